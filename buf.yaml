@@ -1,0 +1,8 @@
+version: v2
+modules:
+  - path: proto
+    lint:
+      use: [STANDARD, COMMENT_SERVICE, COMMENT_RPC, COMMENT_MESSAGE, COMMENT_ENUM]
+  # Written by tools/protodeps from the Go module that the server links,
+  # so the rules that compile are the rules that run.
+  - path: bin/proto-deps
