@@ -1,0 +1,142 @@
+package bus
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+	"google.golang.org/protobuf/proto"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+)
+
+// Blobs are chunks under subjects made of their digest, each written once. The
+// JetStream object store is not used because a second put of an object stalls
+// its readers, and runs on one commit upload the same source at the same time.
+const chunkSize = 512 << 10
+
+// SourceScope holds source archives, which runs share.
+const SourceScope = "source"
+
+func chunkSubject(blob *pb.Blob, n uint64) string {
+	return fmt.Sprintf("greenlight.blob.%s.%s.%d", blob.GetScope(), blob.GetSha256(), n)
+}
+
+func chunks(blob *pb.Blob) uint64 { return (blob.GetSize() + chunkSize - 1) / chunkSize }
+
+// Put stores all of content. Storing the same bytes again costs one read.
+func (b *Bus) Put(ctx context.Context, scope string, content io.ReadSeeker) (*pb.Blob, error) {
+	if _, err := content.Seek(0, io.SeekStart); err != nil {
+		return nil, err
+	}
+	digest := sha256.New()
+	size, err := io.Copy(digest, content)
+	if err != nil {
+		return nil, err
+	}
+	blob := &pb.Blob{Scope: scope, Sha256: hex.EncodeToString(digest.Sum(nil)), Size: uint64(size)}
+	if stored, err := b.Has(ctx, blob); stored || err != nil {
+		return blob, err
+	}
+	if _, err := content.Seek(0, io.SeekStart); err != nil {
+		return nil, err
+	}
+	buffer := make([]byte, min(size, chunkSize))
+	for n := range chunks(blob) {
+		chunk := buffer[:min(chunkSize, blob.GetSize()-n*chunkSize)]
+		if _, err := io.ReadFull(content, chunk); err != nil {
+			return nil, err
+		}
+		if err := b.putChunk(ctx, chunkSubject(blob, n), chunk); err != nil {
+			return nil, fmt.Errorf("store a blob: %w", err)
+		}
+	}
+	return blob, nil
+}
+
+func (b *Bus) putChunk(ctx context.Context, subject string, chunk []byte) error {
+	for {
+		_, _, err := b.publish(ctx, subject, chunk, jetstream.WithExpectLastSequencePerSubject(0))
+		if !errors.Is(err, ErrConflict) {
+			return err
+		}
+		// A cluster also reports a conflict with a write that is still in flight, and may yet fail.
+		if _, err := b.blobs.GetLastMsgForSubject(ctx, subject); !errors.Is(err, ErrNotFound) {
+			return err
+		}
+		if err := Sleep(ctx, 20*time.Millisecond); err != nil {
+			return err
+		}
+	}
+}
+
+// Has reports whether a blob is stored whole. Chunks are written in order, so the last one tells.
+func (b *Bus) Has(ctx context.Context, blob *pb.Blob) (bool, error) {
+	if blob.GetSize() == 0 {
+		return true, nil
+	}
+	_, err := b.blobs.GetLastMsgForSubject(ctx, chunkSubject(blob, chunks(blob)-1))
+	if errors.Is(err, ErrNotFound) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// Get writes a blob to w, a chunk at a time, and then checks its digest.
+func (b *Bus) Get(ctx context.Context, blob *pb.Blob, w io.Writer) error {
+	digest := sha256.New()
+	for n := range chunks(blob) {
+		chunk, err := b.blobs.GetLastMsgForSubject(ctx, chunkSubject(blob, n))
+		if err != nil {
+			return fmt.Errorf("read blob %.12s: %w", blob.GetSha256(), err)
+		}
+		if _, err := io.MultiWriter(digest, w).Write(chunk.Data); err != nil {
+			return err
+		}
+	}
+	if blob != nil && hex.EncodeToString(digest.Sum(nil)) != blob.GetSha256() {
+		return fmt.Errorf("blob %.12s is damaged", blob.GetSha256())
+	}
+	return nil
+}
+
+// Head returns the first n bytes of a blob, or all of a shorter one. n is at most 512 KiB.
+func (b *Bus) Head(ctx context.Context, blob *pb.Blob, n int) ([]byte, error) {
+	if blob.GetSize() == 0 {
+		return nil, nil
+	}
+	chunk, err := b.blobs.GetLastMsgForSubject(ctx, chunkSubject(blob, 0))
+	if err != nil {
+		return nil, fmt.Errorf("read blob %.12s: %w", blob.GetSha256(), err)
+	}
+	return chunk.Data[:min(n, len(chunk.Data))], nil
+}
+
+// PutBytes stores data.
+func (b *Bus) PutBytes(ctx context.Context, scope string, data []byte) (*pb.Blob, error) {
+	return b.Put(ctx, scope, bytes.NewReader(data))
+}
+
+// PutMessage stores m. An empty message needs no blob, and gives nil.
+func (b *Bus) PutMessage(ctx context.Context, scope string, m proto.Message) (*pb.Blob, error) {
+	data, err := proto.MarshalOptions{Deterministic: true}.Marshal(m)
+	if err != nil || len(data) == 0 {
+		return nil, err
+	}
+	return b.PutBytes(ctx, scope, data)
+}
+
+// GetMessage reads a blob into m. A nil blob is the empty message.
+func (b *Bus) GetMessage(ctx context.Context, blob *pb.Blob, m proto.Message) error {
+	var data bytes.Buffer
+	if err := b.Get(ctx, blob, &data); err != nil {
+		return err
+	}
+	return proto.Unmarshal(data.Bytes(), m)
+}

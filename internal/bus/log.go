@@ -1,0 +1,153 @@
+package bus
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"google.golang.org/protobuf/proto"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+)
+
+// Format is the version of the stored data that this build writes and reads.
+const Format = 1
+
+// maxInline keeps messages well under the server's limit of 1 MiB.
+const maxInline = 256 << 10
+
+var (
+	// ErrConflict means that someone else appended first.
+	ErrConflict = errors.New("another writer appended first")
+	// ErrNotFound means that no message matches.
+	ErrNotFound = jetstream.ErrMsgNotFound
+	// ErrNewerFormat means that a later release wrote the data.
+	ErrNewerFormat = errors.New("the data was written by a newer Greenlight; upgrade this one")
+)
+
+// A Message is a stored message, still encoded.
+type Message struct {
+	Subject  string
+	Sequence uint64
+	Data     []byte
+}
+
+// Address returns the run that a subject belongs to, and the job if it is a journal's.
+func Address(subject string) (run, job string) {
+	tokens := strings.Split(subject, ".")
+	if len(tokens) > 4 {
+		job = tokens[4]
+	}
+	return tokens[2], job
+}
+
+// Append stores m under subject if the newest message that matches log has the
+// sequence last (zero for none). It returns the new sequence, or ErrConflict.
+func (b *Bus) Append(ctx context.Context, subject, log string, last uint64, m proto.Message) (uint64, error) {
+	id := rand.Text()
+	data, err := b.encode(ctx, subject, id, m)
+	if err != nil {
+		return 0, err
+	}
+	sequence, retried, err := b.publish(ctx, subject, data, jetstream.WithExpectLastSequenceForSubject(last, log))
+	if !errors.Is(err, ErrConflict) || !retried {
+		return sequence, err
+	}
+	// An earlier try may have landed with its reply lost. If so, it follows last.
+	next, err := b.Next(ctx, log, last)
+	if errors.Is(err, ErrNotFound) {
+		return 0, ErrConflict
+	}
+	if err != nil {
+		return 0, err
+	}
+	var envelope pb.Envelope
+	if proto.Unmarshal(next.Data, &envelope) != nil || envelope.GetId() != id {
+		return 0, ErrConflict
+	}
+	return next.Sequence, nil
+}
+
+// publish sends data until the server answers, riding out a change of leader.
+func (b *Bus) publish(ctx context.Context, subject string, data []byte, opts ...jetstream.PublishOpt) (sequence uint64, retried bool, err error) {
+	for try := range 6 {
+		var ack *jetstream.PubAck
+		ack, err = b.JS.Publish(ctx, subject, data, opts...)
+		var refusal *jetstream.APIError
+		switch {
+		case err == nil:
+			return ack.Sequence, try > 0, nil
+		case errors.As(err, &refusal) && (refusal.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence ||
+			refusal.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequenceConstant):
+			return 0, try > 0, ErrConflict
+		case errors.Is(err, nats.ErrConnectionClosed) || Sleep(ctx, 100*time.Millisecond<<try) != nil:
+			return 0, try > 0, err
+		}
+	}
+	return 0, true, fmt.Errorf("store in NATS: %w", err)
+}
+
+// Last reads the newest message that matches filter, from the leader.
+func (b *Bus) Last(ctx context.Context, filter string) (Message, error) {
+	return message(b.Runs.GetLastMsgForSubject(ctx, filter))
+}
+
+// Next reads the first message after a sequence that matches filter.
+func (b *Bus) Next(ctx context.Context, filter string, after uint64) (Message, error) {
+	return message(b.Runs.GetMsg(ctx, after+1, jetstream.WithGetMsgSubject(filter)))
+}
+
+func message(raw *jetstream.RawStreamMsg, err error) (Message, error) {
+	if err != nil {
+		return Message{}, err
+	}
+	return Message{Subject: raw.Subject, Sequence: raw.Sequence, Data: raw.Data}, nil
+}
+
+// Record reads a run's state and the sequence to append after.
+func (b *Bus) Record(ctx context.Context, run string) (*pb.Record, uint64, error) {
+	last, err := b.Last(ctx, StateSubject(run))
+	if err != nil {
+		return nil, 0, err
+	}
+	record := new(pb.Record)
+	return record, last.Sequence, b.Decode(ctx, last.Data, record)
+}
+
+func (b *Bus) encode(ctx context.Context, subject, id string, m proto.Message) ([]byte, error) {
+	body, err := proto.Marshal(m)
+	if err != nil {
+		return nil, err
+	}
+	envelope := &pb.Envelope{Format: Format, Id: id, Body: &pb.Envelope_Inline{Inline: body}}
+	if len(body) > maxInline {
+		// The blob is stored first, so no reader meets a reference to nothing.
+		run, _ := Address(subject)
+		blob, err := b.PutBytes(ctx, run, body)
+		if err != nil {
+			return nil, err
+		}
+		envelope.Body = &pb.Envelope_Blob{Blob: blob}
+	}
+	return proto.Marshal(envelope)
+}
+
+// Decode unwraps the data of a stored message into m.
+func (b *Bus) Decode(ctx context.Context, data []byte, m proto.Message) error {
+	var envelope pb.Envelope
+	if err := proto.Unmarshal(data, &envelope); err != nil {
+		return err
+	}
+	if envelope.GetFormat() > Format {
+		return fmt.Errorf("stored format %d: %w", envelope.GetFormat(), ErrNewerFormat)
+	}
+	if envelope.GetBlob() != nil {
+		return b.GetMessage(ctx, envelope.GetBlob(), m)
+	}
+	return proto.Unmarshal(envelope.GetInline(), m)
+}

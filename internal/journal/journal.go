@@ -1,0 +1,119 @@
+// Package journal keeps the append-only record of one job. It is the job's
+// lock, its checkpoint, its live feed and its bill.
+package journal
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/bus"
+)
+
+// ErrFenced means that the job was cancelled or claimed by another worker.
+var ErrFenced = errors.New("the job was cancelled or taken over")
+
+// A Journal is one reader's or writer's hold on a job's entries. It is safe for concurrent use.
+type Journal struct {
+	bus      *bus.Bus
+	run, job string
+
+	mu      sync.Mutex
+	last    uint64
+	entries []*pb.Entry
+}
+
+// Read loads a job's journal, which may be empty.
+func Read(ctx context.Context, b *bus.Bus, run, job string) (*Journal, error) {
+	j := &Journal{bus: b, run: run, job: job}
+	for {
+		message, err := b.Next(ctx, j.subject("*"), j.last)
+		if errors.Is(err, bus.ErrNotFound) {
+			return j, nil
+		}
+		entry := new(pb.Entry)
+		if err == nil {
+			err = b.Decode(ctx, message.Data, entry)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("read the journal of job %s: %w", job, err)
+		}
+		j.last, j.entries = message.Sequence, append(j.entries, entry)
+	}
+}
+
+func (j *Journal) subject(kind string) string { return bus.JournalSubject(j.run, j.job, kind) }
+
+// Entries returns what was read and what has been appended since.
+func (j *Journal) Entries() []*pb.Entry {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return slices.Clip(j.entries)
+}
+
+// Append stamps and stores an entry. It fails with ErrFenced if anyone else has
+// written since this journal was read.
+func (j *Journal) Append(ctx context.Context, entry *pb.Entry) error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	entry.Time = timestamppb.Now()
+	// Abandoning a write would leave last in doubt, and fence this writer off from itself.
+	sequence, err := j.bus.Append(context.WithoutCancel(ctx), j.subject(kind(entry)), j.subject("*"), j.last, entry)
+	if errors.Is(err, bus.ErrConflict) {
+		return ErrFenced
+	}
+	if err == nil {
+		j.last, j.entries = sequence, append(j.entries, entry)
+	}
+	return err
+}
+
+// Check fails with ErrFenced if anyone else has written.
+func (j *Journal) Check(ctx context.Context) error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	_, err := j.bus.Next(ctx, j.subject("*"), j.last)
+	switch {
+	case err == nil:
+		return ErrFenced
+	case errors.Is(err, bus.ErrNotFound):
+		return nil
+	}
+	return err
+}
+
+// Note tells watchers what the worker is doing. A transient note is replaced by the next.
+func (j *Journal) Note(ctx context.Context, text string, transient bool) {
+	note := &pb.Note{Text: strings.ToValidUTF8(text, "?"), Transient: transient}
+	// A note is not worth failing for; whatever stopped it stops the next entry too.
+	_ = j.Append(ctx, &pb.Entry{Body: &pb.Entry_Note{Note: note}})
+}
+
+// Closed reports whether the job has a result or was cancelled.
+func (j *Journal) Closed() bool {
+	return slices.ContainsFunc(j.Entries(), func(e *pb.Entry) bool { return e.GetResult() != nil || e.GetCancel() != nil })
+}
+
+// Cancel closes a job's journal, even an empty one, so that no worker can claim
+// or continue it. Cancelling twice writes once.
+func Cancel(ctx context.Context, b *bus.Bus, run, job string) error {
+	subject := bus.JournalSubject(run, job, "cancel")
+	entry := &pb.Entry{Time: timestamppb.Now(), Body: &pb.Entry_Cancel{Cancel: &pb.Cancel{}}}
+	if _, err := b.Append(ctx, subject, subject, 0, entry); !errors.Is(err, bus.ErrConflict) {
+		return err
+	}
+	return nil
+}
+
+// kind is the name of the entry's body, such as "reply". It ends the subject,
+// so that consumers can ask for results alone.
+func kind(entry *pb.Entry) string {
+	m := entry.ProtoReflect()
+	return string(m.WhichOneof(m.Descriptor().Oneofs().ByName("body")).Name())
+}

@@ -1,0 +1,48 @@
+package journal
+
+import (
+	"time"
+
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+)
+
+// Usage adds up what the job has spent. The gap before a claim is not working
+// time: no worker held the job then. Nor is the gap before a cancel, as none may have.
+func (j *Journal) Usage() *pb.Usage {
+	var (
+		total   *pb.Usage
+		worked  time.Duration
+		entries = j.Entries()
+	)
+	for i, entry := range entries {
+		if reply := entry.GetReply(); reply != nil {
+			total = Sum(total, reply.GetUsage())
+		}
+		if i > 0 && entry.GetClaim() == nil && entry.GetCancel() == nil {
+			worked += max(0, entry.GetTime().AsTime().Sub(entries[i-1].GetTime().AsTime()))
+		}
+	}
+	return Sum(total, &pb.Usage{Time: durationpb.New(worked)})
+}
+
+// Sum adds two usages. Either may be nil.
+func Sum(a, b *pb.Usage) *pb.Usage {
+	return &pb.Usage{
+		ModelCalls:   a.GetModelCalls() + b.GetModelCalls(),
+		InputTokens:  a.GetInputTokens() + b.GetInputTokens(),
+		OutputTokens: a.GetOutputTokens() + b.GetOutputTokens(),
+		CachedTokens: a.GetCachedTokens() + b.GetCachedTokens(),
+		Cost:         a.GetCost() + b.GetCost(),
+		Time:         durationpb.New(a.GetTime().AsDuration() + b.GetTime().AsDuration()),
+		Estimated:    a.GetEstimated() || b.GetEstimated(),
+	}
+}
+
+// UsageUntil is Usage for a worker that still holds the job at now.
+func (j *Journal) UsageUntil(now time.Time) *pb.Usage {
+	entries := j.Entries()
+	since := now.Sub(entries[len(entries)-1].GetTime().AsTime())
+	return Sum(j.Usage(), &pb.Usage{Time: durationpb.New(max(0, since))})
+}

@@ -1,0 +1,105 @@
+// Package queue carries jobs to workers. A job is done once, whichever workers
+// die, stall or receive copies of it: its journal decides, not the queue.
+package queue
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+	"google.golang.org/protobuf/proto"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/bus"
+	"github.com/greenlight/greenlight/internal/journal"
+)
+
+// The queues, one for each service.
+const (
+	Gateway  = "gateway"
+	Planner  = "planner"
+	Executor = "executor"
+	Verifier = "verifier"
+)
+
+// Lease is how long a silent worker keeps a message before another gets it.
+const Lease = 10 * time.Second
+
+var queues = map[pb.JobKind]string{
+	pb.JobKind_JOB_KIND_PREPARE:   Executor,
+	pb.JobKind_JOB_KIND_PLAN:      Planner,
+	pb.JobKind_JOB_KIND_EXECUTE:   Executor,
+	pb.JobKind_JOB_KIND_INSPECT:   Gateway,
+	pb.JobKind_JOB_KIND_CHECK:     Executor,
+	pb.JobKind_JOB_KIND_VERIFY:    Verifier,
+	pb.JobKind_JOB_KIND_SUMMARISE: Planner,
+	pb.JobKind_JOB_KIND_DELIVER:   Gateway,
+}
+
+// Publish queues a job. Publishing it again is harmless.
+func Publish(ctx context.Context, b *bus.Bus, job *pb.Job) error {
+	data, err := proto.Marshal(&pb.Job{RunId: job.GetRunId(), Id: job.GetId(), Kind: job.GetKind()})
+	if err != nil {
+		return err
+	}
+	_, err = b.JS.Publish(ctx, bus.QueueSubject(queues[job.GetKind()]), data, jetstream.WithMsgID(job.GetRunId()+"."+job.GetId()))
+	return err
+}
+
+// Recall makes every job that a worker holds available at once. It is for a
+// host that knows all earlier workers to be dead, and need not wait out their leases.
+func Recall(ctx context.Context, b *bus.Bus) error {
+	for _, name := range []string{Gateway, Planner, Executor, Verifier} {
+		consumer, err := b.Jobs.Consumer(ctx, name)
+		if err == nil && consumer.CachedInfo().NumAckPending > 0 {
+			err = b.Jobs.DeleteConsumer(ctx, name)
+		}
+		if err != nil && !errors.Is(err, jetstream.ErrConsumerNotFound) {
+			return err
+		}
+	}
+	return nil
+}
+
+// Work is a claimed job.
+type Work struct {
+	// Record is the run's state, which cannot change while the job is awaited.
+	Record  *pb.Record
+	Journal *journal.Journal
+	Bus     *bus.Bus
+}
+
+// Run is the run that the job belongs to.
+func (w *Work) Run() *pb.Run { return w.Record.GetRun() }
+
+// Job is the job itself.
+func (w *Work) Job() *pb.Job { return w.Record.GetJob() }
+
+// A Handler does a job. An error made by Stop becomes the job's result; after
+// any other the job is tried again, from its journal.
+type Handler func(context.Context, *Work) (*pb.JobResult, error)
+
+type stopError struct{ stop *pb.Stop }
+
+func (e stopError) Error() string { return e.stop.GetReason() }
+
+// Stop makes an error that trying again would not cure. The run fails or waits
+// for a person, with the text as its reason.
+func Stop(cause pb.Cause, format string, args ...any) error {
+	return stopError{&pb.Stop{Cause: cause, Reason: strings.ToValidUTF8(fmt.Sprintf(format, args...), "?")}}
+}
+
+// Stopped returns the Stop behind a handler's error, or nil if the job should be tried again.
+func Stopped(ctx context.Context, err error) *pb.Stop {
+	if err == nil {
+		return nil
+	}
+	if ctx.Err() != nil {
+		err = context.Cause(ctx) // whatever failed, failed because of this
+	}
+	stopped, _ := errors.AsType[stopError](err)
+	return stopped.stop
+}
