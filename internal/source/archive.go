@@ -1,0 +1,123 @@
+package source
+
+import (
+	"archive/zip"
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/greenlight/greenlight/internal/git"
+	"github.com/greenlight/greenlight/internal/tree"
+)
+
+// ConfigName is the repository's configuration file.
+const ConfigName = "greenlight.yaml"
+
+// writeArchive zips the checkout and the staged .git. It stores no times, so
+// the same checkout gives the same bytes, and finds its prepared image again.
+func (t *taking) writeArchive(ctx context.Context, w io.Writer) error {
+	buffered := bufio.NewWriterSize(w, 256<<10)
+	archive := zip.NewWriter(buffered)
+	if err := t.addCheckout(ctx, archive, t.repo, ""); err != nil {
+		return err
+	}
+	manifest, err := json.Marshal(t.manifest)
+	if err := errors.Join(err, writeFile(t.staged(tree.ManifestPath), string(manifest))); err != nil {
+		return err
+	}
+	if err := t.stageConfig(); err != nil {
+		return err
+	}
+	err = fs.WalkDir(os.DirFS(t.staged("")), ".", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		return addFile(archive, path, 0o644, t.staged(path))
+	})
+	return errors.Join(err, archive.Close(), buffered.Flush())
+}
+
+func (t *taking) stageConfig() error {
+	// Through a Root, so that a link in a fetched repository cannot lead to this machine's files.
+	root, err := os.OpenRoot(t.repo.Dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	config, err := root.ReadFile(ConfigName)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return errors.Join(err, writeFile(t.staged(tree.ConfigPath), string(config)))
+}
+
+// addCheckout adds the files in a repository's index as they are on disk, where
+// filters and line endings have already been applied.
+func (t *taking) addCheckout(ctx context.Context, archive *zip.Writer, repo git.Repo, prefix string) error {
+	entries, err := repo.List(ctx, "ls-files", "-z", "--stage")
+	if err != nil {
+		return err
+	}
+	var previous string
+	for _, entry := range entries {
+		_, path, _ := strings.Cut(entry, "\t")
+		if path == previous { // a conflict in a submodule has an entry for each side
+			continue
+		}
+		previous = path
+		name, onDisk := prefix+path, filepath.Join(repo.Dir, path)
+		switch entry[:6] {
+		case "160000":
+			err = t.addSubmodule(ctx, archive, name, onDisk)
+		case "120000":
+			err = addFile(archive, name, fs.ModeSymlink|0o777, onDisk)
+		case "100755":
+			err = addFile(archive, name, 0o755, onDisk)
+		default:
+			err = addFile(archive, name, 0o644, onDisk)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+func (t *taking) addSubmodule(ctx context.Context, archive *zip.Writer, name, dir string) error {
+	t.manifest.Submodules = append(t.manifest.Submodules, name)
+	if _, err := os.Stat(filepath.Join(dir, ".git")); err == nil {
+		return t.addCheckout(ctx, archive, git.Repo{Dir: dir}, name+"/")
+	}
+	_, err := archive.Create(name + "/") // not checked out: an empty folder, as git leaves it
+	return err
+}
+
+func addFile(archive *zip.Writer, name string, mode fs.FileMode, onDisk string) error {
+	var content io.Reader
+	if target, err := os.Readlink(onDisk); err == nil {
+		content, mode = strings.NewReader(target), fs.ModeSymlink|0o777
+	} else {
+		file, err := os.Open(onDisk)
+		if errors.Is(err, fs.ErrNotExist) { // left out by a sparse checkout
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		content = file
+	}
+	header := &zip.FileHeader{Name: name, Method: zip.Store}
+	header.SetMode(mode)
+	w, err := archive.CreateHeader(header)
+	if err == nil {
+		_, err = io.Copy(w, content)
+	}
+	return err
+}

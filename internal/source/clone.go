@@ -1,0 +1,118 @@
+package source
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/greenlight/greenlight/internal/git"
+)
+
+var remoteForm = regexp.MustCompile(`^([a-z][a-z0-9+.-]*://|[\w.-]+@[\w.-]+:)`)
+
+// IsURL tells a git URL from a folder's name.
+func IsURL(repo string) bool { return remoteForm.MatchString(repo) }
+
+// Remote clones address and writes the archive of one revision. protocols is
+// what git may use, such as "https:ssh", for submodules too.
+func Remote(ctx context.Context, address, protocols string, options Options, w io.Writer) error {
+	if parsed, err := url.Parse(address); err == nil && parsed.User != nil {
+		if _, secret := parsed.User.Password(); secret || strings.HasPrefix(parsed.Scheme, "http") {
+			return errors.New("the URL holds credentials, which would be stored with the run; give them to git's credential helper instead")
+		}
+	}
+	temp, err := os.MkdirTemp("", "greenlight-clone-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(temp)
+	clone := git.Repo{Dir: temp}.With("GIT_ALLOW_PROTOCOL=" + protocols)
+	if _, err := clone.Run(ctx, "clone", "--quiet", "--no-checkout", "--", address, "."); err != nil {
+		return fmt.Errorf("fetch %s: %w", address, err)
+	}
+	head, base, err := options.resolve(address, func(revision string) string {
+		if id := cmp.Or(clone.Commit(ctx, "origin/"+revision), clone.Commit(ctx, revision)); id != "" {
+			return id
+		}
+		// A clone leaves out such names as refs/pull/1/head.
+		if _, err := clone.Run(ctx, "fetch", "--quiet", "--", "origin", revision); err != nil {
+			return ""
+		}
+		return clone.Commit(ctx, "FETCH_HEAD")
+	})
+	if err != nil {
+		return err
+	}
+	if _, err := clone.Run(ctx, "checkout", "--quiet", "--detach", head); err != nil {
+		return err
+	}
+	if _, err := clone.Run(ctx, "submodule", "--quiet", "update", "--init", "--recursive"); err != nil {
+		return fmt.Errorf("fetch the submodules of %s: %w", address, err)
+	}
+	return snapshot(ctx, temp, base, w)
+}
+
+// atRevision archives one revision of a local repository, through a checkout of our own.
+func atRevision(ctx context.Context, root string, options Options, w io.Writer) error {
+	head, base, err := options.resolve(root, func(revision string) string { return git.Repo{Dir: root}.Commit(ctx, revision) })
+	if err != nil {
+		return err
+	}
+	temp, err := os.MkdirTemp("", "greenlight-clone-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(temp)
+	if err := checkOut(ctx, root, head, temp); err != nil {
+		return err
+	}
+	return snapshot(ctx, temp, base, w)
+}
+
+// checkOut fills dir with a commit of the repository at root, and with the
+// submodules that root has checked out. It uses no network.
+func checkOut(ctx context.Context, root, commit, dir string) error {
+	clone := git.Repo{Dir: dir}
+	if _, err := clone.Run(ctx, "clone", "--quiet", "--shared", "--no-checkout", "--", root, "."); err != nil {
+		return err
+	}
+	// A shallow clone lends no objects, so commits that no branch holds must be asked for.
+	if clone.Commit(ctx, commit) == "" {
+		if _, err := clone.Run(ctx, "fetch", "--quiet", "--update-shallow", "origin", commit); err != nil {
+			return err
+		}
+	}
+	if _, err := clone.Run(ctx, "checkout", "--quiet", "--detach", commit); err != nil {
+		return err
+	}
+	entries, err := clone.List(ctx, "ls-files", "-z", "--stage")
+	for _, entry := range entries {
+		if about, path, _ := strings.Cut(entry, "\t"); strings.HasPrefix(about, "160000") {
+			if _, missing := os.Stat(filepath.Join(root, path, ".git")); missing == nil {
+				err = errors.Join(err, checkOut(ctx, filepath.Join(root, path), strings.Fields(about)[1], filepath.Join(dir, path)))
+			}
+		}
+	}
+	return err
+}
+
+// resolve finds the commits of the ref and, for a review, of its base.
+func (o Options) resolve(where string, commit func(revision string) string) (head, base string, err error) {
+	missing := cmp.Or(o.Ref, "HEAD")
+	if head = commit(missing); head != "" {
+		if o.ReviewBase == "" {
+			return head, "", nil
+		}
+		if base, missing = commit(o.ReviewBase), o.ReviewBase; base != "" {
+			return head, base, nil
+		}
+	}
+	return "", "", fmt.Errorf("%s has no branch, tag or commit %q", where, missing)
+}

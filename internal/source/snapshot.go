@@ -1,0 +1,221 @@
+// Package source turns a git repository into a source archive, without writing to it.
+package source
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/greenlight/greenlight/internal/git"
+	"github.com/greenlight/greenlight/internal/tree"
+)
+
+// Limits on what goes in. Untracked files have lower ones, since a large
+// amount of them is nearly always a missing line in .gitignore.
+const (
+	maxFiles          = 500_000
+	maxSize           = 2 << 30
+	maxUntrackedFiles = 20_000
+	maxUntrackedSize  = 100 << 20
+)
+
+// Options choose what to take from a repository.
+type Options struct {
+	// Ref is the revision to take. Empty takes a folder as it is, uncommitted work included.
+	Ref string
+	// ReviewBase adds the diff from where it and Ref part.
+	ReviewBase string
+}
+
+// Root finds the top of the checkout that holds dir.
+func Root(ctx context.Context, dir string) (string, error) {
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return "", fmt.Errorf("%s is not a folder; give --repo a git repository or its URL", dir)
+	}
+	root, err := git.Repo{Dir: dir}.Run(ctx, "rev-parse", "--show-toplevel")
+	if err != nil && strings.Contains(err.Error(), "not a git repository") {
+		dir, _ = filepath.Abs(dir)
+		return "", fmt.Errorf("%s is not in a git repository; run this inside one, pass --repo, or run `git init`", dir)
+	}
+	return root, err
+}
+
+// Folder writes the archive of the checkout at root.
+func Folder(ctx context.Context, root string, options Options, w io.Writer) error {
+	if options.Ref != "" {
+		return atRevision(ctx, root, options, w)
+	}
+	return snapshot(ctx, root, "", w)
+}
+
+// A taking is one snapshot in progress.
+type taking struct {
+	// repo is the user's, but with an index and a place for new objects of our own.
+	repo     git.Repo
+	temp     string
+	manifest tree.Manifest
+}
+
+func snapshot(ctx context.Context, root, reviewBase string, w io.Writer) error {
+	temp, err := os.MkdirTemp("", "greenlight-source-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(temp)
+	t := &taking{repo: git.Repo{Dir: root}, temp: temp, manifest: tree.Manifest{Format: tree.Format}}
+	for _, step := range []func(context.Context) error{t.borrow, t.stage, t.commit, t.writeGitDir} {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	if reviewBase != "" {
+		if err := t.writeReview(ctx, reviewBase); err != nil {
+			return err
+		}
+	}
+	return t.writeArchive(ctx, w)
+}
+
+// borrow lets git read the user's index and objects, and write to ours.
+func (t *taking) borrow(ctx context.Context) error {
+	out, err := t.repo.Run(ctx, "rev-parse", "--path-format=absolute", "--git-path", "index", "--git-path", "objects")
+	if err != nil {
+		return err
+	}
+	theirIndex, theirObjects, _ := strings.Cut(out, "\n")
+	index, objects := filepath.Join(t.temp, "index"), filepath.Join(t.temp, "objects")
+	if info, err := os.Stat(theirIndex); err == nil {
+		data, err := os.ReadFile(theirIndex)
+		// Git tells by the index's time which files may have changed without a trace.
+		if err := errors.Join(err, os.WriteFile(index, data, 0o600), os.Chtimes(index, time.Time{}, info.ModTime())); err != nil {
+			return err
+		}
+	}
+	t.repo = t.repo.With("GIT_INDEX_FILE="+index, "GIT_OBJECT_DIRECTORY="+objects)
+	return writeFile(filepath.Join(objects, "info", "alternates"), theirObjects+"\n")
+}
+
+// stage brings our index up to date with the files on disk.
+func (t *taking) stage(ctx context.Context) error {
+	args := []string{"ls-files", "-z", "--others", "--exclude-standard"}
+	for _, pattern := range tree.Litter {
+		args = append(args, "--exclude="+pattern)
+	}
+	untracked, err := t.repo.List(ctx, args...)
+	if err != nil {
+		return err
+	}
+	if len(untracked) > maxUntrackedFiles {
+		return fmt.Errorf("%d files are untracked, most of them in %s, and the limit is %d; add them to .gitignore or commit them",
+			len(untracked), fullestFolder(untracked), maxUntrackedFiles)
+	}
+	var add strings.Builder
+	for _, path := range untracked {
+		info, err := os.Lstat(filepath.Join(t.repo.Dir, path))
+		if err != nil || info.IsDir() { // gone again, or a repository of its own
+			continue
+		}
+		if info.Size() > maxUntrackedSize {
+			return fmt.Errorf("the untracked file %s is %d MiB, and the limit is %d MiB; add it to .gitignore or commit it",
+				path, info.Size()>>20, maxUntrackedSize>>20)
+		}
+		add.WriteString(path + "\x00")
+	}
+	if err := t.checkSize(ctx, untracked); err != nil {
+		return err
+	}
+	staging := t.repo.With("GIT_CONFIG_PARAMETERS='core.splitIndex=false' 'core.safecrlf=false' 'core.trustctime=true' 'core.checkStat=default'")
+	if _, err := staging.Run(ctx, "add", "--update"); err != nil {
+		return err
+	}
+	_, err = staging.Feed(ctx, add.String(), "update-index", "--add", "--replace", "-z", "--stdin")
+	return err
+}
+
+// checkSize refuses a repository over the limits before anything is read.
+func (t *taking) checkSize(ctx context.Context, untracked []string) error {
+	paths, err := t.repo.List(ctx, "ls-files", "-z")
+	if err != nil {
+		return err
+	}
+	if paths = append(paths, untracked...); len(paths) > maxFiles {
+		return fmt.Errorf("the repository has %d files, most of them in %s, and the limit is %d", len(paths), fullestFolder(paths), maxFiles)
+	}
+	var total, most int64
+	var largest string
+	for _, path := range paths {
+		if info, err := os.Lstat(filepath.Join(t.repo.Dir, path)); err == nil {
+			if total += info.Size(); info.Size() > most {
+				most, largest = info.Size(), path
+			}
+		}
+	}
+	if total > maxSize {
+		return fmt.Errorf("the repository's files are %d MiB, and the limit is %d MiB; the largest is %s (%d MiB)",
+			total>>20, maxSize>>20, largest, most>>20)
+	}
+	return nil
+}
+
+func fullestFolder(paths []string) (fullest string) {
+	counts := map[string]int{}
+	for _, path := range paths {
+		top, _, nested := strings.Cut(path, "/")
+		if !nested {
+			top = "."
+		}
+		if counts[top]++; counts[top] > counts[fullest] {
+			fullest = top
+		}
+	}
+	return fullest + "/"
+}
+
+// commit pins the base: HEAD, or a commit on it with the uncommitted work. That
+// one takes HEAD's time, so that the same files always give the same base.
+func (t *taking) commit(ctx context.Context) error {
+	m := &t.manifest
+	m.Head = t.repo.Commit(ctx, "HEAD")
+	staged, err := t.repo.Run(ctx, "write-tree")
+	if err != nil {
+		return err
+	}
+	args, when := []string{"commit-tree", "--no-gpg-sign", "-m", "Keep uncommitted work", "-m", "The files as they stood when Greenlight started.", staged}, int64(0)
+	differences := []string{"ls-tree", "-r", "-z", "--name-only", staged}
+	if m.Head != "" {
+		seconds, err := t.repo.Run(ctx, "rev-list", "-1", "--timestamp", m.Head)
+		if err != nil {
+			return err
+		}
+		when, _ = strconv.ParseInt(strings.Fields(seconds)[0], 10, 64)
+		args = append(args, "-p", m.Head)
+		differences = []string{"diff-tree", "-r", "-z", "--name-only", m.Head, staged}
+	}
+	changed, err := t.repo.List(ctx, differences...)
+	if err != nil {
+		return err
+	}
+	if m.Base, m.Uncommitted = m.Head, len(changed); m.Uncommitted > 0 || m.Head == "" {
+		m.Base, err = t.repo.As(AuthorName, AuthorEmail, time.Unix(when, 0)).Run(ctx, args...)
+	}
+	return err
+}
+
+// The author of the commits that Greenlight makes.
+const (
+	AuthorName  = "Greenlight"
+	AuthorEmail = "greenlight@localhost"
+)
+
+func writeFile(name, content string) error {
+	if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(name, []byte(content), 0o600)
+}

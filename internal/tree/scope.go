@@ -1,0 +1,86 @@
+package tree
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+)
+
+// A Scope is the files, folders and globs that may change.
+type Scope []string
+
+// ScopeOf collects the paths of a run's approved plans.
+func ScopeOf(run *pb.Run) Scope {
+	var scope Scope
+	for _, plan := range run.GetPlans() {
+		if !plan.GetApproved() {
+			continue
+		}
+		for _, step := range plan.GetSteps() {
+			scope = append(scope, step.GetPaths()...)
+		}
+		scope = append(scope, plan.GetAddedPaths()...)
+	}
+	slices.Sort(scope)
+	return slices.Compact(scope)
+}
+
+// Allows reports whether a file may change.
+func (s Scope) Allows(file string) bool {
+	return slices.ContainsFunc(s, func(pattern string) bool {
+		// Taken literally first, for names such as app/[id]/page.tsx.
+		return Within(file, pattern) || doublestar.MatchUnvalidated(pattern, file)
+	})
+}
+
+// Names reports whether a plan spells out this very path, or one below it.
+func (s Scope) Names(file string) bool {
+	return slices.ContainsFunc(s, func(pattern string) bool { return Within(pattern, file) })
+}
+
+// Reaches reports whether some file in a folder could be allowed.
+func (s Scope) Reaches(dir string) bool {
+	return slices.ContainsFunc(s, func(pattern string) bool {
+		if Within(dir, pattern) || Within(pattern, dir) {
+			return true
+		}
+		fixed, glob := doublestar.SplitPattern(pattern)
+		deep := strings.Contains(glob, "/") || strings.Contains(glob, "**")
+		return deep && (fixed == "." || Within(dir, fixed))
+	})
+}
+
+// Within reports whether file is dir or lies below it.
+func Within(file, dir string) bool {
+	rest, ok := strings.CutPrefix(file, dir)
+	return ok && (rest == "" || rest[0] == '/')
+}
+
+// CleanPatterns puts the paths of a plan in their one spelling, or says what is wrong with them.
+func CleanPatterns(patterns []string) ([]string, error) {
+	var clean []string
+	for _, given := range patterns {
+		pattern := path.Clean(strings.TrimSpace(given))
+		if strings.TrimSpace(given) == "" {
+			continue
+		}
+		if pattern == "." {
+			pattern = "**"
+		}
+		if err := CheckPath(pattern); err != nil {
+			return nil, err
+		}
+		if !doublestar.ValidatePattern(pattern) {
+			return nil, fmt.Errorf("%q is not a valid glob", given)
+		}
+		if !slices.Contains(clean, pattern) {
+			clean = append(clean, pattern)
+		}
+	}
+	return clean, nil
+}
