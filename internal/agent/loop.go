@@ -1,0 +1,194 @@
+// Package agent is the loop that the planner and the executor share: ask the
+// model, run its tools, and journal each before acting on it.
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/journal"
+	"github.com/greenlight/greenlight/internal/model"
+	"github.com/greenlight/greenlight/internal/queue"
+)
+
+// A Conversation is the messages in a job's journal, after those of the jobs
+// that it resumes. It has no other state, so any worker can pick it up.
+type Conversation struct {
+	work    *queue.Work
+	model   *model.Client
+	earlier []*pb.Entry
+}
+
+// Open reads the conversation so far.
+func Open(ctx context.Context, work *queue.Work, client *model.Client) (*Conversation, error) {
+	c := &Conversation{work: work, model: client}
+	for _, job := range work.Job().GetResumes() {
+		j, err := journal.Read(ctx, work.Bus, work.Job().GetRunId(), job)
+		if err != nil {
+			return nil, err
+		}
+		c.earlier = append(c.earlier, j.Entries()...)
+	}
+	return c, nil
+}
+
+// Entries returns the whole conversation, with the journals' other entries in between.
+func (c *Conversation) Entries() []*pb.Entry {
+	return slices.Concat(c.earlier, c.work.Journal.Entries())
+}
+
+// A Brief is what a conversation is about.
+type Brief struct {
+	// System and Task open the conversation. Once journalled, they do not change.
+	System, Task string
+	// With no tools, the first reply is the answer.
+	Tools []Tool
+	// Notice, if any, is said once before the next model call.
+	Notice string
+	// Ready, if set, can refuse a model call that would be wasted.
+	Ready func() error
+}
+
+// Run goes on until a tool returns ErrFinished. With no tools, it returns the model's answer.
+func (c *Conversation) Run(ctx context.Context, brief Brief) (string, error) {
+	if err := c.begin(ctx, brief); err != nil {
+		return "", err
+	}
+	for {
+		reply, pending := lastReply(c.Entries())
+		if reply != nil && len(brief.Tools) == 0 {
+			return reply.GetText(), nil
+		}
+		for _, call := range pending {
+			result, err := use(ctx, brief.Tools, call)
+			if errors.Is(err, ErrFinished) {
+				return "", nil
+			}
+			if err == nil {
+				err = c.record(ctx, result)
+			}
+			if err != nil {
+				return "", err
+			}
+		}
+		warning, err := judgeProgress(c.work.Journal.Entries())
+		if err != nil {
+			return "", err
+		}
+		if err := c.say(ctx, warning, brief.Notice); err != nil {
+			return "", err
+		}
+		brief.Notice = ""
+		if err := c.ask(ctx, brief); err != nil {
+			return "", err
+		}
+	}
+}
+
+// begin opens the conversation, or joins this job to the one before it.
+// Each write is skipped if an earlier worker made it.
+func (c *Conversation) begin(ctx context.Context, brief Brief) error {
+	opening := []*pb.Prompt{{Text: brief.System, System: true}, {Text: brief.Task}}
+	said := len(slices.DeleteFunc(c.Entries(), func(e *pb.Entry) bool { return e.GetPrompt() == nil }))
+	for _, prompt := range opening[min(said, len(opening)):] {
+		prompt.Text = Printable(prompt.GetText())
+		if err := c.work.Journal.Append(ctx, &pb.Entry{Body: &pb.Entry_Prompt{Prompt: prompt}}); err != nil {
+			return err
+		}
+	}
+	own, note := c.work.Journal.Entries(), c.work.Job().GetNote()
+	if slices.ContainsFunc(own, func(e *pb.Entry) bool { return e.GetReply() != nil || e.GetPrompt().GetText() == note && note != "" }) {
+		return nil
+	}
+	// Calls that the earlier job left open are closed, not run: the note may change what should happen.
+	_, pending := lastReply(c.Entries())
+	for _, call := range pending {
+		if err := c.record(ctx, &pb.ToolResult{CallId: call.GetId(), Text: "The run paused for a person. See the next message."}); err != nil {
+			return err
+		}
+	}
+	if len(pending) > 0 {
+		note = cmp.Or(note, "The run goes on. Your last call did not finish; make it again if you still need it.")
+	}
+	return c.say(ctx, note)
+}
+
+// lastReply returns the newest reply, and those of its calls that have no result yet.
+func lastReply(entries []*pb.Entry) (*pb.Reply, []*pb.ToolCall) {
+	answered := 0
+	for _, entry := range slices.Backward(entries) {
+		if reply := entry.GetReply(); reply != nil {
+			return reply, reply.GetCalls()[answered:]
+		}
+		if entry.GetToolResult() != nil {
+			answered++
+		}
+	}
+	return nil, nil
+}
+
+func (c *Conversation) record(ctx context.Context, result *pb.ToolResult) error {
+	return c.work.Journal.Append(ctx, &pb.Entry{Body: &pb.Entry_ToolResult{ToolResult: result}})
+}
+
+func (c *Conversation) say(ctx context.Context, texts ...string) error {
+	for _, text := range texts {
+		if text == "" {
+			continue
+		}
+		if err := c.work.Journal.Append(ctx, &pb.Entry{Body: &pb.Entry_Prompt{Prompt: &pb.Prompt{Text: text}}}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// ask makes one model call. The reply is journalled before anything acts on it, so it is never paid for twice.
+func (c *Conversation) ask(ctx context.Context, brief Brief) error {
+	if err := checkBudget(c.work); err != nil {
+		return err
+	}
+	if brief.Ready != nil {
+		if err := brief.Ready(); err != nil {
+			return err
+		}
+	}
+	spec := c.work.Run().GetSpec()
+	request := model.Request{Model: spec.GetModel(), Entries: c.Entries(), Retrying: func(err error, wait time.Duration) {
+		c.work.Journal.Note(ctx, fmt.Sprintf("%v; trying again in %s", err, wait.Round(100*time.Millisecond)), true)
+	}}
+	for _, tool := range brief.Tools {
+		request.Tools = append(request.Tools, tool.definition)
+	}
+	reply, err := c.model.Complete(ctx, request)
+	if failure, ok := errors.AsType[*model.Error](err); ok {
+		if failure.Misconfigured() {
+			return queue.Stop(pb.Cause_CAUSE_SETUP, "%v", failure)
+		}
+		return queue.Stop(pb.Cause_CAUSE_ENDPOINT, "%v", failure)
+	}
+	if err != nil {
+		return err
+	}
+	usage, price := reply.GetUsage(), spec.GetPrice()
+	usage.Cost = (float64(usage.GetInputTokens())*price.GetInput() + float64(usage.GetOutputTokens())*price.GetOutput()) / 1e6
+	return c.work.Journal.Append(ctx, &pb.Entry{Body: &pb.Entry_Reply{Reply: reply}})
+}
+
+func checkBudget(work *queue.Work) error {
+	spent, left, limits := work.Journal.Usage(), work.Job().GetBudget(), work.Run().GetSpec().GetLimits()
+	switch {
+	case spent.GetModelCalls() >= left.GetMaxModelCalls():
+		return queue.Stop(pb.Cause_CAUSE_BUDGET, "the limit of %d model calls is used up", limits.GetMaxModelCalls())
+	case spent.GetInputTokens()+spent.GetOutputTokens() >= left.GetMaxTokens():
+		return queue.Stop(pb.Cause_CAUSE_BUDGET, "the limit of %d tokens is used up", limits.GetMaxTokens())
+	case limits.GetMaxCost() > 0 && spent.GetCost() >= left.GetMaxCost():
+		return queue.Stop(pb.Cause_CAUSE_BUDGET, "the cost limit of $%g is used up", limits.GetMaxCost())
+	}
+	return nil
+}

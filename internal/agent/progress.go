@@ -1,0 +1,98 @@
+package agent
+
+import (
+	"hash/maphash"
+	"slices"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/queue"
+)
+
+const (
+	nudge   = "Your reply called no tool, so nothing happened. Go on with a tool call; the work ends only through one."
+	warning = "You keep making the same calls and getting the same results. Try something different. If you cannot, say so through the tool that ends the work. Once more, and the run stops for a person."
+
+	// A cycle of up to longestCycle turns is warned of when it has come round this often.
+	longestCycle, warnAtRounds = 3, 3
+	maxIdleTurns               = 3
+	maxFailedTurns             = 10
+)
+
+// A turn is one reply with its results.
+type turn struct {
+	print  uint64 // of the calls and what they gave
+	idle   bool
+	failed bool // every call was a mistake
+	told   string
+}
+
+// judgeProgress looks at one job's entries, so a person's "continue" starts the
+// count afresh. It returns what to tell the model, or an error to stop with.
+func judgeProgress(entries []*pb.Entry) (string, error) {
+	turns := lastTurns(entries, longestCycle*(warnAtRounds+1)+maxFailedTurns)
+	if len(turns) == 0 {
+		return "", nil
+	}
+	streak := func(holds func(turn) bool) int {
+		if n := slices.IndexFunc(turns, func(t turn) bool { return !holds(t) }); n >= 0 {
+			return n
+		}
+		return len(turns)
+	}
+	advice := ""
+	switch idle := streak(func(t turn) bool { return t.idle }); {
+	case idle >= maxIdleTurns:
+		return "", queue.Stop(pb.Cause_CAUSE_STUCK, "the model called no tool in %d replies; `greenlight doctor` tells whether it can", idle)
+	case idle > 0:
+		advice = nudge
+	case streak(func(t turn) bool { return t.failed }) >= maxFailedTurns:
+		return "", queue.Stop(pb.Cause_CAUSE_STUCK, "the model's last %d calls all failed", maxFailedTurns)
+	case rounds(turns) > warnAtRounds:
+		return "", queue.Stop(pb.Cause_CAUSE_STUCK, "the model keeps making the same calls, even after a warning")
+	case rounds(turns) == warnAtRounds && rounds(turns[1:]) < warnAtRounds:
+		advice = warning
+	}
+	if turns[0].told == advice { // by an earlier worker
+		return "", nil
+	}
+	return advice, nil
+}
+
+// rounds is how many times the newest turns have repeated, as a cycle of any allowed length.
+func rounds(turns []turn) (most int) {
+	for length := 1; length <= longestCycle; length++ {
+		n := length
+		for n < len(turns) && turns[n].print == turns[n-length].print {
+			n++
+		}
+		most = max(most, n/length)
+	}
+	return most
+}
+
+var seed = maphash.MakeSeed()
+
+// lastTurns returns up to n turns, newest first.
+func lastTurns(entries []*pb.Entry, n int) []turn {
+	var turns []turn
+	current := turn{failed: true}
+	mix := func(text string) { current.print = current.print*31 + maphash.String(seed, text) }
+	for _, entry := range slices.Backward(entries) {
+		switch body := entry.GetBody().(type) {
+		case *pb.Entry_Prompt:
+			current.told = body.Prompt.GetText()
+		case *pb.Entry_ToolResult:
+			mix(body.ToolResult.GetText())
+			current.failed = current.failed && body.ToolResult.GetUse().GetFailed()
+		case *pb.Entry_Reply:
+			for _, call := range body.Reply.GetCalls() {
+				mix(call.GetName() + call.GetArguments())
+			}
+			current.idle = len(body.Reply.GetCalls()) == 0
+			if turns, current = append(turns, current), (turn{failed: true}); len(turns) == n {
+				return turns
+			}
+		}
+	}
+	return turns
+}

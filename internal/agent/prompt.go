@@ -1,0 +1,112 @@
+package agent
+
+import (
+	"embed"
+	"fmt"
+	"io/fs"
+	"strings"
+	"text/template"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/tree"
+)
+
+//go:embed parts.tmpl
+var parts embed.FS
+
+// Prompts are a service's templates, which can use those in parts.tmpl.
+type Prompts struct{ templates *template.Template }
+
+// MustPrompts parses the files prompts/*.tmpl.
+func MustPrompts(files fs.FS) Prompts {
+	templates := template.New("").Funcs(template.FuncMap{
+		"inc":    func(i int) int { return i + 1 },
+		"join":   strings.Join,
+		"quote":  Quote,
+		"ending": Ending,
+	})
+	return Prompts{template.Must(template.Must(templates.ParseFS(parts, "*.tmpl")).ParseFS(files, "prompts/*.tmpl"))}
+}
+
+// Facts is what the templates know.
+type Facts struct {
+	*pb.Run
+	View *tree.View
+	// Guidance is what people said when they continued the run.
+	Guidance []string
+	// Patch is the start of the work so far.
+	Patch string
+	// Commands says whether the executor has a sandbox to run commands in.
+	Commands bool
+}
+
+// ReadOnly reports whether the run gives an answer, not a branch.
+func (f Facts) ReadOnly() bool { return f.GetSpec().GetKind() != pb.RunKind_RUN_KIND_CHANGE }
+
+// Plan is the newest plan.
+func (f Facts) Plan() *pb.Plan { return f.GetPlans()[len(f.GetPlans())-1] }
+
+// Scope is the paths that may change.
+func (f Facts) Scope() []string { return tree.ScopeOf(f.Run) }
+
+// Map outlines the repository.
+func (f Facts) Map() string { return Outline(f.View.Paths(), 150) }
+
+// Conventions is the repository's AGENTS.md.
+func (f Facts) Conventions() string {
+	file, err := f.View.Base.Read("AGENTS.md")
+	if err == nil && file.GetMode() == pb.FileMode_FILE_MODE_LINK {
+		file, err = f.View.Base.Read(linkTarget(file))
+	}
+	if err != nil {
+		return ""
+	}
+	return string(file.GetContent())
+}
+
+// Review is the diff under review, if any.
+func (f Facts) Review() string { return f.View.Text(tree.ReviewPath) }
+
+// Render fills in the template of a file, named without its ending.
+func (p Prompts) Render(name string, facts any) (string, error) {
+	var out strings.Builder
+	err := p.templates.ExecuteTemplate(&out, name+".tmpl", facts)
+	return strings.TrimSpace(out.String()), err
+}
+
+// Brief renders NAME-system.tmpl and NAME-task.tmpl.
+func (p Prompts) Brief(name string, facts any) (brief Brief, err error) {
+	if brief.System, err = p.Render(name+"-system", facts); err == nil {
+		brief.Task, err = p.Render(name+"-task", facts)
+	}
+	return brief, err
+}
+
+// Quote fences text that is not ours so that it cannot end the fence, keeping
+// the head and tail of what is over limit bytes.
+func Quote(limit int, text string) string {
+	if text = strings.TrimRight(text, "\r\n"); len(text) > limit {
+		text = fmt.Sprintf("%s\n[%d bytes left out]\n%s", text[:limit/2], len(text)-limit, text[len(text)-limit/2:])
+	}
+	fence := "```"
+	for strings.Contains(text, fence) {
+		fence += "```"
+	}
+	return fence + "\n" + text + "\n" + fence
+}
+
+// Passed reports whether a check ended well.
+func Passed(check *pb.CheckResult) bool { return check.GetExitCode() == 0 && !check.GetTimedOut() }
+
+// Ending says how a check ended, as in "`make test` timed out".
+func Ending(check *pb.CheckResult) string {
+	switch {
+	case Passed(check):
+		return "passed"
+	case check.GetTimedOut():
+		return "timed out"
+	case check.GetOutOfMemory():
+		return "ran out of memory"
+	}
+	return fmt.Sprintf("failed with exit code %d", check.GetExitCode())
+}

@@ -1,0 +1,266 @@
+package agent
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/tree"
+)
+
+// Bounds on what one call puts into the conversation.
+const (
+	maxReadBytes = 24 << 10
+	maxLineRunes = 1000
+	maxListed    = 200
+	maxMatches   = 100
+)
+
+// Root is where the repository is in a container. Models use it in paths.
+const Root = "/workspace"
+
+// Files is what the read tools look at.
+type Files struct {
+	View *tree.View
+	// Elsewhere, if set, reads a path that is not a plain file of the view.
+	Elsewhere func(ctx context.Context, path string) (*pb.Change, error)
+}
+
+// Tools returns read_file, list_files and search.
+func (f Files) Tools() []Tool {
+	return []Tool{
+		NewTool("read_file", "Read a text file, with line numbers. A long file comes in parts.", f.readFile),
+		NewTool("list_files", "List the repository's files, below a folder or matching a glob.", f.listFiles),
+		NewTool("search", "Find lines in the repository's files that match a regular expression (RE2; start with (?i) to ignore case).", f.search),
+	}
+}
+
+// CleanPath turns a path as a model writes it into one from the repository's root, which is ".".
+func CleanPath(given string) (string, error) {
+	clean := path.Clean(given)
+	if tree.Within(clean, Root) {
+		clean = path.Clean("." + strings.TrimPrefix(clean, Root))
+	}
+	if path.IsAbs(clean) || tree.Within(clean, "..") {
+		return "", Mistakef("%s is outside the repository; give paths from its root, as in src/main.go", given)
+	}
+	return clean, nil
+}
+
+// Read returns the content of a file. Its errors are fit for the model.
+func (f Files) Read(ctx context.Context, name string) (*pb.Change, error) {
+	file, err := f.View.Read(name)
+	if f.Elsewhere != nil && errors.Is(err, fs.ErrNotExist) {
+		file, err = f.Elsewhere(ctx, name)
+	}
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, f.explainMissing(name)
+	case errors.Is(err, tree.ErrTooLarge):
+		return nil, Mistake(err)
+	case err == nil && file.GetMode() == pb.FileMode_FILE_MODE_LINK:
+		return nil, Mistakef("%s is a link to %s; use that path", name, linkTarget(file))
+	}
+	return file, err
+}
+
+func linkTarget(link *pb.Change) string {
+	if target := string(link.GetContent()); path.IsAbs(target) {
+		return target
+	}
+	return path.Join(path.Dir(link.GetPath()), string(link.GetContent()))
+}
+
+func (f Files) explainMissing(name string) error {
+	var namesakes []string
+	for _, other := range f.View.Paths() {
+		if name == "." || tree.Within(other, name) {
+			return Mistakef("%s is a folder; use list_files", name)
+		}
+		if strings.EqualFold(path.Base(other), path.Base(name)) && len(namesakes) < 5 {
+			namesakes = append(namesakes, other)
+		}
+	}
+	if len(namesakes) > 0 {
+		return Mistakef("there is no file %s; did you mean %s?", name, strings.Join(namesakes, " or "))
+	}
+	return Mistakef("there is no file %s", name)
+}
+
+type readArgs struct {
+	Path      string `json:"path" description:"From the repository's root."`
+	StartLine int    `json:"start_line,omitempty" description:"The first line is 1."`
+	EndLine   int    `json:"end_line,omitempty"`
+}
+
+func (f Files) readFile(ctx context.Context, args readArgs) (*pb.ToolResult, error) {
+	name, err := CleanPath(args.Path)
+	if err != nil {
+		return nil, err
+	}
+	file, err := f.Read(ctx, name)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(file.GetContent()) == 0:
+		return Text("%s is empty.", name), nil
+	case tree.Binary(file.GetContent()):
+		return Text("%s is a binary file of %d bytes.", name, len(file.GetContent())), nil
+	}
+	total := bytes.Count(bytes.TrimSuffix(file.GetContent(), []byte("\n")), []byte("\n")) + 1
+	if args.EndLine <= 0 {
+		args.EndLine = total
+	}
+	if args.StartLine > min(total, args.EndLine) {
+		return nil, Mistakef("%s has lines 1 to %d, and none in that range", name, total)
+	}
+	return Text("%s", Numbered(file.GetContent(), args.StartLine, args.EndLine)), nil
+}
+
+// Numbered shows the lines from first to last, or as many of them as one call may.
+func Numbered(content []byte, first, last int) string {
+	var out strings.Builder
+	n := 0
+	for line := range bytes.Lines(bytes.TrimPrefix(content, []byte("\uFEFF"))) {
+		switch n++; {
+		case n < first:
+		case n > last:
+			return out.String()
+		case out.Len() > maxReadBytes:
+			return fmt.Sprintf("%s[The file goes on. Read the next part with start_line %d.]", out.String(), n)
+		default:
+			fmt.Fprintf(&out, "%d\t%s\n", n, clip(line, maxLineRunes))
+		}
+	}
+	return out.String()
+}
+
+func clip(line []byte, runes int) string {
+	line = bytes.TrimRight(line, "\r\n")
+	if short := fmt.Sprintf("%.*s", runes, line); len(short) < len(line) {
+		return fmt.Sprintf("%s[%d more bytes]", short, len(line)-len(short))
+	}
+	return string(line)
+}
+
+type listArgs struct {
+	Path string `json:"path,omitempty" description:"A folder. The default is the root."`
+	Glob string `json:"glob,omitempty" description:"Such as *.go or src/**/test_*.py."`
+}
+
+// choose returns the files in a folder that match a glob. A glob with no slash matches names at any depth.
+func (f Files) choose(folder, glob string) (dir string, paths []string, err error) {
+	if dir, err = CleanPath(folder); err != nil {
+		return "", nil, err
+	}
+	if !doublestar.ValidatePattern(glob) {
+		return "", nil, Mistakef("%q is not a valid glob", glob)
+	}
+	paths = slices.DeleteFunc(f.View.Paths(), func(name string) bool { return dir != "." && !tree.Within(name, dir) })
+	if len(paths) == 0 && dir != "." {
+		return "", nil, Mistakef("the repository has no files at %s (ignored and scratch files are not listed or searched)", dir)
+	}
+	return dir, slices.DeleteFunc(paths, func(name string) bool {
+		return glob != "" && !doublestar.MatchUnvalidated(glob, name) && !doublestar.MatchUnvalidated(glob, path.Base(name)) &&
+			!doublestar.MatchUnvalidated(glob, strings.TrimPrefix(name, dir+"/"))
+	}), nil
+}
+
+func (f Files) listFiles(_ context.Context, args listArgs) (*pb.ToolResult, error) {
+	_, paths, err := f.choose(args.Path, args.Glob)
+	if err != nil {
+		return nil, err
+	}
+	if len(paths) == 0 {
+		return Text("No files."), nil
+	}
+	return Text("%s", Outline(paths, maxListed)), nil
+}
+
+// Outline lists sorted paths in at most limit lines. If they are too many, it
+// gives folders with counts, from as deep a level as fits.
+func Outline(paths []string, limit int) string {
+	lines := paths
+	deepest := 0
+	for _, name := range paths {
+		deepest = max(deepest, strings.Count(name, "/"))
+	}
+	for depth := deepest; depth >= 1 && len(lines) > limit; depth-- {
+		folded := fold(paths, depth)
+		if len(folded) == 1 { // all in one folder: some names say more than its count
+			break
+		}
+		lines = folded
+	}
+	if len(lines) > limit {
+		lines = append(lines[:limit:limit], fmt.Sprintf("[%d more. Narrow the path or the glob.]", len(lines)-limit))
+	}
+	return strings.Join(lines, "\n")
+}
+
+// fold replaces all that lies below the given number of folders with a count.
+func fold(paths []string, depth int) (lines []string) {
+	for len(paths) > 0 {
+		parts := strings.SplitAfterN(paths[0], "/", depth+1)
+		if len(parts) <= depth {
+			lines, paths = append(lines, paths[0]), paths[1:]
+			continue
+		}
+		dir, n := strings.Join(parts[:depth], ""), 1
+		for n < len(paths) && strings.HasPrefix(paths[n], dir) {
+			n++
+		}
+		lines, paths = append(lines, fmt.Sprintf("%s (%d files)", dir, n)), paths[n:]
+	}
+	return lines
+}
+
+type searchArgs struct {
+	Pattern string `json:"pattern"`
+	Path    string `json:"path,omitempty" description:"A file or folder. The default is the root."`
+	Glob    string `json:"glob,omitempty" description:"Only files that match, such as *.go."`
+}
+
+func (f Files) search(ctx context.Context, args searchArgs) (*pb.ToolResult, error) {
+	_, paths, err := f.choose(args.Path, args.Glob)
+	if err != nil {
+		return nil, err
+	}
+	pattern, err := regexp.Compile(args.Pattern)
+	if err != nil {
+		return nil, Mistakef("%v; put a backslash before characters such as ( and [ to find them as they are", err)
+	}
+	var matches []string
+	for _, name := range paths {
+		file, err := f.View.Read(name)
+		if err != nil || file.GetMode() == pb.FileMode_FILE_MODE_LINK || tree.Binary(file.GetContent()) {
+			continue
+		}
+		n := 0
+		for line := range bytes.Lines(file.GetContent()) {
+			if n++; !pattern.Match(bytes.TrimRight(line, "\r\n")) {
+				continue
+			}
+			if len(matches) == maxMatches {
+				return Text("%s\n[More lines match. Narrow the search.]", strings.Join(matches, "\n")), nil
+			}
+			matches = append(matches, fmt.Sprintf("%s:%d:%s", name, n, clip(line, 200)))
+		}
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+	}
+	if len(matches) == 0 {
+		return Text("No match in %d files.", len(paths)), nil
+	}
+	return Text("%s", strings.Join(matches, "\n")), nil
+}
