@@ -1,0 +1,80 @@
+// Package planner is the service that makes plans and writes summaries. It
+// reads the repository from its archive, and has nothing to write with.
+package planner
+
+import (
+	"cmp"
+	"context"
+	"embed"
+	"fmt"
+	"strings"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/agent"
+	"github.com/greenlight/greenlight/internal/model"
+	"github.com/greenlight/greenlight/internal/queue"
+	"github.com/greenlight/greenlight/internal/tree"
+)
+
+//go:embed prompts
+var promptFiles embed.FS
+
+var prompts = agent.MustPrompts(promptFiles)
+
+// maxPatch is how much of the diff so far a prompt can draw on.
+const maxPatch = 256 << 10
+
+// A Planner handles the jobs of its queue.
+type Planner struct {
+	Model   *model.Client
+	Sources tree.Cache
+}
+
+// Handle plans or summarises.
+func (p Planner) Handle(ctx context.Context, work *queue.Work) (*pb.JobResult, error) {
+	view, err := p.Sources.View(ctx, work.Run().GetSource(), work.Record.GetChanges())
+	if err != nil {
+		return nil, err
+	}
+	defer view.Close()
+	patch, err := work.Bus.Head(ctx, work.Run().GetDiff().GetPatch(), maxPatch)
+	if err != nil {
+		return nil, err
+	}
+	conversation, err := agent.Open(ctx, work, p.Model)
+	if err != nil {
+		return nil, err
+	}
+	facts := agent.Facts{Run: work.Run(), View: view, Guidance: work.Record.GetGuidance(), Patch: string(patch)}
+	if work.Job().GetKind() == pb.JobKind_JOB_KIND_SUMMARISE {
+		return summarise(ctx, work, conversation, facts)
+	}
+	return plan(ctx, conversation, facts)
+}
+
+// summarise never stops a run: the work is done, and the steps' own reports can stand in.
+func summarise(ctx context.Context, work *queue.Work, conversation *agent.Conversation, facts agent.Facts) (*pb.JobResult, error) {
+	brief, err := prompts.Brief("summary", facts)
+	if err != nil {
+		return nil, err
+	}
+	summary, err := conversation.Run(ctx, brief)
+	if stop := queue.Stopped(ctx, err); stop != nil {
+		work.Journal.Note(ctx, "using the steps' reports as the summary: "+stop.GetReason(), false)
+	} else if err != nil {
+		return nil, err
+	}
+	return &pb.JobResult{Value: &pb.JobResult_Summary{Summary: cmp.Or(strings.TrimSpace(summary), stepReports(facts.Run))}}, nil
+}
+
+func stepReports(run *pb.Run) string {
+	var reports []string
+	for _, plan := range run.GetPlans() {
+		for _, step := range plan.GetSteps() {
+			if step.GetResult() != "" {
+				reports = append(reports, fmt.Sprintf("- %s: %s", step.GetTitle(), step.GetResult()))
+			}
+		}
+	}
+	return strings.Join(reports, "\n")
+}
