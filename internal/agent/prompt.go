@@ -8,6 +8,7 @@ import (
 	"text/template"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/internal/tree"
 )
 
@@ -23,7 +24,7 @@ func MustPrompts(files fs.FS) Prompts {
 		"inc":    func(i int) int { return i + 1 },
 		"join":   strings.Join,
 		"quote":  Quote,
-		"ending": Ending,
+		"ending": runs.Ending,
 	})
 	return Prompts{template.Must(template.Must(templates.ParseFS(parts, "*.tmpl")).ParseFS(files, "prompts/*.tmpl"))}
 }
@@ -36,15 +37,16 @@ type Facts struct {
 	Guidance []string
 	// Patch is the start of the work so far.
 	Patch string
-	// Commands says whether the executor has a sandbox to run commands in.
-	Commands bool
 }
 
 // ReadOnly reports whether the run gives an answer, not a branch.
-func (f Facts) ReadOnly() bool { return f.GetSpec().GetKind() != pb.RunKind_RUN_KIND_CHANGE }
+func (f Facts) ReadOnly() bool { return runs.ReadOnly(f.GetSpec()) }
+
+// Commands reports whether the executor can run commands.
+func (f Facts) Commands() bool { return runs.HasSandbox(f.GetSpec()) }
 
 // Plan is the newest plan.
-func (f Facts) Plan() *pb.Plan { return f.GetPlans()[len(f.GetPlans())-1] }
+func (f Facts) Plan() *pb.Plan { return runs.Plan(f.Run) }
 
 // Scope is the paths that may change.
 func (f Facts) Scope() []string { return tree.ScopeOf(f.Run) }
@@ -93,20 +95,4 @@ func Quote(limit int, text string) string {
 		fence += "```"
 	}
 	return fence + "\n" + text + "\n" + fence
-}
-
-// Passed reports whether a check ended well.
-func Passed(check *pb.CheckResult) bool { return check.GetExitCode() == 0 && !check.GetTimedOut() }
-
-// Ending says how a check ended, as in "`make test` timed out".
-func Ending(check *pb.CheckResult) string {
-	switch {
-	case Passed(check):
-		return "passed"
-	case check.GetTimedOut():
-		return "timed out"
-	case check.GetOutOfMemory():
-		return "ran out of memory"
-	}
-	return fmt.Sprintf("failed with exit code %d", check.GetExitCode())
 }

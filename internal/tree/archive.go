@@ -125,6 +125,9 @@ func (a *Archive) Paths() []string { return a.paths }
 // Has reports whether path is a file of the base.
 func (a *Archive) Has(path string) bool { return a.files[path] != nil }
 
+// Entry returns a file of the base, or nil.
+func (a *Archive) Entry(path string) *zip.File { return a.files[path] }
+
 // Open streams one file.
 func (a *Archive) Open(path string) (io.ReadCloser, error) {
 	if !a.Has(path) {

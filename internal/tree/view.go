@@ -15,6 +15,7 @@ import (
 type View struct {
 	Base    *Archive
 	changes map[string]*pb.Change
+	size    int
 }
 
 // NewView lays changes over base.
@@ -30,9 +31,11 @@ func (v *View) Close() { v.Base.Close() }
 // Apply records changes, and forgets those of the reverted paths.
 func (v *View) Apply(changes []*pb.Change, reverted []string) {
 	for _, change := range changes {
+		v.size += len(change.GetContent()) - len(v.changes[change.GetPath()].GetContent())
 		v.changes[change.GetPath()] = change
 	}
 	for _, path := range reverted {
+		v.size -= len(v.changes[path].GetContent())
 		delete(v.changes, path)
 	}
 }
@@ -40,6 +43,26 @@ func (v *View) Apply(changes []*pb.Change, reverted []string) {
 // Changes returns the change set, sorted by path.
 func (v *View) Changes() []*pb.Change {
 	return slices.SortedFunc(maps.Values(v.changes), func(a, b *pb.Change) int { return strings.Compare(a.GetPath(), b.GetPath()) })
+}
+
+// Size is the bytes in the change set.
+func (v *View) Size() int { return v.size }
+
+// Change returns a path's entry in the change set, or nil.
+func (v *View) Change(path string) *pb.Change { return v.changes[path] }
+
+// Below reports whether the base or the change set has a path below dir, even a deleted one.
+func (v *View) Below(dir string) bool {
+	paths := v.Base.Paths()
+	if i, _ := slices.BinarySearch(paths, dir+"/"); i < len(paths) && Within(paths[i], dir) {
+		return true
+	}
+	for path := range v.changes {
+		if path != dir && Within(path, dir) {
+			return true
+		}
+	}
+	return false
 }
 
 // Has reports whether path is a file or a link.

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
-	"github.com/greenlight/greenlight/internal/agent"
 	"github.com/greenlight/greenlight/internal/queue"
+	"github.com/greenlight/greenlight/internal/runs"
 )
 
 // Handle gives the verdict on a run's diff.
@@ -22,8 +22,8 @@ func judge(run *pb.Run, checks *pb.CheckRun) *pb.Verdict {
 	verdict := &pb.Verdict{Checks: checks, Risks: risks(run.GetDiff())}
 	var failures []string
 	for _, result := range checks.GetResults() {
-		if !agent.Passed(result) {
-			failures = append(failures, fmt.Sprintf("`%s` %s", result.GetCommand(), agent.Ending(result)))
+		if !runs.Passed(result) {
+			failures = append(failures, fmt.Sprintf("`%s` %s", result.GetCommand(), runs.Ending(result)))
 		}
 	}
 	switch wanted := len(run.GetSpec().GetChecks()); {

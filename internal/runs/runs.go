@@ -1,0 +1,55 @@
+// Package runs answers the questions about a run that the services and the client all ask.
+package runs
+
+import (
+	"fmt"
+	"slices"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+)
+
+// Final reports whether a run has ended.
+func Final(run *pb.Run) bool {
+	return slices.Contains([]pb.RunState{
+		pb.RunState_RUN_STATE_SUCCEEDED, pb.RunState_RUN_STATE_FAILED, pb.RunState_RUN_STATE_REJECTED, pb.RunState_RUN_STATE_CANCELLED,
+	}, run.GetState())
+}
+
+// Waiting reports whether a run waits for a person.
+func Waiting(run *pb.Run) bool {
+	return run.GetApproval() != nil || run.GetState() == pb.RunState_RUN_STATE_NEEDS_ATTENTION
+}
+
+// ReadOnly reports whether a run gives an answer, not a branch.
+func ReadOnly(spec *pb.RunSpec) bool {
+	return spec.GetKind() == pb.RunKind_RUN_KIND_ASK || spec.GetKind() == pb.RunKind_RUN_KIND_REVIEW
+}
+
+// HasSandbox reports whether a run has somewhere to run commands.
+func HasSandbox(spec *pb.RunSpec) bool {
+	return spec.GetEnvironment().GetImage() != "" || spec.GetEnvironment().GetSandbox() == pb.Sandbox_SANDBOX_LOCAL
+}
+
+// Plan returns the newest plan, or nil.
+func Plan(run *pb.Run) *pb.Plan {
+	if plans := run.GetPlans(); len(plans) > 0 {
+		return plans[len(plans)-1]
+	}
+	return nil
+}
+
+// Passed reports whether a check ended well.
+func Passed(check *pb.CheckResult) bool { return check.GetExitCode() == 0 && !check.GetTimedOut() }
+
+// Ending says how a check ended, as in "`make test` timed out".
+func Ending(check *pb.CheckResult) string {
+	switch {
+	case Passed(check):
+		return "passed"
+	case check.GetTimedOut():
+		return "timed out"
+	case check.GetOutOfMemory():
+		return "ran out of memory"
+	}
+	return fmt.Sprintf("failed with exit code %d", check.GetExitCode())
+}

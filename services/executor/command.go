@@ -1,0 +1,73 @@
+package executor
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	guestv1 "github.com/greenlight/greenlight/gen/greenlight/guest/v1"
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/agent"
+	"github.com/greenlight/greenlight/internal/runs"
+	"github.com/greenlight/greenlight/services/executor/policy"
+)
+
+const (
+	maxCommandOutput = 12 << 10
+	// maxCommand is under what Linux takes as one argument.
+	maxCommand = 100 << 10
+)
+
+type commandArgs struct {
+	Command string  `json:"command"`
+	Timeout float64 `json:"timeout_seconds,omitempty" description:"Give one if the command might hang."`
+}
+
+func (x *execution) runCommand(ctx context.Context, args commandArgs) (*pb.ToolResult, error) {
+	spec := x.work.Run().GetSpec()
+	if len(args.Command) > maxCommand {
+		return nil, agent.Mistakef("the command is over %d KiB; put it in a file with write_file", maxCommand>>10)
+	}
+	if err := policy.Policy(spec.GetAllowCommands()).With(spec.GetChecks()...).Check(args.Command); err != nil {
+		return nil, agent.Mistakef("the command was not run: %v", err)
+	}
+	timeout := spec.GetLimits().GetCommandTimeout().AsDuration()
+	if args.Timeout > 0 && args.Timeout < timeout.Seconds() {
+		timeout = time.Duration(args.Timeout * float64(time.Second))
+	}
+	box, err := x.box()
+	if err != nil {
+		return nil, err
+	}
+	exit, err := box.Exec(ctx, args.Command, timeout, maxCommandOutput)
+	if err != nil {
+		return nil, asMistake(err)
+	}
+	found, err := x.space.sync(ctx, box)
+	if err != nil {
+		return nil, err
+	}
+	report := []string{strings.TrimRight(string(exit.GetOutput()), "\n"), ending(exit, timeout, box.Memory)}
+	advice := " Use request_paths if the task needs them."
+	if runs.ReadOnly(spec) {
+		advice = ""
+	}
+	if len(found.putBack) > 0 {
+		report = append(report, fmt.Sprintf("[These files may not change under the approved plan, and were put back: %s.%s]", some(found.putBack), advice))
+	}
+	if len(found.unplanned) > 0 && advice != "" {
+		report = append(report, fmt.Sprintf("[These new files are outside the plan, so they are scratch and will not be delivered: %s.%s]", some(found.unplanned), advice))
+	}
+	return found.result(strings.TrimLeft(strings.Join(report, "\n"), "\n")), nil
+}
+
+func ending(exit *guestv1.Exit, timeout time.Duration, memory int64) string {
+	switch {
+	case exit.GetTimedOut():
+		return fmt.Sprintf("[Timed out after %s. The command and all that it started were killed.]", timeout)
+	case exit.GetOutOfMemory() && memory > 0:
+		return fmt.Sprintf("[Exit code %d: killed for using more than the sandbox's %d MiB of memory.]", exit.GetCode(), memory>>20)
+	}
+	return fmt.Sprintf("[Exit code %d]", exit.GetCode())
+}

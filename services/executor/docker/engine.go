@@ -1,0 +1,122 @@
+// Package docker is the back end that runs sandboxes as containers.
+package docker
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/docker/cli/cli/connhelper"
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/filters"
+	"github.com/docker/docker/client"
+
+	"github.com/greenlight/greenlight/services/executor/sandbox"
+)
+
+// Labels on containers and images.
+const (
+	installationLabel = "greenlight.installation"
+	runLabel          = "greenlight.run"
+)
+
+// Limits bound each container.
+type Limits struct {
+	// CPUs is capped at what the engine's machine has.
+	CPUs float64
+	// Memory is in bytes, with no swap.
+	Memory    int64
+	Processes int64
+}
+
+// An Engine makes sandboxes on one Docker engine. It connects on first use.
+type Engine struct {
+	// Installation tells this Greenlight's containers from another's on the same engine.
+	Installation string
+	Limits       Limits
+	// CABundle is certificates in PEM form, or nil.
+	CABundle []byte
+
+	mu     sync.Mutex
+	api    *client.Client
+	cpus   int
+	fences map[string]chan struct{}
+}
+
+// connect finds the engine as the docker command would.
+func (e *Engine) connect(ctx context.Context) error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.api != nil {
+		return nil
+	}
+	ctx, stop := context.WithTimeout(ctx, 20*time.Second)
+	defer stop()
+	host := os.Getenv(client.EnvOverrideHost)
+	if host == "" {
+		current, _ := exec.CommandContext(ctx, "docker", "context", "inspect", "--format", "{{.Endpoints.docker.Host}}").Output()
+		if host = strings.TrimSpace(string(current)); host == "" {
+			host = client.DefaultDockerHost
+		}
+	}
+	options := []client.Opt{client.FromEnv, client.WithAPIVersionNegotiation(), client.WithHost(host)}
+	if ssh, _ := connhelper.GetConnectionHelper(host); ssh != nil {
+		options = append(options, client.WithHost(ssh.Host), client.WithDialContext(ssh.Dialer))
+	}
+	api, err := client.NewClientWithOpts(options...)
+	if err != nil {
+		return sandbox.Unusable("cannot use the Docker engine at %s (check DOCKER_HOST): %v", host, err)
+	}
+	info, err := api.Info(ctx)
+	if err != nil {
+		_ = api.Close()
+		why := ": " + err.Error()
+		if strings.HasPrefix(err.Error(), "Cannot connect to the Docker daemon") {
+			why = ""
+		}
+		return &sandbox.UnusableError{Passing: true, Reason: fmt.Sprintf(
+			"no Docker engine answers at %s%s; start Docker or set DOCKER_HOST, or on a disposable machine use --sandbox local", host, why)}
+	}
+	e.api, e.cpus = api, info.NCPU
+	return nil
+}
+
+// Describe says which engine answers.
+func (e *Engine) Describe(ctx context.Context) (string, error) {
+	if err := e.connect(ctx); err != nil {
+		return "", err
+	}
+	version, err := e.api.ServerVersion(ctx)
+	return fmt.Sprintf("Docker %s at %s", version.Version, e.api.DaemonHost()), err
+}
+
+// Close drops the connections.
+func (e *Engine) Close() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.api != nil {
+		_ = e.api.Close()
+	}
+}
+
+// Sweep removes this installation's containers that were never started, or
+// were left by an engine's crash. Running ones end when their executor does.
+func (e *Engine) Sweep(ctx context.Context) error {
+	if err := e.connect(ctx); err != nil {
+		return err
+	}
+	containers, err := e.api.ContainerList(ctx, container.ListOptions{All: true, Filters: filters.NewArgs(
+		filters.Arg("label", installationLabel+"="+e.Installation),
+		filters.Arg("status", "created"), filters.Arg("status", "exited"), filters.Arg("status", "dead"),
+	)})
+	for _, c := range containers {
+		if c.State != container.StateCreated || time.Since(time.Unix(c.Created, 0)) > time.Minute {
+			e.remove(ctx, c.ID)
+		}
+	}
+	return err
+}

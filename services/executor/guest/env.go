@@ -1,0 +1,88 @@
+package guest
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// unattended keeps programs from waiting for a person.
+var unattended = []string{"CI=true", "TERM=dumb", "PAGER=cat", "GIT_PAGER=cat", "GIT_EDITOR=true", "GIT_TERMINAL_PROMPT=0", "DEBIAN_FRONTEND=noninteractive"}
+
+// An environment is what commands start with. Once settled it is kept in a
+// file, so that sandboxes made from this one's image share it.
+type environment struct {
+	given []string
+	file  string
+}
+
+func loadEnvironment(workspace, state string) *environment {
+	given := merge(os.Environ(), unattended)
+	if unix.Access(os.Getenv("HOME"), unix.W_OK) != nil { // a USER with no account
+		home := filepath.Join(state, "home")
+		_ = os.Mkdir(home, 0o700)
+		given = merge(given, []string{"HOME=" + home})
+	}
+	var stat syscall.Stat_t
+	if syscall.Stat(workspace, &stat) == nil && int(stat.Uid) != os.Getuid() {
+		given = merge(given, []string{"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=safe.directory", "GIT_CONFIG_VALUE_0=" + workspace})
+	}
+	return &environment{given: given, file: filepath.Join(state, "environment")}
+}
+
+func (e *environment) current() []string {
+	settled, err := os.ReadFile(e.file)
+	if err != nil || len(settled) == 0 {
+		return e.given
+	}
+	return slices.DeleteFunc(merge(strings.Split(string(settled), "\x00"), unattended), func(variable string) bool {
+		return slices.Contains([]string{"PS1", "PWD", "OLDPWD", "SHLVL", "HOSTNAME", "_"}, nameOf(variable))
+	})
+}
+
+// settle lets an interactive bash read its start-up files, where installers
+// such as conda, nvm and rustup put themselves. If that fails, what was given stands.
+func (g *guest) settle() error {
+	self, err := os.Executable()
+	if err != nil || filepath.Base(shell()) != "bash" {
+		return err
+	}
+	ctx, stop := context.WithTimeout(context.Background(), 30*time.Second)
+	defer stop()
+	_, err = g.run(ctx, []string{shell(), "-ic", `exec "$0" env "$1"`, self, g.env.file}, g.env.given, 0)
+	return err
+}
+
+var shell = sync.OnceValue(func() string {
+	if bash, err := exec.LookPath("bash"); err == nil {
+		return bash
+	}
+	return "/bin/sh"
+})
+
+func proxyVariables(address string) (variables []string) {
+	for name, value := range map[string]string{"http_proxy": "http://" + address, "https_proxy": "http://" + address, "no_proxy": "localhost,127.0.0.1,0.0.0.0,::1"} {
+		variables = append(variables, name+"="+value, strings.ToUpper(name)+"="+value)
+	}
+	return variables
+}
+
+// merge sets more in a copy of env.
+func merge(env, more []string) []string {
+	return append(slices.DeleteFunc(slices.Clone(env), func(variable string) bool {
+		return slices.ContainsFunc(more, func(other string) bool { return nameOf(other) == nameOf(variable) })
+	}), more...)
+}
+
+func nameOf(variable string) string {
+	name, _, _ := strings.Cut(variable, "=")
+	return name
+}

@@ -1,0 +1,102 @@
+package guest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+	"syscall"
+	"time"
+
+	guestv1 "github.com/greenlight/greenlight/gen/greenlight/guest/v1"
+)
+
+// drainTime is how long output may trail a command whose background processes keep its pipe open.
+const drainTime = 200 * time.Millisecond
+
+func (g *guest) exec(ctx context.Context, call *guestv1.Exec) (*guestv1.Exit, error) {
+	env := g.env.current()
+	if call.GetProxy() {
+		env = merge(env, proxyVariables(g.proxyAddr))
+	}
+	ctx, stop := context.WithTimeout(ctx, time.Duration(call.GetTimeoutMs())*time.Millisecond)
+	defer stop()
+	return g.run(ctx, []string{shell(), "-c", call.GetCommand()}, merge(env, call.GetEnv()), int(call.GetMaxOutput()))
+}
+
+// run waits for a program, and kills all that it started if ctx ends first.
+func (g *guest) run(ctx context.Context, argv, env []string, maxOutput int) (*guestv1.Exit, error) {
+	nothing, err := os.Open(os.DevNull)
+	if err != nil {
+		return nil, err
+	}
+	defer nothing.Close()
+	reader, writer, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	output, drained := &ends{half: maxOutput / 2}, make(chan struct{})
+	go func() {
+		// This outlives the command, so that a server it left running gets no SIGPIPE.
+		_, _ = io.Copy(output, reader)
+		_ = reader.Close()
+		close(drained)
+	}()
+	killsBefore := memoryKills()
+	pid, ended, err := g.children.start(argv, &syscall.ProcAttr{
+		Dir: g.root.Name(), Env: env, Files: []uintptr{nothing.Fd(), writer.Fd(), writer.Fd()},
+		Sys: &syscall.SysProcAttr{Setsid: true},
+	})
+	if err := errors.Join(err, writer.Close()); err != nil {
+		return nil, fmt.Errorf("start %s: %w", argv[0], err)
+	}
+	exit := new(guestv1.Exit)
+	var status syscall.WaitStatus
+	select {
+	case status = <-ended:
+	case <-ctx.Done():
+		exit.TimedOut = true
+		killSince(pid)
+		status = <-ended
+	}
+	select {
+	case <-drained:
+	case <-time.After(drainTime):
+	}
+	if exit.Code = int32(status.ExitStatus()); status.Signaled() {
+		exit.Code = 128 + int32(status.Signal())
+	}
+	exit.Output, exit.OutOfMemory = output.bytes(), exit.GetCode() != 0 && memoryKills() != killsBefore
+	return exit, nil
+}
+
+// ends keeps the start and the end of what is written to it, half bytes of each.
+type ends struct {
+	mu         sync.Mutex
+	half       int
+	head, tail []byte
+	total      int
+}
+
+func (e *ends) Write(p []byte) (int, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.total += len(p)
+	n := min(len(p), e.half-len(e.head))
+	e.head, e.tail = append(e.head, p[:n]...), append(e.tail, p[n:]...)
+	if len(e.tail) > 2*e.half {
+		e.tail = append(e.tail[:0], e.tail[len(e.tail)-e.half:]...)
+	}
+	return len(p), nil
+}
+
+func (e *ends) bytes() []byte {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.total <= 2*e.half {
+		return fmt.Appendf(nil, "%s%s", e.head, e.tail)
+	}
+	return fmt.Appendf(nil, "%s\n[%d bytes left out]\n%s", e.head, e.total-2*e.half, e.tail[len(e.tail)-e.half:])
+}

@@ -1,0 +1,138 @@
+// Package guest is the resident process of a sandbox. It runs commands and
+// moves files, and decides nothing: the executor does not trust it.
+package guest
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io"
+	"net"
+	"os"
+	"os/signal"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/yamux"
+	"google.golang.org/protobuf/encoding/protodelim"
+
+	guestv1 "github.com/greenlight/greenlight/gen/greenlight/guest/v1"
+)
+
+// SessionConfig is for both ends. Each pings the other, and gives up on 30 s of silence.
+func SessionConfig() *yamux.Config {
+	config := yamux.DefaultConfig()
+	config.KeepAliveInterval, config.ConnectionWriteTimeout = 5*time.Second, 30*time.Second
+	config.MaxStreamWindowSize = 1 << 20
+	config.LogOutput = io.Discard
+	return config
+}
+
+type guest struct {
+	root      *os.Root
+	env       *environment
+	children  *children
+	watched   watcher
+	proxyAddr string
+}
+
+// Main runs `serve WORKSPACE STATE`, where STATE is a folder for the guest's
+// own files, or `env FILE`, which writes down the environment it was given.
+func Main(args []string) error {
+	switch {
+	case len(args) == 3 && args[0] == "serve":
+		return serve(args[1], args[2])
+	case len(args) == 2 && args[0] == "env":
+		return os.WriteFile(args[1], []byte(strings.Join(os.Environ(), "\x00")), 0o600)
+	}
+	return errors.New("this program is started by the Greenlight executor")
+}
+
+func serve(workspace, state string) error {
+	// Commands run under the guest's own user, and may signal it.
+	signal.Notify(make(chan os.Signal, 1))
+	if err := guard(); err != nil {
+		return err
+	}
+	root, err := os.OpenRoot(workspace)
+	if err != nil {
+		return err
+	}
+	proxy, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return err
+	}
+	session, err := yamux.Server(struct {
+		io.Reader
+		io.WriteCloser
+	}{os.Stdin, os.Stdout}, SessionConfig())
+	if err != nil {
+		return err
+	}
+	g := &guest{root: root, env: loadEnvironment(workspace, state), children: adoptChildren(), proxyAddr: proxy.Addr().String()}
+	defer g.children.killAll()
+	go tunnel(proxy, session)
+	for {
+		stream, err := session.Accept()
+		if err != nil {
+			return nil //nolint:nilerr // the executor has gone, which is how a sandbox ends
+		}
+		go g.answer(stream)
+	}
+}
+
+func (g *guest) answer(stream net.Conn) {
+	defer stream.Close()
+	in, request, response := bufio.NewReaderSize(stream, 64<<10), new(guestv1.Request), new(guestv1.Response)
+	if (protodelim.UnmarshalOptions{MaxSize: -1}).UnmarshalFrom(in, request) != nil {
+		return
+	}
+	var err error
+	switch call := request.GetCall().(type) {
+	case *guestv1.Request_Exec:
+		ctx, abort := context.WithCancel(context.Background())
+		go func() {
+			_, _ = io.Copy(io.Discard, in)
+			abort()
+		}()
+		response.Exit, err = g.exec(ctx, call.Exec)
+	case *guestv1.Request_Read:
+		response.File, err = g.read(call.Read)
+	case *guestv1.Request_Unpack:
+		err = g.unpack(call.Unpack, in)
+		_, _ = io.Copy(io.Discard, in) // the sender reads no answer until it has sent all
+	case *guestv1.Request_Scan:
+		response.Entries = g.watched.scan(g.root.Name(), call.Scan)
+	case *guestv1.Request_Settle:
+		err = g.settle()
+	}
+	if err != nil {
+		response.Error = strings.ToValidUTF8(err.Error(), "?")
+	}
+	out := bufio.NewWriter(stream)
+	_, _ = protodelim.MarshalTo(out, response)
+	_ = out.Flush()
+}
+
+// tunnel passes each connection to the executor, which is the real proxy.
+func tunnel(proxy net.Listener, session *yamux.Session) {
+	for {
+		inside, err := proxy.Accept()
+		if err != nil {
+			time.Sleep(100 * time.Millisecond) // out of descriptors, for now
+			continue
+		}
+		go func() {
+			defer inside.Close()
+			outside, err := session.Open()
+			if err != nil {
+				return
+			}
+			go func() {
+				_, _ = io.Copy(outside, inside)
+				_ = outside.Close()
+			}()
+			_, _ = io.Copy(inside, outside)
+		}()
+	}
+}

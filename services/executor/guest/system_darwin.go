@@ -1,0 +1,21 @@
+package guest
+
+import "syscall"
+
+// On macOS the guest serves the local back end alone, and knows a command's processes by their group.
+
+func guard() error { return nil }
+
+func sacrifice(int) {}
+
+func memoryKills() string { return "" }
+
+func changeTime(stat *syscall.Stat_t) int64 { return stat.Ctimespec.Nano() }
+
+func killSince(pid int) { _ = syscall.Kill(-pid, syscall.SIGKILL) }
+
+func killDescendants(groups []int) {
+	for _, group := range groups {
+		killSince(group)
+	}
+}

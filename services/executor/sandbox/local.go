@@ -1,0 +1,136 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"syscall"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/greenlight/greenlight/services/executor/guestbin"
+)
+
+// Local runs the guest as a child process in a private folder, with a clean
+// environment. It isolates nothing, and prepares each sandbox anew.
+type Local struct {
+	// Dir holds the sandboxes, and a cache that they share.
+	Dir string
+	// CABundle is a file of certificates, or empty.
+	CABundle string
+}
+
+// inherited is all that commands get of the executor's environment.
+var inherited = []string{"PATH", "LANG", "LC_ALL", "TZ", "GOROOT", "JAVA_HOME", "RUSTUP_HOME"}
+
+// Open implements Backend.
+func (l Local) Open(ctx context.Context, spec Spec) (*Box, error) {
+	program, err := guestbin.For(runtime.GOOS, runtime.GOARCH)
+	if err != nil {
+		return nil, Unusable("%v", err)
+	}
+	dir, remove, err := l.makeFolder(program)
+	if err != nil {
+		return nil, err
+	}
+	in := func(name string) string { return filepath.Join(dir, name) }
+	guest := exec.Command(in("guest"), "serve", in("workspace"), in("state")) //nolint:noctx // it ends when its input closes
+	guest.Env = []string{"HOME=" + in("home"), "TMPDIR=" + in("tmp"), "XDG_CACHE_HOME=" + filepath.Join(l.Dir, "cache"), "GOTOOLCHAIN=local"}
+	for _, name := range inherited {
+		if value, set := os.LookupEnv(name); set {
+			guest.Env = append(guest.Env, name+"="+value)
+		}
+	}
+	guest.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	input, inputErr := guest.StdinPipe()
+	output, outputErr := guest.StdoutPipe()
+	if err := errors.Join(inputErr, outputErr, guest.Start()); err != nil {
+		remove()
+		return nil, err
+	}
+	box, err := Connect(ctx, pipes{output, input}, func() {
+		defer time.AfterFunc(5*time.Second, func() { _ = guest.Process.Kill() }).Stop()
+		_ = guest.Wait()
+		remove()
+	})
+	if err != nil {
+		return nil, err
+	}
+	box.CABundle = l.CABundle
+	if err := spec.Prepare(ctx, box); err != nil {
+		box.Close()
+		return nil, err
+	}
+	return box, nil
+}
+
+type pipes struct {
+	io.ReadCloser
+	io.WriteCloser
+}
+
+func (p pipes) Close() error { return errors.Join(p.WriteCloser.Close(), p.ReadCloser.Close()) }
+
+// makeFolder lays out one sandbox. It holds a lock there, which tells Sweep that the owner lives.
+func (l Local) makeFolder(program []byte) (dir string, remove func(), err error) {
+	if err := os.MkdirAll(l.Dir, 0o700); err != nil {
+		return "", nil, err
+	}
+	if dir, err = os.MkdirTemp(l.Dir, "box"); err != nil {
+		return "", nil, err
+	}
+	lock := flock.New(filepath.Join(dir, "lock"))
+	remove = func() {
+		removeAll(dir)
+		_ = lock.Close()
+	}
+	err = lock.Lock()
+	for _, name := range []string{"workspace", "state", "home", "tmp"} {
+		err = errors.Join(err, os.Mkdir(filepath.Join(dir, name), 0o700))
+	}
+	// A child forked while the file is open for writing would make it "busy" to run.
+	syscall.ForkLock.RLock()
+	err = errors.Join(err, os.WriteFile(filepath.Join(dir, "guest"), program, 0o700))
+	syscall.ForkLock.RUnlock()
+	if err != nil {
+		remove()
+	}
+	return dir, remove, err
+}
+
+// Sweep removes the folders of executors that were killed.
+func (l Local) Sweep(context.Context) error {
+	entries, _ := os.ReadDir(l.Dir)
+	for _, entry := range entries {
+		dir := filepath.Join(l.Dir, entry.Name())
+		if _, err := os.Stat(filepath.Join(dir, "guest")); err != nil { // written after the lock is taken
+			continue
+		}
+		lock := flock.New(filepath.Join(dir, "lock"))
+		if free, _ := lock.TryLock(); free {
+			removeAll(dir)
+		}
+		_ = lock.Close()
+	}
+	return nil
+}
+
+// removeAll also removes read-only folders, such as Go's module cache.
+func removeAll(dir string) {
+	if os.RemoveAll(dir) == nil {
+		return
+	}
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700)
+		}
+		return nil
+	})
+	_ = os.RemoveAll(dir)
+}

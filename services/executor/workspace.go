@@ -1,0 +1,254 @@
+package executor
+
+import (
+	"archive/tar"
+	"archive/zip"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
+
+	guestv1 "github.com/greenlight/greenlight/gen/greenlight/guest/v1"
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/agent"
+	"github.com/greenlight/greenlight/internal/tree"
+	"github.com/greenlight/greenlight/services/executor/sandbox"
+)
+
+// maxScratch is how many scratch files are named.
+const maxScratch = 100
+
+// A workspace keeps the change set, and keeps a sandbox's tracked files equal
+// to base + change set. Whatever else is in the sandbox is scratch.
+type workspace struct {
+	view    *tree.View
+	scope   tree.Scope
+	ignored ignoreRules
+	scratch []string
+}
+
+func newWorkspace(view *tree.View, scope tree.Scope) *workspace {
+	return &workspace{view: view, scope: scope, ignored: ignoreRules{view, map[string][]gitignore.Pattern{}}}
+}
+
+// A delta is what one tool call did to the workspace.
+type delta struct {
+	changes           []*pb.Change
+	reverted, scratch []string
+	// putBack is tracked files that could not change, and unplanned is new ones that no plan covers.
+	putBack, unplanned []string
+}
+
+func (d *delta) result(text string) *pb.ToolResult {
+	return &pb.ToolResult{Text: text, Changes: d.changes, Reverted: d.reverted, Scratch: d.scratch}
+}
+
+// replay applies what an earlier worker journalled.
+func (w *workspace) replay(result *pb.ToolResult) {
+	w.view.Apply(result.GetChanges(), result.GetReverted())
+	for _, name := range result.GetScratch() {
+		w.addScratch(new(delta), name)
+	}
+}
+
+func (w *workspace) tracks(name string) bool { return w.view.Has(name) || w.view.Base.Has(name) }
+
+// refusal says why a file cannot be part of the result as it is, if it cannot.
+func (w *workspace) refusal(file *pb.Change) error {
+	name := file.GetPath()
+	isNew, named := !w.tracks(name), w.scope.Names(name)
+	switch {
+	case isNew && w.ignored.ignores(name, false):
+		return fmt.Errorf("%s is ignored by .gitignore", name)
+	case isNew && !named && (isLitter(name, false) || isCompiled(file.GetContent())):
+		return fmt.Errorf("%s looks like a tool's output, and the plan does not name it", name)
+	}
+	if err := w.view.CheckChange(name, w.scope); err != nil || tree.Deleted(file) {
+		return err
+	}
+	if w.view.Size()+len(file.GetContent()) > tree.MaxChangeSetSize {
+		return fmt.Errorf("with %s the change is larger than the limit of %d MiB", name, tree.MaxChangeSetSize>>20)
+	}
+	return w.view.CheckPlace(name)
+}
+
+// accept makes a file part of the change set, or takes it out if it is as in the base again.
+func (w *workspace) accept(d *delta, file *pb.Change) {
+	name := file.GetPath()
+	base, _ := w.view.Base.Read(name)
+	if tree.Same(base, file) || tree.Deleted(file) && !w.view.Base.Has(name) {
+		d.reverted = append(d.reverted, name)
+		w.view.Apply(nil, []string{name})
+	} else {
+		d.changes = append(d.changes, file)
+		w.view.Apply([]*pb.Change{file}, nil)
+	}
+	if path.Base(name) == ".gitignore" {
+		clear(w.ignored.patterns)
+	}
+}
+
+func (w *workspace) addScratch(d *delta, name string) {
+	if name = agent.Printable(name); len(w.scratch) < maxScratch && !slices.Contains(w.scratch, name) {
+		w.scratch, d.scratch = append(w.scratch, name), append(d.scratch, name)
+	}
+}
+
+// matters reports whether a folder holds tracked files, or could hold new work.
+func (w *workspace) matters(dir string) bool {
+	if tree.InGitDir(dir) {
+		return false
+	}
+	return w.view.Below(dir) || w.scope.Reaches(dir) && !w.ignored.ignores(dir, true) && (!isLitter(dir, true) || w.scope.Names(dir))
+}
+
+// watch takes the sandbox's files as they are, so that sync reports only later changes.
+func (w *workspace) watch(ctx context.Context, box *sandbox.Box) error {
+	for dirs := []string{"."}; len(dirs) > 0; {
+		entries, err := box.Scan(ctx, dirs, true)
+		if err != nil {
+			return err
+		}
+		dirs = nil
+		for _, entry := range entries {
+			if name := string(entry.GetPath()); w.matters(name) {
+				dirs = append(dirs, name)
+			}
+		}
+	}
+	return nil
+}
+
+// changed lists the files that may differ from what the last scan saw, and starts watching new folders that matter.
+func (w *workspace) changed(ctx context.Context, box *sandbox.Box, d *delta) (files []*guestv1.Entry, err error) {
+	var dirs []string
+	for first := true; first || len(dirs) > 0; first = false {
+		entries, err := box.Scan(ctx, dirs, false)
+		if err != nil {
+			return nil, err
+		}
+		dirs = nil
+		for _, entry := range entries {
+			name := string(entry.GetPath())
+			if tree.InGitDir(name) {
+				continue
+			}
+			if entry.GetKind() == guestv1.Kind_KIND_FOLDER {
+				if w.matters(name) {
+					dirs = append(dirs, name)
+				} else {
+					w.addScratch(d, name+"/")
+				}
+				entry.Kind = guestv1.Kind_KIND_ABSENT // as a file
+			}
+			if entry.GetKind() != guestv1.Kind_KIND_ABSENT || w.view.Has(name) {
+				files = append(files, entry)
+			}
+		}
+	}
+	// Deletions make room for what takes their place, and ignore rules decide on the rest.
+	rank := func(entry *guestv1.Entry) int {
+		if entry.GetKind() == guestv1.Kind_KIND_ABSENT {
+			return 0
+		} else if path.Base(string(entry.GetPath())) == ".gitignore" {
+			return 1
+		}
+		return 2
+	}
+	slices.SortFunc(files, func(a, b *guestv1.Entry) int {
+		return cmp.Or(rank(a)-rank(b), strings.Compare(string(a.GetPath()), string(b.GetPath())))
+	})
+	return files, nil
+}
+
+// sync takes in what commands changed within the plan, and undoes what they changed outside it.
+func (w *workspace) sync(ctx context.Context, box *sandbox.Box) (*delta, error) {
+	d := new(delta)
+	entries, err := w.changed(ctx, box, d)
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range entries {
+		file := &pb.Change{Path: string(entry.GetPath()), Mode: pb.FileMode_FILE_MODE_DELETED}
+		name := file.GetPath()
+		if entry.GetKind() != guestv1.Kind_KIND_ABSENT {
+			file.Mode = pb.FileMode_FILE_MODE_REGULAR
+			// Most of what a build leaves is refused by its name, and need not be fetched.
+			if w.view.Has(name) || w.refusal(file) == nil {
+				file, err = fetch(ctx, box, name, false)
+			}
+		}
+		if _, unreadable := errors.AsType[*sandbox.RefusalError](err); !unreadable && err != nil && !errors.Is(err, tree.ErrTooLarge) {
+			return nil, err
+		}
+		if err == nil {
+			if known, _ := w.view.Read(name); tree.Same(known, file) || tree.Deleted(file) && !w.view.Has(name) {
+				continue
+			}
+			err = w.refusal(file)
+		}
+		w.place(d, name, file, err)
+		err = nil
+	}
+	return d, w.putBack(ctx, box, d.putBack)
+}
+
+// place files a changed path as work, as something to undo, or as scratch.
+func (w *workspace) place(d *delta, name string, file *pb.Change, refusal error) {
+	switch {
+	case refusal == nil:
+		w.accept(d, file)
+	case w.view.Has(name):
+		d.putBack = append(d.putBack, name)
+	default:
+		if errors.Is(refusal, tree.ErrOutsidePlan) && !slices.Contains(w.scratch, name) && len(w.scratch) < maxScratch {
+			d.unplanned = append(d.unplanned, name)
+		}
+		w.addScratch(d, name)
+	}
+}
+
+func (w *workspace) putBack(ctx context.Context, box *sandbox.Box, names []string) error {
+	if len(names) == 0 {
+		return nil
+	}
+	var changes []*pb.Change
+	var base []*zip.File
+	for _, name := range names {
+		if change := w.view.Change(name); change != nil {
+			changes = append(changes, change)
+		} else {
+			base = append(base, w.view.Base.Entry(name))
+		}
+	}
+	if err := write(ctx, box, changes); err != nil {
+		return err
+	}
+	return box.Unpack(ctx, nil, func(w *tar.Writer) error { return addBase(w, base, time.Time{}) })
+}
+
+var modes = map[guestv1.Kind]pb.FileMode{
+	guestv1.Kind_KIND_REGULAR: pb.FileMode_FILE_MODE_REGULAR, guestv1.Kind_KIND_EXECUTABLE: pb.FileMode_FILE_MODE_EXECUTABLE,
+	guestv1.Kind_KIND_LINK: pb.FileMode_FILE_MODE_LINK,
+}
+
+// fetch reads a file from the sandbox. What is not a file comes back as deleted.
+func fetch(ctx context.Context, box *sandbox.Box, name string, follow bool) (*pb.Change, error) {
+	file, err := box.Read(ctx, name, follow)
+	mode, isFile := modes[file.GetKind()]
+	switch {
+	case err != nil:
+		return nil, err
+	case !isFile:
+		return &pb.Change{Path: name, Mode: pb.FileMode_FILE_MODE_DELETED}, nil
+	case file.GetSize() > tree.MaxFileSize:
+		return nil, fmt.Errorf("%s: %w", name, tree.ErrTooLarge)
+	}
+	return &pb.Change{Path: name, Mode: mode, Content: file.GetContent()}, nil
+}

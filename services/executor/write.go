@@ -1,0 +1,87 @@
+package executor
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/agent"
+	"github.com/greenlight/greenlight/internal/tree"
+	"github.com/greenlight/greenlight/services/executor/edit"
+)
+
+type editArgs struct {
+	Path string `json:"path"`
+	Old  string `json:"old" description:"The text to replace, without line numbers."`
+	New  string `json:"new"`
+}
+
+func (x *execution) editFile(ctx context.Context, args editArgs) (*pb.ToolResult, error) {
+	name, err := agent.CleanPath(args.Path)
+	if err != nil {
+		return nil, err
+	}
+	file, err := x.files.Read(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	content, line, err := edit.Replace(string(file.GetContent()), args.Old, args.New)
+	if err != nil {
+		return nil, agent.Mistakef("%s was not changed: %v", name, err)
+	}
+	shown := agent.Numbered([]byte(content), line-2, line+min(strings.Count(args.New, "\n"), 20)+2)
+	return x.store(ctx, &pb.Change{Path: name, Mode: file.GetMode(), Content: []byte(content)}, fmt.Sprintf("Edited %s:\n%s", name, shown))
+}
+
+type writeArgs struct {
+	Path    string `json:"path"`
+	Content string `json:"content"`
+}
+
+func (x *execution) writeFile(ctx context.Context, args writeArgs) (*pb.ToolResult, error) {
+	name, err := agent.CleanPath(args.Path)
+	if err != nil {
+		return nil, err
+	}
+	file := &pb.Change{Path: name, Mode: pb.FileMode_FILE_MODE_REGULAR, Content: []byte(args.Content)}
+	if x.space.view.Has(name) {
+		old, err := x.files.Read(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		file.Mode, file.Content = old.GetMode(), []byte(edit.Conform(string(old.GetContent()), args.Content))
+	}
+	return x.store(ctx, file, fmt.Sprintf("Wrote %s (%d lines).", name, bytes.Count(bytes.TrimSuffix(file.GetContent(), []byte("\n")), []byte("\n"))+1))
+}
+
+// store writes a file as work if the plan allows it, and otherwise as scratch if it is new.
+func (x *execution) store(ctx context.Context, file *pb.Change, report string) (*pb.ToolResult, error) {
+	name, space := file.GetPath(), x.space
+	if err := errors.Join(tree.CheckPath(name), space.view.CheckPlace(name)); err != nil {
+		return nil, agent.Mistake(err)
+	}
+	refusal := space.refusal(file)
+	if errors.Is(refusal, tree.ErrOutsidePlan) {
+		refusal = fmt.Errorf("%w; use request_paths if the task needs it", refusal)
+	}
+	if refusal != nil && space.tracks(name) {
+		return nil, agent.Mistake(refusal)
+	}
+	box, err := x.box()
+	if err != nil {
+		return nil, err
+	}
+	if err := write(ctx, box, []*pb.Change{file}); err != nil {
+		return nil, asMistake(err)
+	}
+	d := new(delta)
+	if refusal != nil {
+		space.addScratch(d, name)
+		return d.result(fmt.Sprintf("%s\n[It is scratch and will not be delivered: %v.]", report, refusal)), nil
+	}
+	space.accept(d, file)
+	return d.result(report), nil
+}
