@@ -1,0 +1,82 @@
+package gateway
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/runs"
+	"github.com/greenlight/greenlight/services/gateway/machine"
+)
+
+// maxShownPatch is how much of a diff an approval's text holds.
+const maxShownPatch = 64 << 10
+
+// GetRun implements RunService.
+func (g *Gateway) GetRun(ctx context.Context, request *pb.GetRunRequest) (*pb.GetRunResponse, error) {
+	record, _, err := g.Bus.Record(ctx, request.GetRunId())
+	if err == nil {
+		err = g.present(ctx, record.GetRun())
+	}
+	return &pb.GetRunResponse{Run: record.GetRun()}, err
+}
+
+// Approve implements RunService.
+func (g *Gateway) Approve(ctx context.Context, request *pb.ApproveRequest) (*pb.ApproveResponse, error) {
+	run, err := g.answer(ctx, request.GetRunId(), request.GetApprovalId(), pb.Answer_ANSWER_APPROVE, "")
+	return &pb.ApproveResponse{Run: run}, err
+}
+
+// Revise implements RunService.
+func (g *Gateway) Revise(ctx context.Context, request *pb.ReviseRequest) (*pb.ReviseResponse, error) {
+	run, err := g.answer(ctx, request.GetRunId(), request.GetApprovalId(), pb.Answer_ANSWER_REVISE, request.GetFeedback())
+	return &pb.ReviseResponse{Run: run}, err
+}
+
+// Reject implements RunService.
+func (g *Gateway) Reject(ctx context.Context, request *pb.RejectRequest) (*pb.RejectResponse, error) {
+	run, err := g.answer(ctx, request.GetRunId(), request.GetApprovalId(), pb.Answer_ANSWER_REJECT, request.GetReason())
+	return &pb.RejectResponse{Run: run}, err
+}
+
+// CancelRun implements RunService.
+func (g *Gateway) CancelRun(ctx context.Context, request *pb.CancelRunRequest) (*pb.CancelRunResponse, error) {
+	run, err := g.apply(ctx, request.GetRunId(), machine.Cancel{Reason: request.GetReason()})
+	return &pb.CancelRunResponse{Run: run}, err
+}
+
+// ContinueRun implements RunService.
+func (g *Gateway) ContinueRun(ctx context.Context, request *pb.ContinueRunRequest) (*pb.ContinueRunResponse, error) {
+	run, err := g.apply(ctx, request.GetRunId(), machine.Continue{Message: request.GetMessage(), Limits: request.GetLimits(), Seen: request.GetUpdateTime()})
+	return &pb.ContinueRunResponse{Run: run}, err
+}
+
+func (g *Gateway) answer(ctx context.Context, id, approval string, answer pb.Answer, comment string) (*pb.Run, error) {
+	run, err := g.apply(ctx, id, machine.Answer{ApprovalID: approval, Answer: answer, Comment: comment, Actor: actor(ctx)})
+	if err != nil {
+		return nil, err
+	}
+	return run, g.present(ctx, run)
+}
+
+// present fills in the text of the approval that waits, if one does.
+func (g *Gateway) present(ctx context.Context, run *pb.Run) error {
+	switch approval := run.GetApproval(); approval.GetGate() {
+	case pb.Gate_GATE_PLAN:
+		approval.Text = runs.PlanText(run, runs.Plan(run))
+	case pb.Gate_GATE_PATHS:
+		approval.Text = runs.RequestText(approval.GetRequest())
+	case pb.Gate_GATE_DIFF:
+		patch, err := g.Bus.Head(ctx, run.GetDiff().GetPatch(), maxShownPatch)
+		if err != nil {
+			return err
+		}
+		approval.Text = append(append(runs.DiffText(run), ""), strings.Split(runs.Visible(strings.TrimSuffix(string(patch), "\n")), "\n")...)
+		if size := run.GetDiff().GetPatch().GetSize(); size > maxShownPatch {
+			approval.Text = append(approval.Text, "", fmt.Sprintf("That was the first %d of %d KiB. `greenlight diff %s` or DownloadArtifact gives all.", maxShownPatch>>10, size>>10+1, run.GetId()))
+		}
+	case pb.Gate_GATE_UNSPECIFIED:
+	}
+	return nil
+}

@@ -1,0 +1,129 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/queue"
+	"github.com/greenlight/greenlight/internal/runs"
+	"github.com/greenlight/greenlight/internal/source"
+	"github.com/greenlight/greenlight/internal/tree"
+)
+
+// handle does the gateway's own jobs. Both start by holding the change set to
+// the approved plans again, whatever the executor said of it.
+func (g *Gateway) handle(ctx context.Context, work *queue.Work) (*pb.JobResult, error) {
+	inspecting, changes := work.Job().GetKind() == pb.JobKind_JOB_KIND_INSPECT, work.Record.GetChanges()
+	if inspecting {
+		changes = work.Record.GetExecution().GetChanges()
+	}
+	view, err := g.Sources.View(ctx, work.Run().GetSource(), changes)
+	if err != nil {
+		return nil, err
+	}
+	defer view.Close()
+	repo, remove, err := openRepository(ctx, view.Base)
+	if err != nil {
+		return nil, err
+	}
+	defer remove()
+	var id string
+	if err = view.Check(tree.ScopeOf(work.Run())); err != nil {
+		err = fmt.Errorf("%w: %w", errRefused, err)
+	} else {
+		id, err = repo.writeTree(ctx, view.Changes())
+	}
+	switch {
+	case inspecting && errors.Is(err, errRefused):
+		again := &pb.Execution{Interruption: &pb.Execution_Replan{Replan: strings.ToValidUTF8(err.Error(), "?")}}
+		return &pb.JobResult{Value: &pb.JobResult_Execution{Execution: again}}, nil
+	case err != nil:
+		return nil, err
+	case inspecting:
+		diff, err := repo.diff(ctx, work, id)
+		return &pb.JobResult{Value: &pb.JobResult_Diff{Diff: diff}}, err
+	}
+	delivery, err := repo.deliver(ctx, work, id)
+	return &pb.JobResult{Value: &pb.JobResult_Delivery{Delivery: delivery}}, err
+}
+
+// diff runs with no work tree, so no .gitattributes can hide a change from its reviewer.
+func (r repository) diff(ctx context.Context, work *queue.Work, id string) (*pb.Diff, error) {
+	diff, base := &pb.Diff{Tree: id, Scratch: work.Record.GetExecution().GetScratch()}, r.base.Manifest.Base
+	fields, err := r.List(ctx, "diff-tree", "-r", "-z", "--raw", "--numstat", base, id)
+	if err != nil || len(fields) == 0 {
+		return diff, err
+	}
+	// Two fields for each file's status and name, then one for each file's counts.
+	n := len(fields) / 3
+	for i := range n {
+		kind, counts := fields[2*i], strings.SplitN(fields[2*n+i], "\t", 3)
+		added, _ := strconv.Atoi(counts[0])
+		removed, _ := strconv.Atoi(counts[1])
+		diff.Files = append(diff.Files, &pb.FileStat{
+			Path: fields[2*i+1], Added: uint32(added), Removed: uint32(removed), Binary: counts[0] == "-",
+			Created: strings.HasSuffix(kind, "A"), Deleted: strings.HasSuffix(kind, "D"),
+		})
+	}
+	diff.Patch, err = r.output(ctx, work, "diff-tree", "--patch", "--binary", "--find-renames", base, id)
+	return diff, err
+}
+
+// deliver makes the same commit however often it is tried.
+func (r repository) deliver(ctx context.Context, work *queue.Work, id string) (*pb.Delivery, error) {
+	run := work.Run()
+	approval := run.GetDecisions()[len(run.GetDecisions())-1]
+	if approval.GetAnswer() != pb.Answer_ANSWER_APPROVE || approval.GetTree() != id {
+		return nil, queue.Stop(pb.Cause_CAUSE_INTERNAL, "the work gives tree %s, which is not the one that was approved", id)
+	}
+	commit, err := r.As(source.AuthorName, source.AuthorEmail, approval.GetTime().AsTime()).
+		Feed(ctx, commitMessage(run, approval), "commit-tree", "-p", run.GetSource().GetBase(), id)
+	if err != nil {
+		return nil, err
+	}
+	ref := "refs/heads/" + run.GetSpec().GetBranch()
+	if _, err := r.Run(ctx, "update-ref", ref, commit); err != nil {
+		return nil, err
+	}
+	args := []string{"bundle", "create", "--quiet", "-", ref}
+	if head := run.GetSource().GetHead(); head != "" {
+		args = append(args, "^"+head)
+	}
+	bundle, err := r.output(ctx, work, args...)
+	return &pb.Delivery{Commit: commit, Bundle: bundle}, err
+}
+
+// output stores what a git command prints.
+func (r repository) output(ctx context.Context, work *queue.Work, args ...string) (*pb.Blob, error) {
+	file, err := os.Create(filepath.Join(r.Dir, "output"))
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if err := r.Pipe(ctx, nil, file, args...); err != nil {
+		return nil, err
+	}
+	return work.Bus.Put(ctx, work.Run().GetId(), file)
+}
+
+const commitWidth = 72
+
+func commitMessage(run *pb.Run, approval *pb.Decision) string {
+	first, _, _ := strings.Cut(strings.TrimSpace(run.GetSpec().GetTask()), "\n")
+	subject := strings.TrimSuffix(runs.Line(strings.TrimLeft(first, "# ")), ".")
+	if len([]rune(subject)) > commitWidth {
+		subject, _, _ = strings.Cut(ansi.Wrap(subject, commitWidth-3, ""), "\n")
+		subject += "..."
+	}
+	return fmt.Sprintf("%s\n\n%s\n\nGreenlight-Run: %s\nGreenlight-Approved-By: %s\n", cmp.Or(subject, "Carry out run "+run.GetId()),
+		ansi.Wordwrap(runs.Visible(strings.TrimSpace(run.GetSummary())), commitWidth, ""), run.GetId(), approval.GetActor())
+}

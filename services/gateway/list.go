@@ -1,0 +1,113 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/bus"
+)
+
+// An index holds the short form of every run. It is built by the first list,
+// and each later one reads the records written since, so it is never stale.
+type index struct {
+	mu       sync.Mutex
+	sequence uint64
+	runs     map[string]*pb.Run
+}
+
+// ListRuns implements RunService.
+func (g *Gateway) ListRuns(ctx context.Context, request *pb.ListRunsRequest) (*pb.ListRunsResponse, error) {
+	g.index.mu.Lock()
+	defer g.index.mu.Unlock()
+	if err := g.index.update(ctx, g.Bus); err != nil {
+		return nil, err
+	}
+	var places []string
+	for id, run := range g.index.runs {
+		if states := request.GetStates(); !strings.HasPrefix(id, request.GetIdPrefix()) || len(states) > 0 && !slices.Contains(states, run.GetState()) {
+			continue
+		}
+		if place := fmt.Sprintf("%020d%s", run.GetCreateTime().AsTime().UnixNano(), id); request.GetPageToken() == "" || place < request.GetPageToken() {
+			places = append(places, place)
+		}
+	}
+	slices.Sort(places)
+	slices.Reverse(places)
+	response := new(pb.ListRunsResponse)
+	if size := int(cmp.Or(request.GetPageSize(), 50)); len(places) > size {
+		places, response.NextPageToken = places[:size], places[size-1]
+	}
+	for _, place := range places {
+		response.Runs = append(response.Runs, g.index.runs[place[20:]])
+	}
+	return response, nil
+}
+
+func (x *index) update(ctx context.Context, b *bus.Bus) error {
+	if x.sequence == 0 {
+		if err := x.load(ctx, b); err != nil {
+			return err
+		}
+	}
+	for {
+		message, err := b.Next(ctx, bus.States, x.sequence)
+		if errors.Is(err, bus.ErrNotFound) {
+			return nil
+		}
+		if err := x.add(ctx, b, message, err); err != nil {
+			return err
+		}
+		x.sequence = message.Sequence
+	}
+}
+
+// load reads only the newest record of each run.
+func (x *index) load(ctx context.Context, b *bus.Bus) error {
+	// A handle of its own, as Info writes to the one that it is called on.
+	stream, err := b.JS.Stream(ctx, b.Runs.CachedInfo().Config.Name)
+	if err != nil {
+		return err
+	}
+	before := stream.CachedInfo().State.LastSeq
+	info, err := stream.Info(ctx, jetstream.WithSubjectFilter(bus.States))
+	if err != nil {
+		return err
+	}
+	x.runs = map[string]*pb.Run{}
+	for subject := range info.State.Subjects {
+		message, err := b.Last(ctx, subject)
+		if err := x.add(ctx, b, message, err); err != nil {
+			return err
+		}
+	}
+	x.sequence = before
+	return nil
+}
+
+func (x *index) add(ctx context.Context, b *bus.Bus, message bus.Message, err error) error {
+	record := new(pb.Record)
+	if err == nil {
+		err = b.Decode(ctx, message.Data, record)
+	}
+	if run := record.GetRun(); err == nil {
+		x.runs[run.GetId()] = &pb.Run{
+			Id: run.GetId(), State: run.GetState(), Reason: prefix(run.GetReason(), 1000), Cause: run.GetCause(), Branch: run.GetBranch(),
+			Usage: run.GetUsage(), CreateTime: run.GetCreateTime(), UpdateTime: run.GetUpdateTime(),
+			Spec: &pb.RunSpec{Kind: run.GetSpec().GetKind(), Task: prefix(run.GetSpec().GetTask(), 200)},
+		}
+	}
+	return err
+}
+
+// prefix copies up to n bytes of text, without half a character.
+func prefix(text string, n int) string {
+	return strings.Clone(strings.ToValidUTF8(text[:min(n, len(text))], ""))
+}

@@ -1,0 +1,73 @@
+package machine
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"time"
+
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+)
+
+func carriedOut(run *pb.Run) (plans uint32) {
+	for _, plan := range run.GetPlans() {
+		if plan.GetApproved() {
+			plans++
+		}
+	}
+	return plans
+}
+
+type amount interface {
+	uint32 | uint64 | float64 | time.Duration
+}
+
+func less[T amount](limit, used T) T { return limit - min(limit, used) }
+
+// left is what a run may still spend.
+func left(run *pb.Run) *pb.Limits {
+	limits, used := run.GetSpec().GetLimits(), run.GetUsage()
+	return &pb.Limits{
+		MaxModelCalls: less(limits.GetMaxModelCalls(), used.GetModelCalls()),
+		MaxTokens:     less(limits.GetMaxTokens(), used.GetInputTokens()+used.GetOutputTokens()),
+		MaxCost:       less(limits.GetMaxCost(), used.GetCost()),
+		MaxTime:       durationpb.New(less(limits.GetMaxTime().AsDuration(), used.GetTime().AsDuration())),
+	}
+}
+
+// raise sets the limits that are given, and renews those that are used up.
+func (t *transition) raise(given *pb.Limits) error {
+	limits, first, used := t.Run.GetSpec().GetLimits(), t.GetFirstLimits(), t.Run.GetUsage()
+	plans, maxTime := carriedOut(t.Run), limits.GetMaxTime().AsDuration()
+	if t.GetPaused().GetKind() != pb.JobKind_JOB_KIND_PLAN {
+		plans = less(plans, 1) // the last one is still being carried out
+	}
+	err := errors.Join(
+		renew("plans", &limits.MaxPlans, given.GetMaxPlans(), plans, first.GetMaxPlans()),
+		renew("model calls", &limits.MaxModelCalls, given.GetMaxModelCalls(), used.GetModelCalls(), first.GetMaxModelCalls()),
+		renew("tokens", &limits.MaxTokens, given.GetMaxTokens(), used.GetInputTokens()+used.GetOutputTokens(), first.GetMaxTokens()),
+		renew("cost", &limits.MaxCost, given.GetMaxCost(), used.GetCost(), cmp.Or(first.GetMaxCost(), limits.GetMaxCost())),
+		renew("time", &maxTime, given.GetMaxTime().AsDuration(), used.GetTime().AsDuration(), first.GetMaxTime().AsDuration()))
+	if err != nil {
+		return t.refuse(err.Error())
+	}
+	limits.MaxTime = durationpb.New(maxTime)
+	if given.GetCommandTimeout().AsDuration() > 0 {
+		limits.CommandTimeout = given.GetCommandTimeout()
+	}
+	return nil
+}
+
+func renew[T amount](name string, limit *T, given, used, first T) error {
+	switch {
+	case given > used:
+		*limit = given
+	case given > 0:
+		return fmt.Errorf("the limit on %s is a total, and must be above the %v already used", name, used)
+	case *limit > 0 && used >= *limit:
+		*limit = used + first
+	}
+	return nil
+}

@@ -1,0 +1,153 @@
+// Package machine is the life cycle of a run, as one function with no clock, socket or disk.
+package machine
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/runs"
+)
+
+// An Input is something that happens to a run: a Create, Finished, Settled, Answer, Cancel or Continue.
+type Input interface {
+	apply(*transition) error
+}
+
+// A StateError means that the run's state does not allow an input.
+type StateError struct{ text string }
+
+func (e *StateError) Error() string { return e.text }
+
+// errNoChange marks an input that is stale or repeated, and harmless.
+var errNoChange = errors.New("no change")
+
+// Decide returns the record that follows from an input, or nil if nothing
+// changes. The job in it, if any, is to be queued. The given record is not modified.
+func Decide(record *pb.Record, in Input, now time.Time) (*pb.Record, error) {
+	t := &transition{Record: &pb.Record{}}
+	if record != nil {
+		t.Record = proto.CloneOf(record)
+		// Clients order a run's states by this time, whatever the gateways' clocks say.
+		if last := record.GetRun().GetUpdateTime().AsTime(); !now.After(last) {
+			now = last.Add(time.Microsecond)
+		}
+	}
+	t.now = timestamppb.New(now)
+	if err := in.apply(t); errors.Is(err, errNoChange) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	t.Run.UpdateTime = t.now
+	return t.Record, nil
+}
+
+// A transition is a record on its way to the next state.
+type transition struct {
+	*pb.Record
+	now *timestamppb.Timestamp
+}
+
+// Create starts a run whose spec is complete.
+type Create struct {
+	Run         *pb.Run
+	RequestHash []byte
+}
+
+func (in Create) apply(t *transition) error {
+	t.Run, t.RequestHash = proto.CloneOf(in.Run), in.RequestHash
+	t.Run.CreateTime, t.FirstLimits = t.now, proto.CloneOf(in.Run.GetSpec().GetLimits())
+	if runs.HasSandbox(t.Run.GetSpec()) {
+		t.start(pb.JobKind_JOB_KIND_PREPARE)
+	} else {
+		t.start(pb.JobKind_JOB_KIND_PLAN)
+	}
+	return nil
+}
+
+var stateDuring = map[pb.JobKind]pb.RunState{
+	pb.JobKind_JOB_KIND_PREPARE:   pb.RunState_RUN_STATE_PREPARING,
+	pb.JobKind_JOB_KIND_PLAN:      pb.RunState_RUN_STATE_PLANNING,
+	pb.JobKind_JOB_KIND_EXECUTE:   pb.RunState_RUN_STATE_EXECUTING,
+	pb.JobKind_JOB_KIND_INSPECT:   pb.RunState_RUN_STATE_EXECUTING,
+	pb.JobKind_JOB_KIND_CHECK:     pb.RunState_RUN_STATE_VERIFYING,
+	pb.JobKind_JOB_KIND_VERIFY:    pb.RunState_RUN_STATE_VERIFYING,
+	pb.JobKind_JOB_KIND_SUMMARISE: pb.RunState_RUN_STATE_VERIFYING,
+	pb.JobKind_JOB_KIND_DELIVER:   pb.RunState_RUN_STATE_DELIVERING,
+}
+
+// enter clears all that belongs to the state before.
+func (t *transition) enter(state pb.RunState, reason string) {
+	t.Run.State, t.Run.Reason, t.Run.Cause, t.Run.Approval = state, reason, pb.Cause_CAUSE_UNSPECIFIED, nil
+	t.Job, t.Paused = nil, nil
+}
+
+func (t *transition) start(kind pb.JobKind) { t.resume(&pb.Job{Kind: kind}, "") }
+
+// resume queues a job that was put aside, with a note for its model.
+func (t *transition) resume(paused *pb.Job, note string) {
+	kind := paused.GetKind()
+	t.enter(stateDuring[kind], "")
+	t.Jobs++
+	t.Job = &pb.Job{RunId: t.Run.GetId(), Id: fmt.Sprintf("%d-%s", t.Jobs, word(kind, "JOB_KIND_")), Kind: kind, Resumes: paused.GetResumes()}
+	if len(paused.GetResumes()) > 0 {
+		t.Job.Note = note
+	}
+	if kind != pb.JobKind_JOB_KIND_INSPECT && kind != pb.JobKind_JOB_KIND_VERIFY && kind != pb.JobKind_JOB_KIND_DELIVER {
+		t.Job.Budget = left(t.Run)
+	}
+}
+
+// halt stops the run for a person. paused is what goes on if they say so.
+func (t *transition) halt(stop *pb.Stop, paused *pb.Job) {
+	// With no approved plan there is no work to keep, and the run's own settings may be the fault.
+	if stop.GetCause() == pb.Cause_CAUSE_SETUP && carriedOut(t.Run) == 0 {
+		t.enter(pb.RunState_RUN_STATE_FAILED, stop.GetReason())
+	} else {
+		t.enter(pb.RunState_RUN_STATE_NEEDS_ATTENTION, stop.GetReason())
+		t.Paused = paused
+	}
+	t.Run.Cause = stop.GetCause()
+}
+
+// ask opens a gate, and passes it at once if the run's settings say so.
+// paused is the conversation that an answer goes back to, if any.
+func (t *transition) ask(approval *pb.Approval, paused *pb.Job) {
+	auto := t.Run.GetSpec().GetAutoApprove()
+	automatic := auto == pb.AutoApprove_AUTO_APPROVE_SAFE || auto == pb.AutoApprove_AUTO_APPROVE_ALL
+	switch approval.GetGate() {
+	case pb.Gate_GATE_DIFF:
+		t.enter(pb.RunState_RUN_STATE_AWAITING_DIFF_APPROVAL, "the diff waits for approval")
+		verdict := t.Run.GetVerdict()
+		safe := verdict.GetOutcome() == pb.Outcome_OUTCOME_PASSED && len(verdict.GetRisks()) == 0
+		automatic = automatic && (safe || auto == pb.AutoApprove_AUTO_APPROVE_ALL)
+	case pb.Gate_GATE_PATHS:
+		t.enter(pb.RunState_RUN_STATE_AWAITING_PLAN_APPROVAL, "a request for more paths waits for approval")
+		automatic = automatic || auto == pb.AutoApprove_AUTO_APPROVE_PLAN
+	default:
+		t.enter(pb.RunState_RUN_STATE_AWAITING_PLAN_APPROVAL, "the plan waits for approval")
+		automatic = automatic || auto == pb.AutoApprove_AUTO_APPROVE_PLAN
+	}
+	// The hash keeps an id that was read in one run from fitting another.
+	approval.Id = fmt.Sprintf("%s-%.4x", word(approval.GetGate(), "GATE_"), sha256.Sum256(fmt.Appendf(nil, "%s %d", t.Run.GetId(), t.Jobs)))
+	t.Run.Approval, t.Paused = approval, paused
+	if automatic {
+		t.decide(Answer{ApprovalID: approval.GetId(), Answer: pb.Answer_ANSWER_APPROVE, Actor: "auto-approve"})
+	}
+}
+
+// refuse explains an input that the state does not allow.
+func (t *transition) refuse(why string) error {
+	return &StateError{fmt.Sprintf("run %s is in state %s: %s", t.Run.GetId(), strings.TrimPrefix(t.Run.GetState().String(), "RUN_STATE_"), why)}
+}
+
+func word(value fmt.Stringer, prefix string) string {
+	return strings.ToLower(strings.TrimPrefix(value.String(), prefix))
+}

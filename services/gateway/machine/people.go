@@ -1,0 +1,114 @@
+package machine
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/runs"
+)
+
+// Answer is a decision on one approval.
+type Answer struct {
+	ApprovalID     string
+	Answer         pb.Answer
+	Comment, Actor string
+}
+
+func (in Answer) apply(t *transition) error {
+	for _, earlier := range t.Run.GetDecisions() {
+		if earlier.GetApprovalId() != in.ApprovalID {
+			continue
+		}
+		if earlier.GetAnswer() == in.Answer && (in.Answer != pb.Answer_ANSWER_REVISE || earlier.GetComment() == in.Comment) {
+			return errNoChange
+		}
+		return t.refuse(fmt.Sprintf("approval %s was already answered with %s", in.ApprovalID, word(earlier.GetAnswer(), "ANSWER_")))
+	}
+	switch pending := t.Run.GetApproval(); {
+	case pending == nil:
+		return t.refuse("nothing waits for approval")
+	case pending.GetId() != in.ApprovalID:
+		return t.refuse(fmt.Sprintf("%.40q is not the approval that waits; read the run again", in.ApprovalID))
+	}
+	t.decide(in)
+	return nil
+}
+
+// decide is the only road to executing a plan, widening one, or delivering a diff.
+func (t *transition) decide(in Answer) {
+	approval, plan := t.Run.GetApproval(), runs.Plan(t.Run)
+	gate, approved := approval.GetGate(), in.Answer == pb.Answer_ANSWER_APPROVE
+	t.Run.Decisions = append(t.Run.Decisions, &pb.Decision{
+		ApprovalId: approval.GetId(), Gate: gate, Answer: in.Answer, Comment: in.Comment, Actor: in.Actor, Tree: approval.GetTree(), Time: t.now,
+	})
+	switch {
+	case in.Answer == pb.Answer_ANSWER_REJECT:
+		what := map[pb.Gate]string{pb.Gate_GATE_PLAN: "the plan", pb.Gate_GATE_PATHS: "the request for paths", pb.Gate_GATE_DIFF: "the diff"}[gate]
+		t.enter(pb.RunState_RUN_STATE_REJECTED, strings.TrimSuffix(what+" was rejected: "+in.Comment, ": "))
+	case gate == pb.Gate_GATE_PLAN && approved:
+		plan.Approved, t.Run.Verdict = true, nil
+		t.start(pb.JobKind_JOB_KIND_EXECUTE)
+	case gate == pb.Gate_GATE_PLAN:
+		plan.Setback = "the user asked for a different plan: " + in.Comment
+		t.resume(t.Paused, "The user did not approve that plan. Submit a new one that follows this feedback:\n\n"+in.Comment)
+	case gate == pb.Gate_GATE_PATHS && approved:
+		plan.AddedPaths = append(plan.AddedPaths, approval.GetRequest().GetPaths()...)
+		t.resume(t.Paused, "The user approved. You may now also change: "+strings.Join(approval.GetRequest().GetPaths(), ", "))
+	case gate == pb.Gate_GATE_PATHS:
+		t.resume(t.Paused, "The user refused those paths, and says:\n\n"+in.Comment)
+	case approved:
+		t.start(pb.JobKind_JOB_KIND_DELIVER)
+	default:
+		// A person asked for this plan, so the plan limit does not stand in its way.
+		plan.Setback, t.Run.Summary = "the user read the diff and sent it back: "+in.Comment, ""
+		t.start(pb.JobKind_JOB_KIND_PLAN)
+	}
+}
+
+// Cancel ends a run.
+type Cancel struct{ Reason string }
+
+func (in Cancel) apply(t *transition) error {
+	switch {
+	case t.Run.GetState() == pb.RunState_RUN_STATE_CANCELLED:
+		return errNoChange
+	case runs.Final(t.Run):
+		return t.refuse("it has already ended")
+	}
+	t.Cancelled = t.GetJob()
+	t.enter(pb.RunState_RUN_STATE_CANCELLED, cmp.Or(in.Reason, "cancelled by a user"))
+	return nil
+}
+
+// Continue restarts a run that needs attention.
+type Continue struct {
+	Message string
+	Limits  *pb.Limits
+	// Seen, if set, is the update time of the state that the person read.
+	Seen *timestamppb.Timestamp
+}
+
+func (in Continue) apply(t *transition) error {
+	switch {
+	case t.Run.GetState() != pb.RunState_RUN_STATE_NEEDS_ATTENTION:
+		return t.refuse("only a run that needs attention can be continued")
+	case in.Seen != nil && !proto.Equal(in.Seen, t.Run.GetUpdateTime()):
+		return t.refuse("it has changed since it was read; read it again")
+	case in.Limits.GetMaxCost() > 0 && t.Run.GetSpec().GetPrice() == nil:
+		return t.refuse("its model has no price, so it can have no cost limit")
+	}
+	if err := t.raise(in.Limits); err != nil {
+		return err
+	}
+	note := "The user lets the run go on. If your last call did not finish and you still need it, make it again."
+	if message := strings.TrimSpace(in.Message); message != "" {
+		t.Guidance, note = append(t.Guidance, message), note+" They say:\n\n"+message
+	}
+	t.resume(t.Paused, note)
+	return nil
+}

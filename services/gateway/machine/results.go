@@ -1,0 +1,157 @@
+package machine
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/journal"
+	"github.com/greenlight/greenlight/internal/runs"
+)
+
+// Finished is a job's result. That of any job but the awaited one is ignored.
+type Finished struct {
+	JobID  string
+	Result *pb.JobResult
+}
+
+func (in Finished) apply(t *transition) error {
+	job := t.GetJob()
+	if job == nil || job.GetId() != in.JobID {
+		return errNoChange
+	}
+	t.Run.Usage = journal.Sum(t.Run.GetUsage(), in.Result.GetUsage())
+	// A job that talks to the model goes on with its conversation; any other starts again.
+	again := &pb.Job{Kind: job.GetKind()}
+	if job.GetKind() == pb.JobKind_JOB_KIND_PLAN || job.GetKind() == pb.JobKind_JOB_KIND_EXECUTE {
+		again.Resumes = append(slices.Clip(job.GetResumes()), job.GetId())
+	}
+	if stop := in.Result.GetStop(); stop != nil {
+		t.halt(stop, again)
+	} else if !t.take(again, in.Result) {
+		t.halt(&pb.Stop{Cause: pb.Cause_CAUSE_INTERNAL, Reason: fmt.Sprintf("the result of job %s does not fit the run", job.GetId())}, again)
+	}
+	return nil
+}
+
+// take moves the run on, unless the result is not one that the job could give.
+func (t *transition) take(job *pb.Job, result *pb.JobResult) bool {
+	run, tree := t.Run, t.Run.GetDiff().GetTree()
+	_, isSummary := result.GetValue().(*pb.JobResult_Summary)
+	switch kind := job.GetKind(); {
+	case kind == pb.JobKind_JOB_KIND_PREPARE && result.GetCheck() != nil:
+		run.Baseline = result.GetCheck()
+		t.start(pb.JobKind_JOB_KIND_PLAN)
+	case kind == pb.JobKind_JOB_KIND_PLAN && len(result.GetPlan().GetSteps()) > 0:
+		// Field by field, so that no worker can call its own plan approved.
+		plan := &pb.Plan{Number: uint32(len(run.GetPlans()) + 1), Summary: result.GetPlan().GetSummary()}
+		for _, step := range result.GetPlan().GetSteps() {
+			plan.Steps = append(plan.Steps, &pb.Step{Title: step.GetTitle(), Detail: step.GetDetail(), Paths: step.GetPaths()})
+		}
+		run.Plans = append(run.Plans, plan)
+		t.ask(&pb.Approval{Gate: pb.Gate_GATE_PLAN}, job)
+	case kind == pb.JobKind_JOB_KIND_EXECUTE && result.GetExecution() != nil:
+		if t.Execution = result.GetExecution(); runs.ReadOnly(run.GetSpec()) {
+			t.executed()
+		} else {
+			t.start(pb.JobKind_JOB_KIND_INSPECT)
+		}
+	case kind == pb.JobKind_JOB_KIND_INSPECT && result.GetDiff().GetTree() != "":
+		run.Diff, t.Changes = result.GetDiff(), t.Execution.GetChanges()
+		t.executed()
+	case kind == pb.JobKind_JOB_KIND_INSPECT && result.GetExecution().GetReplan() != "":
+		t.Execution = nil
+		t.replan(result.GetExecution().GetReplan())
+	case kind == pb.JobKind_JOB_KIND_CHECK && result.GetCheck().GetTree() == tree:
+		t.Check = result.GetCheck()
+		t.start(pb.JobKind_JOB_KIND_VERIFY)
+	case kind == pb.JobKind_JOB_KIND_VERIFY && result.GetVerdict() != nil:
+		run.Verdict, t.Check = result.GetVerdict(), nil
+		t.judged()
+	case kind == pb.JobKind_JOB_KIND_SUMMARISE && isSummary:
+		run.Summary = result.GetSummary()
+		t.summarised()
+	case kind == pb.JobKind_JOB_KIND_DELIVER && result.GetDelivery() != nil:
+		run.Delivery, run.Branch = result.GetDelivery(), run.GetSpec().GetBranch()
+		t.enter(pb.RunState_RUN_STATE_SUCCEEDED, "")
+	default:
+		return false
+	}
+	return true
+}
+
+// executed acts on an execution whose changes have been inspected.
+func (t *transition) executed() {
+	execution, steps := t.Execution, runs.Plan(t.Run).GetSteps()
+	t.Execution = nil
+	for _, finished := range execution.GetSteps() {
+		if n := int(finished.GetNumber()); n >= 1 && n <= len(steps) {
+			steps[n-1].Result = finished.GetSummary()
+		}
+	}
+	conversation := &pb.Job{Kind: pb.JobKind_JOB_KIND_EXECUTE, Resumes: execution.GetConversation()}
+	switch {
+	case execution.GetStop() != nil:
+		t.halt(execution.GetStop(), conversation)
+	case execution.GetRequest() != nil:
+		t.ask(&pb.Approval{Gate: pb.Gate_GATE_PATHS, Request: execution.GetRequest()}, conversation)
+	case execution.GetInterruption() != nil:
+		t.replan("the executor asked for a new plan: " + execution.GetReplan())
+	case runs.ReadOnly(t.Run.GetSpec()):
+		t.start(pb.JobKind_JOB_KIND_SUMMARISE)
+	case len(t.Run.GetSpec().GetChecks()) == 0:
+		t.start(pb.JobKind_JOB_KIND_VERIFY)
+	default:
+		t.start(pb.JobKind_JOB_KIND_CHECK)
+	}
+}
+
+func (t *transition) judged() {
+	switch outcome := t.Run.GetVerdict().GetOutcome(); {
+	case outcome != pb.Outcome_OUTCOME_PASSED && outcome != pb.Outcome_OUTCOME_UNVERIFIED:
+		t.replan(cmp.Or(t.Run.GetVerdict().GetSummary(), "the checks failed"))
+	case outcome == pb.Outcome_OUTCOME_UNVERIFIED && len(t.Run.GetDiff().GetFiles()) == 0:
+		const reason = "nothing was changed, and no check shows that the task was already done"
+		runs.Plan(t.Run).Setback = reason
+		t.halt(&pb.Stop{Cause: pb.Cause_CAUSE_BLOCKED, Reason: reason}, &pb.Job{Kind: pb.JobKind_JOB_KIND_PLAN})
+	default:
+		t.start(pb.JobKind_JOB_KIND_SUMMARISE)
+	}
+}
+
+func (t *transition) summarised() {
+	switch {
+	case runs.ReadOnly(t.Run.GetSpec()):
+		t.enter(pb.RunState_RUN_STATE_SUCCEEDED, "")
+	case len(t.Run.GetDiff().GetFiles()) == 0:
+		t.enter(pb.RunState_RUN_STATE_SUCCEEDED, "nothing was changed, and the checks pass as it is")
+	default:
+		t.ask(&pb.Approval{Gate: pb.Gate_GATE_DIFF, Tree: t.Run.GetDiff().GetTree()}, nil)
+	}
+}
+
+// replan goes back to the planner, if the run has a plan left.
+func (t *transition) replan(setback string) {
+	runs.Plan(t.Run).Setback = setback
+	if used := carriedOut(t.Run); used >= t.Run.GetSpec().GetLimits().GetMaxPlans() {
+		reason := fmt.Sprintf("the plan limit is reached after %s: %s", runs.Count(int(used), "plan"), setback)
+		t.halt(&pb.Stop{Cause: pb.Cause_CAUSE_PLAN_LIMIT, Reason: reason}, &pb.Job{Kind: pb.JobKind_JOB_KIND_PLAN})
+		return
+	}
+	t.start(pb.JobKind_JOB_KIND_PLAN)
+}
+
+// Settled is what a cancelled job had spent.
+type Settled struct {
+	JobID string
+	Usage *pb.Usage
+}
+
+func (in Settled) apply(t *transition) error {
+	if t.GetCancelled() == nil || t.GetCancelled().GetId() != in.JobID {
+		return errNoChange
+	}
+	t.Cancelled, t.Run.Usage = nil, journal.Sum(t.Run.GetUsage(), in.Usage)
+	return nil
+}
