@@ -107,3 +107,13 @@ func CheckBranch(ctx context.Context, name string) error {
 	}
 	return nil
 }
+
+// Version says which git is installed, and fails if it is too old.
+func Version(ctx context.Context) (string, error) {
+	version, err := Repo{}.Run(ctx, "version")
+	var major, minor int
+	if _, unread := fmt.Sscanf(version, "git version %d.%d", &major, &minor); unread == nil && major == 2 && minor < 32 {
+		return version, fmt.Errorf("%s is too old; Greenlight needs 2.32 or later", version)
+	}
+	return version, err
+}

@@ -49,15 +49,18 @@ func Publish(ctx context.Context, b *bus.Bus, job *pb.Job) error {
 	return err
 }
 
-// Recall makes every job that a worker holds available at once. It is for a
-// host that knows all earlier workers to be dead, and need not wait out their leases.
+// Recall makes every message that a consumer has handed out available at once. It is
+// for a host that knows all earlier workers to be dead, and need not wait out their leases.
 func Recall(ctx context.Context, b *bus.Bus) error {
-	for _, name := range []string{Gateway, Planner, Executor, Verifier} {
-		consumer, err := b.Jobs.Consumer(ctx, name)
-		if err == nil && consumer.CachedInfo().NumAckPending > 0 {
-			err = b.Jobs.DeleteConsumer(ctx, name)
+	for _, stream := range []jetstream.Stream{b.Jobs, b.Runs} {
+		consumers := stream.ListConsumers(ctx)
+		var err error
+		for consumer := range consumers.Info() {
+			if consumer.NumAckPending > 0 && err == nil {
+				_, err = stream.ResetConsumer(ctx, consumer.Name)
+			}
 		}
-		if err != nil && !errors.Is(err, jetstream.ErrConsumerNotFound) {
+		if err := errors.Join(err, consumers.Err()); err != nil {
 			return err
 		}
 	}

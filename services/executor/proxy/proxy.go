@@ -159,7 +159,9 @@ func (p *Proxy) report(host string, refusal error) {
 var special = prefixes("0.0.0.0/8", "100.64.0.0/10", "168.63.129.16/32", "192.0.0.0/24", "192.0.2.0/24", "198.18.0.0/15",
 	"198.51.100.0/24", "203.0.113.0/24", "240.0.0.0/4", "::/3", "2001::/32", "2001:db8::/32", "2002::/16", "fec0::/10")
 
-func public(ip netip.Addr) bool { return ip.IsGlobalUnicast() && !ip.IsPrivate() && !contains(special, ip) }
+func public(ip netip.Addr) bool {
+	return ip.IsGlobalUnicast() && !ip.IsPrivate() && !contains(special, ip)
+}
 
 func contains(networks []netip.Prefix, ip netip.Addr) bool {
 	return slices.ContainsFunc(networks, func(network netip.Prefix) bool { return network.Contains(ip) })

@@ -20,11 +20,13 @@ import (
 // Local runs the guest as a child process in a private folder, with a clean
 // environment. It isolates nothing, and prepares each sandbox anew.
 type Local struct {
-	// Dir holds the sandboxes, and a cache that they share.
-	Dir string
+	// Cache is a folder that the sandboxes share, for compilers' caches.
+	Cache string
 	// CABundle is a file of certificates, or empty.
 	CABundle string
 }
+
+const folderPattern = "greenlight-sandbox-*"
 
 // inherited is all that commands get of the executor's environment.
 var inherited = []string{"PATH", "LANG", "LC_ALL", "TZ", "GOROOT", "JAVA_HOME", "RUSTUP_HOME"}
@@ -35,13 +37,13 @@ func (l Local) Open(ctx context.Context, spec Spec) (*Box, error) {
 	if err != nil {
 		return nil, Unusable("%v", err)
 	}
-	dir, remove, err := l.makeFolder(program)
+	dir, remove, err := makeFolder(program)
 	if err != nil {
 		return nil, err
 	}
 	in := func(name string) string { return filepath.Join(dir, name) }
 	guest := exec.Command(in("guest"), "serve", in("workspace"), in("state")) //nolint:noctx // it ends when its input closes
-	guest.Env = []string{"HOME=" + in("home"), "TMPDIR=" + in("tmp"), "XDG_CACHE_HOME=" + filepath.Join(l.Dir, "cache"), "GOTOOLCHAIN=local"}
+	guest.Env = []string{"HOME=" + in("home"), "TMPDIR=" + in("tmp"), "XDG_CACHE_HOME=" + l.Cache, "GOTOOLCHAIN=local"}
 	for _, name := range inherited {
 		if value, set := os.LookupEnv(name); set {
 			guest.Env = append(guest.Env, name+"="+value)
@@ -78,11 +80,9 @@ type pipes struct {
 func (p pipes) Close() error { return errors.Join(p.WriteCloser.Close(), p.ReadCloser.Close()) }
 
 // makeFolder lays out one sandbox. It holds a lock there, which tells Sweep that the owner lives.
-func (l Local) makeFolder(program []byte) (dir string, remove func(), err error) {
-	if err := os.MkdirAll(l.Dir, 0o700); err != nil {
-		return "", nil, err
-	}
-	if dir, err = os.MkdirTemp(l.Dir, "box"); err != nil {
+func makeFolder(program []byte) (dir string, remove func(), err error) {
+	// Among the temporary files, where tools that look upwards for a project find none.
+	if dir, err = os.MkdirTemp("", folderPattern); err != nil {
 		return "", nil, err
 	}
 	lock := flock.New(filepath.Join(dir, "lock"))
@@ -104,11 +104,10 @@ func (l Local) makeFolder(program []byte) (dir string, remove func(), err error)
 	return dir, remove, err
 }
 
-// Sweep removes the folders of executors that were killed.
-func (l Local) Sweep(context.Context) error {
-	entries, _ := os.ReadDir(l.Dir)
-	for _, entry := range entries {
-		dir := filepath.Join(l.Dir, entry.Name())
+// Sweep implements Backend.
+func (Local) Sweep(context.Context) error {
+	dirs, _ := filepath.Glob(filepath.Join(os.TempDir(), folderPattern))
+	for _, dir := range dirs {
 		if _, err := os.Stat(filepath.Join(dir, "guest")); err != nil { // written after the lock is taken
 			continue
 		}

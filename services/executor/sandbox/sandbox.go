@@ -11,6 +11,8 @@ import (
 type Backend interface {
 	// Open returns a fresh sandbox that is as Spec.Prepare left it.
 	Open(context.Context, Spec) (*Box, error)
+	// Sweep removes what killed executors left behind.
+	Sweep(context.Context) error
 }
 
 // A Spec describes a sandbox.

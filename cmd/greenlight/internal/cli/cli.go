@@ -1,0 +1,139 @@
+// Package cli is the greenlight command line.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/runs"
+)
+
+// Exit codes.
+const (
+	exitSucceeded   = 0
+	exitFailed      = 1
+	exitUsage       = 2
+	exitWaiting     = 3
+	exitStopped     = 4
+	exitInterrupted = 130
+)
+
+// An app is one invocation.
+type app struct {
+	settings
+	stdout, stderr *ui.Screen
+	// code is the exit code. Unless it is set, an error gives exitUsage.
+	code int
+	// fromEnv holds the flags that took their value from a variable.
+	fromEnv map[string]bool
+}
+
+// Main runs the command that the process was given, and returns its exit code.
+func Main(version string) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	a := &app{stdout: ui.NewScreen(os.Stdout), stderr: ui.NewScreen(os.Stderr), fromEnv: map[string]bool{}}
+	err := a.root(version).ExecuteContext(ctx)
+	a.stderr.Status("")
+	switch {
+	case err == nil:
+		return a.code
+	case ctx.Err() != nil:
+		return exitInterrupted
+	}
+	a.stderr.Print(ui.Red("greenlight:") + " " + runs.Visible(strings.TrimSpace(status.Convert(err).Message())))
+	if a.code == exitSucceeded {
+		return exitUsage
+	}
+	return a.code
+}
+
+func (a *app) root(version string) *cobra.Command {
+	cobra.EnableCommandSorting = false
+	root := &cobra.Command{
+		Use: "greenlight", Version: version, SilenceErrors: true, SilenceUsage: true,
+		Short: "A coding agent that plans, waits for approval, works in a sandbox, and proves the result in a clean one",
+		Example: `  greenlight run "Fix the failing tests" --image python:3.13 --setup "pip install pytest" --check "pytest -q"` + "\n\n" +
+			"  Any flag can be set as GREENLIGHT_<FLAG>. The model is at OPENAI_BASE_URL, with OPENAI_API_KEY.\n" +
+			"  Exit codes: 0 succeeded, 1 failed, 2 bad usage or set-up, 3 waits for a person, 4 rejected or cancelled.",
+		PersistentPreRunE: func(command *cobra.Command, _ []string) error { return a.readEnvironment(command.Flags()) },
+	}
+	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see `%s --help`", err, command.CommandPath())
+	})
+	a.clientFlags(root.PersistentFlags())
+	for _, group := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"Start a run:", []*cobra.Command{a.runCommand(), a.askCommand(), a.reviewCommand()}},
+		{"Look at runs:", []*cobra.Command{a.listCommand(), a.showCommand(), a.watchCommand(), a.diffCommand(), a.fetchCommand()}},
+		{"Decide:", []*cobra.Command{a.approveCommand(), a.reviseCommand(), a.rejectCommand(), a.cancelCommand(), a.continueCommand()}},
+		{"Set up:", []*cobra.Command{a.initCommand(), a.doctorCommand(), a.serveCommand()}},
+	} {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
+		for _, command := range group.commands {
+			// Any command may end up hosting the services, but only `serve` lists their flags.
+			a.hostFlags(command.Flags(), command.Name() != "serve")
+			command.GroupID, command.Flags().SortFlags = group.title, false
+			completeChoices(command)
+			root.AddCommand(command)
+		}
+	}
+	return root
+}
+
+// readEnvironment gives each flag that was left out the value of GREENLIGHT_<FLAG>.
+func (a *app) readEnvironment(flags *pflag.FlagSet) (failure error) {
+	flags.VisitAll(func(flag *pflag.Flag) {
+		name := "GREENLIGHT_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
+		value := strings.TrimSpace(os.Getenv(name))
+		if flag.Changed || value == "" || flag.Annotations[flagOnly] != nil || flag.Name == "help" || flag.Name == "version" {
+			return
+		}
+		if a.fromEnv[flag.Name] = true; flags.Set(flag.Name, value) != nil {
+			failure = errors.Join(failure, fmt.Errorf("%s is %q, which is no value for --%s (%s)", name, value, flag.Name, flag.Usage))
+		}
+	})
+	return failure
+}
+
+// flagOnly marks a flag that no variable sets.
+const flagOnly = "flag-only"
+
+func printJSON(m proto.Message) error {
+	data, err := protojson.MarshalOptions{Multiline: true, EmitDefaultValues: true}.Marshal(m)
+	if err == nil {
+		_, err = fmt.Println(string(data))
+	}
+	return err
+}
+
+// exitCode is the code for where a run stands. One that is still working gives success.
+func exitCode(run *pb.Run) int {
+	switch state := run.GetState(); {
+	case runs.Waiting(run):
+		return exitWaiting
+	case state == pb.RunState_RUN_STATE_REJECTED || state == pb.RunState_RUN_STATE_CANCELLED:
+		return exitStopped
+	case state == pb.RunState_RUN_STATE_FAILED && run.GetCause() == pb.Cause_CAUSE_SETUP:
+		return exitUsage
+	case state == pb.RunState_RUN_STATE_FAILED:
+		return exitFailed
+	}
+	return exitSucceeded
+}

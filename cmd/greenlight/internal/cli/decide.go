@@ -1,0 +1,171 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/runs"
+)
+
+// onRun makes a command that acts on the run named by its one argument.
+func (a *app) onRun(use, short string, work bool, act func(context.Context, *client, *pb.Run) error) *cobra.Command {
+	return &cobra.Command{
+		Use: use, Short: short, ValidArgsFunction: a.completeID,
+		RunE: func(command *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return fmt.Errorf("give one run's id, or the start of it: greenlight %s; `greenlight list` shows them", use)
+			}
+			c, err := a.connect(command.Context(), work)
+			if err != nil {
+				return err
+			}
+			defer c.close()
+			run, err := c.find(command.Context(), args[0])
+			if err != nil {
+				return err
+			}
+			return act(command.Context(), c, run)
+		},
+	}
+}
+
+// answerFlags are those of the commands that answer for a person.
+type answerFlags struct {
+	approval, message string
+	detach            bool
+}
+
+func (f *answerFlags) pinFlag(flags *pflag.FlagSet) {
+	flags.StringVar(&f.approval, "approval", "", "answer only the approval with this `id`, the one that you read")
+}
+
+func (f *answerFlags) messageFlag(flags *pflag.FlagSet, usage string) {
+	flags.StringVarP(&f.message, "message", "m", "", usage)
+	_ = flags.SetAnnotation("message", flagOnly, []string{})
+}
+
+// pending is the approval to answer.
+func (f *answerFlags) pending(run *pb.Run) (string, error) {
+	if id := cmp.Or(f.approval, run.GetApproval().GetId()); id != "" {
+		return id, nil
+	}
+	return "", fmt.Errorf("run %s waits for no approval; its state is: %s", run.GetId(), ui.State(run.GetState()))
+}
+
+func (a *app) approveCommand() *cobra.Command {
+	var f answerFlags
+	command := a.onRun("approve ID", "Approve the plan or the diff that waits", true, func(ctx context.Context, c *client, run *pb.Run) error {
+		approval, err := f.pending(run)
+		if err != nil {
+			return err
+		}
+		// Delivery needs no model.
+		if f.detach || run.GetState() == pb.RunState_RUN_STATE_AWAITING_PLAN_APPROVAL {
+			if err := c.ready(f.detach); err != nil {
+				return err
+			}
+		}
+		if approval == run.GetApproval().GetId() {
+			a.stderr.Print(ui.Bold("Approving " + approval + " of run " + run.GetId()))
+			a.stderr.Text(run.GetApproval().GetText())
+		}
+		response, err := c.Approve(ctx, &pb.ApproveRequest{RunId: run.GetId(), ApprovalId: approval})
+		if err != nil {
+			return err
+		}
+		// A repeated approval can find the run at a later gate, which has not been shown.
+		return a.follow(ctx, c, response.GetRun(), following{detach: f.detach, history: response.GetRun().GetApproval() != nil})
+	})
+	f.pinFlag(command.Flags())
+	detachFlag(command.Flags(), &f.detach)
+	return command
+}
+
+func (a *app) reviseCommand() *cobra.Command {
+	var f answerFlags
+	command := a.onRun("revise ID -m TEXT", "Send the plan or the diff back with feedback", true, func(ctx context.Context, c *client, run *pb.Run) error {
+		if strings.TrimSpace(f.message) == "" {
+			return errors.New(`say what should be different: greenlight revise ID -m "…"`)
+		}
+		approval, err := f.pending(run)
+		if err := cmp.Or(err, c.ready(f.detach)); err != nil {
+			return err
+		}
+		response, err := c.Revise(ctx, &pb.ReviseRequest{RunId: run.GetId(), ApprovalId: approval, Feedback: f.message})
+		if err != nil {
+			return err
+		}
+		return a.follow(ctx, c, response.GetRun(), following{detach: f.detach, history: response.GetRun().GetApproval() != nil})
+	})
+	f.messageFlag(command.Flags(), "the `text` of the feedback")
+	f.pinFlag(command.Flags())
+	detachFlag(command.Flags(), &f.detach)
+	return command
+}
+
+func (a *app) rejectCommand() *cobra.Command {
+	var f answerFlags
+	command := a.onRun("reject ID", "Reject the plan or the diff, and end the run", false, func(ctx context.Context, c *client, run *pb.Run) error {
+		approval, err := f.pending(run)
+		if err != nil {
+			return err
+		}
+		response, err := c.Reject(ctx, &pb.RejectRequest{RunId: run.GetId(), ApprovalId: approval, Reason: f.message})
+		if err != nil {
+			return err
+		}
+		a.stderr.Outcome(response.GetRun())
+		return a.conclude(response.GetRun(), "")
+	})
+	f.messageFlag(command.Flags(), "the `reason`, for the record")
+	f.pinFlag(command.Flags())
+	return command
+}
+
+func (a *app) cancelCommand() *cobra.Command {
+	var f answerFlags
+	command := a.onRun("cancel ID", "End a run in any state", false, func(ctx context.Context, c *client, run *pb.Run) error {
+		response, err := c.CancelRun(ctx, &pb.CancelRunRequest{RunId: run.GetId(), Reason: f.message})
+		if err != nil {
+			return err
+		}
+		return a.follow(ctx, c, response.GetRun(), following{}) // until its work has stopped and been counted
+	})
+	f.messageFlag(command.Flags(), "the `reason`, for the record")
+	return command
+}
+
+func (a *app) continueCommand() *cobra.Command {
+	var (
+		f       answerFlags
+		limits  limitFlags
+		command *cobra.Command
+	)
+	command = a.onRun("continue ID", "Restart a run that needs attention", true, func(ctx context.Context, c *client, run *pb.Run) error {
+		if !runs.Waiting(run) && !runs.Final(run) {
+			return fmt.Errorf("run %s does not need attention; to take up an interrupted run: greenlight watch %[1]s", run.GetId())
+		}
+		totals, err := limits.read(command.Flags())
+		if err := cmp.Or(err, c.ready(f.detach)); err != nil {
+			return err
+		}
+		response, err := c.ContinueRun(ctx, &pb.ContinueRunRequest{RunId: run.GetId(), Message: f.message, Limits: totals, UpdateTime: run.GetUpdateTime()})
+		if err != nil {
+			return err
+		}
+		return a.follow(ctx, c, response.GetRun(), following{detach: f.detach})
+	})
+	command.Long = "Restart a run that needs attention, from where it stopped.\nThe limits are new totals. One that is used up and not given grows by its first value."
+	f.messageFlag(command.Flags(), "`guidance` for the model")
+	limits.add(command.Flags(), true)
+	detachFlag(command.Flags(), &f.detach)
+	return command
+}

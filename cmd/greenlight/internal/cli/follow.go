@@ -1,0 +1,179 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"golang.org/x/term"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/bus"
+	"github.com/greenlight/greenlight/internal/runs"
+)
+
+// following says how to follow a run.
+type following struct {
+	// history shows what happened before the given state too.
+	history bool
+	detach  bool
+}
+
+// follow shows a run from a given state until it ends or waits for someone who is not here.
+func (a *app) follow(ctx context.Context, c *client, run *pb.Run, how following) error {
+	if how.detach {
+		a.stderr.Print("Follow it with: greenlight watch " + run.GetId())
+		return a.conclude(run, run.GetId())
+	}
+	f := &follower{app: a, client: c, run: run, from: run.GetUpdateTime().AsTime(), feed: ui.Feed{Screen: a.stderr}, showing: how.history}
+	err := f.loop(ctx)
+	a.stderr.Status("")
+	if run = f.run; ctx.Err() != nil {
+		a.interrupted(c, run.GetId())
+		return errors.Join(ctx.Err(), a.conclude(run, ""))
+	}
+	if err != nil {
+		return fmt.Errorf("%s\nThe run is kept. Take it up with: greenlight watch %s", status.Convert(err).Message(), run.GetId())
+	}
+	if runs.ReadOnly(run.GetSpec()) && run.GetState() == pb.RunState_RUN_STATE_SUCCEEDED && !a.json {
+		a.stderr.Print("")
+		a.stdout.Prose(runs.Indented("", run.GetSummary())...)
+	} else if run.GetState() == pb.RunState_RUN_STATE_SUCCEEDED && run.GetBranch() == "" {
+		a.stderr.Text(append([]string{"Summary"}, runs.Indented("  ", run.GetSummary())...))
+	}
+	a.stderr.Outcome(run)
+	if run.GetBranch() != "" {
+		err = a.bringHome(ctx, c, run)
+	}
+	failure := a.conclude(run, run.GetBranch())
+	if err != nil {
+		a.code = exitFailed
+	}
+	return errors.Join(err, failure)
+}
+
+// conclude sets the exit code, and prints for a script either the run or one plain line.
+func (a *app) conclude(run *pb.Run, line string) error {
+	if a.code = exitCode(run); a.json {
+		return printJSON(run)
+	}
+	if line != "" && !a.stdout.Live {
+		a.stdout.Print(runs.Line(line))
+	}
+	return nil
+}
+
+func (a *app) interrupted(c *client, id string) {
+	fate := "Run " + id + " is paused with its work kept. It goes on when greenlight next works on any run here."
+	if c.lasting() {
+		fate = "Run " + id + " goes on at the server."
+	}
+	a.stderr.Prose("", ui.Yellow("Interrupted.")+" "+fate)
+	a.stderr.Print("  To resume: greenlight watch "+id, "  To end it: greenlight cancel "+id)
+}
+
+type follower struct {
+	*app
+	client *client
+	feed   ui.Feed
+	// run is the newest state, and from is the time of the first that is not history.
+	run     *pb.Run
+	from    time.Time
+	showing bool
+	prompt  prompt
+}
+
+func (f *follower) loop(ctx context.Context) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	events, failed := make(chan *pb.WatchRunResponse), make(chan error, 1)
+	go func(id string) { failed <- f.client.watch(ctx, id, events) }(f.run.GetId())
+	ticker := time.NewTicker(100 * time.Millisecond)
+	defer ticker.Stop()
+	for done := false; !done; {
+		var err error
+		select {
+		case event := <-events:
+			done = f.see(event)
+		case line := <-f.prompt.lines():
+			done, err = f.answer(ctx, line)
+		case <-ticker.C:
+			f.feed.Tick()
+			// The holder may have left the run to this process.
+			if !runs.Waiting(f.run) && !runs.Final(f.run) && f.run.GetState() != pb.RunState_RUN_STATE_DELIVERING {
+				err = f.client.canWork()
+			}
+		case err = <-failed:
+			done = true
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// see shows an event, and reports whether the run now waits for someone who is not here.
+func (f *follower) see(event *pb.WatchRunResponse) (done bool) {
+	run := event.GetRun()
+	current := run != nil && !run.GetUpdateTime().AsTime().Before(f.from)
+	if current && f.prompt.open {
+		f.stderr.Print("", ui.Faint("It was answered elsewhere."))
+		f.prompt.open = false
+	}
+	if f.showing = f.showing || current; f.showing {
+		f.feed.Show(event)
+	} else if run != nil {
+		f.feed.Skip(run)
+	}
+	if !current {
+		return false
+	}
+	if f.run = run; run.GetApproval() == nil {
+		return runs.Waiting(run) // a run that has ended ends its stream
+	}
+	if run.GetApproval().GetGate() != pb.Gate_GATE_PLAN { // the feed has shown the plan
+		f.stderr.Text(run.GetApproval().GetText())
+	}
+	if !term.IsTerminal(int(os.Stdin.Fd())) || !f.stderr.Terminal {
+		return true
+	}
+	f.stderr.Print("", ui.Faint(ui.Spent(run.GetUsage(), run.GetUsage().GetTime().AsDuration())))
+	f.ask()
+	return false
+}
+
+// watch sends a run's events from its start, each once, across changes of gateway.
+func (c *client) watch(ctx context.Context, id string, events chan<- *pb.WatchRunResponse) error {
+	const patience = 2 * time.Minute
+	request := &pb.WatchRunRequest{RunId: id}
+	for lost := time.Now(); ; {
+		stream, err := c.WatchRun(ctx, request)
+		opened := time.Now()
+		for err == nil {
+			var event *pb.WatchRunResponse
+			if event, err = stream.Recv(); err == nil {
+				request.After, lost = event.GetCursor(), time.Now()
+				select {
+				case events <- event:
+				case <-ctx.Done():
+				}
+			}
+		}
+		if time.Since(opened) > patience/4 { // it was well, and only quiet
+			lost = time.Now()
+		}
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if status.Code(err) != codes.Unavailable || time.Since(lost) > patience || bus.Sleep(ctx, 50*time.Millisecond) != nil {
+			return err
+		}
+	}
+}

@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"context"
+	"strings"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+)
+
+// A prompt is the question at a gate. Events go on arriving while it is open.
+type prompt struct {
+	input ui.Input
+	open  bool
+	// revising means that the next line is the feedback.
+	revising bool
+}
+
+func (p *prompt) lines() <-chan ui.Line {
+	if !p.open {
+		return nil
+	}
+	return p.input.Next()
+}
+
+func (f *follower) ask() {
+	question, more := "Carry out this plan?", ""
+	switch f.run.GetApproval().GetGate() {
+	case pb.Gate_GATE_PATHS:
+		question = "Allow these paths?"
+	case pb.Gate_GATE_DIFF:
+		question, more = "Deliver this diff?", "whole [d]iff, "
+	default:
+	}
+	f.prompt.input.Discard()
+	f.prompt.open, f.prompt.revising = true, false
+	f.stderr.Prompt(ui.Bold(question) + " [a]pprove, [r]evise, re[j]ect, " + more + "[l]ater: ")
+}
+
+// answer acts on a typed line, and reports whether the person is leaving the gate unanswered.
+func (f *follower) answer(ctx context.Context, line ui.Line) (leave bool, err error) {
+	f.prompt.input.Taken()
+	id, approval := f.run.GetId(), f.run.GetApproval().GetId()
+	switch word := strings.ToLower(line.Text); {
+	case line.EOF:
+		f.stderr.Print("")
+		return true, nil
+	case f.prompt.revising && word != "":
+		_, err = f.client.Revise(ctx, &pb.ReviseRequest{RunId: id, ApprovalId: approval, Feedback: line.Text})
+	case word == "a" || word == "approve" || word == "y" || word == "yes":
+		_, err = f.client.Approve(ctx, &pb.ApproveRequest{RunId: id, ApprovalId: approval})
+	case word == "j" || word == "reject":
+		_, err = f.client.Reject(ctx, &pb.RejectRequest{RunId: id, ApprovalId: approval})
+	case word == "r" || word == "revise":
+		f.prompt.revising = true
+		f.stderr.Prompt("What should be different? ")
+		return false, nil
+	case word == "l" || word == "later" || word == "q":
+		return true, nil
+	default:
+		if (word == "d" || word == "diff") && f.run.GetApproval().GetGate() == pb.Gate_GATE_DIFF {
+			err = showPatch(ctx, f.client, f.run, f.stderr)
+		}
+		f.ask()
+		return false, err
+	}
+	if f.prompt.open = false; status.Code(err) == codes.FailedPrecondition { // someone was quicker, and the feed will say how
+		f.stderr.Prose(ui.Yellow(status.Convert(err).Message()))
+		return false, nil
+	}
+	return false, err
+}

@@ -1,0 +1,97 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/docker/go-units"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/bus"
+	"github.com/greenlight/greenlight/internal/git"
+	"github.com/greenlight/greenlight/internal/source"
+)
+
+// locate finds the top of the local repository, or gives "" if the run has none.
+func (f *startFlags) locate(ctx context.Context) (string, error) {
+	if f.noRepo || source.IsURL(f.repo) {
+		return "", nil
+	}
+	root, err := source.Root(ctx, f.repo)
+	if err != nil && f.spec.GetKind() == pb.RunKind_RUN_KIND_ASK {
+		return "", fmt.Errorf("%w; for a question about no code, pass --no-repo", err)
+	}
+	if err != nil || f.spec.GetKind() != pb.RunKind_RUN_KIND_CHANGE {
+		return root, err
+	}
+	// Found now, this costs nothing; found at delivery, it comes after the whole run.
+	return root, checkFree(ctx, git.Repo{Dir: root}, cmp.Or(f.spec.GetBranch(), "greenlight/id"))
+}
+
+// attachSource names a remote repository in the request, or uploads a local one.
+func (a *app) attachSource(ctx context.Context, c *client, request *pb.CreateRunRequest, f *startFlags, root string) error {
+	if f.noRepo {
+		return nil
+	}
+	if root == "" && !strings.HasPrefix(f.repo, "file://") {
+		a.stderr.Status("fetching the repository…")
+		request.Source = &pb.CreateRunRequest_Remote{Remote: &pb.Remote{Url: f.repo, Ref: f.source.Ref, ReviewBase: f.source.ReviewBase}}
+		return nil
+	}
+	a.stderr.Status("reading the repository…")
+	archive, err := os.CreateTemp("", "greenlight-source-")
+	if err != nil {
+		return err
+	}
+	defer archive.Close()
+	_ = os.Remove(archive.Name()) // it lives as long as it is open
+	if root == "" {
+		err = source.Remote(ctx, f.repo, "file:https:http:ssh", f.source, archive)
+	} else {
+		err = source.Folder(ctx, root, f.source, archive)
+	}
+	if err != nil {
+		return err
+	}
+	id, err := a.upload(ctx, c, archive)
+	for try := 0; status.Code(err) == codes.Unavailable && try < 5 && bus.Sleep(ctx, 100*time.Millisecond<<try) == nil; try++ {
+		id, err = a.upload(ctx, c, archive)
+	}
+	request.Source = &pb.CreateRunRequest_Upload{Upload: &pb.Upload{UploadId: id, Origin: strings.ToValidUTF8(cmp.Or(root, f.repo), "?")}}
+	return err
+}
+
+func (a *app) upload(ctx context.Context, c *client, archive *os.File) (string, error) {
+	size, err := archive.Seek(0, io.SeekEnd)
+	if err != nil {
+		return "", err
+	}
+	stream, err := c.UploadSource(ctx)
+	if err != nil {
+		return "", err
+	}
+	const part = 1 << 20
+	for sent := int64(0); sent < size; sent += part {
+		a.stderr.Status(fmt.Sprintf("uploading %s of %s", units.HumanSize(float64(sent)), units.HumanSize(float64(size))))
+		data := make([]byte, min(part, size-sent))
+		if _, err := archive.ReadAt(data, sent); err != nil {
+			return "", err
+		}
+		if err := stream.Send(&pb.UploadSourceRequest{Data: data}); errors.Is(err, io.EOF) {
+			break // the reason comes with the response
+		} else if err != nil {
+			return "", err
+		}
+	}
+	a.stderr.Status("storing " + units.HumanSize(float64(size)))
+	response, err := stream.CloseAndRecv()
+	return response.GetUploadId(), err
+}

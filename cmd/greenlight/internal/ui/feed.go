@@ -1,0 +1,133 @@
+package ui
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/journal"
+	"github.com/greenlight/greenlight/internal/runs"
+)
+
+// A Feed tells a run's story as its events arrive.
+type Feed struct {
+	Screen *Screen
+
+	run *pb.Run
+	// usage is the run's, with the calls of the job in progress.
+	usage *pb.Usage
+	// worked is the working time before since, which is when this job began.
+	worked time.Duration
+	since  time.Time
+	// step counts the finished steps, and announced is the last whose title was shown.
+	step, announced int
+	note            string
+	frame           int
+}
+
+// Skip takes in a state of the run without showing it.
+func (f *Feed) Skip(run *pb.Run) {
+	f.run, f.usage, f.note, f.step = run, run.GetUsage(), "", 0
+	f.worked, f.since = run.GetUsage().GetTime().AsDuration(), time.Now()
+	for _, step := range runs.Plan(run).GetSteps() {
+		if step.GetResult() != "" {
+			f.step++
+		}
+	}
+}
+
+// Show prints one event.
+func (f *Feed) Show(response *pb.WatchRunResponse) {
+	s := f.Screen
+	if response.GetToolUse() != nil || response.GetModelCall() != nil || response.GetStep() != nil {
+		f.announceStep()
+	}
+	switch event := response.GetEvent().(type) {
+	case *pb.WatchRunResponse_Run:
+		before := f.run
+		f.Skip(event.Run)
+		f.showChange(before, event.Run)
+	case *pb.WatchRunResponse_ModelCall:
+		f.usage, f.note = journal.Sum(f.usage, event.ModelCall.GetUsage()), ""
+	case *pb.WatchRunResponse_Note:
+		if f.note = runs.Line(event.Note.GetText()); !event.Note.GetTransient() || !s.Live {
+			s.Prose("  " + Faint(f.note))
+			f.note = ""
+		}
+	case *pb.WatchRunResponse_ToolUse:
+		line := Faint(runs.Line(event.ToolUse.GetName() + " " + event.ToolUse.GetSubject()))
+		if event.ToolUse.GetFailed() {
+			line = Yellow("failed: ") + line
+		}
+		s.Brief("    " + line)
+	case *pb.WatchRunResponse_Step:
+		s.Brief(fmt.Sprintf("    %s %.300s", Green("✓"), runs.Line(event.Step.GetSummary())))
+		f.step = int(event.Step.GetNumber())
+	}
+}
+
+func (f *Feed) showChange(before, run *pb.Run) {
+	s := f.Screen
+	if before == nil {
+		s.Header(run)
+	}
+	if before.GetBaseline() == nil {
+		s.checks(run.GetBaseline(), ", before any change", 3)
+	}
+	if !proto.Equal(before.GetVerdict(), run.GetVerdict()) {
+		s.checks(run.GetVerdict().GetChecks(), "", 10)
+	}
+	for _, plan := range run.GetPlans()[len(before.GetPlans()):] {
+		s.Text(runs.PlanText(run, plan))
+	}
+	for _, decision := range run.GetDecisions()[len(before.GetDecisions()):] {
+		f.showDecision(before, run, decision)
+	}
+	if state := State(run.GetState()); run.GetState() != before.GetState() && !runs.Waiting(run) && !runs.Final(run) {
+		s.Print("", Bold(strings.ToUpper(state[:1])+state[1:]))
+		if setback := runs.Plan(run).GetSetback(); run.GetState() == pb.RunState_RUN_STATE_PLANNING && setback != "" {
+			s.Prose("  again, because " + runs.Line(setback))
+		}
+		f.announced = 0
+	}
+}
+
+// showDecision shows what passed a gate with nobody looking.
+func (f *Feed) showDecision(before, run *pb.Run, decision *pb.Decision) {
+	if before.GetApproval() != nil {
+		return
+	}
+	switch decision.GetGate() {
+	case pb.Gate_GATE_DIFF:
+		f.Screen.Text(runs.DiffText(run))
+	case pb.Gate_GATE_PATHS:
+		f.Screen.Prose("  " + Cyan("may also change: "+runs.Line(strings.Join(runs.Plan(run).GetAddedPaths(), ", "))))
+	default:
+		f.Screen.Print("")
+	}
+	f.Screen.Print("  " + Faint("approved automatically"))
+}
+
+// announceStep names the step in hand, once the model is seen to work on it.
+func (f *Feed) announceStep() {
+	steps := runs.Plan(f.run).GetSteps()
+	if f.run.GetState() == pb.RunState_RUN_STATE_EXECUTING && f.step < len(steps) && f.announced != f.step+1 {
+		f.announced = f.step + 1
+		f.Screen.Prose(fmt.Sprintf("  %d/%d %s", f.announced, len(steps), runs.Line(steps[f.step].GetTitle())))
+	}
+}
+
+// Tick redraws the status line.
+func (f *Feed) Tick() {
+	if f.run == nil || runs.Waiting(f.run) || runs.Final(f.run) {
+		f.Screen.Status("")
+		return
+	}
+	spinner := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
+	f.frame++
+	line := fmt.Sprintf("%s %s · %s", Cyan(string(spinner[f.frame%len(spinner)])), State(f.run.GetState()), Spent(f.usage, f.worked+time.Since(f.since)))
+	f.Screen.Status(line + "  " + Faint(f.note))
+}

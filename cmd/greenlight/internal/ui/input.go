@@ -1,0 +1,47 @@
+package ui
+
+import (
+	"bufio"
+	"os"
+	"strings"
+)
+
+// Input reads answers from a terminal, one line for each question.
+type Input struct {
+	reader  *bufio.Reader
+	pending chan Line
+}
+
+// A Line is what was typed. EOF is set if the input has ended.
+type Line struct {
+	Text string
+	EOF  bool
+}
+
+// Discard drops what was typed ahead, so that no stray key answers a question that nobody has read.
+func (in *Input) Discard() {
+	discardInput(int(os.Stdin.Fd()))
+	select {
+	case <-in.pending:
+		in.pending = nil
+	default:
+	}
+}
+
+// Next delivers the next line. Call Taken after receiving it.
+func (in *Input) Next() <-chan Line {
+	if in.reader == nil {
+		in.reader = bufio.NewReader(os.Stdin)
+	}
+	if in.pending == nil {
+		in.pending = make(chan Line, 1)
+		go func(lines chan<- Line) {
+			text, err := in.reader.ReadString('\n')
+			lines <- Line{Text: strings.ToValidUTF8(strings.TrimSpace(text), "?"), EOF: err != nil}
+		}(in.pending)
+	}
+	return in.pending
+}
+
+// Taken says that the line from Next has been received.
+func (in *Input) Taken() { in.pending = nil }

@@ -1,0 +1,106 @@
+// Package ui shows runs to a person: in colour and with a live status line on
+// a terminal, and as plain lines anywhere else.
+package ui
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"sync"
+
+	"charm.land/lipgloss/v2"
+	"github.com/charmbracelet/colorprofile"
+	"github.com/charmbracelet/x/ansi"
+	"golang.org/x/term"
+)
+
+func paint(style lipgloss.Style) func(...string) string {
+	return style.TabWidth(lipgloss.NoTabConversion).Render
+}
+
+// Styles. Each takes one line of text that is already safe to show.
+var (
+	Bold   = paint(lipgloss.NewStyle().Bold(true))
+	Faint  = paint(lipgloss.NewStyle().Faint(true))
+	Green  = paint(lipgloss.NewStyle().Foreground(lipgloss.Green))
+	Red    = paint(lipgloss.NewStyle().Foreground(lipgloss.Red))
+	Yellow = paint(lipgloss.NewStyle().Foreground(lipgloss.Yellow))
+	Cyan   = paint(lipgloss.NewStyle().Foreground(lipgloss.Cyan))
+)
+
+// A Screen is standard output or error. It is safe for concurrent use.
+type Screen struct {
+	file *os.File
+	// styled drops the styles that the destination should not get.
+	styled io.Writer
+	// Live is set for a Terminal that can redraw a line.
+	Terminal, Live bool
+
+	mu     sync.Mutex
+	status bool
+}
+
+// NewScreen looks at what file is, and at NO_COLOR and TERM.
+func NewScreen(file *os.File) *Screen {
+	styled := colorprofile.NewWriter(file, os.Environ())
+	if os.Getenv("NO_COLOR") != "" {
+		styled.Profile = colorprofile.NoTTY
+	}
+	terminal := term.IsTerminal(int(file.Fd()))
+	return &Screen{file: file, styled: styled, Terminal: terminal, Live: terminal && os.Getenv("TERM") != "dumb"}
+}
+
+// Print writes lines above the status line.
+func (s *Screen) Print(lines ...string) {
+	if len(lines) > 0 {
+		s.write(strings.Join(lines, "\n")+"\n", false)
+	}
+}
+
+// Prose is Print that folds long lines between words, keeping their indentation.
+func (s *Screen) Prose(lines ...string) {
+	for _, line := range lines {
+		plain := ansi.Strip(line)
+		indent := strings.Repeat(" ", len(plain)-len(strings.TrimLeft(plain, " ")))
+		if width := min(s.width(), 110); s.Live && ansi.StringWidth(line) > width && len(indent) < width/2 {
+			line = strings.ReplaceAll(ansi.Wrap(line, width-len(indent), ""), "\n", "\n"+indent)
+		}
+		s.Print(line)
+	}
+}
+
+// Brief is Print for a line that may be cut at the terminal's edge.
+func (s *Screen) Brief(line string) {
+	if s.Live {
+		line = ansi.Truncate(line, s.width()-1, "…")
+	}
+	s.Print(line)
+}
+
+// Prompt writes text and leaves the cursor after it.
+func (s *Screen) Prompt(text string) { s.write(text, false) }
+
+// Status replaces the status line, or with "" removes it. Only a terminal has one.
+func (s *Screen) Status(line string) {
+	if s.Live {
+		s.write(ansi.Truncate(line, s.width()-1, "…"), line != "")
+	}
+}
+
+func (s *Screen) write(text string, isStatus bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.status {
+		_, _ = fmt.Fprint(s.file, "\r"+ansi.EraseLineRight)
+	}
+	_, _ = io.WriteString(s.styled, text)
+	s.status = isStatus
+}
+
+func (s *Screen) width() int {
+	if width, _, err := term.GetSize(int(s.file.Fd())); err == nil && width > 20 {
+		return width
+	}
+	return 80
+}

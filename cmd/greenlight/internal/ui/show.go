@@ -1,0 +1,195 @@
+package ui
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/runs"
+)
+
+// State names a state in words, such as "awaiting plan approval".
+func State(state pb.RunState) string {
+	return strings.ToLower(strings.ReplaceAll(strings.TrimPrefix(state.String(), "RUN_STATE_"), "_", " "))
+}
+
+// Colour is the style for a run's state.
+func Colour(run *pb.Run) func(...string) string {
+	switch state := run.GetState(); {
+	case state == pb.RunState_RUN_STATE_SUCCEEDED:
+		return Green
+	case runs.Final(run):
+		return Red
+	case runs.Waiting(run) || state == pb.RunState_RUN_STATE_AWAITING_PLAN_APPROVAL || state == pb.RunState_RUN_STATE_AWAITING_DIFF_APPROVAL:
+		return Yellow
+	}
+	return Cyan
+}
+
+// Spent sums up a usage, such as "42s · 5 model calls · 12.3k tokens".
+func Spent(usage *pb.Usage, elapsed time.Duration) string {
+	tokens := float64(usage.GetInputTokens() + usage.GetOutputTokens())
+	amount := fmt.Sprint(tokens)
+	if tokens >= 1e6 {
+		amount = fmt.Sprintf("%.2fM", tokens/1e6)
+	} else if tokens >= 1e3 {
+		amount = fmt.Sprintf("%.1fk", tokens/1e3)
+	}
+	if usage.GetEstimated() {
+		amount = "about " + amount
+	}
+	text := fmt.Sprintf("%s · %s · %s tokens", elapsed.Round(time.Second), runs.Count(int(usage.GetModelCalls()), "model call"), amount)
+	if usage.GetCost() > 0 {
+		text += fmt.Sprintf(" · $%.2f", usage.GetCost())
+	}
+	return text
+}
+
+// Header shows what a run was asked, and the settings that it got.
+func (s *Screen) Header(run *pb.Run) {
+	spec, source := run.GetSpec(), run.GetSource()
+	s.Brief(Bold("Run "+run.GetId()) + "  " + fmt.Sprintf("%.200s", runs.Line(spec.GetTask())))
+	field := func(name, value string) {
+		if value != "" {
+			s.Prose("  " + Faint(fmt.Sprintf("%-8s", name)) + runs.Line(value))
+		}
+	}
+	origin := source.GetOrigin()
+	if source.GetHead() != "" {
+		origin += fmt.Sprintf(" at %.10s", source.GetHead())
+	}
+	if n := source.GetUncommittedFiles(); n > 0 {
+		origin += ", with uncommitted work in " + runs.Count(int(n), "file")
+	}
+	field("source", origin)
+	field("image", spec.GetEnvironment().GetImage())
+	if spec.GetEnvironment().GetSandbox() == pb.Sandbox_SANDBOX_LOCAL {
+		field("sandbox", "local, with no isolation")
+	}
+	field("setup", spec.GetEnvironment().GetSetup())
+	for _, check := range spec.GetChecks() {
+		field("check", check)
+	}
+	if len(spec.GetChecks()) == 0 && !runs.ReadOnly(spec) {
+		field("check", "none, so the result will be unverified; give one with --check")
+	}
+	field("hosts", strings.Join(spec.GetAllowHosts(), ", "))
+	field("model", spec.GetModel())
+}
+
+// Text shows a plan or a diff gate's text, as the runs package writes them.
+func (s *Screen) Text(lines []string) {
+	s.Print("")
+	for i, line := range lines {
+		switch {
+		case strings.HasPrefix(line, "diff --git "):
+			s.Patch(lines[i:])
+			return
+		case strings.HasPrefix(line, "Risk: "):
+			line = Yellow(line)
+		case strings.HasPrefix(line, "     may change: "):
+			line = Cyan(line)
+		case strings.HasPrefix(line, "Left in the sandbox: "):
+			line = Faint(line)
+		case !strings.HasPrefix(line, " "):
+			line = Bold(line)
+		}
+		s.Prose(line)
+	}
+}
+
+// Patch shows the visible lines of a patch in colour.
+func (s *Screen) Patch(lines []string) {
+	inHunk := false
+	for _, line := range lines {
+		switch {
+		case strings.HasPrefix(line, "@@"):
+			inHunk, line = true, Cyan(line)
+		case !inHunk || strings.HasPrefix(line, "diff "):
+			inHunk, line = false, Bold(line)
+		case strings.HasPrefix(line, "+"):
+			line = Green(line)
+		case strings.HasPrefix(line, "-"):
+			line = Red(line)
+		}
+		s.Print(line)
+	}
+}
+
+// checks shows how each check ended, with the end of the output of those that failed.
+func (s *Screen) checks(checks *pb.CheckRun, suffix string, tail int) {
+	for _, result := range checks.GetResults() {
+		ending := fmt.Sprintf(" %s %s%s", runs.Line(result.GetCommand()), runs.Ending(result), suffix)
+		if runs.Passed(result) {
+			s.Prose("  " + Green("✓") + ending)
+			continue
+		}
+		s.Prose("  " + Red("✗") + ending)
+		output := slices.DeleteFunc(runs.Indented("      ", result.GetOutput()), func(line string) bool { return line == "" })
+		for _, line := range output[max(0, len(output)-tail):] {
+			s.Brief(Faint(line))
+		}
+	}
+}
+
+// Run shows all there is to know of a run as it stands.
+func (s *Screen) Run(run *pb.Run) {
+	s.Header(run)
+	gate := run.GetApproval().GetGate()
+	for _, plan := range run.GetPlans() {
+		s.Text(runs.PlanText(run, plan))
+		for i, step := range plan.GetSteps() {
+			if step.GetResult() != "" {
+				s.Prose(fmt.Sprintf("  %s %d. %s", Green("✓"), i+1, runs.Line(step.GetResult())))
+			}
+		}
+		if plan.GetSetback() != "" {
+			s.Prose("  " + Red("✗") + " " + runs.Line(plan.GetSetback()))
+		}
+	}
+	if run.GetVerdict().GetOutcome() == pb.Outcome_OUTCOME_FAILED {
+		s.Print("")
+		s.checks(run.GetVerdict().GetChecks(), "", 20)
+	}
+	switch {
+	case gate == pb.Gate_GATE_DIFF || gate == pb.Gate_GATE_PATHS:
+		s.Text(run.GetApproval().GetText())
+	case run.GetDiff() != nil:
+		s.Text(runs.DiffText(run))
+	case run.GetSummary() != "":
+		s.Text(append([]string{"Answer"}, runs.Indented("  ", run.GetSummary())...))
+	}
+	s.Outcome(run)
+}
+
+// Outcome says where a run stands, and what a person can do next.
+func (s *Screen) Outcome(run *pb.Run) {
+	state, id := State(run.GetState()), run.GetId()
+	s.Print("", Colour(run)(Bold(strings.ToUpper(state[:1])+state[1:]))+"  "+Faint(Spent(run.GetUsage(), run.GetUsage().GetTime().AsDuration())))
+	if run.GetApproval() == nil {
+		s.Prose(runs.Indented("  ", run.GetReason())...)
+	}
+	switch {
+	case run.GetApproval() != nil:
+		s.Print("  greenlight approve "+id+" --approval "+run.GetApproval().GetId(), "  greenlight revise "+id+` -m "what should be different"`, "  greenlight reject "+id)
+	case runs.Waiting(run):
+		if len(run.GetDiff().GetFiles()) > 0 {
+			s.Print("  The work is kept: greenlight diff " + id)
+		}
+		s.Print("  greenlight continue "+id+` [-m "guidance"]`, "  greenlight cancel "+id)
+	case run.GetBranch() != "":
+		s.Print(fmt.Sprintf("  commit %.10s for branch %s", run.GetDelivery().GetCommit(), runs.Line(run.GetBranch())))
+	}
+}
+
+// List shows one line for each run.
+func (s *Screen) List(all []*pb.Run) {
+	const row = "%-12s  %s  %-12s  %s"
+	s.Print(Faint(fmt.Sprintf(row, "ID", fmt.Sprintf("%-22s", "STATE"), "CREATED", "TASK")))
+	for _, run := range all {
+		s.Brief(fmt.Sprintf(row, run.GetId(), Colour(run)(fmt.Sprintf("%-22s", State(run.GetState()))),
+			run.GetCreateTime().AsTime().Local().Format("Jan _2 15:04"), runs.Line(run.GetSpec().GetTask())))
+	}
+}

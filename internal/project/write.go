@@ -1,0 +1,32 @@
+package project
+
+import (
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+)
+
+// Write gives a commented greenlight.yaml for a spec's image, setup and checks.
+func Write(spec *pb.RunSpec) string {
+	var out strings.Builder
+	section := func(comment, key string, value any, given bool, example string) {
+		out.WriteString("# " + comment + "\n")
+		if given {
+			encoder := yaml.NewEncoder(&out)
+			encoder.SetIndent(2)
+			_ = encoder.Encode(map[string]any{key: value}) // strings always encode
+			_ = encoder.Close()
+		} else {
+			out.WriteString("# " + key + ": " + example + "\n")
+		}
+		out.WriteString("\n")
+	}
+	environment := spec.GetEnvironment()
+	section("The container in which commands run.", "image", environment.GetImage(), true, "")
+	section("Installs dependencies, once for each commit. Only this may reach the network.", "setup", environment.GetSetup(), environment.GetSetup() != "", "make deps")
+	section("Each must exit 0 in a clean sandbox. With none, results are unverified.", "checks", spec.GetChecks(), len(spec.GetChecks()) > 0, "[make test]")
+	out.WriteString("# Also: model, max_plans, max_model_calls, max_tokens, max_cost, max_time, command_timeout.\n")
+	return out.String()
+}
