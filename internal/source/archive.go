@@ -60,9 +60,15 @@ func (t *taking) stageConfig() error {
 // addCheckout adds the files in a repository's index as they are on disk, where
 // filters and line endings have already been applied.
 func (t *taking) addCheckout(ctx context.Context, archive *zip.Writer, repo git.Repo, prefix string) error {
-	entries, err := repo.List(ctx, "ls-files", "-z", "--stage")
+	entries, err := repo.List(ctx, "ls-files", "-z", "-v", "--stage")
 	if err != nil {
 		return err
+	}
+	committed := filepath.Join(t.temp, "overlooked")
+	if prefix == "" {
+		if err := t.checkOutOverlooked(ctx, entries, committed); err != nil {
+			return err
+		}
 	}
 	var previous string
 	for _, entry := range entries {
@@ -72,7 +78,10 @@ func (t *taking) addCheckout(ctx context.Context, archive *zip.Writer, repo git.
 		}
 		previous = path
 		name, onDisk := prefix+path, filepath.Join(repo.Dir, path)
-		switch entry[:6] {
+		if prefix == "" && overlooked(entry) {
+			onDisk = filepath.Join(committed, path)
+		}
+		switch entry[2:8] {
 		case "160000":
 			err = t.addSubmodule(ctx, archive, name, onDisk)
 		case "120000":
@@ -87,6 +96,25 @@ func (t *taking) addCheckout(ctx context.Context, archive *zip.Writer, repo git.
 		}
 	}
 	return ctx.Err()
+}
+
+// overlooked spots, in `ls-files -v --stage`, a file whose state on disk git is told to ignore:
+// one outside a sparse checkout, or a local setting that must not be committed.
+func overlooked(entry string) bool { return entry[0] != 'H' && entry[2:8] != "160000" }
+
+// checkOutOverlooked writes such files to dir as the base has them, so that what is checked is what is delivered.
+func (t *taking) checkOutOverlooked(ctx context.Context, entries []string, dir string) error {
+	var paths strings.Builder
+	for _, entry := range entries {
+		if _, path, _ := strings.Cut(entry, "\t"); overlooked(entry) {
+			paths.WriteString(path + "\x00")
+		}
+	}
+	if paths.Len() == 0 {
+		return nil
+	}
+	_, err := t.repo.With("GIT_INDEX_FILE="+t.staged(".git/index")).Feed(ctx, paths.String(), "checkout-index", "--prefix="+dir+"/", "-z", "--stdin")
+	return err
 }
 
 func (t *taking) addSubmodule(ctx context.Context, archive *zip.Writer, name, dir string) error {
@@ -104,7 +132,7 @@ func addFile(archive *zip.Writer, name string, mode fs.FileMode, onDisk string) 
 		content, mode = strings.NewReader(target), fs.ModeSymlink|0o777
 	} else {
 		file, err := os.Open(onDisk)
-		if errors.Is(err, fs.ErrNotExist) { // left out by a sparse checkout
+		if errors.Is(err, fs.ErrNotExist) { // deleted in a submodule
 			return nil
 		}
 		if err != nil {

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/greenlight/greenlight/internal/git"
 	"github.com/greenlight/greenlight/internal/tree"
 )
@@ -60,6 +62,8 @@ type taking struct {
 	repo     git.Repo
 	temp     string
 	manifest tree.Manifest
+	// indexed is when the user's index was written.
+	indexed time.Time
 }
 
 func snapshot(ctx context.Context, root, reviewBase string, w io.Writer) error {
@@ -91,6 +95,7 @@ func (t *taking) borrow(ctx context.Context) error {
 	theirIndex, theirObjects, _ := strings.Cut(out, "\n")
 	index, objects := filepath.Join(t.temp, "index"), filepath.Join(t.temp, "objects")
 	if info, err := os.Stat(theirIndex); err == nil {
+		t.indexed = info.ModTime()
 		data, err := os.ReadFile(theirIndex)
 		// Git tells by the index's time which files may have changed without a trace.
 		if err := errors.Join(err, os.WriteFile(index, data, 0o600), os.Chtimes(index, time.Time{}, info.ModTime())); err != nil {
@@ -131,10 +136,31 @@ func (t *taking) stage(ctx context.Context) error {
 		return err
 	}
 	staging := t.repo.With("GIT_CONFIG_PARAMETERS='core.splitIndex=false' 'core.safecrlf=false' 'core.trustctime=true' 'core.checkStat=default'")
+	if err := t.distrustRecent(ctx, staging); err != nil {
+		return err
+	}
 	if _, err := staging.Run(ctx, "add", "--update"); err != nil {
 		return err
 	}
 	_, err = staging.Feed(ctx, add.String(), "update-index", "--add", "--replace", "-z", "--stdin")
+	return err
+}
+
+// distrustRecent makes git read the files that changed after the index was written.
+// It compares times in whole seconds, so could take one of them for unchanged.
+func (t *taking) distrustRecent(ctx context.Context, staging git.Repo) error {
+	entries, err := staging.List(ctx, "ls-files", "-z", "-v", "--stage")
+	var recent strings.Builder
+	for _, entry := range entries {
+		_, path, _ := strings.Cut(entry, "\t")
+		var stat unix.Stat_t
+		if entry[0] == 'H' && unix.Lstat(filepath.Join(t.repo.Dir, path), &stat) == nil && stat.Ctim.Nano() >= t.indexed.UnixNano() {
+			recent.WriteString(entry[2:] + "\x00")
+		}
+	}
+	if err == nil && recent.Len() > 0 {
+		_, err = staging.Feed(ctx, recent.String(), "update-index", "-z", "--index-info")
+	}
 	return err
 }
 
