@@ -184,8 +184,7 @@ func runsDownload(node syntax.Node) bool {
 	case *syntax.BinaryCmd:
 		return (node.Op == syntax.Pipe || node.Op == syntax.PipeAll) && hasCall(node.X, downloads) && hasCall(node.Y, runsInput)
 	case *syntax.CallExpr:
-		argv := words(node)
-		return len(argv) > 0 && (slices.Contains(shells, path.Base(argv[0])) || slices.Contains([]string{"eval", "source", "."}, argv[0])) && hasCall(node, downloads)
+		return runs(words(node), readsScript) && hasCall(node, downloads)
 	}
 	return false
 }
@@ -197,13 +196,19 @@ func runsInput(name string, args []string) bool {
 		(slices.Contains(args, "-") || slices.Contains(args, "-s") || !slices.ContainsFunc(args, func(arg string) bool { return !strings.HasPrefix(arg, "-") }))
 }
 
+func readsScript(name string, _ []string) bool {
+	return slices.Contains(shells, name) || name == "eval" || name == "source" || name == "."
+}
+
+// runs reports whether a program, or one that it wraps, matches.
+func runs(argv []string, matches func(name string, args []string) bool) bool {
+	return len(argv) > 0 && (matches(path.Base(argv[0]), argv[1:]) ||
+		slices.ContainsFunc(wrapped(path.Base(argv[0]), argv[1:]), func(inner []string) bool { return runs(inner, matches) }))
+}
+
 func hasCall(within syntax.Node, matches func(name string, args []string) bool) bool {
-	var check func(argv []string) bool
-	check = func(argv []string) bool {
-		return len(argv) > 0 && (matches(path.Base(argv[0]), argv[1:]) || slices.ContainsFunc(wrapped(path.Base(argv[0]), argv[1:]), check))
-	}
 	for node := range syntax.Preorder(within) {
-		if call, ok := node.(*syntax.CallExpr); ok && check(words(call)) {
+		if call, ok := node.(*syntax.CallExpr); ok && runs(words(call), matches) {
 			return true
 		}
 	}
