@@ -1,0 +1,3 @@
+image: python:3.13
+checks:
+  - python3 -m unittest

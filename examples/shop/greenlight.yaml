@@ -1,0 +1,3 @@
+image: golang:1.26
+checks:
+  - go test ./...
