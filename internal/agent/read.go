@@ -158,25 +158,26 @@ type listArgs struct {
 }
 
 // choose returns the files in a folder that match a glob. A glob with no slash matches names at any depth.
-func (f Files) choose(folder, glob string) (dir string, paths []string, err error) {
-	if dir, err = CleanPath(folder); err != nil {
-		return "", nil, err
+func (f Files) choose(folder, glob string) ([]string, error) {
+	dir, err := CleanPath(folder)
+	if err != nil {
+		return nil, err
 	}
 	if !doublestar.ValidatePattern(glob) {
-		return "", nil, Mistakef("%q is not a valid glob", glob)
+		return nil, Mistakef("%q is not a valid glob", glob)
 	}
-	paths = slices.DeleteFunc(f.View.Paths(), func(name string) bool { return dir != "." && !tree.Within(name, dir) })
+	paths := slices.DeleteFunc(f.View.Paths(), func(name string) bool { return dir != "." && !tree.Within(name, dir) })
 	if len(paths) == 0 && dir != "." {
-		return "", nil, Mistakef("the repository has no files at %s (ignored and scratch files are not listed or searched)", dir)
+		return nil, Mistakef("the repository has no files at %s (ignored and scratch files are not listed or searched)", dir)
 	}
-	return dir, slices.DeleteFunc(paths, func(name string) bool {
+	return slices.DeleteFunc(paths, func(name string) bool {
 		return glob != "" && !doublestar.MatchUnvalidated(glob, name) && !doublestar.MatchUnvalidated(glob, path.Base(name)) &&
 			!doublestar.MatchUnvalidated(glob, strings.TrimPrefix(name, dir+"/"))
 	}), nil
 }
 
 func (f Files) listFiles(_ context.Context, args listArgs) (*pb.ToolResult, error) {
-	_, paths, err := f.choose(args.Path, args.Glob)
+	paths, err := f.choose(args.Path, args.Glob)
 	if err != nil {
 		return nil, err
 	}
@@ -231,7 +232,7 @@ type searchArgs struct {
 }
 
 func (f Files) search(ctx context.Context, args searchArgs) (*pb.ToolResult, error) {
-	_, paths, err := f.choose(args.Path, args.Glob)
+	paths, err := f.choose(args.Path, args.Glob)
 	if err != nil {
 		return nil, err
 	}

@@ -165,7 +165,7 @@ func (x *execution) tools() (tools []agent.Tool) {
 }
 
 type finishArgs struct {
-	Outcome string `json:"outcome" enum:"done,replan,task_complete,blocked" description:"done: go on to the next step. task_complete: the remaining steps are not needed. replan: the plan is wrong. blocked: only a person can help."`
+	Outcome string `json:"outcome" enum:"done,replan,task_complete,blocked" description:"done: this step is finished. task_complete: the remaining steps are not needed. replan: the plan is wrong. blocked: only a person can help."`
 	Summary string `json:"summary" description:"What you did and found. For replan or blocked, what stands in the way."`
 }
 

@@ -133,7 +133,7 @@ func (w *watchers) wake(ctx context.Context, b *bus.Bus) error {
 		<-ctx.Done()
 	}
 	if ctx.Err() != nil {
-		return nil //nolint:nilerr // being told to stop is no failure
+		return nil // being told to stop is no failure
 	}
 	return err
 }

@@ -137,7 +137,7 @@ func (e *Engine) remove(ctx context.Context, id string) {
 	removed, failed := e.api.ContainerWait(grace, id, container.WaitConditionRemoved) // it is removing itself
 	select {
 	case <-removed:
-	case <-failed:
+	case <-failed: //nolint:errcheck // the sweep takes what is left
 	}
 }
 

@@ -58,7 +58,7 @@ func serve(workspace, state string) error {
 	if err != nil {
 		return err
 	}
-	proxy, err := net.Listen("tcp", "127.0.0.1:0")
+	proxy, err := new(net.ListenConfig).Listen(context.Background(), "tcp", "127.0.0.1:0")
 	if err != nil {
 		return err
 	}
@@ -75,7 +75,7 @@ func serve(workspace, state string) error {
 	for {
 		stream, err := session.Accept()
 		if err != nil {
-			return nil //nolint:nilerr // the executor has gone, which is how a sandbox ends
+			return nil // the executor has gone, which is how a sandbox ends
 		}
 		go g.answer(stream)
 	}

@@ -1,0 +1,135 @@
+package queue_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync/atomic"
+	"testing"
+
+	"github.com/nats-io/nats.go"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/bus"
+	"github.com/greenlight/greenlight/internal/journal"
+	"github.com/greenlight/greenlight/internal/queue"
+	"github.com/greenlight/greenlight/internal/testbed"
+)
+
+// A desk is a queue with one run that waits for one job.
+type desk struct {
+	*testing.T
+	bus     *bus.Bus
+	job     *pb.Job
+	results chan *nats.Msg
+}
+
+func newDesk(t *testing.T) desk {
+	d := desk{t, testbed.Bus(t), &pb.Job{RunId: "run", Id: "1-plan", Kind: pb.JobKind_JOB_KIND_PLAN}, make(chan *nats.Msg, 8)}
+	_, err := d.bus.JS.Conn().ChanSubscribe(bus.Results, d.results)
+	require.NoError(t, err)
+	_, err = d.bus.Append(t.Context(), bus.StateSubject("run"), bus.StateSubject("run"), 0, &pb.Record{Job: d.job})
+	require.NoError(t, err)
+	return d
+}
+
+func (d desk) publish(job *pb.Job) { require.NoError(d, queue.Publish(d.Context(), d.bus, job)) }
+
+// serve starts a worker. stop returns when it has left.
+func (d desk) serve(handle queue.Handler) (stop func()) {
+	ctx, cancel := context.WithCancel(d.Context())
+	var serving errgroup.Group
+	serving.Go(func() error {
+		return queue.Pool{Bus: d.bus, Queue: queue.Planner, Slots: 1, Handle: handle, Log: slog.New(slog.DiscardHandler)}.Serve(ctx)
+	})
+	stop = func() {
+		cancel()
+		require.NoError(d, serving.Wait())
+	}
+	d.Cleanup(stop)
+	return stop
+}
+
+func (d desk) result() *pb.JobResult {
+	var entry pb.Entry
+	require.NoError(d, d.bus.Decode(d.Context(), testbed.Receive(d, d.results).Data, &entry))
+	return entry.GetResult()
+}
+
+func summary(text string) *pb.JobResult {
+	return &pb.JobResult{Value: &pb.JobResult_Summary{Summary: text}}
+}
+
+func TestAJobThatTheRunDoesNotAwaitIsDropped(t *testing.T) {
+	d := newDesk(t)
+	d.publish(&pb.Job{RunId: "run", Id: "0-plan", Kind: pb.JobKind_JOB_KIND_PLAN})
+	d.publish(&pb.Job{RunId: "gone", Id: "1-plan", Kind: pb.JobKind_JOB_KIND_PLAN})
+	d.publish(d.job)
+	var calls atomic.Int32
+	d.serve(func(_ context.Context, work *queue.Work) (*pb.JobResult, error) {
+		return summary(fmt.Sprint(work.Job().GetId(), " ", calls.Add(1))), nil
+	})
+	require.Equal(t, "1-plan 1", d.result().GetSummary())
+}
+
+func TestAWorkerThatLeavesHandsItsJournalOn(t *testing.T) {
+	d, started := newDesk(t), make(chan struct{})
+	d.publish(d.job)
+	stop := d.serve(func(ctx context.Context, work *queue.Work) (*pb.JobResult, error) {
+		work.Journal.Note(ctx, "half done", false)
+		close(started)
+		<-ctx.Done()
+		return nil, ctx.Err()
+	})
+	testbed.Receive(t, started)
+	stop()
+	d.serve(func(_ context.Context, work *queue.Work) (*pb.JobResult, error) {
+		return summary(work.Journal.Entries()[1].GetNote().GetText()), nil
+	})
+	require.Equal(t, "half done", d.result().GetSummary())
+}
+
+func TestACancelAbortsTheWorkAndLeavesNoResult(t *testing.T) {
+	d, started, cause := newDesk(t), make(chan struct{}), make(chan error, 1)
+	d.publish(d.job)
+	stop := d.serve(func(ctx context.Context, _ *queue.Work) (*pb.JobResult, error) {
+		close(started)
+		<-ctx.Done()
+		cause <- context.Cause(ctx)
+		return summary("too late"), nil
+	})
+	testbed.Receive(t, started)
+	require.NoError(t, journal.Cancel(t.Context(), d.bus, "run", "1-plan"))
+	require.ErrorIs(t, testbed.Receive(t, cause), journal.ErrFenced)
+	stop()
+	_, err := d.bus.Last(t.Context(), bus.Results)
+	require.ErrorIs(t, err, bus.ErrNotFound)
+}
+
+func TestAPassingFailureIsTriedAgain(t *testing.T) {
+	d := newDesk(t)
+	d.publish(d.job)
+	var calls atomic.Int32
+	d.serve(func(context.Context, *queue.Work) (*pb.JobResult, error) {
+		if calls.Add(1) == 1 {
+			return nil, errors.New("the engine blinked")
+		}
+		return nil, queue.Stop(pb.Cause_CAUSE_BLOCKED, "a person must look")
+	})
+	require.Equal(t, "a person must look", d.result().GetStop().GetReason())
+}
+
+func TestAJobThatKillsEveryWorkerStopsTheRun(t *testing.T) {
+	d := newDesk(t)
+	j, err := journal.Read(t.Context(), d.bus, "run", "1-plan")
+	require.NoError(t, err)
+	for range 4 {
+		require.NoError(t, j.Append(t.Context(), &pb.Entry{Body: &pb.Entry_Claim{Claim: &pb.Claim{QueueSequence: 1}}}))
+	}
+	d.publish(d.job)
+	d.serve(func(context.Context, *queue.Work) (*pb.JobResult, error) { return summary("ran"), nil })
+	require.Equal(t, "job 1-plan made no progress in 4 tries: its worker died each time", d.result().GetStop().GetReason())
+}

@@ -1,0 +1,46 @@
+package edit_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/greenlight/greenlight/services/executor/edit"
+)
+
+func TestReplace(t *testing.T) {
+	for name, c := range map[string]struct{ content, old, new, want string }{
+		"CRLF":                 {"a\r\nb\r\nc\r\n", "a\nb", "a\nx\nb", "a\r\nx\r\nb\r\nc\r\n"},
+		"new line in CRLF":     {"a\r\nb\r\n", "a", "a\nx", "a\r\nx\r\nb\r\n"},
+		"mixed endings":        {"a\nb\r\nc\n", "c", "d", "a\nb\r\nd\n"},
+		"Latin-1":              {"n=1\n# \xfcber\n", "1", "2", "n=2\n# \xfcber\n"},
+		"Latin-1 in the match": {"n=1\n# \xfcber\n", "n=1\n# \uFFFDber", "n=2\n# \uFFFDber", "n=2\n# \xfcber\n"},
+		"byte order mark":      {"\uFEFFa\nb\n", "  a", "x", "\uFEFFx\nb\n"},
+		"no final newline":     {"a\nb", "b\n", "c\n", "a\nc"},
+		"spaces for tabs":      {"if a {\n\tb()\n}\n", "if a {\n    b()\n}", "if a {\n    if c {\n        b()\n    }\n}", "if a {\n\tif c {\n\t\tb()\n\t}\n}\n"},
+		"lost indentation":     {"def f():\n    a\n    b\n", "a\nb", "a\nx\nb", "def f():\n    a\n    x\n    b\n"},
+		"trailing spaces":      {"a  \nb\n", "a\nb", "a\nc", "a  \nc\n"},
+		"deletion":             {"a\nb\nc\n", "b\n", "", "a\nc\n"},
+	} {
+		got, _, err := edit.Replace(c.content, c.old, c.new)
+		require.NoError(t, err, name)
+		assert.Equal(t, c.want, got, name)
+	}
+}
+
+func TestAMissSaysWhy(t *testing.T) {
+	const content = "total = 0\nfor line in lines:\n    total += line.price\ntotal = 0\n"
+	for old, want := range map[string]string{
+		"total = 0": "more than once, on lines 1 and 4", " ": "old is empty", "zzz": "read it again",
+		"for line in lines:\n    total += line.cost": `Line 3 is "total += line.price", where old has "total += line.cost"`,
+	} {
+		_, _, err := edit.Replace(content, old, "x")
+		assert.ErrorContains(t, err, want)
+	}
+}
+
+func TestARewriteKeepsTheFilesHabits(t *testing.T) {
+	require.Equal(t, "\uFEFFx\r\ny\r\n", edit.Conform("\uFEFFa\r\nb\r\n", "x\ny\n"))
+	require.Equal(t, "x\ny\n", edit.Conform("a\nb\n", "x\ny\n"))
+}

@@ -1,0 +1,63 @@
+package proxy
+
+import (
+	"context"
+	"net"
+	"net/netip"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+// try asks for a host that resolves as given, and returns the address that would be dialled. Nothing is.
+func try(t *testing.T, p *Proxy, host string, resolved ...string) (dialled string, err error) {
+	p.resolve = func(context.Context, string) (found []netip.Addr, _ error) {
+		require.NotEmpty(t, resolved, "a lookup alone can carry data out")
+		for _, text := range resolved {
+			found = append(found, netip.MustParseAddr(text))
+		}
+		return found, nil
+	}
+	p.connect = func(_ context.Context, address string) (net.Conn, error) {
+		dialled = address
+		return nil, nil
+	}
+	p.once.Do(p.start)
+	_, err = p.dial(t.Context(), "tcp", net.JoinHostPort(host, "443"))
+	return dialled, err
+}
+
+func TestAddressesThatAreNotPublicAreRefused(t *testing.T) {
+	for _, address := range []string{
+		"127.0.0.1", "0.0.0.0", "10.1.2.3", "172.16.0.1", "192.168.1.1", "169.254.169.254", "100.100.100.200", "168.63.129.16", "224.0.0.1",
+		"::1", "::", "fe80::1%eth0", "fd00:ec2::254", "::ffff:10.0.0.1", "64:ff9b::a00:1", "2002:a00:1::",
+	} {
+		dialled, err := try(t, &Proxy{Hosts: []string{"*"}}, "example.test", address)
+		require.ErrorContains(t, err, "--allow-network", address)
+		require.Empty(t, dialled)
+	}
+}
+
+func TestTheAddressThatWasCheckedIsDialled(t *testing.T) {
+	dialled, err := try(t, &Proxy{Hosts: []string{"*"}}, "example.test", "10.0.0.1", "93.184.216.34")
+	require.NoError(t, err)
+	require.Equal(t, "93.184.216.34:443", dialled)
+
+	dialled, err = try(t, &Proxy{Hosts: []string{"*"}, Networks: prefixes("10.0.0.0/24")}, "mirror.test", "10.0.0.1")
+	require.NoError(t, err)
+	require.Equal(t, "10.0.0.1:443", dialled)
+}
+
+func TestHostsAreAllowedByName(t *testing.T) {
+	hosts := []string{"one.test", "*.two.test"}
+	for _, host := range []string{"one.test", "ONE.test.", "a.two.test", "a.b.two.test"} {
+		_, err := try(t, &Proxy{Hosts: hosts}, host, "93.184.216.34")
+		require.NoError(t, err, host)
+	}
+	for _, host := range []string{"a.one.test", "two.test", "nottwo.test", "one.test.other.test"} {
+		var reported string
+		_, err := try(t, &Proxy{Hosts: hosts, Report: func(_ string, refusal error) { reported = refusal.Error() }}, host)
+		require.Error(t, err)
+		require.Contains(t, reported, "--allow-host "+host)
+	}
+}

@@ -1,0 +1,126 @@
+package machine_test
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/runs"
+	"github.com/greenlight/greenlight/internal/testbed"
+	"github.com/greenlight/greenlight/internal/tree"
+	"github.com/greenlight/greenlight/services/gateway/machine"
+)
+
+// A witness keeps its own account of what people approved, from the inputs alone.
+type witness struct {
+	*story
+	t *rapid.T
+	// paths and trees were approved by the person; green trees passed their checks.
+	paths        []string
+	plans        map[uint32]bool
+	trees, green map[string]bool
+	// approvals and jobs are all the ids so far, for stale and repeated inputs.
+	approvals, jobs []string
+}
+
+// mostlyLast draws the newest id, and now and then an older one.
+func (w *witness) mostlyLast(ids []string) string {
+	if rapid.IntRange(0, 5).Draw(w.t, "stale") < 5 {
+		return ids[len(ids)-1]
+	}
+	return rapid.SampledFrom(ids).Draw(w.t, "id")
+}
+
+func (w *witness) result() *pb.JobResult {
+	switch rapid.IntRange(0, 11).Draw(w.t, "result") {
+	case 9:
+		return w.good(pb.JobKind(rapid.Int32Range(1, 8).Draw(w.t, "kind")))
+	case 10, 11:
+		return rapid.SampledFrom([]*pb.JobResult{
+			{}, stopped(pb.Cause_CAUSE_BUDGET), stopped(pb.Cause_CAUSE_SETUP), verdict(pb.Outcome_OUTCOME_FAILED), verdict(pb.Outcome_OUTCOME_UNSPECIFIED),
+			executed(&pb.Execution{Interruption: &pb.Execution_Replan{Replan: "again"}}),
+			executed(&pb.Execution{Interruption: &pb.Execution_Stop{Stop: &pb.Stop{Cause: pb.Cause_CAUSE_BLOCKED}}}),
+			executed(&pb.Execution{Interruption: &pb.Execution_Request{Request: &pb.PathRequest{Paths: []string{fmt.Sprint("asked", w.GetJobs())}}}}),
+		}).Draw(w.t, "setback")
+	}
+	return w.good(w.GetJob().GetKind())
+}
+
+func (w *witness) finishJob() {
+	in := machine.Finished{JobID: w.mostlyLast(w.jobs), Result: w.result()}
+	if in.JobID == w.GetJob().GetId() && w.GetJob().GetKind() == pb.JobKind_JOB_KIND_VERIFY {
+		w.green[w.GetRun().GetDiff().GetTree()] = in.Result.GetVerdict().GetOutcome() == pb.Outcome_OUTCOME_PASSED
+	}
+	w.must(in)
+}
+
+func (w *witness) answerGate() {
+	answers := append(slices.Repeat([]pb.Answer{pb.Answer_ANSWER_APPROVE}, 6), pb.Answer_ANSWER_REVISE, pb.Answer_ANSWER_REVISE, pb.Answer_ANSWER_REJECT)
+	in := machine.Answer{ApprovalID: w.mostlyLast(w.approvals), Answer: rapid.SampledFrom(answers).Draw(w.t, "answer")}
+	if shown := w.GetRun().GetApproval(); in.ApprovalID == shown.GetId() && in.Answer == pb.Answer_ANSWER_APPROVE {
+		switch plan := runs.Plan(w.GetRun()); shown.GetGate() {
+		case pb.Gate_GATE_PLAN:
+			w.plans[plan.GetNumber()], w.paths = true, append(w.paths, plan.GetSteps()[0].GetPaths()...)
+		case pb.Gate_GATE_PATHS:
+			w.paths = append(w.paths, shown.GetRequest().GetPaths()...)
+		default:
+			w.trees[shown.GetTree()] = true
+		}
+	}
+	_ = w.try(in) // a refusal is a fine answer to a stale input
+}
+
+func (w *witness) step() {
+	before := w.GetRun()
+	if id := w.GetJob().GetId(); id != "" {
+		w.jobs = append(w.jobs, id)
+	}
+	if id := before.GetApproval().GetId(); id != "" {
+		w.approvals = append(w.approvals, id)
+	}
+	switch n := rapid.IntRange(0, 99).Draw(w.t, "input"); {
+	case n == 77:
+		_ = w.try(machine.Cancel{})
+	case n%10 == 9:
+		_ = w.try(machine.Continue{})
+	case n%4 == 3:
+		w.answerGate()
+	default:
+		w.finishJob()
+	}
+
+	run := w.GetRun()
+	require.Subset(w.t, w.paths, []string(tree.ScopeOf(run)), "only approved paths may change")
+	if w.GetJob().GetKind() == pb.JobKind_JOB_KIND_EXECUTE {
+		require.True(w.t, w.plans[runs.Plan(run).GetNumber()], "an unapproved plan is executed")
+	}
+	if w.GetJob().GetKind() == pb.JobKind_JOB_KIND_DELIVER || run.GetBranch() != "" {
+		require.True(w.t, w.trees[run.GetDiff().GetTree()], "an unapproved diff is delivered")
+		require.True(w.t, w.green[run.GetDiff().GetTree()], "a diff that did not pass is delivered")
+	}
+	require.Equal(w.t, runs.Final(run) || runs.Waiting(run), w.GetJob() == nil, "a run has a job unless it waits or has ended")
+	if runs.Final(before) {
+		require.Equal(w.t, before.GetState(), run.GetState())
+	}
+}
+
+func TestNoOrderOfInputsPassesAGateUnapproved(t *testing.T) {
+	testbed.Seed(t, 1000)
+	ends := map[pb.RunState]int{}
+	rapid.Check(t, func(t *rapid.T) {
+		w := &witness{story: begin(t, nil), t: t, plans: map[uint32]bool{}, trees: map[string]bool{}, green: map[string]bool{}, approvals: []string{"none"}}
+		for n, afterEnd := 0, 0; n < 80 && afterEnd < 4; n++ {
+			if w.step(); runs.Final(w.GetRun()) {
+				afterEnd++
+			}
+		}
+		ends[w.GetRun().GetState()]++
+	})
+	for _, state := range []pb.RunState{pb.RunState_RUN_STATE_SUCCEEDED, pb.RunState_RUN_STATE_REJECTED, pb.RunState_RUN_STATE_CANCELLED, pb.RunState_RUN_STATE_FAILED} {
+		require.NotZero(t, ends[state], "no drawn run ends as %s: %v", state, ends)
+	}
+}
