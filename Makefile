@@ -25,7 +25,7 @@ install: build
 demo: build
 	@go run ./examples/demo -example $(or $(EXAMPLE),shop)
 
-test: guests $(TOOLS)/grpcurl
+test: guests $(TOOLS)/grpcurl $(TOOLS)/gotestsum
 	@tests/run $(TESTFLAGS)
 
 test-images:

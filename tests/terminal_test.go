@@ -1,0 +1,63 @@
+package tests
+
+import (
+	"io"
+	"strings"
+	"testing"
+
+	"github.com/creack/pty"
+	"github.com/stretchr/testify/require"
+)
+
+// atTerminal starts greenlight on a pseudo-terminal, and returns its keyboard.
+func (w *world) atTerminal(args ...string) (*process, func(keys string)) {
+	screen, tty, err := pty.Open()
+	require.NoError(w, err)
+	defer tty.Close()
+	w.Cleanup(func() { _ = screen.Close() })
+	p := w.command(program, args...)
+	p.Stdin, p.Stderr, p.Env = tty, tty, append(p.Env, "TERM=xterm-256color")
+	go func() { _, _ = io.Copy(&p.stderr, screen) }()
+	return p.start(), func(keys string) {
+		_, err := screen.WriteString(keys)
+		require.NoError(w, err)
+	}
+}
+
+func TestGatesAreAnsweredAtThePrompt(t *testing.T) {
+	w := newWorld(t, greeting, greet())
+	w.model.Add(script{Planner: replies{plan("Better.", step("Say hello", "greeting"))}})
+	p, press := w.atTerminal("run", "Greet")
+	for _, turn := range [][2]string{
+		{"Carry out this plan", "r\n"}, {"What should be different", "be kind\n"}, {`(?s)Better\..*Carry out this plan`, "\n"}, {"Carry out this plan", "a\n"},
+		{`(?s)\x1b\[32m\+hello.*Deliver this diff`, "a\n"},
+	} {
+		p.await(turn[0])
+		press(turn[1])
+	}
+	require.Equal(t, "hello\n", w.repo.Show(strings.TrimSpace(p.wait().exits(0).stdout), "greeting"))
+	require.Contains(t, w.told("planner"), "be kind")
+}
+
+func TestAModelsTextCannotDrawOnTheTerminal(t *testing.T) {
+	const hide = "\x1b[8m\x1b]0;title\a\u202e"
+	w := newWorld(t, greeting, script{
+		Planner:  replies{plan(hide, step(hide+"x", "greeting"))},
+		Executor: replies{command("echo '" + hide + "'"), write("greeting", "hello"+hide+"\n"), finish("done", hide)}, Summary: replies{{Content: hide}},
+	})
+	w.set("NO_COLOR=1")
+	p, press := w.atTerminal("run", "Greet"+hide, "--auto-approve", "plan")
+	p.await("Deliver this diff")
+	press("j\n")
+	shown := strings.ReplaceAll(p.wait().exits(4).stderr, "\r\x1b[K", "") // how the status line is redrawn
+	require.Contains(t, shown, `+hello\x1b[8m`)
+	require.False(t, strings.ContainsAny(shown, "\x1b\a\u202e"), "%q", shown)
+}
+
+func TestTheShellCompletesRunIds(t *testing.T) {
+	w := newWorld(t, greeting, greet())
+	id := w.json(3, "run", "Greet").GetId()
+	w.cli("__complete", "approve", id[:2]).exits(0).says(id + "\tawaiting plan approval: Greet")
+	w.cli("list").exits(0).says(id, "awaiting plan approval")
+	w.cli("show", id[:3]).exits(0).says("Say hello", "greenlight approve "+id)
+}

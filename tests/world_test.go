@@ -1,0 +1,258 @@
+package tests
+
+import (
+	"bytes"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"google.golang.org/protobuf/encoding/protojson"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/modeltest"
+	"github.com/greenlight/greenlight/internal/testbed"
+)
+
+type (
+	files   = testbed.Files
+	script  = modeltest.Script
+	replies = []modeltest.Reply
+)
+
+var (
+	use, plan, step        = modeltest.Use, modeltest.Plan, modeltest.Step
+	write, command, finish = modeltest.Write, modeltest.Command, modeltest.Finish
+	done                   = finish("done", "Did it.")
+)
+
+// A world is one user's machine: a repository, a home folder, and a scripted model.
+type world struct {
+	*testing.T
+	repo  testbed.Repo
+	model *modeltest.Model
+	home  string
+	env   []string
+}
+
+// newWorld runs commands in the local sandbox, which is quick. A test that needs a container calls inDocker.
+func newWorld(t *testing.T, content files, replies script) *world {
+	t.Parallel()
+	w := &world{T: t, repo: testbed.NewRepo(t, content), model: modeltest.New(replies), home: t.TempDir()}
+	endpoint := httptest.NewServer(w.model)
+	t.Cleanup(endpoint.Close)
+	w.env = []string{
+		"PATH=" + os.Getenv("PATH"), "HOME=" + w.home, "TMPDIR=" + t.TempDir(), "GORACE=halt_on_error=1 atexit_sleep_ms=0",
+		"OPENAI_BASE_URL=" + endpoint.URL, "GREENLIGHT_SANDBOX=local",
+	}
+	return w
+}
+
+func (w *world) set(variables ...string) { w.env = append(w.env, variables...) }
+
+func (w *world) inDocker(image string) *world {
+	testbed.NeedDocker(w)
+	w.set("GREENLIGHT_SANDBOX=docker", "GREENLIGHT_IMAGE="+image, "DOCKER_HOST="+testbed.Docker(w, "context", "inspect", "--format", "{{.Endpoints.docker.Host}}"))
+	// Its prepared image is then the test's own.
+	w.repo.Git("commit", "--allow-empty", "-m", rand.Text())
+	return w
+}
+
+// greeting is the smallest project: its check passes once the file says hello.
+var greeting = files{"greeting": "bye\n", "other": "untouched\n", "greenlight.yaml": "checks: [grep -q hello greeting]\n"}
+
+// greet is a model that repairs it.
+func greet() script {
+	return script{
+		Planner:  replies{plan("The greeting is wrong.", step("Say hello", "greeting"))},
+		Executor: replies{write("greeting", "hello\n"), done},
+		Summary:  replies{{Content: "It says hello now."}},
+	}
+}
+
+// An outcome is how a command ended.
+type outcome struct {
+	*testing.T
+	code           int
+	stdout, stderr string
+}
+
+func (o outcome) exits(code int) outcome {
+	o.Helper()
+	require.Equal(o, code, o.code, "stdout:\n%s\nstderr:\n%s", o.stdout, o.stderr)
+	return o
+}
+
+func (o outcome) says(texts ...string) outcome {
+	o.Helper()
+	for _, text := range texts {
+		require.True(o, strings.Contains(o.stdout+o.stderr, text), "%q is not in:\n%s%s", text, o.stdout, o.stderr)
+	}
+	return o
+}
+
+// run reads the output of --json.
+func (o outcome) run() *pb.Run {
+	o.Helper()
+	run := new(pb.Run)
+	require.NoError(o, protojson.Unmarshal([]byte(o.stdout), run), o.stderr)
+	return run
+}
+
+// A process is a running program whose standard error can be awaited.
+type process struct {
+	*exec.Cmd
+	t      *testing.T
+	stdout bytes.Buffer
+	stderr transcript
+	ended  chan struct{}
+}
+
+func (w *world) command(name string, args ...string) *process {
+	p := &process{Cmd: exec.CommandContext(w.Context(), name, args...), t: w.T, ended: make(chan struct{})}
+	p.stderr.grown = make(chan struct{}, 1)
+	p.Dir, p.Env, p.Stdout, p.Stderr = w.repo.Dir, slices.Clone(w.env), &p.stdout, &p.stderr
+	p.Cancel, p.WaitDelay = func() error { return p.Process.Signal(syscall.SIGTERM) }, 30*time.Second
+	return p
+}
+
+func (p *process) start() *process {
+	require.NoError(p.t, p.Start())
+	go func() {
+		_ = p.Wait()
+		close(p.ended)
+	}()
+	p.t.Cleanup(func() {
+		<-p.ended
+		require.NotContains(p.t, p.stderr.String(), "DATA RACE")
+	})
+	return p
+}
+
+func (p *process) wait() outcome {
+	p.t.Helper()
+	testbed.Receive(p.t, p.ended)
+	return outcome{p.t, p.ProcessState.ExitCode(), p.stdout.String(), p.stderr.String()}
+}
+
+// await returns the groups of the next match in what the process says.
+func (p *process) await(pattern string) []string {
+	p.t.Helper()
+	for ended := false; ; {
+		if match := p.stderr.next(regexp.MustCompile(pattern)); match != nil {
+			return match
+		}
+		require.False(p.t, ended, "%v never said %q:\n%s", p.Args, pattern, &p.stderr)
+		select {
+		case <-p.stderr.grown:
+		case <-p.ended:
+			ended = true
+		case <-time.After(2 * time.Minute):
+			ended = true
+		}
+	}
+}
+
+type transcript struct {
+	mu    sync.Mutex
+	text  string
+	read  int
+	grown chan struct{}
+}
+
+func (t *transcript) Write(p []byte) (int, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.text += string(p)
+	select {
+	case t.grown <- struct{}{}:
+	default:
+	}
+	return len(p), nil
+}
+
+func (t *transcript) String() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.text
+}
+
+func (t *transcript) next(pattern *regexp.Regexp) []string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	match := pattern.FindStringSubmatch(t.text[t.read:])
+	if match != nil {
+		t.read += pattern.FindStringIndex(t.text[t.read:])[1]
+	}
+	return match
+}
+
+func (w *world) start(args ...string) *process { return w.command(program, args...).start() }
+
+// cli runs greenlight to its end, with no terminal.
+func (w *world) cli(args ...string) outcome {
+	w.Helper()
+	return w.start(args...).wait()
+}
+
+// json runs greenlight, expects an exit code, and returns the run that it printed.
+func (w *world) json(code int, args ...string) *pb.Run {
+	w.Helper()
+	return w.cli(append(args, "--json")...).exits(code).run()
+}
+
+// told is all that a role's last request held.
+func (w *world) told(role string) string {
+	w.Helper()
+	requests := w.model.Requests(role)
+	require.NotEmpty(w, requests, role)
+	return requests[len(requests)-1].Text()
+}
+
+// changed lists the paths in which a run's branch differs from its base.
+func (w *world) changed(run *pb.Run) []string {
+	w.Helper()
+	return strings.Split(w.repo.Git("diff", "--no-renames", "--name-only", run.GetSource().GetBase(), run.GetBranch()), "\n")
+}
+
+func (w *world) containers(run *pb.Run) string {
+	return testbed.Docker(w, "ps", "--all", "--quiet", "--filter", "label=greenlight.run="+run.GetId())
+}
+
+// stall makes the model hold a reply until its caller has gone, and tells when the request has arrived.
+func stall(reply modeltest.Reply) (modeltest.Reply, <-chan struct{}) {
+	arrived := make(chan struct{})
+	reply.Before = func(r *http.Request) {
+		close(arrived)
+		<-r.Context().Done()
+	}
+	return reply, arrived
+}
+
+// example gives one of the example projects, and the replies that were recorded for it.
+func example(t *testing.T, name string) (content files, recorded script) {
+	dir := filepath.Join("..", "examples", name)
+	entries, err := os.ReadDir(dir)
+	require.NoError(t, err)
+	content = files{}
+	for _, entry := range entries {
+		if data, err := os.ReadFile(filepath.Join(dir, entry.Name())); err == nil {
+			content[entry.Name()] = string(data)
+		}
+	}
+	data, err := os.ReadFile(filepath.Join("..", "examples", "demo", name+".json"))
+	require.NoError(t, errors.Join(err, json.Unmarshal(data, &recorded)))
+	return content, recorded
+}
