@@ -18,19 +18,22 @@ func TestBadInputGetsOneMessageBeforeAnyModelCall(t *testing.T) {
 		docker    bool
 		says      []string
 	}{
-		"no repository":  {args: []string{"Greet", "--repo", "/"}, says: []string{"is not in a git repository", "--repo"}},
-		"no key":         {env: []string{"OPENAI_BASE_URL="}, says: []string{"set OPENAI_API_KEY"}},
-		"empty task":     {args: []string{" \n"}, says: []string{"the task is empty"}},
-		"unknown flag":   {args: []string{"Greet", "--chek", "x"}, says: []string{"unknown flag: --chek", "--help"}},
-		"bad variable":   {env: []string{"GREENLIGHT_MAX_PLANS=many"}, says: []string{"GREENLIGHT_MAX_PLANS"}},
-		"taken branch":   {args: []string{"Greet", "--branch", "main"}, says: []string{"already exists"}},
-		"bad branch":     {args: []string{"Greet", "--branch", "a..b"}, says: []string{"not a valid branch name"}},
-		"unknown price":  {args: []string{"Greet", "--max-cost", "1"}, says: []string{"--price gpt-5=INPUT/OUTPUT"}},
-		"misspelt key":   {config: "chekcs: [true]\n", says: []string{`greenlight.yaml: line 1: unknown key "chekcs"; did you mean checks?`}},
-		"self approval":  {config: "auto_approve: all\n", says: []string{"a repository cannot set auto_approve"}},
-		"failing setup":  {args: []string{"Greet", "--setup", "echo no such package; exit 3"}, says: []string{"failed with exit code 3", "no such package", "--setup"}},
-		"no engine":      {env: []string{"GREENLIGHT_SANDBOX=docker", "DOCKER_HOST=unix:///no/such/socket"}, says: []string{"no Docker engine answers at unix:///no/such/socket"}},
-		"bad image name": {docker: true, args: []string{"Greet", "--image", "Python 3"}, says: []string{"not an image name"}},
+		"no repository":   {args: []string{"Greet", "--repo", "/"}, says: []string{"is not in a git repository", "--repo"}},
+		"no key":          {env: []string{"OPENAI_BASE_URL="}, says: []string{"set OPENAI_API_KEY"}},
+		"empty task":      {args: []string{" \n"}, says: []string{"the task is empty"}},
+		"unknown flag":    {args: []string{"Greet", "--chek", "x"}, says: []string{"unknown flag: --chek", "--help"}},
+		"bad variable":    {env: []string{"GREENLIGHT_MAX_PLANS=many"}, says: []string{"GREENLIGHT_MAX_PLANS"}},
+		"taken branch":    {args: []string{"Greet", "--branch", "main"}, says: []string{"already exists"}},
+		"bad branch":      {args: []string{"Greet", "--branch", "a..b"}, says: []string{"not a valid branch name"}},
+		"unknown price":   {args: []string{"Greet", "--max-cost", "1"}, says: []string{"--price gpt-5=INPUT/OUTPUT"}},
+		"misspelt key":    {config: "chekcs: [true]\n", says: []string{`greenlight.yaml: line 1: unknown key "chekcs"; did you mean checks?`}},
+		"self approval":   {config: "auto_approve: all\n", says: []string{"a repository cannot set auto_approve"}},
+		"failing setup":   {args: []string{"Greet", "--setup", "echo no such package; exit 3"}, says: []string{"failed with exit code 3", "no such package", "--setup"}},
+		"no such program": {args: []string{"Greet", "--check", "nosuch -q"}, says: []string{"the sandbox has no nosuch", "--setup"}},
+		"bad author":      {args: []string{"Greet", "--author", "me"}, says: []string{"must be a name and an address"}},
+		"no remote":       {args: []string{"Greet", "--push"}, says: []string{"no remote origin"}},
+		"no engine":       {env: []string{"GREENLIGHT_SANDBOX=docker", "DOCKER_HOST=unix:///no/such/socket"}, says: []string{"no Docker engine answers at unix:///no/such/socket"}},
+		"bad image name":  {docker: true, args: []string{"Greet", "--image", "Python 3"}, says: []string{"not an image name"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, greeting, greet())

@@ -49,9 +49,9 @@ func TestAJoinerTakesOverFromAHostThatLeaves(t *testing.T) {
 	host := w.start("run", "Greet", "--yes")
 	id := host.await(`Run (\w+)`)[1]
 	testbed.Receive(t, arrived)
-	w.set("OPENAI_API_KEY=another")
+	w.set("OPENAI_API_KEY=another", "GREENLIGHT_MEMORY=64m")
 	joiner := w.start("watch", id)
-	joiner.await(`with a different OPENAI_API_KEY(?s:.*)run_command`)
+	joiner.await(`with a different OPENAI_API_KEY, and without your --memory(?s:.*)run_command`)
 	require.NoError(t, host.Process.Kill())
 	joiner.wait().exits(0).says("Succeeded")
 }

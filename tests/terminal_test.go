@@ -29,14 +29,14 @@ func TestGatesAreAnsweredAtThePrompt(t *testing.T) {
 	w.model.Add(script{Planner: replies{plan("Better.", step("Say hello", "greeting"))}})
 	p, press := w.atTerminal("run", "Greet")
 	for _, turn := range [][2]string{
-		{"Carry out this plan", "r\n"}, {"What should be different", "be kind\n"}, {`(?s)Better\..*Carry out this plan`, "\n"}, {"Carry out this plan", "a\n"},
+		{"Carry out this plan", "r\n"}, {"What should be different", "be kind\n\n  and brief\n\n"}, {`(?s)Better\..*Carry out this plan`, "\n"}, {"Carry out this plan", "a\n"},
 		{`(?s)\x1b\[32m\+hello.*Deliver this diff`, "a\n"},
 	} {
 		p.await(turn[0])
 		press(turn[1])
 	}
 	require.Equal(t, "hello\n", w.repo.Show(strings.TrimSpace(p.wait().exits(0).stdout), "greeting"))
-	require.Contains(t, w.told("planner"), "be kind")
+	require.Contains(t, w.told("planner"), "be kind\n\n  and brief")
 }
 
 func TestAModelsTextCannotDrawOnTheTerminal(t *testing.T) {

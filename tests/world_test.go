@@ -256,3 +256,31 @@ func example(t *testing.T, name string) (content files, recorded script) {
 	require.NoError(t, errors.Join(err, json.Unmarshal(data, &recorded)))
 	return content, recorded
 }
+
+// file saves content outside the repository, and returns its path.
+func (w *world) file(content string) string {
+	name := filepath.Join(w.TempDir(), "file")
+	require.NoError(w, os.WriteFile(name, []byte(content), 0o600))
+	return name
+}
+
+// doing is a model with one plan for these paths, which it carries out with these replies.
+func doing(paths []string, work ...modeltest.Reply) script {
+	return script{Planner: replies{plan("Do it.", step("Do it", paths...))}, Executor: append(work, done), Summary: replies{{Content: "Done."}}}
+}
+
+// asking adds to a script's plan what it needs besides paths.
+func asking(s script, wish string, value any) script {
+	s.Planner[0].Calls[0].Arguments[wish] = value
+	return s
+}
+
+// trial runs `init`, which tries the environment with no model, and returns what the checks printed.
+func (w *world) trial(args ...string) string {
+	w.Helper()
+	var output string
+	for _, result := range w.json(0, append([]string{"init"}, args...)...).GetBaseline().GetResults() {
+		output += result.GetOutput()
+	}
+	return output
+}

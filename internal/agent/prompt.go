@@ -51,6 +51,12 @@ func (f Facts) Plan() *pb.Plan { return runs.Plan(f.Run) }
 // Scope is the paths that may change.
 func (f Facts) Scope() []string { return tree.ScopeOf(f.Run) }
 
+// Environment is the sandbox as approved plans have left it.
+func (f Facts) Environment() *pb.Environment { return runs.Environment(f.Run) }
+
+// Hosts are those that the executor may reach.
+func (f Facts) Hosts() []string { return runs.Hosts(f.Run) }
+
 // Map outlines the repository.
 func (f Facts) Map() string { return Outline(f.View.Paths(), 150) }
 

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,6 +32,8 @@ const Root = "/workspace"
 // Files is what the read tools look at.
 type Files struct {
 	View *tree.View
+	// Root is where the repository is in the container, if not at the default.
+	Root string
 	// Elsewhere, if set, reads a path that is not a plain file of the view.
 	Elsewhere func(ctx context.Context, path string) (*pb.Change, error)
 }
@@ -45,10 +48,10 @@ func (f Files) Tools() []Tool {
 }
 
 // CleanPath turns a path as a model writes it into one from the repository's root, which is ".".
-func CleanPath(given string) (string, error) {
+func (f Files) CleanPath(given string) (string, error) {
 	clean := path.Clean(given)
-	if tree.Within(clean, Root) {
-		clean = path.Clean("." + strings.TrimPrefix(clean, Root))
+	if root := cmp.Or(f.Root, Root); tree.Within(clean, root) {
+		clean = path.Clean("." + strings.TrimPrefix(clean, root))
 	}
 	if path.IsAbs(clean) || tree.Within(clean, "..") {
 		return "", Mistakef("%s is outside the repository; give paths from its root, as in src/main.go", given)
@@ -103,7 +106,7 @@ type readArgs struct {
 }
 
 func (f Files) readFile(ctx context.Context, args readArgs) (*pb.ToolResult, error) {
-	name, err := CleanPath(args.Path)
+	name, err := f.CleanPath(args.Path)
 	if err != nil {
 		return nil, err
 	}
@@ -159,7 +162,7 @@ type listArgs struct {
 
 // choose returns the files in a folder that match a glob. A glob with no slash matches names at any depth.
 func (f Files) choose(folder, glob string) ([]string, error) {
-	dir, err := CleanPath(folder)
+	dir, err := f.CleanPath(folder)
 	if err != nil {
 		return nil, err
 	}

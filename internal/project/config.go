@@ -1,6 +1,7 @@
 package project
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -8,27 +9,27 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
+	"buf.build/go/protovalidate"
 	"github.com/agnivade/levenshtein"
 	"go.yaml.in/yaml/v3"
-	"google.golang.org/protobuf/types/known/durationpb"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/runs"
+	"github.com/greenlight/greenlight/internal/source"
 )
 
 const maxConfigSize = 256 << 10
 
 // userOnly are settings by which a repository could widen what is approved, reached or run.
-var userOnly = []string{"auto_approve", "yes", "allow_host", "allow_hosts", "allow_command", "allow_commands", "allow_network", "sandbox"}
-
-// A setter takes one key's value.
-type setter func(*yaml.Node) error
+var userOnly = []string{"auto_approve", "yes", "allow_host", "allow_hosts", "allow_command", "allow_commands", "allow_network", "allow_image", "sandbox", "push", "pr"}
 
 func setters(spec *pb.RunSpec) map[string]setter {
 	limits := spec.GetLimits()
 	return map[string]setter{
 		"image": text(&spec.Environment.Image), "model": text(&spec.Model), "checks": list(&spec.Checks),
+		"dockerfile": text(&spec.Environment.Dockerfile), "workdir": text(&spec.Environment.Workdir), "workspace": text(&spec.Environment.Workspace),
+		"env": variables(&spec.Environment.Env), "services": services(&spec.Environment.Services),
 		"setup": func(node *yaml.Node) error {
 			var commands []string
 			err := list(&commands)(node)
@@ -48,36 +49,82 @@ func setters(spec *pb.RunSpec) map[string]setter {
 	}
 }
 
-// parseConfig reads a greenlight.yaml. A key may be spelt as its flag is.
-func parseConfig(content string) (*pb.RunSpec, error) {
-	if len(content) > maxConfigSize {
-		return nil, fmt.Errorf("it is over the limit of %d KiB", maxConfigSize>>10)
-	}
-	pairs, err := readMapping(content)
-	spec := &pb.RunSpec{Environment: &pb.Environment{}, Limits: &pb.Limits{}}
-	known, seen := setters(spec), map[string]bool{}
-	for pair := range slices.Chunk(pairs, 2) {
-		given, line, value := pair[0].Value, pair[0].Line, pair[1]
-		key := strings.ReplaceAll(given, "-", "_")
-		if key == "check" {
-			key = "checks"
+func services(to *[]*pb.Service) setter {
+	return func(node *yaml.Node) error {
+		if node.Kind != yaml.MappingNode {
+			return errors.New("must be names, each with an image, as in `db: {image: \"postgres:17\"}`")
 		}
+		for pair := range slices.Chunk(node.Content, 2) {
+			s := &pb.Service{Name: pair[0].Value, Image: pair[1].Value}
+			if slices.ContainsFunc(*to, func(other *pb.Service) bool { return other.GetName() == s.GetName() }) {
+				return lineErrorf(pair[0], "the service %s is given twice", s.GetName())
+			}
+			if *to = append(*to, s); pair[1].Kind == yaml.MappingNode {
+				keys := map[string]setter{"image": text(&s.Image), "env": variables(&s.Env), "command": words(&s.Command), "port": count(&s.Port)}
+				if err := assign(pair[1].Content, keys); err != nil {
+					return err
+				}
+			}
+			if s.GetImage() == "" {
+				return lineErrorf(pair[0], "the service %s needs an image", s.GetName())
+			}
+		}
+		return nil
+	}
+}
+
+// ParseConfig reads a greenlight.yaml. A key may be spelt as its flag is.
+func ParseConfig(content string) (*pb.RunSpec, error) {
+	if len(content) > maxConfigSize {
+		return nil, fmt.Errorf("%s is over the limit of %d KiB", source.ConfigName, maxConfigSize>>10)
+	}
+	spec := &pb.RunSpec{Task: "set by the caller", Environment: &pb.Environment{}, Limits: &pb.Limits{}}
+	pairs, err := readMapping(runs.Decoded(content))
+	if err == nil {
+		err = assign(pairs, setters(spec))
+	}
+	if err == nil {
+		err = protovalidate.Validate(spec)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", source.ConfigName, err)
+	}
+	return spec, nil
+}
+
+type lineError struct{ error }
+
+func lineErrorf(at *yaml.Node, format string, args ...any) error {
+	return lineError{fmt.Errorf("line %d: %s", at.Line, fmt.Sprintf(format, args...))}
+}
+
+// synonyms are what people write from the flags, or from Compose files.
+var synonyms = map[string]string{"check": "checks", "environment": "env"}
+
+// assign gives each value to the setter of its key.
+func assign(pairs []*yaml.Node, known map[string]setter) error {
+	seen := map[string]bool{}
+	for pair := range slices.Chunk(pairs, 2) {
+		given, value := pair[0].Value, cmp.Or(pair[1].Alias, pair[1])
+		key := strings.ReplaceAll(cmp.Or(synonyms[given], given), "-", "_")
 		switch {
 		case slices.Contains(userOnly, key):
-			return nil, fmt.Errorf("line %d: a repository cannot set %s; remove the line, and use the flag or its GREENLIGHT_ variable", line, given)
+			return lineErrorf(pair[0], "a repository cannot set %s; remove the line, and use the flag or its GREENLIGHT_ variable", given)
 		case known[key] == nil:
-			return nil, fmt.Errorf("line %d: unknown key %.60q; %s", line, given, suggest(key, slices.Sorted(maps.Keys(known))))
+			return lineErrorf(pair[0], "unknown key %.60q; %s", given, suggest(key, slices.Sorted(maps.Keys(known))))
 		case seen[key]:
-			return nil, fmt.Errorf("line %d: %s is given twice", line, given)
+			return lineErrorf(pair[0], "%s is given twice", given)
 		}
 		if seen[key] = true; value.Tag == "!!null" {
 			continue
 		}
-		if err := known[key](value); err != nil {
-			return nil, fmt.Errorf("line %d: %s %w", line, given, err)
+		if err := known[key](value); errors.As(err, new(lineError)) {
+			return err
+		} else if err != nil {
+			return lineErrorf(pair[0], "%s %v", given, err)
 		}
 	}
-	return spec, err
+	return nil
 }
 
 // readMapping returns the keys and values of the one document, in turn.
@@ -108,53 +155,4 @@ func suggest(key string, known []string) string {
 		}
 	}
 	return "the keys are " + strings.Join(known, ", ")
-}
-
-func text(to *string) setter {
-	return func(node *yaml.Node) error {
-		if node.Decode(to) != nil {
-			return errors.New("must be text; put it in quotes if it has a colon or brackets")
-		}
-		*to = strings.TrimSpace(*to)
-		return nil
-	}
-}
-
-func list(to *[]string) setter {
-	return func(node *yaml.Node) error {
-		items := []*yaml.Node{node}
-		if node.Kind == yaml.SequenceNode {
-			items = node.Content
-		}
-		for _, item := range items {
-			var command string
-			if err := text(&command)(item); err != nil {
-				return err
-			}
-			if command != "" {
-				*to = append(*to, command)
-			}
-		}
-		return nil
-	}
-}
-
-func count[T uint32 | uint64](to *T) setter {
-	return func(node *yaml.Node) error {
-		n, err := strconv.ParseUint(strings.ReplaceAll(node.Value, "_", ""), 10, 64)
-		if *to = T(n); err != nil || n == 0 || uint64(*to) != n {
-			return errors.New("must be a whole number above 0")
-		}
-		return nil
-	}
-}
-
-func duration(to **durationpb.Duration) setter {
-	return func(node *yaml.Node) error {
-		d, err := time.ParseDuration(node.Value)
-		if *to = durationpb.New(d); err != nil || d <= 0 {
-			return errors.New("must be a time with its unit, such as 90s, 10m or 2h")
-		}
-		return nil
-	}
 }

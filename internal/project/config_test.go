@@ -11,14 +11,14 @@ import (
 
 func TestConfigAsPeopleSaveIt(t *testing.T) {
 	const clean = "image: python:3.13\nchecks:\n  - pytest -q\nmax_time: 1h\n"
-	want, err := parseConfig(clean)
+	want, err := ParseConfig(clean)
 	require.NoError(t, err)
 	require.Equal(t, []string{"pytest -q"}, want.GetChecks())
 	for _, saved := range []string{
 		"\uFEFF" + clean, strings.ReplaceAll(clean, "\n", "\r\n"), strings.ReplaceAll(clean, "\n", "  \n"), "---\n# mine\n" + clean + "\n\n",
 		"image: ' python:3.13 '\ncheck: pytest -q\nmax-time: 60m\nsetup:",
 	} {
-		got, err := parseConfig(saved)
+		got, err := ParseConfig(saved)
 		require.NoError(t, err, "%q", saved)
 		require.True(t, proto.Equal(want, got), "%q gives %v", saved, got)
 	}
@@ -32,7 +32,7 @@ func TestConfigErrorsNameTheCause(t *testing.T) {
 		"sandbox: local": "a repository cannot set sandbox", "allow-host: x": "a repository cannot set allow-host",
 		strings.Repeat("#", 1<<20): "over the limit",
 	} {
-		_, err := parseConfig(content)
+		_, err := ParseConfig(content)
 		assert.ErrorContains(t, err, cause)
 	}
 }

@@ -2,99 +2,114 @@ package project
 
 import (
 	"cmp"
-	"encoding/json"
+	"path"
 	"regexp"
-	"slices"
 	"strings"
 
+	"github.com/Masterminds/semver/v3"
+	"github.com/pelletier/go-toml/v2"
+
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/internal/tree"
 )
 
 // A guess is how a kind of project is usually built.
-type guess struct{ image, setup, check string }
+type guess struct {
+	image, setup, check string
+	env                 map[string]string
+}
 
-// Detect guesses the image, setup and check from the files at a repository's root.
-func Detect(files *tree.View) *pb.RunSpec {
+// A folder is the part of a repository that holds a project.
+type folder struct {
+	view *tree.View
+	dir  string
+}
+
+// Detect guesses the image, setup and check from the files in a folder of the repository.
+func Detect(files *tree.View, dir string) *pb.RunSpec {
 	found := guess{image: "debian:stable-slim"}
-	for _, detect := range []func(*tree.View) guess{golang, rust, python, node} {
-		if g := detect(files); g.image != "" {
+	for _, detect := range []func(folder) guess{golang, rust, maven, gradle, python, node} {
+		if g := detect(folder{files, dir}); g.image != "" {
 			found = g
 			break
 		}
 	}
-	spec := &pb.RunSpec{Environment: &pb.Environment{Image: found.image, Setup: found.setup}}
+	spec := &pb.RunSpec{Environment: &pb.Environment{Image: found.image, Setup: found.setup, Env: found.env}}
 	if found.check != "" {
 		spec.Checks = []string{found.check}
 	}
 	return spec
 }
 
-// declared returns the first group that a pattern finds in a file, or "".
-func declared(files *tree.View, name, pattern string) string {
-	if match := regexp.MustCompile(pattern).FindStringSubmatch(strings.TrimPrefix(files.Text(name), "\uFEFF")); match != nil {
+func (f folder) has(name string) bool { return f.view.Has(path.Join(f.dir, name)) }
+
+func (f folder) text(name string) string { return runs.Decoded(f.view.Text(path.Join(f.dir, name))) }
+
+// nearest is the folder, this one or one above, that has a file. A monorepo keeps versions and lock files at its root.
+func (f folder) nearest(name string) folder {
+	for !f.has(name) && path.Clean(f.dir) != "." {
+		f.dir = path.Dir(f.dir)
+	}
+	return f
+}
+
+func (f folder) sees(name string) bool { return f.nearest(name).has(name) }
+
+// declared returns the first group that a pattern finds in the nearest file of a name, or "".
+func (f folder) declared(name, pattern string) string {
+	return first(pattern, f.nearest(name).text(name))
+}
+
+// pinned is a tool's version in the files of asdf and mise.
+func (f folder) pinned(tool, version string) string {
+	return cmp.Or(f.declared(".tool-versions", `(?m)^(?:`+tool+`)\s+[a-z-]*(`+version+`)`), f.declared("mise.toml", `(?m)^(?:`+tool+`)\s*=\s*["'][a-z-]*(`+version+`)`))
+}
+
+func first(pattern, text string) string {
+	if match := regexp.MustCompile(pattern).FindStringSubmatch(text); match != nil {
 		return match[1]
 	}
 	return ""
 }
 
-func golang(files *tree.View) guess {
-	if !files.Has("go.mod") {
-		return guess{}
-	}
-	version := cmp.Or(declared(files, "go.mod", `(?m)^toolchain go(1\.\d+)`), declared(files, "go.mod", `(?m)^go (1\.\d+)`), "1")
-	return guess{"golang:" + version, "go mod download", "go test ./..."}
-}
-
-func rust(files *tree.View) guess {
-	if !files.Has("Cargo.toml") {
-		return guess{}
-	}
-	return guess{"rust:" + cmp.Or(declared(files, "rust-toolchain.toml", `channel\s*=\s*"(1\.[\d.]+)"`), "1"), "cargo fetch", "cargo test --offline"}
-}
-
-func python(files *tree.View) guess {
-	hasTests := slices.ContainsFunc(files.Base.Paths(), regexp.MustCompile(`(^|/)test_[^/]*\.py$|_test\.py$`).MatchString)
-	packaged := files.Has("setup.py") || declared(files, "pyproject.toml", `(?m)^\[(project|tool\.poetry)\]`) != ""
-	setup := "pip install pytest"
-	for _, name := range []string{"requirements.txt", "requirements-dev.txt", "requirements-test.txt"} {
-		if files.Has(name) {
-			setup += " -r " + name
+// fitting is the first of some releases whose newest patch meets a range, or "".
+func fitting(constraint string, releases ...string) string {
+	wanted, err := semver.NewConstraint(constraint)
+	for _, release := range releases {
+		newest := release + strings.Repeat(".999", 2-strings.Count(release, "."))
+		if err == nil && wanted.Check(semver.MustParse(newest)) {
+			return release
 		}
 	}
-	if packaged {
-		setup += " -e ." // editable, so that the checks test the changed code and no installed copy
-	}
-	if !packaged && !files.Has("requirements.txt") && (!hasTests || files.Has("package.json")) {
-		return guess{}
-	}
-	found := guess{image: "python:" + cmp.Or(declared(files, ".python-version", `(?m)^(3\.\d+)`), "3.13"), setup: setup}
-	if hasTests {
-		found.check = "python -m pytest -q"
-	}
-	return found
+	return ""
 }
 
-func node(files *tree.View) guess {
-	if !files.Has("package.json") {
+// Setup builds the tests too, where it can, so that no sandbox compiles the dependencies again.
+// That it may fail is no fault of the environment: the task may be to fix the build.
+
+func golang(f folder) guess {
+	file, packages := "go.mod", "./..."
+	if !f.has(file) {
+		file, packages = "go.work", "$(go list -m -f '{{.Dir}}/...')"
+	}
+	if !f.has(file) {
 		return guess{}
 	}
-	found := guess{image: "node:" + cmp.Or(declared(files, ".nvmrc", `^v?(\d+)`), declared(files, ".node-version", `^v?(\d+)`), "lts")}
-	manager := "npm"
-	switch {
-	case files.Has("pnpm-lock.yaml"):
-		manager, found.setup = "pnpm", "corepack enable && pnpm install --frozen-lockfile"
-	case files.Has("yarn.lock"):
-		manager, found.setup = "yarn", "yarn install --frozen-lockfile"
-	case files.Has("package-lock.json"):
-		found.setup = "npm ci"
-	default:
-		found.setup = "npm install"
+	version := cmp.Or(f.declared(file, `(?m)^toolchain go(1\.\d+)`), f.pinned("go|golang", `1\.\d+`), f.declared(file, `(?m)^go (1\.\d+)`), "1")
+	return guess{image: "golang:" + version, setup: "go mod download && (go test -exec true " + packages + " || true)", check: "go test " + packages}
+}
+
+func rust(f folder) guess {
+	if !f.has("Cargo.toml") {
+		return guess{}
 	}
-	var manifest struct{ Scripts struct{ Test string } }
-	_ = json.Unmarshal([]byte(strings.TrimPrefix(files.Text("package.json"), "\uFEFF")), &manifest) // npm will say what is wrong with it
-	if test := manifest.Scripts.Test; test != "" && !strings.Contains(test, "no test specified") {
-		found.check = manager + " test"
+	const release = `(1\.\d+(?:\.\d+)?)`
+	version := cmp.Or(f.declared("rust-toolchain.toml", `channel\s*=\s*["']`+release), f.declared("rust-toolchain", `(?m)(?:^|")`+release), f.pinned("rust", `1\.\d+`), "1")
+	var manifest struct{ Workspace map[string]any }
+	test := "cargo test --offline"
+	if _ = toml.Unmarshal([]byte(f.text("Cargo.toml")), &manifest); manifest.Workspace != nil {
+		test += " --workspace"
 	}
-	return found
+	return guess{image: "rust:" + version, setup: "cargo fetch && (" + test + " --no-run || true)", check: test + " --no-fail-fast"}
 }

@@ -6,14 +6,16 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path"
+	"slices"
+	"strings"
 	"time"
 
-	"buf.build/go/protovalidate"
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/runs"
-	"github.com/greenlight/greenlight/internal/source"
 	"github.com/greenlight/greenlight/internal/tree"
 )
 
@@ -25,33 +27,71 @@ var defaults = &pb.RunSpec{Limits: &pb.Limits{
 // Complete fills in what a spec leaves unset, other than the model and the sandbox back end.
 func Complete(spec *pb.RunSpec, base *tree.Archive) error {
 	view := tree.NewView(base, nil)
-	config, err := parseConfig(view.Text(tree.ConfigPath))
+	config, err := ParseConfig(view.Text(tree.ConfigPath))
 	if err != nil {
-		return fmt.Errorf("%s: %w", source.ConfigName, err)
+		return err
 	}
 	fill(spec, config)
-	if err := protovalidate.Validate(spec); err != nil {
-		return fmt.Errorf("%s: %w", source.ConfigName, err)
-	}
 	fill(spec, defaults)
+	if err := settlePaths(spec.GetEnvironment(), view); err != nil {
+		return err
+	}
 	local := spec.GetEnvironment().GetSandbox() == pb.Sandbox_SANDBOX_LOCAL
 	if runs.ReadOnly(spec) {
 		spec.Checks = nil
 	} else {
-		found := Detect(view)
-		// A guessed setup fits only the guessed image.
-		if spec.GetEnvironment().GetImage() != "" || local {
+		found := Detect(view, spec.GetEnvironment().GetWorkdir())
+		if runs.HasSandbox(spec) { // a guessed setup fits only the guessed image
 			found.Environment = nil
 		}
 		fill(spec, found)
 	}
+	environment := spec.GetEnvironment()
 	if local {
-		spec.Environment.Image = ""
+		environment.Image, environment.Dockerfile, environment.Workspace = "", "", ""
 	}
-	if spec.GetEnvironment().GetSetup() != "" && !runs.HasSandbox(spec) {
+	switch {
+	case local && len(environment.GetServices()) > 0:
+		return errors.New("services are containers, so they need --sandbox docker")
+	case environment.GetSetup() != "" && !runs.HasSandbox(spec):
 		return errors.New("a setup command needs an image to run in; give --image")
 	}
+	return checkImages(spec)
+}
+
+// settlePaths puts the paths of an environment in their one spelling, and checks them.
+func settlePaths(e *pb.Environment, view *tree.View) error {
+	for _, name := range []*string{&e.Workdir, &e.Dockerfile, &e.Workspace} {
+		if *name = path.Clean(*name); *name == "." {
+			*name = ""
+		}
+	}
+	switch workspace := e.GetWorkspace(); {
+	case e.GetImage() != "" && e.GetDockerfile() != "":
+		return errors.New("give an image or a dockerfile, not both")
+	case e.GetDockerfile() != "" && !view.Has(e.GetDockerfile()):
+		return fmt.Errorf("the repository has no file %s; give the dockerfile's path from its root", e.GetDockerfile())
+	case path.IsAbs(e.GetWorkdir()):
+		return fmt.Errorf("workdir is a folder of the repository, such as services/api; to put the repository at %s, use workspace", e.GetWorkdir())
+	case e.GetWorkdir() != "" && !view.Below(e.GetWorkdir()):
+		return fmt.Errorf("the repository has no folder %s; give the workdir from its root", e.GetWorkdir())
+	case workspace != "" && (!path.IsAbs(workspace) || slices.Contains([]string{"", "proc", "sys", "dev", ".greenlight"}, strings.Split(workspace, "/")[1])):
+		return fmt.Errorf("the workspace cannot be %s; give a folder's absolute path, such as /app", workspace)
+	}
 	return nil
+}
+
+func checkImages(spec *pb.RunSpec) (err error) {
+	environment := spec.GetEnvironment()
+	if environment.GetDockerfile() != "" {
+		err = runs.CheckImage(spec, "dockerfile")
+	} else if environment.GetImage() != "" {
+		err = runs.CheckImage(spec, environment.GetImage())
+	}
+	for _, service := range environment.GetServices() {
+		err = errors.Join(err, runs.CheckImage(spec, service.GetImage()))
+	}
+	return err
 }
 
 // fill copies from fallback what spec leaves unset. It knows only the fields that a repository may set.
@@ -60,11 +100,15 @@ func fill(spec, fallback *pb.RunSpec) {
 		spec.Checks = fallback.GetChecks()
 	}
 	spec.Model = cmp.Or(spec.GetModel(), fallback.GetModel())
-	spec.Environment = &pb.Environment{
-		Sandbox: spec.GetEnvironment().GetSandbox(),
-		Image:   cmp.Or(spec.GetEnvironment().GetImage(), fallback.GetEnvironment().GetImage()),
-		Setup:   cmp.Or(spec.GetEnvironment().GetSetup(), fallback.GetEnvironment().GetSetup()),
+	given, environment := cmp.Or(spec.GetEnvironment(), &pb.Environment{}), &pb.Environment{}
+	if proto.Merge(environment, fallback.GetEnvironment()); runs.ImageName(given) != "" {
+		environment.Image, environment.Dockerfile = "", ""
 	}
+	if len(given.GetServices()) > 0 {
+		environment.Services = nil
+	}
+	proto.Merge(environment, given)
+	spec.Environment = environment
 	own, other := spec.GetLimits(), fallback.GetLimits()
 	spec.Limits = &pb.Limits{
 		MaxPlans:       cmp.Or(own.GetMaxPlans(), other.GetMaxPlans()),

@@ -37,6 +37,7 @@ var queues = map[pb.JobKind]string{
 	pb.JobKind_JOB_KIND_VERIFY:    Verifier,
 	pb.JobKind_JOB_KIND_SUMMARISE: Planner,
 	pb.JobKind_JOB_KIND_DELIVER:   Gateway,
+	pb.JobKind_JOB_KIND_PUBLISH:   Gateway,
 }
 
 // Publish queues a job. Publishing it again is harmless.

@@ -27,7 +27,7 @@ func ReadOnly(spec *pb.RunSpec) bool {
 
 // HasSandbox reports whether a run has somewhere to run commands.
 func HasSandbox(spec *pb.RunSpec) bool {
-	return spec.GetEnvironment().GetImage() != "" || spec.GetEnvironment().GetSandbox() == pb.Sandbox_SANDBOX_LOCAL
+	return ImageName(spec.GetEnvironment()) != "" || spec.GetEnvironment().GetSandbox() == pb.Sandbox_SANDBOX_LOCAL
 }
 
 // Plan returns the newest plan, or nil.

@@ -7,6 +7,9 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	xunicode "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 )
 
@@ -52,6 +55,11 @@ func PlanText(run *pb.Run, plan *pb.Plan) []string {
 	if len(plan.GetAddedPaths()) > 0 {
 		lines = append(lines, "", "  Added later: "+paths(plan.GetAddedPaths()))
 	}
+	for _, wish := range [][2]string{{"the hosts", strings.Join(plan.GetHosts(), ", ")}, {"the image", plan.GetImage()}, {"the setup", plan.GetSetup()}} {
+		if wish[1] != "" {
+			lines = append(lines, "", "Asks for "+wish[0]+": "+strings.ReplaceAll(Visible(wish[1]), "\n", `\n`))
+		}
+	}
 	if ReadOnly(run.GetSpec()) {
 		lines = append(lines, "", "  No file can change.")
 	}
@@ -66,6 +74,15 @@ func RequestText(request *pb.PathRequest) []string {
 
 func paths(all []string) string { return Visible(strings.Join(all, ", ")) }
 
+// VerdictText shows a verdict and its risks.
+func VerdictText(verdict *pb.Verdict) []string {
+	lines := []string{"Verdict: " + Line(verdict.GetSummary())}
+	for _, risk := range verdict.GetRisks() {
+		lines = append(lines, "Risk: "+Line(risk))
+	}
+	return lines
+}
+
 // maxStat is how many files a diffstat names.
 const maxStat = 200
 
@@ -75,10 +92,7 @@ func DiffText(run *pb.Run) (lines []string) {
 		lines = append(append(append(lines, "Summary"), Indented("  ", run.GetSummary())...), "")
 	}
 	if verdict := run.GetVerdict(); verdict != nil {
-		lines = append(lines, "Verdict: "+Line(verdict.GetSummary()))
-		for _, risk := range verdict.GetRisks() {
-			lines = append(lines, "Risk: "+Line(risk))
-		}
+		lines = append(lines, VerdictText(verdict)...)
 	}
 	files := run.GetDiff().GetFiles()
 	var added, removed uint32
@@ -92,6 +106,14 @@ func DiffText(run *pb.Run) (lines []string) {
 	}
 	if len(files) > maxStat {
 		lines = append(lines, fmt.Sprintf("  and %d more", len(files)-maxStat))
+	}
+	if source := run.GetSource(); source.GetUncommittedFiles() > 0 {
+		lines = append(lines, "The branch also gets your uncommitted work, as a commit of its own: "+Uncommitted(source))
+	}
+	if publish := run.GetSpec().GetPublish(); publish.GetPullRequest() {
+		lines = append(lines, "It goes to "+Line(publish.GetUrl())+", as a pull request into "+Line(publish.GetBase()))
+	} else if publish != nil {
+		lines = append(lines, "It is pushed to "+Line(publish.GetUrl()))
 	}
 	if scratch := run.GetDiff().GetScratch(); len(scratch) > 0 {
 		lines = append(lines, "Left in the sandbox: "+Line(strings.Join(scratch, ", ")))
@@ -119,4 +141,28 @@ func Count(n int, noun string) string {
 		return "1 " + noun
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// Uncommitted names the files in which a source differs from its last commit.
+func Uncommitted(source *pb.Source) string {
+	text := Line(strings.Join(source.GetUncommittedPaths(), ", "))
+	if more := int(source.GetUncommittedFiles()) - len(source.GetUncommittedPaths()); more > 0 {
+		text += fmt.Sprintf(" and %d more", more)
+	}
+	return text
+}
+
+// Some names the first few of a list.
+func Some(names []string) string {
+	const most = 10
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
+}
+
+// Decoded is text as an editor saved it, without its byte order mark, and in UTF-8 if that mark said UTF-16.
+func Decoded(saved string) string {
+	text, _, _ := transform.String(xunicode.BOMOverride(transform.Nop), saved)
+	return text
 }

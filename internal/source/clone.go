@@ -20,20 +20,33 @@ var remoteForm = regexp.MustCompile(`^([a-z][a-z0-9+.-]*://|[\w.-]+@[\w.-]+:)`)
 // IsURL tells a git URL from a folder's name.
 func IsURL(repo string) bool { return remoteForm.MatchString(repo) }
 
-// Remote clones address and writes the archive of one revision. protocols is
-// what git may use, such as "https:ssh", for submodules too.
-func Remote(ctx context.Context, address, protocols string, options Options, w io.Writer) error {
-	if parsed, err := url.Parse(address); err == nil && parsed.User != nil {
-		if _, secret := parsed.User.Password(); secret || strings.HasPrefix(parsed.Scheme, "http") {
-			return errors.New("the URL holds credentials, which would be stored with the run; give them to git's credential helper instead")
-		}
+// CheckURL refuses what is no git URL, or would put a secret into the run. Its errors do not repeat the URL.
+func CheckURL(address string) error {
+	parsed, err := url.Parse(address)
+	switch {
+	case !IsURL(address) || err != nil && strings.Contains(address, "://"):
+		return errors.New("that is not an https, http or ssh git URL")
+	case err != nil || parsed.User == nil:
+		return nil
+	}
+	if _, secret := parsed.User.Password(); secret || strings.HasPrefix(parsed.Scheme, "http") {
+		return errors.New("the git URL holds credentials, which would be stored with the run; give them with --git-token, or to git's credential helper")
+	}
+	return nil
+}
+
+// Remote clones address and writes the archive of one revision. access is the
+// environment that gives git its credentials and protocols, for submodules too.
+func Remote(ctx context.Context, address string, access []string, options Options, w io.Writer) error {
+	if err := CheckURL(address); err != nil {
+		return err
 	}
 	temp, err := os.MkdirTemp("", "greenlight-clone-")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(temp)
-	clone := git.Repo{Dir: temp}.With("GIT_ALLOW_PROTOCOL=" + protocols)
+	clone := git.Repo{Dir: temp}.With(access...)
 	if _, err := clone.Run(ctx, "clone", "--quiet", "--no-checkout", "--", address, "."); err != nil {
 		return fmt.Errorf("fetch %s: %w", address, err)
 	}

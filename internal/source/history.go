@@ -35,11 +35,9 @@ func (t *taking) writeGitDir(ctx context.Context) error {
 	}
 	m := &t.manifest
 	m.AutoCRLF, _ = t.repo.Run(ctx, "config", "core.autocrlf") // fails when it is unset
-	filters, _ := t.repo.List(ctx, "config", "-z", "--name-only", "--get-regexp", `^filter\..*\.(clean|process)$`)
-	for _, key := range filters {
-		m.Filters = append(m.Filters, key[len("filter."):strings.LastIndex(key, ".")])
+	if err := t.findFiltered(ctx); err != nil {
+		return err
 	}
-	m.Filters = slices.Compact(m.Filters)
 	config := "[core]\n\trepositoryformatversion = 1\n[user]\n\tname = " + AuthorName + "\n\temail = " + AuthorEmail + "\n"
 	if m.AutoCRLF != "" {
 		config += "[core]\n\tautocrlf = " + m.AutoCRLF + "\n"
@@ -58,8 +56,11 @@ func (t *taking) writeGitDir(ctx context.Context) error {
 		}
 	}
 	// An index made from the tree has no file times in it, which keeps the archive reproducible.
-	_, failure := t.repo.With("GIT_INDEX_FILE="+t.staged(".git/index")).Run(ctx,
-		"-c", "core.splitIndex=false", "-c", "core.sparseCheckout=false", "-c", "core.untrackedCache=false", "read-tree", m.Base)
+	index := t.repo.With("GIT_INDEX_FILE="+t.staged(".git/index"), "GIT_CONFIG_PARAMETERS='core.splitIndex=false' 'core.sparseCheckout=false' 'core.untrackedCache=false'")
+	_, failure := index.Run(ctx, "read-tree", m.Base)
+	if failure == nil && len(m.Filtered) > 0 { // with no filter there, the sandbox's git would call them changed
+		_, failure = index.Feed(ctx, strings.Join(m.Filtered, "\x00"), "update-index", "--assume-unchanged", "-z", "--stdin")
+	}
 	return errors.Join(err, failure, t.writePack(ctx, append(slices.Sorted(maps.Keys(commits)), tagObjects...)))
 }
 

@@ -227,6 +227,7 @@ func (t *taking) commit(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	m.UncommittedPaths = changed[:min(len(changed), 20)]
 	if m.Base, m.Uncommitted = m.Head, len(changed); m.Uncommitted > 0 || m.Head == "" {
 		m.Base, err = t.repo.As(AuthorName, AuthorEmail, time.Unix(when, 0)).Run(ctx, args...)
 	}

@@ -39,6 +39,8 @@ type Manifest struct {
 	Head        string `json:"head"`
 	Base        string `json:"base"`
 	Uncommitted int    `json:"uncommitted"`
+	// UncommittedPaths are the first few of those files.
+	UncommittedPaths []string `json:"uncommitted_paths,omitempty"`
 	// AutoCRLF is the checkout's core.autocrlf: how its bytes become blobs.
 	AutoCRLF string `json:"autocrlf,omitempty"`
 	// Submodules are folders whose content is present but belongs to other repositories.
@@ -46,6 +48,8 @@ type Manifest struct {
 	// Filters are the configured git filters, such as "lfs". Only the user's
 	// machine can run them, so files under one cannot be committed here.
 	Filters []string `json:"filters,omitempty"`
+	// Filtered are the files of the base that are under one, sorted.
+	Filtered []string `json:"filtered,omitempty"`
 }
 
 // An Archive is an open source archive. The zero value is an empty repository.

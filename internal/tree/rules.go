@@ -60,6 +60,9 @@ func (v *View) CheckChange(path string, scope Scope) error {
 			return fmt.Errorf("%s is in the submodule %s, which is another repository and cannot be changed from this one", path, submodule)
 		}
 	}
+	if _, filtered := slices.BinarySearch(v.Base.Manifest.Filtered, path); filtered {
+		return fmt.Errorf("%s is stored through a git filter such as LFS, which only the user's machine can run, so it cannot be changed", path)
+	}
 	if !scope.Allows(path) {
 		return fmt.Errorf("%s is %w", path, ErrOutsidePlan)
 	}

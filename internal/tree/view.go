@@ -53,8 +53,7 @@ func (v *View) Change(path string) *pb.Change { return v.changes[path] }
 
 // Below reports whether the base or the change set has a path below dir, even a deleted one.
 func (v *View) Below(dir string) bool {
-	paths := v.Base.Paths()
-	if i, _ := slices.BinarySearch(paths, dir+"/"); i < len(paths) && Within(paths[i], dir) {
+	if AnyBelow(v.Base.Paths(), dir) {
 		return true
 	}
 	for path := range v.changes {
@@ -63,6 +62,12 @@ func (v *View) Below(dir string) bool {
 		}
 	}
 	return false
+}
+
+// AnyBelow reports whether one of some sorted paths lies below dir.
+func AnyBelow(paths []string, dir string) bool {
+	i, _ := slices.BinarySearch(paths, dir+"/")
+	return i < len(paths) && Within(paths[i], dir)
 }
 
 // Has reports whether path is a file or a link.

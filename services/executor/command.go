@@ -11,6 +11,7 @@ import (
 	"github.com/greenlight/greenlight/internal/agent"
 	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/services/executor/policy"
+	"github.com/greenlight/greenlight/services/executor/sandbox"
 )
 
 const (
@@ -29,7 +30,7 @@ func (x *execution) runCommand(ctx context.Context, args commandArgs) (*pb.ToolR
 	if len(args.Command) > maxCommand {
 		return nil, agent.Mistakef("the command is over %d KiB; put it in a file with write_file", maxCommand>>10)
 	}
-	if err := policy.Policy(spec.GetAllowCommands()).With(spec.GetChecks()...).Check(args.Command); err != nil {
+	if err := (policy.Policy{Programs: spec.GetAllowCommands(), Workspace: spec.GetEnvironment().GetWorkspace()}).With(spec.GetChecks()...).Check(args.Command); err != nil {
 		return nil, agent.Mistakef("the command was not run: %v", err)
 	}
 	timeout := spec.GetLimits().GetCommandTimeout().AsDuration()
@@ -40,24 +41,24 @@ func (x *execution) runCommand(ctx context.Context, args commandArgs) (*pb.ToolR
 	if err != nil {
 		return nil, err
 	}
-	exit, err := box.Exec(ctx, args.Command, timeout, maxCommandOutput)
+	exit, err := box.Exec(ctx, sandbox.Command{Shell: args.Command, Timeout: timeout, MaxOutput: maxCommandOutput})
 	if err != nil {
 		return nil, asMistake(err)
 	}
-	found, err := x.space.sync(ctx, box)
+	found, err := x.space.sync(ctx, box.Box)
 	if err != nil {
 		return nil, err
 	}
-	report := []string{strings.TrimRight(string(exit.GetOutput()), "\n"), ending(exit, timeout, box.Memory)}
+	report := []string{strings.TrimRight(string(exit.GetOutput()), "\n"), ending(exit, timeout, box.Memory) + x.way.explain(exit) + x.warnOfCopies(box, found)}
 	advice := " Use request_paths if the task needs them."
 	if runs.ReadOnly(spec) {
 		advice = ""
 	}
 	if len(found.putBack) > 0 {
-		report = append(report, fmt.Sprintf("[These files may not change under the approved plan, and were put back: %s.%s]", some(found.putBack), advice))
+		report = append(report, fmt.Sprintf("[These files may not change under the approved plan, and were put back: %s.%s]", runs.Some(found.putBack), advice))
 	}
 	if len(found.unplanned) > 0 && advice != "" {
-		report = append(report, fmt.Sprintf("[These new files are outside the plan, so they are scratch and will not be delivered: %s.%s]", some(found.unplanned), advice))
+		report = append(report, fmt.Sprintf("[These new files are outside the plan, so they are scratch and will not be delivered: %s.%s]", runs.Some(found.unplanned), advice))
 	}
 	return found.result(strings.TrimLeft(strings.Join(report, "\n"), "\n")), nil
 }

@@ -12,6 +12,7 @@ import (
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/agent"
+	"github.com/greenlight/greenlight/internal/manifest"
 	"github.com/greenlight/greenlight/internal/queue"
 	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/internal/tree"
@@ -32,7 +33,10 @@ type execution struct {
 	space *workspace
 	files agent.Files
 	// box waits for the sandbox, which starts while the model writes its first reply.
-	box     func() (*sandbox.Box, error)
+	box func() (room, error)
+	way *network
+	// warned is set once the model has heard that setup may hold a copy of its file.
+	warned  bool
 	outcome *pb.Execution
 }
 
@@ -43,7 +47,7 @@ func (e Executor) execute(ctx context.Context, work *queue.Work, view *tree.View
 	}
 	run := work.Run()
 	x := &execution{
-		work: work, plan: runs.Plan(run), space: newWorkspace(view, tree.ScopeOf(run)), files: agent.Files{View: view},
+		work: work, plan: runs.Plan(run), space: newWorkspace(view, tree.ScopeOf(run)), files: agent.Files{View: view, Root: run.GetSpec().GetEnvironment().GetWorkspace()},
 		outcome: &pb.Execution{Conversation: append(slices.Clip(work.Job().GetResumes()), work.Job().GetId())},
 	}
 	brief, err := prompts.Brief("execute", agent.Facts{Run: run, View: view, Guidance: work.Record.GetGuidance()})
@@ -51,9 +55,10 @@ func (e Executor) execute(ctx context.Context, work *queue.Work, view *tree.View
 		return nil, err
 	}
 	resumed := x.replay(conversation.Entries())
+	s := e.site(work, view)
 	if runs.HasSandbox(run.GetSpec()) {
 		var stop func()
-		brief.Ready, stop = x.start(ctx, e)
+		brief.Ready, stop = x.start(ctx, s)
 		defer stop()
 		if x.files.Elsewhere = x.readScratch; resumed {
 			brief.Notice = rebuiltNotice
@@ -62,7 +67,13 @@ func (e Executor) execute(ctx context.Context, work *queue.Work, view *tree.View
 	brief.Tools = x.tools()
 
 	_, err = conversation.Run(ctx, brief)
-	if stop := queue.Stopped(ctx, err); stop != nil {
+	failure, unprepared := errors.AsType[setupError](err)
+	if unprepared {
+		err = failure.stop()
+	}
+	if unprepared && s.altered() {
+		x.outcome.Interruption = &pb.Execution_Replan{Replan: "the plan's image or setup does not work: " + failure.Error()}
+	} else if stop := queue.Stopped(ctx, err); stop != nil {
 		x.outcome.Interruption = &pb.Execution_Stop{Stop: stop}
 	} else if err != nil {
 		return nil, err
@@ -87,25 +98,25 @@ func (x *execution) replay(entries []*pb.Entry) (begun bool) {
 }
 
 // start opens the sandbox in the background. ready reports, without waiting, if it is known to be lost.
-func (x *execution) start(ctx context.Context, e Executor) (ready func() error, stop func()) {
+func (x *execution) start(ctx context.Context, s site) (ready func() error, stop func()) {
 	ctx, abandon := context.WithCancel(ctx)
 	var (
-		box     *sandbox.Box
-		release func()
-		err     error
-		opened  = make(chan struct{})
+		r      room
+		err    error
+		opened = make(chan struct{})
 	)
-	base, changes := x.space.view.Base, x.space.view.Changes()
+	x.way = s.network(ctx, x.work, runs.Hosts(x.work.Run()))
 	go func() {
 		defer close(opened)
-		box, release, err = e.open(ctx, x.work, base, changes)
+		r, err = s.openForWork(ctx)
 	}()
 	// Nothing changes the view without calling this first.
-	x.box = sync.OnceValues(func() (*sandbox.Box, error) {
+	x.box = sync.OnceValues(func() (room, error) {
 		if <-opened; err != nil {
-			return nil, err
+			return r, err
 		}
-		return box, x.space.watch(ctx, box)
+		x.way.attach(r.Box)
+		return r, x.space.watch(ctx, r.Box)
 	})
 	ready = func() error {
 		select {
@@ -113,7 +124,7 @@ func (x *execution) start(ctx context.Context, e Executor) (ready func() error, 
 			if err != nil {
 				return err
 			}
-			return box.Err()
+			return r.Err()
 		default:
 			return nil
 		}
@@ -121,8 +132,9 @@ func (x *execution) start(ctx context.Context, e Executor) (ready func() error, 
 	return ready, func() {
 		abandon()
 		if <-opened; err == nil {
-			release()
+			r.Close()
 		}
+		x.way.Close()
 	}
 }
 
@@ -132,7 +144,7 @@ func (x *execution) readScratch(ctx context.Context, name string) (*pb.Change, e
 	if err != nil {
 		return nil, err
 	}
-	file, err := fetch(ctx, box, name, true)
+	file, err := fetch(ctx, box.Box, name, true)
 	if err == nil && tree.Deleted(file) {
 		return nil, fs.ErrNotExist
 	}
@@ -212,6 +224,6 @@ func (x *execution) requestPaths(_ context.Context, args requestArgs) (*pb.ToolR
 	if paths = slices.DeleteFunc(paths, func(name string) bool { return slices.Contains(x.space.scope, name) }); len(paths) == 0 {
 		return agent.Text("The plan already covers these paths."), nil
 	}
-	x.outcome.Interruption = &pb.Execution_Request{Request: &pb.PathRequest{Paths: paths, Reason: args.Reason}}
+	x.outcome.Interruption = &pb.Execution_Request{Request: &pb.PathRequest{Paths: manifest.WithLocks(paths, x.space.view.Has), Reason: args.Reason}}
 	return nil, agent.ErrFinished
 }

@@ -1,7 +1,6 @@
 package executor
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +8,7 @@ import (
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/agent"
+	"github.com/greenlight/greenlight/internal/manifest"
 	"github.com/greenlight/greenlight/internal/tree"
 	"github.com/greenlight/greenlight/services/executor/edit"
 )
@@ -20,7 +20,7 @@ type editArgs struct {
 }
 
 func (x *execution) editFile(ctx context.Context, args editArgs) (*pb.ToolResult, error) {
-	name, err := agent.CleanPath(args.Path)
+	name, err := x.files.CleanPath(args.Path)
 	if err != nil {
 		return nil, err
 	}
@@ -42,7 +42,7 @@ type writeArgs struct {
 }
 
 func (x *execution) writeFile(ctx context.Context, args writeArgs) (*pb.ToolResult, error) {
-	name, err := agent.CleanPath(args.Path)
+	name, err := x.files.CleanPath(args.Path)
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +54,7 @@ func (x *execution) writeFile(ctx context.Context, args writeArgs) (*pb.ToolResu
 		}
 		file.Mode, file.Content = old.GetMode(), []byte(edit.Conform(string(old.GetContent()), args.Content))
 	}
-	return x.store(ctx, file, fmt.Sprintf("Wrote %s (%d lines).", name, bytes.Count(bytes.TrimSuffix(file.GetContent(), []byte("\n")), []byte("\n"))+1))
+	return x.store(ctx, file, "Wrote "+name+".")
 }
 
 // store writes a file as work if the plan allows it, and otherwise as scratch if it is new.
@@ -74,7 +74,7 @@ func (x *execution) store(ctx context.Context, file *pb.Change, report string) (
 	if err != nil {
 		return nil, err
 	}
-	if err := write(ctx, box, []*pb.Change{file}); err != nil {
+	if err := write(ctx, box.Box, []*pb.Change{file}); err != nil {
 		return nil, asMistake(err)
 	}
 	d := new(delta)
@@ -83,5 +83,16 @@ func (x *execution) store(ctx context.Context, file *pb.Change, report string) (
 		return d.result(fmt.Sprintf("%s\n[It is scratch and will not be delivered: %v.]", report, refusal)), nil
 	}
 	space.accept(d, file)
-	return d.result(report), nil
+	return d.result(report + x.warnOfCopies(box, d)), nil
+}
+
+// warnOfCopies tells the model, once, why its change might seem to have no effect.
+func (x *execution) warnOfCopies(r room, d *delta) string {
+	for _, change := range d.changes {
+		if name := change.GetPath(); !x.warned && r.inputs.used(name) && !manifest.Is(name) {
+			x.warned = true
+			return fmt.Sprintf("\n[Setup read %s. If it installed a copy, rebuild that to see your change here. The clean sandbox runs setup again.]", name)
+		}
+	}
+	return ""
 }

@@ -22,13 +22,11 @@ import (
 	"github.com/greenlight/greenlight/internal/bus"
 	"github.com/greenlight/greenlight/internal/git"
 	"github.com/greenlight/greenlight/internal/project"
+	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/internal/source"
 	"github.com/greenlight/greenlight/internal/tree"
 	"github.com/greenlight/greenlight/services/gateway/machine"
 )
-
-// remoteProtocols leaves out file and ext, by which a caller could read or run things on the gateway's machine.
-const remoteProtocols = "https:http:ssh"
 
 func invalid(err error) error { return status.Error(codes.InvalidArgument, err.Error()) }
 
@@ -63,6 +61,11 @@ func (g *Gateway) create(ctx context.Context, id string, request *pb.CreateRunRe
 	if err := g.admit(ctx, run); err != nil {
 		return nil, err
 	}
+	if run.GetSpec().GetPublish() != nil {
+		if err := g.admitPublish(ctx, run.GetSpec(), request.GetRemote()); err != nil {
+			return nil, invalid(err)
+		}
+	}
 	var err error
 	if run.Source, err = g.obtain(ctx, request); err != nil {
 		return nil, err
@@ -74,8 +77,12 @@ func (g *Gateway) create(ctx context.Context, id string, request *pb.CreateRunRe
 	defer base.Close()
 	if pinned := run.GetSource(); pinned != nil {
 		pinned.Head, pinned.Base, pinned.UncommittedFiles = base.Manifest.Head, base.Manifest.Base, uint32(base.Manifest.Uncommitted)
+		pinned.UncommittedPaths = base.Manifest.UncommittedPaths[:min(len(base.Manifest.UncommittedPaths), 20)]
 	}
 	spec := run.GetSpec()
+	if spec.GetPublish() != nil && base.Manifest.Uncommitted > 0 {
+		return nil, invalid(fmt.Errorf("a push would publish uncommitted work (%s); commit it, or leave it out with --ref HEAD", runs.Uncommitted(run.GetSource())))
+	}
 	if spec.GetKind() == pb.RunKind_RUN_KIND_REVIEW && !base.Has(tree.ReviewPath) {
 		return nil, invalid(errors.New("a review needs a range: give remote.review_base"))
 	}
@@ -98,6 +105,7 @@ func (g *Gateway) admit(ctx context.Context, run *pb.Run) error {
 	spec := run.GetSpec()
 	spec.Kind = cmp.Or(spec.GetKind(), pb.RunKind_RUN_KIND_CHANGE)
 	spec.AutoApprove = cmp.Or(spec.GetAutoApprove(), pb.AutoApprove_AUTO_APPROVE_NONE)
+	spec.AllowImages = g.Images
 	spec.Environment = cmp.Or(spec.GetEnvironment(), &pb.Environment{})
 	spec.Environment.Sandbox = cmp.Or(spec.GetEnvironment().GetSandbox(), g.Sandboxes[0])
 	if chosen := spec.GetEnvironment().GetSandbox(); !slices.Contains(g.Sandboxes, chosen) {
@@ -136,8 +144,8 @@ func (g *Gateway) obtain(ctx context.Context, request *pb.CreateRunRequest) (*pb
 	}
 	archive, err := g.keep(ctx, func(w io.Writer) error {
 		options := source.Options{Ref: remote.GetRef(), ReviewBase: remote.GetReviewBase()}
-		if err := source.Remote(ctx, remote.GetUrl(), remoteProtocols, options, w); err != nil {
-			return invalid(err)
+		if err := source.Remote(ctx, remote.GetUrl(), g.Hosts.GitEnv(), options, w); err != nil {
+			return invalid(g.Hosts.Explain(err))
 		}
 		return nil
 	})

@@ -10,18 +10,18 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/charmbracelet/x/ansi"
-
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/queue"
-	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/internal/source"
 	"github.com/greenlight/greenlight/internal/tree"
 )
 
-// handle does the gateway's own jobs. Both start by holding the change set to
+// handle does the gateway's own jobs. Inspection and delivery both start by holding the change set to
 // the approved plans again, whatever the executor said of it.
 func (g *Gateway) handle(ctx context.Context, work *queue.Work) (*pb.JobResult, error) {
+	if work.Job().GetKind() == pb.JobKind_JOB_KIND_PUBLISH {
+		return g.publish(ctx, work)
+	}
 	inspecting, changes := work.Job().GetKind() == pb.JobKind_JOB_KIND_INSPECT, work.Record.GetChanges()
 	if inspecting {
 		changes = work.Record.GetExecution().GetChanges()
@@ -85,7 +85,8 @@ func (r repository) deliver(ctx context.Context, work *queue.Work, id string) (*
 	if approval.GetAnswer() != pb.Answer_ANSWER_APPROVE || approval.GetTree() != id {
 		return nil, queue.Stop(pb.Cause_CAUSE_INTERNAL, "the work gives tree %s, which is not the one that was approved", id)
 	}
-	commit, err := r.As(source.AuthorName, source.AuthorEmail, approval.GetTime().AsTime()).
+	name, address, _ := strings.Cut(strings.TrimSuffix(run.GetSpec().GetAuthor(), ">"), " <")
+	commit, err := r.As(cmp.Or(name, source.AuthorName), cmp.Or(address, source.AuthorEmail), approval.GetTime().AsTime()).
 		Feed(ctx, commitMessage(run, approval), "commit-tree", "-p", run.GetSource().GetBase(), id)
 	if err != nil {
 		return nil, err
@@ -113,17 +114,4 @@ func (r repository) output(ctx context.Context, work *queue.Work, args ...string
 		return nil, err
 	}
 	return work.Bus.Put(ctx, work.Run().GetId(), file)
-}
-
-const commitWidth = 72
-
-func commitMessage(run *pb.Run, approval *pb.Decision) string {
-	first, _, _ := strings.Cut(strings.TrimSpace(run.GetSpec().GetTask()), "\n")
-	subject := strings.TrimSuffix(runs.Line(strings.TrimLeft(first, "# ")), ".")
-	if len([]rune(subject)) > commitWidth {
-		subject, _, _ = strings.Cut(ansi.Wrap(subject, commitWidth-3, ""), "\n")
-		subject += "..."
-	}
-	return fmt.Sprintf("%s\n\n%s\n\nGreenlight-Run: %s\nGreenlight-Approved-By: %s\n", cmp.Or(subject, "Carry out run "+run.GetId()),
-		ansi.Wordwrap(runs.Visible(strings.TrimSpace(run.GetSummary())), commitWidth, ""), run.GetId(), approval.GetActor())
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/greenlight/greenlight/internal/journal"
 	"github.com/greenlight/greenlight/internal/queue"
 	"github.com/greenlight/greenlight/internal/tree"
+	"github.com/greenlight/greenlight/services/gateway/forge"
 	"github.com/greenlight/greenlight/services/gateway/machine"
 )
 
@@ -28,6 +29,9 @@ type Settings struct {
 	Model string
 	// Prices are by model name.
 	Prices map[string]*pb.Price
+	// Images are globs of those that runs may use. None allows any.
+	Images []string
+	Hosts  forge.Hosts
 }
 
 // A Gateway implements RunService. Serve must run while it is in use.

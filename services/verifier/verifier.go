@@ -30,6 +30,9 @@ func judge(run *pb.Run, checks *pb.CheckRun) *pb.Verdict {
 	case wanted == 0:
 		verdict.Outcome, verdict.Summary = pb.Outcome_OUTCOME_UNVERIFIED, "unverified: the run has no checks"
 		verdict.Risks = append(verdict.Risks, "no check ran on this change")
+	case checks.GetSetupFailure() != "":
+		first, _, _ := strings.Cut(checks.GetSetupFailure(), "\n")
+		verdict.Outcome, verdict.Summary = pb.Outcome_OUTCOME_FAILED, "on the changed files, "+first
 	case len(failures) > 0:
 		verdict.Outcome, verdict.Summary = pb.Outcome_OUTCOME_FAILED, strings.Join(failures, "; ")
 	case len(checks.GetResults()) != wanted:
@@ -37,6 +40,9 @@ func judge(run *pb.Run, checks *pb.CheckRun) *pb.Verdict {
 	default:
 		verdict.Outcome = pb.Outcome_OUTCOME_PASSED
 		verdict.Summary = fmt.Sprintf("`%s` passed in a clean sandbox", strings.Join(run.GetSpec().GetChecks(), "`, `"))
+	}
+	if image := checks.GetImage(); image != "" {
+		verdict.Summary += ", on " + image
 	}
 	return verdict
 }

@@ -46,6 +46,8 @@ const (
 	JobKind_JOB_KIND_SUMMARISE JobKind = 7
 	// Gateway.
 	JobKind_JOB_KIND_DELIVER JobKind = 8
+	// Gateway: push, and open the pull request.
+	JobKind_JOB_KIND_PUBLISH JobKind = 9
 )
 
 // Enum value maps for JobKind.
@@ -60,6 +62,7 @@ var (
 		6: "JOB_KIND_VERIFY",
 		7: "JOB_KIND_SUMMARISE",
 		8: "JOB_KIND_DELIVER",
+		9: "JOB_KIND_PUBLISH",
 	}
 	JobKind_value = map[string]int32{
 		"JOB_KIND_UNSPECIFIED": 0,
@@ -71,6 +74,7 @@ var (
 		"JOB_KIND_VERIFY":      6,
 		"JOB_KIND_SUMMARISE":   7,
 		"JOB_KIND_DELIVER":     8,
+		"JOB_KIND_PUBLISH":     9,
 	}
 )
 
@@ -1660,7 +1664,7 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\arequest\x18\x05 \x01(\v2\x1a.greenlight.v1.PathRequestH\x00R\arequest\x12)\n" +
 	"\x04stop\x18\x06 \x01(\v2\x13.greenlight.v1.StopH\x00R\x04stop\x12\"\n" +
 	"\fconversation\x18\a \x03(\tR\fconversationB\x0e\n" +
-	"\finterruption*\xcf\x01\n" +
+	"\finterruption*\xe5\x01\n" +
 	"\aJobKind\x12\x18\n" +
 	"\x14JOB_KIND_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10JOB_KIND_PREPARE\x10\x01\x12\x11\n" +
@@ -1670,7 +1674,8 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\x0eJOB_KIND_CHECK\x10\x05\x12\x13\n" +
 	"\x0fJOB_KIND_VERIFY\x10\x06\x12\x16\n" +
 	"\x12JOB_KIND_SUMMARISE\x10\a\x12\x14\n" +
-	"\x10JOB_KIND_DELIVER\x10\b*\x81\x01\n" +
+	"\x10JOB_KIND_DELIVER\x10\b\x12\x14\n" +
+	"\x10JOB_KIND_PUBLISH\x10\t*\x81\x01\n" +
 	"\bFileMode\x12\x19\n" +
 	"\x15FILE_MODE_UNSPECIFIED\x10\x00\x12\x15\n" +
 	"\x11FILE_MODE_REGULAR\x10\x01\x12\x18\n" +

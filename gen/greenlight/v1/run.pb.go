@@ -128,6 +128,8 @@ const (
 	Cause_CAUSE_ENDPOINT Cause = 6
 	// A job could not be finished, or its result broke the rules.
 	Cause_CAUSE_INTERNAL Cause = 7
+	// The push or the pull request failed. The commit is kept, and can be fetched.
+	Cause_CAUSE_PUBLISH Cause = 8
 )
 
 // Enum value maps for Cause.
@@ -141,6 +143,7 @@ var (
 		5: "CAUSE_STUCK",
 		6: "CAUSE_ENDPOINT",
 		7: "CAUSE_INTERNAL",
+		8: "CAUSE_PUBLISH",
 	}
 	Cause_value = map[string]int32{
 		"CAUSE_UNSPECIFIED": 0,
@@ -151,6 +154,7 @@ var (
 		"CAUSE_STUCK":       5,
 		"CAUSE_ENDPOINT":    6,
 		"CAUSE_INTERNAL":    7,
+		"CAUSE_PUBLISH":     8,
 	}
 )
 
@@ -192,6 +196,9 @@ const (
 	RunKind_RUN_KIND_ASK RunKind = 2
 	// A review of a range of commits. It runs like RUN_KIND_ASK.
 	RunKind_RUN_KIND_REVIEW RunKind = 3
+	// Only setup and the checks, to try an environment. No model is called, and
+	// the result is `Run.baseline`.
+	RunKind_RUN_KIND_TRIAL RunKind = 4
 )
 
 // Enum value maps for RunKind.
@@ -201,12 +208,14 @@ var (
 		1: "RUN_KIND_CHANGE",
 		2: "RUN_KIND_ASK",
 		3: "RUN_KIND_REVIEW",
+		4: "RUN_KIND_TRIAL",
 	}
 	RunKind_value = map[string]int32{
 		"RUN_KIND_UNSPECIFIED": 0,
 		"RUN_KIND_CHANGE":      1,
 		"RUN_KIND_ASK":         2,
 		"RUN_KIND_REVIEW":      3,
+		"RUN_KIND_TRIAL":       4,
 	}
 )
 
@@ -243,9 +252,10 @@ type AutoApprove int32
 const (
 	AutoApprove_AUTO_APPROVE_UNSPECIFIED AutoApprove = 0
 	AutoApprove_AUTO_APPROVE_NONE        AutoApprove = 1
-	// Plans.
+	// Plans, unless one asks for a setup command, for more than another tag of
+	// the image, or for a host that setup did not reach.
 	AutoApprove_AUTO_APPROVE_PLAN AutoApprove = 2
-	// Plans, and diffs that passed their checks and carry no risk.
+	// Those plans, and diffs that passed their checks and carry no risk.
 	AutoApprove_AUTO_APPROVE_SAFE AutoApprove = 3
 	// Plans and diffs. A diff whose checks failed never reaches the gate.
 	AutoApprove_AUTO_APPROVE_ALL AutoApprove = 4
@@ -732,7 +742,13 @@ type RunSpec struct {
 	// Hosts that steps and checks may reach: `example.com` or `*.example.com`.
 	AllowHosts []string `protobuf:"bytes,10,rep,name=allow_hosts,json=allowHosts,proto3" json:"allow_hosts,omitempty"`
 	// What the model costs. Set by the server when its operator gave a price.
-	Price         *Price `protobuf:"bytes,11,opt,name=price,proto3" json:"price,omitempty"`
+	Price *Price `protobuf:"bytes,11,opt,name=price,proto3" json:"price,omitempty"`
+	// The commit's author, as `Name <address>`. The default is Greenlight.
+	Author string `protobuf:"bytes,12,opt,name=author,proto3" json:"author,omitempty"`
+	// If set, the gateway pushes the branch once it is delivered.
+	Publish *Publish `protobuf:"bytes,13,opt,name=publish,proto3" json:"publish,omitempty"`
+	// The images that the run may use, as globs. Set by the server; empty allows any.
+	AllowImages   []string `protobuf:"bytes,14,rep,name=allow_images,json=allowImages,proto3" json:"allow_images,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -844,6 +860,92 @@ func (x *RunSpec) GetPrice() *Price {
 	return nil
 }
 
+func (x *RunSpec) GetAuthor() string {
+	if x != nil {
+		return x.Author
+	}
+	return ""
+}
+
+func (x *RunSpec) GetPublish() *Publish {
+	if x != nil {
+		return x.Publish
+	}
+	return nil
+}
+
+func (x *RunSpec) GetAllowImages() []string {
+	if x != nil {
+		return x.AllowImages
+	}
+	return nil
+}
+
+// Publish says where a delivered branch goes. It is never pushed over one that exists.
+type Publish struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// An https, http or ssh git URL. The default is the remote source's.
+	Url string `protobuf:"bytes,1,opt,name=url,proto3" json:"url,omitempty"`
+	// Also open a pull request, on GitHub, GitLab or Gitea.
+	PullRequest bool `protobuf:"varint,2,opt,name=pull_request,json=pullRequest,proto3" json:"pull_request,omitempty"`
+	// The branch to merge into. The default is the remote source's `ref`, if
+	// that is a branch, and otherwise the repository's default branch.
+	Base          string `protobuf:"bytes,3,opt,name=base,proto3" json:"base,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Publish) Reset() {
+	*x = Publish{}
+	mi := &file_greenlight_v1_run_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Publish) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Publish) ProtoMessage() {}
+
+func (x *Publish) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_v1_run_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Publish.ProtoReflect.Descriptor instead.
+func (*Publish) Descriptor() ([]byte, []int) {
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Publish) GetUrl() string {
+	if x != nil {
+		return x.Url
+	}
+	return ""
+}
+
+func (x *Publish) GetPullRequest() bool {
+	if x != nil {
+		return x.PullRequest
+	}
+	return false
+}
+
+func (x *Publish) GetBase() string {
+	if x != nil {
+		return x.Base
+	}
+	return ""
+}
+
 // Environment describes the sandbox.
 type Environment struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -853,14 +955,24 @@ type Environment struct {
 	// review with no image runs no commands.
 	Image string `protobuf:"bytes,2,opt,name=image,proto3" json:"image,omitempty"`
 	// A shell command that installs dependencies. It may reach public hosts.
-	Setup         string `protobuf:"bytes,3,opt,name=setup,proto3" json:"setup,omitempty"`
+	Setup string `protobuf:"bytes,3,opt,name=setup,proto3" json:"setup,omitempty"`
+	// A file of the repository that builds the image, in place of `image`.
+	Dockerfile string `protobuf:"bytes,4,opt,name=dockerfile,proto3" json:"dockerfile,omitempty"`
+	// Variables for every command. They are stored with the run, so are no place
+	// for secrets. In the value of NAME, $NAME is its value in the image.
+	Env map[string]string `protobuf:"bytes,5,rep,name=env,proto3" json:"env,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The folder of the repository in which setup and the checks run.
+	Workdir string `protobuf:"bytes,6,opt,name=workdir,proto3" json:"workdir,omitempty"`
+	// Where the repository is in the container. The default is /workspace.
+	Workspace     string     `protobuf:"bytes,7,opt,name=workspace,proto3" json:"workspace,omitempty"`
+	Services      []*Service `protobuf:"bytes,8,rep,name=services,proto3" json:"services,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Environment) Reset() {
 	*x = Environment{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[2]
+	mi := &file_greenlight_v1_run_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -872,7 +984,7 @@ func (x *Environment) String() string {
 func (*Environment) ProtoMessage() {}
 
 func (x *Environment) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[2]
+	mi := &file_greenlight_v1_run_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -885,7 +997,7 @@ func (x *Environment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Environment.ProtoReflect.Descriptor instead.
 func (*Environment) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{2}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Environment) GetSandbox() Sandbox {
@@ -909,6 +1021,122 @@ func (x *Environment) GetSetup() string {
 	return ""
 }
 
+func (x *Environment) GetDockerfile() string {
+	if x != nil {
+		return x.Dockerfile
+	}
+	return ""
+}
+
+func (x *Environment) GetEnv() map[string]string {
+	if x != nil {
+		return x.Env
+	}
+	return nil
+}
+
+func (x *Environment) GetWorkdir() string {
+	if x != nil {
+		return x.Workdir
+	}
+	return ""
+}
+
+func (x *Environment) GetWorkspace() string {
+	if x != nil {
+		return x.Workspace
+	}
+	return ""
+}
+
+func (x *Environment) GetServices() []*Service {
+	if x != nil {
+		return x.Services
+	}
+	return nil
+}
+
+// A Service is a container, such as a database, that shares the sandbox's
+// loopback. It starts fresh for each check, and is absent during setup.
+type Service struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Resolves to 127.0.0.1 in the sandbox.
+	Name  string            `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Image string            `protobuf:"bytes,2,opt,name=image,proto3" json:"image,omitempty"`
+	Env   map[string]string `protobuf:"bytes,3,rep,name=env,proto3" json:"env,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// In place of the image's CMD.
+	Command []string `protobuf:"bytes,4,rep,name=command,proto3" json:"command,omitempty"`
+	// It is ready when this accepts connections. The default is any that the image exposes.
+	Port          uint32 `protobuf:"varint,5,opt,name=port,proto3" json:"port,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Service) Reset() {
+	*x = Service{}
+	mi := &file_greenlight_v1_run_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Service) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Service) ProtoMessage() {}
+
+func (x *Service) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_v1_run_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Service.ProtoReflect.Descriptor instead.
+func (*Service) Descriptor() ([]byte, []int) {
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Service) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Service) GetImage() string {
+	if x != nil {
+		return x.Image
+	}
+	return ""
+}
+
+func (x *Service) GetEnv() map[string]string {
+	if x != nil {
+		return x.Env
+	}
+	return nil
+}
+
+func (x *Service) GetCommand() []string {
+	if x != nil {
+		return x.Command
+	}
+	return nil
+}
+
+func (x *Service) GetPort() uint32 {
+	if x != nil {
+		return x.Port
+	}
+	return 0
+}
+
 // Limits bound a whole run. In a request, zero asks for the default.
 type Limits struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -930,7 +1158,7 @@ type Limits struct {
 
 func (x *Limits) Reset() {
 	*x = Limits{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[3]
+	mi := &file_greenlight_v1_run_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -942,7 +1170,7 @@ func (x *Limits) String() string {
 func (*Limits) ProtoMessage() {}
 
 func (x *Limits) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[3]
+	mi := &file_greenlight_v1_run_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -955,7 +1183,7 @@ func (x *Limits) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Limits.ProtoReflect.Descriptor instead.
 func (*Limits) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{3}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Limits) GetMaxPlans() uint32 {
@@ -1011,7 +1239,7 @@ type Price struct {
 
 func (x *Price) Reset() {
 	*x = Price{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[4]
+	mi := &file_greenlight_v1_run_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1023,7 +1251,7 @@ func (x *Price) String() string {
 func (*Price) ProtoMessage() {}
 
 func (x *Price) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[4]
+	mi := &file_greenlight_v1_run_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1036,7 +1264,7 @@ func (x *Price) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Price.ProtoReflect.Descriptor instead.
 func (*Price) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{4}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Price) GetInput() float64 {
@@ -1073,7 +1301,7 @@ type Usage struct {
 
 func (x *Usage) Reset() {
 	*x = Usage{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[5]
+	mi := &file_greenlight_v1_run_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1085,7 +1313,7 @@ func (x *Usage) String() string {
 func (*Usage) ProtoMessage() {}
 
 func (x *Usage) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[5]
+	mi := &file_greenlight_v1_run_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1098,7 +1326,7 @@ func (x *Usage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Usage.ProtoReflect.Descriptor instead.
 func (*Usage) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{5}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Usage) GetModelCalls() uint32 {
@@ -1163,13 +1391,15 @@ type Source struct {
 	// How many files differed from `head`.
 	UncommittedFiles uint32 `protobuf:"varint,4,opt,name=uncommitted_files,json=uncommittedFiles,proto3" json:"uncommitted_files,omitempty"`
 	Archive          *Blob  `protobuf:"bytes,5,opt,name=archive,proto3" json:"archive,omitempty"`
+	// The first 20 of those files.
+	UncommittedPaths []string `protobuf:"bytes,6,rep,name=uncommitted_paths,json=uncommittedPaths,proto3" json:"uncommitted_paths,omitempty"`
 	unknownFields    protoimpl.UnknownFields
 	sizeCache        protoimpl.SizeCache
 }
 
 func (x *Source) Reset() {
 	*x = Source{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[6]
+	mi := &file_greenlight_v1_run_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1181,7 +1411,7 @@ func (x *Source) String() string {
 func (*Source) ProtoMessage() {}
 
 func (x *Source) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[6]
+	mi := &file_greenlight_v1_run_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1194,7 +1424,7 @@ func (x *Source) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Source.ProtoReflect.Descriptor instead.
 func (*Source) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{6}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Source) GetOrigin() string {
@@ -1232,6 +1462,13 @@ func (x *Source) GetArchive() *Blob {
 	return nil
 }
 
+func (x *Source) GetUncommittedPaths() []string {
+	if x != nil {
+		return x.UncommittedPaths
+	}
+	return nil
+}
+
 // Blob names stored bytes.
 type Blob struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1246,7 +1483,7 @@ type Blob struct {
 
 func (x *Blob) Reset() {
 	*x = Blob{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[7]
+	mi := &file_greenlight_v1_run_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1258,7 +1495,7 @@ func (x *Blob) String() string {
 func (*Blob) ProtoMessage() {}
 
 func (x *Blob) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[7]
+	mi := &file_greenlight_v1_run_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1271,7 +1508,7 @@ func (x *Blob) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Blob.ProtoReflect.Descriptor instead.
 func (*Blob) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{7}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Blob) GetScope() string {
@@ -1306,14 +1543,20 @@ type Plan struct {
 	// Paths that the executor asked for later, and that were approved too.
 	AddedPaths []string `protobuf:"bytes,5,rep,name=added_paths,json=addedPaths,proto3" json:"added_paths,omitempty"`
 	// Why this plan did not finish the task. The next plan starts from it.
-	Setback       string `protobuf:"bytes,6,opt,name=setback,proto3" json:"setback,omitempty"`
+	Setback string `protobuf:"bytes,6,opt,name=setback,proto3" json:"setback,omitempty"`
+	// Hosts that the steps may reach, as to install a dependency. The checks may not.
+	Hosts []string `protobuf:"bytes,7,rep,name=hosts,proto3" json:"hosts,omitempty"`
+	// Another image for the rest of the run.
+	Image string `protobuf:"bytes,8,opt,name=image,proto3" json:"image,omitempty"`
+	// Another setup command for the rest of the run.
+	Setup         string `protobuf:"bytes,9,opt,name=setup,proto3" json:"setup,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Plan) Reset() {
 	*x = Plan{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[8]
+	mi := &file_greenlight_v1_run_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1325,7 +1568,7 @@ func (x *Plan) String() string {
 func (*Plan) ProtoMessage() {}
 
 func (x *Plan) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[8]
+	mi := &file_greenlight_v1_run_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1338,7 +1581,7 @@ func (x *Plan) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Plan.ProtoReflect.Descriptor instead.
 func (*Plan) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{8}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Plan) GetNumber() uint32 {
@@ -1383,6 +1626,27 @@ func (x *Plan) GetSetback() string {
 	return ""
 }
 
+func (x *Plan) GetHosts() []string {
+	if x != nil {
+		return x.Hosts
+	}
+	return nil
+}
+
+func (x *Plan) GetImage() string {
+	if x != nil {
+		return x.Image
+	}
+	return ""
+}
+
+func (x *Plan) GetSetup() string {
+	if x != nil {
+		return x.Setup
+	}
+	return ""
+}
+
 // A Step is one part of a plan.
 type Step struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -1399,7 +1663,7 @@ type Step struct {
 
 func (x *Step) Reset() {
 	*x = Step{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[9]
+	mi := &file_greenlight_v1_run_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1411,7 +1675,7 @@ func (x *Step) String() string {
 func (*Step) ProtoMessage() {}
 
 func (x *Step) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[9]
+	mi := &file_greenlight_v1_run_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1424,7 +1688,7 @@ func (x *Step) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Step.ProtoReflect.Descriptor instead.
 func (*Step) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{9}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Step) GetTitle() string {
@@ -1474,7 +1738,7 @@ type Approval struct {
 
 func (x *Approval) Reset() {
 	*x = Approval{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[10]
+	mi := &file_greenlight_v1_run_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1486,7 +1750,7 @@ func (x *Approval) String() string {
 func (*Approval) ProtoMessage() {}
 
 func (x *Approval) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[10]
+	mi := &file_greenlight_v1_run_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1499,7 +1763,7 @@ func (x *Approval) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Approval.ProtoReflect.Descriptor instead.
 func (*Approval) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{10}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Approval) GetId() string {
@@ -1548,7 +1812,7 @@ type PathRequest struct {
 
 func (x *PathRequest) Reset() {
 	*x = PathRequest{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[11]
+	mi := &file_greenlight_v1_run_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1560,7 +1824,7 @@ func (x *PathRequest) String() string {
 func (*PathRequest) ProtoMessage() {}
 
 func (x *PathRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[11]
+	mi := &file_greenlight_v1_run_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1573,7 +1837,7 @@ func (x *PathRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PathRequest.ProtoReflect.Descriptor instead.
 func (*PathRequest) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{11}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *PathRequest) GetPaths() []string {
@@ -1609,7 +1873,7 @@ type Decision struct {
 
 func (x *Decision) Reset() {
 	*x = Decision{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[12]
+	mi := &file_greenlight_v1_run_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1621,7 +1885,7 @@ func (x *Decision) String() string {
 func (*Decision) ProtoMessage() {}
 
 func (x *Decision) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[12]
+	mi := &file_greenlight_v1_run_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1634,7 +1898,7 @@ func (x *Decision) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Decision.ProtoReflect.Descriptor instead.
 func (*Decision) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{12}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Decision) GetApprovalId() string {
@@ -1704,7 +1968,7 @@ type Diff struct {
 
 func (x *Diff) Reset() {
 	*x = Diff{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[13]
+	mi := &file_greenlight_v1_run_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1716,7 +1980,7 @@ func (x *Diff) String() string {
 func (*Diff) ProtoMessage() {}
 
 func (x *Diff) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[13]
+	mi := &file_greenlight_v1_run_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1729,7 +1993,7 @@ func (x *Diff) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Diff.ProtoReflect.Descriptor instead.
 func (*Diff) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{13}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Diff) GetTree() string {
@@ -1776,7 +2040,7 @@ type FileStat struct {
 
 func (x *FileStat) Reset() {
 	*x = FileStat{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[14]
+	mi := &file_greenlight_v1_run_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1788,7 +2052,7 @@ func (x *FileStat) String() string {
 func (*FileStat) ProtoMessage() {}
 
 func (x *FileStat) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[14]
+	mi := &file_greenlight_v1_run_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1801,7 +2065,7 @@ func (x *FileStat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileStat.ProtoReflect.Descriptor instead.
 func (*FileStat) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{14}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *FileStat) GetPath() string {
@@ -1854,13 +2118,19 @@ type CheckRun struct {
 	// The prepared image that the checks ran on. Empty on the local back end.
 	PreparedImage string         `protobuf:"bytes,2,opt,name=prepared_image,json=preparedImage,proto3" json:"prepared_image,omitempty"`
 	Results       []*CheckResult `protobuf:"bytes,3,rep,name=results,proto3" json:"results,omitempty"`
+	// The image that it was prepared from.
+	Image string `protobuf:"bytes,4,opt,name=image,proto3" json:"image,omitempty"`
+	// The hosts that setup reached.
+	SetupHosts []string `protobuf:"bytes,5,rep,name=setup_hosts,json=setupHosts,proto3" json:"setup_hosts,omitempty"`
+	// Why no check could run: setup had to be run on the change, and failed.
+	SetupFailure  string `protobuf:"bytes,6,opt,name=setup_failure,json=setupFailure,proto3" json:"setup_failure,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *CheckRun) Reset() {
 	*x = CheckRun{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[15]
+	mi := &file_greenlight_v1_run_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1872,7 +2142,7 @@ func (x *CheckRun) String() string {
 func (*CheckRun) ProtoMessage() {}
 
 func (x *CheckRun) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[15]
+	mi := &file_greenlight_v1_run_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1885,7 +2155,7 @@ func (x *CheckRun) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckRun.ProtoReflect.Descriptor instead.
 func (*CheckRun) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{15}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *CheckRun) GetTree() string {
@@ -1909,6 +2179,27 @@ func (x *CheckRun) GetResults() []*CheckResult {
 	return nil
 }
 
+func (x *CheckRun) GetImage() string {
+	if x != nil {
+		return x.Image
+	}
+	return ""
+}
+
+func (x *CheckRun) GetSetupHosts() []string {
+	if x != nil {
+		return x.SetupHosts
+	}
+	return nil
+}
+
+func (x *CheckRun) GetSetupFailure() string {
+	if x != nil {
+		return x.SetupFailure
+	}
+	return ""
+}
+
 // CheckResult is how one check ended.
 type CheckResult struct {
 	state       protoimpl.MessageState `protogen:"open.v1"`
@@ -1925,7 +2216,7 @@ type CheckResult struct {
 
 func (x *CheckResult) Reset() {
 	*x = CheckResult{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[16]
+	mi := &file_greenlight_v1_run_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1937,7 +2228,7 @@ func (x *CheckResult) String() string {
 func (*CheckResult) ProtoMessage() {}
 
 func (x *CheckResult) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[16]
+	mi := &file_greenlight_v1_run_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1950,7 +2241,7 @@ func (x *CheckResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckResult.ProtoReflect.Descriptor instead.
 func (*CheckResult) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{16}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *CheckResult) GetCommand() string {
@@ -2010,7 +2301,7 @@ type Verdict struct {
 
 func (x *Verdict) Reset() {
 	*x = Verdict{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[17]
+	mi := &file_greenlight_v1_run_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2022,7 +2313,7 @@ func (x *Verdict) String() string {
 func (*Verdict) ProtoMessage() {}
 
 func (x *Verdict) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[17]
+	mi := &file_greenlight_v1_run_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2035,7 +2326,7 @@ func (x *Verdict) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Verdict.ProtoReflect.Descriptor instead.
 func (*Verdict) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{17}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Verdict) GetOutcome() Outcome {
@@ -2072,14 +2363,17 @@ type Delivery struct {
 	// One commit on `Source.base`.
 	Commit string `protobuf:"bytes,1,opt,name=commit,proto3" json:"commit,omitempty"`
 	// A git bundle that needs only `Source.head`. Get it with DownloadArtifact.
-	Bundle        *Blob `protobuf:"bytes,2,opt,name=bundle,proto3" json:"bundle,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Bundle *Blob `protobuf:"bytes,2,opt,name=bundle,proto3" json:"bundle,omitempty"`
+	// The branch is at `RunSpec.publish.url`.
+	Pushed         bool   `protobuf:"varint,3,opt,name=pushed,proto3" json:"pushed,omitempty"`
+	PullRequestUrl string `protobuf:"bytes,4,opt,name=pull_request_url,json=pullRequestUrl,proto3" json:"pull_request_url,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Delivery) Reset() {
 	*x = Delivery{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[18]
+	mi := &file_greenlight_v1_run_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2091,7 +2385,7 @@ func (x *Delivery) String() string {
 func (*Delivery) ProtoMessage() {}
 
 func (x *Delivery) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[18]
+	mi := &file_greenlight_v1_run_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2104,7 +2398,7 @@ func (x *Delivery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Delivery.ProtoReflect.Descriptor instead.
 func (*Delivery) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{18}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Delivery) GetCommit() string {
@@ -2119,6 +2413,20 @@ func (x *Delivery) GetBundle() *Blob {
 		return x.Bundle
 	}
 	return nil
+}
+
+func (x *Delivery) GetPushed() bool {
+	if x != nil {
+		return x.Pushed
+	}
+	return false
+}
+
+func (x *Delivery) GetPullRequestUrl() string {
+	if x != nil {
+		return x.PullRequestUrl
+	}
+	return ""
 }
 
 var File_greenlight_v1_run_proto protoreflect.FileDescriptor
@@ -2147,7 +2455,7 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\vcreate_time\x18\x11 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"createTime\x12;\n" +
 	"\vupdate_time\x18\x12 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
-	"updateTime\"\xa6\x06\n" +
+	"updateTime\"\xd2\b\n" +
 	"\aRunSpec\x12X\n" +
 	"\x04task\x18\x01 \x01(\tBD\xbaHA\xba\x018\n" +
 	"\x0etask.not_blank\x12\x13must say what to do\x1a\x11this.trim() != ''r\x04(\x80\x80\x04R\x04task\x124\n" +
@@ -2163,11 +2471,39 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	" \x03(\tB\xd4\x01\xbaH\xd0\x01\x92\x01\xcc\x01\x10\x80\x02\"\xc6\x01\xba\x01\xc2\x01\n" +
 	"\thost.name\x12Vmust be a host name such as example.com or *.example.com, with no scheme, port or path\x1a]this.isHostname() || this.isIp() || (this.startsWith('*.') && this.substring(2).isHostname())R\n" +
 	"allowHosts\x12*\n" +
-	"\x05price\x18\v \x01(\v2\x14.greenlight.v1.PriceR\x05price\"\x8a\x01\n" +
+	"\x05price\x18\v \x01(\v2\x14.greenlight.v1.PriceR\x05price\x12\xd4\x01\n" +
+	"\x06author\x18\f \x01(\tB\xbb\x01\xbaH\xb7\x01\xba\x01\xb3\x01\n" +
+	"\vauthor.form\x12Amust be a name and an address, as in: Build Bot <bot@example.com>\x1aathis == '' || size(this) <= 256 && this.matches('^[^<>\\\\pC]*[\\\\pL\\\\pN][^<>\\\\pC]* <[^<>\\\\pC ]+>$')R\x06author\x120\n" +
+	"\apublish\x18\r \x01(\v2\x16.greenlight.v1.PublishR\apublish\x12!\n" +
+	"\fallow_images\x18\x0e \x03(\tR\vallowImages\"f\n" +
+	"\aPublish\x12\x1a\n" +
+	"\x03url\x18\x01 \x01(\tB\b\xbaH\x05r\x03(\x80\x10R\x03url\x12!\n" +
+	"\fpull_request\x18\x02 \x01(\bR\vpullRequest\x12\x1c\n" +
+	"\x04base\x18\x03 \x01(\tB\b\xbaH\x05r\x03(\x80\x02R\x04base\"\xe2\x03\n" +
 	"\vEnvironment\x12:\n" +
 	"\asandbox\x18\x01 \x01(\x0e2\x16.greenlight.v1.SandboxB\b\xbaH\x05\x82\x01\x02\x10\x01R\asandbox\x12\x1e\n" +
 	"\x05image\x18\x02 \x01(\tB\b\xbaH\x05r\x03(\x80\x04R\x05image\x12\x1f\n" +
-	"\x05setup\x18\x03 \x01(\tB\t\xbaH\x06r\x04(\x80\x80\x01R\x05setup\"\xa7\x02\n" +
+	"\x05setup\x18\x03 \x01(\tB\t\xbaH\x06r\x04(\x80\x80\x01R\x05setup\x12(\n" +
+	"\n" +
+	"dockerfile\x18\x04 \x01(\tB\b\xbaH\x05r\x03(\x80\bR\n" +
+	"dockerfile\x12j\n" +
+	"\x03env\x18\x05 \x03(\v2#.greenlight.v1.Environment.EnvEntryB3\xbaH0\x9a\x01-\x10\x80\x02\"\x1dr\x1b2\x19^[A-Za-z_][A-Za-z0-9_.]*$*\tr\a(\x80@\xba\x01\x01\x00R\x03env\x12\"\n" +
+	"\aworkdir\x18\x06 \x01(\tB\b\xbaH\x05r\x03(\x80\bR\aworkdir\x12&\n" +
+	"\tworkspace\x18\a \x01(\tB\b\xbaH\x05r\x03(\x80\bR\tworkspace\x12<\n" +
+	"\bservices\x18\b \x03(\v2\x16.greenlight.v1.ServiceB\b\xbaH\x05\x92\x01\x02\x10\bR\bservices\x1a6\n" +
+	"\bEnvEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x99\x02\n" +
+	"\aService\x122\n" +
+	"\x04name\x18\x01 \x01(\tB\x1e\xbaH\x1br\x192\x17^[a-z][a-z0-9_-]{0,62}$R\x04name\x12 \n" +
+	"\x05image\x18\x02 \x01(\tB\n" +
+	"\xbaH\ar\x05\x10\x01(\x80\x04R\x05image\x12<\n" +
+	"\x03env\x18\x03 \x03(\v2\x1f.greenlight.v1.Service.EnvEntryB\t\xbaH\x06\x9a\x01\x03\x10\x80\x02R\x03env\x12#\n" +
+	"\acommand\x18\x04 \x03(\tB\t\xbaH\x06\x92\x01\x03\x10\x80\x02R\acommand\x12\x1d\n" +
+	"\x04port\x18\x05 \x01(\rB\t\xbaH\x06*\x04\x18\xff\xff\x03R\x04port\x1a6\n" +
+	"\bEnvEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa7\x02\n" +
 	"\x06Limits\x12\x1b\n" +
 	"\tmax_plans\x18\x01 \x01(\rR\bmaxPlans\x12&\n" +
 	"\x0fmax_model_calls\x18\x02 \x01(\rR\rmaxModelCalls\x12\x1d\n" +
@@ -2187,17 +2523,18 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\rcached_tokens\x18\x04 \x01(\x04R\fcachedTokens\x12\x12\n" +
 	"\x04cost\x18\x05 \x01(\x01R\x04cost\x12-\n" +
 	"\x04time\x18\x06 \x01(\v2\x19.google.protobuf.DurationR\x04time\x12\x1c\n" +
-	"\testimated\x18\a \x01(\bR\testimated\"\xa4\x01\n" +
+	"\testimated\x18\a \x01(\bR\testimated\"\xd1\x01\n" +
 	"\x06Source\x12\x16\n" +
 	"\x06origin\x18\x01 \x01(\tR\x06origin\x12\x12\n" +
 	"\x04head\x18\x02 \x01(\tR\x04head\x12\x12\n" +
 	"\x04base\x18\x03 \x01(\tR\x04base\x12+\n" +
 	"\x11uncommitted_files\x18\x04 \x01(\rR\x10uncommittedFiles\x12-\n" +
-	"\aarchive\x18\x05 \x01(\v2\x13.greenlight.v1.BlobR\aarchive\"H\n" +
+	"\aarchive\x18\x05 \x01(\v2\x13.greenlight.v1.BlobR\aarchive\x12+\n" +
+	"\x11uncommitted_paths\x18\x06 \x03(\tR\x10uncommittedPaths\"H\n" +
 	"\x04Blob\x12\x14\n" +
 	"\x05scope\x18\x01 \x01(\tR\x05scope\x12\x16\n" +
 	"\x06sha256\x18\x02 \x01(\tR\x06sha256\x12\x12\n" +
-	"\x04size\x18\x03 \x01(\x04R\x04size\"\xba\x01\n" +
+	"\x04size\x18\x03 \x01(\x04R\x04size\"\xfc\x01\n" +
 	"\x04Plan\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\rR\x06number\x12\x18\n" +
 	"\asummary\x18\x02 \x01(\tR\asummary\x12)\n" +
@@ -2205,7 +2542,10 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\bapproved\x18\x04 \x01(\bR\bapproved\x12\x1f\n" +
 	"\vadded_paths\x18\x05 \x03(\tR\n" +
 	"addedPaths\x12\x18\n" +
-	"\asetback\x18\x06 \x01(\tR\asetback\"b\n" +
+	"\asetback\x18\x06 \x01(\tR\asetback\x12\x14\n" +
+	"\x05hosts\x18\a \x03(\tR\x05hosts\x12\x14\n" +
+	"\x05image\x18\b \x01(\tR\x05image\x12\x14\n" +
+	"\x05setup\x18\t \x01(\tR\x05setup\"b\n" +
 	"\x04Step\x12\x14\n" +
 	"\x05title\x18\x01 \x01(\tR\x05title\x12\x16\n" +
 	"\x06detail\x18\x02 \x01(\tR\x06detail\x12\x14\n" +
@@ -2240,11 +2580,15 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\aremoved\x18\x03 \x01(\rR\aremoved\x12\x16\n" +
 	"\x06binary\x18\x04 \x01(\bR\x06binary\x12\x18\n" +
 	"\acreated\x18\x05 \x01(\bR\acreated\x12\x18\n" +
-	"\adeleted\x18\x06 \x01(\bR\adeleted\"{\n" +
+	"\adeleted\x18\x06 \x01(\bR\adeleted\"\xd7\x01\n" +
 	"\bCheckRun\x12\x12\n" +
 	"\x04tree\x18\x01 \x01(\tR\x04tree\x12%\n" +
 	"\x0eprepared_image\x18\x02 \x01(\tR\rpreparedImage\x124\n" +
-	"\aresults\x18\x03 \x03(\v2\x1a.greenlight.v1.CheckResultR\aresults\"\xcc\x01\n" +
+	"\aresults\x18\x03 \x03(\v2\x1a.greenlight.v1.CheckResultR\aresults\x12\x14\n" +
+	"\x05image\x18\x04 \x01(\tR\x05image\x12\x1f\n" +
+	"\vsetup_hosts\x18\x05 \x03(\tR\n" +
+	"setupHosts\x12#\n" +
+	"\rsetup_failure\x18\x06 \x01(\tR\fsetupFailure\"\xcc\x01\n" +
 	"\vCheckResult\x12\x18\n" +
 	"\acommand\x18\x01 \x01(\tR\acommand\x12\x1b\n" +
 	"\texit_code\x18\x02 \x01(\x05R\bexitCode\x12\x1b\n" +
@@ -2256,10 +2600,12 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\aoutcome\x18\x01 \x01(\x0e2\x16.greenlight.v1.OutcomeR\aoutcome\x12\x18\n" +
 	"\asummary\x18\x02 \x01(\tR\asummary\x12/\n" +
 	"\x06checks\x18\x03 \x01(\v2\x17.greenlight.v1.CheckRunR\x06checks\x12\x14\n" +
-	"\x05risks\x18\x04 \x03(\tR\x05risks\"O\n" +
+	"\x05risks\x18\x04 \x03(\tR\x05risks\"\x91\x01\n" +
 	"\bDelivery\x12\x16\n" +
 	"\x06commit\x18\x01 \x01(\tR\x06commit\x12+\n" +
-	"\x06bundle\x18\x02 \x01(\v2\x13.greenlight.v1.BlobR\x06bundle*\xed\x02\n" +
+	"\x06bundle\x18\x02 \x01(\v2\x13.greenlight.v1.BlobR\x06bundle\x12\x16\n" +
+	"\x06pushed\x18\x03 \x01(\bR\x06pushed\x12(\n" +
+	"\x10pull_request_url\x18\x04 \x01(\tR\x0epullRequestUrl*\xed\x02\n" +
 	"\bRunState\x12\x19\n" +
 	"\x15RUN_STATE_UNSPECIFIED\x10\x00\x12\x17\n" +
 	"\x13RUN_STATE_PREPARING\x10\x01\x12\x16\n" +
@@ -2274,7 +2620,7 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\x10RUN_STATE_FAILED\x10\n" +
 	"\x12\x16\n" +
 	"\x12RUN_STATE_REJECTED\x10\v\x12\x17\n" +
-	"\x13RUN_STATE_CANCELLED\x10\f*\xa3\x01\n" +
+	"\x13RUN_STATE_CANCELLED\x10\f*\xb6\x01\n" +
 	"\x05Cause\x12\x15\n" +
 	"\x11CAUSE_UNSPECIFIED\x10\x00\x12\x0f\n" +
 	"\vCAUSE_SETUP\x10\x01\x12\x14\n" +
@@ -2283,12 +2629,14 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\rCAUSE_BLOCKED\x10\x04\x12\x0f\n" +
 	"\vCAUSE_STUCK\x10\x05\x12\x12\n" +
 	"\x0eCAUSE_ENDPOINT\x10\x06\x12\x12\n" +
-	"\x0eCAUSE_INTERNAL\x10\a*_\n" +
+	"\x0eCAUSE_INTERNAL\x10\a\x12\x11\n" +
+	"\rCAUSE_PUBLISH\x10\b*s\n" +
 	"\aRunKind\x12\x18\n" +
 	"\x14RUN_KIND_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fRUN_KIND_CHANGE\x10\x01\x12\x10\n" +
 	"\fRUN_KIND_ASK\x10\x02\x12\x13\n" +
-	"\x0fRUN_KIND_REVIEW\x10\x03*\x86\x01\n" +
+	"\x0fRUN_KIND_REVIEW\x10\x03\x12\x12\n" +
+	"\x0eRUN_KIND_TRIAL\x10\x04*\x86\x01\n" +
 	"\vAutoApprove\x12\x1c\n" +
 	"\x18AUTO_APPROVE_UNSPECIFIED\x10\x00\x12\x15\n" +
 	"\x11AUTO_APPROVE_NONE\x10\x01\x12\x15\n" +
@@ -2329,7 +2677,7 @@ func file_greenlight_v1_run_proto_rawDescGZIP() []byte {
 }
 
 var file_greenlight_v1_run_proto_enumTypes = make([]protoimpl.EnumInfo, 8)
-var file_greenlight_v1_run_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
+var file_greenlight_v1_run_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
 var file_greenlight_v1_run_proto_goTypes = []any{
 	(RunState)(0),                 // 0: greenlight.v1.RunState
 	(Cause)(0),                    // 1: greenlight.v1.Cause
@@ -2341,69 +2689,77 @@ var file_greenlight_v1_run_proto_goTypes = []any{
 	(Outcome)(0),                  // 7: greenlight.v1.Outcome
 	(*Run)(nil),                   // 8: greenlight.v1.Run
 	(*RunSpec)(nil),               // 9: greenlight.v1.RunSpec
-	(*Environment)(nil),           // 10: greenlight.v1.Environment
-	(*Limits)(nil),                // 11: greenlight.v1.Limits
-	(*Price)(nil),                 // 12: greenlight.v1.Price
-	(*Usage)(nil),                 // 13: greenlight.v1.Usage
-	(*Source)(nil),                // 14: greenlight.v1.Source
-	(*Blob)(nil),                  // 15: greenlight.v1.Blob
-	(*Plan)(nil),                  // 16: greenlight.v1.Plan
-	(*Step)(nil),                  // 17: greenlight.v1.Step
-	(*Approval)(nil),              // 18: greenlight.v1.Approval
-	(*PathRequest)(nil),           // 19: greenlight.v1.PathRequest
-	(*Decision)(nil),              // 20: greenlight.v1.Decision
-	(*Diff)(nil),                  // 21: greenlight.v1.Diff
-	(*FileStat)(nil),              // 22: greenlight.v1.FileStat
-	(*CheckRun)(nil),              // 23: greenlight.v1.CheckRun
-	(*CheckResult)(nil),           // 24: greenlight.v1.CheckResult
-	(*Verdict)(nil),               // 25: greenlight.v1.Verdict
-	(*Delivery)(nil),              // 26: greenlight.v1.Delivery
-	(*timestamppb.Timestamp)(nil), // 27: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 28: google.protobuf.Duration
+	(*Publish)(nil),               // 10: greenlight.v1.Publish
+	(*Environment)(nil),           // 11: greenlight.v1.Environment
+	(*Service)(nil),               // 12: greenlight.v1.Service
+	(*Limits)(nil),                // 13: greenlight.v1.Limits
+	(*Price)(nil),                 // 14: greenlight.v1.Price
+	(*Usage)(nil),                 // 15: greenlight.v1.Usage
+	(*Source)(nil),                // 16: greenlight.v1.Source
+	(*Blob)(nil),                  // 17: greenlight.v1.Blob
+	(*Plan)(nil),                  // 18: greenlight.v1.Plan
+	(*Step)(nil),                  // 19: greenlight.v1.Step
+	(*Approval)(nil),              // 20: greenlight.v1.Approval
+	(*PathRequest)(nil),           // 21: greenlight.v1.PathRequest
+	(*Decision)(nil),              // 22: greenlight.v1.Decision
+	(*Diff)(nil),                  // 23: greenlight.v1.Diff
+	(*FileStat)(nil),              // 24: greenlight.v1.FileStat
+	(*CheckRun)(nil),              // 25: greenlight.v1.CheckRun
+	(*CheckResult)(nil),           // 26: greenlight.v1.CheckResult
+	(*Verdict)(nil),               // 27: greenlight.v1.Verdict
+	(*Delivery)(nil),              // 28: greenlight.v1.Delivery
+	nil,                           // 29: greenlight.v1.Environment.EnvEntry
+	nil,                           // 30: greenlight.v1.Service.EnvEntry
+	(*timestamppb.Timestamp)(nil), // 31: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 32: google.protobuf.Duration
 }
 var file_greenlight_v1_run_proto_depIdxs = []int32{
 	0,  // 0: greenlight.v1.Run.state:type_name -> greenlight.v1.RunState
 	1,  // 1: greenlight.v1.Run.cause:type_name -> greenlight.v1.Cause
 	9,  // 2: greenlight.v1.Run.spec:type_name -> greenlight.v1.RunSpec
-	14, // 3: greenlight.v1.Run.source:type_name -> greenlight.v1.Source
-	18, // 4: greenlight.v1.Run.approval:type_name -> greenlight.v1.Approval
-	16, // 5: greenlight.v1.Run.plans:type_name -> greenlight.v1.Plan
-	20, // 6: greenlight.v1.Run.decisions:type_name -> greenlight.v1.Decision
-	23, // 7: greenlight.v1.Run.baseline:type_name -> greenlight.v1.CheckRun
-	21, // 8: greenlight.v1.Run.diff:type_name -> greenlight.v1.Diff
-	25, // 9: greenlight.v1.Run.verdict:type_name -> greenlight.v1.Verdict
-	26, // 10: greenlight.v1.Run.delivery:type_name -> greenlight.v1.Delivery
-	13, // 11: greenlight.v1.Run.usage:type_name -> greenlight.v1.Usage
-	27, // 12: greenlight.v1.Run.create_time:type_name -> google.protobuf.Timestamp
-	27, // 13: greenlight.v1.Run.update_time:type_name -> google.protobuf.Timestamp
+	16, // 3: greenlight.v1.Run.source:type_name -> greenlight.v1.Source
+	20, // 4: greenlight.v1.Run.approval:type_name -> greenlight.v1.Approval
+	18, // 5: greenlight.v1.Run.plans:type_name -> greenlight.v1.Plan
+	22, // 6: greenlight.v1.Run.decisions:type_name -> greenlight.v1.Decision
+	25, // 7: greenlight.v1.Run.baseline:type_name -> greenlight.v1.CheckRun
+	23, // 8: greenlight.v1.Run.diff:type_name -> greenlight.v1.Diff
+	27, // 9: greenlight.v1.Run.verdict:type_name -> greenlight.v1.Verdict
+	28, // 10: greenlight.v1.Run.delivery:type_name -> greenlight.v1.Delivery
+	15, // 11: greenlight.v1.Run.usage:type_name -> greenlight.v1.Usage
+	31, // 12: greenlight.v1.Run.create_time:type_name -> google.protobuf.Timestamp
+	31, // 13: greenlight.v1.Run.update_time:type_name -> google.protobuf.Timestamp
 	2,  // 14: greenlight.v1.RunSpec.kind:type_name -> greenlight.v1.RunKind
-	10, // 15: greenlight.v1.RunSpec.environment:type_name -> greenlight.v1.Environment
-	11, // 16: greenlight.v1.RunSpec.limits:type_name -> greenlight.v1.Limits
+	11, // 15: greenlight.v1.RunSpec.environment:type_name -> greenlight.v1.Environment
+	13, // 16: greenlight.v1.RunSpec.limits:type_name -> greenlight.v1.Limits
 	3,  // 17: greenlight.v1.RunSpec.auto_approve:type_name -> greenlight.v1.AutoApprove
-	12, // 18: greenlight.v1.RunSpec.price:type_name -> greenlight.v1.Price
-	4,  // 19: greenlight.v1.Environment.sandbox:type_name -> greenlight.v1.Sandbox
-	28, // 20: greenlight.v1.Limits.max_time:type_name -> google.protobuf.Duration
-	28, // 21: greenlight.v1.Limits.command_timeout:type_name -> google.protobuf.Duration
-	28, // 22: greenlight.v1.Usage.time:type_name -> google.protobuf.Duration
-	15, // 23: greenlight.v1.Source.archive:type_name -> greenlight.v1.Blob
-	17, // 24: greenlight.v1.Plan.steps:type_name -> greenlight.v1.Step
-	5,  // 25: greenlight.v1.Approval.gate:type_name -> greenlight.v1.Gate
-	19, // 26: greenlight.v1.Approval.request:type_name -> greenlight.v1.PathRequest
-	5,  // 27: greenlight.v1.Decision.gate:type_name -> greenlight.v1.Gate
-	6,  // 28: greenlight.v1.Decision.answer:type_name -> greenlight.v1.Answer
-	27, // 29: greenlight.v1.Decision.time:type_name -> google.protobuf.Timestamp
-	22, // 30: greenlight.v1.Diff.files:type_name -> greenlight.v1.FileStat
-	15, // 31: greenlight.v1.Diff.patch:type_name -> greenlight.v1.Blob
-	24, // 32: greenlight.v1.CheckRun.results:type_name -> greenlight.v1.CheckResult
-	28, // 33: greenlight.v1.CheckResult.time:type_name -> google.protobuf.Duration
-	7,  // 34: greenlight.v1.Verdict.outcome:type_name -> greenlight.v1.Outcome
-	23, // 35: greenlight.v1.Verdict.checks:type_name -> greenlight.v1.CheckRun
-	15, // 36: greenlight.v1.Delivery.bundle:type_name -> greenlight.v1.Blob
-	37, // [37:37] is the sub-list for method output_type
-	37, // [37:37] is the sub-list for method input_type
-	37, // [37:37] is the sub-list for extension type_name
-	37, // [37:37] is the sub-list for extension extendee
-	0,  // [0:37] is the sub-list for field type_name
+	14, // 18: greenlight.v1.RunSpec.price:type_name -> greenlight.v1.Price
+	10, // 19: greenlight.v1.RunSpec.publish:type_name -> greenlight.v1.Publish
+	4,  // 20: greenlight.v1.Environment.sandbox:type_name -> greenlight.v1.Sandbox
+	29, // 21: greenlight.v1.Environment.env:type_name -> greenlight.v1.Environment.EnvEntry
+	12, // 22: greenlight.v1.Environment.services:type_name -> greenlight.v1.Service
+	30, // 23: greenlight.v1.Service.env:type_name -> greenlight.v1.Service.EnvEntry
+	32, // 24: greenlight.v1.Limits.max_time:type_name -> google.protobuf.Duration
+	32, // 25: greenlight.v1.Limits.command_timeout:type_name -> google.protobuf.Duration
+	32, // 26: greenlight.v1.Usage.time:type_name -> google.protobuf.Duration
+	17, // 27: greenlight.v1.Source.archive:type_name -> greenlight.v1.Blob
+	19, // 28: greenlight.v1.Plan.steps:type_name -> greenlight.v1.Step
+	5,  // 29: greenlight.v1.Approval.gate:type_name -> greenlight.v1.Gate
+	21, // 30: greenlight.v1.Approval.request:type_name -> greenlight.v1.PathRequest
+	5,  // 31: greenlight.v1.Decision.gate:type_name -> greenlight.v1.Gate
+	6,  // 32: greenlight.v1.Decision.answer:type_name -> greenlight.v1.Answer
+	31, // 33: greenlight.v1.Decision.time:type_name -> google.protobuf.Timestamp
+	24, // 34: greenlight.v1.Diff.files:type_name -> greenlight.v1.FileStat
+	17, // 35: greenlight.v1.Diff.patch:type_name -> greenlight.v1.Blob
+	26, // 36: greenlight.v1.CheckRun.results:type_name -> greenlight.v1.CheckResult
+	32, // 37: greenlight.v1.CheckResult.time:type_name -> google.protobuf.Duration
+	7,  // 38: greenlight.v1.Verdict.outcome:type_name -> greenlight.v1.Outcome
+	25, // 39: greenlight.v1.Verdict.checks:type_name -> greenlight.v1.CheckRun
+	17, // 40: greenlight.v1.Delivery.bundle:type_name -> greenlight.v1.Blob
+	41, // [41:41] is the sub-list for method output_type
+	41, // [41:41] is the sub-list for method input_type
+	41, // [41:41] is the sub-list for extension type_name
+	41, // [41:41] is the sub-list for extension extendee
+	0,  // [0:41] is the sub-list for field type_name
 }
 
 func init() { file_greenlight_v1_run_proto_init() }
@@ -2417,7 +2773,7 @@ func file_greenlight_v1_run_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_greenlight_v1_run_proto_rawDesc), len(file_greenlight_v1_run_proto_rawDesc)),
 			NumEnums:      8,
-			NumMessages:   19,
+			NumMessages:   23,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

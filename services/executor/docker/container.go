@@ -3,91 +3,142 @@ package docker
 import (
 	"archive/tar"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"path"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/containerd/errdefs"
-	"github.com/docker/docker/api/types"
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/image"
 	"github.com/docker/docker/pkg/stdcopy"
 
 	"github.com/greenlight/greenlight/internal/agent"
+	"github.com/greenlight/greenlight/internal/tree"
 	"github.com/greenlight/greenlight/services/executor/guestbin"
 	"github.com/greenlight/greenlight/services/executor/sandbox"
 )
 
 // Where the guest's files are in a container.
 const (
-	guestPath = "/.greenlight/guest"
-	statePath = "/.greenlight/state"
-	caPath    = "/.greenlight/ca.pem"
+	homePath  = "/.greenlight"
+	guestPath = homePath + "/guest"
+	statePath = homePath + "/state"
 )
 
 // setupCapabilities are what package managers need to own files and drop to other users.
 var setupCapabilities = []string{"CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "SETGID", "SETUID", "SETFCAP", "SYS_CHROOT", "AUDIT_WRITE"}
 
+// A role is how a container differs from a sandbox for the model's commands.
+type role struct {
+	// privileged gives it setupCapabilities.
+	privileged bool
+	// network is a Docker network mode. Empty means none.
+	network string
+	// bare leaves out the workspace and the operator's provisions.
+	bare bool
+}
+
 // start runs the guest in a new container, and returns the container's id.
-func (e *Engine) start(ctx context.Context, from image.InspectResponse, run string, capabilities []string) (*sandbox.Box, string, error) {
+func (e *Engine) start(ctx context.Context, from image.InspectResponse, spec sandbox.Spec, as role) (*sandbox.Box, string, error) {
 	program, err := guestbin.For(from.Os, from.Architecture)
 	if err != nil {
 		return nil, "", sandbox.Unusable("%v", err)
 	}
-	workspace := agent.Root
-	if from.Config != nil {
-		if _, covered := from.Config.Volumes[workspace]; covered { // a commit would leave it out
-			workspace = "/greenlight-workspace"
+	workspace, provisions := statePath, sandbox.Provisions{}
+	if !as.bare {
+		if workspace, err = placeWorkspace(from, spec.Environment.GetWorkspace()); err != nil {
+			return nil, "", err
 		}
+		provisions = e.Provisions
 	}
-	// Not abandoned halfway, or a container could exist whose id nobody knows.
-	creating, stop := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
-	defer stop()
-	created, err := e.api.ContainerCreate(creating, &container.Config{
-		Image: from.ID, Entrypoint: []string{guestPath}, Cmd: []string{"serve", workspace, statePath}, WorkingDir: "/",
-		Hostname: "localhost", OpenStdin: true, StdinOnce: true, AttachStdin: true, AttachStdout: true, AttachStderr: true,
-		Healthcheck: &container.HealthConfig{Test: []string{"NONE"}},
-		Labels:      map[string]string{installationLabel: e.Installation, runLabel: run},
-	}, e.confinement(capabilities), nil, nil, "")
-	if errdefs.IsInvalidArgument(err) {
-		return nil, "", sandbox.Unusable("Docker refused the container: %v", err)
-	}
+	trusted, onlineEnv, err := provisions.Trust(homePath)
 	if err != nil {
-		return nil, "", fmt.Errorf("create a container: %w", err)
+		return nil, "", err
 	}
-	remove := func() { e.remove(ctx, created.ID) }
-	streams, err := e.boot(ctx, created.ID, e.furnishings(program, workspace))
+	id, err := e.create(ctx, from, spec, as, workspace)
 	if err != nil {
-		remove()
+		return nil, "", err
+	}
+	remove := func() { e.remove(ctx, id) }
+	streams, err := e.boot(ctx, id, furnishings(program, workspace, trusted, provisions.Files))
+	if err != nil {
+		if remove(); errdefs.IsInvalidArgument(err) || strings.Contains(err.Error(), "unable to find user") {
+			return nil, "", sandbox.Unusable("Docker cannot start the image: %v", err)
+		}
 		return nil, "", fmt.Errorf("start a container: %w", err)
 	}
 	box, err := sandbox.Connect(ctx, streams, remove)
 	if err != nil {
 		return nil, "", errors.Join(err, streams.lastWords())
 	}
-	if box.Memory = e.Limits.Memory; e.CABundle != nil {
-		box.CABundle = caPath
+	if box.Memory, box.Workspace, box.OnlineEnv = e.Limits.Memory, workspace, onlineEnv; !as.bare {
+		box.Env = slices.Concat(provisions.Env, sandbox.Variables(spec.Environment.GetEnv()))
 	}
-	return box, created.ID, nil
+	return box, id, nil
 }
 
-func (e *Engine) confinement(capabilities []string) *container.HostConfig {
-	return &container.HostConfig{
-		AutoRemove: true, NetworkMode: "none", Init: new(false),
-		CapDrop: []string{"ALL"}, CapAdd: capabilities, SecurityOpt: []string{"no-new-privileges"},
-		LogConfig: container.LogConfig{Type: "none"}, // the output is the protocol, files and all
-		Resources: container.Resources{
-			NanoCPUs: int64(min(e.Limits.CPUs, float64(e.cpus)) * 1e9), PidsLimit: &e.Limits.Processes,
-			Memory: e.Limits.Memory, MemorySwap: e.Limits.Memory,
-		},
+// placeWorkspace keeps the repository out of any VOLUME, which a commit would leave out.
+func placeWorkspace(from image.InspectResponse, wanted string) (string, error) {
+	workspace := cmp.Or(wanted, agent.Root)
+	if from.Config == nil {
+		return workspace, nil
 	}
+	for volume := range from.Config.Volumes {
+		if tree.Within(workspace, path.Clean(volume)) {
+			if wanted != "" {
+				return "", sandbox.Unusable("the image declares %s a VOLUME, where nothing can be kept; choose another --workspace", volume)
+			}
+			workspace = "/greenlight-workspace"
+		}
+	}
+	return workspace, nil
 }
+
+func (e *Engine) create(ctx context.Context, from image.InspectResponse, spec sandbox.Spec, as role, workspace string) (string, error) {
+	config := &container.Config{
+		Image: from.ID, Entrypoint: []string{guestPath}, Cmd: []string{"serve", workspace, statePath}, WorkingDir: "/",
+		OpenStdin: true, StdinOnce: true, AttachStdin: true, AttachStdout: true, AttachStderr: true,
+		Healthcheck: &container.HealthConfig{Test: []string{"NONE"}},
+		Labels:      map[string]string{installationLabel: e.Installation, runLabel: spec.Run},
+	}
+	confinement := &container.HostConfig{
+		AutoRemove: true, NetworkMode: container.NetworkMode(cmp.Or(as.network, "none")), Init: new(false),
+		CapDrop: []string{"ALL"}, SecurityOpt: []string{"no-new-privileges"},
+		LogConfig: container.LogConfig{Type: "none"}, // the output is the protocol, files and all
+		Resources: container.Resources{NanoCPUs: int64(e.cpuLimit() * 1e9), PidsLimit: &e.Limits.Processes, Memory: e.Limits.Memory, MemorySwap: e.Limits.Memory},
+	}
+	if as.privileged {
+		confinement.CapAdd = setupCapabilities
+	}
+	if as.network == "" { // the guest is the name server
+		config.Hostname, confinement.DNS, confinement.DNSSearch = "localhost", []string{"127.0.0.1"}, []string{"."}
+		for _, service := range spec.Environment.GetServices() {
+			confinement.ExtraHosts = append(confinement.ExtraHosts, service.GetName()+":127.0.0.1")
+		}
+	}
+	// Not abandoned halfway, or a container could exist whose id nobody knows.
+	creating, stop := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+	defer stop()
+	created, err := e.api.ContainerCreate(creating, config, confinement, nil, nil, "")
+	if errdefs.IsInvalidArgument(err) {
+		return "", sandbox.Unusable("Docker refused the container: %v", err)
+	}
+	if err != nil {
+		return "", fmt.Errorf("create a container: %w", err)
+	}
+	return created.ID, nil
+}
+
+func (e *Engine) cpuLimit() float64 { return min(e.Limits.CPUs, float64(e.cpus)) }
 
 // furnishings is what each container is given. The guest is copied in afresh, as setup could have replaced it.
-func (e *Engine) furnishings(program []byte, workspace string) io.Reader {
+func furnishings(program []byte, workspace string, files ...map[string][]byte) io.Reader {
 	var buffer bytes.Buffer
 	archive := tar.NewWriter(&buffer)
 	add := func(kind byte, name string, mode int64, content []byte) {
@@ -97,8 +148,10 @@ func (e *Engine) furnishings(program []byte, workspace string) io.Reader {
 	add(tar.TypeReg, guestPath, 0o755, program)
 	add(tar.TypeDir, statePath, 0o777, nil)
 	add(tar.TypeDir, workspace, 0o777, nil)
-	if e.CABundle != nil {
-		add(tar.TypeReg, caPath, 0o644, e.CABundle)
+	for _, more := range files {
+		for name, content := range more {
+			add(tar.TypeReg, name, 0o644, content)
+		}
 	}
 	_ = archive.Close() // a buffer cannot fail
 	return &buffer
@@ -139,34 +192,4 @@ func (e *Engine) remove(ctx context.Context, id string) {
 	case <-removed:
 	case <-failed: //nolint:errcheck // the sweep takes what is left
 	}
-}
-
-// streams are the standard input and output of an attached container.
-type streams struct {
-	*io.PipeReader
-	attached types.HijackedResponse
-	stderr   firstBytes
-	ended    chan struct{}
-}
-
-func (s *streams) Write(p []byte) (int, error) { return s.attached.Conn.Write(p) }
-
-func (s *streams) Close() error {
-	s.attached.Close()
-	return s.PipeReader.Close()
-}
-
-// lastWords is what a guest that could not start said. The streams must be closed.
-func (s *streams) lastWords() error {
-	if <-s.ended; len(s.stderr) == 0 {
-		return nil
-	}
-	return errors.New(strings.TrimSpace(string(s.stderr)))
-}
-
-type firstBytes []byte
-
-func (f *firstBytes) Write(p []byte) (int, error) {
-	*f = append(*f, p[:min(len(p), 1000-len(*f))]...)
-	return len(p), nil
 }

@@ -38,8 +38,9 @@ type Engine struct {
 	// Installation tells this Greenlight's containers from another's on the same engine.
 	Installation string
 	Limits       Limits
-	// CABundle is certificates in PEM form, or nil.
-	CABundle []byte
+	Provisions   sandbox.Provisions
+	// SetupNetwork is a Docker network for setup and builds, or empty for none.
+	SetupNetwork string
 
 	mu     sync.Mutex
 	api    *client.Client

@@ -4,23 +4,16 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/containerd/errdefs"
 	"github.com/distribution/reference"
-	"github.com/docker/cli/cli/config"
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/filters"
 	"github.com/docker/docker/api/types/image"
-	"github.com/docker/docker/api/types/registry"
-	"github.com/docker/docker/pkg/jsonmessage"
-	"github.com/docker/go-units"
+	"github.com/docker/docker/api/types/network"
 
 	"github.com/greenlight/greenlight/services/executor/sandbox"
 )
@@ -36,20 +29,39 @@ func (e *Engine) Open(ctx context.Context, spec sandbox.Spec) (*sandbox.Box, err
 	if err := e.connect(ctx); err != nil {
 		return nil, err
 	}
-	base, err := e.ensure(ctx, spec.Image, func() error { return e.pull(ctx, spec) })
+	base, err := e.baseImage(ctx, spec)
 	if err != nil {
 		return nil, err
 	}
-	name := fmt.Sprintf("%s:%.20x", preparedName, sha256.Sum256([]byte(base.ID+"\x00"+spec.Key)))
-	prepared, err := e.ensure(ctx, name, func() error { return e.prepare(ctx, base, name, spec) })
+	prepared, err := e.ensure(ctx, keptName(base.ID, spec.Key), func() error { return e.prepare(ctx, base, spec) })
 	if err != nil {
 		return nil, err
 	}
-	box, _, err := e.start(ctx, prepared, spec.Run, nil)
-	if err == nil {
-		box.Image = prepared.ID
+	box, id, err := e.start(ctx, prepared, spec, role{})
+	if err != nil {
+		return nil, err
 	}
-	return box, err
+	if box.Image = prepared.ID; len(spec.Environment.GetServices()) > 0 {
+		box.Services = &services{engine: e, spec: spec, beside: id}
+	}
+	return box, nil
+}
+
+func keptName(parts ...string) string {
+	return fmt.Sprintf("%s:%.20x", preparedName, sha256.Sum256([]byte(strings.Join(parts, "\x00"))))
+}
+
+func (e *Engine) baseImage(ctx context.Context, spec sandbox.Spec) (image.InspectResponse, error) {
+	dockerfile := spec.Environment.GetDockerfile()
+	if dockerfile == "" {
+		return e.obtain(ctx, spec.Environment.GetImage(), spec)
+	}
+	name := keptName(dockerfile, spec.Build.Key)
+	return e.ensure(ctx, name, func() error { return e.build(ctx, name, spec) })
+}
+
+func (e *Engine) obtain(ctx context.Context, name string, spec sandbox.Spec) (image.InspectResponse, error) {
+	return e.ensure(ctx, name, func() error { return e.pull(ctx, name, spec.Progress) })
 }
 
 // ensure finds an image or makes it. Of the jobs that want the same one, one makes it and the rest wait.
@@ -99,12 +111,43 @@ func (e *Engine) fence(ctx context.Context, name string) (release func(), err er
 	}
 }
 
-func (e *Engine) prepare(ctx context.Context, base image.InspectResponse, name string, spec sandbox.Spec) error {
-	box, id, err := e.start(ctx, base, spec.Run, setupCapabilities)
+func (e *Engine) prepare(ctx context.Context, base image.InspectResponse, spec sandbox.Spec) error {
+	if err := e.checkSetupNetwork(ctx); err != nil {
+		return err
+	}
+	name := keptName(base.ID, spec.Key)
+	if earlier, err := e.api.ImageInspect(ctx, keptName(base.ID, spec.From)); err == nil && spec.From != "" {
+		// Not every setup can run twice in one place.
+		if err := e.commit(ctx, earlier, name, spec); err == nil || ctx.Err() != nil {
+			return err
+		}
+		spec.Progress("setup failed on the earlier image; trying a fresh one", false)
+	}
+	if err := e.commit(ctx, base, name, spec); err != nil || spec.Seeds == "" {
+		return err
+	}
+	return e.api.ImageTag(ctx, name, keptName(base.ID, spec.Seeds))
+}
+
+func (e *Engine) checkSetupNetwork(ctx context.Context) error {
+	if e.SetupNetwork == "" {
+		return nil
+	}
+	_, err := e.api.NetworkInspect(ctx, e.SetupNetwork, network.InspectOptions{})
+	if errdefs.IsNotFound(err) {
+		return sandbox.Unusable("the engine has no network %s; correct --setup-network", e.SetupNetwork)
+	}
+	return err
+}
+
+// commit runs Spec.Prepare on an image, and saves the outcome.
+func (e *Engine) commit(ctx context.Context, from image.InspectResponse, name string, spec sandbox.Spec) error {
+	box, id, err := e.start(ctx, from, spec, role{privileged: true, network: e.SetupNetwork})
 	if err != nil {
 		return err
 	}
 	defer box.Close()
+	box.Kept = true
 	if err := spec.Prepare(ctx, box); err != nil {
 		return err
 	}
@@ -133,70 +176,11 @@ func (e *Engine) evict(ctx context.Context) {
 			total += layers[0].Size
 		}
 		if total > maxPrepared && i > 0 {
-			_, _ = e.api.ImageRemove(ctx, prepared.ID, image.RemoveOptions{})
-		}
-	}
-}
-
-func (e *Engine) pull(ctx context.Context, spec sandbox.Spec) error {
-	spec.Progress("pulling "+spec.Image, false)
-	stream, err := e.api.ImagePull(ctx, spec.Image, image.PullOptions{RegistryAuth: credentials(spec.Image)})
-	if err == nil {
-		defer stream.Close()
-		err = followPull(stream, func(done, total int64) {
-			spec.Progress(fmt.Sprintf("pulling %s: %s of %s", spec.Image, units.HumanSize(float64(done)), units.HumanSize(float64(total))), true)
-		})
-	}
-	if err != nil && ctx.Err() == nil {
-		return sandbox.Unusable("the image %s is not on this engine and could not be pulled; check --image, or `docker login` for a private one (%v)", spec.Image, err)
-	}
-	return err
-}
-
-// followPull adds up the layers' progress, and reports it once a second.
-func followPull(stream io.Reader, report func(done, total int64)) error {
-	layers, decoder := map[string]jsonmessage.JSONProgress{}, json.NewDecoder(stream)
-	for reported := (time.Time{}); ; {
-		var message jsonmessage.JSONMessage
-		switch err := decoder.Decode(&message); {
-		case errors.Is(err, io.EOF):
-			return nil
-		case err != nil:
-			return err
-		case message.Error != nil:
-			return message.Error
-		case message.Status == "Download complete":
-			layers[message.ID] = jsonmessage.JSONProgress{Current: layers[message.ID].Total, Total: layers[message.ID].Total}
-		case message.Status == "Downloading" && message.Progress != nil:
-			layers[message.ID] = *message.Progress
-		}
-		if len(layers) > 0 && time.Since(reported) >= time.Second {
-			var done, total int64
-			for _, layer := range layers {
-				done, total = done+layer.Current, total+layer.Total
+			for _, tag := range prepared.RepoTags {
+				if strings.HasPrefix(tag, preparedName+":") {
+					_, _ = e.api.ImageRemove(ctx, tag, image.RemoveOptions{PruneChildren: true})
+				}
 			}
-			report(done, total)
-			reported = time.Now()
 		}
 	}
-}
-
-// credentials returns what `docker login` stored for an image's registry, if anything.
-func credentials(name string) string {
-	named, err := reference.ParseNormalizedNamed(name)
-	if err != nil {
-		return ""
-	}
-	logins, server := config.LoadDefaultConfigFile(io.Discard), reference.Domain(named)
-	for key := range logins.AuthConfigs {
-		if strings.HasPrefix(key, "https://index."+server+"/") { // the default registry's login is filed under its index
-			server = key
-		}
-	}
-	stored, _ := logins.GetAuthConfig(server)
-	encoded, _ := registry.EncodeAuthConfig(registry.AuthConfig{
-		Username: stored.Username, Password: stored.Password, ServerAddress: stored.ServerAddress,
-		IdentityToken: stored.IdentityToken, RegistryToken: stored.RegistryToken,
-	})
-	return encoded
 }

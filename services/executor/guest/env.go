@@ -57,7 +57,7 @@ func (g *guest) settle() error {
 	}
 	ctx, stop := context.WithTimeout(context.Background(), 30*time.Second)
 	defer stop()
-	_, err = g.run(ctx, []string{shell(), "-ic", `exec "$0" env "$1"`, self, g.env.file}, g.env.given, 0)
+	_, err = g.run(ctx, []string{shell(), "-ic", `exec "$0" env "$1"`, self, g.env.file}, g.env.given, "", 0)
 	return err
 }
 
@@ -68,11 +68,20 @@ var shell = sync.OnceValue(func() string {
 	return "/bin/sh"
 })
 
-func proxyVariables(address string) (variables []string) {
-	for name, value := range map[string]string{"http_proxy": "http://" + address, "https_proxy": "http://" + address, "no_proxy": "localhost,127.0.0.1,0.0.0.0,::1"} {
-		variables = append(variables, name+"="+value, strings.ToUpper(name)+"="+value)
+// extend is merge for values that may hold their own name, as in PATH=/opt/bin:$PATH.
+func extend(env, more []string) []string {
+	for _, variable := range more {
+		name, value, _ := strings.Cut(variable, "=")
+		if strings.Contains(value, "$") {
+			var old string
+			if i := slices.IndexFunc(env, func(other string) bool { return nameOf(other) == name }); i >= 0 {
+				_, old, _ = strings.Cut(env[i], "=")
+			}
+			value = strings.NewReplacer("${"+name+"}", old, "$"+name, old).Replace(value)
+		}
+		env = merge(env, []string{name + "=" + value})
 	}
-	return variables
+	return env
 }
 
 // merge sets more in a copy of env.

@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -16,18 +19,26 @@ import (
 // drainTime is how long output may trail a command whose background processes keep its pipe open.
 const drainTime = 200 * time.Millisecond
 
-func (g *guest) exec(ctx context.Context, call *guestv1.Exec) (*guestv1.Exit, error) {
-	env := g.env.current()
-	if call.GetProxy() {
-		env = merge(env, proxyVariables(g.proxyAddr))
+func (g *guest) exec(ctx context.Context, call *guestv1.Exec) (_ *guestv1.Exit, err error) {
+	argv := []string{shell(), "-c", call.GetCommand()}
+	if len(call.GetArgv()) > 0 {
+		argv = call.GetArgv()
+	}
+	if !strings.Contains(argv[0], "/") {
+		if argv[0], err = exec.LookPath(argv[0]); err != nil {
+			return nil, err
+		}
 	}
 	ctx, stop := context.WithTimeout(ctx, time.Duration(call.GetTimeoutMs())*time.Millisecond)
 	defer stop()
-	return g.run(ctx, []string{shell(), "-c", call.GetCommand()}, merge(env, call.GetEnv()), int(call.GetMaxOutput()))
+	return g.run(ctx, argv, extend(g.env.current(), call.GetEnv()), call.GetDir(), int(call.GetMaxOutput()))
 }
 
 // run waits for a program, and kills all that it started if ctx ends first.
-func (g *guest) run(ctx context.Context, argv, env []string, maxOutput int) (*guestv1.Exit, error) {
+func (g *guest) run(ctx context.Context, argv, env []string, dir string, maxOutput int) (*guestv1.Exit, error) {
+	if !filepath.IsAbs(dir) {
+		dir = filepath.Join(g.root.Name(), dir)
+	}
 	nothing, err := os.Open(os.DevNull)
 	if err != nil {
 		return nil, err
@@ -46,11 +57,11 @@ func (g *guest) run(ctx context.Context, argv, env []string, maxOutput int) (*gu
 	}()
 	killsBefore := memoryKills()
 	pid, ended, err := g.children.start(argv, &syscall.ProcAttr{
-		Dir: g.root.Name(), Env: env, Files: []uintptr{nothing.Fd(), writer.Fd(), writer.Fd()},
+		Dir: dir, Env: env, Files: []uintptr{nothing.Fd(), writer.Fd(), writer.Fd()},
 		Sys: &syscall.SysProcAttr{Setsid: true},
 	})
 	if err := errors.Join(err, writer.Close()); err != nil {
-		return nil, fmt.Errorf("start %s: %w", argv[0], err)
+		return nil, fmt.Errorf("start %s in %s: %w", argv[0], dir, err)
 	}
 	exit := new(guestv1.Exit)
 	var status syscall.WaitStatus
@@ -69,6 +80,7 @@ func (g *guest) run(ctx context.Context, argv, env []string, maxOutput int) (*gu
 		exit.Code = 128 + int32(status.Signal())
 	}
 	exit.Output, exit.OutOfMemory = output.bytes(), exit.GetCode() != 0 && memoryKills() != killsBefore
+	exit.Lookups = g.lookups.take()
 	return exit, nil
 }
 

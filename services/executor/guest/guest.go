@@ -34,6 +34,12 @@ type guest struct {
 	children  *children
 	watched   watcher
 	proxyAddr string
+	// state is the folder of the guest's own files.
+	state   string
+	started time.Time
+	lookups lookups
+	// opened ends the trace that has begun.
+	opened func() map[string]bool
 }
 
 // Main runs `serve WORKSPACE STATE`, where STATE is a folder for the guest's
@@ -69,9 +75,12 @@ func serve(workspace, state string) error {
 	if err != nil {
 		return err
 	}
-	g := &guest{root: root, env: loadEnvironment(workspace, state), children: adoptChildren(), proxyAddr: proxy.Addr().String()}
+	g := &guest{root: root, env: loadEnvironment(workspace, state), children: adoptChildren(), proxyAddr: proxy.Addr().String(), state: state, started: time.Now()}
 	defer g.children.killAll()
 	go tunnel(proxy, session)
+	if os.Getpid() == 1 {
+		go g.lookups.serve()
+	}
 	for {
 		stream, err := session.Accept()
 		if err != nil {
@@ -83,7 +92,7 @@ func serve(workspace, state string) error {
 
 func (g *guest) answer(stream net.Conn) {
 	defer stream.Close()
-	in, request, response := bufio.NewReaderSize(stream, 64<<10), new(guestv1.Request), new(guestv1.Response)
+	in, request, response := bufio.NewReaderSize(stream, 64<<10), new(guestv1.Request), &guestv1.Response{ProxyAddress: g.proxyAddr}
 	if (protodelim.UnmarshalOptions{MaxSize: -1}).UnmarshalFrom(in, request) != nil {
 		return
 	}
@@ -105,6 +114,14 @@ func (g *guest) answer(stream net.Conn) {
 		response.Entries = g.watched.scan(g.root.Name(), call.Scan)
 	case *guestv1.Request_Settle:
 		err = g.settle()
+	case *guestv1.Request_Memo:
+		response.File, err = g.memo(call.Memo)
+	case *guestv1.Request_Trace:
+		response.Entries = g.trace(call.Trace)
+	case *guestv1.Request_Find:
+		response.Entries = g.find(call.Find)
+	case *guestv1.Request_Dial:
+		err = dial(call.Dial)
 	}
 	if err != nil {
 		response.Error = strings.ToValidUTF8(err.Error(), "?")
@@ -112,27 +129,4 @@ func (g *guest) answer(stream net.Conn) {
 	out := bufio.NewWriter(stream)
 	_, _ = protodelim.MarshalTo(out, response)
 	_ = out.Flush()
-}
-
-// tunnel passes each connection to the executor, which is the real proxy.
-func tunnel(proxy net.Listener, session *yamux.Session) {
-	for {
-		inside, err := proxy.Accept()
-		if err != nil {
-			time.Sleep(100 * time.Millisecond) // out of descriptors, for now
-			continue
-		}
-		go func() {
-			defer inside.Close()
-			outside, err := session.Open()
-			if err != nil {
-				return
-			}
-			go func() {
-				_, _ = io.Copy(outside, inside)
-				_ = outside.Close()
-			}()
-			_, _ = io.Copy(inside, outside)
-		}()
-	}
 }

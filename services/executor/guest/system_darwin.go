@@ -19,3 +19,7 @@ func killDescendants(groups []int) {
 		killSince(group)
 	}
 }
+
+func watchOpens(string, []string) (finish func() map[string]bool) {
+	return func() map[string]bool { return nil }
+}

@@ -4,6 +4,7 @@
 package policy
 
 import (
+	"cmp"
 	_ "embed"
 	"errors"
 	"fmt"
@@ -28,8 +29,13 @@ var (
 // unknown stands for a word whose value only the shell knows.
 const unknown = "\x00"
 
-// A Policy is the programs allowed besides the usual ones. "*" turns it off.
-type Policy []string
+// A Policy is the rules for one run.
+type Policy struct {
+	// Programs are allowed besides the usual ones. "*" turns the policy off.
+	Programs []string
+	// Workspace is where the repository is, if not at /workspace.
+	Workspace string
+}
 
 // With also allows the programs of commands that the user gave, such as the checks.
 func (p Policy) With(commands ...string) Policy {
@@ -37,7 +43,7 @@ func (p Policy) With(commands ...string) Policy {
 		if file, err := parse(command); err == nil {
 			for node := range syntax.Preorder(file) {
 				if call, ok := node.(*syntax.CallExpr); ok && len(call.Args) > 0 && literal(call.Args[0]) != "*" {
-					p = append(slices.Clip(p), path.Base(literal(call.Args[0])))
+					p.Programs = append(slices.Clip(p.Programs), path.Base(literal(call.Args[0])))
 				}
 			}
 		}
@@ -47,7 +53,7 @@ func (p Policy) With(commands ...string) Policy {
 
 // Check says why a command may not run, in words for the model.
 func (p Policy) Check(command string) error {
-	if slices.Contains(p, "*") {
+	if slices.Contains(p.Programs, "*") {
 		return nil
 	}
 	return p.script(command, 0)
@@ -64,7 +70,7 @@ func (p Policy) script(command string, depth int) error {
 	}
 	for node := range syntax.Preorder(file) {
 		if function, ok := node.(*syntax.FuncDecl); ok && function.Name != nil {
-			p = append(slices.Clip(p), function.Name.Value)
+			p.Programs = append(slices.Clip(p.Programs), function.Name.Value)
 		}
 	}
 	for node := range syntax.Preorder(file) {
@@ -91,10 +97,10 @@ func (p Policy) call(argv []string, depth int) error {
 		return errors.New("the command is nested too deeply")
 	case strings.Contains(name, unknown):
 		return errors.New("a program's name must be written out, not computed")
-	case !slices.Contains(p, name) && !isUsual(name) && !isOwn(argv[0]):
+	case !slices.Contains(p.Programs, name) && !isUsual(name) && !p.isOwn(argv[0]):
 		return fmt.Errorf("%s is not on the list of allowed programs; use another, or report that the user can pass --allow-command %[1]s", name)
 	case name == "rm":
-		return checkRemoval(argv[1:])
+		return p.checkRemoval(argv[1:])
 	case name == "eval":
 		return p.script(asScript(strings.Join(argv[1:], " ")), depth+1)
 	case slices.Contains(shells, name):
@@ -118,23 +124,25 @@ func isUsual(name string) bool {
 }
 
 // isOwn reports whether a program is a file of the repository, or one that the model built.
-func isOwn(program string) bool { return strings.Contains(program, "/") && inside(program) }
+func (p Policy) isOwn(program string) bool {
+	return strings.Contains(program, "/") && p.inside(program)
+}
 
-func inside(name string) bool {
+func (p Policy) inside(name string) bool {
 	name = path.Clean(name)
-	if strings.HasPrefix(name, "/workspace/") || strings.HasPrefix(name, "/tmp/") {
+	if strings.HasPrefix(name, cmp.Or(p.Workspace, "/workspace")+"/") || strings.HasPrefix(name, "/tmp/") {
 		return true
 	}
 	return !path.IsAbs(name) && name != ".." && !strings.HasPrefix(name, "../") && !strings.HasPrefix(name, "~")
 }
 
-func checkRemoval(args []string) error {
+func (p Policy) checkRemoval(args []string) error {
 	if !slices.ContainsFunc(args, func(arg string) bool { return hasFlag(arg, "rR") || arg == "--recursive" }) {
 		return nil
 	}
 	for _, arg := range args {
 		// "$dir/" is the root when dir is unset; "$dir" alone is then nothing.
-		if !inside(arg) || strings.HasPrefix(arg, unknown+"/") {
+		if !p.inside(arg) || strings.HasPrefix(arg, unknown+"/") {
 			return errors.New("rm -r may only remove what is plainly inside the workspace or /tmp")
 		}
 	}

@@ -39,9 +39,9 @@ func TestWhatIsRefusedIsRefusedAtAnyDepth(t *testing.T) {
 
 func TestTheUserWidensThePolicy(t *testing.T) {
 	require.ErrorContains(t, policy.Policy{}.Check("terraform plan"), "--allow-command terraform")
-	require.NoError(t, policy.Policy{"terraform"}.Check("terraform plan"))
+	require.NoError(t, policy.Policy{Programs: []string{"terraform"}}.Check("terraform plan"))
 	require.NoError(t, policy.Policy{}.With("zig build test").Check("zig fmt ."))
-	require.NoError(t, policy.Policy{"*"}.Check("sudo ls"))
+	require.NoError(t, policy.Policy{Programs: []string{"*"}}.Check("sudo ls"))
 	require.ErrorContains(t, policy.Policy{}.Check("$cmd x"), "written out")
 	require.ErrorContains(t, policy.Policy{}.Check("echo 'a"), "syntax")
 }

@@ -2,8 +2,13 @@ package proxy
 
 import (
 	"context"
+	"io"
 	"net"
+	"net/http"
+	"net/http/httptest"
 	"net/netip"
+	"net/url"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -23,7 +28,7 @@ func try(t *testing.T, p *Proxy, host string, resolved ...string) (dialled strin
 		return nil, nil
 	}
 	p.once.Do(p.start)
-	_, err = p.dial(t.Context(), "tcp", net.JoinHostPort(host, "443"))
+	_, err = p.open(t.Context(), net.JoinHostPort(host, "443"))
 	return dialled, err
 }
 
@@ -60,4 +65,28 @@ func TestHostsAreAllowedByName(t *testing.T) {
 		require.Error(t, err)
 		require.Contains(t, reported, "--allow-host "+host)
 	}
+}
+
+func TestAnUpstreamProxyCarriesWhatTheRulesAllow(t *testing.T) {
+	var asked []string
+	upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		asked = append(asked, r.Method+" "+r.Host+" "+r.Header.Get("Proxy-Authorization"))
+		_, _ = io.WriteString(w, "from upstream")
+	}))
+	defer upstream.Close()
+	p := &Proxy{Hosts: []string{"*"}, Upstream: func(*url.URL) (*url.URL, error) { return url.Parse(strings.Replace(upstream.URL, "://", "://a:b@", 1)) }}
+	p.resolve = func(_ context.Context, host string) ([]netip.Addr, error) {
+		return map[string][]netip.Addr{"mixed.test": {netip.MustParseAddr("93.184.216.34"), netip.MustParseAddr("10.0.0.1")}}[host], nil
+	}
+	defer p.Close()
+	for host, status := range map[string]int{"known-upstream.test": http.StatusOK, "mixed.test": http.StatusForbidden, "0x7f.1": http.StatusBadGateway} {
+		response := httptest.NewRecorder()
+		p.ServeHTTP(response, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+host+"/", nil))
+		require.Equal(t, status, response.Code, host)
+		conn, err := p.open(t.Context(), host+":443")
+		if require.Equal(t, status == http.StatusOK, err == nil, err); err == nil {
+			require.NoError(t, conn.Close())
+		}
+	}
+	require.Equal(t, []string{"GET known-upstream.test Basic YTpi", "CONNECT known-upstream.test:443 Basic YTpi"}, asked)
 }

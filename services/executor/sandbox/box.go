@@ -43,12 +43,28 @@ type Box struct {
 	Image string
 	// Memory is the limit in bytes, or zero.
 	Memory int64
-	// CABundle is the path, inside, of the operator's certificates. It may be empty.
-	CABundle string
+	// Workspace is where the repository is, inside.
+	Workspace string
+	// Env is for every command, and OnlineEnv for those that have a proxy.
+	Env, OnlineEnv []string
+	// Kept is set if the sandbox will be saved as an image.
+	Kept bool
+	// ProxyAddress is where the guest offers the proxy, inside.
+	ProxyAddress string
+	// Services is nil if there are none.
+	Services Services
 
 	session *yamux.Session
 	proxy   atomic.Pointer[http.Handler]
 	close   func()
+}
+
+// Services are the containers beside a sandbox.
+type Services interface {
+	// Restart starts them afresh, and returns when they are ready.
+	Restart(context.Context) error
+	Stop()
+	Names() []string
 }
 
 // Connect speaks to a guest over its standard streams. Closing the box calls remove.
@@ -62,14 +78,19 @@ func Connect(ctx context.Context, streams io.ReadWriteCloser, remove func()) (*B
 	proxy := &http.Server{Handler: http.HandlerFunc(b.serveProxy), ReadHeaderTimeout: time.Minute, ErrorLog: log.New(io.Discard, "", 0)}
 	go func() { _ = proxy.Serve(netutil.LimitListener(session, maxConnections)) }()
 	b.close = sync.OnceFunc(func() {
+		if b.Services != nil {
+			b.Services.Stop()
+		}
 		_ = proxy.Close()
 		_ = session.Close()
 		remove()
 	})
-	if _, err := b.Scan(ctx, nil, false); err != nil {
+	greeting, err := b.call(ctx, &guestv1.Request{}, nil)
+	if err != nil {
 		b.Close()
 		return nil, err
 	}
+	b.ProxyAddress = greeting.GetProxyAddress()
 	return b, nil
 }
 
@@ -99,51 +120,6 @@ func (b *Box) serveProxy(w http.ResponseWriter, r *http.Request) {
 	} else {
 		http.Error(w, "this sandbox has no network", http.StatusForbidden)
 	}
-}
-
-// Exec runs a shell command, and keeps maxOutput bytes of the two ends of what
-// it prints. A non-zero exit is a result, not an error.
-func (b *Box) Exec(ctx context.Context, command string, timeout time.Duration, maxOutput uint32) (*guestv1.Exit, error) {
-	call := &guestv1.Exec{Command: command, TimeoutMs: timeout.Milliseconds(), MaxOutput: maxOutput, Proxy: b.proxy.Load() != nil}
-	if call.GetProxy() && b.CABundle != "" {
-		for _, name := range []string{"SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "PIP_CERT", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS", "CARGO_HTTP_CAINFO"} {
-			call.Env = append(call.Env, name+"="+b.CABundle)
-		}
-	}
-	ctx, stop := context.WithTimeoutCause(ctx, max(timeout, timeout+overtime), ErrBroken)
-	defer stop()
-	response, err := b.call(ctx, &guestv1.Request{Call: &guestv1.Request_Exec{Exec: call}}, nil)
-	if err == nil && (response.GetExit() == nil || len(response.GetExit().GetOutput()) > int(maxOutput)+100) {
-		return nil, fmt.Errorf("%w: its guest gave a bad answer", ErrBroken)
-	}
-	return response.GetExit(), err
-}
-
-// Read gets a file. One over tree.MaxFileSize comes with its size and no content.
-func (b *Box) Read(ctx context.Context, path string, follow bool) (*guestv1.File, error) {
-	call := &guestv1.Read{Path: []byte(path), MaxSize: tree.MaxFileSize, Follow: follow}
-	response, err := b.call(ctx, &guestv1.Request{Call: &guestv1.Request_Read{Read: call}}, nil)
-	return response.GetFile(), err
-}
-
-// Unpack removes paths, then writes the files that fill puts in an archive.
-func (b *Box) Unpack(ctx context.Context, remove []string, fill func(*tar.Writer) error) error {
-	call := &guestv1.Unpack{Remove: asBytes(remove)}
-	_, err := b.call(ctx, &guestv1.Request{Call: &guestv1.Request_Unpack{Unpack: call}}, fill)
-	return err
-}
-
-// Scan reports what changed in the watched folders, or starts watching more. See guestv1.Scan.
-func (b *Box) Scan(ctx context.Context, add []string, quiet bool) ([]*guestv1.Entry, error) {
-	call := &guestv1.Scan{Add: asBytes(add), Quiet: quiet}
-	response, err := b.call(ctx, &guestv1.Request{Call: &guestv1.Request_Scan{Scan: call}}, nil)
-	return response.GetEntries(), err
-}
-
-// Settle fixes the environment of later commands. See guestv1.Settle.
-func (b *Box) Settle(ctx context.Context) error {
-	_, err := b.call(ctx, &guestv1.Request{Call: &guestv1.Request_Settle{Settle: &guestv1.Settle{}}}, nil)
-	return err
 }
 
 func (b *Box) call(ctx context.Context, request *guestv1.Request, fill func(*tar.Writer) error) (*guestv1.Response, error) {
@@ -181,12 +157,4 @@ func send(stream io.WriteCloser, request *guestv1.Request, fill func(*tar.Writer
 		return err
 	}
 	return errors.Join(archive.Close(), out.Flush(), stream.Close()) // a stream can still be read once closed
-}
-
-func asBytes(paths []string) [][]byte {
-	all := make([][]byte, len(paths))
-	for i, path := range paths {
-		all[i] = []byte(path)
-	}
-	return all
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	guestv1 "github.com/greenlight/greenlight/gen/greenlight/guest/v1"
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/testbed"
 	"github.com/greenlight/greenlight/services/executor/docker"
 	"github.com/greenlight/greenlight/services/executor/sandbox"
@@ -30,7 +31,7 @@ func engine(tb testing.TB) *docker.Engine {
 func open(tb testing.TB, backend sandbox.Backend, image, setup string) *sandbox.Box {
 	tb.Helper()
 	box, err := backend.Open(tb.Context(), sandbox.Spec{
-		Run: "test", Image: image, Key: testbed.Build() + setup, Progress: func(string, bool) {},
+		Run: "test", Environment: &pb.Environment{Image: image}, Key: testbed.Build() + setup, Progress: func(string, bool) {},
 		Prepare: func(ctx context.Context, box *sandbox.Box) error {
 			run(tb, box, setup)
 			return box.Settle(ctx)
@@ -43,7 +44,7 @@ func open(tb testing.TB, backend sandbox.Backend, image, setup string) *sandbox.
 
 func try(tb testing.TB, box *sandbox.Box, command string) *guestv1.Exit {
 	tb.Helper()
-	exit, err := box.Exec(tb.Context(), command, time.Minute, 1000)
+	exit, err := box.Exec(tb.Context(), sandbox.Command{Shell: command, Timeout: time.Minute, MaxOutput: 1000})
 	require.NoError(tb, err)
 	return exit
 }
@@ -75,7 +76,7 @@ var contract = map[string]func(*testing.T, *sandbox.Box){
 		run(t, box, "sleep 600 & echo $! > older; mkfifo held")
 		// The reader sees the end of the pipe only when every process that holds it is dead.
 		run(t, box, "(cat held; echo gone > gone) > /dev/null & mkfifo gone")
-		exit, err := box.Exec(t.Context(), "exec 3> held; echo started; (setsid sleep 600 &); yes > /dev/null", time.Second, 1000)
+		exit, err := box.Exec(t.Context(), sandbox.Command{Shell: "exec 3> held; echo started; (setsid sleep 600 &); yes > /dev/null", Timeout: time.Second, MaxOutput: 1000})
 		require.NoError(t, err)
 		require.True(t, exit.GetTimedOut())
 		require.Equal(t, "started\n", string(exit.GetOutput()))
@@ -104,7 +105,7 @@ var contract = map[string]func(*testing.T, *sandbox.Box){
 	},
 	"a closed sandbox is broken": func(t *testing.T, box *sandbox.Box) {
 		box.Close()
-		_, err := box.Exec(t.Context(), "true", time.Minute, 10)
+		_, err := box.Exec(t.Context(), sandbox.Command{Shell: "true", Timeout: time.Minute})
 		require.ErrorIs(t, err, sandbox.ErrBroken)
 	},
 }

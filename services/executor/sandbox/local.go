@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"syscall"
 	"time"
 
@@ -21,9 +22,8 @@ import (
 // environment. It isolates nothing, and prepares each sandbox anew.
 type Local struct {
 	// Cache is a folder that the sandboxes share, for compilers' caches.
-	Cache string
-	// CABundle is a file of certificates, or empty.
-	CABundle string
+	Cache      string
+	Provisions Provisions
 }
 
 const folderPattern = "greenlight-sandbox-*"
@@ -64,8 +64,15 @@ func (l Local) Open(ctx context.Context, spec Spec) (*Box, error) {
 	if err != nil {
 		return nil, err
 	}
-	box.CABundle = l.CABundle
-	if err := spec.Prepare(ctx, box); err != nil {
+	files, env, err := l.Provisions.Trust(in("state"))
+	for name, content := range files {
+		err = errors.Join(err, os.WriteFile(name, content, 0o600))
+	}
+	box.Workspace, box.OnlineEnv, box.Env = in("workspace"), env, slices.Concat(l.Provisions.Env, Variables(spec.Environment.GetEnv()))
+	if err == nil {
+		err = spec.Prepare(ctx, box)
+	}
+	if err != nil {
 		box.Close()
 		return nil, err
 	}

@@ -3,8 +3,12 @@
 package sandbox
 
 import (
+	"archive/tar"
 	"context"
 	"fmt"
+	"net/http"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 )
 
 // A Backend makes sandboxes.
@@ -18,14 +22,31 @@ type Backend interface {
 // A Spec describes a sandbox.
 type Spec struct {
 	// Run labels the sandbox for operators.
-	Run   string
-	Image string
-	// Prepare fills an empty workspace and installs what it needs. A back end
-	// may keep the outcome, and reuse it for the same Image and Key.
+	Run string
+	// Environment gives the image, the place of the workspace and the services.
+	Environment *pb.Environment
+	// Build is needed if the image comes from a Dockerfile.
+	Build Build
+	// Prepare fills the workspace and installs what it needs. A back end may keep
+	// the outcome, and reuse it for the same image and Key.
 	Prepare func(context.Context, *Box) error
 	Key     string
+	// From is the key of an outcome that Prepare may start from. If there is none,
+	// or Prepare fails there, it starts from the image, and the outcome is kept under Seeds too.
+	From, Seeds string
 	// Progress hears of slow work. A transient text is replaced by the next.
 	Progress func(text string, transient bool)
+}
+
+// A Build is what a Dockerfile is built with.
+type Build struct {
+	// Key differs whenever the files do.
+	Key string
+	// Files writes those of the repository's files that keep accepts.
+	Files func(w *tar.Writer, keep func(path string) bool) error
+	// Ignore is the content of .dockerignore.
+	Ignore string
+	Proxy  http.Handler
 }
 
 // An UnusableError means that no sandbox can be had until a person changes something.

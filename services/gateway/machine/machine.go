@@ -2,7 +2,6 @@
 package machine
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"strings"
@@ -81,6 +80,7 @@ var stateDuring = map[pb.JobKind]pb.RunState{
 	pb.JobKind_JOB_KIND_VERIFY:    pb.RunState_RUN_STATE_VERIFYING,
 	pb.JobKind_JOB_KIND_SUMMARISE: pb.RunState_RUN_STATE_VERIFYING,
 	pb.JobKind_JOB_KIND_DELIVER:   pb.RunState_RUN_STATE_DELIVERING,
+	pb.JobKind_JOB_KIND_PUBLISH:   pb.RunState_RUN_STATE_DELIVERING,
 }
 
 // enter clears all that belongs to the state before.
@@ -100,7 +100,7 @@ func (t *transition) resume(paused *pb.Job, note string) {
 	if len(paused.GetResumes()) > 0 {
 		t.Job.Note = note
 	}
-	if kind != pb.JobKind_JOB_KIND_INSPECT && kind != pb.JobKind_JOB_KIND_VERIFY && kind != pb.JobKind_JOB_KIND_DELIVER {
+	if kind != pb.JobKind_JOB_KIND_INSPECT && kind != pb.JobKind_JOB_KIND_VERIFY && stateDuring[kind] != pb.RunState_RUN_STATE_DELIVERING {
 		t.Job.Budget = left(t.Run)
 	}
 }
@@ -115,32 +115,6 @@ func (t *transition) halt(stop *pb.Stop, paused *pb.Job) {
 		t.Paused = paused
 	}
 	t.Run.Cause = stop.GetCause()
-}
-
-// ask opens a gate, and passes it at once if the run's settings say so.
-// paused is the conversation that an answer goes back to, if any.
-func (t *transition) ask(approval *pb.Approval, paused *pb.Job) {
-	auto := t.Run.GetSpec().GetAutoApprove()
-	automatic := auto == pb.AutoApprove_AUTO_APPROVE_SAFE || auto == pb.AutoApprove_AUTO_APPROVE_ALL
-	switch approval.GetGate() {
-	case pb.Gate_GATE_DIFF:
-		t.enter(pb.RunState_RUN_STATE_AWAITING_DIFF_APPROVAL, "the diff waits for approval")
-		verdict := t.Run.GetVerdict()
-		safe := verdict.GetOutcome() == pb.Outcome_OUTCOME_PASSED && len(verdict.GetRisks()) == 0
-		automatic = automatic && (safe || auto == pb.AutoApprove_AUTO_APPROVE_ALL)
-	case pb.Gate_GATE_PATHS:
-		t.enter(pb.RunState_RUN_STATE_AWAITING_PLAN_APPROVAL, "a request for more paths waits for approval")
-		automatic = automatic || auto == pb.AutoApprove_AUTO_APPROVE_PLAN
-	default:
-		t.enter(pb.RunState_RUN_STATE_AWAITING_PLAN_APPROVAL, "the plan waits for approval")
-		automatic = automatic || auto == pb.AutoApprove_AUTO_APPROVE_PLAN
-	}
-	// The hash keeps an id that was read in one run from fitting another.
-	approval.Id = fmt.Sprintf("%s-%.4x", word(approval.GetGate(), "GATE_"), sha256.Sum256(fmt.Appendf(nil, "%s %d", t.Run.GetId(), t.Jobs)))
-	t.Run.Approval, t.Paused = approval, paused
-	if automatic {
-		t.decide(Answer{ApprovalID: approval.GetId(), Answer: pb.Answer_ANSWER_APPROVE, Actor: "auto-approve"})
-	}
 }
 
 // refuse explains an input that the state does not allow.

@@ -41,15 +41,13 @@ func (t *transition) take(job *pb.Job, result *pb.JobResult) bool {
 	_, isSummary := result.GetValue().(*pb.JobResult_Summary)
 	switch kind := job.GetKind(); {
 	case kind == pb.JobKind_JOB_KIND_PREPARE && result.GetCheck() != nil:
-		run.Baseline = result.GetCheck()
-		t.start(pb.JobKind_JOB_KIND_PLAN)
-	case kind == pb.JobKind_JOB_KIND_PLAN && len(result.GetPlan().GetSteps()) > 0:
-		// Field by field, so that no worker can call its own plan approved.
-		plan := &pb.Plan{Number: uint32(len(run.GetPlans()) + 1), Summary: result.GetPlan().GetSummary()}
-		for _, step := range result.GetPlan().GetSteps() {
-			plan.Steps = append(plan.Steps, &pb.Step{Title: step.GetTitle(), Detail: step.GetDetail(), Paths: step.GetPaths()})
+		if run.Baseline = result.GetCheck(); run.GetSpec().GetKind() == pb.RunKind_RUN_KIND_TRIAL {
+			t.enter(pb.RunState_RUN_STATE_SUCCEEDED, "")
+		} else {
+			t.start(pb.JobKind_JOB_KIND_PLAN)
 		}
-		run.Plans = append(run.Plans, plan)
+	case kind == pb.JobKind_JOB_KIND_PLAN && acceptable(run, result.GetPlan()):
+		run.Plans = append(run.Plans, proposal(result.GetPlan(), len(run.GetPlans())+1))
 		t.ask(&pb.Approval{Gate: pb.Gate_GATE_PLAN}, job)
 	case kind == pb.JobKind_JOB_KIND_EXECUTE && result.GetExecution() != nil:
 		if t.Execution = result.GetExecution(); runs.ReadOnly(run.GetSpec()) {
@@ -73,12 +71,31 @@ func (t *transition) take(job *pb.Job, result *pb.JobResult) bool {
 		run.Summary = result.GetSummary()
 		t.summarised()
 	case kind == pb.JobKind_JOB_KIND_DELIVER && result.GetDelivery() != nil:
-		run.Delivery, run.Branch = result.GetDelivery(), run.GetSpec().GetBranch()
+		if run.Delivery, run.Branch = result.GetDelivery(), run.GetSpec().GetBranch(); run.GetSpec().GetPublish() != nil {
+			t.start(pb.JobKind_JOB_KIND_PUBLISH)
+		} else {
+			t.enter(pb.RunState_RUN_STATE_SUCCEEDED, "")
+		}
+	case kind == pb.JobKind_JOB_KIND_PUBLISH && result.GetDelivery().GetPushed():
+		run.Delivery = result.GetDelivery()
 		t.enter(pb.RunState_RUN_STATE_SUCCEEDED, "")
 	default:
 		return false
 	}
 	return true
+}
+
+func acceptable(run *pb.Run, plan *pb.Plan) bool {
+	return len(plan.GetSteps()) > 0 && (plan.GetImage() == "" || runs.CheckImage(run.GetSpec(), plan.GetImage()) == nil)
+}
+
+// proposal copies a plan field by field, so that no worker can call its own approved.
+func proposal(given *pb.Plan, number int) *pb.Plan {
+	plan := &pb.Plan{Number: uint32(number), Summary: given.GetSummary(), Hosts: given.GetHosts(), Image: given.GetImage(), Setup: given.GetSetup()}
+	for _, step := range given.GetSteps() {
+		plan.Steps = append(plan.Steps, &pb.Step{Title: step.GetTitle(), Detail: step.GetDetail(), Paths: step.GetPaths()})
+	}
+	return plan
 }
 
 // executed acts on an execution whose changes have been inspected.

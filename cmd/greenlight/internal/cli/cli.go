@@ -39,6 +39,8 @@ type app struct {
 	code int
 	// fromEnv holds the flags that took their value from a variable.
 	fromEnv map[string]bool
+	// trial is set when the services need no model.
+	trial bool
 }
 
 // Main runs the command that the process was given, and returns its exit code.
@@ -76,6 +78,7 @@ func (a *app) root(version string) *cobra.Command {
 		return fmt.Errorf("%w; see `%s --help`", err, command.CommandPath())
 	})
 	a.clientFlags(root.PersistentFlags())
+	a.define()
 	for _, group := range []struct {
 		title    string
 		commands []*cobra.Command
@@ -87,7 +90,6 @@ func (a *app) root(version string) *cobra.Command {
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, command := range group.commands {
-			// Any command may end up hosting the services, but only `serve` lists their flags.
 			a.hostFlags(command.Flags(), command.Name() != "serve")
 			command.GroupID, command.Flags().SortFlags = group.title, false
 			completeChoices(command)

@@ -2,13 +2,10 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net"
-	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/grpc-ecosystem/go-grpc-middleware/v2/interceptors/retry"
@@ -21,11 +18,7 @@ import (
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/status"
 
-	"github.com/greenlight/greenlight/cmd/greenlight/internal/host"
-	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
-	"github.com/greenlight/greenlight/internal/bus"
-	"github.com/greenlight/greenlight/internal/queue"
 )
 
 // A client is a connection to a gateway: a remote one, that of the process
@@ -63,6 +56,9 @@ func (a *app) connect(ctx context.Context, work bool) (*client, error) {
 		if _, err = grpc_health_v1.NewHealthClient(c.conn).Check(probe, &grpc_health_v1.HealthCheckRequest{}, retry.Disable()); err != nil {
 			err = fmt.Errorf("no gateway answers at %s; check --server, or start one with `greenlight serve` (%s)", a.server, status.Convert(err).Message())
 		}
+	}
+	if err == nil && c.local != nil {
+		err = a.greet(ctx, c)
 	}
 	if err != nil {
 		c.close()
@@ -107,105 +103,6 @@ func (b bearer) GetRequestMetadata(context.Context, ...string) (map[string]strin
 
 func (bearer) RequireTransportSecurity() bool { return false }
 
-// local joins the holder of the data folder, or becomes it. The gRPC client
-// dials again when a holder leaves, which is how a joiner takes over.
-type local struct {
-	config host.Config
-
-	mu     sync.Mutex
-	holder host.Card
-	own    *host.Host
-	closed bool
-}
-
-func (a *app) joinOrHost(ctx context.Context, work bool) (*local, error) {
-	config, err := a.hostConfig()
-	if err != nil {
-		return nil, err
-	}
-	// Only this user can reach the socket, so each run's own --sandbox is the operator's choice.
-	config.Gateway.Sandboxes = []pb.Sandbox{pb.Sandbox_SANDBOX_DOCKER, pb.Sandbox_SANDBOX_LOCAL}
-	if config.Services = []string{queue.Gateway}; work && config.Endpoint.Check() == nil {
-		config.Services = host.All
-	}
-	l := &local{config: config}
-	conn, err := l.dial(ctx, "")
-	if err != nil {
-		return nil, err
-	}
-	_ = conn.Close()
-	if own, holder := config.Describe(), l.holder; own.Endpoint != "" && holder.Endpoint != "" {
-		for _, difference := range differences(own, holder) {
-			a.stderr.Prose(ui.Yellow(fmt.Sprintf("Process %d holds the data folder and does the work, %s. To use yours, stop it or choose another --data-dir.", holder.PID, difference)))
-		}
-	}
-	return l, nil
-}
-
-func differences(own, holder host.Card) (found []string) {
-	if own.Endpoint != holder.Endpoint {
-		found = append(found, "with a different endpoint, "+holder.Endpoint)
-	} else if own.KeyHash != holder.KeyHash {
-		found = append(found, "with a different OPENAI_API_KEY")
-	}
-	if own.DockerHost != holder.DockerHost {
-		found = append(found, fmt.Sprintf("with a different sandbox engine, DOCKER_HOST=%q", holder.DockerHost))
-	}
-	return found
-}
-
-func (l *local) dial(ctx context.Context, _ string) (net.Conn, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for deadline := time.Now().Add(time.Minute); !l.closed; {
-		conn, holder, err := host.Join(ctx, l.config.DataDir)
-		if err == nil {
-			l.holder = holder
-			return conn, nil
-		}
-		if l.own != nil {
-			return nil, errors.Join(err, l.own.Close())
-		}
-		// A holder that does not answer is starting or leaving.
-		l.own, err = host.Start(ctx, l.config)
-		if err != nil && (!errors.Is(err, host.ErrHeld) || time.Now().After(deadline) || bus.Sleep(ctx, 20*time.Millisecond) != nil) {
-			return nil, err
-		}
-	}
-	return nil, net.ErrClosed
-}
-
-func (l *local) close() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.closed = true; l.own != nil {
-		_ = l.own.Close() // a failure has already broken the connection, and been reported
-	}
-}
-
-// lasting reports whether the work goes on when this process has gone.
-func (c *client) lasting() bool {
-	if c.local == nil {
-		return true
-	}
-	c.local.mu.Lock()
-	defer c.local.mu.Unlock()
-	return c.local.holder.Lasting
-}
-
-// canWork says why no model could be called for a run, if none could.
-func (c *client) canWork() error {
-	if c.lasting() {
-		return nil
-	}
-	c.local.mu.Lock()
-	defer c.local.mu.Unlock()
-	if c.local.holder.Endpoint != "" {
-		return nil
-	}
-	return c.local.config.Endpoint.Check()
-}
-
 // find reads the run whose id starts with prefix.
 func (c *client) find(ctx context.Context, prefix string) (*pb.Run, error) {
 	const idLength = 12
@@ -229,23 +126,4 @@ func (c *client) find(ctx context.Context, prefix string) (*pb.Run, error) {
 		return nil, missing
 	}
 	return response.GetRun(), err
-}
-
-const tokenName = "token"
-
-// token is the one that the user gave, if any.
-func (s *settings) token() (string, error) {
-	if s.tokenFile != "" {
-		return readToken(s.tokenFile)
-	}
-	return strings.TrimSpace(os.Getenv("GREENLIGHT_TOKEN")), nil
-}
-
-func readToken(name string) (string, error) {
-	content, err := os.ReadFile(name)
-	token := strings.TrimSpace(strings.TrimPrefix(string(content), "\uFEFF"))
-	if err == nil && (token == "" || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' })) {
-		err = fmt.Errorf("%s must hold one token of ASCII letters, digits and punctuation, saved as UTF-8", name)
-	}
-	return token, err
 }

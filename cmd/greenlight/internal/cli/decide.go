@@ -154,7 +154,10 @@ func (a *app) continueCommand() *cobra.Command {
 			return fmt.Errorf("run %s does not need attention; to take up an interrupted run: greenlight watch %[1]s", run.GetId())
 		}
 		totals, err := limits.read(command.Flags())
-		if err := cmp.Or(err, c.ready(f.detach)); err != nil {
+		if err == nil && (f.detach || run.GetDelivery() == nil) { // a push needs no model
+			err = c.ready(f.detach)
+		}
+		if err != nil {
 			return err
 		}
 		response, err := c.ContinueRun(ctx, &pb.ContinueRunRequest{RunId: run.GetId(), Message: f.message, Limits: totals, UpdateTime: run.GetUpdateTime()})

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -16,7 +17,9 @@ import (
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/git"
 	"github.com/greenlight/greenlight/internal/model"
+	"github.com/greenlight/greenlight/internal/project"
 	"github.com/greenlight/greenlight/internal/runs"
+	"github.com/greenlight/greenlight/internal/source"
 	"github.com/greenlight/greenlight/services/executor/docker"
 )
 
@@ -54,6 +57,13 @@ func (a *app) doctorCommand() *cobra.Command {
 func (a *app) examine(ctx context.Context, report func(name, detail string, err error)) {
 	version, err := git.Version(ctx)
 	report("git", version, err)
+	config := new(pb.RunSpec)
+	if root, err := source.Root(ctx, "."); err == nil {
+		if content, err := os.ReadFile(filepath.Join(root, source.ConfigName)); err == nil {
+			config, err = project.ParseConfig(string(content))
+			report("settings", source.ConfigName+" is well formed", err)
+		}
+	}
 	if a.server != "" {
 		c, err := a.connect(ctx, false)
 		if err == nil {
@@ -71,7 +81,7 @@ func (a *app) examine(ctx context.Context, report func(name, detail string, err 
 		description, err := engine.Describe(ctx)
 		report("engine", description, err)
 	}
-	endpoint, name := a.endpoint(), cmp.Or(a.model, defaultModel)
+	endpoint, name := a.endpoint(), cmp.Or(a.model, config.GetModel(), defaultModel)
 	endpoint.Patience, endpoint.Timeout = 0, min(endpoint.Timeout, 2*time.Minute)
 	var calls bool
 	if err = endpoint.Check(); err == nil {

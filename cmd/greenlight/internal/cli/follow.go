@@ -71,8 +71,10 @@ func (a *app) conclude(run *pb.Run, line string) error {
 
 func (a *app) interrupted(c *client, id string) {
 	fate := "Run " + id + " is paused with its work kept. It goes on when greenlight next works on any run here."
-	if c.lasting() {
+	if holder := c.holder(); holder.Lasting {
 		fate = "Run " + id + " goes on at the server."
+	} else if holder.PID != os.Getpid() && holder.Endpoint != "" {
+		fate = fmt.Sprintf("Run %s goes on in process %d, which holds the data folder.", id, holder.PID)
 	}
 	a.stderr.Prose("", ui.Yellow("Interrupted.")+" "+fate)
 	a.stderr.Print("  To resume: greenlight watch "+id, "  To end it: greenlight cancel "+id)
@@ -83,10 +85,11 @@ type follower struct {
 	client *client
 	feed   ui.Feed
 	// run is the newest state, and from is the time of the first that is not history.
-	run     *pb.Run
-	from    time.Time
-	showing bool
-	prompt  prompt
+	run       *pb.Run
+	from      time.Time
+	showing   bool
+	prompt    prompt
+	idleTicks int
 }
 
 func (f *follower) loop(ctx context.Context) error {
@@ -105,10 +108,7 @@ func (f *follower) loop(ctx context.Context) error {
 			done, err = f.answer(ctx, line)
 		case <-ticker.C:
 			f.feed.Tick()
-			// The holder may have left the run to this process.
-			if !runs.Waiting(f.run) && !runs.Final(f.run) && f.run.GetState() != pb.RunState_RUN_STATE_DELIVERING {
-				err = f.client.canWork()
-			}
+			err = f.checkHolder()
 		case err = <-failed:
 			done = true
 		}
@@ -117,6 +117,18 @@ func (f *follower) loop(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// checkHolder notices a run that nobody works on. The holder may have left it to this process, or have no workers.
+func (f *follower) checkHolder() error {
+	holder := f.client.holder()
+	if runs.Waiting(f.run) || runs.Final(f.run) || f.run.GetState() == pb.RunState_RUN_STATE_DELIVERING || holder.Lasting || holder.Endpoint != "" {
+		return nil
+	}
+	if f.idleTicks++; f.idleTicks == 20 {
+		f.stderr.Prose(ui.Yellow(fmt.Sprintf("Process %d holds the data folder and has no model endpoint. The run goes on here when it has left.", holder.PID)))
+	}
+	return f.client.canWork()
 }
 
 // see shows an event, and reports whether the run now waits for someone who is not here.

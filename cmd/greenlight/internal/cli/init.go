@@ -1,15 +1,16 @@
 package cli
 
 import (
-	"cmp"
+	"context"
 	"errors"
-	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/project"
 	"github.com/greenlight/greenlight/internal/runs"
@@ -18,47 +19,99 @@ import (
 )
 
 func (a *app) initCommand() *cobra.Command {
-	var dir string
-	spec := &pb.RunSpec{Environment: &pb.Environment{}}
-	command := &cobra.Command{Use: "init", Short: "Write a greenlight.yaml with the detected image, setup and checks", Args: cobra.NoArgs}
+	f := &startFlags{spec: &pb.RunSpec{Task: "Try setup and the checks", Kind: pb.RunKind_RUN_KIND_TRIAL, Environment: &pb.Environment{}}}
+	var untried bool
+	command := &cobra.Command{Use: "init", Short: "Detect the image, setup and checks, try them, and write a greenlight.yaml", Args: cobra.NoArgs}
 	command.RunE = func(command *cobra.Command, _ []string) error {
-		root, err := source.Root(command.Context(), dir)
+		ctx := command.Context()
+		root, err := source.Root(ctx, f.repo)
 		if err != nil {
 			return err
 		}
 		name := filepath.Join(root, source.ConfigName)
-		if _, err := os.Lstat(name); !errors.Is(err, fs.ErrNotExist) {
-			return cmp.Or(err, fmt.Errorf("%s already exists; edit it, or remove it and run this again", name))
-		}
-		file, err := os.CreateTemp("", "greenlight-source-")
-		if err != nil {
+		_, missing := os.Lstat(name)
+		if missing == nil {
+			a.stderr.Print(runs.Line(name) + " exists, and stays as it is.")
+		} else if err := a.writeConfig(ctx, f, command.Flags(), name); err != nil {
 			return err
 		}
-		defer os.Remove(file.Name())
-		if err := errors.Join(source.Folder(command.Context(), root, source.Options{}, file), file.Close()); err != nil {
-			return err
+		if untried {
+			return a.printSpec(f.spec)
 		}
-		archive, err := tree.OpenArchive(file.Name())
-		if err != nil {
-			return err
-		}
-		defer archive.Close()
-		if err := project.Complete(spec, archive); err != nil {
-			return err
-		}
-		content := project.Write(spec)
-		if err := os.WriteFile(name, []byte(content), 0o644); err != nil {
-			return err
-		}
-		a.stderr.Print("Wrote "+runs.Line(name)+":", "")
-		if a.stderr.Print(runs.Indented("  ", content)...); a.json {
-			return printJSON(spec)
-		}
+		return a.try(ctx, f, command.Flags())
+	}
+	command.Long = command.Short + ".\nIf the file exists, it is only tried. No model is called."
+	flags := command.Flags()
+	flags.StringVar(&f.repo, "repo", ".", "the repository's `folder`")
+	flags.StringArrayVar(&f.spec.Checks, "check", nil, "a check's `command`, in place of a detected one; repeatable")
+	a.environmentFlags(f, flags)
+	flags.BoolVar(&untried, "no-try", false, "only write the file")
+	return command
+}
+
+func (a *app) printSpec(spec *pb.RunSpec) error {
+	if !a.json {
 		return nil
 	}
-	command.Flags().StringVar(&dir, "repo", ".", "the repository's `folder`")
-	command.Flags().StringVar(&spec.Environment.Image, "image", "", "the image's `name`, in place of a detected one")
-	command.Flags().StringVar(&spec.Environment.Setup, "setup", "", "the setup `command`, in place of a detected one")
-	command.Flags().StringArrayVar(&spec.Checks, "check", nil, "a check's `command`, in place of a detected one; repeatable")
-	return command
+	return printJSON(&pb.Run{Spec: spec})
+}
+
+// writeConfig completes the spec from the repository's files, and saves it.
+func (a *app) writeConfig(ctx context.Context, f *startFlags, flags *pflag.FlagSet, name string) error {
+	if err := a.settle(f, flags); err != nil {
+		return err
+	}
+	file, err := os.CreateTemp("", "greenlight-source-")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	if err := errors.Join(source.Folder(ctx, filepath.Dir(name), source.Options{}, file), file.Close()); err != nil {
+		return err
+	}
+	archive, err := tree.OpenArchive(file.Name())
+	if err != nil {
+		return err
+	}
+	defer archive.Close()
+	if err := project.Complete(f.spec, archive); err != nil {
+		return err
+	}
+	if err := os.WriteFile(name, []byte(project.Write(f.spec)), 0o644); err != nil {
+		return err
+	}
+	a.stderr.Print("Wrote "+runs.Line(name)+".", "")
+	return nil
+}
+
+// try runs setup and the checks. On this machine it has a store of its own,
+// so that its executor, which has no model, takes no other run's work.
+func (a *app) try(ctx context.Context, f *startFlags, flags *pflag.FlagSet) (err error) {
+	if a.trial = true; a.server == "" {
+		if a.dataDir, err = os.MkdirTemp("", "greenlight-init-"); err != nil {
+			return err
+		}
+		defer os.RemoveAll(a.dataDir)
+	}
+	c, run, err := a.create(ctx, f, flags)
+	if err != nil {
+		return err
+	}
+	defer c.close()
+	trial := &follower{app: a, client: c, run: run, feed: ui.Feed{Screen: a.stderr}, showing: true}
+	if err := trial.loop(ctx); err != nil {
+		return err
+	}
+	a.stderr.Status("")
+	red := slices.ContainsFunc(trial.run.GetBaseline().GetResults(), func(result *pb.CheckResult) bool { return !runs.Passed(result) })
+	switch a.stderr.Print(""); {
+	case trial.run.GetState() != pb.RunState_RUN_STATE_SUCCEEDED:
+		a.stderr.Prose(runs.Indented("", trial.run.GetReason())...)
+		a.stderr.Prose("", ui.Red("That does not work yet.")+" Edit "+source.ConfigName+", and run `greenlight init` again.")
+	case red:
+		a.stderr.Prose(ui.Yellow("Setup works, and a check fails.") + " If the code is not the cause, edit " + source.ConfigName + " and run `greenlight init` again.")
+	default:
+		a.stderr.Prose(ui.Green("It works.") + " Commit " + source.ConfigName + `, then: greenlight run "your task"`)
+	}
+	return a.conclude(trial.run, "")
 }

@@ -15,8 +15,8 @@ import (
 type prompt struct {
 	input ui.Input
 	open  bool
-	// revising means that the next line is the feedback.
-	revising bool
+	// feedback is not nil while the lines that come are feedback.
+	feedback []string
 }
 
 func (p *prompt) lines() <-chan ui.Line {
@@ -36,7 +36,7 @@ func (f *follower) ask() {
 	default:
 	}
 	f.prompt.input.Discard()
-	f.prompt.open, f.prompt.revising = true, false
+	f.prompt.open, f.prompt.feedback = true, nil
 	f.stderr.Prompt(ui.Bold(question) + " [a]pprove, [r]evise, re[j]ect, " + more + "[l]ater: ")
 }
 
@@ -44,23 +44,29 @@ func (f *follower) ask() {
 func (f *follower) answer(ctx context.Context, line ui.Line) (leave bool, err error) {
 	f.prompt.input.Taken()
 	id, approval := f.run.GetId(), f.run.GetApproval().GetId()
-	switch word := strings.ToLower(line.Text); {
+	switch word := strings.ToLower(strings.TrimSpace(line.Text)); {
 	case line.EOF:
 		f.stderr.Print("")
 		return true, nil
-	case f.prompt.revising && word != "":
-		_, err = f.client.Revise(ctx, &pb.ReviseRequest{RunId: id, ApprovalId: approval, Feedback: line.Text})
+	case f.prompt.feedback != nil && (word != "" || line.More):
+		f.prompt.feedback = append(f.prompt.feedback, line.Text)
+		return false, nil
+	case len(f.prompt.feedback) > 0:
+		_, err = f.client.Revise(ctx, &pb.ReviseRequest{RunId: id, ApprovalId: approval, Feedback: strings.Join(f.prompt.feedback, "\n")})
 	case word == "a" || word == "approve" || word == "y" || word == "yes":
 		_, err = f.client.Approve(ctx, &pb.ApproveRequest{RunId: id, ApprovalId: approval})
 	case word == "j" || word == "reject":
 		_, err = f.client.Reject(ctx, &pb.RejectRequest{RunId: id, ApprovalId: approval})
 	case word == "r" || word == "revise":
-		f.prompt.revising = true
-		f.stderr.Prompt("What should be different? ")
+		f.prompt.feedback = []string{}
+		f.stderr.Prose("What should be different? End with an empty line.")
 		return false, nil
 	case word == "l" || word == "later" || word == "q":
 		return true, nil
 	default:
+		if word == "n" || word == "no" {
+			f.stderr.Prose("Type j to end the run, r to ask for something else, or l to decide later.")
+		}
 		if (word == "d" || word == "diff") && f.run.GetApproval().GetGate() == pb.Gate_GATE_DIFF {
 			err = showPatch(ctx, f.client, f.run, f.stderr)
 		}

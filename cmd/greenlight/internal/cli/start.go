@@ -8,16 +8,17 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
-	"time"
 	"unicode/utf8"
 
 	"buf.build/go/protovalidate"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"google.golang.org/protobuf/types/known/durationpb"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/project"
+	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/internal/source"
 )
 
@@ -32,6 +33,9 @@ type startFlags struct {
 	limits      limitFlags
 	autoApprove string
 	yes, detach bool
+	env         []string
+	push        bool
+	publish     pb.Publish
 }
 
 func (a *app) startCommand(kind pb.RunKind, command *cobra.Command, read func(*startFlags, []string) error) (*cobra.Command, *startFlags) {
@@ -41,7 +45,12 @@ func (a *app) startCommand(kind pb.RunKind, command *cobra.Command, read func(*s
 		if err := read(f, args); err != nil {
 			return err
 		}
-		return a.start(command.Context(), f, command.Flags())
+		c, run, err := a.create(command.Context(), f, command.Flags())
+		if err != nil {
+			return err
+		}
+		defer c.close()
+		return a.follow(command.Context(), c, run, following{history: true, detach: f.detach})
 	}
 	flags := command.Flags()
 	flags.StringVar(&f.repo, "repo", ".", "the repository: a `folder` or a git URL")
@@ -51,10 +60,12 @@ func (a *app) startCommand(kind pb.RunKind, command *cobra.Command, read func(*s
 	if kind == pb.RunKind_RUN_KIND_CHANGE {
 		flags.StringArrayVar(&f.spec.Checks, "check", nil, "a `command` that must pass in a clean sandbox; repeatable")
 		flags.StringVar(&f.spec.Branch, "branch", "", "the `name` of the new branch (default greenlight/<id>)")
+		flags.StringVar(&f.spec.Author, "author", "", "the commit's author, as `'Name <address>'` (default Greenlight)")
+		flags.BoolVar(&f.push, "push", false, "push the branch to the repository's remote")
+		flags.BoolVar(&f.publish.PullRequest, "pr", false, "push, and open a pull request")
+		flags.StringVar(&f.publish.Base, "pr-base", "", "the `branch` to merge into (default: the one that the run starts from)")
 	}
-	flags.StringVar(&f.spec.Environment.Image, "image", "", "the container image's `name`")
-	flags.StringVar(&f.spec.Environment.Setup, "setup", "", "a `command` that installs dependencies; it may reach public hosts")
-	flags.Var(choice(&a.sandbox, "docker", "local"), "sandbox", "where commands run; local isolates nothing (default docker)")
+	a.environmentFlags(f, flags)
 	flags.StringVar(&f.spec.Model, "model", "", "the model's `name` at the endpoint (default "+defaultModel+")")
 	flags.Var(choice(&f.autoApprove, "none", "plan", "safe", "all"), "auto-approve", "the gates that open by themselves; safe is plans, and verified diffs with no risk")
 	flags.BoolVarP(&f.yes, "yes", "y", false, "the same as --auto-approve safe")
@@ -63,6 +74,17 @@ func (a *app) startCommand(kind pb.RunKind, command *cobra.Command, read func(*s
 	f.limits.add(flags, false)
 	detachFlag(flags, &f.detach)
 	return command, f
+}
+
+func (a *app) environmentFlags(f *startFlags, flags *pflag.FlagSet) {
+	environment := f.spec.GetEnvironment()
+	flags.StringVar(&environment.Image, "image", "", "the container image's `name`")
+	flags.StringVar(&environment.Dockerfile, "dockerfile", "", "a `file` of the repository that builds the image")
+	flags.StringVar(&environment.Setup, "setup", "", "a `command` that installs dependencies; it may reach public hosts")
+	flags.StringArrayVar(&f.env, "env", nil, "`NAME=VALUE` for every command; stored with the run; repeatable")
+	flags.StringVar(&environment.Workdir, "workdir", "", "the repository's `folder` in which setup and the checks run")
+	flags.StringVar(&environment.Workspace, "workspace", "", "the `path` of the repository in the container (default /workspace)")
+	flags.Var(choice(&a.sandbox, "docker", "local"), "sandbox", "where commands run; local isolates nothing (default docker)")
 }
 
 func detachFlag(flags *pflag.FlagSet, to *bool) {
@@ -99,8 +121,8 @@ func (a *app) reviewCommand() *cobra.Command {
 func (f *startFlags) readTask(args []string) error {
 	task := strings.Join(args, " ")
 	if task == "-" {
-		given, err := io.ReadAll(io.LimitReader(os.Stdin, 2*maxTask))
-		if task = string(given); err != nil {
+		given, err := io.ReadAll(io.LimitReader(os.Stdin, 4*maxTask))
+		if task = runs.Decoded(string(given)); err != nil {
 			return err
 		}
 	}
@@ -115,87 +137,63 @@ func (f *startFlags) readTask(args []string) error {
 	return nil
 }
 
-func (a *app) start(ctx context.Context, f *startFlags, flags *pflag.FlagSet) (err error) {
+// settle turns the flags into the spec.
+func (a *app) settle(f *startFlags, flags *pflag.FlagSet) (err error) {
 	spec := f.spec
 	if f.yes && (f.autoApprove == "" || a.fromEnv["auto-approve"] && !a.fromEnv["yes"]) {
 		f.autoApprove = "safe"
 	}
 	spec.AutoApprove = pb.AutoApprove(pb.AutoApprove_value["AUTO_APPROVE_"+strings.ToUpper(f.autoApprove)])
-	spec.Environment.Sandbox = a.backend()
+	if spec.Environment.Sandbox = a.backend(); f.push || f.publish.GetPullRequest() {
+		spec.Publish = &f.publish
+	}
+	if spec.Environment.Env, err = project.Variables(f.env); err != nil {
+		return fmt.Errorf("--env: %w", err)
+	}
 	if spec.Limits, err = f.limits.read(flags); err != nil {
 		return err
 	}
-	if err := protovalidate.Validate(spec); err != nil {
-		return err
+	switch typed := func(name string) bool { return flags.Changed(name) && !a.fromEnv[name] }; {
+	case f.noRepo && (typed("repo") || typed("ref")):
+		return errors.New("--no-repo cannot go with --repo or --ref")
+	case slices.ContainsFunc(spec.GetChecks(), func(check string) bool { return strings.TrimSpace(check) == "" }):
+		return errors.New("--check is empty; give it a command")
+	}
+	return protovalidate.Validate(spec)
+}
+
+// create starts the run. The caller closes the client.
+func (a *app) create(ctx context.Context, f *startFlags, flags *pflag.FlagSet) (*client, *pb.Run, error) {
+	if err := a.settle(f, flags); err != nil {
+		return nil, nil, err
 	}
 	root, err := f.locate(ctx)
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
 	c, err := a.connect(ctx, true)
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
-	defer c.close()
-	if err := c.ready(f.detach); err != nil {
-		return err
+	request := &pb.CreateRunRequest{Spec: f.spec, IdempotencyKey: rand.Text()}
+	if err = c.ready(f.detach); err == nil {
+		err = a.attachSource(ctx, c, request, f, root)
 	}
-	request := &pb.CreateRunRequest{Spec: spec, IdempotencyKey: rand.Text()}
-	if err := a.attachSource(ctx, c, request, f, root); err != nil {
-		return err
+	var created *pb.CreateRunResponse
+	if err == nil {
+		created, err = c.CreateRun(ctx, request)
 	}
-	created, err := c.CreateRun(ctx, request)
 	if err != nil {
-		return err
+		c.close()
+		return nil, nil, err
 	}
-	return a.follow(ctx, c, created.GetRun(), following{history: true, detach: f.detach})
+	return c, created.GetRun(), nil
 }
 
 // ready refuses to set work going that nobody would do.
 func (c *client) ready(detach bool) error {
-	if detach && !c.lasting() {
+	if detach && !c.holder().Lasting {
 		return errors.New("--detach needs a server to carry on the run; start `greenlight serve`, or give --server")
 	}
 	return c.canWork()
-}
-
-type limitFlags struct {
-	plans, calls  uint32
-	tokens        uint64
-	cost          float64
-	time, command time.Duration
-}
-
-// add defines the flags. For a run that is being continued they are new totals, which no variable sets.
-func (l *limitFlags) add(into *pflag.FlagSet, continuing bool) {
-	flags := pflag.NewFlagSet("limits", pflag.ContinueOnError)
-	flags.SortFlags = false
-	flags.Uint32Var(&l.plans, "max-plans", 0, "the `number` of plans to carry out before asking for help (default 3)")
-	flags.Uint32Var(&l.calls, "max-model-calls", 0, "the `number` of model calls (default 300)")
-	flags.Uint64Var(&l.tokens, "max-tokens", 0, "the `number` of tokens, input and output (default 10000000)")
-	flags.Float64Var(&l.cost, "max-cost", 0, "the cost in `dollars`; needs the model's --price")
-	flags.DurationVar(&l.time, "max-time", 0, "working time, not counting waits for a person (default 2h)")
-	flags.DurationVar(&l.command, "command-timeout", 0, "the longest that one command or check may take (default 10m)")
-	if continuing {
-		flags.VisitAll(func(flag *pflag.Flag) {
-			flag.Usage, _, _ = strings.Cut(flag.Usage, " (default")
-			flag.Annotations = map[string][]string{flagOnly: {}}
-		})
-	}
-	into.AddFlagSet(flags)
-}
-
-func (l *limitFlags) read(flags *pflag.FlagSet) (*pb.Limits, error) {
-	for name, positive := range map[string]bool{
-		"max-plans": l.plans > 0, "max-model-calls": l.calls > 0, "max-tokens": l.tokens > 0,
-		"max-cost": l.cost > 0, "max-time": l.time > 0, "command-timeout": l.command > 0,
-	} {
-		if flags.Changed(name) && !positive {
-			return nil, fmt.Errorf("--%s must be above 0", name)
-		}
-	}
-	return &pb.Limits{
-		MaxPlans: l.plans, MaxModelCalls: l.calls, MaxTokens: l.tokens, MaxCost: l.cost,
-		MaxTime: durationpb.New(l.time), CommandTimeout: durationpb.New(l.command),
-	}, nil
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/url"
 	"os"
 	"strings"
 	"time"
@@ -22,8 +23,11 @@ import (
 
 // locate finds the top of the local repository, or gives "" if the run has none.
 func (f *startFlags) locate(ctx context.Context) (string, error) {
-	if f.noRepo || source.IsURL(f.repo) {
+	if f.noRepo {
 		return "", nil
+	}
+	if source.IsURL(f.repo) {
+		return "", source.CheckURL(f.repo)
 	}
 	root, err := source.Root(ctx, f.repo)
 	if err != nil && f.spec.GetKind() == pb.RunKind_RUN_KIND_ASK {
@@ -32,8 +36,38 @@ func (f *startFlags) locate(ctx context.Context) (string, error) {
 	if err != nil || f.spec.GetKind() != pb.RunKind_RUN_KIND_CHANGE {
 		return root, err
 	}
+	if f.spec.GetPublish() != nil {
+		if err := f.findRemote(ctx, git.Repo{Dir: root}); err != nil {
+			return "", err
+		}
+	}
 	// Found now, this costs nothing; found at delivery, it comes after the whole run.
 	return root, checkFree(ctx, git.Repo{Dir: root}, cmp.Or(f.spec.GetBranch(), "greenlight/id"))
+}
+
+// findRemote sets a folder's run to go where the branch that it starts from does.
+func (f *startFlags) findRemote(ctx context.Context, repo git.Repo) error {
+	remote := "origin"
+	ref, _ := repo.Run(ctx, "rev-parse", "--symbolic-full-name", "--verify", "--end-of-options", cmp.Or(f.source.Ref, "HEAD"))
+	if rest, tracking := strings.CutPrefix(ref, "refs/remotes/"); tracking {
+		name, branch, _ := strings.Cut(rest, "/")
+		remote, f.publish.Base = name, cmp.Or(f.publish.GetBase(), branch)
+	} else if strings.HasPrefix(ref, "refs/heads/") {
+		upstream, _ := repo.Run(ctx, "for-each-ref", "--format=%(upstream:remotename) %(upstream:remoteref)", ref)
+		if name, branch, found := strings.Cut(upstream, " refs/heads/"); found && name != "." {
+			remote, f.publish.Base = name, cmp.Or(f.publish.GetBase(), branch)
+		}
+	}
+	address, err := repo.Run(ctx, "remote", "get-url", "--push", remote)
+	if err != nil {
+		return fmt.Errorf("the repository has no remote %s to push to; add one with `git remote add`", remote)
+	}
+	if parsed, err := url.Parse(address); err == nil && strings.HasPrefix(parsed.Scheme, "http") {
+		parsed.User = nil // it would be stored with the run
+		address = parsed.String()
+	}
+	f.publish.Url = address
+	return nil
 }
 
 // attachSource names a remote repository in the request, or uploads a local one.
@@ -54,7 +88,7 @@ func (a *app) attachSource(ctx context.Context, c *client, request *pb.CreateRun
 	defer archive.Close()
 	_ = os.Remove(archive.Name()) // it lives as long as it is open
 	if root == "" {
-		err = source.Remote(ctx, f.repo, "file:https:http:ssh", f.source, archive)
+		err = source.Remote(ctx, f.repo, []string{"GIT_ALLOW_PROTOCOL=file:https:http:ssh"}, f.source, archive)
 	} else {
 		err = source.Folder(ctx, root, f.source, archive)
 	}

@@ -30,11 +30,16 @@ type Card struct {
 	// KeyHash is enough to tell two keys apart, and no more.
 	KeyHash    string `json:"key_hash"`
 	DockerHost string `json:"docker_host"`
+	// Flags are hashes of the values of the host's flags.
+	Flags map[string]string `json:"flags"`
 }
 
 // Describe makes the card of a host with this configuration, less its socket.
 func (c Config) Describe() Card {
-	card := Card{PID: os.Getpid(), Lasting: c.Listen != "", DockerHost: os.Getenv("DOCKER_HOST")}
+	card := Card{PID: os.Getpid(), Lasting: c.Listen != "", DockerHost: os.Getenv("DOCKER_HOST"), Flags: map[string]string{}}
+	for name, value := range c.Flags {
+		card.Flags[name] = fmt.Sprintf("%.4x", sha256.Sum256([]byte(value)))
+	}
 	if slices.Contains(c.Services, queue.Planner) {
 		card.Endpoint, card.KeyHash = c.Endpoint.String(), fmt.Sprintf("%.2x", sha256.Sum256([]byte(c.Endpoint.APIKey)))
 	}

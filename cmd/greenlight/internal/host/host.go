@@ -21,6 +21,7 @@ import (
 	"github.com/greenlight/greenlight/internal/queue"
 	"github.com/greenlight/greenlight/internal/tree"
 	"github.com/greenlight/greenlight/services/executor/docker"
+	"github.com/greenlight/greenlight/services/executor/sandbox"
 	"github.com/greenlight/greenlight/services/gateway"
 )
 
@@ -39,12 +40,17 @@ type Config struct {
 	Gateway       gateway.Settings
 	Endpoint      model.Endpoint
 	// Slots is how many sandboxes run at once.
-	Slots    int
-	Limits   docker.Limits
-	Networks []netip.Prefix
-	// CABundle is a file of certificates for sandboxes, or empty.
-	CABundle string
-	Log      *slog.Logger
+	Slots      int
+	Limits     docker.Limits
+	Networks   []netip.Prefix
+	Provisions sandbox.Provisions
+	// SetupNetwork is a Docker network for setup, or empty.
+	SetupNetwork string
+	// Secrets are variables for setup alone.
+	Secrets map[string]string
+	// Flags are the values of the flags that made this, for joiners to compare.
+	Flags map[string]string
+	Log   *slog.Logger
 }
 
 // A Host is running services.
@@ -71,7 +77,7 @@ func Start(ctx context.Context, config Config) (*Host, error) {
 	h.stop, h.failed = stop, serving.Done()
 	err := h.open(ctx)
 	if err == nil {
-		err = h.startWorkers(serving)
+		h.startWorkers(serving)
 	}
 	if err == nil && slices.Contains(config.Services, queue.Gateway) {
 		err = h.startGateway(serving)

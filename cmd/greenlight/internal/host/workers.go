@@ -3,13 +3,13 @@ package host
 import (
 	"context"
 	"crypto/sha256"
-	"crypto/x509"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
+
+	"golang.org/x/net/http/httpproxy"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/bus"
@@ -25,7 +25,7 @@ import (
 // lightSlots is for jobs that need no sandbox, and mostly wait for the model.
 const lightSlots = 32
 
-func (h *Host) startWorkers(ctx context.Context) error {
+func (h *Host) startWorkers(ctx context.Context) {
 	client := model.New(h.config.Endpoint)
 	serve := func(name string, slots int, handle queue.Handler) {
 		if slices.Contains(h.config.Services, name) {
@@ -35,31 +35,20 @@ func (h *Host) startWorkers(ctx context.Context) error {
 	}
 	serve(queue.Planner, lightSlots, planner.Planner{Model: client, Sources: h.sources}.Handle)
 	serve(queue.Verifier, lightSlots, verifier.Handle)
-	if !slices.Contains(h.config.Services, queue.Executor) {
-		return nil
+	if slices.Contains(h.config.Services, queue.Executor) {
+		serve(queue.Executor, h.config.Slots, executor.Executor{
+			Model: client, Sources: h.sources, Backends: h.backends(ctx),
+			Networks: h.config.Networks, Upstream: httpproxy.FromEnvironment().ProxyFunc(), Secrets: h.config.Secrets,
+		}.Handle)
 	}
-	backends, err := h.backends(ctx)
-	if err == nil {
-		serve(queue.Executor, h.config.Slots, executor.Executor{Model: client, Sources: h.sources, Backends: backends, Networks: h.config.Networks}.Handle)
-	}
-	return err
 }
 
-func (h *Host) backends(ctx context.Context) (map[pb.Sandbox]sandbox.Backend, error) {
+func (h *Host) backends(ctx context.Context) map[pb.Sandbox]sandbox.Backend {
 	// All processes on one store agree on when its stream was made.
 	installation := fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, h.bus.Runs.CachedInfo().Created.UnixNano())))
-	engine := &docker.Engine{Installation: installation, Limits: h.config.Limits}
+	engine := &docker.Engine{Installation: installation, Limits: h.config.Limits, Provisions: h.config.Provisions, SetupNetwork: h.config.SetupNetwork}
 	h.later(engine.Close)
-	if name := h.config.CABundle; name != "" {
-		var err error
-		if engine.CABundle, err = os.ReadFile(name); err != nil {
-			return nil, fmt.Errorf("--ca-bundle: %w", err)
-		}
-		if !x509.NewCertPool().AppendCertsFromPEM(engine.CABundle) {
-			return nil, fmt.Errorf("--ca-bundle: %s holds no certificate in PEM form", name)
-		}
-	}
-	local := sandbox.Local{Cache: filepath.Join(h.config.DataDir, "cache"), CABundle: h.config.CABundle}
+	local := sandbox.Local{Cache: filepath.Join(h.config.DataDir, "cache"), Provisions: h.config.Provisions}
 	backends := map[pb.Sandbox]sandbox.Backend{pb.Sandbox_SANDBOX_DOCKER: engine, pb.Sandbox_SANDBOX_LOCAL: local}
 	maps.DeleteFunc(backends, func(kind pb.Sandbox, _ sandbox.Backend) bool {
 		return !slices.Contains(h.config.Gateway.Sandboxes, kind)
@@ -74,5 +63,5 @@ func (h *Host) backends(ctx context.Context) (map[pb.Sandbox]sandbox.Backend, er
 			return nil
 		})
 	}
-	return backends, nil
+	return backends
 }

@@ -4,6 +4,8 @@ import (
 	"bufio"
 	"os"
 	"strings"
+
+	"golang.org/x/sys/unix"
 )
 
 // Input reads answers from a terminal, one line for each question.
@@ -15,7 +17,8 @@ type Input struct {
 // A Line is what was typed. EOF is set if the input has ended.
 type Line struct {
 	Text string
-	EOF  bool
+	// More is set if other lines came with it, as in a paste.
+	More, EOF bool
 }
 
 // Discard drops what was typed ahead, so that no stray key answers a question that nobody has read.
@@ -37,7 +40,8 @@ func (in *Input) Next() <-chan Line {
 		in.pending = make(chan Line, 1)
 		go func(lines chan<- Line) {
 			text, err := in.reader.ReadString('\n')
-			lines <- Line{Text: strings.ToValidUTF8(strings.TrimSpace(text), "?"), EOF: err != nil}
+			waiting, _ := unix.Poll([]unix.PollFd{{Fd: int32(os.Stdin.Fd()), Events: unix.POLLIN}}, 20)
+			lines <- Line{Text: strings.ToValidUTF8(strings.TrimRight(text, "\r\n"), "?"), More: waiting > 0, EOF: err != nil}
 		}(in.pending)
 	}
 	return in.pending

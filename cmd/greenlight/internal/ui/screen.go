@@ -79,7 +79,9 @@ func (s *Screen) Brief(line string) {
 }
 
 // Prompt writes text and leaves the cursor after it.
-func (s *Screen) Prompt(text string) { s.write(text, false) }
+func (s *Screen) Prompt(text string) {
+	s.write(ansi.Wordwrap(strings.TrimSuffix(text, " "), s.width()-1, "")+" ", false)
+}
 
 // Status replaces the status line, or with "" removes it. Only a terminal has one.
 func (s *Screen) Status(line string) {

@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -60,11 +61,15 @@ func (s *Screen) Header(run *pb.Run) {
 	if source.GetHead() != "" {
 		origin += fmt.Sprintf(" at %.10s", source.GetHead())
 	}
-	if n := source.GetUncommittedFiles(); n > 0 {
-		origin += ", with uncommitted work in " + runs.Count(int(n), "file")
+	if source.GetUncommittedFiles() > 0 {
+		origin += ", with uncommitted work in " + runs.Uncommitted(source)
 	}
 	field("source", origin)
-	field("image", spec.GetEnvironment().GetImage())
+	field("workdir", spec.GetEnvironment().GetWorkdir())
+	field("image", runs.ImageName(spec.GetEnvironment()))
+	for _, service := range spec.GetEnvironment().GetServices() {
+		field("service", service.GetName()+": "+service.GetImage())
+	}
 	if spec.GetEnvironment().GetSandbox() == pb.Sandbox_SANDBOX_LOCAL {
 		field("sandbox", "local, with no isolation")
 	}
@@ -76,7 +81,10 @@ func (s *Screen) Header(run *pb.Run) {
 		field("check", "none, so the result will be unverified; give one with --check")
 	}
 	field("hosts", strings.Join(spec.GetAllowHosts(), ", "))
-	field("model", spec.GetModel())
+	field("push to", spec.GetPublish().GetUrl())
+	if spec.GetKind() != pb.RunKind_RUN_KIND_TRIAL {
+		field("model", spec.GetModel())
+	}
 }
 
 // Text shows a plan or a diff gate's text, as the runs package writes them.
@@ -87,7 +95,7 @@ func (s *Screen) Text(lines []string) {
 		case strings.HasPrefix(line, "diff --git "):
 			s.Patch(lines[i:])
 			return
-		case strings.HasPrefix(line, "Risk: "):
+		case strings.HasPrefix(line, "Risk: ") || strings.HasPrefix(line, "Asks for "):
 			line = Yellow(line)
 		case strings.HasPrefix(line, "     may change: "):
 			line = Cyan(line)
@@ -120,6 +128,9 @@ func (s *Screen) Patch(lines []string) {
 
 // checks shows how each check ended, with the end of the output of those that failed.
 func (s *Screen) checks(checks *pb.CheckRun, suffix string, tail int) {
+	for _, line := range runs.Indented("  ", checks.GetSetupFailure()) {
+		s.Brief(Faint(line))
+	}
 	for _, result := range checks.GetResults() {
 		ending := fmt.Sprintf(" %s %s%s", runs.Line(result.GetCommand()), runs.Ending(result), suffix)
 		if runs.Passed(result) {
@@ -173,7 +184,8 @@ func (s *Screen) Outcome(run *pb.Run) {
 	}
 	switch {
 	case run.GetApproval() != nil:
-		s.Print("  greenlight approve "+id+" --approval "+run.GetApproval().GetId(), "  greenlight revise "+id+` -m "what should be different"`, "  greenlight reject "+id)
+		pinned := id + " --approval " + run.GetApproval().GetId()
+		s.Print("  greenlight approve "+pinned, "  greenlight revise "+pinned+` -m "what should be different"`, "  greenlight reject "+pinned)
 	case runs.Waiting(run):
 		if len(run.GetDiff().GetFiles()) > 0 {
 			s.Print("  The work is kept: greenlight diff " + id)
@@ -182,12 +194,15 @@ func (s *Screen) Outcome(run *pb.Run) {
 	case run.GetBranch() != "":
 		s.Print(fmt.Sprintf("  commit %.10s for branch %s", run.GetDelivery().GetCommit(), runs.Line(run.GetBranch())))
 	}
+	if delivery := run.GetDelivery(); delivery.GetPushed() {
+		s.Print("  " + runs.Line(cmp.Or(delivery.GetPullRequestUrl(), "pushed to "+run.GetSpec().GetPublish().GetUrl())))
+	}
 }
 
 // List shows one line for each run.
 func (s *Screen) List(all []*pb.Run) {
 	const row = "%-12s  %s  %-12s  %s"
-	s.Print(Faint(fmt.Sprintf(row, "ID", fmt.Sprintf("%-22s", "STATE"), "CREATED", "TASK")))
+	s.Brief(Faint(fmt.Sprintf(row, "ID", fmt.Sprintf("%-22s", "STATE"), "CREATED", "TASK")))
 	for _, run := range all {
 		s.Brief(fmt.Sprintf(row, run.GetId(), Colour(run)(fmt.Sprintf("%-22s", State(run.GetState()))),
 			run.GetCreateTime().AsTime().Local().Format("Jan _2 15:04"), runs.Line(run.GetSpec().GetTask())))

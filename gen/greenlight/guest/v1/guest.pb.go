@@ -100,6 +100,10 @@ type Request struct {
 	//	*Request_Unpack
 	//	*Request_Scan
 	//	*Request_Settle
+	//	*Request_Memo
+	//	*Request_Trace
+	//	*Request_Find
+	//	*Request_Dial
 	Call          isRequest_Call `protobuf_oneof:"call"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -187,6 +191,42 @@ func (x *Request) GetSettle() *Settle {
 	return nil
 }
 
+func (x *Request) GetMemo() *Memo {
+	if x != nil {
+		if x, ok := x.Call.(*Request_Memo); ok {
+			return x.Memo
+		}
+	}
+	return nil
+}
+
+func (x *Request) GetTrace() *Trace {
+	if x != nil {
+		if x, ok := x.Call.(*Request_Trace); ok {
+			return x.Trace
+		}
+	}
+	return nil
+}
+
+func (x *Request) GetFind() *Find {
+	if x != nil {
+		if x, ok := x.Call.(*Request_Find); ok {
+			return x.Find
+		}
+	}
+	return nil
+}
+
+func (x *Request) GetDial() *Dial {
+	if x != nil {
+		if x, ok := x.Call.(*Request_Dial); ok {
+			return x.Dial
+		}
+	}
+	return nil
+}
+
 type isRequest_Call interface {
 	isRequest_Call()
 }
@@ -211,6 +251,22 @@ type Request_Settle struct {
 	Settle *Settle `protobuf:"bytes,5,opt,name=settle,proto3,oneof"`
 }
 
+type Request_Memo struct {
+	Memo *Memo `protobuf:"bytes,6,opt,name=memo,proto3,oneof"`
+}
+
+type Request_Trace struct {
+	Trace *Trace `protobuf:"bytes,7,opt,name=trace,proto3,oneof"`
+}
+
+type Request_Find struct {
+	Find *Find `protobuf:"bytes,8,opt,name=find,proto3,oneof"`
+}
+
+type Request_Dial struct {
+	Dial *Dial `protobuf:"bytes,9,opt,name=dial,proto3,oneof"`
+}
+
 func (*Request_Exec) isRequest_Call() {}
 
 func (*Request_Read) isRequest_Call() {}
@@ -221,14 +277,24 @@ func (*Request_Scan) isRequest_Call() {}
 
 func (*Request_Settle) isRequest_Call() {}
 
+func (*Request_Memo) isRequest_Call() {}
+
+func (*Request_Trace) isRequest_Call() {}
+
+func (*Request_Find) isRequest_Call() {}
+
+func (*Request_Dial) isRequest_Call() {}
+
 // A Response ends a call.
 type Response struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Why the call failed. The guest itself is still well.
-	Error         string   `protobuf:"bytes,1,opt,name=error,proto3" json:"error,omitempty"`
-	Exit          *Exit    `protobuf:"bytes,2,opt,name=exit,proto3" json:"exit,omitempty"`
-	File          *File    `protobuf:"bytes,3,opt,name=file,proto3" json:"file,omitempty"`
-	Entries       []*Entry `protobuf:"bytes,4,rep,name=entries,proto3" json:"entries,omitempty"`
+	Error   string   `protobuf:"bytes,1,opt,name=error,proto3" json:"error,omitempty"`
+	Exit    *Exit    `protobuf:"bytes,2,opt,name=exit,proto3" json:"exit,omitempty"`
+	File    *File    `protobuf:"bytes,3,opt,name=file,proto3" json:"file,omitempty"`
+	Entries []*Entry `protobuf:"bytes,4,rep,name=entries,proto3" json:"entries,omitempty"`
+	// Where the guest's proxy listens.
+	ProxyAddress  string `protobuf:"bytes,5,opt,name=proxy_address,json=proxyAddress,proto3" json:"proxy_address,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -291,17 +357,26 @@ func (x *Response) GetEntries() []*Entry {
 	return nil
 }
 
+func (x *Response) GetProxyAddress() string {
+	if x != nil {
+		return x.ProxyAddress
+	}
+	return ""
+}
+
 // Exec runs a shell command in the workspace, with no terminal and no input.
 type Exec struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	Command   string                 `protobuf:"bytes,1,opt,name=command,proto3" json:"command,omitempty"`
 	TimeoutMs int64                  `protobuf:"varint,2,opt,name=timeout_ms,json=timeoutMs,proto3" json:"timeout_ms,omitempty"`
-	// NAME=value, for this command alone.
+	// NAME=value, for this command alone. In the value, $NAME is the one before.
 	Env []string `protobuf:"bytes,3,rep,name=env,proto3" json:"env,omitempty"`
-	// Point the proxy variables at the tunnel.
-	Proxy bool `protobuf:"varint,4,opt,name=proxy,proto3" json:"proxy,omitempty"`
+	// Where to run: below the workspace, or an absolute path.
+	Dir string `protobuf:"bytes,4,opt,name=dir,proto3" json:"dir,omitempty"`
 	// How many bytes to keep, half from the start and half from the end.
-	MaxOutput     uint32 `protobuf:"varint,5,opt,name=max_output,json=maxOutput,proto3" json:"max_output,omitempty"`
+	MaxOutput uint32 `protobuf:"varint,5,opt,name=max_output,json=maxOutput,proto3" json:"max_output,omitempty"`
+	// A program and its arguments, in place of a shell command.
+	Argv          []string `protobuf:"bytes,6,rep,name=argv,proto3" json:"argv,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -357,11 +432,11 @@ func (x *Exec) GetEnv() []string {
 	return nil
 }
 
-func (x *Exec) GetProxy() bool {
+func (x *Exec) GetDir() string {
 	if x != nil {
-		return x.Proxy
+		return x.Dir
 	}
-	return false
+	return ""
 }
 
 func (x *Exec) GetMaxOutput() uint32 {
@@ -371,14 +446,23 @@ func (x *Exec) GetMaxOutput() uint32 {
 	return 0
 }
 
+func (x *Exec) GetArgv() []string {
+	if x != nil {
+		return x.Argv
+	}
+	return nil
+}
+
 // Exit is how a command ended.
 type Exit struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Code  int32                  `protobuf:"varint,1,opt,name=code,proto3" json:"code,omitempty"`
 	// Standard output and error together.
-	Output        []byte `protobuf:"bytes,2,opt,name=output,proto3" json:"output,omitempty"`
-	TimedOut      bool   `protobuf:"varint,3,opt,name=timed_out,json=timedOut,proto3" json:"timed_out,omitempty"`
-	OutOfMemory   bool   `protobuf:"varint,4,opt,name=out_of_memory,json=outOfMemory,proto3" json:"out_of_memory,omitempty"`
+	Output      []byte `protobuf:"bytes,2,opt,name=output,proto3" json:"output,omitempty"`
+	TimedOut    bool   `protobuf:"varint,3,opt,name=timed_out,json=timedOut,proto3" json:"timed_out,omitempty"`
+	OutOfMemory bool   `protobuf:"varint,4,opt,name=out_of_memory,json=outOfMemory,proto3" json:"out_of_memory,omitempty"`
+	// Host names that were asked of DNS, in vain, since the command before.
+	Lookups       []string `protobuf:"bytes,5,rep,name=lookups,proto3" json:"lookups,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -439,6 +523,13 @@ func (x *Exit) GetOutOfMemory() bool {
 		return x.OutOfMemory
 	}
 	return false
+}
+
+func (x *Exit) GetLookups() []string {
+	if x != nil {
+		return x.Lookups
+	}
+	return nil
 }
 
 // Read gets one file.
@@ -759,36 +850,350 @@ func (*Settle) Descriptor() ([]byte, []int) {
 	return file_greenlight_guest_v1_guest_proto_rawDescGZIP(), []int{9}
 }
 
+// Memo keeps bytes under a name, in this sandbox and in those made from its
+// image. With no content, it reads them.
+type Memo struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Content       []byte                 `protobuf:"bytes,2,opt,name=content,proto3" json:"content,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Memo) Reset() {
+	*x = Memo{}
+	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Memo) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Memo) ProtoMessage() {}
+
+func (x *Memo) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Memo.ProtoReflect.Descriptor instead.
+func (*Memo) Descriptor() ([]byte, []int) {
+	return file_greenlight_guest_v1_guest_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *Memo) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Memo) GetContent() []byte {
+	if x != nil {
+		return x.Content
+	}
+	return nil
+}
+
+// Trace reports the watched files and folders that were opened or changed since
+// it began. Where the system cannot tell, it reports all.
+type Trace struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Begin         bool                   `protobuf:"varint,1,opt,name=begin,proto3" json:"begin,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Trace) Reset() {
+	*x = Trace{}
+	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Trace) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Trace) ProtoMessage() {}
+
+func (x *Trace) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Trace.ProtoReflect.Descriptor instead.
+func (*Trace) Descriptor() ([]byte, []int) {
+	return file_greenlight_guest_v1_guest_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *Trace) GetBegin() bool {
+	if x != nil {
+		return x.Begin
+	}
+	return false
+}
+
+// Find reports the first file, anywhere in the container, that was written
+// since the guest started and holds one of these texts.
+type Find struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Texts         []string               `protobuf:"bytes,1,rep,name=texts,proto3" json:"texts,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Find) Reset() {
+	*x = Find{}
+	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Find) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Find) ProtoMessage() {}
+
+func (x *Find) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Find.ProtoReflect.Descriptor instead.
+func (*Find) Descriptor() ([]byte, []int) {
+	return file_greenlight_guest_v1_guest_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *Find) GetTexts() []string {
+	if x != nil {
+		return x.Texts
+	}
+	return nil
+}
+
+// Dial fails unless something on the loopback accepts a connection.
+type Dial struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Port          uint32                 `protobuf:"varint,1,opt,name=port,proto3" json:"port,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Dial) Reset() {
+	*x = Dial{}
+	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Dial) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Dial) ProtoMessage() {}
+
+func (x *Dial) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Dial.ProtoReflect.Descriptor instead.
+func (*Dial) Descriptor() ([]byte, []int) {
+	return file_greenlight_guest_v1_guest_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *Dial) GetPort() uint32 {
+	if x != nil {
+		return x.Port
+	}
+	return 0
+}
+
+// Contents is the memo of which source a prepared image holds.
+type Contents struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The archive's digest.
+	Source string   `protobuf:"bytes,1,opt,name=source,proto3" json:"source,omitempty"`
+	Paths  [][]byte `protobuf:"bytes,2,rep,name=paths,proto3" json:"paths,omitempty"`
+	// Of each path's mode and bytes.
+	Digests       [][]byte `protobuf:"bytes,3,rep,name=digests,proto3" json:"digests,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Contents) Reset() {
+	*x = Contents{}
+	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Contents) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Contents) ProtoMessage() {}
+
+func (x *Contents) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Contents.ProtoReflect.Descriptor instead.
+func (*Contents) Descriptor() ([]byte, []int) {
+	return file_greenlight_guest_v1_guest_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *Contents) GetSource() string {
+	if x != nil {
+		return x.Source
+	}
+	return ""
+}
+
+func (x *Contents) GetPaths() [][]byte {
+	if x != nil {
+		return x.Paths
+	}
+	return nil
+}
+
+func (x *Contents) GetDigests() [][]byte {
+	if x != nil {
+		return x.Digests
+	}
+	return nil
+}
+
+// Inputs is the memo of what setup used.
+type Inputs struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Entries       []*Entry               `protobuf:"bytes,1,rep,name=entries,proto3" json:"entries,omitempty"`
+	Hosts         []string               `protobuf:"bytes,2,rep,name=hosts,proto3" json:"hosts,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Inputs) Reset() {
+	*x = Inputs{}
+	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Inputs) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Inputs) ProtoMessage() {}
+
+func (x *Inputs) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Inputs.ProtoReflect.Descriptor instead.
+func (*Inputs) Descriptor() ([]byte, []int) {
+	return file_greenlight_guest_v1_guest_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *Inputs) GetEntries() []*Entry {
+	if x != nil {
+		return x.Entries
+	}
+	return nil
+}
+
+func (x *Inputs) GetHosts() []string {
+	if x != nil {
+		return x.Hosts
+	}
+	return nil
+}
+
 var File_greenlight_guest_v1_guest_proto protoreflect.FileDescriptor
 
 const file_greenlight_guest_v1_guest_proto_rawDesc = "" +
 	"\n" +
-	"\x1fgreenlight/guest/v1/guest.proto\x12\x13greenlight.guest.v1\"\x92\x02\n" +
+	"\x1fgreenlight/guest/v1/guest.proto\x12\x13greenlight.guest.v1\"\xd9\x03\n" +
 	"\aRequest\x12/\n" +
 	"\x04exec\x18\x01 \x01(\v2\x19.greenlight.guest.v1.ExecH\x00R\x04exec\x12/\n" +
 	"\x04read\x18\x02 \x01(\v2\x19.greenlight.guest.v1.ReadH\x00R\x04read\x125\n" +
 	"\x06unpack\x18\x03 \x01(\v2\x1b.greenlight.guest.v1.UnpackH\x00R\x06unpack\x12/\n" +
 	"\x04scan\x18\x04 \x01(\v2\x19.greenlight.guest.v1.ScanH\x00R\x04scan\x125\n" +
-	"\x06settle\x18\x05 \x01(\v2\x1b.greenlight.guest.v1.SettleH\x00R\x06settleB\x06\n" +
-	"\x04call\"\xb4\x01\n" +
+	"\x06settle\x18\x05 \x01(\v2\x1b.greenlight.guest.v1.SettleH\x00R\x06settle\x12/\n" +
+	"\x04memo\x18\x06 \x01(\v2\x19.greenlight.guest.v1.MemoH\x00R\x04memo\x122\n" +
+	"\x05trace\x18\a \x01(\v2\x1a.greenlight.guest.v1.TraceH\x00R\x05trace\x12/\n" +
+	"\x04find\x18\b \x01(\v2\x19.greenlight.guest.v1.FindH\x00R\x04find\x12/\n" +
+	"\x04dial\x18\t \x01(\v2\x19.greenlight.guest.v1.DialH\x00R\x04dialB\x06\n" +
+	"\x04call\"\xd9\x01\n" +
 	"\bResponse\x12\x14\n" +
 	"\x05error\x18\x01 \x01(\tR\x05error\x12-\n" +
 	"\x04exit\x18\x02 \x01(\v2\x19.greenlight.guest.v1.ExitR\x04exit\x12-\n" +
 	"\x04file\x18\x03 \x01(\v2\x19.greenlight.guest.v1.FileR\x04file\x124\n" +
-	"\aentries\x18\x04 \x03(\v2\x1a.greenlight.guest.v1.EntryR\aentries\"\x86\x01\n" +
+	"\aentries\x18\x04 \x03(\v2\x1a.greenlight.guest.v1.EntryR\aentries\x12#\n" +
+	"\rproxy_address\x18\x05 \x01(\tR\fproxyAddress\"\x96\x01\n" +
 	"\x04Exec\x12\x18\n" +
 	"\acommand\x18\x01 \x01(\tR\acommand\x12\x1d\n" +
 	"\n" +
 	"timeout_ms\x18\x02 \x01(\x03R\ttimeoutMs\x12\x10\n" +
-	"\x03env\x18\x03 \x03(\tR\x03env\x12\x14\n" +
-	"\x05proxy\x18\x04 \x01(\bR\x05proxy\x12\x1d\n" +
+	"\x03env\x18\x03 \x03(\tR\x03env\x12\x10\n" +
+	"\x03dir\x18\x04 \x01(\tR\x03dir\x12\x1d\n" +
 	"\n" +
-	"max_output\x18\x05 \x01(\rR\tmaxOutput\"s\n" +
+	"max_output\x18\x05 \x01(\rR\tmaxOutput\x12\x12\n" +
+	"\x04argv\x18\x06 \x03(\tR\x04argv\"\x8d\x01\n" +
 	"\x04Exit\x12\x12\n" +
 	"\x04code\x18\x01 \x01(\x05R\x04code\x12\x16\n" +
 	"\x06output\x18\x02 \x01(\fR\x06output\x12\x1b\n" +
 	"\ttimed_out\x18\x03 \x01(\bR\btimedOut\x12\"\n" +
-	"\rout_of_memory\x18\x04 \x01(\bR\voutOfMemory\"M\n" +
+	"\rout_of_memory\x18\x04 \x01(\bR\voutOfMemory\x12\x18\n" +
+	"\alookups\x18\x05 \x03(\tR\alookups\"M\n" +
 	"\x04Read\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\fR\x04path\x12\x19\n" +
 	"\bmax_size\x18\x02 \x01(\x03R\amaxSize\x12\x16\n" +
@@ -805,7 +1210,23 @@ const file_greenlight_guest_v1_guest_proto_rawDesc = "" +
 	"\x05Entry\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\fR\x04path\x12-\n" +
 	"\x04kind\x18\x02 \x01(\x0e2\x19.greenlight.guest.v1.KindR\x04kind\"\b\n" +
-	"\x06Settle*t\n" +
+	"\x06Settle\"4\n" +
+	"\x04Memo\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
+	"\acontent\x18\x02 \x01(\fR\acontent\"\x1d\n" +
+	"\x05Trace\x12\x14\n" +
+	"\x05begin\x18\x01 \x01(\bR\x05begin\"\x1c\n" +
+	"\x04Find\x12\x14\n" +
+	"\x05texts\x18\x01 \x03(\tR\x05texts\"\x1a\n" +
+	"\x04Dial\x12\x12\n" +
+	"\x04port\x18\x01 \x01(\rR\x04port\"R\n" +
+	"\bContents\x12\x16\n" +
+	"\x06source\x18\x01 \x01(\tR\x06source\x12\x14\n" +
+	"\x05paths\x18\x02 \x03(\fR\x05paths\x12\x18\n" +
+	"\adigests\x18\x03 \x03(\fR\adigests\"T\n" +
+	"\x06Inputs\x124\n" +
+	"\aentries\x18\x01 \x03(\v2\x1a.greenlight.guest.v1.EntryR\aentries\x12\x14\n" +
+	"\x05hosts\x18\x02 \x03(\tR\x05hosts*t\n" +
 	"\x04Kind\x12\x14\n" +
 	"\x10KIND_UNSPECIFIED\x10\x00\x12\x10\n" +
 	"\fKIND_REGULAR\x10\x01\x12\x13\n" +
@@ -827,7 +1248,7 @@ func file_greenlight_guest_v1_guest_proto_rawDescGZIP() []byte {
 }
 
 var file_greenlight_guest_v1_guest_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_greenlight_guest_v1_guest_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_greenlight_guest_v1_guest_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_greenlight_guest_v1_guest_proto_goTypes = []any{
 	(Kind)(0),        // 0: greenlight.guest.v1.Kind
 	(*Request)(nil),  // 1: greenlight.guest.v1.Request
@@ -840,6 +1261,12 @@ var file_greenlight_guest_v1_guest_proto_goTypes = []any{
 	(*Scan)(nil),     // 8: greenlight.guest.v1.Scan
 	(*Entry)(nil),    // 9: greenlight.guest.v1.Entry
 	(*Settle)(nil),   // 10: greenlight.guest.v1.Settle
+	(*Memo)(nil),     // 11: greenlight.guest.v1.Memo
+	(*Trace)(nil),    // 12: greenlight.guest.v1.Trace
+	(*Find)(nil),     // 13: greenlight.guest.v1.Find
+	(*Dial)(nil),     // 14: greenlight.guest.v1.Dial
+	(*Contents)(nil), // 15: greenlight.guest.v1.Contents
+	(*Inputs)(nil),   // 16: greenlight.guest.v1.Inputs
 }
 var file_greenlight_guest_v1_guest_proto_depIdxs = []int32{
 	3,  // 0: greenlight.guest.v1.Request.exec:type_name -> greenlight.guest.v1.Exec
@@ -847,16 +1274,21 @@ var file_greenlight_guest_v1_guest_proto_depIdxs = []int32{
 	7,  // 2: greenlight.guest.v1.Request.unpack:type_name -> greenlight.guest.v1.Unpack
 	8,  // 3: greenlight.guest.v1.Request.scan:type_name -> greenlight.guest.v1.Scan
 	10, // 4: greenlight.guest.v1.Request.settle:type_name -> greenlight.guest.v1.Settle
-	4,  // 5: greenlight.guest.v1.Response.exit:type_name -> greenlight.guest.v1.Exit
-	6,  // 6: greenlight.guest.v1.Response.file:type_name -> greenlight.guest.v1.File
-	9,  // 7: greenlight.guest.v1.Response.entries:type_name -> greenlight.guest.v1.Entry
-	0,  // 8: greenlight.guest.v1.File.kind:type_name -> greenlight.guest.v1.Kind
-	0,  // 9: greenlight.guest.v1.Entry.kind:type_name -> greenlight.guest.v1.Kind
-	10, // [10:10] is the sub-list for method output_type
-	10, // [10:10] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	11, // 5: greenlight.guest.v1.Request.memo:type_name -> greenlight.guest.v1.Memo
+	12, // 6: greenlight.guest.v1.Request.trace:type_name -> greenlight.guest.v1.Trace
+	13, // 7: greenlight.guest.v1.Request.find:type_name -> greenlight.guest.v1.Find
+	14, // 8: greenlight.guest.v1.Request.dial:type_name -> greenlight.guest.v1.Dial
+	4,  // 9: greenlight.guest.v1.Response.exit:type_name -> greenlight.guest.v1.Exit
+	6,  // 10: greenlight.guest.v1.Response.file:type_name -> greenlight.guest.v1.File
+	9,  // 11: greenlight.guest.v1.Response.entries:type_name -> greenlight.guest.v1.Entry
+	0,  // 12: greenlight.guest.v1.File.kind:type_name -> greenlight.guest.v1.Kind
+	0,  // 13: greenlight.guest.v1.Entry.kind:type_name -> greenlight.guest.v1.Kind
+	9,  // 14: greenlight.guest.v1.Inputs.entries:type_name -> greenlight.guest.v1.Entry
+	15, // [15:15] is the sub-list for method output_type
+	15, // [15:15] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_greenlight_guest_v1_guest_proto_init() }
@@ -870,6 +1302,10 @@ func file_greenlight_guest_v1_guest_proto_init() {
 		(*Request_Unpack)(nil),
 		(*Request_Scan)(nil),
 		(*Request_Settle)(nil),
+		(*Request_Memo)(nil),
+		(*Request_Trace)(nil),
+		(*Request_Find)(nil),
+		(*Request_Dial)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -877,7 +1313,7 @@ func file_greenlight_guest_v1_guest_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_greenlight_guest_v1_guest_proto_rawDesc), len(file_greenlight_guest_v1_guest_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   10,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -1,0 +1,53 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+)
+
+type limitFlags struct {
+	plans, calls  uint32
+	tokens        uint64
+	cost          float64
+	time, command time.Duration
+}
+
+// add defines the flags. For a run that is being continued they are new totals, which no variable sets.
+func (l *limitFlags) add(into *pflag.FlagSet, continuing bool) {
+	flags := pflag.NewFlagSet("limits", pflag.ContinueOnError)
+	flags.SortFlags = false
+	flags.Uint32Var(&l.plans, "max-plans", 0, "the `number` of plans to carry out before asking for help (default 3)")
+	flags.Uint32Var(&l.calls, "max-model-calls", 0, "the `number` of model calls (default 300)")
+	flags.Uint64Var(&l.tokens, "max-tokens", 0, "the `number` of tokens, input and output (default 10000000)")
+	flags.Float64Var(&l.cost, "max-cost", 0, "the cost in `dollars`; needs the model's --price")
+	flags.DurationVar(&l.time, "max-time", 0, "working time, not counting waits for a person (default 2h)")
+	flags.DurationVar(&l.command, "command-timeout", 0, "the longest that one command or check may take (default 10m)")
+	if continuing {
+		flags.VisitAll(func(flag *pflag.Flag) {
+			flag.Usage, _, _ = strings.Cut(flag.Usage, " (default")
+			flag.Annotations = map[string][]string{flagOnly: {}}
+		})
+	}
+	into.AddFlagSet(flags)
+}
+
+func (l *limitFlags) read(flags *pflag.FlagSet) (*pb.Limits, error) {
+	for name, positive := range map[string]bool{
+		"max-plans": l.plans > 0, "max-model-calls": l.calls > 0, "max-tokens": l.tokens > 0,
+		"max-cost": l.cost > 0, "max-time": l.time > 0, "command-timeout": l.command > 0,
+	} {
+		if flags.Changed(name) && !positive {
+			return nil, fmt.Errorf("--%s must be above 0", name)
+		}
+	}
+	return &pb.Limits{
+		MaxPlans: l.plans, MaxModelCalls: l.calls, MaxTokens: l.tokens, MaxCost: l.cost,
+		MaxTime: durationpb.New(l.time), CommandTimeout: durationpb.New(l.command),
+	}, nil
+}

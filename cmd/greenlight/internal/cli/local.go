@@ -1,0 +1,131 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"google.golang.org/grpc/health/grpc_health_v1"
+
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/host"
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/bus"
+	"github.com/greenlight/greenlight/internal/queue"
+)
+
+// local joins the holder of the data folder, or becomes it. The gRPC client
+// dials again when a holder leaves, which is how a joiner takes over.
+type local struct {
+	config host.Config
+
+	mu     sync.Mutex
+	holder host.Card
+	own    *host.Host
+	closed bool
+}
+
+func (a *app) joinOrHost(ctx context.Context, work bool) (*local, error) {
+	config, err := a.hostConfig()
+	if err != nil {
+		return nil, err
+	}
+	// Only this user can reach the socket, so each run's own --sandbox is the operator's choice.
+	config.Gateway.Sandboxes = []pb.Sandbox{pb.Sandbox_SANDBOX_DOCKER, pb.Sandbox_SANDBOX_LOCAL}
+	if config.Services = []string{queue.Gateway}; work && (a.trial || config.Endpoint.Check() == nil) {
+		config.Services = host.All
+	}
+	l := &local{config: config}
+	conn, err := l.dial(ctx, "")
+	if err != nil {
+		return nil, err
+	}
+	_ = conn.Close()
+	if own, holder := config.Describe(), l.holder; own.Endpoint != "" && holder.Endpoint != "" {
+		if found := differences(own, holder); len(found) > 0 {
+			difference := strings.Join(found, ", and ")
+			a.stderr.Prose(ui.Yellow(fmt.Sprintf("Process %d holds the data folder and does the work, %s. To use yours, stop it or choose another --data-dir.", holder.PID, difference)))
+		}
+	}
+	return l, nil
+}
+
+func differences(own, holder host.Card) (found []string) {
+	if own.Endpoint != holder.Endpoint {
+		found = append(found, "with a different endpoint, "+holder.Endpoint)
+	} else if own.KeyHash != holder.KeyHash {
+		found = append(found, "with a different OPENAI_API_KEY")
+	}
+	if own.DockerHost != holder.DockerHost {
+		found = append(found, fmt.Sprintf("with a different sandbox engine, DOCKER_HOST=%q", holder.DockerHost))
+	}
+	for _, name := range slices.Sorted(maps.Keys(own.Flags)) {
+		if own.Flags[name] != holder.Flags[name] {
+			found = append(found, "without your --"+name)
+		}
+	}
+	return found
+}
+
+// greet waits for the holder's first answer, and says why if that takes long.
+func (a *app) greet(ctx context.Context, c *client) error {
+	pid := c.holder().PID
+	defer time.AfterFunc(2*time.Second, func() {
+		a.stderr.Prose(ui.Yellow(fmt.Sprintf("Waiting for process %d, which holds the data folder. Is it suspended?", pid)))
+	}).Stop()
+	_, err := grpc_health_v1.NewHealthClient(c.conn).Check(ctx, &grpc_health_v1.HealthCheckRequest{})
+	return err
+}
+
+// holder describes who runs the services. With --server, that is a lasting one elsewhere.
+func (c *client) holder() host.Card {
+	if c.local == nil {
+		return host.Card{Lasting: true}
+	}
+	c.local.mu.Lock()
+	defer c.local.mu.Unlock()
+	return c.local.holder
+}
+
+func (l *local) dial(ctx context.Context, _ string) (net.Conn, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for deadline := time.Now().Add(time.Minute); !l.closed; {
+		conn, holder, err := host.Join(ctx, l.config.DataDir)
+		if err == nil {
+			l.holder = holder
+			return conn, nil
+		}
+		if l.own != nil {
+			return nil, errors.Join(err, l.own.Close())
+		}
+		// A holder that does not answer is starting or leaving.
+		l.own, err = host.Start(ctx, l.config)
+		if err != nil && (!errors.Is(err, host.ErrHeld) || time.Now().After(deadline) || bus.Sleep(ctx, 20*time.Millisecond) != nil) {
+			return nil, err
+		}
+	}
+	return nil, net.ErrClosed
+}
+
+func (l *local) close() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.closed = true; l.own != nil {
+		_ = l.own.Close() // a failure has already broken the connection, and been reported
+	}
+}
+
+// canWork says why no model could be called for a run, if none could.
+func (c *client) canWork() error {
+	if holder := c.holder(); holder.Lasting || holder.Endpoint != "" {
+		return nil
+	}
+	return c.local.config.Endpoint.Check()
+}

@@ -1,0 +1,218 @@
+package cli
+
+import (
+	"cmp"
+	"crypto/x509"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"math"
+	"net/netip"
+	"os"
+	"path"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/docker/go-units"
+	"github.com/spf13/pflag"
+
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/host"
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/project"
+	"github.com/greenlight/greenlight/internal/runs"
+	"github.com/greenlight/greenlight/services/executor/docker"
+	"github.com/greenlight/greenlight/services/executor/sandbox"
+	"github.com/greenlight/greenlight/services/gateway"
+	"github.com/greenlight/greenlight/services/gateway/forge"
+)
+
+// operator holds the flags of whoever hosts the services.
+type operator struct {
+	slots                             int
+	cpus                              float64
+	processes                         int64
+	timeout, retry                    time.Duration
+	memory, caBundle, setupNetwork    string
+	networks, prices, images          []string
+	sandboxEnv, sandboxFiles, secrets []string
+	gitTokens, forges                 []string
+	// flags is one set, shared by every command.
+	flags *pflag.FlagSet
+}
+
+func (o *operator) define() {
+	flags := pflag.NewFlagSet("host", pflag.ContinueOnError)
+	o.flags, flags.SortFlags = flags, false
+	flags.StringSliceVar(&o.prices, "price", nil, "`MODEL=INPUT/OUTPUT` in dollars per million tokens, for --max-cost")
+	flags.DurationVar(&o.timeout, "model-timeout", 10*time.Minute, "the longest wait for one reply")
+	flags.DurationVar(&o.retry, "model-retry-time", time.Minute, "how long a failing model call is tried again")
+	flags.IntVar(&o.slots, "slots", 4, "sandboxes that one executor runs at once")
+	flags.Float64Var(&o.cpus, "cpus", 4, "CPUs for each container")
+	flags.StringVar(&o.memory, "memory", "4g", "the `size` of each container's memory")
+	flags.Int64Var(&o.processes, "processes", 4096, "processes and threads for each container")
+	flags.StringSliceVar(&o.images, "allow-image", nil, "a `glob` of images that runs may use, or the word dockerfile (default: any)")
+	flags.StringSliceVar(&o.networks, "allow-network", nil, "a private `range`, such as a mirror's, that sandboxes may reach")
+	flags.StringVar(&o.caBundle, "ca-bundle", "", "a `file` of certificates that sandboxes trust, in place of their own")
+	flags.StringArrayVar(&o.sandboxEnv, "sandbox-env", nil, "`NAME=VALUE` for every command, such as a mirror's address; repeatable")
+	flags.StringSliceVar(&o.sandboxFiles, "sandbox-file", nil, "`PATH=FILE`: put a file, such as Maven's settings, in every container")
+	flags.StringSliceVar(&o.secrets, "setup-secret", nil, "`NAME[=FILE]`: a variable for setup alone, from this environment or a file")
+	flags.StringVar(&o.setupNetwork, "setup-network", "", "the `name` of a Docker network for setup, for installers that ignore proxies")
+	flags.StringSliceVar(&o.gitTokens, "git-token", nil, "`HOST=FILE`: the token for fetching from, and pushing to, a git host")
+	flags.StringSliceVar(&o.forges, "forge", nil, "`HOST=KIND`: a host is github, gitlab or gitea, for --pr")
+}
+
+// hostFlags gives a command the operator's flags. Any command may end up hosting the services, but only `serve` lists them.
+func (s *settings) hostFlags(into *pflag.FlagSet, hidden bool) {
+	flags := pflag.NewFlagSet("host", pflag.ContinueOnError)
+	flags.SortFlags = false
+	flags.Var(choice(&s.sandbox, "docker", "local"), "sandbox", "the back end that runs commands; local isolates nothing (default docker)")
+	flags.StringVar(&s.model, "model", "", "the `name` of the model for runs that give none (default "+defaultModel+")")
+	s.flags.VisitAll(func(flag *pflag.Flag) { flags.AddFlag(new(*flag)) })
+	flags.VisitAll(func(flag *pflag.Flag) { flag.Hidden = hidden })
+	into.AddFlagSet(flags) // a flag that the command has of its own stays
+}
+
+// given holds the operator's flags that differ from their defaults.
+func (o *operator) given() map[string]string {
+	values := map[string]string{}
+	o.flags.VisitAll(func(flag *pflag.Flag) {
+		if flag.Value.String() != flag.DefValue {
+			values[flag.Name] = flag.Value.String()
+		}
+	})
+	return values
+}
+
+// hostConfig is what all hosts share. It names no services.
+func (s *settings) hostConfig() (config host.Config, err error) {
+	config = host.Config{
+		Endpoint: s.endpoint(), Slots: s.slots, SetupNetwork: s.setupNetwork, Flags: s.given(), Log: slog.New(slog.DiscardHandler),
+		Gateway: gateway.Settings{Sandboxes: []pb.Sandbox{cmp.Or(s.backend(), pb.Sandbox_SANDBOX_DOCKER)}, Model: defaultModel, Images: s.images},
+	}
+	for _, read := range []func(*host.Config) error{s.readLimits, s.readPrices, s.readProvisions, s.readSecrets, s.readGitHosts} {
+		if err := read(&config); err != nil {
+			return config, err
+		}
+	}
+	config.DataDir, err = s.folder()
+	return config, err
+}
+
+func (o *operator) readLimits(config *host.Config) (err error) {
+	config.Limits = docker.Limits{CPUs: o.cpus, Processes: o.processes}
+	if config.Limits.Memory, err = units.RAMInBytes(o.memory); err != nil || config.Limits.Memory < 32<<20 {
+		return errors.New("--memory must be a size of at least 32m, such as 512m or 4g")
+	}
+	if o.slots < 1 || !(o.cpus > 0) || o.processes < 32 {
+		return errors.New("--slots and --cpus must be above 0, and --processes at least 32")
+	}
+	for _, text := range o.networks {
+		network, err := netip.ParsePrefix(strings.TrimSpace(text))
+		if err != nil {
+			return fmt.Errorf("--allow-network %q is not a range such as 10.1.0.0/16; one address ends in /32", text)
+		}
+		config.Networks = append(config.Networks, network)
+	}
+	return nil
+}
+
+func (o *operator) readPrices(config *host.Config) error {
+	dollars := func(text string) float64 {
+		amount, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+		if err != nil || amount < 0 || math.IsInf(amount, 0) {
+			return math.NaN()
+		}
+		return amount
+	}
+	config.Gateway.Prices = map[string]*pb.Price{}
+	for _, text := range o.prices {
+		name, amounts, _ := strings.Cut(strings.TrimSpace(text), "=")
+		input, output, _ := strings.Cut(amounts, "/")
+		price := &pb.Price{Input: dollars(input), Output: dollars(output)}
+		if config.Gateway.Prices[name] = price; math.IsNaN(price.GetInput() + price.GetOutput()) {
+			return fmt.Errorf("--price %q is not MODEL=INPUT/OUTPUT, such as my-model=1.25/10", text)
+		}
+	}
+	return nil
+}
+
+func (o *operator) readProvisions(config *host.Config) (err error) {
+	if _, err := project.Variables(o.sandboxEnv); err != nil {
+		return fmt.Errorf("--sandbox-env: %w", err)
+	}
+	config.Provisions = sandbox.Provisions{Env: o.sandboxEnv, Files: map[string][]byte{}}
+	for _, text := range o.sandboxFiles {
+		inside, name, _ := strings.Cut(text, "=")
+		if !path.IsAbs(inside) || name == "" {
+			return fmt.Errorf("--sandbox-file %q is not PATH=FILE, such as /root/.m2/settings.xml=settings.xml", text)
+		}
+		if config.Provisions.Files[path.Clean(inside)], err = os.ReadFile(name); err != nil {
+			return fmt.Errorf("--sandbox-file: %w", err)
+		}
+	}
+	if o.caBundle == "" {
+		return nil
+	}
+	bundle, err := os.ReadFile(o.caBundle)
+	if err != nil {
+		return fmt.Errorf("--ca-bundle: %w", err)
+	}
+	for block, rest := pem.Decode([]byte(runs.Decoded(string(bundle)))); block != nil; block, rest = pem.Decode(rest) {
+		if certificate, err := x509.ParseCertificate(block.Bytes); err == nil {
+			config.Provisions.Certificates = append(config.Provisions.Certificates, certificate)
+		}
+	}
+	if len(config.Provisions.Certificates) == 0 {
+		return fmt.Errorf("--ca-bundle: %s holds no certificate in PEM form", o.caBundle)
+	}
+	return nil
+}
+
+func (o *operator) readSecrets(config *host.Config) error {
+	config.Secrets = map[string]string{}
+	for _, text := range o.secrets {
+		name, file, inFile := strings.Cut(text, "=")
+		secret := os.Getenv(name)
+		if inFile {
+			content, err := os.ReadFile(file)
+			if secret = runs.Decoded(string(content)); err != nil { // not named: it may be the secret itself
+				return fmt.Errorf("--setup-secret %s: its file cannot be read; give NAME=FILE, or NAME of a variable", name)
+			}
+		}
+		// A short one would be found everywhere.
+		if config.Secrets[name] = strings.TrimSpace(secret); len(config.Secrets[name]) < 8 || len(secret) > 64<<10 {
+			return fmt.Errorf("--setup-secret %s is not set, or is not from 8 bytes to 64 KiB long", name)
+		}
+	}
+	return nil
+}
+
+func (o *operator) readGitHosts(config *host.Config) error {
+	config.Gateway.Hosts = forge.Public()
+	for _, text := range o.gitTokens {
+		address, file, _ := strings.Cut(text, "=")
+		at, err := config.Gateway.Hosts.At(address)
+		if err == nil {
+			at.Token, err = readToken(file)
+		}
+		if errors.Is(err, fs.ErrNotExist) { // not named: it may be the token itself
+			return errors.New("--git-token: there is no such file; give HOST=FILE, with the token in the file")
+		} else if err != nil {
+			return fmt.Errorf("--git-token: %w", err)
+		}
+	}
+	for _, text := range o.forges {
+		address, kind, _ := strings.Cut(text, "=")
+		at, err := config.Gateway.Hosts.At(address)
+		if err == nil {
+			err = choice(&at.Kind, forge.GitHub, forge.GitLab, forge.Gitea).Set(kind)
+		}
+		if err != nil {
+			return fmt.Errorf("--forge %s: %w", text, err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,111 @@
+package project
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+	"google.golang.org/protobuf/types/known/durationpb"
+	"mvdan.cc/sh/v3/shell"
+)
+
+// A setter takes one key's value. Its error goes on from the key's name, as in "must be text".
+type setter func(*yaml.Node) error
+
+func text(to *string) setter {
+	return func(node *yaml.Node) error {
+		if node.Decode(to) != nil {
+			return errors.New("must be text; put it in quotes if it has a colon or brackets")
+		}
+		*to = strings.TrimSpace(*to)
+		return nil
+	}
+}
+
+func list(to *[]string) setter {
+	return func(node *yaml.Node) error {
+		items := []*yaml.Node{node}
+		if node.Kind == yaml.SequenceNode {
+			items = node.Content
+		}
+		for _, item := range items {
+			var command string
+			if err := text(&command)(item); err != nil {
+				return err
+			}
+			if command != "" {
+				*to = append(*to, command)
+			}
+		}
+		return nil
+	}
+}
+
+func count[T uint32 | uint64](to *T) setter {
+	return func(node *yaml.Node) error {
+		n, err := strconv.ParseUint(strings.ReplaceAll(node.Value, "_", ""), 10, 64)
+		if *to = T(n); err != nil || n == 0 || uint64(*to) != n {
+			return errors.New("must be a whole number above 0")
+		}
+		return nil
+	}
+}
+
+func duration(to **durationpb.Duration) setter {
+	return func(node *yaml.Node) error {
+		d, err := time.ParseDuration(node.Value)
+		if *to = durationpb.New(d); err != nil || d <= 0 {
+			return errors.New("must be a time with its unit, such as 90s, 10m or 2h")
+		}
+		return nil
+	}
+}
+
+// variables reads a map, or a list of NAME=value as Compose files have it.
+func variables(to *map[string]string) setter {
+	return func(node *yaml.Node) error {
+		if node.Kind == yaml.MappingNode && node.Decode(to) == nil {
+			return nil
+		}
+		var pairs []string
+		err := list(&pairs)(node)
+		if err == nil {
+			*to, err = Variables(pairs)
+		}
+		if err != nil {
+			return errors.New("must be lines such as `TZ: UTC`, each name once")
+		}
+		return nil
+	}
+}
+
+// Variables reads NAME=value pairs.
+func Variables(pairs []string) (map[string]string, error) {
+	values := map[string]string{}
+	for _, pair := range pairs {
+		name, value, found := strings.Cut(pair, "=")
+		if !found || name == "" {
+			return nil, fmt.Errorf("%.60q is not NAME=VALUE", pair)
+		}
+		values[name] = value
+	}
+	return values, nil
+}
+
+// words reads a program's arguments, as a list or as one line.
+func words(to *[]string) setter {
+	return func(node *yaml.Node) (err error) {
+		if node.Kind == yaml.ScalarNode {
+			*to, err = shell.Fields(node.Value, func(name string) string { return "$" + name })
+		} else {
+			err = node.Decode(to)
+		}
+		if err != nil {
+			return errors.New("must be a command line, or a list of its words")
+		}
+		return nil
+	}
+}

@@ -1,0 +1,56 @@
+package runs
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"google.golang.org/protobuf/proto"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+)
+
+// Environment is the spec's, with what approved plans have changed.
+func Environment(run *pb.Run) *pb.Environment {
+	environment := proto.CloneOf(cmp.Or(run.GetSpec().GetEnvironment(), &pb.Environment{}))
+	for _, plan := range run.GetPlans() {
+		if !plan.GetApproved() {
+			continue
+		}
+		if environment.Setup = cmp.Or(plan.GetSetup(), environment.GetSetup()); plan.GetImage() != "" {
+			environment.Image, environment.Dockerfile = plan.GetImage(), ""
+		}
+	}
+	return environment
+}
+
+// Hosts are those that the model's commands may reach.
+func Hosts(run *pb.Run) []string {
+	hosts := slices.Clone(run.GetSpec().GetAllowHosts())
+	for _, plan := range run.GetPlans() {
+		if plan.GetApproved() {
+			hosts = append(hosts, plan.GetHosts()...)
+		}
+	}
+	slices.Sort(hosts)
+	return slices.Compact(hosts)
+}
+
+// ImageName names an environment's image for a person. The local back end has none.
+func ImageName(environment *pb.Environment) string {
+	if dockerfile := environment.GetDockerfile(); dockerfile != "" {
+		return "the image from " + dockerfile
+	}
+	return environment.GetImage()
+}
+
+// CheckImage says why the operator does not let a run use an image, if they do not.
+func CheckImage(spec *pb.RunSpec, image string) error {
+	allowed := spec.GetAllowImages()
+	if len(allowed) == 0 || slices.ContainsFunc(allowed, func(glob string) bool { return doublestar.MatchUnvalidated(glob, image) }) {
+		return nil
+	}
+	return fmt.Errorf("%.200s is not among the images that the operator allows with --allow-image: %s", image, strings.Join(allowed, ", "))
+}

@@ -1,0 +1,99 @@
+package docker
+
+import (
+	"archive/tar"
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+	"github.com/docker/docker/api/types/build"
+	"github.com/docker/docker/api/types/image"
+	"github.com/docker/docker/pkg/jsonmessage"
+	"github.com/moby/patternmatcher"
+	"github.com/moby/patternmatcher/ignorefile"
+
+	"github.com/greenlight/greenlight/services/executor/sandbox"
+)
+
+// emptyImage holds nothing. The guest needs nothing.
+const emptyImage = "greenlight-empty:1"
+
+// build makes an image from the repository's Dockerfile. Its RUN steps join the
+// network of a container that holds only the guest, so they go out as setup does.
+// That needs the engine's classic builder: BuildKit has no such network mode.
+func (e *Engine) build(ctx context.Context, name string, spec sandbox.Spec) error {
+	dockerfile := spec.Environment.GetDockerfile()
+	spec.Progress("building "+dockerfile, false)
+	patterns, err := ignorefile.ReadAll(strings.NewReader(spec.Build.Ignore))
+	ignored, bad := patternmatcher.New(patterns)
+	if err := errors.Join(err, bad); err != nil {
+		return sandbox.Unusable(".dockerignore: %v", err)
+	}
+	tunnel, id, err := e.startTunnel(ctx, spec)
+	if err != nil {
+		return err
+	}
+	defer tunnel.Close()
+	arguments := map[string]*string{}
+	for _, variable := range sandbox.ProxyEnv(tunnel.ProxyAddress) {
+		// Docker knows these by heart, and keeps them out of the image and its cache keys.
+		if name, value, _ := strings.Cut(variable, "="); slices.Contains([]string{"http_proxy", "https_proxy", "no_proxy"}, strings.ToLower(name)) {
+			arguments[name] = &value
+		}
+	}
+
+	files, feed := io.Pipe()
+	defer files.Close()
+	go func() {
+		w := tar.NewWriter(feed)
+		feed.CloseWithError(errors.Join(spec.Build.Files(w, func(path string) bool {
+			skip, _ := ignored.MatchesOrParentMatches(path)
+			return !skip || path == dockerfile || path == ".dockerignore"
+		}), w.Close()))
+	}()
+	response, err := e.api.ImageBuild(ctx, files, build.ImageBuildOptions{
+		Version: build.BuilderV1, Dockerfile: dockerfile, Tags: []string{name}, Remove: true, ForceRemove: true,
+		NetworkMode: "container:" + id, BuildArgs: arguments, AuthConfigs: allCredentials(),
+		Memory: e.Limits.Memory, MemorySwap: e.Limits.Memory, CPUPeriod: 100_000, CPUQuota: int64(e.cpuLimit() * 100_000),
+	})
+	var said lastBytes
+	if err == nil {
+		defer response.Body.Close()
+		err = jsonmessage.DisplayJSONMessagesStream(response.Body, &said, 0, false, nil)
+	}
+	if err != nil && ctx.Err() == nil {
+		return sandbox.Unusable("%s does not build: %v\n%s", dockerfile, err, ansi.Strip(string(said)))
+	}
+	return err
+}
+
+func (e *Engine) startTunnel(ctx context.Context, spec sandbox.Spec) (*sandbox.Box, string, error) {
+	empty, err := e.ensure(ctx, emptyImage, func() error {
+		progress, err := e.api.ImageImport(ctx, image.ImportSource{Source: bytes.NewReader(make([]byte, 1024)), SourceName: "-"}, emptyImage, image.ImportOptions{})
+		if err != nil {
+			return err
+		}
+		defer progress.Close()
+		return jsonmessage.DisplayJSONMessagesStream(progress, io.Discard, 0, false, nil)
+	})
+	if err := errors.Join(err, e.checkSetupNetwork(ctx)); err != nil {
+		return nil, "", err
+	}
+	tunnel, id, err := e.start(ctx, empty, spec, role{bare: true, network: e.SetupNetwork})
+	if err == nil {
+		tunnel.SetProxy(spec.Build.Proxy)
+	}
+	return tunnel, id, err
+}
+
+type lastBytes []byte
+
+func (l *lastBytes) Write(p []byte) (int, error) {
+	*l = append(*l, p...)
+	*l = (*l)[max(0, len(*l)-2000):]
+	return len(p), nil
+}

@@ -1,0 +1,87 @@
+package guest
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/yamux"
+	"golang.org/x/net/dns/dnsmessage"
+
+	guestv1 "github.com/greenlight/greenlight/gen/greenlight/guest/v1"
+)
+
+// tunnel passes each connection to the executor, which is the real proxy.
+func tunnel(proxy net.Listener, session *yamux.Session) {
+	for {
+		inside, err := proxy.Accept()
+		if err != nil {
+			time.Sleep(100 * time.Millisecond) // out of descriptors, for now
+			continue
+		}
+		go func() {
+			defer inside.Close()
+			outside, err := session.Open()
+			if err != nil {
+				return
+			}
+			go func() {
+				_, _ = io.Copy(outside, inside)
+				_ = outside.Close()
+			}()
+			_, _ = io.Copy(inside, outside)
+		}()
+	}
+}
+
+func dial(call *guestv1.Dial) error {
+	conn, err := (&net.Dialer{Timeout: time.Second}).DialContext(context.Background(), "tcp", fmt.Sprint("127.0.0.1:", call.GetPort()))
+	if err != nil {
+		return err
+	}
+	return conn.Close()
+}
+
+// lookups is a container's name server. It knows no name, but notes each, so
+// that a program which wanted the network can be told which host it lacked.
+type lookups struct {
+	mu    sync.Mutex
+	names []string
+}
+
+func (l *lookups) serve() {
+	conn, err := new(net.ListenConfig).ListenPacket(context.Background(), "udp", "127.0.0.1:53")
+	for packet := make([]byte, 1500); err == nil; {
+		var n int
+		var from net.Addr
+		var message dnsmessage.Message
+		if n, from, err = conn.ReadFrom(packet); err != nil || message.Unpack(packet[:n]) != nil || len(message.Questions) == 0 {
+			continue
+		}
+		l.note(message.Questions[0])
+		message.Response, message.RecursionAvailable, message.RCode, message.Additionals = true, true, dnsmessage.RCodeNameError, nil
+		reply, _ := message.Pack()
+		_, _ = conn.WriteTo(reply, from)
+	}
+}
+
+func (l *lookups) note(question dnsmessage.Question) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	name := strings.ToValidUTF8(strings.TrimSuffix(question.Name.String(), "."), "?")
+	if question.Type == dnsmessage.TypeA && strings.Contains(name, ".") && len(l.names) < 10 && !slices.Contains(l.names, name) {
+		l.names = append(l.names, name)
+	}
+}
+
+func (l *lookups) take() (names []string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	names, l.names = l.names, nil
+	return names
+}

@@ -1,0 +1,103 @@
+package executor
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"slices"
+	"strings"
+
+	guestv1 "github.com/greenlight/greenlight/gen/greenlight/guest/v1"
+	"github.com/greenlight/greenlight/internal/tree"
+	"github.com/greenlight/greenlight/services/executor/sandbox"
+)
+
+// inputs are what setup used: the files that it read, the folders that it listed, the hosts that it reached.
+type inputs struct {
+	kinds map[string]guestv1.Kind
+	hosts []string
+}
+
+func recallInputs(ctx context.Context, box *sandbox.Box) (inputs, error) {
+	var memo guestv1.Inputs
+	err := box.Recall(ctx, &memo)
+	in := inputs{kinds: map[string]guestv1.Kind{}}
+	in.add(memo.GetEntries(), memo.GetHosts())
+	return in, err
+}
+
+func (in *inputs) add(entries []*guestv1.Entry, hosts []string) {
+	for _, entry := range entries {
+		in.kinds[string(entry.GetPath())] = entry.GetKind()
+	}
+	// Setup can write to the memo, so a pattern in it is no host that was reached.
+	in.hosts = append(in.hosts, slices.DeleteFunc(hosts, func(host string) bool { return strings.Contains(host, "*") || len(host) > 255 })...)
+	slices.Sort(in.hosts)
+	in.hosts = slices.Compact(in.hosts)
+	in.hosts = in.hosts[:min(len(in.hosts), maxHosts)]
+}
+
+func (in *inputs) remember(ctx context.Context, box *sandbox.Box) error {
+	memo := &guestv1.Inputs{Hosts: in.hosts}
+	for name, kind := range in.kinds {
+		memo.Entries = append(memo.Entries, &guestv1.Entry{Path: []byte(name), Kind: kind})
+	}
+	return box.Remember(ctx, memo)
+}
+
+func (in *inputs) used(name string) bool { return in.kinds[name] != guestv1.Kind_KIND_UNSPECIFIED }
+
+// affected reports whether setup would see that some paths differ. before is the sorted files that it saw.
+func (in *inputs) affected(differing, before []string, exists func(string) bool) bool {
+	return slices.ContainsFunc(differing, func(name string) bool {
+		if _, existed := slices.BinarySearch(before, name); in.used(name) || existed && exists(name) {
+			return in.used(name)
+		}
+		dir := path.Dir(name)
+		for dir != "." && !tree.AnyBelow(before, dir) {
+			dir = path.Dir(dir)
+		}
+		return in.used(dir)
+	})
+}
+
+// describe digests each file of the base, so that another commit can be told from this one.
+func describe(base *tree.Archive, source string) (*guestv1.Contents, error) {
+	contents, buffer := &guestv1.Contents{Source: source}, make([]byte, 64<<10)
+	for _, name := range base.Paths() {
+		file, err := base.Open(name)
+		if err != nil {
+			return nil, err
+		}
+		digest := sha256.New()
+		_, _ = fmt.Fprintln(digest, base.Entry(name).Mode())
+		_, err = io.CopyBuffer(digest, file, buffer)
+		if err := errors.Join(err, file.Close()); err != nil {
+			return nil, err
+		}
+		contents.Paths, contents.Digests = append(contents.Paths, []byte(name)), append(contents.Digests, digest.Sum(nil)[:16])
+	}
+	return contents, nil
+}
+
+// compare lists the paths that differ between two commits, and all paths of the first.
+func compare(old, now *guestv1.Contents) (differing map[string]bool, before []string) {
+	digests := map[string]string{}
+	for i, name := range old.GetPaths()[:min(len(old.GetPaths()), len(old.GetDigests()))] {
+		before, digests[string(name)] = append(before, string(name)), string(old.GetDigests()[i])
+	}
+	differing = map[string]bool{}
+	for i, name := range now.GetPaths() {
+		if digests[string(name)] != string(now.GetDigests()[i]) {
+			differing[string(name)] = true
+		}
+		delete(digests, string(name))
+	}
+	for gone := range digests {
+		differing[gone] = true
+	}
+	return differing, before
+}

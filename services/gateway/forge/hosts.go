@@ -1,0 +1,136 @@
+// Package forge knows the git hosts: their tokens, and how to open a pull request on them.
+package forge
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"net/url"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// The kinds of forge.
+const (
+	GitHub = "github"
+	GitLab = "gitlab"
+	Gitea  = "gitea"
+)
+
+// A Host is a git server that the operator has described.
+type Host struct {
+	// URL is its root, such as https://git.example.com.
+	URL *url.URL
+	// Kind is empty if no pull request can be opened there.
+	Kind string
+	// User goes with the token. Most hosts take any.
+	User, Token string
+}
+
+// Hosts are by the text of their URL.
+type Hosts map[string]*Host
+
+// Public gives the well-known hosts, with the tokens of the usual variables.
+func Public() Hosts {
+	hosts := Hosts{}
+	for name, known := range map[string]Host{
+		"github.com": {Kind: GitHub, Token: cmp.Or(os.Getenv("GH_TOKEN"), os.Getenv("GITHUB_TOKEN"))},
+		"gitlab.com": {Kind: GitLab, Token: os.Getenv("GITLAB_TOKEN")},
+		"gitea.com":  {Kind: Gitea}, "codeberg.org": {Kind: Gitea},
+	} {
+		host, _ := hosts.At(name)
+		host.Kind, host.Token = known.Kind, strings.TrimSpace(known.Token)
+	}
+	return hosts
+}
+
+// At returns the host at an address, such as git.example.com or http://bot@localhost:3000, and adds it if it is new.
+func (h Hosts) At(address string) (*Host, error) {
+	if !strings.Contains(address, "://") {
+		address = "https://" + address
+	}
+	parsed, err := url.Parse(strings.TrimRight(address, "/"))
+	if err != nil || parsed.Host == "" || parsed.Scheme != "https" && parsed.Scheme != "http" {
+		return nil, errors.New("the host must be a name or an http(s) URL, such as git.example.com")
+	}
+	root := &url.URL{Scheme: parsed.Scheme, Host: strings.ToLower(parsed.Host), Path: parsed.Path}
+	host := cmp.Or(h[root.String()], &Host{URL: root})
+	h[root.String()], host.User = host, cmp.Or(parsed.User.Username(), host.User)
+	return host, nil
+}
+
+// GitEnv lets git fetch from and push to these hosts. Each token is given by a
+// credential helper for its host alone, so a redirect or a submodule elsewhere gets none.
+func (h Hosts) GitEnv() []string {
+	// Not file or ext, by which a caller could read or run things on this machine.
+	env := []string{"GIT_ALLOW_PROTOCOL=https:http:ssh"}
+	n, _ := strconv.Atoi(os.Getenv("GIT_CONFIG_COUNT"))
+	for root, host := range h {
+		if host.Token == "" {
+			continue
+		}
+		env = append(env, fmt.Sprintf("GREENLIGHT_CREDENTIAL_%d=username=%s\npassword=%s", n, cmp.Or(host.User, "x-access-token"), host.Token))
+		// The empty value drops this machine's helpers, which would store the token.
+		for _, helper := range []string{"", fmt.Sprintf(`!f() { test "$1" != get || printf '%%s\n' "$GREENLIGHT_CREDENTIAL_%d"; }; f`, n)} {
+			env = append(env, fmt.Sprintf("GIT_CONFIG_KEY_%d=credential.%s.helper", n, root), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", n, helper))
+			n++
+		}
+	}
+	return append(env, "GIT_CONFIG_COUNT="+strconv.Itoa(n))
+}
+
+// Explain makes an error from git or a forge fit to show: with the next step, and without any token.
+func (h Hosts) Explain(err error) error {
+	text := err.Error()
+	for _, host := range h {
+		if host.Token != "" {
+			text = strings.ReplaceAll(text, host.Token, "[the token]")
+		}
+	}
+	if strings.Contains(text, "could not read Username") || strings.Contains(text, "Authentication failed") {
+		text += "; give the host's token with --git-token HOST=FILE"
+	}
+	return errors.New(text)
+}
+
+// A Project is one repository on a forge.
+type Project struct {
+	*Host
+	// Path is such as team/shop.
+	Path string
+}
+
+// Find gives the project behind a git URL, or says what a pull request there would need.
+func (h Hosts) Find(address string) (Project, error) {
+	if !strings.Contains(address, "://") { // git@host:path
+		address = "ssh://" + strings.Replace(address, ":", "/", 1)
+	}
+	parsed, err := url.Parse(address)
+	if err != nil {
+		return Project{}, errors.New("the git URL cannot be read")
+	}
+	var found Project
+	for _, root := range slices.Sorted(maps.Keys(h)) {
+		host := h[root]
+		rest, below := strings.CutPrefix(parsed.Path, host.URL.Path+"/")
+		if parsed.Scheme == "ssh" && strings.EqualFold(parsed.Hostname(), host.URL.Hostname()) {
+			found = Project{host, parsed.Path}
+		} else if below && parsed.Scheme == host.URL.Scheme && strings.EqualFold(parsed.Host, host.URL.Host) {
+			found = Project{host, rest}
+		}
+	}
+	name := parsed.Hostname()
+	if parsed.Scheme != "ssh" {
+		name = strings.TrimPrefix(parsed.Scheme+"://"+parsed.Host, "https://")
+	}
+	switch found.Path = strings.TrimSuffix(strings.Trim(found.Path, "/"), ".git"); {
+	case found.Host == nil || found.Kind == "":
+		return found, fmt.Errorf("to open a pull request, Greenlight must know what %s is: give --forge %[1]s=github, gitlab or gitea", name)
+	case found.Token == "":
+		return found, fmt.Errorf("to open a pull request, Greenlight needs a token: give --git-token %s=FILE, or for their own hosts set GITHUB_TOKEN or GITLAB_TOKEN", name)
+	}
+	return found, nil
+}

@@ -1,0 +1,98 @@
+package forge
+
+import (
+	"context"
+	"strings"
+
+	gitea "gitea.dev/sdk"
+	"github.com/google/go-github/v93/github"
+	gitlab "gitlab.com/gitlab-org/api/client-go/v2"
+)
+
+// A PullRequest asks to merge the branch Head, which is at Commit, into Base.
+type PullRequest struct {
+	Head, Commit, Base string
+	Title, Body        string
+}
+
+// Open returns the address of the pull request. It first looks for one of that branch, so
+// trying again opens no second: one that is open, or one of this very commit that has been closed since.
+func (p Project) Open(ctx context.Context, pull PullRequest) (string, error) {
+	switch p.Kind {
+	case GitHub:
+		return p.openOnGitHub(ctx, pull)
+	case GitLab:
+		return p.openOnGitLab(ctx, pull)
+	}
+	return p.openOnGitea(ctx, pull)
+}
+
+func (p Project) openOnGitHub(ctx context.Context, pull PullRequest) (string, error) {
+	options := []github.ClientOptionsFunc{github.WithAuthToken(p.Token)}
+	if p.URL.Host != "github.com" {
+		options = append(options, github.WithEnterpriseURLs(p.URL.String(), p.URL.String()))
+	}
+	client, err := github.NewClient(options...)
+	if err != nil {
+		return "", err
+	}
+	owner, repo, _ := strings.Cut(p.Path, "/")
+	earlier, _, err := client.PullRequests.List(ctx, owner, repo, &github.PullRequestListOptions{State: "all", Head: owner + ":" + pull.Head})
+	if err != nil {
+		return "", err
+	}
+	for _, found := range earlier {
+		if found.GetState() == "open" || found.GetHead().GetSHA() == pull.Commit {
+			return found.GetHTMLURL(), nil
+		}
+	}
+	created, _, err := client.PullRequests.Create(ctx, owner, repo, github.CreatePullRequest{Title: &pull.Title, Body: &pull.Body, Head: pull.Head, Base: pull.Base})
+	return created.GetHTMLURL(), err
+}
+
+func (p Project) openOnGitLab(ctx context.Context, pull PullRequest) (string, error) {
+	client, err := gitlab.NewClient(p.Token, gitlab.WithBaseURL(p.URL.String()), gitlab.WithoutRetries())
+	if err != nil {
+		return "", err
+	}
+	earlier, _, err := client.MergeRequests.ListProjectMergeRequests(p.Path, &gitlab.ListProjectMergeRequestsOptions{SourceBranch: &pull.Head}, gitlab.WithContext(ctx))
+	if err != nil {
+		return "", err
+	}
+	for _, found := range earlier {
+		// A fork may have a branch of the same name.
+		if found.State == "opened" && found.SourceProjectID == found.TargetProjectID || found.SHA == pull.Commit {
+			return found.WebURL, nil
+		}
+	}
+	created, _, err := client.MergeRequests.CreateMergeRequest(p.Path, &gitlab.CreateMergeRequestOptions{
+		Title: &pull.Title, Description: &pull.Body, SourceBranch: &pull.Head, TargetBranch: &pull.Base,
+	}, gitlab.WithContext(ctx))
+	if err != nil {
+		return "", err
+	}
+	return created.WebURL, nil
+}
+
+func (p Project) openOnGitea(ctx context.Context, pull PullRequest) (string, error) {
+	client, err := gitea.NewClient(p.URL.String(), gitea.SetToken(p.Token), gitea.SetGiteaVersion(""))
+	if err != nil {
+		return "", err
+	}
+	owner, repo, _ := strings.Cut(p.Path, "/")
+	// The list cannot be narrowed to a branch. The newest come first, and Gitea itself refuses a second open one.
+	earlier, _, err := client.PullRequests.ListRepoPullRequests(ctx, owner, repo, gitea.ListPullRequestsOptions{State: gitea.StateAll, ListOptions: gitea.ListOptions{PageSize: 50}})
+	if err != nil {
+		return "", err
+	}
+	for _, found := range earlier {
+		if head := found.Head; head != nil && (head.Sha == pull.Commit || found.State == gitea.StateOpen && head.Name == pull.Head && head.RepoID == found.Base.RepoID) {
+			return found.HTMLURL, nil
+		}
+	}
+	created, _, err := client.PullRequests.CreatePullRequest(ctx, owner, repo, gitea.CreatePullRequestOption{Title: pull.Title, Body: pull.Body, Head: pull.Head, Base: pull.Base})
+	if err != nil {
+		return "", err
+	}
+	return created.HTMLURL, nil
+}

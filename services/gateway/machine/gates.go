@@ -1,0 +1,56 @@
+package machine
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+
+	"github.com/distribution/reference"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/runs"
+)
+
+// ask opens a gate, and passes it at once if the run's settings say so.
+// paused is the conversation that an answer goes back to, if any.
+func (t *transition) ask(approval *pb.Approval, paused *pb.Job) {
+	switch approval.GetGate() {
+	case pb.Gate_GATE_DIFF:
+		t.enter(pb.RunState_RUN_STATE_AWAITING_DIFF_APPROVAL, "the diff waits for approval")
+	case pb.Gate_GATE_PATHS:
+		t.enter(pb.RunState_RUN_STATE_AWAITING_PLAN_APPROVAL, "a request for more paths waits for approval")
+	default:
+		t.enter(pb.RunState_RUN_STATE_AWAITING_PLAN_APPROVAL, "the plan waits for approval")
+	}
+	// The hash keeps an id that was read in one run from fitting another.
+	approval.Id = fmt.Sprintf("%s-%.4x", word(approval.GetGate(), "GATE_"), sha256.Sum256(fmt.Appendf(nil, "%s %d", t.Run.GetId(), t.Jobs)))
+	t.Run.Approval, t.Paused = approval, paused
+	if t.Run.GetSpec().GetAutoApprove() >= needed(t.Run) {
+		t.decide(Answer{ApprovalID: approval.GetId(), Answer: pb.Answer_ANSWER_APPROVE, Actor: "auto-approve"})
+	}
+}
+
+// needed is the least auto-approval that opens the gate at which a run waits.
+func needed(run *pb.Run) pb.AutoApprove {
+	switch gate, verdict := run.GetApproval().GetGate(), run.GetVerdict(); {
+	case gate == pb.Gate_GATE_PATHS || gate == pb.Gate_GATE_PLAN && !widens(run, runs.Plan(run)):
+		return pb.AutoApprove_AUTO_APPROVE_PLAN
+	case gate == pb.Gate_GATE_DIFF && verdict.GetOutcome() == pb.Outcome_OUTCOME_PASSED && len(verdict.GetRisks()) == 0:
+		return pb.AutoApprove_AUTO_APPROVE_SAFE
+	}
+	return pb.AutoApprove_AUTO_APPROVE_ALL
+}
+
+// widens reports whether a plan would reach a host, or run something with the network, that the
+// user's own settings did not. A repository's text could otherwise talk a model into opening its sandbox.
+func widens(run *pb.Run, plan *pb.Plan) bool {
+	repository := func(image string) string {
+		if named, err := reference.ParseNormalizedNamed(image); err == nil {
+			return named.Name()
+		}
+		return image
+	}
+	return plan.GetSetup() != "" ||
+		plan.GetImage() != "" && repository(plan.GetImage()) != repository(runs.Environment(run).GetImage()) ||
+		slices.ContainsFunc(plan.GetHosts(), func(host string) bool { return !slices.Contains(run.GetBaseline().GetSetupHosts(), host) })
+}

@@ -1,0 +1,76 @@
+package gateway
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/agent"
+	"github.com/greenlight/greenlight/internal/runs"
+)
+
+const commitWidth = 72
+
+// title is the first line of the task. Those are the user's words, and stay as they are.
+func title(run *pb.Run) string {
+	first, _, _ := strings.Cut(strings.TrimSpace(run.GetSpec().GetTask()), "\n")
+	subject := strings.TrimSuffix(runs.Line(heading.ReplaceAllString(first, "")), ".")
+	if len([]rune(subject)) > commitWidth {
+		subject, _, _ = strings.Cut(ansi.Wrap(subject, commitWidth-3, ""), "\n")
+		subject += "..."
+	}
+	return cmp.Or(subject, "Carry out run "+run.GetId())
+}
+
+func commitMessage(run *pb.Run, approval *pb.Decision) string {
+	body := defuse(ansi.Wordwrap(runs.Visible(strings.TrimSpace(run.GetSummary())), commitWidth, ""))
+	return fmt.Sprintf("%s\n\nGreenlight-Run: %s\nGreenlight-Approved-By: %s\n", strings.TrimSpace(title(run)+"\n\n"+body), run.GetId(), approval.GetActor())
+}
+
+var (
+	heading  = regexp.MustCompile(`^#+ `)
+	closing  = regexp.MustCompile(`(?i)\b((?:clos|fix|resolv|implement|reopen)(?:e|es|ed|s|ing)?)(:?\s*)((?:issues?\s+)?(?:[\w./-]*[#!]\d+|https?://\S+|\b(?-i:[A-Z][A-Z0-9_]+)-\d+|\bg[hl]-\d+|\[(?:issue|work_item):[^\]]*\]))`)
+	mention  = regexp.MustCompile(`(^|[^\w])@(\w)`)
+	skipping = regexp.MustCompile(`(?i)\[(skip[ _-]\w+|(?:ci|actions)[ _-]skip|no[ _-]ci)\]`)
+	// order matches a line that git would take for a trailer or a patch, or GitLab for a quick action.
+	order = regexp.MustCompile(`(?im)^[ \t]*(/\w|---|diff -|Index: |[a-z]+(?:-[a-z]+)+:|BREAKING CHANGE:)`)
+)
+
+// defuse rewrites what a forge would act on in a model's text, so that it still reads the same.
+func defuse(text string) string {
+	text = closing.ReplaceAllString(text, "$1$2($3)")
+	text = mention.ReplaceAllString(text, "$1@ $2")
+	text = skipping.ReplaceAllString(text, "($1)")
+	return order.ReplaceAllString(text, "> $1")
+}
+
+// pullRequestBody has all that the model wrote inside code fences, where no Markdown takes effect.
+func pullRequestBody(run *pb.Run) string {
+	var body strings.Builder
+	section := func(name string, limit int, lines ...string) {
+		text := ansi.Wordwrap(strings.Join(lines, "\n"), 110, "")
+		fmt.Fprintf(&body, "### %s\n\n%s\n\n", name, strings.ToValidUTF8(agent.Quote(limit, defuse(text)), ""))
+	}
+	section("Summary", 8000, runs.Indented("", run.GetSummary())...)
+	var plans []string
+	for _, plan := range run.GetPlans() {
+		if plan.GetApproved() {
+			plans = append(plans, runs.PlanText(run, plan)...)
+		}
+	}
+	section("Plan", 24000, plans...)
+	section("Verdict", 12000, runs.VerdictText(run.GetVerdict())...)
+	var approvals []string
+	for _, decision := range run.GetDecisions() {
+		if decision.GetAnswer() == pb.Answer_ANSWER_APPROVE {
+			approvals = append(approvals, fmt.Sprintf("%s by %s at %s", decision.GetApprovalId(), decision.GetActor(), decision.GetTime().AsTime().Format(time.RFC3339)))
+		}
+	}
+	section("Approved", 4000, approvals...)
+	return body.String() + fmt.Sprintf("Greenlight run `%s`, tree `%s`.\n", run.GetId(), run.GetDiff().GetTree())
+}

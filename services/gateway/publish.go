@@ -1,0 +1,134 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/git"
+	"github.com/greenlight/greenlight/internal/queue"
+	"github.com/greenlight/greenlight/internal/source"
+	"github.com/greenlight/greenlight/services/gateway/forge"
+)
+
+// publishTime bounds a push to a host that has stopped answering.
+const publishTime = 30 * time.Minute
+
+// remoteRefs gives the commits of some branches of a remote, and under "HEAD" the name of its default branch.
+func (g *Gateway) remoteRefs(ctx context.Context, address string, branches ...string) (map[string]string, error) {
+	args := []string{"ls-remote", "--symref", "--", address, "HEAD"}
+	for _, branch := range branches {
+		args = append(args, "refs/heads/"+branch)
+	}
+	out, err := git.Repo{Dir: os.TempDir()}.With(g.Hosts.GitEnv()...).Run(ctx, args...)
+	refs := map[string]string{}
+	for line := range strings.Lines(out) {
+		value, name, _ := strings.Cut(strings.TrimSpace(line), "\t")
+		if target, symbolic := strings.CutPrefix(value, "ref: refs/heads/"); symbolic && name == "HEAD" {
+			refs[name] = target
+		} else if branch, isBranch := strings.CutPrefix(name, "refs/heads/"); isBranch {
+			refs[branch] = value
+		}
+	}
+	return refs, err
+}
+
+// admitPublish completes a run's destination, and finds now what would fail only after all its work.
+func (g *Gateway) admitPublish(ctx context.Context, spec *pb.RunSpec, remote *pb.Remote) error {
+	publish := spec.GetPublish()
+	if publish.Url = cmp.Or(publish.GetUrl(), remote.GetUrl()); spec.GetKind() != pb.RunKind_RUN_KIND_CHANGE {
+		return errors.New("only a change has a branch to publish")
+	}
+	if err := source.CheckURL(publish.GetUrl()); err != nil {
+		return fmt.Errorf("the place to push to: %w", err)
+	}
+	if _, err := g.Hosts.Find(publish.GetUrl()); err != nil && publish.GetPullRequest() {
+		return err
+	}
+	wanted := cmp.Or(publish.GetBase(), strings.TrimPrefix(remote.GetRef(), "refs/heads/"), "HEAD")
+	refs, err := g.remoteRefs(ctx, publish.GetUrl(), spec.GetBranch(), wanted)
+	switch {
+	case err != nil:
+		return g.Hosts.Explain(fmt.Errorf("cannot reach %s: %w", publish.GetUrl(), err))
+	case refs[spec.GetBranch()] != "":
+		return fmt.Errorf("%s already has a branch %s, and Greenlight only makes new ones; choose another with --branch", publish.GetUrl(), spec.GetBranch())
+	case !publish.GetPullRequest():
+		publish.Base = ""
+	case wanted != "HEAD" && refs[wanted] != "":
+		publish.Base = wanted
+	case publish.GetBase() == "" && refs["HEAD"] != "":
+		publish.Base = refs["HEAD"]
+	default:
+		return fmt.Errorf("%s has no branch %s to merge into; push it, or give --pr-base", publish.GetUrl(), wanted)
+	}
+	return nil
+}
+
+// publish pushes the delivered commit and opens its pull request. Whatever fails, the commit is kept.
+func (g *Gateway) publish(ctx context.Context, work *queue.Work) (*pb.JobResult, error) {
+	ctx, stop := context.WithTimeoutCause(ctx, publishTime, queue.Stop(pb.Cause_CAUSE_PUBLISH, "the git host did not finish within %s", publishTime))
+	defer stop()
+	run := work.Run()
+	publish, delivery := run.GetSpec().GetPublish(), proto.CloneOf(run.GetDelivery())
+	work.Journal.Note(ctx, "pushing to "+publish.GetUrl(), true)
+	if err := g.push(ctx, run); err != nil {
+		return nil, queue.Stop(pb.Cause_CAUSE_PUBLISH, "the push failed: %v", g.Hosts.Explain(err))
+	}
+	if delivery.Pushed = true; publish.GetPullRequest() {
+		project, err := g.Hosts.Find(publish.GetUrl())
+		if err == nil {
+			delivery.PullRequestUrl, err = project.Open(ctx, forge.PullRequest{
+				Head: run.GetBranch(), Commit: delivery.GetCommit(), Base: publish.GetBase(), Title: title(run), Body: pullRequestBody(run),
+			})
+		}
+		if err != nil {
+			return nil, queue.Stop(pb.Cause_CAUSE_PUBLISH, "the branch is pushed, but the pull request failed: %v", g.Hosts.Explain(err))
+		}
+	}
+	return &pb.JobResult{Value: &pb.JobResult_Delivery{Delivery: delivery}}, nil
+}
+
+func (g *Gateway) push(ctx context.Context, run *pb.Run) error {
+	address, branch, commit := run.GetSpec().GetPublish().GetUrl(), run.GetBranch(), run.GetDelivery().GetCommit()
+	refs, err := g.remoteRefs(ctx, address, branch)
+	switch {
+	case err != nil || refs[branch] == commit: // an earlier try got this far
+		return err
+	case refs[branch] != "":
+		return fmt.Errorf("%s has got a branch %s since the run began, and Greenlight never pushes to one that exists", address, branch)
+	}
+	base, err := g.Sources.Open(ctx, run.GetSource().GetArchive())
+	if err != nil {
+		return err
+	}
+	defer base.Close()
+	repo, remove, err := openRepository(ctx, base)
+	if err != nil {
+		return err
+	}
+	defer remove()
+	bundle, err := os.Create(filepath.Join(repo.Dir, "bundle"))
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(g.Bus.Get(ctx, run.GetDelivery().GetBundle(), bundle), bundle.Close()); err != nil {
+		return err
+	}
+	if _, err := repo.Run(ctx, "bundle", "unbundle", bundle.Name()); err != nil {
+		return err
+	}
+	// With this machine's git configuration, for its credentials. A lease on nothing forces
+	// nothing: it makes the host refuse if the branch exists, where a plain push would move it forward.
+	ref := "refs/heads/" + branch
+	_, err = git.Repo{Dir: repo.Dir}.With(g.Hosts.GitEnv()...).With("GIT_DIR="+repo.Dir).
+		Run(ctx, "-c", "push.negotiate=true", "push", "--quiet", "--force-with-lease="+ref+":", "--", address, commit+":"+ref)
+	return err
+}

@@ -1,0 +1,172 @@
+package tests
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/testbed"
+)
+
+const gitToken = "the-git-token"
+
+// private serves a repository to those who have the token. While down is set, it refuses pushes.
+func private(t *testing.T, repo testbed.Repo, down *atomic.Bool) string {
+	return host(t, repo, func(w http.ResponseWriter, r *http.Request) bool {
+		_, password, _ := r.BasicAuth()
+		switch {
+		case password != gitToken:
+			w.Header().Set("WWW-Authenticate", "Basic")
+			w.WriteHeader(http.StatusUnauthorized)
+		case down.Load() && strings.Contains(r.URL.String(), "receive-pack"):
+			http.Error(w, "down for "+password, http.StatusForbidden)
+		default:
+			return true
+		}
+		return false
+	})
+}
+
+func TestAPrivateRemoteIsFetchedAndPushedToAndAFailedPushContinued(t *testing.T) {
+	s := greet()
+	s.Executor = append(replies{command("env; cat .git/config")}, s.Executor...)
+	w, down := newWorld(t, greeting, s), new(atomic.Bool)
+	w.repo.Git("branch", "release")
+	w.repo.Commit(files{"later": ""})
+	url := private(t, w.repo, down)
+	w.cli("run", "Greet", "--repo", url).exits(2).says("--git-token")
+	w.cli("run", "Greet", "--repo", strings.Replace(url, "://", "://me:"+gitToken+"@", 1)).exits(2).says("holds credentials")
+
+	w.set("GREENLIGHT_GIT_TOKEN=" + strings.TrimSuffix(url, "/.git") + "=" + w.file(" "+gitToken+"\r\n"))
+	w.command("git", "config", "--global", "credential.helper", "store").start().wait().exits(0)
+	w.cli("run", "Greet", "--repo", url, "--push", "--branch", "release").exits(2).says("already has a branch release")
+	down.Store(true)
+	run := w.json(3, "run", "Greet", "--repo", url, "--ref", "release", "--push", "--yes", "--author", "Build Bot <bot@example.com>")
+	require.Equal(t, pb.Cause_CAUSE_PUBLISH, run.GetCause())
+	require.Contains(t, run.GetReason(), "down for [the token]")
+
+	down.Store(false)
+	w.repo.Git("branch", run.GetBranch(), "release")
+	w.cli("continue", run.GetId()).exits(3).says("never pushes to one that exists")
+	w.repo.Git("branch", "--delete", run.GetBranch())
+	w.cli("continue", run.GetId()).exits(0).says("pushed to " + url)
+	require.Equal(t, fmt.Sprintf("Build Bot <bot@example.com> %s\nGreet\n\nIt says hello now.\n\nGreenlight-Run: %s\nGreenlight-Approved-By: auto-approve\n", w.repo.Git("rev-parse", "release"), run.GetId()),
+		w.repo.Git("log", "-1", "--format=%an <%ae> %P%n%B", run.GetBranch()))
+	require.NotContains(t, w.told("executor"), gitToken)
+	w.command("grep", "-r", gitToken, w.home).start().wait().exits(1)
+}
+
+func TestATokenDoesNotFollowARedirect(t *testing.T) {
+	w := newWorld(t, greeting, script{})
+	elsewhere := strings.TrimSuffix(private(t, w.repo, new(atomic.Bool)), "/.git")
+	moved := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		http.Redirect(w, r, elsewhere+r.URL.String(), http.StatusFound)
+	}))
+	defer moved.Close()
+	w.cli("run", "Greet", "--repo", moved.URL+"/.git", "--git-token", moved.URL+"="+w.file(gitToken)).exits(2).says("could not read Username")
+}
+
+// A forge is a real Gitea with the repository team/shop.
+type forge struct {
+	*world
+	url, token string
+}
+
+func startGitea(w *world) forge {
+	gitea, err := exec.LookPath("gitea")
+	if err != nil {
+		w.Skip("needs gitea")
+	}
+	dir := w.TempDir()
+	socket := filepath.Join(w.home, "gitea.sock")
+	front := httptest.NewServer(&httputil.ReverseProxy{
+		Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(&url.URL{Scheme: "http", Host: "gitea"}) },
+		Transport: &http.Transport{DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
+			return new(net.Dialer).DialContext(ctx, "unix", socket)
+		}},
+	})
+	w.Cleanup(front.Close)
+	config := w.file(fmt.Sprintf("WORK_PATH = %s\nI_AM_BEING_UNSAFE_RUNNING_AS_ROOT = true\n[server]\nPROTOCOL = http+unix\nHTTP_ADDR = %s\nROOT_URL = %s/\nDISABLE_SSH = true\n"+
+		"[database]\nDB_TYPE = sqlite3\n[security]\nINSTALL_LOCK = true\n[cron.update_checker]\nENABLED = false\n[log.console]\nSTDERR = true\n", dir, socket, front.URL))
+	admin := func(args ...string) (token string) {
+		return regexp.MustCompile(`(?m)^[0-9a-f]{40}$`).FindString(w.command(gitea, append([]string{"--config", config}, args...)...).start().wait().exits(0).stdout)
+	}
+	admin("migrate")
+	admin("admin", "user", "create", "--username", "team", "--random-password", "--email", "team@example.com", "--must-change-password=false")
+	f := forge{w, front.URL, admin("admin", "user", "generate-access-token", "--username", "team", "--scopes", "all", "--raw")}
+	w.command(gitea, "--config", config, "web").start().await("Starting new Web server")
+	f.call("POST", "/user/repos", `{"name": "shop", "private": true, "default_branch": "main"}`, new(any))
+	return f
+}
+
+func (f forge) call(method, path, body string, into any) {
+	out := f.command("curl", "--fail-with-body", "-sS", "--retry", "5", "-X", method, "-H", "Authorization: token "+f.token, "-H", "Content-Type: application/json", "-d", body, f.url+"/api/v1"+path).start().wait().exits(0)
+	require.NoError(f, json.Unmarshal([]byte(out.stdout), into))
+}
+
+func TestAPullRequestOnARealGitea(t *testing.T) {
+	s := greet()
+	s.Summary[0].Content = "Fixes #1, and closes team/shop#1.\n```\nThanks @team! Resolves: #1"
+	w := newWorld(t, greeting, s)
+	f := startGitea(w)
+	remote := strings.Replace(f.url, "://", "://team:"+f.token+"@", 1) + "/team/shop.git"
+	w.repo.Git("remote", "add", "origin", remote)
+	w.repo.Git("push", "--set-upstream", "origin", "main")
+	f.call("POST", "/repos/team/shop/issues", `{"title": "Must stay open"}`, new(any))
+
+	w.cli("run", "Greet", "--pr").exits(2).says("--forge " + f.url + "=")
+	w.set("GREENLIGHT_FORGE="+f.url+"=gitea", "GREENLIGHT_GIT_TOKEN="+f.url+"="+w.file(f.token))
+	w.repo.Write(files{".env": "PASSWORD=1"})
+	w.cli("run", "Greet", "--pr").exits(2).says("a push would publish uncommitted work (.env)")
+
+	// The forge opens the pull request, but its answer is lost.
+	var lost atomic.Bool
+	target, _ := url.Parse(f.url)
+	lossy := httputil.NewSingleHostReverseProxy(target)
+	lossy.ModifyResponse = func(r *http.Response) error {
+		if strings.HasSuffix(r.Request.URL.Path, "/pulls") && r.StatusCode == http.StatusCreated && !lost.Swap(true) {
+			r.StatusCode = http.StatusBadGateway
+		}
+		return nil
+	}
+	front := httptest.NewServer(lossy)
+	defer front.Close()
+	w.repo.Git("remote", "set-url", "--push", "origin", front.URL+"/team/shop.git")
+	w.set("GREENLIGHT_FORGE="+front.URL+"=gitea", "GREENLIGHT_GIT_TOKEN="+front.URL+"="+w.file(f.token))
+	run := w.json(3, "run", "Greet", "--pr", "--ref", "HEAD", "--yes")
+	require.Contains(t, run.GetReason(), "the branch is pushed, but the pull request failed")
+	require.Equal(t, f.url+"/team/shop/pulls/2", w.json(0, "continue", run.GetId()).GetDelivery().GetPullRequestUrl())
+
+	var pulls []struct{ Title, Body string }
+	f.call("GET", "/repos/team/shop/pulls?state=all", "", &pulls)
+	require.Len(t, pulls, 1)
+	require.Regexp(t, `(?s)^Greet.*Say hello.*Verdict: .*passed.*diff-\w+ by auto-approve`, pulls[0].Title+pulls[0].Body)
+
+	// Gitea acts on a push's commit messages in order, so once the later issue has closed, it has read ours.
+	f.call("POST", "/repos/team/shop/issues", `{"title": "Must close"}`, new(any))
+	w.repo.Git("merge", run.GetBranch())
+	w.repo.Git("commit", "--allow-empty", "-m", "Fixes #3")
+	w.repo.Git("push", remote, "main")
+	var issue struct{ State string }
+	require.Eventually(t, func() bool {
+		f.call("GET", "/repos/team/shop/issues/3", "", &issue)
+		return issue.State == "closed"
+	}, time.Minute, 100*time.Millisecond)
+	f.call("GET", "/repos/team/shop/issues/1", "", &issue)
+	require.Equal(t, "open", issue.State)
+}
