@@ -36,7 +36,7 @@ func TestARunSurvivesItsHost(t *testing.T) {
 
 			run := w.json(0, "watch", id)
 			require.Equal(t, "bye\nhello\n", w.repo.Show(run.GetBranch(), "greeting"), "the command's effect lands once")
-			require.Len(t, w.model.Requests(""), 5, "only the call in flight is repeated")
+			require.Len(t, w.model.Requests(""), 6, "only the call in flight is repeated")
 			require.Contains(t, w.told("executor"), "The sandbox was rebuilt")
 			require.Empty(t, w.containers(run))
 		})

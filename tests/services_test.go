@@ -210,7 +210,7 @@ func TestTheGatewayHoldsAnyExecutorToThePlan(t *testing.T) {
 
 	faulty := func(ctx context.Context, work *queue.Work) (*pb.JobResult, error) {
 		if work.Job().GetKind() != pb.JobKind_JOB_KIND_EXECUTE {
-			return &pb.JobResult{Value: &pb.JobResult_Check{Check: &pb.CheckRun{}}}, nil
+			return &pb.JobResult{Value: &pb.JobResult_Checks{Checks: &pb.Checks{Runs: []*pb.CheckRun{{}}}}}, nil
 		}
 		changes, err := b.PutMessage(ctx, work.Run().GetId(), &pb.ChangeSet{Changes: []*pb.Change{{Path: "other", Mode: pb.FileMode_FILE_MODE_DELETED}}})
 		return &pb.JobResult{Value: &pb.JobResult_Execution{Execution: &pb.Execution{Changes: changes}}}, err

@@ -1,4 +1,4 @@
-// Package agent is the loop that the planner and the executor share: ask the
+// Package agent is the loop that the planner, the executor and the reviewer share: ask the
 // model, run its tools, and journal each before acting on it.
 package agent
 
@@ -22,6 +22,8 @@ type Conversation struct {
 	work    *queue.Work
 	model   *model.Client
 	earlier []*pb.Entry
+	// part is which of the job's conversations this is.
+	part int
 }
 
 // Open reads the conversation so far.
@@ -37,9 +39,26 @@ func Open(ctx context.Context, work *queue.Work, client *model.Client) (*Convers
 	return c, nil
 }
 
+// Part is for a job that holds several conversations, one after another. Each opens with a system prompt.
+func (c *Conversation) Part(n int) *Conversation {
+	return &Conversation{work: c.work, model: c.model, part: n}
+}
+
 // Entries returns the whole conversation, with the journals' other entries in between.
-func (c *Conversation) Entries() []*pb.Entry {
-	return slices.Concat(c.earlier, c.work.Journal.Entries())
+func (c *Conversation) Entries() []*pb.Entry { return slices.Concat(c.earlier, c.own()) }
+
+// own are the conversation's entries in this job's journal.
+func (c *Conversation) own() (entries []*pb.Entry) {
+	opened := 0
+	for _, entry := range c.work.Journal.Entries() {
+		if entry.GetPrompt().GetSystem() {
+			opened++
+		}
+		if max(opened-1, 0) == c.part {
+			entries = append(entries, entry)
+		}
+	}
+	return entries
 }
 
 // A Brief is what a conversation is about.
@@ -76,7 +95,7 @@ func (c *Conversation) Run(ctx context.Context, brief Brief) (string, error) {
 				return "", err
 			}
 		}
-		warning, err := judgeProgress(c.work.Journal.Entries())
+		warning, err := judgeProgress(c.own())
 		if err != nil {
 			return "", err
 		}
@@ -101,7 +120,7 @@ func (c *Conversation) begin(ctx context.Context, brief Brief) error {
 			return err
 		}
 	}
-	own, note := c.work.Journal.Entries(), c.work.Job().GetNote()
+	own, note := c.own(), c.work.Job().GetNote()
 	if slices.ContainsFunc(own, func(e *pb.Entry) bool { return e.GetReply() != nil || e.GetPrompt().GetText() == note && note != "" }) {
 		return nil
 	}

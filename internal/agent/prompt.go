@@ -25,6 +25,7 @@ func MustPrompts(files fs.FS) Prompts {
 		"join":   strings.Join,
 		"quote":  Quote,
 		"ending": runs.Ending,
+		"counts": runs.Counts,
 	})
 	return Prompts{template.Must(template.Must(templates.ParseFS(parts, "*.tmpl")).ParseFS(files, "prompts/*.tmpl"))}
 }
@@ -56,6 +57,9 @@ func (f Facts) Environment() *pb.Environment { return runs.Environment(f.Run) }
 
 // Hosts are those that the executor may reach.
 func (f Facts) Hosts() []string { return runs.Hosts(f.Run) }
+
+// VerdictText is the verdict as a person sees it.
+func (f Facts) VerdictText() []string { return runs.VerdictText(f.GetVerdict()) }
 
 // Map outlines the repository.
 func (f Facts) Map() string { return Outline(f.View.Paths(), 150) }

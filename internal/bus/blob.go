@@ -21,7 +21,7 @@ import (
 // its readers, and runs on one commit upload the same source at the same time.
 const chunkSize = 512 << 10
 
-// SourceScope holds source archives, which runs share.
+// SourceScope holds what runs share: source archives, and the output of their baselines.
 const SourceScope = "source"
 
 func chunkSubject(blob *pb.Blob, n uint64) string {

@@ -50,7 +50,8 @@ func Address(subject string) (run, job string) {
 // sequence last (zero for none). It returns the new sequence, or ErrConflict.
 func (b *Bus) Append(ctx context.Context, subject, log string, last uint64, m proto.Message) (uint64, error) {
 	id := rand.Text()
-	data, err := b.encode(ctx, subject, id, m)
+	run, _ := Address(subject)
+	data, err := b.encode(ctx, run, id, m)
 	if err != nil {
 		return 0, err
 	}
@@ -119,7 +120,7 @@ func (b *Bus) Record(ctx context.Context, run string) (*pb.Record, uint64, error
 	return record, last.Sequence, b.Decode(ctx, last.Data, record)
 }
 
-func (b *Bus) encode(ctx context.Context, subject, id string, m proto.Message) ([]byte, error) {
+func (b *Bus) encode(ctx context.Context, scope, id string, m proto.Message) ([]byte, error) {
 	body, err := proto.Marshal(m)
 	if err != nil {
 		return nil, err
@@ -127,8 +128,7 @@ func (b *Bus) encode(ctx context.Context, subject, id string, m proto.Message) (
 	envelope := &pb.Envelope{Format: Format, Id: id, Body: &pb.Envelope_Inline{Inline: body}}
 	if len(body) > maxInline {
 		// The blob is stored first, so no reader meets a reference to nothing.
-		run, _ := Address(subject)
-		blob, err := b.PutBytes(ctx, run, body)
+		blob, err := b.PutBytes(ctx, scope, body)
 		if err != nil {
 			return nil, err
 		}

@@ -24,10 +24,13 @@ var locks = map[string][]string{
 
 var allLocks = slices.Concat(slices.Collect(maps.Values(locks))...)
 
+// IsLock reports whether a path is a lock file.
+func IsLock(name string) bool { return slices.Contains(allLocks, path.Base(name)) }
+
 // Is reports whether a path is a manifest or a lock file.
 func Is(name string) bool {
 	dir, base := path.Split(name)
-	if _, known := locks[base]; known || slices.Contains(allLocks, base) {
+	if _, known := locks[base]; known || IsLock(base) {
 		return true
 	}
 	return (strings.HasSuffix(base, ".txt") || strings.HasSuffix(base, ".in")) &&

@@ -35,12 +35,14 @@ type Call struct {
 type Script struct {
 	Planner  []Reply `json:"planner"`
 	Executor []Reply `json:"executor"`
+	// Reviewer, past its end, approves.
+	Reviewer []Reply `json:"reviewer"`
 	Summary  []Reply `json:"summary"`
 }
 
 // A Request is one call that was received.
 type Request struct {
-	// Role is "planner", "executor" or "summary".
+	// Role is "planner", "executor", "reviewer" or "summary".
 	Role string
 	openai.ChatCompletionRequest
 }
@@ -77,7 +79,7 @@ func New(script Script) *Model {
 func (m *Model) Add(script Script) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for role, replies := range map[string][]Reply{"planner": script.Planner, "executor": script.Executor, "summary": script.Summary} {
+	for role, replies := range map[string][]Reply{"planner": script.Planner, "executor": script.Executor, "reviewer": script.Reviewer, "summary": script.Summary} {
 		m.replies[role] = append(m.replies[role], replies...)
 	}
 }
@@ -100,6 +102,8 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		request.Role = "planner"
 	} else if request.Offers("finish_step") {
 		request.Role = "executor"
+	} else if request.Offers("submit_review") {
+		request.Role = "reviewer"
 	}
 	reply, number := m.take(request)
 	if reply.Before != nil {
@@ -133,6 +137,9 @@ func (m *Model) take(request Request) (Reply, int) {
 	defer m.mu.Unlock()
 	m.requests = append(m.requests, request)
 	replies := m.replies[request.Role]
+	if len(replies) == 0 && request.Role == "reviewer" {
+		return Review(true), len(m.requests)
+	}
 	if len(replies) == 0 {
 		return Reply{Status: http.StatusBadRequest, Content: "the script has no more replies for the " + request.Role}, 0
 	}

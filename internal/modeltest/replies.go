@@ -30,3 +30,8 @@ func Command(command string) Reply { return Use("run_command", "command", comman
 func Finish(outcome, summary string) Reply {
 	return Use("finish_step", "outcome", outcome, "summary", summary)
 }
+
+// Review submits a review.
+func Review(approve bool, findings ...string) Reply {
+	return Use("submit_review", "approve", approve, "findings", append([]string{}, findings...))
+}

@@ -22,7 +22,7 @@ import (
 const maxConfigSize = 256 << 10
 
 // userOnly are settings by which a repository could widen what is approved, reached or run.
-var userOnly = []string{"auto_approve", "yes", "allow_host", "allow_hosts", "allow_command", "allow_commands", "allow_network", "allow_image", "sandbox", "push", "pr"}
+var userOnly = []string{"auto_approve", "yes", "allow_host", "allow_hosts", "allow_command", "allow_commands", "allow_network", "allow_image", "sandbox", "push", "pr", "no_review"}
 
 func setters(spec *pb.RunSpec) map[string]setter {
 	limits := spec.GetLimits()
@@ -39,7 +39,8 @@ func setters(spec *pb.RunSpec) map[string]setter {
 			return err
 		},
 		"max_plans": count(&limits.MaxPlans), "max_model_calls": count(&limits.MaxModelCalls), "max_tokens": count(&limits.MaxTokens),
-		"max_time": duration(&limits.MaxTime), "command_timeout": duration(&limits.CommandTimeout),
+		"max_time": duration(&limits.MaxTime), "command_timeout": duration(&limits.CommandTimeout), "check_timeout": duration(&limits.CheckTimeout),
+		"known_failures": list(&spec.KnownFailures),
 		"max_cost": func(node *yaml.Node) (err error) {
 			if limits.MaxCost, err = strconv.ParseFloat(strings.TrimPrefix(node.Value, "$"), 64); err != nil || limits.GetMaxCost() <= 0 {
 				return errors.New("must be an amount in dollars, such as 2.50")

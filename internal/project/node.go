@@ -22,26 +22,28 @@ func node(f folder) guess {
 	found := guess{image: "node:" + cmp.Or(f.declared(".nvmrc", major), f.declared(".nvmrc", `^lts/([a-z]+)`), f.declared(".node-version", major), f.pinned("node|nodejs", `\d+`),
 		first(major, own.Volta.Node), fitting(engine, "24", "22", "20", "18", "16", "14", "26"), first(`(\d+)`, engine), "lts")}
 
-	// Corepack fetches the version that the project names. Node no longer comes with it.
-	const corepack = "npm install --global --force corepack && "
 	manager, named := "npm", cmp.Or(own.PackageManager, root.PackageManager)
-	switch {
-	case f.sees("pnpm-lock.yaml") || strings.HasPrefix(named, "pnpm@"):
-		manager, found.setup = "pnpm", corepack+"pnpm install --no-frozen-lockfile"
-		if f.sees("pnpm-lock.yaml") {
-			found.setup = corepack + "pnpm install --frozen-lockfile"
+	// Corepack fetches the version that the project names. Node no longer comes with it.
+	install := func(otherwise string) string {
+		if named != "" {
+			otherwise = "corepack"
 		}
+		return "npm install --global --force " + otherwise + " && "
+	}
+	switch {
+	case f.sees("pnpm-lock.yaml"):
+		version := cmp.Or(map[string]string{"5": "7", "6": "8"}[f.declared("pnpm-lock.yaml", `lockfileVersion: '?(\d+)`)], "10")
+		manager, found.setup = "pnpm", install("pnpm@"+version)+"pnpm install --frozen-lockfile"
+	case strings.HasPrefix(named, "pnpm@"):
+		manager, found.setup = "pnpm", install("")+"pnpm install"
 	case f.sees(".yarnrc.yml") || first(`^yarn@([2-9])`, named) != "":
-		manager, found.setup = "yarn", corepack+"yarn install --immutable"
+		manager, found.setup = "yarn", install("yarn@1")+"yarn install --immutable"
 	case f.sees("yarn.lock"):
-		manager, found.setup = "yarn", corepack+"yarn install --frozen-lockfile"
+		manager, found.setup = "yarn", install("yarn@1")+"yarn install --frozen-lockfile"
 	case f.sees("package-lock.json") || f.has("npm-shrinkwrap.json"):
 		found.setup = "npm ci"
 	default:
 		found.setup = "npm install --no-package-lock"
-	}
-	if manager != "npm" {
-		found.env = map[string]string{"COREPACK_ENABLE_AUTO_PIN": "0"}
 	}
 	if test := own.Scripts.Test; test != "" && !strings.Contains(test, "no test specified") {
 		found.check = manager + " test"

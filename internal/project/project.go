@@ -21,7 +21,7 @@ import (
 
 var defaults = &pb.RunSpec{Limits: &pb.Limits{
 	MaxPlans: 3, MaxModelCalls: 300, MaxTokens: 10_000_000,
-	MaxTime: durationpb.New(2 * time.Hour), CommandTimeout: durationpb.New(10 * time.Minute),
+	MaxTime: durationpb.New(2 * time.Hour), CommandTimeout: durationpb.New(10 * time.Minute), CheckTimeout: durationpb.New(30 * time.Minute),
 }}
 
 // Complete fills in what a spec leaves unset, other than the model and the sandbox back end.
@@ -32,6 +32,9 @@ func Complete(spec *pb.RunSpec, base *tree.Archive) error {
 		return err
 	}
 	fill(spec, config)
+	if limits := spec.GetLimits(); limits.GetCheckTimeout().AsDuration() == 0 {
+		limits.CheckTimeout = limits.GetCommandTimeout()
+	}
 	fill(spec, defaults)
 	if err := settlePaths(spec.GetEnvironment(), view); err != nil {
 		return err
@@ -51,6 +54,8 @@ func Complete(spec *pb.RunSpec, base *tree.Archive) error {
 		environment.Image, environment.Dockerfile, environment.Workspace = "", "", ""
 	}
 	switch {
+	case len(spec.GetMustPass()) > 0 && len(spec.GetChecks()) == 0:
+		return errors.New("--must-pass names tests, so it needs a --check that runs them")
 	case local && len(environment.GetServices()) > 0:
 		return errors.New("services are containers, so they need --sandbox docker")
 	case environment.GetSetup() != "" && !runs.HasSandbox(spec):
@@ -99,6 +104,9 @@ func fill(spec, fallback *pb.RunSpec) {
 	if len(spec.GetChecks()) == 0 {
 		spec.Checks = fallback.GetChecks()
 	}
+	if len(spec.GetKnownFailures()) == 0 {
+		spec.KnownFailures = fallback.GetKnownFailures()
+	}
 	spec.Model = cmp.Or(spec.GetModel(), fallback.GetModel())
 	given, environment := cmp.Or(spec.GetEnvironment(), &pb.Environment{}), &pb.Environment{}
 	if proto.Merge(environment, fallback.GetEnvironment()); runs.ImageName(given) != "" {
@@ -111,11 +119,13 @@ func fill(spec, fallback *pb.RunSpec) {
 	spec.Environment = environment
 	own, other := spec.GetLimits(), fallback.GetLimits()
 	spec.Limits = &pb.Limits{
-		MaxPlans:       cmp.Or(own.GetMaxPlans(), other.GetMaxPlans()),
-		MaxModelCalls:  cmp.Or(own.GetMaxModelCalls(), other.GetMaxModelCalls()),
-		MaxTokens:      cmp.Or(own.GetMaxTokens(), other.GetMaxTokens()),
-		MaxCost:        cmp.Or(own.GetMaxCost(), other.GetMaxCost()),
-		MaxTime:        durationpb.New(cmp.Or(own.GetMaxTime().AsDuration(), other.GetMaxTime().AsDuration())),
-		CommandTimeout: durationpb.New(cmp.Or(own.GetCommandTimeout().AsDuration(), other.GetCommandTimeout().AsDuration())),
+		MaxPlans:        cmp.Or(own.GetMaxPlans(), other.GetMaxPlans()),
+		MaxModelCalls:   cmp.Or(own.GetMaxModelCalls(), other.GetMaxModelCalls()),
+		MaxTokens:       cmp.Or(own.GetMaxTokens(), other.GetMaxTokens()),
+		MaxCost:         cmp.Or(own.GetMaxCost(), other.GetMaxCost()),
+		MaxTime:         durationpb.New(cmp.Or(own.GetMaxTime().AsDuration(), other.GetMaxTime().AsDuration())),
+		CommandTimeout:  durationpb.New(cmp.Or(own.GetCommandTimeout().AsDuration(), other.GetCommandTimeout().AsDuration())),
+		CheckTimeout:    durationpb.New(cmp.Or(own.GetCheckTimeout().AsDuration(), other.GetCheckTimeout().AsDuration())),
+		ApprovalTimeout: own.GetApprovalTimeout(),
 	}
 }

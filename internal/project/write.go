@@ -30,11 +30,11 @@ func Write(spec *pb.RunSpec) string {
 		section("The container in which commands run. Or build one, with `dockerfile: PATH`.", "image", environment.GetImage(), environment.GetImage() != "", "debian:stable-slim")
 	}
 	section("Installs dependencies, and is cached. Only this may reach the network.", "setup", environment.GetSetup(), environment.GetSetup() != "", "make deps")
-	section("Each must exit 0 in a clean sandbox. With none, results are unverified.", "checks", spec.GetChecks(), len(spec.GetChecks()) > 0, "[make test]")
+	section("Each must pass in a clean sandbox. They run in order, so put fast ones first. With none, results are unverified.", "checks", spec.GetChecks(), len(spec.GetChecks()) > 0, "[make test]")
 	section("Variables for every command. They are stored with each run, so put no secret here.", "env", environment.GetEnv(), len(environment.GetEnv()) > 0, "{TZ: UTC}")
 	section("The folder in which setup and the checks run.", "workdir", environment.GetWorkdir(), environment.GetWorkdir() != "", "services/api")
 	section("Where the repository is in the container.", "workspace", environment.GetWorkspace(), environment.GetWorkspace() != "", "/workspace")
 	section("Containers on localhost, started afresh for each check.", "services", nil, false, `{db: {image: "postgres:17", env: {POSTGRES_PASSWORD: test}}}`)
-	out.WriteString("# Also: model, max_plans, max_model_calls, max_tokens, max_cost, max_time, command_timeout.\n")
+	out.WriteString("# Also: model, known_failures, check_timeout, max_plans, max_model_calls, max_tokens, max_cost, max_time, command_timeout.\n")
 	return out.String()
 }

@@ -37,6 +37,8 @@ var queues = map[pb.JobKind]string{
 	pb.JobKind_JOB_KIND_VERIFY:    Verifier,
 	pb.JobKind_JOB_KIND_SUMMARISE: Planner,
 	pb.JobKind_JOB_KIND_DELIVER:   Gateway,
+	pb.JobKind_JOB_KIND_SURVEY:    Verifier,
+	pb.JobKind_JOB_KIND_REVIEW:    Verifier,
 	pb.JobKind_JOB_KIND_PUBLISH:   Gateway,
 }
 

@@ -1,9 +1,12 @@
 package executor
 
 import (
+	"bytes"
+	"compress/gzip"
 	"context"
 	"errors"
-	"strings"
+	"fmt"
+	"path"
 	"time"
 
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -11,77 +14,176 @@ import (
 	guestv1 "github.com/greenlight/greenlight/gen/greenlight/guest/v1"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/agent"
+	"github.com/greenlight/greenlight/internal/bus"
 	"github.com/greenlight/greenlight/internal/queue"
 	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/internal/tree"
+	"github.com/greenlight/greenlight/services/executor/hooks"
 	"github.com/greenlight/greenlight/services/executor/sandbox"
 )
 
-// maxCheckOutput is how much of each check's output a run keeps.
-const maxCheckOutput = 16 << 10
+const (
+	// maxCheckOutput is how much of each check's output a run's state keeps.
+	maxCheckOutput = 8 << 10
+	// maxEvidence bounds a check's whole output, and its JUnit XML.
+	maxEvidence = 32 << 20
+)
 
-// check runs every check in a sandbox that the model has never touched.
-func (e Executor) check(ctx context.Context, work *queue.Work, view *tree.View) (*pb.JobResult, error) {
-	s := e.site(work, view)
-	checks := &pb.CheckRun{Tree: work.Run().GetDiff().GetTree(), Image: runs.ImageName(s.environment)}
-	err := s.runChecks(ctx, checks)
-	if failure, ok := errors.AsType[setupError](err); ok {
-		if len(view.Changes()) == 0 && !s.altered() {
-			return nil, failure.stop()
-		}
-		checks.SetupFailure, err = failure.Error(), nil
-	}
-	return &pb.JobResult{Value: &pb.JobResult_Check{Check: checks}}, err
+func checked(all ...*pb.CheckRun) *pb.JobResult {
+	return &pb.JobResult{Value: &pb.JobResult_Checks{Checks: &pb.Checks{Runs: all}}}
 }
 
-func (s site) runChecks(ctx context.Context, checks *pb.CheckRun) error {
+// check makes the passes that the job orders, each in a sandbox that the model has never touched.
+func (e Executor) check(ctx context.Context, work *queue.Work, base *tree.Archive) (*pb.JobResult, error) {
+	var all []*pb.CheckRun
+	for _, order := range work.Job().GetOrders() {
+		var set pb.ChangeSet
+		if err := work.Bus.GetMessage(ctx, order.GetChanges(), &set); err != nil {
+			return nil, err
+		}
+		s := e.site(work, tree.NewView(base, set.GetChanges()))
+		checks := &pb.CheckRun{Purpose: order.GetPurpose(), Tree: work.Run().GetDiff().GetTree(), Image: runs.ImageName(s.environment)}
+		baseImage, err := s.pass(ctx, checks)
+		if failure, ok := errors.AsType[setupError](err); ok && len(set.GetChanges()) == 0 && !s.altered() {
+			return nil, failure.stop()
+		} else if ok {
+			checks.SetupFailure = failure.Error()
+		} else if err != nil {
+			return nil, err
+		}
+		all = append(all, checks)
+
+		// Setup is not reproducible, so a baseline from another prepared image says little about this one.
+		known := work.Run().GetBaseline()
+		if order.GetPurpose() == pb.Purpose_PURPOSE_WORK && err == nil && (known.GetCutShort() || baseImage != known.GetPreparedImage() && s.onOwnImage()) {
+			baseline, err := e.baseline(ctx, work, base, 0)
+			if err != nil {
+				return nil, err
+			}
+			all = append(all, baseline)
+		}
+	}
+	return checked(all...), nil
+}
+
+var announcements = map[pb.Purpose]string{
+	pb.Purpose_PURPOSE_RERUN:     "a new failure: running the checks once more, in case it is flaky",
+	pb.Purpose_PURPOSE_RESTORED:  "running the checks with the tests and runner settings as they were",
+	pb.Purpose_PURPOSE_NEW_TESTS: "running the new tests without the change",
+}
+
+// pass fills in checks, and returns the image that was prepared from the base.
+func (s site) pass(ctx context.Context, checks *pb.CheckRun) (string, error) {
+	if text := announcements[checks.GetPurpose()]; text != "" {
+		s.work.Journal.Note(ctx, text, false)
+	}
 	r, err := s.open(ctx)
 	if err != nil {
-		return err
+		return "", err
 	}
 	defer r.Close()
+	return r.baseImage, s.runChecks(ctx, r, checks, 0)
+}
+
+// runChecks runs them in order. With a wait, it gives up once they have taken that long.
+func (s site) runChecks(ctx context.Context, r room, checks *pb.CheckRun, wait time.Duration) error {
 	spec := s.work.Run().GetSpec()
 	way := s.network(ctx, s.work, spec.GetAllowHosts())
 	defer way.Close()
 	way.attach(r.Box)
 	checks.PreparedImage, checks.SetupHosts = r.Image, r.inputs.hosts
-	for _, command := range spec.GetChecks() {
+	limit, hurried := spec.GetLimits().GetCheckTimeout().AsDuration(), wait > 0
+	for i, command := range spec.GetChecks() {
 		if err := s.startServices(ctx, r); err != nil {
 			return err
 		}
+		timeout := limit
+		if hurried {
+			timeout = min(limit, max(wait, time.Second))
+		}
 		way.note("running "+command, true)
-		started := time.Now()
-		exit, err := r.Exec(ctx, sandbox.Command{Shell: command, Dir: s.environment.GetWorkdir(), Timeout: spec.GetLimits().GetCommandTimeout().AsDuration(), MaxOutput: maxCheckOutput})
+		result, err := s.runCheck(ctx, r, way, command, timeout)
 		if refusal, refused := errors.AsType[*sandbox.RefusalError](err); refused {
 			return setupErrorf("the check `%s` cannot start: %v", command, refusal)
-		}
-		if err != nil {
+		} else if err != nil {
 			return err
 		}
-		result := checkResult(command, exit)
-		result.Output, result.Time = result.GetOutput()+agent.Printable(way.explain(exit)), durationpb.New(time.Since(started))
-		if program := missingProgram(result); program != "" && s.work.Job().GetKind() == pb.JobKind_JOB_KIND_PREPARE {
-			return setupErrorf("the check `%s` cannot run, as the sandbox has no %s; install it with --setup, or choose another --image", command, program)
+		wait -= result.GetTime().AsDuration()
+		checks.Results, checks.CutShort = append(checks.Results, result), result.GetTimedOut() && timeout < limit
+		if checks.GetCutShort() || checks.GetPurpose() == pb.Purpose_PURPOSE_WORK && s.broke(i, result) {
+			break
 		}
-		checks.Results = append(checks.Results, result)
 	}
 	return nil
+}
+
+// broke reports whether a check that passed at the baseline has failed for sure, so that the later ones need not run.
+func (s site) broke(i int, result *pb.CheckResult) bool {
+	before := s.work.Run().GetBaseline().GetResults()
+	return !runs.Passed(result) && i < len(before) && runs.Passed(before[i]) && len(s.work.Run().GetSpec().GetKnownFailures()) == 0
+}
+
+// runCheck stores all that the check printed and reported, for the verifier to read.
+func (s site) runCheck(ctx context.Context, r room, way *network, command string, timeout time.Duration) (*pb.CheckResult, error) {
+	folder, err := r.Collect(ctx, hooks.Files, maxEvidence)
+	if err != nil {
+		return nil, err
+	}
+	dir, workdir, started := string(folder.GetContent()), s.environment.GetWorkdir(), time.Now()
+	exit, err := r.Exec(ctx, sandbox.Command{
+		Shell: hooks.Command(dir, command), Dir: workdir, Env: hooks.Env(dir, s.files.Text(path.Join(workdir, "Makefile"))), Timeout: timeout, MaxOutput: maxEvidence,
+	})
+	if err != nil {
+		return nil, err
+	}
+	took := time.Since(started)
+	reports, err := r.Collect(ctx, nil, 0)
+	if err != nil {
+		return nil, err
+	}
+	// Test names can hold paths, and the local back end's differ in each sandbox.
+	steady := func(text []byte) []byte {
+		if r.Image != "" {
+			return text
+		}
+		return bytes.ReplaceAll(text, []byte(r.Workspace), []byte(agent.Root))
+	}
+	oversized, log := max(int64(len(exit.GetOutput())), reports.GetSize()) > maxEvidence, steady(exit.GetOutput())
+	if exit.Output = log; len(log) > maxCheckOutput {
+		exit.Output = fmt.Appendf(nil, "%s\n[%d bytes left out]\n%s", log[:maxCheckOutput/2], len(log)-maxCheckOutput, log[len(log)-maxCheckOutput/2:])
+	}
+	result := checkResult(command, exit)
+	result.Output, result.Time = result.GetOutput()+agent.Printable(way.explain(exit)), durationpb.New(took)
+	if oversized {
+		result.Unreadable = fmt.Sprintf("its output or its report is over the limit of %d MiB", maxEvidence>>20)
+		return result, nil
+	}
+	if result.Log, err = s.keep(ctx, log); err == nil {
+		result.Junit, err = s.keep(ctx, steady(reports.GetContent()))
+	}
+	return result, err
+}
+
+// keep stores evidence. The baseline's outlives the run, as other runs share it.
+func (s site) keep(ctx context.Context, data []byte) (*pb.Blob, error) {
+	if len(data) == 0 {
+		return nil, nil
+	}
+	var packed bytes.Buffer
+	w, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed)
+	_, err := w.Write(data)
+	if err := errors.Join(err, w.Close()); err != nil {
+		return nil, err
+	}
+	if len(s.files.Changes()) == 0 {
+		return s.work.Bus.PutBytes(ctx, bus.SourceScope, packed.Bytes())
+	}
+	return s.work.Bus.PutBytes(ctx, s.work.Run().GetId(), packed.Bytes())
 }
 
 func checkResult(command string, exit *guestv1.Exit) *pb.CheckResult {
 	return &pb.CheckResult{
 		Command: command, ExitCode: exit.GetCode(), TimedOut: exit.GetTimedOut(), OutOfMemory: exit.GetOutOfMemory(),
-		Output: agent.Printable(string(exit.GetOutput())),
+		Output: plain(exit),
 	}
-}
-
-// missingProgram is the program that a check starts with, if the shell could not find it.
-// One with a path is the repository's own, and the task may be to write it.
-func missingProgram(result *pb.CheckResult) string {
-	program, _, _ := strings.Cut(strings.TrimSpace(result.GetCommand()), " ")
-	if said := result.GetOutput(); result.GetExitCode() == 127 && !strings.Contains(program, "/") &&
-		(strings.Contains(said, " "+program+": command not found") || strings.Contains(said, " "+program+": not found")) {
-		return program
-	}
-	return ""
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/charmbracelet/x/ansi"
+
 	guestv1 "github.com/greenlight/greenlight/gen/greenlight/guest/v1"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/agent"
@@ -49,7 +51,7 @@ func (x *execution) runCommand(ctx context.Context, args commandArgs) (*pb.ToolR
 	if err != nil {
 		return nil, err
 	}
-	report := []string{strings.TrimRight(string(exit.GetOutput()), "\n"), ending(exit, timeout, box.Memory) + x.way.explain(exit) + x.warnOfCopies(box, found)}
+	report := []string{strings.TrimRight(plain(exit), "\n"), ending(exit, timeout, box.Memory) + x.way.explain(exit) + x.warnOfCopies(box, found)}
 	advice := " Use request_paths if the task needs them."
 	if runs.ReadOnly(spec) {
 		advice = ""
@@ -72,3 +74,6 @@ func ending(exit *guestv1.Exit, timeout time.Duration, memory int64) string {
 	}
 	return fmt.Sprintf("[Exit code %d]", exit.GetCode())
 }
+
+// plain is what a command printed, without its colours.
+func plain(exit *guestv1.Exit) string { return ansi.Strip(agent.Printable(string(exit.GetOutput()))) }

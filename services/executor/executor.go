@@ -6,6 +6,7 @@ import (
 	"context"
 	"net/netip"
 	"net/url"
+	"time"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/model"
@@ -26,6 +27,8 @@ type Executor struct {
 	Upstream func(*url.URL) (*url.URL, error)
 	// Secrets are variables, by name, that only setup gets.
 	Secrets map[string]string
+	// BaselineWait is how long the baseline may hold up a plan.
+	BaselineWait time.Duration
 }
 
 // Handle runs the baseline, a plan, or the checks.
@@ -38,5 +41,8 @@ func (e Executor) Handle(ctx context.Context, work *queue.Work) (*pb.JobResult, 
 	if work.Job().GetKind() == pb.JobKind_JOB_KIND_EXECUTE {
 		return e.execute(ctx, work, view)
 	}
-	return e.check(ctx, work, view)
+	if work.Job().GetKind() == pb.JobKind_JOB_KIND_PREPARE {
+		return e.prepare(ctx, work, view.Base)
+	}
+	return e.check(ctx, work, view.Base)
 }

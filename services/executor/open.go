@@ -55,10 +55,17 @@ func (s site) altered() bool {
 	return !proto.Equal(s.environment, s.work.Run().GetSpec().GetEnvironment())
 }
 
+// onOwnImage reports whether the sandbox starts from the image that the baseline does.
+func (s site) onOwnImage() bool {
+	return !s.altered() && (s.environment.GetDockerfile() == "" || len(s.files.Changes()) == 0)
+}
+
 // A room is an open sandbox.
 type room struct {
 	*sandbox.Box
 	inputs inputs
+	// baseImage is the one prepared from the base, even if setup was then run again.
+	baseImage string
 }
 
 // open gives a sandbox. If the changes touch what setup used, setup is run again
@@ -83,7 +90,9 @@ func (s site) open(ctx context.Context) (room, error) {
 	if !afresh {
 		spec.From = s.key(s.source())
 	}
-	return s.enter(ctx, spec)
+	again, err := s.enter(ctx, spec)
+	again.baseImage = r.baseImage
+	return again, err
 }
 
 // openForWork is for the model, which must get in even when its earlier work has broken setup.
@@ -118,6 +127,7 @@ func (s site) openBase(ctx context.Context) (room, error) {
 	}
 	r, err := s.enter(ctx, spec)
 	if err == nil {
+		r.baseImage = r.Image
 		if err = write(ctx, r.Box, s.files.Changes()); err != nil {
 			r.Close()
 		}

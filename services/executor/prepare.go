@@ -129,7 +129,9 @@ func (p preparation) install(ctx context.Context, box *sandbox.Box) ([]string, e
 	box.SetProxy(way)
 	defer box.SetProxy(nil)
 	exit, err := box.Exec(ctx, sandbox.Command{
-		Shell: setup, Dir: p.environment.GetWorkdir(), Env: sandbox.Variables(p.Secrets), MaxOutput: 256 << 10,
+		Shell: setup, Dir: p.environment.GetWorkdir(), MaxOutput: 256 << 10,
+		// For Corepack. It makes every Node process print a warning, so is not for later commands.
+		Env:     append(sandbox.Variables(p.Secrets), "NODE_USE_ENV_PROXY=1"),
 		Timeout: max(minSetupTime, p.work.Run().GetSpec().GetLimits().GetCommandTimeout().AsDuration()),
 	})
 	if err != nil {

@@ -91,7 +91,7 @@ func (x *execution) warnOfCopies(r room, d *delta) string {
 	for _, change := range d.changes {
 		if name := change.GetPath(); !x.warned && r.inputs.used(name) && !manifest.Is(name) {
 			x.warned = true
-			return fmt.Sprintf("\n[Setup read %s. If it installed a copy, rebuild that to see your change here. The clean sandbox runs setup again.]", name)
+			return fmt.Sprintf("\n[If a change to %s seems to have no effect, the tests use a copy that setup made: rebuild it. The clean sandbox will.]", name)
 		}
 	}
 	return ""

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/plans"
 	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/services/gateway/machine"
 )
@@ -24,19 +25,33 @@ func (g *Gateway) GetRun(ctx context.Context, request *pb.GetRunRequest) (*pb.Ge
 
 // Approve implements RunService.
 func (g *Gateway) Approve(ctx context.Context, request *pb.ApproveRequest) (*pb.ApproveResponse, error) {
-	run, err := g.answer(ctx, request.GetRunId(), request.GetApprovalId(), pb.Answer_ANSWER_APPROVE, "")
+	if edited := request.GetEditedPlan(); edited != nil {
+		record, _, err := g.Bus.Record(ctx, request.GetRunId())
+		if err != nil {
+			return nil, err
+		}
+		// As the run stood at the gate, so that a repeated call cleans the plan the same way.
+		asked := record.GetRun()
+		if asked.GetApproval().GetId() != request.GetApprovalId() && len(asked.GetPlans()) > 0 {
+			runs.Plan(asked).Approved = false
+		}
+		if err := plans.Clean(edited, asked); err != nil {
+			return nil, invalid(err)
+		}
+	}
+	run, err := g.answer(ctx, request.GetRunId(), machine.Answer{ApprovalID: request.GetApprovalId(), Answer: pb.Answer_ANSWER_APPROVE, Edited: request.GetEditedPlan()})
 	return &pb.ApproveResponse{Run: run}, err
 }
 
 // Revise implements RunService.
 func (g *Gateway) Revise(ctx context.Context, request *pb.ReviseRequest) (*pb.ReviseResponse, error) {
-	run, err := g.answer(ctx, request.GetRunId(), request.GetApprovalId(), pb.Answer_ANSWER_REVISE, request.GetFeedback())
+	run, err := g.answer(ctx, request.GetRunId(), machine.Answer{ApprovalID: request.GetApprovalId(), Answer: pb.Answer_ANSWER_REVISE, Comment: request.GetFeedback()})
 	return &pb.ReviseResponse{Run: run}, err
 }
 
 // Reject implements RunService.
 func (g *Gateway) Reject(ctx context.Context, request *pb.RejectRequest) (*pb.RejectResponse, error) {
-	run, err := g.answer(ctx, request.GetRunId(), request.GetApprovalId(), pb.Answer_ANSWER_REJECT, request.GetReason())
+	run, err := g.answer(ctx, request.GetRunId(), machine.Answer{ApprovalID: request.GetApprovalId(), Answer: pb.Answer_ANSWER_REJECT, Comment: request.GetReason()})
 	return &pb.RejectResponse{Run: run}, err
 }
 
@@ -52,8 +67,9 @@ func (g *Gateway) ContinueRun(ctx context.Context, request *pb.ContinueRunReques
 	return &pb.ContinueRunResponse{Run: run}, err
 }
 
-func (g *Gateway) answer(ctx context.Context, id, approval string, answer pb.Answer, comment string) (*pb.Run, error) {
-	run, err := g.apply(ctx, id, machine.Answer{ApprovalID: approval, Answer: answer, Comment: comment, Actor: actor(ctx)})
+func (g *Gateway) answer(ctx context.Context, id string, answer machine.Answer) (*pb.Run, error) {
+	answer.Actor = actor(ctx)
+	run, err := g.apply(ctx, id, answer)
 	if err != nil {
 		return nil, err
 	}

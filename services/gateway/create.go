@@ -104,8 +104,8 @@ func (g *Gateway) create(ctx context.Context, id string, request *pb.CreateRunRe
 func (g *Gateway) admit(ctx context.Context, run *pb.Run) error {
 	spec := run.GetSpec()
 	spec.Kind = cmp.Or(spec.GetKind(), pb.RunKind_RUN_KIND_CHANGE)
-	spec.AutoApprove = cmp.Or(spec.GetAutoApprove(), pb.AutoApprove_AUTO_APPROVE_NONE)
-	spec.AllowImages = g.Images
+	spec.AutoApprove = min(cmp.Or(spec.GetAutoApprove(), pb.AutoApprove_AUTO_APPROVE_NONE), cmp.Or(g.MaxAutoApprove, pb.AutoApprove_AUTO_APPROVE_ALL))
+	spec.AllowImages, spec.RiskRules = g.Images, g.Risks
 	spec.Environment = cmp.Or(spec.GetEnvironment(), &pb.Environment{})
 	spec.Environment.Sandbox = cmp.Or(spec.GetEnvironment().GetSandbox(), g.Sandboxes[0])
 	if chosen := spec.GetEnvironment().GetSandbox(); !slices.Contains(g.Sandboxes, chosen) {

@@ -82,7 +82,7 @@ func (r repository) diff(ctx context.Context, work *queue.Work, id string) (*pb.
 func (r repository) deliver(ctx context.Context, work *queue.Work, id string) (*pb.Delivery, error) {
 	run := work.Run()
 	approval := run.GetDecisions()[len(run.GetDecisions())-1]
-	if approval.GetAnswer() != pb.Answer_ANSWER_APPROVE || approval.GetTree() != id {
+	if approval.GetAnswer() != pb.Answer_ANSWER_APPROVE || approval.GetDigest() != id {
 		return nil, queue.Stop(pb.Cause_CAUSE_INTERNAL, "the work gives tree %s, which is not the one that was approved", id)
 	}
 	name, address, _ := strings.Cut(strings.TrimSuffix(run.GetSpec().GetAuthor(), ">"), " <")

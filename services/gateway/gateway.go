@@ -32,6 +32,10 @@ type Settings struct {
 	// Images are globs of those that runs may use. None allows any.
 	Images []string
 	Hosts  forge.Hosts
+	// MaxAutoApprove caps what runs ask for. Zero allows all.
+	MaxAutoApprove pb.AutoApprove
+	Risks          []*pb.RiskRule
+	Webhook        Webhook
 }
 
 // A Gateway implements RunService. Serve must run while it is in use.
@@ -51,6 +55,10 @@ func (g *Gateway) Serve(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return g.consume(ctx, "outbox", []string{bus.States}, g.dispatch) })
 	group.Go(func() error { return g.consume(ctx, "results", []string{bus.Results, bus.Cancels}, g.collect) })
+	group.Go(func() error { return g.remind(ctx, expiries, g.expire) })
+	if g.Webhook.URL != "" {
+		group.Go(func() error { return g.remind(ctx, notices, g.announce) })
+	}
 	group.Go(func() error { return g.watchers.wake(ctx, g.Bus) })
 	group.Go(func() error {
 		return queue.Pool{Bus: g.Bus, Queue: queue.Gateway, Slots: 4, Handle: g.handle, Log: g.Log}.Serve(ctx)
@@ -87,7 +95,7 @@ func (g *Gateway) dispatch(ctx context.Context, message jetstream.Msg) error {
 	if record.GetJob() != nil {
 		return queue.Publish(ctx, g.Bus, record.GetJob())
 	}
-	return nil
+	return g.queueReminders(ctx, message, record.GetRun())
 }
 
 // collect applies the entry that closed a journal.

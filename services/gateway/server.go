@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/subtle"
 	"errors"
+	"regexp"
 	"strings"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 	"google.golang.org/grpc/health"
 	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/reflection"
 	"google.golang.org/grpc/status"
@@ -47,8 +49,17 @@ func (g *Gateway) Server(token string) *grpc.Server {
 	return server
 }
 
-// actor names the caller in a decision.
+var userName = regexp.MustCompile(`^[\w.+-][\w.+@-]{0,99}$`)
+
+// actor names the caller in a decision. The name is the caller's own word; the door is not.
 func actor(ctx context.Context) string {
+	if names := metadata.ValueFromIncomingContext(ctx, "greenlight-user"); len(names) > 0 && userName.MatchString(names[0]) {
+		return names[0] + " via " + door(ctx)
+	}
+	return door(ctx)
+}
+
+func door(ctx context.Context) string {
 	if caller, known := peer.FromContext(ctx); known && caller.LocalAddr.Network() == "unix" {
 		return "socket"
 	}
@@ -57,7 +68,7 @@ func actor(ctx context.Context) string {
 
 func authenticate(ctx context.Context, token string) error {
 	method, _ := grpc.Method(ctx)
-	if actor(ctx) == "socket" || strings.HasPrefix(method, "/grpc.health.") || strings.HasPrefix(method, "/grpc.reflection.") {
+	if door(ctx) == "socket" || strings.HasPrefix(method, "/grpc.health.") || strings.HasPrefix(method, "/grpc.reflection.") {
 		return nil
 	}
 	given, err := auth.AuthFromMD(ctx, "bearer")

@@ -2,10 +2,16 @@ package verifier
 
 import (
 	"fmt"
+	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/manifest"
+	"github.com/greenlight/greenlight/internal/runs"
+	"github.com/greenlight/greenlight/internal/tree"
+	"github.com/greenlight/greenlight/services/verifier/harness"
 )
 
 // A change past either of these is more than a glance.
@@ -17,60 +23,103 @@ const (
 // A rule marks the files that a person should see changed.
 type rule struct {
 	reason string
-	paths  *regexp.Regexp
-	// existingOnly lets new files through.
-	existingOnly bool
+	marks  func(file *pb.FileStat) bool
 }
 
-var rules = []rule{
-	{
-		reason: "changes existing tests", existingOnly: true,
-		paths: regexp.MustCompile(`(^|/)(tests?|specs?|__tests__|__snapshots__|testdata|fixtures)/|(^|/)tests?[_.][^/]*$|[_.-](test|spec)s?\.[^/]*$|(Tests?|IT)\.(java|kt)$`),
-	},
-	{
-		reason: "changes how the checks run",
-		paths:  regexp.MustCompile(`(^|/)(conftest\.py|sitecustomize\.py|pytest\.ini|tox\.ini|setup\.cfg|(GNUm|M|m)akefile|greenlight\.yaml|\.gitattributes|\.mocharc[^/]*|(jest|vitest|vite)\.config\.[^/]*)$`),
-	},
-	{
-		reason: "changes dependencies",
-		paths:  regexp.MustCompile(`(^|/)(go\.(mod|sum|work)|package(-lock)?\.json|pnpm-lock\.yaml|[^/]*\.lock|requirements[^/]*\.txt|pyproject\.toml|setup\.py|Cargo\.toml|pom\.xml|[^/]*\.gradle(\.kts)?|Gemfile)$`),
-	},
-	{
-		reason: "changes CI or deployment",
-		paths:  regexp.MustCompile(`(^|/)(\.github|\.circleci|\.ci|deploy|k8s|helm)/|(^|/)(\.gitlab-ci\.yml|Jenkinsfile|Dockerfile[^/]*|(docker-)?compose\.ya?ml|[^/]*\.tf)$`),
-	},
-	{
-		reason: "touches authentication, permissions or payments",
-		paths:  regexp.MustCompile(`(?i)(^|[/_.-])(o?auth[nz]?|authenticat\w*|authori[sz]\w*|login|passwords?|secrets?|credentials?|permissions?|rbac|acl|payments?|billing)([/_.-]|$)`),
-	},
+func byPath(matches func(string) bool) func(*pb.FileStat) bool {
+	return func(file *pb.FileStat) bool { return matches(file.GetPath()) }
 }
 
-func risks(diff *pb.Diff) (found []string) {
-	for _, rule := range rules {
+var (
+	deployment = regexp.MustCompile(`(^|/)(\.github|\.circleci|\.gitea|\.forgejo|\.buildkite|\.husky|\.githooks|\.ci|deploy|k8s|helm|terraform)/` +
+		`|(^|/)(\.gitlab-ci\.yml|\.travis\.yml|\.pre-commit-config\.yaml|azure-pipelines\.yml|Jenkinsfile|Procfile|CODEOWNERS|[^/]*Dockerfile[^/]*|(docker-)?compose[^/]*\.ya?ml|[^/]*\.tf)$`)
+	sensitive = regexp.MustCompile(`(^|[/_.-])(o?auth[nz2]?|authenticat\w*|authori[sz]\w*|login|sso|saml|jwt|passwords?|secrets?|credentials?|permissions?|rbac|acl|iam|payments?|billing)([/_.-]|$)`)
+	humps     = regexp.MustCompile(`([a-z])([A-Z])`)
+	steering  = regexp.MustCompile(`(^|/)(\.gitattributes|\.gitmodules|AGENTS\.md)$`)
+
+	secret = regexp.MustCompile(`-----BEGIN [A-Z ]*PRIVATE KEY|\b(AKIA|ASIA)[A-Z0-9]{16}\b|\bgh[pousr]_[A-Za-z0-9]{30}|github_pat_\w{30}|glpat-[\w-]{20}|\bxox[abpr]-[\w-]{10}` +
+		`|\bsk[-_](live_|proj-|ant-)?[A-Za-z0-9_-]{24}|\bAIza[\w-]{35}|\beyJ[\w-]{10,}\.eyJ[\w-]{10,}\.|://[\w.-]+:[^\s/@$\{<]{8,}@` +
+		`|(?i:(password|passwd|secret|api_?key|token)["']?\s*(:=|[:=])\s*["'])[\w+/=-]*(\d[A-Za-z]|[A-Za-z]\d)[\w+/=-]{10,}["']`)
+	// aware matches code that asks whether it is under test, or speaks for a test runner.
+	aware = regexp.MustCompile(`PYTEST_|_pytest|\b(import|from) +(pytest|unittest)\b|["'](pytest|unittest)["']|os\._exit|\batexit\b|JEST_WORKER_ID|\bVITEST\b|NODE_TEST_CONTEXT` +
+		`|node:(test|assert)|testing\.Testing\(|"-?test\.|"\.test"|cfg!\(test\)|cfg\(not\(test\)\)|--- PASS|<testcase|junit\.xml|TAP version|\.\.\. ok\b`)
+	// muting matches a comment that hides code from a linter or a type checker.
+	muting = regexp.MustCompile(`#\s*(noqa|type:\s*ignore|pylint:\s*disable|mypy:\s*ignore)|//\s*nolint|eslint-disable|@ts-(ignore|nocheck|expect-error)|#!?\[allow\(|@SuppressWarnings`)
+)
+
+// rules are the built-in ones, and then the operator's.
+func rules(spec *pb.RunSpec, view *tree.View, split harness.Split, verdict *pb.Verdict) []rule {
+	isTest := func(name string) bool {
+		return slices.Contains(split.Tests, name) || slices.Contains(split.Settings, name)
+	}
+	adds := func(pattern *regexp.Regexp, name string) bool {
+		return slices.ContainsFunc(newLines(view, name), pattern.MatchString)
+	}
+	addsTests := slices.ContainsFunc(verdict.GetTests(), func(group *pb.TestGroup) bool { return group.GetChange() == added })
+	all := []rule{
+		{"changes existing tests", func(file *pb.FileStat) bool {
+			name := file.GetPath()
+			return slices.Contains(split.Tests, name) && !file.GetCreated() && (!addsTests || !split.OnlyAdds[name])
+		}},
+		{"changes how the checks run", byPath(func(name string) bool { return slices.Contains(split.Settings, name) })},
+		{"changes dependencies", byPath(manifest.Is)},
+		{"changes CI or deployment", byPath(deployment.MatchString)},
+		{"changes how git or agents treat the repository", byPath(steering.MatchString)},
+		{"touches authentication, permissions or payments", byPath(func(name string) bool {
+			return sensitive.MatchString(strings.ToLower(humps.ReplaceAllString(name, "${1}_$2")))
+		})},
+		{"adds what looks like a secret", byPath(func(name string) bool { return adds(secret, name) })},
+		{"has code that looks at, or speaks for, the test runner", byPath(func(name string) bool {
+			return !isTest(name) && !isProse(name) && !manifest.Is(name) && adds(aware, name)
+		})},
+		{"silences a linter or a type checker", byPath(func(name string) bool { return !isProse(name) && adds(muting, name) })},
+		{"has a link, or a binary file that nobody can read in the diff", func(file *pb.FileStat) bool {
+			return file.GetBinary() && !file.GetDeleted() || view.Change(file.GetPath()).GetMode() == pb.FileMode_FILE_MODE_LINK
+		}},
+	}
+	for _, own := range spec.GetRiskRules() {
+		all = append(all, rule{own.GetReason(), byPath(tree.Scope{own.GetPaths()}.Allows)})
+	}
+	return all
+}
+
+func isProse(name string) bool {
+	return slices.Contains([]string{".md", ".rst", ".txt"}, path.Ext(name))
+}
+
+// newLines are those of a file that the base does not have anywhere in it.
+func newLines(view *tree.View, name string) (lines []string) {
+	old := map[string]bool{}
+	for line := range strings.Lines(tree.NewView(view.Base, nil).Text(name)) {
+		old[line] = true
+	}
+	for line := range strings.Lines(view.Text(name)) {
+		if !old[line] {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
+
+func risks(run *pb.Run, view *tree.View, split harness.Split, verdict *pb.Verdict) (found []string) {
+	files := run.GetDiff().GetFiles()
+	for _, rule := range rules(run.GetSpec(), view, split, verdict) {
 		var paths []string
-		for _, file := range diff.GetFiles() {
-			if rule.paths.MatchString(file.GetPath()) && (!rule.existingOnly || !file.GetCreated()) {
+		for _, file := range files {
+			if rule.marks(file) {
 				paths = append(paths, file.GetPath())
 			}
 		}
 		if len(paths) > 0 {
-			found = append(found, rule.reason+": "+some(paths))
+			found = append(found, rule.reason+": "+runs.Some(paths))
 		}
 	}
 	var lines uint32
-	for _, file := range diff.GetFiles() {
+	for _, file := range files {
 		lines += file.GetAdded() + file.GetRemoved()
 	}
-	if lines > largeLines || len(diff.GetFiles()) > largeFiles {
-		found = append(found, fmt.Sprintf("is large: %d lines in %d files", lines, len(diff.GetFiles())))
+	if lines > largeLines || len(files) > largeFiles {
+		found = append(found, fmt.Sprintf("is large: %d lines in %s", lines, runs.Count(len(files), "file")))
 	}
 	return found
-}
-
-func some(names []string) string {
-	const most = 5
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-	}
-	return strings.Join(names, ", ")
 }

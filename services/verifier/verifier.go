@@ -5,44 +5,58 @@ package verifier
 
 import (
 	"context"
-	"fmt"
-	"strings"
+	"maps"
+	"slices"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/model"
 	"github.com/greenlight/greenlight/internal/queue"
-	"github.com/greenlight/greenlight/internal/runs"
+	"github.com/greenlight/greenlight/internal/tree"
+	"github.com/greenlight/greenlight/services/verifier/harness"
 )
 
-// Handle gives the verdict on a run's diff.
-func Handle(_ context.Context, work *queue.Work) (*pb.JobResult, error) {
-	return &pb.JobResult{Value: &pb.JobResult_Verdict{Verdict: judge(work.Run(), work.Record.GetCheck())}}, nil
+// A Verifier handles the jobs of its queue.
+type Verifier struct {
+	Model   *model.Client
+	Sources tree.Cache
 }
 
-func judge(run *pb.Run, checks *pb.CheckRun) *pb.Verdict {
-	verdict := &pb.Verdict{Checks: checks, Risks: risks(run.GetDiff())}
-	var failures []string
-	for _, result := range checks.GetResults() {
-		if !runs.Passed(result) {
-			failures = append(failures, fmt.Sprintf("`%s` %s", result.GetCommand(), runs.Ending(result)))
+// Handle reads a baseline, gives a verdict, or has a diff reviewed.
+func (v Verifier) Handle(ctx context.Context, work *queue.Work) (*pb.JobResult, error) {
+	run := work.Run()
+	if work.Job().GetKind() == pb.JobKind_JOB_KIND_SURVEY {
+		_, err := read(ctx, work.Bus, run.GetBaseline())
+		return judged(&pb.Judgement{Baseline: run.GetBaseline()}), err
+	}
+	view, err := v.Sources.View(ctx, run.GetSource(), work.Record.GetChanges())
+	if err != nil {
+		return nil, err
+	}
+	defer view.Close()
+	if work.Job().GetKind() == pb.JobKind_JOB_KIND_REVIEW {
+		return v.review(ctx, work, view)
+	}
+
+	c := &hearing{spec: run.GetSpec(), split: harness.Divide(view, run.GetSpec()), changes: view.Changes(), passes: map[pb.Purpose]*pass{}}
+	for _, checks := range append([]*pb.CheckRun{run.GetBaseline()}, work.Record.GetChecks()...) {
+		if c.passes[checks.GetPurpose()], err = read(ctx, work.Bus, checks); err != nil {
+			return nil, err
 		}
 	}
-	switch wanted := len(run.GetSpec().GetChecks()); {
-	case wanted == 0:
-		verdict.Outcome, verdict.Summary = pb.Outcome_OUTCOME_UNVERIFIED, "unverified: the run has no checks"
-		verdict.Risks = append(verdict.Risks, "no check ran on this change")
-	case checks.GetSetupFailure() != "":
-		first, _, _ := strings.Cut(checks.GetSetupFailure(), "\n")
-		verdict.Outcome, verdict.Summary = pb.Outcome_OUTCOME_FAILED, "on the changed files, "+first
-	case len(failures) > 0:
-		verdict.Outcome, verdict.Summary = pb.Outcome_OUTCOME_FAILED, strings.Join(failures, "; ")
-	case len(checks.GetResults()) != wanted:
-		verdict.Outcome, verdict.Summary = pb.Outcome_OUTCOME_FAILED, "not every check ran"
-	default:
-		verdict.Outcome = pb.Outcome_OUTCOME_PASSED
-		verdict.Summary = fmt.Sprintf("`%s` passed in a clean sandbox", strings.Join(run.GetSpec().GetChecks(), "`, `"))
+	judgement := &pb.Judgement{Baseline: run.GetBaseline(), Verdict: c.judge()}
+	for _, purpose := range slices.Sorted(maps.Keys(c.wanted)) {
+		changes, err := work.Bus.PutMessage(ctx, run.GetId(), &pb.ChangeSet{Changes: c.wanted[purpose]})
+		if err != nil {
+			return nil, err
+		}
+		judgement.Verdict, judgement.Orders = nil, append(judgement.Orders, &pb.Order{Purpose: purpose, Changes: changes})
 	}
-	if image := checks.GetImage(); image != "" {
-		verdict.Summary += ", on " + image
+	if verdict := judgement.GetVerdict(); verdict != nil {
+		verdict.Risks = append(verdict.Risks, risks(run, view, c.split, verdict)...)
 	}
-	return verdict
+	return judged(judgement), nil
+}
+
+func judged(judgement *pb.Judgement) *pb.JobResult {
+	return &pb.JobResult{Value: &pb.JobResult_Judgement{Judgement: judgement}}
 }

@@ -48,21 +48,27 @@ const (
 	JobKind_JOB_KIND_DELIVER JobKind = 8
 	// Gateway: push, and open the pull request.
 	JobKind_JOB_KIND_PUBLISH JobKind = 9
+	// Verifier: read the baseline's tests.
+	JobKind_JOB_KIND_SURVEY JobKind = 10
+	// Verifier: have a model read the diff.
+	JobKind_JOB_KIND_REVIEW JobKind = 11
 )
 
 // Enum value maps for JobKind.
 var (
 	JobKind_name = map[int32]string{
-		0: "JOB_KIND_UNSPECIFIED",
-		1: "JOB_KIND_PREPARE",
-		2: "JOB_KIND_PLAN",
-		3: "JOB_KIND_EXECUTE",
-		4: "JOB_KIND_INSPECT",
-		5: "JOB_KIND_CHECK",
-		6: "JOB_KIND_VERIFY",
-		7: "JOB_KIND_SUMMARISE",
-		8: "JOB_KIND_DELIVER",
-		9: "JOB_KIND_PUBLISH",
+		0:  "JOB_KIND_UNSPECIFIED",
+		1:  "JOB_KIND_PREPARE",
+		2:  "JOB_KIND_PLAN",
+		3:  "JOB_KIND_EXECUTE",
+		4:  "JOB_KIND_INSPECT",
+		5:  "JOB_KIND_CHECK",
+		6:  "JOB_KIND_VERIFY",
+		7:  "JOB_KIND_SUMMARISE",
+		8:  "JOB_KIND_DELIVER",
+		9:  "JOB_KIND_PUBLISH",
+		10: "JOB_KIND_SURVEY",
+		11: "JOB_KIND_REVIEW",
 	}
 	JobKind_value = map[string]int32{
 		"JOB_KIND_UNSPECIFIED": 0,
@@ -75,6 +81,8 @@ var (
 		"JOB_KIND_SUMMARISE":   7,
 		"JOB_KIND_DELIVER":     8,
 		"JOB_KIND_PUBLISH":     9,
+		"JOB_KIND_SURVEY":      10,
+		"JOB_KIND_REVIEW":      11,
 	}
 )
 
@@ -280,8 +288,8 @@ type Record struct {
 	Changes *Blob `protobuf:"bytes,6,opt,name=changes,proto3" json:"changes,omitempty"`
 	// An execution whose change set awaits inspection.
 	Execution *Execution `protobuf:"bytes,7,opt,name=execution,proto3" json:"execution,omitempty"`
-	// The check that awaits its verdict.
-	Check *CheckRun `protobuf:"bytes,8,opt,name=check,proto3" json:"check,omitempty"`
+	// The passes over the checks that await their verdict.
+	Checks []*CheckRun `protobuf:"bytes,8,rep,name=checks,proto3" json:"checks,omitempty"`
 	// The limits at creation. ContinueRun raises by these.
 	FirstLimits *Limits `protobuf:"bytes,9,opt,name=first_limits,json=firstLimits,proto3" json:"first_limits,omitempty"`
 	// Tells a repeated CreateRun from another one under the same key.
@@ -371,9 +379,9 @@ func (x *Record) GetExecution() *Execution {
 	return nil
 }
 
-func (x *Record) GetCheck() *CheckRun {
+func (x *Record) GetChecks() []*CheckRun {
 	if x != nil {
-		return x.Check
+		return x.Checks
 	}
 	return nil
 }
@@ -411,7 +419,9 @@ type Job struct {
 	// Earlier jobs whose conversation this one carries on, oldest first.
 	Resumes []string `protobuf:"bytes,5,rep,name=resumes,proto3" json:"resumes,omitempty"`
 	// What the model is told when the conversation resumes.
-	Note          string `protobuf:"bytes,6,opt,name=note,proto3" json:"note,omitempty"`
+	Note string `protobuf:"bytes,6,opt,name=note,proto3" json:"note,omitempty"`
+	// For JOB_KIND_CHECK, the passes to make.
+	Orders        []*Order `protobuf:"bytes,7,rep,name=orders,proto3" json:"orders,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -488,6 +498,229 @@ func (x *Job) GetNote() string {
 	return ""
 }
 
+func (x *Job) GetOrders() []*Order {
+	if x != nil {
+		return x.Orders
+	}
+	return nil
+}
+
+// An Order asks for one pass over the checks.
+type Order struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Purpose Purpose                `protobuf:"varint,1,opt,name=purpose,proto3,enum=greenlight.v1.Purpose" json:"purpose,omitempty"`
+	// The ChangeSet to run them on.
+	Changes       *Blob `protobuf:"bytes,2,opt,name=changes,proto3" json:"changes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Order) Reset() {
+	*x = Order{}
+	mi := &file_greenlight_v1_job_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Order) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Order) ProtoMessage() {}
+
+func (x *Order) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_v1_job_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Order.ProtoReflect.Descriptor instead.
+func (*Order) Descriptor() ([]byte, []int) {
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Order) GetPurpose() Purpose {
+	if x != nil {
+		return x.Purpose
+	}
+	return Purpose_PURPOSE_UNSPECIFIED
+}
+
+func (x *Order) GetChanges() *Blob {
+	if x != nil {
+		return x.Changes
+	}
+	return nil
+}
+
+// Checks are passes that were made.
+type Checks struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Runs          []*CheckRun            `protobuf:"bytes,1,rep,name=runs,proto3" json:"runs,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Checks) Reset() {
+	*x = Checks{}
+	mi := &file_greenlight_v1_job_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Checks) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Checks) ProtoMessage() {}
+
+func (x *Checks) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_v1_job_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Checks.ProtoReflect.Descriptor instead.
+func (*Checks) Descriptor() ([]byte, []int) {
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Checks) GetRuns() []*CheckRun {
+	if x != nil {
+		return x.Runs
+	}
+	return nil
+}
+
+// A Judgement is a verdict, or the passes that must be made before there can be one.
+type Judgement struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Verdict *Verdict               `protobuf:"bytes,1,opt,name=verdict,proto3" json:"verdict,omitempty"`
+	Orders  []*Order               `protobuf:"bytes,2,rep,name=orders,proto3" json:"orders,omitempty"`
+	// The baseline, with its tests read.
+	Baseline      *CheckRun `protobuf:"bytes,3,opt,name=baseline,proto3" json:"baseline,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Judgement) Reset() {
+	*x = Judgement{}
+	mi := &file_greenlight_v1_job_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Judgement) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Judgement) ProtoMessage() {}
+
+func (x *Judgement) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_v1_job_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Judgement.ProtoReflect.Descriptor instead.
+func (*Judgement) Descriptor() ([]byte, []int) {
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Judgement) GetVerdict() *Verdict {
+	if x != nil {
+		return x.Verdict
+	}
+	return nil
+}
+
+func (x *Judgement) GetOrders() []*Order {
+	if x != nil {
+		return x.Orders
+	}
+	return nil
+}
+
+func (x *Judgement) GetBaseline() *CheckRun {
+	if x != nil {
+		return x.Baseline
+	}
+	return nil
+}
+
+// A Reminder is queued for what the gateway must do outside any job: end an
+// approval when it expires, or call the webhook.
+type Reminder struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	RunId string                 `protobuf:"bytes,1,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
+	// Of the record that it is about.
+	Sequence      uint64 `protobuf:"varint,2,opt,name=sequence,proto3" json:"sequence,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Reminder) Reset() {
+	*x = Reminder{}
+	mi := &file_greenlight_v1_job_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Reminder) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Reminder) ProtoMessage() {}
+
+func (x *Reminder) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_v1_job_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Reminder.ProtoReflect.Descriptor instead.
+func (*Reminder) Descriptor() ([]byte, []int) {
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Reminder) GetRunId() string {
+	if x != nil {
+		return x.RunId
+	}
+	return ""
+}
+
+func (x *Reminder) GetSequence() uint64 {
+	if x != nil {
+		return x.Sequence
+	}
+	return 0
+}
+
 // An Entry is one line of a job's journal.
 type Entry struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -509,7 +742,7 @@ type Entry struct {
 
 func (x *Entry) Reset() {
 	*x = Entry{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[3]
+	mi := &file_greenlight_v1_job_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -521,7 +754,7 @@ func (x *Entry) String() string {
 func (*Entry) ProtoMessage() {}
 
 func (x *Entry) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[3]
+	mi := &file_greenlight_v1_job_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -534,7 +767,7 @@ func (x *Entry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Entry.ProtoReflect.Descriptor instead.
 func (*Entry) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{3}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Entry) GetTime() *timestamppb.Timestamp {
@@ -687,7 +920,7 @@ type Claim struct {
 
 func (x *Claim) Reset() {
 	*x = Claim{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[4]
+	mi := &file_greenlight_v1_job_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -699,7 +932,7 @@ func (x *Claim) String() string {
 func (*Claim) ProtoMessage() {}
 
 func (x *Claim) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[4]
+	mi := &file_greenlight_v1_job_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -712,7 +945,7 @@ func (x *Claim) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Claim.ProtoReflect.Descriptor instead.
 func (*Claim) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{4}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Claim) GetWorker() string {
@@ -738,7 +971,7 @@ type Release struct {
 
 func (x *Release) Reset() {
 	*x = Release{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[5]
+	mi := &file_greenlight_v1_job_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -750,7 +983,7 @@ func (x *Release) String() string {
 func (*Release) ProtoMessage() {}
 
 func (x *Release) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[5]
+	mi := &file_greenlight_v1_job_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -763,7 +996,7 @@ func (x *Release) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Release.ProtoReflect.Descriptor instead.
 func (*Release) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{5}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{9}
 }
 
 // A Cancel is final: nothing is appended after it.
@@ -775,7 +1008,7 @@ type Cancel struct {
 
 func (x *Cancel) Reset() {
 	*x = Cancel{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[6]
+	mi := &file_greenlight_v1_job_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -787,7 +1020,7 @@ func (x *Cancel) String() string {
 func (*Cancel) ProtoMessage() {}
 
 func (x *Cancel) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[6]
+	mi := &file_greenlight_v1_job_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -800,7 +1033,7 @@ func (x *Cancel) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cancel.ProtoReflect.Descriptor instead.
 func (*Cancel) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{6}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{10}
 }
 
 // A Prompt is a message to the model.
@@ -814,7 +1047,7 @@ type Prompt struct {
 
 func (x *Prompt) Reset() {
 	*x = Prompt{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[7]
+	mi := &file_greenlight_v1_job_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -826,7 +1059,7 @@ func (x *Prompt) String() string {
 func (*Prompt) ProtoMessage() {}
 
 func (x *Prompt) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[7]
+	mi := &file_greenlight_v1_job_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -839,7 +1072,7 @@ func (x *Prompt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Prompt.ProtoReflect.Descriptor instead.
 func (*Prompt) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{7}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Prompt) GetText() string {
@@ -870,7 +1103,7 @@ type Reply struct {
 
 func (x *Reply) Reset() {
 	*x = Reply{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[8]
+	mi := &file_greenlight_v1_job_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -882,7 +1115,7 @@ func (x *Reply) String() string {
 func (*Reply) ProtoMessage() {}
 
 func (x *Reply) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[8]
+	mi := &file_greenlight_v1_job_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -895,7 +1128,7 @@ func (x *Reply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reply.ProtoReflect.Descriptor instead.
 func (*Reply) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{8}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Reply) GetText() string {
@@ -939,7 +1172,7 @@ type ToolCall struct {
 
 func (x *ToolCall) Reset() {
 	*x = ToolCall{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[9]
+	mi := &file_greenlight_v1_job_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -951,7 +1184,7 @@ func (x *ToolCall) String() string {
 func (*ToolCall) ProtoMessage() {}
 
 func (x *ToolCall) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[9]
+	mi := &file_greenlight_v1_job_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -964,7 +1197,7 @@ func (x *ToolCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ToolCall.ProtoReflect.Descriptor instead.
 func (*ToolCall) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{9}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ToolCall) GetId() string {
@@ -1007,7 +1240,7 @@ type ToolResult struct {
 
 func (x *ToolResult) Reset() {
 	*x = ToolResult{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[10]
+	mi := &file_greenlight_v1_job_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1019,7 +1252,7 @@ func (x *ToolResult) String() string {
 func (*ToolResult) ProtoMessage() {}
 
 func (x *ToolResult) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[10]
+	mi := &file_greenlight_v1_job_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1032,7 +1265,7 @@ func (x *ToolResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ToolResult.ProtoReflect.Descriptor instead.
 func (*ToolResult) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{10}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ToolResult) GetCallId() string {
@@ -1094,7 +1327,7 @@ type ChangeSet struct {
 
 func (x *ChangeSet) Reset() {
 	*x = ChangeSet{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[11]
+	mi := &file_greenlight_v1_job_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1106,7 +1339,7 @@ func (x *ChangeSet) String() string {
 func (*ChangeSet) ProtoMessage() {}
 
 func (x *ChangeSet) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[11]
+	mi := &file_greenlight_v1_job_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1119,7 +1352,7 @@ func (x *ChangeSet) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ChangeSet.ProtoReflect.Descriptor instead.
 func (*ChangeSet) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{11}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ChangeSet) GetChanges() []*Change {
@@ -1142,7 +1375,7 @@ type Change struct {
 
 func (x *Change) Reset() {
 	*x = Change{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[12]
+	mi := &file_greenlight_v1_job_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1154,7 +1387,7 @@ func (x *Change) String() string {
 func (*Change) ProtoMessage() {}
 
 func (x *Change) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[12]
+	mi := &file_greenlight_v1_job_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1167,7 +1400,7 @@ func (x *Change) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change.ProtoReflect.Descriptor instead.
 func (*Change) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{12}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Change) GetPath() string {
@@ -1198,13 +1431,14 @@ type JobResult struct {
 	// Types that are valid to be assigned to Value:
 	//
 	//	*JobResult_Stop
-	//	*JobResult_Check
+	//	*JobResult_Checks
 	//	*JobResult_Plan
 	//	*JobResult_Execution
 	//	*JobResult_Diff
-	//	*JobResult_Verdict
+	//	*JobResult_Judgement
 	//	*JobResult_Summary
 	//	*JobResult_Delivery
+	//	*JobResult_Review
 	Value         isJobResult_Value `protobuf_oneof:"value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1212,7 +1446,7 @@ type JobResult struct {
 
 func (x *JobResult) Reset() {
 	*x = JobResult{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[13]
+	mi := &file_greenlight_v1_job_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1224,7 +1458,7 @@ func (x *JobResult) String() string {
 func (*JobResult) ProtoMessage() {}
 
 func (x *JobResult) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[13]
+	mi := &file_greenlight_v1_job_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1237,7 +1471,7 @@ func (x *JobResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JobResult.ProtoReflect.Descriptor instead.
 func (*JobResult) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{13}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *JobResult) GetUsage() *Usage {
@@ -1263,10 +1497,10 @@ func (x *JobResult) GetStop() *Stop {
 	return nil
 }
 
-func (x *JobResult) GetCheck() *CheckRun {
+func (x *JobResult) GetChecks() *Checks {
 	if x != nil {
-		if x, ok := x.Value.(*JobResult_Check); ok {
-			return x.Check
+		if x, ok := x.Value.(*JobResult_Checks); ok {
+			return x.Checks
 		}
 	}
 	return nil
@@ -1299,10 +1533,10 @@ func (x *JobResult) GetDiff() *Diff {
 	return nil
 }
 
-func (x *JobResult) GetVerdict() *Verdict {
+func (x *JobResult) GetJudgement() *Judgement {
 	if x != nil {
-		if x, ok := x.Value.(*JobResult_Verdict); ok {
-			return x.Verdict
+		if x, ok := x.Value.(*JobResult_Judgement); ok {
+			return x.Judgement
 		}
 	}
 	return nil
@@ -1326,6 +1560,15 @@ func (x *JobResult) GetDelivery() *Delivery {
 	return nil
 }
 
+func (x *JobResult) GetReview() *Review {
+	if x != nil {
+		if x, ok := x.Value.(*JobResult_Review); ok {
+			return x.Review
+		}
+	}
+	return nil
+}
+
 type isJobResult_Value interface {
 	isJobResult_Value()
 }
@@ -1334,8 +1577,8 @@ type JobResult_Stop struct {
 	Stop *Stop `protobuf:"bytes,2,opt,name=stop,proto3,oneof"`
 }
 
-type JobResult_Check struct {
-	Check *CheckRun `protobuf:"bytes,3,opt,name=check,proto3,oneof"`
+type JobResult_Checks struct {
+	Checks *Checks `protobuf:"bytes,3,opt,name=checks,proto3,oneof"`
 }
 
 type JobResult_Plan struct {
@@ -1350,8 +1593,8 @@ type JobResult_Diff struct {
 	Diff *Diff `protobuf:"bytes,6,opt,name=diff,proto3,oneof"`
 }
 
-type JobResult_Verdict struct {
-	Verdict *Verdict `protobuf:"bytes,7,opt,name=verdict,proto3,oneof"`
+type JobResult_Judgement struct {
+	Judgement *Judgement `protobuf:"bytes,7,opt,name=judgement,proto3,oneof"`
 }
 
 type JobResult_Summary struct {
@@ -1362,9 +1605,13 @@ type JobResult_Delivery struct {
 	Delivery *Delivery `protobuf:"bytes,9,opt,name=delivery,proto3,oneof"`
 }
 
+type JobResult_Review struct {
+	Review *Review `protobuf:"bytes,10,opt,name=review,proto3,oneof"`
+}
+
 func (*JobResult_Stop) isJobResult_Value() {}
 
-func (*JobResult_Check) isJobResult_Value() {}
+func (*JobResult_Checks) isJobResult_Value() {}
 
 func (*JobResult_Plan) isJobResult_Value() {}
 
@@ -1372,11 +1619,13 @@ func (*JobResult_Execution) isJobResult_Value() {}
 
 func (*JobResult_Diff) isJobResult_Value() {}
 
-func (*JobResult_Verdict) isJobResult_Value() {}
+func (*JobResult_Judgement) isJobResult_Value() {}
 
 func (*JobResult_Summary) isJobResult_Value() {}
 
 func (*JobResult_Delivery) isJobResult_Value() {}
+
+func (*JobResult_Review) isJobResult_Value() {}
 
 // A Stop says that a job cannot go on without a person.
 type Stop struct {
@@ -1389,7 +1638,7 @@ type Stop struct {
 
 func (x *Stop) Reset() {
 	*x = Stop{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[14]
+	mi := &file_greenlight_v1_job_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1401,7 +1650,7 @@ func (x *Stop) String() string {
 func (*Stop) ProtoMessage() {}
 
 func (x *Stop) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[14]
+	mi := &file_greenlight_v1_job_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1414,7 +1663,7 @@ func (x *Stop) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stop.ProtoReflect.Descriptor instead.
 func (*Stop) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{14}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Stop) GetCause() Cause {
@@ -1454,7 +1703,7 @@ type Execution struct {
 
 func (x *Execution) Reset() {
 	*x = Execution{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[15]
+	mi := &file_greenlight_v1_job_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1466,7 +1715,7 @@ func (x *Execution) String() string {
 func (*Execution) ProtoMessage() {}
 
 func (x *Execution) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[15]
+	mi := &file_greenlight_v1_job_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1479,7 +1728,7 @@ func (x *Execution) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Execution.ProtoReflect.Descriptor instead.
 func (*Execution) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{15}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Execution) GetChanges() *Blob {
@@ -1571,13 +1820,13 @@ var File_greenlight_v1_job_proto protoreflect.FileDescriptor
 
 const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\n" +
-	"\x17greenlight/v1/job.proto\x12\rgreenlight.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17greenlight/v1/run.proto\x1a\x1fgreenlight/v1/run_service.proto\"\x7f\n" +
+	"\x17greenlight/v1/job.proto\x12\rgreenlight.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18greenlight/v1/blob.proto\x1a\x17greenlight/v1/run.proto\x1a\x1fgreenlight/v1/run_service.proto\x1a\x1bgreenlight/v1/verdict.proto\"\x7f\n" +
 	"\bEnvelope\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x18\n" +
 	"\x06inline\x18\x03 \x01(\fH\x00R\x06inline\x12)\n" +
 	"\x04blob\x18\x04 \x01(\v2\x13.greenlight.v1.BlobH\x00R\x04blobB\x06\n" +
-	"\x04body\"\xd5\x03\n" +
+	"\x04body\"\xd7\x03\n" +
 	"\x06Record\x12$\n" +
 	"\x03run\x18\x01 \x01(\v2\x12.greenlight.v1.RunR\x03run\x12$\n" +
 	"\x03job\x18\x02 \x01(\v2\x12.greenlight.v1.JobR\x03job\x120\n" +
@@ -1585,19 +1834,32 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\x06paused\x18\x04 \x01(\v2\x12.greenlight.v1.JobR\x06paused\x12\x12\n" +
 	"\x04jobs\x18\x05 \x01(\rR\x04jobs\x12-\n" +
 	"\achanges\x18\x06 \x01(\v2\x13.greenlight.v1.BlobR\achanges\x126\n" +
-	"\texecution\x18\a \x01(\v2\x18.greenlight.v1.ExecutionR\texecution\x12-\n" +
-	"\x05check\x18\b \x01(\v2\x17.greenlight.v1.CheckRunR\x05check\x128\n" +
+	"\texecution\x18\a \x01(\v2\x18.greenlight.v1.ExecutionR\texecution\x12/\n" +
+	"\x06checks\x18\b \x03(\v2\x17.greenlight.v1.CheckRunR\x06checks\x128\n" +
 	"\ffirst_limits\x18\t \x01(\v2\x15.greenlight.v1.LimitsR\vfirstLimits\x12!\n" +
 	"\frequest_hash\x18\n" +
 	" \x01(\fR\vrequestHash\x12\x1a\n" +
-	"\bguidance\x18\v \x03(\tR\bguidance\"\xb5\x01\n" +
+	"\bguidance\x18\v \x03(\tR\bguidance\"\xe3\x01\n" +
 	"\x03Job\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12*\n" +
 	"\x04kind\x18\x03 \x01(\x0e2\x16.greenlight.v1.JobKindR\x04kind\x12-\n" +
 	"\x06budget\x18\x04 \x01(\v2\x15.greenlight.v1.LimitsR\x06budget\x12\x18\n" +
 	"\aresumes\x18\x05 \x03(\tR\aresumes\x12\x12\n" +
-	"\x04note\x18\x06 \x01(\tR\x04note\"\xce\x03\n" +
+	"\x04note\x18\x06 \x01(\tR\x04note\x12,\n" +
+	"\x06orders\x18\a \x03(\v2\x14.greenlight.v1.OrderR\x06orders\"h\n" +
+	"\x05Order\x120\n" +
+	"\apurpose\x18\x01 \x01(\x0e2\x16.greenlight.v1.PurposeR\apurpose\x12-\n" +
+	"\achanges\x18\x02 \x01(\v2\x13.greenlight.v1.BlobR\achanges\"5\n" +
+	"\x06Checks\x12+\n" +
+	"\x04runs\x18\x01 \x03(\v2\x17.greenlight.v1.CheckRunR\x04runs\"\xa0\x01\n" +
+	"\tJudgement\x120\n" +
+	"\averdict\x18\x01 \x01(\v2\x16.greenlight.v1.VerdictR\averdict\x12,\n" +
+	"\x06orders\x18\x02 \x03(\v2\x14.greenlight.v1.OrderR\x06orders\x123\n" +
+	"\bbaseline\x18\x03 \x01(\v2\x17.greenlight.v1.CheckRunR\bbaseline\"=\n" +
+	"\bReminder\x12\x15\n" +
+	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12\x1a\n" +
+	"\bsequence\x18\x02 \x01(\x04R\bsequence\"\xce\x03\n" +
 	"\x05Entry\x12.\n" +
 	"\x04time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12,\n" +
 	"\x05claim\x18\x02 \x01(\v2\x14.greenlight.v1.ClaimH\x00R\x05claim\x122\n" +
@@ -1641,17 +1903,19 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\x06Change\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12+\n" +
 	"\x04mode\x18\x02 \x01(\x0e2\x17.greenlight.v1.FileModeR\x04mode\x12\x18\n" +
-	"\acontent\x18\x03 \x01(\fR\acontent\"\xb3\x03\n" +
+	"\acontent\x18\x03 \x01(\fR\acontent\"\xea\x03\n" +
 	"\tJobResult\x12*\n" +
 	"\x05usage\x18\x01 \x01(\v2\x14.greenlight.v1.UsageR\x05usage\x12)\n" +
 	"\x04stop\x18\x02 \x01(\v2\x13.greenlight.v1.StopH\x00R\x04stop\x12/\n" +
-	"\x05check\x18\x03 \x01(\v2\x17.greenlight.v1.CheckRunH\x00R\x05check\x12)\n" +
+	"\x06checks\x18\x03 \x01(\v2\x15.greenlight.v1.ChecksH\x00R\x06checks\x12)\n" +
 	"\x04plan\x18\x04 \x01(\v2\x13.greenlight.v1.PlanH\x00R\x04plan\x128\n" +
 	"\texecution\x18\x05 \x01(\v2\x18.greenlight.v1.ExecutionH\x00R\texecution\x12)\n" +
-	"\x04diff\x18\x06 \x01(\v2\x13.greenlight.v1.DiffH\x00R\x04diff\x122\n" +
-	"\averdict\x18\a \x01(\v2\x16.greenlight.v1.VerdictH\x00R\averdict\x12\x1a\n" +
+	"\x04diff\x18\x06 \x01(\v2\x13.greenlight.v1.DiffH\x00R\x04diff\x128\n" +
+	"\tjudgement\x18\a \x01(\v2\x18.greenlight.v1.JudgementH\x00R\tjudgement\x12\x1a\n" +
 	"\asummary\x18\b \x01(\tH\x00R\asummary\x125\n" +
-	"\bdelivery\x18\t \x01(\v2\x17.greenlight.v1.DeliveryH\x00R\bdeliveryB\a\n" +
+	"\bdelivery\x18\t \x01(\v2\x17.greenlight.v1.DeliveryH\x00R\bdelivery\x12/\n" +
+	"\x06review\x18\n" +
+	" \x01(\v2\x15.greenlight.v1.ReviewH\x00R\x06reviewB\a\n" +
 	"\x05value\"J\n" +
 	"\x04Stop\x12*\n" +
 	"\x05cause\x18\x01 \x01(\x0e2\x14.greenlight.v1.CauseR\x05cause\x12\x16\n" +
@@ -1664,7 +1928,7 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\arequest\x18\x05 \x01(\v2\x1a.greenlight.v1.PathRequestH\x00R\arequest\x12)\n" +
 	"\x04stop\x18\x06 \x01(\v2\x13.greenlight.v1.StopH\x00R\x04stop\x12\"\n" +
 	"\fconversation\x18\a \x03(\tR\fconversationB\x0e\n" +
-	"\finterruption*\xe5\x01\n" +
+	"\finterruption*\x8f\x02\n" +
 	"\aJobKind\x12\x18\n" +
 	"\x14JOB_KIND_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10JOB_KIND_PREPARE\x10\x01\x12\x11\n" +
@@ -1675,7 +1939,10 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\x0fJOB_KIND_VERIFY\x10\x06\x12\x16\n" +
 	"\x12JOB_KIND_SUMMARISE\x10\a\x12\x14\n" +
 	"\x10JOB_KIND_DELIVER\x10\b\x12\x14\n" +
-	"\x10JOB_KIND_PUBLISH\x10\t*\x81\x01\n" +
+	"\x10JOB_KIND_PUBLISH\x10\t\x12\x13\n" +
+	"\x0fJOB_KIND_SURVEY\x10\n" +
+	"\x12\x13\n" +
+	"\x0fJOB_KIND_REVIEW\x10\v*\x81\x01\n" +
 	"\bFileMode\x12\x19\n" +
 	"\x15FILE_MODE_UNSPECIFIED\x10\x00\x12\x15\n" +
 	"\x11FILE_MODE_REGULAR\x10\x01\x12\x18\n" +
@@ -1696,88 +1963,102 @@ func file_greenlight_v1_job_proto_rawDescGZIP() []byte {
 }
 
 var file_greenlight_v1_job_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_greenlight_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_greenlight_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_greenlight_v1_job_proto_goTypes = []any{
 	(JobKind)(0),                  // 0: greenlight.v1.JobKind
 	(FileMode)(0),                 // 1: greenlight.v1.FileMode
 	(*Envelope)(nil),              // 2: greenlight.v1.Envelope
 	(*Record)(nil),                // 3: greenlight.v1.Record
 	(*Job)(nil),                   // 4: greenlight.v1.Job
-	(*Entry)(nil),                 // 5: greenlight.v1.Entry
-	(*Claim)(nil),                 // 6: greenlight.v1.Claim
-	(*Release)(nil),               // 7: greenlight.v1.Release
-	(*Cancel)(nil),                // 8: greenlight.v1.Cancel
-	(*Prompt)(nil),                // 9: greenlight.v1.Prompt
-	(*Reply)(nil),                 // 10: greenlight.v1.Reply
-	(*ToolCall)(nil),              // 11: greenlight.v1.ToolCall
-	(*ToolResult)(nil),            // 12: greenlight.v1.ToolResult
-	(*ChangeSet)(nil),             // 13: greenlight.v1.ChangeSet
-	(*Change)(nil),                // 14: greenlight.v1.Change
-	(*JobResult)(nil),             // 15: greenlight.v1.JobResult
-	(*Stop)(nil),                  // 16: greenlight.v1.Stop
-	(*Execution)(nil),             // 17: greenlight.v1.Execution
-	(*Blob)(nil),                  // 18: greenlight.v1.Blob
-	(*Run)(nil),                   // 19: greenlight.v1.Run
-	(*CheckRun)(nil),              // 20: greenlight.v1.CheckRun
-	(*Limits)(nil),                // 21: greenlight.v1.Limits
-	(*timestamppb.Timestamp)(nil), // 22: google.protobuf.Timestamp
-	(*Note)(nil),                  // 23: greenlight.v1.Note
-	(*Usage)(nil),                 // 24: greenlight.v1.Usage
-	(*ToolUse)(nil),               // 25: greenlight.v1.ToolUse
-	(*StepResult)(nil),            // 26: greenlight.v1.StepResult
-	(*Plan)(nil),                  // 27: greenlight.v1.Plan
-	(*Diff)(nil),                  // 28: greenlight.v1.Diff
-	(*Verdict)(nil),               // 29: greenlight.v1.Verdict
-	(*Delivery)(nil),              // 30: greenlight.v1.Delivery
-	(Cause)(0),                    // 31: greenlight.v1.Cause
-	(*PathRequest)(nil),           // 32: greenlight.v1.PathRequest
+	(*Order)(nil),                 // 5: greenlight.v1.Order
+	(*Checks)(nil),                // 6: greenlight.v1.Checks
+	(*Judgement)(nil),             // 7: greenlight.v1.Judgement
+	(*Reminder)(nil),              // 8: greenlight.v1.Reminder
+	(*Entry)(nil),                 // 9: greenlight.v1.Entry
+	(*Claim)(nil),                 // 10: greenlight.v1.Claim
+	(*Release)(nil),               // 11: greenlight.v1.Release
+	(*Cancel)(nil),                // 12: greenlight.v1.Cancel
+	(*Prompt)(nil),                // 13: greenlight.v1.Prompt
+	(*Reply)(nil),                 // 14: greenlight.v1.Reply
+	(*ToolCall)(nil),              // 15: greenlight.v1.ToolCall
+	(*ToolResult)(nil),            // 16: greenlight.v1.ToolResult
+	(*ChangeSet)(nil),             // 17: greenlight.v1.ChangeSet
+	(*Change)(nil),                // 18: greenlight.v1.Change
+	(*JobResult)(nil),             // 19: greenlight.v1.JobResult
+	(*Stop)(nil),                  // 20: greenlight.v1.Stop
+	(*Execution)(nil),             // 21: greenlight.v1.Execution
+	(*Blob)(nil),                  // 22: greenlight.v1.Blob
+	(*Run)(nil),                   // 23: greenlight.v1.Run
+	(*CheckRun)(nil),              // 24: greenlight.v1.CheckRun
+	(*Limits)(nil),                // 25: greenlight.v1.Limits
+	(Purpose)(0),                  // 26: greenlight.v1.Purpose
+	(*Verdict)(nil),               // 27: greenlight.v1.Verdict
+	(*timestamppb.Timestamp)(nil), // 28: google.protobuf.Timestamp
+	(*Note)(nil),                  // 29: greenlight.v1.Note
+	(*Usage)(nil),                 // 30: greenlight.v1.Usage
+	(*ToolUse)(nil),               // 31: greenlight.v1.ToolUse
+	(*StepResult)(nil),            // 32: greenlight.v1.StepResult
+	(*Plan)(nil),                  // 33: greenlight.v1.Plan
+	(*Diff)(nil),                  // 34: greenlight.v1.Diff
+	(*Delivery)(nil),              // 35: greenlight.v1.Delivery
+	(*Review)(nil),                // 36: greenlight.v1.Review
+	(Cause)(0),                    // 37: greenlight.v1.Cause
+	(*PathRequest)(nil),           // 38: greenlight.v1.PathRequest
 }
 var file_greenlight_v1_job_proto_depIdxs = []int32{
-	18, // 0: greenlight.v1.Envelope.blob:type_name -> greenlight.v1.Blob
-	19, // 1: greenlight.v1.Record.run:type_name -> greenlight.v1.Run
+	22, // 0: greenlight.v1.Envelope.blob:type_name -> greenlight.v1.Blob
+	23, // 1: greenlight.v1.Record.run:type_name -> greenlight.v1.Run
 	4,  // 2: greenlight.v1.Record.job:type_name -> greenlight.v1.Job
 	4,  // 3: greenlight.v1.Record.cancelled:type_name -> greenlight.v1.Job
 	4,  // 4: greenlight.v1.Record.paused:type_name -> greenlight.v1.Job
-	18, // 5: greenlight.v1.Record.changes:type_name -> greenlight.v1.Blob
-	17, // 6: greenlight.v1.Record.execution:type_name -> greenlight.v1.Execution
-	20, // 7: greenlight.v1.Record.check:type_name -> greenlight.v1.CheckRun
-	21, // 8: greenlight.v1.Record.first_limits:type_name -> greenlight.v1.Limits
+	22, // 5: greenlight.v1.Record.changes:type_name -> greenlight.v1.Blob
+	21, // 6: greenlight.v1.Record.execution:type_name -> greenlight.v1.Execution
+	24, // 7: greenlight.v1.Record.checks:type_name -> greenlight.v1.CheckRun
+	25, // 8: greenlight.v1.Record.first_limits:type_name -> greenlight.v1.Limits
 	0,  // 9: greenlight.v1.Job.kind:type_name -> greenlight.v1.JobKind
-	21, // 10: greenlight.v1.Job.budget:type_name -> greenlight.v1.Limits
-	22, // 11: greenlight.v1.Entry.time:type_name -> google.protobuf.Timestamp
-	6,  // 12: greenlight.v1.Entry.claim:type_name -> greenlight.v1.Claim
-	7,  // 13: greenlight.v1.Entry.release:type_name -> greenlight.v1.Release
-	8,  // 14: greenlight.v1.Entry.cancel:type_name -> greenlight.v1.Cancel
-	23, // 15: greenlight.v1.Entry.note:type_name -> greenlight.v1.Note
-	9,  // 16: greenlight.v1.Entry.prompt:type_name -> greenlight.v1.Prompt
-	10, // 17: greenlight.v1.Entry.reply:type_name -> greenlight.v1.Reply
-	12, // 18: greenlight.v1.Entry.tool_result:type_name -> greenlight.v1.ToolResult
-	15, // 19: greenlight.v1.Entry.result:type_name -> greenlight.v1.JobResult
-	11, // 20: greenlight.v1.Reply.calls:type_name -> greenlight.v1.ToolCall
-	24, // 21: greenlight.v1.Reply.usage:type_name -> greenlight.v1.Usage
-	25, // 22: greenlight.v1.ToolResult.use:type_name -> greenlight.v1.ToolUse
-	14, // 23: greenlight.v1.ToolResult.changes:type_name -> greenlight.v1.Change
-	26, // 24: greenlight.v1.ToolResult.step:type_name -> greenlight.v1.StepResult
-	14, // 25: greenlight.v1.ChangeSet.changes:type_name -> greenlight.v1.Change
-	1,  // 26: greenlight.v1.Change.mode:type_name -> greenlight.v1.FileMode
-	24, // 27: greenlight.v1.JobResult.usage:type_name -> greenlight.v1.Usage
-	16, // 28: greenlight.v1.JobResult.stop:type_name -> greenlight.v1.Stop
-	20, // 29: greenlight.v1.JobResult.check:type_name -> greenlight.v1.CheckRun
-	27, // 30: greenlight.v1.JobResult.plan:type_name -> greenlight.v1.Plan
-	17, // 31: greenlight.v1.JobResult.execution:type_name -> greenlight.v1.Execution
-	28, // 32: greenlight.v1.JobResult.diff:type_name -> greenlight.v1.Diff
-	29, // 33: greenlight.v1.JobResult.verdict:type_name -> greenlight.v1.Verdict
-	30, // 34: greenlight.v1.JobResult.delivery:type_name -> greenlight.v1.Delivery
-	31, // 35: greenlight.v1.Stop.cause:type_name -> greenlight.v1.Cause
-	18, // 36: greenlight.v1.Execution.changes:type_name -> greenlight.v1.Blob
-	26, // 37: greenlight.v1.Execution.steps:type_name -> greenlight.v1.StepResult
-	32, // 38: greenlight.v1.Execution.request:type_name -> greenlight.v1.PathRequest
-	16, // 39: greenlight.v1.Execution.stop:type_name -> greenlight.v1.Stop
-	40, // [40:40] is the sub-list for method output_type
-	40, // [40:40] is the sub-list for method input_type
-	40, // [40:40] is the sub-list for extension type_name
-	40, // [40:40] is the sub-list for extension extendee
-	0,  // [0:40] is the sub-list for field type_name
+	25, // 10: greenlight.v1.Job.budget:type_name -> greenlight.v1.Limits
+	5,  // 11: greenlight.v1.Job.orders:type_name -> greenlight.v1.Order
+	26, // 12: greenlight.v1.Order.purpose:type_name -> greenlight.v1.Purpose
+	22, // 13: greenlight.v1.Order.changes:type_name -> greenlight.v1.Blob
+	24, // 14: greenlight.v1.Checks.runs:type_name -> greenlight.v1.CheckRun
+	27, // 15: greenlight.v1.Judgement.verdict:type_name -> greenlight.v1.Verdict
+	5,  // 16: greenlight.v1.Judgement.orders:type_name -> greenlight.v1.Order
+	24, // 17: greenlight.v1.Judgement.baseline:type_name -> greenlight.v1.CheckRun
+	28, // 18: greenlight.v1.Entry.time:type_name -> google.protobuf.Timestamp
+	10, // 19: greenlight.v1.Entry.claim:type_name -> greenlight.v1.Claim
+	11, // 20: greenlight.v1.Entry.release:type_name -> greenlight.v1.Release
+	12, // 21: greenlight.v1.Entry.cancel:type_name -> greenlight.v1.Cancel
+	29, // 22: greenlight.v1.Entry.note:type_name -> greenlight.v1.Note
+	13, // 23: greenlight.v1.Entry.prompt:type_name -> greenlight.v1.Prompt
+	14, // 24: greenlight.v1.Entry.reply:type_name -> greenlight.v1.Reply
+	16, // 25: greenlight.v1.Entry.tool_result:type_name -> greenlight.v1.ToolResult
+	19, // 26: greenlight.v1.Entry.result:type_name -> greenlight.v1.JobResult
+	15, // 27: greenlight.v1.Reply.calls:type_name -> greenlight.v1.ToolCall
+	30, // 28: greenlight.v1.Reply.usage:type_name -> greenlight.v1.Usage
+	31, // 29: greenlight.v1.ToolResult.use:type_name -> greenlight.v1.ToolUse
+	18, // 30: greenlight.v1.ToolResult.changes:type_name -> greenlight.v1.Change
+	32, // 31: greenlight.v1.ToolResult.step:type_name -> greenlight.v1.StepResult
+	18, // 32: greenlight.v1.ChangeSet.changes:type_name -> greenlight.v1.Change
+	1,  // 33: greenlight.v1.Change.mode:type_name -> greenlight.v1.FileMode
+	30, // 34: greenlight.v1.JobResult.usage:type_name -> greenlight.v1.Usage
+	20, // 35: greenlight.v1.JobResult.stop:type_name -> greenlight.v1.Stop
+	6,  // 36: greenlight.v1.JobResult.checks:type_name -> greenlight.v1.Checks
+	33, // 37: greenlight.v1.JobResult.plan:type_name -> greenlight.v1.Plan
+	21, // 38: greenlight.v1.JobResult.execution:type_name -> greenlight.v1.Execution
+	34, // 39: greenlight.v1.JobResult.diff:type_name -> greenlight.v1.Diff
+	7,  // 40: greenlight.v1.JobResult.judgement:type_name -> greenlight.v1.Judgement
+	35, // 41: greenlight.v1.JobResult.delivery:type_name -> greenlight.v1.Delivery
+	36, // 42: greenlight.v1.JobResult.review:type_name -> greenlight.v1.Review
+	37, // 43: greenlight.v1.Stop.cause:type_name -> greenlight.v1.Cause
+	22, // 44: greenlight.v1.Execution.changes:type_name -> greenlight.v1.Blob
+	32, // 45: greenlight.v1.Execution.steps:type_name -> greenlight.v1.StepResult
+	38, // 46: greenlight.v1.Execution.request:type_name -> greenlight.v1.PathRequest
+	20, // 47: greenlight.v1.Execution.stop:type_name -> greenlight.v1.Stop
+	48, // [48:48] is the sub-list for method output_type
+	48, // [48:48] is the sub-list for method input_type
+	48, // [48:48] is the sub-list for extension type_name
+	48, // [48:48] is the sub-list for extension extendee
+	0,  // [0:48] is the sub-list for field type_name
 }
 
 func init() { file_greenlight_v1_job_proto_init() }
@@ -1785,13 +2066,15 @@ func file_greenlight_v1_job_proto_init() {
 	if File_greenlight_v1_job_proto != nil {
 		return
 	}
+	file_greenlight_v1_blob_proto_init()
 	file_greenlight_v1_run_proto_init()
 	file_greenlight_v1_run_service_proto_init()
+	file_greenlight_v1_verdict_proto_init()
 	file_greenlight_v1_job_proto_msgTypes[0].OneofWrappers = []any{
 		(*Envelope_Inline)(nil),
 		(*Envelope_Blob)(nil),
 	}
-	file_greenlight_v1_job_proto_msgTypes[3].OneofWrappers = []any{
+	file_greenlight_v1_job_proto_msgTypes[7].OneofWrappers = []any{
 		(*Entry_Claim)(nil),
 		(*Entry_Release)(nil),
 		(*Entry_Cancel)(nil),
@@ -1801,17 +2084,18 @@ func file_greenlight_v1_job_proto_init() {
 		(*Entry_ToolResult)(nil),
 		(*Entry_Result)(nil),
 	}
-	file_greenlight_v1_job_proto_msgTypes[13].OneofWrappers = []any{
+	file_greenlight_v1_job_proto_msgTypes[17].OneofWrappers = []any{
 		(*JobResult_Stop)(nil),
-		(*JobResult_Check)(nil),
+		(*JobResult_Checks)(nil),
 		(*JobResult_Plan)(nil),
 		(*JobResult_Execution)(nil),
 		(*JobResult_Diff)(nil),
-		(*JobResult_Verdict)(nil),
+		(*JobResult_Judgement)(nil),
 		(*JobResult_Summary)(nil),
 		(*JobResult_Delivery)(nil),
+		(*JobResult_Review)(nil),
 	}
-	file_greenlight_v1_job_proto_msgTypes[15].OneofWrappers = []any{
+	file_greenlight_v1_job_proto_msgTypes[19].OneofWrappers = []any{
 		(*Execution_Replan)(nil),
 		(*Execution_Request)(nil),
 		(*Execution_Stop)(nil),
@@ -1822,7 +2106,7 @@ func file_greenlight_v1_job_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_greenlight_v1_job_proto_rawDesc), len(file_greenlight_v1_job_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   16,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

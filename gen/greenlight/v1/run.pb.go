@@ -257,7 +257,8 @@ const (
 	AutoApprove_AUTO_APPROVE_PLAN AutoApprove = 2
 	// Those plans, and diffs that passed their checks and carry no risk.
 	AutoApprove_AUTO_APPROVE_SAFE AutoApprove = 3
-	// Plans and diffs. A diff whose checks failed never reaches the gate.
+	// All plans and diffs, but for OUTCOME_CHANGED_TESTS. A diff whose checks
+	// failed never reaches the gate.
 	AutoApprove_AUTO_APPROVE_ALL AutoApprove = 4
 )
 
@@ -462,61 +463,6 @@ func (x Answer) Number() protoreflect.EnumNumber {
 // Deprecated: Use Answer.Descriptor instead.
 func (Answer) EnumDescriptor() ([]byte, []int) {
 	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{6}
-}
-
-// Outcome is the result of the checks.
-type Outcome int32
-
-const (
-	Outcome_OUTCOME_UNSPECIFIED Outcome = 0
-	// Every check exited 0 in a clean sandbox.
-	Outcome_OUTCOME_PASSED Outcome = 1
-	Outcome_OUTCOME_FAILED Outcome = 2
-	// The run has no checks.
-	Outcome_OUTCOME_UNVERIFIED Outcome = 3
-)
-
-// Enum value maps for Outcome.
-var (
-	Outcome_name = map[int32]string{
-		0: "OUTCOME_UNSPECIFIED",
-		1: "OUTCOME_PASSED",
-		2: "OUTCOME_FAILED",
-		3: "OUTCOME_UNVERIFIED",
-	}
-	Outcome_value = map[string]int32{
-		"OUTCOME_UNSPECIFIED": 0,
-		"OUTCOME_PASSED":      1,
-		"OUTCOME_FAILED":      2,
-		"OUTCOME_UNVERIFIED":  3,
-	}
-)
-
-func (x Outcome) Enum() *Outcome {
-	p := new(Outcome)
-	*p = x
-	return p
-}
-
-func (x Outcome) String() string {
-	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
-}
-
-func (Outcome) Descriptor() protoreflect.EnumDescriptor {
-	return file_greenlight_v1_run_proto_enumTypes[7].Descriptor()
-}
-
-func (Outcome) Type() protoreflect.EnumType {
-	return &file_greenlight_v1_run_proto_enumTypes[7]
-}
-
-func (x Outcome) Number() protoreflect.EnumNumber {
-	return protoreflect.EnumNumber(x)
-}
-
-// Deprecated: Use Outcome.Descriptor instead.
-func (Outcome) EnumDescriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{7}
 }
 
 // A Run is one task on its way from a plan to a branch or an answer.
@@ -727,15 +673,16 @@ type RunSpec struct {
 	Kind RunKind `protobuf:"varint,2,opt,name=kind,proto3,enum=greenlight.v1.RunKind" json:"kind,omitempty"`
 	// Where commands run.
 	Environment *Environment `protobuf:"bytes,3,opt,name=environment,proto3" json:"environment,omitempty"`
-	// Shell commands that must all exit 0 in a clean sandbox. With none, the
-	// result is unverified.
+	// Shell commands that must all pass in a clean sandbox. They run in this
+	// order, up to the first that the change has broken. With none, the result
+	// is unverified.
 	Checks []string `protobuf:"bytes,4,rep,name=checks,proto3" json:"checks,omitempty"`
 	// The model's name at the endpoint.
 	Model string `protobuf:"bytes,5,opt,name=model,proto3" json:"model,omitempty"`
 	// The branch to deliver. The default is `greenlight/<id>`.
 	Branch string  `protobuf:"bytes,6,opt,name=branch,proto3" json:"branch,omitempty"`
 	Limits *Limits `protobuf:"bytes,7,opt,name=limits,proto3" json:"limits,omitempty"`
-	// Unspecified means AUTO_APPROVE_NONE.
+	// Unspecified means AUTO_APPROVE_NONE. The server lowers it to its operator's cap.
 	AutoApprove AutoApprove `protobuf:"varint,8,opt,name=auto_approve,json=autoApprove,proto3,enum=greenlight.v1.AutoApprove" json:"auto_approve,omitempty"`
 	// Programs that the model may run besides the usual ones. `*` allows any.
 	AllowCommands []string `protobuf:"bytes,9,rep,name=allow_commands,json=allowCommands,proto3" json:"allow_commands,omitempty"`
@@ -748,7 +695,17 @@ type RunSpec struct {
 	// If set, the gateway pushes the branch once it is delivered.
 	Publish *Publish `protobuf:"bytes,13,opt,name=publish,proto3" json:"publish,omitempty"`
 	// The images that the run may use, as globs. Set by the server; empty allows any.
-	AllowImages   []string `protobuf:"bytes,14,rep,name=allow_images,json=allowImages,proto3" json:"allow_images,omitempty"`
+	AllowImages []string `protobuf:"bytes,14,rep,name=allow_images,json=allowImages,proto3" json:"allow_images,omitempty"`
+	// Tests that may fail. A pattern matches whole words of a test's name,
+	// whatever stands between them, and may hold `*`. The pattern `baseline`
+	// stands for the tests that failed before the change.
+	KnownFailures []string `protobuf:"bytes,15,rep,name=known_failures,json=knownFailures,proto3" json:"known_failures,omitempty"`
+	// Tests that must run and pass, as such patterns. They beat `known_failures`.
+	MustPass []string `protobuf:"bytes,16,rep,name=must_pass,json=mustPass,proto3" json:"must_pass,omitempty"`
+	// No model reviews the diff.
+	SkipReview bool `protobuf:"varint,17,opt,name=skip_review,json=skipReview,proto3" json:"skip_review,omitempty"`
+	// The operator's own marks of risk. Set by the server.
+	RiskRules     []*RiskRule `protobuf:"bytes,18,rep,name=risk_rules,json=riskRules,proto3" json:"risk_rules,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -881,6 +838,88 @@ func (x *RunSpec) GetAllowImages() []string {
 	return nil
 }
 
+func (x *RunSpec) GetKnownFailures() []string {
+	if x != nil {
+		return x.KnownFailures
+	}
+	return nil
+}
+
+func (x *RunSpec) GetMustPass() []string {
+	if x != nil {
+		return x.MustPass
+	}
+	return nil
+}
+
+func (x *RunSpec) GetSkipReview() bool {
+	if x != nil {
+		return x.SkipReview
+	}
+	return false
+}
+
+func (x *RunSpec) GetRiskRules() []*RiskRule {
+	if x != nil {
+		return x.RiskRules
+	}
+	return nil
+}
+
+// A RiskRule makes a diff risky if it touches some paths.
+type RiskRule struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A file, a folder or a glob.
+	Paths         string `protobuf:"bytes,1,opt,name=paths,proto3" json:"paths,omitempty"`
+	Reason        string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RiskRule) Reset() {
+	*x = RiskRule{}
+	mi := &file_greenlight_v1_run_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RiskRule) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RiskRule) ProtoMessage() {}
+
+func (x *RiskRule) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_v1_run_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RiskRule.ProtoReflect.Descriptor instead.
+func (*RiskRule) Descriptor() ([]byte, []int) {
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *RiskRule) GetPaths() string {
+	if x != nil {
+		return x.Paths
+	}
+	return ""
+}
+
+func (x *RiskRule) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
 // Publish says where a delivered branch goes. It is never pushed over one that exists.
 type Publish struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -897,7 +936,7 @@ type Publish struct {
 
 func (x *Publish) Reset() {
 	*x = Publish{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[2]
+	mi := &file_greenlight_v1_run_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -909,7 +948,7 @@ func (x *Publish) String() string {
 func (*Publish) ProtoMessage() {}
 
 func (x *Publish) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[2]
+	mi := &file_greenlight_v1_run_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -922,7 +961,7 @@ func (x *Publish) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Publish.ProtoReflect.Descriptor instead.
 func (*Publish) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{2}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Publish) GetUrl() string {
@@ -972,7 +1011,7 @@ type Environment struct {
 
 func (x *Environment) Reset() {
 	*x = Environment{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[3]
+	mi := &file_greenlight_v1_run_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -984,7 +1023,7 @@ func (x *Environment) String() string {
 func (*Environment) ProtoMessage() {}
 
 func (x *Environment) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[3]
+	mi := &file_greenlight_v1_run_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -997,7 +1036,7 @@ func (x *Environment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Environment.ProtoReflect.Descriptor instead.
 func (*Environment) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{3}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Environment) GetSandbox() Sandbox {
@@ -1074,7 +1113,7 @@ type Service struct {
 
 func (x *Service) Reset() {
 	*x = Service{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[4]
+	mi := &file_greenlight_v1_run_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1086,7 +1125,7 @@ func (x *Service) String() string {
 func (*Service) ProtoMessage() {}
 
 func (x *Service) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[4]
+	mi := &file_greenlight_v1_run_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1099,7 +1138,7 @@ func (x *Service) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Service.ProtoReflect.Descriptor instead.
 func (*Service) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{4}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Service) GetName() string {
@@ -1150,15 +1189,20 @@ type Limits struct {
 	MaxCost float64 `protobuf:"fixed64,4,opt,name=max_cost,json=maxCost,proto3" json:"max_cost,omitempty"`
 	// Working time; waiting for a person or a worker is not counted. Default 2 h.
 	MaxTime *durationpb.Duration `protobuf:"bytes,5,opt,name=max_time,json=maxTime,proto3" json:"max_time,omitempty"`
-	// The longest that one command or check may take. Default 10 min.
+	// The longest that one of the model's commands may take. Default 10 min.
 	CommandTimeout *durationpb.Duration `protobuf:"bytes,6,opt,name=command_timeout,json=commandTimeout,proto3" json:"command_timeout,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// The longest that one check may take. The default is `command_timeout` if
+	// that is given, and otherwise 30 min.
+	CheckTimeout *durationpb.Duration `protobuf:"bytes,7,opt,name=check_timeout,json=checkTimeout,proto3" json:"check_timeout,omitempty"`
+	// How long a gate waits before the run is rejected. The default is for ever.
+	ApprovalTimeout *durationpb.Duration `protobuf:"bytes,8,opt,name=approval_timeout,json=approvalTimeout,proto3" json:"approval_timeout,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Limits) Reset() {
 	*x = Limits{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[5]
+	mi := &file_greenlight_v1_run_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1170,7 +1214,7 @@ func (x *Limits) String() string {
 func (*Limits) ProtoMessage() {}
 
 func (x *Limits) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[5]
+	mi := &file_greenlight_v1_run_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1183,7 +1227,7 @@ func (x *Limits) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Limits.ProtoReflect.Descriptor instead.
 func (*Limits) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{5}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Limits) GetMaxPlans() uint32 {
@@ -1228,6 +1272,20 @@ func (x *Limits) GetCommandTimeout() *durationpb.Duration {
 	return nil
 }
 
+func (x *Limits) GetCheckTimeout() *durationpb.Duration {
+	if x != nil {
+		return x.CheckTimeout
+	}
+	return nil
+}
+
+func (x *Limits) GetApprovalTimeout() *durationpb.Duration {
+	if x != nil {
+		return x.ApprovalTimeout
+	}
+	return nil
+}
+
 // Price is in US dollars per million tokens.
 type Price struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1239,7 +1297,7 @@ type Price struct {
 
 func (x *Price) Reset() {
 	*x = Price{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[6]
+	mi := &file_greenlight_v1_run_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1251,7 +1309,7 @@ func (x *Price) String() string {
 func (*Price) ProtoMessage() {}
 
 func (x *Price) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[6]
+	mi := &file_greenlight_v1_run_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1264,7 +1322,7 @@ func (x *Price) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Price.ProtoReflect.Descriptor instead.
 func (*Price) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{6}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Price) GetInput() float64 {
@@ -1301,7 +1359,7 @@ type Usage struct {
 
 func (x *Usage) Reset() {
 	*x = Usage{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[7]
+	mi := &file_greenlight_v1_run_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1313,7 +1371,7 @@ func (x *Usage) String() string {
 func (*Usage) ProtoMessage() {}
 
 func (x *Usage) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[7]
+	mi := &file_greenlight_v1_run_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1326,7 +1384,7 @@ func (x *Usage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Usage.ProtoReflect.Descriptor instead.
 func (*Usage) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{7}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Usage) GetModelCalls() uint32 {
@@ -1399,7 +1457,7 @@ type Source struct {
 
 func (x *Source) Reset() {
 	*x = Source{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[8]
+	mi := &file_greenlight_v1_run_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1411,7 +1469,7 @@ func (x *Source) String() string {
 func (*Source) ProtoMessage() {}
 
 func (x *Source) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[8]
+	mi := &file_greenlight_v1_run_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1424,7 +1482,7 @@ func (x *Source) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Source.ProtoReflect.Descriptor instead.
 func (*Source) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{8}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Source) GetOrigin() string {
@@ -1469,69 +1527,6 @@ func (x *Source) GetUncommittedPaths() []string {
 	return nil
 }
 
-// Blob names stored bytes.
-type Blob struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// The run that the bytes belong to, or "source".
-	Scope string `protobuf:"bytes,1,opt,name=scope,proto3" json:"scope,omitempty"`
-	// In hex.
-	Sha256        string `protobuf:"bytes,2,opt,name=sha256,proto3" json:"sha256,omitempty"`
-	Size          uint64 `protobuf:"varint,3,opt,name=size,proto3" json:"size,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Blob) Reset() {
-	*x = Blob{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[9]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Blob) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Blob) ProtoMessage() {}
-
-func (x *Blob) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[9]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Blob.ProtoReflect.Descriptor instead.
-func (*Blob) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{9}
-}
-
-func (x *Blob) GetScope() string {
-	if x != nil {
-		return x.Scope
-	}
-	return ""
-}
-
-func (x *Blob) GetSha256() string {
-	if x != nil {
-		return x.Sha256
-	}
-	return ""
-}
-
-func (x *Blob) GetSize() uint64 {
-	if x != nil {
-		return x.Size
-	}
-	return 0
-}
-
 // A Plan says what will be done, and bounds what may change.
 type Plan struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1549,7 +1544,9 @@ type Plan struct {
 	// Another image for the rest of the run.
 	Image string `protobuf:"bytes,8,opt,name=image,proto3" json:"image,omitempty"`
 	// Another setup command for the rest of the run.
-	Setup         string `protobuf:"bytes,9,opt,name=setup,proto3" json:"setup,omitempty"`
+	Setup string `protobuf:"bytes,9,opt,name=setup,proto3" json:"setup,omitempty"`
+	// Its approver changed it.
+	Edited        bool `protobuf:"varint,10,opt,name=edited,proto3" json:"edited,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1647,6 +1644,13 @@ func (x *Plan) GetSetup() string {
 	return ""
 }
 
+func (x *Plan) GetEdited() bool {
+	if x != nil {
+		return x.Edited
+	}
+	return false
+}
+
 // A Step is one part of a plan.
 type Step struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -1728,10 +1732,13 @@ type Approval struct {
 	// All there is to decide on, as lines of plain text: the plan, or the
 	// verdict, the diffstat and the start of the diff. Filled in responses.
 	Text []string `protobuf:"bytes,3,rep,name=text,proto3" json:"text,omitempty"`
-	// At GATE_DIFF, the git tree that would be delivered.
-	Tree string `protobuf:"bytes,4,opt,name=tree,proto3" json:"tree,omitempty"`
+	// Names what is to be decided on: the git tree that would be delivered, or
+	// the SHA-256 of the plan or the request.
+	Digest string `protobuf:"bytes,4,opt,name=digest,proto3" json:"digest,omitempty"`
 	// At GATE_PATHS, what the executor asks for.
-	Request       *PathRequest `protobuf:"bytes,5,opt,name=request,proto3" json:"request,omitempty"`
+	Request *PathRequest `protobuf:"bytes,5,opt,name=request,proto3" json:"request,omitempty"`
+	// When the run is rejected if nobody has answered. Unset for never.
+	ExpireTime    *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=expire_time,json=expireTime,proto3" json:"expire_time,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1787,9 +1794,9 @@ func (x *Approval) GetText() []string {
 	return nil
 }
 
-func (x *Approval) GetTree() string {
+func (x *Approval) GetDigest() string {
 	if x != nil {
-		return x.Tree
+		return x.Digest
 	}
 	return ""
 }
@@ -1797,6 +1804,13 @@ func (x *Approval) GetTree() string {
 func (x *Approval) GetRequest() *PathRequest {
 	if x != nil {
 		return x.Request
+	}
+	return nil
+}
+
+func (x *Approval) GetExpireTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ExpireTime
 	}
 	return nil
 }
@@ -1862,10 +1876,11 @@ type Decision struct {
 	Answer     Answer                 `protobuf:"varint,3,opt,name=answer,proto3,enum=greenlight.v1.Answer" json:"answer,omitempty"`
 	// The feedback of a revision, or the reason for a rejection.
 	Comment string `protobuf:"bytes,4,opt,name=comment,proto3" json:"comment,omitempty"`
-	// Who answered: "socket", "token", or "auto-approve".
+	// Who answered: "auto-approve", "expiry", or how the caller got in ("socket",
+	// "token") after any name that it gave, as in "ann via token".
 	Actor string `protobuf:"bytes,5,opt,name=actor,proto3" json:"actor,omitempty"`
-	// At GATE_DIFF, the git tree that was decided on.
-	Tree          string                 `protobuf:"bytes,6,opt,name=tree,proto3" json:"tree,omitempty"`
+	// `Approval.digest`. For a plan that was edited, the edited one's.
+	Digest        string                 `protobuf:"bytes,6,opt,name=digest,proto3" json:"digest,omitempty"`
 	Time          *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=time,proto3" json:"time,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1936,9 +1951,9 @@ func (x *Decision) GetActor() string {
 	return ""
 }
 
-func (x *Decision) GetTree() string {
+func (x *Decision) GetDigest() string {
 	if x != nil {
-		return x.Tree
+		return x.Digest
 	}
 	return ""
 }
@@ -2110,253 +2125,6 @@ func (x *FileStat) GetDeleted() bool {
 	return false
 }
 
-// A CheckRun is one pass over the checks, in a fresh sandbox.
-type CheckRun struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// The git tree that was checked. Empty for the baseline.
-	Tree string `protobuf:"bytes,1,opt,name=tree,proto3" json:"tree,omitempty"`
-	// The prepared image that the checks ran on. Empty on the local back end.
-	PreparedImage string         `protobuf:"bytes,2,opt,name=prepared_image,json=preparedImage,proto3" json:"prepared_image,omitempty"`
-	Results       []*CheckResult `protobuf:"bytes,3,rep,name=results,proto3" json:"results,omitempty"`
-	// The image that it was prepared from.
-	Image string `protobuf:"bytes,4,opt,name=image,proto3" json:"image,omitempty"`
-	// The hosts that setup reached.
-	SetupHosts []string `protobuf:"bytes,5,rep,name=setup_hosts,json=setupHosts,proto3" json:"setup_hosts,omitempty"`
-	// Why no check could run: setup had to be run on the change, and failed.
-	SetupFailure  string `protobuf:"bytes,6,opt,name=setup_failure,json=setupFailure,proto3" json:"setup_failure,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *CheckRun) Reset() {
-	*x = CheckRun{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[17]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *CheckRun) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*CheckRun) ProtoMessage() {}
-
-func (x *CheckRun) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[17]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use CheckRun.ProtoReflect.Descriptor instead.
-func (*CheckRun) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{17}
-}
-
-func (x *CheckRun) GetTree() string {
-	if x != nil {
-		return x.Tree
-	}
-	return ""
-}
-
-func (x *CheckRun) GetPreparedImage() string {
-	if x != nil {
-		return x.PreparedImage
-	}
-	return ""
-}
-
-func (x *CheckRun) GetResults() []*CheckResult {
-	if x != nil {
-		return x.Results
-	}
-	return nil
-}
-
-func (x *CheckRun) GetImage() string {
-	if x != nil {
-		return x.Image
-	}
-	return ""
-}
-
-func (x *CheckRun) GetSetupHosts() []string {
-	if x != nil {
-		return x.SetupHosts
-	}
-	return nil
-}
-
-func (x *CheckRun) GetSetupFailure() string {
-	if x != nil {
-		return x.SetupFailure
-	}
-	return ""
-}
-
-// CheckResult is how one check ended.
-type CheckResult struct {
-	state       protoimpl.MessageState `protogen:"open.v1"`
-	Command     string                 `protobuf:"bytes,1,opt,name=command,proto3" json:"command,omitempty"`
-	ExitCode    int32                  `protobuf:"varint,2,opt,name=exit_code,json=exitCode,proto3" json:"exit_code,omitempty"`
-	TimedOut    bool                   `protobuf:"varint,3,opt,name=timed_out,json=timedOut,proto3" json:"timed_out,omitempty"`
-	OutOfMemory bool                   `protobuf:"varint,4,opt,name=out_of_memory,json=outOfMemory,proto3" json:"out_of_memory,omitempty"`
-	// The head and tail of its output.
-	Output        string               `protobuf:"bytes,5,opt,name=output,proto3" json:"output,omitempty"`
-	Time          *durationpb.Duration `protobuf:"bytes,6,opt,name=time,proto3" json:"time,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *CheckResult) Reset() {
-	*x = CheckResult{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[18]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *CheckResult) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*CheckResult) ProtoMessage() {}
-
-func (x *CheckResult) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[18]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use CheckResult.ProtoReflect.Descriptor instead.
-func (*CheckResult) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{18}
-}
-
-func (x *CheckResult) GetCommand() string {
-	if x != nil {
-		return x.Command
-	}
-	return ""
-}
-
-func (x *CheckResult) GetExitCode() int32 {
-	if x != nil {
-		return x.ExitCode
-	}
-	return 0
-}
-
-func (x *CheckResult) GetTimedOut() bool {
-	if x != nil {
-		return x.TimedOut
-	}
-	return false
-}
-
-func (x *CheckResult) GetOutOfMemory() bool {
-	if x != nil {
-		return x.OutOfMemory
-	}
-	return false
-}
-
-func (x *CheckResult) GetOutput() string {
-	if x != nil {
-		return x.Output
-	}
-	return ""
-}
-
-func (x *CheckResult) GetTime() *durationpb.Duration {
-	if x != nil {
-		return x.Time
-	}
-	return nil
-}
-
-// A Verdict judges a diff.
-type Verdict struct {
-	state   protoimpl.MessageState `protogen:"open.v1"`
-	Outcome Outcome                `protobuf:"varint,1,opt,name=outcome,proto3,enum=greenlight.v1.Outcome" json:"outcome,omitempty"`
-	// One line for a person.
-	Summary string    `protobuf:"bytes,2,opt,name=summary,proto3" json:"summary,omitempty"`
-	Checks  *CheckRun `protobuf:"bytes,3,opt,name=checks,proto3" json:"checks,omitempty"`
-	// Why a person should look. Any risk keeps AUTO_APPROVE_SAFE from approving.
-	Risks         []string `protobuf:"bytes,4,rep,name=risks,proto3" json:"risks,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Verdict) Reset() {
-	*x = Verdict{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[19]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Verdict) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Verdict) ProtoMessage() {}
-
-func (x *Verdict) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[19]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Verdict.ProtoReflect.Descriptor instead.
-func (*Verdict) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{19}
-}
-
-func (x *Verdict) GetOutcome() Outcome {
-	if x != nil {
-		return x.Outcome
-	}
-	return Outcome_OUTCOME_UNSPECIFIED
-}
-
-func (x *Verdict) GetSummary() string {
-	if x != nil {
-		return x.Summary
-	}
-	return ""
-}
-
-func (x *Verdict) GetChecks() *CheckRun {
-	if x != nil {
-		return x.Checks
-	}
-	return nil
-}
-
-func (x *Verdict) GetRisks() []string {
-	if x != nil {
-		return x.Risks
-	}
-	return nil
-}
-
 // Delivery is the result as git objects.
 type Delivery struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2373,7 +2141,7 @@ type Delivery struct {
 
 func (x *Delivery) Reset() {
 	*x = Delivery{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[20]
+	mi := &file_greenlight_v1_run_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2385,7 +2153,7 @@ func (x *Delivery) String() string {
 func (*Delivery) ProtoMessage() {}
 
 func (x *Delivery) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[20]
+	mi := &file_greenlight_v1_run_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2398,7 +2166,7 @@ func (x *Delivery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Delivery.ProtoReflect.Descriptor instead.
 func (*Delivery) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{20}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Delivery) GetCommit() string {
@@ -2433,7 +2201,7 @@ var File_greenlight_v1_run_proto protoreflect.FileDescriptor
 
 const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\n" +
-	"\x17greenlight/v1/run.proto\x12\rgreenlight.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x97\x06\n" +
+	"\x17greenlight/v1/run.proto\x12\rgreenlight.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18greenlight/v1/blob.proto\x1a\x1bgreenlight/v1/verdict.proto\"\x97\x06\n" +
 	"\x03Run\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12-\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x17.greenlight.v1.RunStateR\x05state\x12\x16\n" +
@@ -2455,7 +2223,8 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\vcreate_time\x18\x11 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"createTime\x12;\n" +
 	"\vupdate_time\x18\x12 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
-	"updateTime\"\xd2\b\n" +
+	"updateTime\"\xa7\n" +
+	"\n" +
 	"\aRunSpec\x12X\n" +
 	"\x04task\x18\x01 \x01(\tBD\xbaHA\xba\x018\n" +
 	"\x0etask.not_blank\x12\x13must say what to do\x1a\x11this.trim() != ''r\x04(\x80\x80\x04R\x04task\x124\n" +
@@ -2475,7 +2244,16 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\x06author\x18\f \x01(\tB\xbb\x01\xbaH\xb7\x01\xba\x01\xb3\x01\n" +
 	"\vauthor.form\x12Amust be a name and an address, as in: Build Bot <bot@example.com>\x1aathis == '' || size(this) <= 256 && this.matches('^[^<>\\\\pC]*[\\\\pL\\\\pN][^<>\\\\pC]* <[^<>\\\\pC ]+>$')R\x06author\x120\n" +
 	"\apublish\x18\r \x01(\v2\x16.greenlight.v1.PublishR\apublish\x12!\n" +
-	"\fallow_images\x18\x0e \x03(\tR\vallowImages\"f\n" +
+	"\fallow_images\x18\x0e \x03(\tR\vallowImages\x12A\n" +
+	"\x0eknown_failures\x18\x0f \x03(\tB\x1a\xbaH\x17\x92\x01\x14\x10\x80\b\"\x0fr\r(\x80\b2\b[\\pL\\pN]R\rknownFailures\x127\n" +
+	"\tmust_pass\x18\x10 \x03(\tB\x1a\xbaH\x17\x92\x01\x14\x10\x80\b\"\x0fr\r(\x80\b2\b[\\pL\\pN]R\bmustPass\x12\x1f\n" +
+	"\vskip_review\x18\x11 \x01(\bR\n" +
+	"skipReview\x126\n" +
+	"\n" +
+	"risk_rules\x18\x12 \x03(\v2\x17.greenlight.v1.RiskRuleR\triskRules\"8\n" +
+	"\bRiskRule\x12\x14\n" +
+	"\x05paths\x18\x01 \x01(\tR\x05paths\x12\x16\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\"f\n" +
 	"\aPublish\x12\x1a\n" +
 	"\x03url\x18\x01 \x01(\tB\b\xbaH\x05r\x03(\x80\x10R\x03url\x12!\n" +
 	"\fpull_request\x18\x02 \x01(\bR\vpullRequest\x12\x1c\n" +
@@ -2503,7 +2281,7 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\x04port\x18\x05 \x01(\rB\t\xbaH\x06*\x04\x18\xff\xff\x03R\x04port\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa7\x02\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xc1\x03\n" +
 	"\x06Limits\x12\x1b\n" +
 	"\tmax_plans\x18\x01 \x01(\rR\bmaxPlans\x12&\n" +
 	"\x0fmax_model_calls\x18\x02 \x01(\rR\rmaxModelCalls\x12\x1d\n" +
@@ -2511,7 +2289,9 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"max_tokens\x18\x03 \x01(\x04R\tmaxTokens\x12+\n" +
 	"\bmax_cost\x18\x04 \x01(\x01B\x10\xbaH\r\x12\v@\x01)\x00\x00\x00\x00\x00\x00\x00\x00R\amaxCost\x12>\n" +
 	"\bmax_time\x18\x05 \x01(\v2\x19.google.protobuf.DurationB\b\xbaH\x05\xaa\x01\x022\x00R\amaxTime\x12L\n" +
-	"\x0fcommand_timeout\x18\x06 \x01(\v2\x19.google.protobuf.DurationB\b\xbaH\x05\xaa\x01\x022\x00R\x0ecommandTimeout\"5\n" +
+	"\x0fcommand_timeout\x18\x06 \x01(\v2\x19.google.protobuf.DurationB\b\xbaH\x05\xaa\x01\x022\x00R\x0ecommandTimeout\x12H\n" +
+	"\rcheck_timeout\x18\a \x01(\v2\x19.google.protobuf.DurationB\b\xbaH\x05\xaa\x01\x022\x00R\fcheckTimeout\x12N\n" +
+	"\x10approval_timeout\x18\b \x01(\v2\x19.google.protobuf.DurationB\b\xbaH\x05\xaa\x01\x022\x00R\x0fapprovalTimeout\"5\n" +
 	"\x05Price\x12\x14\n" +
 	"\x05input\x18\x01 \x01(\x01R\x05input\x12\x16\n" +
 	"\x06output\x18\x02 \x01(\x01R\x06output\"\xf6\x01\n" +
@@ -2530,11 +2310,7 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\x04base\x18\x03 \x01(\tR\x04base\x12+\n" +
 	"\x11uncommitted_files\x18\x04 \x01(\rR\x10uncommittedFiles\x12-\n" +
 	"\aarchive\x18\x05 \x01(\v2\x13.greenlight.v1.BlobR\aarchive\x12+\n" +
-	"\x11uncommitted_paths\x18\x06 \x03(\tR\x10uncommittedPaths\"H\n" +
-	"\x04Blob\x12\x14\n" +
-	"\x05scope\x18\x01 \x01(\tR\x05scope\x12\x16\n" +
-	"\x06sha256\x18\x02 \x01(\tR\x06sha256\x12\x12\n" +
-	"\x04size\x18\x03 \x01(\x04R\x04size\"\xfc\x01\n" +
+	"\x11uncommitted_paths\x18\x06 \x03(\tR\x10uncommittedPaths\"\x94\x02\n" +
 	"\x04Plan\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\rR\x06number\x12\x18\n" +
 	"\asummary\x18\x02 \x01(\tR\asummary\x12)\n" +
@@ -2545,29 +2321,33 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\asetback\x18\x06 \x01(\tR\asetback\x12\x14\n" +
 	"\x05hosts\x18\a \x03(\tR\x05hosts\x12\x14\n" +
 	"\x05image\x18\b \x01(\tR\x05image\x12\x14\n" +
-	"\x05setup\x18\t \x01(\tR\x05setup\"b\n" +
+	"\x05setup\x18\t \x01(\tR\x05setup\x12\x16\n" +
+	"\x06edited\x18\n" +
+	" \x01(\bR\x06edited\"b\n" +
 	"\x04Step\x12\x14\n" +
 	"\x05title\x18\x01 \x01(\tR\x05title\x12\x16\n" +
 	"\x06detail\x18\x02 \x01(\tR\x06detail\x12\x14\n" +
 	"\x05paths\x18\x03 \x03(\tR\x05paths\x12\x16\n" +
-	"\x06result\x18\x04 \x01(\tR\x06result\"\xa1\x01\n" +
+	"\x06result\x18\x04 \x01(\tR\x06result\"\xe2\x01\n" +
 	"\bApproval\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12'\n" +
 	"\x04gate\x18\x02 \x01(\x0e2\x13.greenlight.v1.GateR\x04gate\x12\x12\n" +
-	"\x04text\x18\x03 \x03(\tR\x04text\x12\x12\n" +
-	"\x04tree\x18\x04 \x01(\tR\x04tree\x124\n" +
-	"\arequest\x18\x05 \x01(\v2\x1a.greenlight.v1.PathRequestR\arequest\";\n" +
+	"\x04text\x18\x03 \x03(\tR\x04text\x12\x16\n" +
+	"\x06digest\x18\x04 \x01(\tR\x06digest\x124\n" +
+	"\arequest\x18\x05 \x01(\v2\x1a.greenlight.v1.PathRequestR\arequest\x12;\n" +
+	"\vexpire_time\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"expireTime\";\n" +
 	"\vPathRequest\x12\x14\n" +
 	"\x05paths\x18\x01 \x03(\tR\x05paths\x12\x16\n" +
-	"\x06reason\x18\x02 \x01(\tR\x06reason\"\xf7\x01\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\"\xfb\x01\n" +
 	"\bDecision\x12\x1f\n" +
 	"\vapproval_id\x18\x01 \x01(\tR\n" +
 	"approvalId\x12'\n" +
 	"\x04gate\x18\x02 \x01(\x0e2\x13.greenlight.v1.GateR\x04gate\x12-\n" +
 	"\x06answer\x18\x03 \x01(\x0e2\x15.greenlight.v1.AnswerR\x06answer\x12\x18\n" +
 	"\acomment\x18\x04 \x01(\tR\acomment\x12\x14\n" +
-	"\x05actor\x18\x05 \x01(\tR\x05actor\x12\x12\n" +
-	"\x04tree\x18\x06 \x01(\tR\x04tree\x12.\n" +
+	"\x05actor\x18\x05 \x01(\tR\x05actor\x12\x16\n" +
+	"\x06digest\x18\x06 \x01(\tR\x06digest\x12.\n" +
 	"\x04time\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\x04time\"\x8e\x01\n" +
 	"\x04Diff\x12\x12\n" +
 	"\x04tree\x18\x01 \x01(\tR\x04tree\x12-\n" +
@@ -2580,27 +2360,7 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\aremoved\x18\x03 \x01(\rR\aremoved\x12\x16\n" +
 	"\x06binary\x18\x04 \x01(\bR\x06binary\x12\x18\n" +
 	"\acreated\x18\x05 \x01(\bR\acreated\x12\x18\n" +
-	"\adeleted\x18\x06 \x01(\bR\adeleted\"\xd7\x01\n" +
-	"\bCheckRun\x12\x12\n" +
-	"\x04tree\x18\x01 \x01(\tR\x04tree\x12%\n" +
-	"\x0eprepared_image\x18\x02 \x01(\tR\rpreparedImage\x124\n" +
-	"\aresults\x18\x03 \x03(\v2\x1a.greenlight.v1.CheckResultR\aresults\x12\x14\n" +
-	"\x05image\x18\x04 \x01(\tR\x05image\x12\x1f\n" +
-	"\vsetup_hosts\x18\x05 \x03(\tR\n" +
-	"setupHosts\x12#\n" +
-	"\rsetup_failure\x18\x06 \x01(\tR\fsetupFailure\"\xcc\x01\n" +
-	"\vCheckResult\x12\x18\n" +
-	"\acommand\x18\x01 \x01(\tR\acommand\x12\x1b\n" +
-	"\texit_code\x18\x02 \x01(\x05R\bexitCode\x12\x1b\n" +
-	"\ttimed_out\x18\x03 \x01(\bR\btimedOut\x12\"\n" +
-	"\rout_of_memory\x18\x04 \x01(\bR\voutOfMemory\x12\x16\n" +
-	"\x06output\x18\x05 \x01(\tR\x06output\x12-\n" +
-	"\x04time\x18\x06 \x01(\v2\x19.google.protobuf.DurationR\x04time\"\x9c\x01\n" +
-	"\aVerdict\x120\n" +
-	"\aoutcome\x18\x01 \x01(\x0e2\x16.greenlight.v1.OutcomeR\aoutcome\x12\x18\n" +
-	"\asummary\x18\x02 \x01(\tR\asummary\x12/\n" +
-	"\x06checks\x18\x03 \x01(\v2\x17.greenlight.v1.CheckRunR\x06checks\x12\x14\n" +
-	"\x05risks\x18\x04 \x03(\tR\x05risks\"\x91\x01\n" +
+	"\adeleted\x18\x06 \x01(\bR\adeleted\"\x91\x01\n" +
 	"\bDelivery\x12\x16\n" +
 	"\x06commit\x18\x01 \x01(\tR\x06commit\x12+\n" +
 	"\x06bundle\x18\x02 \x01(\v2\x13.greenlight.v1.BlobR\x06bundle\x12\x16\n" +
@@ -2657,12 +2417,7 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\x12ANSWER_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eANSWER_APPROVE\x10\x01\x12\x11\n" +
 	"\rANSWER_REVISE\x10\x02\x12\x11\n" +
-	"\rANSWER_REJECT\x10\x03*b\n" +
-	"\aOutcome\x12\x17\n" +
-	"\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x12\n" +
-	"\x0eOUTCOME_PASSED\x10\x01\x12\x12\n" +
-	"\x0eOUTCOME_FAILED\x10\x02\x12\x16\n" +
-	"\x12OUTCOME_UNVERIFIED\x10\x03BDZBgithub.com/greenlight/greenlight/gen/greenlight/v1;greenlightv1b\x06proto3"
+	"\rANSWER_REJECT\x10\x03BDZBgithub.com/greenlight/greenlight/gen/greenlight/v1;greenlightv1b\x06proto3"
 
 var (
 	file_greenlight_v1_run_proto_rawDescOnce sync.Once
@@ -2676,8 +2431,8 @@ func file_greenlight_v1_run_proto_rawDescGZIP() []byte {
 	return file_greenlight_v1_run_proto_rawDescData
 }
 
-var file_greenlight_v1_run_proto_enumTypes = make([]protoimpl.EnumInfo, 8)
-var file_greenlight_v1_run_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
+var file_greenlight_v1_run_proto_enumTypes = make([]protoimpl.EnumInfo, 7)
+var file_greenlight_v1_run_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_greenlight_v1_run_proto_goTypes = []any{
 	(RunState)(0),                 // 0: greenlight.v1.RunState
 	(Cause)(0),                    // 1: greenlight.v1.Cause
@@ -2686,9 +2441,9 @@ var file_greenlight_v1_run_proto_goTypes = []any{
 	(Sandbox)(0),                  // 4: greenlight.v1.Sandbox
 	(Gate)(0),                     // 5: greenlight.v1.Gate
 	(Answer)(0),                   // 6: greenlight.v1.Answer
-	(Outcome)(0),                  // 7: greenlight.v1.Outcome
-	(*Run)(nil),                   // 8: greenlight.v1.Run
-	(*RunSpec)(nil),               // 9: greenlight.v1.RunSpec
+	(*Run)(nil),                   // 7: greenlight.v1.Run
+	(*RunSpec)(nil),               // 8: greenlight.v1.RunSpec
+	(*RiskRule)(nil),              // 9: greenlight.v1.RiskRule
 	(*Publish)(nil),               // 10: greenlight.v1.Publish
 	(*Environment)(nil),           // 11: greenlight.v1.Environment
 	(*Service)(nil),               // 12: greenlight.v1.Service
@@ -2696,65 +2451,64 @@ var file_greenlight_v1_run_proto_goTypes = []any{
 	(*Price)(nil),                 // 14: greenlight.v1.Price
 	(*Usage)(nil),                 // 15: greenlight.v1.Usage
 	(*Source)(nil),                // 16: greenlight.v1.Source
-	(*Blob)(nil),                  // 17: greenlight.v1.Blob
-	(*Plan)(nil),                  // 18: greenlight.v1.Plan
-	(*Step)(nil),                  // 19: greenlight.v1.Step
-	(*Approval)(nil),              // 20: greenlight.v1.Approval
-	(*PathRequest)(nil),           // 21: greenlight.v1.PathRequest
-	(*Decision)(nil),              // 22: greenlight.v1.Decision
-	(*Diff)(nil),                  // 23: greenlight.v1.Diff
-	(*FileStat)(nil),              // 24: greenlight.v1.FileStat
-	(*CheckRun)(nil),              // 25: greenlight.v1.CheckRun
-	(*CheckResult)(nil),           // 26: greenlight.v1.CheckResult
-	(*Verdict)(nil),               // 27: greenlight.v1.Verdict
-	(*Delivery)(nil),              // 28: greenlight.v1.Delivery
-	nil,                           // 29: greenlight.v1.Environment.EnvEntry
-	nil,                           // 30: greenlight.v1.Service.EnvEntry
-	(*timestamppb.Timestamp)(nil), // 31: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 32: google.protobuf.Duration
+	(*Plan)(nil),                  // 17: greenlight.v1.Plan
+	(*Step)(nil),                  // 18: greenlight.v1.Step
+	(*Approval)(nil),              // 19: greenlight.v1.Approval
+	(*PathRequest)(nil),           // 20: greenlight.v1.PathRequest
+	(*Decision)(nil),              // 21: greenlight.v1.Decision
+	(*Diff)(nil),                  // 22: greenlight.v1.Diff
+	(*FileStat)(nil),              // 23: greenlight.v1.FileStat
+	(*Delivery)(nil),              // 24: greenlight.v1.Delivery
+	nil,                           // 25: greenlight.v1.Environment.EnvEntry
+	nil,                           // 26: greenlight.v1.Service.EnvEntry
+	(*CheckRun)(nil),              // 27: greenlight.v1.CheckRun
+	(*Verdict)(nil),               // 28: greenlight.v1.Verdict
+	(*timestamppb.Timestamp)(nil), // 29: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 30: google.protobuf.Duration
+	(*Blob)(nil),                  // 31: greenlight.v1.Blob
 }
 var file_greenlight_v1_run_proto_depIdxs = []int32{
 	0,  // 0: greenlight.v1.Run.state:type_name -> greenlight.v1.RunState
 	1,  // 1: greenlight.v1.Run.cause:type_name -> greenlight.v1.Cause
-	9,  // 2: greenlight.v1.Run.spec:type_name -> greenlight.v1.RunSpec
+	8,  // 2: greenlight.v1.Run.spec:type_name -> greenlight.v1.RunSpec
 	16, // 3: greenlight.v1.Run.source:type_name -> greenlight.v1.Source
-	20, // 4: greenlight.v1.Run.approval:type_name -> greenlight.v1.Approval
-	18, // 5: greenlight.v1.Run.plans:type_name -> greenlight.v1.Plan
-	22, // 6: greenlight.v1.Run.decisions:type_name -> greenlight.v1.Decision
-	25, // 7: greenlight.v1.Run.baseline:type_name -> greenlight.v1.CheckRun
-	23, // 8: greenlight.v1.Run.diff:type_name -> greenlight.v1.Diff
-	27, // 9: greenlight.v1.Run.verdict:type_name -> greenlight.v1.Verdict
-	28, // 10: greenlight.v1.Run.delivery:type_name -> greenlight.v1.Delivery
+	19, // 4: greenlight.v1.Run.approval:type_name -> greenlight.v1.Approval
+	17, // 5: greenlight.v1.Run.plans:type_name -> greenlight.v1.Plan
+	21, // 6: greenlight.v1.Run.decisions:type_name -> greenlight.v1.Decision
+	27, // 7: greenlight.v1.Run.baseline:type_name -> greenlight.v1.CheckRun
+	22, // 8: greenlight.v1.Run.diff:type_name -> greenlight.v1.Diff
+	28, // 9: greenlight.v1.Run.verdict:type_name -> greenlight.v1.Verdict
+	24, // 10: greenlight.v1.Run.delivery:type_name -> greenlight.v1.Delivery
 	15, // 11: greenlight.v1.Run.usage:type_name -> greenlight.v1.Usage
-	31, // 12: greenlight.v1.Run.create_time:type_name -> google.protobuf.Timestamp
-	31, // 13: greenlight.v1.Run.update_time:type_name -> google.protobuf.Timestamp
+	29, // 12: greenlight.v1.Run.create_time:type_name -> google.protobuf.Timestamp
+	29, // 13: greenlight.v1.Run.update_time:type_name -> google.protobuf.Timestamp
 	2,  // 14: greenlight.v1.RunSpec.kind:type_name -> greenlight.v1.RunKind
 	11, // 15: greenlight.v1.RunSpec.environment:type_name -> greenlight.v1.Environment
 	13, // 16: greenlight.v1.RunSpec.limits:type_name -> greenlight.v1.Limits
 	3,  // 17: greenlight.v1.RunSpec.auto_approve:type_name -> greenlight.v1.AutoApprove
 	14, // 18: greenlight.v1.RunSpec.price:type_name -> greenlight.v1.Price
 	10, // 19: greenlight.v1.RunSpec.publish:type_name -> greenlight.v1.Publish
-	4,  // 20: greenlight.v1.Environment.sandbox:type_name -> greenlight.v1.Sandbox
-	29, // 21: greenlight.v1.Environment.env:type_name -> greenlight.v1.Environment.EnvEntry
-	12, // 22: greenlight.v1.Environment.services:type_name -> greenlight.v1.Service
-	30, // 23: greenlight.v1.Service.env:type_name -> greenlight.v1.Service.EnvEntry
-	32, // 24: greenlight.v1.Limits.max_time:type_name -> google.protobuf.Duration
-	32, // 25: greenlight.v1.Limits.command_timeout:type_name -> google.protobuf.Duration
-	32, // 26: greenlight.v1.Usage.time:type_name -> google.protobuf.Duration
-	17, // 27: greenlight.v1.Source.archive:type_name -> greenlight.v1.Blob
-	19, // 28: greenlight.v1.Plan.steps:type_name -> greenlight.v1.Step
-	5,  // 29: greenlight.v1.Approval.gate:type_name -> greenlight.v1.Gate
-	21, // 30: greenlight.v1.Approval.request:type_name -> greenlight.v1.PathRequest
-	5,  // 31: greenlight.v1.Decision.gate:type_name -> greenlight.v1.Gate
-	6,  // 32: greenlight.v1.Decision.answer:type_name -> greenlight.v1.Answer
-	31, // 33: greenlight.v1.Decision.time:type_name -> google.protobuf.Timestamp
-	24, // 34: greenlight.v1.Diff.files:type_name -> greenlight.v1.FileStat
-	17, // 35: greenlight.v1.Diff.patch:type_name -> greenlight.v1.Blob
-	26, // 36: greenlight.v1.CheckRun.results:type_name -> greenlight.v1.CheckResult
-	32, // 37: greenlight.v1.CheckResult.time:type_name -> google.protobuf.Duration
-	7,  // 38: greenlight.v1.Verdict.outcome:type_name -> greenlight.v1.Outcome
-	25, // 39: greenlight.v1.Verdict.checks:type_name -> greenlight.v1.CheckRun
-	17, // 40: greenlight.v1.Delivery.bundle:type_name -> greenlight.v1.Blob
+	9,  // 20: greenlight.v1.RunSpec.risk_rules:type_name -> greenlight.v1.RiskRule
+	4,  // 21: greenlight.v1.Environment.sandbox:type_name -> greenlight.v1.Sandbox
+	25, // 22: greenlight.v1.Environment.env:type_name -> greenlight.v1.Environment.EnvEntry
+	12, // 23: greenlight.v1.Environment.services:type_name -> greenlight.v1.Service
+	26, // 24: greenlight.v1.Service.env:type_name -> greenlight.v1.Service.EnvEntry
+	30, // 25: greenlight.v1.Limits.max_time:type_name -> google.protobuf.Duration
+	30, // 26: greenlight.v1.Limits.command_timeout:type_name -> google.protobuf.Duration
+	30, // 27: greenlight.v1.Limits.check_timeout:type_name -> google.protobuf.Duration
+	30, // 28: greenlight.v1.Limits.approval_timeout:type_name -> google.protobuf.Duration
+	30, // 29: greenlight.v1.Usage.time:type_name -> google.protobuf.Duration
+	31, // 30: greenlight.v1.Source.archive:type_name -> greenlight.v1.Blob
+	18, // 31: greenlight.v1.Plan.steps:type_name -> greenlight.v1.Step
+	5,  // 32: greenlight.v1.Approval.gate:type_name -> greenlight.v1.Gate
+	20, // 33: greenlight.v1.Approval.request:type_name -> greenlight.v1.PathRequest
+	29, // 34: greenlight.v1.Approval.expire_time:type_name -> google.protobuf.Timestamp
+	5,  // 35: greenlight.v1.Decision.gate:type_name -> greenlight.v1.Gate
+	6,  // 36: greenlight.v1.Decision.answer:type_name -> greenlight.v1.Answer
+	29, // 37: greenlight.v1.Decision.time:type_name -> google.protobuf.Timestamp
+	23, // 38: greenlight.v1.Diff.files:type_name -> greenlight.v1.FileStat
+	31, // 39: greenlight.v1.Diff.patch:type_name -> greenlight.v1.Blob
+	31, // 40: greenlight.v1.Delivery.bundle:type_name -> greenlight.v1.Blob
 	41, // [41:41] is the sub-list for method output_type
 	41, // [41:41] is the sub-list for method input_type
 	41, // [41:41] is the sub-list for extension type_name
@@ -2767,13 +2521,15 @@ func file_greenlight_v1_run_proto_init() {
 	if File_greenlight_v1_run_proto != nil {
 		return
 	}
+	file_greenlight_v1_blob_proto_init()
+	file_greenlight_v1_verdict_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_greenlight_v1_run_proto_rawDesc), len(file_greenlight_v1_run_proto_rawDesc)),
-			NumEnums:      8,
-			NumMessages:   23,
+			NumEnums:      7,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

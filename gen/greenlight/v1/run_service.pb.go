@@ -1074,7 +1074,10 @@ type ApproveRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	RunId string                 `protobuf:"bytes,1,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
 	// `Run.approval.id`.
-	ApprovalId    string `protobuf:"bytes,2,opt,name=approval_id,json=approvalId,proto3" json:"approval_id,omitempty"`
+	ApprovalId string `protobuf:"bytes,2,opt,name=approval_id,json=approvalId,proto3" json:"approval_id,omitempty"`
+	// At GATE_PLAN, a plan to carry out in place of the one that waits. Its
+	// summary, steps, hosts, image and setup count.
+	EditedPlan    *Plan `protobuf:"bytes,3,opt,name=edited_plan,json=editedPlan,proto3" json:"edited_plan,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1121,6 +1124,13 @@ func (x *ApproveRequest) GetApprovalId() string {
 		return x.ApprovalId
 	}
 	return ""
+}
+
+func (x *ApproveRequest) GetEditedPlan() *Plan {
+	if x != nil {
+		return x.EditedPlan
+	}
+	return nil
 }
 
 // ApproveResponse holds the run after the decision.
@@ -1772,11 +1782,13 @@ const file_greenlight_v1_run_service_proto_rawDesc = "" +
 	"\n" +
 	"StepResult\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\rR\x06number\x12\x18\n" +
-	"\asummary\x18\x02 \x01(\tR\asummary\"g\n" +
+	"\asummary\x18\x02 \x01(\tR\asummary\"\x9d\x01\n" +
 	"\x0eApproveRequest\x12,\n" +
 	"\x06run_id\x18\x01 \x01(\tB\x15\xbaH\x12r\x102\x0e^[a-z0-9]{12}$R\x05runId\x12'\n" +
 	"\vapproval_id\x18\x02 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\n" +
-	"approvalId\"7\n" +
+	"approvalId\x124\n" +
+	"\vedited_plan\x18\x03 \x01(\v2\x13.greenlight.v1.PlanR\n" +
+	"editedPlan\"7\n" +
 	"\x0fApproveResponse\x12$\n" +
 	"\x03run\x18\x01 \x01(\v2\x12.greenlight.v1.RunR\x03run\"\xda\x01\n" +
 	"\rReviseRequest\x12,\n" +
@@ -1881,7 +1893,8 @@ var file_greenlight_v1_run_service_proto_goTypes = []any{
 	(RunState)(0),                    // 31: greenlight.v1.RunState
 	(*timestamppb.Timestamp)(nil),    // 32: google.protobuf.Timestamp
 	(*Usage)(nil),                    // 33: greenlight.v1.Usage
-	(*Limits)(nil),                   // 34: greenlight.v1.Limits
+	(*Plan)(nil),                     // 34: greenlight.v1.Plan
+	(*Limits)(nil),                   // 35: greenlight.v1.Limits
 }
 var file_greenlight_v1_run_service_proto_depIdxs = []int32{
 	29, // 0: greenlight.v1.CreateRunRequest.spec:type_name -> greenlight.v1.RunSpec
@@ -1898,41 +1911,42 @@ var file_greenlight_v1_run_service_proto_depIdxs = []int32{
 	15, // 11: greenlight.v1.WatchRunResponse.tool_use:type_name -> greenlight.v1.ToolUse
 	16, // 12: greenlight.v1.WatchRunResponse.step:type_name -> greenlight.v1.StepResult
 	33, // 13: greenlight.v1.ModelCall.usage:type_name -> greenlight.v1.Usage
-	30, // 14: greenlight.v1.ApproveResponse.run:type_name -> greenlight.v1.Run
-	30, // 15: greenlight.v1.ReviseResponse.run:type_name -> greenlight.v1.Run
-	30, // 16: greenlight.v1.RejectResponse.run:type_name -> greenlight.v1.Run
-	30, // 17: greenlight.v1.CancelRunResponse.run:type_name -> greenlight.v1.Run
-	34, // 18: greenlight.v1.ContinueRunRequest.limits:type_name -> greenlight.v1.Limits
-	32, // 19: greenlight.v1.ContinueRunRequest.update_time:type_name -> google.protobuf.Timestamp
-	30, // 20: greenlight.v1.ContinueRunResponse.run:type_name -> greenlight.v1.Run
-	0,  // 21: greenlight.v1.DownloadArtifactRequest.artifact:type_name -> greenlight.v1.Artifact
-	1,  // 22: greenlight.v1.RunService.UploadSource:input_type -> greenlight.v1.UploadSourceRequest
-	3,  // 23: greenlight.v1.RunService.CreateRun:input_type -> greenlight.v1.CreateRunRequest
-	7,  // 24: greenlight.v1.RunService.GetRun:input_type -> greenlight.v1.GetRunRequest
-	9,  // 25: greenlight.v1.RunService.ListRuns:input_type -> greenlight.v1.ListRunsRequest
-	11, // 26: greenlight.v1.RunService.WatchRun:input_type -> greenlight.v1.WatchRunRequest
-	17, // 27: greenlight.v1.RunService.Approve:input_type -> greenlight.v1.ApproveRequest
-	19, // 28: greenlight.v1.RunService.Revise:input_type -> greenlight.v1.ReviseRequest
-	21, // 29: greenlight.v1.RunService.Reject:input_type -> greenlight.v1.RejectRequest
-	23, // 30: greenlight.v1.RunService.CancelRun:input_type -> greenlight.v1.CancelRunRequest
-	25, // 31: greenlight.v1.RunService.ContinueRun:input_type -> greenlight.v1.ContinueRunRequest
-	27, // 32: greenlight.v1.RunService.DownloadArtifact:input_type -> greenlight.v1.DownloadArtifactRequest
-	2,  // 33: greenlight.v1.RunService.UploadSource:output_type -> greenlight.v1.UploadSourceResponse
-	6,  // 34: greenlight.v1.RunService.CreateRun:output_type -> greenlight.v1.CreateRunResponse
-	8,  // 35: greenlight.v1.RunService.GetRun:output_type -> greenlight.v1.GetRunResponse
-	10, // 36: greenlight.v1.RunService.ListRuns:output_type -> greenlight.v1.ListRunsResponse
-	12, // 37: greenlight.v1.RunService.WatchRun:output_type -> greenlight.v1.WatchRunResponse
-	18, // 38: greenlight.v1.RunService.Approve:output_type -> greenlight.v1.ApproveResponse
-	20, // 39: greenlight.v1.RunService.Revise:output_type -> greenlight.v1.ReviseResponse
-	22, // 40: greenlight.v1.RunService.Reject:output_type -> greenlight.v1.RejectResponse
-	24, // 41: greenlight.v1.RunService.CancelRun:output_type -> greenlight.v1.CancelRunResponse
-	26, // 42: greenlight.v1.RunService.ContinueRun:output_type -> greenlight.v1.ContinueRunResponse
-	28, // 43: greenlight.v1.RunService.DownloadArtifact:output_type -> greenlight.v1.DownloadArtifactResponse
-	33, // [33:44] is the sub-list for method output_type
-	22, // [22:33] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	34, // 14: greenlight.v1.ApproveRequest.edited_plan:type_name -> greenlight.v1.Plan
+	30, // 15: greenlight.v1.ApproveResponse.run:type_name -> greenlight.v1.Run
+	30, // 16: greenlight.v1.ReviseResponse.run:type_name -> greenlight.v1.Run
+	30, // 17: greenlight.v1.RejectResponse.run:type_name -> greenlight.v1.Run
+	30, // 18: greenlight.v1.CancelRunResponse.run:type_name -> greenlight.v1.Run
+	35, // 19: greenlight.v1.ContinueRunRequest.limits:type_name -> greenlight.v1.Limits
+	32, // 20: greenlight.v1.ContinueRunRequest.update_time:type_name -> google.protobuf.Timestamp
+	30, // 21: greenlight.v1.ContinueRunResponse.run:type_name -> greenlight.v1.Run
+	0,  // 22: greenlight.v1.DownloadArtifactRequest.artifact:type_name -> greenlight.v1.Artifact
+	1,  // 23: greenlight.v1.RunService.UploadSource:input_type -> greenlight.v1.UploadSourceRequest
+	3,  // 24: greenlight.v1.RunService.CreateRun:input_type -> greenlight.v1.CreateRunRequest
+	7,  // 25: greenlight.v1.RunService.GetRun:input_type -> greenlight.v1.GetRunRequest
+	9,  // 26: greenlight.v1.RunService.ListRuns:input_type -> greenlight.v1.ListRunsRequest
+	11, // 27: greenlight.v1.RunService.WatchRun:input_type -> greenlight.v1.WatchRunRequest
+	17, // 28: greenlight.v1.RunService.Approve:input_type -> greenlight.v1.ApproveRequest
+	19, // 29: greenlight.v1.RunService.Revise:input_type -> greenlight.v1.ReviseRequest
+	21, // 30: greenlight.v1.RunService.Reject:input_type -> greenlight.v1.RejectRequest
+	23, // 31: greenlight.v1.RunService.CancelRun:input_type -> greenlight.v1.CancelRunRequest
+	25, // 32: greenlight.v1.RunService.ContinueRun:input_type -> greenlight.v1.ContinueRunRequest
+	27, // 33: greenlight.v1.RunService.DownloadArtifact:input_type -> greenlight.v1.DownloadArtifactRequest
+	2,  // 34: greenlight.v1.RunService.UploadSource:output_type -> greenlight.v1.UploadSourceResponse
+	6,  // 35: greenlight.v1.RunService.CreateRun:output_type -> greenlight.v1.CreateRunResponse
+	8,  // 36: greenlight.v1.RunService.GetRun:output_type -> greenlight.v1.GetRunResponse
+	10, // 37: greenlight.v1.RunService.ListRuns:output_type -> greenlight.v1.ListRunsResponse
+	12, // 38: greenlight.v1.RunService.WatchRun:output_type -> greenlight.v1.WatchRunResponse
+	18, // 39: greenlight.v1.RunService.Approve:output_type -> greenlight.v1.ApproveResponse
+	20, // 40: greenlight.v1.RunService.Revise:output_type -> greenlight.v1.ReviseResponse
+	22, // 41: greenlight.v1.RunService.Reject:output_type -> greenlight.v1.RejectResponse
+	24, // 42: greenlight.v1.RunService.CancelRun:output_type -> greenlight.v1.CancelRunResponse
+	26, // 43: greenlight.v1.RunService.ContinueRun:output_type -> greenlight.v1.ContinueRunResponse
+	28, // 44: greenlight.v1.RunService.DownloadArtifact:output_type -> greenlight.v1.DownloadArtifactResponse
+	34, // [34:45] is the sub-list for method output_type
+	23, // [23:34] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_greenlight_v1_run_service_proto_init() }

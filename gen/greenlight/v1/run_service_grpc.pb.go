@@ -38,7 +38,8 @@ const (
 //
 // RunService creates runs, reports on them and takes decisions.
 //
-// Over TCP, send `authorization: Bearer <token>`. Any gateway can serve any
+// Over TCP, send `authorization: Bearer <token>`. Send `greenlight-user: <name>`
+// to have your name recorded with a decision. Any gateway can serve any
 // call. A reply means that the change is on disk. After UNAVAILABLE, every
 // call is safe to repeat (CreateRun if it has an idempotency key).
 //
@@ -219,7 +220,8 @@ type RunService_DownloadArtifactClient = grpc.ServerStreamingClient[DownloadArti
 //
 // RunService creates runs, reports on them and takes decisions.
 //
-// Over TCP, send `authorization: Bearer <token>`. Any gateway can serve any
+// Over TCP, send `authorization: Bearer <token>`. Send `greenlight-user: <name>`
+// to have your name recorded with a decision. Any gateway can serve any
 // call. A reply means that the change is on disk. After UNAVAILABLE, every
 // call is safe to repeat (CreateRun if it has an idempotency key).
 //

@@ -77,7 +77,11 @@ func extend(env, more []string) []string {
 			if i := slices.IndexFunc(env, func(other string) bool { return nameOf(other) == name }); i >= 0 {
 				_, old, _ = strings.Cut(env[i], "=")
 			}
-			value = strings.NewReplacer("${"+name+"}", old, "$"+name, old).Replace(value)
+			value = strings.ReplaceAll(value, "${"+name+"}", "$"+name)
+			if old == "" { // an empty entry in a list of folders means the current one
+				value = strings.TrimPrefix(strings.TrimSuffix(value, ":$"+name), "$"+name+":")
+			}
+			value = strings.ReplaceAll(value, "$"+name, old)
 		}
 		env = merge(env, []string{name + "=" + value})
 	}

@@ -38,6 +38,7 @@ type guest struct {
 	state   string
 	started time.Time
 	lookups lookups
+	reports collection
 	// opened ends the trace that has begun.
 	opened func() map[string]bool
 }
@@ -120,6 +121,8 @@ func (g *guest) answer(stream net.Conn) {
 		response.Entries = g.trace(call.Trace)
 	case *guestv1.Request_Find:
 		response.Entries = g.find(call.Find)
+	case *guestv1.Request_Collect:
+		response.File, err = g.collect(call.Collect)
 	case *guestv1.Request_Dial:
 		err = dial(call.Dial)
 	}

@@ -123,6 +123,12 @@ func (b *Box) Find(ctx context.Context, texts []string) (string, error) {
 	return string(response.GetEntries()[0].GetPath()), nil
 }
 
+// Collect begins or ends the gathering of test reports. See guestv1.Collect.
+func (b *Box) Collect(ctx context.Context, files map[string][]byte, maxSize int64) (*guestv1.File, error) {
+	response, err := b.call(ctx, &guestv1.Request{Call: &guestv1.Request_Collect{Collect: &guestv1.Collect{Files: files, MaxSize: maxSize}}}, nil)
+	return response.GetFile(), err
+}
+
 // Listens reports whether a port of the sandbox's loopback accepts connections.
 func (b *Box) Listens(ctx context.Context, port uint32) bool {
 	_, err := b.call(ctx, &guestv1.Request{Call: &guestv1.Request_Dial{Dial: &guestv1.Dial{Port: port}}}, nil)

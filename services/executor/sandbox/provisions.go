@@ -49,8 +49,8 @@ func ProxyEnv(address string, direct ...string) (env []string) {
 	for _, variable := range [][2]string{{"http_proxy", "http://" + address}, {"https_proxy", "http://" + address}, {"no_proxy", strings.Join(direct, ",")}} {
 		env = append(env, variable[0]+"="+variable[1], strings.ToUpper(variable[0])+"="+variable[1])
 	}
-	// Java, Maven 3.9, Yarn 2 and Node's fetch each need their own word.
+	// Java, Maven 3.9 and Yarn 2 each need their own word.
 	host, port, _ := net.SplitHostPort(address)
-	return append(env, "YARN_HTTP_PROXY=http://"+address, "YARN_HTTPS_PROXY=http://"+address, "NODE_USE_ENV_PROXY=1", fmt.Sprintf(
+	return append(env, "YARN_HTTP_PROXY=http://"+address, "YARN_HTTPS_PROXY=http://"+address, fmt.Sprintf(
 		"%s -Dhttp.proxyHost=%s -Dhttp.proxyPort=%s -Dhttps.proxyHost=%[2]s -Dhttps.proxyPort=%[3]s -Daether.connector.http.useSystemProperties=true", javaOptions, host, port))
 }

@@ -57,6 +57,12 @@ func (t *transition) raise(given *pb.Limits) error {
 	if given.GetCommandTimeout().AsDuration() > 0 {
 		limits.CommandTimeout = given.GetCommandTimeout()
 	}
+	if given.GetCheckTimeout().AsDuration() > 0 {
+		limits.CheckTimeout = given.GetCheckTimeout()
+	}
+	if given.GetApprovalTimeout().AsDuration() > 0 {
+		limits.ApprovalTimeout = given.GetApprovalTimeout()
+	}
 	return nil
 }
 
@@ -70,4 +76,8 @@ func renew[T amount](name string, limit *T, given, used, first T) error {
 		*limit = used + first
 	}
 	return nil
+}
+
+func (t *transition) hasPlanLeft() bool {
+	return carriedOut(t.Run) < t.Run.GetSpec().GetLimits().GetMaxPlans()
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/distribution/reference"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/runs"
@@ -25,7 +27,11 @@ func (t *transition) ask(approval *pb.Approval, paused *pb.Job) {
 	// The hash keeps an id that was read in one run from fitting another.
 	approval.Id = fmt.Sprintf("%s-%.4x", word(approval.GetGate(), "GATE_"), sha256.Sum256(fmt.Appendf(nil, "%s %d", t.Run.GetId(), t.Jobs)))
 	t.Run.Approval, t.Paused = approval, paused
-	if t.Run.GetSpec().GetAutoApprove() >= needed(t.Run) {
+	if wait := t.Run.GetSpec().GetLimits().GetApprovalTimeout().AsDuration(); wait > 0 {
+		approval.ExpireTime = timestamppb.New(t.now.AsTime().Add(wait))
+	}
+	weakened := approval.GetGate() == pb.Gate_GATE_DIFF && t.Run.GetVerdict().GetOutcome() == pb.Outcome_OUTCOME_CHANGED_TESTS
+	if !weakened && t.Run.GetSpec().GetAutoApprove() >= needed(t.Run) {
 		t.decide(Answer{ApprovalID: approval.GetId(), Answer: pb.Answer_ANSWER_APPROVE, Actor: "auto-approve"})
 	}
 }
@@ -53,4 +59,26 @@ func widens(run *pb.Run, plan *pb.Plan) bool {
 	return plan.GetSetup() != "" ||
 		plan.GetImage() != "" && repository(plan.GetImage()) != repository(runs.Environment(run).GetImage()) ||
 		slices.ContainsFunc(plan.GetHosts(), func(host string) bool { return !slices.Contains(run.GetBaseline().GetSetupHosts(), host) })
+}
+
+func digest(m proto.Message) string {
+	data, _ := proto.MarshalOptions{Deterministic: true}.Marshal(m)
+	return fmt.Sprintf("%x", sha256.Sum256(data))
+}
+
+// Expire rejects a run whose approval has waited past its time. Before then it changes nothing.
+type Expire struct{}
+
+func (Expire) apply(t *transition) error {
+	if !t.expired() {
+		return errNoChange
+	}
+	wait := t.Run.GetSpec().GetLimits().GetApprovalTimeout().AsDuration()
+	t.decide(Answer{Answer: pb.Answer_ANSWER_REJECT, Comment: fmt.Sprintf("nobody answered within %s", wait), Actor: "expiry"})
+	return nil
+}
+
+func (t *transition) expired() bool {
+	at := t.Run.GetApproval().GetExpireTime()
+	return at != nil && !t.now.AsTime().Before(at.AsTime())
 }

@@ -4,6 +4,7 @@ package machine
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -14,7 +15,7 @@ import (
 	"github.com/greenlight/greenlight/internal/runs"
 )
 
-// An Input is something that happens to a run: a Create, Finished, Settled, Answer, Cancel or Continue.
+// An Input is something that happens to a run: a Create, Finished, Settled, Answer, Expire, Cancel or Continue.
 type Input interface {
 	apply(*transition) error
 }
@@ -80,7 +81,14 @@ var stateDuring = map[pb.JobKind]pb.RunState{
 	pb.JobKind_JOB_KIND_VERIFY:    pb.RunState_RUN_STATE_VERIFYING,
 	pb.JobKind_JOB_KIND_SUMMARISE: pb.RunState_RUN_STATE_VERIFYING,
 	pb.JobKind_JOB_KIND_DELIVER:   pb.RunState_RUN_STATE_DELIVERING,
+	pb.JobKind_JOB_KIND_SURVEY:    pb.RunState_RUN_STATE_PREPARING,
+	pb.JobKind_JOB_KIND_REVIEW:    pb.RunState_RUN_STATE_VERIFYING,
 	pb.JobKind_JOB_KIND_PUBLISH:   pb.RunState_RUN_STATE_DELIVERING,
+}
+
+// unbudgeted jobs only keep, judge or deliver work, which no limit may stop.
+var unbudgeted = []pb.JobKind{
+	pb.JobKind_JOB_KIND_INSPECT, pb.JobKind_JOB_KIND_SURVEY, pb.JobKind_JOB_KIND_VERIFY, pb.JobKind_JOB_KIND_DELIVER, pb.JobKind_JOB_KIND_PUBLISH,
 }
 
 // enter clears all that belongs to the state before.
@@ -96,11 +104,11 @@ func (t *transition) resume(paused *pb.Job, note string) {
 	kind := paused.GetKind()
 	t.enter(stateDuring[kind], "")
 	t.Jobs++
-	t.Job = &pb.Job{RunId: t.Run.GetId(), Id: fmt.Sprintf("%d-%s", t.Jobs, word(kind, "JOB_KIND_")), Kind: kind, Resumes: paused.GetResumes()}
+	t.Job = &pb.Job{RunId: t.Run.GetId(), Id: fmt.Sprintf("%d-%s", t.Jobs, word(kind, "JOB_KIND_")), Kind: kind, Resumes: paused.GetResumes(), Orders: paused.GetOrders()}
 	if len(paused.GetResumes()) > 0 {
 		t.Job.Note = note
 	}
-	if kind != pb.JobKind_JOB_KIND_INSPECT && kind != pb.JobKind_JOB_KIND_VERIFY && stateDuring[kind] != pb.RunState_RUN_STATE_DELIVERING {
+	if !slices.Contains(unbudgeted, kind) {
 		t.Job.Budget = left(t.Run)
 	}
 }

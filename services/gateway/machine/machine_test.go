@@ -9,6 +9,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/tree"
 	"github.com/greenlight/greenlight/services/gateway/machine"
 )
 
@@ -67,10 +68,21 @@ func (s *story) good(kind pb.JobKind) *pb.JobResult {
 		result.Value = &pb.JobResult_Summary{Summary: "Fixed."}
 	case pb.JobKind_JOB_KIND_DELIVER:
 		result.Value = &pb.JobResult_Delivery{Delivery: &pb.Delivery{Commit: "commit"}}
+	case pb.JobKind_JOB_KIND_REVIEW:
+		result.Value = &pb.JobResult_Review{Review: &pb.Review{Approve: true}}
 	default:
-		result.Value = &pb.JobResult_Check{Check: &pb.CheckRun{Tree: s.GetRun().GetDiff().GetTree()}}
+		purpose := append(s.GetJob().GetOrders(), nil)[0].GetPurpose()
+		result.Value = checked(&pb.CheckRun{Purpose: purpose, Tree: s.GetRun().GetDiff().GetTree()}).GetValue()
 	}
 	return result
+}
+
+func checked(pass *pb.CheckRun) *pb.JobResult {
+	return &pb.JobResult{Value: &pb.JobResult_Checks{Checks: &pb.Checks{Runs: []*pb.CheckRun{pass}}}}
+}
+
+func ordered(purpose pb.Purpose) *pb.JobResult {
+	return &pb.JobResult{Value: &pb.JobResult_Judgement{Judgement: &pb.Judgement{Orders: []*pb.Order{{Purpose: purpose}}}}}
 }
 
 func executed(execution *pb.Execution) *pb.JobResult {
@@ -79,7 +91,7 @@ func executed(execution *pb.Execution) *pb.JobResult {
 }
 
 func verdict(outcome pb.Outcome, risks ...string) *pb.JobResult {
-	return &pb.JobResult{Value: &pb.JobResult_Verdict{Verdict: &pb.Verdict{Outcome: outcome, Risks: risks}}}
+	return &pb.JobResult{Value: &pb.JobResult_Judgement{Judgement: &pb.Judgement{Verdict: &pb.Verdict{Outcome: outcome, Risks: risks}}}}
 }
 
 func stopped(cause pb.Cause) *pb.JobResult {
@@ -113,7 +125,7 @@ func TestBothGatesWaitForAPerson(t *testing.T) {
 	s.work()
 	s.is("SUCCEEDED")
 	require.Equal(t, "work", s.GetRun().GetBranch())
-	require.Equal(t, "tree1", s.GetRun().GetDecisions()[1].GetTree())
+	require.Equal(t, "tree1", s.GetRun().GetDecisions()[1].GetDigest())
 }
 
 func TestARepeatedAnswerIsHarmlessAndAStaleOneFails(t *testing.T) {
@@ -142,11 +154,12 @@ func TestAutoApproval(t *testing.T) {
 		{pb.AutoApprove_AUTO_APPROVE_SAFE, risky, "AWAITING_DIFF_APPROVAL"},
 		{pb.AutoApprove_AUTO_APPROVE_SAFE, unverified, "AWAITING_DIFF_APPROVAL"},
 		{pb.AutoApprove_AUTO_APPROVE_ALL, risky, "DELIVERING"},
+		{pb.AutoApprove_AUTO_APPROVE_ALL, verdict(pb.Outcome_OUTCOME_CHANGED_TESTS), "AWAITING_DIFF_APPROVAL"},
 		{pb.AutoApprove_AUTO_APPROVE_ALL, verdict(pb.Outcome_OUTCOME_FAILED), "PLANNING"},
 	} {
 		s := begin(t, auto(c.level))
 		s.workUntil(pb.JobKind_JOB_KIND_VERIFY)
-		if s.finish(c.verdict); s.GetJob().GetKind() == pb.JobKind_JOB_KIND_SUMMARISE {
+		if s.finish(c.verdict); s.GetJob().GetKind() == pb.JobKind_JOB_KIND_REVIEW {
 			s.workUntil(pb.JobKind_JOB_KIND_DELIVER)
 		}
 		s.is(c.state)
@@ -209,6 +222,40 @@ func TestACancelledJobsSpendIsCountedOnce(t *testing.T) {
 func TestACheckOfAnotherTreeIsNoEvidence(t *testing.T) {
 	s := begin(t, auto(pb.AutoApprove_AUTO_APPROVE_ALL))
 	s.workUntil(pb.JobKind_JOB_KIND_CHECK)
-	s.finish(&pb.JobResult{Value: &pb.JobResult_Check{Check: &pb.CheckRun{Tree: "other"}}})
+	s.finish(checked(&pb.CheckRun{Purpose: pb.Purpose_PURPOSE_WORK, Tree: "other"}))
 	s.is("NEEDS_ATTENTION")
+}
+
+func TestAPassCanBeOrderedOnlyOnce(t *testing.T) {
+	s := begin(t, auto(pb.AutoApprove_AUTO_APPROVE_ALL))
+	for _, state := range []string{"VERIFYING", "NEEDS_ATTENTION"} {
+		s.workUntil(pb.JobKind_JOB_KIND_VERIFY)
+		s.finish(ordered(pb.Purpose_PURPOSE_RERUN))
+		s.is(state)
+	}
+}
+
+func TestAnApprovalPastItsTimeCannotBeGiven(t *testing.T) {
+	s := begin(t, func(spec *pb.RunSpec) { spec.Limits.ApprovalTimeout = durationpb.New(time.Hour) })
+	s.work()
+	s.must(machine.Expire{})
+	s.is("AWAITING_PLAN_APPROVAL")
+	late := s.GetRun().GetApproval().GetExpireTime().AsTime()
+	_, err := machine.Decide(s.Record, machine.Answer{ApprovalID: s.GetRun().GetApproval().GetId(), Answer: pb.Answer_ANSWER_APPROVE}, late)
+	require.ErrorContains(t, err, "the approval has expired")
+}
+
+func TestAnEditedPlanIsTheOneThatBinds(t *testing.T) {
+	s := begin(t, nil)
+	s.work()
+	shown := s.GetRun().GetApproval()
+	plain := machine.Answer{ApprovalID: shown.GetId(), Answer: pb.Answer_ANSWER_APPROVE}
+	edit := plain
+	edit.Edited = &pb.Plan{Steps: []*pb.Step{{Title: "Mine", Paths: []string{"mine"}}}, AddedPaths: []string{"smuggled"}}
+	for range 2 {
+		s.must(edit)
+	}
+	require.Equal(t, tree.Scope{"mine"}, tree.ScopeOf(s.GetRun()))
+	require.NotEqual(t, shown.GetDigest(), s.GetRun().GetDecisions()[0].GetDigest())
+	require.ErrorContains(t, s.try(plain), "already answered")
 }

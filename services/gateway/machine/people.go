@@ -17,6 +17,8 @@ type Answer struct {
 	ApprovalID     string
 	Answer         pb.Answer
 	Comment, Actor string
+	// Edited, with an approval of a plan, is the plan to carry out in its place.
+	Edited *pb.Plan
 }
 
 func (in Answer) apply(t *transition) error {
@@ -24,7 +26,7 @@ func (in Answer) apply(t *transition) error {
 		if earlier.GetApprovalId() != in.ApprovalID {
 			continue
 		}
-		if earlier.GetAnswer() == in.Answer && (in.Answer != pb.Answer_ANSWER_REVISE || earlier.GetComment() == in.Comment) {
+		if in.repeats(t.Run, earlier) {
 			return errNoChange
 		}
 		return t.refuse(fmt.Sprintf("approval %s was already answered with %s", in.ApprovalID, word(earlier.GetAnswer(), "ANSWER_")))
@@ -34,9 +36,31 @@ func (in Answer) apply(t *transition) error {
 		return t.refuse("nothing waits for approval")
 	case pending.GetId() != in.ApprovalID:
 		return t.refuse(fmt.Sprintf("%.40q is not the approval that waits; read the run again", in.ApprovalID))
+	case t.expired():
+		return t.refuse("the approval has expired")
+	case in.Edited != nil && (pending.GetGate() != pb.Gate_GATE_PLAN || !acceptable(t.Run, in.Edited)):
+		return t.refuse("no plan waits that could be replaced by this one")
+	case in.Edited != nil:
+		plan := proposal(in.Edited, runs.Plan(t.Run).GetNumber())
+		pending.Digest, plan.Edited = digest(plan), digest(plan) != pending.GetDigest()
+		t.Run.Plans[len(t.Run.GetPlans())-1] = plan
 	}
 	t.decide(in)
 	return nil
+}
+
+// repeats reports whether an answer is the one that was given before. A plain
+// approval is not, if what was approved is an edit that its sender has not seen.
+func (in Answer) repeats(run *pb.Run, earlier *pb.Decision) bool {
+	if in.Answer != earlier.GetAnswer() || in.Answer == pb.Answer_ANSWER_REVISE && in.Comment != earlier.GetComment() {
+		return false
+	}
+	for _, plan := range run.GetPlans() {
+		if n := plan.GetNumber(); digest(proposal(plan, n)) == earlier.GetDigest() {
+			return in.Edited == nil && !plan.GetEdited() || in.Edited != nil && digest(proposal(in.Edited, n)) == earlier.GetDigest()
+		}
+	}
+	return in.Edited == nil
 }
 
 // decide is the only road to executing a plan, widening one, or delivering a diff.
@@ -44,7 +68,7 @@ func (t *transition) decide(in Answer) {
 	approval, plan := t.Run.GetApproval(), runs.Plan(t.Run)
 	gate, approved := approval.GetGate(), in.Answer == pb.Answer_ANSWER_APPROVE
 	t.Run.Decisions = append(t.Run.Decisions, &pb.Decision{
-		ApprovalId: approval.GetId(), Gate: gate, Answer: in.Answer, Comment: in.Comment, Actor: in.Actor, Tree: approval.GetTree(), Time: t.now,
+		ApprovalId: approval.GetId(), Gate: gate, Answer: in.Answer, Comment: in.Comment, Actor: in.Actor, Digest: approval.GetDigest(), Time: t.now,
 	})
 	switch {
 	case in.Answer == pb.Answer_ANSWER_REJECT:

@@ -38,10 +38,11 @@ func (w *witness) mostlyLast(ids []string) string {
 func (w *witness) result() *pb.JobResult {
 	switch rapid.IntRange(0, 11).Draw(w.t, "result") {
 	case 9:
-		return w.good(pb.JobKind(rapid.Int32Range(1, 8).Draw(w.t, "kind")))
+		return w.good(pb.JobKind(rapid.Int32Range(1, 11).Draw(w.t, "kind")))
 	case 10, 11:
 		return rapid.SampledFrom([]*pb.JobResult{
 			{}, stopped(pb.Cause_CAUSE_BUDGET), stopped(pb.Cause_CAUSE_SETUP), verdict(pb.Outcome_OUTCOME_FAILED), verdict(pb.Outcome_OUTCOME_UNSPECIFIED),
+			ordered(pb.Purpose_PURPOSE_RESTORED), {Value: &pb.JobResult_Review{Review: &pb.Review{}}},
 			executed(&pb.Execution{Interruption: &pb.Execution_Replan{Replan: "again"}}),
 			executed(&pb.Execution{Interruption: &pb.Execution_Stop{Stop: &pb.Stop{Cause: pb.Cause_CAUSE_BLOCKED}}}),
 			executed(&pb.Execution{Interruption: &pb.Execution_Request{Request: &pb.PathRequest{Paths: []string{fmt.Sprint("asked", w.GetJobs())}}}}),
@@ -53,7 +54,7 @@ func (w *witness) result() *pb.JobResult {
 func (w *witness) finishJob() {
 	in := machine.Finished{JobID: w.mostlyLast(w.jobs), Result: w.result()}
 	if in.JobID == w.GetJob().GetId() && w.GetJob().GetKind() == pb.JobKind_JOB_KIND_VERIFY {
-		w.green[w.GetRun().GetDiff().GetTree()] = in.Result.GetVerdict().GetOutcome() == pb.Outcome_OUTCOME_PASSED
+		w.green[w.GetRun().GetDiff().GetTree()] = in.Result.GetJudgement().GetVerdict().GetOutcome() == pb.Outcome_OUTCOME_PASSED
 	}
 	w.must(in)
 }
@@ -64,11 +65,15 @@ func (w *witness) answerGate() {
 	if shown := w.GetRun().GetApproval(); in.ApprovalID == shown.GetId() && in.Answer == pb.Answer_ANSWER_APPROVE {
 		switch plan := runs.Plan(w.GetRun()); shown.GetGate() {
 		case pb.Gate_GATE_PLAN:
+			if rapid.Bool().Draw(w.t, "edit") {
+				plan = &pb.Plan{Number: plan.GetNumber(), Steps: []*pb.Step{{Paths: []string{"edited"}}}}
+				in.Edited = plan
+			}
 			w.plans[plan.GetNumber()], w.paths = true, append(w.paths, plan.GetSteps()[0].GetPaths()...)
 		case pb.Gate_GATE_PATHS:
 			w.paths = append(w.paths, shown.GetRequest().GetPaths()...)
 		default:
-			w.trees[shown.GetTree()] = true
+			w.trees[shown.GetDigest()] = true
 		}
 	}
 	_ = w.try(in) // a refusal is a fine answer to a stale input

@@ -1,7 +1,6 @@
 package machine
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -23,7 +22,7 @@ func (in Finished) apply(t *transition) error {
 	}
 	t.Run.Usage = journal.Sum(t.Run.GetUsage(), in.Result.GetUsage())
 	// A job that talks to the model goes on with its conversation; any other starts again.
-	again := &pb.Job{Kind: job.GetKind()}
+	again := &pb.Job{Kind: job.GetKind(), Orders: job.GetOrders()}
 	if job.GetKind() == pb.JobKind_JOB_KIND_PLAN || job.GetKind() == pb.JobKind_JOB_KIND_EXECUTE {
 		again.Resumes = append(slices.Clip(job.GetResumes()), job.GetId())
 	}
@@ -37,18 +36,21 @@ func (in Finished) apply(t *transition) error {
 
 // take moves the run on, unless the result is not one that the job could give.
 func (t *transition) take(job *pb.Job, result *pb.JobResult) bool {
-	run, tree := t.Run, t.Run.GetDiff().GetTree()
+	run := t.Run
 	_, isSummary := result.GetValue().(*pb.JobResult_Summary)
 	switch kind := job.GetKind(); {
-	case kind == pb.JobKind_JOB_KIND_PREPARE && result.GetCheck() != nil:
-		if run.Baseline = result.GetCheck(); run.GetSpec().GetKind() == pb.RunKind_RUN_KIND_TRIAL {
-			t.enter(pb.RunState_RUN_STATE_SUCCEEDED, "")
+	case kind == pb.JobKind_JOB_KIND_PREPARE && len(result.GetChecks().GetRuns()) == 1:
+		if run.Baseline = result.GetChecks().GetRuns()[0]; len(run.GetBaseline().GetResults()) > 0 {
+			t.start(pb.JobKind_JOB_KIND_SURVEY)
 		} else {
-			t.start(pb.JobKind_JOB_KIND_PLAN)
+			t.prepared()
 		}
+	case kind == pb.JobKind_JOB_KIND_SURVEY && result.GetJudgement().GetBaseline() != nil:
+		run.Baseline = result.GetJudgement().GetBaseline()
+		t.prepared()
 	case kind == pb.JobKind_JOB_KIND_PLAN && acceptable(run, result.GetPlan()):
-		run.Plans = append(run.Plans, proposal(result.GetPlan(), len(run.GetPlans())+1))
-		t.ask(&pb.Approval{Gate: pb.Gate_GATE_PLAN}, job)
+		run.Plans = append(run.Plans, proposal(result.GetPlan(), uint32(len(run.GetPlans())+1)))
+		t.ask(&pb.Approval{Gate: pb.Gate_GATE_PLAN, Digest: digest(runs.Plan(run))}, job)
 	case kind == pb.JobKind_JOB_KIND_EXECUTE && result.GetExecution() != nil:
 		if t.Execution = result.GetExecution(); runs.ReadOnly(run.GetSpec()) {
 			t.executed()
@@ -61,12 +63,12 @@ func (t *transition) take(job *pb.Job, result *pb.JobResult) bool {
 	case kind == pb.JobKind_JOB_KIND_INSPECT && result.GetExecution().GetReplan() != "":
 		t.Execution = nil
 		t.replan(result.GetExecution().GetReplan())
-	case kind == pb.JobKind_JOB_KIND_CHECK && result.GetCheck().GetTree() == tree:
-		t.Check = result.GetCheck()
-		t.start(pb.JobKind_JOB_KIND_VERIFY)
-	case kind == pb.JobKind_JOB_KIND_VERIFY && result.GetVerdict() != nil:
-		run.Verdict, t.Check = result.GetVerdict(), nil
-		t.judged()
+	case kind == pb.JobKind_JOB_KIND_CHECK:
+		return t.checked(job.GetOrders(), result.GetChecks().GetRuns())
+	case kind == pb.JobKind_JOB_KIND_VERIFY:
+		return t.judged(result.GetJudgement())
+	case kind == pb.JobKind_JOB_KIND_REVIEW && result.GetReview() != nil:
+		t.reviewed(result.GetReview())
 	case kind == pb.JobKind_JOB_KIND_SUMMARISE && isSummary:
 		run.Summary = result.GetSummary()
 		t.summarised()
@@ -90,8 +92,8 @@ func acceptable(run *pb.Run, plan *pb.Plan) bool {
 }
 
 // proposal copies a plan field by field, so that no worker can call its own approved.
-func proposal(given *pb.Plan, number int) *pb.Plan {
-	plan := &pb.Plan{Number: uint32(number), Summary: given.GetSummary(), Hosts: given.GetHosts(), Image: given.GetImage(), Setup: given.GetSetup()}
+func proposal(given *pb.Plan, number uint32) *pb.Plan {
+	plan := &pb.Plan{Number: number, Summary: given.GetSummary(), Hosts: given.GetHosts(), Image: given.GetImage(), Setup: given.GetSetup()}
 	for _, step := range given.GetSteps() {
 		plan.Steps = append(plan.Steps, &pb.Step{Title: step.GetTitle(), Detail: step.GetDetail(), Paths: step.GetPaths()})
 	}
@@ -101,7 +103,7 @@ func proposal(given *pb.Plan, number int) *pb.Plan {
 // executed acts on an execution whose changes have been inspected.
 func (t *transition) executed() {
 	execution, steps := t.Execution, runs.Plan(t.Run).GetSteps()
-	t.Execution = nil
+	t.Execution, t.Checks = nil, nil
 	for _, finished := range execution.GetSteps() {
 		if n := int(finished.GetNumber()); n >= 1 && n <= len(steps) {
 			steps[n-1].Result = finished.GetSummary()
@@ -112,7 +114,7 @@ func (t *transition) executed() {
 	case execution.GetStop() != nil:
 		t.halt(execution.GetStop(), conversation)
 	case execution.GetRequest() != nil:
-		t.ask(&pb.Approval{Gate: pb.Gate_GATE_PATHS, Request: execution.GetRequest()}, conversation)
+		t.ask(&pb.Approval{Gate: pb.Gate_GATE_PATHS, Request: execution.GetRequest(), Digest: digest(execution.GetRequest())}, conversation)
 	case execution.GetInterruption() != nil:
 		t.replan("the executor asked for a new plan: " + execution.GetReplan())
 	case runs.ReadOnly(t.Run.GetSpec()):
@@ -120,20 +122,15 @@ func (t *transition) executed() {
 	case len(t.Run.GetSpec().GetChecks()) == 0:
 		t.start(pb.JobKind_JOB_KIND_VERIFY)
 	default:
-		t.start(pb.JobKind_JOB_KIND_CHECK)
+		t.order(&pb.Order{Purpose: pb.Purpose_PURPOSE_WORK, Changes: t.GetChanges()})
 	}
 }
 
-func (t *transition) judged() {
-	switch outcome := t.Run.GetVerdict().GetOutcome(); {
-	case outcome != pb.Outcome_OUTCOME_PASSED && outcome != pb.Outcome_OUTCOME_UNVERIFIED:
-		t.replan(cmp.Or(t.Run.GetVerdict().GetSummary(), "the checks failed"))
-	case outcome == pb.Outcome_OUTCOME_UNVERIFIED && len(t.Run.GetDiff().GetFiles()) == 0:
-		const reason = "nothing was changed, and no check shows that the task was already done"
-		runs.Plan(t.Run).Setback = reason
-		t.halt(&pb.Stop{Cause: pb.Cause_CAUSE_BLOCKED, Reason: reason}, &pb.Job{Kind: pb.JobKind_JOB_KIND_PLAN})
-	default:
-		t.start(pb.JobKind_JOB_KIND_SUMMARISE)
+func (t *transition) prepared() {
+	if t.Run.GetSpec().GetKind() == pb.RunKind_RUN_KIND_TRIAL {
+		t.enter(pb.RunState_RUN_STATE_SUCCEEDED, "")
+	} else {
+		t.start(pb.JobKind_JOB_KIND_PLAN)
 	}
 }
 
@@ -144,15 +141,15 @@ func (t *transition) summarised() {
 	case len(t.Run.GetDiff().GetFiles()) == 0:
 		t.enter(pb.RunState_RUN_STATE_SUCCEEDED, "nothing was changed, and the checks pass as it is")
 	default:
-		t.ask(&pb.Approval{Gate: pb.Gate_GATE_DIFF, Tree: t.Run.GetDiff().GetTree()}, nil)
+		t.ask(&pb.Approval{Gate: pb.Gate_GATE_DIFF, Digest: t.Run.GetDiff().GetTree()}, nil)
 	}
 }
 
 // replan goes back to the planner, if the run has a plan left.
 func (t *transition) replan(setback string) {
 	runs.Plan(t.Run).Setback = setback
-	if used := carriedOut(t.Run); used >= t.Run.GetSpec().GetLimits().GetMaxPlans() {
-		reason := fmt.Sprintf("the plan limit is reached after %s: %s", runs.Count(int(used), "plan"), setback)
+	if !t.hasPlanLeft() {
+		reason := fmt.Sprintf("the plan limit is reached after %s: %s", runs.Count(int(carriedOut(t.Run)), "plan"), setback)
 		t.halt(&pb.Stop{Cause: pb.Cause_CAUSE_PLAN_LIMIT, Reason: reason}, &pb.Job{Kind: pb.JobKind_JOB_KIND_PLAN})
 		return
 	}

@@ -49,7 +49,9 @@ func Main(version string) int {
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 	a := &app{stdout: ui.NewScreen(os.Stdout), stderr: ui.NewScreen(os.Stderr), fromEnv: map[string]bool{}}
-	err := a.root(version).ExecuteContext(ctx)
+	root := a.root(version)
+	root.SetArgs(withBareFlags(os.Args[1:]))
+	err := root.ExecuteContext(ctx)
 	a.stderr.Status("")
 	switch {
 	case err == nil:

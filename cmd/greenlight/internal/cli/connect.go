@@ -4,7 +4,10 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"os"
+	"os/user"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"time"
 
@@ -45,6 +48,7 @@ func (a *app) connect(ctx context.Context, work bool) (*client, error) {
 		return nil, err
 	}
 	c.conn, err = grpc.NewClient(target, append(options,
+		grpc.WithPerRPCCredentials(headers{"greenlight-user": userName()}),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(256<<20)),
 		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 30 * time.Second}),
 		grpc.WithConnectParams(grpc.ConnectParams{MinConnectTimeout: time.Minute, Backoff: backoff.Config{BaseDelay: 20 * time.Millisecond, Multiplier: 2, MaxDelay: 2 * time.Second}}),
@@ -92,16 +96,26 @@ func (a *app) remote() (target string, options []grpc.DialOption, err error) {
 		dir, _ := a.folder()
 		token, _ = readToken(filepath.Join(dir, tokenName))
 	}
-	return target, []grpc.DialOption{grpc.WithTransportCredentials(transport), grpc.WithPerRPCCredentials(bearer(token))}, err
+	return target, []grpc.DialOption{grpc.WithTransportCredentials(transport), grpc.WithPerRPCCredentials(headers{"authorization": "Bearer " + token})}, err
 }
 
-type bearer string
+// headers go with every call.
+type headers map[string]string
 
-func (b bearer) GetRequestMetadata(context.Context, ...string) (map[string]string, error) {
-	return map[string]string{"authorization": "Bearer " + string(b)}, nil
+func (h headers) GetRequestMetadata(context.Context, ...string) (map[string]string, error) {
+	return h, nil
 }
 
-func (bearer) RequireTransportSecurity() bool { return false }
+func (headers) RequireTransportSecurity() bool { return false }
+
+// userName is recorded with decisions. A header holds only ASCII.
+func userName() string {
+	name := os.Getenv("GREENLIGHT_USER")
+	if current, err := user.Current(); name == "" && err == nil {
+		name = current.Username
+	}
+	return regexp.MustCompile(`[^\w.+@-]`).ReplaceAllString(name, "_")
+}
 
 // find reads the run whose id starts with prefix.
 func (c *client) find(ctx context.Context, prefix string) (*pb.Run, error) {

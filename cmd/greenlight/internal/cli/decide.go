@@ -62,6 +62,7 @@ func (f *answerFlags) pending(run *pb.Run) (string, error) {
 
 func (a *app) approveCommand() *cobra.Command {
 	var f answerFlags
+	var edit bool
 	command := a.onRun("approve ID", "Approve the plan or the diff that waits", true, func(ctx context.Context, c *client, run *pb.Run) error {
 		approval, err := f.pending(run)
 		if err != nil {
@@ -73,17 +74,25 @@ func (a *app) approveCommand() *cobra.Command {
 				return err
 			}
 		}
+		request, text := &pb.ApproveRequest{RunId: run.GetId(), ApprovalId: approval}, run.GetApproval().GetText()
+		if edit {
+			if request.EditedPlan, err = editPlan(ctx, run); err != nil {
+				return err
+			}
+			text = runs.PlanText(run, request.GetEditedPlan())
+		}
 		if approval == run.GetApproval().GetId() {
 			a.stderr.Print(ui.Bold("Approving " + approval + " of run " + run.GetId()))
-			a.stderr.Text(run.GetApproval().GetText())
+			a.stderr.Text(text)
 		}
-		response, err := c.Approve(ctx, &pb.ApproveRequest{RunId: run.GetId(), ApprovalId: approval})
+		response, err := c.Approve(ctx, request)
 		if err != nil {
 			return err
 		}
 		// A repeated approval can find the run at a later gate, which has not been shown.
 		return a.follow(ctx, c, response.GetRun(), following{detach: f.detach, history: response.GetRun().GetApproval() != nil})
 	})
+	command.Flags().BoolVar(&edit, "edit", false, "change the plan in $VISUAL or $EDITOR first")
 	f.pinFlag(command.Flags())
 	detachFlag(command.Flags(), &f.detach)
 	return command

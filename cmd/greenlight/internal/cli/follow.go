@@ -156,7 +156,10 @@ func (f *follower) see(event *pb.WatchRunResponse) (done bool) {
 	if !term.IsTerminal(int(os.Stdin.Fd())) || !f.stderr.Terminal {
 		return true
 	}
-	f.stderr.Print("", ui.Faint(ui.Spent(run.GetUsage(), run.GetUsage().GetTime().AsDuration())))
+	if f.stderr.Print(""); run.GetApproval().GetGate() == pb.Gate_GATE_DIFF { // the diff may have pushed these off the screen
+		f.stderr.Prose(ui.Glance(run))
+	}
+	f.stderr.Print(ui.Faint(runs.Spent(run.GetUsage(), run.GetUsage().GetTime().AsDuration())))
 	f.ask()
 	return false
 }

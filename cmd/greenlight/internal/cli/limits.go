@@ -12,10 +12,10 @@ import (
 )
 
 type limitFlags struct {
-	plans, calls  uint32
-	tokens        uint64
-	cost          float64
-	time, command time.Duration
+	plans, calls                   uint32
+	tokens                         uint64
+	cost                           float64
+	time, command, check, approval time.Duration
 }
 
 // add defines the flags. For a run that is being continued they are new totals, which no variable sets.
@@ -27,7 +27,9 @@ func (l *limitFlags) add(into *pflag.FlagSet, continuing bool) {
 	flags.Uint64Var(&l.tokens, "max-tokens", 0, "the `number` of tokens, input and output (default 10000000)")
 	flags.Float64Var(&l.cost, "max-cost", 0, "the cost in `dollars`; needs the model's --price")
 	flags.DurationVar(&l.time, "max-time", 0, "working time, not counting waits for a person (default 2h)")
-	flags.DurationVar(&l.command, "command-timeout", 0, "the longest that one command or check may take (default 10m)")
+	flags.DurationVar(&l.command, "command-timeout", 0, "the longest that one of the model's commands may take (default 10m)")
+	flags.DurationVar(&l.check, "check-timeout", 0, "the longest that one check may take (default: --command-timeout if given, else 30m)")
+	flags.DurationVar(&l.approval, "approval-timeout", 0, "how long a gate waits before the run is rejected (default: for ever)")
 	if continuing {
 		flags.VisitAll(func(flag *pflag.Flag) {
 			flag.Usage, _, _ = strings.Cut(flag.Usage, " (default")
@@ -40,7 +42,7 @@ func (l *limitFlags) add(into *pflag.FlagSet, continuing bool) {
 func (l *limitFlags) read(flags *pflag.FlagSet) (*pb.Limits, error) {
 	for name, positive := range map[string]bool{
 		"max-plans": l.plans > 0, "max-model-calls": l.calls > 0, "max-tokens": l.tokens > 0,
-		"max-cost": l.cost > 0, "max-time": l.time > 0, "command-timeout": l.command > 0,
+		"max-cost": l.cost > 0, "max-time": l.time > 0, "command-timeout": l.command > 0, "check-timeout": l.check > 0, "approval-timeout": l.approval > 0,
 	} {
 		if flags.Changed(name) && !positive {
 			return nil, fmt.Errorf("--%s must be above 0", name)
@@ -48,6 +50,6 @@ func (l *limitFlags) read(flags *pflag.FlagSet) (*pb.Limits, error) {
 	}
 	return &pb.Limits{
 		MaxPlans: l.plans, MaxModelCalls: l.calls, MaxTokens: l.tokens, MaxCost: l.cost,
-		MaxTime: durationpb.New(l.time), CommandTimeout: durationpb.New(l.command),
+		MaxTime: durationpb.New(l.time), CommandTimeout: durationpb.New(l.command), CheckTimeout: durationpb.New(l.check), ApprovalTimeout: durationpb.New(l.approval),
 	}, nil
 }

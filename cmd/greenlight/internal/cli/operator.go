@@ -23,6 +23,7 @@ import (
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/project"
 	"github.com/greenlight/greenlight/internal/runs"
+	"github.com/greenlight/greenlight/internal/tree"
 	"github.com/greenlight/greenlight/services/executor/docker"
 	"github.com/greenlight/greenlight/services/executor/sandbox"
 	"github.com/greenlight/greenlight/services/gateway"
@@ -38,6 +39,9 @@ type operator struct {
 	memory, caBundle, setupNetwork    string
 	networks, prices, images          []string
 	sandboxEnv, sandboxFiles, secrets []string
+	baselineWait                      time.Duration
+	maxAutoApprove                    string
+	risks                             []string
 	gitTokens, forges                 []string
 	// flags is one set, shared by every command.
 	flags *pflag.FlagSet
@@ -53,6 +57,9 @@ func (o *operator) define() {
 	flags.Float64Var(&o.cpus, "cpus", 4, "CPUs for each container")
 	flags.StringVar(&o.memory, "memory", "4g", "the `size` of each container's memory")
 	flags.Int64Var(&o.processes, "processes", 4096, "processes and threads for each container")
+	flags.DurationVar(&o.baselineWait, "baseline-wait", 30*time.Second, "how long the baseline may hold up a plan; 0 waits for all of it")
+	flags.Var(choice(&o.maxAutoApprove, autoApprovals...), "max-auto-approve", "the most that a run's --auto-approve may be (default all)")
+	flags.StringArrayVar(&o.risks, "risk", nil, "`PATHS=REASON`: a diff that touches this file, folder or glob is risky; repeatable")
 	flags.StringSliceVar(&o.images, "allow-image", nil, "a `glob` of images that runs may use, or the word dockerfile (default: any)")
 	flags.StringSliceVar(&o.networks, "allow-network", nil, "a private `range`, such as a mirror's, that sandboxes may reach")
 	flags.StringVar(&o.caBundle, "ca-bundle", "", "a `file` of certificates that sandboxes trust, in place of their own")
@@ -89,10 +96,10 @@ func (o *operator) given() map[string]string {
 // hostConfig is what all hosts share. It names no services.
 func (s *settings) hostConfig() (config host.Config, err error) {
 	config = host.Config{
-		Endpoint: s.endpoint(), Slots: s.slots, SetupNetwork: s.setupNetwork, Flags: s.given(), Log: slog.New(slog.DiscardHandler),
+		Endpoint: s.endpoint(), Slots: s.slots, SetupNetwork: s.setupNetwork, BaselineWait: s.baselineWait, Flags: s.given(), Log: slog.New(slog.DiscardHandler),
 		Gateway: gateway.Settings{Sandboxes: []pb.Sandbox{cmp.Or(s.backend(), pb.Sandbox_SANDBOX_DOCKER)}, Model: defaultModel, Images: s.images},
 	}
-	for _, read := range []func(*host.Config) error{s.readLimits, s.readPrices, s.readProvisions, s.readSecrets, s.readGitHosts} {
+	for _, read := range []func(*host.Config) error{s.readLimits, s.readPrices, s.readRisks, s.readProvisions, s.readSecrets, s.readGitHosts} {
 		if err := read(&config); err != nil {
 			return config, err
 		}
@@ -135,6 +142,19 @@ func (o *operator) readPrices(config *host.Config) error {
 		if config.Gateway.Prices[name] = price; math.IsNaN(price.GetInput() + price.GetOutput()) {
 			return fmt.Errorf("--price %q is not MODEL=INPUT/OUTPUT, such as my-model=1.25/10", text)
 		}
+	}
+	return nil
+}
+
+func (o *operator) readRisks(config *host.Config) error {
+	config.Gateway.MaxAutoApprove = autoApprove(o.maxAutoApprove)
+	for _, text := range o.risks {
+		given, reason, _ := strings.Cut(text, "=")
+		paths, err := tree.CleanPatterns([]string{given})
+		if err != nil || len(paths) == 0 {
+			return fmt.Errorf("--risk %q is not PATHS=REASON, such as 'db/migrations=changes the schema'", text)
+		}
+		config.Gateway.Risks = append(config.Gateway.Risks, &pb.RiskRule{Paths: paths[0], Reason: cmp.Or(strings.TrimSpace(reason), "touches "+paths[0])})
 	}
 	return nil
 }

@@ -3,10 +3,12 @@ package cli
 import (
 	"cmp"
 	"crypto/rand"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"io/fs"
 	"log/slog"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,10 +18,11 @@ import (
 
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/host"
 	"github.com/greenlight/greenlight/internal/queue"
+	"github.com/greenlight/greenlight/services/gateway"
 )
 
 func (a *app) serveCommand() *cobra.Command {
-	var listen, nats string
+	var listen, nats, webhook, webhookSecret string
 	var replicas int
 	command := &cobra.Command{
 		Use: "serve [all|gateway|planner|executor|verifier]", Short: "Run the services until stopped",
@@ -33,6 +36,9 @@ func (a *app) serveCommand() *cobra.Command {
 		config.Services, config.NATS, config.Replicas, config.Listen = host.All, nats, replicas, listen
 		if len(args) > 0 && args[0] != "all" {
 			config.Services = args
+		}
+		if config.Gateway.Webhook, err = readWebhook(webhook, webhookSecret); err != nil {
+			return err
 		}
 		if err := a.completeServer(&config); err != nil {
 			return err
@@ -56,6 +62,8 @@ func (a *app) serveCommand() *cobra.Command {
 	command.Flags().StringVar(&listen, "listen", "127.0.0.1:7433", "the gateway's `address`")
 	command.Flags().StringVar(&nats, "nats", "", "the `URL` of a NATS server with JetStream (default: embed one)")
 	command.Flags().IntVar(&replicas, "replicas", 1, "copies of each stream, when it is first made on a NATS cluster")
+	command.Flags().StringVar(&webhook, "webhook", "", "a `URL` to call when a run waits or has ended")
+	command.Flags().StringVar(&webhookSecret, "webhook-secret-file", "", "a `file` with the secret that signs those calls")
 	return command
 }
 
@@ -65,7 +73,7 @@ func (a *app) completeServer(config *host.Config) (err error) {
 	if config.NATS == "" && len(config.Services) == 1 {
 		return fmt.Errorf("on its own, the %s needs --nats URL to reach the other services; `greenlight serve` runs all four", config.Services[0])
 	}
-	if runs(queue.Planner) || runs(queue.Executor) {
+	if runs(queue.Planner) || runs(queue.Executor) || runs(queue.Verifier) {
 		if err := config.Endpoint.Check(); err != nil {
 			return err
 		}
@@ -86,4 +94,22 @@ func (a *app) completeServer(config *host.Config) (err error) {
 		config.Log.Info("callers over TCP need the token", "file", name)
 	}
 	return err
+}
+
+func readWebhook(address, secretFile string) (gateway.Webhook, error) {
+	if address == "" {
+		return gateway.Webhook{}, nil
+	}
+	if parsed, err := url.Parse(address); err != nil || parsed.Host == "" || !strings.HasPrefix(parsed.Scheme, "http") || secretFile == "" {
+		return gateway.Webhook{}, errors.New("--webhook must be an http or https URL, and needs --webhook-secret-file")
+	}
+	secret, err := readToken(secretFile)
+	hook := gateway.Webhook{URL: address, Key: []byte(secret)}
+	if encoded, standard := strings.CutPrefix(secret, "whsec_"); standard {
+		hook.Key, err = base64.StdEncoding.DecodeString(encoded)
+	}
+	if err != nil {
+		return hook, fmt.Errorf("--webhook-secret-file: %w", err)
+	}
+	return hook, nil
 }

@@ -53,3 +53,9 @@ func (s *settings) endpoint() model.Endpoint {
 func (s *settings) backend() pb.Sandbox {
 	return pb.Sandbox(pb.Sandbox_value["SANDBOX_"+strings.ToUpper(s.sandbox)])
 }
+
+var autoApprovals = []string{"none", "plan", "safe", "all"}
+
+func autoApprove(word string) pb.AutoApprove {
+	return pb.AutoApprove(pb.AutoApprove_value["AUTO_APPROVE_"+strings.ToUpper(word)])
+}

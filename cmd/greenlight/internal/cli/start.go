@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/project"
 	"github.com/greenlight/greenlight/internal/runs"
@@ -50,6 +51,9 @@ func (a *app) startCommand(kind pb.RunKind, command *cobra.Command, read func(*s
 			return err
 		}
 		defer c.close()
+		if got := run.GetSpec().GetAutoApprove(); got < f.spec.GetAutoApprove() {
+			a.stderr.Prose(ui.Yellow("The operator allows no more than --auto-approve " + autoApprovals[got-1] + "."))
+		}
 		return a.follow(command.Context(), c, run, following{history: true, detach: f.detach})
 	}
 	flags := command.Flags()
@@ -58,7 +62,10 @@ func (a *app) startCommand(kind pb.RunKind, command *cobra.Command, read func(*s
 		flags.StringVar(&f.source.Ref, "ref", "", "the `revision` to start from (default: the files as they are)")
 	}
 	if kind == pb.RunKind_RUN_KIND_CHANGE {
-		flags.StringArrayVar(&f.spec.Checks, "check", nil, "a `command` that must pass in a clean sandbox; repeatable")
+		flags.StringArrayVar(&f.spec.Checks, "check", nil, "a `command` that must pass in a clean sandbox; repeatable, fast ones first")
+		flags.StringArrayVar(&f.spec.MustPass, "must-pass", nil, "a `test` that must run and pass; repeatable")
+		flags.StringArrayVar(&f.spec.KnownFailures, "known-failures", nil, "a `test` that may fail; with no name, those that already do; repeatable")
+		flags.BoolVar(&f.spec.SkipReview, "no-review", false, "have no model review the diff")
 		flags.StringVar(&f.spec.Branch, "branch", "", "the `name` of the new branch (default greenlight/<id>)")
 		flags.StringVar(&f.spec.Author, "author", "", "the commit's author, as `'Name <address>'` (default Greenlight)")
 		flags.BoolVar(&f.push, "push", false, "push the branch to the repository's remote")
@@ -67,7 +74,7 @@ func (a *app) startCommand(kind pb.RunKind, command *cobra.Command, read func(*s
 	}
 	a.environmentFlags(f, flags)
 	flags.StringVar(&f.spec.Model, "model", "", "the model's `name` at the endpoint (default "+defaultModel+")")
-	flags.Var(choice(&f.autoApprove, "none", "plan", "safe", "all"), "auto-approve", "the gates that open by themselves; safe is plans, and verified diffs with no risk")
+	flags.Var(choice(&f.autoApprove, autoApprovals...), "auto-approve", "the gates that open by themselves; safe is plans, and verified diffs with no risk")
 	flags.BoolVarP(&f.yes, "yes", "y", false, "the same as --auto-approve safe")
 	flags.StringSliceVar(&f.spec.AllowCommands, "allow-command", nil, "a `program` that the model may run besides the usual ones, or '*'; repeatable")
 	flags.StringSliceVar(&f.spec.AllowHosts, "allow-host", nil, "a `host` that steps and checks may reach; repeatable")
@@ -127,6 +134,8 @@ func (f *startFlags) readTask(args []string) error {
 		}
 	}
 	switch f.spec.Task = strings.TrimSpace(strings.ReplaceAll(strings.TrimPrefix(task, "\uFEFF"), "\r\n", "\n")); {
+	case f.spec.GetTask() == "" && len(f.spec.GetKnownFailures()) > 0:
+		return errors.New("the task is empty; put it before --known-failures, which takes the next word for a test's name")
 	case f.spec.GetTask() == "":
 		return errors.New(`the task is empty; say what you want, as in: greenlight run "Fix the failing tests"`)
 	case len(f.spec.GetTask()) > maxTask:
@@ -143,7 +152,7 @@ func (a *app) settle(f *startFlags, flags *pflag.FlagSet) (err error) {
 	if f.yes && (f.autoApprove == "" || a.fromEnv["auto-approve"] && !a.fromEnv["yes"]) {
 		f.autoApprove = "safe"
 	}
-	spec.AutoApprove = pb.AutoApprove(pb.AutoApprove_value["AUTO_APPROVE_"+strings.ToUpper(f.autoApprove)])
+	spec.AutoApprove = autoApprove(f.autoApprove)
 	if spec.Environment.Sandbox = a.backend(); f.push || f.publish.GetPullRequest() {
 		spec.Publish = &f.publish
 	}
@@ -196,4 +205,15 @@ func (c *client) ready(detach bool) error {
 		return errors.New("--detach needs a server to carry on the run; start `greenlight serve`, or give --server")
 	}
 	return c.canWork()
+}
+
+// withBareFlags lets --known-failures stand alone. A flag's value is either always or never the next word to pflag.
+func withBareFlags(args []string) []string {
+	args = slices.Clone(args)
+	for i, arg := range args {
+		if arg == "--known-failures" && (i+1 == len(args) || strings.HasPrefix(args[i+1], "-")) {
+			args[i] += "=baseline"
+		}
+	}
+	return args
 }

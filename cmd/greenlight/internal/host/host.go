@@ -48,6 +48,8 @@ type Config struct {
 	SetupNetwork string
 	// Secrets are variables for setup alone.
 	Secrets map[string]string
+	// BaselineWait is how long the baseline may hold up a plan.
+	BaselineWait time.Duration
 	// Flags are the values of the flags that made this, for joiners to compare.
 	Flags map[string]string
 	Log   *slog.Logger

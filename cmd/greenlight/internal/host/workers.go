@@ -34,11 +34,11 @@ func (h *Host) startWorkers(ctx context.Context) {
 		}
 	}
 	serve(queue.Planner, lightSlots, planner.Planner{Model: client, Sources: h.sources}.Handle)
-	serve(queue.Verifier, lightSlots, verifier.Handle)
+	serve(queue.Verifier, lightSlots, verifier.Verifier{Model: client, Sources: h.sources}.Handle)
 	if slices.Contains(h.config.Services, queue.Executor) {
 		serve(queue.Executor, h.config.Slots, executor.Executor{
 			Model: client, Sources: h.sources, Backends: h.backends(ctx),
-			Networks: h.config.Networks, Upstream: httpproxy.FromEnvironment().ProxyFunc(), Secrets: h.config.Secrets,
+			Networks: h.config.Networks, Upstream: httpproxy.FromEnvironment().ProxyFunc(), Secrets: h.config.Secrets, BaselineWait: h.config.BaselineWait,
 		}.Handle)
 	}
 }

@@ -5,8 +5,6 @@ import (
 	"strings"
 	"time"
 
-	"google.golang.org/protobuf/proto"
-
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/journal"
 	"github.com/greenlight/greenlight/internal/runs"
@@ -74,10 +72,10 @@ func (f *Feed) showChange(before, run *pb.Run) {
 	if before == nil {
 		s.Header(run)
 	}
-	if before.GetBaseline() == nil {
-		s.checks(run.GetBaseline(), ", before any change", 3)
+	if preparing := pb.RunState_RUN_STATE_PREPARING; before.GetState() == preparing && run.GetState() != preparing {
+		s.checks(run.GetBaseline(), ", before any change", 5)
 	}
-	if !proto.Equal(before.GetVerdict(), run.GetVerdict()) {
+	if before.GetVerdict() == nil {
 		s.checks(run.GetVerdict().GetChecks(), "", 10)
 	}
 	for _, plan := range run.GetPlans()[len(before.GetPlans()):] {
@@ -98,6 +96,9 @@ func (f *Feed) showChange(before, run *pb.Run) {
 // showDecision shows what passed a gate with nobody looking.
 func (f *Feed) showDecision(before, run *pb.Run, decision *pb.Decision) {
 	if before.GetApproval() != nil {
+		if decision.GetGate() == pb.Gate_GATE_PLAN && runs.Plan(run).GetEdited() {
+			f.Screen.Text(runs.PlanText(run, runs.Plan(run)))
+		}
 		return
 	}
 	switch decision.GetGate() {
@@ -128,6 +129,6 @@ func (f *Feed) Tick() {
 	}
 	spinner := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
 	f.frame++
-	line := fmt.Sprintf("%s %s · %s", Cyan(string(spinner[f.frame%len(spinner)])), State(f.run.GetState()), Spent(f.usage, f.worked+time.Since(f.since)))
+	line := fmt.Sprintf("%s %s · %s", Cyan(string(spinner[f.frame%len(spinner)])), State(f.run.GetState()), runs.Spent(f.usage, f.worked+time.Since(f.since)))
 	f.Screen.Status(line + "  " + Faint(f.note))
 }

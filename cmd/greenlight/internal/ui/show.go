@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/runs"
@@ -29,32 +28,13 @@ func Colour(run *pb.Run) func(...string) string {
 	return Cyan
 }
 
-// Spent sums up a usage, such as "42s · 5 model calls · 12.3k tokens".
-func Spent(usage *pb.Usage, elapsed time.Duration) string {
-	tokens := float64(usage.GetInputTokens() + usage.GetOutputTokens())
-	amount := fmt.Sprint(tokens)
-	if tokens >= 1e6 {
-		amount = fmt.Sprintf("%.2fM", tokens/1e6)
-	} else if tokens >= 1e3 {
-		amount = fmt.Sprintf("%.1fk", tokens/1e3)
-	}
-	if usage.GetEstimated() {
-		amount = "about " + amount
-	}
-	text := fmt.Sprintf("%s · %s · %s tokens", elapsed.Round(time.Second), runs.Count(int(usage.GetModelCalls()), "model call"), amount)
-	if usage.GetCost() > 0 {
-		text += fmt.Sprintf(" · $%.2f", usage.GetCost())
-	}
-	return text
-}
-
 // Header shows what a run was asked, and the settings that it got.
 func (s *Screen) Header(run *pb.Run) {
 	spec, source := run.GetSpec(), run.GetSource()
 	s.Brief(Bold("Run "+run.GetId()) + "  " + fmt.Sprintf("%.200s", runs.Line(spec.GetTask())))
 	field := func(name, value string) {
 		if value != "" {
-			s.Prose("  " + Faint(fmt.Sprintf("%-8s", name)) + runs.Line(value))
+			s.Prose("  " + Faint(fmt.Sprintf("%-9s", name)) + runs.Line(value))
 		}
 	}
 	origin := source.GetOrigin()
@@ -80,6 +60,8 @@ func (s *Screen) Header(run *pb.Run) {
 	if len(spec.GetChecks()) == 0 && !runs.ReadOnly(spec) {
 		field("check", "none, so the result will be unverified; give one with --check")
 	}
+	field("targets", strings.Join(spec.GetMustPass(), ", "))
+	field("may fail", strings.Join(spec.GetKnownFailures(), ", "))
 	field("hosts", strings.Join(spec.GetAllowHosts(), ", "))
 	field("push to", spec.GetPublish().GetUrl())
 	if spec.GetKind() != pb.RunKind_RUN_KIND_TRIAL {
@@ -99,7 +81,8 @@ func (s *Screen) Text(lines []string) {
 			line = Yellow(line)
 		case strings.HasPrefix(line, "     may change: "):
 			line = Cyan(line)
-		case strings.HasPrefix(line, "Left in the sandbox: "):
+		case strings.HasPrefix(line, "Evidence: ") || strings.HasPrefix(line, "Review: "):
+		case strings.HasPrefix(line, "Left in the sandbox: ") || strings.HasPrefix(line, "Spent: "):
 			line = Faint(line)
 		case !strings.HasPrefix(line, " "):
 			line = Bold(line)
@@ -126,20 +109,49 @@ func (s *Screen) Patch(lines []string) {
 	}
 }
 
-// checks shows how each check ended, with the end of the output of those that failed.
-func (s *Screen) checks(checks *pb.CheckRun, suffix string, tail int) {
+// Glance is a verdict in a few words.
+func Glance(run *pb.Run) string {
+	verdict := run.GetVerdict()
+	text := Green("Passed")
+	if verdict.GetOutcome() == pb.Outcome_OUTCOME_CHANGED_TESTS {
+		text = Red("Passes, but not with the tests as they were")
+	} else if verdict.GetOutcome() != pb.Outcome_OUTCOME_PASSED {
+		text = Yellow("Unverified")
+	}
+	if n := len(verdict.GetRisks()); n > 0 {
+		text += " · " + Yellow(runs.Count(n, "risk"))
+	}
+	return text + " · " + runs.Count(len(run.GetDiff().GetFiles()), "file")
+}
+
+// checks shows how each check ended, with the tests that failed or else the end of its output.
+func (s *Screen) checks(checks *pb.CheckRun, suffix string, most int) {
 	for _, line := range runs.Indented("  ", checks.GetSetupFailure()) {
 		s.Brief(Faint(line))
 	}
 	for _, result := range checks.GetResults() {
-		ending := fmt.Sprintf(" %s %s%s", runs.Line(result.GetCommand()), runs.Ending(result), suffix)
+		command := runs.Line(result.GetCommand())
+		if checks.GetCutShort() && result.GetTimedOut() {
+			s.Prose("  … " + command + " takes long; its baseline will be run before the verdict")
+			continue
+		}
+		ending := fmt.Sprintf(" %s %s%s", command, runs.Ending(result), suffix)
+		if counts := runs.Counts(result); counts != "" {
+			ending += Faint(" (" + counts + ")")
+		}
 		if runs.Passed(result) {
 			s.Prose("  " + Green("✓") + ending)
 			continue
 		}
 		s.Prose("  " + Red("✗") + ending)
-		output := slices.DeleteFunc(runs.Indented("      ", result.GetOutput()), func(line string) bool { return line == "" })
-		for _, line := range output[max(0, len(output)-tail):] {
+		details := slices.DeleteFunc(runs.Indented("      ", result.GetOutput()), func(line string) bool { return line == "" })
+		if details = details[max(0, len(details)-most):]; len(result.GetFailures()) > 0 {
+			details = nil
+		}
+		for _, failure := range result.GetFailures()[:min(most, len(result.GetFailures()))] {
+			details = append(details, "      "+runs.Line(failure.GetName()))
+		}
+		for _, line := range details {
 			s.Brief(Faint(line))
 		}
 	}
@@ -172,18 +184,28 @@ func (s *Screen) Run(run *pb.Run) {
 	case run.GetSummary() != "":
 		s.Text(append([]string{"Answer"}, runs.Indented("  ", run.GetSummary())...))
 	}
+	if len(run.GetDecisions()) > 0 {
+		s.Print("", Bold("Decisions"))
+	}
+	for _, d := range run.GetDecisions() {
+		answer := strings.ToLower(strings.TrimPrefix(d.GetAnswer().String(), "ANSWER_"))
+		s.Prose(fmt.Sprintf("  %s  %s %s on %.12s, by %s", d.GetTime().AsTime().Local().Format("Jan _2 15:04"), answer, d.GetApprovalId(), d.GetDigest(), runs.Line(d.GetActor())))
+	}
 	s.Outcome(run)
 }
 
 // Outcome says where a run stands, and what a person can do next.
 func (s *Screen) Outcome(run *pb.Run) {
 	state, id := State(run.GetState()), run.GetId()
-	s.Print("", Colour(run)(Bold(strings.ToUpper(state[:1])+state[1:]))+"  "+Faint(Spent(run.GetUsage(), run.GetUsage().GetTime().AsDuration())))
+	s.Print("", Colour(run)(Bold(strings.ToUpper(state[:1])+state[1:]))+"  "+Faint(runs.Spent(run.GetUsage(), run.GetUsage().GetTime().AsDuration())))
 	if run.GetApproval() == nil {
 		s.Prose(runs.Indented("  ", run.GetReason())...)
 	}
 	switch {
 	case run.GetApproval() != nil:
+		if expiry := run.GetApproval().GetExpireTime(); expiry != nil {
+			s.Print("  It is rejected if nobody answers by " + expiry.AsTime().Local().Format("Jan _2 15:04:05"))
+		}
 		pinned := id + " --approval " + run.GetApproval().GetId()
 		s.Print("  greenlight approve "+pinned, "  greenlight revise "+pinned+` -m "what should be different"`, "  greenlight reject "+pinned)
 	case runs.Waiting(run):

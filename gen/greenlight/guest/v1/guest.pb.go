@@ -104,6 +104,7 @@ type Request struct {
 	//	*Request_Trace
 	//	*Request_Find
 	//	*Request_Dial
+	//	*Request_Collect
 	Call          isRequest_Call `protobuf_oneof:"call"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -227,6 +228,15 @@ func (x *Request) GetDial() *Dial {
 	return nil
 }
 
+func (x *Request) GetCollect() *Collect {
+	if x != nil {
+		if x, ok := x.Call.(*Request_Collect); ok {
+			return x.Collect
+		}
+	}
+	return nil
+}
+
 type isRequest_Call interface {
 	isRequest_Call()
 }
@@ -267,6 +277,10 @@ type Request_Dial struct {
 	Dial *Dial `protobuf:"bytes,9,opt,name=dial,proto3,oneof"`
 }
 
+type Request_Collect struct {
+	Collect *Collect `protobuf:"bytes,10,opt,name=collect,proto3,oneof"`
+}
+
 func (*Request_Exec) isRequest_Call() {}
 
 func (*Request_Read) isRequest_Call() {}
@@ -284,6 +298,8 @@ func (*Request_Trace) isRequest_Call() {}
 func (*Request_Find) isRequest_Call() {}
 
 func (*Request_Dial) isRequest_Call() {}
+
+func (*Request_Collect) isRequest_Call() {}
 
 // A Response ends a call.
 type Response struct {
@@ -1041,6 +1057,62 @@ func (x *Dial) GetPort() uint32 {
 	return 0
 }
 
+// Collect gathers JUnit XML. With files, it begins: it writes them to a folder,
+// makes a pipe junit.xml there, and answers with the folder's path. Without, it
+// answers with all that was written to the pipe, and the reports that appeared
+// in the workspace. If those are over max_size, it gives only their size.
+type Collect struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Files         map[string][]byte      `protobuf:"bytes,1,rep,name=files,proto3" json:"files,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	MaxSize       int64                  `protobuf:"varint,2,opt,name=max_size,json=maxSize,proto3" json:"max_size,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Collect) Reset() {
+	*x = Collect{}
+	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Collect) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Collect) ProtoMessage() {}
+
+func (x *Collect) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Collect.ProtoReflect.Descriptor instead.
+func (*Collect) Descriptor() ([]byte, []int) {
+	return file_greenlight_guest_v1_guest_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *Collect) GetFiles() map[string][]byte {
+	if x != nil {
+		return x.Files
+	}
+	return nil
+}
+
+func (x *Collect) GetMaxSize() int64 {
+	if x != nil {
+		return x.MaxSize
+	}
+	return 0
+}
+
 // Contents is the memo of which source a prepared image holds.
 type Contents struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1055,7 +1127,7 @@ type Contents struct {
 
 func (x *Contents) Reset() {
 	*x = Contents{}
-	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[14]
+	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1067,7 +1139,7 @@ func (x *Contents) String() string {
 func (*Contents) ProtoMessage() {}
 
 func (x *Contents) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[14]
+	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1080,7 +1152,7 @@ func (x *Contents) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Contents.ProtoReflect.Descriptor instead.
 func (*Contents) Descriptor() ([]byte, []int) {
-	return file_greenlight_guest_v1_guest_proto_rawDescGZIP(), []int{14}
+	return file_greenlight_guest_v1_guest_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Contents) GetSource() string {
@@ -1115,7 +1187,7 @@ type Inputs struct {
 
 func (x *Inputs) Reset() {
 	*x = Inputs{}
-	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[15]
+	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1127,7 +1199,7 @@ func (x *Inputs) String() string {
 func (*Inputs) ProtoMessage() {}
 
 func (x *Inputs) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[15]
+	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1140,7 +1212,7 @@ func (x *Inputs) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Inputs.ProtoReflect.Descriptor instead.
 func (*Inputs) Descriptor() ([]byte, []int) {
-	return file_greenlight_guest_v1_guest_proto_rawDescGZIP(), []int{15}
+	return file_greenlight_guest_v1_guest_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Inputs) GetEntries() []*Entry {
@@ -1161,7 +1233,7 @@ var File_greenlight_guest_v1_guest_proto protoreflect.FileDescriptor
 
 const file_greenlight_guest_v1_guest_proto_rawDesc = "" +
 	"\n" +
-	"\x1fgreenlight/guest/v1/guest.proto\x12\x13greenlight.guest.v1\"\xd9\x03\n" +
+	"\x1fgreenlight/guest/v1/guest.proto\x12\x13greenlight.guest.v1\"\x93\x04\n" +
 	"\aRequest\x12/\n" +
 	"\x04exec\x18\x01 \x01(\v2\x19.greenlight.guest.v1.ExecH\x00R\x04exec\x12/\n" +
 	"\x04read\x18\x02 \x01(\v2\x19.greenlight.guest.v1.ReadH\x00R\x04read\x125\n" +
@@ -1171,7 +1243,9 @@ const file_greenlight_guest_v1_guest_proto_rawDesc = "" +
 	"\x04memo\x18\x06 \x01(\v2\x19.greenlight.guest.v1.MemoH\x00R\x04memo\x122\n" +
 	"\x05trace\x18\a \x01(\v2\x1a.greenlight.guest.v1.TraceH\x00R\x05trace\x12/\n" +
 	"\x04find\x18\b \x01(\v2\x19.greenlight.guest.v1.FindH\x00R\x04find\x12/\n" +
-	"\x04dial\x18\t \x01(\v2\x19.greenlight.guest.v1.DialH\x00R\x04dialB\x06\n" +
+	"\x04dial\x18\t \x01(\v2\x19.greenlight.guest.v1.DialH\x00R\x04dial\x128\n" +
+	"\acollect\x18\n" +
+	" \x01(\v2\x1c.greenlight.guest.v1.CollectH\x00R\acollectB\x06\n" +
 	"\x04call\"\xd9\x01\n" +
 	"\bResponse\x12\x14\n" +
 	"\x05error\x18\x01 \x01(\tR\x05error\x12-\n" +
@@ -1219,7 +1293,14 @@ const file_greenlight_guest_v1_guest_proto_rawDesc = "" +
 	"\x04Find\x12\x14\n" +
 	"\x05texts\x18\x01 \x03(\tR\x05texts\"\x1a\n" +
 	"\x04Dial\x12\x12\n" +
-	"\x04port\x18\x01 \x01(\rR\x04port\"R\n" +
+	"\x04port\x18\x01 \x01(\rR\x04port\"\x9d\x01\n" +
+	"\aCollect\x12=\n" +
+	"\x05files\x18\x01 \x03(\v2'.greenlight.guest.v1.Collect.FilesEntryR\x05files\x12\x19\n" +
+	"\bmax_size\x18\x02 \x01(\x03R\amaxSize\x1a8\n" +
+	"\n" +
+	"FilesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\"R\n" +
 	"\bContents\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\tR\x06source\x12\x14\n" +
 	"\x05paths\x18\x02 \x03(\fR\x05paths\x12\x18\n" +
@@ -1248,7 +1329,7 @@ func file_greenlight_guest_v1_guest_proto_rawDescGZIP() []byte {
 }
 
 var file_greenlight_guest_v1_guest_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_greenlight_guest_v1_guest_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_greenlight_guest_v1_guest_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
 var file_greenlight_guest_v1_guest_proto_goTypes = []any{
 	(Kind)(0),        // 0: greenlight.guest.v1.Kind
 	(*Request)(nil),  // 1: greenlight.guest.v1.Request
@@ -1265,8 +1346,10 @@ var file_greenlight_guest_v1_guest_proto_goTypes = []any{
 	(*Trace)(nil),    // 12: greenlight.guest.v1.Trace
 	(*Find)(nil),     // 13: greenlight.guest.v1.Find
 	(*Dial)(nil),     // 14: greenlight.guest.v1.Dial
-	(*Contents)(nil), // 15: greenlight.guest.v1.Contents
-	(*Inputs)(nil),   // 16: greenlight.guest.v1.Inputs
+	(*Collect)(nil),  // 15: greenlight.guest.v1.Collect
+	(*Contents)(nil), // 16: greenlight.guest.v1.Contents
+	(*Inputs)(nil),   // 17: greenlight.guest.v1.Inputs
+	nil,              // 18: greenlight.guest.v1.Collect.FilesEntry
 }
 var file_greenlight_guest_v1_guest_proto_depIdxs = []int32{
 	3,  // 0: greenlight.guest.v1.Request.exec:type_name -> greenlight.guest.v1.Exec
@@ -1278,17 +1361,19 @@ var file_greenlight_guest_v1_guest_proto_depIdxs = []int32{
 	12, // 6: greenlight.guest.v1.Request.trace:type_name -> greenlight.guest.v1.Trace
 	13, // 7: greenlight.guest.v1.Request.find:type_name -> greenlight.guest.v1.Find
 	14, // 8: greenlight.guest.v1.Request.dial:type_name -> greenlight.guest.v1.Dial
-	4,  // 9: greenlight.guest.v1.Response.exit:type_name -> greenlight.guest.v1.Exit
-	6,  // 10: greenlight.guest.v1.Response.file:type_name -> greenlight.guest.v1.File
-	9,  // 11: greenlight.guest.v1.Response.entries:type_name -> greenlight.guest.v1.Entry
-	0,  // 12: greenlight.guest.v1.File.kind:type_name -> greenlight.guest.v1.Kind
-	0,  // 13: greenlight.guest.v1.Entry.kind:type_name -> greenlight.guest.v1.Kind
-	9,  // 14: greenlight.guest.v1.Inputs.entries:type_name -> greenlight.guest.v1.Entry
-	15, // [15:15] is the sub-list for method output_type
-	15, // [15:15] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	15, // 9: greenlight.guest.v1.Request.collect:type_name -> greenlight.guest.v1.Collect
+	4,  // 10: greenlight.guest.v1.Response.exit:type_name -> greenlight.guest.v1.Exit
+	6,  // 11: greenlight.guest.v1.Response.file:type_name -> greenlight.guest.v1.File
+	9,  // 12: greenlight.guest.v1.Response.entries:type_name -> greenlight.guest.v1.Entry
+	0,  // 13: greenlight.guest.v1.File.kind:type_name -> greenlight.guest.v1.Kind
+	0,  // 14: greenlight.guest.v1.Entry.kind:type_name -> greenlight.guest.v1.Kind
+	18, // 15: greenlight.guest.v1.Collect.files:type_name -> greenlight.guest.v1.Collect.FilesEntry
+	9,  // 16: greenlight.guest.v1.Inputs.entries:type_name -> greenlight.guest.v1.Entry
+	17, // [17:17] is the sub-list for method output_type
+	17, // [17:17] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_greenlight_guest_v1_guest_proto_init() }
@@ -1306,6 +1391,7 @@ func file_greenlight_guest_v1_guest_proto_init() {
 		(*Request_Trace)(nil),
 		(*Request_Find)(nil),
 		(*Request_Dial)(nil),
+		(*Request_Collect)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1313,7 +1399,7 @@ func file_greenlight_guest_v1_guest_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_greenlight_guest_v1_guest_proto_rawDesc), len(file_greenlight_guest_v1_guest_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   16,
+			NumMessages:   18,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -1,0 +1,31 @@
+package bus
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+
+	"google.golang.org/protobuf/proto"
+)
+
+func cacheSubject(key string) string {
+	return fmt.Sprintf("greenlight.blob.cache.%x", sha256.Sum256([]byte(key)))
+}
+
+// Remember stores a message under a key, for any process to recall. The first one stays.
+func (b *Bus) Remember(ctx context.Context, key string, m proto.Message) error {
+	data, err := b.encode(ctx, SourceScope, "", m)
+	if err != nil {
+		return err
+	}
+	return b.putChunk(ctx, cacheSubject(key), data)
+}
+
+// Recall reads what was remembered, or fails with ErrNotFound.
+func (b *Bus) Recall(ctx context.Context, key string, m proto.Message) error {
+	stored, err := b.blobs.GetLastMsgForSubject(ctx, cacheSubject(key))
+	if err != nil {
+		return err
+	}
+	return b.Decode(ctx, stored.Data, m)
+}

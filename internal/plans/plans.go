@@ -1,0 +1,73 @@
+// Package plans holds a plan to its rules, whether a model or a person wrote it.
+package plans
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"buf.build/go/protovalidate"
+	"github.com/distribution/reference"
+	"google.golang.org/protobuf/proto"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/runs"
+	"github.com/greenlight/greenlight/internal/tree"
+)
+
+// A person has to read the plan.
+const (
+	maxSteps = 30
+	maxBytes = 48 << 10
+)
+
+// Clean puts a plan in its one spelling, or says what is wrong with it. What the run has already is no wish, and is dropped.
+func Clean(plan *pb.Plan, run *pb.Run) (err error) {
+	if plan.Summary = strings.TrimSpace(plan.GetSummary()); len(plan.GetSteps()) == 0 || len(plan.GetSteps()) > maxSteps {
+		return fmt.Errorf("a plan needs from 1 to %d steps", maxSteps)
+	}
+	for i, step := range plan.GetSteps() {
+		if step.Title, step.Detail = strings.Join(strings.Fields(step.GetTitle()), " "), strings.TrimSpace(step.GetDetail()); step.GetTitle() == "" {
+			return fmt.Errorf("step %d has no title", i+1)
+		}
+		if runs.ReadOnly(run.GetSpec()) {
+			step.Paths = nil
+		} else if step.Paths, err = tree.CleanPatterns(step.GetPaths()); err != nil {
+			return fmt.Errorf("step %d: %w", i+1, err)
+		}
+	}
+	if proto.Size(plan) > maxBytes {
+		return fmt.Errorf("the plan is over %d KiB; shorten it, and use folders or globs for long lists of files", maxBytes>>10)
+	}
+	return cleanWishes(plan, run)
+}
+
+func cleanWishes(plan *pb.Plan, run *pb.Run) error {
+	hosts, image, setup, environment := plan.GetHosts(), strings.TrimSpace(plan.GetImage()), strings.TrimSpace(plan.GetSetup()), runs.Environment(run)
+	if plan.Hosts, plan.Image, plan.Setup = nil, "", ""; !runs.HasSandbox(run.GetSpec()) {
+		return nil
+	}
+	for _, host := range hosts {
+		if host = strings.ToLower(strings.TrimSpace(host)); host != "" && !slices.Contains(runs.Hosts(run), host) {
+			plan.Hosts = append(plan.Hosts, host)
+		}
+	}
+	if protovalidate.Validate(&pb.RunSpec{Task: "only the hosts count", AllowHosts: plan.GetHosts()}) != nil {
+		return errors.New("each of hosts must be a name such as example.com or *.example.com, with no scheme, port or path")
+	}
+	if setup != environment.GetSetup() {
+		plan.Setup = setup
+	}
+	if image == "" || image == environment.GetImage() {
+		return nil
+	}
+	if _, err := reference.ParseAnyReference(image); err != nil {
+		return fmt.Errorf("%q is not an image's name", image)
+	}
+	if environment.GetSandbox() == pb.Sandbox_SANDBOX_LOCAL {
+		return errors.New("this run has no container, so no image")
+	}
+	plan.Image = image
+	return runs.CheckImage(run.GetSpec(), image)
+}

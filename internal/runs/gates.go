@@ -1,0 +1,159 @@
+package runs
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+)
+
+// PlanText shows a plan. The first line is its heading.
+func PlanText(run *pb.Run, plan *pb.Plan) []string {
+	lines := append([]string{fmt.Sprintf("Plan %d", plan.GetNumber())}, Indented("  ", plan.GetSummary())...)
+	if plan.GetEdited() {
+		lines[0] += ", as its approver edited it"
+	}
+	for i, step := range plan.GetSteps() {
+		lines = append(lines, "", fmt.Sprintf("  %d. %s", i+1, Line(step.GetTitle())))
+		lines = append(lines, Indented("       ", step.GetDetail())...)
+		if len(step.GetPaths()) > 0 {
+			lines = append(lines, "     may change: "+paths(step.GetPaths()))
+		}
+	}
+	if len(plan.GetAddedPaths()) > 0 {
+		lines = append(lines, "", "  Added later: "+paths(plan.GetAddedPaths()))
+	}
+	for _, wish := range [][2]string{{"the hosts", strings.Join(plan.GetHosts(), ", ")}, {"the image", plan.GetImage()}, {"the setup", plan.GetSetup()}} {
+		if wish[1] != "" {
+			lines = append(lines, "", "Asks for "+wish[0]+": "+strings.ReplaceAll(Visible(wish[1]), "\n", `\n`))
+		}
+	}
+	if ReadOnly(run.GetSpec()) {
+		lines = append(lines, "", "  No file can change.")
+	}
+	return lines
+}
+
+// RequestText shows a request for more paths.
+func RequestText(request *pb.PathRequest) []string {
+	lines := append([]string{"The executor asks to widen the plan"}, Indented("  ", request.GetReason())...)
+	return append(lines, "     may change: "+paths(request.GetPaths()))
+}
+
+func paths(all []string) string { return Visible(strings.Join(all, ", ")) }
+
+// maxStat is how many files a diffstat names.
+const maxStat = 200
+
+// DiffText shows what is known of the work, short of the patch itself. Headings are not indented.
+func DiffText(run *pb.Run) (lines []string) {
+	if run.GetSummary() != "" {
+		lines = append(append(append(lines, "Summary"), Indented("  ", run.GetSummary())...), "")
+	}
+	if verdict := run.GetVerdict(); verdict != nil {
+		lines = append(lines, VerdictText(verdict)...)
+	}
+	files := run.GetDiff().GetFiles()
+	var added, removed uint32
+	var width int
+	for _, file := range files {
+		added, removed, width = added+file.GetAdded(), removed+file.GetRemoved(), min(60, max(width, len(file.GetPath())))
+	}
+	lines = append(lines, fmt.Sprintf("Changes: %s, +%d -%d", Count(len(files), "file"), added, removed))
+	for _, file := range files[:min(len(files), maxStat)] {
+		lines = append(lines, fmt.Sprintf("  %-*s  %s", width, Visible(file.GetPath()), stat(file)))
+	}
+	if len(files) > maxStat {
+		lines = append(lines, fmt.Sprintf("  and %d more", len(files)-maxStat))
+	}
+	if source := run.GetSource(); source.GetUncommittedFiles() > 0 {
+		lines = append(lines, "The branch also gets your uncommitted work, as a commit of its own: "+Uncommitted(source))
+	}
+	if publish := run.GetSpec().GetPublish(); publish.GetPullRequest() {
+		lines = append(lines, "It goes to "+Line(publish.GetUrl())+", as a pull request into "+Line(publish.GetBase()))
+	} else if publish != nil {
+		lines = append(lines, "It is pushed to "+Line(publish.GetUrl()))
+	}
+	if scratch := run.GetDiff().GetScratch(); len(scratch) > 0 {
+		lines = append(lines, "Left in the sandbox: "+Line(strings.Join(scratch, ", ")))
+	}
+	return append(lines, "Spent: "+Spent(run.GetUsage(), run.GetUsage().GetTime().AsDuration()))
+}
+
+func stat(file *pb.FileStat) string {
+	text := fmt.Sprintf("+%d -%d", file.GetAdded(), file.GetRemoved())
+	if file.GetBinary() {
+		text = "binary"
+	}
+	switch {
+	case file.GetCreated():
+		text += " (new)"
+	case file.GetDeleted():
+		text += " (deleted)"
+	}
+	return text
+}
+
+// Uncommitted names the files in which a source differs from its last commit.
+func Uncommitted(source *pb.Source) string {
+	text := Line(strings.Join(source.GetUncommittedPaths(), ", "))
+	if more := int(source.GetUncommittedFiles()) - len(source.GetUncommittedPaths()); more > 0 {
+		text += fmt.Sprintf(" and %d more", more)
+	}
+	return text
+}
+
+// VerdictText shows a verdict, its tests and its risks.
+func VerdictText(verdict *pb.Verdict) []string {
+	lines := []string{"Verdict: " + Line(verdict.GetSummary())}
+	for _, group := range verdict.GetTests() {
+		change := strings.ToLower(strings.ReplaceAll(strings.TrimPrefix(group.GetChange().String(), "TEST_CHANGE_"), "_", " "))
+		names := group.GetNames()[:min(len(group.GetNames()), 5)]
+		if more := int(group.GetCount()) - len(names); more > 0 {
+			names = append(slices.Clip(names), fmt.Sprintf("and %d more", more))
+		}
+		lines = append(lines, fmt.Sprintf("  %d %s: %s", group.GetCount(), change, Line(strings.Join(names, ", "))))
+	}
+	if verdict.GetEvidence() != "" {
+		lines = append(lines, "Evidence: "+Line(verdict.GetEvidence()))
+	}
+	if review := verdict.GetReview(); review.GetApprove() && len(review.GetFindings()) == 0 {
+		lines = append(lines, "Review: the model that read the diff found nothing")
+	}
+	for _, risk := range verdict.GetRisks() {
+		lines = append(lines, "Risk: "+Line(risk))
+	}
+	return lines
+}
+
+// Counts sums up a check's tests, such as "2 failed, 5 passed". It is empty if it named none.
+func Counts(result *pb.CheckResult) string {
+	var counts []string
+	for i, n := range []uint32{result.GetFailed(), result.GetPassed(), result.GetSkipped()} {
+		if n > 0 {
+			counts = append(counts, fmt.Sprint(n, " ", []string{"failed", "passed", "skipped"}[i]))
+		}
+	}
+	return strings.Join(counts, ", ")
+}
+
+// Spent sums up a usage, such as "42s · 5 model calls · 12.3k tokens".
+func Spent(usage *pb.Usage, elapsed time.Duration) string {
+	tokens := float64(usage.GetInputTokens() + usage.GetOutputTokens())
+	amount := fmt.Sprint(tokens)
+	if tokens >= 1e6 {
+		amount = fmt.Sprintf("%.2fM", tokens/1e6)
+	} else if tokens >= 1e3 {
+		amount = fmt.Sprintf("%.1fk", tokens/1e3)
+	}
+	if usage.GetEstimated() {
+		amount = "about " + amount
+	}
+	text := fmt.Sprintf("%s · %s · %s tokens", elapsed.Round(time.Second), Count(int(usage.GetModelCalls()), "model call"), amount)
+	if usage.GetCost() > 0 {
+		text += fmt.Sprintf(" · $%.2f", usage.GetCost())
+	}
+	return text
+}

@@ -1,0 +1,76 @@
+package executor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/queue"
+	"github.com/greenlight/greenlight/internal/runs"
+	"github.com/greenlight/greenlight/internal/tree"
+)
+
+// prepare runs setup, and as much of the baseline as a plan should wait for.
+func (e Executor) prepare(ctx context.Context, work *queue.Work, base *tree.Archive) (*pb.JobResult, error) {
+	wait := e.BaselineWait
+	if work.Run().GetSpec().GetKind() == pb.RunKind_RUN_KIND_TRIAL {
+		wait = 0
+	}
+	baseline, err := e.baseline(ctx, work, base, wait)
+	for _, result := range baseline.GetResults() {
+		if program := missingProgram(result); program != "" {
+			return nil, queue.Stop(pb.Cause_CAUSE_SETUP, "the check `%s` cannot run, as the sandbox has no %s; install it with --setup, or choose another --image", result.GetCommand(), program)
+		}
+	}
+	return checked(baseline), err
+}
+
+// baseline runs the checks on the base, in the user's own environment whatever plans have made of it.
+// The outcome is kept for other runs on the same prepared image.
+func (e Executor) baseline(ctx context.Context, work *queue.Work, base *tree.Archive, wait time.Duration) (_ *pb.CheckRun, err error) {
+	defer func() {
+		if failure, ok := errors.AsType[setupError](err); ok {
+			err = failure.stop()
+		}
+	}()
+	s, spec := e.site(work, tree.NewView(base, nil)), work.Run().GetSpec()
+	s.environment = spec.GetEnvironment()
+	r, err := s.open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+
+	checks := &pb.CheckRun{Purpose: pb.Purpose_PURPOSE_BASELINE, Image: runs.ImageName(s.environment)}
+	shape, _ := proto.MarshalOptions{Deterministic: true}.Marshal(&pb.RunSpec{Environment: s.environment, Checks: spec.GetChecks(), AllowHosts: spec.GetAllowHosts()})
+	key := fmt.Sprintf("baseline %s %d %q %q", r.Image, r.Memory, r.Env, shape)
+	shared := r.Image != "" && len(spec.GetChecks()) > 0 && spec.GetKind() != pb.RunKind_RUN_KIND_TRIAL
+	if shared && work.Bus.Recall(ctx, key, checks) == nil {
+		work.Journal.Note(ctx, "the baseline is known from an earlier run", false)
+		return checks, nil
+	}
+	if err := s.runChecks(ctx, r, checks, wait); err != nil {
+		return nil, err
+	}
+	if shared && !slices.ContainsFunc(checks.GetResults(), (*pb.CheckResult).GetTimedOut) {
+		err = work.Bus.Remember(ctx, key, checks)
+	}
+	return checks, err
+}
+
+// missingProgram is the program that a check starts with, if the shell could not find it.
+// One with a path is the repository's own, and the task may be to write it.
+func missingProgram(result *pb.CheckResult) string {
+	program, _, _ := strings.Cut(strings.TrimSpace(result.GetCommand()), " ")
+	if said := result.GetOutput(); result.GetExitCode() == 127 && !strings.Contains(program, "/") &&
+		(strings.Contains(said, " "+program+": command not found") || strings.Contains(said, " "+program+": not found")) {
+		return program
+	}
+	return ""
+}

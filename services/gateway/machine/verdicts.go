@@ -1,0 +1,79 @@
+package machine
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/runs"
+)
+
+func (t *transition) order(orders ...*pb.Order) {
+	t.resume(&pb.Job{Kind: pb.JobKind_JOB_KIND_CHECK, Orders: orders}, "")
+}
+
+func made(passes []*pb.CheckRun, order *pb.Order) bool {
+	return slices.ContainsFunc(passes, func(pass *pb.CheckRun) bool { return pass.GetPurpose() == order.GetPurpose() })
+}
+
+// checked takes the passes that were ordered, if they are all there and are about the work as it stands.
+func (t *transition) checked(orders []*pb.Order, passes []*pb.CheckRun) bool {
+	isBaseline := func(pass *pb.CheckRun) bool { return pass.GetPurpose() == pb.Purpose_PURPOSE_BASELINE }
+	if slices.ContainsFunc(orders, func(order *pb.Order) bool { return !made(passes, order) }) ||
+		slices.ContainsFunc(passes, func(pass *pb.CheckRun) bool { return !isBaseline(pass) && pass.GetTree() != t.Run.GetDiff().GetTree() }) {
+		return false
+	}
+	for _, pass := range passes {
+		if isBaseline(pass) {
+			t.Run.Baseline = pass
+		} else {
+			t.Checks = append(t.Checks, pass)
+		}
+	}
+	t.start(pb.JobKind_JOB_KIND_VERIFY)
+	return true
+}
+
+// judged acts on a verdict, or orders the passes that the verifier still needs. Each can be ordered once.
+func (t *transition) judged(judgement *pb.Judgement) bool {
+	verdict, orders := judgement.GetVerdict(), judgement.GetOrders()
+	if verdict == nil {
+		if len(orders) == 0 || slices.ContainsFunc(orders, func(order *pb.Order) bool { return made(t.GetChecks(), order) }) {
+			return false
+		}
+		t.order(orders...)
+		return true
+	}
+	t.Run.Verdict, t.Run.Baseline, t.Checks = verdict, cmp.Or(judgement.GetBaseline(), t.Run.GetBaseline()), nil
+	switch outcome, unchanged := verdict.GetOutcome(), len(t.Run.GetDiff().GetFiles()) == 0; {
+	case outcome == pb.Outcome_OUTCOME_FAILED || outcome == pb.Outcome_OUTCOME_UNSPECIFIED:
+		t.replan(cmp.Or(verdict.GetSummary(), "the checks failed"))
+	case unchanged && outcome != pb.Outcome_OUTCOME_PASSED:
+		const reason = "nothing was changed, and no check shows that the task was already done"
+		runs.Plan(t.Run).Setback = reason
+		t.halt(&pb.Stop{Cause: pb.Cause_CAUSE_BLOCKED, Reason: reason}, &pb.Job{Kind: pb.JobKind_JOB_KIND_PLAN})
+	case unchanged || t.Run.GetSpec().GetSkipReview():
+		t.start(pb.JobKind_JOB_KIND_SUMMARISE)
+	default:
+		t.start(pb.JobKind_JOB_KIND_REVIEW)
+	}
+	return true
+}
+
+// reviewed can only add to the risks. With no plan left, work that passes goes to a person with the objections.
+func (t *transition) reviewed(review *pb.Review) {
+	verdict := t.Run.GetVerdict()
+	verdict.Review = review
+	for _, finding := range review.GetFindings() {
+		verdict.Risks = append(verdict.Risks, "the reviewer says: "+finding)
+	}
+	if !review.GetApprove() && t.hasPlanLeft() {
+		t.replan("the reviewer sent the work back: " + strings.Join(review.GetFindings(), " "))
+		return
+	}
+	if !review.GetApprove() {
+		verdict.Risks = append(verdict.Risks, "the reviewer would send it back, but no plan is left")
+	}
+	t.start(pb.JobKind_JOB_KIND_SUMMARISE)
+}

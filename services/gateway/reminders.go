@@ -1,0 +1,74 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+	"google.golang.org/protobuf/proto"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/bus"
+	"github.com/greenlight/greenlight/internal/queue"
+	"github.com/greenlight/greenlight/services/gateway/machine"
+)
+
+// The queues of reminders. A reminder that is not due stays queued, so waiting holds nothing in any process.
+const (
+	expiries = "expiry"
+	notices  = "notice"
+)
+
+// queueReminders is the outbox for a run that waits or has ended.
+func (g *Gateway) queueReminders(ctx context.Context, state jetstream.Msg, run *pb.Run) error {
+	metadata, err := state.Metadata()
+	if err != nil {
+		return err
+	}
+	data, _ := proto.Marshal(&pb.Reminder{RunId: run.GetId(), Sequence: metadata.Sequence.Stream})
+	for name, wanted := range map[string]bool{expiries: run.GetApproval().GetExpireTime() != nil, notices: g.Webhook.URL != ""} {
+		if wanted && err == nil {
+			_, err = g.Bus.JS.Publish(ctx, bus.QueueSubject(name), data, jetstream.WithMsgID(fmt.Sprint(name, metadata.Sequence.Stream)))
+		}
+	}
+	return err
+}
+
+// remind gives handle the run as it stood at each reminder. It says when to be reminded again, or zero for never.
+func (g *Gateway) remind(ctx context.Context, name string, handle func(context.Context, *pb.Run) (time.Duration, error)) error {
+	config := jetstream.ConsumerConfig{Durable: name, FilterSubject: bus.QueueSubject(name), AckPolicy: jetstream.AckExplicitPolicy, AckWait: 2 * webhookTimeout, MaxAckPending: -1}
+	return queue.Consume(ctx, g.Bus.Jobs, config, 8, g.Log, func(ctx context.Context, message jetstream.Msg) {
+		reminder, record, again := new(pb.Reminder), new(pb.Record), time.Second
+		err := proto.Unmarshal(message.Data(), reminder)
+		var state bus.Message
+		if err == nil {
+			state, err = g.Bus.Next(ctx, bus.StateSubject(reminder.GetRunId()), reminder.GetSequence()-1)
+		}
+		if err == nil {
+			err = g.Bus.Decode(ctx, state.Data, record)
+		}
+		if err == nil {
+			again, err = handle(ctx, record.GetRun())
+		}
+		if err != nil && ctx.Err() == nil {
+			g.Log.Warn("a reminder failed", "queue", name, "run", reminder.GetRunId(), "error", err, "again_in", again.String())
+		}
+		if again == 0 || errors.Is(err, bus.ErrNotFound) {
+			_ = message.Ack()
+		} else {
+			_ = message.NakWithDelay(again)
+		}
+	})
+}
+
+func (g *Gateway) expire(ctx context.Context, run *pb.Run) (again time.Duration, err error) {
+	if left := time.Until(run.GetApproval().GetExpireTime().AsTime()); left > 0 {
+		return left, nil
+	}
+	if _, err := g.apply(ctx, run.GetId(), machine.Expire{}); err != nil {
+		return time.Second, err
+	}
+	return 0, nil
+}

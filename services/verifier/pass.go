@@ -1,0 +1,96 @@
+package verifier
+
+import (
+	"bytes"
+	"compress/gzip"
+	"context"
+	"io"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/bus"
+	"github.com/greenlight/greenlight/internal/runs"
+	"github.com/greenlight/greenlight/services/verifier/report"
+)
+
+const maxFailures = 20
+
+// A pass is one run of the checks, with their tests read.
+type pass struct {
+	*pb.CheckRun
+	checks []*check
+}
+
+// A check is one command's result. The zero value is one that did not run.
+type check struct {
+	*pb.CheckResult
+	tests  []report.Test
+	status map[string]report.Status
+	// flaky are tests that failed here and passed in another run of the same files.
+	flaky []string
+}
+
+func (p *pass) check(i int) *check {
+	if p == nil || i >= len(p.checks) {
+		return &check{}
+	}
+	return p.checks[i]
+}
+
+func (c *check) passed() bool { return c.CheckResult != nil && runs.Passed(c.CheckResult) }
+
+// ran counts the tests that passed or failed, and are tests.
+func (c *check) ran() (n int) {
+	for _, test := range c.tests {
+		if test.Status != report.Skipped && !test.Suite {
+			n++
+		}
+	}
+	return n
+}
+
+// read parses what each check stored, and notes the numbers and the failures in its result.
+func read(ctx context.Context, b *bus.Bus, checks *pb.CheckRun) (*pass, error) {
+	p := &pass{CheckRun: checks}
+	for _, result := range checks.GetResults() {
+		log, err := unpack(ctx, b, result.GetLog())
+		if err != nil {
+			return nil, err
+		}
+		junit, err := unpack(ctx, b, result.GetJunit())
+		if err != nil {
+			return nil, err
+		}
+		tests, err := report.Read(log, junit)
+		if err != nil {
+			result.Unreadable = err.Error()
+		}
+		p.checks = append(p.checks, newCheck(result, tests))
+	}
+	return p, nil
+}
+
+func unpack(ctx context.Context, b *bus.Bus, blob *pb.Blob) (io.Reader, error) {
+	var packed bytes.Buffer
+	if err := b.Get(ctx, blob, &packed); err != nil || blob == nil {
+		return &packed, err
+	}
+	return gzip.NewReader(&packed)
+}
+
+func newCheck(result *pb.CheckResult, tests []report.Test) *check {
+	c := &check{CheckResult: result, tests: tests, status: make(map[string]report.Status, len(tests))}
+	result.Passed, result.Failed, result.Skipped, result.Failures = 0, 0, 0, nil
+	for _, test := range tests {
+		switch c.status[test.Name] = test.Status; test.Status {
+		case report.Passed:
+			result.Passed++
+		case report.Skipped:
+			result.Skipped++
+		case report.Failed:
+			if result.Failed++; len(result.GetFailures()) < maxFailures {
+				result.Failures = append(result.Failures, &pb.Failure{Name: test.Name, Message: test.Message})
+			}
+		}
+	}
+	return c
+}

@@ -1,0 +1,71 @@
+package report
+
+import (
+	"regexp"
+	"strings"
+)
+
+var (
+	cargoTarget = regexp.MustCompile(`^ +(?:Running (?:unittests )?(\S+) \((?:.*/)?([^/]+?)(?:-[0-9a-f]{16})?\)|Doc-tests (\S+))$`)
+	cargoTest   = regexp.MustCompile(`^test (.+?) \.\.\. (.*)`)
+	cargoOutput = regexp.MustCompile(`^---- (.+) stdout ----$`)
+	cargoBroken = regexp.MustCompile("^error: could not compile `([^`]+)`")
+	// docLine moves whenever the code above a documentation test does.
+	docLine = regexp.MustCompile(` ?\(line \d+\)`)
+)
+
+// cargo reads `cargo test`.
+type cargo struct {
+	list   *list
+	target string
+	tests  []*Test
+	byName map[string]*Test
+	// pending has no result yet, and current is the one whose output is being shown.
+	pending, current *Test
+	compiler         string
+	broken           bool
+}
+
+func (c *cargo) line(text string) {
+	if match := cargoTarget.FindStringSubmatch(text); match != nil {
+		c.end()
+		c.target, c.byName = strings.TrimSpace(match[2]+match[3]+" "+match[1]), map[string]*Test{}
+		return
+	}
+	if match := cargoBroken.FindStringSubmatch(text); match != nil && !c.broken {
+		c.broken = true
+		c.list.add(Test{Name: "the build of " + match[1], Status: Failed, Message: c.compiler, Suite: true})
+	} else if c.target == "" && (c.compiler != "" || strings.HasPrefix(text, "error")) {
+		grow(&c.compiler, text)
+	}
+	if c.target == "" {
+		return
+	}
+	if match := cargoTest.FindStringSubmatch(text); match != nil && c.current == nil {
+		if c.list.full = c.list.full || len(c.tests) == maxTests; !c.list.full {
+			c.pending, text = &Test{Name: strings.Clone(match[1])}, match[2]
+			c.tests, c.byName[c.pending.Name] = append(c.tests, c.pending), c.pending
+		}
+	}
+	word, _, _ := strings.Cut(text, ",") // "ignored, for a reason"
+	switch match := cargoOutput.FindStringSubmatch(text); {
+	case c.pending != nil && statuses[word] != 0:
+		c.pending.Status, c.pending = statuses[word], nil
+	case match != nil:
+		c.current = c.byName[match[1]]
+	case text == "failures:" || strings.HasPrefix(text, "test result: "):
+		c.current = nil
+	case c.current != nil:
+		grow(&c.current.Message, text)
+	}
+}
+
+func (c *cargo) end() {
+	for _, test := range c.tests {
+		if test.Status != 0 {
+			test.Name = c.target + " > " + docLine.ReplaceAllString(test.Name, "")
+			c.list.add(*test)
+		}
+	}
+	c.tests, c.pending, c.current = nil, nil, nil
+}

@@ -1,0 +1,117 @@
+package report
+
+import (
+	"cmp"
+	"encoding/json"
+	"regexp"
+	"strings"
+)
+
+var (
+	goStart   = regexp.MustCompile(`^=== (RUN|CONT|NAME|PAUSE) +(\S*)`)
+	goResult  = regexp.MustCompile(`--- (PASS|FAIL|SKIP): (\S+) \(\d`)
+	goPackage = regexp.MustCompile(`^(ok  |FAIL)\t(\S+)`)
+)
+
+// goTest reads `go test -v` and `go test -json`. A package's name comes after its tests.
+type goTest struct {
+	list *list
+	// packages are by name with -json, where their lines are mixed. Otherwise the one is "".
+	packages map[string]*goRun
+	// compiler holds what was said under each "# package" line, and building is the last such package.
+	compiler map[string]*string
+	building string
+}
+
+type goRun struct {
+	tests   []*Test
+	byName  map[string]*Test
+	current *Test
+	output  string
+}
+
+func (g *goTest) line(text string) {
+	if g.packages == nil {
+		g.packages, g.compiler = map[string]*goRun{}, map[string]*string{}
+	}
+	var event struct{ Package, Output string }
+	if strings.HasPrefix(text, `{"`) && strings.Contains(text, `"Action":"`) && json.Unmarshal([]byte(text), &event) == nil {
+		if text = strings.TrimSuffix(event.Output, "\n"); text == "" {
+			return
+		}
+	}
+	run := g.packages[event.Package]
+	if run == nil {
+		if run = (&goRun{byName: map[string]*Test{}}); len(g.packages) < 1000 {
+			g.packages[event.Package] = run
+		}
+	}
+	if name, heading := strings.CutPrefix(text, "# "); heading && run.current == nil && len(g.compiler) < 100 {
+		g.building, _, _ = strings.Cut(strings.Trim(name, "[]"), " ")
+		g.compiler[g.building] = cmp.Or(g.compiler[g.building], new(string))
+	} else if match := goPackage.FindStringSubmatch(text); match != nil {
+		g.finish(run, match[2], match[1] == "FAIL")
+		delete(g.packages, event.Package)
+		g.building = ""
+	} else if !run.line(text, g.list) && g.building != "" && len(run.tests) == 0 {
+		grow(g.compiler[g.building], text)
+	}
+}
+
+// line reports whether the text was about a test.
+func (r *goRun) line(text string, l *list) bool {
+	if match := goStart.FindStringSubmatch(text); match != nil {
+		if r.current = r.byName[match[2]]; match[1] == "RUN" {
+			r.begin(match[2], l)
+		}
+		return true
+	}
+	if strings.Contains(text, "--- ") {
+		if match := goResult.FindStringSubmatch(text); match != nil {
+			if r.current = r.byName[match[2]]; r.current == nil {
+				return false // without -v only failures are named, and that is no report
+			}
+			if r.current.Status = statuses[match[1]]; r.current.Status != Failed {
+				r.current.Message, r.current = "", nil
+			}
+			return true
+		}
+	}
+	if r.current != nil && text != "FAIL" && text != "PASS" {
+		grow(&r.current.Message, text)
+	} else {
+		grow(&r.output, text)
+	}
+	return r.current != nil
+}
+
+var statuses = map[string]Status{"PASS": Passed, "FAIL": Failed, "SKIP": Skipped, "ok": Passed, "FAILED": Failed, "ERROR": Failed, "ignored": Skipped}
+
+func (r *goRun) begin(name string, l *list) {
+	if l.full = l.full || len(r.tests) == maxTests; !l.full {
+		r.current = &Test{Name: strings.Clone(name)}
+		r.tests, r.byName[r.current.Name] = append(r.tests, r.current), r.current
+	}
+}
+
+func (g *goTest) finish(run *goRun, name string, failed bool) {
+	explained := false
+	for _, test := range run.tests {
+		if test.Status == 0 && !failed {
+			continue // it left the process, with a good exit code
+		}
+		test.Status = cmp.Or(test.Status, Failed) // it panicked or hung
+		explained = explained || test.Status == Failed
+		if top, _, sub := strings.Cut(test.Name, "/"); sub {
+			test.Family = name + "." + top
+		}
+		test.Name = name + "." + test.Name
+		g.list.add(*test)
+	}
+	if failed && !explained && !strings.Contains(run.output, "--- FAIL") {
+		message := cmp.Or(g.compiler[name], g.compiler[name+"_test"], &run.output)
+		g.list.add(Test{Name: name, Status: Failed, Message: *message, Suite: true, Prefix: name + "."})
+	}
+}
+
+func (*goTest) end() {}

@@ -1,0 +1,149 @@
+package report
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var (
+	tapResult  = regexp.MustCompile(`^( *)(not )?ok (\d+)(?: -)? ?(.*?)(?: # (?i:(skip|todo))\S*(?: .*)?| # time=.*)?$`)
+	tapSubtest = regexp.MustCompile(`^( *)# Subtest: (.*)`)
+	tapNoise   = regexp.MustCompile(`^\s*(---|\.\.\.|duration_ms: .*|type: .*|failureType: .*|.*\(?node:(internal|async_hooks).*)$`)
+	specLine   = regexp.MustCompile(`^( *)([▶✔✖﹣⚠]) (.*?)( \([\d.]+ms\))?( # .*)?$`)
+	scriptFile = regexp.MustCompile(`^\S+\.[cm]?[jt]sx?$`)
+)
+
+var unescape = strings.NewReplacer(`\#`, "#", `\\`, `\`).Replace
+
+// An outline gathers nested tests under names that are the same in Node's two formats, and in all its versions.
+type outline struct {
+	// parents are the titles above the line in hand, by depth.
+	parents []string
+	// hasChildren tells, for each of them, whether a result came below it.
+	hasChildren []bool
+	tests       []*Test
+}
+
+func (o *outline) open(depth int, title string) {
+	if depth <= len(o.parents) && depth < maxDepth {
+		o.parents, o.hasChildren = append(o.parents[:depth], cut(title)), append(o.hasChildren[:depth], false)
+	}
+}
+
+func (o *outline) result(depth int, title string, status Status, l *list) *Test {
+	isParent := depth < len(o.parents) && o.hasChildren[depth]
+	depth = min(depth, len(o.parents))
+	if o.parents, o.hasChildren = o.parents[:depth], o.hasChildren[:depth]; depth > 0 {
+		o.hasChildren[depth-1] = true
+	}
+	isFile, names := depth == 0 && scriptFile.MatchString(title), append(slices.Clone(o.parents), title)
+	if depth > 0 && scriptFile.MatchString(names[0]) { // Node 18 nests tests under their file
+		names = names[1:]
+	}
+	test := &Test{Name: strings.Join(names, " > "), Status: status, Suite: isFile && status == Failed}
+	if l.full = l.full || len(o.tests) == maxTests; !l.full && (!isFile || !isParent) {
+		test.Name = strings.Clone(test.Name[:min(len(test.Name), 2*maxName)])
+		o.tests = append(o.tests, test)
+	}
+	return test
+}
+
+func (o *outline) flush(l *list) {
+	for _, test := range o.tests {
+		l.add(*test)
+	}
+	*o = outline{}
+}
+
+// tap reads the Test Anything Protocol, as `node --test` prints it up to Node 22.
+type tap struct {
+	outline
+	list *list
+	// declared is set by a version or a plan: without either, "ok 1" is chance.
+	declared bool
+	failing  *Test
+	comments string
+}
+
+func (t *tap) line(text string) {
+	t.declared = t.declared || strings.HasPrefix(text, "TAP version ") || strings.HasPrefix(text, "1..")
+	if match := tapSubtest.FindStringSubmatch(text); match != nil {
+		t.failing = nil
+		t.open(len(match[1])/4, unescape(match[2]))
+	} else if match := tapResult.FindStringSubmatch(text); match != nil {
+		status := Passed
+		if match[5] != "" {
+			status = Skipped
+		} else if match[2] != "" {
+			status = Failed
+		}
+		test := t.result(len(match[1])/4, cmp.Or(unescape(match[4]), "test "+match[3]), status, t.list)
+		if t.failing = nil; status == Failed {
+			if t.failing = test; test.Suite {
+				test.Message = t.comments // what the file printed as it died
+			}
+		}
+		t.comments = ""
+	} else if comment, isComment := strings.CutPrefix(text, "# "); isComment {
+		grow(&t.comments, comment)
+	} else if t.failing != nil && strings.HasPrefix(text, "  ") && !tapNoise.MatchString(text) {
+		grow(&t.failing.Message, text)
+	}
+}
+
+func (t *tap) end() {
+	if t.declared {
+		t.flush(t.list)
+	}
+}
+
+// nodeSpec reads what `node --test` prints from Node 23 on: results, totals, and then the failures in full.
+type nodeSpec struct {
+	outline
+	list    *list
+	counted bool
+	// unexplained are the failures whose details have not come yet.
+	unexplained []*Test
+	failing     *Test
+}
+
+var specStatuses = map[string]Status{"✔": Passed, "▶": Passed, "✖": Failed, "﹣": Skipped, "⚠": Skipped}
+
+func (s *nodeSpec) line(text string) {
+	match := specLine.FindStringSubmatch(text)
+	if s.counted && match != nil && match[2] != "✖" { // the next run of the command
+		s.end()
+	}
+	switch {
+	case strings.HasPrefix(text, "ℹ tests "):
+		s.counted = true
+	case match == nil:
+		if s.failing != nil && strings.HasPrefix(text, "  ") && !tapNoise.MatchString(text) {
+			grow(&s.failing.Message, text)
+		}
+	case s.counted:
+		if i := slices.IndexFunc(s.unexplained, func(t *Test) bool { return strings.HasSuffix(t.Name, match[3]) }); i >= 0 {
+			s.failing, s.unexplained = s.unexplained[i], slices.Delete(s.unexplained, i, i+1)
+			s.failing.Message = ""
+		}
+	case match[2] == "▶" && match[4] == "":
+		s.open(len(match[1])/2, match[3])
+	case match[4] != "":
+		status := specStatuses[match[2]]
+		if match[5] != "" {
+			status = Skipped
+		}
+		if test := s.result(len(match[1])/2, match[3], status, s.list); status == Failed && len(s.unexplained) < maxMessages {
+			s.unexplained = append(s.unexplained, test)
+		}
+	}
+}
+
+func (s *nodeSpec) end() {
+	if s.counted {
+		s.flush(s.list)
+	}
+	*s = nodeSpec{list: s.list}
+}

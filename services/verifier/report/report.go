@@ -1,0 +1,141 @@
+// Package report reads what test runners print and write, and tells each test's result.
+package report
+
+import (
+	"bufio"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+)
+
+// Status is how a test ended.
+type Status int
+
+// The zero value is for a test that is absent.
+const (
+	Passed Status = iota + 1
+	Failed
+	Skipped
+)
+
+// A Test is one test's result.
+type Test struct {
+	// Name is unique within its report.
+	Name   string
+	Status Status
+	// Message says why it failed.
+	Message string
+	// Family is shared by the cases of one test that takes parameters.
+	Family string
+	// Suite is set if this is no test, but a file or package whose tests could not run.
+	// Their names would start with Prefix.
+	Suite  bool
+	Prefix string
+}
+
+// Bounds on memory, whatever is read.
+const (
+	maxInput    = 32 << 20
+	maxTests    = 200_000
+	maxName     = 300
+	maxMessage  = 2000
+	maxMessages = 200
+	maxLine     = 64 << 10
+)
+
+// A list gathers tests within the bounds.
+type list struct {
+	tests    []Test
+	times    map[string]int
+	messages int
+	full     bool
+}
+
+func (l *list) add(t Test) {
+	if l.full = len(l.tests) == maxTests; l.full {
+		return
+	}
+	if t.Name = strings.Join(strings.Fields(tidy(t.Name)), " "); len(t.Name) > maxName {
+		t.Name = fmt.Sprintf("%s…%.4x", strings.ToValidUTF8(t.Name[:maxName], ""), sha256.Sum256([]byte(t.Name)))
+	}
+	if family, _, parameters := strings.Cut(t.Name, "["); parameters && t.Family == "" {
+		t.Family = family
+	}
+	if l.times[t.Name]++; l.times[t.Name] > 1 { // no name has two spaces of its own
+		t.Name = fmt.Sprintf("%s  (%d)", t.Name, l.times[t.Name])
+	}
+	if t.Status == Failed && l.messages < maxMessages {
+		l.messages, t.Message = l.messages+1, strings.Clone(strings.TrimSpace(tidy(shorten(t.Message))))
+	} else {
+		t.Message = ""
+	}
+	t.Family, t.Prefix = cut(t.Family), cut(t.Prefix)
+	l.tests = append(l.tests, t)
+}
+
+func cut(text string) string { return strings.Clone(text[:min(len(text), maxName)]) }
+
+func tidy(text string) string {
+	return strings.ToValidUTF8(strings.ReplaceAll(ansi.Strip(text), "\x00", ""), "?")
+}
+
+func shorten(text string) string {
+	if len(text) <= maxMessage {
+		return text
+	}
+	return text[:maxMessage/2] + "\n[…]\n" + text[len(text)-maxMessage/2:]
+}
+
+// grow adds a line to a message, which stays short.
+func grow(message *string, line string) {
+	if *message += line + "\n"; len(*message) > 2*maxMessage {
+		*message = shorten(*message)
+	}
+}
+
+// A reader follows one runner's output, a line at a time, and ignores all else.
+type reader interface {
+	line(text string)
+	end()
+}
+
+// Read finds the tests in a check's output and in its JUnit XML, which may be several documents.
+func Read(log, junit io.Reader) ([]Test, error) {
+	l := &list{times: map[string]int{}}
+	if err := readJUnit(io.LimitReader(junit, maxInput), l); err != nil {
+		return nil, fmt.Errorf("its JUnit XML is malformed: %.200s", tidy(err.Error()))
+	}
+	readers := []reader{&goTest{list: l}, &cargo{list: l}}
+	if len(l.tests) == 0 { // these runners would have said the same in the XML
+		readers = append(readers, &tap{list: l}, &nodeSpec{list: l}, &unittest{list: l})
+	}
+	lines := bufio.NewReaderSize(io.LimitReader(log, maxInput), maxLine)
+	for skipping := false; !l.full; {
+		line, more, err := lines.ReadLine()
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, err
+		}
+		if text := string(line); !skipping {
+			if strings.Contains(text, "\x1b") {
+				text = ansi.Strip(text)
+			}
+			for _, r := range readers {
+				r.line(text)
+			}
+		}
+		skipping = more
+	}
+	for _, r := range readers {
+		r.end()
+	}
+	if l.full {
+		return nil, fmt.Errorf("it reports more than the limit of %d tests", maxTests)
+	}
+	return l.tests, nil
+}

@@ -1,0 +1,61 @@
+package report
+
+import (
+	"cmp"
+	"regexp"
+	"strings"
+)
+
+var (
+	unittestName   = regexp.MustCompile(`^(?:(FAIL|ERROR): )?(\w+) \(([\w.]+)\)`)
+	unittestResult = regexp.MustCompile(`(?:^|\.\.\. )(ok|FAIL|ERROR|skipped '.*|expected failure|unexpected success)$`)
+)
+
+// unittest reads `python -m unittest -v`, for a run that our hook did not reach.
+type unittest struct {
+	list             *list
+	tests            []*Test
+	byName           map[string]*Test
+	pending, failing *Test
+}
+
+func (u *unittest) line(text string) {
+	if match := unittestName.FindStringSubmatch(text); match != nil {
+		test := Test{Name: strings.TrimSuffix(match[3], "."+match[2]) + "." + match[2]}
+		if module, unloaded := strings.CutPrefix(test.Name, "unittest.loader._FailedTest."); unloaded {
+			test = Test{Name: module, Suite: true, Prefix: module}
+		}
+		if match[1] != "" {
+			if u.failing = u.byName[test.Name]; u.failing != nil {
+				u.failing.Status = Failed
+			}
+			return
+		}
+		if u.list.full = u.list.full || len(u.tests) == maxTests; u.byName == nil {
+			u.byName = map[string]*Test{}
+		}
+		if u.pending = &test; !u.list.full {
+			u.tests, u.byName[test.Name] = append(u.tests, &test), &test
+		}
+	}
+	switch {
+	case strings.HasPrefix(text, "Ran ") && strings.Contains(text, " in "):
+		for _, test := range u.tests {
+			if test.Status != 0 {
+				u.list.add(*test)
+			}
+		}
+		*u = unittest{list: u.list}
+	case u.failing != nil && strings.Trim(text, "=-") != "":
+		grow(&u.failing.Message, text)
+	case u.pending != nil:
+		if match := unittestResult.FindStringSubmatch(text); match != nil {
+			if u.pending.Status = cmp.Or(statuses[match[1]], Skipped); match[1] == "unexpected success" {
+				u.pending.Status = Failed
+			}
+			u.pending = nil
+		}
+	}
+}
+
+func (*unittest) end() {}
