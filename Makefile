@@ -6,7 +6,7 @@ TOOLS   := bin/tools
 BUF     := $(TOOLS)/buf
 PROTO_TOOLS := $(BUF) $(TOOLS)/protoc-gen-go $(TOOLS)/protoc-gen-go-grpc bin/proto-deps
 
-.PHONY: build guests install demo test test-images bench lint generate clean
+.PHONY: build guests install demo test test-images bench fuzz lint lint-scripts generate clean
 
 build: guests
 	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o bin/greenlight ./cmd/greenlight
@@ -25,7 +25,7 @@ install: build
 demo: build
 	@go run ./examples/demo -example $(or $(EXAMPLE),shop)
 
-test: guests $(TOOLS)/grpcurl $(TOOLS)/gotestsum
+test: guests $(TOOLS)/grpcurl $(TOOLS)/gotestsum $(if $(shell command -v npm),bin/runners)
 	@tests/run $(TESTFLAGS)
 
 test-images:
@@ -33,6 +33,7 @@ test-images:
 
 bench: guests
 	go test -run '^$$' -bench . -benchtime 200x ./services/executor/sandbox/ ./internal/journal/
+	go test -run '^$$' -bench . -benchtime 1x ./services/verifier/report/
 
 lint: $(TOOLS)/golangci-lint $(PROTO_TOOLS)
 	$(BUF) lint proto
@@ -43,6 +44,17 @@ lint: $(TOOLS)/golangci-lint $(PROTO_TOOLS)
 	GOWORK=off go mod tidy -diff
 	$(TOOLS)/golangci-lint run ./... ./tests/...
 	cd tools && GOWORK=off ../$(TOOLS)/golangci-lint run ./...
+
+# The hooks for test runners, the Python example and the shell scripts.
+lint-scripts: bin/runners bin/venv
+	bin/venv/bin/ruff check --no-cache --config tests/scripts/ruff.toml services examples
+	bin/venv/bin/mypy --strict --cache-dir bin/mypy services/executor/hooks/sitecustomize.py examples/shop-python/cart.py
+	bin/runners/node_modules/.bin/oxlint --deny-warnings services/executor/hooks
+	cd bin/runners && node_modules/.bin/tsc --noEmit --allowJs --checkJs --strict --module node16 --types node ../../services/executor/hooks/node.cjs
+	bin/venv/bin/shellcheck .ci/run tests/run tests/images
+
+fuzz:
+	go test -run '^$$' -fuzz . -fuzzminimizetime 10x -fuzztime $(or $(FUZZTIME),1m) ./services/verifier/report/
 
 generate: $(PROTO_TOOLS)
 	$(BUF) format --write proto
@@ -57,4 +69,12 @@ $(TOOLS)/%: tools/go.mod
 
 bin/proto-deps: tools/go.mod tools/protodeps/main.go
 	cd tools && GOWORK=off go run ./protodeps ../$@
+	@touch $@
+
+bin/runners: tests/scripts/package.json
+	mkdir -p $@ && cp $< $@/ && npm install --prefix $@ --silent --no-package-lock
+	@touch $@
+
+bin/venv: tests/scripts/requirements.txt
+	python3 -m venv $@ && $@/bin/pip install --quiet --disable-pip-version-check --requirement $<
 	@touch $@

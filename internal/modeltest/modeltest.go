@@ -98,12 +98,10 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, fmt.Sprint("bad request: ", err, wellFormed(request.Messages)), http.StatusBadRequest)
 		return
 	}
-	if request.Offers("submit_plan") {
-		request.Role = "planner"
-	} else if request.Offers("finish_step") {
-		request.Role = "executor"
-	} else if request.Offers("submit_review") {
-		request.Role = "reviewer"
+	for tool, role := range map[string]string{"submit_plan": "planner", "finish_step": "executor", "submit_review": "reviewer"} {
+		if request.Offers(tool) {
+			request.Role = role
+		}
 	}
 	reply, number := m.take(request)
 	if reply.Before != nil {

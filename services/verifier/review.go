@@ -110,11 +110,12 @@ func (p *parts) add(line []byte) {
 		p.all = [][]byte{nil}
 	}
 	last := &p.all[len(p.all)-1]
-	if bytes.HasPrefix(line, []byte("diff --git ")) {
+	switch {
+	case bytes.HasPrefix(line, []byte("diff --git ")):
 		p.heading, p.start, p.skipping = slices.Clone(line), len(*last), false
-	} else if p.skipping {
+	case p.skipping:
 		return
-	} else if bytes.HasPrefix(line, []byte("GIT binary patch")) || bytes.HasPrefix(line, []byte("@@")) && manifest.IsLock(strings.TrimSpace(string(p.heading))) {
+	case bytes.HasPrefix(line, []byte("GIT binary patch")) || bytes.HasPrefix(line, []byte("@@")) && manifest.IsLock(strings.TrimSpace(string(p.heading))):
 		line, p.skipping = []byte("[left out]\n"), true
 	}
 	if len(*last)+len(line) > partSize {

@@ -72,7 +72,7 @@ function hook() {
     return; // a run that a test makes of its own
   } else if (/\/(jest|jest-cli)\/bin\/jest\.js$|\/react-scripts\/scripts\/test\.js$/.test(program)) {
     add(...(given("--reporters") ? [] : ["--reporters=default"]), "--reporters=" + __filename);
-  } else if (/\/vitest\/vitest\.mjs$/.test(program) && !given("--outputFile") && !given("--reporter=junit")) {
+  } else if (program.endsWith("/vitest/vitest.mjs") && !given("--outputFile") && !given("--reporter=junit")) {
     add(...(given("--reporter") ? [] : ["--reporter=default"]), "--reporter=junit", "--outputFile.junit=" + pipe);
   } else if (/\/mocha\/(bin\/_?mocha(\.js)?|lib\/cli\/cli\.js)$/.test(program)) {
     listenToMocha(program.replace(/\/(bin|lib\/cli)\/[^/]*$/, ""));

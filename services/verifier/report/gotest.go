@@ -28,6 +28,8 @@ type goRun struct {
 	byName  map[string]*Test
 	current *Test
 	output  string
+	// terse is set without -v. Then only failures are named, and that is no report.
+	terse bool
 }
 
 func (g *goTest) line(text string) {
@@ -69,7 +71,8 @@ func (r *goRun) line(text string, l *list) bool {
 	if strings.Contains(text, "--- ") {
 		if match := goResult.FindStringSubmatch(text); match != nil {
 			if r.current = r.byName[match[2]]; r.current == nil {
-				return false // without -v only failures are named, and that is no report
+				r.terse = true
+				return false
 			}
 			if r.current.Status = statuses[match[1]]; r.current.Status != Failed {
 				r.current.Message, r.current = "", nil
@@ -108,7 +111,7 @@ func (g *goTest) finish(run *goRun, name string, failed bool) {
 		test.Name = name + "." + test.Name
 		g.list.add(*test)
 	}
-	if failed && !explained && !strings.Contains(run.output, "--- FAIL") {
+	if failed && !explained && !run.terse {
 		message := cmp.Or(g.compiler[name], g.compiler[name+"_test"], &run.output)
 		g.list.add(Test{Name: name, Status: Failed, Message: *message, Suite: true, Prefix: name + "."})
 	}

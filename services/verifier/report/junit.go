@@ -68,7 +68,7 @@ func readJUnit(input io.Reader, l *list) error {
 
 func newCase(class, name string) *Test {
 	switch {
-	case class == "" || class == name: // a file that pytest, Vitest or a hook could not load
+	case class == "" || class == name && scriptFile.MatchString(name): // a file that pytest, Vitest or a hook could not load
 		return &Test{Name: name, Status: Passed, Suite: true, Prefix: name}
 	case name == "" || name == "initializationError" || name == "classMethod":
 		return &Test{Name: class, Status: Passed, Suite: true, Prefix: class}

@@ -33,6 +33,7 @@ func (o *outline) open(depth int, title string) {
 }
 
 func (o *outline) result(depth int, title string, status Status, l *list) *Test {
+	title = strings.TrimPrefix(title, "/workspace/") // only older versions give a file's whole path
 	isParent := depth < len(o.parents) && o.hasChildren[depth]
 	depth = min(depth, len(o.parents))
 	if o.parents, o.hasChildren = o.parents[:depth], o.hasChildren[:depth]; depth > 0 {
@@ -104,6 +105,8 @@ type nodeSpec struct {
 	outline
 	list    *list
 	counted bool
+	// printed is what came since the last result.
+	printed string
 	// unexplained are the failures whose details have not come yet.
 	unexplained []*Test
 	failing     *Test
@@ -119,14 +122,16 @@ func (s *nodeSpec) line(text string) {
 	switch {
 	case strings.HasPrefix(text, "ℹ tests "):
 		s.counted = true
+	case match == nil && !s.counted:
+		grow(&s.printed, text)
 	case match == nil:
 		if s.failing != nil && strings.HasPrefix(text, "  ") && !tapNoise.MatchString(text) {
 			grow(&s.failing.Message, text)
 		}
 	case s.counted:
 		if i := slices.IndexFunc(s.unexplained, func(t *Test) bool { return strings.HasSuffix(t.Name, match[3]) }); i >= 0 {
-			s.failing, s.unexplained = s.unexplained[i], slices.Delete(s.unexplained, i, i+1)
-			s.failing.Message = ""
+			s.failing = s.unexplained[i]
+			s.unexplained = slices.Delete(s.unexplained, i, i+1)
 		}
 	case match[2] == "▶" && match[4] == "":
 		s.open(len(match[1])/2, match[3])
@@ -136,8 +141,9 @@ func (s *nodeSpec) line(text string) {
 			status = Skipped
 		}
 		if test := s.result(len(match[1])/2, match[3], status, s.list); status == Failed && len(s.unexplained) < maxMessages {
-			s.unexplained = append(s.unexplained, test)
+			test.Message, s.unexplained = s.printed, append(s.unexplained, test)
 		}
+		s.printed = ""
 	}
 }
 
