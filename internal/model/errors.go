@@ -1,49 +1,54 @@
 package model
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strconv"
 	"strings"
+	"time"
+)
 
-	"github.com/cenkalti/backoff/v5"
+// A Kind says what can be done about an Error.
+type Kind int
+
+const (
+	// Passing is an outage or a rate limit: the same call may work later.
+	Passing Kind = iota
+	// Refused needs a person, as when the quota is used up.
+	Refused
+	// Misconfigured means that the key, the URL or the model's name is at fault.
+	Misconfigured
+	// Overflow means that the conversation is too long for the model.
+	Overflow
 )
 
 // An Error is a call that gave no reply.
 type Error struct {
+	Kind Kind
 	// Status is the HTTP status, or zero if there was no answer.
 	Status int
+	// Wait is how long until a Passing one is worth another try, if that is known.
+	Wait time.Duration
+	// Window is the limit in tokens that an Overflow named, if it did.
+	Window int
 
-	text       string
-	retryAfter int // seconds
-	outOfQuota bool
+	text string
 }
 
 func (e *Error) Error() string { return e.text }
 
-// Misconfigured reports whether the key, the URL or the model's name is at fault.
-func (e *Error) Misconfigured() bool {
-	return e.Status == http.StatusUnauthorized || e.Status == http.StatusForbidden || e.Status == http.StatusNotFound
+func (e Error) after(wait time.Duration) *Error {
+	e.Wait = wait
+	return &e
 }
 
-// forRetry tells the retry loop whether and when to try again.
-func (e *Error) forRetry() error {
-	passing := e.Status < 400 || e.Status >= 500 || e.Status == http.StatusTooManyRequests || e.Status == http.StatusRequestTimeout
-	switch {
-	case !passing || e.outOfQuota:
-		return backoff.Permanent(e)
-	case e.retryAfter > 0:
-		return backoff.RetryAfter(e.retryAfter)
-	}
-	return e
-}
-
-// explain turns whatever go-openai returned into an Error. A nil err is a reply with no message.
+// explain turns whatever go-openai returned into an Error.
 func (e Endpoint) explain(err error) *Error {
 	if failure, ok := errors.AsType[*Error](err); ok {
 		return failure
@@ -51,33 +56,17 @@ func (e Endpoint) explain(err error) *Error {
 	if network, ok := errors.AsType[*url.Error](err); ok {
 		return &Error{text: fmt.Sprintf("cannot reach the model at %s (check OPENAI_BASE_URL): %v", e, network.Err)}
 	}
-	return &Error{text: fmt.Sprintf("the model at %s gave no usable reply: %v", e, cmp.Or(err, errors.New("it has no choices")))}
+	// go-openai refuses some requests before it sends them.
+	return &Error{Kind: Refused, text: fmt.Sprintf("the model at %s cannot be called: %v", e, err)}
 }
 
-// doer reads failures before go-openai does, which would lose their headers and blank their message.
-type doer struct {
-	endpoint Endpoint
-	client   *http.Client
-}
-
-func (d *doer) Do(request *http.Request) (*http.Response, error) {
-	response, err := d.client.Do(request)
-	if err != nil || response.StatusCode < 400 {
-		return response, err
-	}
-	defer response.Body.Close()
-	body, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10)) // the status says enough without it
-	said := message(body)
-	if key := d.endpoint.APIKey; len(key) >= 8 {
-		said = strings.ReplaceAll(said, key, "[the key]")
-	}
-	failure := &Error{
-		Status: response.StatusCode, outOfQuota: strings.Contains(string(body), "insufficient_quota"),
-		text: fmt.Sprintf("the model at %s answered %s: %.500s%s", d.endpoint, response.Status, said, advice[response.StatusCode]),
-	}
-	failure.retryAfter, _ = strconv.Atoi(response.Header.Get("Retry-After"))
-	return nil, failure
-}
+var (
+	overflow = regexp.MustCompile(`(?i)context[_ ]length[_ ]exceeded|maximum context length|prompt is too long|exceed_context_size|exceeds? the (available )?context` +
+		`|input (token count|is too long|tokens exceed)|context (window|size) (is |has been )?exceeded|maximum model length|too many (input )?tokens in`)
+	window  = regexp.MustCompile(`(?:context length (?:is|of)|"n_ctx": ?|tokens > |context size \(|allowed \(|model length of) ?(\d{4,8})`)
+	noQuota = regexp.MustCompile(`insufficient_quota|credit balance is too low`)
+	tags    = regexp.MustCompile(`(?is)<(style|script)\b.*?</(style|script)>|<[^>]*>`)
+)
 
 var advice = map[int]string{
 	http.StatusUnauthorized: " (check OPENAI_API_KEY)",
@@ -85,11 +74,46 @@ var advice = map[int]string{
 	http.StatusNotFound:     " (check --model, and that OPENAI_BASE_URL ends before /chat/completions, usually in /v1)",
 }
 
+// failure reads an answer that is no reply. status is what it amounts to, which an error inside a 200 gives itself.
+func (e Endpoint) failure(response *http.Response, status int, body []byte) *Error {
+	f := &Error{Status: status, Wait: retryAfter(response.Header)}
+	f.text = fmt.Sprintf("the model at %s answered %s: %.500s%s", e, response.Status, e.hide(message(body)), advice[status])
+	switch {
+	case status != http.StatusTooManyRequests && overflow.Match(body) || status == http.StatusRequestEntityTooLarge:
+		if f.Kind = Overflow; window.Match(body) {
+			f.Window, _ = strconv.Atoi(string(window.FindSubmatch(body)[1]))
+		}
+	case advice[status] != "":
+		f.Kind = Misconfigured
+	case noQuota.Match(body) || status < 500 && status != http.StatusTooManyRequests && status != http.StatusRequestTimeout && status != http.StatusConflict:
+		f.Kind = Refused
+	}
+	return f
+}
+
+func retryAfter(header http.Header) time.Duration {
+	text := header.Get("Retry-After")
+	wait, err := time.ParseDuration(header.Get("Retry-After-Ms") + "ms")
+	if err != nil {
+		wait, _ = time.ParseDuration(text + "s")
+	}
+	if at, err := http.ParseTime(text); err == nil {
+		wait = time.Until(at)
+	}
+	return min(max(wait, 0), 24*time.Hour)
+}
+
 // message finds the sentence in an error body, in the shapes that servers use.
 func message(body []byte) string {
-	var object struct{ Error struct{ Message string } }
+	var object struct {
+		Error struct {
+			Message  string
+			Metadata struct{ Raw string }
+		}
+	}
 	var flat struct{ Error, Message, Detail string }
-	_, _ = json.Unmarshal(body, &object), json.Unmarshal(body, &flat)
-	text := cmp.Or(object.Error.Message, flat.Message, flat.Error, flat.Detail, string(body))
+	inner := bytes.Trim(body, "[] \n") // Gemini sends a list of one
+	_, _ = json.Unmarshal(inner, &object), json.Unmarshal(inner, &flat)
+	text := cmp.Or(strings.TrimSpace(object.Error.Message+" "+object.Error.Metadata.Raw), flat.Message, flat.Error, flat.Detail, tags.ReplaceAllString(string(body), " "))
 	return strings.Join(strings.Fields(strings.ToValidUTF8(text, "?")), " ")
 }

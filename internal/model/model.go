@@ -4,71 +4,56 @@ package model
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"encoding/json"
-	"errors"
+	mathrand "math/rand/v2"
 	"net/http"
-	"net/url"
+	"regexp"
+	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
-	openai "github.com/sashabaranov/go-openai"
+	"github.com/sashabaranov/go-openai"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/bus"
 )
 
-// An Endpoint is where the model is.
-type Endpoint struct {
-	// BaseURL ends before /chat/completions. Empty means OpenAI's.
-	BaseURL string
-	APIKey  string
-	// Timeout bounds one HTTP request.
-	Timeout time.Duration
-	// Patience bounds how long a failing call is tried again.
-	Patience time.Duration
-}
-
-// ErrNoEndpoint means that neither a key nor a URL was given.
-var ErrNoEndpoint = errors.New("no model endpoint: set OPENAI_API_KEY, or set OPENAI_BASE_URL to an OpenAI-compatible server")
-
-// Check reports what is wrong with the settings, without calling the endpoint.
-func (e Endpoint) Check() error {
-	if e.BaseURL == "" && e.APIKey == "" {
-		return ErrNoEndpoint
-	}
-	if parsed, err := url.Parse(e.url()); err != nil || parsed.Host == "" || (parsed.Scheme != "http" && parsed.Scheme != "https") {
-		return errors.New("OPENAI_BASE_URL must be an http or https URL, such as http://localhost:11434/v1")
-	}
-	return nil
-}
-
-func (e Endpoint) url() string {
-	return strings.TrimRight(cmp.Or(e.BaseURL, openai.DefaultConfig("").BaseURL), "/")
-}
-
-// String is the URL, without any password in it.
-func (e Endpoint) String() string {
-	parsed, err := url.Parse(e.url())
-	if err != nil {
-		return "(an invalid URL)"
-	}
-	return parsed.Redacted()
-}
-
-// A Client calls one endpoint. It is safe for concurrent use.
+// A Client calls one endpoint. It is safe for concurrent use, and what one call learns serves all.
 type Client struct {
 	endpoint Endpoint
 	api      *openai.Client
+
+	mu     sync.Mutex
+	habits map[string]habits
+	// limited is the rate limit that holds until resume.
+	limited *Error
+	resume  time.Time
+	// reached is set once anything has answered.
+	reached atomic.Bool
+}
+
+// habits are what a model has turned out to need.
+type habits struct {
+	responses bool
+	// refuses are fields of its own replies that it does not take back.
+	refuses []string
 }
 
 // New returns a client. It makes no call.
 func New(endpoint Endpoint) *Client {
-	config := openai.DefaultConfig(endpoint.APIKey)
-	config.BaseURL = endpoint.url()
-	config.HTTPClient = &doer{endpoint: endpoint, client: &http.Client{Timeout: endpoint.Timeout}}
-	return &Client{endpoint: endpoint, api: openai.NewClientWithConfig(config)}
+	c := &Client{endpoint: endpoint, habits: map[string]habits{}}
+	base, config := endpoint.base(), openai.DefaultConfig(endpoint.APIKey)
+	base.RawQuery = ""
+	config.BaseURL, config.HTTPClient = base.String(), &doer{Client: c, http: &http.Client{Timeout: endpoint.Timeout}}
+	c.api = openai.NewClientWithConfig(config)
+	return c
 }
+
+// Reached reports whether the endpoint has ever answered this client.
+func (c *Client) Reached() bool { return c.reached.Load() }
 
 // A Request asks for the next message of a conversation.
 type Request struct {
@@ -76,108 +61,113 @@ type Request struct {
 	// Entries is the conversation. Entries that are not messages are skipped.
 	Entries []*pb.Entry
 	Tools   []openai.FunctionDefinition
-	// Retrying, if set, hears of each failure that will be tried again.
+	// Effort and Temperature are sent only if they are set.
+	Effort      string
+	Temperature *float64
+	// Retrying, if set, hears of each wait.
 	Retrying func(err error, wait time.Duration)
+}
+
+// Size is about how many bytes of a request the model reads.
+func (r Request) Size() int {
+	tools, _ := json.Marshal(r.Tools)
+	return len(tools) + Size(r.Entries)
+}
+
+// Size is about how many bytes of some entries the model reads.
+func Size(entries []*pb.Entry) (n int) {
+	const frame = 16
+	for _, entry := range entries {
+		n += frame + len(entry.GetPrompt().GetText()) + len(entry.GetToolResult().GetText()) + len(entry.GetReply().GetText())
+		for _, call := range entry.GetReply().GetCalls() {
+			n += 2*frame + len(call.GetArguments())
+		}
+	}
+	return n
 }
 
 // Complete returns the model's reply. Unless ctx has ended, an error is an *Error.
 func (c *Client) Complete(ctx context.Context, request Request) (*pb.Reply, error) {
-	body := openai.ChatCompletionRequest{Model: request.Model, Messages: messages(request.Entries)}
-	for _, tool := range request.Tools {
-		body.Tools = append(body.Tools, openai.Tool{Type: openai.ToolTypeFunction, Function: &tool})
-	}
-	var failure *Error
-	response, err := backoff.Retry(ctx, func() (openai.ChatCompletionResponse, error) {
-		response, err := c.api.CreateChatCompletion(ctx, body)
-		if err == nil && len(response.Choices) > 0 {
-			return response, nil
-		}
-		failure = c.endpoint.explain(err)
-		return response, failure.forRetry()
-	}, backoff.WithMaxElapsedTime(max(c.endpoint.Patience, time.Nanosecond)), backoff.WithNotify(func(_ error, wait time.Duration) {
-		if request.Retrying != nil {
-			request.Retrying(failure, wait)
-		}
-	}))
-	switch {
-	case err == nil:
-		return reply(body, response), nil
-	case ctx.Err() != nil:
-		return nil, ctx.Err()
-	}
-	return nil, failure
-}
-
-func messages(entries []*pb.Entry) []openai.ChatCompletionMessage {
-	var all []openai.ChatCompletionMessage
-	for _, entry := range entries {
-		var m openai.ChatCompletionMessage
-		switch body := entry.GetBody().(type) {
-		case *pb.Entry_Prompt:
-			m.Role, m.Content = openai.ChatMessageRoleUser, body.Prompt.GetText()
-			if body.Prompt.GetSystem() {
-				m.Role = openai.ChatMessageRoleSystem
+	deadline, delays := time.Now().Add(c.endpoint.Patience), backoff.NewExponentialBackOff()
+	for failure, wait := c.limit(); ; {
+		if failure != nil {
+			if wait += mathrand.N(wait/4 + 1); time.Now().Add(wait).After(deadline) {
+				return nil, failure.after(wait)
 			}
-		case *pb.Entry_ToolResult:
-			m.Role, m.Content, m.ToolCallID = openai.ChatMessageRoleTool, body.ToolResult.GetText(), body.ToolResult.GetCallId()
-		case *pb.Entry_Reply:
-			m = assistant(body.Reply)
+			if request.Retrying != nil {
+				request.Retrying(failure, wait)
+			}
+			if err := bus.Sleep(ctx, wait); err != nil {
+				return nil, err
+			}
+			if limited, more := c.limit(); limited != nil { // another call has met it meanwhile
+				failure, wait = limited, more
+				continue
+			}
+		}
+		var reply *pb.Reply
+		switch reply, failure = c.adapt(ctx, request); {
+		case failure == nil:
+			return finish(request, reply), nil
+		case ctx.Err() != nil:
+			return nil, ctx.Err()
+		case failure.Kind != Passing:
+			return nil, failure
+		}
+		if wait = cmp.Or(failure.Wait, delays.NextBackOff()); failure.Status == http.StatusTooManyRequests {
+			c.slowDown(failure, wait)
+		}
+	}
+}
+
+// slowDown makes every call wait, so that each run need not hit the limit for itself.
+func (c *Client) slowDown(limit *Error, wait time.Duration) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if until := time.Now().Add(wait); until.After(c.resume) {
+		c.limited, c.resume = limit, until
+	}
+}
+
+func (c *Client) limit() (*Error, time.Duration) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if left := time.Until(c.resume); left > 0 {
+		return c.limited, left
+	}
+	return nil, 0
+}
+
+var wantsResponses = regexp.MustCompile(`(?i)/responses|Responses API`)
+
+// adapt makes a call, and makes it differently if the refusal says how. It remembers only what then works.
+func (c *Client) adapt(ctx context.Context, request Request) (*pb.Reply, *Error) {
+	c.mu.Lock()
+	h := c.habits[request.Model]
+	c.mu.Unlock()
+	h.responses = h.responses || c.endpoint.API == Responses
+	for {
+		x := &exchange{request: request, habits: h}
+		reply, err := x.call(context.WithValue(ctx, exchangeKey{}, x), c.api)
+		if err == nil {
+			c.mu.Lock()
+			defer c.mu.Unlock()
+			c.habits[request.Model] = h
+			return reply, nil
+		}
+		failure := c.endpoint.explain(err)
+		named := slices.DeleteFunc(slices.Clone(x.replayed), func(field string) bool { return !strings.Contains(failure.Error(), field) })
+		switch {
+		case failure.Kind != Refused && failure.Kind != Misconfigured:
+			return nil, failure
+		case !h.responses && c.endpoint.API == "" && wantsResponses.MatchString(failure.Error()):
+			h.responses = true
+		case len(named) > 0:
+			h.refuses = slices.Concat(h.refuses, named)
+		case len(x.replayed) > 0 && failure.Kind == Refused:
+			h.refuses = slices.Concat(h.refuses, x.replayed)
 		default:
-			continue
+			return nil, failure
 		}
-		if m.Content == "" && m.ToolCalls == nil {
-			m.Content = "(empty)" // go-openai would leave the field out, and servers refuse that
-		}
-		all = append(all, m)
 	}
-	return all
-}
-
-func assistant(reply *pb.Reply) openai.ChatCompletionMessage {
-	m := openai.ChatCompletionMessage{Role: openai.ChatMessageRoleAssistant, Content: reply.GetText(), ReasoningContent: reply.GetReasoning()}
-	for _, call := range reply.GetCalls() {
-		arguments := call.GetArguments()
-		if !json.Valid([]byte(arguments)) {
-			arguments = "{}" // some servers refuse a history that holds broken JSON
-		}
-		m.ToolCalls = append(m.ToolCalls, openai.ToolCall{
-			ID: call.GetId(), Type: openai.ToolTypeFunction, Function: openai.FunctionCall{Name: call.GetName(), Arguments: arguments},
-		})
-	}
-	return m
-}
-
-func reply(request openai.ChatCompletionRequest, response openai.ChatCompletionResponse) *pb.Reply {
-	message := response.Choices[0].Message
-	r := &pb.Reply{Text: cmp.Or(message.Content, message.Refusal), Reasoning: message.ReasoningContent, Usage: usage(request, response)}
-	taken := map[string]bool{"": true}
-	for _, earlier := range request.Messages {
-		taken[earlier.ToolCallID] = true
-	}
-	for _, call := range message.ToolCalls {
-		if taken[call.ID] {
-			call.ID = rand.Text()[:9]
-		}
-		taken[call.ID] = true
-		r.Calls = append(r.Calls, &pb.ToolCall{Id: call.ID, Name: call.Function.Name, Arguments: cmp.Or(call.Function.Arguments, "{}")})
-	}
-	return r
-}
-
-func usage(request openai.ChatCompletionRequest, response openai.ChatCompletionResponse) *pb.Usage {
-	given := response.Usage
-	if given.PromptTokens <= 0 {
-		return &pb.Usage{ModelCalls: 1, InputTokens: estimate(request), OutputTokens: estimate(response.Choices[0].Message), Estimated: true}
-	}
-	u := &pb.Usage{ModelCalls: 1, InputTokens: uint64(given.PromptTokens), OutputTokens: uint64(max(0, given.CompletionTokens))}
-	if details := given.PromptTokensDetails; details != nil {
-		u.CachedTokens = uint64(max(0, details.CachedTokens))
-	}
-	return u
-}
-
-// estimate counts a token for every four bytes of JSON.
-func estimate(value any) uint64 {
-	data, _ := json.Marshal(value)
-	return uint64(len(data) / 4)
 }

@@ -1,0 +1,142 @@
+package model_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/sashabaranov/go-openai"
+	"github.com/stretchr/testify/require"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/model"
+)
+
+// A server gives raw answers in turn, and keeps what it was sent.
+type server struct {
+	*testing.T
+	endpoint model.Endpoint
+	client   *model.Client
+
+	mu       sync.Mutex
+	requests []*http.Request
+	bodies   []string
+}
+
+func serve(t *testing.T, answers ...http.HandlerFunc) *server {
+	s := &server{T: t}
+	listening := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		s.mu.Lock()
+		s.requests, s.bodies = append(s.requests, r), append(s.bodies, string(body))
+		answer := answers[min(len(s.bodies), len(answers))-1]
+		s.mu.Unlock()
+		answer(w, r)
+	}))
+	t.Cleanup(listening.Close)
+	return s.with(func(e *model.Endpoint) {
+		*e = model.Endpoint{BaseURL: listening.URL + "/v1", APIKey: "sk-the-secret", Timeout: time.Minute}
+	})
+}
+
+// with makes a new client, as a restart would.
+func (s *server) with(change func(*model.Endpoint)) *server {
+	change(&s.endpoint)
+	s.client = model.New(s.endpoint)
+	return s
+}
+
+func (s *server) sent() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.bodies)
+}
+
+func (s *server) last() string { return s.sent()[len(s.sent())-1] }
+
+// answer takes headers as names and values in turn.
+func answer(status int, body string, headers ...string) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		for pair := range slices.Chunk(headers, 2) {
+			w.Header().Set(pair[0], pair[1])
+		}
+		w.WriteHeader(status)
+		_, _ = io.WriteString(w, body)
+	}
+}
+
+func message(fields string) http.HandlerFunc {
+	return answer(200, `{"choices":[{"finish_reason":"stop","message":{"role":"assistant",`+fields+`}}],"usage":{"prompt_tokens":50,"completion_tokens":5}}`)
+}
+
+var fine = message(`"content":"Fine."`)
+
+// request is a conversation in which each call of the replies has had an empty result.
+func request(replies ...*pb.Reply) model.Request {
+	entries := []*pb.Entry{{Body: &pb.Entry_Prompt{Prompt: &pb.Prompt{Text: "Go."}}}}
+	for _, reply := range replies {
+		entries = append(entries, &pb.Entry{Body: &pb.Entry_Reply{Reply: reply}})
+		for _, call := range reply.GetCalls() {
+			entries = append(entries, &pb.Entry{Body: &pb.Entry_ToolResult{ToolResult: &pb.ToolResult{CallId: call.GetId()}}})
+		}
+	}
+	return model.Request{Model: "m", Entries: entries, Tools: []openai.FunctionDefinition{{Name: "read_file", Parameters: json.RawMessage(`{"type":"object"}`)}}}
+}
+
+func (s *server) reply(earlier ...*pb.Reply) *pb.Reply {
+	s.Helper()
+	reply, err := s.client.Complete(s.Context(), request(earlier...))
+	require.NoError(s, err)
+	return reply
+}
+
+func (s *server) failure() *model.Error {
+	s.Helper()
+	_, err := s.client.Complete(s.Context(), request())
+	var failure *model.Error
+	require.ErrorAs(s, err, &failure)
+	return failure
+}
+
+func TestNothingOptionalIsSentUnasked(t *testing.T) {
+	s := serve(t, fine)
+	s.reply()
+	require.NotRegexp(t, "max_tokens|max_completion|temperature|response_format|reasoning|stream.:true", s.last())
+
+	asked := request()
+	asked.Temperature, asked.Effort = new(0.0), "high"
+	_, err := s.client.Complete(t.Context(), asked)
+	require.NoError(t, err)
+	require.Contains(t, s.last(), `"temperature":0,`)
+	require.Contains(t, s.last(), `"reasoning_effort":"high"`)
+}
+
+func TestTheOperatorsHeadersBodyAndQueryReachTheWire(t *testing.T) {
+	s := serve(t, fine).with(func(e *model.Endpoint) {
+		e.BaseURL += "/chat/completions/?api-version=2025-01-01"
+		e.Headers, e.Body = http.Header{"X-Team": {"shop"}}, map[string]any{"provider": map[string]any{"sort": "price"}, "tools": nil}
+	})
+	s.reply()
+	got := s.requests[0]
+	require.Equal(t, "/v1/chat/completions?api-version=2025-01-01 shop sk-the-secret", fmt.Sprint(got.URL, " ", got.Header.Get("X-Team"), " ", got.Header.Get("Api-Key")))
+	require.JSONEq(t, `{"model":"m","messages":[{"role":"user","content":"Go."}],"provider":{"sort":"price"},"stream":false}`, s.last())
+}
+
+func TestCostCountsCachedTokensAtTheirOwnPrice(t *testing.T) {
+	listings, err := model.ReadPrices([]byte(`{"sample_spec":{"max_input_tokens":"a number"},
+		"m":{"input_cost_per_token":2e-06,"output_cost_per_token":1e-05,"cache_read_input_token_cost":2e-07,"max_input_tokens":200000}}`))
+	require.NoError(t, err)
+	require.Len(t, listings, 1)
+	require.EqualValues(t, 200_000, listings["m"].Window)
+	usage := serve(t, answer(200, `{"choices":[{"message":{"content":"x"}}],
+		"usage":{"prompt_tokens":1000000,"completion_tokens":1000,"total_tokens":1100000,"prompt_tokens_details":{"cached_tokens":500000}}}`)).reply().GetUsage()
+	require.InDelta(t, 1+0.1+1, model.Cost(usage, listings["m"].Price), 1e-9, "reasoning that is only in the total is output")
+	_, err = model.ReadPrices([]byte(`["m"]`))
+	require.ErrorContains(t, err, "input_cost_per_token")
+}

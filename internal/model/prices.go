@@ -1,0 +1,48 @@
+package model
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+)
+
+// A Listing is what is known of a model.
+type Listing struct {
+	Price *pb.Price
+	// Window is its context, in tokens, or zero.
+	Window uint32
+}
+
+// ReadPrices reads a list in the form of LiteLLM's model_prices_and_context_window.json.
+func ReadPrices(data []byte) (map[string]Listing, error) {
+	all, _ := decode(data).(object)
+	listings := map[string]Listing{}
+	for name, value := range all {
+		entry, _ := value.(object)
+		perMillion := func(field string) (float64, error) {
+			dollars, err := strconv.ParseFloat(fmt.Sprint(entry[field]), 64)
+			return max(dollars, 0) * 1e6, err
+		}
+		input, noInput := perMillion("input_cost_per_token")
+		output, noOutput := perMillion("output_cost_per_token")
+		cached, noCached := perMillion("cache_read_input_token_cost")
+		if noCached != nil {
+			cached = input
+		}
+		if noInput == nil && noOutput == nil {
+			listings[name] = Listing{Price: &pb.Price{Input: input, Output: output, CachedInput: cached}, Window: uint32(count(entry["max_input_tokens"]))}
+		}
+	}
+	if len(listings) == 0 {
+		return nil, errors.New("it is no JSON object of models, each with input_cost_per_token and output_cost_per_token")
+	}
+	return listings, nil
+}
+
+// Cost is in dollars.
+func Cost(usage *pb.Usage, price *pb.Price) float64 {
+	fresh := usage.GetInputTokens() - usage.GetCachedTokens()
+	return (float64(fresh)*price.GetInput() + float64(usage.GetCachedTokens())*price.GetCachedInput() + float64(usage.GetOutputTokens())*price.GetOutput()) / 1e6
+}
