@@ -6,9 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"time"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/journal"
@@ -99,6 +97,9 @@ func (c *Conversation) Run(ctx context.Context, brief Brief) (string, error) {
 		if err != nil {
 			return "", err
 		}
+		if saidSinceReply(c.own(), brief.Notice) {
+			brief.Notice = ""
+		}
 		if err := c.say(ctx, warning, brief.Notice); err != nil {
 			return "", err
 		}
@@ -151,6 +152,13 @@ func lastReply(entries []*pb.Entry) (*pb.Reply, []*pb.ToolCall) {
 	return nil, nil
 }
 
+func saidSinceReply(entries []*pb.Entry, text string) (said bool) {
+	for _, entry := range entries {
+		said = entry.GetReply() == nil && (said || entry.GetPrompt().GetText() == text)
+	}
+	return said
+}
+
 func (c *Conversation) record(ctx context.Context, result *pb.ToolResult) error {
 	return c.work.Journal.Append(ctx, &pb.Entry{Body: &pb.Entry_ToolResult{ToolResult: result}})
 }
@@ -163,51 +171,6 @@ func (c *Conversation) say(ctx context.Context, texts ...string) error {
 		if err := c.work.Journal.Append(ctx, &pb.Entry{Body: &pb.Entry_Prompt{Prompt: &pb.Prompt{Text: text}}}); err != nil {
 			return err
 		}
-	}
-	return nil
-}
-
-// ask makes one model call. The reply is journalled before anything acts on it, so it is never paid for twice.
-func (c *Conversation) ask(ctx context.Context, brief Brief) error {
-	if err := checkBudget(c.work); err != nil {
-		return err
-	}
-	if brief.Ready != nil {
-		if err := brief.Ready(); err != nil {
-			return err
-		}
-	}
-	spec := c.work.Run().GetSpec()
-	request := model.Request{Model: spec.GetModel(), Entries: c.Entries(), Retrying: func(err error, wait time.Duration) {
-		c.work.Journal.Note(ctx, fmt.Sprintf("%v; trying again in %s", err, wait.Round(100*time.Millisecond)), true)
-	}}
-	for _, tool := range brief.Tools {
-		request.Tools = append(request.Tools, tool.definition)
-	}
-	reply, err := c.model.Complete(ctx, request)
-	if failure, ok := errors.AsType[*model.Error](err); ok {
-		if failure.Misconfigured() {
-			return queue.Stop(pb.Cause_CAUSE_SETUP, "%v", failure)
-		}
-		return queue.Stop(pb.Cause_CAUSE_ENDPOINT, "%v", failure)
-	}
-	if err != nil {
-		return err
-	}
-	usage, price := reply.GetUsage(), spec.GetPrice()
-	usage.Cost = (float64(usage.GetInputTokens())*price.GetInput() + float64(usage.GetOutputTokens())*price.GetOutput()) / 1e6
-	return c.work.Journal.Append(ctx, &pb.Entry{Body: &pb.Entry_Reply{Reply: reply}})
-}
-
-func checkBudget(work *queue.Work) error {
-	spent, left, limits := work.Journal.Usage(), work.Job().GetBudget(), work.Run().GetSpec().GetLimits()
-	switch {
-	case spent.GetModelCalls() >= left.GetMaxModelCalls():
-		return queue.Stop(pb.Cause_CAUSE_BUDGET, "the limit of %d model calls is used up", limits.GetMaxModelCalls())
-	case spent.GetInputTokens()+spent.GetOutputTokens() >= left.GetMaxTokens():
-		return queue.Stop(pb.Cause_CAUSE_BUDGET, "the limit of %d tokens is used up", limits.GetMaxTokens())
-	case limits.GetMaxCost() > 0 && spent.GetCost() >= left.GetMaxCost():
-		return queue.Stop(pb.Cause_CAUSE_BUDGET, "the cost limit of $%g is used up", limits.GetMaxCost())
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"hash/maphash"
+	"regexp"
 	"slices"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
@@ -9,8 +10,9 @@ import (
 )
 
 const (
-	nudge   = "Your reply called no tool, so nothing happened. Go on with a tool call; the work ends only through one."
-	warning = "You keep making the same calls and getting the same results. Try something different. If you cannot, say so through the tool that ends the work. Once more, and the run stops for a person."
+	nudge     = "Your reply called no tool, so nothing happened. Go on with a tool call; the work ends only through one."
+	writeLess = "Your reply ran into the limit on output before it called a tool, so nothing happened. Think and write less in one reply."
+	warning   = "You keep making the same calls and getting the same results. Try something different. If you cannot, say so through the tool that ends the work. Once more, and the run stops for a person."
 
 	// A cycle of up to longestCycle turns is warned of when it has come round this often.
 	longestCycle, warnAtRounds = 3, 3
@@ -20,10 +22,10 @@ const (
 
 // A turn is one reply with its results.
 type turn struct {
-	print  uint64 // of the calls and what they gave
-	idle   bool
-	failed bool // every call was a mistake
-	told   string
+	print        uint64 // of the calls and what they gave
+	idle, cutOff bool
+	failed       bool // every call was a mistake
+	told         string
 }
 
 // judgeProgress looks at one job's entries, so a person's "continue" starts the
@@ -44,7 +46,9 @@ func judgeProgress(entries []*pb.Entry) (string, error) {
 	case idle >= maxIdleTurns:
 		return "", queue.Stop(pb.Cause_CAUSE_STUCK, "the model called no tool in %d replies; `greenlight doctor` tells whether it can", idle)
 	case idle > 0:
-		advice = nudge
+		if advice = nudge; turns[0].cutOff {
+			advice = writeLess
+		}
 	case streak(func(t turn) bool { return t.failed }) >= maxFailedTurns:
 		return "", queue.Stop(pb.Cause_CAUSE_STUCK, "the model's last %d calls all failed", maxFailedTurns)
 	case rounds(turns) > warnAtRounds:
@@ -70,6 +74,9 @@ func rounds(turns []turn) (most int) {
 	return most
 }
 
+// timing is what differs between two runs of a command that say the same.
+var timing = regexp.MustCompile(`\d+(\.\d+)? ?m?s\b|duration_ms:? [\d.]+|0x[0-9a-f]{6,}`)
+
 var seed = maphash.MakeSeed()
 
 // lastTurns returns up to n turns, newest first.
@@ -82,13 +89,13 @@ func lastTurns(entries []*pb.Entry, n int) []turn {
 		case *pb.Entry_Prompt:
 			current.told = body.Prompt.GetText()
 		case *pb.Entry_ToolResult:
-			mix(body.ToolResult.GetText())
+			mix(timing.ReplaceAllString(body.ToolResult.GetText(), ""))
 			current.failed = current.failed && body.ToolResult.GetUse().GetFailed()
 		case *pb.Entry_Reply:
 			for _, call := range body.Reply.GetCalls() {
 				mix(call.GetName() + call.GetArguments())
 			}
-			current.idle = len(body.Reply.GetCalls()) == 0
+			current.idle, current.cutOff = len(body.Reply.GetCalls()) == 0, body.Reply.GetCutOff()
 			if turns, current = append(turns, current), (turn{failed: true}); len(turns) == n {
 				return turns
 			}

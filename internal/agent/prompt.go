@@ -1,13 +1,16 @@
 package agent
 
 import (
+	"cmp"
 	"embed"
 	"fmt"
 	"io/fs"
+	"math"
 	"strings"
 	"text/template"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/manifest"
 	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/internal/tree"
 )
@@ -64,6 +67,21 @@ func (f Facts) VerdictText() []string { return runs.VerdictText(f.GetVerdict()) 
 // Map outlines the repository.
 func (f Facts) Map() string { return Outline(f.View.Paths(), 150) }
 
+// Planned gives the plan's files with their line numbers, as far as they are few and short. It saves the executor a call.
+func (f Facts) Planned() map[string]string {
+	files, room := map[string]string{}, min(16_000, int(cmp.Or(f.GetSpec().GetContextWindow(), DefaultWindow))/4)
+	for _, step := range f.Plan().GetSteps() {
+		for _, name := range step.GetPaths() {
+			file, err := f.View.Read(name)
+			if content := file.GetContent(); err == nil && files[name] == "" && file.GetMode() != pb.FileMode_FILE_MODE_LINK && !manifest.IsLock(name) &&
+				len(content) > 0 && len(content) <= room && !tree.Binary(content) {
+				files[name], room = Numbered(content, 1, math.MaxInt), room-len(content)
+			}
+		}
+	}
+	return files
+}
+
 // Conventions is the repository's AGENTS.md.
 func (f Facts) Conventions() string {
 	file, err := f.View.Base.Read("AGENTS.md")
@@ -80,14 +98,24 @@ func (f Facts) Conventions() string {
 func (f Facts) Review() string { return f.View.Text(tree.ReviewPath) }
 
 // Render fills in the template of a file, named without its ending.
-func (p Prompts) Render(name string, facts any) (string, error) {
+func (p Prompts) Render(name string, facts Subject) (string, error) {
+	templates, err := p.templates.Clone()
+	if err != nil {
+		return "", err
+	}
+	// The templates' limits are for a large context.
+	share := min(1, float64(cmp.Or(facts.GetSpec().GetContextWindow(), DefaultWindow))/64_000)
+	templates.Funcs(template.FuncMap{"quote": func(limit int, text string) string { return Quote(int(share*float64(limit)), text) }})
 	var out strings.Builder
-	err := p.templates.ExecuteTemplate(&out, name+".tmpl", facts)
+	err = templates.ExecuteTemplate(&out, name+".tmpl", facts)
 	return strings.TrimSpace(out.String()), err
 }
 
+// A Subject is Facts, or something that adds to them.
+type Subject interface{ GetSpec() *pb.RunSpec }
+
 // Brief renders NAME-system.tmpl and NAME-task.tmpl.
-func (p Prompts) Brief(name string, facts any) (brief Brief, err error) {
+func (p Prompts) Brief(name string, facts Subject) (brief Brief, err error) {
 	if brief.System, err = p.Render(name+"-system", facts); err == nil {
 		brief.Task, err = p.Render(name+"-task", facts)
 	}

@@ -3,9 +3,11 @@
 package modeltest
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -19,7 +21,10 @@ type Reply struct {
 	Content string `json:"content,omitempty"`
 	Calls   []Call `json:"calls,omitempty"`
 	// Status, if set, makes the answer an HTTP error with Content as its body.
-	Status int `json:"-"`
+	Status int         `json:"-"`
+	Header http.Header `json:"-"`
+	// PromptTokens, if set, is reported in place of the request's size.
+	PromptTokens int `json:"-"`
 	// Before, if set, runs when the request arrives, and may block. If the
 	// caller has gone by the time it returns, the reply is kept for the next request.
 	Before func(*http.Request) `json:"-"`
@@ -29,6 +34,8 @@ type Reply struct {
 type Call struct {
 	Name      string         `json:"name"`
 	Arguments map[string]any `json:"arguments"`
+	// Raw, if set, is sent in place of the arguments.
+	Raw string `json:"-"`
 }
 
 // A Script holds each role's replies, in order. Roles are told apart by the tools they offer.
@@ -66,6 +73,14 @@ type Model struct {
 	mu       sync.Mutex
 	replies  map[string][]Reply
 	requests []Request
+	window   int
+}
+
+// Limit makes the model refuse a request of more tokens than this.
+func (m *Model) Limit(tokens int) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.window = tokens
 }
 
 // New returns a model that will give each reply of the script once.
@@ -103,14 +118,14 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			request.Role = role
 		}
 	}
-	reply, number := m.take(request)
+	reply, number := m.take(request, len(body)/4)
 	if reply.Before != nil {
 		if reply.Before(r); r.Context().Err() != nil {
 			m.putBack(request.Role, reply)
 			return
 		}
 	}
-	if reply.Status != 0 {
+	if maps.Copy(w.Header(), reply.Header); reply.Status != 0 {
 		http.Error(w, reply.Content, reply.Status)
 		return
 	}
@@ -119,21 +134,24 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		arguments, _ := json.Marshal(call.Arguments)
 		message.ToolCalls = append(message.ToolCalls, openai.ToolCall{
 			ID: fmt.Sprintf("call_%d_%d", number, i), Type: openai.ToolTypeFunction,
-			Function: openai.FunctionCall{Name: call.Name, Arguments: string(arguments)},
+			Function: openai.FunctionCall{Name: call.Name, Arguments: cmp.Or(call.Raw, string(arguments))},
 		})
 	}
 	sent, _ := json.Marshal(message)
 	w.Header().Set("Content-Type", "application/json")
 	_ = json.NewEncoder(w).Encode(openai.ChatCompletionResponse{
 		Choices: []openai.ChatCompletionChoice{{Message: message}},
-		Usage:   openai.Usage{PromptTokens: len(body) / 4, CompletionTokens: len(sent) / 4},
+		Usage:   openai.Usage{PromptTokens: cmp.Or(reply.PromptTokens, len(body)/4), CompletionTokens: len(sent) / 4},
 	})
 }
 
-func (m *Model) take(request Request) (Reply, int) {
+func (m *Model) take(request Request, tokens int) (Reply, int) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.requests = append(m.requests, request)
+	if m.window > 0 && tokens > m.window {
+		return Reply{Status: http.StatusBadRequest, Content: fmt.Sprintf("the maximum context length is %d tokens", m.window)}, 0
+	}
 	replies := m.replies[request.Role]
 	if len(replies) == 0 && request.Role == "reviewer" {
 		return Review(true), len(m.requests)

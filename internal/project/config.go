@@ -40,6 +40,8 @@ func setters(spec *pb.RunSpec) map[string]setter {
 		},
 		"max_plans": count(&limits.MaxPlans), "max_model_calls": count(&limits.MaxModelCalls), "max_tokens": count(&limits.MaxTokens),
 		"max_time": duration(&limits.MaxTime), "command_timeout": duration(&limits.CommandTimeout), "check_timeout": duration(&limits.CheckTimeout),
+		"planner_model": text(&spec.PlannerModel), "executor_model": text(&spec.ExecutorModel), "reviewer_model": text(&spec.ReviewerModel),
+		"reasoning_effort": text(&spec.ReasoningEffort), "context_window": count(&spec.ContextWindow),
 		"known_failures": list(&spec.KnownFailures),
 		"max_cost": func(node *yaml.Node) (err error) {
 			if limits.MaxCost, err = strconv.ParseFloat(strings.TrimPrefix(node.Value, "$"), 64); err != nil || limits.GetMaxCost() <= 0 {

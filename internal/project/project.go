@@ -107,7 +107,14 @@ func fill(spec, fallback *pb.RunSpec) {
 	if len(spec.GetKnownFailures()) == 0 {
 		spec.KnownFailures = fallback.GetKnownFailures()
 	}
-	spec.Model = cmp.Or(spec.GetModel(), fallback.GetModel())
+	if spec.GetModel() == "" { // a model that the user names serves every role that they name no other for
+		spec.Model = fallback.GetModel()
+		spec.PlannerModel = cmp.Or(spec.GetPlannerModel(), fallback.GetPlannerModel())
+		spec.ExecutorModel = cmp.Or(spec.GetExecutorModel(), fallback.GetExecutorModel())
+		spec.ReviewerModel = cmp.Or(spec.GetReviewerModel(), fallback.GetReviewerModel())
+	}
+	spec.ReasoningEffort = cmp.Or(spec.GetReasoningEffort(), fallback.GetReasoningEffort())
+	spec.ContextWindow = cmp.Or(spec.GetContextWindow(), fallback.GetContextWindow())
 	given, environment := cmp.Or(spec.GetEnvironment(), &pb.Environment{}), &pb.Environment{}
 	if proto.Merge(environment, fallback.GetEnvironment()); runs.ImageName(given) != "" {
 		environment.Image, environment.Dockerfile = "", ""

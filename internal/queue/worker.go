@@ -95,13 +95,16 @@ func (p Pool) take(ctx context.Context, message jetstream.Msg) {
 		err = p.do(ctx, work)
 	}
 	stopBeating()
-	switch {
+	switch parked, _ := errors.AsType[parkError](err); {
 	case err == nil:
 		log.Info("job finished")
 		_ = message.Ack()
 	case errors.Is(err, journal.ErrFenced):
 		// The message may be a successor's now: an ack would delete its job.
 		log.Info("job fenced off")
+	case parked.wait > 0:
+		log.Warn("job parked", "for", parked.wait.Round(time.Second).String(), "reason", parked.reason)
+		_ = message.NakWithDelay(parked.wait)
 	case ctx.Err() != nil:
 		log.Info("job handed back")
 		_ = message.Nak()
@@ -158,6 +161,9 @@ func (p Pool) do(serving context.Context, work *Work) error {
 	}
 
 	result, err := p.attempt(ctx, work)
+	if parked, ok := errors.AsType[parkError](err); ok {
+		err = park(ctx, work, parked)
+	}
 	if stopped := Stopped(ctx, err); stopped != nil {
 		result, err = &pb.JobResult{Value: &pb.JobResult_Stop{Stop: stopped}}, nil
 	}
@@ -166,8 +172,8 @@ func (p Pool) do(serving context.Context, work *Work) error {
 	case err == nil:
 		result.Usage = work.Journal.UsageUntil(time.Now())
 		last = &pb.Entry{Body: &pb.Entry_Result{Result: result}}
-	case serving.Err() != nil:
-		last = &pb.Entry{Body: &pb.Entry_Release{Release: &pb.Release{}}}
+	case serving.Err() != nil || Parked(err):
+		last = &pb.Entry{Body: &pb.Entry_Release{Release: &pb.Release{Parked: Parked(err)}}}
 	default:
 		note := &pb.Note{Text: retryNote + strings.ToValidUTF8(err.Error(), "?")}
 		last = &pb.Entry{Body: &pb.Entry_Note{Note: note}}

@@ -152,6 +152,9 @@ func Spent(usage *pb.Usage, elapsed time.Duration) string {
 		amount = "about " + amount
 	}
 	text := fmt.Sprintf("%s · %s · %s tokens", elapsed.Round(time.Second), Count(int(usage.GetModelCalls()), "model call"), amount)
+	if cached := usage.GetCachedTokens(); cached > 0 {
+		text += fmt.Sprintf(" (%d%% of input cached)", 100*cached/max(1, usage.GetInputTokens()))
+	}
 	if usage.GetCost() > 0 {
 		text += fmt.Sprintf(" · $%.2f", usage.GetCost())
 	}

@@ -2,6 +2,7 @@
 package runs
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -52,4 +53,24 @@ func Ending(check *pb.CheckResult) string {
 		return "ran out of memory"
 	}
 	return fmt.Sprintf("failed with exit code %d", check.GetExitCode())
+}
+
+// Roles name the jobs that call a model.
+var Roles = map[pb.JobKind]string{
+	pb.JobKind_JOB_KIND_PLAN: "planner", pb.JobKind_JOB_KIND_EXECUTE: "executor", pb.JobKind_JOB_KIND_REVIEW: "reviewer", pb.JobKind_JOB_KIND_SUMMARISE: "summary",
+}
+
+// Model is the one that a kind of job calls.
+func Model(spec *pb.RunSpec, kind pb.JobKind) string {
+	own := map[string]string{"planner": spec.GetPlannerModel(), "summary": spec.GetPlannerModel(), "executor": spec.GetExecutorModel(), "reviewer": spec.GetReviewerModel()}
+	return cmp.Or(own[Roles[kind]], spec.GetModel())
+}
+
+// Models are all that a run calls, sorted.
+func Models(spec *pb.RunSpec) (names []string) {
+	for kind := range Roles {
+		names = append(names, Model(spec, kind))
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }

@@ -43,7 +43,7 @@ func (x *execution) runCommand(ctx context.Context, args commandArgs) (*pb.ToolR
 	if err != nil {
 		return nil, err
 	}
-	exit, err := box.Exec(ctx, sandbox.Command{Shell: args.Command, Timeout: timeout, MaxOutput: maxCommandOutput})
+	exit, err := box.Exec(ctx, sandbox.Command{Shell: args.Command, Timeout: timeout, MaxOutput: maxCommandOutput, Spill: true})
 	if err != nil {
 		return nil, asMistake(err)
 	}

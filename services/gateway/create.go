@@ -19,6 +19,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/agent"
 	"github.com/greenlight/greenlight/internal/bus"
 	"github.com/greenlight/greenlight/internal/git"
 	"github.com/greenlight/greenlight/internal/project"
@@ -89,15 +90,30 @@ func (g *Gateway) create(ctx context.Context, id string, request *pb.CreateRunRe
 	if err := project.Complete(spec, base); err != nil {
 		return nil, invalid(err)
 	}
-	spec.Model = cmp.Or(spec.GetModel(), g.Model)
-	if spec.Price = g.Prices[spec.GetModel()]; spec.GetPrice() == nil && spec.GetLimits().GetMaxCost() > 0 {
-		return nil, invalid(fmt.Errorf("a cost limit needs the price of %s: the operator gives it with --price %[1]s=INPUT/OUTPUT, in dollars per million tokens; or limit tokens instead", spec.GetModel()))
+	if err := g.chooseModels(spec); err != nil {
+		return nil, invalid(err)
 	}
 	record, err := machine.Decide(nil, machine.Create{Run: run, RequestHash: hash}, time.Now())
 	if err != nil {
 		return nil, err
 	}
 	return record, g.store(ctx, record, 0)
+}
+
+// chooseModels fills in the default model, and what is known of each.
+func (g *Gateway) chooseModels(spec *pb.RunSpec) error {
+	spec.Model, spec.Prices = cmp.Or(spec.GetModel(), g.Model), map[string]*pb.Price{}
+	var windows []uint32
+	for _, name := range runs.Models(spec) {
+		listing, known := g.Listings[name]
+		if windows = append(windows, max(cmp.Or(listing.Window, agent.DefaultWindow), 4000)); known {
+			spec.Prices[name] = listing.Price
+		} else if spec.GetLimits().GetMaxCost() > 0 {
+			return fmt.Errorf("a cost limit needs the price of %s: the operator gives it with --price %[1]s=INPUT/OUTPUT, in dollars per million tokens, or with --price-list; or limit tokens instead", name)
+		}
+	}
+	spec.ContextWindow = cmp.Or(spec.GetContextWindow(), slices.Min(windows))
+	return nil
 }
 
 // admit settles what needs no source, before any is fetched.

@@ -15,6 +15,7 @@ import (
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/bus"
 	"github.com/greenlight/greenlight/internal/journal"
+	"github.com/greenlight/greenlight/internal/model"
 	"github.com/greenlight/greenlight/internal/queue"
 	"github.com/greenlight/greenlight/internal/tree"
 	"github.com/greenlight/greenlight/services/gateway/forge"
@@ -27,8 +28,8 @@ type Settings struct {
 	Sandboxes []pb.Sandbox
 	// Model is for runs that name none.
 	Model string
-	// Prices are by model name.
-	Prices map[string]*pb.Price
+	// Listings are by model name.
+	Listings map[string]model.Listing
 	// Images are globs of those that runs may use. None allows any.
 	Images []string
 	Hosts  forge.Hosts

@@ -59,6 +59,9 @@ func summarise(ctx context.Context, work *queue.Work, conversation *agent.Conver
 		return nil, err
 	}
 	summary, err := conversation.Run(ctx, brief)
+	if queue.Parked(err) && !facts.ReadOnly() { // an answer is worth waiting for; a commit message is not
+		err = queue.Stop(pb.Cause_CAUSE_ENDPOINT, "%v", err)
+	}
 	if stop := queue.Stopped(ctx, err); stop != nil {
 		work.Journal.Note(ctx, "using the steps' reports as the summary: "+stop.GetReason(), false)
 	} else if err != nil {

@@ -126,6 +126,9 @@ func (h *hearing) compareRestored(work, restored *pass, c *comparison) *comparis
 // evidence says what failed without the change and passes with it.
 func (h *hearing) evidence(work *pass, c *comparison) string {
 	shown, idle := slices.Clone(c.groups[fixed]), []string(nil)
+	if len(shown) > 1 { // they are named just above
+		shown = []string{fmt.Sprintf("the %d fixed tests", len(shown))}
+	}
 	if len(c.groups[added]) > 0 && len(h.split.Tests) > 0 {
 		without := work
 		if !slices.EqualFunc(h.split.OnlyTests, h.changes, tree.Same) {

@@ -2,6 +2,7 @@ package verifier
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"embed"
 	"fmt"
@@ -22,7 +23,7 @@ var prompts = agent.MustPrompts(promptFiles)
 
 // A diff is reviewed in parts, each in a conversation of its own.
 const (
-	partSize    = 40 << 10
+	largestPart = 40 << 10
 	maxParts    = 25
 	maxFindings = 10
 )
@@ -38,7 +39,7 @@ func (v Verifier) review(ctx context.Context, work *queue.Work, view *tree.View)
 	if err != nil {
 		return nil, err
 	}
-	var patch parts
+	patch := parts{size: min(largestPart, int(cmp.Or(work.Run().GetSpec().GetContextWindow(), agent.DefaultWindow)))}
 	if err := work.Bus.Get(ctx, work.Run().GetDiff().GetPatch(), &patch); err != nil {
 		return nil, err
 	}
@@ -62,7 +63,7 @@ func (v Verifier) review(ctx context.Context, work *queue.Work, view *tree.View)
 		}
 	}
 	if patch.over {
-		review.Findings = append(review.Findings, fmt.Sprintf("only the first %d KiB of the diff were reviewed", maxParts*partSize>>10))
+		review.Findings = append(review.Findings, fmt.Sprintf("only the first %d KiB of the diff were reviewed", maxParts*patch.size>>10))
 	}
 	return &pb.JobResult{Value: &pb.JobResult_Review{Review: review}}, nil
 }
@@ -85,6 +86,7 @@ func submitTool(review *pb.Review) agent.Tool {
 // parts cuts a patch that is written to it, between files where it can. It leaves
 // out the bodies of lock files and binary files, which nobody reads and a rule marks as risks.
 type parts struct {
+	size int
 	all  [][]byte
 	over bool
 	// line is the one not yet ended, heading is its file's, and start is where that file begins in the last part.
@@ -95,8 +97,8 @@ type parts struct {
 
 func (p *parts) Write(data []byte) (int, error) {
 	for piece := range bytes.Lines(data) {
-		if p.line = append(p.line, piece...); bytes.HasSuffix(piece, []byte("\n")) || len(p.line) > partSize/2 {
-			for chunk := range slices.Chunk(p.line, partSize/2) {
+		if p.line = append(p.line, piece...); bytes.HasSuffix(piece, []byte("\n")) || len(p.line) > p.size/2 {
+			for chunk := range slices.Chunk(p.line, p.size/2) {
 				p.add(chunk)
 			}
 			p.line = p.line[:0]
@@ -118,7 +120,7 @@ func (p *parts) add(line []byte) {
 	case bytes.HasPrefix(line, []byte("GIT binary patch")) || bytes.HasPrefix(line, []byte("@@")) && manifest.IsLock(strings.TrimSpace(string(p.heading))):
 		line, p.skipping = []byte("[left out]\n"), true
 	}
-	if len(*last)+len(line) > partSize {
+	if len(*last)+len(line) > p.size {
 		if p.over = p.over || len(p.all) == maxParts; p.over {
 			return
 		}

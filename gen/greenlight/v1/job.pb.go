@@ -735,6 +735,7 @@ type Entry struct {
 	//	*Entry_Reply
 	//	*Entry_ToolResult
 	//	*Entry_Result
+	//	*Entry_Compaction
 	Body          isEntry_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -856,6 +857,15 @@ func (x *Entry) GetResult() *JobResult {
 	return nil
 }
 
+func (x *Entry) GetCompaction() *Compaction {
+	if x != nil {
+		if x, ok := x.Body.(*Entry_Compaction); ok {
+			return x.Compaction
+		}
+	}
+	return nil
+}
+
 type isEntry_Body interface {
 	isEntry_Body()
 }
@@ -892,6 +902,10 @@ type Entry_Result struct {
 	Result *JobResult `protobuf:"bytes,9,opt,name=result,proto3,oneof"`
 }
 
+type Entry_Compaction struct {
+	Compaction *Compaction `protobuf:"bytes,10,opt,name=compaction,proto3,oneof"`
+}
+
 func (*Entry_Claim) isEntry_Body() {}
 
 func (*Entry_Release) isEntry_Body() {}
@@ -907,6 +921,8 @@ func (*Entry_Reply) isEntry_Body() {}
 func (*Entry_ToolResult) isEntry_Body() {}
 
 func (*Entry_Result) isEntry_Body() {}
+
+func (*Entry_Compaction) isEntry_Body() {}
 
 // A Claim gives the job to one worker, and fences off any earlier one.
 type Claim struct {
@@ -962,9 +978,11 @@ func (x *Claim) GetQueueSequence() uint64 {
 	return 0
 }
 
-// A Release says that a worker gave the job back because it was shutting down.
+// A Release says that a worker gave the job back.
 type Release struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// It waits for the model endpoint. Otherwise the worker was shutting down.
+	Parked        bool `protobuf:"varint,1,opt,name=parked,proto3" json:"parked,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -999,6 +1017,94 @@ func (*Release) Descriptor() ([]byte, []int) {
 	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{9}
 }
 
+func (x *Release) GetParked() bool {
+	if x != nil {
+		return x.Parked
+	}
+	return false
+}
+
+// A Compaction shortens the conversation from here on. The journal keeps all of it.
+type Compaction struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// How many replies are left out, from the first, with their results.
+	Dropped uint32 `protobuf:"varint,1,opt,name=dropped,proto3" json:"dropped,omitempty"`
+	// What stands in their place.
+	Digest string `protobuf:"bytes,2,opt,name=digest,proto3" json:"digest,omitempty"`
+	// If set, the bytes to which the results before this entry are cut, and to which the task is.
+	ResultSize uint32 `protobuf:"varint,3,opt,name=result_size,json=resultSize,proto3" json:"result_size,omitempty"`
+	TaskSize   uint32 `protobuf:"varint,4,opt,name=task_size,json=taskSize,proto3" json:"task_size,omitempty"`
+	// The context window, in tokens, as far as it is known.
+	Window        uint32 `protobuf:"varint,5,opt,name=window,proto3" json:"window,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Compaction) Reset() {
+	*x = Compaction{}
+	mi := &file_greenlight_v1_job_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Compaction) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Compaction) ProtoMessage() {}
+
+func (x *Compaction) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_v1_job_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Compaction.ProtoReflect.Descriptor instead.
+func (*Compaction) Descriptor() ([]byte, []int) {
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *Compaction) GetDropped() uint32 {
+	if x != nil {
+		return x.Dropped
+	}
+	return 0
+}
+
+func (x *Compaction) GetDigest() string {
+	if x != nil {
+		return x.Digest
+	}
+	return ""
+}
+
+func (x *Compaction) GetResultSize() uint32 {
+	if x != nil {
+		return x.ResultSize
+	}
+	return 0
+}
+
+func (x *Compaction) GetTaskSize() uint32 {
+	if x != nil {
+		return x.TaskSize
+	}
+	return 0
+}
+
+func (x *Compaction) GetWindow() uint32 {
+	if x != nil {
+		return x.Window
+	}
+	return 0
+}
+
 // A Cancel is final: nothing is appended after it.
 type Cancel struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1008,7 +1114,7 @@ type Cancel struct {
 
 func (x *Cancel) Reset() {
 	*x = Cancel{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[10]
+	mi := &file_greenlight_v1_job_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1020,7 +1126,7 @@ func (x *Cancel) String() string {
 func (*Cancel) ProtoMessage() {}
 
 func (x *Cancel) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[10]
+	mi := &file_greenlight_v1_job_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1033,7 +1139,7 @@ func (x *Cancel) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cancel.ProtoReflect.Descriptor instead.
 func (*Cancel) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{10}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{11}
 }
 
 // A Prompt is a message to the model.
@@ -1047,7 +1153,7 @@ type Prompt struct {
 
 func (x *Prompt) Reset() {
 	*x = Prompt{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[11]
+	mi := &file_greenlight_v1_job_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1059,7 +1165,7 @@ func (x *Prompt) String() string {
 func (*Prompt) ProtoMessage() {}
 
 func (x *Prompt) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[11]
+	mi := &file_greenlight_v1_job_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1072,7 +1178,7 @@ func (x *Prompt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Prompt.ProtoReflect.Descriptor instead.
 func (*Prompt) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{11}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Prompt) GetText() string {
@@ -1095,15 +1201,21 @@ type Reply struct {
 	Text  string                 `protobuf:"bytes,1,opt,name=text,proto3" json:"text,omitempty"`
 	Calls []*ToolCall            `protobuf:"bytes,2,rep,name=calls,proto3" json:"calls,omitempty"`
 	Usage *Usage                 `protobuf:"bytes,3,opt,name=usage,proto3" json:"usage,omitempty"`
-	// Sent back to endpoints that want it.
-	Reasoning     string `protobuf:"bytes,4,opt,name=reasoning,proto3" json:"reasoning,omitempty"`
+	// JSON to send back as it came: the message's other fields, such as its
+	// reasoning, or the output items of the Responses API.
+	Extra []byte `protobuf:"bytes,4,opt,name=extra,proto3" json:"extra,omitempty"`
+	Items []byte `protobuf:"bytes,5,opt,name=items,proto3" json:"items,omitempty"`
+	// The model ran into its limit on output.
+	CutOff bool `protobuf:"varint,6,opt,name=cut_off,json=cutOff,proto3" json:"cut_off,omitempty"`
+	// The bytes of the request, which with `usage` tell how long a token is.
+	RequestSize   uint32 `protobuf:"varint,7,opt,name=request_size,json=requestSize,proto3" json:"request_size,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Reply) Reset() {
 	*x = Reply{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[12]
+	mi := &file_greenlight_v1_job_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1115,7 +1227,7 @@ func (x *Reply) String() string {
 func (*Reply) ProtoMessage() {}
 
 func (x *Reply) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[12]
+	mi := &file_greenlight_v1_job_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1128,7 +1240,7 @@ func (x *Reply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reply.ProtoReflect.Descriptor instead.
 func (*Reply) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{12}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Reply) GetText() string {
@@ -1152,11 +1264,32 @@ func (x *Reply) GetUsage() *Usage {
 	return nil
 }
 
-func (x *Reply) GetReasoning() string {
+func (x *Reply) GetExtra() []byte {
 	if x != nil {
-		return x.Reasoning
+		return x.Extra
 	}
-	return ""
+	return nil
+}
+
+func (x *Reply) GetItems() []byte {
+	if x != nil {
+		return x.Items
+	}
+	return nil
+}
+
+func (x *Reply) GetCutOff() bool {
+	if x != nil {
+		return x.CutOff
+	}
+	return false
+}
+
+func (x *Reply) GetRequestSize() uint32 {
+	if x != nil {
+		return x.RequestSize
+	}
+	return 0
 }
 
 // A ToolCall is the model's request to use a tool.
@@ -1165,14 +1298,16 @@ type ToolCall struct {
 	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	Name  string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
 	// JSON, unless the model broke it.
-	Arguments     string `protobuf:"bytes,3,opt,name=arguments,proto3" json:"arguments,omitempty"`
+	Arguments string `protobuf:"bytes,3,opt,name=arguments,proto3" json:"arguments,omitempty"`
+	// The call's other fields, as JSON to send back.
+	Extra         []byte `protobuf:"bytes,4,opt,name=extra,proto3" json:"extra,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ToolCall) Reset() {
 	*x = ToolCall{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[13]
+	mi := &file_greenlight_v1_job_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1184,7 +1319,7 @@ func (x *ToolCall) String() string {
 func (*ToolCall) ProtoMessage() {}
 
 func (x *ToolCall) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[13]
+	mi := &file_greenlight_v1_job_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1197,7 +1332,7 @@ func (x *ToolCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ToolCall.ProtoReflect.Descriptor instead.
 func (*ToolCall) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{13}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ToolCall) GetId() string {
@@ -1221,6 +1356,13 @@ func (x *ToolCall) GetArguments() string {
 	return ""
 }
 
+func (x *ToolCall) GetExtra() []byte {
+	if x != nil {
+		return x.Extra
+	}
+	return nil
+}
+
 // A ToolResult answers a ToolCall, and holds all that the call changed.
 type ToolResult struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -1240,7 +1382,7 @@ type ToolResult struct {
 
 func (x *ToolResult) Reset() {
 	*x = ToolResult{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[14]
+	mi := &file_greenlight_v1_job_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1252,7 +1394,7 @@ func (x *ToolResult) String() string {
 func (*ToolResult) ProtoMessage() {}
 
 func (x *ToolResult) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[14]
+	mi := &file_greenlight_v1_job_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1265,7 +1407,7 @@ func (x *ToolResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ToolResult.ProtoReflect.Descriptor instead.
 func (*ToolResult) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{14}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ToolResult) GetCallId() string {
@@ -1327,7 +1469,7 @@ type ChangeSet struct {
 
 func (x *ChangeSet) Reset() {
 	*x = ChangeSet{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[15]
+	mi := &file_greenlight_v1_job_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1339,7 +1481,7 @@ func (x *ChangeSet) String() string {
 func (*ChangeSet) ProtoMessage() {}
 
 func (x *ChangeSet) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[15]
+	mi := &file_greenlight_v1_job_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1352,7 +1494,7 @@ func (x *ChangeSet) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ChangeSet.ProtoReflect.Descriptor instead.
 func (*ChangeSet) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{15}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ChangeSet) GetChanges() []*Change {
@@ -1375,7 +1517,7 @@ type Change struct {
 
 func (x *Change) Reset() {
 	*x = Change{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[16]
+	mi := &file_greenlight_v1_job_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1387,7 +1529,7 @@ func (x *Change) String() string {
 func (*Change) ProtoMessage() {}
 
 func (x *Change) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[16]
+	mi := &file_greenlight_v1_job_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1400,7 +1542,7 @@ func (x *Change) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change.ProtoReflect.Descriptor instead.
 func (*Change) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{16}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Change) GetPath() string {
@@ -1446,7 +1588,7 @@ type JobResult struct {
 
 func (x *JobResult) Reset() {
 	*x = JobResult{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[17]
+	mi := &file_greenlight_v1_job_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1458,7 +1600,7 @@ func (x *JobResult) String() string {
 func (*JobResult) ProtoMessage() {}
 
 func (x *JobResult) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[17]
+	mi := &file_greenlight_v1_job_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1471,7 +1613,7 @@ func (x *JobResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JobResult.ProtoReflect.Descriptor instead.
 func (*JobResult) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{17}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *JobResult) GetUsage() *Usage {
@@ -1638,7 +1780,7 @@ type Stop struct {
 
 func (x *Stop) Reset() {
 	*x = Stop{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[18]
+	mi := &file_greenlight_v1_job_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1650,7 +1792,7 @@ func (x *Stop) String() string {
 func (*Stop) ProtoMessage() {}
 
 func (x *Stop) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[18]
+	mi := &file_greenlight_v1_job_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1663,7 +1805,7 @@ func (x *Stop) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stop.ProtoReflect.Descriptor instead.
 func (*Stop) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{18}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Stop) GetCause() Cause {
@@ -1703,7 +1845,7 @@ type Execution struct {
 
 func (x *Execution) Reset() {
 	*x = Execution{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[19]
+	mi := &file_greenlight_v1_job_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1715,7 +1857,7 @@ func (x *Execution) String() string {
 func (*Execution) ProtoMessage() {}
 
 func (x *Execution) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[19]
+	mi := &file_greenlight_v1_job_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1728,7 +1870,7 @@ func (x *Execution) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Execution.ProtoReflect.Descriptor instead.
 func (*Execution) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{19}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Execution) GetChanges() *Blob {
@@ -1859,7 +2001,7 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\bbaseline\x18\x03 \x01(\v2\x17.greenlight.v1.CheckRunR\bbaseline\"=\n" +
 	"\bReminder\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12\x1a\n" +
-	"\bsequence\x18\x02 \x01(\x04R\bsequence\"\xce\x03\n" +
+	"\bsequence\x18\x02 \x01(\x04R\bsequence\"\x8b\x04\n" +
 	"\x05Entry\x12.\n" +
 	"\x04time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12,\n" +
 	"\x05claim\x18\x02 \x01(\v2\x14.greenlight.v1.ClaimH\x00R\x05claim\x122\n" +
@@ -1870,25 +2012,42 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\x05reply\x18\a \x01(\v2\x14.greenlight.v1.ReplyH\x00R\x05reply\x12<\n" +
 	"\vtool_result\x18\b \x01(\v2\x19.greenlight.v1.ToolResultH\x00R\n" +
 	"toolResult\x122\n" +
-	"\x06result\x18\t \x01(\v2\x18.greenlight.v1.JobResultH\x00R\x06resultB\x06\n" +
+	"\x06result\x18\t \x01(\v2\x18.greenlight.v1.JobResultH\x00R\x06result\x12;\n" +
+	"\n" +
+	"compaction\x18\n" +
+	" \x01(\v2\x19.greenlight.v1.CompactionH\x00R\n" +
+	"compactionB\x06\n" +
 	"\x04body\"F\n" +
 	"\x05Claim\x12\x16\n" +
 	"\x06worker\x18\x01 \x01(\tR\x06worker\x12%\n" +
-	"\x0equeue_sequence\x18\x02 \x01(\x04R\rqueueSequence\"\t\n" +
-	"\aRelease\"\b\n" +
+	"\x0equeue_sequence\x18\x02 \x01(\x04R\rqueueSequence\"!\n" +
+	"\aRelease\x12\x16\n" +
+	"\x06parked\x18\x01 \x01(\bR\x06parked\"\x94\x01\n" +
+	"\n" +
+	"Compaction\x12\x18\n" +
+	"\adropped\x18\x01 \x01(\rR\adropped\x12\x16\n" +
+	"\x06digest\x18\x02 \x01(\tR\x06digest\x12\x1f\n" +
+	"\vresult_size\x18\x03 \x01(\rR\n" +
+	"resultSize\x12\x1b\n" +
+	"\ttask_size\x18\x04 \x01(\rR\btaskSize\x12\x16\n" +
+	"\x06window\x18\x05 \x01(\rR\x06window\"\b\n" +
 	"\x06Cancel\"4\n" +
 	"\x06Prompt\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12\x16\n" +
-	"\x06system\x18\x02 \x01(\bR\x06system\"\x94\x01\n" +
+	"\x06system\x18\x02 \x01(\bR\x06system\"\xde\x01\n" +
 	"\x05Reply\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12-\n" +
 	"\x05calls\x18\x02 \x03(\v2\x17.greenlight.v1.ToolCallR\x05calls\x12*\n" +
-	"\x05usage\x18\x03 \x01(\v2\x14.greenlight.v1.UsageR\x05usage\x12\x1c\n" +
-	"\treasoning\x18\x04 \x01(\tR\treasoning\"L\n" +
+	"\x05usage\x18\x03 \x01(\v2\x14.greenlight.v1.UsageR\x05usage\x12\x14\n" +
+	"\x05extra\x18\x04 \x01(\fR\x05extra\x12\x14\n" +
+	"\x05items\x18\x05 \x01(\fR\x05items\x12\x17\n" +
+	"\acut_off\x18\x06 \x01(\bR\x06cutOff\x12!\n" +
+	"\frequest_size\x18\a \x01(\rR\vrequestSize\"b\n" +
 	"\bToolCall\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1c\n" +
-	"\targuments\x18\x03 \x01(\tR\targuments\"\xf9\x01\n" +
+	"\targuments\x18\x03 \x01(\tR\targuments\x12\x14\n" +
+	"\x05extra\x18\x04 \x01(\fR\x05extra\"\xf9\x01\n" +
 	"\n" +
 	"ToolResult\x12\x17\n" +
 	"\acall_id\x18\x01 \x01(\tR\x06callId\x12\x12\n" +
@@ -1963,7 +2122,7 @@ func file_greenlight_v1_job_proto_rawDescGZIP() []byte {
 }
 
 var file_greenlight_v1_job_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_greenlight_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
+var file_greenlight_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
 var file_greenlight_v1_job_proto_goTypes = []any{
 	(JobKind)(0),                  // 0: greenlight.v1.JobKind
 	(FileMode)(0),                 // 1: greenlight.v1.FileMode
@@ -1977,88 +2136,90 @@ var file_greenlight_v1_job_proto_goTypes = []any{
 	(*Entry)(nil),                 // 9: greenlight.v1.Entry
 	(*Claim)(nil),                 // 10: greenlight.v1.Claim
 	(*Release)(nil),               // 11: greenlight.v1.Release
-	(*Cancel)(nil),                // 12: greenlight.v1.Cancel
-	(*Prompt)(nil),                // 13: greenlight.v1.Prompt
-	(*Reply)(nil),                 // 14: greenlight.v1.Reply
-	(*ToolCall)(nil),              // 15: greenlight.v1.ToolCall
-	(*ToolResult)(nil),            // 16: greenlight.v1.ToolResult
-	(*ChangeSet)(nil),             // 17: greenlight.v1.ChangeSet
-	(*Change)(nil),                // 18: greenlight.v1.Change
-	(*JobResult)(nil),             // 19: greenlight.v1.JobResult
-	(*Stop)(nil),                  // 20: greenlight.v1.Stop
-	(*Execution)(nil),             // 21: greenlight.v1.Execution
-	(*Blob)(nil),                  // 22: greenlight.v1.Blob
-	(*Run)(nil),                   // 23: greenlight.v1.Run
-	(*CheckRun)(nil),              // 24: greenlight.v1.CheckRun
-	(*Limits)(nil),                // 25: greenlight.v1.Limits
-	(Purpose)(0),                  // 26: greenlight.v1.Purpose
-	(*Verdict)(nil),               // 27: greenlight.v1.Verdict
-	(*timestamppb.Timestamp)(nil), // 28: google.protobuf.Timestamp
-	(*Note)(nil),                  // 29: greenlight.v1.Note
-	(*Usage)(nil),                 // 30: greenlight.v1.Usage
-	(*ToolUse)(nil),               // 31: greenlight.v1.ToolUse
-	(*StepResult)(nil),            // 32: greenlight.v1.StepResult
-	(*Plan)(nil),                  // 33: greenlight.v1.Plan
-	(*Diff)(nil),                  // 34: greenlight.v1.Diff
-	(*Delivery)(nil),              // 35: greenlight.v1.Delivery
-	(*Review)(nil),                // 36: greenlight.v1.Review
-	(Cause)(0),                    // 37: greenlight.v1.Cause
-	(*PathRequest)(nil),           // 38: greenlight.v1.PathRequest
+	(*Compaction)(nil),            // 12: greenlight.v1.Compaction
+	(*Cancel)(nil),                // 13: greenlight.v1.Cancel
+	(*Prompt)(nil),                // 14: greenlight.v1.Prompt
+	(*Reply)(nil),                 // 15: greenlight.v1.Reply
+	(*ToolCall)(nil),              // 16: greenlight.v1.ToolCall
+	(*ToolResult)(nil),            // 17: greenlight.v1.ToolResult
+	(*ChangeSet)(nil),             // 18: greenlight.v1.ChangeSet
+	(*Change)(nil),                // 19: greenlight.v1.Change
+	(*JobResult)(nil),             // 20: greenlight.v1.JobResult
+	(*Stop)(nil),                  // 21: greenlight.v1.Stop
+	(*Execution)(nil),             // 22: greenlight.v1.Execution
+	(*Blob)(nil),                  // 23: greenlight.v1.Blob
+	(*Run)(nil),                   // 24: greenlight.v1.Run
+	(*CheckRun)(nil),              // 25: greenlight.v1.CheckRun
+	(*Limits)(nil),                // 26: greenlight.v1.Limits
+	(Purpose)(0),                  // 27: greenlight.v1.Purpose
+	(*Verdict)(nil),               // 28: greenlight.v1.Verdict
+	(*timestamppb.Timestamp)(nil), // 29: google.protobuf.Timestamp
+	(*Note)(nil),                  // 30: greenlight.v1.Note
+	(*Usage)(nil),                 // 31: greenlight.v1.Usage
+	(*ToolUse)(nil),               // 32: greenlight.v1.ToolUse
+	(*StepResult)(nil),            // 33: greenlight.v1.StepResult
+	(*Plan)(nil),                  // 34: greenlight.v1.Plan
+	(*Diff)(nil),                  // 35: greenlight.v1.Diff
+	(*Delivery)(nil),              // 36: greenlight.v1.Delivery
+	(*Review)(nil),                // 37: greenlight.v1.Review
+	(Cause)(0),                    // 38: greenlight.v1.Cause
+	(*PathRequest)(nil),           // 39: greenlight.v1.PathRequest
 }
 var file_greenlight_v1_job_proto_depIdxs = []int32{
-	22, // 0: greenlight.v1.Envelope.blob:type_name -> greenlight.v1.Blob
-	23, // 1: greenlight.v1.Record.run:type_name -> greenlight.v1.Run
+	23, // 0: greenlight.v1.Envelope.blob:type_name -> greenlight.v1.Blob
+	24, // 1: greenlight.v1.Record.run:type_name -> greenlight.v1.Run
 	4,  // 2: greenlight.v1.Record.job:type_name -> greenlight.v1.Job
 	4,  // 3: greenlight.v1.Record.cancelled:type_name -> greenlight.v1.Job
 	4,  // 4: greenlight.v1.Record.paused:type_name -> greenlight.v1.Job
-	22, // 5: greenlight.v1.Record.changes:type_name -> greenlight.v1.Blob
-	21, // 6: greenlight.v1.Record.execution:type_name -> greenlight.v1.Execution
-	24, // 7: greenlight.v1.Record.checks:type_name -> greenlight.v1.CheckRun
-	25, // 8: greenlight.v1.Record.first_limits:type_name -> greenlight.v1.Limits
+	23, // 5: greenlight.v1.Record.changes:type_name -> greenlight.v1.Blob
+	22, // 6: greenlight.v1.Record.execution:type_name -> greenlight.v1.Execution
+	25, // 7: greenlight.v1.Record.checks:type_name -> greenlight.v1.CheckRun
+	26, // 8: greenlight.v1.Record.first_limits:type_name -> greenlight.v1.Limits
 	0,  // 9: greenlight.v1.Job.kind:type_name -> greenlight.v1.JobKind
-	25, // 10: greenlight.v1.Job.budget:type_name -> greenlight.v1.Limits
+	26, // 10: greenlight.v1.Job.budget:type_name -> greenlight.v1.Limits
 	5,  // 11: greenlight.v1.Job.orders:type_name -> greenlight.v1.Order
-	26, // 12: greenlight.v1.Order.purpose:type_name -> greenlight.v1.Purpose
-	22, // 13: greenlight.v1.Order.changes:type_name -> greenlight.v1.Blob
-	24, // 14: greenlight.v1.Checks.runs:type_name -> greenlight.v1.CheckRun
-	27, // 15: greenlight.v1.Judgement.verdict:type_name -> greenlight.v1.Verdict
+	27, // 12: greenlight.v1.Order.purpose:type_name -> greenlight.v1.Purpose
+	23, // 13: greenlight.v1.Order.changes:type_name -> greenlight.v1.Blob
+	25, // 14: greenlight.v1.Checks.runs:type_name -> greenlight.v1.CheckRun
+	28, // 15: greenlight.v1.Judgement.verdict:type_name -> greenlight.v1.Verdict
 	5,  // 16: greenlight.v1.Judgement.orders:type_name -> greenlight.v1.Order
-	24, // 17: greenlight.v1.Judgement.baseline:type_name -> greenlight.v1.CheckRun
-	28, // 18: greenlight.v1.Entry.time:type_name -> google.protobuf.Timestamp
+	25, // 17: greenlight.v1.Judgement.baseline:type_name -> greenlight.v1.CheckRun
+	29, // 18: greenlight.v1.Entry.time:type_name -> google.protobuf.Timestamp
 	10, // 19: greenlight.v1.Entry.claim:type_name -> greenlight.v1.Claim
 	11, // 20: greenlight.v1.Entry.release:type_name -> greenlight.v1.Release
-	12, // 21: greenlight.v1.Entry.cancel:type_name -> greenlight.v1.Cancel
-	29, // 22: greenlight.v1.Entry.note:type_name -> greenlight.v1.Note
-	13, // 23: greenlight.v1.Entry.prompt:type_name -> greenlight.v1.Prompt
-	14, // 24: greenlight.v1.Entry.reply:type_name -> greenlight.v1.Reply
-	16, // 25: greenlight.v1.Entry.tool_result:type_name -> greenlight.v1.ToolResult
-	19, // 26: greenlight.v1.Entry.result:type_name -> greenlight.v1.JobResult
-	15, // 27: greenlight.v1.Reply.calls:type_name -> greenlight.v1.ToolCall
-	30, // 28: greenlight.v1.Reply.usage:type_name -> greenlight.v1.Usage
-	31, // 29: greenlight.v1.ToolResult.use:type_name -> greenlight.v1.ToolUse
-	18, // 30: greenlight.v1.ToolResult.changes:type_name -> greenlight.v1.Change
-	32, // 31: greenlight.v1.ToolResult.step:type_name -> greenlight.v1.StepResult
-	18, // 32: greenlight.v1.ChangeSet.changes:type_name -> greenlight.v1.Change
-	1,  // 33: greenlight.v1.Change.mode:type_name -> greenlight.v1.FileMode
-	30, // 34: greenlight.v1.JobResult.usage:type_name -> greenlight.v1.Usage
-	20, // 35: greenlight.v1.JobResult.stop:type_name -> greenlight.v1.Stop
-	6,  // 36: greenlight.v1.JobResult.checks:type_name -> greenlight.v1.Checks
-	33, // 37: greenlight.v1.JobResult.plan:type_name -> greenlight.v1.Plan
-	21, // 38: greenlight.v1.JobResult.execution:type_name -> greenlight.v1.Execution
-	34, // 39: greenlight.v1.JobResult.diff:type_name -> greenlight.v1.Diff
-	7,  // 40: greenlight.v1.JobResult.judgement:type_name -> greenlight.v1.Judgement
-	35, // 41: greenlight.v1.JobResult.delivery:type_name -> greenlight.v1.Delivery
-	36, // 42: greenlight.v1.JobResult.review:type_name -> greenlight.v1.Review
-	37, // 43: greenlight.v1.Stop.cause:type_name -> greenlight.v1.Cause
-	22, // 44: greenlight.v1.Execution.changes:type_name -> greenlight.v1.Blob
-	32, // 45: greenlight.v1.Execution.steps:type_name -> greenlight.v1.StepResult
-	38, // 46: greenlight.v1.Execution.request:type_name -> greenlight.v1.PathRequest
-	20, // 47: greenlight.v1.Execution.stop:type_name -> greenlight.v1.Stop
-	48, // [48:48] is the sub-list for method output_type
-	48, // [48:48] is the sub-list for method input_type
-	48, // [48:48] is the sub-list for extension type_name
-	48, // [48:48] is the sub-list for extension extendee
-	0,  // [0:48] is the sub-list for field type_name
+	13, // 21: greenlight.v1.Entry.cancel:type_name -> greenlight.v1.Cancel
+	30, // 22: greenlight.v1.Entry.note:type_name -> greenlight.v1.Note
+	14, // 23: greenlight.v1.Entry.prompt:type_name -> greenlight.v1.Prompt
+	15, // 24: greenlight.v1.Entry.reply:type_name -> greenlight.v1.Reply
+	17, // 25: greenlight.v1.Entry.tool_result:type_name -> greenlight.v1.ToolResult
+	20, // 26: greenlight.v1.Entry.result:type_name -> greenlight.v1.JobResult
+	12, // 27: greenlight.v1.Entry.compaction:type_name -> greenlight.v1.Compaction
+	16, // 28: greenlight.v1.Reply.calls:type_name -> greenlight.v1.ToolCall
+	31, // 29: greenlight.v1.Reply.usage:type_name -> greenlight.v1.Usage
+	32, // 30: greenlight.v1.ToolResult.use:type_name -> greenlight.v1.ToolUse
+	19, // 31: greenlight.v1.ToolResult.changes:type_name -> greenlight.v1.Change
+	33, // 32: greenlight.v1.ToolResult.step:type_name -> greenlight.v1.StepResult
+	19, // 33: greenlight.v1.ChangeSet.changes:type_name -> greenlight.v1.Change
+	1,  // 34: greenlight.v1.Change.mode:type_name -> greenlight.v1.FileMode
+	31, // 35: greenlight.v1.JobResult.usage:type_name -> greenlight.v1.Usage
+	21, // 36: greenlight.v1.JobResult.stop:type_name -> greenlight.v1.Stop
+	6,  // 37: greenlight.v1.JobResult.checks:type_name -> greenlight.v1.Checks
+	34, // 38: greenlight.v1.JobResult.plan:type_name -> greenlight.v1.Plan
+	22, // 39: greenlight.v1.JobResult.execution:type_name -> greenlight.v1.Execution
+	35, // 40: greenlight.v1.JobResult.diff:type_name -> greenlight.v1.Diff
+	7,  // 41: greenlight.v1.JobResult.judgement:type_name -> greenlight.v1.Judgement
+	36, // 42: greenlight.v1.JobResult.delivery:type_name -> greenlight.v1.Delivery
+	37, // 43: greenlight.v1.JobResult.review:type_name -> greenlight.v1.Review
+	38, // 44: greenlight.v1.Stop.cause:type_name -> greenlight.v1.Cause
+	23, // 45: greenlight.v1.Execution.changes:type_name -> greenlight.v1.Blob
+	33, // 46: greenlight.v1.Execution.steps:type_name -> greenlight.v1.StepResult
+	39, // 47: greenlight.v1.Execution.request:type_name -> greenlight.v1.PathRequest
+	21, // 48: greenlight.v1.Execution.stop:type_name -> greenlight.v1.Stop
+	49, // [49:49] is the sub-list for method output_type
+	49, // [49:49] is the sub-list for method input_type
+	49, // [49:49] is the sub-list for extension type_name
+	49, // [49:49] is the sub-list for extension extendee
+	0,  // [0:49] is the sub-list for field type_name
 }
 
 func init() { file_greenlight_v1_job_proto_init() }
@@ -2083,8 +2244,9 @@ func file_greenlight_v1_job_proto_init() {
 		(*Entry_Reply)(nil),
 		(*Entry_ToolResult)(nil),
 		(*Entry_Result)(nil),
+		(*Entry_Compaction)(nil),
 	}
-	file_greenlight_v1_job_proto_msgTypes[17].OneofWrappers = []any{
+	file_greenlight_v1_job_proto_msgTypes[18].OneofWrappers = []any{
 		(*JobResult_Stop)(nil),
 		(*JobResult_Checks)(nil),
 		(*JobResult_Plan)(nil),
@@ -2095,7 +2257,7 @@ func file_greenlight_v1_job_proto_init() {
 		(*JobResult_Delivery)(nil),
 		(*JobResult_Review)(nil),
 	}
-	file_greenlight_v1_job_proto_msgTypes[19].OneofWrappers = []any{
+	file_greenlight_v1_job_proto_msgTypes[20].OneofWrappers = []any{
 		(*Execution_Replan)(nil),
 		(*Execution_Request)(nil),
 		(*Execution_Stop)(nil),
@@ -2106,7 +2268,7 @@ func file_greenlight_v1_job_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_greenlight_v1_job_proto_rawDesc), len(file_greenlight_v1_job_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   20,
+			NumMessages:   21,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -124,7 +124,7 @@ const (
 	Cause_CAUSE_BLOCKED Cause = 4
 	// The model repeats itself, or does not use its tools.
 	Cause_CAUSE_STUCK Cause = 5
-	// The model endpoint keeps failing.
+	// The model endpoint refuses the calls, or has been down for a day.
 	Cause_CAUSE_ENDPOINT Cause = 6
 	// A job could not be finished, or its result broke the rules.
 	Cause_CAUSE_INTERNAL Cause = 7
@@ -500,9 +500,11 @@ type Run struct {
 	// The delivered commit.
 	Delivery *Delivery `protobuf:"bytes,15,opt,name=delivery,proto3" json:"delivery,omitempty"`
 	// What finished jobs have spent. WatchRun reports each call as it happens.
-	Usage         *Usage                 `protobuf:"bytes,16,opt,name=usage,proto3" json:"usage,omitempty"`
-	CreateTime    *timestamppb.Timestamp `protobuf:"bytes,17,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
-	UpdateTime    *timestamppb.Timestamp `protobuf:"bytes,18,opt,name=update_time,json=updateTime,proto3" json:"update_time,omitempty"`
+	Usage      *Usage                 `protobuf:"bytes,16,opt,name=usage,proto3" json:"usage,omitempty"`
+	CreateTime *timestamppb.Timestamp `protobuf:"bytes,17,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
+	UpdateTime *timestamppb.Timestamp `protobuf:"bytes,18,opt,name=update_time,json=updateTime,proto3" json:"update_time,omitempty"`
+	// The parts of `usage` that went to "planner", "executor", "reviewer" and "summary".
+	UsageByRole   map[string]*Usage `protobuf:"bytes,19,rep,name=usage_by_role,json=usageByRole,proto3" json:"usage_by_role,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -663,6 +665,13 @@ func (x *Run) GetUpdateTime() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Run) GetUsageByRole() map[string]*Usage {
+	if x != nil {
+		return x.UsageByRole
+	}
+	return nil
+}
+
 // RunSpec says what to do and how. What is left unset comes from the
 // repository's greenlight.yaml, then from detection, then from the server.
 type RunSpec struct {
@@ -688,8 +697,8 @@ type RunSpec struct {
 	AllowCommands []string `protobuf:"bytes,9,rep,name=allow_commands,json=allowCommands,proto3" json:"allow_commands,omitempty"`
 	// Hosts that steps and checks may reach: `example.com` or `*.example.com`.
 	AllowHosts []string `protobuf:"bytes,10,rep,name=allow_hosts,json=allowHosts,proto3" json:"allow_hosts,omitempty"`
-	// What the model costs. Set by the server when its operator gave a price.
-	Price *Price `protobuf:"bytes,11,opt,name=price,proto3" json:"price,omitempty"`
+	// What the run's models cost, by name. Set by the server, for those whose price it knows.
+	Prices map[string]*Price `protobuf:"bytes,11,rep,name=prices,proto3" json:"prices,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// The commit's author, as `Name <address>`. The default is Greenlight.
 	Author string `protobuf:"bytes,12,opt,name=author,proto3" json:"author,omitempty"`
 	// If set, the gateway pushes the branch once it is delivered.
@@ -705,7 +714,18 @@ type RunSpec struct {
 	// No model reviews the diff.
 	SkipReview bool `protobuf:"varint,17,opt,name=skip_review,json=skipReview,proto3" json:"skip_review,omitempty"`
 	// The operator's own marks of risk. Set by the server.
-	RiskRules     []*RiskRule `protobuf:"bytes,18,rep,name=risk_rules,json=riskRules,proto3" json:"risk_rules,omitempty"`
+	RiskRules []*RiskRule `protobuf:"bytes,18,rep,name=risk_rules,json=riskRules,proto3" json:"risk_rules,omitempty"`
+	// Models for single roles, in place of `model`. The planner's writes the summary too.
+	PlannerModel  string `protobuf:"bytes,19,opt,name=planner_model,json=plannerModel,proto3" json:"planner_model,omitempty"`
+	ExecutorModel string `protobuf:"bytes,20,opt,name=executor_model,json=executorModel,proto3" json:"executor_model,omitempty"`
+	ReviewerModel string `protobuf:"bytes,21,opt,name=reviewer_model,json=reviewerModel,proto3" json:"reviewer_model,omitempty"`
+	// Such as "low" or "high". Unset sends none.
+	ReasoningEffort string `protobuf:"bytes,22,opt,name=reasoning_effort,json=reasoningEffort,proto3" json:"reasoning_effort,omitempty"`
+	// Unset sends none.
+	Temperature *float64 `protobuf:"fixed64,23,opt,name=temperature,proto3,oneof" json:"temperature,omitempty"`
+	// In tokens. A conversation is compacted as it nears this, or when the endpoint
+	// refuses it. The default is from the price list, and otherwise 128,000.
+	ContextWindow uint32 `protobuf:"varint,24,opt,name=context_window,json=contextWindow,proto3" json:"context_window,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -810,9 +830,9 @@ func (x *RunSpec) GetAllowHosts() []string {
 	return nil
 }
 
-func (x *RunSpec) GetPrice() *Price {
+func (x *RunSpec) GetPrices() map[string]*Price {
 	if x != nil {
-		return x.Price
+		return x.Prices
 	}
 	return nil
 }
@@ -864,6 +884,48 @@ func (x *RunSpec) GetRiskRules() []*RiskRule {
 		return x.RiskRules
 	}
 	return nil
+}
+
+func (x *RunSpec) GetPlannerModel() string {
+	if x != nil {
+		return x.PlannerModel
+	}
+	return ""
+}
+
+func (x *RunSpec) GetExecutorModel() string {
+	if x != nil {
+		return x.ExecutorModel
+	}
+	return ""
+}
+
+func (x *RunSpec) GetReviewerModel() string {
+	if x != nil {
+		return x.ReviewerModel
+	}
+	return ""
+}
+
+func (x *RunSpec) GetReasoningEffort() string {
+	if x != nil {
+		return x.ReasoningEffort
+	}
+	return ""
+}
+
+func (x *RunSpec) GetTemperature() float64 {
+	if x != nil && x.Temperature != nil {
+		return *x.Temperature
+	}
+	return 0
+}
+
+func (x *RunSpec) GetContextWindow() uint32 {
+	if x != nil {
+		return x.ContextWindow
+	}
+	return 0
 }
 
 // A RiskRule makes a diff risky if it touches some paths.
@@ -1288,9 +1350,11 @@ func (x *Limits) GetApprovalTimeout() *durationpb.Duration {
 
 // Price is in US dollars per million tokens.
 type Price struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Input         float64                `protobuf:"fixed64,1,opt,name=input,proto3" json:"input,omitempty"`
-	Output        float64                `protobuf:"fixed64,2,opt,name=output,proto3" json:"output,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Input  float64                `protobuf:"fixed64,1,opt,name=input,proto3" json:"input,omitempty"`
+	Output float64                `protobuf:"fixed64,2,opt,name=output,proto3" json:"output,omitempty"`
+	// For input that the endpoint had cached.
+	CachedInput   float64 `protobuf:"fixed64,3,opt,name=cached_input,json=cachedInput,proto3" json:"cached_input,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1335,6 +1399,13 @@ func (x *Price) GetInput() float64 {
 func (x *Price) GetOutput() float64 {
 	if x != nil {
 		return x.Output
+	}
+	return 0
+}
+
+func (x *Price) GetCachedInput() float64 {
+	if x != nil {
+		return x.CachedInput
 	}
 	return 0
 }
@@ -2201,7 +2272,7 @@ var File_greenlight_v1_run_proto protoreflect.FileDescriptor
 
 const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\n" +
-	"\x17greenlight/v1/run.proto\x12\rgreenlight.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18greenlight/v1/blob.proto\x1a\x1bgreenlight/v1/verdict.proto\"\x97\x06\n" +
+	"\x17greenlight/v1/run.proto\x12\rgreenlight.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18greenlight/v1/blob.proto\x1a\x1bgreenlight/v1/verdict.proto\"\xb6\a\n" +
 	"\x03Run\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12-\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x17.greenlight.v1.RunStateR\x05state\x12\x16\n" +
@@ -2223,8 +2294,11 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\vcreate_time\x18\x11 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"createTime\x12;\n" +
 	"\vupdate_time\x18\x12 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
-	"updateTime\"\xa7\n" +
-	"\n" +
+	"updateTime\x12G\n" +
+	"\rusage_by_role\x18\x13 \x03(\v2#.greenlight.v1.Run.UsageByRoleEntryR\vusageByRole\x1aT\n" +
+	"\x10UsageByRoleEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12*\n" +
+	"\x05value\x18\x02 \x01(\v2\x14.greenlight.v1.UsageR\x05value:\x028\x01\"\xa9\x0e\n" +
 	"\aRunSpec\x12X\n" +
 	"\x04task\x18\x01 \x01(\tBD\xbaHA\xba\x018\n" +
 	"\x0etask.not_blank\x12\x13must say what to do\x1a\x11this.trim() != ''r\x04(\x80\x80\x04R\x04task\x124\n" +
@@ -2239,8 +2313,8 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\vallow_hosts\x18\n" +
 	" \x03(\tB\xd4\x01\xbaH\xd0\x01\x92\x01\xcc\x01\x10\x80\x02\"\xc6\x01\xba\x01\xc2\x01\n" +
 	"\thost.name\x12Vmust be a host name such as example.com or *.example.com, with no scheme, port or path\x1a]this.isHostname() || this.isIp() || (this.startsWith('*.') && this.substring(2).isHostname())R\n" +
-	"allowHosts\x12*\n" +
-	"\x05price\x18\v \x01(\v2\x14.greenlight.v1.PriceR\x05price\x12\xd4\x01\n" +
+	"allowHosts\x12:\n" +
+	"\x06prices\x18\v \x03(\v2\".greenlight.v1.RunSpec.PricesEntryR\x06prices\x12\xd4\x01\n" +
 	"\x06author\x18\f \x01(\tB\xbb\x01\xbaH\xb7\x01\xba\x01\xb3\x01\n" +
 	"\vauthor.form\x12Amust be a name and an address, as in: Build Bot <bot@example.com>\x1aathis == '' || size(this) <= 256 && this.matches('^[^<>\\\\pC]*[\\\\pL\\\\pN][^<>\\\\pC]* <[^<>\\\\pC ]+>$')R\x06author\x120\n" +
 	"\apublish\x18\r \x01(\v2\x16.greenlight.v1.PublishR\apublish\x12!\n" +
@@ -2250,7 +2324,18 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\vskip_review\x18\x11 \x01(\bR\n" +
 	"skipReview\x126\n" +
 	"\n" +
-	"risk_rules\x18\x12 \x03(\v2\x17.greenlight.v1.RiskRuleR\triskRules\"8\n" +
+	"risk_rules\x18\x12 \x03(\v2\x17.greenlight.v1.RiskRuleR\triskRules\x12-\n" +
+	"\rplanner_model\x18\x13 \x01(\tB\b\xbaH\x05r\x03(\x80\x02R\fplannerModel\x12/\n" +
+	"\x0eexecutor_model\x18\x14 \x01(\tB\b\xbaH\x05r\x03(\x80\x02R\rexecutorModel\x12/\n" +
+	"\x0ereviewer_model\x18\x15 \x01(\tB\b\xbaH\x05r\x03(\x80\x02R\rreviewerModel\x12?\n" +
+	"\x10reasoning_effort\x18\x16 \x01(\tB\x14\xbaH\x11r\x0f2\r^[a-z]{0,16}$R\x0freasoningEffort\x12>\n" +
+	"\vtemperature\x18\x17 \x01(\x01B\x17\xbaH\x14\x12\x12\x19\x00\x00\x00\x00\x00\x00\x00@)\x00\x00\x00\x00\x00\x00\x00\x00H\x00R\vtemperature\x88\x01\x01\x12}\n" +
+	"\x0econtext_window\x18\x18 \x01(\rBV\xbaHS\xba\x01P\n" +
+	"\x13context_window.size\x12\x1cmust be at least 4000 tokens\x1a\x1bthis == 0u || this >= 4000uR\rcontextWindow\x1aO\n" +
+	"\vPricesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12*\n" +
+	"\x05value\x18\x02 \x01(\v2\x14.greenlight.v1.PriceR\x05value:\x028\x01B\x0e\n" +
+	"\f_temperature\"8\n" +
 	"\bRiskRule\x12\x14\n" +
 	"\x05paths\x18\x01 \x01(\tR\x05paths\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\"f\n" +
@@ -2291,10 +2376,11 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\bmax_time\x18\x05 \x01(\v2\x19.google.protobuf.DurationB\b\xbaH\x05\xaa\x01\x022\x00R\amaxTime\x12L\n" +
 	"\x0fcommand_timeout\x18\x06 \x01(\v2\x19.google.protobuf.DurationB\b\xbaH\x05\xaa\x01\x022\x00R\x0ecommandTimeout\x12H\n" +
 	"\rcheck_timeout\x18\a \x01(\v2\x19.google.protobuf.DurationB\b\xbaH\x05\xaa\x01\x022\x00R\fcheckTimeout\x12N\n" +
-	"\x10approval_timeout\x18\b \x01(\v2\x19.google.protobuf.DurationB\b\xbaH\x05\xaa\x01\x022\x00R\x0fapprovalTimeout\"5\n" +
+	"\x10approval_timeout\x18\b \x01(\v2\x19.google.protobuf.DurationB\b\xbaH\x05\xaa\x01\x022\x00R\x0fapprovalTimeout\"X\n" +
 	"\x05Price\x12\x14\n" +
 	"\x05input\x18\x01 \x01(\x01R\x05input\x12\x16\n" +
-	"\x06output\x18\x02 \x01(\x01R\x06output\"\xf6\x01\n" +
+	"\x06output\x18\x02 \x01(\x01R\x06output\x12!\n" +
+	"\fcached_input\x18\x03 \x01(\x01R\vcachedInput\"\xf6\x01\n" +
 	"\x05Usage\x12\x1f\n" +
 	"\vmodel_calls\x18\x01 \x01(\rR\n" +
 	"modelCalls\x12!\n" +
@@ -2432,7 +2518,7 @@ func file_greenlight_v1_run_proto_rawDescGZIP() []byte {
 }
 
 var file_greenlight_v1_run_proto_enumTypes = make([]protoimpl.EnumInfo, 7)
-var file_greenlight_v1_run_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
+var file_greenlight_v1_run_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
 var file_greenlight_v1_run_proto_goTypes = []any{
 	(RunState)(0),                 // 0: greenlight.v1.RunState
 	(Cause)(0),                    // 1: greenlight.v1.Cause
@@ -2459,13 +2545,15 @@ var file_greenlight_v1_run_proto_goTypes = []any{
 	(*Diff)(nil),                  // 22: greenlight.v1.Diff
 	(*FileStat)(nil),              // 23: greenlight.v1.FileStat
 	(*Delivery)(nil),              // 24: greenlight.v1.Delivery
-	nil,                           // 25: greenlight.v1.Environment.EnvEntry
-	nil,                           // 26: greenlight.v1.Service.EnvEntry
-	(*CheckRun)(nil),              // 27: greenlight.v1.CheckRun
-	(*Verdict)(nil),               // 28: greenlight.v1.Verdict
-	(*timestamppb.Timestamp)(nil), // 29: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 30: google.protobuf.Duration
-	(*Blob)(nil),                  // 31: greenlight.v1.Blob
+	nil,                           // 25: greenlight.v1.Run.UsageByRoleEntry
+	nil,                           // 26: greenlight.v1.RunSpec.PricesEntry
+	nil,                           // 27: greenlight.v1.Environment.EnvEntry
+	nil,                           // 28: greenlight.v1.Service.EnvEntry
+	(*CheckRun)(nil),              // 29: greenlight.v1.CheckRun
+	(*Verdict)(nil),               // 30: greenlight.v1.Verdict
+	(*timestamppb.Timestamp)(nil), // 31: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 32: google.protobuf.Duration
+	(*Blob)(nil),                  // 33: greenlight.v1.Blob
 }
 var file_greenlight_v1_run_proto_depIdxs = []int32{
 	0,  // 0: greenlight.v1.Run.state:type_name -> greenlight.v1.RunState
@@ -2475,45 +2563,48 @@ var file_greenlight_v1_run_proto_depIdxs = []int32{
 	19, // 4: greenlight.v1.Run.approval:type_name -> greenlight.v1.Approval
 	17, // 5: greenlight.v1.Run.plans:type_name -> greenlight.v1.Plan
 	21, // 6: greenlight.v1.Run.decisions:type_name -> greenlight.v1.Decision
-	27, // 7: greenlight.v1.Run.baseline:type_name -> greenlight.v1.CheckRun
+	29, // 7: greenlight.v1.Run.baseline:type_name -> greenlight.v1.CheckRun
 	22, // 8: greenlight.v1.Run.diff:type_name -> greenlight.v1.Diff
-	28, // 9: greenlight.v1.Run.verdict:type_name -> greenlight.v1.Verdict
+	30, // 9: greenlight.v1.Run.verdict:type_name -> greenlight.v1.Verdict
 	24, // 10: greenlight.v1.Run.delivery:type_name -> greenlight.v1.Delivery
 	15, // 11: greenlight.v1.Run.usage:type_name -> greenlight.v1.Usage
-	29, // 12: greenlight.v1.Run.create_time:type_name -> google.protobuf.Timestamp
-	29, // 13: greenlight.v1.Run.update_time:type_name -> google.protobuf.Timestamp
-	2,  // 14: greenlight.v1.RunSpec.kind:type_name -> greenlight.v1.RunKind
-	11, // 15: greenlight.v1.RunSpec.environment:type_name -> greenlight.v1.Environment
-	13, // 16: greenlight.v1.RunSpec.limits:type_name -> greenlight.v1.Limits
-	3,  // 17: greenlight.v1.RunSpec.auto_approve:type_name -> greenlight.v1.AutoApprove
-	14, // 18: greenlight.v1.RunSpec.price:type_name -> greenlight.v1.Price
-	10, // 19: greenlight.v1.RunSpec.publish:type_name -> greenlight.v1.Publish
-	9,  // 20: greenlight.v1.RunSpec.risk_rules:type_name -> greenlight.v1.RiskRule
-	4,  // 21: greenlight.v1.Environment.sandbox:type_name -> greenlight.v1.Sandbox
-	25, // 22: greenlight.v1.Environment.env:type_name -> greenlight.v1.Environment.EnvEntry
-	12, // 23: greenlight.v1.Environment.services:type_name -> greenlight.v1.Service
-	26, // 24: greenlight.v1.Service.env:type_name -> greenlight.v1.Service.EnvEntry
-	30, // 25: greenlight.v1.Limits.max_time:type_name -> google.protobuf.Duration
-	30, // 26: greenlight.v1.Limits.command_timeout:type_name -> google.protobuf.Duration
-	30, // 27: greenlight.v1.Limits.check_timeout:type_name -> google.protobuf.Duration
-	30, // 28: greenlight.v1.Limits.approval_timeout:type_name -> google.protobuf.Duration
-	30, // 29: greenlight.v1.Usage.time:type_name -> google.protobuf.Duration
-	31, // 30: greenlight.v1.Source.archive:type_name -> greenlight.v1.Blob
-	18, // 31: greenlight.v1.Plan.steps:type_name -> greenlight.v1.Step
-	5,  // 32: greenlight.v1.Approval.gate:type_name -> greenlight.v1.Gate
-	20, // 33: greenlight.v1.Approval.request:type_name -> greenlight.v1.PathRequest
-	29, // 34: greenlight.v1.Approval.expire_time:type_name -> google.protobuf.Timestamp
-	5,  // 35: greenlight.v1.Decision.gate:type_name -> greenlight.v1.Gate
-	6,  // 36: greenlight.v1.Decision.answer:type_name -> greenlight.v1.Answer
-	29, // 37: greenlight.v1.Decision.time:type_name -> google.protobuf.Timestamp
-	23, // 38: greenlight.v1.Diff.files:type_name -> greenlight.v1.FileStat
-	31, // 39: greenlight.v1.Diff.patch:type_name -> greenlight.v1.Blob
-	31, // 40: greenlight.v1.Delivery.bundle:type_name -> greenlight.v1.Blob
-	41, // [41:41] is the sub-list for method output_type
-	41, // [41:41] is the sub-list for method input_type
-	41, // [41:41] is the sub-list for extension type_name
-	41, // [41:41] is the sub-list for extension extendee
-	0,  // [0:41] is the sub-list for field type_name
+	31, // 12: greenlight.v1.Run.create_time:type_name -> google.protobuf.Timestamp
+	31, // 13: greenlight.v1.Run.update_time:type_name -> google.protobuf.Timestamp
+	25, // 14: greenlight.v1.Run.usage_by_role:type_name -> greenlight.v1.Run.UsageByRoleEntry
+	2,  // 15: greenlight.v1.RunSpec.kind:type_name -> greenlight.v1.RunKind
+	11, // 16: greenlight.v1.RunSpec.environment:type_name -> greenlight.v1.Environment
+	13, // 17: greenlight.v1.RunSpec.limits:type_name -> greenlight.v1.Limits
+	3,  // 18: greenlight.v1.RunSpec.auto_approve:type_name -> greenlight.v1.AutoApprove
+	26, // 19: greenlight.v1.RunSpec.prices:type_name -> greenlight.v1.RunSpec.PricesEntry
+	10, // 20: greenlight.v1.RunSpec.publish:type_name -> greenlight.v1.Publish
+	9,  // 21: greenlight.v1.RunSpec.risk_rules:type_name -> greenlight.v1.RiskRule
+	4,  // 22: greenlight.v1.Environment.sandbox:type_name -> greenlight.v1.Sandbox
+	27, // 23: greenlight.v1.Environment.env:type_name -> greenlight.v1.Environment.EnvEntry
+	12, // 24: greenlight.v1.Environment.services:type_name -> greenlight.v1.Service
+	28, // 25: greenlight.v1.Service.env:type_name -> greenlight.v1.Service.EnvEntry
+	32, // 26: greenlight.v1.Limits.max_time:type_name -> google.protobuf.Duration
+	32, // 27: greenlight.v1.Limits.command_timeout:type_name -> google.protobuf.Duration
+	32, // 28: greenlight.v1.Limits.check_timeout:type_name -> google.protobuf.Duration
+	32, // 29: greenlight.v1.Limits.approval_timeout:type_name -> google.protobuf.Duration
+	32, // 30: greenlight.v1.Usage.time:type_name -> google.protobuf.Duration
+	33, // 31: greenlight.v1.Source.archive:type_name -> greenlight.v1.Blob
+	18, // 32: greenlight.v1.Plan.steps:type_name -> greenlight.v1.Step
+	5,  // 33: greenlight.v1.Approval.gate:type_name -> greenlight.v1.Gate
+	20, // 34: greenlight.v1.Approval.request:type_name -> greenlight.v1.PathRequest
+	31, // 35: greenlight.v1.Approval.expire_time:type_name -> google.protobuf.Timestamp
+	5,  // 36: greenlight.v1.Decision.gate:type_name -> greenlight.v1.Gate
+	6,  // 37: greenlight.v1.Decision.answer:type_name -> greenlight.v1.Answer
+	31, // 38: greenlight.v1.Decision.time:type_name -> google.protobuf.Timestamp
+	23, // 39: greenlight.v1.Diff.files:type_name -> greenlight.v1.FileStat
+	33, // 40: greenlight.v1.Diff.patch:type_name -> greenlight.v1.Blob
+	33, // 41: greenlight.v1.Delivery.bundle:type_name -> greenlight.v1.Blob
+	15, // 42: greenlight.v1.Run.UsageByRoleEntry.value:type_name -> greenlight.v1.Usage
+	14, // 43: greenlight.v1.RunSpec.PricesEntry.value:type_name -> greenlight.v1.Price
+	44, // [44:44] is the sub-list for method output_type
+	44, // [44:44] is the sub-list for method input_type
+	44, // [44:44] is the sub-list for extension type_name
+	44, // [44:44] is the sub-list for extension extendee
+	0,  // [0:44] is the sub-list for field type_name
 }
 
 func init() { file_greenlight_v1_run_proto_init() }
@@ -2523,13 +2614,14 @@ func file_greenlight_v1_run_proto_init() {
 	}
 	file_greenlight_v1_blob_proto_init()
 	file_greenlight_v1_verdict_proto_init()
+	file_greenlight_v1_run_proto_msgTypes[1].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_greenlight_v1_run_proto_rawDesc), len(file_greenlight_v1_run_proto_rawDesc)),
 			NumEnums:      7,
-			NumMessages:   20,
+			NumMessages:   22,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -57,7 +57,7 @@ func (g *guest) settle() error {
 	}
 	ctx, stop := context.WithTimeout(context.Background(), 30*time.Second)
 	defer stop()
-	_, err = g.run(ctx, []string{shell(), "-ic", `exec "$0" env "$1"`, self, g.env.file}, g.env.given, "", 0)
+	_, err = g.run(ctx, []string{shell(), "-ic", `exec "$0" env "$1"`, self, g.env.file}, g.env.given, "", new(ends))
 	return err
 }
 

@@ -2,6 +2,7 @@ package guest
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -9,7 +10,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
 	"syscall"
 	"time"
 
@@ -31,11 +31,15 @@ func (g *guest) exec(ctx context.Context, call *guestv1.Exec) (_ *guestv1.Exit, 
 	}
 	ctx, stop := context.WithTimeout(ctx, time.Duration(call.GetTimeoutMs())*time.Millisecond)
 	defer stop()
-	return g.run(ctx, argv, extend(g.env.current(), call.GetEnv()), call.GetDir(), int(call.GetMaxOutput()))
+	output := &ends{half: int(call.GetMaxOutput()) / 2}
+	if call.GetSpill() { // the same command names the same file, so that a loop still looks like one
+		output.spillTo = filepath.Join(g.state, fmt.Sprintf("output-%.1x.txt", sha256.Sum256([]byte(call.GetCommand()))))
+	}
+	return g.run(ctx, argv, extend(g.env.current(), call.GetEnv()), call.GetDir(), output)
 }
 
 // run waits for a program, and kills all that it started if ctx ends first.
-func (g *guest) run(ctx context.Context, argv, env []string, dir string, maxOutput int) (*guestv1.Exit, error) {
+func (g *guest) run(ctx context.Context, argv, env []string, dir string, output *ends) (*guestv1.Exit, error) {
 	if !filepath.IsAbs(dir) {
 		dir = filepath.Join(g.root.Name(), dir)
 	}
@@ -48,11 +52,11 @@ func (g *guest) run(ctx context.Context, argv, env []string, dir string, maxOutp
 	if err != nil {
 		return nil, err
 	}
-	output, drained := &ends{half: maxOutput / 2}, make(chan struct{})
+	drained := make(chan struct{})
 	go func() {
 		// This outlives the command, so that a server it left running gets no SIGPIPE.
 		_, _ = io.Copy(output, reader)
-		_ = reader.Close()
+		_, _ = reader.Close(), output.spilled.Close()
 		close(drained)
 	}()
 	killsBefore := memoryKills()
@@ -82,33 +86,4 @@ func (g *guest) run(ctx context.Context, argv, env []string, dir string, maxOutp
 	exit.Output, exit.OutOfMemory = output.bytes(), exit.GetCode() != 0 && memoryKills() != killsBefore
 	exit.Lookups = g.lookups.take()
 	return exit, nil
-}
-
-// ends keeps the start and the end of what is written to it, half bytes of each.
-type ends struct {
-	mu         sync.Mutex
-	half       int
-	head, tail []byte
-	total      int
-}
-
-func (e *ends) Write(p []byte) (int, error) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.total += len(p)
-	n := min(len(p), e.half-len(e.head))
-	e.head, e.tail = append(e.head, p[:n]...), append(e.tail, p[n:]...)
-	if len(e.tail) > 2*e.half {
-		e.tail = append(e.tail[:0], e.tail[len(e.tail)-e.half:]...)
-	}
-	return len(p), nil
-}
-
-func (e *ends) bytes() []byte {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if e.total <= 2*e.half {
-		return fmt.Appendf(nil, "%s%s", e.head, e.tail)
-	}
-	return fmt.Appendf(nil, "%s\n[%d bytes left out]\n%s", e.head, e.total-2*e.half, e.tail[len(e.tail)-e.half:])
 }

@@ -26,13 +26,15 @@ type Command struct {
 	Timeout time.Duration
 	// MaxOutput is how many bytes to keep, of the two ends of what it prints.
 	MaxOutput uint32
+	// Spill saves a longer output in the sandbox.
+	Spill bool
 }
 
 // Exec runs a command. A non-zero exit is a result, not an error.
 func (b *Box) Exec(ctx context.Context, command Command) (*guestv1.Exit, error) {
 	call := &guestv1.Exec{
 		Command: command.Shell, Argv: command.Argv, Dir: command.Dir, Env: slices.Concat(b.Env, command.Env),
-		TimeoutMs: command.Timeout.Milliseconds(), MaxOutput: command.MaxOutput,
+		TimeoutMs: command.Timeout.Milliseconds(), MaxOutput: command.MaxOutput, Spill: command.Spill,
 	}
 	if b.proxy.Load() != nil {
 		var direct []string

@@ -9,6 +9,8 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/journal"
+	"github.com/greenlight/greenlight/internal/runs"
 )
 
 func carriedOut(run *pb.Run) (plans uint32) {
@@ -80,4 +82,13 @@ func renew[T amount](name string, limit *T, given, used, first T) error {
 
 func (t *transition) hasPlanLeft() bool {
 	return carriedOut(t.Run) < t.Run.GetSpec().GetLimits().GetMaxPlans()
+}
+
+func (t *transition) spend(job *pb.Job, usage *pb.Usage) {
+	if t.Run.Usage = journal.Sum(t.Run.GetUsage(), usage); t.Run.UsageByRole == nil {
+		t.Run.UsageByRole = map[string]*pb.Usage{}
+	}
+	if role := runs.Roles[job.GetKind()]; role != "" {
+		t.Run.UsageByRole[role] = journal.Sum(t.Run.GetUsageByRole()[role], usage)
+	}
 }

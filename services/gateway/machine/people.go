@@ -123,7 +123,7 @@ func (in Continue) apply(t *transition) error {
 		return t.refuse("only a run that needs attention can be continued")
 	case in.Seen != nil && !proto.Equal(in.Seen, t.Run.GetUpdateTime()):
 		return t.refuse("it has changed since it was read; read it again")
-	case in.Limits.GetMaxCost() > 0 && t.Run.GetSpec().GetPrice() == nil:
+	case in.Limits.GetMaxCost() > 0 && len(t.Run.GetSpec().GetPrices()) < len(runs.Models(t.Run.GetSpec())):
 		return t.refuse("its model has no price, so it can have no cost limit")
 	}
 	if err := t.raise(in.Limits); err != nil {

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
-	"github.com/greenlight/greenlight/internal/journal"
 	"github.com/greenlight/greenlight/internal/runs"
 )
 
@@ -20,7 +19,7 @@ func (in Finished) apply(t *transition) error {
 	if job == nil || job.GetId() != in.JobID {
 		return errNoChange
 	}
-	t.Run.Usage = journal.Sum(t.Run.GetUsage(), in.Result.GetUsage())
+	t.spend(job, in.Result.GetUsage())
 	// A job that talks to the model goes on with its conversation; any other starts again.
 	again := &pb.Job{Kind: job.GetKind(), Orders: job.GetOrders()}
 	if job.GetKind() == pb.JobKind_JOB_KIND_PLAN || job.GetKind() == pb.JobKind_JOB_KIND_EXECUTE {
@@ -166,6 +165,7 @@ func (in Settled) apply(t *transition) error {
 	if t.GetCancelled() == nil || t.GetCancelled().GetId() != in.JobID {
 		return errNoChange
 	}
-	t.Cancelled, t.Run.Usage = nil, journal.Sum(t.Run.GetUsage(), in.Usage)
+	t.spend(t.GetCancelled(), in.Usage)
+	t.Cancelled = nil
 	return nil
 }

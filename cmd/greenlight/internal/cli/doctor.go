@@ -81,10 +81,11 @@ func (a *app) examine(ctx context.Context, report func(name, detail string, err 
 		description, err := engine.Describe(ctx)
 		report("engine", description, err)
 	}
-	endpoint, name := a.endpoint(), cmp.Or(a.model, config.GetModel(), defaultModel)
+	name := cmp.Or(a.model, config.GetModel(), defaultModel)
+	endpoint, err := a.endpoint()
 	endpoint.Patience, endpoint.Timeout = 0, min(endpoint.Timeout, 2*time.Minute)
 	var calls bool
-	if err = endpoint.Check(); err == nil {
+	if err = cmp.Or(err, endpoint.Check()); err == nil {
 		calls, err = model.New(endpoint).CallsTools(ctx, name)
 	}
 	report("endpoint", name+" answers at "+endpoint.String(), err)

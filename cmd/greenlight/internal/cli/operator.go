@@ -8,11 +8,9 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
-	"math"
 	"net/netip"
 	"os"
 	"path"
-	"strconv"
 	"strings"
 	"time"
 
@@ -32,12 +30,12 @@ import (
 
 // operator holds the flags of whoever hosts the services.
 type operator struct {
+	modelFlags
 	slots                             int
 	cpus                              float64
 	processes                         int64
-	timeout, retry                    time.Duration
 	memory, caBundle, setupNetwork    string
-	networks, prices, images          []string
+	networks, images                  []string
 	sandboxEnv, sandboxFiles, secrets []string
 	baselineWait                      time.Duration
 	maxAutoApprove                    string
@@ -50,9 +48,7 @@ type operator struct {
 func (o *operator) define() {
 	flags := pflag.NewFlagSet("host", pflag.ContinueOnError)
 	o.flags, flags.SortFlags = flags, false
-	flags.StringSliceVar(&o.prices, "price", nil, "`MODEL=INPUT/OUTPUT` in dollars per million tokens, for --max-cost")
-	flags.DurationVar(&o.timeout, "model-timeout", 10*time.Minute, "the longest wait for one reply")
-	flags.DurationVar(&o.retry, "model-retry-time", time.Minute, "how long a failing model call is tried again")
+	o.modelFlags.define(flags)
 	flags.IntVar(&o.slots, "slots", 4, "sandboxes that one executor runs at once")
 	flags.Float64Var(&o.cpus, "cpus", 4, "CPUs for each container")
 	flags.StringVar(&o.memory, "memory", "4g", "the `size` of each container's memory")
@@ -96,10 +92,10 @@ func (o *operator) given() map[string]string {
 // hostConfig is what all hosts share. It names no services.
 func (s *settings) hostConfig() (config host.Config, err error) {
 	config = host.Config{
-		Endpoint: s.endpoint(), Slots: s.slots, SetupNetwork: s.setupNetwork, BaselineWait: s.baselineWait, Flags: s.given(), Log: slog.New(slog.DiscardHandler),
+		Slots: s.slots, SetupNetwork: s.setupNetwork, BaselineWait: s.baselineWait, Flags: s.given(), Log: slog.New(slog.DiscardHandler),
 		Gateway: gateway.Settings{Sandboxes: []pb.Sandbox{cmp.Or(s.backend(), pb.Sandbox_SANDBOX_DOCKER)}, Model: defaultModel, Images: s.images},
 	}
-	for _, read := range []func(*host.Config) error{s.readLimits, s.readPrices, s.readRisks, s.readProvisions, s.readSecrets, s.readGitHosts} {
+	for _, read := range []func(*host.Config) error{s.readLimits, s.readModels, s.readRisks, s.readProvisions, s.readSecrets, s.readGitHosts} {
 		if err := read(&config); err != nil {
 			return config, err
 		}
@@ -122,26 +118,6 @@ func (o *operator) readLimits(config *host.Config) (err error) {
 			return fmt.Errorf("--allow-network %q is not a range such as 10.1.0.0/16; one address ends in /32", text)
 		}
 		config.Networks = append(config.Networks, network)
-	}
-	return nil
-}
-
-func (o *operator) readPrices(config *host.Config) error {
-	dollars := func(text string) float64 {
-		amount, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
-		if err != nil || amount < 0 || math.IsInf(amount, 0) {
-			return math.NaN()
-		}
-		return amount
-	}
-	config.Gateway.Prices = map[string]*pb.Price{}
-	for _, text := range o.prices {
-		name, amounts, _ := strings.Cut(strings.TrimSpace(text), "=")
-		input, output, _ := strings.Cut(amounts, "/")
-		price := &pb.Price{Input: dollars(input), Output: dollars(output)}
-		if config.Gateway.Prices[name] = price; math.IsNaN(price.GetInput() + price.GetOutput()) {
-			return fmt.Errorf("--price %q is not MODEL=INPUT/OUTPUT, such as my-model=1.25/10", text)
-		}
 	}
 	return nil
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/pflag"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
-	"github.com/greenlight/greenlight/internal/model"
 )
 
 const defaultModel = "gpt-5"
@@ -40,13 +39,6 @@ func (s *settings) folder() (string, error) {
 		return "", errors.New("HOME is not set, so there is no default place for runs; give --data-dir")
 	}
 	return filepath.Abs(filepath.Join(cmp.Or(os.Getenv("XDG_DATA_HOME"), filepath.Join(home, ".local", "share")), "greenlight"))
-}
-
-func (s *settings) endpoint() model.Endpoint {
-	return model.Endpoint{
-		BaseURL: strings.TrimSpace(os.Getenv("OPENAI_BASE_URL")), APIKey: strings.TrimSpace(os.Getenv("OPENAI_API_KEY")),
-		Timeout: s.timeout, Patience: s.retry,
-	}
 }
 
 // backend is the sandbox that was asked for, if any.

@@ -36,6 +36,7 @@ type startFlags struct {
 	yes, detach bool
 	env         []string
 	push        bool
+	temperature float64
 	publish     pb.Publish
 }
 
@@ -73,7 +74,7 @@ func (a *app) startCommand(kind pb.RunKind, command *cobra.Command, read func(*s
 		flags.StringVar(&f.publish.Base, "pr-base", "", "the `branch` to merge into (default: the one that the run starts from)")
 	}
 	a.environmentFlags(f, flags)
-	flags.StringVar(&f.spec.Model, "model", "", "the model's `name` at the endpoint (default "+defaultModel+")")
+	runModelFlags(f, flags)
 	flags.Var(choice(&f.autoApprove, autoApprovals...), "auto-approve", "the gates that open by themselves; safe is plans, and verified diffs with no risk")
 	flags.BoolVarP(&f.yes, "yes", "y", false, "the same as --auto-approve safe")
 	flags.StringSliceVar(&f.spec.AllowCommands, "allow-command", nil, "a `program` that the model may run besides the usual ones, or '*'; repeatable")
@@ -155,6 +156,9 @@ func (a *app) settle(f *startFlags, flags *pflag.FlagSet) (err error) {
 	spec.AutoApprove = autoApprove(f.autoApprove)
 	if spec.Environment.Sandbox = a.backend(); f.push || f.publish.GetPullRequest() {
 		spec.Publish = &f.publish
+	}
+	if flags.Changed("temperature") {
+		spec.Temperature = &f.temperature
 	}
 	if spec.Environment.Env, err = project.Variables(f.env); err != nil {
 		return fmt.Errorf("--env: %w", err)

@@ -65,7 +65,7 @@ func (s *Screen) Header(run *pb.Run) {
 	field("hosts", strings.Join(spec.GetAllowHosts(), ", "))
 	field("push to", spec.GetPublish().GetUrl())
 	if spec.GetKind() != pb.RunKind_RUN_KIND_TRIAL {
-		field("model", spec.GetModel())
+		field("model", strings.Join(runs.Models(spec), ", "))
 	}
 }
 
@@ -183,6 +183,14 @@ func (s *Screen) Run(run *pb.Run) {
 		s.Text(runs.DiffText(run))
 	case run.GetSummary() != "":
 		s.Text(append([]string{"Answer"}, runs.Indented("  ", run.GetSummary())...))
+	}
+	if len(run.GetUsageByRole()) > 0 {
+		s.Print("", Bold("Spent"))
+	}
+	for _, role := range []string{"planner", "executor", "reviewer", "summary"} {
+		if usage := run.GetUsageByRole()[role]; usage != nil {
+			s.Print(fmt.Sprintf("  %-10s%s", role, runs.Spent(usage, usage.GetTime().AsDuration())))
+		}
 	}
 	if len(run.GetDecisions()) > 0 {
 		s.Print("", Bold("Decisions"))

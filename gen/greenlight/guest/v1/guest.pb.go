@@ -392,7 +392,9 @@ type Exec struct {
 	// How many bytes to keep, half from the start and half from the end.
 	MaxOutput uint32 `protobuf:"varint,5,opt,name=max_output,json=maxOutput,proto3" json:"max_output,omitempty"`
 	// A program and its arguments, in place of a shell command.
-	Argv          []string `protobuf:"bytes,6,rep,name=argv,proto3" json:"argv,omitempty"`
+	Argv []string `protobuf:"bytes,6,rep,name=argv,proto3" json:"argv,omitempty"`
+	// Save output that is too long in a file, and name that in its place.
+	Spill         bool `protobuf:"varint,7,opt,name=spill,proto3" json:"spill,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -467,6 +469,13 @@ func (x *Exec) GetArgv() []string {
 		return x.Argv
 	}
 	return nil
+}
+
+func (x *Exec) GetSpill() bool {
+	if x != nil {
+		return x.Spill
+	}
+	return false
 }
 
 // Exit is how a command ended.
@@ -1252,7 +1261,7 @@ const file_greenlight_guest_v1_guest_proto_rawDesc = "" +
 	"\x04exit\x18\x02 \x01(\v2\x19.greenlight.guest.v1.ExitR\x04exit\x12-\n" +
 	"\x04file\x18\x03 \x01(\v2\x19.greenlight.guest.v1.FileR\x04file\x124\n" +
 	"\aentries\x18\x04 \x03(\v2\x1a.greenlight.guest.v1.EntryR\aentries\x12#\n" +
-	"\rproxy_address\x18\x05 \x01(\tR\fproxyAddress\"\x96\x01\n" +
+	"\rproxy_address\x18\x05 \x01(\tR\fproxyAddress\"\xac\x01\n" +
 	"\x04Exec\x12\x18\n" +
 	"\acommand\x18\x01 \x01(\tR\acommand\x12\x1d\n" +
 	"\n" +
@@ -1261,7 +1270,8 @@ const file_greenlight_guest_v1_guest_proto_rawDesc = "" +
 	"\x03dir\x18\x04 \x01(\tR\x03dir\x12\x1d\n" +
 	"\n" +
 	"max_output\x18\x05 \x01(\rR\tmaxOutput\x12\x12\n" +
-	"\x04argv\x18\x06 \x03(\tR\x04argv\"\x8d\x01\n" +
+	"\x04argv\x18\x06 \x03(\tR\x04argv\x12\x14\n" +
+	"\x05spill\x18\a \x01(\bR\x05spill\"\x8d\x01\n" +
 	"\x04Exit\x12\x12\n" +
 	"\x04code\x18\x01 \x01(\x05R\x04code\x12\x16\n" +
 	"\x06output\x18\x02 \x01(\fR\x06output\x12\x1b\n" +

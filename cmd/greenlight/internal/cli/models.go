@@ -1,0 +1,106 @@
+package cli
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"net/http"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/host"
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/model"
+	"github.com/greenlight/greenlight/internal/runs"
+)
+
+// modelFlags are the operator's settings for the endpoint.
+type modelFlags struct {
+	api, body, priceList string
+	headers, prices      []string
+	timeout, retry       time.Duration
+}
+
+func (m *modelFlags) define(flags *pflag.FlagSet) {
+	flags.Var(choice(&m.api, model.Chat, model.Responses), "model-api", "the API to call (default: chat, unless a model needs responses)")
+	flags.StringArrayVar(&m.headers, "model-header", nil, "`'NAME: VALUE'` for every model call; repeatable")
+	flags.StringVar(&m.body, "model-body", "", "a `JSON` object to merge into every model call")
+	flags.DurationVar(&m.timeout, "model-timeout", 10*time.Minute, "the longest wait for one reply")
+	flags.DurationVar(&m.retry, "model-retry-time", time.Minute, "how long a failing model call is tried before its run is parked")
+	flags.StringSliceVar(&m.prices, "price", nil, "`MODEL=INPUT/OUTPUT[/CACHED]` in dollars per million tokens, for --max-cost")
+	flags.StringVar(&m.priceList, "price-list", "", "a `file` of prices and context sizes, in LiteLLM's JSON form")
+}
+
+var headerForm = regexp.MustCompile(`^([\w-]+):\s*([\x20-\x7e]*)$`)
+
+func (m *modelFlags) endpoint() (model.Endpoint, error) {
+	e := model.Endpoint{
+		BaseURL: strings.TrimSpace(os.Getenv("OPENAI_BASE_URL")), APIKey: strings.TrimSpace(os.Getenv("OPENAI_API_KEY")),
+		API: m.api, Headers: http.Header{}, Timeout: m.timeout, Patience: m.retry,
+	}
+	for _, header := range m.headers {
+		match := headerForm.FindStringSubmatch(strings.TrimSpace(header))
+		if match == nil {
+			return e, errors.New("--model-header must be 'NAME: VALUE', in ASCII on one line")
+		}
+		e.Headers.Add(match[1], match[2])
+	}
+	if m.body != "" && json.Unmarshal([]byte(m.body), &e.Body) != nil {
+		return e, errors.New(`--model-body must be a JSON object, such as '{"max_tokens": 8000}'`)
+	}
+	return e, nil
+}
+
+func (m *modelFlags) readModels(config *host.Config) (err error) {
+	if config.Endpoint, err = m.endpoint(); err != nil {
+		return err
+	}
+	listings := map[string]model.Listing{}
+	if m.priceList != "" {
+		data, err := os.ReadFile(m.priceList)
+		if err == nil {
+			listings, err = model.ReadPrices([]byte(runs.Decoded(string(data))))
+		}
+		if err != nil {
+			return fmt.Errorf("--price-list: %w", err)
+		}
+	}
+	for _, text := range m.prices {
+		name, amounts, _ := strings.Cut(strings.TrimSpace(text), "=")
+		input, rest, _ := strings.Cut(amounts, "/")
+		output, cached, _ := strings.Cut(rest, "/")
+		price := &pb.Price{Input: dollars(input), Output: dollars(output), CachedInput: dollars(cmp.Or(cached, input))}
+		if math.IsNaN(price.GetInput() + price.GetOutput() + price.GetCachedInput()) {
+			return fmt.Errorf("--price %q is not MODEL=INPUT/OUTPUT, such as my-model=1.25/10", text)
+		}
+		listings[name] = model.Listing{Price: price, Window: listings[name].Window}
+	}
+	config.Gateway.Listings = listings
+	return nil
+}
+
+func dollars(text string) float64 {
+	amount, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+	if err != nil || amount < 0 || math.IsInf(amount, 0) {
+		return math.NaN()
+	}
+	return amount
+}
+
+// runModelFlags are a run's own choices.
+func runModelFlags(f *startFlags, flags *pflag.FlagSet) {
+	flags.StringVar(&f.spec.Model, "model", "", "the model's `name` at the endpoint (default "+defaultModel+")")
+	flags.StringVar(&f.spec.PlannerModel, "planner-model", "", "the `name` of another for plans and summaries")
+	flags.StringVar(&f.spec.ExecutorModel, "executor-model", "", "the `name` of another for the steps")
+	flags.StringVar(&f.spec.ReviewerModel, "reviewer-model", "", "the `name` of another for reading the diff")
+	flags.StringVar(&f.spec.ReasoningEffort, "reasoning-effort", "", "a `level` such as low or high (default: send none)")
+	flags.Float64Var(&f.temperature, "temperature", 0, "the sampling temperature, a `number` (default: send none)")
+	flags.Uint32Var(&f.spec.ContextWindow, "context-window", 0, "the model's context, in `tokens` (default: from --price-list, or 128000)")
+}

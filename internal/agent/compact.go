@@ -1,0 +1,172 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/model"
+	"github.com/greenlight/greenlight/internal/queue"
+	"github.com/greenlight/greenlight/internal/runs"
+)
+
+// DefaultWindow is taken for a model's context, in tokens, until the endpoint says otherwise.
+const DefaultWindow = 128_000
+
+// A conversation is compacted at one share of the window, down to the other.
+// The gap keeps the start of the requests the same for many calls, so that caches hit.
+const compactAt, compactTo = 0.8, 0.5
+
+// fit puts the conversation in the request, compacting it first if it is near the window or was refused.
+func (c *Conversation) fit(ctx context.Context, request *model.Request, overflow *model.Error) error {
+	entries := c.Entries()
+	window, bytesPerToken := float64(cmp.Or(c.work.Run().GetSpec().GetContextWindow(), DefaultWindow)), 3.0
+	for _, entry := range entries {
+		if reply := entry.GetReply(); reply.GetRequestSize() > 0 && !reply.GetUsage().GetEstimated() {
+			bytesPerToken = min(max(float64(reply.GetRequestSize())/float64(reply.GetUsage().GetInputTokens()), 1.5), 5)
+		}
+		if compaction := entry.GetCompaction(); compaction != nil {
+			window = float64(compaction.GetWindow())
+		}
+	}
+	request.Entries = visible(entries)
+	size := request.Size()
+	tokens := float64(size) / bytesPerToken
+	if overflow != nil {
+		window = min(window, tokens, float64(cmp.Or(overflow.Window, math.MaxInt32)))
+	} else if tokens < compactAt*window {
+		return nil
+	}
+
+	compaction := compact(entries, int(compactTo*window*bytesPerToken)-(size-model.Size(request.Entries)))
+	compaction.Window = uint32(window)
+	entry := &pb.Entry{Body: &pb.Entry_Compaction{Compaction: compaction}}
+	shorter := visible(append(entries, entry))
+	switch gain := model.Size(request.Entries) - model.Size(shorter); {
+	case gain < size/20 && overflow != nil:
+		return queue.Stop(pb.Cause_CAUSE_ENDPOINT, "the conversation cannot be made short enough; use a model or a server with a larger context (%v)", overflow)
+	case gain < size/20:
+		return nil
+	}
+	request.Entries = shorter
+	c.work.Journal.Note(ctx, fmt.Sprintf("compacted the conversation, to fit a context of %d tokens", compaction.GetWindow()), false)
+	return c.work.Journal.Append(ctx, entry)
+}
+
+// split gives the opening prompts, and then each reply with its results and what was said after them.
+func split(entries []*pb.Entry) (opening []*pb.Entry, groups [][]*pb.Entry) {
+	for _, entry := range entries {
+		switch {
+		case entry.GetReply() != nil:
+			groups = append(groups, []*pb.Entry{entry})
+		case entry.GetPrompt() == nil && entry.GetToolResult() == nil:
+		case len(groups) == 0:
+			opening = append(opening, entry)
+		default:
+			groups[len(groups)-1] = append(groups[len(groups)-1], entry)
+		}
+	}
+	return opening, groups
+}
+
+// visible is the conversation as the newest compaction leaves it.
+func visible(entries []*pb.Entry) []*pb.Entry {
+	at, compaction := 0, (*pb.Compaction)(nil)
+	for i, entry := range entries {
+		if entry.GetCompaction() != nil {
+			at, compaction = i, entry.GetCompaction()
+		}
+	}
+	entries = slices.Clone(entries)
+	for i, entry := range entries[:at] {
+		if result, size := entry.GetToolResult(), int(compaction.GetResultSize()); size > 0 && len(result.GetText()) > size {
+			entries[i] = &pb.Entry{Body: &pb.Entry_ToolResult{ToolResult: &pb.ToolResult{CallId: result.GetCallId(), Text: ends(result.GetText(), size, "; ask for less at a time")}}}
+		}
+	}
+	shown, groups := split(entries)
+	if size := int(compaction.GetTaskSize()); size > 0 {
+		shown[1] = prompt(ends(shown[1].GetPrompt().GetText(), size, ""))
+	}
+	if compaction.GetDigest() != "" {
+		shown = append(shown, prompt(compaction.GetDigest()))
+	}
+	return append(shown, slices.Concat(groups[compaction.GetDropped():]...)...)
+}
+
+func prompt(text string) *pb.Entry {
+	return &pb.Entry{Body: &pb.Entry_Prompt{Prompt: &pb.Prompt{Text: text}}}
+}
+
+func ends(text string, size int, advice string) string {
+	if len(text) <= size {
+		return text
+	}
+	return Printable(fmt.Sprintf("%s\n[%d bytes left out to fit the context%s]\n%s", text[:size*2/3], len(text)-size, advice, text[len(text)-size/3:]))
+}
+
+// compact keeps the opening and the newest groups that fit in so many bytes. Only if that
+// is not enough does it cut the last group's results, and then the middle of the task.
+func compact(entries []*pb.Entry, room int) *pb.Compaction {
+	opening, groups := split(entries)
+	compaction, digestSize := new(pb.Compaction), min(max(room/5, 400), 12_000)
+	if model.Size(opening) > room*3/5 {
+		compaction.TaskSize = uint32(max(room*3/5-model.Size(opening[:1]), 2000))
+	}
+	if len(groups) == 0 {
+		return compaction
+	}
+	room -= min(model.Size(opening), room*3/5) + digestSize
+	first := len(groups) - 1
+	if last := groups[first]; model.Size(last) > room {
+		compaction.ResultSize = uint32(max((room-model.Size(last[:1]))/max(1, len(last)-1), 300))
+	}
+	for room -= model.Size(groups[first]); first > 0 && model.Size(groups[first-1]) <= room; first-- {
+		room -= model.Size(groups[first-1])
+	}
+	if compaction.Dropped = uint32(first); first > 0 {
+		compaction.Digest = digest(slices.Concat(groups[:first]...), digestSize)
+	}
+	return compaction
+}
+
+// digest tells what was done in the part that is left out. It needs no model, so costs nothing and invents nothing.
+func digest(dropped []*pb.Entry, size int) string {
+	var progress, calls []string
+	changed := map[string]bool{}
+	for _, entry := range dropped {
+		result := entry.GetToolResult()
+		for _, change := range result.GetChanges() {
+			changed[change.GetPath()] = true
+		}
+		for _, path := range result.GetReverted() {
+			delete(changed, path)
+		}
+		switch said := entry.GetPrompt().GetText(); {
+		case result.GetStep() != nil:
+			progress = append(progress, fmt.Sprintf("You reported: %.500s\n%s", result.GetStep().GetSummary(), result.GetText()))
+		case strings.HasPrefix(said, "The user "):
+			progress = append(progress, said)
+		case result.GetUse() != nil:
+			calls = append(calls, fmt.Sprintf("%s %.100s%s", result.GetUse().GetName(), result.GetUse().GetSubject(), map[bool]string{true: " (failed)"}[result.GetUse().GetFailed()]))
+		case entry.GetReply().GetText() != "":
+			calls = append(calls, fmt.Sprintf("You wrote: %.300s", entry.GetReply().GetText()))
+		}
+	}
+	text := "# Progress so far\n\nEarlier messages were removed to save room. Read again what you need.\n\n" + ends(strings.Join(progress, "\n"), max(size/2, 2000), "")
+	if len(changed) > 0 {
+		text += fmt.Sprintf("\nYou have changed %s:\n%s", runs.Count(len(changed), "file"), Outline(slices.Sorted(maps.Keys(changed)), max(size/150, 5)))
+	}
+	first := len(calls)
+	for room := size - len(text); first > 0 && len(calls[first-1]) < room; first-- {
+		room -= len(calls[first-1]) + 1
+	}
+	if first < len(calls) {
+		text += "\nThe last of the removed calls:\n" + strings.Join(calls[first:], "\n")
+	}
+	return text
+}

@@ -1,0 +1,55 @@
+package guest
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"sync"
+)
+
+// maxSpill bounds each of the 256 files that can hold a long output.
+const maxSpill = 8 << 20
+
+// ends keeps the start and the end of what is written to it, half bytes of each.
+type ends struct {
+	half int
+	// spillTo, if set, is a file for all of an output that is longer.
+	spillTo string
+
+	mu         sync.Mutex
+	head, tail []byte
+	total      int
+	spilled    *os.File
+}
+
+func (e *ends) Write(p []byte) (int, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.spillTo != "" && e.total <= 2*e.half && e.total+len(p) > 2*e.half {
+		e.spilled, _ = os.Create(e.spillTo) // without it, the ends still serve
+		_, _ = e.spilled.Write(slices.Concat(e.head, e.tail))
+	}
+	if e.spilled != nil && e.total < maxSpill {
+		_, _ = e.spilled.Write(p)
+	}
+	e.total += len(p)
+	n := min(len(p), e.half-len(e.head))
+	e.head, e.tail = append(e.head, p[:n]...), append(e.tail, p[n:]...)
+	if len(e.tail) > 2*e.half {
+		e.tail = append(e.tail[:0], e.tail[len(e.tail)-e.half:]...)
+	}
+	return len(p), nil
+}
+
+func (e *ends) bytes() []byte {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.total <= 2*e.half {
+		return slices.Concat(e.head, e.tail)
+	}
+	where := ""
+	if e.spilled != nil {
+		where = fmt.Sprintf("; grep or sed %s, which has up to %d MiB of the output", e.spillTo, maxSpill>>20)
+	}
+	return fmt.Appendf(nil, "%s\n[%d bytes left out%s]\n%s", e.head, e.total-2*e.half, where, e.tail[len(e.tail)-e.half:])
+}
