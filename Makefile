@@ -6,7 +6,7 @@ TOOLS   := bin/tools
 BUF     := $(TOOLS)/buf
 PROTO_TOOLS := $(BUF) $(TOOLS)/protoc-gen-go $(TOOLS)/protoc-gen-go-grpc bin/proto-deps
 
-.PHONY: build guests install demo test test-images bench fuzz lint lint-scripts generate clean
+.PHONY: build guests install demo test test-images bench eval fuzz lint lint-scripts generate clean
 
 build: guests
 	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o bin/greenlight ./cmd/greenlight
@@ -52,6 +52,9 @@ lint-scripts: bin/runners bin/venv
 	bin/runners/node_modules/.bin/oxlint --deny-warnings services/executor/hooks
 	cd bin/runners && node_modules/.bin/tsc --noEmit --allowJs --checkJs --strict --module node16 --types node ../../services/executor/hooks/node.cjs
 	bin/venv/bin/shellcheck .ci/run tests/run tests/images
+
+eval: build test-images
+	@go run ./tests/eval $(EVALFLAGS)
 
 fuzz:
 	go test -run '^$$' -fuzz . -fuzzminimizetime 10x -fuzztime $(or $(FUZZTIME),1m) ./services/verifier/report/
