@@ -64,6 +64,15 @@ func TestTheChecksTestTheChangeAndNotACopyFromSetup(t *testing.T) {
 	}
 }
 
+func TestACopyThatSetupMadeGoesWithItsFile(t *testing.T) {
+	w := newWorld(t, files{"src/old": "1", "src/kept": "2", "greenlight.yaml": "setup: mkdir -p /opt/app && cp src/* /opt/app/\nchecks: [ls /opt/app]\n"},
+		doing([]string{"src"}, command("mv src/old src/new"))).inDocker(testbed.BareImage)
+	require.Equal(t, "kept\nnew\n", w.json(0, "run", "Rename", "--auto-approve", "all").GetVerdict().GetChecks().GetResults()[0].GetOutput())
+	w.repo.Git("rm", "src/old")
+	w.repo.Commit(nil)
+	require.Equal(t, "kept\n", w.trial())
+}
+
 func TestANewCommitWithTheSameLockFilesDownloadsNothing(t *testing.T) {
 	content := files{"gone.py": "", "read.txt": "1"}
 	maps.Copy(content, pythonProject)

@@ -64,6 +64,11 @@ func (in *inputs) affected(differing, before []string, exists func(string) bool)
 	})
 }
 
+// lost reports whether setup would see that one of them is gone.
+func (in *inputs) lost(differing, before []string, exists func(string) bool) bool {
+	return in.affected(slices.DeleteFunc(slices.Clone(differing), exists), before, exists)
+}
+
 // describe digests each file of the base, so that another commit can be told from this one.
 func describe(base *tree.Archive, source string) (*guestv1.Contents, error) {
 	contents, buffer := &guestv1.Contents{Source: source}, make([]byte, 64<<10)

@@ -80,7 +80,8 @@ func (s site) open(ctx context.Context) (room, error) {
 	for _, change := range changes {
 		paths = append(paths, change.GetPath())
 	}
-	afresh := slices.ContainsFunc(paths, manifest.Is) // or a dependency that was dropped would still be there
+	// On top of the old image, a dependency that was dropped or the copy of a deleted file would still be there.
+	afresh := slices.ContainsFunc(paths, manifest.Is) || r.inputs.lost(paths, s.files.Base.Paths(), s.files.Has)
 	if !afresh && !r.inputs.affected(paths, s.files.Base.Paths(), s.files.Has) {
 		return r, nil
 	}

@@ -65,6 +65,9 @@ func (p preparation) unpack(ctx context.Context, box *sandbox.Box, used inputs) 
 		differing, before = compare(held, now)
 		remove = slices.AppendSeq(remove, maps.Keys(differing))
 	}
+	if used.lost(remove[1:], before, base.Has) { // the back end then starts from the bare image
+		return false, errors.New("the earlier image may hold a copy of a file that is gone")
+	}
 	// What differs is dated now, to be newer than whatever setup built from the other commit.
 	var old, fresh []*zip.File
 	for _, file := range base.Entries() {

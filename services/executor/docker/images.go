@@ -121,7 +121,7 @@ func (e *Engine) prepare(ctx context.Context, base image.InspectResponse, spec s
 		if err := e.commit(ctx, earlier, name, spec); err == nil || ctx.Err() != nil {
 			return err
 		}
-		spec.Progress("setup failed on the earlier image; trying a fresh one", false)
+		spec.Progress("the earlier image does not serve; setting up from nothing", false)
 	}
 	if err := e.commit(ctx, base, name, spec); err != nil || spec.Seeds == "" {
 		return err
