@@ -71,6 +71,22 @@ func TestAPrivateRemoteIsFetchedAndPushedToAndAFailedPushContinued(t *testing.T)
 	w.command("grep", "-r", gitToken, w.home).start().wait().exits(1)
 }
 
+func TestUnpushedCommitsGoWithTheBranchOrAreRefusedAtOnce(t *testing.T) {
+	w := newWorld(t, greeting, greet())
+	remote := w.repo.At(t.TempDir())
+	remote.Git("clone", w.repo.Dir, ".")
+	w.repo.Git("remote", "add", "origin", host(t, remote, nil)) // never fetched, so only the remote knows what it has
+	for range 32 {
+		w.repo.Git("commit", "--allow-empty", "-m", "More")
+	}
+	w.cli("run", "Greet", "--push").exits(2).says("origin lacks 32 of your commits", "push them first")
+	run := w.json(0, "run", "Greet", "--push", "--yes", "--ref", "HEAD~2")
+	require.Equal(t, "hello\n", remote.Show(run.GetBranch(), "greeting"))
+
+	w.repo.Commit(files{"big.dat": "version https://git-lfs.github.com/spec/v1\noid sha256:" + strings.Repeat("0", 64) + "\nsize 1\n"})
+	w.cli("run", "Greet", "--push").exits(2).says("origin lacks your commit of the LFS file big.dat")
+}
+
 func TestATokenDoesNotFollowARedirect(t *testing.T) {
 	w := newWorld(t, greeting, script{})
 	elsewhere := strings.TrimSuffix(private(t, w.repo, new(atomic.Bool)), "/.git")

@@ -65,25 +65,18 @@ func (t *taking) addCheckout(ctx context.Context, archive *zip.Writer, repo git.
 		return err
 	}
 	committed := filepath.Join(t.temp, "overlooked")
-	if prefix == "" {
-		if err := t.checkOutOverlooked(ctx, entries, committed); err != nil {
-			return err
-		}
+	if err := t.checkOutOverlooked(ctx, entries, committed); err != nil {
+		return err
 	}
-	var previous string
 	for _, entry := range entries {
-		_, path, _ := strings.Cut(entry, "\t")
-		if path == previous { // a conflict in a submodule has an entry for each side
-			continue
-		}
-		previous = path
+		about, path, _ := strings.Cut(entry, "\t")
 		name, onDisk := prefix+path, filepath.Join(repo.Dir, path)
-		if prefix == "" && overlooked(entry) {
+		if overlooked(entry) {
 			onDisk = filepath.Join(committed, path)
 		}
 		switch entry[2:8] {
 		case "160000":
-			err = t.addSubmodule(ctx, archive, name, onDisk)
+			err = t.addSubmodule(ctx, archive, repo, prefix, path, strings.Fields(about)[2])
 		case "120000":
 			err = addFile(archive, name, fs.ModeSymlink|0o777, onDisk)
 		case "100755":
@@ -117,24 +110,12 @@ func (t *taking) checkOutOverlooked(ctx context.Context, entries []string, dir s
 	return err
 }
 
-func (t *taking) addSubmodule(ctx context.Context, archive *zip.Writer, name, dir string) error {
-	t.manifest.Submodules = append(t.manifest.Submodules, name)
-	if _, err := os.Stat(filepath.Join(dir, ".git")); err == nil {
-		return t.addCheckout(ctx, archive, git.Repo{Dir: dir}, name+"/")
-	}
-	_, err := archive.Create(name + "/") // not checked out: an empty folder, as git leaves it
-	return err
-}
-
 func addFile(archive *zip.Writer, name string, mode fs.FileMode, onDisk string) error {
 	var content io.Reader
 	if target, err := os.Readlink(onDisk); err == nil {
 		content, mode = strings.NewReader(target), fs.ModeSymlink|0o777
 	} else {
 		file, err := os.Open(onDisk)
-		if errors.Is(err, fs.ErrNotExist) { // deleted in a submodule
-			return nil
-		}
 		if err != nil {
 			return err
 		}

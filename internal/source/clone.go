@@ -8,14 +8,14 @@ import (
 	"io"
 	"net/url"
 	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 
 	"github.com/greenlight/greenlight/internal/git"
 )
 
-var remoteForm = regexp.MustCompile(`^([a-z][a-z0-9+.-]*://|[\w.-]+@[\w.-]+:)`)
+// remoteForm is scheme://, user@host:path or host:path. The last is neither user:password@ nor git's helper::address.
+var remoteForm = regexp.MustCompile(`^([a-z][a-z0-9+.-]*://|[\w.-]+@[\w.-]+:|\w[\w.-]*:[^:@]+$)`)
 
 // IsURL tells a git URL from a folder's name.
 func IsURL(repo string) bool { return remoteForm.MatchString(repo) }
@@ -69,51 +69,7 @@ func Remote(ctx context.Context, address string, access []string, options Option
 	if _, err := clone.Run(ctx, "submodule", "--quiet", "update", "--init", "--recursive"); err != nil {
 		return fmt.Errorf("fetch the submodules of %s: %w", address, err)
 	}
-	return snapshot(ctx, temp, base, w)
-}
-
-// atRevision archives one revision of a local repository, through a checkout of our own.
-func atRevision(ctx context.Context, root string, options Options, w io.Writer) error {
-	head, base, err := options.resolve(root, func(revision string) string { return git.Repo{Dir: root}.Commit(ctx, revision) })
-	if err != nil {
-		return err
-	}
-	temp, err := os.MkdirTemp("", "greenlight-clone-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(temp)
-	if err := checkOut(ctx, root, head, temp); err != nil {
-		return err
-	}
-	return snapshot(ctx, temp, base, w)
-}
-
-// checkOut fills dir with a commit of the repository at root, and with the
-// submodules that root has checked out. It uses no network.
-func checkOut(ctx context.Context, root, commit, dir string) error {
-	clone := git.Repo{Dir: dir}
-	if _, err := clone.Run(ctx, "clone", "--quiet", "--shared", "--no-checkout", "--", root, "."); err != nil {
-		return err
-	}
-	// A shallow clone lends no objects, so commits that no branch holds must be asked for.
-	if clone.Commit(ctx, commit) == "" {
-		if _, err := clone.Run(ctx, "fetch", "--quiet", "--update-shallow", "origin", commit); err != nil {
-			return err
-		}
-	}
-	if _, err := clone.Run(ctx, "checkout", "--quiet", "--detach", commit); err != nil {
-		return err
-	}
-	entries, err := clone.List(ctx, "ls-files", "-z", "--stage")
-	for _, entry := range entries {
-		if about, path, _ := strings.Cut(entry, "\t"); strings.HasPrefix(about, "160000") {
-			if _, missing := os.Stat(filepath.Join(root, path, ".git")); missing == nil {
-				err = errors.Join(err, checkOut(ctx, filepath.Join(root, path), strings.Fields(about)[1], filepath.Join(dir, path)))
-			}
-		}
-	}
-	return err
+	return (&taking{root: temp, reviewBase: base, options: options}).snapshot(ctx, w)
 }
 
 // resolve finds the commits of the ref and, for a review, of its base.

@@ -21,6 +21,9 @@ const (
 	furthestTag   = 5000
 )
 
+// plainIndex makes git write an index that is whole and stands alone.
+const plainIndex = "GIT_CONFIG_PARAMETERS='core.splitIndex=false' 'core.sparseCheckout=false' 'core.untrackedCache=false'"
+
 func (t *taking) staged(path string) string { return filepath.Join(t.temp, "archive", path) }
 
 // writeGitDir makes the archive's .git: a shallow repository with the base checked out.
@@ -56,7 +59,7 @@ func (t *taking) writeGitDir(ctx context.Context) error {
 		}
 	}
 	// An index made from the tree has no file times in it, which keeps the archive reproducible.
-	index := t.repo.With("GIT_INDEX_FILE="+t.staged(".git/index"), "GIT_CONFIG_PARAMETERS='core.splitIndex=false' 'core.sparseCheckout=false' 'core.untrackedCache=false'")
+	index := t.repo.With("GIT_INDEX_FILE="+t.staged(".git/index"), plainIndex)
 	_, failure := index.Run(ctx, "read-tree", m.Base)
 	if failure == nil && len(m.Filtered) > 0 { // with no filter there, the sandbox's git would call them changed
 		_, failure = index.Feed(ctx, strings.Join(m.Filtered, "\x00"), "update-index", "--assume-unchanged", "-z", "--stdin")
@@ -82,15 +85,14 @@ func (t *taking) history(ctx context.Context) (commits map[string][]string, shal
 		}
 	}
 	// In a shallow clone, rev-list shows the commits at the edge as having no parents.
-	edgeFile, err := t.repo.Run(ctx, "rev-parse", "--path-format=absolute", "--git-path", "shallow")
-	edge, _ := os.ReadFile(edgeFile)
+	edge := gitFile(ctx, t.repo, "shallow")
 	for _, id := range slices.Sorted(maps.Keys(commits)) {
 		missing := func(parent string) bool { _, taken := commits[parent]; return !taken }
-		if slices.ContainsFunc(commits[id], missing) || strings.Contains(string(edge), id) {
+		if slices.ContainsFunc(commits[id], missing) || strings.Contains(edge, id) {
 			shallow += id + "\n"
 		}
 	}
-	return commits, shallow, err
+	return commits, shallow, nil
 }
 
 // tags returns the tags of the given commits as a packed-refs file, and the objects they name.

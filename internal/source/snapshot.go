@@ -33,6 +33,8 @@ type Options struct {
 	Ref string
 	// ReviewBase adds the diff from where it and Ref part.
 	ReviewBase string
+	// Warn, if set, is told of what goes in otherwise than the user would expect.
+	Warn func(string)
 }
 
 // Root finds the top of the checkout that holds dir.
@@ -49,15 +51,22 @@ func Root(ctx context.Context, dir string) (string, error) {
 }
 
 // Folder writes the archive of the checkout at root.
-func Folder(ctx context.Context, root string, options Options, w io.Writer) error {
+func Folder(ctx context.Context, root string, options Options, w io.Writer) (err error) {
+	t := &taking{root: root, options: options}
 	if options.Ref != "" {
-		return atRevision(ctx, root, options, w)
+		if t.revision, t.reviewBase, err = options.resolve(root, func(revision string) string { return git.Repo{Dir: root}.Commit(ctx, revision) }); err != nil {
+			return err
+		}
 	}
-	return snapshot(ctx, root, "", w)
+	return t.snapshot(ctx, w)
 }
 
 // A taking is one snapshot in progress.
 type taking struct {
+	root    string
+	options Options
+	// revision and reviewBase are commits. With no revision, the files at root are taken.
+	revision, reviewBase string
 	// repo is the user's, but with an index and a place for new objects of our own.
 	repo     git.Repo
 	temp     string
@@ -66,44 +75,78 @@ type taking struct {
 	indexed time.Time
 }
 
-func snapshot(ctx context.Context, root, reviewBase string, w io.Writer) error {
-	temp, err := os.MkdirTemp("", "greenlight-source-")
-	if err != nil {
+func (t *taking) warn(text string) {
+	if t.options.Warn != nil {
+		t.options.Warn(text)
+	}
+}
+
+func (t *taking) snapshot(ctx context.Context, w io.Writer) (err error) {
+	if t.temp, err = os.MkdirTemp("", "greenlight-source-"); err != nil {
 		return err
 	}
-	defer os.RemoveAll(temp)
-	t := &taking{repo: git.Repo{Dir: root}, temp: temp, manifest: tree.Manifest{Format: tree.Format}}
-	for _, step := range []func(context.Context) error{t.borrow, t.stage, t.commit, t.writeGitDir} {
+	defer os.RemoveAll(t.temp)
+	t.repo, t.manifest.Format = git.Repo{Dir: t.root}, tree.Format
+	steps := []func(context.Context) error{t.checkMerged, t.borrow, t.stage, t.commit, t.writeGitDir}
+	if t.revision != "" {
+		steps = []func(context.Context) error{t.takeRevision, t.writeGitDir}
+	}
+	for _, step := range steps {
 		if err := step(ctx); err != nil {
 			return err
 		}
 	}
-	if reviewBase != "" {
-		if err := t.writeReview(ctx, reviewBase); err != nil {
+	if t.reviewBase != "" {
+		if err := t.writeReview(ctx, t.reviewBase); err != nil {
 			return err
 		}
 	}
 	return t.writeArchive(ctx, w)
 }
 
-// borrow lets git read the user's index and objects, and write to ours.
-func (t *taking) borrow(ctx context.Context) error {
-	out, err := t.repo.Run(ctx, "rev-parse", "--path-format=absolute", "--git-path", "index", "--git-path", "objects")
+func (t *taking) takeRevision(ctx context.Context) error {
+	gitDir, err := t.repo.Run(ctx, "rev-parse", "--absolute-git-dir")
 	if err != nil {
 		return err
 	}
-	theirIndex, theirObjects, _ := strings.Cut(out, "\n")
-	index, objects := filepath.Join(t.temp, "index"), filepath.Join(t.temp, "objects")
-	if info, err := os.Stat(theirIndex); err == nil {
+	if t.repo, err = t.checkOut(ctx, gitDir, t.revision); err != nil {
+		return fmt.Errorf("check out %s: %w", t.options.Ref, err)
+	}
+	t.manifest.Head, t.manifest.Base = t.revision, t.revision
+	return t.checkSize(ctx, nil)
+}
+
+// checkMerged refuses what would be committed with its conflict markers, or without its second parent.
+func (t *taking) checkMerged(ctx context.Context) error {
+	const advice = "finish or abort it, or leave it out with --ref HEAD"
+	unmerged, err := t.repo.List(ctx, "ls-files", "-z", "--unmerged")
+	if len(unmerged) > 0 {
+		_, path, _ := strings.Cut(unmerged[0], "\t")
+		return fmt.Errorf("a merge is unfinished, with a conflict in %s; %s", path, advice)
+	}
+	if gitFile(ctx, t.repo, "MERGE_HEAD") != "" {
+		return errors.New("a merge is unfinished; " + advice)
+	}
+	return err
+}
+
+// borrow lets git read the user's index and objects, and write to ours.
+func (t *taking) borrow(ctx context.Context) error {
+	theirs, err := gitPath(ctx, t.repo, "index")
+	if err != nil {
+		return err
+	}
+	index := filepath.Join(t.temp, "index")
+	if info, err := os.Stat(theirs); err == nil {
 		t.indexed = info.ModTime()
-		data, err := os.ReadFile(theirIndex)
+		data, err := os.ReadFile(theirs)
 		// Git tells by the index's time which files may have changed without a trace.
 		if err := errors.Join(err, os.WriteFile(index, data, 0o600), os.Chtimes(index, time.Time{}, info.ModTime())); err != nil {
 			return err
 		}
 	}
-	t.repo = t.repo.With("GIT_INDEX_FILE="+index, "GIT_OBJECT_DIRECTORY="+objects)
-	return writeFile(filepath.Join(objects, "info", "alternates"), theirObjects+"\n")
+	t.repo, err = borrowObjects(ctx, t.repo.With("GIT_INDEX_FILE="+index), filepath.Join(t.temp, "objects"))
+	return err
 }
 
 // stage brings our index up to date with the files on disk.

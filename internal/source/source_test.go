@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/greenlight/greenlight/internal/git"
 	"github.com/greenlight/greenlight/internal/source"
 	"github.com/greenlight/greenlight/internal/testbed"
 	"github.com/greenlight/greenlight/internal/tree"
@@ -81,6 +82,7 @@ func TestWhatGitIsToldToOverlookIsTakenAsCommitted(t *testing.T) {
 	view := archive(t, repo, source.Options{})
 	require.Equal(t, "old old", view.Text("assumed")+" "+view.Text("sparse/file"))
 	require.Zero(t, view.Base.Manifest.Uncommitted)
+	require.Equal(t, "old", archive(t, repo, source.Options{Ref: "HEAD"}).Text("sparse/file"))
 	require.Empty(t, unpack(t, view).Git("status", "--short"))
 }
 
@@ -92,6 +94,47 @@ func TestARefLeavesUncommittedWorkOut(t *testing.T) {
 	require.Equal(t, "1", archive(t, repo, source.Options{Ref: "v1"}).Text("a"))
 	_, err := repo.Archive(source.Options{Ref: "nowhere"})
 	require.ErrorContains(t, err, `no branch, tag or commit "nowhere"`)
+}
+
+func TestARefHasTheRepositorysOwnSettings(t *testing.T) {
+	repo := testbed.NewRepo(t, nil)
+	repo.Write(testbed.Files{".git/key": "n-za-m"})
+	for _, way := range []string{"clean", "smudge"} { // as git-crypt does, it keeps its key in .git
+		repo.Git("config", "filter.crypt."+way, `tr a-z "$(cat "$(git rev-parse --git-dir)/key")"`)
+	}
+	repo.Git("config", "core.autocrlf", "true")
+	repo.Commit(testbed.Files{".gitattributes": "secret filter=crypt\n", "secret": "plain", "text": "a\r\n"})
+	before := fingerprint(t, repo.Dir)
+	view := archive(t, repo, source.Options{Ref: "HEAD"})
+	require.Equal(t, before, fingerprint(t, repo.Dir))
+	require.Equal(t, "plain a\r\n true", view.Text("secret")+" "+view.Text("text")+" "+view.Base.Manifest.AutoCRLF)
+	require.ErrorContains(t, view.CheckChange("secret", tree.Scope{"**"}), "git filter")
+}
+
+func TestAnUnfinishedMergeIsRefused(t *testing.T) {
+	repo := testbed.NewRepo(t, testbed.Files{"a": "1"})
+	repo.Git("switch", "--create", "other")
+	repo.Commit(testbed.Files{"b": "1"})
+	repo.Git("switch", "main")
+	repo.Git("merge", "--no-ff", "--no-commit", "other")
+	_, err := repo.Archive(source.Options{})
+	require.ErrorContains(t, err, "a merge is unfinished;")
+
+	repo.Commit(testbed.Files{"b": "2"})
+	_, err = git.Repo{Dir: repo.Dir}.Run(t.Context(), "revert", "--no-commit", "other")
+	require.Error(t, err)
+	_, err = repo.Archive(source.Options{})
+	require.ErrorContains(t, err, "with a conflict in b")
+	require.Equal(t, "2", archive(t, repo, source.Options{Ref: "HEAD"}).Text("b"))
+}
+
+func TestWhatIsAURL(t *testing.T) {
+	for address, want := range map[string]bool{
+		"https://a.test/b": true, "git@a.test:b/c.git": true, "github-work:org/repo.git": true,
+		"./a:b": false, "a/b": false, "ext::sh": false, "me:secret@a.test:b": false, "-o:b": false,
+	} {
+		require.Equal(t, want, source.CheckURL(address) == nil, address)
+	}
 }
 
 func TestHistoryReachesTheLastTag(t *testing.T) {
@@ -129,6 +172,12 @@ func TestUnusualCheckouts(t *testing.T) {
 			dir := filepath.Join(t.TempDir(), "with space")
 			checkOut(dir)
 			inside := unpack(t, archive(t, origin.At(dir), source.Options{}))
+			if name != "no commit" {
+				require.Equal(t, "1", archive(t, origin.At(dir), source.Options{Ref: "HEAD"}).Text("a"))
+			}
+			if name == "partial" {
+				require.Equal(t, "0", unpack(t, archive(t, origin.At(dir), source.Options{Ref: "HEAD~"})).Show("HEAD", "a"))
+			}
 			require.Equal(t, "1", inside.Show("HEAD", "a"))
 			require.NotEmpty(t, inside.Git("log", "--oneline"))
 			require.Empty(t, inside.Git("status", "--short"))
@@ -145,6 +194,26 @@ func TestASubmodulesFilesAreThereButCannotChange(t *testing.T) {
 		require.Equal(t, "x = 1", view.Text("vendor/lib/lib.py"))
 		require.ErrorContains(t, view.CheckChange("vendor/lib/lib.py", tree.Scope{"**"}), "in the submodule vendor/lib")
 	}
+}
+
+func TestASubmoduleIsTakenAsCommittedAndTheUserTold(t *testing.T) {
+	repo, lib := testbed.NewRepo(t, testbed.Files{"a": "1"}), testbed.NewRepo(t, nil)
+	lib.Git("submodule", "add", testbed.NewRepo(t, testbed.Files{"b": "deep"}).Dir, "inner")
+	lib.Commit(testbed.Files{"a": "committed "})
+	repo.Git("submodule", "add", lib.Dir, "old")
+	repo.Git("submodule", "update", "--init", "--recursive")
+	repo.Commit(nil)
+	take := func(ref, dir string) (said string) {
+		view := archive(t, repo, source.Options{Ref: ref, Warn: func(text string) { said += text }})
+		return view.Text(dir+"/a") + view.Text(dir+"/inner/b") + said
+	}
+	repo.Write(testbed.Files{"old/a": "edited"})
+	require.Contains(t, take("", "old"), "committed deepThe submodule old goes in as committed")
+	repo.Git("mv", "old", "new")
+	repo.Commit(nil)
+	require.Equal(t, "committed deep", take("HEAD~", "old"))
+	repo.Git("submodule", "deinit", "--force", "new")
+	require.Regexp(t, "^The submodule new goes in empty.*git submodule update --init", take("", "new"))
 }
 
 func TestAHugeUntrackedFileIsRefusedByName(t *testing.T) {

@@ -15,9 +15,11 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/bus"
 	"github.com/greenlight/greenlight/internal/git"
+	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/internal/source"
 )
 
@@ -26,7 +28,7 @@ func (f *startFlags) locate(ctx context.Context) (string, error) {
 	if f.noRepo {
 		return "", nil
 	}
-	if source.IsURL(f.repo) {
+	if _, missing := os.Stat(f.repo); missing != nil && source.IsURL(f.repo) {
 		return "", source.CheckURL(f.repo)
 	}
 	root, err := source.Root(ctx, f.repo)
@@ -67,6 +69,9 @@ func (f *startFlags) findRemote(ctx context.Context, repo git.Repo) error {
 		address = parsed.String()
 	}
 	f.publish.Url = address
+	if commit := repo.Commit(ctx, cmp.Or(f.source.Ref, "HEAD")); commit != "" {
+		return source.CheckUnpushed(ctx, repo, commit, remote)
+	}
 	return nil
 }
 
@@ -87,6 +92,7 @@ func (a *app) attachSource(ctx context.Context, c *client, request *pb.CreateRun
 	}
 	defer archive.Close()
 	_ = os.Remove(archive.Name()) // it lives as long as it is open
+	f.source.Warn = func(text string) { a.stderr.Prose(ui.Yellow(runs.Line(text))) }
 	if root == "" {
 		err = source.Remote(ctx, f.repo, []string{"GIT_ALLOW_PROTOCOL=file:https:http:ssh"}, f.source, archive)
 	} else {

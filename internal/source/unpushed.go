@@ -1,0 +1,46 @@
+package source
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/greenlight/greenlight/internal/git"
+	"github.com/greenlight/greenlight/internal/tree"
+)
+
+// CheckUnpushed refuses a commit that a remote lacks, if it could not be pushed there from its archive.
+func CheckUnpushed(ctx context.Context, repo git.Repo, commit, remote string) error {
+	var known string
+	exclude := func(lines string) {
+		for line := range strings.Lines(lines) {
+			known += "^" + strings.Fields(line)[0] + "\n"
+		}
+	}
+	list := func() (string, error) {
+		return repo.Feed(ctx, known, "rev-list", "--ignore-missing", "--stdin", commit, "--not", "--remotes="+remote)
+	}
+	exclude(gitFile(ctx, repo, "shallow")) // the edge of a shallow clone was fetched
+	if unpushed, err := list(); err != nil || unpushed == "" {
+		return err
+	}
+	// A clone need not track every branch. The remote may not answer: the credentials may be the gateway's alone.
+	branches, _ := repo.Run(ctx, "ls-remote", "--heads", "--", remote)
+	exclude(branches)
+	unpushed, err := list()
+	if err != nil {
+		return err
+	}
+	_, edge, err := (&taking{repo: repo, manifest: tree.Manifest{Base: commit}}).history(ctx)
+	if ids := strings.Fields(unpushed); slices.ContainsFunc(strings.Fields(edge), func(id string) bool { return slices.Contains(ids, id) }) {
+		return fmt.Errorf("%s lacks %d of your commits, and a run takes only the last %d; push them first", remote, len(ids), recentCommits)
+	} else if err != nil {
+		return err
+	}
+	pointers, err := repo.Feed(ctx, unpushed+"\n", "diff-tree", "--stdin", "-r", "-z", "--root", "--no-commit-id", "--name-only", "--text", "--diff-filter=d", "-M", "-G^oid sha256:[0-9a-f]{64}$")
+	if path, _, found := strings.Cut(pointers, "\x00"); found {
+		return fmt.Errorf("%s lacks your commit of the LFS file %s, whose content only your own git can upload; push it first", remote, path)
+	}
+	return err
+}
