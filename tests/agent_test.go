@@ -140,3 +140,24 @@ func TestOneHugeResultIsCutToFit(t *testing.T) {
 	w.json(0, "run", "Greet", "--yes")
 	require.Contains(t, w.told("executor"), "ask for less at a time")
 }
+
+func TestAStepEndsBesideItsLastCallsOnlyIfTheyWentWell(t *testing.T) {
+	together := func(each ...modeltest.Reply) (all modeltest.Reply) {
+		for _, reply := range each {
+			all.Calls = append(all.Calls, reply.Calls...)
+		}
+		return all
+	}
+	s, check := greet(), command("grep -q hello greeting")
+	s.Executor = replies{
+		together(write("greeting", "hullo\n"), check, done),
+		together(use("edit_file", "path", "greeting", "old", "absent", "new", "hello"), done),
+		together(command("echo x > other"), done),
+		together(write("greeting", "hello\n"), check, done),
+	}
+	w := newWorld(t, greeting, s)
+	w.json(0, "run", "Greet, as in `greenlight.yaml`.", "--yes")
+	require.Len(t, w.model.Requests("executor"), 4)
+	require.Equal(t, 3, strings.Count(w.told("executor"), "the step has not ended"))
+	require.Contains(t, w.told("planner"), "1\tchecks: [grep", "a file that the task names costs no call")
+}

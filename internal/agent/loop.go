@@ -152,6 +152,15 @@ func lastReply(entries []*pb.Entry) (*pb.Reply, []*pb.ToolCall) {
 	return nil, nil
 }
 
+// Setback reports whether a call of the newest reply has failed, or changed less than it meant to.
+func (c *Conversation) Setback() (found bool) {
+	for _, entry := range c.own() {
+		result := entry.GetToolResult()
+		found = entry.GetReply() == nil && (found || result.GetUse().GetFailed() || result.GetSetback())
+	}
+	return found
+}
+
 func saidSinceReply(entries []*pb.Entry, text string) (said bool) {
 	for _, entry := range entries {
 		said = entry.GetReply() == nil && (said || entry.GetPrompt().GetText() == text)

@@ -69,14 +69,31 @@ func (f Facts) Map() string { return Outline(f.View.Paths(), 150) }
 
 // Planned gives the plan's files with their line numbers, as far as they are few and short. It saves the executor a call.
 func (f Facts) Planned() map[string]string {
-	files, room := map[string]string{}, min(16_000, int(cmp.Or(f.GetSpec().GetContextWindow(), DefaultWindow))/4)
+	var names []string
 	for _, step := range f.Plan().GetSteps() {
-		for _, name := range step.GetPaths() {
-			file, err := f.View.Read(name)
-			if content := file.GetContent(); err == nil && files[name] == "" && file.GetMode() != pb.FileMode_FILE_MODE_LINK && !manifest.IsLock(name) &&
-				len(content) > 0 && len(content) <= room && !tree.Binary(content) {
-				files[name], room = Numbered(content, 1, math.MaxInt), room-len(content)
-			}
+		names = append(names, step.GetPaths()...)
+	}
+	return f.short(names)
+}
+
+// Mentioned is Planned for the files that the task names.
+func (f Facts) Mentioned() map[string]string {
+	var names []string
+	for word := range strings.FieldsSeq(f.GetSpec().GetTask()) {
+		if name := strings.TrimRight(strings.TrimLeft(word, "(`'\""), ".,:;!?)`'\""); strings.ContainsAny(name, "./") {
+			names = append(names, name)
+		}
+	}
+	return f.short(names)
+}
+
+func (f Facts) short(names []string) map[string]string {
+	files, room := map[string]string{}, min(16_000, int(cmp.Or(f.GetSpec().GetContextWindow(), DefaultWindow))/4)
+	for _, name := range names {
+		file, err := f.View.Read(name)
+		if content := file.GetContent(); err == nil && files[name] == "" && file.GetMode() != pb.FileMode_FILE_MODE_LINK && !manifest.IsLock(name) &&
+			len(content) > 0 && len(content) <= room && !tree.Binary(content) {
+			files[name], room = Numbered(content, 1, math.MaxInt), room-len(content)
 		}
 	}
 	return files

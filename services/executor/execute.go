@@ -28,10 +28,11 @@ const rebuiltNotice = "The sandbox was rebuilt. Your changes within the plan are
 
 // An execution is one job's part in carrying out a plan.
 type execution struct {
-	work  *queue.Work
-	plan  *pb.Plan
-	space *workspace
-	files agent.Files
+	work         *queue.Work
+	conversation *agent.Conversation
+	plan         *pb.Plan
+	space        *workspace
+	files        agent.Files
 	// box waits for the sandbox, which starts while the model writes its first reply.
 	box func() (room, error)
 	way *network
@@ -47,7 +48,7 @@ func (e Executor) execute(ctx context.Context, work *queue.Work, view *tree.View
 	}
 	run := work.Run()
 	x := &execution{
-		work: work, plan: runs.Plan(run), space: newWorkspace(view, tree.ScopeOf(run)), files: agent.Files{View: view, Root: run.GetSpec().GetEnvironment().GetWorkspace()},
+		work: work, conversation: conversation, plan: runs.Plan(run), space: newWorkspace(view, tree.ScopeOf(run)), files: agent.Files{View: view, Root: run.GetSpec().GetEnvironment().GetWorkspace()},
 		outcome: &pb.Execution{Conversation: append(slices.Clip(work.Job().GetResumes()), work.Job().GetId())},
 	}
 	brief, err := prompts.Brief("execute", agent.Facts{Run: run, View: view, Guidance: work.Record.GetGuidance()})
@@ -171,7 +172,7 @@ func (x *execution) tools() (tools []agent.Tool) {
 			agent.NewTool("request_paths", "Ask the user to let you change paths that the plan lacks. You go on after the answer.", x.requestPaths))
 	}
 	if x.box != nil {
-		tools = append(tools, agent.NewTool("run_command", "Run a shell command at the repository's root. Each gets a new shell, with no terminal or input.", x.runCommand))
+		tools = append(tools, agent.NewTool("run_command", "Run a shell command at the repository's root. Each gets a new shell, with no terminal or input. Write programs' names out.", x.runCommand))
 	}
 	return append(tools, agent.NewTool("finish_step", "End the current step.", x.finishStep))
 }
@@ -195,6 +196,9 @@ func (x *execution) finishStep(_ context.Context, args finishArgs) (*pb.ToolResu
 	case "blocked":
 		x.outcome.Interruption = &pb.Execution_Stop{Stop: &pb.Stop{Cause: pb.Cause_CAUSE_BLOCKED, Reason: summary}}
 	case "done", "task_complete":
+		if x.conversation.Setback() {
+			return nil, agent.Mistakef("the step has not ended, as an earlier call of this reply did not go well; read its result, then mend it or finish again")
+		}
 		n := len(x.outcome.GetSteps()) + 1
 		step := &pb.StepResult{Number: uint32(n), Summary: summary}
 		if x.outcome.Steps = append(x.outcome.Steps, step); args.Outcome == "done" && n < len(x.plan.GetSteps()) {

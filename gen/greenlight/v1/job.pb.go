@@ -1374,8 +1374,10 @@ type ToolResult struct {
 	// Paths that no longer differ from the base.
 	Reverted []string `protobuf:"bytes,5,rep,name=reverted,proto3" json:"reverted,omitempty"`
 	// Scratch files seen for the first time.
-	Scratch       []string    `protobuf:"bytes,6,rep,name=scratch,proto3" json:"scratch,omitempty"`
-	Step          *StepResult `protobuf:"bytes,7,opt,name=step,proto3" json:"step,omitempty"`
+	Scratch []string    `protobuf:"bytes,6,rep,name=scratch,proto3" json:"scratch,omitempty"`
+	Step    *StepResult `protobuf:"bytes,7,opt,name=step,proto3" json:"step,omitempty"`
+	// The call ran, but did not go as the model will have expected.
+	Setback       bool `protobuf:"varint,8,opt,name=setback,proto3" json:"setback,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1457,6 +1459,13 @@ func (x *ToolResult) GetStep() *StepResult {
 		return x.Step
 	}
 	return nil
+}
+
+func (x *ToolResult) GetSetback() bool {
+	if x != nil {
+		return x.Setback
+	}
+	return false
 }
 
 // A ChangeSet is every path that differs from the base, sorted by path.
@@ -2047,7 +2056,7 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1c\n" +
 	"\targuments\x18\x03 \x01(\tR\targuments\x12\x14\n" +
-	"\x05extra\x18\x04 \x01(\fR\x05extra\"\xf9\x01\n" +
+	"\x05extra\x18\x04 \x01(\fR\x05extra\"\x93\x02\n" +
 	"\n" +
 	"ToolResult\x12\x17\n" +
 	"\acall_id\x18\x01 \x01(\tR\x06callId\x12\x12\n" +
@@ -2056,7 +2065,8 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\achanges\x18\x04 \x03(\v2\x15.greenlight.v1.ChangeR\achanges\x12\x1a\n" +
 	"\breverted\x18\x05 \x03(\tR\breverted\x12\x18\n" +
 	"\ascratch\x18\x06 \x03(\tR\ascratch\x12-\n" +
-	"\x04step\x18\a \x01(\v2\x19.greenlight.v1.StepResultR\x04step\"<\n" +
+	"\x04step\x18\a \x01(\v2\x19.greenlight.v1.StepResultR\x04step\x12\x18\n" +
+	"\asetback\x18\b \x01(\bR\asetback\"<\n" +
 	"\tChangeSet\x12/\n" +
 	"\achanges\x18\x01 \x03(\v2\x15.greenlight.v1.ChangeR\achanges\"c\n" +
 	"\x06Change\x12\x12\n" +
