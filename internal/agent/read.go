@@ -255,7 +255,7 @@ func (f Files) search(ctx context.Context, args searchArgs) (*pb.ToolResult, err
 				continue
 			}
 			if len(matches) == maxMatches {
-				return Text("%s\n[More lines match. Narrow the search.]", strings.Join(matches, "\n")), nil
+				return Text("%s\n[Those are the first %d lines that match. Narrow the search for the rest.]", strings.Join(matches, "\n"), maxMatches), nil
 			}
 			matches = append(matches, fmt.Sprintf("%s:%d:%s", name, n, clip(line, 200)))
 		}

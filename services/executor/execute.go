@@ -172,7 +172,7 @@ func (x *execution) tools() (tools []agent.Tool) {
 			agent.NewTool("request_paths", "Ask the user to let you change paths that the plan lacks. You go on after the answer.", x.requestPaths))
 	}
 	if x.box != nil {
-		tools = append(tools, agent.NewTool("run_command", "Run a shell command at the repository's root. Each gets a new shell, with no terminal or input. Write programs' names out.", x.runCommand))
+		tools = append(tools, agent.NewTool("run_command", "Run a shell command at the repository's root. Each gets a new shell, with no terminal or input.", x.runCommand))
 	}
 	return append(tools, agent.NewTool("finish_step", "End the current step.", x.finishStep))
 }

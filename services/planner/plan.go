@@ -20,7 +20,7 @@ type planArgs struct {
 type stepArgs struct {
 	Title  string   `json:"title" description:"One short line."`
 	Detail string   `json:"detail,omitempty" description:"What the executor needs to know: files, names, causes."`
-	Paths  []string `json:"paths" description:"Every file, folder or glob that this step may create, change or delete."`
+	Paths  []string `json:"paths" description:"Every file, folder or glob that this step may create, change or delete, if any."`
 }
 
 func plan(ctx context.Context, conversation *agent.Conversation, facts agent.Facts) (*pb.JobResult, error) {
