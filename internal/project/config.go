@@ -82,7 +82,8 @@ func ParseConfig(content string) (*pb.RunSpec, error) {
 		return nil, fmt.Errorf("%s is over the limit of %d KiB", source.ConfigName, maxConfigSize>>10)
 	}
 	spec := &pb.RunSpec{Task: "set by the caller", Environment: &pb.Environment{}, Limits: &pb.Limits{}}
-	pairs, err := readMapping(runs.Decoded(content))
+	content = runs.Decoded(content)
+	pairs, err := readMapping(content)
 	if err == nil {
 		err = assign(pairs, setters(spec))
 	}
@@ -90,9 +91,22 @@ func ParseConfig(content string) (*pb.RunSpec, error) {
 		err = protovalidate.Validate(spec)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", source.ConfigName, err)
+		return nil, fmt.Errorf("%s: %w%s", source.ConfigName, err, pasted(content))
 	}
 	return spec, nil
+}
+
+// pasted names what copying from a web page or a chat leaves in a file.
+func pasted(content string) string {
+	for i, line := range strings.Split(content, "\n") {
+		if strings.HasPrefix(line, "```") || strings.HasPrefix(line, "~~~") {
+			return fmt.Sprintf("; line %d is a Markdown fence: remove it and its partner", i+1)
+		}
+		if strings.ContainsAny(line, "\u00A0\u2007\u202F") {
+			return fmt.Sprintf("; line %d has a no-break space: type a plain one", i+1)
+		}
+	}
+	return ""
 }
 
 type lineError struct{ error }

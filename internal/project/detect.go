@@ -26,16 +26,15 @@ type folder struct {
 	dir  string
 }
 
-// Detect guesses the image, setup and check from the files in a folder of the repository.
+// Detect guesses the image, setup and check from the files in a folder of the repository. It prefers a guess that has a check.
 func Detect(files *tree.View, dir string) *pb.RunSpec {
-	found := guess{image: "debian:stable-slim"}
+	var found guess
 	for _, detect := range []func(folder) guess{golang, rust, maven, gradle, python, node} {
-		if g := detect(folder{files, dir}); g.image != "" {
+		if g := detect(folder{files, dir}); found.image == "" || found.check == "" && g.check != "" {
 			found = g
-			break
 		}
 	}
-	spec := &pb.RunSpec{Environment: &pb.Environment{Image: found.image, Setup: found.setup, Env: found.env}}
+	spec := &pb.RunSpec{Environment: &pb.Environment{Image: cmp.Or(found.image, "debian:stable-slim"), Setup: found.setup, Env: found.env}}
 	if found.check != "" {
 		spec.Checks = []string{found.check}
 	}
@@ -63,7 +62,9 @@ func (f folder) declared(name, pattern string) string {
 
 // pinned is a tool's version in the files of asdf and mise.
 func (f folder) pinned(tool, version string) string {
-	return cmp.Or(f.declared(".tool-versions", `(?m)^(?:`+tool+`)\s+[a-z-]*(`+version+`)`), f.declared("mise.toml", `(?m)^(?:`+tool+`)\s*=\s*["'][a-z-]*(`+version+`)`))
+	mise := `(?m)^(?:` + tool + `)\s*=\s*["'][a-z-]*(` + version + `)`
+	return cmp.Or(f.declared(".tool-versions", `(?m)^(?:`+tool+`)\s+[a-z-]*(`+version+`)`),
+		f.declared("mise.toml", mise), f.declared(".mise.toml", mise), f.declared(".config/mise.toml", mise))
 }
 
 func first(pattern, text string) string {

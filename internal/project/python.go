@@ -41,6 +41,9 @@ func python(f folder) guess {
 		return guess{}
 	}
 	found := guess{image: "python:" + p.version(f), check: "python -m pytest -q"}
+	if f.django() {
+		found.check, hasTests = "python manage.py test", true
+	}
 	extra := forTests(func(name string) bool { return p.Project.Extras[name] != nil })
 	group := forTests(func(name string) bool { return p.Groups[name] != nil })
 	option := func(flag, value string) string {
@@ -70,6 +73,15 @@ func python(f folder) guess {
 		found.check = ""
 	}
 	return found
+}
+
+// django reports whether the tests need Django's own runner, since pytest has no plugin to set it up.
+func (f folder) django() bool {
+	declared := f.text("pyproject.toml") + f.text("setup.cfg") + f.text("setup.py")
+	for file := range strings.SplitSeq(requirements(f), " -r ") {
+		declared += f.text(file)
+	}
+	return f.has("manage.py") && first(`(?i)(django)`, f.text("manage.py")+declared) != "" && first(`(?i)(pytest[-_]django)`, declared) == ""
 }
 
 func requirements(f folder) (options string) {

@@ -134,7 +134,7 @@ func (f *startFlags) readTask(args []string) error {
 			return err
 		}
 	}
-	switch f.spec.Task = strings.TrimSpace(strings.ReplaceAll(strings.TrimPrefix(task, "\uFEFF"), "\r\n", "\n")); {
+	switch f.spec.Task = strings.TrimSpace(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimPrefix(task, "\uFEFF"))); {
 	case f.spec.GetTask() == "" && len(f.spec.GetKnownFailures()) > 0:
 		return errors.New("the task is empty; put it before --known-failures, which takes the next word for a test's name")
 	case f.spec.GetTask() == "":
