@@ -21,20 +21,27 @@ func title(run *pb.Run) string {
 	first, _, _ := strings.Cut(strings.TrimSpace(run.GetSpec().GetTask()), "\n")
 	subject := strings.TrimSuffix(runs.Line(heading.ReplaceAllString(first, "")), ".")
 	if len([]rune(subject)) > commitWidth {
-		subject, _, _ = strings.Cut(ansi.Wrap(subject, commitWidth-3, ""), "\n")
+		subject, _, _ = strings.Cut(wrap(ansi.Wrap, subject, commitWidth-3), "\n")
 		subject += "..."
 	}
 	return cmp.Or(subject, "Carry out run "+run.GetId())
 }
 
+// wrap hides hyphens from a wrapper, which would break paths and flags at them.
+func wrap(wrapper func(string, int, string) string, text string, width int) string {
+	return strings.ReplaceAll(wrapper(strings.ReplaceAll(text, "-", "\u2011"), width, ""), "\u2011", "-")
+}
+
 func commitMessage(run *pb.Run, approval *pb.Decision) string {
-	body := defuse(ansi.Wordwrap(runs.Visible(strings.TrimSpace(run.GetSummary())), commitWidth, ""))
+	body := defuse(wrap(ansi.Wordwrap, runs.Visible(strings.TrimSpace(run.GetSummary())), commitWidth))
 	return fmt.Sprintf("%s\n\nGreenlight-Run: %s\nGreenlight-Approved-By: %s\n", strings.TrimSpace(title(run)+"\n\n"+body), run.GetId(), approval.GetActor())
 }
 
 var (
-	heading  = regexp.MustCompile(`^#+ `)
-	closing  = regexp.MustCompile(`(?i)\b((?:clos|fix|resolv|implement|reopen)(?:e|es|ed|s|ing)?)(:?\s*)((?:issues?\s+)?(?:[\w./-]*[#!]\d+|https?://\S+|\b(?-i:[A-Z][A-Z0-9_]+)-\d+|\bg[hl]-\d+|\[(?:issue|work_item):[^\]]*\]))`)
+	heading = regexp.MustCompile(`^#+ `)
+	closing = regexp.MustCompile(`(?i)\b((?:clos|fix|resolv|implement|reopen)(?:e|es|ed|s|ing)?)(:?\s*)((?:issues?\s+)?(?:[\w./-]*[#!]\d+|https?://\S+|\b(?-i:[A-Z][A-Z0-9_]+)-\d+|\bg[hl]-\d+|\[(?:issue|work_item):[^\]]*\]))`)
+	// standard matches a name that only looks like a Jira key.
+	standard = regexp.MustCompile(`\s(?:SHA[23]?|UTF|UCS|ISO|IEEE|RFC|PEP|JSR|ECMA|AES|RSA|CRC|BASE|HTTP|TLS|CVE|CWE)-\d+$`)
 	mention  = regexp.MustCompile(`(^|[^\w])@(\w)`)
 	skipping = regexp.MustCompile(`(?i)\[(skip[ _-]\w+|(?:ci|actions)[ _-]skip|no[ _-]ci)\]`)
 	// order matches a line that git would take for a trailer or a patch, or GitLab for a quick action.
@@ -43,7 +50,12 @@ var (
 
 // defuse rewrites what a forge would act on in a model's text, so that it still reads the same.
 func defuse(text string) string {
-	text = closing.ReplaceAllString(text, "$1$2($3)")
+	text = closing.ReplaceAllStringFunc(text, func(phrase string) string {
+		if standard.MatchString(phrase) {
+			return phrase
+		}
+		return closing.ReplaceAllString(phrase, "$1$2($3)")
+	})
 	text = mention.ReplaceAllString(text, "$1@ $2")
 	text = skipping.ReplaceAllString(text, "($1)")
 	return order.ReplaceAllString(text, "> $1")
@@ -53,7 +65,7 @@ func defuse(text string) string {
 func pullRequestBody(run *pb.Run) string {
 	var body strings.Builder
 	section := func(name string, limit int, lines ...string) {
-		text := ansi.Wordwrap(strings.Join(lines, "\n"), 110, "")
+		text := wrap(ansi.Wordwrap, strings.Join(lines, "\n"), 110)
 		fmt.Fprintf(&body, "### %s\n\n%s\n\n", name, strings.ToValidUTF8(agent.Quote(limit, defuse(text)), ""))
 	}
 	section("Summary", 8000, runs.Indented("", run.GetSummary())...)
