@@ -52,7 +52,11 @@ func (x *execution) writeFile(ctx context.Context, args writeArgs) (*pb.ToolResu
 		if err != nil {
 			return nil, err
 		}
-		file.Mode, file.Content = old.GetMode(), []byte(edit.Conform(string(old.GetContent()), args.Content))
+		content, err := edit.Conform(string(old.GetContent()), args.Content)
+		if err != nil {
+			return nil, agent.Mistakef("%s was not changed: %v", name, err)
+		}
+		file.Mode, file.Content = old.GetMode(), []byte(content)
 	}
 	return x.store(ctx, file, "Wrote "+name+".")
 }

@@ -21,6 +21,8 @@ func Replace(content, old, replacement string) (result string, line int, err err
 		return "", 0, errors.New("old and new are the same")
 	}
 	for _, candidate := range []string{old, withEnding(old, "\r\n"), withEnding(old, "\n")} {
+		quoted := candidate
+		candidate = asStored(content, quoted)
 		at := strings.Index(content, candidate)
 		if at < 0 || strings.HasPrefix(candidate, "\n") && strings.HasSuffix(content[:at], "\r") {
 			continue
@@ -29,10 +31,11 @@ func Replace(content, old, replacement string) (result string, line int, err err
 		if other := strings.LastIndex(content, candidate); other != at {
 			return "", 0, ambiguous(line, strings.Count(content[:other], "\n")+1)
 		}
-		if candidate != old || !strings.Contains(old+replacement, "\r") {
+		if quoted != old || !strings.Contains(old+replacement, "\r") {
 			replacement = withEnding(replacement, endingAt(content, at))
 		}
-		return content[:at] + replacement + content[at+len(candidate):], line, nil
+		replacement, err = restore(content, candidate, replacement)
+		return content[:at] + replacement + content[at+len(candidate):], line, err
 	}
 	return replaceLines(content, old, replacement)
 }
@@ -41,15 +44,15 @@ func ambiguous(first, second int) error {
 	return fmt.Errorf("old occurs more than once, on lines %d and %d; include more of the lines around it", first, second)
 }
 
-// Conform gives new content for a file the line endings and byte order mark of its old content.
-func Conform(old, content string) string {
+// Conform gives new content for a file the line endings, byte order mark and unreadable bytes of its old content.
+func Conform(old, content string) (string, error) {
 	if strings.Count(old, "\r\n")*2 > strings.Count(old, "\n") {
 		content = withEnding(content, "\r\n")
 	}
 	if strings.HasPrefix(old, byteOrderMark) {
 		content = byteOrderMark + strings.TrimPrefix(content, byteOrderMark)
 	}
-	return content
+	return restore(old, old, content)
 }
 
 func withEnding(text, ending string) string {
@@ -69,7 +72,7 @@ func endingAt(content string, at int) string {
 }
 
 // gist is a line as the model saw it, without its outer white space.
-func gist(line string) string { return strings.TrimSpace(strings.ToValidUTF8(line, "\uFFFD")) }
+func gist(line string) string { return strings.TrimSpace(strings.ToValidUTF8(line, unreadable)) }
 
 func split(text string) (lines, gists []string) {
 	for line := range strings.Lines(text) {
@@ -96,7 +99,10 @@ func replaceLines(content, old, replacement string) (string, int, error) {
 		return "", 0, nearest(lines, gists, wanted)
 	}
 	matched, before := lines[start:start+len(wanted)], strings.Join(lines[:start], "")
-	text := restyle(replacement, oldLines, matched, endingAt(body, len(before)))
+	text, err := restore(content, strings.Join(matched, ""), restyle(replacement, oldLines, matched, endingAt(body, len(before))))
+	if err != nil {
+		return "", 0, err
+	}
 	if last := matched[len(matched)-1]; !strings.HasSuffix(old, "\n") {
 		text += last[len(strings.TrimRight(last, "\r\n")):]
 	} else if !strings.HasSuffix(last, "\n") {
@@ -107,11 +113,11 @@ func replaceLines(content, old, replacement string) (string, int, error) {
 
 // restyle writes replacement as the file would have it, given how the model
 // wrote the matched lines. A line that the model kept keeps the file's bytes.
-func restyle(replacement string, asWritten, asStored []string, ending string) string {
+func restyle(replacement string, asWritten, inFile []string, ending string) string {
 	kept, indents, tabWidth := map[string]string{}, map[string]string{}, 0
 	for i, written := range asWritten {
-		kept[strings.TrimRight(written, "\r\n")] = strings.TrimRight(asStored[i], "\r\n")
-		if from, to := indent(written), indent(asStored[i]); gist(written) != "" {
+		kept[strings.TrimRight(written, "\r\n")] = strings.TrimRight(inFile[i], "\r\n")
+		if from, to := indent(written), indent(inFile[i]); gist(written) != "" {
 			if indents[from] = to; strings.HasPrefix(to, "\t") && strings.HasPrefix(from, " ") {
 				tabWidth = max(1, len(from)/len(to))
 			}
