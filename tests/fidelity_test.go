@@ -59,6 +59,13 @@ func TestModesLinksRenamesAndBinariesAreDeliveredAndLitterIsNot(t *testing.T) {
 	require.ElementsMatch(t, []string{"__pycache__/", "node_modules/", "program"}, run.GetDiff().GetScratch())
 }
 
+func TestBuildFoldersAndPrivateExcludesAreNotDelivered(t *testing.T) {
+	w := newWorld(t, files{"sub/Cargo.toml": "", "java/pom.xml": ""}, script{})
+	w.repo.Write(files{".git/info/exclude": "*.log\n", "java/target/old.txt": ""})
+	run := w.deliver("true", command("mkdir -p sub/target/debug src/target; touch sub/target/debug/x.d src/target/x.rs run.log"))
+	require.Equal(t, "src/target/x.rs", w.repo.Git("diff", "--name-only", "main", run.GetBranch()))
+}
+
 func TestGitAttributesAndAutoCRLFAreHonoured(t *testing.T) {
 	w := newWorld(t, files{".gitattributes": "*.bat text eol=crlf\n*.txt export-ignore -diff\n", "a.bat": "a\r\n", "b.txt": "a\n"}, script{})
 	w.repo.Git("config", "core.autocrlf", "true")
@@ -139,8 +146,8 @@ func TestTooManyUntrackedFilesAreRefusedWithTheirFolder(t *testing.T) {
 }
 
 func TestATaskFileAsPeopleSaveIt(t *testing.T) {
-	w := newWorld(t, greeting, script{Planner: slices.Repeat(greet().Planner, 2)})
-	for _, saved := range []string{"\uFEFFé\r\nb \r\n\r\n", "\xff\xfe\xe9\x00\r\x00\n\x00b\x00"} {
+	w := newWorld(t, greeting, script{Planner: slices.Repeat(greet().Planner, 3)})
+	for _, saved := range []string{"\uFEFFé\r\nb \r\n\r\n", "é\rb\r", "\xff\xfe\xe9\x00\r\x00\n\x00b\x00"} {
 		p := w.command(program, "run", "-", "--json")
 		p.Stdin = strings.NewReader(saved)
 		require.Equal(t, "é\nb", p.start().wait().exits(3).run().GetSpec().GetTask())

@@ -37,6 +37,7 @@ func (t *taking) writeGitDir(ctx context.Context) error {
 		return err
 	}
 	m := &t.manifest
+	m.Excludes = gitFile(ctx, t.repo, "info/exclude")
 	m.AutoCRLF, _ = t.repo.Run(ctx, "config", "core.autocrlf") // fails when it is unset
 	if err := t.findFiltered(ctx); err != nil {
 		return err
@@ -50,7 +51,7 @@ func (t *taking) writeGitDir(ctx context.Context) error {
 	}
 	files := map[string]string{
 		".git/HEAD": "ref: refs/heads/greenlight\n", ".git/refs/heads/greenlight": m.Base + "\n",
-		".git/packed-refs": tags, ".git/config": config, ".git/info/exclude": strings.Join(tree.Litter, "\n") + "\n",
+		".git/packed-refs": tags, ".git/config": config, ".git/info/exclude": m.Excludes + "\n" + strings.Join(tree.Litter, "\n") + "\n",
 		tree.ShallowPath: shallow,
 	}
 	for path, content := range files {

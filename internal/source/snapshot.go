@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -159,7 +160,8 @@ func (t *taking) stage(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if len(untracked) > maxUntrackedFiles {
+	exists := func(path string) bool { _, err := os.Lstat(filepath.Join(t.root, path)); return err == nil }
+	if untracked = slices.DeleteFunc(untracked, func(path string) bool { return tree.InTarget(path, exists) }); len(untracked) > maxUntrackedFiles {
 		return fmt.Errorf("%d files are untracked, most of them in %s, and the limit is %d; add them to .gitignore or commit them",
 			len(untracked), fullestFolder(untracked), maxUntrackedFiles)
 	}

@@ -43,6 +43,8 @@ type Manifest struct {
 	UncommittedPaths []string `json:"uncommitted_paths,omitempty"`
 	// AutoCRLF is the checkout's core.autocrlf: how its bytes become blobs.
 	AutoCRLF string `json:"autocrlf,omitempty"`
+	// Excludes is the checkout's .git/info/exclude.
+	Excludes string `json:"excludes,omitempty"`
 	// Submodules are folders whose content is present but belongs to other repositories.
 	Submodules []string `json:"submodules,omitempty"`
 	// Filters are the configured git filters, such as "lfs". Only the user's

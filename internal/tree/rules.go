@@ -136,3 +136,13 @@ var Litter = []string{
 	"__pycache__/", "*.pyc", "*.egg-info/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".hypothesis/",
 	".tox/", ".venv/", ".coverage", "node_modules/", ".gradle/", "/target/", ".DS_Store",
 }
+
+// InTarget reports whether a path lies in the folder where Cargo or Maven builds a project.
+func InTarget(path string, exists func(string) bool) bool {
+	for dir := range Parents(path) {
+		if project, found := strings.CutSuffix(dir, "/target"); found && (exists(project+"/Cargo.toml") || exists(project+"/pom.xml")) {
+			return true
+		}
+	}
+	return false
+}

@@ -2,56 +2,121 @@ package executor
 
 import (
 	"bytes"
+	"cmp"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
+	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/greenlight/greenlight/internal/tree"
 )
+
+// A pattern is a line of an ignore file, as a glob for the paths below dir or, if that is "", for names.
+type pattern struct {
+	dir, glob        string
+	negated, folders bool
+}
+
+var (
+	// ignoreLine splits off a line's negation, the slash of a folder, and trailing spaces that are not escaped.
+	ignoreLine = regexp.MustCompile(`^(!?)((?:\\.|[^\\])*?)(/?) *\r?\n?$`)
+	// dialect matches escapes, and what git reads otherwise than doublestar does.
+	dialect = regexp.MustCompile(`\\.|[{}]|\*{3,}|\[:[a-z]+:\]|\[[!^]?\]`)
+	classes = map[string]string{
+		"[:alnum:]": "a-zA-Z0-9", "[:alpha:]": "a-zA-Z", "[:blank:]": " \t", "[:digit:]": "0-9", "[:lower:]": "a-z",
+		"[:space:]": " \t\r\n", "[:upper:]": "A-Z", "[:xdigit:]": "0-9a-fA-F",
+	}
+)
+
+func translate(token string) string {
+	switch last := len(token) - 1; {
+	case token[0] == '\\':
+		return token
+	case token[0] == '*':
+		return "**"
+	case strings.HasPrefix(token, "[:"):
+		return cmp.Or(classes[token], token)
+	default:
+		return token[:last] + `\` + token[last:]
+	}
+}
+
+func parsePatterns(dir, text string) (patterns []pattern) {
+	for line := range strings.Lines(strings.TrimPrefix(text, "\uFEFF")) {
+		parts := ignoreLine.FindStringSubmatch(line)
+		if parts == nil || parts[2] == "" || line[0] == '#' {
+			continue
+		}
+		p := pattern{glob: dialect.ReplaceAllStringFunc(parts[2], translate), negated: parts[1] != "", folders: parts[3] != ""}
+		if strings.Contains(p.glob, "/") {
+			if p.dir, p.glob = dir, strings.TrimPrefix(p.glob, "/"); strings.HasSuffix(p.glob, "/**") {
+				p.glob += "/*" // what is in the folder, and not the folder
+			}
+		}
+		patterns = append(patterns, p)
+	}
+	return patterns
+}
+
+func (p pattern) matches(name string, folder bool) bool {
+	if p.dir == "" {
+		name = path.Base(name)
+	}
+	matched, _ := doublestar.Match(p.glob, strings.TrimPrefix(name, p.dir+"/")) // a malformed one matches nothing, as in git
+	return matched && (folder || !p.folders)
+}
+
+// excludes follows git: the last pattern that matches decides, and nothing below an excluded folder can be brought back.
+func excludes(in func(dir string) []pattern, name string, folder bool) bool {
+	dir := path.Dir(name)
+	if dir != "." && excludes(in, dir, true) {
+		return true
+	}
+	for _, p := range slices.Backward(in(dir)) {
+		if p.matches(name, folder) {
+			return !p.negated
+		}
+	}
+	return false
+}
 
 // ignoreRules reads the .gitignore files of a view. The sandbox's git is not
 // asked: the image may have none, and the model can change what it says.
 type ignoreRules struct {
 	view *tree.View
 	// patterns holds those that apply in each folder seen so far.
-	patterns map[string][]gitignore.Pattern
+	patterns map[string][]pattern
 }
 
-func (r ignoreRules) in(dir string) []gitignore.Pattern {
+func (r ignoreRules) in(dir string) []pattern {
 	patterns, known := r.patterns[dir]
 	if known {
 		return patterns
 	}
-	var domain []string
-	if dir != "." {
-		patterns, domain = slices.Clip(r.in(path.Dir(dir))), strings.Split(dir, "/")
+	if dir == "." {
+		patterns = parsePatterns(dir, r.view.Base.Manifest.Excludes)
+	} else {
+		patterns = r.in(path.Dir(dir))
 	}
-	for line := range strings.Lines(strings.TrimPrefix(r.view.Text(path.Join(dir, ".gitignore")), "\uFEFF")) {
-		if line = strings.TrimRight(line, "\r\n"); strings.TrimSpace(line) != "" && !strings.HasPrefix(line, "#") {
-			patterns = append(patterns, gitignore.ParsePattern(line, domain))
-		}
-	}
-	r.patterns[dir] = patterns
-	return patterns
+	r.patterns[dir] = append(slices.Clip(patterns), parsePatterns(dir, r.view.Text(path.Join(dir, ".gitignore")))...)
+	return r.patterns[dir]
 }
 
-// ignores follows git: nothing below an ignored folder can be brought back.
-func (r ignoreRules) ignores(name string, folder bool) bool {
-	dir := path.Dir(name)
-	return dir != "." && r.ignores(dir, true) || gitignore.NewMatcher(r.in(dir)).Match(strings.Split(name, "/"), folder)
-}
+func (r ignoreRules) ignores(name string, folder bool) bool { return excludes(r.in, name, folder) }
 
-var litter = func() gitignore.Matcher {
-	var patterns []gitignore.Pattern
-	for _, line := range tree.Litter {
-		patterns = append(patterns, gitignore.ParsePattern(line, nil))
+var litter = parsePatterns(".", strings.Join(tree.Litter, "\n"))
+
+func (r ignoreRules) isLitter(name string, folder bool) bool {
+	if excludes(func(string) []pattern { return litter }, name, folder) {
+		return true
 	}
-	return gitignore.NewMatcher(patterns)
-}()
-
-func isLitter(name string, folder bool) bool { return litter.Match(strings.Split(name, "/"), folder) }
+	if folder {
+		name += "/"
+	}
+	return tree.InTarget(name, r.view.Has)
+}
 
 // isCompiled spots a native program or object, or a Java class.
 func isCompiled(content []byte) bool {

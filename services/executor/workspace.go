@@ -12,8 +12,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
-
 	guestv1 "github.com/greenlight/greenlight/gen/greenlight/guest/v1"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/agent"
@@ -34,7 +32,7 @@ type workspace struct {
 }
 
 func newWorkspace(view *tree.View, scope tree.Scope) *workspace {
-	return &workspace{view: view, scope: scope, ignored: ignoreRules{view, map[string][]gitignore.Pattern{}}}
+	return &workspace{view: view, scope: scope, ignored: ignoreRules{view, map[string][]pattern{}}}
 }
 
 // A delta is what one tool call did to the workspace.
@@ -65,8 +63,8 @@ func (w *workspace) refusal(file *pb.Change) error {
 	isNew, named := !w.tracks(name), w.scope.Names(name)
 	switch {
 	case isNew && w.ignored.ignores(name, false):
-		return fmt.Errorf("%s is ignored by .gitignore", name)
-	case isNew && !named && (isLitter(name, false) || isCompiled(file.GetContent())):
+		return fmt.Errorf("%s is ignored by git", name)
+	case isNew && !named && (w.ignored.isLitter(name, false) || isCompiled(file.GetContent())):
 		return fmt.Errorf("%s looks like a tool's output, and the plan does not name it", name)
 	}
 	if err := w.view.CheckChange(name, w.scope); err != nil || tree.Deleted(file) {
@@ -105,7 +103,7 @@ func (w *workspace) matters(dir string) bool {
 	if tree.InGitDir(dir) {
 		return false
 	}
-	return w.view.Below(dir) || w.scope.Reaches(dir) && !w.ignored.ignores(dir, true) && (!isLitter(dir, true) || w.scope.Names(dir))
+	return w.view.Below(dir) || w.scope.Reaches(dir) && !w.ignored.ignores(dir, true) && (!w.ignored.isLitter(dir, true) || w.scope.Names(dir))
 }
 
 // watch takes the sandbox's files as they are, so that sync reports only later changes.
