@@ -2,7 +2,6 @@ package executor
 
 import (
 	"bytes"
-	"cmp"
 	"path"
 	"regexp"
 	"slices"
@@ -22,25 +21,21 @@ type pattern struct {
 var (
 	// ignoreLine splits off a line's negation, the slash of a folder, and trailing spaces that are not escaped.
 	ignoreLine = regexp.MustCompile(`^(!?)((?:\\.|[^\\])*?)(/?) *\r?\n?$`)
-	// dialect matches escapes, and what git reads otherwise than doublestar does.
-	dialect = regexp.MustCompile(`\\.|[{}]|\*{3,}|\[:[a-z]+:\]|\[[!^]?\]`)
-	classes = map[string]string{
-		"[:alnum:]": "a-zA-Z0-9", "[:alpha:]": "a-zA-Z", "[:blank:]": " \t", "[:digit:]": "0-9", "[:lower:]": "a-z",
-		"[:space:]": " \t\r\n", "[:upper:]": "A-Z", "[:xdigit:]": "0-9a-fA-F",
-	}
+	// dialect matches escapes, and what git reads otherwise than doublestar does: braces, runs of stars, and classes.
+	dialect = regexp.MustCompile(`\\.|[{}]|\*{3,}|\[[!^]?\]?(?:\[:[a-z]+:\]|\\.|[^\]])*\]`)
+	opening = regexp.MustCompile(`^(\[[!^]?)\]`)
+	classes = strings.NewReplacer("[:alnum:]", "a-zA-Z0-9", "[:alpha:]", "a-zA-Z", "[:blank:]", " \t", "[:digit:]", "0-9", "[:lower:]", "a-z",
+		"[:space:]", " \t\r\n", "[:upper:]", "A-Z", "[:xdigit:]", "0-9a-fA-F")
 )
 
 func translate(token string) string {
-	switch last := len(token) - 1; {
-	case token[0] == '\\':
-		return token
-	case token[0] == '*':
+	switch token[0] {
+	case '{', '}':
+		return `\` + token
+	case '*':
 		return "**"
-	case strings.HasPrefix(token, "[:"):
-		return cmp.Or(classes[token], token)
-	default:
-		return token[:last] + `\` + token[last:]
 	}
+	return opening.ReplaceAllString(classes.Replace(token), `$1\]`)
 }
 
 func parsePatterns(dir, text string) (patterns []pattern) {

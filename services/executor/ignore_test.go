@@ -34,7 +34,7 @@ func TestIgnoreRulesAgreeWithGit(t *testing.T) {
 		want, _ := git.Repo{Dir: repo.Dir}.Isolated().Feed(t.Context(), strings.Join(names, "\n"), "check-ignore", "--stdin") // fails when none is
 		require.Equal(check, want, strings.Join(got, "\n"), "%q %q %q", root, nested, private)
 	}
-	for _, rules := range []string{"data/**\n!data/*.md", "[!a]*.bak", "**/gen/*.c", "\uFEFFa.c\r\n"} {
+	for _, rules := range []string{"data/**\n!data/*.md", "[!a]*.bak", "**/gen/*.c", "[a/[]a]", "\uFEFFa.c\r\n"} {
 		agree(t, rules, "", "")
 	}
 	part := rapid.SampledFrom([]string{
