@@ -1,0 +1,172 @@
+package policy
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/syntax"
+)
+
+func isShell(name string) bool {
+	return slices.Contains([]string{"sh", "bash", "dash", "zsh", "ash", "source", "."}, name)
+}
+
+func isOption(arg string) bool { return len(arg) > 1 && arg[0] == '-' }
+
+func operands(args []string) []string { return slices.DeleteFunc(slices.Clone(args), isOption) }
+
+func hasFlag(args []string, letters string) bool {
+	return slices.ContainsFunc(args, func(arg string) bool { return isOption(arg) && arg[1] != '-' && strings.ContainsAny(arg, letters) })
+}
+
+// interpreterArgs parts an interpreter's own options from its script and what follows.
+func interpreterArgs(name string, args []string) (options, rest []string) {
+	for ; len(args) > 0 && (isOption(args[0]) || strings.HasPrefix(args[0], "+")); args = args[1:] {
+		options = append(options, args[0])
+		valued := isShell(name) && (hasFlag(args[:1], "oO") || args[0] == "+o" || args[0] == "--rcfile") || args[0] == "-W" || args[0] == "-X"
+		if valued && len(args) > 1 {
+			args = args[1:]
+		}
+	}
+	return options, args
+}
+
+// runsInput reports whether a program takes its standard input for a script.
+func runsInput(name string, args []string) bool {
+	if !isShell(name) && !slices.Contains([]string{"python", "node", "perl", "ruby"}, strings.TrimRight(name, "0123456789.")) {
+		return false
+	}
+	options, rest := interpreterArgs(name, args)
+	return len(rest) == 0 || slices.Contains([]string{"-", "/dev/stdin", "/dev/fd/0", "/proc/self/fd/0"}, rest[0]) ||
+		isShell(name) && hasFlag(options, "s") && !hasFlag(options, "c")
+}
+
+// wrappers run their arguments. Each has the options that take a value.
+var wrappers = map[string]string{
+	"env": "-u -C --unset --chdir", "xargs": "-n -I -P -d -L -s -a -E --max-args --max-procs --max-chars --delimiter --arg-file",
+	"timeout": "-s -k --signal --kill-after", "nice": "-n --adjustment", "time": "-f -o --format --output", "exec": "-a",
+	"stdbuf": "-i -o -e --input --output --error", "nohup": "", "setsid": "", "command": "", "builtin": "", "busybox": "",
+}
+
+// wrapped returns the commands among a program's arguments.
+func wrapped(name string, args []string, input string) (commands [][]string) {
+	if name == "find" {
+		for i, arg := range args {
+			if slices.Contains([]string{"-exec", "-execdir", "-ok", "-okdir"}, arg) {
+				command := args[i+1:]
+				if end := slices.IndexFunc(command, func(arg string) bool { return arg == ";" || arg == "+" }); end >= 0 {
+					command = command[:end]
+				}
+				commands = append(commands, filled(command, "{}", found(args))...)
+			}
+		}
+		return commands
+	}
+	valued, wraps := wrappers[name]
+	if !wraps || name == "command" && len(args) > 0 && hasFlag(args[:1], "vV") {
+		return nil
+	}
+	var mark string
+	for len(args) > 0 && (strings.HasPrefix(args[0], "-") || name == "env" && strings.Contains(args[0], "=")) {
+		option := args[0]
+		if args = args[1:]; slices.Contains(strings.Fields(valued), option) && len(args) > 0 {
+			option, args = option+args[0], args[1:]
+		}
+		if split := splitString.FindStringSubmatch(option); name == "env" && split != nil {
+			if split[1] == "" && len(args) > 0 {
+				split[1], args = args[0], args[1:]
+			}
+			args = append(strings.Fields(strings.NewReplacer(`"`, "", "'", "").Replace(split[1])), args...)
+		} else if value, marks := strings.CutPrefix(option, "-I"); marks {
+			mark = value
+		}
+	}
+	if name == "timeout" && len(args) > 0 {
+		args = args[1:]
+	}
+	if name != "xargs" || len(args) == 0 {
+		return [][]string{args}
+	}
+	items := strings.Fields(input)
+	if len(items) == 0 {
+		items = []string{"/" + anyName}
+	}
+	if mark != "" {
+		return filled(args, mark, items)
+	}
+	return [][]string{slices.Concat(args, items)}
+}
+
+var splitString = regexp.MustCompile(`(?s)^(?:-[iv]*S|--split-string=?)(.*)`)
+
+// filled gives a command once for each item, with that in place of a mark.
+func filled(command []string, mark string, items []string) (commands [][]string) {
+	for _, item := range items {
+		argv := slices.Clone(command)
+		for i := range argv {
+			argv[i] = strings.ReplaceAll(argv[i], mark, item)
+		}
+		commands = append(commands, argv)
+	}
+	return commands
+}
+
+// anyName stands for a file's name that only the run would tell.
+const anyName = "FILE"
+
+// found gives a path for each folder in which find or ls looks.
+func found(args []string) (paths []string) {
+	for _, arg := range args {
+		if slices.Contains([]string{"-H", "-L", "-P"}, arg) {
+			continue
+		} else if isOption(arg) || arg == "(" || arg == "!" {
+			break
+		} else if !strings.HasPrefix(arg, unknown) {
+			arg += "/" + anyName
+		}
+		paths = append(paths, arg)
+	}
+	if paths == nil {
+		return []string{"./" + anyName}
+	}
+	return paths
+}
+
+// output tells what a statement prints, or gives "" if the command does not show that.
+func output(statement *syntax.Stmt, input string) (text string) {
+	if pipe, ok := statement.Cmd.(*syntax.BinaryCmd); ok && isPipe(pipe) {
+		return output(pipe.Y, output(pipe.X, input))
+	}
+	call, ok := statement.Cmd.(*syntax.CallExpr)
+	if !ok || len(call.Args) == 0 {
+		return ""
+	}
+	switch args := words(call)[1:]; path.Base(literal(call.Args[0])) {
+	case "echo":
+		for len(args) > 0 && isOption(args[0]) {
+			args = args[1:]
+		}
+		return strings.ReplaceAll(strings.Join(args, " "), `\n`, "\n")
+	case "printf":
+		for rest := args[min(1, len(args)):]; len(args) > 0; {
+			part, used, _ := expand.Format(nil, args[0], rest)
+			if text, rest = text+part, rest[used:]; used == 0 || len(rest) == 0 {
+				break
+			}
+		}
+	case "find":
+		return strings.Join(found(args), "\n")
+	case "ls":
+		return strings.Join(found(operands(args)), "\n")
+	case "git":
+		if len(args) > 0 && args[0] == "ls-files" {
+			return "./" + anyName
+		}
+	case "cat", "grep", "head", "sort", "tail", "tee", "uniq":
+		return redirected(statement, input)
+	}
+	return text
+}
