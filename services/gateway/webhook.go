@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/runs"
@@ -41,12 +42,28 @@ func (g *Gateway) announce(ctx context.Context, run *pb.Run) (again time.Duratio
 	return 0, err
 }
 
+// withoutValues blanks a run's variables. People put passwords there, and a notice often ends up in a chat.
+func withoutValues(run *pb.Run) *pb.Run {
+	run = proto.CloneOf(run)
+	blank := func(variables map[string]string) {
+		for name := range variables {
+			variables[name] = ""
+		}
+	}
+	environment := run.GetSpec().GetEnvironment()
+	blank(environment.GetEnv())
+	for _, service := range environment.GetServices() {
+		blank(service.GetEnv())
+	}
+	return run
+}
+
 func (w Webhook) post(ctx context.Context, run *pb.Run) error {
 	kind, when := "run.waiting", run.GetUpdateTime().AsTime()
 	if runs.Final(run) {
 		kind = "run.ended"
 	}
-	data, err := protojson.Marshal(run)
+	data, err := protojson.Marshal(withoutValues(run))
 	if err != nil {
 		return err
 	}
