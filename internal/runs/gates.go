@@ -7,6 +7,7 @@ import (
 	"time"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/tree"
 )
 
 // PlanText shows a plan. The first line is its heading.
@@ -25,6 +26,9 @@ func PlanText(run *pb.Run, plan *pb.Plan) []string {
 	if len(plan.GetAddedPaths()) > 0 {
 		lines = append(lines, "", "  Added later: "+paths(plan.GetAddedPaths()))
 	}
+	if inherited := Inherited(run, plan); inherited != "" {
+		lines = append(lines, "", "  "+inherited)
+	}
 	for _, wish := range [][2]string{{"the hosts", strings.Join(plan.GetHosts(), ", ")}, {"the image", plan.GetImage()}, {"the setup", plan.GetSetup()}} {
 		if wish[1] != "" {
 			lines = append(lines, "", "Asks for "+wish[0]+": "+strings.ReplaceAll(Visible(wish[1]), "\n", `\n`))
@@ -34,6 +38,15 @@ func PlanText(run *pb.Run, plan *pb.Plan) []string {
 		lines = append(lines, "", "  No file can change.")
 	}
 	return lines
+}
+
+// Inherited names the paths that approved plans before this one keep open, or is empty.
+func Inherited(run *pb.Run, plan *pb.Plan) string {
+	earlier := slices.DeleteFunc(slices.Clone(run.GetPlans()), func(other *pb.Plan) bool { return other.GetNumber() >= plan.GetNumber() })
+	if scope := tree.ScopeOf(&pb.Run{Plans: earlier}); len(scope) > 0 {
+		return "Earlier approved plans still allow changes to: " + Line(paths(scope))
+	}
+	return ""
 }
 
 // RequestText shows a request for more paths.
@@ -110,9 +123,9 @@ func VerdictText(verdict *pb.Verdict) []string {
 	lines := []string{"Verdict: " + Line(verdict.GetSummary())}
 	for _, group := range verdict.GetTests() {
 		change := strings.ToLower(strings.ReplaceAll(strings.TrimPrefix(group.GetChange().String(), "TEST_CHANGE_"), "_", " "))
-		names := group.GetNames()[:min(len(group.GetNames()), 5)]
+		names := quoted(group.GetNames()[:min(len(group.GetNames()), 5)])
 		if more := int(group.GetCount()) - len(names); more > 0 {
-			names = append(slices.Clip(names), fmt.Sprintf("and %d more", more))
+			names = append(names, fmt.Sprintf("and %d more", more))
 		}
 		lines = append(lines, fmt.Sprintf("  %d %s: %s", group.GetCount(), change, Line(strings.Join(names, ", "))))
 	}
@@ -126,6 +139,19 @@ func VerdictText(verdict *pb.Verdict) []string {
 		lines = append(lines, "Risk: "+Line(risk))
 	}
 	return lines
+}
+
+// Names is Some for tests, whose names may hold what parts a list or a sentence.
+func Names(tests []string) string { return Some(quoted(tests)) }
+
+func quoted(tests []string) (names []string) {
+	for _, name := range tests {
+		if strings.ContainsAny(name, ",;") {
+			name = `"` + name + `"`
+		}
+		names = append(names, name)
+	}
+	return names
 }
 
 // Counts sums up a check's tests, such as "2 failed, 5 passed". It is empty if it named none.

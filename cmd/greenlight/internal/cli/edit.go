@@ -30,7 +30,13 @@ type draftStep struct {
 	Paths         []string
 }
 
-const draftHeading = "# Save and quit to approve this plan. Empty the file to approve nothing.\n# Only the paths that it names can change.\n"
+func draftHeading(run *pb.Run) string {
+	scope := "Only the paths that it names can change."
+	if inherited := runs.Inherited(run, runs.Plan(run)); inherited != "" {
+		scope = "The paths that it names can change, and no edit takes these away.\n# " + inherited
+	}
+	return "# Save and quit to approve this plan. Empty the file to approve nothing.\n# " + scope + "\n"
+}
 
 // editPlan opens the plan that waits in the user's editor. An edit that cannot be used is kept in its file.
 func editPlan(ctx context.Context, run *pb.Run) (*pb.Plan, error) {
@@ -47,7 +53,7 @@ func editPlan(ctx context.Context, run *pb.Run) (*pb.Plan, error) {
 		return nil, err
 	}
 	text, _ := yaml.Marshal(d) // strings always encode
-	_, err = file.WriteString(draftHeading + string(text))
+	_, err = file.WriteString(draftHeading(run) + string(text))
 	if err := errors.Join(err, file.Close()); err != nil {
 		return nil, err
 	}
