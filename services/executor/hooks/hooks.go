@@ -27,7 +27,7 @@ func Env(dir, makefile string) []string {
 	}
 	return []string{
 		"GOFLAGS=$GOFLAGS " + verbose,
-		fmt.Sprintf("PYTEST_ADDOPTS=$PYTEST_ADDOPTS %q", "--junitxml="+dir+"/junit.xml"),
+		fmt.Sprintf("PYTEST_ADDOPTS=$PYTEST_ADDOPTS --continue-on-collection-errors %q", "--junitxml="+dir+"/junit.xml"),
 		"PYTHONPATH=" + dir + ":$PYTHONPATH",
 		fmt.Sprintf("NODE_OPTIONS=$NODE_OPTIONS --require %q", dir+"/node.cjs"),
 	}

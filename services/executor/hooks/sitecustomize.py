@@ -1,4 +1,7 @@
-"""Makes unittest write JUnit XML to the pipe beside this file. Python loads it at start-up."""
+"""Makes unittest write JUnit XML to the pipe beside this file, and keeps the runs that tests make out of it.
+
+Python loads it at start-up.
+"""
 
 from __future__ import annotations
 
@@ -7,7 +10,7 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import Any, Callable
 
 HERE = os.path.dirname(os.path.abspath(__file__))
 # Set while a runner runs, so that the runs which tests make of their own are left out.
@@ -45,7 +48,26 @@ def report(started: list[Any], result: Any) -> None:
         pipe.write("<testsuite>" + "".join(describe(*case) for case in cases.values()) + "</testsuite>")
 
 
-def patch(module: Any) -> None:
+def hide_options() -> Callable[[], None]:
+    """Take Greenlight's options from any pytest that a test starts. Return what gives them back."""
+    given = os.environ.get("PYTEST_ADDOPTS", "")
+    before, ours, rest = given.partition('--continue-on-collection-errors "--junitxml=')
+    if not ours:
+        return lambda: None
+    os.environ["PYTEST_ADDOPTS"] = before + rest.partition('"')[2]
+    return lambda: os.environ.update(PYTEST_ADDOPTS=given)
+
+
+def patch_pytest(module: Any) -> None:
+    """Give one of pytest's own plugins a hook that runs before the tests."""
+
+    def pytest_collection_finish(session: Any) -> None:
+        session.config.add_cleanup(hide_options())
+
+    module.pytest_collection_finish = pytest_collection_finish
+
+
+def patch_unittest(module: Any) -> None:
     """Make the text runner report when it has run."""
     run, start = module.TextTestRunner.run, module.TextTestResult.startTest
 
@@ -57,9 +79,11 @@ def patch(module: Any) -> None:
         if RUNNING in os.environ or "PYTEST_CURRENT_TEST" in os.environ:
             return run(self, test)
         os.environ[RUNNING] = "1"
+        give_back = hide_options()
         try:
             result = run(self, test)
         finally:
+            give_back()
             os.environ.pop(RUNNING, None)
         if isinstance(result, module.TextTestResult):
             report(getattr(result, "greenlight_started", []), result)
@@ -69,11 +93,12 @@ def patch(module: Any) -> None:
 
 
 class Finder:
-    """Patches unittest if it is ever imported. Importing it now would slow every Python process."""
+    """Patches a runner if it is ever imported. Importing it now would slow every Python process."""
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
-        """Find unittest.runner as Python would, with a loader that patches it."""
-        if name != "unittest.runner":
+        """Find a runner's module as Python would, with a loader that patches it."""
+        patch = {"unittest.runner": patch_unittest, "_pytest.junitxml": patch_pytest}.get(name)
+        if patch is None:
             return None
         from importlib.machinery import PathFinder
 
