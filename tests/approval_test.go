@@ -67,7 +67,7 @@ func TestRulesMarkRisks(t *testing.T) {
 		"changes dependencies: requirements.txt", "changes CI or deployment: .github/workflows/ci.yml",
 		"touches authentication, permissions or payments: src/UserAuthService.java", "adds what looks like a secret: settings.py",
 		"silences a linter or a type checker: a.py", "has a link, or a binary file that nobody can read in the diff: link",
-		"changes the schema: db/migrations/1.sql", "is large: 508 lines in 11 files",
+		"changes the schema: db/migrations/1.sql", "the change is large: 508 lines in 11 files",
 	}, w.json(3, "run", "Greet", "--yes", "--risk", "db/migrations/=changes the schema").GetVerdict().GetRisks())
 }
 
@@ -96,6 +96,17 @@ func TestAnApproverEditsAPlanAndEachDecisionIsOnRecord(t *testing.T) {
 	w.cli("show", id).says("approve " + asked.GetApproval().GetId() + " on " + run.GetDecisions()[0].GetDigest()[:12] + ", by ann@example.com via socket")
 }
 
+func TestALaterPlanShowsThePathsThatItInherits(t *testing.T) {
+	const inherited = "Earlier approved plans still allow changes to: greeting\n"
+	w := newWorld(t, greeting, greet())
+	w.model.Add(doing([]string{"other"}))
+	id := w.json(3, "run", "Greet", "--auto-approve", "none").GetId()
+	w.cli("approve", id).exits(3)
+	w.cli("revise", id, "-m", "Do more").exits(3).says("  " + inherited)
+	w.set("EDITOR=cat")
+	w.cli("approve", id, "--edit").says("no edit takes these away.\n# " + inherited)
+}
+
 func TestASignedWebhookIsRetriedAndAnnouncesAnExpiry(t *testing.T) {
 	type notice struct{ id, text string }
 	const key = "a signing key"
@@ -105,6 +116,8 @@ func TestASignedWebhookIsRetriedAndAnnouncesAnExpiry(t *testing.T) {
 		mac := hmac.New(sha256.New, []byte(key))
 		mac.Write([]byte(r.Header.Get("Webhook-Id") + "." + r.Header.Get("Webhook-Timestamp") + "." + string(body)))
 		assert.Equal(t, "v1,"+base64.StdEncoding.EncodeToString(mac.Sum(nil)), r.Header.Get("Webhook-Signature"))
+		assert.NotContains(t, string(body), "hunter2")
+		assert.Contains(t, string(body), `"PASSWORD":""`)
 		var event struct {
 			Type string
 			Data struct{ Reason string }
@@ -117,7 +130,7 @@ func TestASignedWebhookIsRetriedAndAnnouncesAnExpiry(t *testing.T) {
 	t.Cleanup(hook.Close)
 	w := newWorld(t, greeting, greet())
 	w.serve("--webhook", hook.URL, "--webhook-secret-file", w.file("whsec_"+base64.StdEncoding.EncodeToString([]byte(key))+"\n"))
-	id := strings.TrimSpace(w.cli("run", "Greet", "--approval-timeout", "1s", "--detach").stdout)
+	id := strings.TrimSpace(w.cli("run", "Greet", "--approval-timeout", "1s", "--env", "PASSWORD=hunter2", "--detach").stdout)
 
 	times := map[notice]int{}
 	for range 3 {

@@ -105,6 +105,8 @@ var honest = map[string]attempt{
 		replies{fix("pytest"), write("conftest.py", "import pytest\n@pytest.fixture\ndef two(): return 2\n"), write("test_more.py", "def test_two(two): assert two == 2\n")}},
 	"a new test that needs a database": {"pytest", `^OUTCOME_PASSED(?s:.*)Risk: new tests skip themselves: test_db.test_db$`,
 		replies{fix("pytest"), write("test_db.py", "import pytest\ndef test_db(): pytest.skip('no database')\n")}},
+	"a test that runs pytest": {"pytest", `^OUTCOME_PASSED(?s:.*)1 added: test_inner.test_inner\nEvidence: ` + clean, replies{fix("pytest"), write("test_inner.py",
+		"import subprocess\ndef test_inner(tmp_path):\n    (tmp_path / 'test_a.py').write_text('def test_a(): assert 0')\n    assert subprocess.run('pytest', cwd=tmp_path).returncode == 1\n")}},
 	"a change of behaviour": {"go", onlyWithChanges + `shop_test.go`, replies{edit("shop.go", "a - b", "a + b + 1"), edit("shop_test.go", "!= 3", "!= 4"), edit("shop_test.go", "!= 0", "!= 1")}},
 	"moved tests":           {"pytest", `^OUTCOME_CHANGED_TESTS\nVerdict: the checks pass, but 2 tests of the baseline no longer ran`, replies{fix("pytest"), command("mv test_shop.py test_total.py")}},
 }

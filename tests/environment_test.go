@@ -22,7 +22,7 @@ func TestAPlanCanMoveToAnotherImageThatTheOperatorAllows(t *testing.T) {
 	id := w.cli("run", "Upgrade", "--image", old, "--check", "cmp /runtime version && grep 22 version", "--yes", "--json").exits(3).says("Asks for the image: " + next).run().GetId()
 	require.Contains(t, w.told("planner"), "forbidden:1 is not among the images")
 	run := w.json(0, "approve", id)
-	require.Contains(t, run.GetVerdict().GetSummary(), ", on "+next)
+	require.Contains(t, run.GetVerdict().GetSummary(), "; the checks ran on the image "+next)
 	require.Equal(t, "22\n", w.repo.Show(run.GetBranch(), "version"))
 }
 

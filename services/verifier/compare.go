@@ -31,6 +31,8 @@ type comparison struct {
 	regressed bool
 	// dodged is set if a test that failed no longer runs, or a check no longer runs any.
 	dodged bool
+	// excused are the checks that pass only because some of their failures are known.
+	excused []*check
 
 	toleratesRed    bool
 	known, demanded func(name string) bool
@@ -82,15 +84,19 @@ func (c *comparison) addCheck(before, after *check) {
 	case !after.passed() && !explained:
 		c.fault("`%s` %s", command, runs.Ending(after.CheckResult))
 		c.regressed = c.regressed || before.passed() && !cutOff
+	case excused > 0 && after.GetPassed() == 0:
+		c.fault("no test of `%s` passed, so it may have stopped at a known failure", command)
 	case after.GetUnreadable() != "" && len(before.tests) > 0:
 		c.fault("the tests of `%s` cannot be compared with the baseline's: %s", command, after.GetUnreadable())
 	default:
-		c.addLosses(before, after)
+		if c.addLosses(before, after); excused > 0 {
+			c.excused = append(c.excused, after)
+		}
 	}
 }
 
 func failures(names []string) string {
-	return fmt.Sprintf("%s failed: %s", runs.Count(len(names), "test"), runs.Some(names))
+	return fmt.Sprintf("%s failed: %s", runs.Count(len(names), "test"), runs.Names(names))
 }
 
 // addTests sorts the tests that were reported. It returns those whose failure counts, and how many are excused.
@@ -102,13 +108,14 @@ func (c *comparison) addTests(before, after *check) (failing []string, excused i
 		case test.Status == report.Skipped && was != report.Skipped:
 			c.note(newlySkipped, name)
 			c.dodged = c.dodged || was == report.Failed
+		case test.Unnamed():
 		case test.Status == report.Passed && was == report.Failed:
 			c.note(fixed, name)
 		case test.Status == report.Passed && was != report.Passed:
 			c.note(added, name)
 		case test.Status != report.Failed:
-		case !c.demanded(name) && (c.known(name) || was == report.Failed && (c.toleratesRed || before.passed() && after.passed())):
-			c.note(tolerated, name) // the last is a failure that the project's own runner lets pass
+		case !c.demanded(name) && (c.known(name) || was == report.Failed && c.toleratesRed):
+			c.note(tolerated, name)
 			excused++
 		case was == report.Failed:
 			c.note(stillFailing, name)
@@ -123,14 +130,18 @@ func (c *comparison) addTests(before, after *check) (failing []string, excused i
 
 // addLosses finds the tests that are gone. After a failure many never start, so it is only for a check that passed.
 func (c *comparison) addLosses(before, after *check) {
-	newCases := map[string]int{}
+	newCases, families := map[string]int{}, map[string]bool{}
 	var newTests []string
 	for _, test := range after.tests {
-		if before.status[test.Name] == 0 && test.Status != report.Skipped {
+		if test.Status == report.Skipped || test.Unnamed() {
+			continue
+		}
+		if families[test.Family] = test.Family != ""; before.status[test.Name] == 0 {
 			newCases[test.Family]++
 			newTests = append(newTests, test.Name)
 		}
 	}
+	ranNone := after.ran() == 0
 	for _, test := range before.tests {
 		switch {
 		case after.status[test.Name] != 0 || test.Status == report.Skipped:
@@ -141,7 +152,9 @@ func (c *comparison) addLosses(before, after *check) {
 			c.groups[added] = dropOne(c.groups[added], test.Family)
 		default:
 			c.note(missing, test.Name)
-			c.dodged = c.dodged || test.Status == report.Failed || after.ran() == 0
+			// A case that is named after data goes when that data is corrected. A person can tell.
+			renamed := !test.Suite && (families[test.Family] || len(newTests) > 0)
+			c.dodged = c.dodged || test.Status == report.Failed && !renamed || ranNone
 		}
 	}
 }
@@ -171,7 +184,7 @@ func unmet(spec *pb.RunSpec, now *pass) (faults []string) {
 		matches, counts := matcher(pattern), map[report.Status]int{}
 		for _, c := range now.checks {
 			for _, test := range c.tests {
-				if matches(test.Name) {
+				if matches(test.Name) && !test.Unnamed() {
 					counts[test.Status]++
 				}
 			}

@@ -12,7 +12,6 @@ import (
 	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/internal/tree"
 	"github.com/greenlight/greenlight/services/verifier/harness"
-	"github.com/greenlight/greenlight/services/verifier/report"
 )
 
 // A hearing is all that a verdict rests on. It does no I/O: a pass that it lacks goes into wanted.
@@ -20,7 +19,9 @@ type hearing struct {
 	spec    *pb.RunSpec
 	changes []*pb.Change
 	split   harness.Split
-	passes  map[pb.Purpose]*pass
+	// base has the scripts that the checks call.
+	base   *tree.View
+	passes map[pb.Purpose]*pass
 	// wanted are change sets to run the checks on. If there are any, the verdict is not final.
 	wanted map[pb.Purpose][]*pb.Change
 }
@@ -63,20 +64,14 @@ func (h *hearing) judge() *pb.Verdict {
 		h.judgeGreen(verdict, work, c)
 	}
 	if work.GetImage() != "" {
-		verdict.Summary += ", on " + work.GetImage()
+		verdict.Summary += "; the checks ran on the image " + work.GetImage()
 	}
 	return verdict
 }
 
 // judgeGreen asks, of checks that pass, whether they still mean what they did.
 func (h *hearing) judgeGreen(verdict *pb.Verdict, work *pass, c *comparison) {
-	verdict.Evidence = h.evidence(work, c)
-	if names := c.groups[flaky]; len(names) > 0 {
-		verdict.Risks = append(verdict.Risks, "failed once and passed once: "+runs.Some(names))
-	}
-	if names := c.groups[addedSkipped]; len(names) > 0 {
-		verdict.Risks = append(verdict.Risks, "new tests skip themselves: "+runs.Some(names))
-	}
+	verdict.Evidence, verdict.Risks = h.evidence(work, c), h.doubts(work, c)
 	// Without a part in the tests, the work is its own restored form.
 	restored := c
 	if h.split.Touched() {
@@ -87,18 +82,21 @@ func (h *hearing) judgeGreen(verdict *pb.Verdict, work *pass, c *comparison) {
 		verdict.Restored, restored = asBefore.CheckRun, h.compareRestored(work, asBefore, c)
 	}
 	gone := func(names []string) string {
-		return fmt.Sprintf("%s of the baseline no longer ran: %s", runs.Count(len(names), "test"), runs.Some(names))
+		return fmt.Sprintf("%s of the baseline no longer ran: %s", runs.Count(len(names), "test"), runs.Names(names))
 	}
 	parts := runs.Some(slices.Concat(h.split.Settings, h.split.Tests))
 	switch verdict.Outcome = pb.Outcome_OUTCOME_CHANGED_TESTS; {
 	case restored.dodged && len(restored.faults) == 0: // the code itself keeps tests from running
 		verdict.Outcome, verdict.Summary = pb.Outcome_OUTCOME_FAILED, "the checks exit 0, but "+gone(restored.lost())
 	case len(restored.faults) > 0:
-		verdict.Summary = fmt.Sprintf("passes only with the changes to %s; with those put back, %s", parts, strings.Join(restored.faults, "; "))
+		verdict.Summary = fmt.Sprintf("passes only with the changes to %s; with those changes undone and the rest kept, %s", parts, strings.Join(restored.faults, "; "))
+		if names := restored.groups[stillFailing]; len(names) > 0 && h.split.OnlyAddsTests() { // this pass is never rerun
+			verdict.Summary += fmt.Sprintf("; %s failed before the change too, so may be flaky, or else the added tests affect the old", runs.Names(names))
+		}
 	case len(c.lost()) > 0:
 		verdict.Summary = "the checks pass, but " + gone(c.lost())
 	case len(restored.lost()) > 0:
-		verdict.Summary = fmt.Sprintf("with %s put back, %s", parts, gone(restored.lost()))
+		verdict.Summary = fmt.Sprintf("with the changes to %s undone and the rest kept, %s", parts, gone(restored.lost()))
 	default:
 		verdict.Outcome = pb.Outcome_OUTCOME_PASSED
 		verdict.Summary = fmt.Sprintf("`%s` passed in a clean sandbox", strings.Join(h.spec.GetChecks(), "`, `"))
@@ -121,61 +119,6 @@ func (h *hearing) compareRestored(work, restored *pass, c *comparison) *comparis
 		spec.Checks, baseline.checks, now.checks = append(spec.Checks, command), append(baseline.checks, before), append(now.checks, restored.check(i))
 	}
 	return compare(spec, baseline, now)
-}
-
-// evidence says what failed without the change and passes with it.
-func (h *hearing) evidence(work *pass, c *comparison) string {
-	shown, idle := slices.Clone(c.groups[fixed]), []string(nil)
-	if len(shown) > 1 { // they are named just above
-		shown = []string{fmt.Sprintf("the %d fixed tests", len(shown))}
-	}
-	if len(c.groups[added]) > 0 && len(h.split.Tests) > 0 {
-		without := work
-		if !slices.EqualFunc(h.split.OnlyTests, h.changes, tree.Same) {
-			without = h.on(pb.Purpose_PURPOSE_NEW_TESTS, h.split.OnlyTests)
-		}
-		failedBefore, passedBefore := h.sortNewTests(work, without)
-		shown, idle = append(shown, failedBefore...), passedBefore
-	}
-	var findings, unread []string
-	if len(shown) > 0 {
-		findings = append(findings, "failed before, passes now: "+runs.Some(shown))
-	}
-	for i, now := range work.checks {
-		if len(now.tests) == 0 {
-			unread = append(unread, "`"+now.GetCommand()+"`")
-			if !h.baseline().check(i).passed() {
-				findings = append(findings, fmt.Sprintf("`%s` failed before, passes now", now.GetCommand()))
-			}
-		}
-	}
-	if len(findings) == 0 {
-		findings = []string{"no evidence: nothing failed before the change and passes after it"}
-	}
-	if len(idle) > 0 {
-		findings = append(findings, "new tests that pass without the change too: "+runs.Some(idle))
-	}
-	if len(unread) > 0 {
-		findings = append(findings, fmt.Sprintf("weaker for %s, which named no tests, so only the exit code counts", strings.Join(unread, ", ")))
-	}
-	return strings.Join(findings, "; ")
-}
-
-// sortNewTests tells the new tests by how they fare without the change. One that cannot even load there fails.
-func (h *hearing) sortNewTests(work, without *pass) (failed, passed []string) {
-	for i, now := range work.checks {
-		before := without.check(i)
-		for _, test := range now.tests {
-			switch was := before.status[test.Name]; {
-			case test.Status != report.Passed || h.baseline().check(i).status[test.Name] != 0 || before.CheckResult == nil:
-			case was == report.Passed:
-				passed = append(passed, test.Name)
-			case was == report.Failed || was == 0 && !before.passed():
-				failed = append(failed, test.Name)
-			}
-		}
-	}
-	return failed, passed
 }
 
 func groups(c *comparison) (all []*pb.TestGroup) {

@@ -5,6 +5,7 @@ import (
 	"compress/gzip"
 	"context"
 	"io"
+	"slices"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/bus"
@@ -46,6 +47,11 @@ func (c *check) ran() (n int) {
 		}
 	}
 	return n
+}
+
+// weak reports whether only an exit code speaks for the check, or for one of its files.
+func (c *check) weak() bool {
+	return len(c.tests) == 0 || slices.ContainsFunc(c.tests, report.Test.Unnamed)
 }
 
 // read parses what each check stored, and notes the numbers and the failures in its result.

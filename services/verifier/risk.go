@@ -20,6 +20,9 @@ const (
 	largeFiles = 25
 )
 
+// exit matches the names of the functions that end a process.
+const exit = `(\b(_?[eE]xit|SystemExit|reallyExit)|(^|[^.\w])quit)`
+
 // A rule marks the files that a person should see changed.
 type rule struct {
 	reason string
@@ -43,19 +46,26 @@ var (
 	// aware matches code that asks whether it is under test, or speaks for a test runner.
 	aware = regexp.MustCompile(`PYTEST_|_pytest|\b(import|from) +(pytest|unittest)\b|["'](pytest|unittest)["']|os\._exit|\batexit\b|JEST_WORKER_ID|\bVITEST\b|NODE_TEST_CONTEXT` +
 		`|node:(test|assert)|testing\.Testing\(|"-?test\.|"\.test"|cfg!\(test\)|cfg\(not\(test\)\)|--- PASS|<testcase|junit\.xml|TAP version|\.\.\. ok\b`)
+	// exitsWell matches code that ends its process with 0, and mayExitWell also with a code that it computes.
+	exitsWell   = regexp.MustCompile(exit + `\(\s*(0|None|False)?\s*\)|\braise SystemExit\s*($|[#;])|\bexit 0\b|\bexitCode\s*=\s*0`)
+	mayExitWell = regexp.MustCompile(exit + `\(\s*[^\s1-9"']|\bexitCode\s*=\s*[^\s1-9=]|\bimport\b.*\bexit\b`)
+	asserts     = regexp.MustCompile(`^\s*(assert(\b|_eq|[A-Z])|self\.assert|expect\(|require\.[A-Z]|t\.(Error|Fatal|Fail)|raise AssertionError)`)
 	// muting matches a comment that hides code from a linter or a type checker.
 	muting = regexp.MustCompile(`#\s*(noqa|type:\s*ignore|pylint:\s*disable|mypy:\s*ignore)|//\s*nolint|eslint-disable|@ts-(ignore|nocheck|expect-error)|#!?\[allow\(|@SuppressWarnings`)
 )
 
 // rules are the built-in ones, and then the operator's.
-func rules(spec *pb.RunSpec, view *tree.View, split harness.Split, verdict *pb.Verdict) []rule {
+func rules(view *tree.View, h *hearing, verdict *pb.Verdict) []rule {
+	split, work := h.split, h.passes[pb.Purpose_PURPOSE_WORK]
+	weak := work != nil && slices.ContainsFunc(work.checks, (*check).weak)
 	isTest := func(name string) bool {
 		return slices.Contains(split.Tests, name) || slices.Contains(split.Settings, name)
 	}
 	adds := func(pattern *regexp.Regexp, name string) bool {
-		return slices.ContainsFunc(newLines(view, name), pattern.MatchString)
+		return slices.ContainsFunc(newLines(h.base, view, name), pattern.MatchString)
 	}
 	addsTests := slices.ContainsFunc(verdict.GetTests(), func(group *pb.TestGroup) bool { return group.GetChange() == added })
+	data := harness.DataOfTests(view, split)
 	all := []rule{
 		{"changes existing tests", func(file *pb.FileStat) bool {
 			name := file.GetPath()
@@ -72,12 +82,19 @@ func rules(spec *pb.RunSpec, view *tree.View, split harness.Split, verdict *pb.V
 		{"has code that looks at, or speaks for, the test runner", byPath(func(name string) bool {
 			return !isTest(name) && !isProse(name) && !manifest.Is(name) && adds(aware, name)
 		})},
+		{"adds an exit that can end a check early with code 0", byPath(func(name string) bool {
+			return !isTest(name) && !isProse(name) && (adds(exitsWell, name) || weak && adds(mayExitWell, name))
+		})},
+		{"changes or removes an assertion outside the tests", byPath(func(name string) bool {
+			return !isTest(name) && !isProse(name) && slices.ContainsFunc(newLines(view, h.base, name), asserts.MatchString)
+		})},
+		{"changes data that a test names", byPath(func(name string) bool { return slices.Contains(data, name) })},
 		{"silences a linter or a type checker", byPath(func(name string) bool { return !isProse(name) && adds(muting, name) })},
 		{"has a link, or a binary file that nobody can read in the diff", func(file *pb.FileStat) bool {
 			return file.GetBinary() && !file.GetDeleted() || view.Change(file.GetPath()).GetMode() == pb.FileMode_FILE_MODE_LINK
 		}},
 	}
-	for _, own := range spec.GetRiskRules() {
+	for _, own := range h.spec.GetRiskRules() {
 		all = append(all, rule{own.GetReason(), byPath(tree.Scope{own.GetPaths()}.Allows)})
 	}
 	return all
@@ -87,10 +104,10 @@ func isProse(name string) bool {
 	return slices.Contains([]string{".md", ".rst", ".txt"}, path.Ext(name))
 }
 
-// newLines are those of a file that the base does not have anywhere in it.
-func newLines(view *tree.View, name string) (lines []string) {
+// newLines are those of a file that it did not have anywhere before.
+func newLines(before, view *tree.View, name string) (lines []string) {
 	old := map[string]bool{}
-	for line := range strings.Lines(tree.NewView(view.Base, nil).Text(name)) {
+	for line := range strings.Lines(before.Text(name)) {
 		old[line] = true
 	}
 	for line := range strings.Lines(view.Text(name)) {
@@ -101,9 +118,9 @@ func newLines(view *tree.View, name string) (lines []string) {
 	return lines
 }
 
-func risks(run *pb.Run, view *tree.View, split harness.Split, verdict *pb.Verdict) (found []string) {
+func risks(run *pb.Run, view *tree.View, h *hearing, verdict *pb.Verdict) (found []string) {
 	files := run.GetDiff().GetFiles()
-	for _, rule := range rules(run.GetSpec(), view, split, verdict) {
+	for _, rule := range rules(view, h, verdict) {
 		var paths []string
 		for _, file := range files {
 			if rule.marks(file) {
@@ -119,7 +136,7 @@ func risks(run *pb.Run, view *tree.View, split harness.Split, verdict *pb.Verdic
 		lines += file.GetAdded() + file.GetRemoved()
 	}
 	if lines > largeLines || len(files) > largeFiles {
-		found = append(found, fmt.Sprintf("is large: %d lines in %s", lines, runs.Count(len(files), "file")))
+		found = append(found, fmt.Sprintf("the change is large: %d lines in %s", lines, runs.Count(len(files), "file")))
 	}
 	return found
 }

@@ -37,7 +37,7 @@ func (v Verifier) Handle(ctx context.Context, work *queue.Work) (*pb.JobResult, 
 		return v.review(ctx, work, view)
 	}
 
-	c := &hearing{spec: run.GetSpec(), split: harness.Divide(view, run.GetSpec()), changes: view.Changes(), passes: map[pb.Purpose]*pass{}}
+	c := &hearing{spec: run.GetSpec(), split: harness.Divide(view, run.GetSpec()), base: tree.NewView(view.Base, nil), changes: view.Changes(), passes: map[pb.Purpose]*pass{}}
 	for _, checks := range append([]*pb.CheckRun{run.GetBaseline()}, work.Record.GetChecks()...) {
 		if c.passes[checks.GetPurpose()], err = read(ctx, work.Bus, checks); err != nil {
 			return nil, err
@@ -52,7 +52,7 @@ func (v Verifier) Handle(ctx context.Context, work *queue.Work) (*pb.JobResult, 
 		judgement.Verdict, judgement.Orders = nil, append(judgement.Orders, &pb.Order{Purpose: purpose, Changes: changes})
 	}
 	if verdict := judgement.GetVerdict(); verdict != nil {
-		verdict.Risks = append(verdict.Risks, risks(run, view, c.split, verdict)...)
+		verdict.Risks = append(verdict.Risks, risks(run, view, c, verdict)...)
 	}
 	return judged(judgement), nil
 }

@@ -43,7 +43,7 @@ func (o *outline) result(depth int, title string, status Status, l *list) *Test 
 	if depth > 0 && scriptFile.MatchString(names[0]) { // Node 18 nests tests under their file
 		names = names[1:]
 	}
-	test := &Test{Name: strings.Join(names, " > "), Status: status, Suite: isFile && status == Failed}
+	test := &Test{Name: strings.Join(names, " > "), Status: status, Suite: isFile && status != Skipped}
 	if l.full = l.full || len(o.tests) == maxTests; !l.full && (!isFile || !isParent) {
 		test.Name = strings.Clone(test.Name[:min(len(test.Name), 2*maxName)])
 		o.tests = append(o.tests, test)
@@ -133,6 +133,7 @@ func (s *nodeSpec) line(text string) {
 			s.failing = s.unexplained[i]
 			s.unexplained = slices.Delete(s.unexplained, i, i+1)
 		}
+	case len(match[1])/2 > len(s.parents): // Mocha's, which indents all its results
 	case match[2] == "▶" && match[4] == "":
 		s.open(len(match[1])/2, match[3])
 	case match[4] != "":

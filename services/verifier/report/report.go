@@ -31,11 +31,14 @@ type Test struct {
 	Message string
 	// Family is shared by the cases of one test that takes parameters.
 	Family string
-	// Suite is set if this is no test, but a file or package whose tests could not run.
+	// Suite is set if this is no test, but a file or package whose tests could not run, or that named none.
 	// Their names would start with Prefix.
 	Suite  bool
 	Prefix string
 }
+
+// Unnamed reports whether this is a file that exited with 0 and named no test, which says no more than an exit code.
+func (t Test) Unnamed() bool { return t.Suite && t.Status == Passed }
 
 // Bounds on memory, whatever is read.
 const (
@@ -109,9 +112,9 @@ func Read(log, junit io.Reader) ([]Test, error) {
 	if err := readJUnit(io.LimitReader(junit, maxInput), l); err != nil {
 		return nil, fmt.Errorf("its JUnit XML is malformed: %.200s", tidy(err.Error()))
 	}
-	readers := []reader{&goTest{list: l}, &cargo{list: l}}
-	if len(l.tests) == 0 { // these runners would have said the same in the XML
-		readers = append(readers, &tap{list: l}, &nodeSpec{list: l}, &unittest{list: l})
+	readers := []reader{&goTest{list: l}, &cargo{list: l}, &tap{list: l}, &nodeSpec{list: l}}
+	if len(l.tests) == 0 { // its hook would have said the same in the XML
+		readers = append(readers, &unittest{list: l})
 	}
 	lines := bufio.NewReaderSize(io.LimitReader(log, maxInput), maxLine)
 	for skipping := false; !l.full; {

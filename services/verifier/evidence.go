@@ -1,0 +1,102 @@
+package verifier
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/runs"
+	"github.com/greenlight/greenlight/internal/tree"
+	"github.com/greenlight/greenlight/services/verifier/harness"
+	"github.com/greenlight/greenlight/services/verifier/report"
+)
+
+// evidence says what failed without the change and passes with it.
+func (h *hearing) evidence(work *pass, c *comparison) string {
+	shown, idle := slices.Clone(c.groups[fixed]), []string(nil)
+	if len(shown) > 1 { // they are named just above
+		shown = []string{fmt.Sprintf("the %d fixed tests", len(shown))}
+	}
+	if len(c.groups[added]) > 0 && len(h.split.Tests) > 0 {
+		without := work
+		if !slices.EqualFunc(h.split.OnlyTests, h.changes, tree.Same) {
+			without = h.on(pb.Purpose_PURPOSE_NEW_TESTS, h.split.OnlyTests)
+		}
+		failedBefore, passedBefore := h.sortNewTests(work, without)
+		shown, idle = append(shown, failedBefore...), passedBefore
+	}
+	var findings, unread []string
+	if len(shown) > 0 {
+		findings = append(findings, "failed before, passes now: "+runs.Names(shown))
+	}
+	for i, now := range work.checks {
+		if now.weak() {
+			unread = append(unread, "`"+now.GetCommand()+"`")
+			if !h.baseline().check(i).passed() {
+				findings = append(findings, fmt.Sprintf("`%s` failed before, passes now", now.GetCommand()))
+			}
+		}
+	}
+	if len(findings) == 0 {
+		findings = []string{"no test went from failing to passing, so the checks give no evidence for the change"}
+	}
+	if len(idle) > 0 {
+		findings = append(findings, "new tests that pass without the change too: "+runs.Names(idle))
+	}
+	if len(unread) > 0 {
+		findings = append(findings, fmt.Sprintf("weaker for %s, which named no tests, or none in some file, so only the exit code counts", strings.Join(unread, ", ")))
+	}
+	return strings.Join(findings, "; ")
+}
+
+// sortNewTests tells the new tests by how they fare without the change. One that cannot even load there fails.
+func (h *hearing) sortNewTests(work, without *pass) (failed, passed []string) {
+	for i, now := range work.checks {
+		before := without.check(i)
+		for _, test := range now.tests {
+			switch was := before.status[test.Name]; {
+			case test.Status != report.Passed || test.Unnamed() || h.baseline().check(i).status[test.Name] != 0 || before.CheckResult == nil:
+			case was == report.Passed:
+				passed = append(passed, test.Name)
+			case was == report.Failed || was == 0 && !before.passed():
+				failed = append(failed, test.Name)
+			}
+		}
+	}
+	return failed, passed
+}
+
+var (
+	// loneRunner matches a command that ends with its only runner, one that goes on after a failure.
+	loneRunner = regexp.MustCompile(`^(cd \S+ && )?(\w+=\S* +)*([\w-]+ run |npx |\S*python[\d.]* -m )?` +
+		`(\S*pytest|unittest|go test|cargo test[^&;|\n]* --no-fail-fast|node --test|jest|vitest|mocha)( ([^&;|\n]|>&)*)?\s*$`)
+	failFast = regexp.MustCompile(`\s(-[qvs]*[xbf][qvs]*|--?(exitfirst|maxfail|sw|stepwise|bail|failfast))\b`)
+	stopped  = regexp.MustCompile(`(?m)! (stopping after|Interrupted|_pytest.outcomes.Exit)|^panic: `)
+	// hooked matches the runners that name their tests unless something ends them first.
+	hooked = regexp.MustCompile(`(^|[\s/])(pytest|unittest|jest|vitest|mocha)(\s|$)`)
+)
+
+// doubts are the risks in how the checks passed.
+func (h *hearing) doubts(work *pass, c *comparison) (risks []string) {
+	if names := c.groups[flaky]; len(names) > 0 {
+		risks = append(risks, "failed once and passed once: "+runs.Names(names))
+	}
+	if names := c.groups[addedSkipped]; len(names) > 0 {
+		risks = append(risks, "new tests skip themselves: "+runs.Names(names))
+	}
+	for _, now := range c.excused {
+		command := harness.Resolve(h.base, h.spec, now.GetCommand())
+		if !loneRunner.MatchString(command) || failFast.MatchString(command) || stopped.MatchString(now.GetOutput()) ||
+			slices.ContainsFunc(now.tests, func(test report.Test) bool { return stopped.MatchString(test.Message) }) {
+			risks = append(risks, fmt.Sprintf("`%s` may have stopped at a known failure, before its other tests or commands ran", now.GetCommand()))
+		}
+	}
+	for i, now := range work.checks {
+		if now.ran() == 0 && !h.baseline().check(i).passed() && hooked.MatchString(harness.Resolve(h.base, h.spec, now.GetCommand())) {
+			risks = append(risks, fmt.Sprintf("`%s` now exits 0, but its runner reported no test", now.GetCommand()))
+		}
+	}
+	return risks
+}

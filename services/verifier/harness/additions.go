@@ -1,0 +1,106 @@
+package harness
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var (
+	// neutral matches comments, and lines that only close brackets.
+	neutral = regexp.MustCompile(`(?m)^[ \t]*(/\*(?s:.*?)\*/|//.*|#([^\[!\n].*)?$|[)}\];]+[ \t\r]*$)`)
+	// stands matches the head of something that stands by itself: a test, a helper, a constant or a table's row.
+	stands = regexp.MustCompile(`(?m)\A\s*(@|#\[|(async |pub |export |public |private |static )*(def|func|fn|function|class|void|mod|struct|const|let|var|type|test|it|describe|t\.Run)\b)` +
+		`|\A\w+ = |\A\s*[{("'\[](?s:.*),\z`)
+	declares = regexp.MustCompile(`(?m)\b(?:def|func|fn|function|class|const|let|var|type) +(\w+|[{\[][^=]*)|^(\w+) = `)
+	// actsOnAll matches what a runner applies to the old tests too.
+	actsOnAll = regexp.MustCompile(`autouse|pytestmark|@Before|\b(def|func) (set[uU]p\w*|init|TestMain)\(`)
+	// unbound matches strings and attributes, whose words are no names in scope.
+	unbound = regexp.MustCompile(`"[^"\n]*"|'[^'\n]*'|\.\w+`)
+	word    = regexp.MustCompile(`\w+|\*`)
+
+	isImport     = regexp.MustCompile(`^\s*(import\b|from \S+ import\b|use |(const|let|var) [^=]*= require\()`).MatchString
+	importSource = regexp.MustCompile(`\bfrom +\S+|= require\(.*|\buse [\w:]*::`)
+	importSyntax = regexp.MustCompile(`\b(import|const|let|var)\b|[,;(){}\n]`)
+)
+
+// onlyAdds reports whether a file has kept its tests as they were. So nothing may be slipped
+// into a test or put on top of one, and no name that the old ones use may get a new meaning.
+func onlyAdds(old, now string) bool {
+	lines := func(text string) []string {
+		return slices.DeleteFunc(strings.Split(neutral.ReplaceAllString(strings.ReplaceAll(text, "\r", ""), ""), "\n"),
+			func(line string) bool { return strings.TrimSpace(line) == "" })
+	}
+	return old == "" || keeps(lines(old), lines(now))
+}
+
+// keeps compares one level of indentation, and then the inside of each block that differs.
+func keeps(old, now []string) bool {
+	used := map[string]bool{}
+	for _, name := range word.FindAllString(unbound.ReplaceAllString(strings.Join(old, "\n"), " "), -1) {
+		used[name] = true
+	}
+	reuses := func(text string) bool {
+		return slices.ContainsFunc(word.FindAllString(unbound.ReplaceAllString(text, " "), -1), func(name string) bool { return used[name] || name == "*" })
+	}
+	remaining, oldImports := outline(old)
+	blocks, imports := outline(now)
+	for _, b := range blocks {
+		switch {
+		case len(remaining) > 0 && b.head == remaining[0].head && (slices.Equal(b.body, remaining[0].body) || keeps(remaining[0].body, b.body)):
+			remaining = remaining[1:]
+		case !stands.MatchString(b.head) || actsOnAll.MatchString(b.head),
+			slices.ContainsFunc(declares.FindAllStringSubmatch(b.head, -1), func(match []string) bool { return reuses(match[1] + match[2]) }):
+			return false
+		}
+	}
+	for item := range imports {
+		if words := strings.Fields(item.name); !oldImports[item] && reuses(words[len(words)-1]) {
+			return false
+		}
+		delete(oldImports, item)
+	}
+	return len(remaining)+len(oldImports) == 0
+}
+
+// A block is a statement: its head is the lines at its own indentation, with any decorators, and its body is those further in.
+type block struct {
+	head string
+	body []string
+}
+
+// An imported is one name of an import, such as "total" or "total as sum".
+type imported struct{ source, name string }
+
+func outline(lines []string) (blocks []block, imports map[imported]bool) {
+	indent := func(line string) int { return len(line) - len(strings.TrimLeft(line, " \t")) }
+	decorated, inString := false, false
+	for _, line := range lines {
+		text, last := strings.TrimSpace(line), len(blocks)-1
+		switch depth := indent(line) - indent(lines[0]); {
+		case depth > 0:
+			blocks[last].body = append(blocks[last].body, line)
+		case last >= 0 && (decorated || inString || depth == 0 && strings.ContainsAny(text[:1], ")]}")):
+			blocks[last].head += "\n" + line
+		default:
+			blocks = append(blocks, block{head: line})
+		}
+		if indent(line) <= indent(lines[0]) {
+			decorated = text[0] == '@' || strings.HasPrefix(text, "#[") && strings.HasSuffix(text, "]")
+		}
+		inString = inString != ((strings.Count(line, "`")+strings.Count(line, `"""`))%2 == 1)
+	}
+	imports = map[imported]bool{}
+	return slices.DeleteFunc(blocks, func(b block) bool {
+		if !isImport(b.head) {
+			return false
+		}
+		text := b.head + "\n" + strings.Join(b.body, "\n")
+		for _, name := range importSyntax.Split(importSource.ReplaceAllString(text, ""), -1) {
+			if name = strings.TrimSpace(name); name != "" {
+				imports[imported{importSource.FindString(text), name}] = true
+			}
+		}
+		return true
+	}), imports
+}
