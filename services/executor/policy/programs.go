@@ -124,7 +124,8 @@ func found(args []string) (paths []string) {
 			continue
 		} else if isOption(arg) || arg == "(" || arg == "!" {
 			break
-		} else if !strings.HasPrefix(arg, unknown) {
+		}
+		if !strings.HasPrefix(arg, unknown) {
 			arg += "/" + anyName
 		}
 		paths = append(paths, arg)
