@@ -161,3 +161,13 @@ func TestAStepEndsBesideItsLastCallsOnlyIfTheyWentWell(t *testing.T) {
 	require.Equal(t, 3, strings.Count(w.told("executor"), "the step has not ended"))
 	require.Contains(t, w.told("planner"), "1\tchecks: [grep", "a file that the task names costs no call")
 }
+
+func TestTheTaskIsNeverCutToFit(t *testing.T) {
+	w := newWorld(t, greeting, greet())
+	w.model.Limit(5000)
+	run := w.json(3, "run", strings.Repeat("Greet. ", 2000)+"Mind the middle."+strings.Repeat(" Greet.", 2000), "--yes")
+	require.Contains(t, run.GetReason(), "without cutting the task")
+	for _, request := range w.model.Requests("planner") {
+		require.Contains(t, request.Messages[1].Content, "Mind the middle.")
+	}
+}

@@ -51,7 +51,8 @@ func (c *Conversation) ask(ctx context.Context, brief Brief) error {
 
 func (c *Conversation) take(ctx context.Context, name string, reply *pb.Reply) error {
 	reply.Usage.Cost = model.Cost(reply.GetUsage(), c.work.Run().GetSpec().GetPrices()[name])
-	truncated := model.Truncated(reply)
+	before, _ := lastReply(c.Entries())
+	truncated := model.Truncated(reply, before)
 	if truncated { // it is paid for, but answers only a part of the request
 		reply = &pb.Reply{Usage: reply.GetUsage()}
 	}
@@ -78,7 +79,7 @@ func checkBudget(work *queue.Work) error {
 	spent, left, limits := work.Journal.Usage(), work.Job().GetBudget(), work.Run().GetSpec().GetLimits()
 	switch {
 	case spent.GetModelCalls() >= left.GetMaxModelCalls():
-		return queue.Stop(pb.Cause_CAUSE_BUDGET, "the limit of %d model calls is used up", limits.GetMaxModelCalls())
+		return queue.Stop(pb.Cause_CAUSE_BUDGET, "the limit of %s is used up", runs.Count(int(limits.GetMaxModelCalls()), "model call"))
 	case spent.GetInputTokens()+spent.GetOutputTokens() >= left.GetMaxTokens():
 		return queue.Stop(pb.Cause_CAUSE_BUDGET, "the limit of %d tokens is used up", limits.GetMaxTokens())
 	case limits.GetMaxCost() > 0 && spent.GetCost() >= left.GetMaxCost():

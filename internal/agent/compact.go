@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"strings"
 
@@ -26,11 +25,12 @@ const compactAt, compactTo = 0.8, 0.5
 func (c *Conversation) fit(ctx context.Context, request *model.Request, overflow *model.Error) error {
 	entries := c.Entries()
 	window, bytesPerToken := float64(cmp.Or(c.work.Run().GetSpec().GetContextWindow(), DefaultWindow)), 3.0
-	for _, entry := range entries {
+	for i, entry := range entries {
 		if reply := entry.GetReply(); reply.GetRequestSize() > 0 && !reply.GetUsage().GetEstimated() {
 			bytesPerToken = min(max(float64(reply.GetRequestSize())/float64(reply.GetUsage().GetInputTokens()), 1.5), 5)
 		}
-		if compaction := entry.GetCompaction(); compaction != nil {
+		// An earlier job's is forgotten: the person who continued the run may have raised the server's.
+		if compaction := entry.GetCompaction(); compaction != nil && i >= len(c.earlier) {
 			window = float64(compaction.GetWindow())
 		}
 	}
@@ -38,24 +38,44 @@ func (c *Conversation) fit(ctx context.Context, request *model.Request, overflow
 	size := request.Size()
 	tokens := float64(size) / bytesPerToken
 	if overflow != nil {
-		window = min(window, tokens, float64(cmp.Or(overflow.Window, math.MaxInt32)))
+		window = min(window, cmp.Or(float64(overflow.Window), tokens))
+		bytesPerToken = min(bytesPerToken, float64(size)/window) // the request was at least that long
 	} else if tokens < compactAt*window {
 		return nil
 	}
 
 	compaction := compact(entries, int(compactTo*window*bytesPerToken)-(size-model.Size(request.Entries)))
-	compaction.Window = uint32(window)
+	if compaction.Window = uint32(window); compaction.GetTaskSize() > 0 {
+		opening, _ := split(entries)
+		compaction.TaskSize = max(compaction.GetTaskSize(), uint32(c.essential(opening[1].GetPrompt().GetText())*3/2+3))
+	}
 	entry := &pb.Entry{Body: &pb.Entry_Compaction{Compaction: compaction}}
 	shorter := visible(append(entries, entry))
 	switch gain := model.Size(request.Entries) - model.Size(shorter); {
 	case gain < size/20 && overflow != nil:
-		return queue.Stop(pb.Cause_CAUSE_ENDPOINT, "the conversation cannot be made short enough; use a model or a server with a larger context (%v)", overflow)
+		return queue.Stop(pb.Cause_CAUSE_ENDPOINT, "the conversation cannot be made short enough without cutting the task or the plan; use a model or a server with a larger context (%v)", overflow)
 	case gain < size/20:
 		return nil
 	}
 	request.Entries = shorter
 	c.work.Journal.Note(ctx, fmt.Sprintf("compacted the conversation, to fit a context of %d tokens", compaction.GetWindow()), false)
 	return c.work.Journal.Append(ctx, entry)
+}
+
+// essential is how much of the opening message's start holds the user's words and the plan, which are never cut.
+func (c *Conversation) essential(opening string) (end int) {
+	texts := append([]string{c.work.Run().GetSpec().GetTask()}, c.work.Record.GetGuidance()...)
+	if c.work.Job().GetKind() == pb.JobKind_JOB_KIND_EXECUTE {
+		for _, step := range runs.Plan(c.work.Run()).GetSteps() {
+			texts = append(texts, step.GetTitle(), step.GetDetail())
+		}
+	}
+	for _, text := range texts {
+		if at := strings.Index(opening[end:], text); at >= 0 {
+			end += at + len(text)
+		}
+	}
+	return end
 }
 
 // split gives the opening prompts, and then each reply with its results and what was said after them.
@@ -110,7 +130,7 @@ func ends(text string, size int, advice string) string {
 }
 
 // compact keeps the opening and the newest groups that fit in so many bytes. Only if that
-// is not enough does it cut the last group's results, and then the middle of the task.
+// is not enough does it cut the last group's results, and then what the opening quotes.
 func compact(entries []*pb.Entry, room int) *pb.Compaction {
 	opening, groups := split(entries)
 	compaction, digestSize := new(pb.Compaction), min(max(room/5, 400), 12_000)

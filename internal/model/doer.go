@@ -75,6 +75,9 @@ func (d *doer) Do(request *http.Request) (*http.Response, error) {
 	}
 	answer, _ := decode(body).(object)
 	status, said := verdict(response.StatusCode, answer)
+	if start := bytes.TrimSpace(body); status == http.StatusNotFound && response.StatusCode/100 == 2 && (len(start) == 0 || start[0] == '{') {
+		status = http.StatusBadGateway // no page, but a reply that broke off
+	}
 	if status != http.StatusOK {
 		if said != nil {
 			body, _ = json.Marshal(object{"error": said})
@@ -122,7 +125,7 @@ func verdict(status int, answer object) (int, any) {
 	}
 	choice := firstChoice(answer)
 	for _, said := range []any{answer["error"], choice["error"]} {
-		if said == nil {
+		if details, isObject := said.(object); said == nil || said == "" || said == false || isObject && len(details) == 0 {
 			continue
 		}
 		if details, _ := said.(object); details != nil {

@@ -137,6 +137,9 @@ func TestCostCountsCachedTokensAtTheirOwnPrice(t *testing.T) {
 	usage := serve(t, answer(200, `{"choices":[{"message":{"content":"x"}}],
 		"usage":{"prompt_tokens":1000000,"completion_tokens":1000,"total_tokens":1100000,"prompt_tokens_details":{"cached_tokens":500000}}}`)).reply().GetUsage()
 	require.InDelta(t, 1+0.1+1, model.Cost(usage, listings["m"].Price), 1e-9, "reasoning that is only in the total is output")
+	listings, err = model.ReadPrices([]byte(`{"m":{"input_cost_per_token":1,"output_cost_per_token":1,"input_cost_per_token_above_200k_tokens":2,"max_input_tokens":1000000}}`))
+	require.NoError(t, err)
+	require.EqualValues(t, 200_000, listings["m"].Window, "it ends where the price rises")
 	_, err = model.ReadPrices([]byte(`["m"]`))
 	require.ErrorContains(t, err, "input_cost_per_token")
 }

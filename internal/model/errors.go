@@ -3,9 +3,11 @@ package model
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -38,7 +40,8 @@ type Error struct {
 	// Window is the limit in tokens that an Overflow named, if it did.
 	Window int
 
-	text string
+	text     string
+	timedOut bool
 }
 
 func (e *Error) Error() string { return e.text }
@@ -53,6 +56,9 @@ func (e Endpoint) explain(err error) *Error {
 	if failure, ok := errors.AsType[*Error](err); ok {
 		return failure
 	}
+	if dial, ok := errors.AsType[*net.OpError](err); errors.Is(err, context.DeadlineExceeded) && (!ok || dial.Op != "dial") {
+		return &Error{timedOut: true, text: fmt.Sprintf("the model at %s gave no reply within %s; raise --model-timeout, or bound its output with max_tokens in --model-body", e, e.Timeout)}
+	}
 	if network, ok := errors.AsType[*url.Error](err); ok {
 		return &Error{text: fmt.Sprintf("cannot reach the model at %s (check OPENAI_BASE_URL): %v", e, network.Err)}
 	}
@@ -63,7 +69,7 @@ func (e Endpoint) explain(err error) *Error {
 var (
 	overflow = regexp.MustCompile(`(?i)context[_ ]length[_ ]exceeded|maximum context length|prompt is too long|exceed_context_size|exceeds? the (available )?context` +
 		`|input (token count|is too long|tokens exceed)|context (window|size) (is |has been )?exceeded|maximum model length|too many (input )?tokens in`)
-	window  = regexp.MustCompile(`(?:context length (?:is|of)|"n_ctx": ?|tokens > |context size \(|allowed \(|model length of) ?(\d{4,8})`)
+	window  = regexp.MustCompile(`(?:context length (?:is|of)|"n_ctx": ?|tokens > |context size \(|allowed \(|model length of|\(TPM\): Limit) ?(\d{4,8})`)
 	noQuota = regexp.MustCompile(`insufficient_quota|credit balance is too low`)
 	tags    = regexp.MustCompile(`(?is)<(style|script)\b.*?</(style|script)>|<[^>]*>`)
 )
@@ -79,11 +85,11 @@ func (e Endpoint) failure(response *http.Response, status int, body []byte) *Err
 	f := &Error{Status: status, Wait: retryAfter(response.Header)}
 	f.text = fmt.Sprintf("the model at %s answered %s: %.500s%s", e, response.Status, e.hide(message(body)), advice[status])
 	switch {
-	case status != http.StatusTooManyRequests && overflow.Match(body) || status == http.StatusRequestEntityTooLarge:
+	case status != http.StatusTooManyRequests && overflow.Match(body) || status == http.StatusRequestEntityTooLarge || bytes.Contains(body, []byte("Request too large for")):
 		if f.Kind = Overflow; window.Match(body) {
 			f.Window, _ = strconv.Atoi(string(window.FindSubmatch(body)[1]))
 		}
-	case advice[status] != "":
+	case advice[status] != "" || bytes.Contains(body, []byte("requires --jinja")):
 		f.Kind = Misconfigured
 	case noQuota.Match(body) || status < 500 && status != http.StatusTooManyRequests && status != http.StatusRequestTimeout && status != http.StatusConflict:
 		f.Kind = Refused

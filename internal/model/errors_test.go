@@ -35,6 +35,10 @@ func TestEachFailureSaysWhatCanBeDone(t *testing.T) {
 		{400, `{"error":{"message":"prompt is too long: 210000 tokens > 200000 maximum"}}`, model.Overflow, "", 200000},
 		{500, `{"error":{"type":"exceed_context_size_error","n_ctx":8192}}`, model.Overflow, "", 8192},
 		{413, ``, model.Overflow, "", 0},
+		{429, `{"error":{"message":"Request too large for m on tokens per min (TPM): Limit 30000, Requested 41000."}}`, model.Overflow, "", 30000},
+		{500, `{"error":{"message":"tools param requires --jinja flag"}}`, model.Misconfigured, "--jinja", 0},
+		{200, " \n", model.Passing, "200 OK", 0},
+		{200, `{"choices":[{"mess`, model.Passing, "200 OK", 0},
 	} {
 		s := serve(t, answer(c.status, c.body))
 		failure := s.failure()
@@ -69,4 +73,18 @@ func TestOneRateLimitHoldsEveryCall(t *testing.T) {
 		require.Greater(t, failure.Wait, 170*time.Minute)
 	}
 	require.Len(t, s.sent(), 1)
+}
+
+func TestAModelThatNeverRepliesIsNotPaidForEver(t *testing.T) {
+	s := serve(t, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }).with(func(e *model.Endpoint) { e.Timeout, e.Patience = 200*time.Millisecond, time.Hour })
+	failure := s.failure()
+	require.Equal(t, model.Refused, failure.Kind)
+	require.ErrorContains(t, failure, "raise --model-timeout")
+	require.Len(t, s.sent(), 3)
+}
+
+func TestAnEmptyErrorFieldIsNoError(t *testing.T) {
+	for _, none := range []string{`""`, `{}`, `false`, `null`} {
+		require.Equal(t, "Hi.", serve(t, answer(200, `{"error":`+none+`,"choices":[{"message":{"content":"Hi."}}]}`)).reply().GetText())
+	}
 }

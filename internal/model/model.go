@@ -78,7 +78,7 @@ func (r Request) Size() int {
 func Size(entries []*pb.Entry) (n int) {
 	const frame = 16
 	for _, entry := range entries {
-		n += frame + len(entry.GetPrompt().GetText()) + len(entry.GetToolResult().GetText()) + len(entry.GetReply().GetText())
+		n += frame + len(entry.GetPrompt().GetText()) + len(entry.GetToolResult().GetText()) + len(entry.GetReply().GetText()) + len(entry.GetReply().GetExtra())
 		for _, call := range entry.GetReply().GetCalls() {
 			n += 2*frame + len(call.GetArguments())
 		}
@@ -86,12 +86,16 @@ func Size(entries []*pb.Entry) (n int) {
 	return n
 }
 
+// maxTimeouts is how often one call may get no reply. Such calls may be billed and cannot be counted, so they do not go on for a day.
+const maxTimeouts = 3
+
 // Complete returns the model's reply. Unless ctx has ended, an error is an *Error.
 func (c *Client) Complete(ctx context.Context, request Request) (*pb.Reply, error) {
 	deadline, delays := time.Now().Add(c.endpoint.Patience), backoff.NewExponentialBackOff()
+	timeouts := 0
 	for failure, wait := c.limit(); ; {
 		if failure != nil {
-			if wait += mathrand.N(wait/4 + 1); time.Now().Add(wait).After(deadline) {
+			if wait += mathrand.N(wait/4 + 1); time.Now().Add(wait).After(deadline) && !failure.timedOut {
 				return nil, failure.after(wait)
 			}
 			if request.Retrying != nil {
@@ -113,6 +117,12 @@ func (c *Client) Complete(ctx context.Context, request Request) (*pb.Reply, erro
 			return nil, ctx.Err()
 		case failure.Kind != Passing:
 			return nil, failure
+		}
+		if failure.timedOut {
+			if timeouts++; timeouts == maxTimeouts {
+				failure.Kind = Refused
+				return nil, failure
+			}
 		}
 		if wait = cmp.Or(failure.Wait, delays.NextBackOff()); failure.Status == http.StatusTooManyRequests {
 			c.slowDown(failure, wait)
@@ -146,7 +156,9 @@ func (c *Client) adapt(ctx context.Context, request Request) (*pb.Reply, *Error)
 	h := c.habits[request.Model]
 	c.mu.Unlock()
 	h.responses = h.responses || c.endpoint.API == Responses
-	for {
+	// guessed is the refusal after which fields were dropped with no word that they were its cause.
+	var guessed *Error
+	for restored := false; ; {
 		x := &exchange{request: request, habits: h}
 		reply, err := x.call(context.WithValue(ctx, exchangeKey{}, x), c.api)
 		if err == nil {
@@ -156,16 +168,21 @@ func (c *Client) adapt(ctx context.Context, request Request) (*pb.Reply, *Error)
 			return reply, nil
 		}
 		failure := c.endpoint.explain(err)
-		named := slices.DeleteFunc(slices.Clone(x.replayed), func(field string) bool { return !strings.Contains(failure.Error(), field) })
+		names := func(field string) bool { return strings.Contains(failure.Error(), field) }
+		named := slices.DeleteFunc(slices.Clone(x.replayed), func(field string) bool { return !names(field) })
 		switch {
 		case failure.Kind != Refused && failure.Kind != Misconfigured:
 			return nil, failure
 		case !h.responses && c.endpoint.API == "" && wantsResponses.MatchString(failure.Error()):
 			h.responses = true
+		case guessed != nil:
+			return nil, guessed
+		case !restored && slices.ContainsFunc(h.refuses, names): // an earlier guess was wrong
+			h.refuses, restored = slices.DeleteFunc(slices.Clone(h.refuses), names), true
 		case len(named) > 0:
-			h.refuses = slices.Concat(h.refuses, named)
+			h.refuses, restored = slices.Concat(h.refuses, named), true
 		case len(x.replayed) > 0 && failure.Kind == Refused:
-			h.refuses = slices.Concat(h.refuses, x.replayed)
+			h.refuses, guessed = slices.Concat(h.refuses, x.replayed), failure
 		default:
 			return nil, failure
 		}

@@ -31,8 +31,16 @@ func ReadPrices(data []byte) (map[string]Listing, error) {
 		if noCached != nil {
 			cached = input
 		}
+		// A long request can cost more for each token. A window that ends there keeps the price true.
+		window := count(entry["max_input_tokens"])
+		for field := range entry {
+			var thousands int
+			if _, err := fmt.Sscanf(field, "input_cost_per_token_above_%dk_tokens", &thousands); err == nil {
+				window = min(window, 1000*thousands)
+			}
+		}
 		if noInput == nil && noOutput == nil {
-			listings[name] = Listing{Price: &pb.Price{Input: input, Output: output, CachedInput: cached}, Window: uint32(count(entry["max_input_tokens"]))}
+			listings[name] = Listing{Price: &pb.Price{Input: input, Output: output, CachedInput: cached}, Window: uint32(window)}
 		}
 	}
 	if len(listings) == 0 {

@@ -39,7 +39,7 @@ var (
 // finish mends what models and servers get wrong in a reply.
 func finish(request Request, reply *pb.Reply) *pb.Reply {
 	if reply.RequestSize = uint32(request.Size()); reply.GetUsage().GetInputTokens() == 0 {
-		reply.Usage = usage(int(reply.GetRequestSize())/4, (Size([]*pb.Entry{{Body: &pb.Entry_Reply{Reply: reply}}})+len(reply.GetExtra()))/4, 0)
+		reply.Usage = usage(int(reply.GetRequestSize())/4, Size([]*pb.Entry{{Body: &pb.Entry_Reply{Reply: reply}}})/4, 0)
 		reply.Usage.Estimated = true
 	}
 	reply.Text = strings.TrimSpace(thinking.ReplaceAllString(reply.GetText(), ""))
@@ -81,12 +81,15 @@ func callsInText(content string, tools []openai.FunctionDefinition) (calls []*pb
 	return calls
 }
 
-// Truncated reports whether a server has silently read only the part of a request that fits its
-// context: it counts far too few tokens, and just about as many as a context is commonly set to.
-func Truncated(reply *pb.Reply) bool {
+// Truncated reports whether a server has silently read only the part of a request that fits its context. It then counts
+// far too few tokens: about as many as a context is commonly set to, or no more than for a much shorter request before.
+func Truncated(reply, before *pb.Reply) bool {
 	counted := reply.GetUsage().GetInputTokens()
 	if reply.GetUsage().GetEstimated() || uint64(reply.GetRequestSize()) < 6*counted {
 		return false
+	}
+	if earlier := before.GetUsage().GetInputTokens(); counted > 2000 && counted <= earlier && counted >= earlier-earlier/50 && reply.GetRequestSize() > before.GetRequestSize()/4*5 {
+		return true
 	}
 	return slices.ContainsFunc([]uint64{2048, 4096, 8192, 16384, 32768}, func(size uint64) bool { return counted <= size+8 && counted >= size-size/50 })
 }

@@ -92,6 +92,15 @@ func TestAFieldThatIsRefusedIsDroppedForGood(t *testing.T) {
 	}
 }
 
+func TestAFieldThatWasDroppedInErrorComesBack(t *testing.T) {
+	s := serve(t, message(`"content":"x","signature":"s"`), answer(400, "Something went wrong"), fine, answer(400, "The signature is missing"), fine)
+	first := s.reply()
+	s.reply(first)
+	require.NotContains(t, s.last(), "signature")
+	s.reply(first)
+	require.Contains(t, s.last(), `"signature":"s"`)
+}
+
 func TestMissingUsageIsEstimated(t *testing.T) {
 	usage := serve(t, answer(200, `{"choices":[{"message":{"content":"`+strings.Repeat("word ", 80)+`"}}],"usage":null}`)).reply().GetUsage()
 	require.True(t, usage.GetEstimated())
@@ -101,8 +110,10 @@ func TestMissingUsageIsEstimated(t *testing.T) {
 
 func TestSilentTruncationIsToldFromDenseText(t *testing.T) {
 	for counts, want := range map[[2]uint32]bool{{36_000, 4096}: true, {36_000, 2047}: true, {16_000, 4096}: false, {36_000, 5000}: false} {
-		require.Equal(t, want, model.Truncated(&pb.Reply{RequestSize: counts[0], Usage: &pb.Usage{InputTokens: uint64(counts[1])}}), counts)
+		require.Equal(t, want, model.Truncated(&pb.Reply{RequestSize: counts[0], Usage: &pb.Usage{InputTokens: uint64(counts[1])}}, nil), counts)
 	}
+	before := &pb.Reply{RequestSize: 24_000, Usage: &pb.Usage{InputTokens: 5000}}
+	require.True(t, model.Truncated(&pb.Reply{RequestSize: 36_000, Usage: before.GetUsage()}, before), "a longer request, and no more tokens")
 }
 
 var responded = answer(200, `{"status":"completed","error":null,"output":[{"type":"reasoning","id":"rs_1","summary":[],"encrypted_content":"c2VhbGVk"},

@@ -109,7 +109,7 @@ func (g *Gateway) chooseModels(spec *pb.RunSpec) error {
 		if windows = append(windows, max(cmp.Or(listing.Window, agent.DefaultWindow), 4000)); known {
 			spec.Prices[name] = listing.Price
 		} else if spec.GetLimits().GetMaxCost() > 0 {
-			return fmt.Errorf("a cost limit needs the price of %s: the operator gives it with --price %[1]s=INPUT/OUTPUT, in dollars per million tokens, or with --price-list; or limit tokens instead", name)
+			return fmt.Errorf("a cost limit needs the price of %s: the operator gives it with --price %[1]s=INPUT/OUTPUT, in dollars per million tokens, or with a --price-list that has this very name; or limit tokens instead", name)
 		}
 	}
 	spec.ContextWindow = cmp.Or(spec.GetContextWindow(), slices.Min(windows))
