@@ -197,7 +197,7 @@ func (x *execution) finishStep(_ context.Context, args finishArgs) (*pb.ToolResu
 		x.outcome.Interruption = &pb.Execution_Stop{Stop: &pb.Stop{Cause: pb.Cause_CAUSE_BLOCKED, Reason: summary}}
 	case "done", "task_complete":
 		if x.conversation.Setback() {
-			return nil, agent.Mistakef("the step has not ended, as an earlier call of this reply did not go well; read its result, then mend it or finish again")
+			return nil, agent.Mistakef("the step has not ended, as an earlier call of this reply failed, exited non-zero or named files outside the plan; mend that if it matters, then finish again")
 		}
 		n := len(x.outcome.GetSteps()) + 1
 		step := &pb.StepResult{Number: uint32(n), Summary: summary}
