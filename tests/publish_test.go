@@ -27,7 +27,7 @@ const gitToken = "the-git-token"
 
 // private serves a repository to those who have the token. While down is set, it refuses pushes.
 func private(t *testing.T, repo testbed.Repo, down *atomic.Bool) string {
-	return host(t, repo, func(w http.ResponseWriter, r *http.Request) bool {
+	return repo.Serve(func(w http.ResponseWriter, r *http.Request) bool {
 		_, password, _ := r.BasicAuth()
 		switch {
 		case password != gitToken:
@@ -75,7 +75,7 @@ func TestUnpushedCommitsGoWithTheBranchOrAreRefusedAtOnce(t *testing.T) {
 	w := newWorld(t, greeting, greet())
 	remote := w.repo.At(t.TempDir())
 	remote.Git("clone", w.repo.Dir, ".")
-	w.repo.Git("remote", "add", "origin", host(t, remote, nil)) // never fetched, so only the remote knows what it has
+	w.repo.Git("remote", "add", "origin", remote.Serve(nil)) // never fetched, so only the remote knows what it has
 	for range 32 {
 		w.repo.Git("commit", "--allow-empty", "-m", "More")
 	}

@@ -4,24 +4,16 @@ import (
 	"context"
 	"io"
 	"log/slog"
-	"net/http"
-	"net/http/cgi"
-	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
-	"time"
 
-	natsserver "github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	"github.com/stretchr/testify/require"
-	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/credentials/insecure"
-	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/encoding/protojson"
 
@@ -30,35 +22,6 @@ import (
 	"github.com/greenlight/greenlight/internal/queue"
 	"github.com/greenlight/greenlight/internal/testbed"
 )
-
-// startNATS runs a synced server on a TCP port, outside every greenlight process.
-func startNATS(t *testing.T) string {
-	server, err := natsserver.NewServer(&natsserver.Options{Host: "127.0.0.1", Port: -1, JetStream: true, SyncAlways: true, StoreDir: t.TempDir(), NoSigs: true})
-	require.NoError(t, err)
-	server.Start()
-	t.Cleanup(func() {
-		server.Shutdown()
-		server.WaitForShutdown()
-	})
-	require.True(t, server.ReadyForConnections(time.Minute))
-	return server.ClientURL()
-}
-
-// serve starts a gateway, with whatever else the arguments ask for, and returns its address.
-func (w *world) serve(args ...string) string {
-	w.set("GREENLIGHT_TOKEN=the-token")
-	return w.start(append([]string{"serve", "--listen", "127.0.0.1:0"}, args...)...).await(`msg=ready .*address=(\S+)\n`)[1]
-}
-
-// dial gives an API client for a gateway.
-func (w *world) dial(address string) (pb.RunServiceClient, context.Context) {
-	conn, err := grpc.NewClient(address, grpc.WithTransportCredentials(insecure.NewCredentials()))
-	require.NoError(w, err)
-	w.Cleanup(func() { _ = conn.Close() })
-	ctx, stop := context.WithTimeout(w.Context(), 5*time.Minute)
-	w.Cleanup(stop)
-	return pb.NewRunServiceClient(conn), metadata.AppendToOutgoingContext(ctx, "authorization", "Bearer the-token")
-}
 
 // documented returns the shell command in docs/api.md that follows a comment.
 func documented(t *testing.T, comment string) string {
@@ -69,31 +32,16 @@ func documented(t *testing.T, comment string) string {
 	return string(match[1])
 }
 
-// host serves a repository over HTTP, as a forge would, and returns its URL.
-func host(t *testing.T, repo testbed.Repo, guard func(http.ResponseWriter, *http.Request) bool) string {
-	backend := &cgi.Handler{
-		Path: filepath.Join(repo.Git("--exec-path"), "git-http-backend"),
-		Env:  []string{"GIT_PROJECT_ROOT=" + repo.Dir, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=test"},
-	}
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if guard == nil || guard(w, r) {
-			backend.ServeHTTP(w, r)
-		}
-	}))
-	t.Cleanup(server.Close)
-	return server.URL + "/.git"
-}
-
 func TestFourProcessesRepairTheExampleWithGatesAnsweredByGrpcurl(t *testing.T) {
 	content, recorded := example(t, "shop")
 	content["greenlight.yaml"] = strings.Replace(content["greenlight.yaml"], "golang:1.26", testbed.FullImage, 1)
 	w, nats := newWorld(t, content, recorded).inDocker(testbed.FullImage), startNATS(t)
 	for _, service := range []string{"planner", "executor", "verifier"} {
-		w.start("serve", service, "--nats", nats, "--data-dir", t.TempDir()).await("msg=ready")
+		w.start("serve", service, "--nats", nats, "--data-dir", t.TempDir()).await("no gateway has made the streams yet")
 	}
 	tools, err := filepath.Abs("../bin/tools")
 	require.NoError(t, err)
-	w.set("GREENLIGHT_SERVER="+w.serve("gateway", "--nats", nats), "PATH="+tools+":"+os.Getenv("PATH"), "REPO="+host(t, w.repo, nil))
+	w.set("GREENLIGHT_SERVER="+w.serve("gateway", "--nats", nats), "PATH="+tools+":"+os.Getenv("PATH"), "REPO="+w.repo.Serve(nil))
 	shell := func(comment string) *pb.Run {
 		var response pb.GetRunResponse // each of these responses is a run
 		out := w.command("sh", "-c", documented(t, comment)).start().wait().exits(0)
@@ -128,7 +76,7 @@ func TestTheAPI(t *testing.T) {
 	api, ctx := w.dial(w.serve())
 	request := &pb.CreateRunRequest{
 		Spec: &pb.RunSpec{Task: "Greet", AutoApprove: pb.AutoApprove_AUTO_APPROVE_SAFE}, IdempotencyKey: "key",
-		Source: &pb.CreateRunRequest_Remote{Remote: &pb.Remote{Url: host(t, w.repo, nil)}},
+		Source: &pb.CreateRunRequest_Remote{Remote: &pb.Remote{Url: w.repo.Serve(nil)}},
 	}
 	created, err := api.CreateRun(ctx, request)
 	require.NoError(t, err)
@@ -169,7 +117,7 @@ func TestListComesInPagesNewestFirst(t *testing.T) {
 	api, ctx := w.dial(w.serve("gateway", "--nats", startNATS(t)))
 	var created, listed []string
 	for range 5 {
-		response, err := api.CreateRun(ctx, &pb.CreateRunRequest{Spec: &pb.RunSpec{Task: "Why?", Kind: pb.RunKind_RUN_KIND_ASK}})
+		response, err := api.CreateRun(ctx, question())
 		require.NoError(t, err)
 		created = append([]string{response.GetRun().GetId()}, created...)
 	}
@@ -200,12 +148,12 @@ func TestDetachLeavesTheRunToTheServer(t *testing.T) {
 
 func TestTheGatewayHoldsAnyExecutorToThePlan(t *testing.T) {
 	w, url := newWorld(t, greeting, greet()), startNATS(t)
-	w.start("serve", "planner", "--nats", url).await("msg=ready")
-	w.set("GREENLIGHT_SERVER=" + w.serve("gateway", "--nats", url))
+	w.start("serve", "planner", "--nats", url)
+	w.useServer("gateway", "--nats", url)
 	conn, err := nats.Connect(url)
 	require.NoError(t, err)
 	defer conn.Close()
-	b, err := bus.Open(t.Context(), conn, 1)
+	b, err := bus.Open(t.Context(), conn)
 	require.NoError(t, err)
 
 	faulty := func(ctx context.Context, work *queue.Work) (*pb.JobResult, error) {
@@ -215,9 +163,7 @@ func TestTheGatewayHoldsAnyExecutorToThePlan(t *testing.T) {
 		changes, err := b.PutMessage(ctx, work.Run().GetId(), &pb.ChangeSet{Changes: []*pb.Change{{Path: "other", Mode: pb.FileMode_FILE_MODE_DELETED}}})
 		return &pb.JobResult{Value: &pb.JobResult_Execution{Execution: &pb.Execution{Changes: changes}}}, err
 	}
-	go func() {
-		_ = queue.Pool{Bus: b, Queue: queue.Executor, Slots: 1, Handle: faulty, Log: slog.New(slog.DiscardHandler)}.Serve(t.Context())
-	}()
+	go queue.Pool{Bus: b, Queue: bus.Executor, Slots: 1, Handle: faulty, Log: slog.New(slog.DiscardHandler)}.Serve(t.Context())
 	run := w.json(3, "run", "Greet", "--auto-approve", "all", "--max-plans", "1")
 	require.Contains(t, run.GetReason(), "the changes were discarded: other is outside the approved plan")
 	require.Nil(t, run.GetDiff())

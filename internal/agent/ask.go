@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,7 +15,7 @@ import (
 
 // ask makes one model call. The reply is journalled before anything acts on it, so it is never paid for twice.
 func (c *Conversation) ask(ctx context.Context, brief Brief) error {
-	if err := checkBudget(c.work); err != nil {
+	if err := cmp.Or(checkBudget(c.work), c.checkSize()); err != nil {
 		return err
 	}
 	if brief.Ready != nil {

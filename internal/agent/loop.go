@@ -17,9 +17,10 @@ import (
 // A Conversation is the messages in a job's journal, after those of the jobs
 // that it resumes. It has no other state, so any worker can pick it up.
 type Conversation struct {
-	work    *queue.Work
-	model   *model.Client
-	earlier []*pb.Entry
+	work        *queue.Work
+	model       *model.Client
+	earlier     []*pb.Entry
+	earlierSize int
 	// part is which of the job's conversations this is.
 	part int
 }
@@ -32,7 +33,7 @@ func Open(ctx context.Context, work *queue.Work, client *model.Client) (*Convers
 		if err != nil {
 			return nil, err
 		}
-		c.earlier = append(c.earlier, j.Entries()...)
+		c.earlier, c.earlierSize = append(c.earlier, j.Entries()...), c.earlierSize+j.Size()
 	}
 	return c, nil
 }
@@ -82,6 +83,9 @@ func (c *Conversation) Run(ctx context.Context, brief Brief) (string, error) {
 			return reply.GetText(), nil
 		}
 		for _, call := range pending {
+			if err := c.checkSize(); err != nil {
+				return "", err
+			}
 			result, err := use(ctx, brief.Tools, call)
 			if errors.Is(err, ErrFinished) {
 				return "", nil
@@ -159,6 +163,16 @@ func (c *Conversation) Setback() (found bool) {
 		found = entry.GetReply() == nil && (found || result.GetUse().GetFailed() || result.GetSetback())
 	}
 	return found
+}
+
+// maxConversation bounds what a model and its commands can make a worker hold and the store keep.
+const maxConversation = 512 << 20
+
+func (c *Conversation) checkSize() error {
+	if c.earlierSize+c.work.Journal.Size() > maxConversation {
+		return queue.Stop(pb.Cause_CAUSE_BUDGET, "the conversation, with the files that it changed, is over the limit of %d MiB", maxConversation>>20)
+	}
+	return nil
 }
 
 func saidSinceReply(entries []*pb.Entry, text string) (said bool) {

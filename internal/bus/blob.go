@@ -21,43 +21,51 @@ import (
 // its readers, and runs on one commit upload the same source at the same time.
 const chunkSize = 512 << 10
 
-// SourceScope holds what runs share: source archives, and the output of their baselines.
-const SourceScope = "source"
-
 func chunkSubject(blob *pb.Blob, n uint64) string {
 	return fmt.Sprintf("greenlight.blob.%s.%s.%d", blob.GetScope(), blob.GetSha256(), n)
 }
 
 func chunks(blob *pb.Blob) uint64 { return (blob.GetSize() + chunkSize - 1) / chunkSize }
 
-// Put stores all of content. Storing the same bytes again costs one read.
-func (b *Bus) Put(ctx context.Context, scope string, content io.ReadSeeker) (*pb.Blob, error) {
+// Measure gives the name under which Store would keep content, less its scope.
+func Measure(content io.ReadSeeker) (*pb.Blob, error) {
 	if _, err := content.Seek(0, io.SeekStart); err != nil {
 		return nil, err
 	}
 	digest := sha256.New()
 	size, err := io.Copy(digest, content)
+	return &pb.Blob{Sha256: hex.EncodeToString(digest.Sum(nil)), Size: uint64(size)}, err
+}
+
+// Put stores all of content. Storing the same bytes again costs one read.
+func (b *Bus) Put(ctx context.Context, scope string, content io.ReadSeeker) (*pb.Blob, error) {
+	blob, err := Measure(content)
 	if err != nil {
 		return nil, err
 	}
-	blob := &pb.Blob{Scope: scope, Sha256: hex.EncodeToString(digest.Sum(nil)), Size: uint64(size)}
+	blob.Scope = scope
+	return blob, b.Store(ctx, blob, content)
+}
+
+// Store is Put for content that has been measured.
+func (b *Bus) Store(ctx context.Context, blob *pb.Blob, content io.ReadSeeker) error {
 	if stored, err := b.Has(ctx, blob); stored || err != nil {
-		return blob, err
+		return err
 	}
 	if _, err := content.Seek(0, io.SeekStart); err != nil {
-		return nil, err
+		return err
 	}
-	buffer := make([]byte, min(size, chunkSize))
+	buffer := make([]byte, min(blob.GetSize(), chunkSize))
 	for n := range chunks(blob) {
 		chunk := buffer[:min(chunkSize, blob.GetSize()-n*chunkSize)]
 		if _, err := io.ReadFull(content, chunk); err != nil {
-			return nil, err
+			return err
 		}
 		if err := b.putChunk(ctx, chunkSubject(blob, n), chunk); err != nil {
-			return nil, fmt.Errorf("store a blob: %w", err)
+			return fmt.Errorf("store a blob: %w", err)
 		}
 	}
-	return blob, nil
+	return nil
 }
 
 func (b *Bus) putChunk(ctx context.Context, subject string, chunk []byte) error {
@@ -106,16 +114,19 @@ func (b *Bus) Get(ctx context.Context, blob *pb.Blob, w io.Writer) error {
 	return nil
 }
 
-// Head returns the first n bytes of a blob, or all of a shorter one. n is at most 512 KiB.
+// Head returns the first n bytes of a blob, or all of a shorter one. It reads
+// the rest too: a worker may write blobs, so only the digest shows that these are the bytes.
 func (b *Bus) Head(ctx context.Context, blob *pb.Blob, n int) ([]byte, error) {
-	if blob.GetSize() == 0 {
-		return nil, nil
-	}
-	chunk, err := b.blobs.GetLastMsgForSubject(ctx, chunkSubject(blob, 0))
-	if err != nil {
-		return nil, fmt.Errorf("read blob %.12s: %w", blob.GetSha256(), err)
-	}
-	return chunk.Data[:min(n, len(chunk.Data))], nil
+	start := make(head, 0, min(uint64(n), blob.GetSize()))
+	err := b.Get(ctx, blob, &start)
+	return start, err
+}
+
+type head []byte
+
+func (h *head) Write(p []byte) (int, error) {
+	*h = append(*h, p[:min(len(p), cap(*h)-len(*h))]...)
+	return len(p), nil
 }
 
 // PutBytes stores data.

@@ -4,73 +4,135 @@ package bus
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// Run state and journals share one stream, so that one sequence number orders
-// all that a watcher sees.
+// Keys of a stream's metadata.
 const (
-	runsStream  = "GREENLIGHT_RUNS"
-	jobsStream  = "GREENLIGHT_JOBS"
-	blobsStream = "GREENLIGHT_BLOBS"
+	formatKey       = "greenlight.format"
+	installationKey = "greenlight.installation"
 )
-
-// Subjects that span runs.
-const (
-	Everything = "greenlight.run.>"
-	States     = "greenlight.run.*.state"
-	Results    = "greenlight.run.*.job.*.result"
-	Cancels    = "greenlight.run.*.job.*.cancel"
-)
-
-// RunSubjects matches a run's state and all its journals.
-func RunSubjects(run string) string { return "greenlight.run." + run + ".>" }
-
-// StateSubject holds a run's records.
-func StateSubject(run string) string { return "greenlight.run." + run + ".state" }
-
-// JournalSubject holds one kind of a job's entries. The kind "*" matches all.
-func JournalSubject(run, job, kind string) string {
-	return "greenlight.run." + run + ".job." + job + "." + kind
-}
-
-// QueueSubject holds the jobs of one queue.
-func QueueSubject(queue string) string { return "greenlight.queue." + queue }
 
 // A Bus is a connection on which the streams exist.
 type Bus struct {
-	JS                jetstream.JetStream
+	JS jetstream.JetStream
+	// Runs holds states and journals together, so that one sequence number orders all that a watcher sees.
 	Runs, Jobs, blobs jetstream.Stream
+	// Tokens is nil for a worker.
+	Tokens jetstream.Stream
 }
 
-// Open creates the streams that are missing, with the given number of replicas.
-// Existing streams stay as they are, so an operator's tuning survives.
-func Open(ctx context.Context, conn *nats.Conn, replicas int) (*Bus, error) {
-	js, err := jetstream.New(conn, jetstream.WithDefaultTimeout(10*time.Second))
+// Open finds the streams, for a worker. Until a gateway has made them, it fails with jetstream.ErrStreamNotFound.
+func Open(ctx context.Context, conn *nats.Conn) (*Bus, error) { return open(ctx, conn, 0) }
+
+// Create is Open for a gateway. It makes the streams that are missing, with the given
+// number of replicas. Existing ones stay as they are, so an operator's tuning survives.
+func Create(ctx context.Context, conn *nats.Conn, replicas int) (*Bus, error) {
+	return open(ctx, conn, max(replicas, 1))
+}
+
+func open(ctx context.Context, conn *nats.Conn, replicas int) (*Bus, error) {
+	js, err := jetstream.New(conn, jetstream.WithDefaultTimeout(requestTimeout))
 	if err != nil {
 		return nil, err
 	}
-	b := &Bus{JS: js}
-	for stream, config := range map[*jetstream.Stream]jetstream.StreamConfig{
-		&b.Runs:  {Name: runsStream, Subjects: []string{Everything}},
-		&b.Jobs:  {Name: jobsStream, Subjects: []string{QueueSubject("*")}, Retention: jetstream.WorkQueuePolicy},
-		&b.blobs: {Name: blobsStream, Subjects: []string{"greenlight.blob.>"}},
-	} {
-		config.Replicas = replicas
-		*stream, err = js.Stream(ctx, config.Name)
-		if errors.Is(err, jetstream.ErrStreamNotFound) {
-			*stream, err = js.CreateStream(ctx, config)
+	b := &Bus{JS: timedJetStream{js}}
+	find := func(config jetstream.StreamConfig) (stream jetstream.Stream) {
+		if config.Replicas = replicas; err == nil {
+			stream, err = b.find(ctx, config)
 		}
-		if err != nil {
-			return nil, fmt.Errorf("open stream %s (is JetStream enabled?): %w", config.Name, err)
+		return stream
+	}
+	b.Runs = find(jetstream.StreamConfig{
+		Name: "GREENLIGHT_RUNS", Subjects: []string{Everything}, RePublish: &jetstream.RePublish{Source: Everything, Destination: Stored(Everything), HeadersOnly: true},
+	})
+	b.Jobs = find(jetstream.StreamConfig{
+		Name: "GREENLIGHT_JOBS", Subjects: []string{QueueSubject("*", "*"), BacklogSubject("*", "*"), SweepSubject("*")}, Retention: jetstream.WorkQueuePolicy,
+	})
+	if b.blobs = find(jetstream.StreamConfig{Name: "GREENLIGHT_BLOBS", Subjects: []string{BlobSubjects("*")}}); replicas > 0 {
+		b.Tokens = find(jetstream.StreamConfig{Name: "GREENLIGHT_TOKENS", Subjects: []string{TokenSubject("*")}})
+	}
+	return b, err
+}
+
+func (b *Bus) find(ctx context.Context, config jetstream.StreamConfig) (jetstream.Stream, error) {
+	stream, err := b.JS.Stream(ctx, config.Name)
+	if errors.Is(err, jetstream.ErrStreamNotFound) && config.Replicas > 0 {
+		config.Metadata = map[string]string{formatKey: strconv.Itoa(Format), installationKey: strings.ToLower(rand.Text()[:16])}
+		if _, err = b.JS.CreateStream(ctx, config); err == nil || errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) { // another gateway may be quicker
+			stream, err = b.JS.Stream(ctx, config.Name)
 		}
 	}
-	return b, nil
+	if err != nil {
+		return nil, fmt.Errorf("open the stream %s: %w", config.Name, err)
+	}
+	format, _ := strconv.ParseUint(stream.CachedInfo().Config.Metadata[formatKey], 10, 32)
+	return stream, checkFormat(uint32(format))
+}
+
+// Installation is the same for all processes on one store, and for no other store.
+func (b *Bus) Installation() string { return b.Runs.CachedInfo().Config.Metadata[installationKey] }
+
+// Subjects lists, sorted, those of a stream that hold a message and match filter.
+func (b *Bus) Subjects(ctx context.Context, stream jetstream.Stream, filter string) ([]string, error) {
+	own, err := b.handle(ctx, stream)
+	if err != nil {
+		return nil, err
+	}
+	info, err := own.Info(ctx, jetstream.WithSubjectFilter(filter))
+	if err != nil {
+		return nil, err
+	}
+	return slices.Sorted(maps.Keys(info.State.Subjects)), nil
+}
+
+// End is the sequence of the newest message that a stream has had.
+func (b *Bus) End(ctx context.Context, stream jetstream.Stream) (uint64, error) {
+	own, err := b.handle(ctx, stream)
+	if err != nil {
+		return 0, err
+	}
+	return own.CachedInfo().State.LastSeq, nil
+}
+
+// handle gives a fresh one, as Info writes to the one that it is called on.
+func (b *Bus) handle(ctx context.Context, stream jetstream.Stream) (jetstream.Stream, error) {
+	return b.JS.Stream(ctx, stream.CachedInfo().Config.Name)
+}
+
+// Oldest returns the first message of each subject of the jobs' stream that matches filter.
+func (b *Bus) Oldest(ctx context.Context, filter string) (all []Message, err error) {
+	subjects, err := b.Subjects(ctx, b.Jobs, filter)
+	for _, subject := range subjects {
+		if first, err := next(ctx, b.Jobs, subject, 0); err == nil {
+			all = append(all, first)
+		} else if !errors.Is(err, ErrNotFound) {
+			return nil, err
+		}
+	}
+	return all, err
+}
+
+// Drop removes a message that Oldest gave, unless another process has.
+func (b *Bus) Drop(ctx context.Context, m Message) error {
+	err := b.Jobs.DeleteMsg(ctx, m.Sequence)
+	if err != nil {
+		if _, gone := b.Jobs.GetMsg(ctx, m.Sequence); errors.Is(gone, ErrNotFound) {
+			return nil
+		}
+	}
+	return err
 }
 
 // Sleep waits for d, or until ctx ends, and returns ctx's error.
@@ -81,3 +143,8 @@ func Sleep(ctx context.Context, d time.Duration) error {
 	}
 	return ctx.Err()
 }
+
+// Full reports whether an error, of this process, git, Docker or NATS, comes from a full disk.
+func Full(err error) bool { return err != nil && full.MatchString(err.Error()) }
+
+var full = regexp.MustCompile(`(?i)no space left on device|disk quota exceeded|out of diskspace|insufficient (storage )?resources`)

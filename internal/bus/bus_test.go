@@ -2,10 +2,17 @@ package bus_test
 
 import (
 	"bytes"
+	"context"
+	"errors"
 	"fmt"
+	"io"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/protobuf/proto"
@@ -71,4 +78,102 @@ func TestANewerFormatIsRefused(t *testing.T) {
 	data, err := proto.Marshal(&pb.Envelope{Format: bus.Format + 1})
 	require.NoError(t, err)
 	require.ErrorIs(t, testbed.Bus(t).Decode(t.Context(), data, new(pb.Record)), bus.ErrNewerFormat)
+}
+
+func TestAStoreOfANewerFormatIsRefusedAsAWhole(t *testing.T) {
+	b := testbed.Bus(t)
+	config := b.Runs.CachedInfo().Config
+	config.Metadata["greenlight.format"] = fmt.Sprint(bus.Format + 1)
+	_, err := b.JS.UpdateStream(t.Context(), config)
+	require.NoError(t, err)
+	_, err = bus.Create(t.Context(), b.JS.Conn(), 1)
+	require.ErrorContains(t, err, "written by a newer Greenlight; upgrade this one")
+}
+
+// lossy loses the reply to its first publish.
+type lossy struct {
+	jetstream.JetStream
+	lost bool
+}
+
+func (l *lossy) Publish(ctx context.Context, subject string, data []byte, options ...jetstream.PublishOpt) (*jetstream.PubAck, error) {
+	ack, err := l.JetStream.Publish(ctx, subject, data, options...)
+	if !l.lost {
+		l.lost, err = true, nats.ErrTimeout
+	}
+	return ack, err
+}
+
+func TestAnAppendWhoseReplyWasLostIsKnownFromAnothers(t *testing.T) {
+	b, subject := testbed.Bus(t), bus.StateSubject("a")
+	b.JS = &lossy{JetStream: b.JS}
+	sequence, err := b.Append(t.Context(), subject, subject, 0, note("mine"))
+	require.NoError(t, err)
+	require.EqualValues(t, 1, sequence)
+	b.JS = &lossy{JetStream: b.JS}
+	_, err = b.Append(t.Context(), subject, subject, 0, note("mine"))
+	require.ErrorIs(t, err, bus.ErrConflict)
+}
+
+func TestTheEmbeddedServerSyncsEachWrite(t *testing.T) {
+	server, err := bus.Embed(t.TempDir())
+	require.NoError(t, err)
+	defer server.Close()
+	require.True(t, server.JetStreamConfig().SyncAlways)
+}
+
+func TestABlobIsWrittenOnceAndOneThatWasReplacedIsNeverShown(t *testing.T) {
+	b := testbed.Bus(t)
+	stream, err := b.JS.Stream(t.Context(), "GREENLIGHT_BLOBS")
+	require.NoError(t, err)
+	var blob *pb.Blob
+	for range 2 {
+		blob, err = b.PutBytes(t.Context(), "a", []byte("the diff"))
+		require.NoError(t, err)
+	}
+	chunk, err := stream.GetLastMsgForSubject(t.Context(), bus.BlobSubjects("a"))
+	require.NoError(t, err)
+	require.EqualValues(t, 1, chunk.Sequence)
+	_, err = b.JS.Publish(t.Context(), chunk.Subject, []byte("harmless"))
+	require.NoError(t, err)
+	_, err = b.Head(t.Context(), blob, 4)
+	require.ErrorContains(t, err, "is damaged")
+}
+
+func TestASourceLastsWhileAnyoneHoldsIt(t *testing.T) {
+	b, ctx := testbed.Bus(t), t.Context()
+	var (
+		users errgroup.Group
+		blob  atomic.Pointer[pb.Blob]
+	)
+	for _, holder := range []string{"a", "b", "c"} {
+		users.Go(func() (err error) {
+			for i := 0; i < 40 && err == nil; i++ {
+				if err := b.Hold(ctx, "source", holder); err != nil {
+					return err
+				}
+				stored, failure := b.PutBytes(ctx, "source", []byte("code"))
+				blob.Store(stored)
+				err = errors.Join(failure, b.Get(ctx, stored, io.Discard), b.Release(ctx, "source", holder))
+			}
+			return err
+		})
+	}
+	require.NoError(t, users.Wait())
+	require.ErrorIs(t, b.Get(ctx, blob.Load(), io.Discard), bus.ErrNotFound)
+}
+
+func TestARequestThatIsNeverAnsweredEndsLongBeforeItsCallersDeadline(t *testing.T) {
+	b := testbed.Bus(t)
+	require.NoError(t, b.JS.DeleteStream(t.Context(), "GREENLIGHT_RUNS"))
+	_, err := b.JS.Conn().SubscribeSync("greenlight.run.>") // it hears, and is silent
+	require.NoError(t, err)
+	ctx, stop := context.WithTimeout(t.Context(), time.Hour)
+	defer stop()
+	ended := make(chan error)
+	go func() {
+		_, err := b.JS.Publish(ctx, bus.StateSubject("a"), nil)
+		ended <- err
+	}()
+	require.ErrorIs(t, testbed.Receive(t, ended), context.DeadlineExceeded)
 }

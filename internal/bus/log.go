@@ -30,20 +30,18 @@ var (
 	ErrNewerFormat = errors.New("the data was written by a newer Greenlight; upgrade this one")
 )
 
+func checkFormat(format uint32) error {
+	if format > Format {
+		return fmt.Errorf("%w (the format is %d, and this build reads up to %d)", ErrNewerFormat, format, Format)
+	}
+	return nil
+}
+
 // A Message is a stored message, still encoded.
 type Message struct {
 	Subject  string
 	Sequence uint64
 	Data     []byte
-}
-
-// Address returns the run that a subject belongs to, and the job if it is a journal's.
-func Address(subject string) (run, job string) {
-	tokens := strings.Split(subject, ".")
-	if len(tokens) > 4 {
-		job = tokens[4]
-	}
-	return tokens[2], job
 }
 
 // Append stores m under subject if the newest message that matches log has the
@@ -60,7 +58,11 @@ func (b *Bus) Append(ctx context.Context, subject, log string, last uint64, m pr
 		return sequence, err
 	}
 	// An earlier try may have landed with its reply lost. If so, it follows last.
-	next, err := b.Next(ctx, log, last)
+	stream := b.Runs
+	if strings.HasPrefix(subject, TokenSubject("")) {
+		stream = b.Tokens
+	}
+	following, err := next(ctx, stream, log, last)
 	if errors.Is(err, ErrNotFound) {
 		return 0, ErrConflict
 	}
@@ -68,10 +70,10 @@ func (b *Bus) Append(ctx context.Context, subject, log string, last uint64, m pr
 		return 0, err
 	}
 	var envelope pb.Envelope
-	if proto.Unmarshal(next.Data, &envelope) != nil || envelope.GetId() != id {
+	if proto.Unmarshal(following.Data, &envelope) != nil || envelope.GetId() != id {
 		return 0, ErrConflict
 	}
-	return next.Sequence, nil
+	return following.Sequence, nil
 }
 
 // publish sends data until the server answers, riding out a change of leader.
@@ -100,7 +102,11 @@ func (b *Bus) Last(ctx context.Context, filter string) (Message, error) {
 
 // Next reads the first message after a sequence that matches filter.
 func (b *Bus) Next(ctx context.Context, filter string, after uint64) (Message, error) {
-	return message(b.Runs.GetMsg(ctx, after+1, jetstream.WithGetMsgSubject(filter)))
+	return next(ctx, b.Runs, filter, after)
+}
+
+func next(ctx context.Context, stream jetstream.Stream, filter string, after uint64) (Message, error) {
+	return message(stream.GetMsg(ctx, after+1, jetstream.WithGetMsgSubject(filter)))
 }
 
 func message(raw *jetstream.RawStreamMsg, err error) (Message, error) {
@@ -143,8 +149,8 @@ func (b *Bus) Decode(ctx context.Context, data []byte, m proto.Message) error {
 	if err := proto.Unmarshal(data, &envelope); err != nil {
 		return err
 	}
-	if envelope.GetFormat() > Format {
-		return fmt.Errorf("stored format %d: %w", envelope.GetFormat(), ErrNewerFormat)
+	if err := checkFormat(envelope.GetFormat()); err != nil {
+		return err
 	}
 	if envelope.GetBlob() != nil {
 		return b.GetMessage(ctx, envelope.GetBlob(), m)

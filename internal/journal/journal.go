@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
@@ -27,6 +28,7 @@ type Journal struct {
 	mu      sync.Mutex
 	last    uint64
 	entries []*pb.Entry
+	size    int
 }
 
 // Read loads a job's journal, which may be empty.
@@ -44,8 +46,19 @@ func Read(ctx context.Context, b *bus.Bus, run, job string) (*Journal, error) {
 		if err != nil {
 			return nil, fmt.Errorf("read the journal of job %s: %w", job, err)
 		}
-		j.last, j.entries = message.Sequence, append(j.entries, entry)
+		j.add(message.Sequence, entry)
 	}
+}
+
+func (j *Journal) add(sequence uint64, entry *pb.Entry) {
+	j.last, j.entries, j.size = sequence, append(j.entries, entry), j.size+proto.Size(entry)
+}
+
+// Size is the bytes of its entries.
+func (j *Journal) Size() int {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.size
 }
 
 func (j *Journal) subject(kind string) string { return bus.JournalSubject(j.run, j.job, kind) }
@@ -69,7 +82,7 @@ func (j *Journal) Append(ctx context.Context, entry *pb.Entry) error {
 		return ErrFenced
 	}
 	if err == nil {
-		j.last, j.entries = sequence, append(j.entries, entry)
+		j.add(sequence, entry)
 	}
 	return err
 }

@@ -3,9 +3,11 @@ package model
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"maps"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -33,6 +35,8 @@ type Endpoint struct {
 	Timeout time.Duration
 	// Patience bounds how long a failing call is tried again.
 	Patience time.Duration
+	// Known takes the address to be right, even before anything has answered there.
+	Known bool
 }
 
 // ErrNoEndpoint means that neither a key nor a URL was given.
@@ -76,10 +80,24 @@ func (e Endpoint) dress(request *http.Request) {
 
 // hide takes the secrets out of what a server said.
 func (e Endpoint) hide(text string) string {
-	for _, secret := range slices.Concat(append(slices.Collect(maps.Values(e.Headers)), []string{e.APIKey})...) {
-		if len(secret) >= 8 {
+	password, _ := e.base().User.Password()
+	secrets := slices.Concat(append(slices.Collect(maps.Values(e.Headers)), []string{e.APIKey, password})...)
+	for name, values := range e.base().Query() {
+		if secretName.MatchString(name) {
+			secrets = append(secrets, values...)
+		}
+	}
+	for name, value := range e.Body {
+		if secretName.MatchString(name) {
+			secrets = append(secrets, fmt.Sprint(value))
+		}
+	}
+	for _, secret := range secrets {
+		if secret = strings.TrimPrefix(secret, "Bearer "); len(secret) >= 8 {
 			text = strings.ReplaceAll(text, secret, "[the key]")
 		}
 	}
 	return text
 }
+
+var secretName = regexp.MustCompile(`(?i)(key|token|secret|password|code|sig)$`)

@@ -53,7 +53,7 @@ func New(endpoint Endpoint) *Client {
 }
 
 // Reached reports whether the endpoint has ever answered this client.
-func (c *Client) Reached() bool { return c.reached.Load() }
+func (c *Client) Reached() bool { return c.endpoint.Known || c.reached.Load() }
 
 // A Request asks for the next message of a conversation.
 type Request struct {

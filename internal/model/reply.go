@@ -36,6 +36,9 @@ var (
 	wrapping = regexp.MustCompile("(?s)^(?:```(?:json)?(.*)```|<tool_call>(.*)</tool_call>)$")
 )
 
+// maxCalls is how many calls of one reply are run. The model sees only those in its history.
+const maxCalls = 500
+
 // finish mends what models and servers get wrong in a reply.
 func finish(request Request, reply *pb.Reply) *pb.Reply {
 	if reply.RequestSize = uint32(request.Size()); reply.GetUsage().GetInputTokens() == 0 {
@@ -46,6 +49,7 @@ func finish(request Request, reply *pb.Reply) *pb.Reply {
 	if calls := callsInText(reply.GetText(), request.Tools); len(reply.GetCalls()) == 0 && calls != nil {
 		reply.Text, reply.Calls = "", calls
 	}
+	reply.Calls = reply.GetCalls()[:min(len(reply.GetCalls()), maxCalls)]
 	taken := map[string]bool{"": true}
 	for _, entry := range request.Entries {
 		taken[entry.GetToolResult().GetCallId()] = true

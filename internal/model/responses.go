@@ -70,6 +70,9 @@ func (x *exchange) replay(reply *pb.Reply) (items []any) {
 	// Reasoning with nothing after it is refused.
 	if whole := slices.ContainsFunc(original, isCall) || len(calls) == 0 && reply.GetText() != ""; whole && len(original) > 0 && x.replays("reasoning") {
 		for _, item := range original {
+			if isCall(item) && len(calls) == 0 { // past maxCalls
+				break
+			}
 			if isCall(item) {
 				item, calls = asItem(item, calls[0]), calls[1:]
 			}

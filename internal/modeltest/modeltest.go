@@ -52,6 +52,7 @@ type Request struct {
 	// Role is "planner", "executor", "reviewer" or "summary".
 	Role string
 	openai.ChatCompletionRequest
+	tokens int
 }
 
 // Text joins the request's messages.
@@ -107,6 +108,21 @@ func (m *Model) Requests(role string) []Request {
 }
 
 func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	Func(func(request Request) Reply {
+		reply := m.take(request)
+		if reply.Before != nil {
+			if reply.Before(r); r.Context().Err() != nil {
+				m.putBack(request.Role, reply)
+			}
+		}
+		return reply
+	}).ServeHTTP(w, r)
+}
+
+// A Func is a model that works out each reply.
+type Func func(Request) Reply
+
+func (f Func) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	request := Request{Role: "summary"}
 	body, _ := io.ReadAll(r.Body)
 	if err := json.Unmarshal(body, &request.ChatCompletionRequest); err != nil || wellFormed(request.Messages) != nil {
@@ -118,13 +134,8 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			request.Role = role
 		}
 	}
-	reply, number := m.take(request, len(body)/4)
-	if reply.Before != nil {
-		if reply.Before(r); r.Context().Err() != nil {
-			m.putBack(request.Role, reply)
-			return
-		}
-	}
+	request.tokens = len(body) / 4
+	reply := f(request)
 	if maps.Copy(w.Header(), reply.Header); reply.Status != 0 {
 		http.Error(w, reply.Content, reply.Status)
 		return
@@ -133,7 +144,7 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	for i, call := range reply.Calls {
 		arguments, _ := json.Marshal(call.Arguments)
 		message.ToolCalls = append(message.ToolCalls, openai.ToolCall{
-			ID: fmt.Sprintf("call_%d_%d", number, i), Type: openai.ToolTypeFunction,
+			ID: fmt.Sprintf("call_%d_%d", len(request.Messages), i), Type: openai.ToolTypeFunction,
 			Function: openai.FunctionCall{Name: call.Name, Arguments: cmp.Or(call.Raw, string(arguments))},
 		})
 	}
@@ -145,22 +156,22 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	})
 }
 
-func (m *Model) take(request Request, tokens int) (Reply, int) {
+func (m *Model) take(request Request) Reply {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.requests = append(m.requests, request)
-	if m.window > 0 && tokens > m.window {
-		return Reply{Status: http.StatusBadRequest, Content: fmt.Sprintf("the maximum context length is %d tokens", m.window)}, 0
+	if m.window > 0 && request.tokens > m.window {
+		return Reply{Status: http.StatusBadRequest, Content: fmt.Sprintf("the maximum context length is %d tokens", m.window)}
 	}
 	replies := m.replies[request.Role]
 	if len(replies) == 0 && request.Role == "reviewer" {
-		return Review(true), len(m.requests)
+		return Review(true)
 	}
 	if len(replies) == 0 {
-		return Reply{Status: http.StatusBadRequest, Content: "the script has no more replies for the " + request.Role}, 0
+		return Reply{Status: http.StatusBadRequest, Content: "the script has no more replies for the " + request.Role}
 	}
 	m.replies[request.Role] = replies[1:]
-	return replies[0], len(m.requests)
+	return replies[0]
 }
 
 func (m *Model) putBack(role string, reply Reply) {

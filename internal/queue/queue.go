@@ -7,50 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
-	"google.golang.org/protobuf/proto"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/bus"
 	"github.com/greenlight/greenlight/internal/journal"
 )
-
-// The queues, one for each service.
-const (
-	Gateway  = "gateway"
-	Planner  = "planner"
-	Executor = "executor"
-	Verifier = "verifier"
-)
-
-// Lease is how long a silent worker keeps a message before another gets it.
-const Lease = 10 * time.Second
-
-var queues = map[pb.JobKind]string{
-	pb.JobKind_JOB_KIND_PREPARE:   Executor,
-	pb.JobKind_JOB_KIND_PLAN:      Planner,
-	pb.JobKind_JOB_KIND_EXECUTE:   Executor,
-	pb.JobKind_JOB_KIND_INSPECT:   Gateway,
-	pb.JobKind_JOB_KIND_CHECK:     Executor,
-	pb.JobKind_JOB_KIND_VERIFY:    Verifier,
-	pb.JobKind_JOB_KIND_SUMMARISE: Planner,
-	pb.JobKind_JOB_KIND_DELIVER:   Gateway,
-	pb.JobKind_JOB_KIND_SURVEY:    Verifier,
-	pb.JobKind_JOB_KIND_REVIEW:    Verifier,
-	pb.JobKind_JOB_KIND_PUBLISH:   Gateway,
-}
-
-// Publish queues a job. Publishing it again is harmless.
-func Publish(ctx context.Context, b *bus.Bus, job *pb.Job) error {
-	data, err := proto.Marshal(&pb.Job{RunId: job.GetRunId(), Id: job.GetId(), Kind: job.GetKind()})
-	if err != nil {
-		return err
-	}
-	_, err = b.JS.Publish(ctx, bus.QueueSubject(queues[job.GetKind()]), data, jetstream.WithMsgID(job.GetRunId()+"."+job.GetId()))
-	return err
-}
 
 // Recall makes every message that a consumer has handed out available at once. It is
 // for a host that knows all earlier workers to be dead, and need not wait out their leases.

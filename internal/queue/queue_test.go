@@ -5,17 +5,19 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync"
 	"sync/atomic"
 	"testing"
 
 	"github.com/nats-io/nats.go"
 	"github.com/stretchr/testify/require"
-	"golang.org/x/sync/errgroup"
+	"google.golang.org/protobuf/proto"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/bus"
 	"github.com/greenlight/greenlight/internal/journal"
 	"github.com/greenlight/greenlight/internal/queue"
+	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/internal/testbed"
 )
 
@@ -28,26 +30,38 @@ type desk struct {
 }
 
 func newDesk(t *testing.T) desk {
-	d := desk{t, testbed.Bus(t), &pb.Job{RunId: "run", Id: "1-plan", Kind: pb.JobKind_JOB_KIND_PLAN}, make(chan *nats.Msg, 8)}
+	d := desk{t, testbed.Bus(t), &pb.Job{RunId: "run", Id: "1-plan"}, make(chan *nats.Msg, 8)}
+	queue.Declare(t.Context(), d.bus.Jobs, bus.Planner, queue.DefaultLease, quiet, bus.QueueSubject(bus.Planner, "*"))
 	_, err := d.bus.JS.Conn().ChanSubscribe(bus.Results, d.results)
 	require.NoError(t, err)
-	_, err = d.bus.Append(t.Context(), bus.StateSubject("run"), bus.StateSubject("run"), 0, &pb.Record{Job: d.job})
-	require.NoError(t, err)
+	d.await(d.job)
 	return d
 }
 
-func (d desk) publish(job *pb.Job) { require.NoError(d, queue.Publish(d.Context(), d.bus, job)) }
+var quiet = slog.New(slog.DiscardHandler)
+
+// await stores a run that waits for a job.
+func (d desk) await(job *pb.Job) {
+	_, last, _ := d.bus.Record(d.Context(), job.GetRunId())
+	_, err := d.bus.Append(d.Context(), bus.StateSubject(job.GetRunId()), bus.StateSubject(job.GetRunId()), last, &pb.Record{Job: job, Jobs: runs.JobNumber(job.GetId())})
+	require.NoError(d, err)
+}
+
+// publish makes a new message each time, as the outbox would after NATS has forgotten the last.
+func (d desk) publish(job *pb.Job) {
+	data, _ := proto.Marshal(job)
+	_, err := d.bus.JS.Publish(d.Context(), bus.QueueSubject(bus.Planner, "a"), data)
+	require.NoError(d, err)
+}
 
 // serve starts a worker. stop returns when it has left.
 func (d desk) serve(handle queue.Handler) (stop func()) {
 	ctx, cancel := context.WithCancel(d.Context())
-	var serving errgroup.Group
-	serving.Go(func() error {
-		return queue.Pool{Bus: d.bus, Queue: queue.Planner, Slots: 1, Handle: handle, Log: slog.New(slog.DiscardHandler)}.Serve(ctx)
-	})
+	var serving sync.WaitGroup
+	serving.Go(func() { queue.Pool{Bus: d.bus, Queue: bus.Planner, Slots: 1, Handle: handle, Log: quiet}.Serve(ctx) })
 	stop = func() {
 		cancel()
-		require.NoError(d, serving.Wait())
+		serving.Wait()
 	}
 	d.Cleanup(stop)
 	return stop
@@ -126,10 +140,10 @@ func TestAJobThatKillsEveryWorkerStopsTheRun(t *testing.T) {
 	d := newDesk(t)
 	j, err := journal.Read(t.Context(), d.bus, "run", "1-plan")
 	require.NoError(t, err)
-	for range 4 {
+	for range 6 {
 		require.NoError(t, j.Append(t.Context(), &pb.Entry{Body: &pb.Entry_Claim{Claim: &pb.Claim{QueueSequence: 1}}}))
 	}
 	d.publish(d.job)
 	d.serve(func(context.Context, *queue.Work) (*pb.JobResult, error) { return summary("ran"), nil })
-	require.Equal(t, "job 1-plan made no progress in 4 tries: its worker died each time", d.result().GetStop().GetReason())
+	require.Equal(t, "job 1-plan made no progress in 6 tries: its worker died each time", d.result().GetStop().GetReason())
 }

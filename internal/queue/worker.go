@@ -1,26 +1,27 @@
 package queue
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"os"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/bus"
 	"github.com/greenlight/greenlight/internal/journal"
+	"github.com/greenlight/greenlight/internal/runs"
 )
 
 // maxFruitlessClaims stops a job that kills or defeats every worker that takes it.
-const maxFruitlessClaims = 4
+const maxFruitlessClaims = 6
 
 // A Pool works on one queue.
 type Pool struct {
@@ -33,54 +34,10 @@ type Pool struct {
 }
 
 // Serve takes jobs until ctx ends, then hands back those it holds.
-func (p Pool) Serve(ctx context.Context) error {
-	// No MaxDeliver, which drops a job silently, and no BackOff, which overrides AckWait.
-	config := jetstream.ConsumerConfig{
-		Durable: p.Queue, FilterSubject: bus.QueueSubject(p.Queue),
-		AckPolicy: jetstream.AckExplicitPolicy, AckWait: Lease, MaxAckPending: -1,
-	}
-	return Consume(ctx, p.Bus.Jobs, config, p.Slots, p.Log, p.take)
-}
-
-// Consume calls handle for the messages of a durable consumer, in up to slots
-// goroutines, until ctx ends. It fetches one message for each free slot, as a
-// prefetched one would wait here while other workers idle.
-func Consume(ctx context.Context, stream jetstream.Stream, config jetstream.ConsumerConfig, slots int, log *slog.Logger, handle func(context.Context, jetstream.Msg)) error {
-	consumer, err := stream.CreateOrUpdateConsumer(ctx, config)
-	if err != nil && ctx.Err() == nil {
-		return fmt.Errorf("open consumer %s: %w", config.Durable, err)
-	}
-	var running sync.WaitGroup
-	defer running.Wait()
-	busy := make(chan struct{}, slots)
-	for ctx.Err() == nil {
-		select {
-		case busy <- struct{}{}:
-		case <-ctx.Done():
-			return nil
-		}
-		// A pull that a restarted server has forgotten would otherwise never end.
-		pull, stop := context.WithTimeout(ctx, Lease/2)
-		message, err := consumer.Next(jetstream.FetchContext(pull))
-		stop()
-		if err == nil {
-			running.Go(func() {
-				defer func() { <-busy }()
-				handle(ctx, message)
-			})
-			continue
-		}
-		<-busy
-		if ctx.Err() == nil && !errors.Is(err, nats.ErrTimeout) && !errors.Is(err, context.DeadlineExceeded) {
-			log.Warn("cannot fetch from NATS", "consumer", config.Durable, "error", err)
-			_ = bus.Sleep(ctx, time.Second)
-		}
-	}
-	return nil
-}
+func (p Pool) Serve(ctx context.Context) { Consume(ctx, p.Bus.Jobs, p.Queue, p.Slots, p.Log, p.take) }
 
 // take sees one message through. A lost ack or nak only costs a redelivery.
-func (p Pool) take(ctx context.Context, message jetstream.Msg) {
+func (p Pool) take(ctx context.Context, message Delivery) {
 	job := new(pb.Job)
 	if err := proto.Unmarshal(message.Data(), job); err != nil {
 		p.Log.Error("dropping an unreadable job", "error", err)
@@ -88,13 +45,13 @@ func (p Pool) take(ctx context.Context, message jetstream.Msg) {
 		return
 	}
 	log := p.Log.With("run", job.GetRunId(), "job", job.GetId())
-	stopBeating := every(ctx, Lease/4, func() { _ = message.InProgress() })
+
 	work, err := p.claim(ctx, job, message)
 	if work != nil {
 		log.Info("job started")
 		err = p.do(ctx, work)
 	}
-	stopBeating()
+
 	switch parked, _ := errors.AsType[parkError](err); {
 	case err == nil:
 		log.Info("job finished")
@@ -115,32 +72,58 @@ func (p Pool) take(ctx context.Context, message jetstream.Msg) {
 }
 
 // claim returns the work, or nil if the message asks for nothing.
-func (p Pool) claim(ctx context.Context, job *pb.Job, message jetstream.Msg) (*Work, error) {
-	metadata, err := message.Metadata()
-	if err != nil {
-		return nil, err
-	}
+func (p Pool) claim(ctx context.Context, job *pb.Job, message Delivery) (*Work, error) {
 	record, _, err := p.Bus.Record(ctx, job.GetRunId())
-	if err != nil && !errors.Is(err, bus.ErrNotFound) {
-		return nil, err
-	}
-	if record.GetJob().GetId() != job.GetId() {
+	if errors.Is(err, bus.ErrNotFound) && time.Since(message.Time) > StaleTime {
 		return nil, nil
+	}
+	if err == nil {
+		err = checkFresh(record, job.GetId())
+	}
+	if err != nil || record.GetJob().GetId() != job.GetId() {
+		return nil, err
 	}
 	j, err := journal.Read(ctx, p.Bus, job.GetRunId(), job.GetId())
 	if err != nil || j.Closed() {
 		return nil, err
 	}
-	// The first message to be claimed stays queued until the job is done, so any other is a copy.
-	if entries := j.Entries(); len(entries) > 0 && entries[0].GetClaim().GetQueueSequence() != metadata.Sequence.Stream {
-		return nil, nil
+	if copied, err := p.isCopy(ctx, j, message); copied || err != nil {
+		return nil, err
 	}
 	host, _ := os.Hostname()
-	claim := &pb.Claim{Worker: fmt.Sprintf("%s/%d", host, os.Getpid()), QueueSequence: metadata.Sequence.Stream}
+	claim := &pb.Claim{Worker: fmt.Sprintf("%s/%d", host, os.Getpid()), QueueSequence: message.Sequence}
 	if err := j.Append(ctx, &pb.Entry{Body: &pb.Entry_Claim{Claim: claim}}); err != nil {
 		return nil, err
 	}
 	return &Work{Record: record, Journal: j, Bus: p.Bus}, nil
+}
+
+// StaleTime is longer than a NATS leader that has been replaced goes on answering.
+const StaleTime = 15 * time.Second
+
+// checkFresh refuses a record from before one of its run's jobs. Only such a
+// leader gives one, and to take it for the truth would drop the job.
+func checkFresh(record *pb.Record, job string) error {
+	if runs.JobNumber(job) > record.GetJobs() {
+		return fmt.Errorf("NATS gave a state from before job %s", job)
+	}
+	return nil
+}
+
+// isCopy reports whether the job is claimed through another message, which stays queued until the job is done.
+func (p Pool) isCopy(ctx context.Context, j *journal.Journal, message Delivery) (bool, error) {
+	var claimed uint64
+	for _, entry := range j.Entries() {
+		claimed = cmp.Or(entry.GetClaim().GetQueueSequence(), claimed)
+	}
+	if claimed == 0 || claimed == message.Sequence {
+		return false, nil
+	}
+	other, err := p.Bus.Jobs.GetMsg(ctx, claimed)
+	if errors.Is(err, bus.ErrNotFound) { // as after a restore
+		return false, nil
+	}
+	return err == nil && bytes.Equal(other.Data, message.Data()), err
 }
 
 // do runs the handler and records how it ended.
@@ -161,6 +144,9 @@ func (p Pool) do(serving context.Context, work *Work) error {
 	}
 
 	result, err := p.attempt(ctx, work)
+	if bus.Full(err) && Stopped(ctx, err) == nil {
+		err = Park(0, fmt.Errorf("a disk is full: %w", err))
+	}
 	if parked, ok := errors.AsType[parkError](err); ok {
 		err = park(ctx, work, parked)
 	}
@@ -218,7 +204,7 @@ func fruitlessClaims(work *Work) (n int) {
 // watchFence aborts the work when someone else writes to its journal. The
 // subscription makes a cancel prompt; the poll catches whatever it misses.
 func watchFence(ctx context.Context, work *Work, abort context.CancelCauseFunc) (stop func(), err error) {
-	subscription, err := work.Bus.JS.Conn().Subscribe(bus.JournalSubject(work.Job().GetRunId(), work.Job().GetId(), "cancel"),
+	subscription, err := work.Bus.JS.Conn().Subscribe(bus.Stored(bus.JournalSubject(work.Job().GetRunId(), work.Job().GetId(), "cancel")),
 		func(*nats.Msg) { abort(journal.ErrFenced) })
 	if err != nil {
 		return nil, err
@@ -232,15 +218,4 @@ func watchFence(ctx context.Context, work *Work, abort context.CancelCauseFunc) 
 		stopPolling()
 		_ = subscription.Unsubscribe()
 	}, nil
-}
-
-// every calls f at an interval, until ctx ends or stop is called.
-func every(ctx context.Context, interval time.Duration, f func()) (stop func()) {
-	ctx, stop = context.WithCancel(ctx)
-	go func() {
-		for bus.Sleep(ctx, interval) == nil {
-			f()
-		}
-	}()
-	return stop
 }

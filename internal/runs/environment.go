@@ -2,6 +2,7 @@ package runs
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -46,11 +47,14 @@ func ImageName(environment *pb.Environment) string {
 	return environment.GetImage()
 }
 
+// ErrImage is in the errors of CheckImage.
+var ErrImage = errors.New("is not among the images that the operator allows with --allow-image")
+
 // CheckImage says why the operator does not let a run use an image, if they do not.
 func CheckImage(spec *pb.RunSpec, image string) error {
 	allowed := spec.GetAllowImages()
 	if len(allowed) == 0 || slices.ContainsFunc(allowed, func(glob string) bool { return doublestar.MatchUnvalidated(glob, image) }) {
 		return nil
 	}
-	return fmt.Errorf("%.200s is not among the images that the operator allows with --allow-image: %s", image, strings.Join(allowed, ", "))
+	return fmt.Errorf("%.200s %w: %s", image, ErrImage, strings.Join(allowed, ", "))
 }

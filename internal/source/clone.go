@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/url"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 
@@ -66,10 +67,38 @@ func Remote(ctx context.Context, address string, access []string, options Option
 	if _, err := clone.Run(ctx, "checkout", "--quiet", "--detach", head); err != nil {
 		return err
 	}
-	if _, err := clone.Run(ctx, "submodule", "--quiet", "update", "--init", "--recursive"); err != nil {
+	if err := options.fetchSubmodules(ctx, clone); err != nil {
 		return fmt.Errorf("fetch the submodules of %s: %w", address, err)
 	}
 	return (&taking{root: temp, reviewBase: base, options: options}).snapshot(ctx, w)
+}
+
+// fetchSubmodules goes a level at a time, so that Allow sees each URL before git does.
+func (o Options) fetchSubmodules(ctx context.Context, repo git.Repo) error {
+	if _, err := os.Lstat(filepath.Join(repo.Dir, ".gitmodules")); err != nil {
+		return nil
+	}
+	if _, err := repo.Run(ctx, "submodule", "--quiet", "init"); err != nil {
+		return err
+	}
+	settings, _ := repo.List(ctx, "config", "--local", "-z", "--get-regexp", `^submodule\..*\.url$`) // it fails if there are none
+	for _, setting := range settings {
+		if _, address, _ := strings.Cut(setting, "\n"); o.Allow != nil && o.Allow(address) != nil {
+			return o.Allow(address)
+		}
+	}
+	if _, err := repo.Run(ctx, "submodule", "--quiet", "update"); err != nil {
+		return err
+	}
+	entries, err := repo.List(ctx, "ls-files", "-z", "--stage")
+	for _, entry := range entries {
+		if about, path, _ := strings.Cut(entry, "\t"); strings.HasPrefix(about, "160000") && err == nil {
+			inner := repo
+			inner.Dir = filepath.Join(repo.Dir, path)
+			err = o.fetchSubmodules(ctx, inner)
+		}
+	}
+	return err
 }
 
 // resolve finds the commits of the ref and, for a review, of its base.

@@ -30,6 +30,8 @@ const (
 
 // Options choose what to take from a repository.
 type Options struct {
+	// Allow, if set, can refuse the URL of a remote's submodule.
+	Allow func(address string) error
 	// Ref is the revision to take. Empty takes a folder as it is, uncommitted work included.
 	Ref string
 	// ReviewBase adds the diff from where it and Ref part.

@@ -64,10 +64,9 @@ func Bus(tb testing.TB) *bus.Bus {
 	require.NoError(tb, err)
 	tb.Cleanup(func() {
 		conn.Close()
-		server.Shutdown()
-		server.WaitForShutdown()
+		server.Close()
 	})
-	b, err := bus.Open(tb.Context(), conn, 1)
+	b, err := bus.Create(tb.Context(), conn, 1)
 	require.NoError(tb, err)
 	return b
 }

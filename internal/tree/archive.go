@@ -4,12 +4,14 @@ package tree
 
 import (
 	"archive/zip"
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"maps"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -60,7 +62,8 @@ type Archive struct {
 	// Dir is a folder for what is derived from the archive, evicted with it.
 	Dir string
 
-	zip   *zip.ReadCloser
+	zip   *zip.Reader
+	file  *os.File
 	files map[string]*zip.File
 	paths []string
 }
@@ -69,15 +72,41 @@ var objectID = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
 
 // OpenArchive opens and checks an archive. It may come from anyone.
 func OpenArchive(name string) (*Archive, error) {
-	reader, err := zip.OpenReader(name)
+	file, err := os.Open(name)
 	if err != nil {
-		return nil, fmt.Errorf("not a source archive: %w", err)
+		return nil, err
 	}
-	a := &Archive{zip: reader, files: make(map[string]*zip.File, len(reader.File))}
-	if err := a.index(); err != nil {
-		return nil, errors.Join(fmt.Errorf("not a source archive: %w", err), reader.Close())
+	a, in := &Archive{file: file}, &directoryReader{ReaderAt: file}
+	size, err := file.Seek(0, io.SeekEnd)
+	if err == nil {
+		a.zip, err = zip.NewReader(in, size)
+	}
+	if in.opened = true; err == nil {
+		a.files = make(map[string]*zip.File, len(a.zip.File))
+		err = a.index()
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("not a source archive: %w", err), file.Close())
 	}
 	return a, nil
+}
+
+// A directoryReader bounds an archive's list of files, all of which is taken into memory before any can be looked at.
+type directoryReader struct {
+	io.ReaderAt
+	opened         bool
+	bytes, entries int
+}
+
+func (r *directoryReader) ReadAt(p []byte, offset int64) (int, error) {
+	n, err := r.ReaderAt.ReadAt(p, offset)
+	if r.opened {
+		return n, err
+	}
+	if r.bytes, r.entries = r.bytes+n, r.entries+bytes.Count(p[:n], []byte("PK\x01\x02")); r.bytes > 160<<20 || r.entries > 600_000 {
+		return 0, errors.New("it lists too many files")
+	}
+	return n, err
 }
 
 func (a *Archive) index() error {
@@ -85,7 +114,7 @@ func (a *Archive) index() error {
 	for _, file := range a.zip.File {
 		total += min(file.UncompressedSize64, MaxArchiveSize+1)
 		name := strings.TrimSuffix(file.Name, "/")
-		if !isLocal(name) || a.files[name] != nil || file.Method != zip.Store || total > MaxArchiveSize {
+		if !IsLocal(name) || a.files[name] != nil || file.Method != zip.Store || total > MaxArchiveSize {
 			return fmt.Errorf("bad entry %q", file.Name)
 		}
 		if !file.Mode().IsDir() {
@@ -113,7 +142,7 @@ func (a *Archive) index() error {
 // Close releases the file.
 func (a *Archive) Close() {
 	if a.zip != nil {
-		_ = a.zip.Close() // only read from
+		_ = a.file.Close() // only read from
 	}
 }
 

@@ -40,6 +40,9 @@ func (v *View) Check(scope Scope) error {
 		default:
 			return fmt.Errorf("%s has no valid mode", path)
 		}
+		if change.GetMode() == pb.FileMode_FILE_MODE_LINK && !ValidLink(change.GetContent()) {
+			return fmt.Errorf("%s is a link with no valid target", path)
+		}
 		if err := v.CheckPlace(path); err != nil {
 			return err
 		}
@@ -93,8 +96,10 @@ func (v *View) CheckPlace(path string) error {
 // CheckPath refuses what is not a plain path inside the repository.
 func CheckPath(path string) error {
 	switch {
-	case !isLocal(path):
+	case !IsLocal(path):
 		return fmt.Errorf("%q is not a path inside the repository; give it from the root, as in src/main.go", path)
+	case slices.ContainsFunc(strings.Split(path, "/"), func(name string) bool { return len(name) > 255 }):
+		return fmt.Errorf("%.300q has a name of over 255 bytes", path)
 	case InGitDir(path):
 		return fmt.Errorf("%q is inside .git, which cannot be changed", path)
 	case !utf8.ValidString(path) || strings.ContainsFunc(path, unicode.IsControl):
@@ -103,7 +108,8 @@ func CheckPath(path string) error {
 	return nil
 }
 
-func isLocal(path string) bool {
+// IsLocal reports whether a path is clean, and below the root. A walk up from any other may never end.
+func IsLocal(path string) bool {
 	return len(path) <= 4096 && !strings.Contains(path, "\x00") &&
 		!slices.ContainsFunc(strings.Split(path, "/"), func(name string) bool { return name == "" || name == "." || name == ".." })
 }

@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -51,7 +52,7 @@ func (e Executor) baseline(ctx context.Context, work *queue.Work, base *tree.Arc
 	shape, _ := proto.MarshalOptions{Deterministic: true}.Marshal(&pb.RunSpec{Environment: s.environment, Checks: spec.GetChecks(), AllowHosts: spec.GetAllowHosts()})
 	key := fmt.Sprintf("baseline %s %d %q %q", r.Image, r.Memory, r.Env, shape)
 	shared := r.Image != "" && len(spec.GetChecks()) > 0 && spec.GetKind() != pb.RunKind_RUN_KIND_TRIAL
-	if shared && work.Bus.Recall(ctx, key, checks) == nil {
+	if shared && work.Bus.Recall(ctx, sourceScope(work.Run()), key, checks) == nil {
 		work.Journal.Note(ctx, "the baseline is known from an earlier run", false)
 		return checks, nil
 	}
@@ -59,9 +60,14 @@ func (e Executor) baseline(ctx context.Context, work *queue.Work, base *tree.Arc
 		return nil, err
 	}
 	if shared && !slices.ContainsFunc(checks.GetResults(), (*pb.CheckResult).GetTimedOut) {
-		err = work.Bus.Remember(ctx, key, checks)
+		err = work.Bus.Remember(ctx, sourceScope(work.Run()), key, checks)
 	}
 	return checks, err
+}
+
+// sourceScope holds what a tenant's runs on one source share.
+func sourceScope(run *pb.Run) string {
+	return cmp.Or(run.GetSource().GetArchive().GetScope(), run.GetId())
 }
 
 // missingProgram is the program that a check starts with, if the shell could not find it.

@@ -14,7 +14,6 @@ import (
 	guestv1 "github.com/greenlight/greenlight/gen/greenlight/guest/v1"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/agent"
-	"github.com/greenlight/greenlight/internal/bus"
 	"github.com/greenlight/greenlight/internal/queue"
 	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/internal/tree"
@@ -176,7 +175,7 @@ func (s site) keep(ctx context.Context, data []byte) (*pb.Blob, error) {
 		return nil, err
 	}
 	if len(s.files.Changes()) == 0 {
-		return s.work.Bus.PutBytes(ctx, bus.SourceScope, packed.Bytes())
+		return s.work.Bus.PutBytes(ctx, sourceScope(s.work.Run()), packed.Bytes())
 	}
 	return s.work.Bus.PutBytes(ctx, s.work.Run().GetId(), packed.Bytes())
 }

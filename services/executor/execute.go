@@ -74,7 +74,7 @@ func (e Executor) execute(ctx context.Context, work *queue.Work, view *tree.View
 	}
 	if unprepared && s.altered() {
 		x.outcome.Interruption = &pb.Execution_Replan{Replan: "the plan's image or setup does not work: " + failure.Error()}
-	} else if stop := queue.Stopped(ctx, err); stop != nil {
+	} else if stop := queue.Stopped(ctx, overLimit(err)); stop != nil {
 		x.outcome.Interruption = &pb.Execution_Stop{Stop: stop}
 	} else if err != nil {
 		return nil, err

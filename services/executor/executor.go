@@ -4,6 +4,7 @@ package executor
 
 import (
 	"context"
+	"errors"
 	"net/netip"
 	"net/url"
 	"time"
@@ -32,7 +33,8 @@ type Executor struct {
 }
 
 // Handle runs the baseline, a plan, or the checks.
-func (e Executor) Handle(ctx context.Context, work *queue.Work) (*pb.JobResult, error) {
+func (e Executor) Handle(ctx context.Context, work *queue.Work) (_ *pb.JobResult, err error) {
+	defer func() { err = overLimit(err) }()
 	view, err := e.Sources.View(ctx, work.Run().GetSource(), work.Record.GetChanges())
 	if err != nil {
 		return nil, err
@@ -45,4 +47,12 @@ func (e Executor) Handle(ctx context.Context, work *queue.Work) (*pb.JobResult, 
 		return e.prepare(ctx, work, view.Base)
 	}
 	return e.check(ctx, work, view.Base)
+}
+
+// overLimit stops the run if a sandbox has used more than it may, as it would again.
+func overLimit(err error) error {
+	if errors.Is(err, sandbox.ErrDisk) || errors.Is(err, errTooManyFiles) {
+		return queue.Stop(pb.Cause_CAUSE_BUDGET, "%v", err)
+	}
+	return err
 }

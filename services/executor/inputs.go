@@ -92,7 +92,9 @@ func describe(base *tree.Archive, source string) (*guestv1.Contents, error) {
 func compare(old, now *guestv1.Contents) (differing map[string]bool, before []string) {
 	digests := map[string]string{}
 	for i, name := range old.GetPaths()[:min(len(old.GetPaths()), len(old.GetDigests()))] {
-		before, digests[string(name)] = append(before, string(name)), string(old.GetDigests()[i])
+		if tree.IsLocal(string(name)) { // setup can write to the memo
+			before, digests[string(name)] = append(before, string(name)), string(old.GetDigests()[i])
+		}
 	}
 	differing = map[string]bool{}
 	for i, name := range now.GetPaths() {

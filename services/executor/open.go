@@ -151,7 +151,7 @@ func (s site) enter(ctx context.Context, spec sandbox.Spec) (r room, err error) 
 	if len(s.files.Changes()) > 0 {
 		way.Hosts = s.knownHosts()
 	}
-	spec.Run, spec.Environment, spec.Progress = s.work.Run().GetId(), s.environment, way.note
+	spec.Run, spec.Tenant, spec.Environment, spec.Progress = s.work.Run().GetId(), s.work.Run().GetTenant(), s.environment, way.note
 	if s.environment.GetDockerfile() != "" {
 		spec.Build = sandbox.Build{Key: s.source() + s.changeDigest(), Files: s.buildContext, Ignore: runs.Decoded(s.files.Text(".dockerignore")), Proxy: way}
 	}
@@ -167,8 +167,10 @@ func (s site) enter(ctx context.Context, spec sandbox.Spec) (r room, err error) 
 
 // classify tells what a person or a plan must change from what may pass.
 func (s site) classify(err error, refusals string) error {
-	// An engine that served this run before is given time to come back.
-	if unusable, ok := errors.AsType[*sandbox.UnusableError](err); ok && (!unusable.Passing || s.work.Run().GetBaseline() == nil) {
+	switch unusable, ok := errors.AsType[*sandbox.UnusableError](err); {
+	case ok && unusable.Passing:
+		return queue.Park(0, unusable)
+	case ok:
 		return setupErrorf("%s%s", strings.TrimSpace(unusable.Reason), refusals)
 	}
 	return err

@@ -22,6 +22,23 @@ import (
 // maxScratch is how many scratch files are named.
 const maxScratch = 100
 
+var errTooManyFiles = fmt.Errorf("the workspace has over %d changed files and folders that are not ignored", sandbox.MaxEntries)
+
+// An allowance bounds the entries that a guest can give in one walk, which it could otherwise make endless.
+type allowance int
+
+func (a *allowance) scan(ctx context.Context, box *sandbox.Box, dirs []string, quiet bool) ([]*guestv1.Entry, error) {
+	entries, err := box.Scan(ctx, dirs, quiet)
+	*a += 100 // for the round trip
+	for _, entry := range entries {
+		*a += allowance(1 + len(entry.GetPath())/200)
+	}
+	if *a > sandbox.MaxEntries {
+		return nil, errTooManyFiles
+	}
+	return entries, err
+}
+
 // A workspace keeps the change set, and keeps a sandbox's tracked files equal
 // to base + change set. Whatever else is in the sandbox is scratch.
 type workspace struct {
@@ -70,6 +87,9 @@ func (w *workspace) refusal(file *pb.Change) error {
 	if err := w.view.CheckChange(name, w.scope); err != nil || tree.Deleted(file) {
 		return err
 	}
+	if file.GetMode() == pb.FileMode_FILE_MODE_LINK && !tree.ValidLink(file.GetContent()) {
+		return fmt.Errorf("%s is a link to nothing that can be named", name)
+	}
 	if w.view.Size()+len(file.GetContent()) > tree.MaxChangeSetSize {
 		return fmt.Errorf("with %s the change is larger than the limit of %d MiB", name, tree.MaxChangeSetSize>>20)
 	}
@@ -93,7 +113,7 @@ func (w *workspace) accept(d *delta, file *pb.Change) {
 }
 
 func (w *workspace) addScratch(d *delta, name string) {
-	if name = agent.Printable(name); len(w.scratch) < maxScratch && !slices.Contains(w.scratch, name) {
+	if name = agent.Printable(fmt.Sprintf("%.500s", name)); len(w.scratch) < maxScratch && !slices.Contains(w.scratch, name) {
 		w.scratch, d.scratch = append(w.scratch, name), append(d.scratch, name)
 	}
 }
@@ -108,8 +128,9 @@ func (w *workspace) matters(dir string) bool {
 
 // watch takes the sandbox's files as they are, so that sync reports only later changes.
 func (w *workspace) watch(ctx context.Context, box *sandbox.Box) error {
+	var walk allowance
 	for dirs := []string{"."}; len(dirs) > 0; {
-		entries, err := box.Scan(ctx, dirs, true)
+		entries, err := walk.scan(ctx, box, dirs, true)
 		if err != nil {
 			return err
 		}
@@ -126,8 +147,9 @@ func (w *workspace) watch(ctx context.Context, box *sandbox.Box) error {
 // changed lists the files that may differ from what the last scan saw, and starts watching new folders that matter.
 func (w *workspace) changed(ctx context.Context, box *sandbox.Box, d *delta) (files []*guestv1.Entry, err error) {
 	var dirs []string
+	var walk allowance
 	for first := true; first || len(dirs) > 0; first = false {
-		entries, err := box.Scan(ctx, dirs, false)
+		entries, err := walk.scan(ctx, box, dirs, false)
 		if err != nil {
 			return nil, err
 		}
@@ -245,7 +267,7 @@ func fetch(ctx context.Context, box *sandbox.Box, name string, follow bool) (*pb
 		return nil, err
 	case !isFile:
 		return &pb.Change{Path: name, Mode: pb.FileMode_FILE_MODE_DELETED}, nil
-	case file.GetSize() > tree.MaxFileSize:
+	case max(file.GetSize(), int64(len(file.GetContent()))) > tree.MaxFileSize:
 		return nil, fmt.Errorf("%s: %w", name, tree.ErrTooLarge)
 	}
 	return &pb.Change{Path: name, Mode: mode, Content: file.GetContent()}, nil

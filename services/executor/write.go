@@ -33,6 +33,9 @@ func (x *execution) editFile(ctx context.Context, args editArgs) (*pb.ToolResult
 		return nil, agent.Mistakef("%s was not changed: %v", name, err)
 	}
 	shown := agent.Numbered([]byte(content), line-2, line+min(strings.Count(args.New, "\n"), 20)+2)
+	if strings.Count(args.New, "\n") > 20 {
+		shown += "[The rest of the new text is in place too.]"
+	}
 	return x.store(ctx, &pb.Change{Path: name, Mode: file.GetMode(), Content: []byte(content)}, fmt.Sprintf("Edited %s:\n%s", name, shown))
 }
 

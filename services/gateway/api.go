@@ -63,12 +63,12 @@ func (g *Gateway) CancelRun(ctx context.Context, request *pb.CancelRunRequest) (
 
 // ContinueRun implements RunService.
 func (g *Gateway) ContinueRun(ctx context.Context, request *pb.ContinueRunRequest) (*pb.ContinueRunResponse, error) {
-	run, err := g.apply(ctx, request.GetRunId(), machine.Continue{Message: request.GetMessage(), Limits: request.GetLimits(), Seen: request.GetUpdateTime()})
+	run, err := g.apply(ctx, request.GetRunId(), machine.Continue{Message: request.GetMessage(), Limits: request.GetLimits(), Caps: g.Caps, Seen: request.GetUpdateTime()})
 	return &pb.ContinueRunResponse{Run: run}, err
 }
 
 func (g *Gateway) answer(ctx context.Context, id string, answer machine.Answer) (*pb.Run, error) {
-	answer.Actor = actor(ctx)
+	answer.Actor = callerOf(ctx).Actor
 	run, err := g.apply(ctx, id, answer)
 	if err != nil {
 		return nil, err

@@ -29,16 +29,19 @@ import (
 	"github.com/greenlight/greenlight/services/gateway/machine"
 )
 
-func invalid(err error) error { return status.Error(codes.InvalidArgument, err.Error()) }
-
 // CreateRun implements RunService.
 func (g *Gateway) CreateRun(ctx context.Context, request *pb.CreateRunRequest) (*pb.CreateRunResponse, error) {
-	encoded, err := proto.MarshalOptions{Deterministic: true}.Marshal(request)
+	essence := proto.CloneOf(request)
+	if upload := essence.GetUpload(); upload != nil { // the same source may have been uploaded again
+		upload.UploadId = upload.GetUploadId()[:2*sha256.Size]
+	}
+	encoded, err := proto.MarshalOptions{Deterministic: true}.Marshal(essence)
 	if err != nil {
 		return nil, err
 	}
 	// The key is the id, so the store's own refusal of a second first record makes the call idempotent.
-	seed, hash := sha256.Sum256([]byte(cmp.Or(request.GetIdempotencyKey(), rand.Text()))), sha256.Sum256(encoded)
+	tenant := callerOf(ctx).Tenant
+	seed, hash := sha256.Sum256([]byte(tenant+" "+cmp.Or(request.GetIdempotencyKey(), rand.Text()))), sha256.Sum256(append(encoded, tenant...))
 	id := strings.ToLower(base32.StdEncoding.EncodeToString(seed[:]))[:12]
 	for {
 		record, _, err := g.Bus.Record(ctx, id)
@@ -53,27 +56,44 @@ func (g *Gateway) CreateRun(ctx context.Context, request *pb.CreateRunRequest) (
 		case !bytes.Equal(record.GetRequestHash(), hash[:]):
 			return nil, status.Errorf(codes.AlreadyExists, "the idempotency key was used for a different request, which made run %s", id)
 		}
+		if upload := request.GetUpload(); upload != nil {
+			archive, holder := parseUpload(ctx, upload.GetUploadId())
+			_ = g.Bus.Release(ctx, archive.GetScope(), holder) // or else its sweep does
+		}
 		return &pb.CreateRunResponse{Run: record.GetRun()}, g.present(ctx, record.GetRun())
 	}
 }
 
 func (g *Gateway) create(ctx context.Context, id string, request *pb.CreateRunRequest, hash []byte) (*pb.Record, error) {
-	run := &pb.Run{Id: id, Spec: proto.CloneOf(request.GetSpec())}
-	if err := g.admit(ctx, run); err != nil {
-		return nil, err
+	caller := callerOf(ctx)
+	run := &pb.Run{Id: id, Tenant: caller.Tenant, Submitter: caller.Name, Spec: proto.CloneOf(request.GetSpec())}
+	err := g.precheck(ctx, run, request.GetRemote())
+	if err == nil {
+		run.Source, err = g.obtain(ctx, id, request)
 	}
-	if run.GetSpec().GetPublish() != nil {
-		if err := g.admitPublish(ctx, run.GetSpec(), request.GetRemote()); err != nil {
-			return nil, invalid(err)
-		}
+	if err == nil {
+		err = g.complete(ctx, run)
 	}
-	var err error
-	if run.Source, err = g.obtain(ctx, request); err != nil {
-		return nil, err
-	}
-	base, err := g.Sources.Open(ctx, run.GetSource().GetArchive())
 	if err != nil {
 		return nil, err
+	}
+	record, err := machine.Decide(nil, machine.Create{Run: run, RequestHash: hash, Retention: g.Retention}, time.Now())
+	if err != nil {
+		return nil, err
+	}
+	g.tenant(caller.Tenant).creating.Lock()
+	defer g.tenant(caller.Tenant).creating.Unlock()
+	if err := g.checkActiveRuns(ctx, caller.Tenant); err != nil {
+		return nil, err
+	}
+	return record, g.store(ctx, record, 0)
+}
+
+// complete fills in what comes from the source, and from the server.
+func (g *Gateway) complete(ctx context.Context, run *pb.Run) error {
+	base, err := g.Sources.Open(ctx, run.GetSource().GetArchive())
+	if err != nil {
+		return err
 	}
 	defer base.Close()
 	if pinned := run.GetSource(); pinned != nil {
@@ -82,33 +102,35 @@ func (g *Gateway) create(ctx context.Context, id string, request *pb.CreateRunRe
 	}
 	spec := run.GetSpec()
 	if spec.GetPublish() != nil && base.Manifest.Uncommitted > 0 {
-		return nil, invalid(fmt.Errorf("a push would publish uncommitted work (%s); commit it, or leave it out with --ref HEAD", runs.Uncommitted(run.GetSource())))
+		return invalid(fmt.Errorf("a push would publish uncommitted work (%s); commit it, or leave it out with --ref HEAD", runs.Uncommitted(run.GetSource())))
 	}
 	if spec.GetKind() == pb.RunKind_RUN_KIND_REVIEW && !base.Has(tree.ReviewPath) {
-		return nil, invalid(errors.New("a review needs a range: give remote.review_base"))
+		return invalid(errors.New("a review needs a range: give remote.review_base"))
 	}
-	if err := project.Complete(spec, base); err != nil {
-		return nil, invalid(err)
+	if err := project.Complete(spec, base); errors.Is(err, runs.ErrImage) {
+		return forbid("%v", err)
+	} else if err != nil {
+		return invalid(err)
 	}
-	if err := g.chooseModels(spec); err != nil {
-		return nil, invalid(err)
+	spec.Model = cmp.Or(spec.GetModel(), g.Model)
+	if err := g.bound(run); err != nil {
+		return err
 	}
-	record, err := machine.Decide(nil, machine.Create{Run: run, RequestHash: hash}, time.Now())
-	if err != nil {
-		return nil, err
+	if err := g.describeModels(spec); err != nil {
+		return invalid(err)
 	}
-	return record, g.store(ctx, record, 0)
+	return nil
 }
 
-// chooseModels fills in the default model, and what is known of each.
-func (g *Gateway) chooseModels(spec *pb.RunSpec) error {
-	spec.Model, spec.Prices = cmp.Or(spec.GetModel(), g.Model), map[string]*pb.Price{}
+// describeModels fills in what is known of each.
+func (g *Gateway) describeModels(spec *pb.RunSpec) error {
+	spec.Prices = map[string]*pb.Price{}
 	var windows []uint32
 	for _, name := range runs.Models(spec) {
 		listing, known := g.Listings[name]
 		if windows = append(windows, max(cmp.Or(listing.Window, agent.DefaultWindow), 4000)); known {
 			spec.Prices[name] = listing.Price
-		} else if spec.GetLimits().GetMaxCost() > 0 {
+		} else if spec.GetLimits().GetMaxCost() > 0 && spec.GetKind() != pb.RunKind_RUN_KIND_TRIAL {
 			return fmt.Errorf("a cost limit needs the price of %s: the operator gives it with --price %[1]s=INPUT/OUTPUT, in dollars per million tokens, or with a --price-list that has this very name; or limit tokens instead", name)
 		}
 	}
@@ -116,17 +138,12 @@ func (g *Gateway) chooseModels(spec *pb.RunSpec) error {
 	return nil
 }
 
-// admit settles what needs no source, before any is fetched.
-func (g *Gateway) admit(ctx context.Context, run *pb.Run) error {
+// precheck settles what needs no source, before any is fetched.
+func (g *Gateway) precheck(ctx context.Context, run *pb.Run, remote *pb.Remote) error {
 	spec := run.GetSpec()
 	spec.Kind = cmp.Or(spec.GetKind(), pb.RunKind_RUN_KIND_CHANGE)
-	spec.AutoApprove = min(cmp.Or(spec.GetAutoApprove(), pb.AutoApprove_AUTO_APPROVE_NONE), cmp.Or(g.MaxAutoApprove, pb.AutoApprove_AUTO_APPROVE_ALL))
-	spec.AllowImages, spec.RiskRules = g.Images, g.Risks
-	spec.Environment = cmp.Or(spec.GetEnvironment(), &pb.Environment{})
-	spec.Environment.Sandbox = cmp.Or(spec.GetEnvironment().GetSandbox(), g.Sandboxes[0])
-	if chosen := spec.GetEnvironment().GetSandbox(); !slices.Contains(g.Sandboxes, chosen) {
-		return status.Errorf(codes.PermissionDenied, "this server does not offer the %s sandbox; its operator chooses with `serve --sandbox`",
-			strings.ToLower(strings.TrimPrefix(chosen.String(), "SANDBOX_")))
+	if err := cmp.Or(g.admit(callerOf(ctx), spec), g.checkActiveRuns(ctx, run.GetTenant())); err != nil {
+		return err
 	}
 	if spec.GetKind() != pb.RunKind_RUN_KIND_CHANGE {
 		spec.Branch = ""
@@ -135,17 +152,29 @@ func (g *Gateway) admit(ctx context.Context, run *pb.Run) error {
 	} else if err := git.CheckBranch(ctx, spec.GetBranch()); err != nil {
 		return invalid(err)
 	}
+	for _, address := range []string{remote.GetUrl(), spec.GetPublish().GetUrl()} {
+		if err := g.checkGit(run.GetTenant(), address); err != nil && address != "" {
+			return err
+		}
+	}
+	if spec.GetPublish() != nil {
+		if err := g.admitPublish(ctx, spec, remote); err != nil {
+			return invalid(err)
+		}
+	}
 	return nil
 }
 
 // obtain finds the uploaded source, or fetches the remote one.
-func (g *Gateway) obtain(ctx context.Context, request *pb.CreateRunRequest) (*pb.Source, error) {
+func (g *Gateway) obtain(ctx context.Context, run string, request *pb.CreateRunRequest) (*pb.Source, error) {
 	if upload := request.GetUpload(); upload != nil {
-		archive := &pb.Blob{Scope: bus.SourceScope}
-		_, _ = fmt.Sscanf(upload.GetUploadId(), "%64s-%d", &archive.Sha256, &archive.Size) // the field's rule has checked its form
+		archive, _ := parseUpload(ctx, upload.GetUploadId())
+		if err := g.hold(ctx, archive, run); err != nil {
+			return nil, err
+		}
 		stored, err := g.Bus.Has(ctx, archive)
 		if err == nil && (!stored || archive.GetSize() == 0) {
-			err = invalid(errors.New("no source was uploaded under that upload_id"))
+			err = invalid(errors.New("there is no source under that upload_id; upload it again"))
 		}
 		return &pb.Source{Origin: upload.GetOrigin(), Archive: archive}, err
 	}
@@ -158,12 +187,14 @@ func (g *Gateway) obtain(ctx context.Context, request *pb.CreateRunRequest) (*pb
 	case !source.IsURL(remote.GetUrl()):
 		return nil, invalid(errors.New("remote.url must be an https, http or ssh git URL; send a folder with `greenlight run --server`"))
 	}
-	archive, err := g.keep(ctx, func(w io.Writer) error {
+	archive, err := g.keep(ctx, run, func(w io.Writer) error {
 		options := source.Options{Ref: remote.GetRef(), ReviewBase: remote.GetReviewBase()}
-		if err := source.Remote(ctx, remote.GetUrl(), g.Hosts.GitEnv(), options, w); err != nil {
+		options.Allow = func(address string) error { return g.checkGit(callerOf(ctx).Tenant, address) }
+		err := source.Remote(ctx, remote.GetUrl(), g.gitEnv(), options, w)
+		if _, isStatus := status.FromError(err); !isStatus && ctx.Err() == nil {
 			return invalid(g.Hosts.Explain(err))
 		}
-		return nil
+		return err
 	})
 	return &pb.Source{Origin: remote.GetUrl(), Archive: archive}, err
 }

@@ -4,13 +4,13 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
+	"strings"
+	"sync"
 	"time"
-
-	"github.com/nats-io/nats.go/jetstream"
-	"golang.org/x/sync/errgroup"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/bus"
@@ -18,61 +18,79 @@ import (
 	"github.com/greenlight/greenlight/internal/model"
 	"github.com/greenlight/greenlight/internal/queue"
 	"github.com/greenlight/greenlight/internal/tree"
+	"github.com/greenlight/greenlight/services/gateway/access"
 	"github.com/greenlight/greenlight/services/gateway/forge"
 	"github.com/greenlight/greenlight/services/gateway/machine"
 )
 
 // Settings are the operator's choices.
 type Settings struct {
-	// Sandboxes are the back ends that a run may ask for. The first is the default.
-	Sandboxes []pb.Sandbox
+	Policy
+	Quotas
 	// Model is for runs that name none.
 	Model string
 	// Listings are by model name.
 	Listings map[string]model.Listing
-	// Images are globs of those that runs may use. None allows any.
-	Images []string
-	Hosts  forge.Hosts
-	// MaxAutoApprove caps what runs ask for. Zero allows all.
-	MaxAutoApprove pb.AutoApprove
-	Risks          []*pb.RiskRule
-	Webhook        Webhook
+	Hosts    forge.Hosts
+	Webhook  Webhook
+	// OperatorToken and Issuer are as in access.Door.
+	OperatorToken string
+	Issuer        *access.Issuer
+	// Retention is how long a run that is created now is kept after its end. Zero is for ever.
+	Retention time.Duration
+	// Lease is how long a silent process keeps a job. Zero is queue.DefaultLease.
+	Lease time.Duration
 }
 
-// A Gateway implements RunService. Serve must run while it is in use.
+// A Gateway implements RunService and AdminService. Serve must run while it is in use.
 type Gateway struct {
 	pb.UnimplementedRunServiceServer
+	pb.UnimplementedAdminServiceServer
 	Settings
 	Bus     *bus.Bus
 	Sources tree.Cache
 	Log     *slog.Logger
 
-	index    index
-	watchers watchers
+	door       access.Door
+	dispatcher *queue.Dispatcher
+	index      index
+	tenants    sync.Map
+	sweepSoon  chan struct{}
+}
+
+// New returns a gateway on a bus that bus.Create gave.
+func New(settings Settings, b *bus.Bus, sources tree.Cache, log *slog.Logger) *Gateway {
+	settings.Lease = cmp.Or(settings.Lease, queue.DefaultLease)
+	return &Gateway{
+		Settings: settings, Bus: b, Sources: sources, Log: log, dispatcher: queue.NewDispatcher(b), sweepSoon: make(chan struct{}, 1),
+		door: access.Door{OperatorToken: settings.OperatorToken, Tokens: access.Tokens{Bus: b}, Issuer: settings.Issuer},
+	}
 }
 
 // Serve moves runs along until ctx ends.
-func (g *Gateway) Serve(ctx context.Context) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return g.consume(ctx, "outbox", []string{bus.States}, g.dispatch) })
-	group.Go(func() error { return g.consume(ctx, "results", []string{bus.Results, bus.Cancels}, g.collect) })
-	group.Go(func() error { return g.remind(ctx, expiries, g.expire) })
-	if g.Webhook.URL != "" {
-		group.Go(func() error { return g.remind(ctx, notices, g.announce) })
+func (g *Gateway) Serve(ctx context.Context) {
+	for _, service := range bus.Services {
+		queue.Declare(ctx, g.Bus.Jobs, service, g.Lease, g.Log, bus.QueueSubject(service, "*"))
 	}
-	group.Go(func() error { return g.watchers.wake(ctx, g.Bus) })
-	group.Go(func() error {
-		return queue.Pool{Bus: g.Bus, Queue: queue.Gateway, Slots: 4, Handle: g.handle, Log: g.Log}.Serve(ctx)
-	})
-	return group.Wait()
+	var loops sync.WaitGroup
+	defer loops.Wait()
+	loops.Go(func() { g.consume(ctx, "outbox", g.dispatch, bus.States) })
+	loops.Go(func() { g.consume(ctx, "results", g.collect, bus.Results, bus.Cancels) })
+	loops.Go(func() { g.dispatcher.Serve(ctx, g.Log) })
+	loops.Go(func() { g.sweep(ctx) })
+	loops.Go(func() { g.remind(ctx, expiries, g.expire) })
+	if g.Webhook.URL != "" {
+		loops.Go(func() { g.remind(ctx, notices, g.announce) })
+	}
+	queue.Pool{Bus: g.Bus, Queue: bus.Gateway, Slots: 4, Handle: g.handle, Log: g.Log}.Serve(ctx)
 }
 
 // consume acknowledges each message only after handle has made its effect durable.
-func (g *Gateway) consume(ctx context.Context, name string, subjects []string, handle func(context.Context, jetstream.Msg) error) error {
-	config := jetstream.ConsumerConfig{Durable: name, FilterSubjects: subjects, AckPolicy: jetstream.AckExplicitPolicy, AckWait: queue.Lease}
-	return queue.Consume(ctx, g.Bus.Runs, config, 16, g.Log, func(ctx context.Context, message jetstream.Msg) {
+func (g *Gateway) consume(ctx context.Context, name string, handle func(context.Context, queue.Delivery) error, subjects ...string) {
+	queue.Declare(ctx, g.Bus.Runs, name, g.Lease, g.Log, subjects...)
+	queue.Consume(ctx, g.Bus.Runs, name, 16, g.Log, func(ctx context.Context, message queue.Delivery) {
 		// These are short, and finishing one is quicker than waiting for its redelivery.
-		ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), queue.Lease)
+		ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), queue.DefaultLease)
 		defer stop()
 		if err := handle(ctx, message); err != nil {
 			g.Log.Warn("will try again", "consumer", name, "subject", message.Subject(), "error", err)
@@ -85,39 +103,57 @@ func (g *Gateway) consume(ctx context.Context, name string, subjects []string, h
 
 // dispatch is the outbox: a job is queued from the stored state that names it,
 // so no crash can fall between "approved" and "queued".
-func (g *Gateway) dispatch(ctx context.Context, message jetstream.Msg) error {
+func (g *Gateway) dispatch(ctx context.Context, message queue.Delivery) error {
 	record := new(pb.Record)
-	if err := g.Bus.Decode(ctx, message.Data(), record); err != nil {
+	if err := g.Bus.Decode(ctx, message.Data(), record); errors.Is(err, bus.ErrNotFound) { // the run has been removed
+		return nil
+	} else if err != nil {
 		return err
+	}
+	run := record.GetRun()
+	// An old state may have been left behind, as all but the last are after a restore.
+	if time.Since(run.GetUpdateTime().AsTime()) > g.Lease && (record.GetJob() != nil || record.GetCancelled() != nil) {
+		if last, err := g.Bus.Last(ctx, message.Subject()); errors.Is(err, bus.ErrNotFound) || last.Sequence > message.Sequence {
+			return nil
+		}
 	}
 	if cancelled := record.GetCancelled(); cancelled != nil {
 		return journal.Cancel(ctx, g.Bus, cancelled.GetRunId(), cancelled.GetId())
 	}
 	if record.GetJob() != nil {
-		return queue.Publish(ctx, g.Bus, record.GetJob())
+		return g.dispatcher.Publish(ctx, run, record.GetJob())
 	}
-	return g.queueReminders(ctx, message, record.GetRun())
+	if run.GetRemoveTime() != nil {
+		if err := g.sweepLater(ctx, run.GetId(), run.GetSource().GetArchive().GetScope(), run.GetUpdateTime().AsTime(), record.GetRetention().AsDuration()); err != nil {
+			return err
+		}
+	}
+	return g.queueReminders(ctx, message.Sequence, run)
 }
 
 // collect applies the entry that closed a journal.
-func (g *Gateway) collect(ctx context.Context, message jetstream.Msg) error {
-	entry := new(pb.Entry)
-	if err := g.Bus.Decode(ctx, message.Data(), entry); err != nil {
-		return err
-	}
+func (g *Gateway) collect(ctx context.Context, message queue.Delivery) error {
 	run, job := bus.Address(message.Subject())
+	// A service that may write only its own journals cannot answer for another's job.
+	if !strings.HasPrefix(message.Subject(), bus.JournalSubject(run, job, "")) {
+		return nil
+	}
+	entry := new(pb.Entry)
+	err := g.Bus.Decode(ctx, message.Data(), entry)
 	var in machine.Input = machine.Finished{JobID: job, Result: entry.GetResult()}
-	if entry.GetCancel() != nil {
-		j, err := journal.Read(ctx, g.Bus, run, job)
-		if err != nil {
-			return err
+	if err == nil && entry.GetCancel() != nil {
+		var j *journal.Journal
+		if j, err = journal.Read(ctx, g.Bus, run, job); err == nil {
+			in = machine.Settled{JobID: job, Usage: j.Usage()}
 		}
-		in = machine.Settled{JobID: job, Usage: j.Usage()}
 	}
-	if _, err := g.apply(ctx, run, in); !errors.Is(err, bus.ErrNotFound) {
-		return err
+	if err == nil {
+		_, err = g.apply(ctx, run, in)
 	}
-	return nil
+	if errors.Is(err, bus.ErrNotFound) || errors.Is(err, machine.ErrEarly) && time.Since(message.Time) > queue.StaleTime {
+		return nil
+	}
+	return err
 }
 
 // apply stores what follows from an input, and returns the run as it then stands.

@@ -5,14 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
 
-	"github.com/nats-io/nats.go/jetstream"
-
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/bus"
+	"github.com/greenlight/greenlight/internal/runs"
 )
 
 // An index holds the short form of every run. It is built by the first list,
@@ -21,6 +21,17 @@ type index struct {
 	mu       sync.Mutex
 	sequence uint64
 	runs     map[string]*pb.Run
+	// active counts each tenant's runs that have not ended.
+	active map[string]int
+	// pruned is how many runs were left when the removed ones were last dropped.
+	pruned int
+}
+
+func (x *index) countActive(ctx context.Context, b *bus.Bus, tenant string) (int, error) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	err := x.update(ctx, b)
+	return x.active[tenant], err
 }
 
 // ListRuns implements RunService.
@@ -31,7 +42,11 @@ func (g *Gateway) ListRuns(ctx context.Context, request *pb.ListRunsRequest) (*p
 		return nil, err
 	}
 	var places []string
+	caller := callerOf(ctx)
 	for id, run := range g.index.runs {
+		if !caller.Sees(run.GetTenant()) || expired(run) {
+			continue
+		}
 		if states := request.GetStates(); !strings.HasPrefix(id, request.GetIdPrefix()) || len(states) > 0 && !slices.Contains(states, run.GetState()) {
 			continue
 		}
@@ -57,6 +72,10 @@ func (x *index) update(ctx context.Context, b *bus.Bus) error {
 			return err
 		}
 	}
+	if len(x.runs) > x.pruned+x.pruned/10 {
+		maps.DeleteFunc(x.runs, func(_ string, run *pb.Run) bool { return expired(run) })
+		x.pruned = len(x.runs)
+	}
 	for {
 		message, err := b.Next(ctx, bus.States, x.sequence)
 		if errors.Is(err, bus.ErrNotFound) {
@@ -71,18 +90,16 @@ func (x *index) update(ctx context.Context, b *bus.Bus) error {
 
 // load reads only the newest record of each run.
 func (x *index) load(ctx context.Context, b *bus.Bus) error {
-	// A handle of its own, as Info writes to the one that it is called on.
-	stream, err := b.JS.Stream(ctx, b.Runs.CachedInfo().Config.Name)
+	before, err := b.End(ctx, b.Runs)
 	if err != nil {
 		return err
 	}
-	before := stream.CachedInfo().State.LastSeq
-	info, err := stream.Info(ctx, jetstream.WithSubjectFilter(bus.States))
+	subjects, err := b.Subjects(ctx, b.Runs, bus.States)
 	if err != nil {
 		return err
 	}
-	x.runs = map[string]*pb.Run{}
-	for subject := range info.State.Subjects {
+	x.runs, x.active = map[string]*pb.Run{}, map[string]int{}
+	for _, subject := range subjects {
 		message, err := b.Last(ctx, subject)
 		if err := x.add(ctx, b, message, err); err != nil {
 			return err
@@ -97,10 +114,19 @@ func (x *index) add(ctx context.Context, b *bus.Bus, message bus.Message, err er
 	if err == nil {
 		err = b.Decode(ctx, message.Data, record)
 	}
+	if errors.Is(err, bus.ErrNotFound) { // the run is being removed
+		return nil
+	}
 	if run := record.GetRun(); err == nil {
+		if before := x.runs[run.GetId()]; before != nil && !runs.Final(before) {
+			x.active[before.GetTenant()]--
+		}
+		if !runs.Final(run) {
+			x.active[run.GetTenant()]++
+		}
 		x.runs[run.GetId()] = &pb.Run{
 			Id: run.GetId(), State: run.GetState(), Reason: prefix(run.GetReason(), 1000), Cause: run.GetCause(), Branch: run.GetBranch(),
-			Usage: run.GetUsage(), CreateTime: run.GetCreateTime(), UpdateTime: run.GetUpdateTime(),
+			Usage: run.GetUsage(), CreateTime: run.GetCreateTime(), UpdateTime: run.GetUpdateTime(), RemoveTime: run.GetRemoveTime(), Tenant: run.GetTenant(), Submitter: run.GetSubmitter(),
 			Spec: &pb.RunSpec{Kind: run.GetSpec().GetKind(), Task: prefix(run.GetSpec().GetTask(), 200)},
 		}
 	}

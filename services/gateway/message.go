@@ -39,7 +39,7 @@ func commitMessage(run *pb.Run, approval *pb.Decision) string {
 
 var (
 	heading = regexp.MustCompile(`^#+ `)
-	closing = regexp.MustCompile(`(?i)\b((?:clos|fix|resolv|implement|reopen)(?:e|es|ed|s|ing)?)(:?\s*)((?:issues?\s+)?(?:[\w./-]*[#!]\d+|https?://\S+|\b(?-i:[A-Z][A-Z0-9_]+)-\d+|\bg[hl]-\d+|\[(?:issue|work_item):[^\]]*\]))`)
+	closing = regexp.MustCompile(`(?i)\b((?:clos|fix|resolv|implement|reopen)(?:e|es|ed|s|ing)?)(:?\s*[*_\[]*)((?:issues?\s+)?(?:[\w./-]*[#!]\d+|https?://\S+|\b(?-i:[A-Z][A-Z0-9_]+)-\d+|\bg[hl]-\d+|\[(?:issue|work_item):[^\]]*\]))`)
 	// standard matches a name that only looks like a Jira key.
 	standard = regexp.MustCompile(`\s(?:SHA[23]?|UTF|UCS|ISO|IEEE|RFC|PEP|JSR|ECMA|AES|RSA|CRC|BASE|HTTP|TLS|CVE|CWE)-\d+$`)
 	mention  = regexp.MustCompile(`(^|[^\w])@(\w)`)

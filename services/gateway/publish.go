@@ -13,6 +13,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/bus"
 	"github.com/greenlight/greenlight/internal/git"
 	"github.com/greenlight/greenlight/internal/queue"
 	"github.com/greenlight/greenlight/internal/source"
@@ -28,7 +29,7 @@ func (g *Gateway) remoteRefs(ctx context.Context, address string, branches ...st
 	for _, branch := range branches {
 		args = append(args, "refs/heads/"+branch)
 	}
-	out, err := git.Repo{Dir: os.TempDir()}.With(g.Hosts.GitEnv()...).Run(ctx, args...)
+	out, err := git.Repo{Dir: os.TempDir()}.With(g.gitEnv()...).Run(ctx, args...)
 	refs := map[string]string{}
 	for line := range strings.Lines(out) {
 		value, name, _ := strings.Cut(strings.TrimSpace(line), "\t")
@@ -79,7 +80,9 @@ func (g *Gateway) publish(ctx context.Context, work *queue.Work) (*pb.JobResult,
 	run := work.Run()
 	publish, delivery := run.GetSpec().GetPublish(), proto.CloneOf(run.GetDelivery())
 	work.Journal.Note(ctx, "pushing to "+publish.GetUrl(), true)
-	if err := g.push(ctx, run); err != nil {
+	if err := g.push(ctx, run); bus.Full(err) {
+		return nil, g.Hosts.Explain(err)
+	} else if err != nil {
 		return nil, queue.Stop(pb.Cause_CAUSE_PUBLISH, "the push failed: %v", g.Hosts.Explain(err))
 	}
 	if delivery.Pushed = true; publish.GetPullRequest() {
@@ -128,7 +131,12 @@ func (g *Gateway) push(ctx context.Context, run *pb.Run) error {
 	// With this machine's git configuration, for its credentials. A lease on nothing forces
 	// nothing: it makes the host refuse if the branch exists, where a plain push would move it forward.
 	ref := "refs/heads/" + branch
-	_, err = git.Repo{Dir: repo.Dir}.With(g.Hosts.GitEnv()...).With("GIT_DIR="+repo.Dir).
+	_, err = git.Repo{Dir: repo.Dir}.With(g.gitEnv()...).With("GIT_DIR="+repo.Dir).
 		Run(ctx, "-c", "push.negotiate=true", "push", "--quiet", "--force-with-lease="+ref+":", "--", address, commit+":"+ref)
+	if err != nil { // the git of a gateway that has died may have been quicker
+		if refs, _ := g.remoteRefs(ctx, address, branch); refs[branch] == commit {
+			return nil
+		}
+	}
 	return err
 }

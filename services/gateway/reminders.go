@@ -22,24 +22,21 @@ const (
 )
 
 // queueReminders is the outbox for a run that waits or has ended.
-func (g *Gateway) queueReminders(ctx context.Context, state jetstream.Msg, run *pb.Run) error {
-	metadata, err := state.Metadata()
-	if err != nil {
-		return err
-	}
-	data, _ := proto.Marshal(&pb.Reminder{RunId: run.GetId(), Sequence: metadata.Sequence.Stream})
-	for name, wanted := range map[string]bool{expiries: run.GetApproval().GetExpireTime() != nil, notices: g.Webhook.URL != ""} {
+func (g *Gateway) queueReminders(ctx context.Context, sequence uint64, run *pb.Run) (err error) {
+	data, _ := proto.Marshal(&pb.Reminder{RunId: run.GetId(), Sequence: sequence})
+	news := g.Webhook.URL != "" && time.Since(run.GetUpdateTime().AsTime()) < webhookPatience
+	for name, wanted := range map[string]bool{expiries: run.GetApproval().GetExpireTime() != nil, notices: news} {
 		if wanted && err == nil {
-			_, err = g.Bus.JS.Publish(ctx, bus.QueueSubject(name), data, jetstream.WithMsgID(fmt.Sprint(name, metadata.Sequence.Stream)))
+			_, err = g.Bus.JS.Publish(ctx, bus.QueueSubject(name, run.GetTenant()), data, jetstream.WithMsgID(fmt.Sprint(name, sequence)))
 		}
 	}
 	return err
 }
 
 // remind gives handle the run as it stood at each reminder. It says when to be reminded again, or zero for never.
-func (g *Gateway) remind(ctx context.Context, name string, handle func(context.Context, *pb.Run) (time.Duration, error)) error {
-	config := jetstream.ConsumerConfig{Durable: name, FilterSubject: bus.QueueSubject(name), AckPolicy: jetstream.AckExplicitPolicy, AckWait: 2 * webhookTimeout, MaxAckPending: -1}
-	return queue.Consume(ctx, g.Bus.Jobs, config, 8, g.Log, func(ctx context.Context, message jetstream.Msg) {
+func (g *Gateway) remind(ctx context.Context, name string, handle func(context.Context, *pb.Run) (time.Duration, error)) {
+	queue.Declare(ctx, g.Bus.Jobs, name, g.Lease, g.Log, bus.QueueSubject(name, "*"))
+	queue.Consume(ctx, g.Bus.Jobs, name, 8, g.Log, func(ctx context.Context, message queue.Delivery) {
 		reminder, record, again := new(pb.Reminder), new(pb.Record), time.Second
 		err := proto.Unmarshal(message.Data(), reminder)
 		var state bus.Message

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/bus"
 	"github.com/greenlight/greenlight/internal/git"
 	"github.com/greenlight/greenlight/internal/tree"
 )
@@ -104,10 +105,13 @@ func (r repository) writeTree(ctx context.Context, changes []*pb.Change) (string
 	}
 	// Git passes over a name that it finds unsafe, and the tree would lack a file that was checked.
 	staged, err := staging.Feed(ctx, added, "update-index", "--add", "--verbose", "-z", "--stdin")
-	if err != nil && ctx.Err() == nil {
+	if err != nil && (ctx.Err() != nil || bus.Full(err)) {
+		return "", err
+	}
+	if err != nil {
 		return "", fmt.Errorf("%w: %w", errRefused, err)
 	}
-	if err == nil && strings.Count("\n"+staged, "\nadd '") != strings.Count(added, "\x00") {
+	if strings.Count("\n"+staged, "\nadd '") != strings.Count(added, "\x00") {
 		return "", fmt.Errorf("%w: git does not allow one of the file names", errRefused)
 	}
 	return staging.Run(ctx, "write-tree")

@@ -2,22 +2,16 @@ package gateway
 
 import (
 	"context"
-	"crypto/subtle"
 	"errors"
-	"regexp"
 	"strings"
 	"time"
 
-	"buf.build/go/protovalidate"
-	"github.com/grpc-ecosystem/go-grpc-middleware/v2/interceptors/auth"
-	validation "github.com/grpc-ecosystem/go-grpc-middleware/v2/interceptors/protovalidate"
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/health"
 	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/keepalive"
-	"google.golang.org/grpc/metadata"
-	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/reflection"
 	"google.golang.org/grpc/status"
 
@@ -27,21 +21,13 @@ import (
 )
 
 // Server returns a gRPC server for the gateway, with reflection and health.
-// Callers on a Unix socket are trusted; any other must present the token.
-func (g *Gateway) Server(token string) *grpc.Server {
-	admit := func(ctx context.Context) (context.Context, error) { return ctx, authenticate(ctx, token) }
-	server := grpc.NewServer(
+func (g *Gateway) Server(options ...grpc.ServerOption) *grpc.Server {
+	server := grpc.NewServer(append(options,
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 10 * time.Second}),
-		grpc.ChainUnaryInterceptor(auth.UnaryServerInterceptor(admit), validation.UnaryServerInterceptor(protovalidate.GlobalValidator),
-			func(ctx context.Context, request any, _ *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
-				response, err := handle(ctx, request)
-				return response, asStatus(ctx, err)
-			}),
-		grpc.ChainStreamInterceptor(auth.StreamServerInterceptor(admit), validation.StreamServerInterceptor(protovalidate.GlobalValidator),
-			func(service any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handle grpc.StreamHandler) error {
-				return asStatus(stream.Context(), handle(service, stream))
-			}))
+		grpc.ConnectionTimeout(20*time.Second), grpc.MaxHeaderListSize(64<<10), grpc.MaxConcurrentStreams(1000),
+		grpc.UnaryInterceptor(g.guardCall), grpc.StreamInterceptor(g.guardStream))...)
 	pb.RegisterRunServiceServer(server, g)
+	pb.RegisterAdminServiceServer(server, g)
 	checker := health.NewServer()
 	checker.SetServingStatus(pb.RunService_ServiceDesc.ServiceName, grpc_health_v1.HealthCheckResponse_SERVING)
 	grpc_health_v1.RegisterHealthServer(server, checker)
@@ -49,46 +35,84 @@ func (g *Gateway) Server(token string) *grpc.Server {
 	return server
 }
 
-var userName = regexp.MustCompile(`^[\w.+-][\w.+@-]{0,99}$`)
-
-// actor names the caller in a decision. The name is the caller's own word; the door is not.
-func actor(ctx context.Context) string {
-	if names := metadata.ValueFromIncomingContext(ctx, "greenlight-user"); len(names) > 0 && userName.MatchString(names[0]) {
-		return names[0] + " via " + door(ctx)
-	}
-	return door(ctx)
+// open reports whether a method needs no credentials. These tell nothing of any run.
+func open(method string) bool {
+	return strings.HasPrefix(method, "/grpc.health.") || strings.HasPrefix(method, "/grpc.reflection.")
 }
 
-func door(ctx context.Context) string {
-	if caller, known := peer.FromContext(ctx); known && caller.LocalAddr.Network() == "unix" {
-		return "socket"
+func (g *Gateway) guardCall(ctx context.Context, request any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (response any, err error) {
+	if open(info.FullMethod) {
+		return handle(ctx, request)
 	}
-	return "token"
+	if ctx, err = g.letIn(ctx, info.FullMethod); err == nil {
+		err = g.checkRequest(ctx, info.FullMethod, request)
+	}
+	if err == nil {
+		response, err = handle(ctx, request)
+	}
+	return response, asStatus(ctx, err)
 }
 
-func authenticate(ctx context.Context, token string) error {
-	method, _ := grpc.Method(ctx)
-	if door(ctx) == "socket" || strings.HasPrefix(method, "/grpc.health.") || strings.HasPrefix(method, "/grpc.reflection.") {
-		return nil
+func (g *Gateway) guardStream(service any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handle grpc.StreamHandler) error {
+	if open(info.FullMethod) {
+		return handle(service, stream)
 	}
-	given, err := auth.AuthFromMD(ctx, "bearer")
-	if err != nil || token == "" || subtle.ConstantTimeCompare([]byte(given), []byte(token)) != 1 {
-		return status.Error(codes.Unauthenticated, "the gateway needs its token: set GREENLIGHT_TOKEN, or send `authorization: Bearer <token>`")
+	ctx, err := g.letIn(stream.Context(), info.FullMethod)
+	if err == nil {
+		err = handle(service, guardedStream{stream, g, ctx, info.FullMethod})
 	}
-	return nil
+	return asStatus(ctx, err)
+}
+
+type guardedStream struct {
+	grpc.ServerStream
+	gateway *Gateway
+	ctx     context.Context
+	method  string
+}
+
+func (s guardedStream) Context() context.Context { return s.ctx }
+
+func (s guardedStream) RecvMsg(request any) error {
+	if err := s.ServerStream.RecvMsg(request); err != nil {
+		return err
+	}
+	return s.gateway.checkRequest(s.ctx, s.method, request)
+}
+
+// SendMsg gives nothing more to a caller whose token has ended since the stream began.
+func (s guardedStream) SendMsg(response any) error {
+	if _, err := s.gateway.door.Identify(s.ctx); err != nil {
+		return err
+	}
+	return s.ServerStream.SendMsg(response)
+}
+
+func invalid(err error) error { return status.Error(codes.InvalidArgument, err.Error()) }
+
+// refuse makes an error whose reason a program can read.
+func refuse(reason pb.ErrorReason, format string, args ...any) *status.Status {
+	code := codes.ResourceExhausted
+	if reason == pb.ErrorReason_ERROR_REASON_ROLE || reason == pb.ErrorReason_ERROR_REASON_OWN_RUN || reason == pb.ErrorReason_ERROR_REASON_POLICY {
+		code = codes.PermissionDenied
+	}
+	refusal, _ := status.Newf(code, format, args...).WithDetails(&errdetails.ErrorInfo{Domain: "greenlight", Reason: reason.String()})
+	return refusal
 }
 
 // asStatus gives each error its code. What has none comes from the store, and may pass.
 func asStatus(ctx context.Context, err error) error {
-	if _, isStatus := status.FromError(err); isStatus {
-		return err
-	}
+	given, isStatus := status.FromError(err)
 	_, refused := errors.AsType[*machine.StateError](err)
 	switch {
+	case bus.Full(err):
+		return refuse(pb.ErrorReason_ERROR_REASON_STORAGE_FULL, "a disk of the server is full: %s", given.Message()).Err()
+	case err != nil && ctx.Err() != nil: // whatever failed, failed because of this
+		return status.FromContextError(ctx.Err()).Err()
+	case isStatus:
+		return err
 	case refused || errors.Is(err, bus.ErrNewerFormat):
 		return status.Error(codes.FailedPrecondition, err.Error())
-	case ctx.Err() != nil:
-		return status.FromContextError(ctx.Err()).Err()
 	case err == bus.ErrNotFound: //nolint:errorlint // a missing blob wraps it, and is no missing run
 		return status.Error(codes.NotFound, "there is no run with that id")
 	}

@@ -1,7 +1,9 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -17,17 +19,15 @@ import (
 
 // UploadSource implements RunService.
 func (g *Gateway) UploadSource(stream pb.RunService_UploadSourceServer) error {
-	archive, err := g.keep(stream.Context(), func(w io.Writer) error {
-		for size := 0; ; {
+	holder := rand.Text()
+	archive, err := g.keep(stream.Context(), holder, func(w io.Writer) error {
+		for {
 			part, err := stream.Recv()
 			if errors.Is(err, io.EOF) {
 				return nil
 			}
-			if err != nil {
+			if err := cmp.Or(err, g.checkUpload(part.GetSize())); err != nil {
 				return err
-			}
-			if size += len(part.GetData()); size > tree.MaxArchiveSize {
-				return status.Errorf(codes.ResourceExhausted, "the source is over the limit of %d GiB", tree.MaxArchiveSize>>30)
 			}
 			if _, err := w.Write(part.GetData()); err != nil {
 				return err
@@ -37,26 +37,53 @@ func (g *Gateway) UploadSource(stream pb.RunService_UploadSourceServer) error {
 	if err != nil {
 		return err
 	}
-	return stream.SendAndClose(&pb.UploadSourceResponse{UploadId: fmt.Sprintf("%s-%d", archive.GetSha256(), archive.GetSize())})
+	return stream.SendAndClose(&pb.UploadSourceResponse{UploadId: fmt.Sprintf("%s-%d-%s", archive.GetSha256(), archive.GetSize(), holder)})
+}
+
+// parseUpload reads an id whose form the field's rule has checked. It names the caller's own tenant's copy, whoever made the id.
+func parseUpload(ctx context.Context, id string) (archive *pb.Blob, holder string) {
+	archive = new(pb.Blob)
+	_, _ = fmt.Sscanf(id, "%64s-%d-%s", &archive.Sha256, &archive.Size, &holder)
+	archive.Scope = bus.SourceScope(callerOf(ctx).Tenant, archive)
+	return archive, holder
 }
 
 // keep checks and stores the source archive that fill writes.
-func (g *Gateway) keep(ctx context.Context, fill func(io.Writer) error) (*pb.Blob, error) {
+func (g *Gateway) keep(ctx context.Context, holder string, fill func(io.Writer) error) (*pb.Blob, error) {
+	tenant := callerOf(ctx).Tenant
+	if err := g.tenant(tenant).transfers.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer g.tenant(tenant).transfers.Release(1)
 	file, err := os.CreateTemp("", "greenlight-upload-")
 	if err != nil {
 		return nil, err
 	}
 	defer os.Remove(file.Name())
 	defer file.Close()
-	if err := fill(file); err != nil {
+	var size uint64
+	err = fill(sender(func(part []byte) error {
+		size += uint64(len(part))
+		_, err := file.Write(part)
+		return cmp.Or(err, g.checkUpload(size))
+	}))
+	if err := cmp.Or(g.checkUpload(size), err); err != nil {
 		return nil, err
 	}
-	archive, err := tree.OpenArchive(file.Name())
+	opened, err := tree.OpenArchive(file.Name())
 	if err != nil {
 		return nil, invalid(err)
 	}
-	archive.Close()
-	return g.Bus.Put(ctx, bus.SourceScope, file)
+	opened.Close()
+	archive, err := bus.Measure(file)
+	if err != nil {
+		return nil, err
+	}
+	archive.Scope = bus.SourceScope(tenant, archive)
+	if err := g.hold(ctx, archive, holder); err != nil {
+		return nil, err
+	}
+	return archive, g.Bus.Store(ctx, archive, file)
 }
 
 // DownloadArtifact implements RunService.
@@ -74,13 +101,10 @@ func (g *Gateway) DownloadArtifact(request *pb.DownloadArtifactRequest, stream p
 	if wanted := request.GetSha256(); wanted != "" && wanted != blob.GetSha256() {
 		return status.Errorf(codes.FailedPrecondition, "run %s has changed since it was read; read it again", request.GetRunId())
 	}
-	return g.Bus.Get(stream.Context(), blob, download{stream})
+	return g.Bus.Get(stream.Context(), blob, sender(func(part []byte) error { return stream.Send(&pb.DownloadArtifactResponse{Data: part}) }))
 }
 
-type download struct {
-	pb.RunService_DownloadArtifactServer
-}
+// A sender is a function as a writer.
+type sender func([]byte) error
 
-func (d download) Write(chunk []byte) (int, error) {
-	return len(chunk), d.Send(&pb.DownloadArtifactResponse{Data: chunk})
-}
+func (s sender) Write(part []byte) (int, error) { return len(part), s(part) }

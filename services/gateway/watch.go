@@ -3,10 +3,9 @@ package gateway
 import (
 	"context"
 	"errors"
-	"sync"
 	"time"
 
-	"github.com/nats-io/nats.go/jetstream"
+	"github.com/nats-io/nats.go"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/bus"
@@ -16,8 +15,17 @@ import (
 // WatchRun implements RunService. Each watcher reads the store at its own pace, so a slow one delays nobody.
 func (g *Gateway) WatchRun(request *pb.WatchRunRequest, stream pb.RunService_WatchRunServer) error {
 	ctx, id, cursor := stream.Context(), request.GetRunId(), request.GetAfter()
-	woken, leave := g.watchers.join(id)
-	defer leave()
+	woken := make(chan struct{}, 1)
+	waker, err := g.Bus.JS.Conn().Subscribe(bus.Stored(bus.RunSubjects(id)), func(*nats.Msg) {
+		select {
+		case woken <- struct{}{}:
+		default:
+		}
+	})
+	if err != nil {
+		return err
+	}
+	defer waker.Unsubscribe() //nolint:errcheck // it fails only once the connection has closed
 	record, sequence, err := g.Bus.Record(ctx, id)
 	if err != nil || over(record) && sequence <= cursor {
 		return err
@@ -27,7 +35,10 @@ func (g *Gateway) WatchRun(request *pb.WatchRunRequest, stream pb.RunService_Wat
 		if errors.Is(err, bus.ErrNotFound) {
 			select {
 			case <-woken:
-			case <-time.After(2 * time.Second): // in case the waker is reconnecting
+			case <-time.After(2 * time.Second): // the word may have been lost, or the run removed
+				if _, err := g.Bus.Last(ctx, bus.StateSubject(id)); err != nil {
+					return err
+				}
 			case <-ctx.Done():
 				return ctx.Err()
 			}
@@ -79,61 +90,4 @@ func (g *Gateway) event(ctx context.Context, message bus.Message) (response *pb.
 		response.Event = &pb.WatchRunResponse_Step{Step: execution.GetSteps()[len(execution.GetSteps())-1]}
 	}
 	return response, false, nil
-}
-
-// watchers are the open watches, by run.
-type watchers struct {
-	mu    sync.Mutex
-	byRun map[string]map[chan struct{}]bool
-}
-
-func (w *watchers) join(run string) (woken chan struct{}, leave func()) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.byRun == nil {
-		w.byRun = map[string]map[chan struct{}]bool{}
-	}
-	if w.byRun[run] == nil {
-		w.byRun[run] = map[chan struct{}]bool{}
-	}
-	woken = make(chan struct{}, 1)
-	w.byRun[run][woken] = true
-	return woken, func() {
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		if delete(w.byRun[run], woken); len(w.byRun[run]) == 0 {
-			delete(w.byRun, run)
-		}
-	}
-}
-
-// wake tells watchers when their run has something new, until ctx ends.
-func (w *watchers) wake(ctx context.Context, b *bus.Bus) error {
-	// From where the stream stood before any watch could start, so that none misses its call.
-	consumer, err := b.Runs.OrderedConsumer(ctx, jetstream.OrderedConsumerConfig{
-		DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: b.Runs.CachedInfo().State.LastSeq + 1,
-		HeadersOnly: true, InactiveThreshold: 30 * time.Second,
-	})
-	var feed jetstream.ConsumeContext
-	if err == nil {
-		feed, err = consumer.Consume(func(message jetstream.Msg) {
-			run, _ := bus.Address(message.Subject())
-			w.mu.Lock()
-			defer w.mu.Unlock()
-			for woken := range w.byRun[run] {
-				select {
-				case woken <- struct{}{}:
-				default:
-				}
-			}
-		})
-	}
-	if err == nil {
-		defer feed.Stop()
-		<-ctx.Done()
-	}
-	if ctx.Err() != nil {
-		return nil // being told to stop is no failure
-	}
-	return err
 }

@@ -24,7 +24,7 @@ const (
 // Blob names stored bytes.
 type Blob struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The run that the bytes belong to, or "source".
+	// The run that the bytes belong to, or the source that they come from.
 	Scope string `protobuf:"bytes,1,opt,name=scope,proto3" json:"scope,omitempty"`
 	// In hex.
 	Sha256        string `protobuf:"bytes,2,opt,name=sha256,proto3" json:"sha256,omitempty"`

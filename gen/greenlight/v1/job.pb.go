@@ -12,6 +12,7 @@ package greenlightv1
 import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	durationpb "google.golang.org/protobuf/types/known/durationpb"
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
@@ -295,7 +296,9 @@ type Record struct {
 	// Tells a repeated CreateRun from another one under the same key.
 	RequestHash []byte `protobuf:"bytes,10,opt,name=request_hash,json=requestHash,proto3" json:"request_hash,omitempty"`
 	// What people said when they continued the run.
-	Guidance      []string `protobuf:"bytes,11,rep,name=guidance,proto3" json:"guidance,omitempty"`
+	Guidance []string `protobuf:"bytes,11,rep,name=guidance,proto3" json:"guidance,omitempty"`
+	// How long the run is kept after its end. Unset for ever.
+	Retention     *durationpb.Duration `protobuf:"bytes,12,opt,name=retention,proto3" json:"retention,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -403,6 +406,13 @@ func (x *Record) GetRequestHash() []byte {
 func (x *Record) GetGuidance() []string {
 	if x != nil {
 		return x.Guidance
+	}
+	return nil
+}
+
+func (x *Record) GetRetention() *durationpb.Duration {
+	if x != nil {
+		return x.Retention
 	}
 	return nil
 }
@@ -721,6 +731,175 @@ func (x *Reminder) GetSequence() uint64 {
 	return 0
 }
 
+// A Sweep is queued for a run that is to be removed, or for a hold on a source that may have come to nothing.
+type Sweep struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A run's id, or an upload's.
+	Holder string `protobuf:"bytes,1,opt,name=holder,proto3" json:"holder,omitempty"`
+	// The scope of the source that it holds.
+	Source        string                 `protobuf:"bytes,2,opt,name=source,proto3" json:"source,omitempty"`
+	Due           *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=due,proto3" json:"due,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Sweep) Reset() {
+	*x = Sweep{}
+	mi := &file_greenlight_v1_job_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Sweep) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Sweep) ProtoMessage() {}
+
+func (x *Sweep) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_v1_job_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Sweep.ProtoReflect.Descriptor instead.
+func (*Sweep) Descriptor() ([]byte, []int) {
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Sweep) GetHolder() string {
+	if x != nil {
+		return x.Holder
+	}
+	return ""
+}
+
+func (x *Sweep) GetSource() string {
+	if x != nil {
+		return x.Source
+	}
+	return ""
+}
+
+func (x *Sweep) GetDue() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Due
+	}
+	return nil
+}
+
+// A StoredToken is all that is kept of a bearer token.
+type StoredToken struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Token         *Token                 `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
+	Sha256        []byte                 `protobuf:"bytes,2,opt,name=sha256,proto3" json:"sha256,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StoredToken) Reset() {
+	*x = StoredToken{}
+	mi := &file_greenlight_v1_job_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StoredToken) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StoredToken) ProtoMessage() {}
+
+func (x *StoredToken) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_v1_job_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StoredToken.ProtoReflect.Descriptor instead.
+func (*StoredToken) Descriptor() ([]byte, []int) {
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *StoredToken) GetToken() *Token {
+	if x != nil {
+		return x.Token
+	}
+	return nil
+}
+
+func (x *StoredToken) GetSha256() []byte {
+	if x != nil {
+		return x.Sha256
+	}
+	return nil
+}
+
+// A Saved is one stored message in a backup. One with no subject ends the backup.
+type Saved struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Subject       string                 `protobuf:"bytes,1,opt,name=subject,proto3" json:"subject,omitempty"`
+	Data          []byte                 `protobuf:"bytes,2,opt,name=data,proto3" json:"data,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Saved) Reset() {
+	*x = Saved{}
+	mi := &file_greenlight_v1_job_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Saved) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Saved) ProtoMessage() {}
+
+func (x *Saved) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_v1_job_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Saved.ProtoReflect.Descriptor instead.
+func (*Saved) Descriptor() ([]byte, []int) {
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *Saved) GetSubject() string {
+	if x != nil {
+		return x.Subject
+	}
+	return ""
+}
+
+func (x *Saved) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
 // An Entry is one line of a job's journal.
 type Entry struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -743,7 +922,7 @@ type Entry struct {
 
 func (x *Entry) Reset() {
 	*x = Entry{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[7]
+	mi := &file_greenlight_v1_job_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -755,7 +934,7 @@ func (x *Entry) String() string {
 func (*Entry) ProtoMessage() {}
 
 func (x *Entry) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[7]
+	mi := &file_greenlight_v1_job_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -768,7 +947,7 @@ func (x *Entry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Entry.ProtoReflect.Descriptor instead.
 func (*Entry) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{7}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Entry) GetTime() *timestamppb.Timestamp {
@@ -928,7 +1107,7 @@ func (*Entry_Compaction) isEntry_Body() {}
 type Claim struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Worker string                 `protobuf:"bytes,1,opt,name=worker,proto3" json:"worker,omitempty"`
-	// The queue message that the worker holds. Any other is a copy.
+	// The queue message that the worker holds. While that is queued, any other is a copy.
 	QueueSequence uint64 `protobuf:"varint,2,opt,name=queue_sequence,json=queueSequence,proto3" json:"queue_sequence,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -936,7 +1115,7 @@ type Claim struct {
 
 func (x *Claim) Reset() {
 	*x = Claim{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[8]
+	mi := &file_greenlight_v1_job_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -948,7 +1127,7 @@ func (x *Claim) String() string {
 func (*Claim) ProtoMessage() {}
 
 func (x *Claim) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[8]
+	mi := &file_greenlight_v1_job_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -961,7 +1140,7 @@ func (x *Claim) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Claim.ProtoReflect.Descriptor instead.
 func (*Claim) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{8}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Claim) GetWorker() string {
@@ -981,7 +1160,7 @@ func (x *Claim) GetQueueSequence() uint64 {
 // A Release says that a worker gave the job back.
 type Release struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// It waits for the model endpoint. Otherwise the worker was shutting down.
+	// It waits for the endpoint, the engine or disk space. Otherwise the worker was shutting down.
 	Parked        bool `protobuf:"varint,1,opt,name=parked,proto3" json:"parked,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -989,7 +1168,7 @@ type Release struct {
 
 func (x *Release) Reset() {
 	*x = Release{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[9]
+	mi := &file_greenlight_v1_job_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1001,7 +1180,7 @@ func (x *Release) String() string {
 func (*Release) ProtoMessage() {}
 
 func (x *Release) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[9]
+	mi := &file_greenlight_v1_job_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1014,7 +1193,7 @@ func (x *Release) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Release.ProtoReflect.Descriptor instead.
 func (*Release) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{9}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Release) GetParked() bool {
@@ -1042,7 +1221,7 @@ type Compaction struct {
 
 func (x *Compaction) Reset() {
 	*x = Compaction{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[10]
+	mi := &file_greenlight_v1_job_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1054,7 +1233,7 @@ func (x *Compaction) String() string {
 func (*Compaction) ProtoMessage() {}
 
 func (x *Compaction) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[10]
+	mi := &file_greenlight_v1_job_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1067,7 +1246,7 @@ func (x *Compaction) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Compaction.ProtoReflect.Descriptor instead.
 func (*Compaction) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{10}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Compaction) GetDropped() uint32 {
@@ -1114,7 +1293,7 @@ type Cancel struct {
 
 func (x *Cancel) Reset() {
 	*x = Cancel{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[11]
+	mi := &file_greenlight_v1_job_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1126,7 +1305,7 @@ func (x *Cancel) String() string {
 func (*Cancel) ProtoMessage() {}
 
 func (x *Cancel) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[11]
+	mi := &file_greenlight_v1_job_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1139,7 +1318,7 @@ func (x *Cancel) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cancel.ProtoReflect.Descriptor instead.
 func (*Cancel) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{11}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{14}
 }
 
 // A Prompt is a message to the model.
@@ -1153,7 +1332,7 @@ type Prompt struct {
 
 func (x *Prompt) Reset() {
 	*x = Prompt{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[12]
+	mi := &file_greenlight_v1_job_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1165,7 +1344,7 @@ func (x *Prompt) String() string {
 func (*Prompt) ProtoMessage() {}
 
 func (x *Prompt) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[12]
+	mi := &file_greenlight_v1_job_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1178,7 +1357,7 @@ func (x *Prompt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Prompt.ProtoReflect.Descriptor instead.
 func (*Prompt) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{12}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Prompt) GetText() string {
@@ -1215,7 +1394,7 @@ type Reply struct {
 
 func (x *Reply) Reset() {
 	*x = Reply{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[13]
+	mi := &file_greenlight_v1_job_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1227,7 +1406,7 @@ func (x *Reply) String() string {
 func (*Reply) ProtoMessage() {}
 
 func (x *Reply) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[13]
+	mi := &file_greenlight_v1_job_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1240,7 +1419,7 @@ func (x *Reply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reply.ProtoReflect.Descriptor instead.
 func (*Reply) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{13}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Reply) GetText() string {
@@ -1307,7 +1486,7 @@ type ToolCall struct {
 
 func (x *ToolCall) Reset() {
 	*x = ToolCall{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[14]
+	mi := &file_greenlight_v1_job_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1319,7 +1498,7 @@ func (x *ToolCall) String() string {
 func (*ToolCall) ProtoMessage() {}
 
 func (x *ToolCall) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[14]
+	mi := &file_greenlight_v1_job_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1332,7 +1511,7 @@ func (x *ToolCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ToolCall.ProtoReflect.Descriptor instead.
 func (*ToolCall) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{14}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ToolCall) GetId() string {
@@ -1384,7 +1563,7 @@ type ToolResult struct {
 
 func (x *ToolResult) Reset() {
 	*x = ToolResult{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[15]
+	mi := &file_greenlight_v1_job_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1396,7 +1575,7 @@ func (x *ToolResult) String() string {
 func (*ToolResult) ProtoMessage() {}
 
 func (x *ToolResult) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[15]
+	mi := &file_greenlight_v1_job_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1409,7 +1588,7 @@ func (x *ToolResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ToolResult.ProtoReflect.Descriptor instead.
 func (*ToolResult) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{15}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ToolResult) GetCallId() string {
@@ -1478,7 +1657,7 @@ type ChangeSet struct {
 
 func (x *ChangeSet) Reset() {
 	*x = ChangeSet{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[16]
+	mi := &file_greenlight_v1_job_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1490,7 +1669,7 @@ func (x *ChangeSet) String() string {
 func (*ChangeSet) ProtoMessage() {}
 
 func (x *ChangeSet) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[16]
+	mi := &file_greenlight_v1_job_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1503,7 +1682,7 @@ func (x *ChangeSet) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ChangeSet.ProtoReflect.Descriptor instead.
 func (*ChangeSet) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{16}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ChangeSet) GetChanges() []*Change {
@@ -1526,7 +1705,7 @@ type Change struct {
 
 func (x *Change) Reset() {
 	*x = Change{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[17]
+	mi := &file_greenlight_v1_job_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1538,7 +1717,7 @@ func (x *Change) String() string {
 func (*Change) ProtoMessage() {}
 
 func (x *Change) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[17]
+	mi := &file_greenlight_v1_job_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1551,7 +1730,7 @@ func (x *Change) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change.ProtoReflect.Descriptor instead.
 func (*Change) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{17}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Change) GetPath() string {
@@ -1597,7 +1776,7 @@ type JobResult struct {
 
 func (x *JobResult) Reset() {
 	*x = JobResult{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[18]
+	mi := &file_greenlight_v1_job_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1609,7 +1788,7 @@ func (x *JobResult) String() string {
 func (*JobResult) ProtoMessage() {}
 
 func (x *JobResult) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[18]
+	mi := &file_greenlight_v1_job_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1622,7 +1801,7 @@ func (x *JobResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JobResult.ProtoReflect.Descriptor instead.
 func (*JobResult) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{18}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *JobResult) GetUsage() *Usage {
@@ -1789,7 +1968,7 @@ type Stop struct {
 
 func (x *Stop) Reset() {
 	*x = Stop{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[19]
+	mi := &file_greenlight_v1_job_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1801,7 +1980,7 @@ func (x *Stop) String() string {
 func (*Stop) ProtoMessage() {}
 
 func (x *Stop) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[19]
+	mi := &file_greenlight_v1_job_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1814,7 +1993,7 @@ func (x *Stop) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stop.ProtoReflect.Descriptor instead.
 func (*Stop) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{19}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Stop) GetCause() Cause {
@@ -1854,7 +2033,7 @@ type Execution struct {
 
 func (x *Execution) Reset() {
 	*x = Execution{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[20]
+	mi := &file_greenlight_v1_job_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1866,7 +2045,7 @@ func (x *Execution) String() string {
 func (*Execution) ProtoMessage() {}
 
 func (x *Execution) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[20]
+	mi := &file_greenlight_v1_job_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1879,7 +2058,7 @@ func (x *Execution) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Execution.ProtoReflect.Descriptor instead.
 func (*Execution) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{20}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Execution) GetChanges() *Blob {
@@ -1971,13 +2150,13 @@ var File_greenlight_v1_job_proto protoreflect.FileDescriptor
 
 const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\n" +
-	"\x17greenlight/v1/job.proto\x12\rgreenlight.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18greenlight/v1/blob.proto\x1a\x17greenlight/v1/run.proto\x1a\x1fgreenlight/v1/run_service.proto\x1a\x1bgreenlight/v1/verdict.proto\"\x7f\n" +
+	"\x17greenlight/v1/job.proto\x12\rgreenlight.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a!greenlight/v1/admin_service.proto\x1a\x18greenlight/v1/blob.proto\x1a\x17greenlight/v1/run.proto\x1a\x1fgreenlight/v1/run_service.proto\x1a\x1bgreenlight/v1/verdict.proto\"\x7f\n" +
 	"\bEnvelope\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x18\n" +
 	"\x06inline\x18\x03 \x01(\fH\x00R\x06inline\x12)\n" +
 	"\x04blob\x18\x04 \x01(\v2\x13.greenlight.v1.BlobH\x00R\x04blobB\x06\n" +
-	"\x04body\"\xd7\x03\n" +
+	"\x04body\"\x90\x04\n" +
 	"\x06Record\x12$\n" +
 	"\x03run\x18\x01 \x01(\v2\x12.greenlight.v1.RunR\x03run\x12$\n" +
 	"\x03job\x18\x02 \x01(\v2\x12.greenlight.v1.JobR\x03job\x120\n" +
@@ -1990,7 +2169,8 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\ffirst_limits\x18\t \x01(\v2\x15.greenlight.v1.LimitsR\vfirstLimits\x12!\n" +
 	"\frequest_hash\x18\n" +
 	" \x01(\fR\vrequestHash\x12\x1a\n" +
-	"\bguidance\x18\v \x03(\tR\bguidance\"\xe3\x01\n" +
+	"\bguidance\x18\v \x03(\tR\bguidance\x127\n" +
+	"\tretention\x18\f \x01(\v2\x19.google.protobuf.DurationR\tretention\"\xe3\x01\n" +
 	"\x03Job\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12*\n" +
@@ -2010,7 +2190,17 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\bbaseline\x18\x03 \x01(\v2\x17.greenlight.v1.CheckRunR\bbaseline\"=\n" +
 	"\bReminder\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12\x1a\n" +
-	"\bsequence\x18\x02 \x01(\x04R\bsequence\"\x8b\x04\n" +
+	"\bsequence\x18\x02 \x01(\x04R\bsequence\"e\n" +
+	"\x05Sweep\x12\x16\n" +
+	"\x06holder\x18\x01 \x01(\tR\x06holder\x12\x16\n" +
+	"\x06source\x18\x02 \x01(\tR\x06source\x12,\n" +
+	"\x03due\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x03due\"Q\n" +
+	"\vStoredToken\x12*\n" +
+	"\x05token\x18\x01 \x01(\v2\x14.greenlight.v1.TokenR\x05token\x12\x16\n" +
+	"\x06sha256\x18\x02 \x01(\fR\x06sha256\"5\n" +
+	"\x05Saved\x12\x18\n" +
+	"\asubject\x18\x01 \x01(\tR\asubject\x12\x12\n" +
+	"\x04data\x18\x02 \x01(\fR\x04data\"\x8b\x04\n" +
 	"\x05Entry\x12.\n" +
 	"\x04time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12,\n" +
 	"\x05claim\x18\x02 \x01(\v2\x14.greenlight.v1.ClaimH\x00R\x05claim\x122\n" +
@@ -2132,7 +2322,7 @@ func file_greenlight_v1_job_proto_rawDescGZIP() []byte {
 }
 
 var file_greenlight_v1_job_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_greenlight_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
+var file_greenlight_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
 var file_greenlight_v1_job_proto_goTypes = []any{
 	(JobKind)(0),                  // 0: greenlight.v1.JobKind
 	(FileMode)(0),                 // 1: greenlight.v1.FileMode
@@ -2143,93 +2333,101 @@ var file_greenlight_v1_job_proto_goTypes = []any{
 	(*Checks)(nil),                // 6: greenlight.v1.Checks
 	(*Judgement)(nil),             // 7: greenlight.v1.Judgement
 	(*Reminder)(nil),              // 8: greenlight.v1.Reminder
-	(*Entry)(nil),                 // 9: greenlight.v1.Entry
-	(*Claim)(nil),                 // 10: greenlight.v1.Claim
-	(*Release)(nil),               // 11: greenlight.v1.Release
-	(*Compaction)(nil),            // 12: greenlight.v1.Compaction
-	(*Cancel)(nil),                // 13: greenlight.v1.Cancel
-	(*Prompt)(nil),                // 14: greenlight.v1.Prompt
-	(*Reply)(nil),                 // 15: greenlight.v1.Reply
-	(*ToolCall)(nil),              // 16: greenlight.v1.ToolCall
-	(*ToolResult)(nil),            // 17: greenlight.v1.ToolResult
-	(*ChangeSet)(nil),             // 18: greenlight.v1.ChangeSet
-	(*Change)(nil),                // 19: greenlight.v1.Change
-	(*JobResult)(nil),             // 20: greenlight.v1.JobResult
-	(*Stop)(nil),                  // 21: greenlight.v1.Stop
-	(*Execution)(nil),             // 22: greenlight.v1.Execution
-	(*Blob)(nil),                  // 23: greenlight.v1.Blob
-	(*Run)(nil),                   // 24: greenlight.v1.Run
-	(*CheckRun)(nil),              // 25: greenlight.v1.CheckRun
-	(*Limits)(nil),                // 26: greenlight.v1.Limits
-	(Purpose)(0),                  // 27: greenlight.v1.Purpose
-	(*Verdict)(nil),               // 28: greenlight.v1.Verdict
-	(*timestamppb.Timestamp)(nil), // 29: google.protobuf.Timestamp
-	(*Note)(nil),                  // 30: greenlight.v1.Note
-	(*Usage)(nil),                 // 31: greenlight.v1.Usage
-	(*ToolUse)(nil),               // 32: greenlight.v1.ToolUse
-	(*StepResult)(nil),            // 33: greenlight.v1.StepResult
-	(*Plan)(nil),                  // 34: greenlight.v1.Plan
-	(*Diff)(nil),                  // 35: greenlight.v1.Diff
-	(*Delivery)(nil),              // 36: greenlight.v1.Delivery
-	(*Review)(nil),                // 37: greenlight.v1.Review
-	(Cause)(0),                    // 38: greenlight.v1.Cause
-	(*PathRequest)(nil),           // 39: greenlight.v1.PathRequest
+	(*Sweep)(nil),                 // 9: greenlight.v1.Sweep
+	(*StoredToken)(nil),           // 10: greenlight.v1.StoredToken
+	(*Saved)(nil),                 // 11: greenlight.v1.Saved
+	(*Entry)(nil),                 // 12: greenlight.v1.Entry
+	(*Claim)(nil),                 // 13: greenlight.v1.Claim
+	(*Release)(nil),               // 14: greenlight.v1.Release
+	(*Compaction)(nil),            // 15: greenlight.v1.Compaction
+	(*Cancel)(nil),                // 16: greenlight.v1.Cancel
+	(*Prompt)(nil),                // 17: greenlight.v1.Prompt
+	(*Reply)(nil),                 // 18: greenlight.v1.Reply
+	(*ToolCall)(nil),              // 19: greenlight.v1.ToolCall
+	(*ToolResult)(nil),            // 20: greenlight.v1.ToolResult
+	(*ChangeSet)(nil),             // 21: greenlight.v1.ChangeSet
+	(*Change)(nil),                // 22: greenlight.v1.Change
+	(*JobResult)(nil),             // 23: greenlight.v1.JobResult
+	(*Stop)(nil),                  // 24: greenlight.v1.Stop
+	(*Execution)(nil),             // 25: greenlight.v1.Execution
+	(*Blob)(nil),                  // 26: greenlight.v1.Blob
+	(*Run)(nil),                   // 27: greenlight.v1.Run
+	(*CheckRun)(nil),              // 28: greenlight.v1.CheckRun
+	(*Limits)(nil),                // 29: greenlight.v1.Limits
+	(*durationpb.Duration)(nil),   // 30: google.protobuf.Duration
+	(Purpose)(0),                  // 31: greenlight.v1.Purpose
+	(*Verdict)(nil),               // 32: greenlight.v1.Verdict
+	(*timestamppb.Timestamp)(nil), // 33: google.protobuf.Timestamp
+	(*Token)(nil),                 // 34: greenlight.v1.Token
+	(*Note)(nil),                  // 35: greenlight.v1.Note
+	(*Usage)(nil),                 // 36: greenlight.v1.Usage
+	(*ToolUse)(nil),               // 37: greenlight.v1.ToolUse
+	(*StepResult)(nil),            // 38: greenlight.v1.StepResult
+	(*Plan)(nil),                  // 39: greenlight.v1.Plan
+	(*Diff)(nil),                  // 40: greenlight.v1.Diff
+	(*Delivery)(nil),              // 41: greenlight.v1.Delivery
+	(*Review)(nil),                // 42: greenlight.v1.Review
+	(Cause)(0),                    // 43: greenlight.v1.Cause
+	(*PathRequest)(nil),           // 44: greenlight.v1.PathRequest
 }
 var file_greenlight_v1_job_proto_depIdxs = []int32{
-	23, // 0: greenlight.v1.Envelope.blob:type_name -> greenlight.v1.Blob
-	24, // 1: greenlight.v1.Record.run:type_name -> greenlight.v1.Run
+	26, // 0: greenlight.v1.Envelope.blob:type_name -> greenlight.v1.Blob
+	27, // 1: greenlight.v1.Record.run:type_name -> greenlight.v1.Run
 	4,  // 2: greenlight.v1.Record.job:type_name -> greenlight.v1.Job
 	4,  // 3: greenlight.v1.Record.cancelled:type_name -> greenlight.v1.Job
 	4,  // 4: greenlight.v1.Record.paused:type_name -> greenlight.v1.Job
-	23, // 5: greenlight.v1.Record.changes:type_name -> greenlight.v1.Blob
-	22, // 6: greenlight.v1.Record.execution:type_name -> greenlight.v1.Execution
-	25, // 7: greenlight.v1.Record.checks:type_name -> greenlight.v1.CheckRun
-	26, // 8: greenlight.v1.Record.first_limits:type_name -> greenlight.v1.Limits
-	0,  // 9: greenlight.v1.Job.kind:type_name -> greenlight.v1.JobKind
-	26, // 10: greenlight.v1.Job.budget:type_name -> greenlight.v1.Limits
-	5,  // 11: greenlight.v1.Job.orders:type_name -> greenlight.v1.Order
-	27, // 12: greenlight.v1.Order.purpose:type_name -> greenlight.v1.Purpose
-	23, // 13: greenlight.v1.Order.changes:type_name -> greenlight.v1.Blob
-	25, // 14: greenlight.v1.Checks.runs:type_name -> greenlight.v1.CheckRun
-	28, // 15: greenlight.v1.Judgement.verdict:type_name -> greenlight.v1.Verdict
-	5,  // 16: greenlight.v1.Judgement.orders:type_name -> greenlight.v1.Order
-	25, // 17: greenlight.v1.Judgement.baseline:type_name -> greenlight.v1.CheckRun
-	29, // 18: greenlight.v1.Entry.time:type_name -> google.protobuf.Timestamp
-	10, // 19: greenlight.v1.Entry.claim:type_name -> greenlight.v1.Claim
-	11, // 20: greenlight.v1.Entry.release:type_name -> greenlight.v1.Release
-	13, // 21: greenlight.v1.Entry.cancel:type_name -> greenlight.v1.Cancel
-	30, // 22: greenlight.v1.Entry.note:type_name -> greenlight.v1.Note
-	14, // 23: greenlight.v1.Entry.prompt:type_name -> greenlight.v1.Prompt
-	15, // 24: greenlight.v1.Entry.reply:type_name -> greenlight.v1.Reply
-	17, // 25: greenlight.v1.Entry.tool_result:type_name -> greenlight.v1.ToolResult
-	20, // 26: greenlight.v1.Entry.result:type_name -> greenlight.v1.JobResult
-	12, // 27: greenlight.v1.Entry.compaction:type_name -> greenlight.v1.Compaction
-	16, // 28: greenlight.v1.Reply.calls:type_name -> greenlight.v1.ToolCall
-	31, // 29: greenlight.v1.Reply.usage:type_name -> greenlight.v1.Usage
-	32, // 30: greenlight.v1.ToolResult.use:type_name -> greenlight.v1.ToolUse
-	19, // 31: greenlight.v1.ToolResult.changes:type_name -> greenlight.v1.Change
-	33, // 32: greenlight.v1.ToolResult.step:type_name -> greenlight.v1.StepResult
-	19, // 33: greenlight.v1.ChangeSet.changes:type_name -> greenlight.v1.Change
-	1,  // 34: greenlight.v1.Change.mode:type_name -> greenlight.v1.FileMode
-	31, // 35: greenlight.v1.JobResult.usage:type_name -> greenlight.v1.Usage
-	21, // 36: greenlight.v1.JobResult.stop:type_name -> greenlight.v1.Stop
-	6,  // 37: greenlight.v1.JobResult.checks:type_name -> greenlight.v1.Checks
-	34, // 38: greenlight.v1.JobResult.plan:type_name -> greenlight.v1.Plan
-	22, // 39: greenlight.v1.JobResult.execution:type_name -> greenlight.v1.Execution
-	35, // 40: greenlight.v1.JobResult.diff:type_name -> greenlight.v1.Diff
-	7,  // 41: greenlight.v1.JobResult.judgement:type_name -> greenlight.v1.Judgement
-	36, // 42: greenlight.v1.JobResult.delivery:type_name -> greenlight.v1.Delivery
-	37, // 43: greenlight.v1.JobResult.review:type_name -> greenlight.v1.Review
-	38, // 44: greenlight.v1.Stop.cause:type_name -> greenlight.v1.Cause
-	23, // 45: greenlight.v1.Execution.changes:type_name -> greenlight.v1.Blob
-	33, // 46: greenlight.v1.Execution.steps:type_name -> greenlight.v1.StepResult
-	39, // 47: greenlight.v1.Execution.request:type_name -> greenlight.v1.PathRequest
-	21, // 48: greenlight.v1.Execution.stop:type_name -> greenlight.v1.Stop
-	49, // [49:49] is the sub-list for method output_type
-	49, // [49:49] is the sub-list for method input_type
-	49, // [49:49] is the sub-list for extension type_name
-	49, // [49:49] is the sub-list for extension extendee
-	0,  // [0:49] is the sub-list for field type_name
+	26, // 5: greenlight.v1.Record.changes:type_name -> greenlight.v1.Blob
+	25, // 6: greenlight.v1.Record.execution:type_name -> greenlight.v1.Execution
+	28, // 7: greenlight.v1.Record.checks:type_name -> greenlight.v1.CheckRun
+	29, // 8: greenlight.v1.Record.first_limits:type_name -> greenlight.v1.Limits
+	30, // 9: greenlight.v1.Record.retention:type_name -> google.protobuf.Duration
+	0,  // 10: greenlight.v1.Job.kind:type_name -> greenlight.v1.JobKind
+	29, // 11: greenlight.v1.Job.budget:type_name -> greenlight.v1.Limits
+	5,  // 12: greenlight.v1.Job.orders:type_name -> greenlight.v1.Order
+	31, // 13: greenlight.v1.Order.purpose:type_name -> greenlight.v1.Purpose
+	26, // 14: greenlight.v1.Order.changes:type_name -> greenlight.v1.Blob
+	28, // 15: greenlight.v1.Checks.runs:type_name -> greenlight.v1.CheckRun
+	32, // 16: greenlight.v1.Judgement.verdict:type_name -> greenlight.v1.Verdict
+	5,  // 17: greenlight.v1.Judgement.orders:type_name -> greenlight.v1.Order
+	28, // 18: greenlight.v1.Judgement.baseline:type_name -> greenlight.v1.CheckRun
+	33, // 19: greenlight.v1.Sweep.due:type_name -> google.protobuf.Timestamp
+	34, // 20: greenlight.v1.StoredToken.token:type_name -> greenlight.v1.Token
+	33, // 21: greenlight.v1.Entry.time:type_name -> google.protobuf.Timestamp
+	13, // 22: greenlight.v1.Entry.claim:type_name -> greenlight.v1.Claim
+	14, // 23: greenlight.v1.Entry.release:type_name -> greenlight.v1.Release
+	16, // 24: greenlight.v1.Entry.cancel:type_name -> greenlight.v1.Cancel
+	35, // 25: greenlight.v1.Entry.note:type_name -> greenlight.v1.Note
+	17, // 26: greenlight.v1.Entry.prompt:type_name -> greenlight.v1.Prompt
+	18, // 27: greenlight.v1.Entry.reply:type_name -> greenlight.v1.Reply
+	20, // 28: greenlight.v1.Entry.tool_result:type_name -> greenlight.v1.ToolResult
+	23, // 29: greenlight.v1.Entry.result:type_name -> greenlight.v1.JobResult
+	15, // 30: greenlight.v1.Entry.compaction:type_name -> greenlight.v1.Compaction
+	19, // 31: greenlight.v1.Reply.calls:type_name -> greenlight.v1.ToolCall
+	36, // 32: greenlight.v1.Reply.usage:type_name -> greenlight.v1.Usage
+	37, // 33: greenlight.v1.ToolResult.use:type_name -> greenlight.v1.ToolUse
+	22, // 34: greenlight.v1.ToolResult.changes:type_name -> greenlight.v1.Change
+	38, // 35: greenlight.v1.ToolResult.step:type_name -> greenlight.v1.StepResult
+	22, // 36: greenlight.v1.ChangeSet.changes:type_name -> greenlight.v1.Change
+	1,  // 37: greenlight.v1.Change.mode:type_name -> greenlight.v1.FileMode
+	36, // 38: greenlight.v1.JobResult.usage:type_name -> greenlight.v1.Usage
+	24, // 39: greenlight.v1.JobResult.stop:type_name -> greenlight.v1.Stop
+	6,  // 40: greenlight.v1.JobResult.checks:type_name -> greenlight.v1.Checks
+	39, // 41: greenlight.v1.JobResult.plan:type_name -> greenlight.v1.Plan
+	25, // 42: greenlight.v1.JobResult.execution:type_name -> greenlight.v1.Execution
+	40, // 43: greenlight.v1.JobResult.diff:type_name -> greenlight.v1.Diff
+	7,  // 44: greenlight.v1.JobResult.judgement:type_name -> greenlight.v1.Judgement
+	41, // 45: greenlight.v1.JobResult.delivery:type_name -> greenlight.v1.Delivery
+	42, // 46: greenlight.v1.JobResult.review:type_name -> greenlight.v1.Review
+	43, // 47: greenlight.v1.Stop.cause:type_name -> greenlight.v1.Cause
+	26, // 48: greenlight.v1.Execution.changes:type_name -> greenlight.v1.Blob
+	38, // 49: greenlight.v1.Execution.steps:type_name -> greenlight.v1.StepResult
+	44, // 50: greenlight.v1.Execution.request:type_name -> greenlight.v1.PathRequest
+	24, // 51: greenlight.v1.Execution.stop:type_name -> greenlight.v1.Stop
+	52, // [52:52] is the sub-list for method output_type
+	52, // [52:52] is the sub-list for method input_type
+	52, // [52:52] is the sub-list for extension type_name
+	52, // [52:52] is the sub-list for extension extendee
+	0,  // [0:52] is the sub-list for field type_name
 }
 
 func init() { file_greenlight_v1_job_proto_init() }
@@ -2237,6 +2435,7 @@ func file_greenlight_v1_job_proto_init() {
 	if File_greenlight_v1_job_proto != nil {
 		return
 	}
+	file_greenlight_v1_admin_service_proto_init()
 	file_greenlight_v1_blob_proto_init()
 	file_greenlight_v1_run_proto_init()
 	file_greenlight_v1_run_service_proto_init()
@@ -2245,7 +2444,7 @@ func file_greenlight_v1_job_proto_init() {
 		(*Envelope_Inline)(nil),
 		(*Envelope_Blob)(nil),
 	}
-	file_greenlight_v1_job_proto_msgTypes[7].OneofWrappers = []any{
+	file_greenlight_v1_job_proto_msgTypes[10].OneofWrappers = []any{
 		(*Entry_Claim)(nil),
 		(*Entry_Release)(nil),
 		(*Entry_Cancel)(nil),
@@ -2256,7 +2455,7 @@ func file_greenlight_v1_job_proto_init() {
 		(*Entry_Result)(nil),
 		(*Entry_Compaction)(nil),
 	}
-	file_greenlight_v1_job_proto_msgTypes[18].OneofWrappers = []any{
+	file_greenlight_v1_job_proto_msgTypes[21].OneofWrappers = []any{
 		(*JobResult_Stop)(nil),
 		(*JobResult_Checks)(nil),
 		(*JobResult_Plan)(nil),
@@ -2267,7 +2466,7 @@ func file_greenlight_v1_job_proto_init() {
 		(*JobResult_Delivery)(nil),
 		(*JobResult_Review)(nil),
 	}
-	file_greenlight_v1_job_proto_msgTypes[20].OneofWrappers = []any{
+	file_greenlight_v1_job_proto_msgTypes[23].OneofWrappers = []any{
 		(*Execution_Replan)(nil),
 		(*Execution_Request)(nil),
 		(*Execution_Stop)(nil),
@@ -2278,7 +2477,7 @@ func file_greenlight_v1_job_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_greenlight_v1_job_proto_rawDesc), len(file_greenlight_v1_job_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   21,
+			NumMessages:   24,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

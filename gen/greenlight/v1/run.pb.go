@@ -118,13 +118,13 @@ const (
 	Cause_CAUSE_SETUP Cause = 1
 	// As many plans as `Limits.max_plans` allows were carried out, without success.
 	Cause_CAUSE_PLAN_LIMIT Cause = 2
-	// The limit on calls, tokens, cost or time was reached.
+	// The limit on calls, tokens, cost, time or disk was reached.
 	Cause_CAUSE_BUDGET Cause = 3
 	// The model needs something from a person.
 	Cause_CAUSE_BLOCKED Cause = 4
 	// The model repeats itself, or does not use its tools.
 	Cause_CAUSE_STUCK Cause = 5
-	// The model endpoint refuses the calls, or has been down for a day.
+	// The model endpoint refuses the calls; or for a day it or the engine has been down, or a disk full.
 	Cause_CAUSE_ENDPOINT Cause = 6
 	// A job could not be finished, or its result broke the rules.
 	Cause_CAUSE_INTERNAL Cause = 7
@@ -504,7 +504,13 @@ type Run struct {
 	CreateTime *timestamppb.Timestamp `protobuf:"bytes,17,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
 	UpdateTime *timestamppb.Timestamp `protobuf:"bytes,18,opt,name=update_time,json=updateTime,proto3" json:"update_time,omitempty"`
 	// The parts of `usage` that went to "planner", "executor", "reviewer" and "summary".
-	UsageByRole   map[string]*Usage `protobuf:"bytes,19,rep,name=usage_by_role,json=usageByRole,proto3" json:"usage_by_role,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	UsageByRole map[string]*Usage `protobuf:"bytes,19,rep,name=usage_by_role,json=usageByRole,proto3" json:"usage_by_role,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Only callers of this tenant, and the operator, can see the run.
+	Tenant string `protobuf:"bytes,20,opt,name=tenant,proto3" json:"tenant,omitempty"`
+	// The name of the token or the OIDC user that created it, or "operator".
+	Submitter string `protobuf:"bytes,21,opt,name=submitter,proto3" json:"submitter,omitempty"`
+	// When the run and all that it stored are removed. Unset until it has ended, and if it is kept for ever.
+	RemoveTime    *timestamppb.Timestamp `protobuf:"bytes,22,opt,name=remove_time,json=removeTime,proto3" json:"remove_time,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -672,6 +678,27 @@ func (x *Run) GetUsageByRole() map[string]*Usage {
 	return nil
 }
 
+func (x *Run) GetTenant() string {
+	if x != nil {
+		return x.Tenant
+	}
+	return ""
+}
+
+func (x *Run) GetSubmitter() string {
+	if x != nil {
+		return x.Submitter
+	}
+	return ""
+}
+
+func (x *Run) GetRemoveTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.RemoveTime
+	}
+	return nil
+}
+
 // RunSpec says what to do and how. What is left unset comes from the
 // repository's greenlight.yaml, then from detection, then from the server.
 type RunSpec struct {
@@ -691,7 +718,8 @@ type RunSpec struct {
 	// The branch to deliver. The default is `greenlight/<id>`.
 	Branch string  `protobuf:"bytes,6,opt,name=branch,proto3" json:"branch,omitempty"`
 	Limits *Limits `protobuf:"bytes,7,opt,name=limits,proto3" json:"limits,omitempty"`
-	// Unspecified means AUTO_APPROVE_NONE. The server lowers it to its operator's cap.
+	// Unspecified means AUTO_APPROVE_NONE. The server lowers it to its operator's
+	// cap, and to none for a caller who is no approver.
 	AutoApprove AutoApprove `protobuf:"varint,8,opt,name=auto_approve,json=autoApprove,proto3,enum=greenlight.v1.AutoApprove" json:"auto_approve,omitempty"`
 	// Programs that the model may run besides the usual ones. `*` allows any.
 	AllowCommands []string `protobuf:"bytes,9,rep,name=allow_commands,json=allowCommands,proto3" json:"allow_commands,omitempty"`
@@ -1238,7 +1266,7 @@ func (x *Service) GetPort() uint32 {
 	return 0
 }
 
-// Limits bound a whole run. In a request, zero asks for the default.
+// Limits bound a whole run. In a request, zero asks for the default. The server lowers each to its operator's cap.
 type Limits struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Plans carried out before a red result needs attention. Default 3.
@@ -1947,8 +1975,9 @@ type Decision struct {
 	Answer     Answer                 `protobuf:"varint,3,opt,name=answer,proto3,enum=greenlight.v1.Answer" json:"answer,omitempty"`
 	// The feedback of a revision, or the reason for a rejection.
 	Comment string `protobuf:"bytes,4,opt,name=comment,proto3" json:"comment,omitempty"`
-	// Who answered: "auto-approve", "expiry", or how the caller got in ("socket",
-	// "token") after any name that it gave, as in "ann via token".
+	// Who answered: "auto-approve", "expiry", or a name and how it was shown, as in
+	// "ann via token 4kq2x7ab" or "ann@example.com via OIDC". Before "via socket"
+	// and "via operator token", the name is the caller's own word.
 	Actor string `protobuf:"bytes,5,opt,name=actor,proto3" json:"actor,omitempty"`
 	// `Approval.digest`. For a plan that was edited, the edited one's.
 	Digest        string                 `protobuf:"bytes,6,opt,name=digest,proto3" json:"digest,omitempty"`
@@ -2272,7 +2301,7 @@ var File_greenlight_v1_run_proto protoreflect.FileDescriptor
 
 const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\n" +
-	"\x17greenlight/v1/run.proto\x12\rgreenlight.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18greenlight/v1/blob.proto\x1a\x1bgreenlight/v1/verdict.proto\"\xb6\a\n" +
+	"\x17greenlight/v1/run.proto\x12\rgreenlight.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18greenlight/v1/blob.proto\x1a\x1bgreenlight/v1/verdict.proto\"\xa9\b\n" +
 	"\x03Run\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12-\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x17.greenlight.v1.RunStateR\x05state\x12\x16\n" +
@@ -2295,7 +2324,11 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"createTime\x12;\n" +
 	"\vupdate_time\x18\x12 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"updateTime\x12G\n" +
-	"\rusage_by_role\x18\x13 \x03(\v2#.greenlight.v1.Run.UsageByRoleEntryR\vusageByRole\x1aT\n" +
+	"\rusage_by_role\x18\x13 \x03(\v2#.greenlight.v1.Run.UsageByRoleEntryR\vusageByRole\x12\x16\n" +
+	"\x06tenant\x18\x14 \x01(\tR\x06tenant\x12\x1c\n" +
+	"\tsubmitter\x18\x15 \x01(\tR\tsubmitter\x12;\n" +
+	"\vremove_time\x18\x16 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"removeTime\x1aT\n" +
 	"\x10UsageByRoleEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12*\n" +
 	"\x05value\x18\x02 \x01(\v2\x14.greenlight.v1.UsageR\x05value:\x028\x01\"\xa9\x0e\n" +
@@ -2571,40 +2604,41 @@ var file_greenlight_v1_run_proto_depIdxs = []int32{
 	31, // 12: greenlight.v1.Run.create_time:type_name -> google.protobuf.Timestamp
 	31, // 13: greenlight.v1.Run.update_time:type_name -> google.protobuf.Timestamp
 	25, // 14: greenlight.v1.Run.usage_by_role:type_name -> greenlight.v1.Run.UsageByRoleEntry
-	2,  // 15: greenlight.v1.RunSpec.kind:type_name -> greenlight.v1.RunKind
-	11, // 16: greenlight.v1.RunSpec.environment:type_name -> greenlight.v1.Environment
-	13, // 17: greenlight.v1.RunSpec.limits:type_name -> greenlight.v1.Limits
-	3,  // 18: greenlight.v1.RunSpec.auto_approve:type_name -> greenlight.v1.AutoApprove
-	26, // 19: greenlight.v1.RunSpec.prices:type_name -> greenlight.v1.RunSpec.PricesEntry
-	10, // 20: greenlight.v1.RunSpec.publish:type_name -> greenlight.v1.Publish
-	9,  // 21: greenlight.v1.RunSpec.risk_rules:type_name -> greenlight.v1.RiskRule
-	4,  // 22: greenlight.v1.Environment.sandbox:type_name -> greenlight.v1.Sandbox
-	27, // 23: greenlight.v1.Environment.env:type_name -> greenlight.v1.Environment.EnvEntry
-	12, // 24: greenlight.v1.Environment.services:type_name -> greenlight.v1.Service
-	28, // 25: greenlight.v1.Service.env:type_name -> greenlight.v1.Service.EnvEntry
-	32, // 26: greenlight.v1.Limits.max_time:type_name -> google.protobuf.Duration
-	32, // 27: greenlight.v1.Limits.command_timeout:type_name -> google.protobuf.Duration
-	32, // 28: greenlight.v1.Limits.check_timeout:type_name -> google.protobuf.Duration
-	32, // 29: greenlight.v1.Limits.approval_timeout:type_name -> google.protobuf.Duration
-	32, // 30: greenlight.v1.Usage.time:type_name -> google.protobuf.Duration
-	33, // 31: greenlight.v1.Source.archive:type_name -> greenlight.v1.Blob
-	18, // 32: greenlight.v1.Plan.steps:type_name -> greenlight.v1.Step
-	5,  // 33: greenlight.v1.Approval.gate:type_name -> greenlight.v1.Gate
-	20, // 34: greenlight.v1.Approval.request:type_name -> greenlight.v1.PathRequest
-	31, // 35: greenlight.v1.Approval.expire_time:type_name -> google.protobuf.Timestamp
-	5,  // 36: greenlight.v1.Decision.gate:type_name -> greenlight.v1.Gate
-	6,  // 37: greenlight.v1.Decision.answer:type_name -> greenlight.v1.Answer
-	31, // 38: greenlight.v1.Decision.time:type_name -> google.protobuf.Timestamp
-	23, // 39: greenlight.v1.Diff.files:type_name -> greenlight.v1.FileStat
-	33, // 40: greenlight.v1.Diff.patch:type_name -> greenlight.v1.Blob
-	33, // 41: greenlight.v1.Delivery.bundle:type_name -> greenlight.v1.Blob
-	15, // 42: greenlight.v1.Run.UsageByRoleEntry.value:type_name -> greenlight.v1.Usage
-	14, // 43: greenlight.v1.RunSpec.PricesEntry.value:type_name -> greenlight.v1.Price
-	44, // [44:44] is the sub-list for method output_type
-	44, // [44:44] is the sub-list for method input_type
-	44, // [44:44] is the sub-list for extension type_name
-	44, // [44:44] is the sub-list for extension extendee
-	0,  // [0:44] is the sub-list for field type_name
+	31, // 15: greenlight.v1.Run.remove_time:type_name -> google.protobuf.Timestamp
+	2,  // 16: greenlight.v1.RunSpec.kind:type_name -> greenlight.v1.RunKind
+	11, // 17: greenlight.v1.RunSpec.environment:type_name -> greenlight.v1.Environment
+	13, // 18: greenlight.v1.RunSpec.limits:type_name -> greenlight.v1.Limits
+	3,  // 19: greenlight.v1.RunSpec.auto_approve:type_name -> greenlight.v1.AutoApprove
+	26, // 20: greenlight.v1.RunSpec.prices:type_name -> greenlight.v1.RunSpec.PricesEntry
+	10, // 21: greenlight.v1.RunSpec.publish:type_name -> greenlight.v1.Publish
+	9,  // 22: greenlight.v1.RunSpec.risk_rules:type_name -> greenlight.v1.RiskRule
+	4,  // 23: greenlight.v1.Environment.sandbox:type_name -> greenlight.v1.Sandbox
+	27, // 24: greenlight.v1.Environment.env:type_name -> greenlight.v1.Environment.EnvEntry
+	12, // 25: greenlight.v1.Environment.services:type_name -> greenlight.v1.Service
+	28, // 26: greenlight.v1.Service.env:type_name -> greenlight.v1.Service.EnvEntry
+	32, // 27: greenlight.v1.Limits.max_time:type_name -> google.protobuf.Duration
+	32, // 28: greenlight.v1.Limits.command_timeout:type_name -> google.protobuf.Duration
+	32, // 29: greenlight.v1.Limits.check_timeout:type_name -> google.protobuf.Duration
+	32, // 30: greenlight.v1.Limits.approval_timeout:type_name -> google.protobuf.Duration
+	32, // 31: greenlight.v1.Usage.time:type_name -> google.protobuf.Duration
+	33, // 32: greenlight.v1.Source.archive:type_name -> greenlight.v1.Blob
+	18, // 33: greenlight.v1.Plan.steps:type_name -> greenlight.v1.Step
+	5,  // 34: greenlight.v1.Approval.gate:type_name -> greenlight.v1.Gate
+	20, // 35: greenlight.v1.Approval.request:type_name -> greenlight.v1.PathRequest
+	31, // 36: greenlight.v1.Approval.expire_time:type_name -> google.protobuf.Timestamp
+	5,  // 37: greenlight.v1.Decision.gate:type_name -> greenlight.v1.Gate
+	6,  // 38: greenlight.v1.Decision.answer:type_name -> greenlight.v1.Answer
+	31, // 39: greenlight.v1.Decision.time:type_name -> google.protobuf.Timestamp
+	23, // 40: greenlight.v1.Diff.files:type_name -> greenlight.v1.FileStat
+	33, // 41: greenlight.v1.Diff.patch:type_name -> greenlight.v1.Blob
+	33, // 42: greenlight.v1.Delivery.bundle:type_name -> greenlight.v1.Blob
+	15, // 43: greenlight.v1.Run.UsageByRoleEntry.value:type_name -> greenlight.v1.Usage
+	14, // 44: greenlight.v1.RunSpec.PricesEntry.value:type_name -> greenlight.v1.Price
+	45, // [45:45] is the sub-list for method output_type
+	45, // [45:45] is the sub-list for method input_type
+	45, // [45:45] is the sub-list for extension type_name
+	45, // [45:45] is the sub-list for extension extendee
+	0,  // [0:45] is the sub-list for field type_name
 }
 
 func init() { file_greenlight_v1_run_proto_init() }

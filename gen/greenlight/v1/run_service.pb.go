@@ -75,11 +75,86 @@ func (Artifact) EnumDescriptor() ([]byte, []int) {
 	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{0}
 }
 
+// ErrorReason is the `reason` of the google.rpc.ErrorInfo, of the domain
+// "greenlight", in the details of a refusal.
+type ErrorReason int32
+
+const (
+	ErrorReason_ERROR_REASON_UNSPECIFIED ErrorReason = 0
+	// PERMISSION_DENIED: the caller's roles do not allow the call.
+	ErrorReason_ERROR_REASON_ROLE ErrorReason = 1
+	// PERMISSION_DENIED: nobody approves their own run on this server.
+	ErrorReason_ERROR_REASON_OWN_RUN ErrorReason = 2
+	// PERMISSION_DENIED: the operator does not allow the image, model, git URL or sandbox.
+	ErrorReason_ERROR_REASON_POLICY ErrorReason = 3
+	// RESOURCE_EXHAUSTED: the tenant calls too often. A google.rpc.RetryInfo says how long to wait.
+	ErrorReason_ERROR_REASON_REQUEST_RATE ErrorReason = 4
+	// RESOURCE_EXHAUSTED: the tenant has as many runs that have not ended as it may.
+	ErrorReason_ERROR_REASON_ACTIVE_RUNS ErrorReason = 5
+	// RESOURCE_EXHAUSTED: the source is too large.
+	ErrorReason_ERROR_REASON_UPLOAD_SIZE ErrorReason = 6
+	// RESOURCE_EXHAUSTED: a disk of the server is full.
+	ErrorReason_ERROR_REASON_STORAGE_FULL ErrorReason = 7
+)
+
+// Enum value maps for ErrorReason.
+var (
+	ErrorReason_name = map[int32]string{
+		0: "ERROR_REASON_UNSPECIFIED",
+		1: "ERROR_REASON_ROLE",
+		2: "ERROR_REASON_OWN_RUN",
+		3: "ERROR_REASON_POLICY",
+		4: "ERROR_REASON_REQUEST_RATE",
+		5: "ERROR_REASON_ACTIVE_RUNS",
+		6: "ERROR_REASON_UPLOAD_SIZE",
+		7: "ERROR_REASON_STORAGE_FULL",
+	}
+	ErrorReason_value = map[string]int32{
+		"ERROR_REASON_UNSPECIFIED":  0,
+		"ERROR_REASON_ROLE":         1,
+		"ERROR_REASON_OWN_RUN":      2,
+		"ERROR_REASON_POLICY":       3,
+		"ERROR_REASON_REQUEST_RATE": 4,
+		"ERROR_REASON_ACTIVE_RUNS":  5,
+		"ERROR_REASON_UPLOAD_SIZE":  6,
+		"ERROR_REASON_STORAGE_FULL": 7,
+	}
+)
+
+func (x ErrorReason) Enum() *ErrorReason {
+	p := new(ErrorReason)
+	*p = x
+	return p
+}
+
+func (x ErrorReason) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (ErrorReason) Descriptor() protoreflect.EnumDescriptor {
+	return file_greenlight_v1_run_service_proto_enumTypes[1].Descriptor()
+}
+
+func (ErrorReason) Type() protoreflect.EnumType {
+	return &file_greenlight_v1_run_service_proto_enumTypes[1]
+}
+
+func (x ErrorReason) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use ErrorReason.Descriptor instead.
+func (ErrorReason) EnumDescriptor() ([]byte, []int) {
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{1}
+}
+
 // UploadSourceRequest is the next part of a source archive, as the greenlight
-// client makes it. The whole may be 4 GiB.
+// client makes it. The whole may be 4 GiB, unless the operator allows less.
 type UploadSourceRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Data          []byte                 `protobuf:"bytes,1,opt,name=data,proto3" json:"data,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Data  []byte                 `protobuf:"bytes,1,opt,name=data,proto3" json:"data,omitempty"`
+	// The size of the whole, if it is known. One that is over the limit is then refused at once.
+	Size          uint64 `protobuf:"varint,2,opt,name=size,proto3" json:"size,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -121,7 +196,14 @@ func (x *UploadSourceRequest) GetData() []byte {
 	return nil
 }
 
-// UploadSourceResponse names the stored archive.
+func (x *UploadSourceRequest) GetSize() uint64 {
+	if x != nil {
+		return x.Size
+	}
+	return 0
+}
+
+// UploadSourceResponse names the stored archive. It is kept for an hour, and then for as long as a run has it.
 type UploadSourceResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	UploadId      string                 `protobuf:"bytes,1,opt,name=upload_id,json=uploadId,proto3" json:"upload_id,omitempty"`
@@ -177,7 +259,7 @@ type CreateRunRequest struct {
 	//	*CreateRunRequest_Upload
 	//	*CreateRunRequest_Remote
 	Source isCreateRunRequest_Source `protobuf_oneof:"source"`
-	// Requests with the same key give the same run. A different spec under a
+	// A tenant's requests with the same key give the same run. A different spec under a
 	// used key is ALREADY_EXISTS.
 	IdempotencyKey string `protobuf:"bytes,4,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
 	unknownFields  protoimpl.UnknownFields
@@ -598,7 +680,7 @@ func (x *ListRunsRequest) GetIdPrefix() string {
 // ListRunsResponse is one page of runs.
 type ListRunsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Short forms: id, state, reason, cause, branch, usage, the times, and the
+	// Short forms: id, tenant, submitter, state, reason, cause, branch, usage, the times, and the
 	// kind and first 200 bytes of the task. GetRun has the rest.
 	Runs []*Run `protobuf:"bytes,1,rep,name=runs,proto3" json:"runs,omitempty"`
 	// Empty on the last page.
@@ -1721,9 +1803,10 @@ var File_greenlight_v1_run_service_proto protoreflect.FileDescriptor
 
 const file_greenlight_v1_run_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1fgreenlight/v1/run_service.proto\x12\rgreenlight.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17greenlight/v1/run.proto\")\n" +
+	"\x1fgreenlight/v1/run_service.proto\x12\rgreenlight.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17greenlight/v1/run.proto\"=\n" +
 	"\x13UploadSourceRequest\x12\x12\n" +
-	"\x04data\x18\x01 \x01(\fR\x04data\"3\n" +
+	"\x04data\x18\x01 \x01(\fR\x04data\x12\x12\n" +
+	"\x04size\x18\x02 \x01(\x04R\x04size\"3\n" +
 	"\x14UploadSourceResponse\x12\x1b\n" +
 	"\tupload_id\x18\x01 \x01(\tR\buploadId\"\xe5\x01\n" +
 	"\x10CreateRunRequest\x122\n" +
@@ -1731,9 +1814,9 @@ const file_greenlight_v1_run_service_proto_rawDesc = "" +
 	"\x06upload\x18\x02 \x01(\v2\x15.greenlight.v1.UploadH\x00R\x06upload\x12/\n" +
 	"\x06remote\x18\x03 \x01(\v2\x15.greenlight.v1.RemoteH\x00R\x06remote\x121\n" +
 	"\x0fidempotency_key\x18\x04 \x01(\tB\b\xbaH\x05r\x03(\x80\x02R\x0eidempotencyKeyB\b\n" +
-	"\x06source\"j\n" +
-	"\x06Upload\x12>\n" +
-	"\tupload_id\x18\x01 \x01(\tB!\xbaH\x1er\x1c2\x1a^[0-9a-f]{64}-[0-9]{1,12}$R\buploadId\x12 \n" +
+	"\x06source\"w\n" +
+	"\x06Upload\x12K\n" +
+	"\tupload_id\x18\x01 \x01(\tB.\xbaH+r)2'^[0-9a-f]{64}-[0-9]{1,12}-[A-Z2-7]{26}$R\buploadId\x12 \n" +
 	"\x06origin\x18\x02 \x01(\tB\b\xbaH\x05r\x03(\x80 R\x06origin\"m\n" +
 	"\x06Remote\x12\x1c\n" +
 	"\x03url\x18\x01 \x01(\tB\n" +
@@ -1829,7 +1912,16 @@ const file_greenlight_v1_run_service_proto_rawDesc = "" +
 	"\bArtifact\x12\x18\n" +
 	"\x14ARTIFACT_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eARTIFACT_PATCH\x10\x01\x12\x13\n" +
-	"\x0fARTIFACT_BUNDLE\x10\x022\xff\x06\n" +
+	"\x0fARTIFACT_BUNDLE\x10\x02*\xef\x01\n" +
+	"\vErrorReason\x12\x1c\n" +
+	"\x18ERROR_REASON_UNSPECIFIED\x10\x00\x12\x15\n" +
+	"\x11ERROR_REASON_ROLE\x10\x01\x12\x18\n" +
+	"\x14ERROR_REASON_OWN_RUN\x10\x02\x12\x17\n" +
+	"\x13ERROR_REASON_POLICY\x10\x03\x12\x1d\n" +
+	"\x19ERROR_REASON_REQUEST_RATE\x10\x04\x12\x1c\n" +
+	"\x18ERROR_REASON_ACTIVE_RUNS\x10\x05\x12\x1c\n" +
+	"\x18ERROR_REASON_UPLOAD_SIZE\x10\x06\x12\x1d\n" +
+	"\x19ERROR_REASON_STORAGE_FULL\x10\a2\xff\x06\n" +
 	"\n" +
 	"RunService\x12Y\n" +
 	"\fUploadSource\x12\".greenlight.v1.UploadSourceRequest\x1a#.greenlight.v1.UploadSourceResponse(\x01\x12N\n" +
@@ -1856,92 +1948,93 @@ func file_greenlight_v1_run_service_proto_rawDescGZIP() []byte {
 	return file_greenlight_v1_run_service_proto_rawDescData
 }
 
-var file_greenlight_v1_run_service_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_greenlight_v1_run_service_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
 var file_greenlight_v1_run_service_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
 var file_greenlight_v1_run_service_proto_goTypes = []any{
 	(Artifact)(0),                    // 0: greenlight.v1.Artifact
-	(*UploadSourceRequest)(nil),      // 1: greenlight.v1.UploadSourceRequest
-	(*UploadSourceResponse)(nil),     // 2: greenlight.v1.UploadSourceResponse
-	(*CreateRunRequest)(nil),         // 3: greenlight.v1.CreateRunRequest
-	(*Upload)(nil),                   // 4: greenlight.v1.Upload
-	(*Remote)(nil),                   // 5: greenlight.v1.Remote
-	(*CreateRunResponse)(nil),        // 6: greenlight.v1.CreateRunResponse
-	(*GetRunRequest)(nil),            // 7: greenlight.v1.GetRunRequest
-	(*GetRunResponse)(nil),           // 8: greenlight.v1.GetRunResponse
-	(*ListRunsRequest)(nil),          // 9: greenlight.v1.ListRunsRequest
-	(*ListRunsResponse)(nil),         // 10: greenlight.v1.ListRunsResponse
-	(*WatchRunRequest)(nil),          // 11: greenlight.v1.WatchRunRequest
-	(*WatchRunResponse)(nil),         // 12: greenlight.v1.WatchRunResponse
-	(*Note)(nil),                     // 13: greenlight.v1.Note
-	(*ModelCall)(nil),                // 14: greenlight.v1.ModelCall
-	(*ToolUse)(nil),                  // 15: greenlight.v1.ToolUse
-	(*StepResult)(nil),               // 16: greenlight.v1.StepResult
-	(*ApproveRequest)(nil),           // 17: greenlight.v1.ApproveRequest
-	(*ApproveResponse)(nil),          // 18: greenlight.v1.ApproveResponse
-	(*ReviseRequest)(nil),            // 19: greenlight.v1.ReviseRequest
-	(*ReviseResponse)(nil),           // 20: greenlight.v1.ReviseResponse
-	(*RejectRequest)(nil),            // 21: greenlight.v1.RejectRequest
-	(*RejectResponse)(nil),           // 22: greenlight.v1.RejectResponse
-	(*CancelRunRequest)(nil),         // 23: greenlight.v1.CancelRunRequest
-	(*CancelRunResponse)(nil),        // 24: greenlight.v1.CancelRunResponse
-	(*ContinueRunRequest)(nil),       // 25: greenlight.v1.ContinueRunRequest
-	(*ContinueRunResponse)(nil),      // 26: greenlight.v1.ContinueRunResponse
-	(*DownloadArtifactRequest)(nil),  // 27: greenlight.v1.DownloadArtifactRequest
-	(*DownloadArtifactResponse)(nil), // 28: greenlight.v1.DownloadArtifactResponse
-	(*RunSpec)(nil),                  // 29: greenlight.v1.RunSpec
-	(*Run)(nil),                      // 30: greenlight.v1.Run
-	(RunState)(0),                    // 31: greenlight.v1.RunState
-	(*timestamppb.Timestamp)(nil),    // 32: google.protobuf.Timestamp
-	(*Usage)(nil),                    // 33: greenlight.v1.Usage
-	(*Plan)(nil),                     // 34: greenlight.v1.Plan
-	(*Limits)(nil),                   // 35: greenlight.v1.Limits
+	(ErrorReason)(0),                 // 1: greenlight.v1.ErrorReason
+	(*UploadSourceRequest)(nil),      // 2: greenlight.v1.UploadSourceRequest
+	(*UploadSourceResponse)(nil),     // 3: greenlight.v1.UploadSourceResponse
+	(*CreateRunRequest)(nil),         // 4: greenlight.v1.CreateRunRequest
+	(*Upload)(nil),                   // 5: greenlight.v1.Upload
+	(*Remote)(nil),                   // 6: greenlight.v1.Remote
+	(*CreateRunResponse)(nil),        // 7: greenlight.v1.CreateRunResponse
+	(*GetRunRequest)(nil),            // 8: greenlight.v1.GetRunRequest
+	(*GetRunResponse)(nil),           // 9: greenlight.v1.GetRunResponse
+	(*ListRunsRequest)(nil),          // 10: greenlight.v1.ListRunsRequest
+	(*ListRunsResponse)(nil),         // 11: greenlight.v1.ListRunsResponse
+	(*WatchRunRequest)(nil),          // 12: greenlight.v1.WatchRunRequest
+	(*WatchRunResponse)(nil),         // 13: greenlight.v1.WatchRunResponse
+	(*Note)(nil),                     // 14: greenlight.v1.Note
+	(*ModelCall)(nil),                // 15: greenlight.v1.ModelCall
+	(*ToolUse)(nil),                  // 16: greenlight.v1.ToolUse
+	(*StepResult)(nil),               // 17: greenlight.v1.StepResult
+	(*ApproveRequest)(nil),           // 18: greenlight.v1.ApproveRequest
+	(*ApproveResponse)(nil),          // 19: greenlight.v1.ApproveResponse
+	(*ReviseRequest)(nil),            // 20: greenlight.v1.ReviseRequest
+	(*ReviseResponse)(nil),           // 21: greenlight.v1.ReviseResponse
+	(*RejectRequest)(nil),            // 22: greenlight.v1.RejectRequest
+	(*RejectResponse)(nil),           // 23: greenlight.v1.RejectResponse
+	(*CancelRunRequest)(nil),         // 24: greenlight.v1.CancelRunRequest
+	(*CancelRunResponse)(nil),        // 25: greenlight.v1.CancelRunResponse
+	(*ContinueRunRequest)(nil),       // 26: greenlight.v1.ContinueRunRequest
+	(*ContinueRunResponse)(nil),      // 27: greenlight.v1.ContinueRunResponse
+	(*DownloadArtifactRequest)(nil),  // 28: greenlight.v1.DownloadArtifactRequest
+	(*DownloadArtifactResponse)(nil), // 29: greenlight.v1.DownloadArtifactResponse
+	(*RunSpec)(nil),                  // 30: greenlight.v1.RunSpec
+	(*Run)(nil),                      // 31: greenlight.v1.Run
+	(RunState)(0),                    // 32: greenlight.v1.RunState
+	(*timestamppb.Timestamp)(nil),    // 33: google.protobuf.Timestamp
+	(*Usage)(nil),                    // 34: greenlight.v1.Usage
+	(*Plan)(nil),                     // 35: greenlight.v1.Plan
+	(*Limits)(nil),                   // 36: greenlight.v1.Limits
 }
 var file_greenlight_v1_run_service_proto_depIdxs = []int32{
-	29, // 0: greenlight.v1.CreateRunRequest.spec:type_name -> greenlight.v1.RunSpec
-	4,  // 1: greenlight.v1.CreateRunRequest.upload:type_name -> greenlight.v1.Upload
-	5,  // 2: greenlight.v1.CreateRunRequest.remote:type_name -> greenlight.v1.Remote
-	30, // 3: greenlight.v1.CreateRunResponse.run:type_name -> greenlight.v1.Run
-	30, // 4: greenlight.v1.GetRunResponse.run:type_name -> greenlight.v1.Run
-	31, // 5: greenlight.v1.ListRunsRequest.states:type_name -> greenlight.v1.RunState
-	30, // 6: greenlight.v1.ListRunsResponse.runs:type_name -> greenlight.v1.Run
-	32, // 7: greenlight.v1.WatchRunResponse.time:type_name -> google.protobuf.Timestamp
-	30, // 8: greenlight.v1.WatchRunResponse.run:type_name -> greenlight.v1.Run
-	13, // 9: greenlight.v1.WatchRunResponse.note:type_name -> greenlight.v1.Note
-	14, // 10: greenlight.v1.WatchRunResponse.model_call:type_name -> greenlight.v1.ModelCall
-	15, // 11: greenlight.v1.WatchRunResponse.tool_use:type_name -> greenlight.v1.ToolUse
-	16, // 12: greenlight.v1.WatchRunResponse.step:type_name -> greenlight.v1.StepResult
-	33, // 13: greenlight.v1.ModelCall.usage:type_name -> greenlight.v1.Usage
-	34, // 14: greenlight.v1.ApproveRequest.edited_plan:type_name -> greenlight.v1.Plan
-	30, // 15: greenlight.v1.ApproveResponse.run:type_name -> greenlight.v1.Run
-	30, // 16: greenlight.v1.ReviseResponse.run:type_name -> greenlight.v1.Run
-	30, // 17: greenlight.v1.RejectResponse.run:type_name -> greenlight.v1.Run
-	30, // 18: greenlight.v1.CancelRunResponse.run:type_name -> greenlight.v1.Run
-	35, // 19: greenlight.v1.ContinueRunRequest.limits:type_name -> greenlight.v1.Limits
-	32, // 20: greenlight.v1.ContinueRunRequest.update_time:type_name -> google.protobuf.Timestamp
-	30, // 21: greenlight.v1.ContinueRunResponse.run:type_name -> greenlight.v1.Run
+	30, // 0: greenlight.v1.CreateRunRequest.spec:type_name -> greenlight.v1.RunSpec
+	5,  // 1: greenlight.v1.CreateRunRequest.upload:type_name -> greenlight.v1.Upload
+	6,  // 2: greenlight.v1.CreateRunRequest.remote:type_name -> greenlight.v1.Remote
+	31, // 3: greenlight.v1.CreateRunResponse.run:type_name -> greenlight.v1.Run
+	31, // 4: greenlight.v1.GetRunResponse.run:type_name -> greenlight.v1.Run
+	32, // 5: greenlight.v1.ListRunsRequest.states:type_name -> greenlight.v1.RunState
+	31, // 6: greenlight.v1.ListRunsResponse.runs:type_name -> greenlight.v1.Run
+	33, // 7: greenlight.v1.WatchRunResponse.time:type_name -> google.protobuf.Timestamp
+	31, // 8: greenlight.v1.WatchRunResponse.run:type_name -> greenlight.v1.Run
+	14, // 9: greenlight.v1.WatchRunResponse.note:type_name -> greenlight.v1.Note
+	15, // 10: greenlight.v1.WatchRunResponse.model_call:type_name -> greenlight.v1.ModelCall
+	16, // 11: greenlight.v1.WatchRunResponse.tool_use:type_name -> greenlight.v1.ToolUse
+	17, // 12: greenlight.v1.WatchRunResponse.step:type_name -> greenlight.v1.StepResult
+	34, // 13: greenlight.v1.ModelCall.usage:type_name -> greenlight.v1.Usage
+	35, // 14: greenlight.v1.ApproveRequest.edited_plan:type_name -> greenlight.v1.Plan
+	31, // 15: greenlight.v1.ApproveResponse.run:type_name -> greenlight.v1.Run
+	31, // 16: greenlight.v1.ReviseResponse.run:type_name -> greenlight.v1.Run
+	31, // 17: greenlight.v1.RejectResponse.run:type_name -> greenlight.v1.Run
+	31, // 18: greenlight.v1.CancelRunResponse.run:type_name -> greenlight.v1.Run
+	36, // 19: greenlight.v1.ContinueRunRequest.limits:type_name -> greenlight.v1.Limits
+	33, // 20: greenlight.v1.ContinueRunRequest.update_time:type_name -> google.protobuf.Timestamp
+	31, // 21: greenlight.v1.ContinueRunResponse.run:type_name -> greenlight.v1.Run
 	0,  // 22: greenlight.v1.DownloadArtifactRequest.artifact:type_name -> greenlight.v1.Artifact
-	1,  // 23: greenlight.v1.RunService.UploadSource:input_type -> greenlight.v1.UploadSourceRequest
-	3,  // 24: greenlight.v1.RunService.CreateRun:input_type -> greenlight.v1.CreateRunRequest
-	7,  // 25: greenlight.v1.RunService.GetRun:input_type -> greenlight.v1.GetRunRequest
-	9,  // 26: greenlight.v1.RunService.ListRuns:input_type -> greenlight.v1.ListRunsRequest
-	11, // 27: greenlight.v1.RunService.WatchRun:input_type -> greenlight.v1.WatchRunRequest
-	17, // 28: greenlight.v1.RunService.Approve:input_type -> greenlight.v1.ApproveRequest
-	19, // 29: greenlight.v1.RunService.Revise:input_type -> greenlight.v1.ReviseRequest
-	21, // 30: greenlight.v1.RunService.Reject:input_type -> greenlight.v1.RejectRequest
-	23, // 31: greenlight.v1.RunService.CancelRun:input_type -> greenlight.v1.CancelRunRequest
-	25, // 32: greenlight.v1.RunService.ContinueRun:input_type -> greenlight.v1.ContinueRunRequest
-	27, // 33: greenlight.v1.RunService.DownloadArtifact:input_type -> greenlight.v1.DownloadArtifactRequest
-	2,  // 34: greenlight.v1.RunService.UploadSource:output_type -> greenlight.v1.UploadSourceResponse
-	6,  // 35: greenlight.v1.RunService.CreateRun:output_type -> greenlight.v1.CreateRunResponse
-	8,  // 36: greenlight.v1.RunService.GetRun:output_type -> greenlight.v1.GetRunResponse
-	10, // 37: greenlight.v1.RunService.ListRuns:output_type -> greenlight.v1.ListRunsResponse
-	12, // 38: greenlight.v1.RunService.WatchRun:output_type -> greenlight.v1.WatchRunResponse
-	18, // 39: greenlight.v1.RunService.Approve:output_type -> greenlight.v1.ApproveResponse
-	20, // 40: greenlight.v1.RunService.Revise:output_type -> greenlight.v1.ReviseResponse
-	22, // 41: greenlight.v1.RunService.Reject:output_type -> greenlight.v1.RejectResponse
-	24, // 42: greenlight.v1.RunService.CancelRun:output_type -> greenlight.v1.CancelRunResponse
-	26, // 43: greenlight.v1.RunService.ContinueRun:output_type -> greenlight.v1.ContinueRunResponse
-	28, // 44: greenlight.v1.RunService.DownloadArtifact:output_type -> greenlight.v1.DownloadArtifactResponse
+	2,  // 23: greenlight.v1.RunService.UploadSource:input_type -> greenlight.v1.UploadSourceRequest
+	4,  // 24: greenlight.v1.RunService.CreateRun:input_type -> greenlight.v1.CreateRunRequest
+	8,  // 25: greenlight.v1.RunService.GetRun:input_type -> greenlight.v1.GetRunRequest
+	10, // 26: greenlight.v1.RunService.ListRuns:input_type -> greenlight.v1.ListRunsRequest
+	12, // 27: greenlight.v1.RunService.WatchRun:input_type -> greenlight.v1.WatchRunRequest
+	18, // 28: greenlight.v1.RunService.Approve:input_type -> greenlight.v1.ApproveRequest
+	20, // 29: greenlight.v1.RunService.Revise:input_type -> greenlight.v1.ReviseRequest
+	22, // 30: greenlight.v1.RunService.Reject:input_type -> greenlight.v1.RejectRequest
+	24, // 31: greenlight.v1.RunService.CancelRun:input_type -> greenlight.v1.CancelRunRequest
+	26, // 32: greenlight.v1.RunService.ContinueRun:input_type -> greenlight.v1.ContinueRunRequest
+	28, // 33: greenlight.v1.RunService.DownloadArtifact:input_type -> greenlight.v1.DownloadArtifactRequest
+	3,  // 34: greenlight.v1.RunService.UploadSource:output_type -> greenlight.v1.UploadSourceResponse
+	7,  // 35: greenlight.v1.RunService.CreateRun:output_type -> greenlight.v1.CreateRunResponse
+	9,  // 36: greenlight.v1.RunService.GetRun:output_type -> greenlight.v1.GetRunResponse
+	11, // 37: greenlight.v1.RunService.ListRuns:output_type -> greenlight.v1.ListRunsResponse
+	13, // 38: greenlight.v1.RunService.WatchRun:output_type -> greenlight.v1.WatchRunResponse
+	19, // 39: greenlight.v1.RunService.Approve:output_type -> greenlight.v1.ApproveResponse
+	21, // 40: greenlight.v1.RunService.Revise:output_type -> greenlight.v1.ReviseResponse
+	23, // 41: greenlight.v1.RunService.Reject:output_type -> greenlight.v1.RejectResponse
+	25, // 42: greenlight.v1.RunService.CancelRun:output_type -> greenlight.v1.CancelRunResponse
+	27, // 43: greenlight.v1.RunService.ContinueRun:output_type -> greenlight.v1.ContinueRunResponse
+	29, // 44: greenlight.v1.RunService.DownloadArtifact:output_type -> greenlight.v1.DownloadArtifactResponse
 	34, // [34:45] is the sub-list for method output_type
 	23, // [23:34] is the sub-list for method input_type
 	23, // [23:23] is the sub-list for extension type_name
@@ -1971,7 +2064,7 @@ func file_greenlight_v1_run_service_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_greenlight_v1_run_service_proto_rawDesc), len(file_greenlight_v1_run_service_proto_rawDesc)),
-			NumEnums:      1,
+			NumEnums:      2,
 			NumMessages:   28,
 			NumExtensions: 0,
 			NumServices:   1,

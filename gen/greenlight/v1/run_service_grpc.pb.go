@@ -38,14 +38,15 @@ const (
 //
 // RunService creates runs, reports on them and takes decisions.
 //
-// Over TCP, send `authorization: Bearer <token>`. Send `greenlight-user: <name>`
-// to have your name recorded with a decision. Any gateway can serve any
+// Over TCP, send `authorization: Bearer <token>`. Role says who may make which
+// call, and another tenant's run is NOT_FOUND. Any gateway can serve any
 // call. A reply means that the change is on disk. After UNAVAILABLE, every
 // call is safe to repeat (CreateRun if it has an idempotency key).
 //
 // Errors: INVALID_ARGUMENT for a bad request or greenlight.yaml, NOT_FOUND for
 // an unknown run, FAILED_PRECONDITION when the run's state does not allow the
-// call, PERMISSION_DENIED for what the operator has not allowed.
+// call, UNAUTHENTICATED for a bad token. PERMISSION_DENIED and
+// RESOURCE_EXHAUSTED come with an ErrorReason.
 type RunServiceClient interface {
 	// UploadSource stores a snapshot of a local repository, for CreateRun.
 	UploadSource(ctx context.Context, opts ...grpc.CallOption) (grpc.ClientStreamingClient[UploadSourceRequest, UploadSourceResponse], error)
@@ -220,14 +221,15 @@ type RunService_DownloadArtifactClient = grpc.ServerStreamingClient[DownloadArti
 //
 // RunService creates runs, reports on them and takes decisions.
 //
-// Over TCP, send `authorization: Bearer <token>`. Send `greenlight-user: <name>`
-// to have your name recorded with a decision. Any gateway can serve any
+// Over TCP, send `authorization: Bearer <token>`. Role says who may make which
+// call, and another tenant's run is NOT_FOUND. Any gateway can serve any
 // call. A reply means that the change is on disk. After UNAVAILABLE, every
 // call is safe to repeat (CreateRun if it has an idempotency key).
 //
 // Errors: INVALID_ARGUMENT for a bad request or greenlight.yaml, NOT_FOUND for
 // an unknown run, FAILED_PRECONDITION when the run's state does not allow the
-// call, PERMISSION_DENIED for what the operator has not allowed.
+// call, UNAUTHENTICATED for a bad token. PERMISSION_DENIED and
+// RESOURCE_EXHAUSTED come with an ErrorReason.
 type RunServiceServer interface {
 	// UploadSource stores a snapshot of a local repository, for CreateRun.
 	UploadSource(grpc.ClientStreamingServer[UploadSourceRequest, UploadSourceResponse]) error

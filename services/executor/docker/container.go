@@ -77,6 +77,9 @@ func (e *Engine) start(ctx context.Context, from image.InspectResponse, spec san
 	if err != nil {
 		return nil, "", errors.Join(err, streams.lastWords())
 	}
+	if e.Limits.Disk > 0 {
+		go e.watchDisk(context.WithoutCancel(ctx), box, id)
+	}
 	if box.Memory, box.Workspace, box.OnlineEnv = e.Limits.Memory, workspace, onlineEnv; !as.bare {
 		box.Env = slices.Concat(provisions.Env, sandbox.Variables(spec.Environment.GetEnv()))
 	}
@@ -108,7 +111,7 @@ func (e *Engine) create(ctx context.Context, from image.InspectResponse, spec sa
 		Labels:      map[string]string{installationLabel: e.Installation, runLabel: spec.Run},
 	}
 	confinement := &container.HostConfig{
-		AutoRemove: true, NetworkMode: container.NetworkMode(cmp.Or(as.network, "none")), Init: new(false),
+		AutoRemove: true, NetworkMode: container.NetworkMode(cmp.Or(as.network, "none")), Init: new(false), Runtime: e.Runtime,
 		CapDrop: []string{"ALL"}, SecurityOpt: []string{"no-new-privileges"},
 		LogConfig: container.LogConfig{Type: "none"}, // the output is the protocol, files and all
 		Resources: container.Resources{NanoCPUs: int64(e.cpuLimit() * 1e9), PidsLimit: &e.Limits.Processes, Memory: e.Limits.Memory, MemorySwap: e.Limits.Memory},

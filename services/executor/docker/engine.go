@@ -31,6 +31,8 @@ type Limits struct {
 	// Memory is in bytes, with no swap.
 	Memory    int64
 	Processes int64
+	// Disk is how many bytes a container may write. It is measured now and then, so is not exact. Zero is no limit.
+	Disk int64
 }
 
 // An Engine makes sandboxes on one Docker engine. It connects on first use.
@@ -41,11 +43,16 @@ type Engine struct {
 	Provisions   sandbox.Provisions
 	// SetupNetwork is a Docker network for setup and builds, or empty for none.
 	SetupNetwork string
+	// Runtime is one that the engine knows, such as gVisor's runsc, or empty for its default.
+	Runtime string
+	// Known takes the engine to be there, and so only restarting, even if it has never answered.
+	Known bool
 
-	mu     sync.Mutex
-	api    *client.Client
-	cpus   int
-	fences map[string]chan struct{}
+	mu             sync.Mutex
+	api            *client.Client
+	cpus           int
+	defaultRuntime string
+	fences         map[string]chan struct{}
 }
 
 // connect finds the engine as the docker command would.
@@ -79,11 +86,28 @@ func (e *Engine) connect(ctx context.Context) error {
 		if strings.HasPrefix(err.Error(), "Cannot connect to the Docker daemon") {
 			why = ""
 		}
-		return &sandbox.UnusableError{Passing: true, Reason: fmt.Sprintf(
+		return &sandbox.UnusableError{Passing: e.Known, Reason: fmt.Sprintf(
 			"no Docker engine answers at %s%s; start Docker or set DOCKER_HOST, or on a disposable machine use --sandbox local", host, why)}
 	}
-	e.api, e.cpus = api, info.NCPU
+	if _, has := info.Runtimes[e.Runtime]; !has && e.Runtime != "" {
+		_ = api.Close()
+		return sandbox.Unusable("the Docker engine at %s has no runtime %s; correct --runtime, or add it to the engine's daemon.json", host, e.Runtime)
+	}
+	e.api, e.cpus, e.defaultRuntime = api, info.NCPU, info.DefaultRuntime
 	return nil
+}
+
+// unlessDown gives an error as it is, unless the engine has gone away, which would explain any.
+func (e *Engine) unlessDown(ctx context.Context, err error) error {
+	if err == nil || ctx.Err() != nil {
+		return err
+	}
+	ctx, stop := context.WithTimeout(ctx, 5*time.Second)
+	defer stop()
+	if _, down := e.api.Ping(ctx); down != nil {
+		return &sandbox.UnusableError{Passing: true, Reason: "the Docker engine at " + e.api.DaemonHost() + " has stopped answering"}
+	}
+	return err
 }
 
 // Describe says which engine answers.
@@ -115,7 +139,7 @@ func (e *Engine) Sweep(ctx context.Context) error {
 		filters.Arg("status", "created"), filters.Arg("status", "exited"), filters.Arg("status", "dead"),
 	)})
 	for _, c := range containers {
-		if c.State != container.StateCreated || time.Since(time.Unix(c.Created, 0)) > time.Minute {
+		if c.State != container.StateCreated || time.Since(time.Unix(c.Created, 0)) > 30*time.Second {
 			e.remove(ctx, c.ID)
 		}
 	}

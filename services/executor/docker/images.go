@@ -25,15 +25,16 @@ const (
 )
 
 // Open implements sandbox.Backend. Spec.Prepare runs once, in a container that is then committed.
-func (e *Engine) Open(ctx context.Context, spec sandbox.Spec) (*sandbox.Box, error) {
+func (e *Engine) Open(ctx context.Context, spec sandbox.Spec) (_ *sandbox.Box, err error) {
 	if err := e.connect(ctx); err != nil {
 		return nil, err
 	}
+	defer func() { err = e.unlessDown(ctx, err) }()
 	base, err := e.baseImage(ctx, spec)
 	if err != nil {
 		return nil, err
 	}
-	prepared, err := e.ensure(ctx, keptName(base.ID, spec.Key), func() error { return e.prepare(ctx, base, spec) })
+	prepared, err := e.ensure(ctx, keptName(spec.Tenant, base.ID, spec.Key), func() error { return e.prepare(ctx, base, spec) })
 	if err != nil {
 		return nil, err
 	}
@@ -56,12 +57,21 @@ func (e *Engine) baseImage(ctx context.Context, spec sandbox.Spec) (image.Inspec
 	if dockerfile == "" {
 		return e.obtain(ctx, spec.Environment.GetImage(), spec)
 	}
-	name := keptName(dockerfile, spec.Build.Key)
+	if e.Runtime != "" && e.Runtime != e.defaultRuntime {
+		return image.InspectResponse{}, sandbox.Unusable("a Dockerfile would be built outside the runtime %s, as that is not the engine's default; give --image", e.Runtime)
+	}
+	name := keptName(spec.Tenant, dockerfile, spec.Build.Key)
 	return e.ensure(ctx, name, func() error { return e.build(ctx, name, spec) })
 }
 
+// obtain finds an image that a run names. Those that Greenlight has made hold some tenant's code, so none may be named, not by its id either.
 func (e *Engine) obtain(ctx context.Context, name string, spec sandbox.Spec) (image.InspectResponse, error) {
-	return e.ensure(ctx, name, func() error { return e.pull(ctx, name, spec.Progress) })
+	found, err := e.ensure(ctx, name, func() error { return e.pull(ctx, name, spec.Progress) })
+	own := found.Config != nil && found.Config.Labels[runLabel] != "" || slices.ContainsFunc(found.RepoTags, func(tag string) bool { return strings.HasPrefix(tag, preparedName+":") })
+	if err == nil && (own || len(found.RepoTags)+len(found.RepoDigests) == 0) {
+		err = sandbox.Unusable("%s was made for another run, or has no name; give --image one that was pulled or tagged", name)
+	}
+	return found, err
 }
 
 // ensure finds an image or makes it. Of the jobs that want the same one, one makes it and the rest wait.
@@ -115,8 +125,8 @@ func (e *Engine) prepare(ctx context.Context, base image.InspectResponse, spec s
 	if err := e.checkSetupNetwork(ctx); err != nil {
 		return err
 	}
-	name := keptName(base.ID, spec.Key)
-	if earlier, err := e.api.ImageInspect(ctx, keptName(base.ID, spec.From)); err == nil && spec.From != "" {
+	name := keptName(spec.Tenant, base.ID, spec.Key)
+	if earlier, err := e.api.ImageInspect(ctx, keptName(spec.Tenant, base.ID, spec.From)); err == nil && spec.From != "" {
 		// Not every setup can run twice in one place.
 		if err := e.commit(ctx, earlier, name, spec); err == nil || ctx.Err() != nil {
 			return err
@@ -126,7 +136,7 @@ func (e *Engine) prepare(ctx context.Context, base image.InspectResponse, spec s
 	if err := e.commit(ctx, base, name, spec); err != nil || spec.Seeds == "" {
 		return err
 	}
-	return e.api.ImageTag(ctx, name, keptName(base.ID, spec.Seeds))
+	return e.api.ImageTag(ctx, name, keptName(spec.Tenant, base.ID, spec.Seeds))
 }
 
 func (e *Engine) checkSetupNetwork(ctx context.Context) error {

@@ -66,7 +66,7 @@ func (s *services) Restart(ctx context.Context) error {
 			return launch(ctx, s.running[i], service, from)
 		})
 	}
-	return starting.Wait()
+	return s.engine.unlessDown(ctx, starting.Wait())
 }
 
 // launch runs what the image would have run, and waits until it listens.

@@ -15,7 +15,6 @@ import (
 
 	"github.com/hashicorp/yamux"
 	"golang.org/x/net/netutil"
-	"google.golang.org/protobuf/encoding/protodelim"
 
 	guestv1 "github.com/greenlight/greenlight/gen/greenlight/guest/v1"
 	"github.com/greenlight/greenlight/internal/tree"
@@ -25,12 +24,17 @@ import (
 const (
 	maxResponse    = tree.MaxFileSize + 1<<20
 	maxConnections = 256
+	// MaxEntries is more paths than any repository has.
+	MaxEntries = 600_000
 	// overtime is how long past a command's timeout the guest may take to say so.
 	overtime = 30 * time.Second
 )
 
 // ErrBroken means that the sandbox has died or does not answer.
 var ErrBroken = errors.New("the sandbox stopped")
+
+// ErrDisk means that the sandbox was ended for what it wrote.
+var ErrDisk = errors.New("the sandbox wrote more than its limit")
 
 // A RefusalError is a call that failed in a sandbox that is still well.
 type RefusalError struct{ Reason string }
@@ -57,6 +61,7 @@ type Box struct {
 	session *yamux.Session
 	proxy   atomic.Pointer[http.Handler]
 	close   func()
+	reason  atomic.Pointer[error]
 }
 
 // Services are the containers beside a sandbox.
@@ -97,12 +102,28 @@ func Connect(ctx context.Context, streams io.ReadWriteCloser, remove func()) (*B
 // Close removes the sandbox and all that runs in it.
 func (b *Box) Close() { b.close() }
 
-// Err reports ErrBroken once the sandbox is known to be gone.
+// End is Close, with the error that calls will give.
+func (b *Box) End(reason error) {
+	b.reason.Store(&reason)
+	b.Close()
+}
+
+// Ended is closed once the sandbox is known to be gone.
+func (b *Box) Ended() <-chan struct{} { return b.session.CloseChan() }
+
+// Err says why, from then on.
 func (b *Box) Err() error {
 	if b.session.IsClosed() {
-		return ErrBroken
+		return b.broken(io.EOF)
 	}
 	return nil
+}
+
+func (b *Box) broken(err error) error {
+	if reason := b.reason.Load(); reason != nil {
+		return *reason
+	}
+	return fmt.Errorf("%w: %w", ErrBroken, err)
 }
 
 // SetProxy gives later commands an HTTP proxy. With nil they have no way out.
@@ -125,36 +146,21 @@ func (b *Box) serveProxy(w http.ResponseWriter, r *http.Request) {
 func (b *Box) call(ctx context.Context, request *guestv1.Request, fill func(*tar.Writer) error) (*guestv1.Response, error) {
 	stream, err := b.session.OpenStream()
 	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrBroken, err)
+		return nil, b.broken(err)
 	}
 	defer stream.Close()
 	defer context.AfterFunc(ctx, func() { _ = stream.SetDeadline(time.Now()) })()
 	response := new(guestv1.Response)
 	if err = send(stream, request, fill); err == nil {
-		err = protodelim.UnmarshalOptions{MaxSize: maxResponse}.UnmarshalFrom(bufio.NewReader(stream), response)
+		err = receive(bufio.NewReader(stream), response)
 	}
 	switch {
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
 	case err != nil:
-		return nil, fmt.Errorf("%w: %w", ErrBroken, err)
+		return nil, b.broken(err)
 	case response.GetError() != "":
 		return nil, &RefusalError{fmt.Sprintf("%.1000s", response.GetError())}
 	}
 	return response, nil
-}
-
-func send(stream io.WriteCloser, request *guestv1.Request, fill func(*tar.Writer) error) error {
-	out := bufio.NewWriterSize(stream, 32<<10)
-	if _, err := protodelim.MarshalTo(out, request); err != nil {
-		return err
-	}
-	if fill == nil {
-		return out.Flush()
-	}
-	archive := tar.NewWriter(out)
-	if err := fill(archive); err != nil {
-		return err
-	}
-	return errors.Join(archive.Close(), out.Flush(), stream.Close()) // a stream can still be read once closed
 }

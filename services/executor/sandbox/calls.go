@@ -78,7 +78,7 @@ func (b *Box) Unpack(ctx context.Context, remove []string, fill func(*tar.Writer
 func (b *Box) Scan(ctx context.Context, add []string, quiet bool) ([]*guestv1.Entry, error) {
 	call := &guestv1.Scan{Add: asBytes(add), Quiet: quiet}
 	response, err := b.call(ctx, &guestv1.Request{Call: &guestv1.Request_Scan{Scan: call}}, nil)
-	return response.GetEntries(), err
+	return slices.DeleteFunc(response.GetEntries(), func(entry *guestv1.Entry) bool { return !tree.IsLocal(string(entry.GetPath())) }), err
 }
 
 // Settle fixes the environment of later commands. See guestv1.Settle.
@@ -102,7 +102,7 @@ func (b *Box) Recall(ctx context.Context, m proto.Message) error {
 	if err != nil {
 		return err
 	}
-	return proto.Unmarshal(response.GetFile().GetContent(), m)
+	return decode(response.GetFile().GetContent(), m)
 }
 
 func (b *Box) memo(ctx context.Context, m proto.Message, content []byte) (*guestv1.Response, error) {

@@ -21,8 +21,8 @@ type Backend interface {
 
 // A Spec describes a sandbox.
 type Spec struct {
-	// Run labels the sandbox for operators.
-	Run string
+	// Run labels the sandbox for operators. What is kept for one Tenant is never given to another.
+	Run, Tenant string
 	// Environment gives the image, the place of the workspace and the services.
 	Environment *pb.Environment
 	// Build is needed if the image comes from a Dockerfile.
@@ -52,7 +52,7 @@ type Build struct {
 // An UnusableError means that no sandbox can be had until a person changes something.
 type UnusableError struct {
 	Reason string
-	// Passing is set for an engine that does not answer, since it may be restarting.
+	// Passing is set for an engine that has answered before, or is known to be there, and so may be restarting.
 	Passing bool
 }
 

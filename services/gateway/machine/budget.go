@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -40,7 +41,7 @@ func left(run *pb.Run) *pb.Limits {
 }
 
 // raise sets the limits that are given, and renews those that are used up.
-func (t *transition) raise(given *pb.Limits) error {
+func (t *transition) raise(given, caps *pb.Limits) error {
 	limits, first, used := t.Run.GetSpec().GetLimits(), t.GetFirstLimits(), t.Run.GetUsage()
 	plans, maxTime := carriedOut(t.Run), limits.GetMaxTime().AsDuration()
 	if t.GetPaused().GetKind() != pb.JobKind_JOB_KIND_PLAN {
@@ -65,8 +66,28 @@ func (t *transition) raise(given *pb.Limits) error {
 	if given.GetApprovalTimeout().AsDuration() > 0 {
 		limits.ApprovalTimeout = given.GetApprovalTimeout()
 	}
+	Cap(limits, caps)
+	if rest := left(t.Run); !slices.Contains(unbudgeted, t.GetPaused().GetKind()) && (plans >= limits.GetMaxPlans() ||
+		rest.GetMaxModelCalls() == 0 || rest.GetMaxTokens() == 0 || rest.GetMaxTime().AsDuration() == 0 || limits.GetMaxCost() > 0 && rest.GetMaxCost() == 0) {
+		return t.refuse("it has used all that the operator's --cap allows; `greenlight diff` gives its work")
+	}
 	return nil
 }
+
+// Cap lowers limits to the operator's. In both, zero is no limit.
+func Cap(limits, caps *pb.Limits) {
+	limits.MaxPlans, limits.MaxModelCalls = lower(limits.GetMaxPlans(), caps.GetMaxPlans()), lower(limits.GetMaxModelCalls(), caps.GetMaxModelCalls())
+	limits.MaxTokens, limits.MaxCost = lower(limits.GetMaxTokens(), caps.GetMaxTokens()), lower(limits.GetMaxCost(), caps.GetMaxCost())
+	for limit, most := range map[**durationpb.Duration]*durationpb.Duration{
+		&limits.MaxTime: caps.GetMaxTime(), &limits.CommandTimeout: caps.GetCommandTimeout(), &limits.CheckTimeout: caps.GetCheckTimeout(), &limits.ApprovalTimeout: caps.GetApprovalTimeout(),
+	} {
+		if most.AsDuration() > 0 {
+			*limit = durationpb.New(lower((*limit).AsDuration(), most.AsDuration()))
+		}
+	}
+}
+
+func lower[T amount](limit, most T) T { return min(cmp.Or(limit, most), cmp.Or(most, limit)) }
 
 func renew[T amount](name string, limit *T, given, used, first T) error {
 	switch {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
@@ -24,6 +25,9 @@ type Input interface {
 type StateError struct{ text string }
 
 func (e *StateError) Error() string { return e.text }
+
+// ErrEarly means that an input follows from a later record than the given one, which must be stale.
+var ErrEarly = errors.New("the run's state is from before this input")
 
 // errNoChange marks an input that is stale or repeated, and harmless.
 var errNoChange = errors.New("no change")
@@ -45,7 +49,9 @@ func Decide(record *pb.Record, in Input, now time.Time) (*pb.Record, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	t.Run.UpdateTime = t.now
+	if t.Run.UpdateTime = t.now; runs.Final(t.Run) && t.GetCancelled() == nil && t.GetRetention().AsDuration() > 0 {
+		t.Run.RemoveTime = timestamppb.New(now.Add(t.GetRetention().AsDuration()))
+	}
 	return t.Record, nil
 }
 
@@ -59,10 +65,12 @@ type transition struct {
 type Create struct {
 	Run         *pb.Run
 	RequestHash []byte
+	// Retention is how long the run is kept after its end. Zero is for ever.
+	Retention time.Duration
 }
 
 func (in Create) apply(t *transition) error {
-	t.Run, t.RequestHash = proto.CloneOf(in.Run), in.RequestHash
+	t.Run, t.RequestHash, t.Retention = proto.CloneOf(in.Run), in.RequestHash, durationpb.New(in.Retention)
 	t.Run.CreateTime, t.FirstLimits = t.now, proto.CloneOf(in.Run.GetSpec().GetLimits())
 	if runs.HasSandbox(t.Run.GetSpec()) {
 		t.start(pb.JobKind_JOB_KIND_PREPARE)

@@ -112,7 +112,8 @@ func (in Cancel) apply(t *transition) error {
 // Continue restarts a run that needs attention.
 type Continue struct {
 	Message string
-	Limits  *pb.Limits
+	// Caps are the operator's, as for Cap.
+	Limits, Caps *pb.Limits
 	// Seen, if set, is the update time of the state that the person read.
 	Seen *timestamppb.Timestamp
 }
@@ -126,7 +127,7 @@ func (in Continue) apply(t *transition) error {
 	case in.Limits.GetMaxCost() > 0 && len(t.Run.GetSpec().GetPrices()) < len(runs.Models(t.Run.GetSpec())):
 		return t.refuse("its model has no price, so it can have no cost limit")
 	}
-	if err := t.raise(in.Limits); err != nil {
+	if err := t.raise(in.Limits, in.Caps); err != nil {
 		return err
 	}
 	note := "The user lets the run go on. If your last call did not finish and you still need it, make it again."

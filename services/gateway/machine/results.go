@@ -15,6 +15,9 @@ type Finished struct {
 }
 
 func (in Finished) apply(t *transition) error {
+	if runs.JobNumber(in.JobID) > t.GetJobs() {
+		return ErrEarly
+	}
 	job := t.GetJob()
 	if job == nil || job.GetId() != in.JobID {
 		return errNoChange
@@ -162,6 +165,9 @@ type Settled struct {
 }
 
 func (in Settled) apply(t *transition) error {
+	if t.GetJob().GetId() == in.JobID {
+		return ErrEarly
+	}
 	if t.GetCancelled() == nil || t.GetCancelled().GetId() != in.JobID {
 		return errNoChange
 	}

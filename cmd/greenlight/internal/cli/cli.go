@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -88,11 +89,14 @@ func (a *app) root(version string) *cobra.Command {
 		{"Start a run:", []*cobra.Command{a.runCommand(), a.askCommand(), a.reviewCommand()}},
 		{"Look at runs:", []*cobra.Command{a.listCommand(), a.showCommand(), a.watchCommand(), a.diffCommand(), a.fetchCommand()}},
 		{"Decide:", []*cobra.Command{a.approveCommand(), a.reviseCommand(), a.rejectCommand(), a.cancelCommand(), a.continueCommand()}},
-		{"Set up:", []*cobra.Command{a.initCommand(), a.doctorCommand(), a.serveCommand()}},
+		{"Set up:", []*cobra.Command{a.initCommand(), a.doctorCommand()}},
+		{"Operate:", []*cobra.Command{a.serveCommand(), a.tokenCommand(), a.backupCommand(), a.restoreCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, command := range group.commands {
-			a.hostFlags(command.Flags(), command.Name() != "serve")
+			for _, each := range append(slices.Clone(command.Commands()), command) {
+				a.hostFlags(each.Flags(), each.Name() != "serve")
+			}
 			command.GroupID, command.Flags().SortFlags = group.title, false
 			completeChoices(command)
 			root.AddCommand(command)
@@ -110,6 +114,9 @@ func (a *app) readEnvironment(flags *pflag.FlagSet) (failure error) {
 			return
 		}
 		if a.fromEnv[flag.Name] = true; flags.Set(flag.Name, value) != nil {
+			if flag.Value.Type() == "stringSlice" || flag.Value.Type() == "stringArray" { // such may hold a secret
+				value = "…"
+			}
 			failure = errors.Join(failure, fmt.Errorf("%s is %q, which is no value for --%s (%s)", name, value, flag.Name, flag.Usage))
 		}
 	})

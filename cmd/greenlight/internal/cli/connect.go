@@ -28,6 +28,7 @@ import (
 // that holds the data folder, or this process's own.
 type client struct {
 	pb.RunServiceClient
+	pb.AdminServiceClient
 	conn *grpc.ClientConn
 	// local is nil with --server.
 	local *local
@@ -48,17 +49,17 @@ func (a *app) connect(ctx context.Context, work bool) (*client, error) {
 		return nil, err
 	}
 	c.conn, err = grpc.NewClient(target, append(options,
-		grpc.WithPerRPCCredentials(headers{"greenlight-user": userName()}),
+		grpc.WithPerRPCCredentials(header{"greenlight-user", func() (string, error) { return userName(), nil }}),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(256<<20)),
 		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 30 * time.Second}),
 		grpc.WithConnectParams(grpc.ConnectParams{MinConnectTimeout: time.Minute, Backoff: backoff.Config{BaseDelay: 20 * time.Millisecond, Multiplier: 2, MaxDelay: 2 * time.Second}}),
 		grpc.WithUnaryInterceptor(retry.UnaryClientInterceptor(retry.WithCodes(codes.Unavailable), retry.WithMax(9), retry.WithBackoff(retry.BackoffExponential(50*time.Millisecond)))),
 	)...)
-	if c.RunServiceClient = pb.NewRunServiceClient(c.conn); err == nil && a.server != "" {
+	if c.RunServiceClient, c.AdminServiceClient = pb.NewRunServiceClient(c.conn), pb.NewAdminServiceClient(c.conn); err == nil && a.server != "" {
 		probe, stop := context.WithTimeout(ctx, 10*time.Second)
 		defer stop()
 		if _, err = grpc_health_v1.NewHealthClient(c.conn).Check(probe, &grpc_health_v1.HealthCheckRequest{}, retry.Disable()); err != nil {
-			err = fmt.Errorf("no gateway answers at %s; check --server, or start one with `greenlight serve` (%s)", a.server, status.Convert(err).Message())
+			err = fmt.Errorf("no gateway answers at %s; %s (%s)", a.server, connectionAdvice(status.Convert(err).Message()), status.Convert(err).Message())
 		}
 	}
 	if err == nil && c.local != nil {
@@ -87,28 +88,52 @@ func (a *app) remote() (target string, options []grpc.DialOption, err error) {
 	}
 	transport := insecure.NewCredentials()
 	target, secure := strings.CutPrefix(strings.TrimPrefix(strings.TrimSuffix(a.server, "/"), "http://"), "https://")
-	if secure {
-		transport = credentials.NewTLS(nil)
+	if secure || a.tls != (tlsFlags{}) {
+		config, err := a.tls.config()
+		if err != nil {
+			return "", nil, err
+		}
+		transport = credentials.NewTLS(config)
 	}
-	token, err := a.token()
-	// The token that `serve` made here is for this machine alone, and is sent nowhere else.
-	if name, _, _ := net.SplitHostPort(target); token == "" && err == nil && (name == "localhost" || net.ParseIP(name).IsLoopback()) {
-		dir, _ := a.folder()
-		token, _ = readToken(filepath.Join(dir, tokenName))
+	// Read for each call, as an OIDC token's file is renewed while a run is followed.
+	bearer := func() (string, error) {
+		token, err := a.token()
+		// The token that `serve` made here is for this machine alone, and is sent nowhere else.
+		if name, _, _ := net.SplitHostPort(target); token == "" && err == nil && (name == "localhost" || net.ParseIP(name).IsLoopback()) {
+			dir, _ := a.folder()
+			token, _ = readToken(filepath.Join(dir, tokenName))
+		}
+		return "Bearer " + token, err
 	}
-	return target, []grpc.DialOption{grpc.WithTransportCredentials(transport), grpc.WithPerRPCCredentials(headers{"authorization": "Bearer " + token})}, err
+	_, err = bearer()
+	return target, []grpc.DialOption{grpc.WithTransportCredentials(transport), grpc.WithPerRPCCredentials(header{"authorization", bearer})}, err
 }
 
-// headers go with every call.
-type headers map[string]string
-
-func (h headers) GetRequestMetadata(context.Context, ...string) (map[string]string, error) {
-	return h, nil
+func connectionAdvice(failure string) string {
+	switch has := func(text string) bool { return strings.Contains(failure, text) }; {
+	case has("x509:"):
+		return "its certificate is not trusted for that name, so check --tls-ca"
+	case has("does not look like a TLS handshake"):
+		return "it speaks no TLS, so leave out https:// and the --tls- flags"
+	case has("tls:") || has("server preface") || has("broken pipe") || has("connection reset"):
+		return "it may need https://, or a certificate of yours in --tls-cert and --tls-key"
+	}
+	return "check --server, or start one with `greenlight serve`"
 }
 
-func (headers) RequireTransportSecurity() bool { return false }
+// A header goes with every call.
+type header struct {
+	name  string
+	value func() (string, error)
+}
 
-// userName is recorded with decisions. A header holds only ASCII.
+func (h header) GetRequestMetadata(context.Context, ...string) (map[string]string, error) {
+	value, err := h.value()
+	return map[string]string{h.name: value}, err
+}
+func (header) RequireTransportSecurity() bool { return false }
+
+// userName is recorded with the operator's decisions. A header holds only ASCII.
 func userName() string {
 	name := os.Getenv("GREENLIGHT_USER")
 	if current, err := user.Current(); name == "" && err == nil {

@@ -173,6 +173,7 @@ func (a *app) continueCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		a.tellCaps(totals, response.GetRun())
 		return a.follow(ctx, c, response.GetRun(), following{detach: f.detach})
 	})
 	command.Long = "Restart a run that needs attention, from where it stopped.\nThe limits are new totals. One that is used up and not given grows by its first value."

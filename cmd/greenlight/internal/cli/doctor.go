@@ -76,7 +76,7 @@ func (a *app) examine(ctx context.Context, report func(name, detail string, err 
 	if a.backend() == pb.Sandbox_SANDBOX_LOCAL {
 		report("engine", "not needed by the local sandbox", nil)
 	} else {
-		engine := new(docker.Engine)
+		engine := &docker.Engine{Runtime: a.runtime}
 		defer engine.Close()
 		description, err := engine.Describe(ctx)
 		report("engine", description, err)

@@ -121,6 +121,9 @@ func (f *follower) loop(ctx context.Context) error {
 
 // checkHolder notices a run that nobody works on. The holder may have left it to this process, or have no workers.
 func (f *follower) checkHolder() error {
+	if err := f.client.failed(); err != nil {
+		return err
+	}
 	holder := f.client.holder()
 	if runs.Waiting(f.run) || runs.Final(f.run) || f.run.GetState() == pb.RunState_RUN_STATE_DELIVERING || holder.Lasting || holder.Endpoint != "" {
 		return nil
@@ -170,7 +173,7 @@ func (c *client) watch(ctx context.Context, id string, events chan<- *pb.WatchRu
 	request := &pb.WatchRunRequest{RunId: id}
 	for lost := time.Now(); ; {
 		stream, err := c.WatchRun(ctx, request)
-		opened := time.Now()
+		opened, before := time.Now(), request.GetAfter()
 		for err == nil {
 			var event *pb.WatchRunResponse
 			if event, err = stream.Recv(); err == nil {
@@ -187,7 +190,9 @@ func (c *client) watch(ctx context.Context, id string, events chan<- *pb.WatchRu
 		if errors.Is(err, io.EOF) {
 			return nil
 		}
-		if status.Code(err) != codes.Unavailable || time.Since(lost) > patience || bus.Sleep(ctx, 50*time.Millisecond) != nil {
+		// A token that has run out in mid-stream may have been renewed.
+		renewable := status.Code(err) == codes.Unauthenticated && (request.GetAfter() > before || time.Since(opened) > time.Second)
+		if status.Code(err) != codes.Unavailable && !renewable || time.Since(lost) > patience || bus.Sleep(ctx, 50*time.Millisecond) != nil {
 			return err
 		}
 	}

@@ -6,8 +6,10 @@ import (
 	"time"
 
 	"github.com/spf13/pflag"
+	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/known/durationpb"
 
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 )
 
@@ -52,4 +54,22 @@ func (l *limitFlags) read(flags *pflag.FlagSet) (*pb.Limits, error) {
 		MaxPlans: l.plans, MaxModelCalls: l.calls, MaxTokens: l.tokens, MaxCost: l.cost,
 		MaxTime: durationpb.New(l.time), CommandTimeout: durationpb.New(l.command), CheckTimeout: durationpb.New(l.check), ApprovalTimeout: durationpb.New(l.approval),
 	}, nil
+}
+
+// tellCaps names each limit that the operator has lowered from what was asked.
+func (a *app) tellCaps(asked *pb.Limits, run *pb.Run) {
+	given := run.GetSpec().GetLimits().ProtoReflect()
+	asked.ProtoReflect().Range(func(field protoreflect.FieldDescriptor, wanted protoreflect.Value) bool {
+		show := func(value protoreflect.Value) string {
+			if field.Message() == nil {
+				return value.String()
+			}
+			duration, _ := value.Message().Interface().(*durationpb.Duration)
+			return duration.AsDuration().String()
+		}
+		if got := show(given.Get(field)); got != show(wanted) && show(wanted) != "0s" {
+			a.stderr.Prose(ui.Yellow("The operator allows no more than --" + strings.ReplaceAll(string(field.Name()), "_", "-") + " " + got + "."))
+		}
+		return true
+	})
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,7 +18,6 @@ import (
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/bus"
-	"github.com/greenlight/greenlight/internal/queue"
 )
 
 // local joins the holder of the data folder, or becomes it. The gRPC client
@@ -29,6 +29,8 @@ type local struct {
 	holder host.Card
 	own    *host.Host
 	closed bool
+	// failure is why this process's own services stopped.
+	failure error
 }
 
 func (a *app) joinOrHost(ctx context.Context, work bool) (*local, error) {
@@ -38,8 +40,8 @@ func (a *app) joinOrHost(ctx context.Context, work bool) (*local, error) {
 	}
 	// Only this user can reach the socket, so each run's own --sandbox is the operator's choice.
 	config.Gateway.Sandboxes = []pb.Sandbox{pb.Sandbox_SANDBOX_DOCKER, pb.Sandbox_SANDBOX_LOCAL}
-	if config.Services = []string{queue.Gateway}; work && (a.trial || config.Endpoint.Check() == nil) {
-		config.Services = host.All
+	if config.Services = []string{bus.Gateway}; work && (a.trial || config.Endpoint.Check() == nil) {
+		config.Services = bus.Services
 	}
 	l := &local{config: config}
 	conn, err := l.dial(ctx, "")
@@ -103,7 +105,8 @@ func (l *local) dial(ctx context.Context, _ string) (net.Conn, error) {
 			return conn, nil
 		}
 		if l.own != nil {
-			return nil, errors.Join(err, l.own.Close())
+			l.failure = cmp.Or(l.failure, l.own.Close(), err)
+			return nil, l.failure
 		}
 		// A holder that does not answer is starting or leaving.
 		l.own, err = host.Start(ctx, l.config)
@@ -118,8 +121,18 @@ func (l *local) close() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.closed = true; l.own != nil {
-		_ = l.own.Close() // a failure has already broken the connection, and been reported
+		l.failure = cmp.Or(l.failure, l.own.Close())
 	}
+}
+
+// failed says why the services that this process hosts have stopped, if they have.
+func (c *client) failed() error {
+	if c.local == nil {
+		return nil
+	}
+	c.local.mu.Lock()
+	defer c.local.mu.Unlock()
+	return c.local.failure
 }
 
 // canWork says why no model could be called for a run, if none could.

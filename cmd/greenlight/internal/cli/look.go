@@ -96,16 +96,24 @@ func showPatch(ctx context.Context, c *client, run *pb.Run, screen *ui.Screen) e
 
 func (c *client) download(ctx context.Context, run *pb.Run, artifact pb.Artifact, blob *pb.Blob, w io.Writer) error {
 	stream, err := c.DownloadArtifact(ctx, &pb.DownloadArtifactRequest{RunId: run.GetId(), Artifact: artifact, Sha256: blob.GetSha256()})
-	for err == nil {
-		var part *pb.DownloadArtifactResponse
-		if part, err = stream.Recv(); err == nil {
+	if err != nil {
+		return err
+	}
+	return copyStream(w, stream.Recv)
+}
+
+func copyStream[Part interface{ GetData() []byte }](w io.Writer, receive func() (Part, error)) error {
+	for {
+		part, err := receive()
+		if err == nil {
 			_, err = w.Write(part.GetData())
 		}
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
 	}
-	if errors.Is(err, io.EOF) {
-		return nil
-	}
-	return err
 }
 
 // completeID offers the shell the ids of recent runs.

@@ -21,7 +21,6 @@ import (
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/project"
 	"github.com/greenlight/greenlight/internal/runs"
-	"github.com/greenlight/greenlight/internal/tree"
 	"github.com/greenlight/greenlight/services/executor/docker"
 	"github.com/greenlight/greenlight/services/executor/sandbox"
 	"github.com/greenlight/greenlight/services/gateway"
@@ -31,15 +30,16 @@ import (
 // operator holds the flags of whoever hosts the services.
 type operator struct {
 	modelFlags
+	policyFlags
+	retention                         time.Duration
+	disk, runtime                     string
 	slots                             int
 	cpus                              float64
 	processes                         int64
 	memory, caBundle, setupNetwork    string
-	networks, images                  []string
+	networks                          []string
 	sandboxEnv, sandboxFiles, secrets []string
 	baselineWait                      time.Duration
-	maxAutoApprove                    string
-	risks                             []string
 	gitTokens, forges                 []string
 	// flags is one set, shared by every command.
 	flags *pflag.FlagSet
@@ -49,14 +49,15 @@ func (o *operator) define() {
 	flags := pflag.NewFlagSet("host", pflag.ContinueOnError)
 	o.flags, flags.SortFlags = flags, false
 	o.modelFlags.define(flags)
+	o.policyFlags.define(flags)
+	flags.DurationVar(&o.retention, "retention", 30*24*time.Hour, "how long a new run is kept after its end; 0 is for ever")
 	flags.IntVar(&o.slots, "slots", 4, "sandboxes that one executor runs at once")
 	flags.Float64Var(&o.cpus, "cpus", 4, "CPUs for each container")
 	flags.StringVar(&o.memory, "memory", "4g", "the `size` of each container's memory")
+	flags.StringVar(&o.disk, "disk", "20g", "the `size` that each container may write; 0 is no limit")
+	flags.StringVar(&o.runtime, "runtime", "", "the `name` of the containers' runtime, such as runsc for gVisor (default: the engine's)")
 	flags.Int64Var(&o.processes, "processes", 4096, "processes and threads for each container")
 	flags.DurationVar(&o.baselineWait, "baseline-wait", 30*time.Second, "how long the baseline may hold up a plan; 0 waits for all of it")
-	flags.Var(choice(&o.maxAutoApprove, autoApprovals...), "max-auto-approve", "the most that a run's --auto-approve may be (default all)")
-	flags.StringArrayVar(&o.risks, "risk", nil, "`PATHS=REASON`: a diff that touches this file, folder or glob is risky; repeatable")
-	flags.StringSliceVar(&o.images, "allow-image", nil, "a `glob` of images that runs may use, or the word dockerfile (default: any)")
 	flags.StringSliceVar(&o.networks, "allow-network", nil, "a private `range`, such as a mirror's, that sandboxes may reach")
 	flags.StringVar(&o.caBundle, "ca-bundle", "", "a `file` of certificates that sandboxes trust, in place of their own")
 	flags.StringArrayVar(&o.sandboxEnv, "sandbox-env", nil, "`NAME=VALUE` for every command, such as a mirror's address; repeatable")
@@ -92,10 +93,10 @@ func (o *operator) given() map[string]string {
 // hostConfig is what all hosts share. It names no services.
 func (s *settings) hostConfig() (config host.Config, err error) {
 	config = host.Config{
-		Slots: s.slots, SetupNetwork: s.setupNetwork, BaselineWait: s.baselineWait, Flags: s.given(), Log: slog.New(slog.DiscardHandler),
-		Gateway: gateway.Settings{Sandboxes: []pb.Sandbox{cmp.Or(s.backend(), pb.Sandbox_SANDBOX_DOCKER)}, Model: defaultModel, Images: s.images},
+		Slots: s.slots, SetupNetwork: s.setupNetwork, Runtime: s.runtime, BaselineWait: s.baselineWait, Flags: s.given(), Log: slog.New(slog.DiscardHandler),
+		Gateway: gateway.Settings{Policy: gateway.Policy{Sandboxes: []pb.Sandbox{cmp.Or(s.backend(), pb.Sandbox_SANDBOX_DOCKER)}}, Model: defaultModel, Retention: s.retention},
 	}
-	for _, read := range []func(*host.Config) error{s.readLimits, s.readModels, s.readRisks, s.readProvisions, s.readSecrets, s.readGitHosts} {
+	for _, read := range []func(*host.Config) error{s.readLimits, s.readModels, s.readPolicy, s.readProvisions, s.readSecrets, s.readGitHosts} {
 		if err := read(&config); err != nil {
 			return config, err
 		}
@@ -109,6 +110,9 @@ func (o *operator) readLimits(config *host.Config) (err error) {
 	if config.Limits.Memory, err = units.RAMInBytes(o.memory); err != nil || config.Limits.Memory < 32<<20 {
 		return errors.New("--memory must be a size of at least 32m, such as 512m or 4g")
 	}
+	if config.Limits.Disk, err = units.RAMInBytes(o.disk); err != nil || o.retention < 0 {
+		return errors.New("--disk must be a size such as 20g, and --retention a time such as 720h; either may be 0")
+	}
 	if o.slots < 1 || !(o.cpus > 0) || o.processes < 32 {
 		return errors.New("--slots and --cpus must be above 0, and --processes at least 32")
 	}
@@ -118,19 +122,6 @@ func (o *operator) readLimits(config *host.Config) (err error) {
 			return fmt.Errorf("--allow-network %q is not a range such as 10.1.0.0/16; one address ends in /32", text)
 		}
 		config.Networks = append(config.Networks, network)
-	}
-	return nil
-}
-
-func (o *operator) readRisks(config *host.Config) error {
-	config.Gateway.MaxAutoApprove = autoApprove(o.maxAutoApprove)
-	for _, text := range o.risks {
-		given, reason, _ := strings.Cut(text, "=")
-		paths, err := tree.CleanPatterns([]string{given})
-		if err != nil || len(paths) == 0 {
-			return fmt.Errorf("--risk %q is not PATHS=REASON, such as 'db/migrations=changes the schema'", text)
-		}
-		config.Gateway.Risks = append(config.Gateway.Risks, &pb.RiskRule{Paths: paths[0], Reason: cmp.Or(strings.TrimSpace(reason), "touches "+paths[0])})
 	}
 	return nil
 }

@@ -19,6 +19,7 @@ type settings struct {
 	json                       bool
 	server, tokenFile, dataDir string
 	sandbox, model             string
+	tls                        tlsFlags
 
 	operator
 }
@@ -26,7 +27,10 @@ type settings struct {
 func (s *settings) clientFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&s.json, "json", false, "print the result as JSON on stdout")
 	flags.StringVar(&s.server, "server", "", "a gateway's `address`: HOST:PORT, or https://HOST for TLS (default: work on this machine)")
-	flags.StringVar(&s.tokenFile, "token-file", "", "a `file` with the gateway's token, in place of GREENLIGHT_TOKEN")
+	flags.StringVar(&s.tokenFile, "token-file", "", "a `file` with your token, in place of GREENLIGHT_TOKEN")
+	flags.StringVar(&s.tls.ca, "tls-ca", "", "a `file` of the authorities that vouch for the gateway (default: the system's)")
+	flags.StringVar(&s.tls.cert, "tls-cert", "", "a `file` with this side's certificate: a client's for mutual TLS, or for serve the gateway's")
+	flags.StringVar(&s.tls.key, "tls-key", "", "a `file` with that certificate's key")
 	flags.StringVar(&s.dataDir, "data-dir", "", "the `folder` where runs are stored (default ~/.local/share/greenlight)")
 }
 

@@ -53,8 +53,9 @@ func (a *app) startCommand(kind pb.RunKind, command *cobra.Command, read func(*s
 		}
 		defer c.close()
 		if got := run.GetSpec().GetAutoApprove(); got < f.spec.GetAutoApprove() {
-			a.stderr.Prose(ui.Yellow("The operator allows no more than --auto-approve " + autoApprovals[got-1] + "."))
+			a.stderr.Prose(ui.Yellow("The operator allows no more than --auto-approve " + autoApprovals[got-1] + " for you."))
 		}
+		a.tellCaps(f.spec.GetLimits(), run)
 		return a.follow(command.Context(), c, run, following{history: true, detach: f.detach})
 	}
 	flags := command.Flags()

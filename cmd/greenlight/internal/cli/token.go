@@ -1,11 +1,22 @@
 package cli
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
+	"text/tabwriter"
+	"time"
 
+	"github.com/spf13/cobra"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/runs"
+	"github.com/greenlight/greenlight/services/gateway/access"
 )
 
 const tokenName = "token"
@@ -19,10 +30,106 @@ func (s *settings) token() (string, error) {
 }
 
 func readToken(name string) (string, error) {
-	content, err := os.ReadFile(name)
-	token := strings.TrimSpace(runs.Decoded(string(content)))
+	content, err := readText(name)
+	token := strings.TrimSpace(string(content))
 	if err == nil && (token == "" || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' })) {
 		err = fmt.Errorf("%s must hold one token of ASCII letters, digits and punctuation, and nothing else", name)
 	}
 	return token, err
+}
+
+// withClient makes the body of a command that needs a gateway and no workers.
+func (a *app) withClient(act func(context.Context, *client, []string) error) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, args []string) error {
+		c, err := a.connect(command.Context(), false)
+		if err != nil {
+			return err
+		}
+		defer c.close()
+		return act(command.Context(), c, args)
+	}
+}
+
+func (a *app) tokenCommand() *cobra.Command {
+	command := &cobra.Command{Use: "token", Short: "Make, list and revoke bearer tokens", Args: cobra.NoArgs}
+	command.RunE = func(command *cobra.Command, _ []string) error { return command.Help() }
+	list := &cobra.Command{Use: "list", Short: "List the tokens", Args: cobra.NoArgs}
+	list.RunE = a.withClient(func(ctx context.Context, c *client, _ []string) error {
+		response, err := c.ListTokens(ctx, &pb.ListTokensRequest{})
+		if err != nil {
+			return err
+		}
+		return a.showTokens(response, response.GetTokens()...)
+	})
+	revoke := &cobra.Command{Use: "revoke ID", Short: "End a token at once", Args: cobra.ExactArgs(1)}
+	revoke.RunE = a.withClient(func(ctx context.Context, c *client, args []string) error {
+		id := args[0]
+		if access.IsStored(id) {
+			id = strings.Split(id, "_")[1]
+		}
+		response, err := c.RevokeToken(ctx, &pb.RevokeTokenRequest{Id: id})
+		if err != nil {
+			return err
+		}
+		a.stderr.Print("Revoked:")
+		return a.showTokens(response, response.GetToken())
+	})
+	command.AddCommand(a.createTokenCommand(), list, revoke)
+	return command
+}
+
+func (a *app) createTokenCommand() *cobra.Command {
+	var (
+		request  pb.CreateTokenRequest
+		roles    []string
+		lifetime time.Duration
+	)
+	command := &cobra.Command{Use: "create NAME --role ROLE", Short: "Make a token for a person or a program, and print it", Args: cobra.ExactArgs(1)}
+	command.RunE = a.withClient(func(ctx context.Context, c *client, args []string) error {
+		if request.Name, request.Lifetime = args[0], durationpb.New(lifetime); len(roles) == 0 {
+			return errors.New("say what the token may do: --role viewer, submitter, approver or admin")
+		}
+		for _, name := range roles {
+			role, err := access.ParseRole(name)
+			if err != nil {
+				return err
+			}
+			if !slices.Contains(request.GetRoles(), role) {
+				request.Roles = append(request.Roles, role)
+			}
+		}
+		response, err := c.CreateToken(ctx, &request)
+		if err != nil {
+			return err
+		}
+		if a.stderr.Print("Token " + response.GetToken().GetId() + " is shown only this once."); a.json {
+			return printJSON(response)
+		}
+		a.stdout.Print(runs.Line(response.GetSecret()))
+		return nil
+	})
+	command.Flags().StringSliceVar(&roles, "role", nil, "a `role`: viewer, submitter, approver or admin; repeatable")
+	command.Flags().StringVar(&request.Tenant, "tenant", "", "its tenant's `name` (default: yours)")
+	command.Flags().DurationVar(&lifetime, "expires", 0, "how long it is good for, such as 720h (default: for ever)")
+	return command
+}
+
+func (a *app) showTokens(response proto.Message, tokens ...*pb.Token) error {
+	if a.json {
+		return printJSON(response)
+	}
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	_, _ = fmt.Fprintln(table, "ID\tNAME\tTENANT\tROLES\tEXPIRES\tMADE BY")
+	for _, token := range tokens {
+		var roles []string
+		for _, role := range token.GetRoles() {
+			roles = append(roles, access.RoleName(role))
+		}
+		end := "never"
+		if token.GetExpireTime() != nil {
+			end = token.GetExpireTime().AsTime().Local().Format("2006-01-02 15:04")
+		}
+		_, _ = fmt.Fprintln(table, runs.Visible(strings.Join([]string{token.GetId(), token.GetName(), token.GetTenant(), strings.Join(roles, ","), end, token.GetCreator()}, "\t")))
+	}
+	return table.Flush()
 }

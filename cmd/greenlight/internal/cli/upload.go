@@ -125,7 +125,7 @@ func (a *app) upload(ctx context.Context, c *client, archive *os.File) (string, 
 		if _, err := archive.ReadAt(data, sent); err != nil {
 			return "", err
 		}
-		if err := stream.Send(&pb.UploadSourceRequest{Data: data}); errors.Is(err, io.EOF) {
+		if err := stream.Send(&pb.UploadSourceRequest{Data: data, Size: uint64(size)}); errors.Is(err, io.EOF) {
 			break // the reason comes with the response
 		} else if err != nil {
 			return "", err

@@ -13,7 +13,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/greenlight/greenlight/internal/queue"
+	"github.com/greenlight/greenlight/internal/bus"
 )
 
 // ErrHeld means that another process has the data folder.
@@ -40,7 +40,7 @@ func (c Config) Describe() Card {
 	for name, value := range c.Flags {
 		card.Flags[name] = fmt.Sprintf("%.4x", sha256.Sum256([]byte(value)))
 	}
-	if slices.Contains(c.Services, queue.Planner) {
+	if slices.Contains(c.Services, bus.Planner) {
 		card.Endpoint, card.KeyHash = c.Endpoint.String(), fmt.Sprintf("%.2x", sha256.Sum256([]byte(c.Endpoint.APIKey)))
 	}
 	return card

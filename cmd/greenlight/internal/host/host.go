@@ -2,50 +2,45 @@
 package host
 
 import (
-	"cmp"
 	"context"
-	"errors"
+	"crypto/tls"
 	"fmt"
 	"log/slog"
 	"net"
 	"net/netip"
-	"path/filepath"
 	"slices"
 	"time"
 
-	"github.com/nats-io/nats.go"
 	"golang.org/x/sync/errgroup"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials"
 
 	"github.com/greenlight/greenlight/internal/bus"
 	"github.com/greenlight/greenlight/internal/model"
-	"github.com/greenlight/greenlight/internal/queue"
 	"github.com/greenlight/greenlight/internal/tree"
 	"github.com/greenlight/greenlight/services/executor/docker"
 	"github.com/greenlight/greenlight/services/executor/sandbox"
 	"github.com/greenlight/greenlight/services/gateway"
 )
 
-// All is every service.
-var All = []string{queue.Gateway, queue.Planner, queue.Executor, queue.Verifier}
-
 // A Config says what to run, and how.
 type Config struct {
 	Services []string
 	DataDir  string
-	// NATS is the URL of a server. Empty embeds one, which stores in DataDir.
-	NATS     string
-	Replicas int
-	// Listen is the gateway's TCP address, and Token its secret. Empty serves the Unix socket alone.
-	Listen, Token string
-	Gateway       gateway.Settings
-	Endpoint      model.Endpoint
+	NATS     NATS
+	// Listen is the gateway's TCP address. Empty serves the Unix socket alone.
+	Listen string
+	// TLS, if set, is for that address.
+	TLS      *tls.Config
+	Gateway  gateway.Settings
+	Endpoint model.Endpoint
 	// Slots is how many sandboxes run at once.
 	Slots      int
 	Limits     docker.Limits
 	Networks   []netip.Prefix
 	Provisions sandbox.Provisions
-	// SetupNetwork is a Docker network for setup, or empty.
-	SetupNetwork string
+	// SetupNetwork is a Docker network for setup, and Runtime the containers' runtime. Either may be empty.
+	SetupNetwork, Runtime string
 	// Secrets are variables for setup alone.
 	Secrets map[string]string
 	// BaselineWait is how long the baseline may hold up a plan.
@@ -73,15 +68,12 @@ type Host struct {
 // Start runs the services until Close. With the embedded server it fails with
 // ErrHeld if another process has the data folder.
 func Start(ctx context.Context, config Config) (*Host, error) {
-	h := &Host{config: config}
-	serving, stop := context.WithCancel(context.WithoutCancel(ctx))
-	h.group, serving = errgroup.WithContext(serving)
-	h.stop, h.failed = stop, serving.Done()
-	err := h.open(ctx)
+	h, serving := newHost(ctx, config)
+	err := h.open(ctx, serving)
 	if err == nil {
 		h.startWorkers(serving)
 	}
-	if err == nil && slices.Contains(config.Services, queue.Gateway) {
+	if err == nil && slices.Contains(config.Services, bus.Gateway) {
 		err = h.startGateway(serving)
 	}
 	if err != nil {
@@ -89,6 +81,14 @@ func Start(ctx context.Context, config Config) (*Host, error) {
 		return nil, err
 	}
 	return h, nil
+}
+
+func newHost(ctx context.Context, config Config) (*Host, context.Context) {
+	h := &Host{config: config}
+	serving, stop := context.WithCancel(context.WithoutCancel(ctx))
+	h.group, serving = errgroup.WithContext(serving)
+	h.stop, h.failed = stop, serving.Done()
+	return h, serving
 }
 
 // Failed is closed when a service has stopped. Close then says why.
@@ -107,58 +107,15 @@ func (h *Host) Close() error {
 
 func (h *Host) later(cleanup func()) { h.cleanups = append(h.cleanups, cleanup) }
 
-// open takes the data folder if it is needed, and connects to NATS.
-func (h *Host) open(ctx context.Context) (err error) {
-	embedded := h.config.NATS == ""
-	if err := MakeFolder(h.config.DataDir); err != nil {
-		return err
-	}
-	if slices.Contains(h.config.Services, queue.Gateway) {
-		// A gateway on an external server can do without the folder, and so without its socket.
-		if h.folder, err = hold(h.config.DataDir); err == nil {
-			h.later(h.folder.release)
-		} else if embedded || !errors.Is(err, ErrHeld) {
-			return err
-		}
-	}
-	options := []nats.Option{nats.Name("greenlight"), nats.MaxReconnects(-1), nats.ReconnectWait(500 * time.Millisecond), nats.PingInterval(5 * time.Second)}
-	if embedded {
-		server, err := bus.Embed(filepath.Join(h.config.DataDir, "nats"))
-		if err != nil {
-			return err
-		}
-		h.later(func() {
-			server.Shutdown()
-			server.WaitForShutdown()
-		})
-		options = append(options, nats.InProcessServer(server))
-	}
-	conn, err := nats.Connect(h.config.NATS, options...)
-	if err != nil {
-		return fmt.Errorf("cannot reach the NATS server given by --nats: %w", err)
-	}
-	h.later(func() {
-		_ = conn.FlushTimeout(time.Second) // the last acks and naks
-		conn.Close()
-	})
-	if h.bus, err = bus.Open(ctx, conn, cmp.Or(h.config.Replicas, 1)); err != nil {
-		return err
-	}
-	h.sources = tree.Cache{Dir: filepath.Join(h.config.DataDir, "sources"), Bus: h.bus}
-	if embedded {
-		return queue.Recall(ctx, h.bus)
-	}
-	return nil
-}
-
 func (h *Host) startGateway(ctx context.Context) error {
-	g := &gateway.Gateway{Settings: h.config.Gateway, Bus: h.bus, Sources: h.sources, Log: h.config.Log}
-	server := g.Server(h.config.Token)
-	h.group.Go(func() error {
-		defer server.Stop()
-		return g.Serve(ctx)
-	})
-	serve := func(listener net.Listener) {
+	g := gateway.New(h.config.Gateway, h.bus, h.sources, h.config.Log)
+	h.background(func() { g.Serve(ctx) })
+	serve := func(listener net.Listener, options ...grpc.ServerOption) {
+		server := g.Server(options...)
+		h.background(func() {
+			<-ctx.Done()
+			server.Stop()
+		})
 		h.group.Go(func() error {
 			if err := server.Serve(listener); ctx.Err() == nil {
 				return err
@@ -171,8 +128,11 @@ func (h *Host) startGateway(ctx context.Context) error {
 		if err != nil {
 			return fmt.Errorf("%w; choose another --listen", err)
 		}
-		h.Address = listener.Addr()
-		serve(listener)
+		if h.Address = listener.Addr(); h.config.TLS != nil {
+			serve(listener, grpc.Creds(credentials.NewTLS(h.config.TLS)))
+		} else {
+			serve(listener)
+		}
 	}
 	if h.folder == nil {
 		return nil
@@ -182,4 +142,12 @@ func (h *Host) startGateway(ctx context.Context) error {
 		serve(socket)
 	}
 	return err
+}
+
+// background runs something that cannot fail, and that Close waits for.
+func (h *Host) background(loop func()) {
+	h.group.Go(func() error {
+		loop()
+		return nil
+	})
 }

@@ -2,8 +2,6 @@ package host
 
 import (
 	"context"
-	"crypto/sha256"
-	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -25,28 +23,34 @@ import (
 // lightSlots is for jobs that need no sandbox, and mostly wait for the model.
 const lightSlots = 32
 
+const sweepInterval = 20 * time.Second
+
 func (h *Host) startWorkers(ctx context.Context) {
-	client := model.New(h.config.Endpoint)
+	// A worker among others may start in the middle of an outage, so it does not take one for a wrong setting.
+	patient := h.config.NATS.URL != ""
+	endpoint := h.config.Endpoint
+	endpoint.Known = patient
+	client := model.New(endpoint)
 	serve := func(name string, slots int, handle queue.Handler) {
 		if slices.Contains(h.config.Services, name) {
 			pool := queue.Pool{Bus: h.bus, Queue: name, Slots: slots, Handle: handle, Log: h.config.Log}
-			h.group.Go(func() error { return pool.Serve(ctx) })
+			h.background(func() { pool.Serve(ctx) })
 		}
 	}
-	serve(queue.Planner, lightSlots, planner.Planner{Model: client, Sources: h.sources}.Handle)
-	serve(queue.Verifier, lightSlots, verifier.Verifier{Model: client, Sources: h.sources}.Handle)
-	if slices.Contains(h.config.Services, queue.Executor) {
-		serve(queue.Executor, h.config.Slots, executor.Executor{
-			Model: client, Sources: h.sources, Backends: h.backends(ctx),
+	serve(bus.Planner, lightSlots, planner.Planner{Model: client, Sources: h.sources}.Handle)
+	serve(bus.Verifier, lightSlots, verifier.Verifier{Model: client, Sources: h.sources}.Handle)
+	if slices.Contains(h.config.Services, bus.Executor) {
+		serve(bus.Executor, h.config.Slots, executor.Executor{
+			Model: client, Sources: h.sources, Backends: h.backends(ctx, patient),
 			Networks: h.config.Networks, Upstream: httpproxy.FromEnvironment().ProxyFunc(), Secrets: h.config.Secrets, BaselineWait: h.config.BaselineWait,
 		}.Handle)
 	}
 }
 
-func (h *Host) backends(ctx context.Context) map[pb.Sandbox]sandbox.Backend {
-	// All processes on one store agree on when its stream was made.
-	installation := fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, h.bus.Runs.CachedInfo().Created.UnixNano())))
-	engine := &docker.Engine{Installation: installation, Limits: h.config.Limits, Provisions: h.config.Provisions, SetupNetwork: h.config.SetupNetwork}
+func (h *Host) backends(ctx context.Context, patient bool) map[pb.Sandbox]sandbox.Backend {
+	engine := &docker.Engine{
+		Installation: h.bus.Installation(), Limits: h.config.Limits, Provisions: h.config.Provisions, SetupNetwork: h.config.SetupNetwork, Runtime: h.config.Runtime, Known: patient,
+	}
 	h.later(engine.Close)
 	local := sandbox.Local{Cache: filepath.Join(h.config.DataDir, "cache"), Provisions: h.config.Provisions}
 	backends := map[pb.Sandbox]sandbox.Backend{pb.Sandbox_SANDBOX_DOCKER: engine, pb.Sandbox_SANDBOX_LOCAL: local}
@@ -54,13 +58,12 @@ func (h *Host) backends(ctx context.Context) map[pb.Sandbox]sandbox.Backend {
 		return !slices.Contains(h.config.Gateway.Sandboxes, kind)
 	})
 	for _, backend := range backends {
-		h.group.Go(func() error {
-			for ; ctx.Err() == nil; _ = bus.Sleep(ctx, 5*time.Minute) {
+		h.background(func() {
+			for ; ctx.Err() == nil; _ = bus.Sleep(ctx, sweepInterval) {
 				if err := backend.Sweep(ctx); err != nil && ctx.Err() == nil {
 					h.config.Log.Warn("cannot look for leftover sandboxes", "error", err)
 				}
 			}
-			return nil
 		})
 	}
 	return backends

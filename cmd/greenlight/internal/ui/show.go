@@ -44,6 +44,9 @@ func (s *Screen) Header(run *pb.Run) {
 	if source.GetUncommittedFiles() > 0 {
 		origin += ", with uncommitted work in " + runs.Uncommitted(source)
 	}
+	if run.GetSubmitter() != "operator" {
+		field("by", run.GetSubmitter()+", of the tenant "+run.GetTenant())
+	}
 	field("source", origin)
 	field("workdir", spec.GetEnvironment().GetWorkdir())
 	field("image", runs.ImageName(spec.GetEnvironment()))

@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"strings"
+
+	"github.com/docker/go-units"
+	"github.com/spf13/pflag"
+
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/host"
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/tree"
+	"github.com/greenlight/greenlight/services/gateway"
+	"github.com/greenlight/greenlight/services/gateway/access"
+)
+
+// doorFlags say who may call a gateway, and how much.
+type doorFlags struct {
+	clientCA, upload string
+	issuer           access.Issuer
+	groups           []string
+	noSelfApproval   bool
+	quotas           gateway.Quotas
+}
+
+func (d *doorFlags) define(flags *pflag.FlagSet) {
+	flags.StringVar(&d.clientCA, "client-ca", "", "a `file` of authorities: callers need a certificate from one, besides their token")
+	flags.StringVar(&d.issuer.URL, "oidc-issuer", "", "the `URL` of an OpenID Connect provider whose tokens are taken")
+	flags.StringVar(&d.issuer.Audience, "oidc-audience", "", "the `name` that those tokens must be for")
+	flags.StringVar(&d.issuer.NameClaim, "oidc-name-claim", "sub", "the `claim` that names the user")
+	flags.StringVar(&d.issuer.TenantClaim, "oidc-tenant-claim", "", "the `claim` that names the tenant (default: all are in the tenant default)")
+	flags.StringVar(&d.issuer.RolesClaim, "oidc-roles-claim", "roles", "the `claim` that lists roles or groups")
+	flags.StringSliceVar(&d.groups, "oidc-role", nil, "`GROUP=ROLE`: what a value of that claim gives (default: the roles' own names count)")
+	flags.BoolVar(&d.noSelfApproval, "no-self-approval", false, "nobody approves their own run")
+	flags.IntVar(&d.quotas.ActiveRuns, "max-active-runs", 1000, "the `number` of a tenant's runs that have not ended; 0 is no limit")
+	flags.Float64Var(&d.quotas.RequestRate, "max-request-rate", 200, "the `number` of a tenant's calls a second, on each gateway; 0 is no limit")
+	flags.StringVar(&d.upload, "max-upload", "4g", "the `size` of the largest source, with its recent history")
+}
+
+func (d *doorFlags) read(config *host.Config, own tlsFlags) (err error) {
+	if d.quotas.Upload, err = units.RAMInBytes(d.upload); err != nil || d.quotas.Upload < 1 || d.quotas.Upload > tree.MaxArchiveSize {
+		return errors.New("--max-upload must be a size of at most 4g, such as 500m")
+	}
+	if d.quotas.ActiveRuns < 0 || !(d.quotas.RequestRate >= 0 && d.quotas.RequestRate < 1e9) {
+		return errors.New("--max-active-runs and --max-request-rate must be 0 or more")
+	}
+	config.Gateway.Quotas, config.Gateway.NoSelfApproval = d.quotas, d.noSelfApproval
+	if own.ca = d.clientCA; own != (tlsFlags{}) {
+		if config.TLS, err = own.config(); err != nil || own.cert == "" {
+			return cmp.Or(err, errors.New("--client-ca needs the gateway's own --tls-cert and --tls-key"))
+		}
+	}
+	if d.issuer.URL == "" && d.issuer.Audience == "" && d.issuer.TenantClaim == "" && len(d.groups) == 0 {
+		return nil
+	}
+	at, err := url.Parse(d.issuer.URL)
+	if err != nil || d.issuer.Audience == "" || at.Scheme != "https" && (at.Scheme != "http" || at.Hostname() != "localhost" && !net.ParseIP(at.Hostname()).IsLoopback()) {
+		return errors.New("OIDC needs --oidc-issuer, an https URL, and --oidc-audience")
+	}
+	config.Gateway.Issuer, d.issuer.Roles = &d.issuer, map[string][]pb.Role{}
+	for _, text := range d.groups {
+		split := strings.LastIndex(text, "=")
+		role, err := access.ParseRole(text[split+1:])
+		if err != nil || split < 1 {
+			return fmt.Errorf("--oidc-role %q is not GROUP=ROLE, with viewer, submitter, approver or admin", text)
+		}
+		group := strings.TrimSpace(text[:split])
+		d.issuer.Roles[group] = append(d.issuer.Roles[group], role)
+	}
+	return nil
+}

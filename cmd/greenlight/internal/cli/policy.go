@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/host"
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/tree"
+	"github.com/greenlight/greenlight/services/gateway"
+)
+
+// policyFlags bound what runs may ask for.
+type policyFlags struct {
+	images, models, git, caps, risks []string
+	maxAutoApprove                   string
+}
+
+func (p *policyFlags) define(flags *pflag.FlagSet) {
+	flags.StringSliceVar(&p.images, "allow-image", nil, "a `glob` of images that runs may use, or the word dockerfile (default: any)")
+	flags.StringSliceVar(&p.models, "allow-model", nil, "a `glob` of models that runs may use (default: any)")
+	flags.StringSliceVar(&p.git, "allow-git", nil, "`[TENANT=]HOST[/PATH]`: where runs may fetch from and push to (default: anywhere)")
+	flags.StringSliceVar(&p.caps, "cap", nil, "`LIMIT=VALUE`: the most that a run's limit may be, as in max-cost=5,max-time=1h")
+	flags.Var(choice(&p.maxAutoApprove, autoApprovals...), "max-auto-approve", "the most that a run's --auto-approve may be (default all)")
+	flags.StringArrayVar(&p.risks, "risk", nil, "`PATHS=REASON`: a diff that touches this file, folder or glob is risky; repeatable")
+}
+
+func (p *policyFlags) readPolicy(config *host.Config) (err error) {
+	policy := &config.Gateway.Policy
+	policy.Images, policy.Models, policy.MaxAutoApprove = trimmed(p.images), trimmed(p.models), autoApprove(p.maxAutoApprove)
+	for _, text := range p.risks {
+		given, reason, _ := strings.Cut(text, "=")
+		paths, err := tree.CleanPatterns([]string{given})
+		if err != nil || len(paths) == 0 {
+			return fmt.Errorf("--risk %q is not PATHS=REASON, such as 'db/migrations=changes the schema'", text)
+		}
+		policy.Risks = append(policy.Risks, &pb.RiskRule{Paths: paths[0], Reason: cmp.Or(strings.TrimSpace(reason), "touches "+paths[0])})
+	}
+	for _, text := range trimmed(p.git) {
+		tenant, address, own := strings.Cut(text, "=")
+		if !own {
+			tenant, address = "", text
+		}
+		if !strings.Contains(address, "://") && !strings.Contains(address, "@") {
+			address = "https://" + address
+		}
+		place, plain := gateway.GitPlace(address)
+		if !plain {
+			return errors.New("--allow-git must be [TENANT=]HOST[/PATH], such as github.com/acme, with no *")
+		}
+		policy.Git = append(policy.Git, gateway.GitGrant{Tenant: tenant, Place: place})
+	}
+	var caps limitFlags
+	flags := pflag.NewFlagSet("caps", pflag.ContinueOnError)
+	caps.add(flags, false)
+	for _, text := range trimmed(p.caps) {
+		if name, value, _ := strings.Cut(strings.TrimPrefix(text, "--"), "="); flags.Set(strings.TrimSpace(name), strings.TrimSpace(value)) != nil {
+			return fmt.Errorf("--cap %q is not one of run's limits with a value, such as max-tokens=2000000 or max-time=1h", text)
+		}
+	}
+	policy.Caps, err = caps.read(flags)
+	return err
+}
+
+// trimmed drops the spaces that people put after the commas of a list.
+func trimmed(list []string) (clean []string) {
+	for _, item := range list {
+		clean = append(clean, strings.TrimSpace(item))
+	}
+	return clean
+}

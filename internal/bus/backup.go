@@ -1,0 +1,108 @@
+package bus
+
+import (
+	"bufio"
+	"compress/gzip"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/nats-io/nats.go/jetstream"
+	"google.golang.org/protobuf/encoding/protodelim"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+)
+
+// A backup is gzip of length-prefixed pb.Saved: a heading, the messages, and an empty one.
+// It has no queues, as the outbox makes them again from the states.
+const backupHeading = "greenlight backup"
+
+// Backup writes the runs as they stood at one moment, while they go on. Blobs are
+// stored before what refers to them, so reading them afterwards finds all that is needed.
+func (b *Bus) Backup(ctx context.Context, w io.Writer) error {
+	packed, _ := gzip.NewWriterLevel(w, gzip.BestSpeed)
+	save := func(subject string, data []byte) error {
+		_, err := protodelim.MarshalTo(packed, &pb.Saved{Subject: subject, Data: data})
+		return err
+	}
+	if err := save(backupHeading, []byte(strconv.Itoa(Format))); err != nil {
+		return err
+	}
+	for _, stream := range []jetstream.Stream{b.Runs, b.blobs, b.Tokens} {
+		end, err := b.End(ctx, stream)
+		for m := (Message{}); err == nil && m.Sequence < end; {
+			if m, err = next(ctx, stream, ">", m.Sequence); err == nil && m.Sequence <= end {
+				err = save(m.Subject, m.Data)
+			}
+		}
+		if err != nil && !errors.Is(err, ErrNotFound) {
+			return err
+		}
+	}
+	return errors.Join(save("", nil), packed.Close())
+}
+
+// Restore fills an empty store, on which no service runs. It reads the whole backup before it writes anything.
+func (b *Bus) Restore(ctx context.Context, file io.ReadSeeker) (runs int, err error) {
+	for _, stream := range []jetstream.Stream{b.Runs, b.Jobs, b.blobs, b.Tokens} {
+		if info := stream.CachedInfo(); info.State.LastSeq > 0 || info.State.Consumers > 0 {
+			return 0, errors.New("the store has been used; restore into a new --data-dir, or a NATS without the GREENLIGHT streams, before any service starts")
+		}
+	}
+	states := map[string]bool{}
+	err = ReadBackup(file, func(saved *pb.Saved) error {
+		if strings.HasPrefix(saved.GetSubject(), "greenlight.run.") && strings.HasSuffix(saved.GetSubject(), ".state") {
+			states[saved.GetSubject()] = true
+		}
+		return nil
+	})
+	if err != nil {
+		return 0, err
+	}
+	n := 0
+	err = ReadBackup(file, func(saved *pb.Saved) error {
+		n++
+		_, _, err := b.publish(ctx, saved.GetSubject(), saved.GetData(), jetstream.WithMsgID(fmt.Sprint("restore.", n)))
+		return err
+	})
+	if err != nil {
+		return 0, fmt.Errorf("the store holds only a part of the backup, so empty it and begin again: %w", err)
+	}
+	return len(states), nil
+}
+
+// ReadBackup calls each for the messages of a backup, and fails unless it is whole.
+func ReadBackup(file io.ReadSeeker, each func(*pb.Saved) error) error {
+	damaged := func(err error) error { return fmt.Errorf("that is no whole Greenlight backup: %w", err) }
+	if _, err := file.Seek(0, io.SeekStart); err != nil {
+		return err
+	}
+	unpacked, err := gzip.NewReader(file)
+	if err != nil {
+		return damaged(err)
+	}
+	in, saved := bufio.NewReader(unpacked), new(pb.Saved)
+	err = protodelim.UnmarshalFrom(in, saved)
+	format, _ := strconv.ParseUint(string(saved.GetData()), 10, 32)
+	if err != nil || saved.GetSubject() != backupHeading {
+		return damaged(errors.New("it has no heading"))
+	}
+	for err = checkFormat(uint32(format)); err == nil; err = each(saved) {
+		if err := protodelim.UnmarshalFrom(in, saved); err != nil {
+			return damaged(err)
+		}
+		if subject := saved.GetSubject(); strings.HasPrefix(subject, "greenlight.") {
+			continue
+		} else if subject != "" {
+			return damaged(errors.New("it has a subject that is not Greenlight's"))
+		}
+		if _, err := io.Copy(io.Discard, in); err != nil { // the checksum is at the end
+			return damaged(err)
+		}
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,86 @@
+package bus
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+)
+
+// A source's archive, and the baselines that were run on it, are in a scope that a tenant's runs share.
+// Runs and uploads hold it, each with a message, and the last to let go removes it. Holds and the
+// mark of removal are one log with compare-and-append, so no hold can slip in between the look and the purge.
+
+const removal = "removal"
+
+// SourceScope is the scope of one tenant's copy of an archive.
+func SourceScope(tenant string, archive *pb.Blob) string {
+	return fmt.Sprintf("source-%.16x", sha256.Sum256([]byte(tenant+" "+archive.GetSha256())))
+}
+
+func holdSubject(scope, holder string) string { return "greenlight.blob." + scope + ".hold." + holder }
+
+// Hold keeps what is in a scope from now until Release. What was there before may be gone.
+func (b *Bus) Hold(ctx context.Context, scope, holder string) error {
+	for {
+		last, err := b.lastHold(ctx, scope)
+		if err == nil {
+			_, _, err = b.publish(ctx, holdSubject(scope, holder), nil, jetstream.WithExpectLastSequenceForSubject(last, holdSubject(scope, "*")))
+		}
+		if !errors.Is(err, ErrConflict) {
+			return err
+		}
+	}
+}
+
+// Release ends a hold, and removes the scope if that was the last.
+func (b *Bus) Release(ctx context.Context, scope, holder string) error {
+	if err := b.blobs.Purge(ctx, jetstream.WithPurgeSubject(holdSubject(scope, holder))); err != nil {
+		return err
+	}
+	for {
+		last, err := b.lastHold(ctx, scope)
+		if err != nil || last != 0 {
+			return err
+		}
+		mark, _, err := b.publish(ctx, holdSubject(scope, removal), nil, jetstream.WithExpectLastSequenceForSubject(0, holdSubject(scope, "*")))
+		if err == nil {
+			return b.remove(ctx, scope, mark)
+		}
+		if !errors.Is(err, ErrConflict) {
+			return err
+		}
+	}
+}
+
+// lastHold gives the sequence of a scope's newest hold, or zero. It finishes any removal that has begun.
+func (b *Bus) lastHold(ctx context.Context, scope string) (uint64, error) {
+	last, err := message(b.blobs.GetLastMsgForSubject(ctx, holdSubject(scope, "*")))
+	switch {
+	case errors.Is(err, ErrNotFound):
+		return 0, nil
+	case err == nil && last.Subject == holdSubject(scope, removal):
+		return 0, b.remove(ctx, scope, last.Sequence)
+	}
+	return last.Sequence, err
+}
+
+// remove spares what was written after the mark, so one that comes late takes nothing from a new holder.
+func (b *Bus) remove(ctx context.Context, scope string, mark uint64) error {
+	return b.blobs.Purge(ctx, jetstream.WithPurgeSubject(BlobSubjects(scope)), jetstream.WithPurgeSequence(mark+1))
+}
+
+// RemoveRun removes all that a run has stored of its own. Its state goes last, so whoever finds it can begin again.
+func (b *Bus) RemoveRun(ctx context.Context, run string) error {
+	if err := b.blobs.Purge(ctx, jetstream.WithPurgeSubject(BlobSubjects(run))); err != nil {
+		return err
+	}
+	if err := b.Runs.Purge(ctx, jetstream.WithPurgeSubject("greenlight.run."+run+".*.>")); err != nil {
+		return err
+	}
+	return b.Runs.Purge(ctx, jetstream.WithPurgeSubject(StateSubject(run)))
+}

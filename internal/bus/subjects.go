@@ -1,0 +1,75 @@
+package bus
+
+import "strings"
+
+// The services. Each has a queue, and can be given the right to write the journals of its own jobs alone.
+const (
+	Gateway  = "gateway"
+	Planner  = "planner"
+	Executor = "executor"
+	Verifier = "verifier"
+)
+
+// Services is all four.
+var Services = []string{Gateway, Planner, Executor, Verifier}
+
+// ServiceOf names the service that does a job, whose id is such as "3-execute".
+func ServiceOf(job string) string {
+	switch _, kind, _ := strings.Cut(job, "-"); kind {
+	case "plan", "summarise":
+		return Planner
+	case "prepare", "execute", "check":
+		return Executor
+	case "survey", "verify", "review":
+		return Verifier
+	}
+	return Gateway
+}
+
+// Subjects that span runs.
+const (
+	Everything = "greenlight.run.>"
+	States     = "greenlight.run.*.state"
+	Results    = "greenlight.run.*.*.*.result"
+	Cancels    = "greenlight.run.*.*.*.cancel"
+)
+
+// RunSubjects matches a run's state and all its journals.
+func RunSubjects(run string) string { return "greenlight.run." + run + ".>" }
+
+// StateSubject holds a run's records.
+func StateSubject(run string) string { return "greenlight.run." + run + ".state" }
+
+// JournalSubject holds one kind of a job's entries. The kind "*" matches all.
+func JournalSubject(run, job, kind string) string {
+	return "greenlight.run." + run + "." + ServiceOf(job) + "." + job + "." + kind
+}
+
+// Address returns the run that a subject belongs to, and the job if it is a journal's.
+func Address(subject string) (run, job string) {
+	tokens := strings.Split(subject, ".")
+	if len(tokens) > 4 {
+		job = tokens[4]
+	}
+	return tokens[2], job
+}
+
+// Stored is where NATS tells, once it is on disk, of each message under a run's subject. Such word can be lost.
+func Stored(subject string) string {
+	return strings.Replace(subject, "greenlight.run.", "greenlight.stored.", 1)
+}
+
+// QueueSubject holds a tenant's messages in one queue.
+func QueueSubject(queue, tenant string) string { return "greenlight.queue." + queue + "." + tenant }
+
+// BacklogSubject holds a tenant's jobs until it is their turn to join a queue.
+func BacklogSubject(queue, tenant string) string { return "greenlight.backlog." + queue + "." + tenant }
+
+// SweepSubject holds what is to be removed after one length of time, and so is in the order in which it is due.
+func SweepSubject(after string) string { return "greenlight.sweep." + after }
+
+// TokenSubject holds a bearer token's hash.
+func TokenSubject(id string) string { return "greenlight.token." + id }
+
+// BlobSubjects matches all that is in a scope.
+func BlobSubjects(scope string) string { return "greenlight.blob." + scope + ".>" }

@@ -1,0 +1,104 @@
+package queue
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/greenlight/greenlight/internal/bus"
+)
+
+// DefaultLease is how long a silent worker keeps a message before another gets it.
+const DefaultLease = 10 * time.Second
+
+// Declare makes or updates a durable consumer, and tries until NATS answers. Only a gateway may.
+// There is no MaxDeliver, which drops a message silently, and no BackOff, which overrides the lease.
+func Declare(ctx context.Context, stream jetstream.Stream, name string, lease time.Duration, log *slog.Logger, subjects ...string) {
+	config := jetstream.ConsumerConfig{Durable: name, FilterSubjects: subjects, AckPolicy: jetstream.AckExplicitPolicy, AckWait: lease, MaxAckPending: -1}
+	for ; ctx.Err() == nil; _ = bus.Sleep(ctx, 250*time.Millisecond) {
+		if _, err := stream.CreateOrUpdateConsumer(ctx, config); err == nil {
+			return
+		} else if ctx.Err() == nil {
+			log.Warn("cannot make a consumer; trying again", "consumer", name, "error", err)
+		}
+	}
+}
+
+// A Delivery is a message, on a lease.
+type Delivery struct {
+	jetstream.Msg
+	// Sequence and Time are of its storing.
+	Sequence uint64
+	Time     time.Time
+}
+
+// Consume calls handle for the messages of a declared consumer, in up to slots goroutines, until ctx ends,
+// and renews their leases meanwhile. It fetches one message for each free slot, as a prefetched one would
+// wait here while other workers idle.
+func Consume(ctx context.Context, stream jetstream.Stream, name string, slots int, log *slog.Logger, handle func(context.Context, Delivery)) {
+	var running sync.WaitGroup
+	defer running.Wait()
+	var consumer jetstream.Consumer
+	for busy := make(chan struct{}, slots); ctx.Err() == nil; {
+		select {
+		case busy <- struct{}{}:
+		case <-ctx.Done():
+			return
+		}
+		var (
+			delivery Delivery
+			err      error
+		)
+		if consumer == nil {
+			consumer, err = stream.Consumer(ctx, name)
+		}
+		if err == nil {
+			delivery, err = pull(ctx, consumer)
+		}
+		if err == nil {
+			running.Go(func() {
+				defer func() { <-busy }()
+				defer every(context.WithoutCancel(ctx), consumer.CachedInfo().Config.AckWait/4, func() { _ = delivery.InProgress() })()
+				handle(ctx, delivery)
+			})
+			continue
+		}
+		if <-busy; errors.Is(err, jetstream.ErrConsumerNotFound) { // a gateway is about to make it
+			_ = bus.Sleep(ctx, 50*time.Millisecond)
+		} else if ctx.Err() == nil && !errors.Is(err, nats.ErrTimeout) && !errors.Is(err, context.DeadlineExceeded) {
+			log.Warn("cannot fetch from NATS", "consumer", name, "error", err)
+			_ = bus.Sleep(ctx, 250*time.Millisecond)
+		}
+	}
+}
+
+func pull(ctx context.Context, consumer jetstream.Consumer) (Delivery, error) {
+	// A pull that a restarted server has forgotten would otherwise never end.
+	ctx, stop := context.WithTimeout(ctx, 4*time.Second)
+	defer stop()
+	message, err := consumer.Next(jetstream.FetchContext(ctx))
+	if err != nil {
+		return Delivery{}, err
+	}
+	metadata, err := message.Metadata()
+	if err != nil {
+		return Delivery{}, err
+	}
+	return Delivery{Msg: message, Sequence: metadata.Sequence.Stream, Time: metadata.Timestamp}, nil
+}
+
+// every calls f at an interval, until ctx ends or stop is called.
+func every(ctx context.Context, interval time.Duration, f func()) (stop func()) {
+	ctx, stop = context.WithCancel(ctx)
+	go func() {
+		for bus.Sleep(ctx, interval) == nil {
+			f()
+		}
+	}()
+	return stop
+}

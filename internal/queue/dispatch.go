@@ -1,0 +1,114 @@
+package queue
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+	"google.golang.org/protobuf/proto"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/bus"
+)
+
+// A Dispatcher queues jobs so that tenants take turns. A tenant has one job waiting in a queue,
+// and the rest in a backlog, from which the next joins the queue's end when a worker has taken that one.
+type Dispatcher struct {
+	bus  *bus.Bus
+	mu   sync.Mutex
+	poke chan struct{}
+}
+
+// NewDispatcher returns one. Serve must run while it is in use.
+func NewDispatcher(b *bus.Bus) *Dispatcher { return &Dispatcher{bus: b, poke: make(chan struct{}, 1)} }
+
+// Publish queues a job. Publishing it again is harmless.
+func (d *Dispatcher) Publish(ctx context.Context, run *pb.Run, job *pb.Job) error {
+	// The note tells this job from that of an earlier run under the same idempotency key.
+	data, err := proto.Marshal(&pb.Job{RunId: job.GetRunId(), Id: job.GetId(), Note: run.GetCreateTime().AsTime().Format(time.RFC3339Nano)})
+	if err != nil {
+		return err
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	service, tenant := bus.ServiceOf(job.GetId()), run.GetTenant()
+	waits := true
+	if _, err = d.bus.Jobs.GetLastMsgForSubject(ctx, bus.BacklogSubject(service, tenant)); errors.Is(err, bus.ErrNotFound) {
+		waits, err = d.waits(ctx, service, tenant)
+	}
+	if err != nil {
+		return err
+	}
+	if !waits {
+		return d.send(ctx, bus.QueueSubject(service, tenant), data)
+	}
+	err = d.send(ctx, bus.BacklogSubject(service, tenant), data)
+	select {
+	case d.poke <- struct{}{}:
+	default:
+	}
+	return err
+}
+
+func (d *Dispatcher) send(ctx context.Context, subject string, data []byte) error {
+	_, err := d.bus.JS.Publish(ctx, subject, data, jetstream.WithMsgID(fmt.Sprintf("%.12x", sha256.Sum256(append([]byte(subject), data...)))))
+	return err
+}
+
+// waits reports whether a tenant has a job in a queue that no worker has taken yet.
+func (d *Dispatcher) waits(ctx context.Context, service, tenant string) (bool, error) {
+	last, err := d.bus.Jobs.GetLastMsgForSubject(ctx, bus.QueueSubject(service, tenant))
+	if errors.Is(err, bus.ErrNotFound) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	consumer, err := d.bus.Jobs.Consumer(ctx, service)
+	return err == nil && last.Sequence > consumer.CachedInfo().Delivered.Stream, err
+}
+
+// Serve moves jobs from the backlogs to the queues until ctx ends.
+func (d *Dispatcher) Serve(ctx context.Context, log *slog.Logger) {
+	const soon, blocked, idle = time.Millisecond, 200 * time.Millisecond, 2 * time.Second
+	for wait := soon; ctx.Err() == nil; {
+		oldest, err := d.bus.Oldest(ctx, bus.BacklogSubject("*", "*"))
+		if wait = min(2*wait, blocked); len(oldest) == 0 {
+			wait = idle // only a gateway that has died leaves a backlog of which this one has not heard
+		}
+		for _, job := range oldest {
+			moved, failure := d.admit(ctx, job)
+			if err = cmp.Or(err, failure); moved {
+				wait = soon
+			}
+		}
+		if err != nil && ctx.Err() == nil {
+			log.Warn("cannot move the backlog; trying again", "error", err)
+		}
+		select {
+		case <-d.poke:
+			wait = soon
+		case <-time.After(wait):
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (d *Dispatcher) admit(ctx context.Context, job bus.Message) (bool, error) {
+	tokens := strings.Split(job.Subject, ".")
+	service, tenant := tokens[2], tokens[3]
+	if waits, err := d.waits(ctx, service, tenant); waits || err != nil {
+		return false, err
+	}
+	// Queue first: a crash here makes a copy, and loses nothing.
+	if err := d.send(ctx, bus.QueueSubject(service, tenant), job.Data); err != nil {
+		return false, err
+	}
+	return true, d.bus.Drop(ctx, job)
+}

@@ -1,0 +1,71 @@
+package testbed
+
+import (
+	"errors"
+	"log"
+	"net/http"
+	"net/http/cgi"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+// WithProgram builds greenlight, with the race detector if the test has it, for as long as use runs.
+func WithProgram(use func(program string)) {
+	dir, err := os.MkdirTemp("", "greenlight-tests-")
+	if err != nil {
+		log.Fatal(err)
+	}
+	program := filepath.Join(dir, "greenlight")
+	build := exec.Command("go", "build", "-o", program) //nolint:noctx // no test has started
+	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		build.Args = append(build.Args, "-race")
+	}
+	build.Args, build.Stderr = append(build.Args, "github.com/greenlight/greenlight/cmd/greenlight"), os.Stderr
+	if err := build.Run(); err != nil {
+		log.Fatal(err)
+	}
+	use(program)
+	_ = os.RemoveAll(dir)
+}
+
+// Mount makes a folder a file system of a given size until the test ends, and reports whether it may.
+func Mount(tb testing.TB, dir, size string) bool {
+	if exec.CommandContext(tb.Context(), "mount", "-t", "tmpfs", "-o", "size="+size, "tmpfs", dir).Run() != nil {
+		return false
+	}
+	tb.Cleanup(func() { _ = exec.Command("umount", "--lazy", dir).Run() }) //nolint:noctx // the test's has ended
+	return true
+}
+
+// Fill leaves no room on a file system that Mount made, until free is called.
+func Fill(tb testing.TB, dir string) (free func()) {
+	file, err := os.Create(filepath.Join(dir, "filler"))
+	for block := make([]byte, 1<<20); err == nil; {
+		_, err = file.Write(block)
+	}
+	assert.ErrorIs(tb, err, syscall.ENOSPC)
+	return func() { assert.NoError(tb, errors.Join(file.Close(), os.Remove(file.Name()))) }
+}
+
+// Serve offers the repository over HTTP, as a forge would, and returns its URL. A guard can answer in its place.
+func (r Repo) Serve(guard func(http.ResponseWriter, *http.Request) bool) string {
+	backend := &cgi.Handler{
+		Path: filepath.Join(r.Git("--exec-path"), "git-http-backend"),
+		Env:  []string{"GIT_PROJECT_ROOT=" + r.Dir, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=test"},
+	}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		if guard == nil || guard(w, request) {
+			backend.ServeHTTP(w, request)
+		}
+	}))
+	r.tb.Cleanup(server.Close)
+	return server.URL + "/.git"
+}

@@ -1,0 +1,96 @@
+// Package access tells who is calling the gateway: the operator, the holder of a stored token, or an OIDC user.
+package access
+
+import (
+	"context"
+	"crypto/subtle"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/grpc-ecosystem/go-grpc-middleware/v2/interceptors/auth"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/peer"
+	"google.golang.org/grpc/status"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+)
+
+// DefaultTenant is the operator's own, and that of any caller who is given no other.
+const DefaultTenant = "default"
+
+// A Caller is someone who has shown who they are.
+type Caller struct {
+	// Name is the same however one person gets in, and Actor adds how they did.
+	Name, Actor string
+	Tenant      string
+	Roles       []pb.Role
+	// Operator is above tenants and roles.
+	Operator bool
+}
+
+// Has reports whether the caller may do what a role allows.
+func (c Caller) Has(role pb.Role) bool {
+	return c.Operator || slices.Contains(c.Roles, role) || slices.Contains(c.Roles, pb.Role_ROLE_ADMIN) || role == pb.Role_ROLE_VIEWER && len(c.Roles) > 0
+}
+
+// Sees reports whether what belongs to a tenant exists for the caller.
+func (c Caller) Sees(tenant string) bool { return c.Operator || c.Tenant == tenant }
+
+// Submitted reports whether a run is the caller's own.
+func (c Caller) Submitted(run *pb.Run) bool { return strings.EqualFold(c.Name, run.GetSubmitter()) }
+
+// RoleName is a role as people write it, such as "viewer".
+func RoleName(role pb.Role) string {
+	return strings.ToLower(strings.TrimPrefix(role.String(), "ROLE_"))
+}
+
+// ParseRole is the inverse of RoleName.
+func ParseRole(name string) (pb.Role, error) {
+	if role := pb.Role(pb.Role_value["ROLE_"+strings.ToUpper(strings.TrimSpace(name))]); role != pb.Role_ROLE_UNSPECIFIED {
+		return role, nil
+	}
+	return 0, fmt.Errorf("%q is no role; they are viewer, submitter, approver and admin", name)
+}
+
+// A Door lets callers in.
+type Door struct {
+	// OperatorToken, if any, makes its holder the operator.
+	OperatorToken string
+	Tokens        Tokens
+	// Issuer is nil unless OIDC is set up.
+	Issuer *Issuer
+}
+
+func unknown(format string, args ...any) error {
+	return status.Errorf(codes.Unauthenticated, format, args...)
+}
+
+// Identify gives the caller of an RPC. Whoever can open the Unix socket is the operator; anyone else needs a token.
+func (d Door) Identify(ctx context.Context) (Caller, error) {
+	if from, known := peer.FromContext(ctx); known && from.LocalAddr.Network() == "unix" {
+		return operator(ctx, "socket"), nil
+	}
+	given, _ := auth.AuthFromMD(ctx, "bearer")
+	switch given = strings.TrimSpace(given); {
+	case given == "":
+		return Caller{}, unknown("the gateway needs a token: set GREENLIGHT_TOKEN, or send `authorization: Bearer <token>`")
+	case subtle.ConstantTimeCompare([]byte(given), []byte(d.OperatorToken)) == 1:
+		return operator(ctx, "operator token"), nil
+	case d.Issuer != nil && strings.Count(given, ".") == 2:
+		return d.Issuer.verify(ctx, given)
+	}
+	return d.Tokens.verify(ctx, given)
+}
+
+var userName = regexp.MustCompile(`^[\w.+-][\w.+@-]{0,99}$`)
+
+func operator(ctx context.Context, door string) Caller {
+	caller := Caller{Name: "operator", Actor: door, Tenant: DefaultTenant, Operator: true}
+	if names := metadata.ValueFromIncomingContext(ctx, "greenlight-user"); len(names) > 0 && userName.MatchString(names[0]) {
+		caller.Actor = names[0] + " via " + door
+	}
+	return caller
+}

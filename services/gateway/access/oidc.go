@@ -1,0 +1,102 @@
+package access
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"regexp"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/coreos/go-oidc/v3/oidc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+)
+
+// An Issuer is an OpenID Connect provider whose tokens the gateway takes.
+type Issuer struct {
+	URL, Audience string
+	// The claims that hold a user's name, tenant and roles. A dot leads into an object.
+	// With no TenantClaim, all are in the default tenant.
+	NameClaim, TenantClaim, RolesClaim string
+	// Roles, if there are any, are what the values of RolesClaim give. Otherwise those are the roles' own names.
+	Roles map[string][]pb.Role
+
+	verifier atomic.Pointer[oidc.IDTokenVerifier]
+}
+
+// discover waits for the first caller, so that an issuer that is down stops no gateway from starting.
+func (i *Issuer) discover(ctx context.Context) (*oidc.IDTokenVerifier, error) {
+	if i.verifier.Load() == nil {
+		provider, err := oidc.NewProvider(oidc.ClientContext(ctx, &http.Client{Timeout: 10 * time.Second}), i.URL)
+		if err != nil {
+			return nil, status.Errorf(codes.Unavailable, "the gateway cannot use its OIDC issuer: %.300v", err)
+		}
+		i.verifier.Store(provider.Verifier(&oidc.Config{ClientID: i.Audience}))
+	}
+	return i.verifier.Load(), nil
+}
+
+var (
+	tenantForm = regexp.MustCompile(`^[a-z0-9_-]{1,63}$`)
+	// nameForm keeps a name to one word wherever it is shown, a commit's trailer included.
+	nameForm = regexp.MustCompile(`^[^\pC\pZ]{1,255}$`)
+)
+
+func (i *Issuer) verify(ctx context.Context, raw string) (Caller, error) {
+	verifier, err := i.discover(ctx)
+	if err != nil {
+		return Caller{}, err
+	}
+	var claims map[string]any
+	token, err := verifier.Verify(ctx, raw)
+	if err == nil {
+		err = token.Claims(&claims)
+	}
+	if err != nil {
+		return Caller{}, unknown("the OIDC token is refused: %.300v", err)
+	}
+	names, tenants := values(claims, i.NameClaim), []string{DefaultTenant}
+	if i.TenantClaim != "" {
+		tenants = values(claims, i.TenantClaim)
+	}
+	switch {
+	case len(names) != 1 || !nameForm.MatchString(names[0]):
+		return Caller{}, unknown("the OIDC token's claim %q must be a name with no spaces", i.NameClaim)
+	case i.NameClaim == "email" && fmt.Sprint(claims["email_verified"]) == "false":
+		return Caller{}, unknown("the OIDC token's email is not verified")
+	case len(tenants) != 1 || !tenantForm.MatchString(tenants[0]):
+		return Caller{}, unknown("the OIDC token's claim %q must be one tenant, in lower-case letters, digits, _ and -", i.TenantClaim)
+	}
+	caller := Caller{Name: names[0], Actor: names[0] + " via OIDC", Tenant: tenants[0]}
+	for _, value := range values(claims, i.RolesClaim) {
+		if role, err := ParseRole(value); err == nil && len(i.Roles) == 0 {
+			caller.Roles = append(caller.Roles, role)
+		}
+		caller.Roles = append(caller.Roles, i.Roles[value]...)
+	}
+	return caller, nil
+}
+
+// values gives the strings of a claim. Its name is first taken whole, as some are URLs.
+func values(claims map[string]any, name string) (all []string) {
+	switch claim := claims[name].(type) {
+	case string:
+		return []string{claim}
+	case []any:
+		for _, item := range claim {
+			if text, isText := item.(string); isText {
+				all = append(all, text)
+			}
+		}
+		return all
+	}
+	first, rest, _ := strings.Cut(name, ".")
+	if inner, isObject := claims[first].(map[string]any); isObject {
+		return values(inner, rest)
+	}
+	return nil
+}

@@ -1,0 +1,77 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"sync"
+	"time"
+
+	"github.com/docker/go-units"
+	"golang.org/x/sync/semaphore"
+	"golang.org/x/time/rate"
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/runs"
+	"github.com/greenlight/greenlight/internal/tree"
+)
+
+// Quotas bound what one tenant may ask of a gateway. Zero is no bound.
+type Quotas struct {
+	// ActiveRuns is how many may be under way or waiting.
+	ActiveRuns int
+	// RequestRate is in calls a second. Twice as many may come at once.
+	RequestRate float64
+	// Upload is the largest source, in bytes. It cannot be above tree.MaxArchiveSize.
+	Upload int64
+}
+
+// maxTransfers is how many of a tenant's sources are on the gateway's disk at once. More wait their turn.
+const maxTransfers = 4
+
+// A tenant is what this gateway counts for one.
+type tenant struct {
+	calls     *rate.Limiter
+	transfers *semaphore.Weighted
+	// creating is held from counting its runs until the next is stored.
+	creating sync.Mutex
+}
+
+func (g *Gateway) tenant(name string) *tenant {
+	known, found := g.tenants.Load(name)
+	if !found {
+		calls := rate.NewLimiter(cmp.Or(rate.Limit(g.RequestRate), rate.Inf), int(math.Ceil(2*g.RequestRate)))
+		known, _ = g.tenants.LoadOrStore(name, &tenant{calls: calls, transfers: semaphore.NewWeighted(maxTransfers)})
+	}
+	t, _ := known.(*tenant)
+	return t
+}
+
+func (g *Gateway) checkRate(name string) error {
+	if g.tenant(name).calls.Allow() {
+		return nil
+	}
+	refusal, _ := refuse(pb.ErrorReason_ERROR_REASON_REQUEST_RATE, "the tenant %s is over its limit of %g calls a second; wait, and try again", name, g.RequestRate).
+		WithDetails(&errdetails.RetryInfo{RetryDelay: durationpb.New(time.Duration(float64(time.Second) / g.RequestRate))})
+	return refusal.Err()
+}
+
+func (g *Gateway) checkActiveRuns(ctx context.Context, name string) error {
+	if g.ActiveRuns == 0 {
+		return nil
+	}
+	active, err := g.index.countActive(ctx, g.Bus, name)
+	if err == nil && active >= g.ActiveRuns {
+		return refuse(pb.ErrorReason_ERROR_REASON_ACTIVE_RUNS, "the tenant %s is at its limit of %s that have not ended; answer or cancel some", name, runs.Count(g.ActiveRuns, "run")).Err()
+	}
+	return err
+}
+
+func (g *Gateway) checkUpload(size uint64) error {
+	if limit := cmp.Or(g.Upload, tree.MaxArchiveSize); size > uint64(limit) {
+		return refuse(pb.ErrorReason_ERROR_REASON_UPLOAD_SIZE, "the source, with its recent history, is over the limit of %s", units.BytesSize(float64(limit))).Err()
+	}
+	return nil
+}
