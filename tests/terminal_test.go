@@ -2,6 +2,7 @@ package tests
 
 import (
 	"io"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -22,6 +23,18 @@ func (w *world) atTerminal(args ...string) (*process, func(keys string)) {
 		_, err := screen.WriteString(keys)
 		require.NoError(w, err)
 	}
+}
+
+// onScreen returns all that a command shows when both its outputs are a terminal.
+func (w *world) onScreen(args ...string) string {
+	command := exec.CommandContext(w.Context(), program, args...)
+	command.Dir, command.Env = w.repo.Dir, w.with("TERM=xterm-256color").env
+	screen, err := pty.Start(command)
+	require.NoError(w, err)
+	defer screen.Close()
+	shown, _ := io.ReadAll(screen) // it ends in an error
+	require.NoError(w, command.Wait(), "%s", shown)
+	return string(shown)
 }
 
 func TestGatesAreAnsweredAtThePrompt(t *testing.T) {
