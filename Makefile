@@ -6,7 +6,7 @@ TOOLS   := bin/tools
 BUF     := $(TOOLS)/buf
 PROTO_TOOLS := $(BUF) $(TOOLS)/protoc-gen-go $(TOOLS)/protoc-gen-go-grpc bin/proto-deps
 
-.PHONY: build guests install demo test test-images bench eval fuzz lint lint-scripts generate clean
+.PHONY: build guests install demo test test-images bench chaos eval fuzz lint lint-scripts generate clean
 
 build: guests
 	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o bin/greenlight ./cmd/greenlight
@@ -34,6 +34,7 @@ test-images:
 bench: guests
 	go test -run '^$$' -bench . -benchtime 200x ./services/executor/sandbox/ ./internal/journal/
 	go test -run '^$$' -bench . -benchtime 1x ./services/verifier/report/
+	go test -run '^$$' -bench . -benchtime 5x ./tests/chaos/
 
 lint: $(TOOLS)/golangci-lint $(PROTO_TOOLS)
 	$(BUF) lint proto
@@ -56,8 +57,13 @@ lint-scripts: bin/runners bin/venv
 eval: build test-images
 	@go run ./tests/eval $(EVALFLAGS)
 
+chaos: guests test-images
+	go test -count 1 -timeout 0 -v ./tests/chaos -faults $(or $(FAULTS),1000) -seed $(or $(SEED),1)
+
 fuzz:
-	go test -run '^$$' -fuzz . -fuzzminimizetime 10x -fuzztime $(or $(FUZZTIME),1m) ./services/verifier/report/
+	for package in verifier/report executor gateway; do \
+	  go test -run '^$$' -fuzz . -fuzzminimizetime 10x -fuzztime $(or $(FUZZTIME),1m) ./services/$$package/ || exit; \
+	done
 
 generate: $(PROTO_TOOLS)
 	$(BUF) format --write proto

@@ -1,0 +1,171 @@
+package chaos
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/stretchr/testify/assert"
+	"google.golang.org/protobuf/proto"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/bus"
+)
+
+// An outcome is what a run that nothing disturbed came to.
+type outcome struct {
+	tree  string
+	calls int
+}
+
+// check holds a run that has ended to every promise, and returns how many model calls were repeated.
+func (s *storm) check(u *user, watched *pb.Run, undisturbed outcome) (repeats int, err error) {
+	var run *pb.Run
+	err = u.insist(u.gateway+1, func(ctx context.Context, api pb.RunServiceClient) error {
+		response, err := api.GetRun(ctx, &pb.GetRunRequest{RunId: u.id})
+		run = response.GetRun()
+		return err
+	})
+	if err != nil {
+		return 0, err
+	}
+	var failures []error
+	must := func(holds bool, format string, args ...any) {
+		if !holds {
+			failures = append(failures, fmt.Errorf(format, args...))
+		}
+	}
+	must(proto.Equal(run, watched), "the last event is not the run as it is stored")
+
+	decided, want := map[string]pb.Answer{}, pb.RunState_RUN_STATE_SUCCEEDED
+	for _, decision := range run.GetDecisions() {
+		if decided[decision.GetApprovalId()] = decision.GetAnswer(); decision.GetAnswer() == pb.Answer_ANSWER_REJECT {
+			want = pb.RunState_RUN_STATE_REJECTED
+		}
+	}
+	must(maps.Equal(decided, u.answers) && len(decided) == len(run.GetDecisions()), "the decisions are %v, and those acknowledged %v", run.GetDecisions(), u.answers)
+	if u.cancelled {
+		want = pb.RunState_RUN_STATE_CANCELLED
+	}
+	must(run.GetState() == want, "it ended as %s (%s), not as %s", run.GetState(), run.GetReason(), want)
+	if want == pb.RunState_RUN_STATE_SUCCEEDED {
+		must(run.GetDiff().GetTree() == undisturbed.tree && run.GetVerdict().GetOutcome() == pb.Outcome_OUTCOME_PASSED, "its tree or its verdict differs: %v", run.GetDiff())
+		must(int(run.GetUsage().GetModelCalls()) == undisturbed.calls, "it is billed for %d calls, not %d", run.GetUsage().GetModelCalls(), undisturbed.calls)
+	}
+
+	calls := s.model.callsOf(u.task)
+	for _, c := range calls {
+		sent, was := u.approving[c.plan]
+		must(c.role != "executor" || was && c.time.After(sent) && run.GetPlans()[c.plan-1].GetApproved(), "%s ran with no approval", c)
+	}
+	repeats, err = s.chargeRepeats(calls)
+	return repeats, errors.Join(append(failures, err, u.checkDelivery(run), u.checkEvents())...)
+}
+
+// chargeRepeats finds for each repeated call a fault of its own, which hit the very worker that made the call before, or NATS.
+func (s *storm) chargeRepeats(calls []call) (repeats int, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	earlier, charged := map[string]call{}, map[*fault]bool{}
+	for _, c := range calls {
+		lost, repeated := earlier[c.String()]
+		if earlier[c.String()] = c; !repeated {
+			continue
+		}
+		// A worker that wakes makes its call after its successor has, and hears of a fault up to a lease late.
+		at := slices.IndexFunc(s.faults, func(f *fault) bool {
+			return !charged[f] && (f.victim == lost.caller || f.victim == c.caller || f.victim == "nats") && f.start.Before(c.time) && (f.end.IsZero() || f.end.Add(lease).After(lost.time))
+		})
+		if at < 0 {
+			return repeats, fmt.Errorf("%s was made by %s at %s, and again by %s at %s, with no fault to account for it", c, lost.caller, lost.time.Format(stamp), c.caller, c.time.Format(stamp))
+		}
+		charged[s.faults[at]], repeats = true, repeats+1
+	}
+	return repeats, nil
+}
+
+// checkDelivery reads the remote's log of the branch: one push if it succeeded, and none unless its diff was approved.
+func (u *user) checkDelivery(run *pb.Run) error {
+	log, _ := os.ReadFile(filepath.Join(u.origin.Dir, ".git/logs/refs/heads", run.GetSpec().GetBranch()))
+	pushes, last := strings.Count(string(log), "\n"), run.GetDecisions()[max(0, len(run.GetDecisions())-1):]
+	approved := len(last) == 1 && last[0].GetGate() == pb.Gate_GATE_DIFF && last[0].GetAnswer() == pb.Answer_ANSWER_APPROVE
+	if pushes > 1 || !approved && (pushes > 0 || run.GetDelivery() != nil) ||
+		u.push && run.GetState() == pb.RunState_RUN_STATE_SUCCEEDED && !strings.Contains(string(log), run.GetDelivery().GetCommit()) {
+		return fmt.Errorf("its delivery is %v, and the remote's log of it %q", run.GetDelivery(), log)
+	}
+	return nil
+}
+
+// checkEvents compares what the user saw, across all its breaks, with the history as it is now.
+func (u *user) checkEvents() error {
+	var all []uint64
+	err := u.watch(func(event *pb.WatchRunResponse) error {
+		all = append(all, event.GetCursor())
+		return nil
+	})
+	if err == nil && (!slices.Equal(all, u.cursors) || len(slices.Compact(slices.Sorted(slices.Values(all)))) != len(all) || !slices.IsSorted(all)) {
+		return fmt.Errorf("the watcher saw the events %v of %v", u.cursors, all)
+	}
+	return err
+}
+
+// leftovers lists what should be gone once every run has ended. With all, that includes what waits for a sweep.
+func (c *cluster) leftovers(all bool) (found []string) {
+	ctx := c.Context()
+	subjects := func(stream jetstream.Stream, filter string) {
+		left, err := c.bus.Subjects(ctx, stream, filter)
+		if found = append(found, left...); err != nil {
+			found = append(found, err.Error())
+		}
+	}
+	subjects(c.bus.Jobs, bus.QueueSubject("*", "*"))
+	subjects(c.bus.Jobs, bus.BacklogSubject("*", "*"))
+	for _, stream := range []jetstream.Stream{c.bus.Runs, c.bus.Jobs} {
+		consumers := stream.ListConsumers(ctx)
+		for consumer := range consumers.Info() {
+			if !slices.Contains(append([]string{"outbox", "results", "expiry"}, bus.Services...), consumer.Name) {
+				found = append(found, "the consumer "+consumer.Name)
+			}
+		}
+	}
+	if !all {
+		return append(found, c.containers()...)
+	}
+	blobs, err := c.bus.JS.Stream(ctx, "GREENLIGHT_BLOBS")
+	if err != nil {
+		return append(found, err.Error())
+	}
+	subjects(blobs, ">")
+	subjects(c.bus.Runs, ">")
+	return append(found, c.containers("--all")...)
+}
+
+func (c *cluster) checkLeftovers(all bool) {
+	var found []string
+	if !c.await("the leftovers to go", func() bool { found = c.leftovers(all); return len(found) == 0 }) {
+		c.Errorf("left over: %q", found)
+	}
+}
+
+// ofWork matches the stack of a goroutine that belongs to one job, one sandbox or one call.
+var ofWork = regexp.MustCompile(`queue\.Pool\.do|queue\.watchFence|executor\.|executor/sandbox\.|docker\.\(\*Engine\)\.(boot|watchDisk)|yamux|Gateway\)\.(WatchRun|CreateRun)`)
+
+// checkGoroutines has each idle service print its stacks, which ends it.
+func (c *cluster) checkGoroutines() {
+	for _, s := range c.services {
+		before := s.said()
+		assert.NotRegexp(c, `DATA RACE|(?m)^(panic|fatal error):`, before[max(0, strings.LastIndex(before, "SIGQUIT: quit")):], s.name)
+		s.end(syscall.SIGQUIT, 0)
+		for stack := range strings.SplitSeq(s.said()[len(before):], "\n\n") {
+			assert.NotRegexp(c, ofWork, stack, "a goroutine is left over in %s", s.name)
+		}
+	}
+}

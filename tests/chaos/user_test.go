@@ -1,0 +1,166 @@
+package chaos
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/status"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/bus"
+	"github.com/greenlight/greenlight/internal/testbed"
+)
+
+// A user takes one run from its creation to its end, on whichever gateway answers, and notes all that was acknowledged.
+type user struct {
+	*cluster
+	task, id string
+	push     bool
+	gateway  int
+
+	mu sync.Mutex
+	// approving is when each plan's approval was first sent.
+	approving map[int]time.Time
+	answers   map[string]pb.Answer
+	cancelled bool
+	cursors   []uint64
+}
+
+func (c *cluster) newUser(n int, twice, push bool) *user {
+	task := fmt.Sprintf("task-%d-%s", n, map[bool]string{false: "once", true: "twice"}[twice])
+	return &user{cluster: c, task: task, push: push, gateway: n, approving: map[int]time.Time{}, answers: map[string]pb.Answer{}}
+}
+
+func authorized(ctx context.Context) context.Context {
+	return metadata.AppendToOutgoingContext(ctx, "authorization", "Bearer "+token)
+}
+
+// insist repeats a call, on each gateway in turn, until one gives an answer that will not pass.
+func (c *cluster) insist(gateway int, call func(context.Context, pb.RunServiceClient) error) (err error) {
+	c.await("a gateway to answer", func() bool {
+		ctx, stop := context.WithTimeout(authorized(c.Context()), 10*time.Second)
+		defer stop()
+		err, gateway = call(ctx, c.gateways[gateway%len(c.gateways)]), gateway+1
+		return !passing(err)
+	})
+	return err
+}
+
+func passing(err error) bool {
+	return slices.Contains([]codes.Code{codes.Unavailable, codes.DeadlineExceeded, codes.Canceled, codes.ResourceExhausted}, status.Code(err))
+}
+
+func (u *user) create() error {
+	request := &pb.CreateRunRequest{
+		Spec:           &pb.RunSpec{Task: u.task, Checks: []string{"sleep 0.2; grep -q done log"}, Environment: &pb.Environment{Image: testbed.BareImage}},
+		Source:         &pb.CreateRunRequest_Remote{Remote: &pb.Remote{Url: u.originURL}},
+		IdempotencyKey: u.task,
+	}
+	if u.push {
+		request.Spec.Publish = &pb.Publish{}
+	}
+	return u.insist(u.gateway, func(ctx context.Context, api pb.RunServiceClient) error {
+		response, err := api.CreateRun(ctx, request)
+		u.id = response.GetRun().GetId()
+		return err
+	})
+}
+
+// watch gives each event to see, resuming as often as it takes.
+func (u *user) watch(see func(*pb.WatchRunResponse) error) error {
+	request := &pb.WatchRunRequest{RunId: u.id}
+	for heard := time.Now(); time.Since(heard) < 3*time.Minute && u.Context().Err() == nil; u.gateway++ {
+		ctx, stop := context.WithTimeout(authorized(u.Context()), 5*time.Second) // a paused gateway never says so
+		stream, err := u.gateways[u.gateway%len(u.gateways)].WatchRun(ctx, request)
+		for err == nil {
+			var event *pb.WatchRunResponse
+			if event, err = stream.Recv(); err == nil {
+				request.After, heard, err = event.GetCursor(), time.Now(), see(event)
+			}
+		}
+		if stop(); errors.Is(err, io.EOF) {
+			return nil
+		} else if !passing(err) {
+			return err
+		}
+		_ = bus.Sleep(u.Context(), 50*time.Millisecond)
+	}
+	return errors.New("the run has stalled")
+}
+
+// follow answers each gate. For each value in races it sends several answers at once, with a cancel if the value is true.
+func (u *user) follow(races <-chan bool) (last *pb.Run, err error) {
+	err = u.watch(func(event *pb.WatchRunResponse) error {
+		u.cursors, last = append(u.cursors, event.GetCursor()), cmp.Or(event.GetRun(), last)
+		switch run := event.GetRun(); {
+		case run.GetState() == pb.RunState_RUN_STATE_NEEDS_ATTENTION:
+			return errors.New("the run needs attention: " + run.GetReason())
+		case run.GetApproval() == nil:
+			return nil
+		}
+		select {
+		case cancel := <-races:
+			return u.race(last, cancel)
+		default:
+			return u.answer(u.gateway, last, pb.Answer_ANSWER_APPROVE)
+		}
+	})
+	return last, err
+}
+
+func (u *user) answer(gateway int, run *pb.Run, answer pb.Answer) error {
+	approval := run.GetApproval().GetId()
+	if u.mu.Lock(); answer == pb.Answer_ANSWER_APPROVE && run.GetApproval().GetGate() == pb.Gate_GATE_PLAN {
+		u.approving[len(run.GetPlans())] = time.Now()
+	}
+	u.mu.Unlock()
+	err := u.insist(gateway, func(ctx context.Context, api pb.RunServiceClient) (err error) {
+		switch answer {
+		case pb.Answer_ANSWER_APPROVE:
+			_, err = api.Approve(ctx, &pb.ApproveRequest{RunId: u.id, ApprovalId: approval})
+		case pb.Answer_ANSWER_REJECT:
+			_, err = api.Reject(ctx, &pb.RejectRequest{RunId: u.id, ApprovalId: approval})
+		default:
+			_, err = api.CancelRun(ctx, &pb.CancelRunRequest{RunId: u.id})
+		}
+		return err
+	})
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	switch {
+	case err != nil:
+	case answer == pb.Answer_ANSWER_UNSPECIFIED:
+		u.cancelled = true
+	case u.answers[approval] != pb.Answer_ANSWER_UNSPECIFIED:
+		return errors.New("an approval and a rejection were both acknowledged")
+	default:
+		u.answers[approval] = answer
+	}
+	return err
+}
+
+func (u *user) race(run *pb.Run, cancel bool) error {
+	var racers errgroup.Group
+	answers := []pb.Answer{pb.Answer_ANSWER_APPROVE, pb.Answer_ANSWER_REJECT}
+	if cancel {
+		answers = append(answers, pb.Answer_ANSWER_UNSPECIFIED)
+	}
+	for i, answer := range answers {
+		racers.Go(func() error {
+			if err := u.answer(u.gateway+i, run, answer); status.Code(err) != codes.FailedPrecondition {
+				return err
+			}
+			return nil
+		})
+	}
+	return racers.Wait()
+}
