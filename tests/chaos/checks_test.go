@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/stretchr/testify/assert"
@@ -58,6 +59,10 @@ func (s *storm) check(u *user, watched *pb.Run, undisturbed outcome) (repeats in
 	must(run.GetState() == want, "it ended as %s (%s), not as %s", run.GetState(), run.GetReason(), want)
 	if want == pb.RunState_RUN_STATE_SUCCEEDED {
 		must(run.GetDiff().GetTree() == undisturbed.tree && run.GetVerdict().GetOutcome() == pb.Outcome_OUTCOME_PASSED, "its tree or its verdict differs: %v", run.GetDiff())
+		if run.GetSummary() != summary { // the steps' reports stand in, rather than wait for the endpoint
+			undisturbed.calls--
+			must(s.didSince("failing endpoint", run.GetCreateTime().AsTime()), "its summary is %q, with no outage", run.GetSummary())
+		}
 		must(int(run.GetUsage().GetModelCalls()) == undisturbed.calls, "it is billed for %d calls, not %d", run.GetUsage().GetModelCalls(), undisturbed.calls)
 	}
 
@@ -68,6 +73,12 @@ func (s *storm) check(u *user, watched *pb.Run, undisturbed outcome) (repeats in
 	}
 	repeats, err = s.chargeRepeats(calls)
 	return repeats, errors.Join(append(failures, err, u.checkDelivery(run), u.checkEvents())...)
+}
+
+func (s *storm) didSince(kind string, since time.Time) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.ContainsFunc(s.faults, func(f *fault) bool { return f.kind == kind && (f.end.IsZero() || f.end.After(since)) })
 }
 
 // chargeRepeats finds for each repeated call a fault of its own, which hit the very worker that made the call before, or NATS.

@@ -83,6 +83,8 @@ func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}).ServeHTTP(w, r)
 }
 
+const summary = "It is written."
+
 // reply takes a task that ends in "twice" through a red check and a second plan.
 func reply(c call) modeltest.Reply {
 	word := "done"
@@ -98,7 +100,7 @@ func reply(c call) modeltest.Reply {
 			modeltest.Finish("done", "Wrote."),
 		},
 		"reviewer": {modeltest.Review(true)},
-		"summary":  {{Content: "It is written."}},
+		"summary":  {{Content: summary}},
 	}[c.role]
 	if c.turn >= len(replies) {
 		return modeltest.Reply{Status: http.StatusBadRequest, Content: "no reply for " + c.String()}
