@@ -64,6 +64,11 @@ func TestADockerfileIsBuiltThroughTheTunnelAndAgainOnTheChange(t *testing.T) {
 
 	w.repo.Commit(files{"ci/Dockerfile": "FROM " + testbed.BareImage + "\nRUN echo it broke && false\n"})
 	w.cli("run", "Greet").exits(2).says("ci/Dockerfile does not build", "it broke")
+
+	w.repo.Commit(files{"ci/Dockerfile": "FROM " + testbed.BareImage + "\n"})
+	w.cli("init", "--allow-image", "*").exits(2).says("--allow-image dockerfile")
+	w.trial("--allow-image", "dockerfile")
+	require.NotContains(t, testbed.Docker(t, "inspect", "--format", "{{.RepoTags}}", testbed.BareImage), "greenlight-prepared")
 }
 
 // counter is a service that says how many requests it has had.

@@ -89,7 +89,9 @@ func settlePaths(e *pb.Environment, view *tree.View) error {
 func checkImages(spec *pb.RunSpec) (err error) {
 	environment := spec.GetEnvironment()
 	if environment.GetDockerfile() != "" {
-		err = runs.CheckImage(spec, "dockerfile")
+		if allowed := spec.GetAllowImages(); len(allowed) > 0 && !slices.Contains(allowed, "dockerfile") {
+			err = fmt.Errorf("a build %w dockerfile", runs.ErrImage)
+		}
 	} else if environment.GetImage() != "" {
 		err = runs.CheckImage(spec, environment.GetImage())
 	}

@@ -57,6 +57,7 @@ func (e *Engine) build(ctx context.Context, name string, spec sandbox.Spec) erro
 	}()
 	response, err := e.api.ImageBuild(ctx, files, build.ImageBuildOptions{
 		Version: build.BuilderV1, Dockerfile: dockerfile, Tags: []string{name}, Remove: true, ForceRemove: true,
+		Labels:      map[string]string{runLabel: spec.Run}, // or a lone FROM would give that very image this name
 		NetworkMode: "container:" + id, BuildArgs: arguments, AuthConfigs: allCredentials(),
 		Memory: e.Limits.Memory, MemorySwap: e.Limits.Memory, CPUPeriod: 100_000, CPUQuota: int64(e.cpuLimit() * 100_000),
 	})
