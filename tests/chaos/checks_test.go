@@ -146,6 +146,9 @@ func (c *cluster) leftovers(all bool) (found []string) {
 				found = append(found, "the consumer "+consumer.Name)
 			}
 		}
+		if consumers.Err() != nil {
+			found = append(found, consumers.Err().Error())
+		}
 	}
 	if !all {
 		return append(found, c.containers()...)
@@ -172,9 +175,14 @@ var ofWork = regexp.MustCompile(`queue\.Pool\.do|queue\.watchFence|executor\.|ex
 // checkGoroutines has each idle service print its stacks, which ends it.
 func (c *cluster) checkGoroutines() {
 	for _, s := range c.services {
+		c.await(s.name+" to be ready", func() bool {
+			said := s.said()
+			return strings.LastIndex(said, "msg=ready") > strings.LastIndex(said, started)
+		})
 		before := s.said()
 		assert.NotRegexp(c, `DATA RACE|(?m)^(panic|fatal error):`, before[max(0, strings.LastIndex(before, "SIGQUIT: quit")):], s.name)
 		s.end(syscall.SIGQUIT, 0)
+		assert.Contains(c, s.said()[len(before):], "cli.Main", "the stacks of %s", s.name)
 		for stack := range strings.SplitSeq(s.said()[len(before):], "\n\n") {
 			assert.NotRegexp(c, ofWork, stack, "a goroutine is left over in %s", s.name)
 		}

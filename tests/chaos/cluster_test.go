@@ -187,7 +187,10 @@ func (c *cluster) engineAnswers() bool {
 
 // containers lists this installation's.
 func (c *cluster) containers(args ...string) []string {
-	out, _ := c.docker(append([]string{"ps", "--quiet", "--filter", "label=greenlight.installation=" + c.bus.Installation()}, args...)...)
+	out, err := c.docker(append([]string{"ps", "--quiet", "--filter", "label=greenlight.installation=" + c.bus.Installation()}, args...)...)
+	if err != nil {
+		return []string{"the engine does not answer"}
+	}
 	return strings.Fields(out)
 }
 

@@ -45,6 +45,9 @@ func (c *cluster) supervise(name string, command func() *exec.Cmd) *process {
 	return p
 }
 
+// started begins each life of a process in its log.
+const started = "--- started\n"
+
 func (p *process) start(tb testing.TB) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -53,6 +56,7 @@ func (p *process) start(tb testing.TB) {
 	}
 	log, err := os.OpenFile(p.log, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o644)
 	defer log.Close() //nolint:staticcheck // a nil file closes too
+	_, _ = log.WriteString(started)
 	command, ended := p.command(), make(chan struct{})
 	if command.Stdout, command.Stderr = log, log; !assert.NoError(tb, cmp.Or(err, command.Start())) {
 		return
