@@ -49,6 +49,9 @@ func TestWhatIsPastALimitGetsATypedRefusal(t *testing.T) {
 	}
 	require.Equal(t, map[string]int{"OK": 3, "ResourceExhausted ACTIVE_RUNS": 7}, counts)
 	require.Equal(t, "OK", refusal(api.CreateRun(w.bearer(w.token("a", "submitter", "--tenant", "blue")), question())), "another tenant has its own")
+	upload, err := api.UploadSource(ctx)
+	require.NoError(t, err)
+	require.Equal(t, "ResourceExhausted ACTIVE_RUNS", refusal(nil, upload.RecvMsg(new(pb.UploadSourceResponse))), "before any byte is sent")
 	page, err := api.ListRuns(ctx, &pb.ListRunsRequest{})
 	require.NoError(t, err)
 	w.json(4, "cancel", page.GetRuns()[1].GetId())
@@ -64,6 +67,9 @@ func TestATenantThatCallsTooOftenIsToldHowLongToWait(t *testing.T) {
 	require.Equal(t, "ResourceExhausted REQUEST_RATE", refusal(nil, err))
 	require.Equal(t, 1000*time.Second, status.Convert(err).Details()[1].(*errdetails.RetryInfo).GetRetryDelay().AsDuration())
 	require.Equal(t, "OK", refusal(api.ListRuns(blue, &pb.ListRunsRequest{})))
+	for range 3 {
+		w.cli("token", "list").exits(0) // the operator is not counted
+	}
 }
 
 func TestAWatcherThatNeverReadsDelaysNobodyAndMissesNothing(t *testing.T) {

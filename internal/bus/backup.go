@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"strconv"
 	"strings"
 
@@ -19,6 +20,9 @@ import (
 // A backup is gzip of length-prefixed pb.Saved: a heading, the messages, and an empty one.
 // It has no queues, as the outbox makes them again from the states.
 const backupHeading = "greenlight backup"
+
+// ErrHalfRestored means that a restore began on the store and did not end.
+var ErrHalfRestored = errors.New("the store holds only a part of a backup; remove it, and restore again")
 
 // Backup writes the runs as they stood at one moment, while they go on. Blobs are
 // stored before what refers to them, so reading them afterwards finds all that is needed.
@@ -46,36 +50,52 @@ func (b *Bus) Backup(ctx context.Context, w io.Writer) error {
 }
 
 // Restore fills an empty store, on which no service runs. It reads the whole backup before it writes anything.
-func (b *Bus) Restore(ctx context.Context, file io.ReadSeeker) (runs int, err error) {
+// Until finish has returned, the store is marked, and does not open.
+func (b *Bus) Restore(ctx context.Context, file io.ReadSeeker, finish func() error) (runs int, err error) {
 	for _, stream := range []jetstream.Stream{b.Runs, b.Jobs, b.blobs, b.Tokens} {
 		if info := stream.CachedInfo(); info.State.LastSeq > 0 || info.State.Consumers > 0 {
 			return 0, errors.New("the store has been used; restore into a new --data-dir, or a NATS without the GREENLIGHT streams, before any service starts")
 		}
 	}
+	if runs, err = CountRuns(file); err != nil {
+		return 0, err
+	}
+	config, n := b.Runs.CachedInfo().Config, 0
+	config.Metadata = maps.Clone(config.Metadata)
+	config.Metadata[restoringKey] = "yes"
+	if _, err := b.JS.UpdateStream(ctx, config); err != nil {
+		return 0, err
+	}
+	err = readBackup(file, func(saved *pb.Saved) error {
+		n++
+		_, _, err := b.publish(ctx, saved.GetSubject(), saved.GetData(), jetstream.WithMsgID(fmt.Sprint("restore.", n)))
+		return err
+	})
+	if err == nil {
+		err = finish()
+	}
+	if delete(config.Metadata, restoringKey); err == nil {
+		_, err = b.JS.UpdateStream(ctx, config)
+	}
+	if err != nil {
+		return 0, fmt.Errorf("%w (%w)", ErrHalfRestored, err)
+	}
+	return runs, nil
+}
+
+// CountRuns reads a backup, and fails unless it is whole.
+func CountRuns(file io.ReadSeeker) (int, error) {
 	states := map[string]bool{}
-	err = ReadBackup(file, func(saved *pb.Saved) error {
+	err := readBackup(file, func(saved *pb.Saved) error {
 		if strings.HasPrefix(saved.GetSubject(), "greenlight.run.") && strings.HasSuffix(saved.GetSubject(), ".state") {
 			states[saved.GetSubject()] = true
 		}
 		return nil
 	})
-	if err != nil {
-		return 0, err
-	}
-	n := 0
-	err = ReadBackup(file, func(saved *pb.Saved) error {
-		n++
-		_, _, err := b.publish(ctx, saved.GetSubject(), saved.GetData(), jetstream.WithMsgID(fmt.Sprint("restore.", n)))
-		return err
-	})
-	if err != nil {
-		return 0, fmt.Errorf("the store holds only a part of the backup, so empty it and begin again: %w", err)
-	}
-	return len(states), nil
+	return len(states), err
 }
 
-// ReadBackup calls each for the messages of a backup, and fails unless it is whole.
-func ReadBackup(file io.ReadSeeker, each func(*pb.Saved) error) error {
+func readBackup(file io.ReadSeeker, each func(*pb.Saved) error) error {
 	damaged := func(err error) error { return fmt.Errorf("that is no whole Greenlight backup: %w", err) }
 	if _, err := file.Seek(0, io.SeekStart); err != nil {
 		return err

@@ -100,7 +100,7 @@ func (b *Bus) Has(ctx context.Context, blob *pb.Blob) (bool, error) {
 func (b *Bus) Get(ctx context.Context, blob *pb.Blob, w io.Writer) error {
 	digest := sha256.New()
 	for n := range chunks(blob) {
-		chunk, err := b.blobs.GetLastMsgForSubject(ctx, chunkSubject(blob, n))
+		chunk, err := next(ctx, b.blobs, chunkSubject(blob, n), 0) // the first, so that a later write spoils nothing
 		if err != nil {
 			return fmt.Errorf("read blob %.12s: %w", blob.GetSha256(), err)
 		}

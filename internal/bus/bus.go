@@ -22,6 +22,7 @@ import (
 const (
 	formatKey       = "greenlight.format"
 	installationKey = "greenlight.installation"
+	restoringKey    = "greenlight.restoring"
 )
 
 // A Bus is a connection on which the streams exist.
@@ -76,6 +77,9 @@ func (b *Bus) find(ctx context.Context, config jetstream.StreamConfig) (jetstrea
 	}
 	if err != nil {
 		return nil, fmt.Errorf("open the stream %s: %w", config.Name, err)
+	}
+	if stream.CachedInfo().Config.Metadata[restoringKey] != "" {
+		return nil, ErrHalfRestored
 	}
 	format, _ := strconv.ParseUint(stream.CachedInfo().Config.Metadata[formatKey], 10, 32)
 	return stream, checkFormat(uint32(format))

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -83,4 +84,19 @@ func (b *Bus) RemoveRun(ctx context.Context, run string) error {
 		return err
 	}
 	return b.Runs.Purge(ctx, jetstream.WithPurgeSubject(StateSubject(run)))
+}
+
+// Holders gives each scope that has anything in it, with those who hold it. A run's own has none.
+func (b *Bus) Holders(ctx context.Context) (map[string][]string, error) {
+	subjects, err := b.Subjects(ctx, b.blobs, BlobSubjects("*"))
+	holders := map[string][]string{}
+	for _, subject := range subjects {
+		tokens := strings.Split(subject, ".")
+		if scope := tokens[2]; tokens[3] == "hold" {
+			holders[scope] = append(holders[scope], tokens[4])
+		} else if holders[scope] == nil {
+			holders[scope] = nil
+		}
+	}
+	return holders, err
 }

@@ -83,3 +83,6 @@ func JobNumber(job string) uint32 {
 	n, _ := strconv.ParseUint(number, 10, 32)
 	return uint32(n)
 }
+
+// Operator is the submitter of the operator's runs. No other caller's name has a space.
+const Operator = "the operator"

@@ -55,7 +55,7 @@ func (g *Gateway) letIn(ctx context.Context, method string) (context.Context, er
 		err = refuse(pb.ErrorReason_ERROR_REASON_ROLE, "%s is for the operator alone", path.Base(method)).Err()
 	case !caller.Has(needed.role) && (!needed.own || !caller.Has(pb.Role_ROLE_SUBMITTER)):
 		err = lacksRole(caller, method)
-	default:
+	case !caller.Operator && method != pb.AdminService_RevokeToken_FullMethodName: // a token that floods can still be ended
 		err = g.checkRate(caller.Tenant)
 	}
 	return context.WithValue(ctx, callerKey{}, caller), err

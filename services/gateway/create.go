@@ -190,7 +190,12 @@ func (g *Gateway) obtain(ctx context.Context, run string, request *pb.CreateRunR
 	archive, err := g.keep(ctx, run, func(w io.Writer) error {
 		options := source.Options{Ref: remote.GetRef(), ReviewBase: remote.GetReviewBase()}
 		options.Allow = func(address string) error { return g.checkGit(callerOf(ctx).Tenant, address) }
-		err := source.Remote(ctx, remote.GetUrl(), g.gitEnv(), options, w)
+		cloning, stop := context.WithTimeout(ctx, cloneTime)
+		defer stop()
+		err := source.Remote(cloning, remote.GetUrl(), g.gitEnv(), options, w)
+		if err != nil && cloning.Err() != nil {
+			err = fmt.Errorf("the git host did not finish within %s", cloneTime)
+		}
 		if _, isStatus := status.FromError(err); !isStatus && ctx.Err() == nil {
 			return invalid(g.Hosts.Explain(err))
 		}

@@ -124,7 +124,8 @@ func (g *Gateway) dispatch(ctx context.Context, message queue.Delivery) error {
 		return g.dispatcher.Publish(ctx, run, record.GetJob())
 	}
 	if run.GetRemoveTime() != nil {
-		if err := g.sweepLater(ctx, run.GetId(), run.GetSource().GetArchive().GetScope(), run.GetUpdateTime().AsTime(), record.GetRetention().AsDuration()); err != nil {
+		kept := record.GetRetention().AsDuration()
+		if err := g.sweepLater(ctx, run.GetId(), run.GetSource().GetArchive().GetScope(), run.GetRemoveTime().AsTime().Add(-kept), kept); err != nil {
 			return err
 		}
 	}

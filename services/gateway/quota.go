@@ -28,8 +28,13 @@ type Quotas struct {
 	Upload int64
 }
 
-// maxTransfers is how many of a tenant's sources are on the gateway's disk at once. More wait their turn.
-const maxTransfers = 4
+const (
+	// maxTransfers is how many of a tenant's sources are on the gateway's disk at once. More wait their turn, for up to transferWait.
+	maxTransfers = 4
+	transferWait = time.Minute
+	// cloneTime keeps a git host that has stalled from holding a turn for ever.
+	cloneTime = 30 * time.Minute
+)
 
 // A tenant is what this gateway counts for one.
 type tenant struct {
@@ -56,6 +61,15 @@ func (g *Gateway) checkRate(name string) error {
 	refusal, _ := refuse(pb.ErrorReason_ERROR_REASON_REQUEST_RATE, "the tenant %s is over its limit of %g calls a second; wait, and try again", name, g.RequestRate).
 		WithDetails(&errdetails.RetryInfo{RetryDelay: durationpb.New(time.Duration(float64(time.Second) / g.RequestRate))})
 	return refusal.Err()
+}
+
+func (g *Gateway) awaitTransfer(ctx context.Context, name string) error {
+	ctx, stop := context.WithTimeout(ctx, transferWait)
+	defer stop()
+	if g.tenant(name).transfers.Acquire(ctx, 1) != nil {
+		return refuse(pb.ErrorReason_ERROR_REASON_REQUEST_RATE, "the tenant %s is uploading or cloning %d sources already; try again when one is done", name, maxTransfers).Err()
+	}
+	return nil
 }
 
 func (g *Gateway) checkActiveRuns(ctx context.Context, name string) error {

@@ -64,6 +64,7 @@ func (g *Gateway) guardStream(service any, stream grpc.ServerStream, info *grpc.
 	return asStatus(ctx, err)
 }
 
+// A guardedStream takes and gives nothing more once its caller's token has ended.
 type guardedStream struct {
 	grpc.ServerStream
 	gateway *Gateway
@@ -77,10 +78,12 @@ func (s guardedStream) RecvMsg(request any) error {
 	if err := s.ServerStream.RecvMsg(request); err != nil {
 		return err
 	}
+	if _, err := s.gateway.door.Identify(s.ctx); err != nil {
+		return err
+	}
 	return s.gateway.checkRequest(s.ctx, s.method, request)
 }
 
-// SendMsg gives nothing more to a caller whose token has ended since the stream began.
 func (s guardedStream) SendMsg(response any) error {
 	if _, err := s.gateway.door.Identify(s.ctx); err != nil {
 		return err

@@ -19,6 +19,9 @@ import (
 
 // UploadSource implements RunService.
 func (g *Gateway) UploadSource(stream pb.RunService_UploadSourceServer) error {
+	if err := g.checkActiveRuns(stream.Context(), callerOf(stream.Context()).Tenant); err != nil {
+		return err
+	}
 	holder := rand.Text()
 	archive, err := g.keep(stream.Context(), holder, func(w io.Writer) error {
 		for {
@@ -51,7 +54,7 @@ func parseUpload(ctx context.Context, id string) (archive *pb.Blob, holder strin
 // keep checks and stores the source archive that fill writes.
 func (g *Gateway) keep(ctx context.Context, holder string, fill func(io.Writer) error) (*pb.Blob, error) {
 	tenant := callerOf(ctx).Tenant
-	if err := g.tenant(tenant).transfers.Acquire(ctx, 1); err != nil {
+	if err := g.awaitTransfer(ctx, tenant); err != nil {
 		return nil, err
 	}
 	defer g.tenant(tenant).transfers.Release(1)

@@ -7,14 +7,15 @@
 package greenlightv1
 
 import (
+	reflect "reflect"
+	sync "sync"
+	unsafe "unsafe"
+
 	_ "buf.build/gen/go/bufbuild/protovalidate/protocolbuffers/go/buf/validate"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	durationpb "google.golang.org/protobuf/types/known/durationpb"
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
-	reflect "reflect"
-	sync "sync"
-	unsafe "unsafe"
 )
 
 const (
@@ -507,7 +508,7 @@ type Run struct {
 	UsageByRole map[string]*Usage `protobuf:"bytes,19,rep,name=usage_by_role,json=usageByRole,proto3" json:"usage_by_role,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Only callers of this tenant, and the operator, can see the run.
 	Tenant string `protobuf:"bytes,20,opt,name=tenant,proto3" json:"tenant,omitempty"`
-	// The name of the token or the OIDC user that created it, or "operator".
+	// The name of the token or the OIDC user that created it, or "the operator".
 	Submitter string `protobuf:"bytes,21,opt,name=submitter,proto3" json:"submitter,omitempty"`
 	// When the run and all that it stored are removed. Unset until it has ended, and if it is kept for ever.
 	RemoveTime    *timestamppb.Timestamp `protobuf:"bytes,22,opt,name=remove_time,json=removeTime,proto3" json:"remove_time,omitempty"`

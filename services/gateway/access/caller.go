@@ -16,6 +16,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/runs"
 )
 
 // DefaultTenant is the operator's own, and that of any caller who is given no other.
@@ -88,7 +89,7 @@ func (d Door) Identify(ctx context.Context) (Caller, error) {
 var userName = regexp.MustCompile(`^[\w.+-][\w.+@-]{0,99}$`)
 
 func operator(ctx context.Context, door string) Caller {
-	caller := Caller{Name: "operator", Actor: door, Tenant: DefaultTenant, Operator: true}
+	caller := Caller{Name: runs.Operator, Actor: door, Tenant: DefaultTenant, Operator: true}
 	if names := metadata.ValueFromIncomingContext(ctx, "greenlight-user"); len(names) > 0 && userName.MatchString(names[0]) {
 		caller.Actor = names[0] + " via " + door
 	}

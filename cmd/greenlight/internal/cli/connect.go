@@ -8,10 +8,12 @@ import (
 	"os/user"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/grpc-ecosystem/go-grpc-middleware/v2/interceptors/retry"
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
 	"google.golang.org/grpc/codes"
@@ -53,7 +55,7 @@ func (a *app) connect(ctx context.Context, work bool) (*client, error) {
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(256<<20)),
 		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 30 * time.Second}),
 		grpc.WithConnectParams(grpc.ConnectParams{MinConnectTimeout: time.Minute, Backoff: backoff.Config{BaseDelay: 20 * time.Millisecond, Multiplier: 2, MaxDelay: 2 * time.Second}}),
-		grpc.WithUnaryInterceptor(retry.UnaryClientInterceptor(retry.WithCodes(codes.Unavailable), retry.WithMax(9), retry.WithBackoff(retry.BackoffExponential(50*time.Millisecond)))),
+		grpc.WithUnaryInterceptor(retry.UnaryClientInterceptor(retry.WithRetriable(mayPass), retry.WithMax(9), retry.WithBackoff(retry.BackoffExponential(50*time.Millisecond)))),
 	)...)
 	if c.RunServiceClient, c.AdminServiceClient = pb.NewRunServiceClient(c.conn), pb.NewAdminServiceClient(c.conn); err == nil && a.server != "" {
 		probe, stop := context.WithTimeout(ctx, 10*time.Second)
@@ -70,6 +72,14 @@ func (a *app) connect(ctx context.Context, work bool) (*client, error) {
 		return nil, err
 	}
 	return c, nil
+}
+
+// mayPass reports whether the gateway is away, or has said to try again.
+func mayPass(err error) bool {
+	return status.Code(err) == codes.Unavailable || slices.ContainsFunc(status.Convert(err).Details(), func(detail any) bool {
+		_, isRetry := detail.(*errdetails.RetryInfo)
+		return isRetry
+	})
 }
 
 func (c *client) close() {

@@ -17,6 +17,7 @@ import (
 
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/host"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/bus"
 	"github.com/greenlight/greenlight/internal/runs"
 )
 
@@ -74,6 +75,12 @@ func oneFile(_ *cobra.Command, args []string) error {
 
 func (a *app) backupCommand() *cobra.Command {
 	command := &cobra.Command{Use: "backup FILE", Short: "Save all runs and tokens in a new file, while they go on", Args: oneFile}
+	command.PreRunE = func(*cobra.Command, []string) error {
+		if dir, err := a.folder(); a.server == "" && (err != nil || !host.InUse(dir)) {
+			return cmp.Or(err, fmt.Errorf("nothing is stored in %s; give the server's --data-dir, or --server", dir))
+		}
+		return nil
+	}
 	command.RunE = a.withClient(func(ctx context.Context, c *client, args []string) error {
 		if _, err := os.Lstat(args[0]); err == nil {
 			return fmt.Errorf("%s exists, and is never overwritten; give another name", args[0])
@@ -91,10 +98,14 @@ func (a *app) backupCommand() *cobra.Command {
 		if err := cmp.Or(err, draft.Sync()); err != nil {
 			return err
 		}
-		if err := os.Rename(draft.Name(), args[0]); err != nil {
+		n, err := bus.CountRuns(draft)
+		if err == nil {
+			err = os.Rename(draft.Name(), args[0])
+		}
+		if err != nil {
 			return err
 		}
-		return a.report("Saved "+runs.Line(args[0])+". It holds the runs' source code; keep it private.", map[string]any{"file": args[0]})
+		return a.report("Saved "+runs.Count(n, "run")+" in "+runs.Line(args[0])+". It holds their source code; keep it private.", map[string]any{"file": args[0], "runs": n})
 	})
 	return command
 }

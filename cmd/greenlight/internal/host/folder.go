@@ -46,7 +46,14 @@ func (c Config) Describe() Card {
 	return card
 }
 
-const cardName = "host.json"
+const cardName, storeName = "host.json", "nats"
+
+// InUse reports whether a data folder has a store of its own, or a gateway that holds it.
+func InUse(dir string) bool {
+	_, noStore := os.Stat(filepath.Join(dir, storeName))
+	_, noHolder := os.Stat(filepath.Join(dir, cardName))
+	return noStore == nil || noHolder == nil
+}
 
 // Join connects to the process that holds a data folder.
 func Join(ctx context.Context, dir string) (net.Conn, Card, error) {

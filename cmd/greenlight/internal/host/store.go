@@ -16,6 +16,7 @@ import (
 	"github.com/greenlight/greenlight/internal/bus"
 	"github.com/greenlight/greenlight/internal/queue"
 	"github.com/greenlight/greenlight/internal/tree"
+	"github.com/greenlight/greenlight/services/gateway"
 )
 
 // NATS says which server holds the runs.
@@ -67,7 +68,7 @@ func (h *Host) connect(serving context.Context) (*nats.Conn, error) {
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { log.Warn("NATS reports an error", "error", err) }),
 	}, h.config.NATS.Options...)
 	if h.config.NATS.URL == "" {
-		server, err := bus.Embed(filepath.Join(h.config.DataDir, "nats"))
+		server, err := bus.Embed(filepath.Join(h.config.DataDir, storeName))
 		if err != nil {
 			return nil, err
 		}
@@ -104,7 +105,7 @@ func (h *Host) findStreams(ctx context.Context, conn *nats.Conn) (err error) {
 			h.bus, err = bus.Open(ctx, conn)
 		}
 		switch {
-		case err == nil || errors.Is(err, bus.ErrNewerFormat) || h.config.NATS.URL == "":
+		case err == nil || errors.Is(err, bus.ErrNewerFormat) || errors.Is(err, bus.ErrHalfRestored) || h.config.NATS.URL == "":
 			return err
 		case errors.Is(conn.LastError(), nats.ErrPermissionViolation):
 			return fmt.Errorf("the NATS user may not act as the %s: %w", h.config.Services[0], conn.LastError())
@@ -128,7 +129,7 @@ func Restore(ctx context.Context, config Config, backup io.ReadSeeker) (runs int
 	config.Services = []string{bus.Gateway}
 	h, serving := newHost(ctx, config)
 	if err = h.open(ctx, serving); err == nil {
-		runs, err = h.bus.Restore(ctx, backup)
+		runs, err = gateway.New(config.Gateway, h.bus, h.sources, config.Log).Restore(ctx, backup)
 	}
 	return runs, errors.Join(err, h.Close())
 }

@@ -44,7 +44,7 @@ func (s *Screen) Header(run *pb.Run) {
 	if source.GetUncommittedFiles() > 0 {
 		origin += ", with uncommitted work in " + runs.Uncommitted(source)
 	}
-	if run.GetSubmitter() != "operator" {
+	if run.GetSubmitter() != runs.Operator {
 		field("by", run.GetSubmitter()+", of the tenant "+run.GetTenant())
 	}
 	field("source", origin)
