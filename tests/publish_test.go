@@ -26,7 +26,7 @@ import (
 const gitToken = "the-git-token"
 
 // private serves a repository to those who have the token. While down is set, it refuses pushes.
-func private(t *testing.T, repo testbed.Repo, down *atomic.Bool) string {
+func private(repo testbed.Repo, down *atomic.Bool) string {
 	return repo.Serve(func(w http.ResponseWriter, r *http.Request) bool {
 		_, password, _ := r.BasicAuth()
 		switch {
@@ -48,7 +48,7 @@ func TestAPrivateRemoteIsFetchedAndPushedToAndAFailedPushContinued(t *testing.T)
 	w, down := newWorld(t, greeting, s), new(atomic.Bool)
 	w.repo.Git("branch", "release")
 	w.repo.Commit(files{"later": ""})
-	url := private(t, w.repo, down)
+	url := private(w.repo, down)
 	w.cli("run", "Greet", "--repo", url).exits(2).says("--git-token")
 	w.cli("run", "Greet", "--repo", strings.Replace(url, "://", "://me:"+gitToken+"@", 1)).exits(2).says("holds credentials")
 
@@ -89,7 +89,7 @@ func TestUnpushedCommitsGoWithTheBranchOrAreRefusedAtOnce(t *testing.T) {
 
 func TestATokenDoesNotFollowARedirect(t *testing.T) {
 	w := newWorld(t, greeting, script{})
-	elsewhere := strings.TrimSuffix(private(t, w.repo, new(atomic.Bool)), "/.git")
+	elsewhere := strings.TrimSuffix(private(w.repo, new(atomic.Bool)), "/.git")
 	moved := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		http.Redirect(w, r, elsewhere+r.URL.String(), http.StatusFound)
 	}))

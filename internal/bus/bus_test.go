@@ -136,6 +136,10 @@ func TestABlobIsWrittenOnceAndOneThatWasReplacedIsNeverShown(t *testing.T) {
 	require.EqualValues(t, 1, chunk.Sequence)
 	_, err = b.JS.Publish(t.Context(), chunk.Subject, []byte("harmless"))
 	require.NoError(t, err)
+	start, err := b.Head(t.Context(), blob, 4)
+	require.NoError(t, err)
+	require.Equal(t, "the ", string(start))
+	require.NoError(t, stream.DeleteMsg(t.Context(), 1))
 	_, err = b.Head(t.Context(), blob, 4)
 	require.ErrorContains(t, err, "is damaged")
 }

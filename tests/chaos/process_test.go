@@ -130,7 +130,7 @@ func (l *link) carry(from, to net.Conn) {
 	for buffer := make([]byte, 32<<10); ; {
 		n, err := from.Read(buffer)
 		l.open.RLock()
-		l.open.RUnlock() //nolint:staticcheck,gocritic // it only waits
+		l.open.RUnlock() //nolint:staticcheck // it only waits
 		if _, failed := to.Write(buffer[:n]); err != nil || failed != nil {
 			return
 		}
