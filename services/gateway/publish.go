@@ -80,10 +80,8 @@ func (g *Gateway) publish(ctx context.Context, work *queue.Work) (*pb.JobResult,
 	run := work.Run()
 	publish, delivery := run.GetSpec().GetPublish(), proto.CloneOf(run.GetDelivery())
 	work.Journal.Note(ctx, "pushing to "+publish.GetUrl(), true)
-	if err := g.push(ctx, run); bus.Full(err) {
-		return nil, g.Hosts.Explain(err)
-	} else if err != nil {
-		return nil, queue.Stop(pb.Cause_CAUSE_PUBLISH, "the push failed: %v", g.Hosts.Explain(err))
+	if err := g.push(ctx, run); err != nil {
+		return nil, err
 	}
 	if delivery.Pushed = true; publish.GetPullRequest() {
 		project, err := g.Hosts.Find(publish.GetUrl())
@@ -99,14 +97,23 @@ func (g *Gateway) publish(ctx context.Context, work *queue.Work) (*pb.JobResult,
 	return &pb.JobResult{Value: &pb.JobResult_Delivery{Delivery: delivery}}, nil
 }
 
+// push stops the run for what the git host does. A failure on this side is tried again.
 func (g *Gateway) push(ctx context.Context, run *pb.Run) error {
+	refused := func(err error) error {
+		if err == nil {
+			return nil
+		} else if bus.Full(err) {
+			return g.Hosts.Explain(err)
+		}
+		return queue.Stop(pb.Cause_CAUSE_PUBLISH, "the push failed: %v", g.Hosts.Explain(err))
+	}
 	address, branch, commit := run.GetSpec().GetPublish().GetUrl(), run.GetBranch(), run.GetDelivery().GetCommit()
 	refs, err := g.remoteRefs(ctx, address, branch)
 	switch {
 	case err != nil || refs[branch] == commit: // an earlier try got this far
-		return err
+		return refused(err)
 	case refs[branch] != "":
-		return fmt.Errorf("%s has got a branch %s since the run began, and Greenlight never pushes to one that exists", address, branch)
+		return refused(fmt.Errorf("%s has got a branch %s since the run began, and Greenlight never pushes to one that exists", address, branch))
 	}
 	base, err := g.Sources.Open(ctx, run.GetSource().GetArchive())
 	if err != nil {
@@ -138,5 +145,5 @@ func (g *Gateway) push(ctx context.Context, run *pb.Run) error {
 			return nil
 		}
 	}
-	return err
+	return refused(err)
 }
