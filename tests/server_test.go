@@ -39,7 +39,7 @@ const operatorToken = "the-operators-token"
 func (w *world) startServer(args ...string) (*process, string) {
 	w.set("GREENLIGHT_TOKEN=" + operatorToken)
 	p := w.start(append([]string{"serve", "--listen", "127.0.0.1:0"}, args...)...)
-	return p, p.await(`msg=ready .*address=(\S+)\n`)[1]
+	return p, p.await(`msg=started .*address=(\S+)\n`)[1]
 }
 
 func (w *world) serve(args ...string) string {

@@ -65,7 +65,7 @@ func TestTLSAndClientCertificates(t *testing.T) {
 func TestTheSocketAndTheTokenFileAreTheOwnersAlone(t *testing.T) {
 	w := newWorld(t, nil, script{})
 	dir := filepath.Join(t.TempDir(), "data")
-	address := w.start("serve", "--listen", "127.0.0.1:0", "--data-dir", dir).await(`msg=ready .*address=(\S+)\n`)[1]
+	address := w.start("serve", "--listen", "127.0.0.1:0", "--data-dir", dir).await(`msg=started .*address=(\S+)\n`)[1]
 	w.cli("list", "--server", address).exits(2).says("needs a token")
 	w.cli("list", "--server", address, "--data-dir", dir).exits(0)
 	var card struct{ Socket string }

@@ -36,11 +36,11 @@ func (c *Conversation) ask(ctx context.Context, brief Brief) error {
 		if err := c.fit(ctx, &request, overflow); err != nil {
 			return err
 		}
-		reply, err := c.model.Complete(ctx, request)
+		reply, err := c.complete(ctx, request)
 		failure, failed := errors.AsType[*model.Error](err)
 		switch {
 		case err == nil:
-			return c.take(ctx, request.Model, reply)
+			return c.take(ctx, reply)
 		case !failed:
 			return err
 		case failure.Kind != model.Overflow:
@@ -50,8 +50,7 @@ func (c *Conversation) ask(ctx context.Context, brief Brief) error {
 	}
 }
 
-func (c *Conversation) take(ctx context.Context, name string, reply *pb.Reply) error {
-	reply.Usage.Cost = model.Cost(reply.GetUsage(), c.work.Run().GetSpec().GetPrices()[name])
+func (c *Conversation) take(ctx context.Context, reply *pb.Reply) error {
 	before, _ := lastReply(c.Entries())
 	truncated := model.Truncated(reply, before)
 	if truncated { // it is paid for, but answers only a part of the request

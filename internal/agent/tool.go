@@ -90,7 +90,7 @@ func use(ctx context.Context, tools []Tool, call *pb.ToolCall) (*pb.ToolResult, 
 			names = append(names, tool.definition.Name)
 			continue
 		}
-		result, err := tool.run(ctx, call.GetArguments())
+		result, err := tool.call(ctx, call.GetArguments())
 		if mistake, ok := errors.AsType[mistakeError](err); ok {
 			return answer(call, Text("Error: %v", mistake), true), nil
 		}

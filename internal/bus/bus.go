@@ -90,6 +90,20 @@ func (b *Bus) Installation() string { return b.Runs.CachedInfo().Config.Metadata
 
 // Subjects lists, sorted, those of a stream that hold a message and match filter.
 func (b *Bus) Subjects(ctx context.Context, stream jetstream.Stream, filter string) ([]string, error) {
+	counts, err := b.counts(ctx, stream, filter)
+	return slices.Sorted(maps.Keys(counts)), err
+}
+
+// Count is how many of a stream's messages match filter.
+func (b *Bus) Count(ctx context.Context, stream jetstream.Stream, filter string) (total uint64, err error) {
+	counts, err := b.counts(ctx, stream, filter)
+	for _, n := range counts {
+		total += n
+	}
+	return total, err
+}
+
+func (b *Bus) counts(ctx context.Context, stream jetstream.Stream, filter string) (map[string]uint64, error) {
 	own, err := b.handle(ctx, stream)
 	if err != nil {
 		return nil, err
@@ -98,7 +112,19 @@ func (b *Bus) Subjects(ctx context.Context, stream jetstream.Stream, filter stri
 	if err != nil {
 		return nil, err
 	}
-	return slices.Sorted(maps.Keys(info.State.Subjects)), nil
+	return info.State.Subjects, nil
+}
+
+// Check says why the store cannot be used now, if it cannot.
+func (b *Bus) Check(ctx context.Context) error {
+	if !b.JS.Conn().IsConnected() {
+		return errors.New("cannot reach the NATS server given by --nats")
+	}
+	// Only a leader answers a read.
+	if _, err := b.Last(ctx, StateSubject("none")); !errors.Is(err, ErrNotFound) {
+		return errors.New("NATS does not serve the streams; a cluster needs most of its servers")
+	}
+	return nil
 }
 
 // End is the sequence of the newest message that a stream has had.

@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/greenlight/greenlight/internal/bus"
+	"github.com/greenlight/greenlight/internal/telemetry"
 )
 
 // DefaultLease is how long a silent worker keeps a message before another gets it.
@@ -20,11 +21,10 @@ const DefaultLease = 10 * time.Second
 // There is no MaxDeliver, which drops a message silently, and no BackOff, which overrides the lease.
 func Declare(ctx context.Context, stream jetstream.Stream, name string, lease time.Duration, log *slog.Logger, subjects ...string) {
 	config := jetstream.ConsumerConfig{Durable: name, FilterSubjects: subjects, AckPolicy: jetstream.AckExplicitPolicy, AckWait: lease, MaxAckPending: -1}
-	for ; ctx.Err() == nil; _ = bus.Sleep(ctx, 250*time.Millisecond) {
-		if _, err := stream.CreateOrUpdateConsumer(ctx, config); err == nil {
+	for complain := telemetry.Complaint(log.With("consumer", name), "cannot make a consumer; trying again"); ctx.Err() == nil; _ = bus.Sleep(ctx, 250*time.Millisecond) {
+		_, err := stream.CreateOrUpdateConsumer(ctx, config)
+		if complain(err); err == nil {
 			return
-		} else if ctx.Err() == nil {
-			log.Warn("cannot make a consumer; trying again", "consumer", name, "error", err)
 		}
 	}
 }
@@ -41,6 +41,11 @@ type Delivery struct {
 // and renews their leases meanwhile. It fetches one message for each free slot, as a prefetched one would
 // wait here while other workers idle.
 func Consume(ctx context.Context, stream jetstream.Stream, name string, slots int, log *slog.Logger, handle func(context.Context, Delivery)) {
+	consume(ctx, stream, name, slots, log, nil, handle)
+}
+
+func consume(ctx context.Context, stream jetstream.Stream, name string, slots int, log *slog.Logger, ready func() bool, handle func(context.Context, Delivery)) {
+	complain := telemetry.Complaint(log.With("consumer", name), "cannot fetch from NATS; trying again")
 	var running sync.WaitGroup
 	defer running.Wait()
 	var consumer jetstream.Consumer
@@ -49,6 +54,9 @@ func Consume(ctx context.Context, stream jetstream.Stream, name string, slots in
 		case busy <- struct{}{}:
 		case <-ctx.Done():
 			return
+		}
+		for ready != nil && !ready() && ctx.Err() == nil {
+			_ = bus.Sleep(ctx, 100*time.Millisecond)
 		}
 		var (
 			delivery Delivery
@@ -61,6 +69,7 @@ func Consume(ctx context.Context, stream jetstream.Stream, name string, slots in
 			delivery, err = pull(ctx, consumer)
 		}
 		if err == nil {
+			complain(nil)
 			running.Go(func() {
 				defer func() { <-busy }()
 				defer every(context.WithoutCancel(ctx), consumer.CachedInfo().Config.AckWait/4, func() { _ = delivery.InProgress() })()
@@ -70,8 +79,7 @@ func Consume(ctx context.Context, stream jetstream.Stream, name string, slots in
 		}
 		if <-busy; errors.Is(err, jetstream.ErrConsumerNotFound) { // a gateway is about to make it
 			_ = bus.Sleep(ctx, 50*time.Millisecond)
-		} else if ctx.Err() == nil && !errors.Is(err, nats.ErrTimeout) && !errors.Is(err, context.DeadlineExceeded) {
-			log.Warn("cannot fetch from NATS", "consumer", name, "error", err)
+		} else if complain(err); !errors.Is(err, nats.ErrTimeout) && !errors.Is(err, context.DeadlineExceeded) {
 			_ = bus.Sleep(ctx, 250*time.Millisecond)
 		}
 	}

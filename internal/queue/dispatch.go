@@ -16,6 +16,7 @@ import (
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/bus"
+	"github.com/greenlight/greenlight/internal/telemetry"
 )
 
 // A Dispatcher queues jobs so that tenants take turns. A tenant has one job waiting in a queue,
@@ -77,6 +78,7 @@ func (d *Dispatcher) waits(ctx context.Context, service, tenant string) (bool, e
 // Serve moves jobs from the backlogs to the queues until ctx ends.
 func (d *Dispatcher) Serve(ctx context.Context, log *slog.Logger) {
 	const soon, blocked, idle = time.Millisecond, 200 * time.Millisecond, 2 * time.Second
+	complain := telemetry.Complaint(log, "cannot move the backlog; trying again")
 	for wait := soon; ctx.Err() == nil; {
 		oldest, err := d.bus.Oldest(ctx, bus.BacklogSubject("*", "*"))
 		if wait = min(2*wait, blocked); len(oldest) == 0 {
@@ -88,9 +90,7 @@ func (d *Dispatcher) Serve(ctx context.Context, log *slog.Logger) {
 				wait = soon
 			}
 		}
-		if err != nil && ctx.Err() == nil {
-			log.Warn("cannot move the backlog; trying again", "error", err)
-		}
+		complain(err)
 		select {
 		case <-d.poke:
 			wait = soon
@@ -111,4 +111,18 @@ func (d *Dispatcher) admit(ctx context.Context, job bus.Message) (bool, error) {
 		return false, err
 	}
 	return true, d.bus.Drop(ctx, job)
+}
+
+// Depth counts a service's jobs: all that have not finished, and those of them that no worker has taken yet.
+func Depth(ctx context.Context, b *bus.Bus, service string) (all, waiting uint64, err error) {
+	backlog, err := b.Count(ctx, b.Jobs, bus.BacklogSubject(service, "*"))
+	if err != nil {
+		return 0, 0, err
+	}
+	consumer, err := b.Jobs.Consumer(ctx, service)
+	if err != nil {
+		return 0, 0, err
+	}
+	waiting = backlog + consumer.CachedInfo().NumPending
+	return waiting + uint64(consumer.CachedInfo().NumAckPending), waiting, nil
 }

@@ -31,10 +31,15 @@ type Pool struct {
 	Slots  int
 	Handle Handler
 	Log    *slog.Logger
+	// Ready, if set, leaves the jobs to other workers while it is false.
+	Ready func() bool
 }
 
 // Serve takes jobs until ctx ends, then hands back those it holds.
-func (p Pool) Serve(ctx context.Context) { Consume(ctx, p.Bus.Jobs, p.Queue, p.Slots, p.Log, p.take) }
+func (p Pool) Serve(ctx context.Context) {
+	defer p.offer()()
+	consume(ctx, p.Bus.Jobs, p.Queue, p.Slots, p.Log, p.Ready, p.take)
+}
 
 // take sees one message through. A lost ack or nak only costs a redelivery.
 func (p Pool) take(ctx context.Context, message Delivery) {
@@ -47,28 +52,38 @@ func (p Pool) take(ctx context.Context, message Delivery) {
 	log := p.Log.With("run", job.GetRunId(), "job", job.GetId())
 
 	work, err := p.claim(ctx, job, message)
-	if work != nil {
-		log.Info("job started")
-		err = p.do(ctx, work)
+	if work == nil {
+		settle(ctx, message, nil, err, log)
+		return
 	}
+	log.Info("job started")
+	ctx, ended := p.observe(ctx, work, message)
+	ended(settle(ctx, message, work, p.do(ctx, work), log))
+}
 
+// settle answers for a message as its job's error asks, and names the outcome.
+func settle(ctx context.Context, message Delivery, work *Work, err error, log *slog.Logger) string {
 	switch parked, _ := errors.AsType[parkError](err); {
 	case err == nil:
 		log.Info("job finished")
 		_ = message.Ack()
+		return finished
 	case errors.Is(err, journal.ErrFenced):
 		// The message may be a successor's now: an ack would delete its job.
 		log.Info("job fenced off")
+		return fenced
 	case parked.wait > 0:
 		log.Warn("job parked", "for", parked.wait.Round(time.Second).String(), "reason", parked.reason)
 		_ = message.NakWithDelay(parked.wait)
+		return wasParked
 	case ctx.Err() != nil:
 		log.Info("job handed back")
 		_ = message.Nak()
-	default:
-		log.Warn("job failed and will be tried again", "error", err)
-		_ = message.NakWithDelay(250 * time.Millisecond << min(4, fruitlessClaims(work)))
+		return handedBack
 	}
+	log.Warn("job failed and will be tried again", "error", err)
+	_ = message.NakWithDelay(250 * time.Millisecond << min(4, fruitlessClaims(work)))
+	return failed
 }
 
 // claim returns the work, or nil if the message asks for nothing.

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -18,6 +19,7 @@ import (
 	"github.com/greenlight/greenlight/internal/manifest"
 	"github.com/greenlight/greenlight/internal/queue"
 	"github.com/greenlight/greenlight/internal/runs"
+	"github.com/greenlight/greenlight/internal/telemetry"
 	"github.com/greenlight/greenlight/internal/tree"
 	"github.com/greenlight/greenlight/services/executor/sandbox"
 )
@@ -155,7 +157,7 @@ func (s site) enter(ctx context.Context, spec sandbox.Spec) (r room, err error) 
 	if s.environment.GetDockerfile() != "" {
 		spec.Build = sandbox.Build{Key: s.source() + s.changeDigest(), Files: s.buildContext, Ignore: runs.Decoded(s.files.Text(".dockerignore")), Proxy: way}
 	}
-	if r.Box, err = backend.Open(ctx, spec); err != nil {
+	if r.Box, err = timedOpen(ctx, backend, spec); err != nil {
 		return r, s.classify(err, way.explain(nil))
 	}
 	if r.inputs, err = recallInputs(ctx, r.Box); err != nil {
@@ -163,6 +165,20 @@ func (s site) enter(ctx context.Context, spec sandbox.Spec) (r room, err error) 
 	}
 	r.inputs.hosts = append(r.inputs.hosts, way.hostsReached()...)
 	return r, err
+}
+
+func timedOpen(ctx context.Context, backend sandbox.Backend, spec sandbox.Spec) (*sandbox.Box, error) {
+	ctx, span := telemetry.Start(ctx, "open sandbox")
+	started, kind, prepare := time.Now(), "prepared", spec.Prepare
+	spec.Prepare = func(ctx context.Context, box *sandbox.Box) error {
+		kind = "setup"
+		return prepare(ctx, box)
+	}
+	box, err := backend.Open(ctx, spec)
+	if span.Finish(err); err == nil {
+		telemetry.SandboxStart.WithLabelValues(kind).Observe(time.Since(started).Seconds())
+	}
+	return box, err
 }
 
 // classify tells what a person or a plan must change from what may pass.

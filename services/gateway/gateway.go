@@ -12,6 +12,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+	"google.golang.org/grpc/health"
+
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/bus"
 	"github.com/greenlight/greenlight/internal/journal"
@@ -56,13 +59,14 @@ type Gateway struct {
 	index      index
 	tenants    sync.Map
 	sweepSoon  chan struct{}
+	health     *health.Server
 }
 
 // New returns a gateway on a bus that bus.Create gave.
 func New(settings Settings, b *bus.Bus, sources tree.Cache, log *slog.Logger) *Gateway {
 	settings.Lease = cmp.Or(settings.Lease, queue.DefaultLease)
 	return &Gateway{
-		Settings: settings, Bus: b, Sources: sources, Log: log, dispatcher: queue.NewDispatcher(b), sweepSoon: make(chan struct{}, 1),
+		Settings: settings, Bus: b, Sources: sources, Log: log, dispatcher: queue.NewDispatcher(b), sweepSoon: make(chan struct{}, 1), health: health.NewServer(),
 		door: access.Door{OperatorToken: settings.OperatorToken, Tokens: access.Tokens{Bus: b}, Issuer: settings.Issuer},
 	}
 }
@@ -71,6 +75,9 @@ func New(settings Settings, b *bus.Bus, sources tree.Cache, log *slog.Logger) *G
 func (g *Gateway) Serve(ctx context.Context) {
 	for _, service := range bus.Services {
 		queue.Declare(ctx, g.Bus.Jobs, service, g.Lease, g.Log, bus.QueueSubject(service, "*"))
+	}
+	if prometheus.Register(collector{g}) == nil {
+		defer prometheus.Unregister(collector{g})
 	}
 	var loops sync.WaitGroup
 	defer loops.Wait()
@@ -93,7 +100,8 @@ func (g *Gateway) consume(ctx context.Context, name string, handle func(context.
 		ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), queue.DefaultLease)
 		defer stop()
 		if err := handle(ctx, message); err != nil {
-			g.Log.Warn("will try again", "consumer", name, "subject", message.Subject(), "error", err)
+			run, job := bus.Address(message.Subject())
+			g.Log.Warn("will try again", "consumer", name, "run", run, "job", job, "error", err)
 			_ = message.NakWithDelay(time.Second)
 			return
 		}
@@ -168,7 +176,10 @@ func (g *Gateway) apply(ctx context.Context, id string, in machine.Input) (*pb.R
 		if next == nil {
 			return record.GetRun(), err
 		}
-		if err := g.store(ctx, next, sequence); !errors.Is(err, bus.ErrConflict) {
+		if err = g.store(ctx, next, sequence); err == nil {
+			observe(ctx, record.GetRun(), next.GetRun())
+		}
+		if !errors.Is(err, bus.ErrConflict) {
 			return next.GetRun(), err
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/bus"
@@ -32,6 +33,21 @@ func (x *index) countActive(ctx context.Context, b *bus.Bus, tenant string) (int
 	defer x.mu.Unlock()
 	err := x.update(ctx, b)
 	return x.active[tenant], err
+}
+
+// countStates gives up rather than wait for a list that is being built.
+func (x *index) countStates(ctx context.Context, b *bus.Bus) (map[pb.RunState]int, error) {
+	for !x.mu.TryLock() {
+		if err := bus.Sleep(ctx, 5*time.Millisecond); err != nil {
+			return nil, err
+		}
+	}
+	defer x.mu.Unlock()
+	err, counts := x.update(ctx, b), map[pb.RunState]int{}
+	for _, run := range x.runs {
+		counts[run.GetState()]++
+	}
+	return counts, err
 }
 
 // ListRuns implements RunService.

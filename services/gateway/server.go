@@ -9,7 +9,6 @@ import (
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/health"
 	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/reflection"
@@ -28,11 +27,19 @@ func (g *Gateway) Server(options ...grpc.ServerOption) *grpc.Server {
 		grpc.UnaryInterceptor(g.guardCall), grpc.StreamInterceptor(g.guardStream))...)
 	pb.RegisterRunServiceServer(server, g)
 	pb.RegisterAdminServiceServer(server, g)
-	checker := health.NewServer()
-	checker.SetServingStatus(pb.RunService_ServiceDesc.ServiceName, grpc_health_v1.HealthCheckResponse_SERVING)
-	grpc_health_v1.RegisterHealthServer(server, checker)
+	g.health.SetServingStatus(pb.RunService_ServiceDesc.ServiceName, grpc_health_v1.HealthCheckResponse_SERVING)
+	grpc_health_v1.RegisterHealthServer(server, g.health)
 	reflection.Register(server)
 	return server
+}
+
+// SetHealth sets what the health service answers.
+func (g *Gateway) SetHealth(well bool) {
+	if well {
+		g.health.Resume()
+	} else {
+		g.health.Shutdown()
+	}
 }
 
 // open reports whether a method needs no credentials. These tell nothing of any run.
@@ -44,11 +51,15 @@ func (g *Gateway) guardCall(ctx context.Context, request any, info *grpc.UnarySe
 	if open(info.FullMethod) {
 		return handle(ctx, request)
 	}
+	started := time.Now()
 	if ctx, err = g.letIn(ctx, info.FullMethod); err == nil {
 		err = g.checkRequest(ctx, info.FullMethod, request)
 	}
 	if err == nil {
 		response, err = handle(ctx, request)
+	}
+	if err == nil {
+		traceCall(ctx, info.FullMethod, started, response)
 	}
 	return response, asStatus(ctx, err)
 }

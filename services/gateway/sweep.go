@@ -12,6 +12,7 @@ import (
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/bus"
+	"github.com/greenlight/greenlight/internal/telemetry"
 )
 
 // holdTime is how long a source is kept for a run that has not been created yet.
@@ -43,6 +44,7 @@ const sweepInterval = 30 * time.Second
 
 // sweep removes what is due, until ctx ends. Every step can be repeated, by any gateway.
 func (g *Gateway) sweep(ctx context.Context) {
+	complain := telemetry.Complaint(g.Log, "cannot remove old runs; trying again")
 	for ctx.Err() == nil {
 		oldest, err := g.Bus.Oldest(ctx, bus.SweepSubject("*"))
 		wait := sweepInterval
@@ -57,8 +59,7 @@ func (g *Gateway) sweep(ctx context.Context) {
 				break
 			}
 		}
-		if err != nil && ctx.Err() == nil {
-			g.Log.Warn("cannot remove old runs; trying again", "error", err)
+		if complain(err); err != nil {
 			wait = time.Second
 		}
 		select {

@@ -2,6 +2,7 @@
 package docker
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -104,10 +105,18 @@ func (e *Engine) unlessDown(ctx context.Context, err error) error {
 	}
 	ctx, stop := context.WithTimeout(ctx, 5*time.Second)
 	defer stop()
+	return cmp.Or(e.Check(ctx), err)
+}
+
+// Check says why the engine cannot be used now, if it cannot.
+func (e *Engine) Check(ctx context.Context) error {
+	if err := e.connect(ctx); err != nil {
+		return err
+	}
 	if _, down := e.api.Ping(ctx); down != nil {
 		return &sandbox.UnusableError{Passing: true, Reason: "the Docker engine at " + e.api.DaemonHost() + " has stopped answering"}
 	}
-	return err
+	return nil
 }
 
 // Describe says which engine answers.

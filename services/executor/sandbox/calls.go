@@ -8,9 +8,11 @@ import (
 	"slices"
 	"time"
 
+	"go.opentelemetry.io/otel/attribute"
 	"google.golang.org/protobuf/proto"
 
 	guestv1 "github.com/greenlight/greenlight/gen/greenlight/guest/v1"
+	"github.com/greenlight/greenlight/internal/telemetry"
 	"github.com/greenlight/greenlight/internal/tree"
 )
 
@@ -45,7 +47,10 @@ func (b *Box) Exec(ctx context.Context, command Command) (*guestv1.Exit, error) 
 	}
 	ctx, stop := context.WithTimeoutCause(ctx, max(command.Timeout, command.Timeout+overtime), ErrBroken)
 	defer stop()
+	ctx, span := telemetry.Start(ctx, "command")
 	response, err := b.call(ctx, &guestv1.Request{Call: &guestv1.Request_Exec{Exec: call}}, nil)
+	span.SetAttributes(attribute.Int("process.exit.code", int(response.GetExit().GetCode())), attribute.Bool("greenlight.command.timed_out", response.GetExit().GetTimedOut()))
+	span.Finish(err)
 	if exit := response.GetExit(); err == nil && (exit == nil || proto.Size(exit) > int(command.MaxOutput)+4096) {
 		return nil, fmt.Errorf("%w: its guest gave a bad answer", ErrBroken)
 	}

@@ -3,12 +3,15 @@ package cli
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -19,6 +22,7 @@ import (
 
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/bus"
 	"github.com/greenlight/greenlight/internal/runs"
 )
 
@@ -41,7 +45,8 @@ type app struct {
 	// fromEnv holds the flags that took their value from a variable.
 	fromEnv map[string]bool
 	// trial is set when the services need no model.
-	trial bool
+	trial       bool
+	toldOfToken sync.Once
 }
 
 // Main runs the command that the process was given, and returns its exit code.
@@ -89,7 +94,7 @@ func (a *app) root(version string) *cobra.Command {
 		{"Start a run:", []*cobra.Command{a.runCommand(), a.askCommand(), a.reviewCommand()}},
 		{"Look at runs:", []*cobra.Command{a.listCommand(), a.showCommand(), a.watchCommand(), a.diffCommand(), a.fetchCommand()}},
 		{"Decide:", []*cobra.Command{a.approveCommand(), a.reviseCommand(), a.rejectCommand(), a.cancelCommand(), a.continueCommand()}},
-		{"Set up:", []*cobra.Command{a.initCommand(), a.doctorCommand()}},
+		{"Set up:", []*cobra.Command{a.initCommand(), a.doctorCommand(), a.versionCommand()}},
 		{"Operate:", []*cobra.Command{a.serveCommand(), a.tokenCommand(), a.backupCommand(), a.restoreCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
@@ -103,6 +108,19 @@ func (a *app) root(version string) *cobra.Command {
 		}
 	}
 	return root
+}
+
+func (a *app) versionCommand() *cobra.Command {
+	command := &cobra.Command{Use: "version", Short: "Print the version, and the format of stored data that it writes", Args: cobra.NoArgs}
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		version, platform := command.Root().Version, runtime.GOOS+"/"+runtime.GOARCH
+		if a.json {
+			return json.NewEncoder(os.Stdout).Encode(map[string]any{"version": version, "platform": platform, "format": bus.Format})
+		}
+		a.stdout.Print(fmt.Sprintf("greenlight %s, for %s; stored format %d", version, platform, bus.Format))
+		return nil
+	}
+	return command
 }
 
 // readEnvironment gives each flag that was left out the value of GREENLIGHT_<FLAG>.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"math"
 	"net/http"
 	"os"
@@ -23,12 +24,13 @@ import (
 
 // modelFlags are the operator's settings for the endpoint.
 type modelFlags struct {
-	api, body, priceList string
-	headers, prices      []string
-	timeout, retry       time.Duration
+	api, body, priceList, keyFile string
+	headers, prices               []string
+	timeout, retry                time.Duration
 }
 
 func (m *modelFlags) define(flags *pflag.FlagSet) {
+	flags.StringVar(&m.keyFile, "model-key-file", "", "a `file` with the endpoint's key, in place of OPENAI_API_KEY")
 	flags.Var(choice(&m.api, model.Chat, model.Responses), "model-api", "the API to call (default: chat, unless a model needs responses)")
 	flags.StringArrayVar(&m.headers, "model-header", nil, "`'NAME: VALUE'` for every model call; repeatable")
 	flags.StringVar(&m.body, "model-body", "", "a `JSON` object to merge into every model call")
@@ -44,6 +46,14 @@ func (m *modelFlags) endpoint() (model.Endpoint, error) {
 	e := model.Endpoint{
 		BaseURL: strings.TrimSpace(os.Getenv("OPENAI_BASE_URL")), APIKey: strings.TrimSpace(os.Getenv("OPENAI_API_KEY")),
 		API: m.api, Headers: http.Header{}, Timeout: m.timeout, Patience: m.retry,
+	}
+	if m.keyFile != "" {
+		var err error
+		if e.APIKey, err = readToken(m.keyFile); errors.Is(err, fs.ErrNotExist) && !strings.Contains(m.keyFile, "/") { // it may be the key itself
+			return e, errors.New("--model-key-file: there is no such file")
+		} else if err != nil {
+			return e, fmt.Errorf("--model-key-file: %w", err)
+		}
 	}
 	for _, header := range m.headers {
 		match := headerForm.FindStringSubmatch(strings.TrimSpace(header))

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"encoding/base64"
 	"errors"
@@ -21,71 +22,112 @@ import (
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/host"
 	"github.com/greenlight/greenlight/internal/bus"
 	"github.com/greenlight/greenlight/internal/queue"
+	"github.com/greenlight/greenlight/internal/telemetry"
 	"github.com/greenlight/greenlight/services/gateway"
 	"github.com/greenlight/greenlight/services/gateway/access"
 )
 
+// serveFlags are those of `serve` alone.
+type serveFlags struct {
+	listen, monitor, webhook, webhookSecret string
+	lease                                   time.Duration
+	store                                   natsFlags
+	door                                    doorFlags
+}
+
 func (a *app) serveCommand() *cobra.Command {
-	var (
-		listen, webhook, webhookSecret string
-		lease                          time.Duration
-		store                          natsFlags
-		door                           doorFlags
-	)
+	var f serveFlags
 	command := &cobra.Command{
 		Use: "serve [all|gateway|planner|executor|verifier]", Short: "Run the services until stopped",
 		ValidArgs: append([]string{"all"}, bus.Services...), Args: cobra.MatchAll(cobra.MaximumNArgs(1), cobra.OnlyValidArgs),
 	}
 	command.RunE = func(command *cobra.Command, args []string) error {
-		config, err := a.hostConfig()
-		if err != nil {
-			return err
-		}
-		config.Services, config.Listen, config.Gateway.Lease = bus.Services, listen, lease
-		if config.NATS, err = store.read(); err != nil || lease < time.Second {
-			return cmp.Or(err, errors.New("--lease must be at least 1s"))
-		}
-		if err := door.read(&config, a.tls); err != nil {
-			return err
-		}
-		if len(args) > 0 && args[0] != "all" {
-			config.Services = args
-		}
-		if config.Gateway.Webhook, err = readWebhook(webhook, webhookSecret); err != nil {
-			return err
-		}
-		if err := a.completeServer(&config); err != nil {
-			return err
-		}
-		h, err := host.Start(command.Context(), config)
-		if err != nil {
-			return err
-		}
-		about := []any{"services", strings.Join(config.Services, ",")}
-		if h.Address != nil {
-			about = append(about, "address", h.Address.String())
-			if at, _ := h.Address.(*net.TCPAddr); config.TLS == nil && !at.IP.IsLoopback() {
-				config.Log.Warn("tokens will cross the network in clear; give --tls-cert and --tls-key, unless a proxy adds TLS")
-			}
-		}
-		config.Log.Info("ready", about...)
-		select {
-		case <-command.Context().Done():
-		case <-h.Failed():
-			a.code = exitFailed
-		}
-		return h.Close()
+		return a.serve(command.Context(), &f, append(args, "all")[0], command.Root().Version)
 	}
-	command.Flags().StringVar(&listen, "listen", "127.0.0.1:7433", "the gateway's `address`")
-	store.define(command.Flags())
-	door.define(command.Flags())
-	command.Flags().DurationVar(&lease, "lease", queue.DefaultLease, "for a gateway: how long a silent process keeps a job")
-	command.Flags().StringVar(&webhook, "webhook", "", "a `URL` to call when a run waits or has ended")
-	command.Flags().StringVar(&webhookSecret, "webhook-secret-file", "", "a `file` with the secret that signs those calls")
+	flags := command.Flags()
+	flags.StringVar(&f.listen, "listen", "127.0.0.1:7433", "the gateway's `address`")
+	flags.StringVar(&f.monitor, "monitor", "", "an `address` for /metrics, /readyz and /livez; with it, what cannot start stays up, unready, and keeps trying")
+	f.store.define(flags)
+	f.door.define(flags)
+	flags.DurationVar(&f.lease, "lease", queue.DefaultLease, "for a gateway: how long a silent process keeps a job")
+	flags.StringVar(&f.webhook, "webhook", "", "a `URL` to call when a run waits or has ended")
+	flags.StringVar(&f.webhookSecret, "webhook-secret-file", "", "a `file` with the secret that signs those calls")
 	return command
 }
 
-// completeServer checks that the services have what they need, and adds the log and the token.
+func (a *app) serve(ctx context.Context, f *serveFlags, service, version string) error {
+	monitor := &host.Monitor{Log: slog.New(slog.NewTextHandler(os.Stderr, nil))}
+	if a.json {
+		monitor.Log = slog.New(slog.NewJSONHandler(os.Stderr, nil))
+	}
+	flush, err := telemetry.Export(ctx, strings.TrimSuffix("greenlight-"+service, "-all"), version, monitor.Log)
+	if err != nil {
+		return err
+	}
+	defer flush()
+	if f.monitor == "" {
+		return a.serveOnce(ctx, f, service, monitor)
+	}
+	stop, err := monitor.Listen(ctx, f.monitor)
+	if err != nil {
+		return err
+	}
+	defer stop()
+	// Each try reads the files again, so a secret that is mounted late needs no restart.
+	for ; ctx.Err() == nil; _ = bus.Sleep(ctx, time.Second) {
+		if err := a.serveOnce(ctx, f, service, monitor); ctx.Err() == nil {
+			monitor.Report(err)
+		}
+	}
+	a.code = exitSucceeded
+	return nil
+}
+
+func (a *app) serveOnce(ctx context.Context, f *serveFlags, service string, monitor *host.Monitor) error {
+	config, err := a.hostConfig()
+	if err != nil {
+		return err
+	}
+	if config.Services, config.Log, config.Monitor = bus.Services, monitor.Log, monitor; service != "all" {
+		config.Services = []string{service}
+	}
+	if err := f.read(&config, a.tls); err != nil {
+		return err
+	}
+	if err := a.completeServer(&config); err != nil {
+		return err
+	}
+	h, err := host.Start(ctx, config)
+	if err != nil {
+		return err
+	}
+	about := []any{"services", strings.Join(config.Services, ",")}
+	if h.Address != nil {
+		about = append(about, "address", h.Address.String())
+		if at, _ := h.Address.(*net.TCPAddr); config.TLS == nil && !at.IP.IsLoopback() {
+			config.Log.Warn("tokens will cross the network in clear; give --tls-cert and --tls-key, unless a proxy adds TLS")
+		}
+	}
+	config.Log.Info("started", about...)
+	if h.Watch(ctx); ctx.Err() == nil {
+		a.code = exitFailed
+	}
+	return h.Close()
+}
+
+func (f *serveFlags) read(config *host.Config, own tlsFlags) (err error) {
+	config.Listen, config.Gateway.Lease = f.listen, f.lease
+	if config.NATS, err = f.store.read(config.Services[0]); err != nil || f.lease < time.Second {
+		return cmp.Or(err, errors.New("--lease must be at least 1s"))
+	}
+	if !slices.Contains(config.Services, bus.Gateway) { // workers may share its settings, and have none of its files
+		return nil
+	}
+	config.Gateway.Webhook, err = readWebhook(f.webhook, f.webhookSecret)
+	return cmp.Or(err, f.door.read(config, own))
+}
+
+// completeServer checks that the services have what they need, and adds the token.
 func (a *app) completeServer(config *host.Config) (err error) {
 	runs := func(service string) bool { return slices.Contains(config.Services, service) }
 	if config.NATS.URL == "" && len(config.Services) == 1 {
@@ -95,9 +137,6 @@ func (a *app) completeServer(config *host.Config) (err error) {
 		if err := config.Endpoint.Check(); err != nil {
 			return err
 		}
-	}
-	if config.Log = slog.New(slog.NewTextHandler(os.Stderr, nil)); a.json {
-		config.Log = slog.New(slog.NewJSONHandler(os.Stderr, nil))
 	}
 	config.Gateway.Model = cmp.Or(a.model, defaultModel)
 	if runs(bus.Gateway) {
@@ -119,7 +158,7 @@ func (a *app) operatorToken(config *host.Config) (string, error) {
 		err = cmp.Or(host.MakeFolder(config.DataDir), os.WriteFile(name, []byte(token+"\n"), 0o600))
 	}
 	if err == nil {
-		config.Log.Info("callers over TCP need a token; the operator's is in a file", "file", name)
+		a.toldOfToken.Do(func() { config.Log.Info("callers over TCP need a token; the operator's is in a file", "file", name) })
 	}
 	return token, err
 }

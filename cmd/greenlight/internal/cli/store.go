@@ -30,14 +30,14 @@ type natsFlags struct {
 
 func (n *natsFlags) define(flags *pflag.FlagSet) {
 	flags.StringVar(&n.url, "nats", "", "the `URL` of a NATS server with JetStream, or several with commas (default: embed one)")
-	flags.StringVar(&n.credentials, "nats-creds", "", "a `file` with USER:PASSWORD, or a NATS .creds file")
+	flags.StringVar(&n.credentials, "nats-creds", "", "a `file` with [USER:]PASSWORD, or a NATS .creds file; the default user is the service's name")
 	flags.StringVar(&n.tls.ca, "nats-ca", "", "a `file` of the authorities that vouch for NATS")
 	flags.StringVar(&n.tls.cert, "nats-cert", "", "a `file` with a certificate to show NATS")
 	flags.StringVar(&n.tls.key, "nats-key", "", "a `file` with that certificate's key")
 	flags.IntVar(&n.replicas, "replicas", 1, "copies of each stream, when it is first made on a NATS cluster")
 }
 
-func (n *natsFlags) read() (host.NATS, error) {
+func (n *natsFlags) read(service string) (host.NATS, error) {
 	store := host.NATS{URL: n.url, Replicas: n.replicas}
 	if n.url == "" && (n.credentials != "" || n.tls != tlsFlags{} || n.replicas != 1) {
 		return store, errors.New("--replicas and the flags that start with --nats- need --nats URL")
@@ -60,8 +60,10 @@ func (n *natsFlags) read() (host.NATS, error) {
 		store.Options = append(store.Options, nats.UserCredentialBytes(text))
 	case isPair && !strings.Contains(password, "\n"):
 		store.Options = append(store.Options, nats.UserInfo(strings.TrimSpace(user), strings.TrimSpace(password)))
+	case !isPair && user != "" && !strings.ContainsAny(user, " \n"):
+		store.Options = append(store.Options, nats.UserInfo(service, user))
 	default:
-		return store, fmt.Errorf("--nats-creds: %s must hold one line, USER:PASSWORD, or be a NATS .creds file", n.credentials)
+		return store, fmt.Errorf("--nats-creds: %s must hold one line, [USER:]PASSWORD, or be a NATS .creds file", n.credentials)
 	}
 	return store, nil
 }
@@ -119,7 +121,7 @@ func (a *app) restoreCommand() *cobra.Command {
 		}
 		config, err := a.hostConfig()
 		if err == nil {
-			config.NATS, err = store.read()
+			config.NATS, err = store.read(bus.Gateway)
 		}
 		if err != nil {
 			return err

@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/netip"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -48,6 +49,8 @@ type Config struct {
 	// Flags are the values of the flags that made this, for joiners to compare.
 	Flags map[string]string
 	Log   *slog.Logger
+	// Monitor is for a server.
+	Monitor *Monitor
 }
 
 // A Host is running services.
@@ -63,6 +66,10 @@ type Host struct {
 	stop     context.CancelFunc
 	failed   <-chan struct{}
 	cleanups []func()
+	// Each is nil unless this process has it.
+	gateway    *gateway.Gateway
+	engine     *docker.Engine
+	engineDown atomic.Bool
 }
 
 // Start runs the services until Close. With the embedded server it fails with
@@ -91,9 +98,6 @@ func newHost(ctx context.Context, config Config) (*Host, context.Context) {
 	return h, serving
 }
 
-// Failed is closed when a service has stopped. Close then says why.
-func (h *Host) Failed() <-chan struct{} { return h.failed }
-
 // Close hands back the jobs in hand, removes their sandboxes, and frees the data folder.
 func (h *Host) Close() error {
 	h.stop()
@@ -109,6 +113,7 @@ func (h *Host) later(cleanup func()) { h.cleanups = append(h.cleanups, cleanup) 
 
 func (h *Host) startGateway(ctx context.Context) error {
 	g := gateway.New(h.config.Gateway, h.bus, h.sources, h.config.Log)
+	h.gateway = g
 	h.background(func() { g.Serve(ctx) })
 	serve := func(listener net.Listener, options ...grpc.ServerOption) {
 		server := g.Server(options...)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/url"
 	"path/filepath"
 	"slices"
@@ -82,7 +83,7 @@ func (h *Host) connect(serving context.Context) (*nats.Conn, error) {
 		err = errors.New("that is no URL; write special characters of a password as %XX")
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot reach the NATS server given by --nats: %w", err)
+		return nil, fmt.Errorf("cannot reach the NATS server given by --nats: %w", withoutPorts(err))
 	}
 	h.group.Go(func() error {
 		select {
@@ -95,9 +96,18 @@ func (h *Host) connect(serving context.Context) (*nats.Conn, error) {
 	return conn, nil
 }
 
+// withoutPorts keeps one failure the same from try to try.
+func withoutPorts(err error) error {
+	if errors.As(err, new(*net.DNSError)) {
+		return errors.New("its name is not found")
+	} else if network, ok := errors.AsType[*net.OpError](err); ok {
+		return network.Err
+	}
+	return err
+}
+
 // findStreams gives a cluster a minute to elect its leaders. A worker waits as long as it takes for a gateway to make the streams.
 func (h *Host) findStreams(ctx context.Context, conn *nats.Conn) (err error) {
-	said := ""
 	for deadline := time.Now().Add(time.Minute); ; {
 		if slices.Contains(h.config.Services, bus.Gateway) {
 			h.bus, err = bus.Create(ctx, conn, h.config.NATS.Replicas)
@@ -114,9 +124,8 @@ func (h *Host) findStreams(ctx context.Context, conn *nats.Conn) (err error) {
 		case time.Now().After(deadline):
 			return fmt.Errorf("%w; is JetStream enabled, with at least --replicas servers?", err)
 		}
-		if err.Error() != said {
-			said = err.Error()
-			h.config.Log.Warn("waiting for NATS", "reason", said)
+		if h.config.Monitor != nil {
+			h.config.Monitor.Report(err)
 		}
 		if err := bus.Sleep(ctx, 100*time.Millisecond); err != nil {
 			return err

@@ -2,6 +2,7 @@ package host
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -10,9 +11,11 @@ import (
 	"golang.org/x/net/http/httpproxy"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/agent"
 	"github.com/greenlight/greenlight/internal/bus"
 	"github.com/greenlight/greenlight/internal/model"
 	"github.com/greenlight/greenlight/internal/queue"
+	"github.com/greenlight/greenlight/internal/telemetry"
 	"github.com/greenlight/greenlight/services/executor"
 	"github.com/greenlight/greenlight/services/executor/docker"
 	"github.com/greenlight/greenlight/services/executor/sandbox"
@@ -31,19 +34,22 @@ func (h *Host) startWorkers(ctx context.Context) {
 	endpoint := h.config.Endpoint
 	endpoint.Known = patient
 	client := model.New(endpoint)
-	serve := func(name string, slots int, handle queue.Handler) {
+	serve := func(name string, slots int, handle queue.Handler, roles ...string) {
 		if slices.Contains(h.config.Services, name) {
 			pool := queue.Pool{Bus: h.bus, Queue: name, Slots: slots, Handle: handle, Log: h.config.Log}
+			if agent.Expect(roles...); name == bus.Executor && patient { // another executor's engine may be well
+				pool.Ready = func() bool { return !h.engineDown.Load() }
+			}
 			h.background(func() { pool.Serve(ctx) })
 		}
 	}
-	serve(bus.Planner, lightSlots, planner.Planner{Model: client, Sources: h.sources}.Handle)
-	serve(bus.Verifier, lightSlots, verifier.Verifier{Model: client, Sources: h.sources}.Handle)
+	serve(bus.Planner, lightSlots, planner.Planner{Model: client, Sources: h.sources}.Handle, "planner", "summary")
+	serve(bus.Verifier, lightSlots, verifier.Verifier{Model: client, Sources: h.sources}.Handle, "reviewer")
 	if slices.Contains(h.config.Services, bus.Executor) {
 		serve(bus.Executor, h.config.Slots, executor.Executor{
 			Model: client, Sources: h.sources, Backends: h.backends(ctx, patient),
 			Networks: h.config.Networks, Upstream: httpproxy.FromEnvironment().ProxyFunc(), Secrets: h.config.Secrets, BaselineWait: h.config.BaselineWait,
-		}.Handle)
+		}.Handle, "executor")
 	}
 }
 
@@ -57,11 +63,16 @@ func (h *Host) backends(ctx context.Context, patient bool) map[pb.Sandbox]sandbo
 	maps.DeleteFunc(backends, func(kind pb.Sandbox, _ sandbox.Backend) bool {
 		return !slices.Contains(h.config.Gateway.Sandboxes, kind)
 	})
+	if backends[pb.Sandbox_SANDBOX_DOCKER] != nil {
+		h.engine = engine
+		h.engineDown.Store(patient)
+	}
 	for _, backend := range backends {
+		complain := telemetry.Complaint(h.config.Log, "cannot look for leftover sandboxes")
 		h.background(func() {
 			for ; ctx.Err() == nil; _ = bus.Sleep(ctx, sweepInterval) {
-				if err := backend.Sweep(ctx); err != nil && ctx.Err() == nil {
-					h.config.Log.Warn("cannot look for leftover sandboxes", "error", err)
+				if err := backend.Sweep(ctx); !h.engineDown.Load() && !errors.As(err, new(*sandbox.UnusableError)) {
+					complain(err)
 				}
 			}
 		})

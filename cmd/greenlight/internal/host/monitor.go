@@ -1,0 +1,92 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/greenlight/greenlight/internal/telemetry"
+)
+
+// A Monitor says whether the process can do its work: in one log line at each change, and over HTTP.
+type Monitor struct {
+	Log *slog.Logger
+
+	mu sync.Mutex
+	// trouble is empty while the process is ready, and before the first report.
+	trouble string
+	ready   bool
+}
+
+// Report takes what stands in the way now, or nil.
+func (m *Monitor) Report(trouble error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	switch {
+	case trouble == nil && !m.ready:
+		m.Log.Info("ready")
+		m.trouble, m.ready = "", true
+		telemetry.Ready.Set(1)
+	case trouble != nil && trouble.Error() != m.trouble:
+		m.Log.Error("not ready", "reason", trouble.Error())
+		m.trouble, m.ready = trouble.Error(), false
+		telemetry.Ready.Set(0)
+	}
+}
+
+// Listen serves /metrics, /readyz and /livez until stop is called.
+func (m *Monitor) Listen(ctx context.Context, address string) (stop func(), err error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("%w; choose another --monitor", err)
+	}
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", promhttp.HandlerFor(prometheus.DefaultGatherer, promhttp.HandlerOpts{MaxRequestsInFlight: 8}))
+	mux.HandleFunc("GET /livez", func(http.ResponseWriter, *http.Request) {})
+	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		if !m.ready {
+			http.Error(w, cmp.Or(m.trouble, "starting"), http.StatusServiceUnavailable)
+		}
+	})
+	server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second}
+	go func() { _ = server.Serve(listener) }()
+	m.Log.Info("monitor listens", "address", listener.Addr().String())
+	return func() { _ = server.Close() }, nil
+}
+
+// Watch keeps the monitor told of NATS and the engine, until ctx ends or a service stops.
+func (h *Host) Watch(ctx context.Context) {
+	for {
+		checking, stop := context.WithTimeout(ctx, 10*time.Second)
+		trouble := h.bus.Check(checking)
+		if h.gateway != nil {
+			h.gateway.SetHealth(trouble == nil)
+		}
+		if h.engine != nil {
+			down := h.engine.Check(checking)
+			h.engineDown.Store(down != nil)
+			trouble = cmp.Or(trouble, down)
+		}
+		if stop(); ctx.Err() != nil {
+			return
+		}
+		h.config.Monitor.Report(trouble)
+		select {
+		case <-time.After(time.Second):
+		case <-ctx.Done():
+			return
+		case <-h.failed:
+			return
+		}
+	}
+}

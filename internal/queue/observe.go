@@ -1,0 +1,62 @@
+package queue
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/trace"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/telemetry"
+)
+
+// How a worker's turn at a job can end. Only its successor learns that it died.
+const finished, fenced, wasParked, handedBack, failed, died = "finished", "fenced", "parked", "handed_back", "failed", "died"
+
+// offer counts the pool's slots, until withdraw is called.
+func (p Pool) offer() (withdraw func()) {
+	telemetry.Expect(telemetry.Jobs, p.Queue, finished, fenced, wasParked, handedBack, failed)
+	telemetry.Expect(telemetry.Recoveries, p.Queue, died, wasParked, handedBack, failed)
+	telemetry.SlotsBusy.WithLabelValues(p.Queue)
+	telemetry.QueueWait.WithLabelValues(p.Queue)
+	telemetry.Slots.WithLabelValues(p.Queue).Add(float64(p.Slots))
+	return func() { telemetry.Slots.WithLabelValues(p.Queue).Sub(float64(p.Slots)) }
+}
+
+// observe traces and counts a turn at a job that has just been claimed.
+func (p Pool) observe(ctx context.Context, work *Work, message Delivery) (_ context.Context, ended func(outcome string)) {
+	_, kind, _ := strings.Cut(work.Job().GetId(), "-")
+	ctx, span := telemetry.Start(telemetry.InRun(ctx, work.Run().GetId()), "job "+kind, trace.WithSpanKind(trace.SpanKindConsumer), trace.WithAttributes(
+		attribute.String("messaging.system", "nats"), attribute.String("messaging.operation.type", "process"), attribute.String("messaging.destination.name", message.Subject()),
+		attribute.String("greenlight.run.id", work.Run().GetId()), attribute.String("greenlight.job.id", work.Job().GetId())))
+	if entries := work.Journal.Entries(); len(entries) == 1 {
+		telemetry.QueueWait.WithLabelValues(p.Queue).Observe(max(0, time.Since(work.Run().GetUpdateTime().AsTime()).Seconds()))
+	} else {
+		after := ending(entries[len(entries)-2])
+		telemetry.Recoveries.WithLabelValues(p.Queue, after).Inc()
+		span.SetAttributes(attribute.String("greenlight.job.resumed_after", after))
+	}
+	telemetry.SlotsBusy.WithLabelValues(p.Queue).Inc()
+	return ctx, func(outcome string) {
+		telemetry.SlotsBusy.WithLabelValues(p.Queue).Dec()
+		telemetry.Jobs.WithLabelValues(p.Queue, outcome).Inc()
+		span.SetAttributes(attribute.String("greenlight.job.outcome", outcome))
+		span.Finish(map[string]error{failed: errors.New(failed)}[outcome])
+	}
+}
+
+// ending tells from a turn's last entry how it ended.
+func ending(last *pb.Entry) string {
+	switch {
+	case last.GetRelease().GetParked():
+		return wasParked
+	case last.GetRelease() != nil:
+		return handedBack
+	case strings.HasPrefix(last.GetNote().GetText(), retryNote):
+		return failed
+	}
+	return died
+}
