@@ -2,17 +2,21 @@ PREFIX  ?= $(HOME)/.local
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 HOST    := $(shell go env GOOS)-$(shell go env GOARCH)
 GUESTS  := $(sort linux-amd64 linux-arm64 $(HOST))
+TARGETS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
+IMAGE   ?= greenlight:dev
+BUILD   := CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
 TOOLS   := bin/tools
 BUF     := $(TOOLS)/buf
 PROTO_TOOLS := $(BUF) $(TOOLS)/protoc-gen-go $(TOOLS)/protoc-gen-go-grpc bin/proto-deps
 
-.PHONY: build guests install demo test test-images bench chaos eval fuzz lint lint-scripts generate clean
+.PHONY: build guests install release image demo test test-images test-install test-k8s bench chaos eval fuzz lint lint-scripts generate clean
 
 build: guests
-	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o bin/greenlight ./cmd/greenlight
+	$(BUILD) -o bin/greenlight ./cmd/greenlight
 
 # The executor embeds these: Linux for containers, this machine's for the local back end.
 guests:
+	@rm -f $(filter-out $(GUESTS:%=services/executor/guestbin/built/guest-%),$(wildcard services/executor/guestbin/built/guest-*))
 	@for target in $(GUESTS); do \
 	  CGO_ENABLED=0 GOOS=$${target%-*} GOARCH=$${target#*-} go build -trimpath -buildvcs=false -ldflags '-s -w' \
 	    -o services/executor/guestbin/built/guest-$$target ./cmd/greenlight-guest || exit; \
@@ -22,14 +26,35 @@ install: build
 	install -d '$(DESTDIR)$(PREFIX)/bin'
 	install -m 755 bin/greenlight '$(DESTDIR)$(PREFIX)/bin/'
 
+release:
+	rm -rf bin/release
+	@for target in $(TARGETS); do \
+	  name=greenlight-$(VERSION)-$$target && echo bin/release/$$name.tar.gz && \
+	  $(MAKE) --no-print-directory guests HOST=$$target && \
+	  GOOS=$${target%-*} GOARCH=$${target#*-} $(BUILD) -o bin/release/$$name/greenlight ./cmd/greenlight && \
+	  cp -R LICENSE README.md docs deploy proto bin/release/$$name/ && \
+	  tar -czf bin/release/$$name.tar.gz -C bin/release $$name && rm -r bin/release/$$name || exit; \
+	done
+	cd bin/release && shasum -a 256 *.tar.gz > SHA256SUMS
+	@$(MAKE) --no-print-directory guests
+
+image:
+	docker build $(BUILDFLAGS) --build-arg VERSION=$(VERSION) --tag $(IMAGE) .
+
 demo: build
 	@go run ./examples/demo -example $(or $(EXAMPLE),shop)
 
-test: guests $(TOOLS)/grpcurl $(TOOLS)/gotestsum $(if $(shell command -v npm),bin/runners)
+test: guests $(TOOLS)/grpcurl $(TOOLS)/gotestsum $(if $(shell command -v npm),bin/runners) $(if $(shell command -v python3),bin/venv)
 	@tests/run $(TESTFLAGS)
 
 test-images:
 	@tests/images
+
+test-install:
+	@tests/install
+
+test-k8s: image test-images
+	@go run ./tests/k8s -image $(IMAGE) $(K8SFLAGS)
 
 bench: guests
 	go test -run '^$$' -bench . -benchtime 200x ./services/executor/sandbox/ ./internal/journal/
@@ -49,10 +74,10 @@ lint: $(TOOLS)/golangci-lint $(PROTO_TOOLS)
 # The hooks for test runners, the Python example and the shell scripts.
 lint-scripts: bin/runners bin/venv
 	bin/venv/bin/ruff check --no-cache --config tests/scripts/ruff.toml services examples
-	bin/venv/bin/mypy --strict --cache-dir bin/mypy services/executor/hooks/sitecustomize.py examples/shop-python/cart.py
+	bin/venv/bin/mypy --strict --cache-dir bin/mypy services/executor/hooks/sitecustomize.py examples/shop-python/cart.py examples/client-python/client.py
 	bin/runners/node_modules/.bin/oxlint --deny-warnings services/executor/hooks
 	cd bin/runners && node_modules/.bin/tsc --noEmit --allowJs --checkJs --strict --module node16 --types node ../../services/executor/hooks/node.cjs
-	bin/venv/bin/shellcheck .ci/run tests/run tests/images
+	bin/venv/bin/shellcheck .ci/run tests/run tests/images tests/install
 
 eval: build test-images
 	@go run ./tests/eval $(EVALFLAGS)

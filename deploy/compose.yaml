@@ -1,0 +1,44 @@
+# All of Greenlight on one host, with a Docker engine of its own:
+#
+#   export OPENAI_API_KEY=… GREENLIGHT_TOKEN=$(openssl rand -hex 16)
+#   docker compose -f deploy/compose.yaml up --detach --wait
+#   greenlight run "Fix the failing tests" --server 127.0.0.1:7433
+name: greenlight
+services:
+  greenlight:
+    image: greenlight:dev
+    build: ..
+    command: [serve, "--listen=:7433", "--monitor=:9433"]
+    environment:
+      DOCKER_HOST: unix:///engine/docker.sock
+      GREENLIGHT_TOKEN: ${GREENLIGHT_TOKEN:?set it to a long random text, which becomes the operator's token}
+      GREENLIGHT_MODEL:
+      OPENAI_API_KEY:
+      OPENAI_BASE_URL:
+    ports: ["127.0.0.1:7433:7433", "127.0.0.1:9433:9433"]
+    volumes: ["data:/data", "engine:/engine", /tmp]
+    read_only: true
+    cap_drop: [ALL]
+    security_opt: ["no-new-privileges:true"]
+    init: true
+    restart: unless-stopped
+    stop_grace_period: 1m
+    healthcheck:
+      test: [CMD, bash, -c, 'exec 3<>/dev/tcp/127.0.0.1/9433; printf "GET /readyz HTTP/1.0\r\n\r\n" >&3; grep -q " 200 " <&3']
+      interval: 5s
+    depends_on:
+      engine: {condition: service_healthy}
+
+  # IT IS PRIVILEGED: whoever escapes a sandbox into it has the host.
+  engine:
+    image: docker:28-dind
+    privileged: true
+    command: [dockerd, "--host=unix:///engine/docker.sock", --group=65532, --bridge=none, --iptables=false, --ip6tables=false, --ip-forward=false, --ip-masq=false]
+    volumes: ["engine:/engine", "images:/var/lib/docker"]
+    restart: unless-stopped
+    healthcheck:
+      test: [CMD, docker, "--host=unix:///engine/docker.sock", version]
+      interval: 5s
+      start_period: 1m
+
+volumes: {data: {}, engine: {}, images: {}}
