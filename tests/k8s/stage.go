@@ -1,0 +1,62 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/http/cgi"
+	"os/exec"
+	"sync"
+	"sync/atomic"
+
+	"github.com/greenlight/greenlight/internal/modeltest"
+)
+
+// stage runs in the cluster. It serves a repository and a scripted model, which holds
+// each executor in the middle of its work until it is released.
+func stage() error {
+	// The image is built from the repository, so the cluster needs no registry for sandboxes.
+	setup := exec.CommandContext(context.Background(), "sh", "-ec", `mkdir /tmp/repo; cd /tmp/repo; cp /busybox .; touch log
+		printf 'FROM scratch\nCOPY busybox /bin/\nRUN ["/bin/busybox", "--install", "/bin"]\nRUN mkdir -m 1777 /tmp\n' > Dockerfile
+		printf 'dockerfile: Dockerfile\nchecks: [grep -q two log]\n' > greenlight.yaml
+		git init -q; git add .; git -c user.name=Test -c user.email=test@localhost commit -qm Start`)
+	if out, err := setup.CombinedOutput(); err != nil {
+		return fmt.Errorf("%w: %s", err, out)
+	}
+	var held, calls atomic.Int32
+	released := make(chan struct{})
+	http.Handle("/.git/", &cgi.Handler{Path: "/usr/lib/git-core/git-http-backend", Env: []string{"GIT_PROJECT_ROOT=/tmp/repo", "GIT_HTTP_EXPORT_ALL=1"}})
+	http.HandleFunc("/held", func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, held.Load()) })
+	http.HandleFunc("/calls", func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, calls.Load()) })
+	release := sync.OnceFunc(func() { close(released) })
+	http.HandleFunc("/release", func(http.ResponseWriter, *http.Request) { release() })
+	http.HandleFunc("/v1/", func(w http.ResponseWriter, r *http.Request) {
+		modeltest.Func(func(request modeltest.Request) modeltest.Reply {
+			calls.Add(1)
+			turn := 0
+			for _, message := range request.Messages {
+				turn += map[string]int{"assistant": 1}[message.Role]
+			}
+			if request.Role == "executor" && turn == 1 {
+				held.Add(1)
+				defer held.Add(-1)
+				select {
+				case <-released:
+				case <-r.Context().Done():
+				}
+			}
+			return replies[request.Role][turn]
+		}).ServeHTTP(w, r)
+	})
+	return http.ListenAndServe(":8080", nil)
+}
+
+// The commands append, so one that landed twice would show in the diff.
+var replies = map[string][]modeltest.Reply{
+	"planner":  {modeltest.Plan("Write the log.", modeltest.Step("Write", "log"))},
+	"executor": {modeltest.Command("echo one >> log"), modeltest.Command("echo two >> log"), modeltest.Finish("done", "Wrote.")},
+	"reviewer": {modeltest.Review(true)},
+	"summary":  {{Content: "It is written."}},
+}
+
+const callsPerRun = 6
