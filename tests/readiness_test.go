@@ -118,6 +118,7 @@ func TestWhatIsMissingGetsOneLineAndAnUnreadyProcessThatRecovers(t *testing.T) {
 	require.NoError(t, executor.Process.Signal(syscall.SIGTERM))
 	log := executor.wait().exits(0).stderr
 	require.NotContains(t, log, "level=WARN")
+	require.Less(t, strings.Count(log, "level=ERROR"), 10)
 	for _, reason := range []string{"no such file", "no gateway has made", "no Docker engine answers", "has stopped answering"} {
 		require.Equal(t, 1, strings.Count(log, reason), log)
 	}
@@ -134,5 +135,15 @@ func TestTheGatewaysHealthFollowsNATS(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, want, health.GetStatus().String())
 		toNATS.set(want != "SERVING")
+	}
+}
+
+func TestAServiceReadsOnlyItsOwnSecretsAndNeverShowsOne(t *testing.T) {
+	w := newWorld(t, nil, script{})
+	w.set("GREENLIGHT_NATS=" + startNATS(t))
+	w.serve("gateway", "--model-key-file", "/missing", "--setup-secret", "TOKEN=/missing")
+	w.start("serve", "executor", "--git-token", "git.example=/missing", "--webhook-secret-file", "/missing", "--tls-cert", "/missing").await("msg=ready")
+	for _, flag := range []string{"--nats-creds", "--model-key-file", "--token-file"} {
+		require.NotContains(t, w.cli("serve", flag, "user:the/secret").exits(2).says("give the name of a file").stderr, "the/secret")
 	}
 }

@@ -159,6 +159,7 @@ func TestTheDashboardAndTheAlertsWorkOnARealPrometheus(t *testing.T) {
 	require.Equal(t, "1", query(`greenlight_queue_jobs{queue="executor"}`), "a job that has been taken counts")
 	second := strings.TrimSpace(w.cli("run", "Greet", "--detach").exits(0).stdout)
 	query(`ALERTS{alertname="GreenlightJobsWait", queue="executor"}`)
+	query(`ALERTS{alertname="GreenlightNoWorker", queue="executor"}`)
 	require.NoError(t, errors.Join(doomed.Process.Kill(), os.Rename(w.file("a-key"), key)))
 	follower.wait().exits(3)
 	w.json(3, "watch", second)
@@ -194,6 +195,6 @@ func TestTheDashboardAndTheAlertsWorkOnARealPrometheus(t *testing.T) {
 		query(panel.Targets[0].Expr)
 	}
 	for _, rule := range shipped.Groups[0].Rules { // less its condition, each finds its series
-		query(regexp.MustCompile(`^absent| (>|==) [\d.]+$`).ReplaceAllString(rule.Expr, ""))
+		query(regexp.MustCompile(`^absent| (>|==) [\d.]+( unless.*)?$`).ReplaceAllString(rule.Expr, ""))
 	}
 }

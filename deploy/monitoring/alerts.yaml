@@ -12,6 +12,11 @@ groups:
         for: 5m
         labels: {severity: critical}
         annotations: {summary: No gateway can read the store.}
+      - alert: GreenlightNoWorker
+        expr: max by (queue) (greenlight_queue_jobs) > 0 unless on (queue) sum by (queue) (greenlight_slots) > 0
+        for: 10m
+        labels: {severity: critical}
+        annotations: {summary: "The {{ $labels.queue }} has jobs, and no process that could do them."}
       - alert: GreenlightJobsWait
         expr: max by (queue) (greenlight_queue_waiting_jobs) > 0
         for: 15m

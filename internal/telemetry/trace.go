@@ -6,7 +6,6 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -37,9 +36,12 @@ func Export(ctx context.Context, service, version string, log *slog.Logger) (flu
 	default:
 		exporter, err = otlptracehttp.New(ctx)
 	}
-	about, bad := resource.New(ctx, resource.WithAttributes(attribute.String("service.name", service), attribute.String("service.version", version)), resource.WithHost(), resource.WithFromEnv())
-	if err := errors.Join(err, bad); err != nil {
+	if err != nil {
 		return nil, fmt.Errorf("the OTEL_ variables: %w", err)
+	}
+	about, err := resource.New(ctx, resource.WithAttributes(attribute.String("service.name", service), attribute.String("service.version", version)), resource.WithHost(), resource.WithFromEnv())
+	if err != nil {
+		log.Warn("some of OTEL_RESOURCE_ATTRIBUTES is left out", "error", err)
 	}
 	provider := sdk.NewTracerProvider(sdk.WithBatcher(exporter), sdk.WithResource(about), sdk.WithIDGenerator(ids{}))
 	otel.SetTracerProvider(provider)

@@ -27,8 +27,9 @@ spec:
             periodSeconds: 30
             timeoutSeconds: 20
             failureThreshold: 4
+          # The request keeps room for the sandboxes. On cgroup v2 they are outside the limit, and bound only by their own.
           resources:
-            requests: {cpu: "2", memory: 8704Mi, ephemeral-storage: 30Gi}
+            requests: {cpu: "2", memory: 8704Mi, ephemeral-storage: 50Gi}
             limits: {cpu: "4", memory: 9Gi}
           volumeMounts:
             - {name: engine, mountPath: /engine}

@@ -27,7 +27,8 @@ configMapGenerator:
       - GREENLIGHT_NATS_CREDS=/secrets/nats
       - GREENLIGHT_MONITOR=:9433
       - GREENLIGHT_JSON=true
-      # The engine's resources in executor.yaml are sized for these three.
+      # The engine's resources in executor.yaml are sized for these four.
       - GREENLIGHT_SLOTS=2
       - GREENLIGHT_CPUS=2
       - GREENLIGHT_MEMORY=4g
+      - GREENLIGHT_DISK=10g

@@ -34,7 +34,7 @@ type local struct {
 }
 
 func (a *app) joinOrHost(ctx context.Context, work bool) (*local, error) {
-	config, err := a.hostConfig()
+	config, err := a.hostConfig(bus.Services...)
 	if err != nil {
 		return nil, err
 	}

@@ -5,11 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"math"
 	"net/http"
 	"os"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -18,6 +18,7 @@ import (
 
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/host"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/bus"
 	"github.com/greenlight/greenlight/internal/model"
 	"github.com/greenlight/greenlight/internal/runs"
 )
@@ -49,9 +50,7 @@ func (m *modelFlags) endpoint() (model.Endpoint, error) {
 	}
 	if m.keyFile != "" {
 		var err error
-		if e.APIKey, err = readToken(m.keyFile); errors.Is(err, fs.ErrNotExist) && !strings.Contains(m.keyFile, "/") { // it may be the key itself
-			return e, errors.New("--model-key-file: there is no such file")
-		} else if err != nil {
+		if e.APIKey, err = readToken(m.keyFile); err != nil {
 			return e, fmt.Errorf("--model-key-file: %w", err)
 		}
 	}
@@ -69,7 +68,10 @@ func (m *modelFlags) endpoint() (model.Endpoint, error) {
 }
 
 func (m *modelFlags) readModels(config *host.Config) (err error) {
-	if config.Endpoint, err = m.endpoint(); err != nil {
+	if !slices.Equal(config.Services, []string{bus.Gateway}) {
+		config.Endpoint, err = m.endpoint()
+	}
+	if err != nil || !slices.Contains(config.Services, bus.Gateway) {
 		return err
 	}
 	listings := map[string]model.Listing{}

@@ -11,6 +11,7 @@ import (
 	"net/netip"
 	"os"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,6 +20,7 @@ import (
 
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/host"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/bus"
 	"github.com/greenlight/greenlight/internal/project"
 	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/services/executor/docker"
@@ -90,13 +92,20 @@ func (o *operator) given() map[string]string {
 	return values
 }
 
-// hostConfig is what all hosts share. It names no services.
-func (s *settings) hostConfig() (config host.Config, err error) {
+// hostConfig is what all hosts share. It reads only the files that its services use, as they may share settings and not secrets.
+func (s *settings) hostConfig(services ...string) (config host.Config, err error) {
 	config = host.Config{
-		Slots: s.slots, SetupNetwork: s.setupNetwork, Runtime: s.runtime, BaselineWait: s.baselineWait, Flags: s.given(), Log: slog.New(slog.DiscardHandler),
+		Services: services, Slots: s.slots, SetupNetwork: s.setupNetwork, Runtime: s.runtime, BaselineWait: s.baselineWait, Flags: s.given(), Log: slog.New(slog.DiscardHandler),
 		Gateway: gateway.Settings{Policy: gateway.Policy{Sandboxes: []pb.Sandbox{cmp.Or(s.backend(), pb.Sandbox_SANDBOX_DOCKER)}}, Model: defaultModel, Retention: s.retention},
 	}
-	for _, read := range []func(*host.Config) error{s.readLimits, s.readModels, s.readPolicy, s.readProvisions, s.readSecrets, s.readGitHosts} {
+	readers := []func(*host.Config) error{s.readLimits, s.readModels, s.readPolicy}
+	if slices.Contains(services, bus.Executor) {
+		readers = append(readers, s.readProvisions, s.readSecrets)
+	}
+	if slices.Contains(services, bus.Gateway) {
+		readers = append(readers, s.readGitHosts)
+	}
+	for _, read := range readers {
 		if err := read(&config); err != nil {
 			return config, err
 		}

@@ -84,13 +84,15 @@ func (a *app) serve(ctx context.Context, f *serveFlags, service, version string)
 }
 
 func (a *app) serveOnce(ctx context.Context, f *serveFlags, service string, monitor *host.Monitor) error {
-	config, err := a.hostConfig()
+	services := bus.Services
+	if service != "all" {
+		services = []string{service}
+	}
+	config, err := a.hostConfig(services...)
 	if err != nil {
 		return err
 	}
-	if config.Services, config.Log, config.Monitor = bus.Services, monitor.Log, monitor; service != "all" {
-		config.Services = []string{service}
-	}
+	config.Log, config.Monitor = monitor.Log, monitor
 	if err := f.read(&config, a.tls); err != nil {
 		return err
 	}

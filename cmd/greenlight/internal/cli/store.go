@@ -52,7 +52,7 @@ func (n *natsFlags) read(service string) (host.NATS, error) {
 	if n.credentials == "" {
 		return store, nil
 	}
-	text, err := readText(n.credentials)
+	text, err := readSecret(n.credentials)
 	switch user, password, isPair := strings.Cut(strings.TrimSpace(string(text)), ":"); {
 	case err != nil:
 		return store, fmt.Errorf("--nats-creds: %w", err)
@@ -119,7 +119,7 @@ func (a *app) restoreCommand() *cobra.Command {
 		if a.server != "" {
 			return errors.New("a restore needs the store itself, with no gateway running; give --data-dir or --nats in place of --server")
 		}
-		config, err := a.hostConfig()
+		config, err := a.hostConfig(bus.Gateway)
 		if err == nil {
 			config.NATS, err = store.read(bus.Gateway)
 		}

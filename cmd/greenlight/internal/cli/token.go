@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -29,8 +31,17 @@ func (s *settings) token() (string, error) {
 	return strings.TrimSpace(os.Getenv("GREENLIGHT_TOKEN")), nil
 }
 
-func readToken(name string) (string, error) {
+// readSecret names a missing file only if it has a path or an extension, as people give the secret itself by mistake.
+func readSecret(name string) ([]byte, error) {
 	content, err := readText(name)
+	if errors.Is(err, fs.ErrNotExist) && !regexp.MustCompile(`^[./~]|^[\w/-]+\.\w{1,5}$`).MatchString(name) {
+		return nil, fmt.Errorf("give the name of a file that holds the secret: %w", fs.ErrNotExist)
+	}
+	return content, err
+}
+
+func readToken(name string) (string, error) {
+	content, err := readSecret(name)
 	token := strings.TrimSpace(string(content))
 	if err == nil && (token == "" || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' })) {
 		err = fmt.Errorf("%s must hold one token of ASCII letters, digits and punctuation, and nothing else", name)

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
@@ -16,7 +17,7 @@ import (
 	"github.com/greenlight/greenlight/internal/telemetry"
 )
 
-// A Monitor says whether the process can do its work: in one log line at each change, and over HTTP.
+// A Monitor says whether the process can do its work: in one log line for each reason, and over HTTP.
 type Monitor struct {
 	Log *slog.Logger
 
@@ -24,6 +25,8 @@ type Monitor struct {
 	// trouble is empty while the process is ready, and before the first report.
 	trouble string
 	ready   bool
+	// told are the reasons that have been logged since it was last ready.
+	told []string
 }
 
 // Report takes what stands in the way now, or nil.
@@ -33,11 +36,13 @@ func (m *Monitor) Report(trouble error) {
 	switch {
 	case trouble == nil && !m.ready:
 		m.Log.Info("ready")
-		m.trouble, m.ready = "", true
+		m.trouble, m.ready, m.told = "", true, nil
 		telemetry.Ready.Set(1)
-	case trouble != nil && trouble.Error() != m.trouble:
-		m.Log.Error("not ready", "reason", trouble.Error())
-		m.trouble, m.ready = trouble.Error(), false
+	case trouble != nil:
+		if m.trouble, m.ready = trouble.Error(), false; !slices.Contains(m.told, m.trouble) {
+			m.told = append(m.told[max(0, len(m.told)-20):], m.trouble)
+			m.Log.Error("not ready", "reason", m.trouble)
+		}
 		telemetry.Ready.Set(0)
 	}
 }

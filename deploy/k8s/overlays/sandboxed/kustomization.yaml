@@ -1,5 +1,5 @@
 # Runs executors under Sysbox, in a user namespace, so that their Docker engine needs no privilege on the node.
-# The nodes need Sysbox and its RuntimeClass.
+# It needs Kubernetes 1.33, and on the nodes a Sysbox that supports hostUsers, with its RuntimeClass.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources: [../../base]

@@ -13,7 +13,7 @@ configMapGenerator:
       - GREENLIGHT_REPLICAS=1
       - GREENLIGHT_SLOTS=1
       - GREENLIGHT_MEMORY=1536m
-      - GREENLIGHT_DISK=10g
+      - GREENLIGHT_DISK=5g
 patches:
   - target: {kind: StatefulSet, name: nats}
     patch: |
@@ -25,5 +25,5 @@ patches:
       - op: replace
         path: /spec/template/spec/initContainers/0/resources
         value:
-          requests: {cpu: 500m, memory: 1792Mi}
+          requests: {cpu: 500m, memory: 1792Mi, ephemeral-storage: 10Gi}
           limits: {cpu: "2", memory: 2Gi}
