@@ -33,7 +33,7 @@ func run(repo, task string) error {
 	if err != nil {
 		return err
 	}
-	defer conn.Close() //nolint:errcheck // the program ends
+	defer conn.Close()
 	api := pb.NewRunServiceClient(conn)
 	ctx := metadata.AppendToOutgoingContext(context.Background(), "authorization", "Bearer "+os.Getenv("GREENLIGHT_TOKEN"))
 
