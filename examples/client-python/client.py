@@ -25,7 +25,8 @@ def main(repo: str, task: str) -> str | None:
     def call(name: str, **fields: object) -> Any:
         method = service.methods_by_name[name]
         kind: Any = channel.unary_stream if method.server_streaming else channel.unary_unary
-        stub = kind(f"/{service.full_name}/{name}", response_deserializer=GetMessageClass(method.output_type).FromString)
+        response = GetMessageClass(method.output_type)
+        stub = kind(f"/{service.full_name}/{name}", response_deserializer=response.FromString)
         request = GetMessageClass(method.input_type)(**fields).SerializeToString()
         return stub(request, metadata=[("authorization", "Bearer " + os.environ["GREENLIGHT_TOKEN"])])
 
