@@ -24,7 +24,7 @@ func (c *Conversation) ask(ctx context.Context, brief Brief) error {
 		}
 	}
 	spec := c.work.Run().GetSpec()
-	request := model.Request{Model: runs.Model(spec, c.work.Job().GetKind()), Effort: spec.GetReasoningEffort(), Temperature: spec.Temperature}
+	request := model.Request{Model: runs.Model(spec, c.work.Job().GetKind()), Effort: spec.GetReasoningEffort(), Temperature: spec.Temperature, Memo: c.memo}
 	request.Retrying = func(err error, wait time.Duration) {
 		c.work.Journal.Note(ctx, fmt.Sprintf("%v; trying again in %s", err, wait.Round(100*time.Millisecond)), true)
 	}

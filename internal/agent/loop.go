@@ -21,6 +21,7 @@ type Conversation struct {
 	model       *model.Client
 	earlier     []*pb.Entry
 	earlierSize int
+	memo        model.Memo
 	// part is which of the job's conversations this is.
 	part int
 }
@@ -74,6 +75,7 @@ type Brief struct {
 
 // Run goes on until a tool returns ErrFinished. With no tools, it returns the model's answer.
 func (c *Conversation) Run(ctx context.Context, brief Brief) (string, error) {
+	c.memo = model.Memo{}
 	if err := c.begin(ctx, brief); err != nil {
 		return "", err
 	}

@@ -22,7 +22,8 @@ const (
 
 // A turn is one reply with its results.
 type turn struct {
-	print        uint64 // of the calls and what they gave
+	print        uint64 // of the calls
+	results      []string
 	idle, cutOff bool
 	failed       bool // every call was a mistake
 	told         string
@@ -66,7 +67,7 @@ func judgeProgress(entries []*pb.Entry) (string, error) {
 func rounds(turns []turn) (most int) {
 	for length := 1; length <= longestCycle; length++ {
 		n := length
-		for n < len(turns) && turns[n].print == turns[n-length].print {
+		for n < len(turns) && turns[n].repeats(turns[n-length]) {
 			n++
 		}
 		most = max(most, n/length)
@@ -76,6 +77,13 @@ func rounds(turns []turn) (most int) {
 
 // timing is what differs between two runs of a command that say the same.
 var timing = regexp.MustCompile(`\d+(\.\d+)? ?m?s\b|duration_ms:? [\d.]+|0x[0-9a-f]{6,}`)
+
+// repeats looks at the results only if the calls are the same, as that is rare and costly.
+func (t turn) repeats(other turn) bool {
+	return t.print == other.print && slices.EqualFunc(t.results, other.results, func(a, b string) bool {
+		return a == b || timing.ReplaceAllString(a, "") == timing.ReplaceAllString(b, "")
+	})
+}
 
 var seed = maphash.MakeSeed()
 
@@ -89,7 +97,7 @@ func lastTurns(entries []*pb.Entry, n int) []turn {
 		case *pb.Entry_Prompt:
 			current.told = body.Prompt.GetText()
 		case *pb.Entry_ToolResult:
-			mix(timing.ReplaceAllString(body.ToolResult.GetText(), ""))
+			current.results = append(current.results, body.ToolResult.GetText())
 			current.failed = current.failed && body.ToolResult.GetUse().GetFailed()
 		case *pb.Entry_Reply:
 			for _, call := range body.Reply.GetCalls() {

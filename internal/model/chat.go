@@ -16,7 +16,7 @@ import (
 )
 
 func (x *exchange) chat(ctx context.Context, api *openai.Client) (*pb.Reply, error) {
-	body := openai.ChatCompletionRequest{Model: x.request.Model, Messages: messages(x.request.Entries), ReasoningEffort: x.request.Effort}
+	body := openai.ChatCompletionRequest{Model: x.request.Model, ReasoningEffort: x.request.Effort}
 	for _, tool := range x.request.Tools {
 		body.Tools = append(body.Tools, openai.Tool{Type: openai.ToolTypeFunction, Function: &tool})
 	}
@@ -43,35 +43,60 @@ func (x *exchange) chat(ctx context.Context, api *openai.Client) (*pb.Reply, err
 	return reply, nil
 }
 
-func messages(entries []*pb.Entry) (all []openai.ChatCompletionMessage) {
-	for _, entry := range entries {
-		var m openai.ChatCompletionMessage
-		switch body := entry.GetBody().(type) {
-		case *pb.Entry_Prompt:
-			m.Role, m.Content = role(body.Prompt), body.Prompt.GetText()
-		case *pb.Entry_ToolResult:
-			m.Role, m.Content, m.ToolCallID = openai.ChatMessageRoleTool, body.ToolResult.GetText(), body.ToolResult.GetCallId()
-		case *pb.Entry_Reply:
-			m.Role, m.Content = openai.ChatMessageRoleAssistant, body.Reply.GetText()
-			for _, call := range body.Reply.GetCalls() {
-				m.ToolCalls = append(m.ToolCalls, openai.ToolCall{
-					ID: call.GetId(), Type: openai.ToolTypeFunction, Function: openai.FunctionCall{Name: call.GetName(), Arguments: replayable(call)},
-				})
+// A Memo holds the messages of a conversation's last request as they were sent, so that each is encoded once.
+type Memo map[*pb.Entry][]byte
+
+// messages is the conversation as it is sent. It is put in below go-openai, whose types would drop the fields that came with each reply.
+func (x *exchange) messages() (all [][]byte) {
+	memo, entries := x.request.Memo, x.request.Entries
+	if memo == nil {
+		memo = Memo{}
+	} else if len(memo) > 2*len(entries) { // as after a compaction
+		clear(memo)
+	}
+	var said string
+	for i, entry := range entries {
+		data, known := memo[entry]
+		switch prompt, result, reply := entry.GetPrompt(), entry.GetToolResult(), entry.GetReply(); {
+		case known:
+		case prompt != nil:
+			// Some chat templates refuse two user messages in a row.
+			if said += filled(prompt.GetText()); !prompt.GetSystem() && i+1 < len(entries) && entries[i+1].GetPrompt() != nil {
+				said += "\n\n"
+				continue
+			}
+			data, _ = json.Marshal(object{"role": role(prompt), "content": said})
+			said = ""
+		case result != nil:
+			data, _ = json.Marshal(object{"role": openai.ChatMessageRoleTool, "content": filled(result.GetText()), "tool_call_id": result.GetCallId()})
+			memo[entry] = data
+		case reply != nil:
+			// Which of its own fields go back depends on what the endpoint has refused.
+			hasExtra := func(call *pb.ToolCall) bool { return len(call.GetExtra()) > 0 }
+			if data, _ = json.Marshal(x.message(reply)); len(reply.GetExtra()) == 0 && !slices.ContainsFunc(reply.GetCalls(), hasExtra) {
+				memo[entry] = data
 			}
 		default:
 			continue
 		}
-		if m.ToolCalls == nil {
-			m.Content = filled(m.Content)
-		}
-		// Some chat templates refuse two user messages in a row.
-		if last := len(all) - 1; last >= 0 && m.Role == openai.ChatMessageRoleUser && all[last].Role == m.Role {
-			all[last].Content += "\n\n" + m.Content
-		} else {
-			all = append(all, m)
-		}
+		all = append(all, data)
 	}
 	return all
+}
+
+func (x *exchange) message(reply *pb.Reply) object {
+	m := object{"role": openai.ChatMessageRoleAssistant}
+	var calls []object
+	for _, call := range reply.GetCalls() {
+		function := openai.FunctionCall{Name: call.GetName(), Arguments: replayable(call)}
+		calls = append(calls, x.withExtras(object{"id": call.GetId(), "type": openai.ToolTypeFunction, "function": function}, call.GetExtra()))
+	}
+	if calls == nil {
+		m["content"] = filled(reply.GetText())
+	} else if m["tool_calls"] = calls; reply.GetText() != "" {
+		m["content"] = reply.GetText()
+	}
+	return x.withExtras(m, reply.GetExtra())
 }
 
 func role(prompt *pb.Prompt) string {
@@ -81,7 +106,7 @@ func role(prompt *pb.Prompt) string {
 	return openai.ChatMessageRoleUser
 }
 
-// filled keeps a message from being empty: go-openai would leave the field out, and servers refuse that.
+// filled keeps a message from being empty, which servers refuse.
 func filled(text string) string {
 	if strings.TrimSpace(text) == "" {
 		return "(empty)"
@@ -91,7 +116,7 @@ func filled(text string) string {
 
 // replayable gives a call's arguments, unless they are broken: some servers refuse a history that holds such.
 func replayable(call *pb.ToolCall) string {
-	if _, isObject := decode([]byte(call.GetArguments())).(object); !isObject {
+	if given := strings.TrimSpace(call.GetArguments()); !strings.HasPrefix(given, "{") || !json.Valid([]byte(given)) {
 		return "{}"
 	}
 	return call.GetArguments()
@@ -107,23 +132,17 @@ func others(o object, known ...string) []byte {
 	return data
 }
 
-// restoreExtras puts back in a request the fields that came with each reply.
-func (x *exchange) restoreExtras(body object) {
-	restore := func(to object, extra []byte) {
-		fields, _ := decode(extra).(object)
+// withExtras puts back the fields that came with a reply or a call.
+func (x *exchange) withExtras(o object, extra []byte) object {
+	var fields map[string]json.RawMessage
+	if len(extra) > 0 && json.Unmarshal(extra, &fields) == nil {
 		for field, value := range fields {
 			if x.replays(field) {
-				to[field] = value
+				o[field] = value
 			}
 		}
 	}
-	sent := slices.DeleteFunc(objects(body["messages"]), func(m object) bool { return m["role"] != openai.ChatMessageRoleAssistant })
-	for i, entry := range slices.DeleteFunc(slices.Clone(x.request.Entries), func(e *pb.Entry) bool { return e.GetReply() == nil }) {
-		restore(sent[i], entry.GetReply().GetExtra())
-		for j, call := range objects(sent[i]["tool_calls"]) {
-			restore(call, entry.GetReply().GetCalls()[j].GetExtra())
-		}
-	}
+	return o
 }
 
 func rawCalls(message object) []object {

@@ -100,9 +100,7 @@ func (d *doer) complete(request *http.Request, x *exchange) error {
 	if err != nil {
 		return err
 	}
-	if !x.habits.responses {
-		x.restoreExtras(body)
-	}
+	delete(body, "messages")
 	if x.request.Temperature != nil { // go-openai leaves out a zero
 		body["temperature"] = *x.request.Temperature
 	}
@@ -110,6 +108,9 @@ func (d *doer) complete(request *http.Request, x *exchange) error {
 	maps.DeleteFunc(body, func(_ string, value any) bool { return value == nil })
 	if data, err = json.Marshal(body); err != nil {
 		return err
+	}
+	if !x.habits.responses { // joined by hand, as the encoder would read every byte again
+		data = slices.Concat([]byte(`{"messages":[`), bytes.Join(x.messages(), []byte(",")), []byte("],"), data[1:])
 	}
 	request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(data)), nil }
 	request.Body, _ = request.GetBody()

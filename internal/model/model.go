@@ -61,6 +61,8 @@ type Request struct {
 	// Entries is the conversation. Entries that are not messages are skipped.
 	Entries []*pb.Entry
 	Tools   []openai.FunctionDefinition
+	// Memo, if set, is the same for each request of a conversation.
+	Memo Memo
 	// Effort and Temperature are sent only if they are set.
 	Effort      string
 	Temperature *float64
