@@ -43,11 +43,11 @@ func (x *execution) runCommand(ctx context.Context, args commandArgs) (*pb.ToolR
 	if err != nil {
 		return nil, err
 	}
-	exit, err := box.Exec(ctx, sandbox.Command{Shell: args.Command, Timeout: timeout, MaxOutput: maxCommandOutput, Spill: true})
+	exit, scanned, err := box.ExecAndScan(ctx, sandbox.Command{Shell: args.Command, Timeout: timeout, MaxOutput: maxCommandOutput, Spill: true})
 	if err != nil {
 		return nil, asMistake(err)
 	}
-	found, err := x.space.sync(ctx, box.Box)
+	found, err := x.space.sync(ctx, box.Box, scanned)
 	if err != nil {
 		return nil, err
 	}

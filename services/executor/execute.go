@@ -109,7 +109,13 @@ func (x *execution) start(ctx context.Context, s site) (ready func() error, stop
 	x.way = s.network(ctx, x.work, runs.Hosts(x.work.Run()))
 	go func() {
 		defer close(opened)
-		r, err = s.openForWork(ctx)
+		// With a workspace of its own, as the model's first calls may use the job's meanwhile.
+		watcher := newWorkspace(s.files, x.space.scope)
+		if r, err = s.openForWork(ctx); err == nil {
+			if err = watcher.watch(ctx, r.Box); err != nil {
+				r.Close()
+			}
+		}
 	}()
 	// Nothing changes the view without calling this first.
 	x.box = sync.OnceValues(func() (room, error) {
@@ -117,7 +123,7 @@ func (x *execution) start(ctx context.Context, s site) (ready func() error, stop
 			return r, err
 		}
 		x.way.attach(r.Box)
-		return r, x.space.watch(ctx, r.Box)
+		return r, nil
 	})
 	ready = func() error {
 		select {

@@ -110,7 +110,11 @@ func (p preparation) setUp(ctx context.Context, box *sandbox.Box, used inputs) e
 		return err
 	}
 	used.add(read, hosts)
-	found, err := space.sync(ctx, box)
+	scanned, err := box.Scan(ctx, nil, false)
+	if err != nil {
+		return err
+	}
+	found, err := space.sync(ctx, box, scanned)
 	if err != nil {
 		return err
 	}

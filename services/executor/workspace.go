@@ -27,16 +27,15 @@ var errTooManyFiles = fmt.Errorf("the workspace has over %d changed files and fo
 // An allowance bounds the entries that a guest can give in one walk, which it could otherwise make endless.
 type allowance int
 
-func (a *allowance) scan(ctx context.Context, box *sandbox.Box, dirs []string, quiet bool) ([]*guestv1.Entry, error) {
-	entries, err := box.Scan(ctx, dirs, quiet)
+func (a *allowance) count(entries []*guestv1.Entry) error {
 	*a += 100 // for the round trip
 	for _, entry := range entries {
 		*a += allowance(1 + len(entry.GetPath())/200)
 	}
 	if *a > sandbox.MaxEntries {
-		return nil, errTooManyFiles
+		return errTooManyFiles
 	}
-	return entries, err
+	return nil
 }
 
 // A workspace keeps the change set, and keeps a sandbox's tracked files equal
@@ -130,8 +129,8 @@ func (w *workspace) matters(dir string) bool {
 func (w *workspace) watch(ctx context.Context, box *sandbox.Box) error {
 	var walk allowance
 	for dirs := []string{"."}; len(dirs) > 0; {
-		entries, err := walk.scan(ctx, box, dirs, true)
-		if err != nil {
+		entries, err := box.Scan(ctx, dirs, true)
+		if err := cmp.Or(err, walk.count(entries)); err != nil {
 			return err
 		}
 		dirs = nil
@@ -144,16 +143,14 @@ func (w *workspace) watch(ctx context.Context, box *sandbox.Box) error {
 	return nil
 }
 
-// changed lists the files that may differ from what the last scan saw, and starts watching new folders that matter.
-func (w *workspace) changed(ctx context.Context, box *sandbox.Box, d *delta) (files []*guestv1.Entry, err error) {
-	var dirs []string
+// changed lists the files that a scan's entries show may differ, and starts watching new folders that matter.
+func (w *workspace) changed(ctx context.Context, box *sandbox.Box, entries []*guestv1.Entry, d *delta) (files []*guestv1.Entry, err error) {
 	var walk allowance
-	for first := true; first || len(dirs) > 0; first = false {
-		entries, err := walk.scan(ctx, box, dirs, false)
-		if err != nil {
+	for {
+		if err := walk.count(entries); err != nil {
 			return nil, err
 		}
-		dirs = nil
+		var dirs []string
 		for _, entry := range entries {
 			name := string(entry.GetPath())
 			if tree.InGitDir(name) {
@@ -170,6 +167,12 @@ func (w *workspace) changed(ctx context.Context, box *sandbox.Box, d *delta) (fi
 			if entry.GetKind() != guestv1.Kind_KIND_ABSENT || w.view.Has(name) {
 				files = append(files, entry)
 			}
+		}
+		if len(dirs) == 0 {
+			break
+		}
+		if entries, err = box.Scan(ctx, dirs, false); err != nil {
+			return nil, err
 		}
 	}
 	// Deletions make room for what takes their place, and ignore rules decide on the rest.
@@ -188,9 +191,9 @@ func (w *workspace) changed(ctx context.Context, box *sandbox.Box, d *delta) (fi
 }
 
 // sync takes in what commands changed within the plan, and undoes what they changed outside it.
-func (w *workspace) sync(ctx context.Context, box *sandbox.Box) (*delta, error) {
+func (w *workspace) sync(ctx context.Context, box *sandbox.Box, scanned []*guestv1.Entry) (*delta, error) {
 	d := new(delta)
-	entries, err := w.changed(ctx, box, d)
+	entries, err := w.changed(ctx, box, scanned, d)
 	if err != nil {
 		return nil, err
 	}

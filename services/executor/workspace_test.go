@@ -53,7 +53,7 @@ func FuzzNoAnswerOfAGuestGetsAChangePastThePlan(f *testing.F) {
 	exit := framed(&guestv1.Response{Exit: &guestv1.Exit{Output: []byte("out")}})
 	for _, name := range []string{"src/a", "src/new", "secret", "src/../secret", "src/link/x", "src/.git/config", "/etc/passwd", "src/\x1b"} {
 		for _, kind := range []guestv1.Kind{guestv1.Kind_KIND_REGULAR, guestv1.Kind_KIND_LINK, guestv1.Kind_KIND_FOLDER, guestv1.Kind_KIND_ABSENT} {
-			f.Add(exit, framed(&guestv1.Response{Entries: []*guestv1.Entry{{Path: []byte(name), Kind: kind}}}),
+			f.Add(exit, framed(&guestv1.Response{Exit: &guestv1.Exit{}, Entries: []*guestv1.Entry{{Path: []byte(name), Kind: kind}}}),
 				framed(&guestv1.Response{File: &guestv1.File{Kind: kind, Content: []byte("x")}}), []byte{0})
 		}
 	}
@@ -61,7 +61,8 @@ func FuzzNoAnswerOfAGuestGetsAChangePastThePlan(f *testing.F) {
 		box, space := lyingGuest(t, exit, scan, third, fourth, third, fourth), newWorkspace(tree.NewView(base, nil), scope)
 		ended, _ := box.Exec(t.Context(), sandbox.Command{MaxOutput: 10})
 		require.LessOrEqual(t, proto.Size(ended), 10+4096)
-		found, err := space.sync(t.Context(), box)
+		_, scanned, _ := box.ExecAndScan(t.Context(), sandbox.Command{})
+		found, err := space.sync(t.Context(), box, scanned)
 		require.NoError(t, space.view.Check(scope))
 		if err == nil {
 			_, err = proto.Marshal(found.result(""))
@@ -79,9 +80,10 @@ func TestAGuestCannotMakeTheExecutorHoldMoreThanItsLimits(t *testing.T) {
 		_, err := lyingGuest(t, answer).Scan(t.Context(), nil, false)
 		require.ErrorContains(t, err, refusal)
 	}
-	folder := framed(&guestv1.Response{Entries: []*guestv1.Entry{{Path: []byte("src"), Kind: guestv1.Kind_KIND_FOLDER}}})
+	entries := []*guestv1.Entry{{Path: []byte("src"), Kind: guestv1.Kind_KIND_FOLDER}}
+	folder := framed(&guestv1.Response{Entries: entries})
 	space := newWorkspace(testbed.View(t, testbed.Files{"src/a": "a"}), tree.Scope{"src"})
-	_, err := space.sync(t.Context(), lyingGuest(t, slices.Repeat([][]byte{folder}, 10_000)...))
+	_, err := space.sync(t.Context(), lyingGuest(t, slices.Repeat([][]byte{folder}, 10_000)...), entries)
 	require.ErrorIs(t, err, errTooManyFiles, "a walk that would never end")
 }
 

@@ -105,7 +105,9 @@ func (g *guest) answer(stream net.Conn) {
 			_, _ = io.Copy(io.Discard, in)
 			abort()
 		}()
-		response.Exit, err = g.exec(ctx, call.Exec)
+		if response.Exit, err = g.exec(ctx, call.Exec); err == nil && call.Exec.GetScan() {
+			response.Entries = g.watched.scan(g.root.Name(), nil)
+		}
 	case *guestv1.Request_Read:
 		response.File, err = g.read(call.Read)
 	case *guestv1.Request_Unpack:

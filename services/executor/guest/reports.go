@@ -104,7 +104,7 @@ func (c collection) addFiles(workspace string, all *bounded) {
 		case !entry.Type().IsRegular() || !strings.HasSuffix(name, ".xml") || piped && !strings.HasPrefix(entry.Name(), "TEST-"):
 			return nil
 		}
-		if info, err := entry.Info(); err == nil && stampOf(info).changed > c.started.UnixNano() {
+		if stampAt(name).changed > c.started.UnixNano() {
 			addReport(name, all)
 		}
 		return nil

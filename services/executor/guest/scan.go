@@ -1,15 +1,20 @@
 package guest
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"maps"
 	"os"
 	"path"
+	"runtime"
 	"slices"
+	"strings"
 	"sync"
-	"syscall"
+	"sync/atomic"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	guestv1 "github.com/greenlight/greenlight/gen/greenlight/guest/v1"
 )
@@ -25,44 +30,58 @@ type stamp struct {
 	inode         uint64
 }
 
-// A watcher remembers the entries of some folders. A watched folder's parent is watched too.
+// A watcher remembers the entries of some folders. A watched folder's parent is watched too. It looks at every
+// file each time: inotify would be quicker, but is not told of a write through a memory map or another hard link.
 type watcher struct {
 	mu      sync.Mutex
-	folders map[string]map[string]stamp
+	folders map[string]*folder
 }
+
+type folder struct {
+	// own is the folder's stamp when its names were last read.
+	own     stamp
+	entries map[string]stamp
+}
+
+var (
+	isFolder, gone = stamp{kind: guestv1.Kind_KIND_FOLDER}, stamp{}
+	// untrusted equals no real stamp, so its file is reported next time too.
+	untrusted = stamp{kind: guestv1.Kind_KIND_REGULAR, size: -1}
+)
 
 func (w *watcher) scan(workspace string, call *guestv1.Scan) (changed []*guestv1.Entry) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.folders == nil {
-		w.folders = map[string]map[string]stamp{}
-	}
 	var dirs []string
 	for _, dir := range call.GetAdd() {
 		dirs = append(dirs, string(dir))
+		w.folder(string(dir))
 	}
 	if dirs == nil {
-		// By length, so that a parent is scanned before what is in it.
-		dirs = slices.SortedFunc(maps.Keys(w.folders), func(a, b string) int { return len(path.Join(a, "x")) - len(path.Join(b, "x")) })
+		// By length, so that a parent comes before what is in it.
+		dirs = slices.SortedFunc(maps.Keys(w.folders), func(a, b string) int {
+			return len(strings.TrimPrefix(a+"/", "./")) - len(strings.TrimPrefix(b+"/", "./"))
+		})
 	}
 	recent, newest := time.Now().Add(-tick).UnixNano(), int64(0)
-	for _, dir := range dirs {
-		before, now := w.folders[dir], w.list(workspace, dir)
-		for name, s := range now {
-			if s != before[name] && (!call.GetQuiet() || s.kind == guestv1.Kind_KIND_FOLDER) {
-				changed = append(changed, &guestv1.Entry{Path: []byte(path.Join(dir, name)), Kind: s.kind})
-			}
-			if newest = max(newest, s.changed); s.changed > recent && !call.GetQuiet() {
-				now[name] = stamp{kind: s.kind, size: -1} // too new to trust: report it again next time
-			}
-		}
-		for name := range before {
-			if _, remains := now[name]; !remains {
-				changed = append(changed, &guestv1.Entry{Path: []byte(path.Join(dir, name)), Kind: guestv1.Kind_KIND_ABSENT})
-			}
-		}
-		if w.folders[dir] = now; now == nil {
+	for i, found := range w.compareAll(workspace, dirs) {
+		dir, f := dirs[i], w.folders[dirs[i]]
+		if parent := w.folders[path.Dir(dir)]; dir != "." && (parent == nil || parent.entries[path.Base(dir)] != isFolder) {
+			found = f.vanished()
 			delete(w.folders, dir)
+		}
+		if f.own = found.own; f.own.changed > recent {
+			f.own = untrusted
+		}
+		for name, s := range found.entries {
+			if !call.GetQuiet() || s == isFolder {
+				changed = append(changed, &guestv1.Entry{Path: []byte(path.Join(dir, name)), Kind: cmp.Or(s.kind, guestv1.Kind_KIND_ABSENT)})
+			}
+			if f.entries[name], newest = s, max(newest, s.changed); s == gone {
+				delete(f.entries, name)
+			} else if s.changed > recent && !call.GetQuiet() {
+				f.entries[name] = untrusted
+			}
 		}
 	}
 	if call.GetQuiet() { // no command is running, so waiting makes every stamp good
@@ -71,29 +90,99 @@ func (w *watcher) scan(workspace string, call *guestv1.Scan) (changed []*guestv1
 	return changed
 }
 
-// list returns nil for what is no longer a folder.
-func (w *watcher) list(workspace, dir string) map[string]stamp {
-	if dir != "." && w.folders[path.Dir(dir)][path.Base(dir)].kind != guestv1.Kind_KIND_FOLDER {
-		return nil
+func (w *watcher) folder(dir string) *folder {
+	if w.folders == nil {
+		w.folders = map[string]*folder{}
 	}
-	entries, err := os.ReadDir(path.Join(workspace, dir))
-	if errors.Is(err, fs.ErrPermission) {
-		return w.folders[dir]
+	if w.folders[dir] == nil {
+		w.folders[dir] = &folder{entries: map[string]stamp{}}
 	}
-	stamps := make(map[string]stamp, len(entries))
-	for _, entry := range entries {
-		if entry.IsDir() {
-			stamps[entry.Name()] = stamp{kind: guestv1.Kind_KIND_FOLDER}
-		} else if info, err := entry.Info(); err == nil {
-			stamps[entry.Name()] = stampOf(info)
-		}
-	}
-	return stamps
+	return w.folders[dir]
 }
 
-func stampOf(info fs.FileInfo) stamp {
-	stat, _ := info.Sys().(*syscall.Stat_t)
-	return stamp{kind: kindOf(info.Mode()), size: info.Size(), changed: changeTime(stat), inode: stat.Ino}
+// compareAll uses every core, as nearly all of a scan's time is the kernel's.
+func (w *watcher) compareAll(workspace string, dirs []string) []folder {
+	var (
+		workers sync.WaitGroup
+		taken   atomic.Int64
+		found   = make([]folder, len(dirs))
+	)
+	for range min(runtime.GOMAXPROCS(0), len(dirs)) {
+		workers.Go(func() {
+			for i := int(taken.Add(1)) - 1; i < len(dirs); i = int(taken.Add(1)) - 1 {
+				found[i] = w.folders[dirs[i]].compare(path.Join(workspace, dirs[i]))
+			}
+		})
+	}
+	workers.Wait()
+	return found
+}
+
+// compare gives the folder's stamp, and those of its entries that differ. It reads the names only if they may have changed.
+func (f *folder) compare(dir string) folder {
+	fd, err := unix.Open(dir, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) {
+		return f.vanished()
+	} else if err != nil {
+		return folder{}
+	}
+	opened := os.NewFile(uintptr(fd), dir)
+	defer opened.Close()
+	var stat unix.Stat_t
+	_ = unix.Fstat(fd, &stat)
+	found := folder{own: stamp{size: 1, changed: stat.Ctim.Nano(), inode: stat.Ino}, entries: map[string]stamp{}}
+	look := func(name string, before stamp) {
+		if err := unix.Fstatat(fd, name, &stat, unix.AT_SYMLINK_NOFOLLOW); err == nil && stampOf(&stat) != before {
+			found.entries[name] = stampOf(&stat)
+		} else if errors.Is(err, unix.ENOENT) && before != gone {
+			found.entries[name] = gone
+		}
+	}
+	for name, before := range f.entries {
+		look(name, before)
+	}
+	if found.own != f.own {
+		names, err := opened.Readdirnames(0)
+		if err != nil {
+			found.own = untrusted
+		}
+		for _, name := range names {
+			if f.entries[name] == gone {
+				look(name, gone)
+			}
+		}
+	}
+	return found
+}
+
+func (f *folder) vanished() folder {
+	found := folder{entries: map[string]stamp{}}
+	for name := range f.entries {
+		found.entries[name] = gone
+	}
+	return found
+}
+
+func stampAt(name string) stamp {
+	var stat unix.Stat_t
+	if unix.Lstat(name, &stat) != nil {
+		return gone
+	}
+	return stampOf(&stat)
+}
+
+func stampOf(stat *unix.Stat_t) stamp {
+	mode := fs.FileMode(stat.Mode & 0o777)
+	switch stat.Mode & unix.S_IFMT {
+	case unix.S_IFDIR:
+		return isFolder
+	case unix.S_IFLNK:
+		mode = fs.ModeSymlink
+	case unix.S_IFREG:
+	default:
+		mode = fs.ModeIrregular
+	}
+	return stamp{kind: kindOf(mode), size: stat.Size, changed: stat.Ctim.Nano(), inode: stat.Ino}
 }
 
 // written adds a file that the executor sent to those watched, so that its deletion is noticed.
@@ -103,16 +192,13 @@ func (w *watcher) written(workspace, name string) {
 	if w.folders["."] == nil {
 		return
 	}
-	s := stamp{kind: guestv1.Kind_KIND_REGULAR, size: -1}
+	s := untrusted
 	// Waiting for a good stamp costs less than reporting a large file again.
-	if info, err := os.Lstat(path.Join(workspace, name)); err == nil && info.Size() > 1<<20 {
-		s = stampOf(info)
+	if now := stampAt(path.Join(workspace, name)); now.size > 1<<20 {
+		s = now
 		time.Sleep(tick)
 	}
-	for ; name != "."; name, s = path.Dir(name), (stamp{kind: guestv1.Kind_KIND_FOLDER}) {
-		if w.folders[path.Dir(name)] == nil {
-			w.folders[path.Dir(name)] = map[string]stamp{}
-		}
-		w.folders[path.Dir(name)][path.Base(name)] = s
+	for ; name != "."; name, s = path.Dir(name), isFolder {
+		w.folder(path.Dir(name)).entries[path.Base(name)] = s
 	}
 }

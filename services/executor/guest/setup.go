@@ -33,16 +33,16 @@ func (g *guest) trace(call *guestv1.Trace) (used []*guestv1.Entry) {
 		return nil
 	}
 	opened := g.opened()
-	for dir, entries := range g.watched.folders {
+	for dir, f := range g.watched.folders {
 		if opened == nil || opened[dir] {
 			used = append(used, &guestv1.Entry{Path: []byte(dir), Kind: guestv1.Kind_KIND_FOLDER})
 		}
-		for name, before := range entries {
+		for name, before := range f.entries {
 			if name = path.Join(dir, name); before.kind == guestv1.Kind_KIND_FOLDER {
 				continue
 			}
 			// A file can be linked or moved without being opened. That changes its stamp.
-			if info, err := os.Lstat(path.Join(g.root.Name(), name)); opened == nil || opened[name] || err != nil || stampOf(info) != before {
+			if opened == nil || opened[name] || stampAt(path.Join(g.root.Name(), name)) != before {
 				used = append(used, &guestv1.Entry{Path: []byte(name), Kind: before.kind})
 			}
 		}
@@ -59,7 +59,7 @@ func (g *guest) find(call *guestv1.Find) (found []*guestv1.Entry) {
 		case err != nil || !entry.Type().IsRegular():
 			return nil
 		}
-		if info, err := entry.Info(); err == nil && stampOf(info).changed >= g.started.Add(-tick).UnixNano() && holds(name, call.GetTexts(), buffer) {
+		if stampAt(name).changed >= g.started.Add(-tick).UnixNano() && holds(name, call.GetTexts(), buffer) {
 			found = []*guestv1.Entry{{Path: []byte(name)}}
 			return fs.SkipAll
 		}

@@ -10,8 +10,6 @@ func sacrifice(int) {}
 
 func memoryKills() string { return "" }
 
-func changeTime(stat *syscall.Stat_t) int64 { return stat.Ctimespec.Nano() }
-
 func killSince(pid int) { _ = syscall.Kill(-pid, syscall.SIGKILL) }
 
 func killDescendants(groups []int) {

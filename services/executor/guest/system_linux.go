@@ -37,8 +37,6 @@ func memoryKills() string {
 	return ""
 }
 
-func changeTime(stat *syscall.Stat_t) int64 { return stat.Ctim.Nano() }
-
 type process struct {
 	pid, parent int
 	started     uint64

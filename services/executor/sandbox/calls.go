@@ -34,9 +34,20 @@ type Command struct {
 
 // Exec runs a command. A non-zero exit is a result, not an error.
 func (b *Box) Exec(ctx context.Context, command Command) (*guestv1.Exit, error) {
+	response, err := b.exec(ctx, command, false)
+	return response.GetExit(), err
+}
+
+// ExecAndScan is Exec and then Scan, in one round trip.
+func (b *Box) ExecAndScan(ctx context.Context, command Command) (*guestv1.Exit, []*guestv1.Entry, error) {
+	response, err := b.exec(ctx, command, true)
+	return response.GetExit(), local(response.GetEntries()), err
+}
+
+func (b *Box) exec(ctx context.Context, command Command, scan bool) (*guestv1.Response, error) {
 	call := &guestv1.Exec{
 		Command: command.Shell, Argv: command.Argv, Dir: command.Dir, Env: slices.Concat(b.Env, command.Env),
-		TimeoutMs: command.Timeout.Milliseconds(), MaxOutput: command.MaxOutput, Spill: command.Spill,
+		TimeoutMs: command.Timeout.Milliseconds(), MaxOutput: command.MaxOutput, Spill: command.Spill, Scan: scan,
 	}
 	if b.proxy.Load() != nil {
 		var direct []string
@@ -54,7 +65,7 @@ func (b *Box) Exec(ctx context.Context, command Command) (*guestv1.Exit, error) 
 	if exit := response.GetExit(); err == nil && (exit == nil || proto.Size(exit) > int(command.MaxOutput)+4096) {
 		return nil, fmt.Errorf("%w: its guest gave a bad answer", ErrBroken)
 	}
-	return response.GetExit(), err
+	return response, err
 }
 
 // Variables lists a map as NAME=value, sorted.
@@ -83,7 +94,11 @@ func (b *Box) Unpack(ctx context.Context, remove []string, fill func(*tar.Writer
 func (b *Box) Scan(ctx context.Context, add []string, quiet bool) ([]*guestv1.Entry, error) {
 	call := &guestv1.Scan{Add: asBytes(add), Quiet: quiet}
 	response, err := b.call(ctx, &guestv1.Request{Call: &guestv1.Request_Scan{Scan: call}}, nil)
-	return slices.DeleteFunc(response.GetEntries(), func(entry *guestv1.Entry) bool { return !tree.IsLocal(string(entry.GetPath())) }), err
+	return local(response.GetEntries()), err
+}
+
+func local(entries []*guestv1.Entry) []*guestv1.Entry {
+	return slices.DeleteFunc(entries, func(entry *guestv1.Entry) bool { return !tree.IsLocal(string(entry.GetPath())) })
 }
 
 // Settle fixes the environment of later commands. See guestv1.Settle.

@@ -96,6 +96,26 @@ var contract = map[string]func(*testing.T, *sandbox.Box){
 		require.Len(t, entries, 1)
 		require.Equal(t, "file", string(entries[0].GetPath()))
 	},
+	"writes through another link, and folders that come and go, are seen": func(t *testing.T, box *sandbox.Box) {
+		run(t, box, "mkdir -p a/b c; echo x > a/b/file; echo x > c/file; ln c/file $HOME/link")
+		for _, dirs := range [][]string{{"."}, {"a", "c"}, {"a/b"}} {
+			_, err := box.Scan(t.Context(), dirs, true)
+			require.NoError(t, err)
+		}
+		seen := func(command string) (found []string) {
+			run(t, box, command)
+			entries, err := box.Scan(t.Context(), nil, false)
+			require.NoError(t, err)
+			for _, entry := range entries {
+				found = append(found, fmt.Sprintf("%s %s", entry.GetPath(), strings.TrimPrefix(entry.GetKind().String(), "KIND_")))
+			}
+			return found
+		}
+		require.Empty(t, seen("cat c/file"))
+		require.Equal(t, []string{"c/file REGULAR"}, seen("echo y > $HOME/link"))
+		require.Contains(t, seen("touch a/b/new"), "a/b/new REGULAR")
+		require.Subset(t, seen("mv a moved; ln -s moved a"), []string{"a LINK", "moved FOLDER", "a/b ABSENT", "a/b/file ABSENT", "a/b/new ABSENT"})
+	},
 	"no file is read or written through a link that leads out": func(t *testing.T, box *sandbox.Box) {
 		outside := run(t, box, "d=$(mktemp -d); echo kept > $d/file; ln -s $d link; echo $d")
 		_, err := box.Read(t.Context(), "link/file", true)

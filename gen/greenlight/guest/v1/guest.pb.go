@@ -394,7 +394,9 @@ type Exec struct {
 	// A program and its arguments, in place of a shell command.
 	Argv []string `protobuf:"bytes,6,rep,name=argv,proto3" json:"argv,omitempty"`
 	// Save output that is too long in a file, and name that in its place.
-	Spill         bool `protobuf:"varint,7,opt,name=spill,proto3" json:"spill,omitempty"`
+	Spill bool `protobuf:"varint,7,opt,name=spill,proto3" json:"spill,omitempty"`
+	// Answer a Scan as well, once it has ended. That saves a round trip.
+	Scan          bool `protobuf:"varint,8,opt,name=scan,proto3" json:"scan,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -474,6 +476,13 @@ func (x *Exec) GetArgv() []string {
 func (x *Exec) GetSpill() bool {
 	if x != nil {
 		return x.Spill
+	}
+	return false
+}
+
+func (x *Exec) GetScan() bool {
+	if x != nil {
+		return x.Scan
 	}
 	return false
 }
@@ -1261,7 +1270,7 @@ const file_greenlight_guest_v1_guest_proto_rawDesc = "" +
 	"\x04exit\x18\x02 \x01(\v2\x19.greenlight.guest.v1.ExitR\x04exit\x12-\n" +
 	"\x04file\x18\x03 \x01(\v2\x19.greenlight.guest.v1.FileR\x04file\x124\n" +
 	"\aentries\x18\x04 \x03(\v2\x1a.greenlight.guest.v1.EntryR\aentries\x12#\n" +
-	"\rproxy_address\x18\x05 \x01(\tR\fproxyAddress\"\xac\x01\n" +
+	"\rproxy_address\x18\x05 \x01(\tR\fproxyAddress\"\xc0\x01\n" +
 	"\x04Exec\x12\x18\n" +
 	"\acommand\x18\x01 \x01(\tR\acommand\x12\x1d\n" +
 	"\n" +
@@ -1271,7 +1280,8 @@ const file_greenlight_guest_v1_guest_proto_rawDesc = "" +
 	"\n" +
 	"max_output\x18\x05 \x01(\rR\tmaxOutput\x12\x12\n" +
 	"\x04argv\x18\x06 \x03(\tR\x04argv\x12\x14\n" +
-	"\x05spill\x18\a \x01(\bR\x05spill\"\x8d\x01\n" +
+	"\x05spill\x18\a \x01(\bR\x05spill\x12\x12\n" +
+	"\x04scan\x18\b \x01(\bR\x04scan\"\x8d\x01\n" +
 	"\x04Exit\x12\x12\n" +
 	"\x04code\x18\x01 \x01(\x05R\x04code\x12\x16\n" +
 	"\x06output\x18\x02 \x01(\fR\x06output\x12\x1b\n" +
