@@ -30,8 +30,8 @@ type Bus struct {
 	JS jetstream.JetStream
 	// Runs holds states and journals together, so that one sequence number orders all that a watcher sees.
 	Runs, Jobs, blobs jetstream.Stream
-	// Tokens is nil for a worker.
-	Tokens jetstream.Stream
+	// These are nil for a worker.
+	Tokens, Index jetstream.Stream
 }
 
 // Open finds the streams, for a worker. Until a gateway has made them, it fails with jetstream.ErrStreamNotFound.
@@ -63,6 +63,7 @@ func open(ctx context.Context, conn *nats.Conn, replicas int) (*Bus, error) {
 	})
 	if b.blobs = find(jetstream.StreamConfig{Name: "GREENLIGHT_BLOBS", Subjects: []string{BlobSubjects("*")}}); replicas > 0 {
 		b.Tokens = find(jetstream.StreamConfig{Name: "GREENLIGHT_TOKENS", Subjects: []string{TokenSubject("*")}})
+		b.Index = find(jetstream.StreamConfig{Name: "GREENLIGHT_INDEX", Subjects: []string{IndexSubject("*", "*")}, MaxMsgsPerSubject: 1})
 	}
 	return b, err
 }

@@ -1,6 +1,7 @@
 package bus
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -156,4 +157,33 @@ func (b *Bus) Decode(ctx context.Context, data []byte, m proto.Message) error {
 		return b.GetMessage(ctx, envelope.GetBlob(), m)
 	}
 	return proto.Unmarshal(envelope.GetInline(), m)
+}
+
+// ReadAll gives each the messages of a stream, in order, far faster than one request for each.
+func (b *Bus) ReadAll(ctx context.Context, stream jetstream.Stream, each func(Message) error) error {
+	consumer, err := stream.CreateConsumer(ctx, jetstream.ConsumerConfig{AckPolicy: jetstream.AckNonePolicy, Replicas: 1, MemoryStorage: true, InactiveThreshold: 10 * time.Second})
+	if err != nil {
+		return err
+	}
+	for left, got := consumer.CachedInfo().NumPending, uint64(0); left > 0 && ctx.Err() == nil; {
+		batch, err := consumer.FetchNoWait(2000)
+		if err != nil {
+			return err
+		}
+		before := got
+		for m := range batch.Messages() {
+			about, err := m.Metadata()
+			if got++; err != nil || about.Sequence.Consumer != got {
+				return cmp.Or(err, errors.New("a message from NATS was lost on the way"))
+			}
+			if err := each(Message{Subject: m.Subject(), Sequence: about.Sequence.Stream, Data: m.Data()}); err != nil {
+				return err
+			}
+			left = about.NumPending
+		}
+		if batch.Error() != nil || got == before {
+			return cmp.Or(batch.Error(), errors.New("the stream changed while it was read"))
+		}
+	}
+	return ctx.Err()
 }

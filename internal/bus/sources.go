@@ -83,6 +83,9 @@ func (b *Bus) RemoveRun(ctx context.Context, run string) error {
 	if err := b.Runs.Purge(ctx, jetstream.WithPurgeSubject("greenlight.run."+run+".*.>")); err != nil {
 		return err
 	}
+	if err := b.Index.Purge(ctx, jetstream.WithPurgeSubject(IndexSubject(run, "*"))); err != nil {
+		return err
+	}
 	return b.Runs.Purge(ctx, jetstream.WithPurgeSubject(StateSubject(run)))
 }
 

@@ -68,6 +68,9 @@ func BacklogSubject(queue, tenant string) string { return "greenlight.backlog." 
 // SweepSubject holds what is to be removed after one length of time, and so is in the order in which it is due.
 func SweepSubject(after string) string { return "greenlight.sweep." + after }
 
+// IndexSubject holds that a run has "begun", or the short form of one that has "ended".
+func IndexSubject(run, event string) string { return "greenlight.index." + run + "." + event }
+
 // TokenSubject holds a bearer token's hash.
 func TokenSubject(id string) string { return "greenlight.token." + id }
 

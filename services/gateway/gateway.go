@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/sync/semaphore"
 	"google.golang.org/grpc/health"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
@@ -20,6 +21,7 @@ import (
 	"github.com/greenlight/greenlight/internal/journal"
 	"github.com/greenlight/greenlight/internal/model"
 	"github.com/greenlight/greenlight/internal/queue"
+	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/internal/tree"
 	"github.com/greenlight/greenlight/services/gateway/access"
 	"github.com/greenlight/greenlight/services/gateway/forge"
@@ -66,10 +68,12 @@ type Gateway struct {
 func New(settings Settings, b *bus.Bus, sources tree.Cache, log *slog.Logger) *Gateway {
 	settings.Lease = cmp.Or(settings.Lease, queue.DefaultLease)
 	return &Gateway{
-		Settings: settings, Bus: b, Sources: sources, Log: log, dispatcher: queue.NewDispatcher(b), sweepSoon: make(chan struct{}, 1), health: health.NewServer(),
+		Settings: settings, Bus: b, Sources: sources, Log: log, dispatcher: queue.NewDispatcher(b), sweepSoon: make(chan struct{}, 1), health: health.NewServer(), index: index{turn: semaphore.NewWeighted(1)},
 		door: access.Door{OperatorToken: settings.OperatorToken, Tokens: access.Tokens{Bus: b}, Issuer: settings.Issuer},
 	}
 }
+
+const outboxName = "outbox"
 
 // Serve moves runs along until ctx ends.
 func (g *Gateway) Serve(ctx context.Context) {
@@ -81,10 +85,11 @@ func (g *Gateway) Serve(ctx context.Context) {
 	}
 	var loops sync.WaitGroup
 	defer loops.Wait()
-	loops.Go(func() { g.consume(ctx, "outbox", g.dispatch, bus.States) })
+	loops.Go(func() { g.consume(ctx, outboxName, g.dispatch, bus.States) })
 	loops.Go(func() { g.consume(ctx, "results", g.collect, bus.Results, bus.Cancels) })
 	loops.Go(func() { g.dispatcher.Serve(ctx, g.Log) })
 	loops.Go(func() { g.sweep(ctx) })
+	loops.Go(func() { _ = g.index.with(ctx, g.Bus, func(*index) error { return nil }) }) // or else the first list loads it
 	loops.Go(func() { g.remind(ctx, expiries, g.expire) })
 	if g.Webhook.URL != "" {
 		loops.Go(func() { g.remind(ctx, notices, g.announce) })
@@ -119,10 +124,17 @@ func (g *Gateway) dispatch(ctx context.Context, message queue.Delivery) error {
 		return err
 	}
 	run := record.GetRun()
+	if run.GetUpdateTime().AsTime().Equal(run.GetCreateTime().AsTime()) {
+		if err := g.noteInIndex(ctx, run, "begun"); err != nil {
+			return err
+		}
+	}
 	// An old state may have been left behind, as all but the last are after a restore.
-	if time.Since(run.GetUpdateTime().AsTime()) > g.Lease && (record.GetJob() != nil || record.GetCancelled() != nil) {
+	if time.Since(run.GetUpdateTime().AsTime()) > g.Lease && (record.GetJob() != nil || runs.Final(run)) {
 		if last, err := g.Bus.Last(ctx, message.Subject()); errors.Is(err, bus.ErrNotFound) || last.Sequence > message.Sequence {
 			return nil
+		} else if err != nil {
+			return err
 		}
 	}
 	if cancelled := record.GetCancelled(); cancelled != nil {
@@ -130,6 +142,11 @@ func (g *Gateway) dispatch(ctx context.Context, message queue.Delivery) error {
 	}
 	if record.GetJob() != nil {
 		return g.dispatcher.Publish(ctx, run, record.GetJob())
+	}
+	if runs.Final(run) {
+		if err := g.noteInIndex(ctx, run, "ended"); err != nil {
+			return err
+		}
 	}
 	if run.GetRemoveTime() != nil {
 		kept := record.GetRetention().AsDuration()

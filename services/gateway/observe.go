@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 	"time"
 
@@ -81,7 +82,11 @@ func (c collector) Collect(into chan<- prometheus.Metric) {
 			into <- prometheus.MustNewConstMetric(waitingJobs, prometheus.GaugeValue, float64(waiting), service)
 		}
 	}
-	counts, err := c.index.countStates(ctx, c.Bus)
+	var counts map[pb.RunState]int
+	err := c.index.with(ctx, c.Bus, func(x *index) error {
+		counts = maps.Clone(x.states)
+		return nil
+	})
 	for number := range pb.RunState_name {
 		if state := pb.RunState(number); runs.Final(&pb.Run{State: state}) {
 			telemetry.RunsEnded.WithLabelValues(label(state, "RUN_STATE_"))

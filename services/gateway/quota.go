@@ -76,11 +76,12 @@ func (g *Gateway) checkActiveRuns(ctx context.Context, name string) error {
 	if g.ActiveRuns == 0 {
 		return nil
 	}
-	active, err := g.index.countActive(ctx, g.Bus, name)
-	if err == nil && active >= g.ActiveRuns {
+	return g.index.with(ctx, g.Bus, func(x *index) error {
+		if x.active[name] < g.ActiveRuns {
+			return nil
+		}
 		return refuse(pb.ErrorReason_ERROR_REASON_ACTIVE_RUNS, "the tenant %s is at its limit of %s that have not ended; answer or cancel some", name, runs.Count(g.ActiveRuns, "run")).Err()
-	}
-	return err
+	})
 }
 
 func (g *Gateway) checkUpload(size uint64) error {

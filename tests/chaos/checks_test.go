@@ -159,6 +159,7 @@ func (c *cluster) leftovers(all bool) (found []string) {
 	}
 	subjects(blobs, ">")
 	subjects(c.bus.Runs, ">")
+	subjects(c.bus.Index, ">")
 	return append(found, c.containers("--all")...)
 }
 

@@ -1,0 +1,179 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
+	"google.golang.org/protobuf/proto"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/bus"
+	"github.com/greenlight/greenlight/internal/runs"
+)
+
+// An index holds the short form of every run. Each use first reads the states written since the last, so it is never
+// stale. It starts from a small stream that the outbox keeps, as finished runs' own states lie far apart on the disk.
+type index struct {
+	// turn is a lock that a caller can give up waiting for.
+	turn     *semaphore.Weighted
+	sequence uint64
+	// byID is nil until the index is loaded.
+	byID   map[string]*listing
+	sorted []*listing
+	// These count the runs that have not ended.
+	active map[string]int
+	states map[pb.RunState]int
+	// pruned is how many runs were left when the removed ones were last dropped.
+	pruned int
+}
+
+// A listing keeps a run encoded, in a fifth of the memory.
+type listing struct {
+	place, tenant string
+	state         pb.RunState
+	ended         bool
+	removal       time.Time
+	short         []byte
+}
+
+func (l *listing) id() string                 { return l.place[20:] }
+func (l *listing) removed(now time.Time) bool { return !l.removal.IsZero() && !now.Before(l.removal) }
+
+// noteInIndex is the outbox for a run's first and last states.
+func (g *Gateway) noteInIndex(ctx context.Context, run *pb.Run, event string) error {
+	var data []byte
+	if event == "ended" {
+		data, _ = proto.Marshal(short(run))
+	}
+	_, err := g.Bus.JS.Publish(ctx, bus.IndexSubject(run.GetId(), event), data)
+	return err
+}
+
+// with calls use on an index that is up to date.
+func (x *index) with(ctx context.Context, b *bus.Bus, use func(*index) error) error {
+	if err := x.turn.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer x.turn.Release(1)
+	if x.byID == nil {
+		if err := x.load(ctx, b); err != nil {
+			x.byID = nil
+			return err
+		}
+	}
+	if now := time.Now(); len(x.sorted) > x.pruned+x.pruned/10 {
+		x.sorted = slices.DeleteFunc(x.sorted, func(l *listing) bool { return l.removed(now) })
+		maps.DeleteFunc(x.byID, func(_ string, l *listing) bool { return l.removed(now) })
+		x.pruned = len(x.sorted)
+	}
+	for {
+		message, err := b.Next(ctx, bus.States, x.sequence)
+		if errors.Is(err, bus.ErrNotFound) {
+			return use(x)
+		}
+		run, err := runIn(ctx, b, message, err)
+		if err != nil {
+			return err
+		}
+		if x.sequence = message.Sequence; run != nil {
+			x.set(run)
+		}
+	}
+}
+
+// runIn gives nil for a run that is being removed.
+func runIn(ctx context.Context, b *bus.Bus, state bus.Message, err error) (*pb.Run, error) {
+	record := new(pb.Record)
+	if err == nil {
+		err = b.Decode(ctx, state.Data, record)
+	}
+	if errors.Is(err, bus.ErrNotFound) {
+		return nil, nil
+	}
+	return record.GetRun(), err
+}
+
+func (x *index) load(ctx context.Context, b *bus.Bus) error {
+	x.sequence, x.byID, x.active, x.states = 0, map[string]*listing{}, map[string]int{}, map[pb.RunState]int{}
+	// All that the outbox has acknowledged is in the stream. What follows is read from the states themselves.
+	if outbox, err := b.Runs.Consumer(ctx, outboxName); err == nil {
+		x.sequence = outbox.CachedInfo().AckFloor.Stream
+	} else if !errors.Is(err, jetstream.ErrConsumerNotFound) {
+		return err
+	}
+	var begun []string
+	err := b.ReadAll(ctx, b.Index, func(m bus.Message) error {
+		if run := new(pb.Run); len(m.Data) == 0 {
+			begun = append(begun, strings.Split(m.Subject, ".")[2])
+		} else if err := proto.Unmarshal(m.Data, run); err == nil {
+			x.byID[run.GetId()] = x.count(run)
+		} else {
+			return err
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	var mu sync.Mutex
+	readers, ctx := errgroup.WithContext(ctx)
+	readers.SetLimit(8)
+	for _, id := range slices.DeleteFunc(begun, func(id string) bool { return x.byID[id] != nil }) {
+		readers.Go(func() error {
+			state, err := b.Last(ctx, bus.StateSubject(id))
+			run, err := runIn(ctx, b, state, err)
+			mu.Lock()
+			defer mu.Unlock()
+			if run != nil {
+				x.byID[id] = x.count(run)
+			}
+			return err
+		})
+	}
+	err = readers.Wait()
+	x.sorted = slices.SortedFunc(maps.Values(x.byID), func(a, b *listing) int { return strings.Compare(a.place, b.place) })
+	return err
+}
+
+// count adds a run to the counts, and returns its listing.
+func (x *index) count(run *pb.Run) *listing {
+	l := &listing{place: place(run), tenant: run.GetTenant(), state: run.GetState(), ended: runs.Final(run)}
+	if l.short, _ = proto.Marshal(short(run)); run.GetRemoveTime() != nil {
+		l.removal = run.GetRemoveTime().AsTime()
+	}
+	x.tally(l, 1)
+	return l
+}
+
+func (x *index) tally(l *listing, by int) {
+	if !l.ended {
+		x.active[l.tenant] += by
+		x.states[l.state] += by
+	}
+}
+
+func (x *index) find(place string) (int, bool) {
+	return slices.BinarySearchFunc(x.sorted, place, func(l *listing, place string) int { return strings.Compare(l.place, place) })
+}
+
+func (x *index) set(run *pb.Run) {
+	l, before := x.count(run), x.byID[run.GetId()]
+	if before != nil {
+		if x.tally(before, -1); before.place == l.place {
+			*before = *l
+			return
+		}
+		at, _ := x.find(before.place) // an earlier run under the same idempotency key
+		x.sorted = slices.Delete(x.sorted, at, at+1)
+	}
+	at, _ := x.find(l.place)
+	x.byID[run.GetId()], x.sorted = l, slices.Insert(x.sorted, at, l)
+}
