@@ -43,7 +43,7 @@ func (i *Issuer) discover(ctx context.Context) (*oidc.IDTokenVerifier, error) {
 var (
 	tenantForm = regexp.MustCompile(`^[a-z0-9_-]{1,63}$`)
 	// nameForm keeps a name to one word wherever it is shown, a commit's trailer included.
-	nameForm = regexp.MustCompile(`^[^\pC\pZ]{1,255}$`)
+	nameForm = regexp.MustCompile(`^[^\pC\pZ]+$`)
 )
 
 func (i *Issuer) verify(ctx context.Context, raw string) (Caller, error) {
@@ -64,7 +64,7 @@ func (i *Issuer) verify(ctx context.Context, raw string) (Caller, error) {
 		tenants = values(claims, i.TenantClaim)
 	}
 	switch {
-	case len(names) != 1 || !nameForm.MatchString(names[0]):
+	case len(names) != 1 || len(names[0]) > 255 || !nameForm.MatchString(names[0]):
 		return Caller{}, unknown("the OIDC token's claim %q must be a name with no spaces", i.NameClaim)
 	case i.NameClaim == "email" && fmt.Sprint(claims["email_verified"]) == "false":
 		return Caller{}, unknown("the OIDC token's email is not verified")
