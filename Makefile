@@ -9,7 +9,7 @@ TOOLS   := bin/tools
 BUF     := $(TOOLS)/buf
 PROTO_TOOLS := $(BUF) $(TOOLS)/protoc-gen-go $(TOOLS)/protoc-gen-go-grpc bin/proto-deps
 
-.PHONY: build guests install release image demo test test-images test-install test-k8s bench chaos eval fuzz lint lint-scripts generate clean
+.PHONY: build guests install release image demo test test-images test-install test-k8s bench bench-parts chaos eval fuzz lint lint-scripts generate clean
 
 build: guests
 	$(BUILD) -o bin/greenlight ./cmd/greenlight
@@ -56,7 +56,10 @@ test-install:
 test-k8s: image test-images
 	@go run ./tests/k8s -image $(IMAGE) $(K8SFLAGS)
 
-bench: guests
+bench: build test-images
+	@go run ./tests/bench $(BENCHFLAGS)
+
+bench-parts: guests
 	go test -run '^$$' -bench . -benchtime 200x ./services/executor/sandbox/ ./internal/journal/
 	go test -run '^$$' -bench . -benchtime 1x ./services/verifier/report/
 	go test -run '^$$' -bench . -benchtime 5x ./tests/chaos/
