@@ -38,7 +38,7 @@ var parts = []struct {
 	run  func()
 }{
 	{"calls", calls}, {"whole", wholeRuns}, {"files", largeRepositories}, {"stored", stored},
-	{"crowd", crowd}, {"executors", executors}, {"history", history}, {"cli", commandLine},
+	{"crowd", crowd}, {"executors", executors}, {"history", history}, {"stream", stream}, {"cli", commandLine},
 }
 
 func main() {
