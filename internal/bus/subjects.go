@@ -1,6 +1,8 @@
 package bus
 
-import "strings"
+import (
+	"strings"
+)
 
 // The services. Each has a queue, and can be given the right to write the journals of its own jobs alone.
 const (
@@ -13,9 +15,9 @@ const (
 // Services is all four.
 var Services = []string{Gateway, Planner, Executor, Verifier}
 
-// ServiceOf names the service that does a job, whose id is such as "3-execute".
+// ServiceOf names the service that does a job, whose id is such as "3-execute", or "3-execute-2" in the second of several attempts.
 func ServiceOf(job string) string {
-	switch _, kind, _ := strings.Cut(job, "-"); kind {
+	switch strings.Split(job+"-", "-")[1] {
 	case "plan", "summarise":
 		return Planner
 	case "prepare", "execute", "check":

@@ -10,6 +10,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/internal/telemetry"
 )
 
@@ -28,7 +29,7 @@ func (p Pool) offer() (withdraw func()) {
 
 // observe traces and counts a turn at a job that has just been claimed.
 func (p Pool) observe(ctx context.Context, work *Work, message Delivery) (_ context.Context, ended func(outcome string)) {
-	_, kind, _ := strings.Cut(work.Job().GetId(), "-")
+	kind := runs.JobKind(work.Job().GetId())
 	ctx, span := telemetry.Start(telemetry.InRun(ctx, work.Run().GetId()), "job "+kind, trace.WithSpanKind(trace.SpanKindConsumer), trace.WithAttributes(
 		attribute.String("messaging.system", "nats"), attribute.String("messaging.operation.type", "process"), attribute.String("messaging.destination.name", message.Subject()),
 		attribute.String("greenlight.run.id", work.Run().GetId()), attribute.String("greenlight.job.id", work.Job().GetId())))

@@ -5,8 +5,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 )
@@ -75,13 +73,6 @@ func Models(spec *pb.RunSpec) (names []string) {
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
-}
-
-// JobNumber is the place of a job among its run's, from its id.
-func JobNumber(job string) uint32 {
-	number, _, _ := strings.Cut(job, "-")
-	n, _ := strconv.ParseUint(number, 10, 32)
-	return uint32(n)
 }
 
 // Operator is the submitter of the operator's runs. No other caller's name has a space.

@@ -27,6 +27,8 @@ var rules = map[string]rule{
 	pb.RunService_ListRuns_FullMethodName:         {role: pb.Role_ROLE_VIEWER},
 	pb.RunService_WatchRun_FullMethodName:         {role: pb.Role_ROLE_VIEWER},
 	pb.RunService_DownloadArtifact_FullMethodName: {role: pb.Role_ROLE_VIEWER},
+	pb.RunService_GetEvidenceKey_FullMethodName:   {role: pb.Role_ROLE_VIEWER},
+	pb.RunService_ForkRun_FullMethodName:          {role: pb.Role_ROLE_SUBMITTER},
 	pb.RunService_UploadSource_FullMethodName:     {role: pb.Role_ROLE_SUBMITTER},
 	pb.RunService_CreateRun_FullMethodName:        {role: pb.Role_ROLE_SUBMITTER},
 	pb.RunService_Approve_FullMethodName:          {role: pb.Role_ROLE_APPROVER},

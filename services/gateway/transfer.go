@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -95,8 +96,22 @@ func (g *Gateway) DownloadArtifact(request *pb.DownloadArtifactRequest, stream p
 	if err != nil {
 		return err
 	}
+	w := sender(func(data []byte) error {
+		for part := range slices.Chunk(data, 1<<20) { // a client takes 4 MiB at most
+			if err := stream.Send(&pb.DownloadArtifactResponse{Data: part}); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 	blob := record.GetRun().GetDiff().GetPatch() // nil, so empty, when nothing differs
-	if request.GetArtifact() == pb.Artifact_ARTIFACT_BUNDLE {
+	switch request.GetArtifact() {
+	case pb.Artifact_ARTIFACT_EVIDENCE:
+		return g.writeEvidence(stream.Context(), record, w)
+	case pb.Artifact_ARTIFACT_TRAJECTORY:
+		return g.writeTrajectory(stream.Context(), record, w)
+	case pb.Artifact_ARTIFACT_PATCH, pb.Artifact_ARTIFACT_UNSPECIFIED:
+	case pb.Artifact_ARTIFACT_BUNDLE:
 		if blob = record.GetRun().GetDelivery().GetBundle(); blob == nil {
 			return status.Errorf(codes.FailedPrecondition, "run %s has delivered no branch", request.GetRunId())
 		}
@@ -104,7 +119,7 @@ func (g *Gateway) DownloadArtifact(request *pb.DownloadArtifactRequest, stream p
 	if wanted := request.GetSha256(); wanted != "" && wanted != blob.GetSha256() {
 		return status.Errorf(codes.FailedPrecondition, "run %s has changed since it was read; read it again", request.GetRunId())
 	}
-	return g.Bus.Get(stream.Context(), blob, sender(func(part []byte) error { return stream.Send(&pb.DownloadArtifactResponse{Data: part}) }))
+	return g.Bus.Get(stream.Context(), blob, w)
 }
 
 // A sender is a function as a writer.

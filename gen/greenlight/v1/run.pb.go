@@ -510,7 +510,11 @@ type Run struct {
 	// The name of the token or the OIDC user that created it, or "the operator".
 	Submitter string `protobuf:"bytes,21,opt,name=submitter,proto3" json:"submitter,omitempty"`
 	// When the run and all that it stored are removed. Unset until it has ended, and if it is kept for ever.
-	RemoveTime    *timestamppb.Timestamp `protobuf:"bytes,22,opt,name=remove_time,json=removeTime,proto3" json:"remove_time,omitempty"`
+	RemoveTime *timestamppb.Timestamp `protobuf:"bytes,22,opt,name=remove_time,json=removeTime,proto3" json:"remove_time,omitempty"`
+	// With `RunSpec.attempts`, those at each plan that was carried out, oldest first.
+	Attempts []*Attempt `protobuf:"bytes,23,rep,name=attempts,proto3" json:"attempts,omitempty"`
+	// Set if ForkRun made this run.
+	Fork          *Fork `protobuf:"bytes,24,opt,name=fork,proto3" json:"fork,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -699,6 +703,20 @@ func (x *Run) GetRemoveTime() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Run) GetAttempts() []*Attempt {
+	if x != nil {
+		return x.Attempts
+	}
+	return nil
+}
+
+func (x *Run) GetFork() *Fork {
+	if x != nil {
+		return x.Fork
+	}
+	return nil
+}
+
 // RunSpec says what to do and how. What is left unset comes from the
 // repository's greenlight.yaml, then from detection, then from the server.
 type RunSpec struct {
@@ -754,6 +772,11 @@ type RunSpec struct {
 	// In tokens. A conversation is compacted as it nears this, or when the endpoint
 	// refuses it. The default is from the price list, and otherwise 128,000.
 	ContextWindow uint32 `protobuf:"varint,24,opt,name=context_window,json=contextWindow,proto3" json:"context_window,omitempty"`
+	// How many times each approved plan is carried out, side by side and under the
+	// one budget. The verdict chooses, then the reviewer, then the smaller diff. Zero means 1.
+	Attempts uint32 `protobuf:"varint,25,opt,name=attempts,proto3" json:"attempts,omitempty"`
+	// For finding runs with ListRuns. A key is up to 63 letters, digits and `._/-`.
+	Labels        map[string]string `protobuf:"bytes,26,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -954,6 +977,20 @@ func (x *RunSpec) GetContextWindow() uint32 {
 		return x.ContextWindow
 	}
 	return 0
+}
+
+func (x *RunSpec) GetAttempts() uint32 {
+	if x != nil {
+		return x.Attempts
+	}
+	return 0
+}
+
+func (x *RunSpec) GetLabels() map[string]string {
+	if x != nil {
+		return x.Labels
+	}
+	return nil
 }
 
 // A RiskRule makes a diff risky if it touches some paths.
@@ -1822,6 +1859,185 @@ func (x *Step) GetResult() string {
 	return ""
 }
 
+// An Attempt is one of several executions of a plan.
+type Attempt struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// `Plan.number`.
+	Plan uint32 `protobuf:"varint,1,opt,name=plan,proto3" json:"plan,omitempty"`
+	// Counts from 1 within the plan.
+	Number uint32 `protobuf:"varint,2,opt,name=number,proto3" json:"number,omitempty"`
+	// It still works, or is being judged.
+	Running bool `protobuf:"varint,3,opt,name=running,proto3" json:"running,omitempty"`
+	// The run went on with this one's work.
+	Chosen bool `protobuf:"varint,4,opt,name=chosen,proto3" json:"chosen,omitempty"`
+	// Why it ended without work that could be delivered.
+	Setback string `protobuf:"bytes,5,opt,name=setback,proto3" json:"setback,omitempty"`
+	Diff    *Diff  `protobuf:"bytes,6,opt,name=diff,proto3" json:"diff,omitempty"`
+	// Without the output of its checks.
+	Verdict *Verdict `protobuf:"bytes,7,opt,name=verdict,proto3" json:"verdict,omitempty"`
+	// It is part of `Run.usage` too.
+	Usage         *Usage `protobuf:"bytes,8,opt,name=usage,proto3" json:"usage,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Attempt) Reset() {
+	*x = Attempt{}
+	mi := &file_greenlight_v1_run_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Attempt) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Attempt) ProtoMessage() {}
+
+func (x *Attempt) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_v1_run_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Attempt.ProtoReflect.Descriptor instead.
+func (*Attempt) Descriptor() ([]byte, []int) {
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *Attempt) GetPlan() uint32 {
+	if x != nil {
+		return x.Plan
+	}
+	return 0
+}
+
+func (x *Attempt) GetNumber() uint32 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+func (x *Attempt) GetRunning() bool {
+	if x != nil {
+		return x.Running
+	}
+	return false
+}
+
+func (x *Attempt) GetChosen() bool {
+	if x != nil {
+		return x.Chosen
+	}
+	return false
+}
+
+func (x *Attempt) GetSetback() string {
+	if x != nil {
+		return x.Setback
+	}
+	return ""
+}
+
+func (x *Attempt) GetDiff() *Diff {
+	if x != nil {
+		return x.Diff
+	}
+	return nil
+}
+
+func (x *Attempt) GetVerdict() *Verdict {
+	if x != nil {
+		return x.Verdict
+	}
+	return nil
+}
+
+func (x *Attempt) GetUsage() *Usage {
+	if x != nil {
+		return x.Usage
+	}
+	return nil
+}
+
+// A Fork says where a run branched off from another.
+type Fork struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	RunId string                 `protobuf:"bytes,1,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
+	// The number of the plan, and how many of its steps were finished.
+	Plan uint32 `protobuf:"varint,2,opt,name=plan,proto3" json:"plan,omitempty"`
+	Step uint32 `protobuf:"varint,3,opt,name=step,proto3" json:"step,omitempty"`
+	// What the executor was told.
+	Message       string `protobuf:"bytes,4,opt,name=message,proto3" json:"message,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Fork) Reset() {
+	*x = Fork{}
+	mi := &file_greenlight_v1_run_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Fork) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Fork) ProtoMessage() {}
+
+func (x *Fork) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_v1_run_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Fork.ProtoReflect.Descriptor instead.
+func (*Fork) Descriptor() ([]byte, []int) {
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *Fork) GetRunId() string {
+	if x != nil {
+		return x.RunId
+	}
+	return ""
+}
+
+func (x *Fork) GetPlan() uint32 {
+	if x != nil {
+		return x.Plan
+	}
+	return 0
+}
+
+func (x *Fork) GetStep() uint32 {
+	if x != nil {
+		return x.Step
+	}
+	return 0
+}
+
+func (x *Fork) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
 // An Approval is a question to a person.
 type Approval struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1844,7 +2060,7 @@ type Approval struct {
 
 func (x *Approval) Reset() {
 	*x = Approval{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[12]
+	mi := &file_greenlight_v1_run_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1856,7 +2072,7 @@ func (x *Approval) String() string {
 func (*Approval) ProtoMessage() {}
 
 func (x *Approval) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[12]
+	mi := &file_greenlight_v1_run_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1869,7 +2085,7 @@ func (x *Approval) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Approval.ProtoReflect.Descriptor instead.
 func (*Approval) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{12}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Approval) GetId() string {
@@ -1925,7 +2141,7 @@ type PathRequest struct {
 
 func (x *PathRequest) Reset() {
 	*x = PathRequest{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[13]
+	mi := &file_greenlight_v1_run_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1937,7 +2153,7 @@ func (x *PathRequest) String() string {
 func (*PathRequest) ProtoMessage() {}
 
 func (x *PathRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[13]
+	mi := &file_greenlight_v1_run_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1950,7 +2166,7 @@ func (x *PathRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PathRequest.ProtoReflect.Descriptor instead.
 func (*PathRequest) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{13}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *PathRequest) GetPaths() []string {
@@ -1988,7 +2204,7 @@ type Decision struct {
 
 func (x *Decision) Reset() {
 	*x = Decision{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[14]
+	mi := &file_greenlight_v1_run_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2000,7 +2216,7 @@ func (x *Decision) String() string {
 func (*Decision) ProtoMessage() {}
 
 func (x *Decision) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[14]
+	mi := &file_greenlight_v1_run_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2013,7 +2229,7 @@ func (x *Decision) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Decision.ProtoReflect.Descriptor instead.
 func (*Decision) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{14}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Decision) GetApprovalId() string {
@@ -2083,7 +2299,7 @@ type Diff struct {
 
 func (x *Diff) Reset() {
 	*x = Diff{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[15]
+	mi := &file_greenlight_v1_run_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2095,7 +2311,7 @@ func (x *Diff) String() string {
 func (*Diff) ProtoMessage() {}
 
 func (x *Diff) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[15]
+	mi := &file_greenlight_v1_run_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2108,7 +2324,7 @@ func (x *Diff) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Diff.ProtoReflect.Descriptor instead.
 func (*Diff) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{15}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Diff) GetTree() string {
@@ -2155,7 +2371,7 @@ type FileStat struct {
 
 func (x *FileStat) Reset() {
 	*x = FileStat{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[16]
+	mi := &file_greenlight_v1_run_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2167,7 +2383,7 @@ func (x *FileStat) String() string {
 func (*FileStat) ProtoMessage() {}
 
 func (x *FileStat) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[16]
+	mi := &file_greenlight_v1_run_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2180,7 +2396,7 @@ func (x *FileStat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileStat.ProtoReflect.Descriptor instead.
 func (*FileStat) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{16}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *FileStat) GetPath() string {
@@ -2241,7 +2457,7 @@ type Delivery struct {
 
 func (x *Delivery) Reset() {
 	*x = Delivery{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[17]
+	mi := &file_greenlight_v1_run_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2253,7 +2469,7 @@ func (x *Delivery) String() string {
 func (*Delivery) ProtoMessage() {}
 
 func (x *Delivery) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[17]
+	mi := &file_greenlight_v1_run_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2266,7 +2482,7 @@ func (x *Delivery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Delivery.ProtoReflect.Descriptor instead.
 func (*Delivery) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{17}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Delivery) GetCommit() string {
@@ -2301,7 +2517,7 @@ var File_greenlight_v1_run_proto protoreflect.FileDescriptor
 
 const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\n" +
-	"\x17greenlight/v1/run.proto\x12\rgreenlight.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18greenlight/v1/blob.proto\x1a\x1bgreenlight/v1/verdict.proto\"\xa9\b\n" +
+	"\x17greenlight/v1/run.proto\x12\rgreenlight.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18greenlight/v1/blob.proto\x1a\x1bgreenlight/v1/verdict.proto\"\x86\t\n" +
 	"\x03Run\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12-\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x17.greenlight.v1.RunStateR\x05state\x12\x16\n" +
@@ -2328,10 +2544,12 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\x06tenant\x18\x14 \x01(\tR\x06tenant\x12\x1c\n" +
 	"\tsubmitter\x18\x15 \x01(\tR\tsubmitter\x12;\n" +
 	"\vremove_time\x18\x16 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
-	"removeTime\x1aT\n" +
+	"removeTime\x122\n" +
+	"\battempts\x18\x17 \x03(\v2\x16.greenlight.v1.AttemptR\battempts\x12'\n" +
+	"\x04fork\x18\x18 \x01(\v2\x13.greenlight.v1.ForkR\x04fork\x1aT\n" +
 	"\x10UsageByRoleEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12*\n" +
-	"\x05value\x18\x02 \x01(\v2\x14.greenlight.v1.UsageR\x05value:\x028\x01\"\xa9\x0e\n" +
+	"\x05value\x18\x02 \x01(\v2\x14.greenlight.v1.UsageR\x05value:\x028\x01\"\x86\x10\n" +
 	"\aRunSpec\x12X\n" +
 	"\x04task\x18\x01 \x01(\tBD\xbaHA\xba\x018\n" +
 	"\x0etask.not_blank\x12\x13must say what to do\x1a\x11this.trim() != ''r\x04(\x80\x80\x04R\x04task\x124\n" +
@@ -2364,10 +2582,15 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\x10reasoning_effort\x18\x16 \x01(\tB\x14\xbaH\x11r\x0f2\r^[a-z]{0,16}$R\x0freasoningEffort\x12>\n" +
 	"\vtemperature\x18\x17 \x01(\x01B\x17\xbaH\x14\x12\x12\x19\x00\x00\x00\x00\x00\x00\x00@)\x00\x00\x00\x00\x00\x00\x00\x00H\x00R\vtemperature\x88\x01\x01\x12}\n" +
 	"\x0econtext_window\x18\x18 \x01(\rBV\xbaHS\xba\x01P\n" +
-	"\x13context_window.size\x12\x1cmust be at least 4000 tokens\x1a\x1bthis == 0u || this >= 4000uR\rcontextWindow\x1aO\n" +
+	"\x13context_window.size\x12\x1cmust be at least 4000 tokens\x1a\x1bthis == 0u || this >= 4000uR\rcontextWindow\x12#\n" +
+	"\battempts\x18\x19 \x01(\rB\a\xbaH\x04*\x02\x18\x10R\battempts\x12{\n" +
+	"\x06labels\x18\x1a \x03(\v2\".greenlight.v1.RunSpec.LabelsEntryB?\xbaH<\x9a\x019\x10\x10\"&r$2\"^[A-Za-z0-9][A-Za-z0-9._/-]{0,62}$*\rr\v(\x80\x022\x06^\\PC*$R\x06labels\x1aO\n" +
 	"\vPricesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12*\n" +
-	"\x05value\x18\x02 \x01(\v2\x14.greenlight.v1.PriceR\x05value:\x028\x01B\x0e\n" +
+	"\x05value\x18\x02 \x01(\v2\x14.greenlight.v1.PriceR\x05value:\x028\x01\x1a9\n" +
+	"\vLabelsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x0e\n" +
 	"\f_temperature\"8\n" +
 	"\bRiskRule\x12\x14\n" +
 	"\x05paths\x18\x01 \x01(\tR\x05paths\x12\x16\n" +
@@ -2447,7 +2670,21 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\x05title\x18\x01 \x01(\tR\x05title\x12\x16\n" +
 	"\x06detail\x18\x02 \x01(\tR\x06detail\x12\x14\n" +
 	"\x05paths\x18\x03 \x03(\tR\x05paths\x12\x16\n" +
-	"\x06result\x18\x04 \x01(\tR\x06result\"\xe2\x01\n" +
+	"\x06result\x18\x04 \x01(\tR\x06result\"\x88\x02\n" +
+	"\aAttempt\x12\x12\n" +
+	"\x04plan\x18\x01 \x01(\rR\x04plan\x12\x16\n" +
+	"\x06number\x18\x02 \x01(\rR\x06number\x12\x18\n" +
+	"\arunning\x18\x03 \x01(\bR\arunning\x12\x16\n" +
+	"\x06chosen\x18\x04 \x01(\bR\x06chosen\x12\x18\n" +
+	"\asetback\x18\x05 \x01(\tR\asetback\x12'\n" +
+	"\x04diff\x18\x06 \x01(\v2\x13.greenlight.v1.DiffR\x04diff\x120\n" +
+	"\averdict\x18\a \x01(\v2\x16.greenlight.v1.VerdictR\averdict\x12*\n" +
+	"\x05usage\x18\b \x01(\v2\x14.greenlight.v1.UsageR\x05usage\"_\n" +
+	"\x04Fork\x12\x15\n" +
+	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12\x12\n" +
+	"\x04plan\x18\x02 \x01(\rR\x04plan\x12\x12\n" +
+	"\x04step\x18\x03 \x01(\rR\x04step\x12\x18\n" +
+	"\amessage\x18\x04 \x01(\tR\amessage\"\xe2\x01\n" +
 	"\bApproval\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12'\n" +
 	"\x04gate\x18\x02 \x01(\x0e2\x13.greenlight.v1.GateR\x04gate\x12\x12\n" +
@@ -2551,7 +2788,7 @@ func file_greenlight_v1_run_proto_rawDescGZIP() []byte {
 }
 
 var file_greenlight_v1_run_proto_enumTypes = make([]protoimpl.EnumInfo, 7)
-var file_greenlight_v1_run_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
+var file_greenlight_v1_run_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
 var file_greenlight_v1_run_proto_goTypes = []any{
 	(RunState)(0),                 // 0: greenlight.v1.RunState
 	(Cause)(0),                    // 1: greenlight.v1.Cause
@@ -2572,73 +2809,82 @@ var file_greenlight_v1_run_proto_goTypes = []any{
 	(*Source)(nil),                // 16: greenlight.v1.Source
 	(*Plan)(nil),                  // 17: greenlight.v1.Plan
 	(*Step)(nil),                  // 18: greenlight.v1.Step
-	(*Approval)(nil),              // 19: greenlight.v1.Approval
-	(*PathRequest)(nil),           // 20: greenlight.v1.PathRequest
-	(*Decision)(nil),              // 21: greenlight.v1.Decision
-	(*Diff)(nil),                  // 22: greenlight.v1.Diff
-	(*FileStat)(nil),              // 23: greenlight.v1.FileStat
-	(*Delivery)(nil),              // 24: greenlight.v1.Delivery
-	nil,                           // 25: greenlight.v1.Run.UsageByRoleEntry
-	nil,                           // 26: greenlight.v1.RunSpec.PricesEntry
-	nil,                           // 27: greenlight.v1.Environment.EnvEntry
-	nil,                           // 28: greenlight.v1.Service.EnvEntry
-	(*CheckRun)(nil),              // 29: greenlight.v1.CheckRun
-	(*Verdict)(nil),               // 30: greenlight.v1.Verdict
-	(*timestamppb.Timestamp)(nil), // 31: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 32: google.protobuf.Duration
-	(*Blob)(nil),                  // 33: greenlight.v1.Blob
+	(*Attempt)(nil),               // 19: greenlight.v1.Attempt
+	(*Fork)(nil),                  // 20: greenlight.v1.Fork
+	(*Approval)(nil),              // 21: greenlight.v1.Approval
+	(*PathRequest)(nil),           // 22: greenlight.v1.PathRequest
+	(*Decision)(nil),              // 23: greenlight.v1.Decision
+	(*Diff)(nil),                  // 24: greenlight.v1.Diff
+	(*FileStat)(nil),              // 25: greenlight.v1.FileStat
+	(*Delivery)(nil),              // 26: greenlight.v1.Delivery
+	nil,                           // 27: greenlight.v1.Run.UsageByRoleEntry
+	nil,                           // 28: greenlight.v1.RunSpec.PricesEntry
+	nil,                           // 29: greenlight.v1.RunSpec.LabelsEntry
+	nil,                           // 30: greenlight.v1.Environment.EnvEntry
+	nil,                           // 31: greenlight.v1.Service.EnvEntry
+	(*CheckRun)(nil),              // 32: greenlight.v1.CheckRun
+	(*Verdict)(nil),               // 33: greenlight.v1.Verdict
+	(*timestamppb.Timestamp)(nil), // 34: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 35: google.protobuf.Duration
+	(*Blob)(nil),                  // 36: greenlight.v1.Blob
 }
 var file_greenlight_v1_run_proto_depIdxs = []int32{
 	0,  // 0: greenlight.v1.Run.state:type_name -> greenlight.v1.RunState
 	1,  // 1: greenlight.v1.Run.cause:type_name -> greenlight.v1.Cause
 	8,  // 2: greenlight.v1.Run.spec:type_name -> greenlight.v1.RunSpec
 	16, // 3: greenlight.v1.Run.source:type_name -> greenlight.v1.Source
-	19, // 4: greenlight.v1.Run.approval:type_name -> greenlight.v1.Approval
+	21, // 4: greenlight.v1.Run.approval:type_name -> greenlight.v1.Approval
 	17, // 5: greenlight.v1.Run.plans:type_name -> greenlight.v1.Plan
-	21, // 6: greenlight.v1.Run.decisions:type_name -> greenlight.v1.Decision
-	29, // 7: greenlight.v1.Run.baseline:type_name -> greenlight.v1.CheckRun
-	22, // 8: greenlight.v1.Run.diff:type_name -> greenlight.v1.Diff
-	30, // 9: greenlight.v1.Run.verdict:type_name -> greenlight.v1.Verdict
-	24, // 10: greenlight.v1.Run.delivery:type_name -> greenlight.v1.Delivery
+	23, // 6: greenlight.v1.Run.decisions:type_name -> greenlight.v1.Decision
+	32, // 7: greenlight.v1.Run.baseline:type_name -> greenlight.v1.CheckRun
+	24, // 8: greenlight.v1.Run.diff:type_name -> greenlight.v1.Diff
+	33, // 9: greenlight.v1.Run.verdict:type_name -> greenlight.v1.Verdict
+	26, // 10: greenlight.v1.Run.delivery:type_name -> greenlight.v1.Delivery
 	15, // 11: greenlight.v1.Run.usage:type_name -> greenlight.v1.Usage
-	31, // 12: greenlight.v1.Run.create_time:type_name -> google.protobuf.Timestamp
-	31, // 13: greenlight.v1.Run.update_time:type_name -> google.protobuf.Timestamp
-	25, // 14: greenlight.v1.Run.usage_by_role:type_name -> greenlight.v1.Run.UsageByRoleEntry
-	31, // 15: greenlight.v1.Run.remove_time:type_name -> google.protobuf.Timestamp
-	2,  // 16: greenlight.v1.RunSpec.kind:type_name -> greenlight.v1.RunKind
-	11, // 17: greenlight.v1.RunSpec.environment:type_name -> greenlight.v1.Environment
-	13, // 18: greenlight.v1.RunSpec.limits:type_name -> greenlight.v1.Limits
-	3,  // 19: greenlight.v1.RunSpec.auto_approve:type_name -> greenlight.v1.AutoApprove
-	26, // 20: greenlight.v1.RunSpec.prices:type_name -> greenlight.v1.RunSpec.PricesEntry
-	10, // 21: greenlight.v1.RunSpec.publish:type_name -> greenlight.v1.Publish
-	9,  // 22: greenlight.v1.RunSpec.risk_rules:type_name -> greenlight.v1.RiskRule
-	4,  // 23: greenlight.v1.Environment.sandbox:type_name -> greenlight.v1.Sandbox
-	27, // 24: greenlight.v1.Environment.env:type_name -> greenlight.v1.Environment.EnvEntry
-	12, // 25: greenlight.v1.Environment.services:type_name -> greenlight.v1.Service
-	28, // 26: greenlight.v1.Service.env:type_name -> greenlight.v1.Service.EnvEntry
-	32, // 27: greenlight.v1.Limits.max_time:type_name -> google.protobuf.Duration
-	32, // 28: greenlight.v1.Limits.command_timeout:type_name -> google.protobuf.Duration
-	32, // 29: greenlight.v1.Limits.check_timeout:type_name -> google.protobuf.Duration
-	32, // 30: greenlight.v1.Limits.approval_timeout:type_name -> google.protobuf.Duration
-	32, // 31: greenlight.v1.Usage.time:type_name -> google.protobuf.Duration
-	33, // 32: greenlight.v1.Source.archive:type_name -> greenlight.v1.Blob
-	18, // 33: greenlight.v1.Plan.steps:type_name -> greenlight.v1.Step
-	5,  // 34: greenlight.v1.Approval.gate:type_name -> greenlight.v1.Gate
-	20, // 35: greenlight.v1.Approval.request:type_name -> greenlight.v1.PathRequest
-	31, // 36: greenlight.v1.Approval.expire_time:type_name -> google.protobuf.Timestamp
-	5,  // 37: greenlight.v1.Decision.gate:type_name -> greenlight.v1.Gate
-	6,  // 38: greenlight.v1.Decision.answer:type_name -> greenlight.v1.Answer
-	31, // 39: greenlight.v1.Decision.time:type_name -> google.protobuf.Timestamp
-	23, // 40: greenlight.v1.Diff.files:type_name -> greenlight.v1.FileStat
-	33, // 41: greenlight.v1.Diff.patch:type_name -> greenlight.v1.Blob
-	33, // 42: greenlight.v1.Delivery.bundle:type_name -> greenlight.v1.Blob
-	15, // 43: greenlight.v1.Run.UsageByRoleEntry.value:type_name -> greenlight.v1.Usage
-	14, // 44: greenlight.v1.RunSpec.PricesEntry.value:type_name -> greenlight.v1.Price
-	45, // [45:45] is the sub-list for method output_type
-	45, // [45:45] is the sub-list for method input_type
-	45, // [45:45] is the sub-list for extension type_name
-	45, // [45:45] is the sub-list for extension extendee
-	0,  // [0:45] is the sub-list for field type_name
+	34, // 12: greenlight.v1.Run.create_time:type_name -> google.protobuf.Timestamp
+	34, // 13: greenlight.v1.Run.update_time:type_name -> google.protobuf.Timestamp
+	27, // 14: greenlight.v1.Run.usage_by_role:type_name -> greenlight.v1.Run.UsageByRoleEntry
+	34, // 15: greenlight.v1.Run.remove_time:type_name -> google.protobuf.Timestamp
+	19, // 16: greenlight.v1.Run.attempts:type_name -> greenlight.v1.Attempt
+	20, // 17: greenlight.v1.Run.fork:type_name -> greenlight.v1.Fork
+	2,  // 18: greenlight.v1.RunSpec.kind:type_name -> greenlight.v1.RunKind
+	11, // 19: greenlight.v1.RunSpec.environment:type_name -> greenlight.v1.Environment
+	13, // 20: greenlight.v1.RunSpec.limits:type_name -> greenlight.v1.Limits
+	3,  // 21: greenlight.v1.RunSpec.auto_approve:type_name -> greenlight.v1.AutoApprove
+	28, // 22: greenlight.v1.RunSpec.prices:type_name -> greenlight.v1.RunSpec.PricesEntry
+	10, // 23: greenlight.v1.RunSpec.publish:type_name -> greenlight.v1.Publish
+	9,  // 24: greenlight.v1.RunSpec.risk_rules:type_name -> greenlight.v1.RiskRule
+	29, // 25: greenlight.v1.RunSpec.labels:type_name -> greenlight.v1.RunSpec.LabelsEntry
+	4,  // 26: greenlight.v1.Environment.sandbox:type_name -> greenlight.v1.Sandbox
+	30, // 27: greenlight.v1.Environment.env:type_name -> greenlight.v1.Environment.EnvEntry
+	12, // 28: greenlight.v1.Environment.services:type_name -> greenlight.v1.Service
+	31, // 29: greenlight.v1.Service.env:type_name -> greenlight.v1.Service.EnvEntry
+	35, // 30: greenlight.v1.Limits.max_time:type_name -> google.protobuf.Duration
+	35, // 31: greenlight.v1.Limits.command_timeout:type_name -> google.protobuf.Duration
+	35, // 32: greenlight.v1.Limits.check_timeout:type_name -> google.protobuf.Duration
+	35, // 33: greenlight.v1.Limits.approval_timeout:type_name -> google.protobuf.Duration
+	35, // 34: greenlight.v1.Usage.time:type_name -> google.protobuf.Duration
+	36, // 35: greenlight.v1.Source.archive:type_name -> greenlight.v1.Blob
+	18, // 36: greenlight.v1.Plan.steps:type_name -> greenlight.v1.Step
+	24, // 37: greenlight.v1.Attempt.diff:type_name -> greenlight.v1.Diff
+	33, // 38: greenlight.v1.Attempt.verdict:type_name -> greenlight.v1.Verdict
+	15, // 39: greenlight.v1.Attempt.usage:type_name -> greenlight.v1.Usage
+	5,  // 40: greenlight.v1.Approval.gate:type_name -> greenlight.v1.Gate
+	22, // 41: greenlight.v1.Approval.request:type_name -> greenlight.v1.PathRequest
+	34, // 42: greenlight.v1.Approval.expire_time:type_name -> google.protobuf.Timestamp
+	5,  // 43: greenlight.v1.Decision.gate:type_name -> greenlight.v1.Gate
+	6,  // 44: greenlight.v1.Decision.answer:type_name -> greenlight.v1.Answer
+	34, // 45: greenlight.v1.Decision.time:type_name -> google.protobuf.Timestamp
+	25, // 46: greenlight.v1.Diff.files:type_name -> greenlight.v1.FileStat
+	36, // 47: greenlight.v1.Diff.patch:type_name -> greenlight.v1.Blob
+	36, // 48: greenlight.v1.Delivery.bundle:type_name -> greenlight.v1.Blob
+	15, // 49: greenlight.v1.Run.UsageByRoleEntry.value:type_name -> greenlight.v1.Usage
+	14, // 50: greenlight.v1.RunSpec.PricesEntry.value:type_name -> greenlight.v1.Price
+	51, // [51:51] is the sub-list for method output_type
+	51, // [51:51] is the sub-list for method input_type
+	51, // [51:51] is the sub-list for extension type_name
+	51, // [51:51] is the sub-list for extension extendee
+	0,  // [0:51] is the sub-list for field type_name
 }
 
 func init() { file_greenlight_v1_run_proto_init() }
@@ -2655,7 +2901,7 @@ func file_greenlight_v1_run_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_greenlight_v1_run_proto_rawDesc), len(file_greenlight_v1_run_proto_rawDesc)),
 			NumEnums:      7,
-			NumMessages:   22,
+			NumMessages:   25,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

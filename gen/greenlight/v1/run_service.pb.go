@@ -32,6 +32,10 @@ const (
 	Artifact_ARTIFACT_PATCH Artifact = 1
 	// The delivered commit, for `git fetch`.
 	Artifact_ARTIFACT_BUNDLE Artifact = 2
+	// A signed in-toto statement of what was asked, approved, changed and checked, for `greenlight recheck`.
+	Artifact_ARTIFACT_EVIDENCE Artifact = 3
+	// All that has happened so far, as JSON Lines of TrajectoryEntry.
+	Artifact_ARTIFACT_TRAJECTORY Artifact = 4
 )
 
 // Enum value maps for Artifact.
@@ -40,11 +44,15 @@ var (
 		0: "ARTIFACT_UNSPECIFIED",
 		1: "ARTIFACT_PATCH",
 		2: "ARTIFACT_BUNDLE",
+		3: "ARTIFACT_EVIDENCE",
+		4: "ARTIFACT_TRAJECTORY",
 	}
 	Artifact_value = map[string]int32{
 		"ARTIFACT_UNSPECIFIED": 0,
 		"ARTIFACT_PATCH":       1,
 		"ARTIFACT_BUNDLE":      2,
+		"ARTIFACT_EVIDENCE":    3,
+		"ARTIFACT_TRAJECTORY":  4,
 	}
 )
 
@@ -614,7 +622,9 @@ type ListRunsRequest struct {
 	// Only runs in one of these states. Empty means all.
 	States []RunState `protobuf:"varint,3,rep,packed,name=states,proto3,enum=greenlight.v1.RunState" json:"states,omitempty"`
 	// Only runs whose id starts with this.
-	IdPrefix      string `protobuf:"bytes,4,opt,name=id_prefix,json=idPrefix,proto3" json:"id_prefix,omitempty"`
+	IdPrefix string `protobuf:"bytes,4,opt,name=id_prefix,json=idPrefix,proto3" json:"id_prefix,omitempty"`
+	// Only runs that have all these labels.
+	Labels        map[string]string `protobuf:"bytes,5,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -677,11 +687,18 @@ func (x *ListRunsRequest) GetIdPrefix() string {
 	return ""
 }
 
+func (x *ListRunsRequest) GetLabels() map[string]string {
+	if x != nil {
+		return x.Labels
+	}
+	return nil
+}
+
 // ListRunsResponse is one page of runs.
 type ListRunsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Short forms: id, tenant, submitter, state, reason, cause, branch, usage, the times, and the
-	// kind and first 200 bytes of the task. GetRun has the rest.
+	// kind, the labels and the first 200 bytes of the task. GetRun has the rest.
 	Runs []*Run `protobuf:"bytes,1,rep,name=runs,proto3" json:"runs,omitempty"`
 	// Empty on the last page.
 	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
@@ -800,7 +817,9 @@ type WatchRunResponse struct {
 	//	*WatchRunResponse_ModelCall
 	//	*WatchRunResponse_ToolUse
 	//	*WatchRunResponse_Step
-	Event         isWatchRunResponse_Event `protobuf_oneof:"event"`
+	Event isWatchRunResponse_Event `protobuf_oneof:"event"`
+	// The `Attempt.number` that it happened in, or zero.
+	Attempt       uint32 `protobuf:"varint,8,opt,name=attempt,proto3" json:"attempt,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -899,6 +918,13 @@ func (x *WatchRunResponse) GetStep() *StepResult {
 		}
 	}
 	return nil
+}
+
+func (x *WatchRunResponse) GetAttempt() uint32 {
+	if x != nil {
+		return x.Attempt
+	}
+	return 0
 }
 
 type isWatchRunResponse_Event interface {
@@ -1691,6 +1717,176 @@ func (x *ContinueRunResponse) GetRun() *Run {
 	return nil
 }
 
+// ForkRunRequest names a place in a run, and says what is to differ from there
+// on. The rest of the spec is the run's own, but nothing is pushed.
+type ForkRunRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	RunId string                 `protobuf:"bytes,1,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
+	// `Plan.number`. Zero means the last that was approved.
+	Plan uint32 `protobuf:"varint,2,opt,name=plan,proto3" json:"plan,omitempty"`
+	// How many of the plan's steps are taken over. Zero starts it afresh.
+	Step uint32 `protobuf:"varint,3,opt,name=step,proto3" json:"step,omitempty"`
+	// Guidance for the executor.
+	Message string `protobuf:"bytes,4,opt,name=message,proto3" json:"message,omitempty"`
+	// For every role. The default is each role's model in the run.
+	Model string `protobuf:"bytes,5,opt,name=model,proto3" json:"model,omitempty"`
+	// Those that are unset are as the run had them at its start.
+	Limits *Limits `protobuf:"bytes,6,opt,name=limits,proto3" json:"limits,omitempty"`
+	// These three are as in RunSpec, and are not taken over.
+	AutoApprove AutoApprove       `protobuf:"varint,7,opt,name=auto_approve,json=autoApprove,proto3,enum=greenlight.v1.AutoApprove" json:"auto_approve,omitempty"`
+	Branch      string            `protobuf:"bytes,8,opt,name=branch,proto3" json:"branch,omitempty"`
+	Labels      map[string]string `protobuf:"bytes,9,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// As in CreateRunRequest.
+	IdempotencyKey string `protobuf:"bytes,10,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *ForkRunRequest) Reset() {
+	*x = ForkRunRequest{}
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[26]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ForkRunRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ForkRunRequest) ProtoMessage() {}
+
+func (x *ForkRunRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[26]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ForkRunRequest.ProtoReflect.Descriptor instead.
+func (*ForkRunRequest) Descriptor() ([]byte, []int) {
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{26}
+}
+
+func (x *ForkRunRequest) GetRunId() string {
+	if x != nil {
+		return x.RunId
+	}
+	return ""
+}
+
+func (x *ForkRunRequest) GetPlan() uint32 {
+	if x != nil {
+		return x.Plan
+	}
+	return 0
+}
+
+func (x *ForkRunRequest) GetStep() uint32 {
+	if x != nil {
+		return x.Step
+	}
+	return 0
+}
+
+func (x *ForkRunRequest) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
+func (x *ForkRunRequest) GetModel() string {
+	if x != nil {
+		return x.Model
+	}
+	return ""
+}
+
+func (x *ForkRunRequest) GetLimits() *Limits {
+	if x != nil {
+		return x.Limits
+	}
+	return nil
+}
+
+func (x *ForkRunRequest) GetAutoApprove() AutoApprove {
+	if x != nil {
+		return x.AutoApprove
+	}
+	return AutoApprove_AUTO_APPROVE_UNSPECIFIED
+}
+
+func (x *ForkRunRequest) GetBranch() string {
+	if x != nil {
+		return x.Branch
+	}
+	return ""
+}
+
+func (x *ForkRunRequest) GetLabels() map[string]string {
+	if x != nil {
+		return x.Labels
+	}
+	return nil
+}
+
+func (x *ForkRunRequest) GetIdempotencyKey() string {
+	if x != nil {
+		return x.IdempotencyKey
+	}
+	return ""
+}
+
+// ForkRunResponse holds the new run.
+type ForkRunResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Run           *Run                   `protobuf:"bytes,1,opt,name=run,proto3" json:"run,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ForkRunResponse) Reset() {
+	*x = ForkRunResponse{}
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[27]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ForkRunResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ForkRunResponse) ProtoMessage() {}
+
+func (x *ForkRunResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[27]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ForkRunResponse.ProtoReflect.Descriptor instead.
+func (*ForkRunResponse) Descriptor() ([]byte, []int) {
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{27}
+}
+
+func (x *ForkRunResponse) GetRun() *Run {
+	if x != nil {
+		return x.Run
+	}
+	return nil
+}
+
 // DownloadArtifactRequest names a file of a run.
 type DownloadArtifactRequest struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -1705,7 +1901,7 @@ type DownloadArtifactRequest struct {
 
 func (x *DownloadArtifactRequest) Reset() {
 	*x = DownloadArtifactRequest{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[26]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1717,7 +1913,7 @@ func (x *DownloadArtifactRequest) String() string {
 func (*DownloadArtifactRequest) ProtoMessage() {}
 
 func (x *DownloadArtifactRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[26]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1730,7 +1926,7 @@ func (x *DownloadArtifactRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DownloadArtifactRequest.ProtoReflect.Descriptor instead.
 func (*DownloadArtifactRequest) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{26}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *DownloadArtifactRequest) GetRunId() string {
@@ -1764,7 +1960,7 @@ type DownloadArtifactResponse struct {
 
 func (x *DownloadArtifactResponse) Reset() {
 	*x = DownloadArtifactResponse{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[27]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1776,7 +1972,7 @@ func (x *DownloadArtifactResponse) String() string {
 func (*DownloadArtifactResponse) ProtoMessage() {}
 
 func (x *DownloadArtifactResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[27]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1789,7 +1985,7 @@ func (x *DownloadArtifactResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DownloadArtifactResponse.ProtoReflect.Descriptor instead.
 func (*DownloadArtifactResponse) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{27}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *DownloadArtifactResponse) GetData() []byte {
@@ -1797,6 +1993,89 @@ func (x *DownloadArtifactResponse) GetData() []byte {
 		return x.Data
 	}
 	return nil
+}
+
+// GetEvidenceKeyRequest asks for the key.
+type GetEvidenceKeyRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetEvidenceKeyRequest) Reset() {
+	*x = GetEvidenceKeyRequest{}
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[30]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetEvidenceKeyRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetEvidenceKeyRequest) ProtoMessage() {}
+
+func (x *GetEvidenceKeyRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[30]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetEvidenceKeyRequest.ProtoReflect.Descriptor instead.
+func (*GetEvidenceKeyRequest) Descriptor() ([]byte, []int) {
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{30}
+}
+
+// GetEvidenceKeyResponse holds it.
+type GetEvidenceKeyResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// In PEM form.
+	PublicKey     string `protobuf:"bytes,1,opt,name=public_key,json=publicKey,proto3" json:"public_key,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetEvidenceKeyResponse) Reset() {
+	*x = GetEvidenceKeyResponse{}
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[31]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetEvidenceKeyResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetEvidenceKeyResponse) ProtoMessage() {}
+
+func (x *GetEvidenceKeyResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[31]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetEvidenceKeyResponse.ProtoReflect.Descriptor instead.
+func (*GetEvidenceKeyResponse) Descriptor() ([]byte, []int) {
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{31}
+}
+
+func (x *GetEvidenceKeyResponse) GetPublicKey() string {
+	if x != nil {
+		return x.PublicKey
+	}
+	return ""
 }
 
 var File_greenlight_v1_run_service_proto protoreflect.FileDescriptor
@@ -1829,20 +2108,24 @@ const file_greenlight_v1_run_service_proto_rawDesc = "" +
 	"\rGetRunRequest\x12,\n" +
 	"\x06run_id\x18\x01 \x01(\tB\x15\xbaH\x12r\x102\x0e^[a-z0-9]{12}$R\x05runId\"6\n" +
 	"\x0eGetRunResponse\x12$\n" +
-	"\x03run\x18\x01 \x01(\v2\x12.greenlight.v1.RunR\x03run\"\xd7\x01\n" +
+	"\x03run\x18\x01 \x01(\v2\x12.greenlight.v1.RunR\x03run\"\xe0\x02\n" +
 	"\x0fListRunsRequest\x12%\n" +
 	"\tpage_size\x18\x01 \x01(\rB\b\xbaH\x05*\x03\x18\xe8\aR\bpageSize\x12@\n" +
 	"\n" +
 	"page_token\x18\x02 \x01(\tB!\xbaH\x1er\x1c2\x1a^([0-9]{20}[a-z0-9]{12})?$R\tpageToken\x12>\n" +
 	"\x06states\x18\x03 \x03(\x0e2\x17.greenlight.v1.RunStateB\r\xbaH\n" +
 	"\x92\x01\a\"\x05\x82\x01\x02\x10\x01R\x06states\x12\x1b\n" +
-	"\tid_prefix\x18\x04 \x01(\tR\bidPrefix\"b\n" +
+	"\tid_prefix\x18\x04 \x01(\tR\bidPrefix\x12L\n" +
+	"\x06labels\x18\x05 \x03(\v2*.greenlight.v1.ListRunsRequest.LabelsEntryB\b\xbaH\x05\x9a\x01\x02\x10\x10R\x06labels\x1a9\n" +
+	"\vLabelsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"b\n" +
 	"\x10ListRunsResponse\x12&\n" +
 	"\x04runs\x18\x01 \x03(\v2\x12.greenlight.v1.RunR\x04runs\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"U\n" +
 	"\x0fWatchRunRequest\x12,\n" +
 	"\x06run_id\x18\x01 \x01(\tB\x15\xbaH\x12r\x102\x0e^[a-z0-9]{12}$R\x05runId\x12\x14\n" +
-	"\x05after\x18\x02 \x01(\x04R\x05after\"\xd7\x02\n" +
+	"\x05after\x18\x02 \x01(\x04R\x05after\"\xf1\x02\n" +
 	"\x10WatchRunResponse\x12\x16\n" +
 	"\x06cursor\x18\x01 \x01(\x04R\x06cursor\x12.\n" +
 	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12&\n" +
@@ -1851,7 +2134,8 @@ const file_greenlight_v1_run_service_proto_rawDesc = "" +
 	"\n" +
 	"model_call\x18\x05 \x01(\v2\x18.greenlight.v1.ModelCallH\x00R\tmodelCall\x123\n" +
 	"\btool_use\x18\x06 \x01(\v2\x16.greenlight.v1.ToolUseH\x00R\atoolUse\x12/\n" +
-	"\x04step\x18\a \x01(\v2\x19.greenlight.v1.StepResultH\x00R\x04stepB\a\n" +
+	"\x04step\x18\a \x01(\v2\x19.greenlight.v1.StepResultH\x00R\x04step\x12\x18\n" +
+	"\aattempt\x18\b \x01(\rR\aattemptB\a\n" +
 	"\x05event\"8\n" +
 	"\x04Note\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12\x1c\n" +
@@ -1901,6 +2185,23 @@ const file_greenlight_v1_run_service_proto_rawDesc = "" +
 	"\vupdate_time\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"updateTime\";\n" +
 	"\x13ContinueRunResponse\x12$\n" +
+	"\x03run\x18\x01 \x01(\v2\x12.greenlight.v1.RunR\x03run\"\xf6\x03\n" +
+	"\x0eForkRunRequest\x12,\n" +
+	"\x06run_id\x18\x01 \x01(\tB\x15\xbaH\x12r\x102\x0e^[a-z0-9]{12}$R\x05runId\x12\x12\n" +
+	"\x04plan\x18\x02 \x01(\rR\x04plan\x12\x12\n" +
+	"\x04step\x18\x03 \x01(\rR\x04step\x12#\n" +
+	"\amessage\x18\x04 \x01(\tB\t\xbaH\x06r\x04(\x80\x80\x01R\amessage\x12\x1e\n" +
+	"\x05model\x18\x05 \x01(\tB\b\xbaH\x05r\x03(\x80\x02R\x05model\x12-\n" +
+	"\x06limits\x18\x06 \x01(\v2\x15.greenlight.v1.LimitsR\x06limits\x12G\n" +
+	"\fauto_approve\x18\a \x01(\x0e2\x1a.greenlight.v1.AutoApproveB\b\xbaH\x05\x82\x01\x02\x10\x01R\vautoApprove\x12 \n" +
+	"\x06branch\x18\b \x01(\tB\b\xbaH\x05r\x03(\xc8\x01R\x06branch\x12A\n" +
+	"\x06labels\x18\t \x03(\v2).greenlight.v1.ForkRunRequest.LabelsEntryR\x06labels\x121\n" +
+	"\x0fidempotency_key\x18\n" +
+	" \x01(\tB\b\xbaH\x05r\x03(\x80\x02R\x0eidempotencyKey\x1a9\n" +
+	"\vLabelsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"7\n" +
+	"\x0fForkRunResponse\x12$\n" +
 	"\x03run\x18\x01 \x01(\v2\x12.greenlight.v1.RunR\x03run\"\xa0\x01\n" +
 	"\x17DownloadArtifactRequest\x12,\n" +
 	"\x06run_id\x18\x01 \x01(\tB\x15\xbaH\x12r\x102\x0e^[a-z0-9]{12}$R\x05runId\x12?\n" +
@@ -1908,11 +2209,17 @@ const file_greenlight_v1_run_service_proto_rawDesc = "" +
 	"\xbaH\a\x82\x01\x04\x10\x01 \x00R\bartifact\x12\x16\n" +
 	"\x06sha256\x18\x03 \x01(\tR\x06sha256\".\n" +
 	"\x18DownloadArtifactResponse\x12\x12\n" +
-	"\x04data\x18\x01 \x01(\fR\x04data*M\n" +
+	"\x04data\x18\x01 \x01(\fR\x04data\"\x17\n" +
+	"\x15GetEvidenceKeyRequest\"7\n" +
+	"\x16GetEvidenceKeyResponse\x12\x1d\n" +
+	"\n" +
+	"public_key\x18\x01 \x01(\tR\tpublicKey*}\n" +
 	"\bArtifact\x12\x18\n" +
 	"\x14ARTIFACT_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eARTIFACT_PATCH\x10\x01\x12\x13\n" +
-	"\x0fARTIFACT_BUNDLE\x10\x02*\xef\x01\n" +
+	"\x0fARTIFACT_BUNDLE\x10\x02\x12\x15\n" +
+	"\x11ARTIFACT_EVIDENCE\x10\x03\x12\x17\n" +
+	"\x13ARTIFACT_TRAJECTORY\x10\x04*\xef\x01\n" +
 	"\vErrorReason\x12\x1c\n" +
 	"\x18ERROR_REASON_UNSPECIFIED\x10\x00\x12\x15\n" +
 	"\x11ERROR_REASON_ROLE\x10\x01\x12\x18\n" +
@@ -1921,7 +2228,7 @@ const file_greenlight_v1_run_service_proto_rawDesc = "" +
 	"\x19ERROR_REASON_REQUEST_RATE\x10\x04\x12\x1c\n" +
 	"\x18ERROR_REASON_ACTIVE_RUNS\x10\x05\x12\x1c\n" +
 	"\x18ERROR_REASON_UPLOAD_SIZE\x10\x06\x12\x1d\n" +
-	"\x19ERROR_REASON_STORAGE_FULL\x10\a2\xff\x06\n" +
+	"\x19ERROR_REASON_STORAGE_FULL\x10\a2\xa8\b\n" +
 	"\n" +
 	"RunService\x12Y\n" +
 	"\fUploadSource\x12\".greenlight.v1.UploadSourceRequest\x1a#.greenlight.v1.UploadSourceResponse(\x01\x12N\n" +
@@ -1933,8 +2240,10 @@ const file_greenlight_v1_run_service_proto_rawDesc = "" +
 	"\x06Revise\x12\x1c.greenlight.v1.ReviseRequest\x1a\x1d.greenlight.v1.ReviseResponse\x12E\n" +
 	"\x06Reject\x12\x1c.greenlight.v1.RejectRequest\x1a\x1d.greenlight.v1.RejectResponse\x12N\n" +
 	"\tCancelRun\x12\x1f.greenlight.v1.CancelRunRequest\x1a .greenlight.v1.CancelRunResponse\x12T\n" +
-	"\vContinueRun\x12!.greenlight.v1.ContinueRunRequest\x1a\".greenlight.v1.ContinueRunResponse\x12e\n" +
-	"\x10DownloadArtifact\x12&.greenlight.v1.DownloadArtifactRequest\x1a'.greenlight.v1.DownloadArtifactResponse0\x01BDZBgithub.com/greenlight/greenlight/gen/greenlight/v1;greenlightv1b\x06proto3"
+	"\vContinueRun\x12!.greenlight.v1.ContinueRunRequest\x1a\".greenlight.v1.ContinueRunResponse\x12H\n" +
+	"\aForkRun\x12\x1d.greenlight.v1.ForkRunRequest\x1a\x1e.greenlight.v1.ForkRunResponse\x12e\n" +
+	"\x10DownloadArtifact\x12&.greenlight.v1.DownloadArtifactRequest\x1a'.greenlight.v1.DownloadArtifactResponse0\x01\x12]\n" +
+	"\x0eGetEvidenceKey\x12$.greenlight.v1.GetEvidenceKeyRequest\x1a%.greenlight.v1.GetEvidenceKeyResponseBDZBgithub.com/greenlight/greenlight/gen/greenlight/v1;greenlightv1b\x06proto3"
 
 var (
 	file_greenlight_v1_run_service_proto_rawDescOnce sync.Once
@@ -1949,7 +2258,7 @@ func file_greenlight_v1_run_service_proto_rawDescGZIP() []byte {
 }
 
 var file_greenlight_v1_run_service_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_greenlight_v1_run_service_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
+var file_greenlight_v1_run_service_proto_msgTypes = make([]protoimpl.MessageInfo, 34)
 var file_greenlight_v1_run_service_proto_goTypes = []any{
 	(Artifact)(0),                    // 0: greenlight.v1.Artifact
 	(ErrorReason)(0),                 // 1: greenlight.v1.ErrorReason
@@ -1979,67 +2288,83 @@ var file_greenlight_v1_run_service_proto_goTypes = []any{
 	(*CancelRunResponse)(nil),        // 25: greenlight.v1.CancelRunResponse
 	(*ContinueRunRequest)(nil),       // 26: greenlight.v1.ContinueRunRequest
 	(*ContinueRunResponse)(nil),      // 27: greenlight.v1.ContinueRunResponse
-	(*DownloadArtifactRequest)(nil),  // 28: greenlight.v1.DownloadArtifactRequest
-	(*DownloadArtifactResponse)(nil), // 29: greenlight.v1.DownloadArtifactResponse
-	(*RunSpec)(nil),                  // 30: greenlight.v1.RunSpec
-	(*Run)(nil),                      // 31: greenlight.v1.Run
-	(RunState)(0),                    // 32: greenlight.v1.RunState
-	(*timestamppb.Timestamp)(nil),    // 33: google.protobuf.Timestamp
-	(*Usage)(nil),                    // 34: greenlight.v1.Usage
-	(*Plan)(nil),                     // 35: greenlight.v1.Plan
-	(*Limits)(nil),                   // 36: greenlight.v1.Limits
+	(*ForkRunRequest)(nil),           // 28: greenlight.v1.ForkRunRequest
+	(*ForkRunResponse)(nil),          // 29: greenlight.v1.ForkRunResponse
+	(*DownloadArtifactRequest)(nil),  // 30: greenlight.v1.DownloadArtifactRequest
+	(*DownloadArtifactResponse)(nil), // 31: greenlight.v1.DownloadArtifactResponse
+	(*GetEvidenceKeyRequest)(nil),    // 32: greenlight.v1.GetEvidenceKeyRequest
+	(*GetEvidenceKeyResponse)(nil),   // 33: greenlight.v1.GetEvidenceKeyResponse
+	nil,                              // 34: greenlight.v1.ListRunsRequest.LabelsEntry
+	nil,                              // 35: greenlight.v1.ForkRunRequest.LabelsEntry
+	(*RunSpec)(nil),                  // 36: greenlight.v1.RunSpec
+	(*Run)(nil),                      // 37: greenlight.v1.Run
+	(RunState)(0),                    // 38: greenlight.v1.RunState
+	(*timestamppb.Timestamp)(nil),    // 39: google.protobuf.Timestamp
+	(*Usage)(nil),                    // 40: greenlight.v1.Usage
+	(*Plan)(nil),                     // 41: greenlight.v1.Plan
+	(*Limits)(nil),                   // 42: greenlight.v1.Limits
+	(AutoApprove)(0),                 // 43: greenlight.v1.AutoApprove
 }
 var file_greenlight_v1_run_service_proto_depIdxs = []int32{
-	30, // 0: greenlight.v1.CreateRunRequest.spec:type_name -> greenlight.v1.RunSpec
+	36, // 0: greenlight.v1.CreateRunRequest.spec:type_name -> greenlight.v1.RunSpec
 	5,  // 1: greenlight.v1.CreateRunRequest.upload:type_name -> greenlight.v1.Upload
 	6,  // 2: greenlight.v1.CreateRunRequest.remote:type_name -> greenlight.v1.Remote
-	31, // 3: greenlight.v1.CreateRunResponse.run:type_name -> greenlight.v1.Run
-	31, // 4: greenlight.v1.GetRunResponse.run:type_name -> greenlight.v1.Run
-	32, // 5: greenlight.v1.ListRunsRequest.states:type_name -> greenlight.v1.RunState
-	31, // 6: greenlight.v1.ListRunsResponse.runs:type_name -> greenlight.v1.Run
-	33, // 7: greenlight.v1.WatchRunResponse.time:type_name -> google.protobuf.Timestamp
-	31, // 8: greenlight.v1.WatchRunResponse.run:type_name -> greenlight.v1.Run
-	14, // 9: greenlight.v1.WatchRunResponse.note:type_name -> greenlight.v1.Note
-	15, // 10: greenlight.v1.WatchRunResponse.model_call:type_name -> greenlight.v1.ModelCall
-	16, // 11: greenlight.v1.WatchRunResponse.tool_use:type_name -> greenlight.v1.ToolUse
-	17, // 12: greenlight.v1.WatchRunResponse.step:type_name -> greenlight.v1.StepResult
-	34, // 13: greenlight.v1.ModelCall.usage:type_name -> greenlight.v1.Usage
-	35, // 14: greenlight.v1.ApproveRequest.edited_plan:type_name -> greenlight.v1.Plan
-	31, // 15: greenlight.v1.ApproveResponse.run:type_name -> greenlight.v1.Run
-	31, // 16: greenlight.v1.ReviseResponse.run:type_name -> greenlight.v1.Run
-	31, // 17: greenlight.v1.RejectResponse.run:type_name -> greenlight.v1.Run
-	31, // 18: greenlight.v1.CancelRunResponse.run:type_name -> greenlight.v1.Run
-	36, // 19: greenlight.v1.ContinueRunRequest.limits:type_name -> greenlight.v1.Limits
-	33, // 20: greenlight.v1.ContinueRunRequest.update_time:type_name -> google.protobuf.Timestamp
-	31, // 21: greenlight.v1.ContinueRunResponse.run:type_name -> greenlight.v1.Run
-	0,  // 22: greenlight.v1.DownloadArtifactRequest.artifact:type_name -> greenlight.v1.Artifact
-	2,  // 23: greenlight.v1.RunService.UploadSource:input_type -> greenlight.v1.UploadSourceRequest
-	4,  // 24: greenlight.v1.RunService.CreateRun:input_type -> greenlight.v1.CreateRunRequest
-	8,  // 25: greenlight.v1.RunService.GetRun:input_type -> greenlight.v1.GetRunRequest
-	10, // 26: greenlight.v1.RunService.ListRuns:input_type -> greenlight.v1.ListRunsRequest
-	12, // 27: greenlight.v1.RunService.WatchRun:input_type -> greenlight.v1.WatchRunRequest
-	18, // 28: greenlight.v1.RunService.Approve:input_type -> greenlight.v1.ApproveRequest
-	20, // 29: greenlight.v1.RunService.Revise:input_type -> greenlight.v1.ReviseRequest
-	22, // 30: greenlight.v1.RunService.Reject:input_type -> greenlight.v1.RejectRequest
-	24, // 31: greenlight.v1.RunService.CancelRun:input_type -> greenlight.v1.CancelRunRequest
-	26, // 32: greenlight.v1.RunService.ContinueRun:input_type -> greenlight.v1.ContinueRunRequest
-	28, // 33: greenlight.v1.RunService.DownloadArtifact:input_type -> greenlight.v1.DownloadArtifactRequest
-	3,  // 34: greenlight.v1.RunService.UploadSource:output_type -> greenlight.v1.UploadSourceResponse
-	7,  // 35: greenlight.v1.RunService.CreateRun:output_type -> greenlight.v1.CreateRunResponse
-	9,  // 36: greenlight.v1.RunService.GetRun:output_type -> greenlight.v1.GetRunResponse
-	11, // 37: greenlight.v1.RunService.ListRuns:output_type -> greenlight.v1.ListRunsResponse
-	13, // 38: greenlight.v1.RunService.WatchRun:output_type -> greenlight.v1.WatchRunResponse
-	19, // 39: greenlight.v1.RunService.Approve:output_type -> greenlight.v1.ApproveResponse
-	21, // 40: greenlight.v1.RunService.Revise:output_type -> greenlight.v1.ReviseResponse
-	23, // 41: greenlight.v1.RunService.Reject:output_type -> greenlight.v1.RejectResponse
-	25, // 42: greenlight.v1.RunService.CancelRun:output_type -> greenlight.v1.CancelRunResponse
-	27, // 43: greenlight.v1.RunService.ContinueRun:output_type -> greenlight.v1.ContinueRunResponse
-	29, // 44: greenlight.v1.RunService.DownloadArtifact:output_type -> greenlight.v1.DownloadArtifactResponse
-	34, // [34:45] is the sub-list for method output_type
-	23, // [23:34] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	37, // 3: greenlight.v1.CreateRunResponse.run:type_name -> greenlight.v1.Run
+	37, // 4: greenlight.v1.GetRunResponse.run:type_name -> greenlight.v1.Run
+	38, // 5: greenlight.v1.ListRunsRequest.states:type_name -> greenlight.v1.RunState
+	34, // 6: greenlight.v1.ListRunsRequest.labels:type_name -> greenlight.v1.ListRunsRequest.LabelsEntry
+	37, // 7: greenlight.v1.ListRunsResponse.runs:type_name -> greenlight.v1.Run
+	39, // 8: greenlight.v1.WatchRunResponse.time:type_name -> google.protobuf.Timestamp
+	37, // 9: greenlight.v1.WatchRunResponse.run:type_name -> greenlight.v1.Run
+	14, // 10: greenlight.v1.WatchRunResponse.note:type_name -> greenlight.v1.Note
+	15, // 11: greenlight.v1.WatchRunResponse.model_call:type_name -> greenlight.v1.ModelCall
+	16, // 12: greenlight.v1.WatchRunResponse.tool_use:type_name -> greenlight.v1.ToolUse
+	17, // 13: greenlight.v1.WatchRunResponse.step:type_name -> greenlight.v1.StepResult
+	40, // 14: greenlight.v1.ModelCall.usage:type_name -> greenlight.v1.Usage
+	41, // 15: greenlight.v1.ApproveRequest.edited_plan:type_name -> greenlight.v1.Plan
+	37, // 16: greenlight.v1.ApproveResponse.run:type_name -> greenlight.v1.Run
+	37, // 17: greenlight.v1.ReviseResponse.run:type_name -> greenlight.v1.Run
+	37, // 18: greenlight.v1.RejectResponse.run:type_name -> greenlight.v1.Run
+	37, // 19: greenlight.v1.CancelRunResponse.run:type_name -> greenlight.v1.Run
+	42, // 20: greenlight.v1.ContinueRunRequest.limits:type_name -> greenlight.v1.Limits
+	39, // 21: greenlight.v1.ContinueRunRequest.update_time:type_name -> google.protobuf.Timestamp
+	37, // 22: greenlight.v1.ContinueRunResponse.run:type_name -> greenlight.v1.Run
+	42, // 23: greenlight.v1.ForkRunRequest.limits:type_name -> greenlight.v1.Limits
+	43, // 24: greenlight.v1.ForkRunRequest.auto_approve:type_name -> greenlight.v1.AutoApprove
+	35, // 25: greenlight.v1.ForkRunRequest.labels:type_name -> greenlight.v1.ForkRunRequest.LabelsEntry
+	37, // 26: greenlight.v1.ForkRunResponse.run:type_name -> greenlight.v1.Run
+	0,  // 27: greenlight.v1.DownloadArtifactRequest.artifact:type_name -> greenlight.v1.Artifact
+	2,  // 28: greenlight.v1.RunService.UploadSource:input_type -> greenlight.v1.UploadSourceRequest
+	4,  // 29: greenlight.v1.RunService.CreateRun:input_type -> greenlight.v1.CreateRunRequest
+	8,  // 30: greenlight.v1.RunService.GetRun:input_type -> greenlight.v1.GetRunRequest
+	10, // 31: greenlight.v1.RunService.ListRuns:input_type -> greenlight.v1.ListRunsRequest
+	12, // 32: greenlight.v1.RunService.WatchRun:input_type -> greenlight.v1.WatchRunRequest
+	18, // 33: greenlight.v1.RunService.Approve:input_type -> greenlight.v1.ApproveRequest
+	20, // 34: greenlight.v1.RunService.Revise:input_type -> greenlight.v1.ReviseRequest
+	22, // 35: greenlight.v1.RunService.Reject:input_type -> greenlight.v1.RejectRequest
+	24, // 36: greenlight.v1.RunService.CancelRun:input_type -> greenlight.v1.CancelRunRequest
+	26, // 37: greenlight.v1.RunService.ContinueRun:input_type -> greenlight.v1.ContinueRunRequest
+	28, // 38: greenlight.v1.RunService.ForkRun:input_type -> greenlight.v1.ForkRunRequest
+	30, // 39: greenlight.v1.RunService.DownloadArtifact:input_type -> greenlight.v1.DownloadArtifactRequest
+	32, // 40: greenlight.v1.RunService.GetEvidenceKey:input_type -> greenlight.v1.GetEvidenceKeyRequest
+	3,  // 41: greenlight.v1.RunService.UploadSource:output_type -> greenlight.v1.UploadSourceResponse
+	7,  // 42: greenlight.v1.RunService.CreateRun:output_type -> greenlight.v1.CreateRunResponse
+	9,  // 43: greenlight.v1.RunService.GetRun:output_type -> greenlight.v1.GetRunResponse
+	11, // 44: greenlight.v1.RunService.ListRuns:output_type -> greenlight.v1.ListRunsResponse
+	13, // 45: greenlight.v1.RunService.WatchRun:output_type -> greenlight.v1.WatchRunResponse
+	19, // 46: greenlight.v1.RunService.Approve:output_type -> greenlight.v1.ApproveResponse
+	21, // 47: greenlight.v1.RunService.Revise:output_type -> greenlight.v1.ReviseResponse
+	23, // 48: greenlight.v1.RunService.Reject:output_type -> greenlight.v1.RejectResponse
+	25, // 49: greenlight.v1.RunService.CancelRun:output_type -> greenlight.v1.CancelRunResponse
+	27, // 50: greenlight.v1.RunService.ContinueRun:output_type -> greenlight.v1.ContinueRunResponse
+	29, // 51: greenlight.v1.RunService.ForkRun:output_type -> greenlight.v1.ForkRunResponse
+	31, // 52: greenlight.v1.RunService.DownloadArtifact:output_type -> greenlight.v1.DownloadArtifactResponse
+	33, // 53: greenlight.v1.RunService.GetEvidenceKey:output_type -> greenlight.v1.GetEvidenceKeyResponse
+	41, // [41:54] is the sub-list for method output_type
+	28, // [28:41] is the sub-list for method input_type
+	28, // [28:28] is the sub-list for extension type_name
+	28, // [28:28] is the sub-list for extension extendee
+	0,  // [0:28] is the sub-list for field type_name
 }
 
 func init() { file_greenlight_v1_run_service_proto_init() }
@@ -2065,7 +2390,7 @@ func file_greenlight_v1_run_service_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_greenlight_v1_run_service_proto_rawDesc), len(file_greenlight_v1_run_service_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   28,
+			NumMessages:   34,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

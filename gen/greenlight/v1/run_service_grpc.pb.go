@@ -29,7 +29,9 @@ const (
 	RunService_Reject_FullMethodName           = "/greenlight.v1.RunService/Reject"
 	RunService_CancelRun_FullMethodName        = "/greenlight.v1.RunService/CancelRun"
 	RunService_ContinueRun_FullMethodName      = "/greenlight.v1.RunService/ContinueRun"
+	RunService_ForkRun_FullMethodName          = "/greenlight.v1.RunService/ForkRun"
 	RunService_DownloadArtifact_FullMethodName = "/greenlight.v1.RunService/DownloadArtifact"
+	RunService_GetEvidenceKey_FullMethodName   = "/greenlight.v1.RunService/GetEvidenceKey"
 )
 
 // RunServiceClient is the client API for RunService service.
@@ -72,8 +74,13 @@ type RunServiceClient interface {
 	CancelRun(ctx context.Context, in *CancelRunRequest, opts ...grpc.CallOption) (*CancelRunResponse, error)
 	// ContinueRun restarts a run that needs attention, from where it stopped.
 	ContinueRun(ctx context.Context, in *ContinueRunRequest, opts ...grpc.CallOption) (*ContinueRunResponse, error)
-	// DownloadArtifact sends a run's patch or bundle.
+	// ForkRun starts a run from the code and the conversation that another had
+	// after one of its steps. It waits at the plan gate, and pays for nothing before it.
+	ForkRun(ctx context.Context, in *ForkRunRequest, opts ...grpc.CallOption) (*ForkRunResponse, error)
+	// DownloadArtifact sends one of a run's files.
 	DownloadArtifact(ctx context.Context, in *DownloadArtifactRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[DownloadArtifactResponse], error)
+	// GetEvidenceKey returns the public key that verifies this installation's evidence.
+	GetEvidenceKey(ctx context.Context, in *GetEvidenceKeyRequest, opts ...grpc.CallOption) (*GetEvidenceKeyResponse, error)
 }
 
 type runServiceClient struct {
@@ -196,6 +203,16 @@ func (c *runServiceClient) ContinueRun(ctx context.Context, in *ContinueRunReque
 	return out, nil
 }
 
+func (c *runServiceClient) ForkRun(ctx context.Context, in *ForkRunRequest, opts ...grpc.CallOption) (*ForkRunResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ForkRunResponse)
+	err := c.cc.Invoke(ctx, RunService_ForkRun_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *runServiceClient) DownloadArtifact(ctx context.Context, in *DownloadArtifactRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[DownloadArtifactResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	stream, err := c.cc.NewStream(ctx, &RunService_ServiceDesc.Streams[2], RunService_DownloadArtifact_FullMethodName, cOpts...)
@@ -214,6 +231,16 @@ func (c *runServiceClient) DownloadArtifact(ctx context.Context, in *DownloadArt
 
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type RunService_DownloadArtifactClient = grpc.ServerStreamingClient[DownloadArtifactResponse]
+
+func (c *runServiceClient) GetEvidenceKey(ctx context.Context, in *GetEvidenceKeyRequest, opts ...grpc.CallOption) (*GetEvidenceKeyResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetEvidenceKeyResponse)
+	err := c.cc.Invoke(ctx, RunService_GetEvidenceKey_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
 
 // RunServiceServer is the server API for RunService service.
 // All implementations must embed UnimplementedRunServiceServer
@@ -255,8 +282,13 @@ type RunServiceServer interface {
 	CancelRun(context.Context, *CancelRunRequest) (*CancelRunResponse, error)
 	// ContinueRun restarts a run that needs attention, from where it stopped.
 	ContinueRun(context.Context, *ContinueRunRequest) (*ContinueRunResponse, error)
-	// DownloadArtifact sends a run's patch or bundle.
+	// ForkRun starts a run from the code and the conversation that another had
+	// after one of its steps. It waits at the plan gate, and pays for nothing before it.
+	ForkRun(context.Context, *ForkRunRequest) (*ForkRunResponse, error)
+	// DownloadArtifact sends one of a run's files.
 	DownloadArtifact(*DownloadArtifactRequest, grpc.ServerStreamingServer[DownloadArtifactResponse]) error
+	// GetEvidenceKey returns the public key that verifies this installation's evidence.
+	GetEvidenceKey(context.Context, *GetEvidenceKeyRequest) (*GetEvidenceKeyResponse, error)
 	mustEmbedUnimplementedRunServiceServer()
 }
 
@@ -297,8 +329,14 @@ func (UnimplementedRunServiceServer) CancelRun(context.Context, *CancelRunReques
 func (UnimplementedRunServiceServer) ContinueRun(context.Context, *ContinueRunRequest) (*ContinueRunResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ContinueRun not implemented")
 }
+func (UnimplementedRunServiceServer) ForkRun(context.Context, *ForkRunRequest) (*ForkRunResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ForkRun not implemented")
+}
 func (UnimplementedRunServiceServer) DownloadArtifact(*DownloadArtifactRequest, grpc.ServerStreamingServer[DownloadArtifactResponse]) error {
 	return status.Error(codes.Unimplemented, "method DownloadArtifact not implemented")
+}
+func (UnimplementedRunServiceServer) GetEvidenceKey(context.Context, *GetEvidenceKeyRequest) (*GetEvidenceKeyResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetEvidenceKey not implemented")
 }
 func (UnimplementedRunServiceServer) mustEmbedUnimplementedRunServiceServer() {}
 func (UnimplementedRunServiceServer) testEmbeddedByValue()                    {}
@@ -483,6 +521,24 @@ func _RunService_ContinueRun_Handler(srv interface{}, ctx context.Context, dec f
 	return interceptor(ctx, in, info, handler)
 }
 
+func _RunService_ForkRun_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ForkRunRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RunServiceServer).ForkRun(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RunService_ForkRun_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RunServiceServer).ForkRun(ctx, req.(*ForkRunRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _RunService_DownloadArtifact_Handler(srv interface{}, stream grpc.ServerStream) error {
 	m := new(DownloadArtifactRequest)
 	if err := stream.RecvMsg(m); err != nil {
@@ -493,6 +549,24 @@ func _RunService_DownloadArtifact_Handler(srv interface{}, stream grpc.ServerStr
 
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type RunService_DownloadArtifactServer = grpc.ServerStreamingServer[DownloadArtifactResponse]
+
+func _RunService_GetEvidenceKey_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetEvidenceKeyRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RunServiceServer).GetEvidenceKey(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RunService_GetEvidenceKey_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RunServiceServer).GetEvidenceKey(ctx, req.(*GetEvidenceKeyRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
 
 // RunService_ServiceDesc is the grpc.ServiceDesc for RunService service.
 // It's only intended for direct use with grpc.RegisterService,
@@ -532,6 +606,14 @@ var RunService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ContinueRun",
 			Handler:    _RunService_ContinueRun_Handler,
+		},
+		{
+			MethodName: "ForkRun",
+			Handler:    _RunService_ForkRun_Handler,
+		},
+		{
+			MethodName: "GetEvidenceKey",
+			Handler:    _RunService_GetEvidenceKey_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{

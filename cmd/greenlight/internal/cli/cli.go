@@ -91,9 +91,9 @@ func (a *app) root(version string) *cobra.Command {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Start a run:", []*cobra.Command{a.runCommand(), a.askCommand(), a.reviewCommand()}},
-		{"Look at runs:", []*cobra.Command{a.listCommand(), a.showCommand(), a.watchCommand(), a.diffCommand(), a.fetchCommand()}},
-		{"Decide:", []*cobra.Command{a.approveCommand(), a.reviseCommand(), a.rejectCommand(), a.cancelCommand(), a.continueCommand()}},
+		{"Start a run:", []*cobra.Command{a.runCommand(), a.askCommand(), a.reviewCommand(), a.forkCommand(), a.batchCommand()}},
+		{"Look at runs:", []*cobra.Command{a.listCommand(), a.showCommand(), a.watchCommand(), a.diffCommand(), a.fetchCommand(), a.evidenceCommand(), a.recheckCommand()}},
+		{"Decide:", []*cobra.Command{a.approveCommand(), a.reviseCommand(), a.rejectCommand(), a.cancelCommand(), a.continueCommand(), a.inboxCommand()}},
 		{"Set up:", []*cobra.Command{a.initCommand(), a.doctorCommand(), a.versionCommand()}},
 		{"Operate:", []*cobra.Command{a.serveCommand(), a.tokenCommand(), a.backupCommand(), a.restoreCommand()}},
 	} {
