@@ -67,9 +67,11 @@ func TestEveryCallForEveryRoleAndAForeignTenant(t *testing.T) {
 		"Revise": {func(run, _ string) proto.Message {
 			return &pb.ReviseRequest{RunId: run, ApprovalId: "a", Feedback: "No"}
 		}, decide},
-		"Reject":      {func(run, _ string) proto.Message { return &pb.RejectRequest{RunId: run, ApprovalId: "a"} }, decide},
-		"CancelRun":   {func(run, _ string) proto.Message { return &pb.CancelRunRequest{RunId: run} }, [8]string{who, role, role, ok, ok, ok, gone, ok}},
-		"ContinueRun": {func(run, _ string) proto.Message { return &pb.ContinueRunRequest{RunId: run} }, [8]string{who, role, role, state, state, state, gone, state}},
+		"Reject":         {func(run, _ string) proto.Message { return &pb.RejectRequest{RunId: run, ApprovalId: "a"} }, decide},
+		"ForkRun":        {func(run, _ string) proto.Message { return &pb.ForkRunRequest{RunId: run} }, [8]string{who, role, state, state, role, state, gone, state}},
+		"GetEvidenceKey": {func(_, _ string) proto.Message { return &pb.GetEvidenceKeyRequest{} }, [8]string{who, ok, ok, ok, ok, ok, ok, ok}},
+		"CancelRun":      {func(run, _ string) proto.Message { return &pb.CancelRunRequest{RunId: run} }, [8]string{who, role, role, ok, ok, ok, gone, ok}},
+		"ContinueRun":    {func(run, _ string) proto.Message { return &pb.ContinueRunRequest{RunId: run} }, [8]string{who, role, role, state, state, state, gone, state}},
 		"CreateToken": {func(_, _ string) proto.Message {
 			return &pb.CreateTokenRequest{Name: "new", Tenant: "red", Roles: []pb.Role{pb.Role_ROLE_ADMIN}}
 		}, [8]string{who, role, role, role, role, ok, role, ok}},

@@ -79,11 +79,11 @@ func checkBudget(work *queue.Work) error {
 	spent, left, limits := work.Journal.Usage(), work.Job().GetBudget(), work.Run().GetSpec().GetLimits()
 	switch {
 	case spent.GetModelCalls() >= left.GetMaxModelCalls():
-		return queue.Stop(pb.Cause_CAUSE_BUDGET, "the limit of %s is used up", runs.Count(int(limits.GetMaxModelCalls()), "model call"))
+		return work.UsedUp("the limit of %s", runs.Count(int(limits.GetMaxModelCalls()), "model call"))
 	case spent.GetInputTokens()+spent.GetOutputTokens() >= left.GetMaxTokens():
-		return queue.Stop(pb.Cause_CAUSE_BUDGET, "the limit of %d tokens is used up", limits.GetMaxTokens())
+		return work.UsedUp("the limit of %d tokens", limits.GetMaxTokens())
 	case limits.GetMaxCost() > 0 && spent.GetCost() >= left.GetMaxCost():
-		return queue.Stop(pb.Cause_CAUSE_BUDGET, "the cost limit of $%g is used up", limits.GetMaxCost())
+		return work.UsedUp("the cost limit of $%g", limits.GetMaxCost())
 	}
 	return nil
 }

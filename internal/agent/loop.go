@@ -8,6 +8,8 @@ import (
 	"errors"
 	"slices"
 
+	"google.golang.org/protobuf/proto"
+
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/journal"
 	"github.com/greenlight/greenlight/internal/model"
@@ -28,15 +30,8 @@ type Conversation struct {
 
 // Open reads the conversation so far.
 func Open(ctx context.Context, work *queue.Work, client *model.Client) (*Conversation, error) {
-	c := &Conversation{work: work, model: client}
-	for _, job := range work.Job().GetResumes() {
-		j, err := journal.Read(ctx, work.Bus, work.Job().GetRunId(), job)
-		if err != nil {
-			return nil, err
-		}
-		c.earlier, c.earlierSize = append(c.earlier, j.Entries()...), c.earlierSize+j.Size()
-	}
-	return c, nil
+	earlier, err := journal.Conversation(ctx, work.Bus, work.Record, work.Job().GetResumes())
+	return &Conversation{work: work, model: client, earlier: earlier.GetEntries(), earlierSize: proto.Size(earlier)}, err
 }
 
 // Part is for a job that holds several conversations, one after another. Each opens with a system prompt.

@@ -75,9 +75,14 @@ func (b *Bus) remove(ctx context.Context, scope string, mark uint64) error {
 	return b.blobs.Purge(ctx, jetstream.WithPurgeSubject(BlobSubjects(scope)), jetstream.WithPurgeSequence(mark+1))
 }
 
+// RemoveBlobs removes all that is in a scope.
+func (b *Bus) RemoveBlobs(ctx context.Context, scope string) error {
+	return b.blobs.Purge(ctx, jetstream.WithPurgeSubject(BlobSubjects(scope)))
+}
+
 // RemoveRun removes all that a run has stored of its own. Its state goes last, so whoever finds it can begin again.
 func (b *Bus) RemoveRun(ctx context.Context, run string) error {
-	if err := b.blobs.Purge(ctx, jetstream.WithPurgeSubject(BlobSubjects(run))); err != nil {
+	if err := b.RemoveBlobs(ctx, run); err != nil {
 		return err
 	}
 	if err := b.Runs.Purge(ctx, jetstream.WithPurgeSubject("greenlight.run."+run+".*.>")); err != nil {

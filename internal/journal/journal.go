@@ -15,6 +15,7 @@ import (
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/bus"
+	"github.com/greenlight/greenlight/internal/runs"
 )
 
 // ErrFenced means that the job was cancelled or claimed by another worker.
@@ -48,6 +49,25 @@ func Read(ctx context.Context, b *bus.Bus, run, job string) (*Journal, error) {
 		}
 		j.add(message.Sequence, entry)
 	}
+}
+
+// Conversation loads the entries of some of a run's jobs, one after another.
+func Conversation(ctx context.Context, b *bus.Bus, record *pb.Record, jobs []string) (*pb.Conversation, error) {
+	all := new(pb.Conversation)
+	for _, job := range jobs {
+		if job == runs.InheritedJob { // it can only be the first
+			if err := b.GetMessage(ctx, record.GetInherited(), all); err != nil {
+				return nil, err
+			}
+			continue
+		}
+		j, err := Read(ctx, b, record.GetRun().GetId(), job)
+		if err != nil {
+			return nil, err
+		}
+		all.Entries = append(all.Entries, j.entries...)
+	}
+	return all, nil
 }
 
 func (j *Journal) add(sequence uint64, entry *pb.Entry) {

@@ -61,7 +61,7 @@ func Complete(spec *pb.RunSpec, base *tree.Archive) error {
 	case environment.GetSetup() != "" && !runs.HasSandbox(spec):
 		return errors.New("a setup command needs an image to run in; give --image")
 	}
-	return checkImages(spec)
+	return nil
 }
 
 // settlePaths puts the paths of an environment in their one spelling, and checks them.
@@ -86,8 +86,8 @@ func settlePaths(e *pb.Environment, view *tree.View) error {
 	return nil
 }
 
-func checkImages(spec *pb.RunSpec) (err error) {
-	environment := spec.GetEnvironment()
+// CheckImages holds all of an environment's images to those that a spec allows.
+func CheckImages(spec *pb.RunSpec, environment *pb.Environment) (err error) {
 	if environment.GetDockerfile() != "" {
 		if allowed := spec.GetAllowImages(); len(allowed) > 0 && !slices.Contains(allowed, "dockerfile") {
 			err = fmt.Errorf("a build %w dockerfile", runs.ErrImage)
@@ -126,8 +126,12 @@ func fill(spec, fallback *pb.RunSpec) {
 	}
 	proto.Merge(environment, given)
 	spec.Environment = environment
-	own, other := spec.GetLimits(), fallback.GetLimits()
-	spec.Limits = &pb.Limits{
+	spec.Limits = Limits(spec.GetLimits(), fallback.GetLimits())
+}
+
+// Limits takes from other what own leaves unset.
+func Limits(own, other *pb.Limits) *pb.Limits {
+	return &pb.Limits{
 		MaxPlans:        cmp.Or(own.GetMaxPlans(), other.GetMaxPlans()),
 		MaxModelCalls:   cmp.Or(own.GetMaxModelCalls(), other.GetMaxModelCalls()),
 		MaxTokens:       cmp.Or(own.GetMaxTokens(), other.GetMaxTokens()),
@@ -135,6 +139,6 @@ func fill(spec, fallback *pb.RunSpec) {
 		MaxTime:         durationpb.New(cmp.Or(own.GetMaxTime().AsDuration(), other.GetMaxTime().AsDuration())),
 		CommandTimeout:  durationpb.New(cmp.Or(own.GetCommandTimeout().AsDuration(), other.GetCommandTimeout().AsDuration())),
 		CheckTimeout:    durationpb.New(cmp.Or(own.GetCheckTimeout().AsDuration(), other.GetCheckTimeout().AsDuration())),
-		ApprovalTimeout: own.GetApprovalTimeout(),
+		ApprovalTimeout: durationpb.New(cmp.Or(own.GetApprovalTimeout().AsDuration(), other.GetApprovalTimeout().AsDuration())),
 	}
 }

@@ -13,6 +13,7 @@ import (
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/bus"
 	"github.com/greenlight/greenlight/internal/journal"
+	"github.com/greenlight/greenlight/internal/runs"
 )
 
 // Recall makes every message that a consumer has handed out available at once. It is
@@ -35,7 +36,7 @@ func Recall(ctx context.Context, b *bus.Bus) error {
 
 // Work is a claimed job.
 type Work struct {
-	// Record is the run's state, which cannot change while the job is awaited.
+	// Record is the run's state as the job sees it. Only other attempts can change that while the job is awaited.
 	Record  *pb.Record
 	Journal *journal.Journal
 	Bus     *bus.Bus
@@ -71,4 +72,12 @@ func Stopped(ctx context.Context, err error) *pb.Stop {
 	}
 	stopped, _ := errors.AsType[stopError](err)
 	return stopped.stop
+}
+
+// UsedUp stops a job at a limit, such as "the time limit of 1h".
+func (w *Work) UsedUp(limit string, args ...any) error {
+	if runs.JobAttempt(w.Job().GetId()) > 0 {
+		limit = "the attempt's share of " + limit
+	}
+	return Stop(pb.Cause_CAUSE_BUDGET, limit+" is used up", args...)
 }

@@ -95,7 +95,7 @@ func (p Pool) claim(ctx context.Context, job *pb.Job, message Delivery) (*Work, 
 	if err == nil {
 		err = checkFresh(record, job.GetId())
 	}
-	if err != nil || record.GetJob().GetId() != job.GetId() {
+	if record = runs.ForJob(record, job.GetId()); err != nil || record == nil {
 		return nil, err
 	}
 	j, err := journal.Read(ctx, p.Bus, job.GetRunId(), job.GetId())
@@ -154,7 +154,7 @@ func (p Pool) do(serving context.Context, work *Work) error {
 		limit := work.Run().GetSpec().GetLimits().GetMaxTime().AsDuration()
 		var stop context.CancelFunc
 		ctx, stop = context.WithTimeoutCause(ctx, budget.GetMaxTime().AsDuration()-work.Journal.Usage().GetTime().AsDuration(),
-			Stop(pb.Cause_CAUSE_BUDGET, "the time limit of %s is used up", limit))
+			work.UsedUp("the time limit of %s", limit))
 		defer stop()
 	}
 

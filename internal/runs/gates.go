@@ -29,6 +29,12 @@ func PlanText(run *pb.Run, plan *pb.Plan) []string {
 	if inherited := Inherited(run, plan); inherited != "" {
 		lines = append(lines, "", "  "+inherited)
 	}
+	if fork := run.GetFork(); fork != nil && fork.GetPlan() == plan.GetNumber() {
+		lines = append(append(lines, "", fmt.Sprintf("  It goes on from run %s, with the work of %s.", fork.GetRunId(), Count(int(fork.GetStep()), "step"))), Indented("    ", fork.GetMessage())...)
+	}
+	if n := run.GetSpec().GetAttempts(); n > 1 {
+		lines = append(lines, "", fmt.Sprintf("  It is carried out %d times, and the best attempt is kept.", n))
+	}
 	for _, wish := range [][2]string{{"the hosts", strings.Join(plan.GetHosts(), ", ")}, {"the image", plan.GetImage()}, {"the setup", plan.GetSetup()}} {
 		if wish[1] != "" {
 			lines = append(lines, "", "Asks for "+wish[0]+": "+strings.ReplaceAll(Visible(wish[1]), "\n", `\n`))
@@ -65,14 +71,17 @@ func DiffText(run *pb.Run) (lines []string) {
 	if run.GetSummary() != "" {
 		lines = append(append(append(lines, "Summary"), Indented("  ", run.GetSummary())...), "")
 	}
+	if attempts := AttemptsText(run, Plan(run)); attempts != nil {
+		lines = append(append(lines, attempts...), "")
+	}
 	if verdict := run.GetVerdict(); verdict != nil {
 		lines = append(lines, VerdictText(verdict)...)
 	}
 	files := run.GetDiff().GetFiles()
-	var added, removed uint32
+	added, removed := Lines(run.GetDiff())
 	var width int
 	for _, file := range files {
-		added, removed, width = added+file.GetAdded(), removed+file.GetRemoved(), min(60, max(width, len(file.GetPath())))
+		width = min(60, max(width, len(file.GetPath())))
 	}
 	lines = append(lines, fmt.Sprintf("Changes: %s, +%d -%d", Count(len(files), "file"), added, removed))
 	for _, file := range files[:min(len(files), maxStat)] {

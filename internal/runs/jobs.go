@@ -3,6 +3,10 @@ package runs
 import (
 	"strconv"
 	"strings"
+
+	"google.golang.org/protobuf/proto"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 )
 
 // jobPart is one of the three parts of an id such as "7-execute-2". The last is there only in one of several attempts.
@@ -21,4 +25,41 @@ func JobKind(job string) string { return jobPart(job, 1) }
 func JobAttempt(job string) uint32 {
 	n, _ := strconv.ParseUint(jobPart(job, 2), 10, 32)
 	return uint32(n)
+}
+
+// InheritedJob stands, among the jobs that one resumes, for the conversation that a fork took over.
+const InheritedJob = "inherited"
+
+// Jobs are those that a run waits for.
+func Jobs(record *pb.Record) (jobs []*pb.Job) {
+	if record.GetJob() != nil {
+		return []*pb.Job{record.GetJob()}
+	}
+	for _, lane := range record.GetLanes() {
+		if lane.GetEnding() == nil {
+			jobs = append(jobs, lane.GetJob())
+		}
+	}
+	return jobs
+}
+
+// ForJob gives the record as a job sees it, or nil if the run does not wait for that job.
+func ForJob(record *pb.Record, job string) *pb.Record {
+	if record.GetJob().GetId() == job {
+		return record
+	}
+	for _, lane := range record.GetLanes() {
+		if lane.GetEnding() == nil && lane.GetJob().GetId() == job {
+			return InLane(record, lane)
+		}
+	}
+	return nil
+}
+
+// InLane gives a copy of the record, as it would be if one attempt were the only one.
+func InLane(record *pb.Record, lane *pb.Lane) *pb.Record {
+	record, lane = proto.CloneOf(record), proto.CloneOf(lane)
+	record.Lanes, record.Job, record.Changes, record.Execution, record.Checks = nil, lane.GetJob(), lane.GetChanges(), lane.GetExecution(), lane.GetChecks()
+	record.Run.Baseline, record.Run.Diff, record.Run.Verdict, Plan(record.GetRun()).Steps = lane.GetBaseline(), lane.GetDiff(), lane.GetVerdict(), lane.GetSteps()
+	return record
 }

@@ -35,18 +35,40 @@ func (g *Gateway) CreateRun(ctx context.Context, request *pb.CreateRunRequest) (
 	if upload := essence.GetUpload(); upload != nil { // the same source may have been uploaded again
 		upload.UploadId = upload.GetUploadId()[:2*sha256.Size]
 	}
-	encoded, err := proto.MarshalOptions{Deterministic: true}.Marshal(essence)
+	run, err := g.createOnce(ctx, request.GetIdempotencyKey(), essence, func(in machine.Create) (_ machine.Input, err error) {
+		in.Run.Spec = proto.CloneOf(request.GetSpec())
+		if err = g.precheck(ctx, in.Run, request.GetRemote()); err == nil {
+			in.Run.Source, err = g.obtain(ctx, in.Run.GetId(), request)
+		}
+		if err == nil {
+			err = g.complete(ctx, in.Run)
+		}
+		return in, err
+	})
+	if upload := request.GetUpload(); upload != nil && err == nil {
+		archive, holder := parseUpload(ctx, upload.GetUploadId())
+		_ = g.Bus.Release(ctx, archive.GetScope(), holder) // or else its sweep does
+	}
+	return &pb.CreateRunResponse{Run: run}, err
+}
+
+// createOnce gives the run that a key has made, or else has build fill in a new one.
+func (g *Gateway) createOnce(ctx context.Context, key string, request proto.Message, build func(machine.Create) (machine.Input, error)) (*pb.Run, error) {
+	encoded, err := proto.MarshalOptions{Deterministic: true}.Marshal(request)
 	if err != nil {
 		return nil, err
 	}
 	// The key is the id, so the store's own refusal of a second first record makes the call idempotent.
-	tenant := callerOf(ctx).Tenant
-	seed, hash := sha256.Sum256([]byte(tenant+" "+cmp.Or(request.GetIdempotencyKey(), rand.Text()))), sha256.Sum256(append(encoded, tenant...))
+	caller := callerOf(ctx)
+	seed, hash := sha256.Sum256([]byte(caller.Tenant+" "+cmp.Or(key, rand.Text()))), sha256.Sum256(append(encoded, caller.Tenant...))
 	id := strings.ToLower(base32.StdEncoding.EncodeToString(seed[:]))[:12]
 	for {
 		record, _, err := g.Bus.Record(ctx, id)
 		if errors.Is(err, bus.ErrNotFound) {
-			record, err = g.create(ctx, id, request, hash[:])
+			var in machine.Input
+			if in, err = build(machine.Create{Run: &pb.Run{Id: id, Tenant: caller.Tenant, Submitter: caller.Name}, RequestHash: hash[:], Retention: g.Retention}); err == nil {
+				record, err = g.storeFirst(ctx, in)
+			}
 		}
 		switch {
 		case errors.Is(err, bus.ErrConflict):
@@ -56,34 +78,19 @@ func (g *Gateway) CreateRun(ctx context.Context, request *pb.CreateRunRequest) (
 		case !bytes.Equal(record.GetRequestHash(), hash[:]):
 			return nil, status.Errorf(codes.AlreadyExists, "the idempotency key was used for a different request, which made run %s", id)
 		}
-		if upload := request.GetUpload(); upload != nil {
-			archive, holder := parseUpload(ctx, upload.GetUploadId())
-			_ = g.Bus.Release(ctx, archive.GetScope(), holder) // or else its sweep does
-		}
-		return &pb.CreateRunResponse{Run: record.GetRun()}, g.present(ctx, record.GetRun())
+		return record.GetRun(), g.present(ctx, record.GetRun())
 	}
 }
 
-func (g *Gateway) create(ctx context.Context, id string, request *pb.CreateRunRequest, hash []byte) (*pb.Record, error) {
-	caller := callerOf(ctx)
-	run := &pb.Run{Id: id, Tenant: caller.Tenant, Submitter: caller.Name, Spec: proto.CloneOf(request.GetSpec())}
-	err := g.precheck(ctx, run, request.GetRemote())
-	if err == nil {
-		run.Source, err = g.obtain(ctx, id, request)
-	}
-	if err == nil {
-		err = g.complete(ctx, run)
-	}
+func (g *Gateway) storeFirst(ctx context.Context, in machine.Input) (*pb.Record, error) {
+	record, err := machine.Decide(nil, in, time.Now())
 	if err != nil {
 		return nil, err
 	}
-	record, err := machine.Decide(nil, machine.Create{Run: run, RequestHash: hash, Retention: g.Retention}, time.Now())
-	if err != nil {
-		return nil, err
-	}
-	g.tenant(caller.Tenant).creating.Lock()
-	defer g.tenant(caller.Tenant).creating.Unlock()
-	if err := g.checkActiveRuns(ctx, caller.Tenant); err != nil {
+	tenant := record.GetRun().GetTenant()
+	g.tenant(tenant).creating.Lock()
+	defer g.tenant(tenant).creating.Unlock()
+	if err := g.checkActiveRuns(ctx, tenant); err != nil {
 		return nil, err
 	}
 	return record, g.store(ctx, record, 0)
@@ -107,7 +114,16 @@ func (g *Gateway) complete(ctx context.Context, run *pb.Run) error {
 	if spec.GetKind() == pb.RunKind_RUN_KIND_REVIEW && !base.Has(tree.ReviewPath) {
 		return invalid(errors.New("a review needs a range: give remote.review_base"))
 	}
-	if err := project.Complete(spec, base); errors.Is(err, runs.ErrImage) {
+	if err := project.Complete(spec, base); err != nil {
+		return invalid(err)
+	}
+	return g.settle(run)
+}
+
+// settle holds a complete spec to the operator's policy, and adds what the server knows.
+func (g *Gateway) settle(run *pb.Run) error {
+	spec := run.GetSpec()
+	if err := project.CheckImages(spec, runs.Environment(run)); errors.Is(err, runs.ErrImage) {
 		return forbid("%v", err)
 	} else if err != nil {
 		return invalid(err)
@@ -146,7 +162,9 @@ func (g *Gateway) precheck(ctx context.Context, run *pb.Run, remote *pb.Remote) 
 		return err
 	}
 	if spec.GetKind() != pb.RunKind_RUN_KIND_CHANGE {
-		spec.Branch = ""
+		if spec.Branch = ""; spec.GetAttempts() > 1 {
+			return invalid(errors.New("only a change can have several attempts, as only that has a verdict to choose by"))
+		}
 	} else if spec.GetBranch() == "" {
 		spec.Branch = "greenlight/" + run.GetId()
 	} else if err := git.CheckBranch(ctx, spec.GetBranch()); err != nil {

@@ -130,18 +130,22 @@ func (g *Gateway) dispatch(ctx context.Context, message queue.Delivery) error {
 		}
 	}
 	// An old state may have been left behind, as all but the last are after a restore.
-	if time.Since(run.GetUpdateTime().AsTime()) > g.Lease && (record.GetJob() != nil || runs.Final(run)) {
+	if time.Since(run.GetUpdateTime().AsTime()) > g.Lease && !runs.Waiting(run) {
 		if last, err := g.Bus.Last(ctx, message.Subject()); errors.Is(err, bus.ErrNotFound) || last.Sequence > message.Sequence {
 			return nil
 		} else if err != nil {
 			return err
 		}
 	}
-	if cancelled := record.GetCancelled(); cancelled != nil {
-		return journal.Cancel(ctx, g.Bus, cancelled.GetRunId(), cancelled.GetId())
+	var errs []error
+	for _, job := range record.GetCancelled() {
+		errs = append(errs, journal.Cancel(ctx, g.Bus, run.GetId(), job.GetId()))
 	}
-	if record.GetJob() != nil {
-		return g.dispatcher.Publish(ctx, run, record.GetJob())
+	for _, job := range runs.Jobs(record) {
+		errs = append(errs, g.dispatcher.Publish(ctx, run, job))
+	}
+	if len(errs) > 0 {
+		return errors.Join(errs...)
 	}
 	if runs.Final(run) {
 		if err := g.noteInIndex(ctx, run, "ended"); err != nil {

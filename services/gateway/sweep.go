@@ -73,15 +73,17 @@ func (g *Gateway) sweep(ctx context.Context) {
 // remove goes by the run as it stands, so that no stray sweep can take one that waits.
 func (g *Gateway) remove(ctx context.Context, sweep *pb.Sweep) error {
 	record, _, err := g.Bus.Record(ctx, sweep.GetHolder())
-	if err == nil {
-		if !expired(record.GetRun()) {
-			return nil
-		}
+	switch {
+	case errors.Is(err, bus.ErrNotFound): // a fork stores blobs before its first state
+		err = g.Bus.RemoveBlobs(ctx, sweep.GetHolder())
+	case err == nil && !expired(record.GetRun()):
+		return nil
+	case err == nil:
 		if err = g.Bus.RemoveRun(ctx, sweep.GetHolder()); err == nil {
 			defer g.Log.Info("run removed", "run", sweep.GetHolder())
 		}
 	}
-	if err != nil && !errors.Is(err, bus.ErrNotFound) {
+	if err != nil {
 		return err
 	}
 	if sweep.GetSource() == "" {

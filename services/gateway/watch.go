@@ -60,11 +60,14 @@ func (g *Gateway) WatchRun(request *pb.WatchRunRequest, stream pb.RunService_Wat
 }
 
 // over reports whether a record is the last that its run will have.
-func over(record *pb.Record) bool { return runs.Final(record.GetRun()) && record.GetCancelled() == nil }
+func over(record *pb.Record) bool {
+	return runs.Final(record.GetRun()) && len(record.GetCancelled()) == 0
+}
 
 // event turns a stored message into what a watcher sees, which may be nothing.
 func (g *Gateway) event(ctx context.Context, message bus.Message) (response *pb.WatchRunResponse, last bool, err error) {
-	if _, job := bus.Address(message.Subject); job == "" {
+	_, job := bus.Address(message.Subject)
+	if job == "" {
 		record := new(pb.Record)
 		if err := g.Bus.Decode(ctx, message.Data, record); err != nil {
 			return nil, false, err
@@ -76,7 +79,7 @@ func (g *Gateway) event(ctx context.Context, message bus.Message) (response *pb.
 	if err := g.Bus.Decode(ctx, message.Data, entry); err != nil {
 		return nil, false, err
 	}
-	response = &pb.WatchRunResponse{Time: entry.GetTime()}
+	response = &pb.WatchRunResponse{Time: entry.GetTime(), Attempt: runs.JobAttempt(job)}
 	switch execution := entry.GetResult().GetExecution(); {
 	case entry.GetNote() != nil:
 		response.Event = &pb.WatchRunResponse_Note{Note: entry.GetNote()}

@@ -278,9 +278,9 @@ type Record struct {
 	Run   *Run                   `protobuf:"bytes,1,opt,name=run,proto3" json:"run,omitempty"`
 	// The job that the run waits for. The outbox queues it.
 	Job *Job `protobuf:"bytes,2,opt,name=job,proto3" json:"job,omitempty"`
-	// The job that was running at a cancel. The outbox stops it, and it stays
+	// The jobs that were running at a cancel. The outbox stops each, and it stays
 	// here until what it spent is added to the run.
-	Cancelled *Job `protobuf:"bytes,3,opt,name=cancelled,proto3" json:"cancelled,omitempty"`
+	Cancelled []*Job `protobuf:"bytes,3,rep,name=cancelled,proto3" json:"cancelled,omitempty"`
 	// What to queue when a person lets the run go on.
 	Paused *Job `protobuf:"bytes,4,opt,name=paused,proto3" json:"paused,omitempty"`
 	// How many jobs there have been. It makes their ids.
@@ -298,7 +298,11 @@ type Record struct {
 	// What people said when they continued the run.
 	Guidance []string `protobuf:"bytes,11,rep,name=guidance,proto3" json:"guidance,omitempty"`
 	// How long the run is kept after its end. Unset for ever.
-	Retention     *durationpb.Duration `protobuf:"bytes,12,opt,name=retention,proto3" json:"retention,omitempty"`
+	Retention *durationpb.Duration `protobuf:"bytes,12,opt,name=retention,proto3" json:"retention,omitempty"`
+	// The attempts at the current plan, until one is chosen. Meanwhile `job` is unset.
+	Lanes []*Lane `protobuf:"bytes,13,rep,name=lanes,proto3" json:"lanes,omitempty"`
+	// For a fork, the Conversation that it took over. `Job.resumes` calls it "inherited".
+	Inherited     *Blob `protobuf:"bytes,14,opt,name=inherited,proto3" json:"inherited,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -347,7 +351,7 @@ func (x *Record) GetJob() *Job {
 	return nil
 }
 
-func (x *Record) GetCancelled() *Job {
+func (x *Record) GetCancelled() []*Job {
 	if x != nil {
 		return x.Cancelled
 	}
@@ -417,6 +421,193 @@ func (x *Record) GetRetention() *durationpb.Duration {
 	return nil
 }
 
+func (x *Record) GetLanes() []*Lane {
+	if x != nil {
+		return x.Lanes
+	}
+	return nil
+}
+
+func (x *Record) GetInherited() *Blob {
+	if x != nil {
+		return x.Inherited
+	}
+	return nil
+}
+
+// A Lane holds what one attempt has of its own. With these fields in their
+// places, the record is as if there were no other attempt.
+type Lane struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Number    uint32                 `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
+	Job       *Job                   `protobuf:"bytes,2,opt,name=job,proto3" json:"job,omitempty"`
+	Changes   *Blob                  `protobuf:"bytes,3,opt,name=changes,proto3" json:"changes,omitempty"`
+	Execution *Execution             `protobuf:"bytes,4,opt,name=execution,proto3" json:"execution,omitempty"`
+	Checks    []*CheckRun            `protobuf:"bytes,5,rep,name=checks,proto3" json:"checks,omitempty"`
+	Baseline  *CheckRun              `protobuf:"bytes,6,opt,name=baseline,proto3" json:"baseline,omitempty"`
+	Diff      *Diff                  `protobuf:"bytes,7,opt,name=diff,proto3" json:"diff,omitempty"`
+	Verdict   *Verdict               `protobuf:"bytes,8,opt,name=verdict,proto3" json:"verdict,omitempty"`
+	Steps     []*Step                `protobuf:"bytes,9,rep,name=steps,proto3" json:"steps,omitempty"`
+	// Its part of the budget.
+	Share *Limits `protobuf:"bytes,10,opt,name=share,proto3" json:"share,omitempty"`
+	// The result of `job` that ended the attempt. It is applied if the attempt is chosen.
+	Ending        *JobResult `protobuf:"bytes,11,opt,name=ending,proto3" json:"ending,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Lane) Reset() {
+	*x = Lane{}
+	mi := &file_greenlight_v1_job_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Lane) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Lane) ProtoMessage() {}
+
+func (x *Lane) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_v1_job_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Lane.ProtoReflect.Descriptor instead.
+func (*Lane) Descriptor() ([]byte, []int) {
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Lane) GetNumber() uint32 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+func (x *Lane) GetJob() *Job {
+	if x != nil {
+		return x.Job
+	}
+	return nil
+}
+
+func (x *Lane) GetChanges() *Blob {
+	if x != nil {
+		return x.Changes
+	}
+	return nil
+}
+
+func (x *Lane) GetExecution() *Execution {
+	if x != nil {
+		return x.Execution
+	}
+	return nil
+}
+
+func (x *Lane) GetChecks() []*CheckRun {
+	if x != nil {
+		return x.Checks
+	}
+	return nil
+}
+
+func (x *Lane) GetBaseline() *CheckRun {
+	if x != nil {
+		return x.Baseline
+	}
+	return nil
+}
+
+func (x *Lane) GetDiff() *Diff {
+	if x != nil {
+		return x.Diff
+	}
+	return nil
+}
+
+func (x *Lane) GetVerdict() *Verdict {
+	if x != nil {
+		return x.Verdict
+	}
+	return nil
+}
+
+func (x *Lane) GetSteps() []*Step {
+	if x != nil {
+		return x.Steps
+	}
+	return nil
+}
+
+func (x *Lane) GetShare() *Limits {
+	if x != nil {
+		return x.Share
+	}
+	return nil
+}
+
+func (x *Lane) GetEnding() *JobResult {
+	if x != nil {
+		return x.Ending
+	}
+	return nil
+}
+
+// A Conversation is entries of journals.
+type Conversation struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Entries       []*Entry               `protobuf:"bytes,1,rep,name=entries,proto3" json:"entries,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Conversation) Reset() {
+	*x = Conversation{}
+	mi := &file_greenlight_v1_job_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Conversation) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Conversation) ProtoMessage() {}
+
+func (x *Conversation) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_v1_job_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Conversation.ProtoReflect.Descriptor instead.
+func (*Conversation) Descriptor() ([]byte, []int) {
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Conversation) GetEntries() []*Entry {
+	if x != nil {
+		return x.Entries
+	}
+	return nil
+}
+
 // A Job is one piece of work for one service.
 type Job struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -438,7 +629,7 @@ type Job struct {
 
 func (x *Job) Reset() {
 	*x = Job{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[2]
+	mi := &file_greenlight_v1_job_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -450,7 +641,7 @@ func (x *Job) String() string {
 func (*Job) ProtoMessage() {}
 
 func (x *Job) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[2]
+	mi := &file_greenlight_v1_job_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -463,7 +654,7 @@ func (x *Job) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Job.ProtoReflect.Descriptor instead.
 func (*Job) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{2}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Job) GetRunId() string {
@@ -527,7 +718,7 @@ type Order struct {
 
 func (x *Order) Reset() {
 	*x = Order{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[3]
+	mi := &file_greenlight_v1_job_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -539,7 +730,7 @@ func (x *Order) String() string {
 func (*Order) ProtoMessage() {}
 
 func (x *Order) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[3]
+	mi := &file_greenlight_v1_job_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -552,7 +743,7 @@ func (x *Order) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Order.ProtoReflect.Descriptor instead.
 func (*Order) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{3}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Order) GetPurpose() Purpose {
@@ -579,7 +770,7 @@ type Checks struct {
 
 func (x *Checks) Reset() {
 	*x = Checks{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[4]
+	mi := &file_greenlight_v1_job_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -591,7 +782,7 @@ func (x *Checks) String() string {
 func (*Checks) ProtoMessage() {}
 
 func (x *Checks) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[4]
+	mi := &file_greenlight_v1_job_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -604,7 +795,7 @@ func (x *Checks) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Checks.ProtoReflect.Descriptor instead.
 func (*Checks) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{4}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Checks) GetRuns() []*CheckRun {
@@ -627,7 +818,7 @@ type Judgement struct {
 
 func (x *Judgement) Reset() {
 	*x = Judgement{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[5]
+	mi := &file_greenlight_v1_job_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -639,7 +830,7 @@ func (x *Judgement) String() string {
 func (*Judgement) ProtoMessage() {}
 
 func (x *Judgement) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[5]
+	mi := &file_greenlight_v1_job_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -652,7 +843,7 @@ func (x *Judgement) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Judgement.ProtoReflect.Descriptor instead.
 func (*Judgement) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{5}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Judgement) GetVerdict() *Verdict {
@@ -689,7 +880,7 @@ type Reminder struct {
 
 func (x *Reminder) Reset() {
 	*x = Reminder{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[6]
+	mi := &file_greenlight_v1_job_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -701,7 +892,7 @@ func (x *Reminder) String() string {
 func (*Reminder) ProtoMessage() {}
 
 func (x *Reminder) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[6]
+	mi := &file_greenlight_v1_job_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -714,7 +905,7 @@ func (x *Reminder) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reminder.ProtoReflect.Descriptor instead.
 func (*Reminder) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{6}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Reminder) GetRunId() string {
@@ -745,7 +936,7 @@ type Sweep struct {
 
 func (x *Sweep) Reset() {
 	*x = Sweep{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[7]
+	mi := &file_greenlight_v1_job_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -757,7 +948,7 @@ func (x *Sweep) String() string {
 func (*Sweep) ProtoMessage() {}
 
 func (x *Sweep) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[7]
+	mi := &file_greenlight_v1_job_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -770,7 +961,7 @@ func (x *Sweep) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sweep.ProtoReflect.Descriptor instead.
 func (*Sweep) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{7}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Sweep) GetHolder() string {
@@ -805,7 +996,7 @@ type StoredToken struct {
 
 func (x *StoredToken) Reset() {
 	*x = StoredToken{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[8]
+	mi := &file_greenlight_v1_job_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -817,7 +1008,7 @@ func (x *StoredToken) String() string {
 func (*StoredToken) ProtoMessage() {}
 
 func (x *StoredToken) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[8]
+	mi := &file_greenlight_v1_job_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -830,7 +1021,7 @@ func (x *StoredToken) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoredToken.ProtoReflect.Descriptor instead.
 func (*StoredToken) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{8}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *StoredToken) GetToken() *Token {
@@ -858,7 +1049,7 @@ type Saved struct {
 
 func (x *Saved) Reset() {
 	*x = Saved{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[9]
+	mi := &file_greenlight_v1_job_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -870,7 +1061,7 @@ func (x *Saved) String() string {
 func (*Saved) ProtoMessage() {}
 
 func (x *Saved) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[9]
+	mi := &file_greenlight_v1_job_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -883,7 +1074,7 @@ func (x *Saved) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Saved.ProtoReflect.Descriptor instead.
 func (*Saved) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{9}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Saved) GetSubject() string {
@@ -922,7 +1113,7 @@ type Entry struct {
 
 func (x *Entry) Reset() {
 	*x = Entry{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[10]
+	mi := &file_greenlight_v1_job_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -934,7 +1125,7 @@ func (x *Entry) String() string {
 func (*Entry) ProtoMessage() {}
 
 func (x *Entry) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[10]
+	mi := &file_greenlight_v1_job_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -947,7 +1138,7 @@ func (x *Entry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Entry.ProtoReflect.Descriptor instead.
 func (*Entry) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{10}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Entry) GetTime() *timestamppb.Timestamp {
@@ -1115,7 +1306,7 @@ type Claim struct {
 
 func (x *Claim) Reset() {
 	*x = Claim{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[11]
+	mi := &file_greenlight_v1_job_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1127,7 +1318,7 @@ func (x *Claim) String() string {
 func (*Claim) ProtoMessage() {}
 
 func (x *Claim) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[11]
+	mi := &file_greenlight_v1_job_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1140,7 +1331,7 @@ func (x *Claim) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Claim.ProtoReflect.Descriptor instead.
 func (*Claim) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{11}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Claim) GetWorker() string {
@@ -1168,7 +1359,7 @@ type Release struct {
 
 func (x *Release) Reset() {
 	*x = Release{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[12]
+	mi := &file_greenlight_v1_job_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1180,7 +1371,7 @@ func (x *Release) String() string {
 func (*Release) ProtoMessage() {}
 
 func (x *Release) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[12]
+	mi := &file_greenlight_v1_job_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1193,7 +1384,7 @@ func (x *Release) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Release.ProtoReflect.Descriptor instead.
 func (*Release) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{12}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Release) GetParked() bool {
@@ -1221,7 +1412,7 @@ type Compaction struct {
 
 func (x *Compaction) Reset() {
 	*x = Compaction{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[13]
+	mi := &file_greenlight_v1_job_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1233,7 +1424,7 @@ func (x *Compaction) String() string {
 func (*Compaction) ProtoMessage() {}
 
 func (x *Compaction) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[13]
+	mi := &file_greenlight_v1_job_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1246,7 +1437,7 @@ func (x *Compaction) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Compaction.ProtoReflect.Descriptor instead.
 func (*Compaction) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{13}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Compaction) GetDropped() uint32 {
@@ -1293,7 +1484,7 @@ type Cancel struct {
 
 func (x *Cancel) Reset() {
 	*x = Cancel{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[14]
+	mi := &file_greenlight_v1_job_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1305,7 +1496,7 @@ func (x *Cancel) String() string {
 func (*Cancel) ProtoMessage() {}
 
 func (x *Cancel) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[14]
+	mi := &file_greenlight_v1_job_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1318,7 +1509,7 @@ func (x *Cancel) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cancel.ProtoReflect.Descriptor instead.
 func (*Cancel) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{14}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{16}
 }
 
 // A Prompt is a message to the model.
@@ -1332,7 +1523,7 @@ type Prompt struct {
 
 func (x *Prompt) Reset() {
 	*x = Prompt{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[15]
+	mi := &file_greenlight_v1_job_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1344,7 +1535,7 @@ func (x *Prompt) String() string {
 func (*Prompt) ProtoMessage() {}
 
 func (x *Prompt) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[15]
+	mi := &file_greenlight_v1_job_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1357,7 +1548,7 @@ func (x *Prompt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Prompt.ProtoReflect.Descriptor instead.
 func (*Prompt) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{15}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Prompt) GetText() string {
@@ -1394,7 +1585,7 @@ type Reply struct {
 
 func (x *Reply) Reset() {
 	*x = Reply{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[16]
+	mi := &file_greenlight_v1_job_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1406,7 +1597,7 @@ func (x *Reply) String() string {
 func (*Reply) ProtoMessage() {}
 
 func (x *Reply) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[16]
+	mi := &file_greenlight_v1_job_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1419,7 +1610,7 @@ func (x *Reply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reply.ProtoReflect.Descriptor instead.
 func (*Reply) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{16}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Reply) GetText() string {
@@ -1486,7 +1677,7 @@ type ToolCall struct {
 
 func (x *ToolCall) Reset() {
 	*x = ToolCall{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[17]
+	mi := &file_greenlight_v1_job_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1498,7 +1689,7 @@ func (x *ToolCall) String() string {
 func (*ToolCall) ProtoMessage() {}
 
 func (x *ToolCall) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[17]
+	mi := &file_greenlight_v1_job_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1511,7 +1702,7 @@ func (x *ToolCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ToolCall.ProtoReflect.Descriptor instead.
 func (*ToolCall) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{17}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ToolCall) GetId() string {
@@ -1563,7 +1754,7 @@ type ToolResult struct {
 
 func (x *ToolResult) Reset() {
 	*x = ToolResult{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[18]
+	mi := &file_greenlight_v1_job_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1575,7 +1766,7 @@ func (x *ToolResult) String() string {
 func (*ToolResult) ProtoMessage() {}
 
 func (x *ToolResult) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[18]
+	mi := &file_greenlight_v1_job_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1588,7 +1779,7 @@ func (x *ToolResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ToolResult.ProtoReflect.Descriptor instead.
 func (*ToolResult) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{18}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ToolResult) GetCallId() string {
@@ -1657,7 +1848,7 @@ type ChangeSet struct {
 
 func (x *ChangeSet) Reset() {
 	*x = ChangeSet{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[19]
+	mi := &file_greenlight_v1_job_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1669,7 +1860,7 @@ func (x *ChangeSet) String() string {
 func (*ChangeSet) ProtoMessage() {}
 
 func (x *ChangeSet) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[19]
+	mi := &file_greenlight_v1_job_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1682,7 +1873,7 @@ func (x *ChangeSet) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ChangeSet.ProtoReflect.Descriptor instead.
 func (*ChangeSet) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{19}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ChangeSet) GetChanges() []*Change {
@@ -1705,7 +1896,7 @@ type Change struct {
 
 func (x *Change) Reset() {
 	*x = Change{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[20]
+	mi := &file_greenlight_v1_job_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1717,7 +1908,7 @@ func (x *Change) String() string {
 func (*Change) ProtoMessage() {}
 
 func (x *Change) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[20]
+	mi := &file_greenlight_v1_job_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1730,7 +1921,7 @@ func (x *Change) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change.ProtoReflect.Descriptor instead.
 func (*Change) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{20}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Change) GetPath() string {
@@ -1776,7 +1967,7 @@ type JobResult struct {
 
 func (x *JobResult) Reset() {
 	*x = JobResult{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[21]
+	mi := &file_greenlight_v1_job_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1788,7 +1979,7 @@ func (x *JobResult) String() string {
 func (*JobResult) ProtoMessage() {}
 
 func (x *JobResult) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[21]
+	mi := &file_greenlight_v1_job_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1801,7 +1992,7 @@ func (x *JobResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JobResult.ProtoReflect.Descriptor instead.
 func (*JobResult) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{21}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *JobResult) GetUsage() *Usage {
@@ -1968,7 +2159,7 @@ type Stop struct {
 
 func (x *Stop) Reset() {
 	*x = Stop{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[22]
+	mi := &file_greenlight_v1_job_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1980,7 +2171,7 @@ func (x *Stop) String() string {
 func (*Stop) ProtoMessage() {}
 
 func (x *Stop) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[22]
+	mi := &file_greenlight_v1_job_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1993,7 +2184,7 @@ func (x *Stop) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stop.ProtoReflect.Descriptor instead.
 func (*Stop) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{22}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Stop) GetCause() Cause {
@@ -2033,7 +2224,7 @@ type Execution struct {
 
 func (x *Execution) Reset() {
 	*x = Execution{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[23]
+	mi := &file_greenlight_v1_job_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2045,7 +2236,7 @@ func (x *Execution) String() string {
 func (*Execution) ProtoMessage() {}
 
 func (x *Execution) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[23]
+	mi := &file_greenlight_v1_job_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2058,7 +2249,7 @@ func (x *Execution) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Execution.ProtoReflect.Descriptor instead.
 func (*Execution) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{23}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Execution) GetChanges() *Blob {
@@ -2156,11 +2347,11 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x18\n" +
 	"\x06inline\x18\x03 \x01(\fH\x00R\x06inline\x12)\n" +
 	"\x04blob\x18\x04 \x01(\v2\x13.greenlight.v1.BlobH\x00R\x04blobB\x06\n" +
-	"\x04body\"\x90\x04\n" +
+	"\x04body\"\xee\x04\n" +
 	"\x06Record\x12$\n" +
 	"\x03run\x18\x01 \x01(\v2\x12.greenlight.v1.RunR\x03run\x12$\n" +
 	"\x03job\x18\x02 \x01(\v2\x12.greenlight.v1.JobR\x03job\x120\n" +
-	"\tcancelled\x18\x03 \x01(\v2\x12.greenlight.v1.JobR\tcancelled\x12*\n" +
+	"\tcancelled\x18\x03 \x03(\v2\x12.greenlight.v1.JobR\tcancelled\x12*\n" +
 	"\x06paused\x18\x04 \x01(\v2\x12.greenlight.v1.JobR\x06paused\x12\x12\n" +
 	"\x04jobs\x18\x05 \x01(\rR\x04jobs\x12-\n" +
 	"\achanges\x18\x06 \x01(\v2\x13.greenlight.v1.BlobR\achanges\x126\n" +
@@ -2170,7 +2361,24 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\frequest_hash\x18\n" +
 	" \x01(\fR\vrequestHash\x12\x1a\n" +
 	"\bguidance\x18\v \x03(\tR\bguidance\x127\n" +
-	"\tretention\x18\f \x01(\v2\x19.google.protobuf.DurationR\tretention\"\xe3\x01\n" +
+	"\tretention\x18\f \x01(\v2\x19.google.protobuf.DurationR\tretention\x12)\n" +
+	"\x05lanes\x18\r \x03(\v2\x13.greenlight.v1.LaneR\x05lanes\x121\n" +
+	"\tinherited\x18\x0e \x01(\v2\x13.greenlight.v1.BlobR\tinherited\"\xf6\x03\n" +
+	"\x04Lane\x12\x16\n" +
+	"\x06number\x18\x01 \x01(\rR\x06number\x12$\n" +
+	"\x03job\x18\x02 \x01(\v2\x12.greenlight.v1.JobR\x03job\x12-\n" +
+	"\achanges\x18\x03 \x01(\v2\x13.greenlight.v1.BlobR\achanges\x126\n" +
+	"\texecution\x18\x04 \x01(\v2\x18.greenlight.v1.ExecutionR\texecution\x12/\n" +
+	"\x06checks\x18\x05 \x03(\v2\x17.greenlight.v1.CheckRunR\x06checks\x123\n" +
+	"\bbaseline\x18\x06 \x01(\v2\x17.greenlight.v1.CheckRunR\bbaseline\x12'\n" +
+	"\x04diff\x18\a \x01(\v2\x13.greenlight.v1.DiffR\x04diff\x120\n" +
+	"\averdict\x18\b \x01(\v2\x16.greenlight.v1.VerdictR\averdict\x12)\n" +
+	"\x05steps\x18\t \x03(\v2\x13.greenlight.v1.StepR\x05steps\x12+\n" +
+	"\x05share\x18\n" +
+	" \x01(\v2\x15.greenlight.v1.LimitsR\x05share\x120\n" +
+	"\x06ending\x18\v \x01(\v2\x18.greenlight.v1.JobResultR\x06ending\">\n" +
+	"\fConversation\x12.\n" +
+	"\aentries\x18\x01 \x03(\v2\x14.greenlight.v1.EntryR\aentries\"\xe3\x01\n" +
 	"\x03Job\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12*\n" +
@@ -2322,112 +2530,128 @@ func file_greenlight_v1_job_proto_rawDescGZIP() []byte {
 }
 
 var file_greenlight_v1_job_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_greenlight_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
+var file_greenlight_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
 var file_greenlight_v1_job_proto_goTypes = []any{
 	(JobKind)(0),                  // 0: greenlight.v1.JobKind
 	(FileMode)(0),                 // 1: greenlight.v1.FileMode
 	(*Envelope)(nil),              // 2: greenlight.v1.Envelope
 	(*Record)(nil),                // 3: greenlight.v1.Record
-	(*Job)(nil),                   // 4: greenlight.v1.Job
-	(*Order)(nil),                 // 5: greenlight.v1.Order
-	(*Checks)(nil),                // 6: greenlight.v1.Checks
-	(*Judgement)(nil),             // 7: greenlight.v1.Judgement
-	(*Reminder)(nil),              // 8: greenlight.v1.Reminder
-	(*Sweep)(nil),                 // 9: greenlight.v1.Sweep
-	(*StoredToken)(nil),           // 10: greenlight.v1.StoredToken
-	(*Saved)(nil),                 // 11: greenlight.v1.Saved
-	(*Entry)(nil),                 // 12: greenlight.v1.Entry
-	(*Claim)(nil),                 // 13: greenlight.v1.Claim
-	(*Release)(nil),               // 14: greenlight.v1.Release
-	(*Compaction)(nil),            // 15: greenlight.v1.Compaction
-	(*Cancel)(nil),                // 16: greenlight.v1.Cancel
-	(*Prompt)(nil),                // 17: greenlight.v1.Prompt
-	(*Reply)(nil),                 // 18: greenlight.v1.Reply
-	(*ToolCall)(nil),              // 19: greenlight.v1.ToolCall
-	(*ToolResult)(nil),            // 20: greenlight.v1.ToolResult
-	(*ChangeSet)(nil),             // 21: greenlight.v1.ChangeSet
-	(*Change)(nil),                // 22: greenlight.v1.Change
-	(*JobResult)(nil),             // 23: greenlight.v1.JobResult
-	(*Stop)(nil),                  // 24: greenlight.v1.Stop
-	(*Execution)(nil),             // 25: greenlight.v1.Execution
-	(*Blob)(nil),                  // 26: greenlight.v1.Blob
-	(*Run)(nil),                   // 27: greenlight.v1.Run
-	(*CheckRun)(nil),              // 28: greenlight.v1.CheckRun
-	(*Limits)(nil),                // 29: greenlight.v1.Limits
-	(*durationpb.Duration)(nil),   // 30: google.protobuf.Duration
-	(Purpose)(0),                  // 31: greenlight.v1.Purpose
-	(*Verdict)(nil),               // 32: greenlight.v1.Verdict
-	(*timestamppb.Timestamp)(nil), // 33: google.protobuf.Timestamp
-	(*Token)(nil),                 // 34: greenlight.v1.Token
-	(*Note)(nil),                  // 35: greenlight.v1.Note
-	(*Usage)(nil),                 // 36: greenlight.v1.Usage
-	(*ToolUse)(nil),               // 37: greenlight.v1.ToolUse
-	(*StepResult)(nil),            // 38: greenlight.v1.StepResult
-	(*Plan)(nil),                  // 39: greenlight.v1.Plan
-	(*Diff)(nil),                  // 40: greenlight.v1.Diff
-	(*Delivery)(nil),              // 41: greenlight.v1.Delivery
-	(*Review)(nil),                // 42: greenlight.v1.Review
-	(Cause)(0),                    // 43: greenlight.v1.Cause
-	(*PathRequest)(nil),           // 44: greenlight.v1.PathRequest
+	(*Lane)(nil),                  // 4: greenlight.v1.Lane
+	(*Conversation)(nil),          // 5: greenlight.v1.Conversation
+	(*Job)(nil),                   // 6: greenlight.v1.Job
+	(*Order)(nil),                 // 7: greenlight.v1.Order
+	(*Checks)(nil),                // 8: greenlight.v1.Checks
+	(*Judgement)(nil),             // 9: greenlight.v1.Judgement
+	(*Reminder)(nil),              // 10: greenlight.v1.Reminder
+	(*Sweep)(nil),                 // 11: greenlight.v1.Sweep
+	(*StoredToken)(nil),           // 12: greenlight.v1.StoredToken
+	(*Saved)(nil),                 // 13: greenlight.v1.Saved
+	(*Entry)(nil),                 // 14: greenlight.v1.Entry
+	(*Claim)(nil),                 // 15: greenlight.v1.Claim
+	(*Release)(nil),               // 16: greenlight.v1.Release
+	(*Compaction)(nil),            // 17: greenlight.v1.Compaction
+	(*Cancel)(nil),                // 18: greenlight.v1.Cancel
+	(*Prompt)(nil),                // 19: greenlight.v1.Prompt
+	(*Reply)(nil),                 // 20: greenlight.v1.Reply
+	(*ToolCall)(nil),              // 21: greenlight.v1.ToolCall
+	(*ToolResult)(nil),            // 22: greenlight.v1.ToolResult
+	(*ChangeSet)(nil),             // 23: greenlight.v1.ChangeSet
+	(*Change)(nil),                // 24: greenlight.v1.Change
+	(*JobResult)(nil),             // 25: greenlight.v1.JobResult
+	(*Stop)(nil),                  // 26: greenlight.v1.Stop
+	(*Execution)(nil),             // 27: greenlight.v1.Execution
+	(*Blob)(nil),                  // 28: greenlight.v1.Blob
+	(*Run)(nil),                   // 29: greenlight.v1.Run
+	(*CheckRun)(nil),              // 30: greenlight.v1.CheckRun
+	(*Limits)(nil),                // 31: greenlight.v1.Limits
+	(*durationpb.Duration)(nil),   // 32: google.protobuf.Duration
+	(*Diff)(nil),                  // 33: greenlight.v1.Diff
+	(*Verdict)(nil),               // 34: greenlight.v1.Verdict
+	(*Step)(nil),                  // 35: greenlight.v1.Step
+	(Purpose)(0),                  // 36: greenlight.v1.Purpose
+	(*timestamppb.Timestamp)(nil), // 37: google.protobuf.Timestamp
+	(*Token)(nil),                 // 38: greenlight.v1.Token
+	(*Note)(nil),                  // 39: greenlight.v1.Note
+	(*Usage)(nil),                 // 40: greenlight.v1.Usage
+	(*ToolUse)(nil),               // 41: greenlight.v1.ToolUse
+	(*StepResult)(nil),            // 42: greenlight.v1.StepResult
+	(*Plan)(nil),                  // 43: greenlight.v1.Plan
+	(*Delivery)(nil),              // 44: greenlight.v1.Delivery
+	(*Review)(nil),                // 45: greenlight.v1.Review
+	(Cause)(0),                    // 46: greenlight.v1.Cause
+	(*PathRequest)(nil),           // 47: greenlight.v1.PathRequest
 }
 var file_greenlight_v1_job_proto_depIdxs = []int32{
-	26, // 0: greenlight.v1.Envelope.blob:type_name -> greenlight.v1.Blob
-	27, // 1: greenlight.v1.Record.run:type_name -> greenlight.v1.Run
-	4,  // 2: greenlight.v1.Record.job:type_name -> greenlight.v1.Job
-	4,  // 3: greenlight.v1.Record.cancelled:type_name -> greenlight.v1.Job
-	4,  // 4: greenlight.v1.Record.paused:type_name -> greenlight.v1.Job
-	26, // 5: greenlight.v1.Record.changes:type_name -> greenlight.v1.Blob
-	25, // 6: greenlight.v1.Record.execution:type_name -> greenlight.v1.Execution
-	28, // 7: greenlight.v1.Record.checks:type_name -> greenlight.v1.CheckRun
-	29, // 8: greenlight.v1.Record.first_limits:type_name -> greenlight.v1.Limits
-	30, // 9: greenlight.v1.Record.retention:type_name -> google.protobuf.Duration
-	0,  // 10: greenlight.v1.Job.kind:type_name -> greenlight.v1.JobKind
-	29, // 11: greenlight.v1.Job.budget:type_name -> greenlight.v1.Limits
-	5,  // 12: greenlight.v1.Job.orders:type_name -> greenlight.v1.Order
-	31, // 13: greenlight.v1.Order.purpose:type_name -> greenlight.v1.Purpose
-	26, // 14: greenlight.v1.Order.changes:type_name -> greenlight.v1.Blob
-	28, // 15: greenlight.v1.Checks.runs:type_name -> greenlight.v1.CheckRun
-	32, // 16: greenlight.v1.Judgement.verdict:type_name -> greenlight.v1.Verdict
-	5,  // 17: greenlight.v1.Judgement.orders:type_name -> greenlight.v1.Order
-	28, // 18: greenlight.v1.Judgement.baseline:type_name -> greenlight.v1.CheckRun
-	33, // 19: greenlight.v1.Sweep.due:type_name -> google.protobuf.Timestamp
-	34, // 20: greenlight.v1.StoredToken.token:type_name -> greenlight.v1.Token
-	33, // 21: greenlight.v1.Entry.time:type_name -> google.protobuf.Timestamp
-	13, // 22: greenlight.v1.Entry.claim:type_name -> greenlight.v1.Claim
-	14, // 23: greenlight.v1.Entry.release:type_name -> greenlight.v1.Release
-	16, // 24: greenlight.v1.Entry.cancel:type_name -> greenlight.v1.Cancel
-	35, // 25: greenlight.v1.Entry.note:type_name -> greenlight.v1.Note
-	17, // 26: greenlight.v1.Entry.prompt:type_name -> greenlight.v1.Prompt
-	18, // 27: greenlight.v1.Entry.reply:type_name -> greenlight.v1.Reply
-	20, // 28: greenlight.v1.Entry.tool_result:type_name -> greenlight.v1.ToolResult
-	23, // 29: greenlight.v1.Entry.result:type_name -> greenlight.v1.JobResult
-	15, // 30: greenlight.v1.Entry.compaction:type_name -> greenlight.v1.Compaction
-	19, // 31: greenlight.v1.Reply.calls:type_name -> greenlight.v1.ToolCall
-	36, // 32: greenlight.v1.Reply.usage:type_name -> greenlight.v1.Usage
-	37, // 33: greenlight.v1.ToolResult.use:type_name -> greenlight.v1.ToolUse
-	22, // 34: greenlight.v1.ToolResult.changes:type_name -> greenlight.v1.Change
-	38, // 35: greenlight.v1.ToolResult.step:type_name -> greenlight.v1.StepResult
-	22, // 36: greenlight.v1.ChangeSet.changes:type_name -> greenlight.v1.Change
-	1,  // 37: greenlight.v1.Change.mode:type_name -> greenlight.v1.FileMode
-	36, // 38: greenlight.v1.JobResult.usage:type_name -> greenlight.v1.Usage
-	24, // 39: greenlight.v1.JobResult.stop:type_name -> greenlight.v1.Stop
-	6,  // 40: greenlight.v1.JobResult.checks:type_name -> greenlight.v1.Checks
-	39, // 41: greenlight.v1.JobResult.plan:type_name -> greenlight.v1.Plan
-	25, // 42: greenlight.v1.JobResult.execution:type_name -> greenlight.v1.Execution
-	40, // 43: greenlight.v1.JobResult.diff:type_name -> greenlight.v1.Diff
-	7,  // 44: greenlight.v1.JobResult.judgement:type_name -> greenlight.v1.Judgement
-	41, // 45: greenlight.v1.JobResult.delivery:type_name -> greenlight.v1.Delivery
-	42, // 46: greenlight.v1.JobResult.review:type_name -> greenlight.v1.Review
-	43, // 47: greenlight.v1.Stop.cause:type_name -> greenlight.v1.Cause
-	26, // 48: greenlight.v1.Execution.changes:type_name -> greenlight.v1.Blob
-	38, // 49: greenlight.v1.Execution.steps:type_name -> greenlight.v1.StepResult
-	44, // 50: greenlight.v1.Execution.request:type_name -> greenlight.v1.PathRequest
-	24, // 51: greenlight.v1.Execution.stop:type_name -> greenlight.v1.Stop
-	52, // [52:52] is the sub-list for method output_type
-	52, // [52:52] is the sub-list for method input_type
-	52, // [52:52] is the sub-list for extension type_name
-	52, // [52:52] is the sub-list for extension extendee
-	0,  // [0:52] is the sub-list for field type_name
+	28, // 0: greenlight.v1.Envelope.blob:type_name -> greenlight.v1.Blob
+	29, // 1: greenlight.v1.Record.run:type_name -> greenlight.v1.Run
+	6,  // 2: greenlight.v1.Record.job:type_name -> greenlight.v1.Job
+	6,  // 3: greenlight.v1.Record.cancelled:type_name -> greenlight.v1.Job
+	6,  // 4: greenlight.v1.Record.paused:type_name -> greenlight.v1.Job
+	28, // 5: greenlight.v1.Record.changes:type_name -> greenlight.v1.Blob
+	27, // 6: greenlight.v1.Record.execution:type_name -> greenlight.v1.Execution
+	30, // 7: greenlight.v1.Record.checks:type_name -> greenlight.v1.CheckRun
+	31, // 8: greenlight.v1.Record.first_limits:type_name -> greenlight.v1.Limits
+	32, // 9: greenlight.v1.Record.retention:type_name -> google.protobuf.Duration
+	4,  // 10: greenlight.v1.Record.lanes:type_name -> greenlight.v1.Lane
+	28, // 11: greenlight.v1.Record.inherited:type_name -> greenlight.v1.Blob
+	6,  // 12: greenlight.v1.Lane.job:type_name -> greenlight.v1.Job
+	28, // 13: greenlight.v1.Lane.changes:type_name -> greenlight.v1.Blob
+	27, // 14: greenlight.v1.Lane.execution:type_name -> greenlight.v1.Execution
+	30, // 15: greenlight.v1.Lane.checks:type_name -> greenlight.v1.CheckRun
+	30, // 16: greenlight.v1.Lane.baseline:type_name -> greenlight.v1.CheckRun
+	33, // 17: greenlight.v1.Lane.diff:type_name -> greenlight.v1.Diff
+	34, // 18: greenlight.v1.Lane.verdict:type_name -> greenlight.v1.Verdict
+	35, // 19: greenlight.v1.Lane.steps:type_name -> greenlight.v1.Step
+	31, // 20: greenlight.v1.Lane.share:type_name -> greenlight.v1.Limits
+	25, // 21: greenlight.v1.Lane.ending:type_name -> greenlight.v1.JobResult
+	14, // 22: greenlight.v1.Conversation.entries:type_name -> greenlight.v1.Entry
+	0,  // 23: greenlight.v1.Job.kind:type_name -> greenlight.v1.JobKind
+	31, // 24: greenlight.v1.Job.budget:type_name -> greenlight.v1.Limits
+	7,  // 25: greenlight.v1.Job.orders:type_name -> greenlight.v1.Order
+	36, // 26: greenlight.v1.Order.purpose:type_name -> greenlight.v1.Purpose
+	28, // 27: greenlight.v1.Order.changes:type_name -> greenlight.v1.Blob
+	30, // 28: greenlight.v1.Checks.runs:type_name -> greenlight.v1.CheckRun
+	34, // 29: greenlight.v1.Judgement.verdict:type_name -> greenlight.v1.Verdict
+	7,  // 30: greenlight.v1.Judgement.orders:type_name -> greenlight.v1.Order
+	30, // 31: greenlight.v1.Judgement.baseline:type_name -> greenlight.v1.CheckRun
+	37, // 32: greenlight.v1.Sweep.due:type_name -> google.protobuf.Timestamp
+	38, // 33: greenlight.v1.StoredToken.token:type_name -> greenlight.v1.Token
+	37, // 34: greenlight.v1.Entry.time:type_name -> google.protobuf.Timestamp
+	15, // 35: greenlight.v1.Entry.claim:type_name -> greenlight.v1.Claim
+	16, // 36: greenlight.v1.Entry.release:type_name -> greenlight.v1.Release
+	18, // 37: greenlight.v1.Entry.cancel:type_name -> greenlight.v1.Cancel
+	39, // 38: greenlight.v1.Entry.note:type_name -> greenlight.v1.Note
+	19, // 39: greenlight.v1.Entry.prompt:type_name -> greenlight.v1.Prompt
+	20, // 40: greenlight.v1.Entry.reply:type_name -> greenlight.v1.Reply
+	22, // 41: greenlight.v1.Entry.tool_result:type_name -> greenlight.v1.ToolResult
+	25, // 42: greenlight.v1.Entry.result:type_name -> greenlight.v1.JobResult
+	17, // 43: greenlight.v1.Entry.compaction:type_name -> greenlight.v1.Compaction
+	21, // 44: greenlight.v1.Reply.calls:type_name -> greenlight.v1.ToolCall
+	40, // 45: greenlight.v1.Reply.usage:type_name -> greenlight.v1.Usage
+	41, // 46: greenlight.v1.ToolResult.use:type_name -> greenlight.v1.ToolUse
+	24, // 47: greenlight.v1.ToolResult.changes:type_name -> greenlight.v1.Change
+	42, // 48: greenlight.v1.ToolResult.step:type_name -> greenlight.v1.StepResult
+	24, // 49: greenlight.v1.ChangeSet.changes:type_name -> greenlight.v1.Change
+	1,  // 50: greenlight.v1.Change.mode:type_name -> greenlight.v1.FileMode
+	40, // 51: greenlight.v1.JobResult.usage:type_name -> greenlight.v1.Usage
+	26, // 52: greenlight.v1.JobResult.stop:type_name -> greenlight.v1.Stop
+	8,  // 53: greenlight.v1.JobResult.checks:type_name -> greenlight.v1.Checks
+	43, // 54: greenlight.v1.JobResult.plan:type_name -> greenlight.v1.Plan
+	27, // 55: greenlight.v1.JobResult.execution:type_name -> greenlight.v1.Execution
+	33, // 56: greenlight.v1.JobResult.diff:type_name -> greenlight.v1.Diff
+	9,  // 57: greenlight.v1.JobResult.judgement:type_name -> greenlight.v1.Judgement
+	44, // 58: greenlight.v1.JobResult.delivery:type_name -> greenlight.v1.Delivery
+	45, // 59: greenlight.v1.JobResult.review:type_name -> greenlight.v1.Review
+	46, // 60: greenlight.v1.Stop.cause:type_name -> greenlight.v1.Cause
+	28, // 61: greenlight.v1.Execution.changes:type_name -> greenlight.v1.Blob
+	42, // 62: greenlight.v1.Execution.steps:type_name -> greenlight.v1.StepResult
+	47, // 63: greenlight.v1.Execution.request:type_name -> greenlight.v1.PathRequest
+	26, // 64: greenlight.v1.Execution.stop:type_name -> greenlight.v1.Stop
+	65, // [65:65] is the sub-list for method output_type
+	65, // [65:65] is the sub-list for method input_type
+	65, // [65:65] is the sub-list for extension type_name
+	65, // [65:65] is the sub-list for extension extendee
+	0,  // [0:65] is the sub-list for field type_name
 }
 
 func init() { file_greenlight_v1_job_proto_init() }
@@ -2444,7 +2668,7 @@ func file_greenlight_v1_job_proto_init() {
 		(*Envelope_Inline)(nil),
 		(*Envelope_Blob)(nil),
 	}
-	file_greenlight_v1_job_proto_msgTypes[10].OneofWrappers = []any{
+	file_greenlight_v1_job_proto_msgTypes[12].OneofWrappers = []any{
 		(*Entry_Claim)(nil),
 		(*Entry_Release)(nil),
 		(*Entry_Cancel)(nil),
@@ -2455,7 +2679,7 @@ func file_greenlight_v1_job_proto_init() {
 		(*Entry_Result)(nil),
 		(*Entry_Compaction)(nil),
 	}
-	file_greenlight_v1_job_proto_msgTypes[21].OneofWrappers = []any{
+	file_greenlight_v1_job_proto_msgTypes[23].OneofWrappers = []any{
 		(*JobResult_Stop)(nil),
 		(*JobResult_Checks)(nil),
 		(*JobResult_Plan)(nil),
@@ -2466,7 +2690,7 @@ func file_greenlight_v1_job_proto_init() {
 		(*JobResult_Delivery)(nil),
 		(*JobResult_Review)(nil),
 	}
-	file_greenlight_v1_job_proto_msgTypes[23].OneofWrappers = []any{
+	file_greenlight_v1_job_proto_msgTypes[25].OneofWrappers = []any{
 		(*Execution_Replan)(nil),
 		(*Execution_Request)(nil),
 		(*Execution_Stop)(nil),
@@ -2477,7 +2701,7 @@ func file_greenlight_v1_job_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_greenlight_v1_job_proto_rawDesc), len(file_greenlight_v1_job_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   24,
+			NumMessages:   26,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -1732,10 +1732,11 @@ type ForkRunRequest struct {
 	Model string `protobuf:"bytes,5,opt,name=model,proto3" json:"model,omitempty"`
 	// Those that are unset are as the run had them at its start.
 	Limits *Limits `protobuf:"bytes,6,opt,name=limits,proto3" json:"limits,omitempty"`
-	// These three are as in RunSpec, and are not taken over.
-	AutoApprove AutoApprove       `protobuf:"varint,7,opt,name=auto_approve,json=autoApprove,proto3,enum=greenlight.v1.AutoApprove" json:"auto_approve,omitempty"`
-	Branch      string            `protobuf:"bytes,8,opt,name=branch,proto3" json:"branch,omitempty"`
-	Labels      map[string]string `protobuf:"bytes,9,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Unspecified means the run's.
+	AutoApprove AutoApprove `protobuf:"varint,7,opt,name=auto_approve,json=autoApprove,proto3,enum=greenlight.v1.AutoApprove" json:"auto_approve,omitempty"`
+	// These two are as in RunSpec, and are not taken over.
+	Branch string            `protobuf:"bytes,8,opt,name=branch,proto3" json:"branch,omitempty"`
+	Labels map[string]string `protobuf:"bytes,9,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// As in CreateRunRequest.
 	IdempotencyKey string `protobuf:"bytes,10,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
 	unknownFields  protoimpl.UnknownFields

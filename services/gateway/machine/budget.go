@@ -14,9 +14,10 @@ import (
 	"github.com/greenlight/greenlight/internal/runs"
 )
 
+// carriedOut counts the plans that the run has paid for.
 func carriedOut(run *pb.Run) (plans uint32) {
 	for _, plan := range run.GetPlans() {
-		if plan.GetApproved() {
+		if plan.GetApproved() && plan.GetNumber() >= run.GetFork().GetPlan() {
 			plans++
 		}
 	}
@@ -30,8 +31,14 @@ type amount interface {
 func less[T amount](limit, used T) T { return limit - min(limit, used) }
 
 // left is what a run may still spend.
-func left(run *pb.Run) *pb.Limits {
-	limits, used := run.GetSpec().GetLimits(), run.GetUsage()
+func left(run *pb.Run) *pb.Limits { return after(run.GetSpec().GetLimits(), run.GetUsage()) }
+
+func hasBudget(run *pb.Run) bool {
+	rest := left(run)
+	return rest.GetMaxModelCalls() > 0 && rest.GetMaxTokens() > 0 && rest.GetMaxTime().AsDuration() > 0 && (run.GetSpec().GetLimits().GetMaxCost() == 0 || rest.GetMaxCost() > 0)
+}
+
+func after(limits *pb.Limits, used *pb.Usage) *pb.Limits {
 	return &pb.Limits{
 		MaxModelCalls: less(limits.GetMaxModelCalls(), used.GetModelCalls()),
 		MaxTokens:     less(limits.GetMaxTokens(), used.GetInputTokens()+used.GetOutputTokens()),
@@ -67,8 +74,7 @@ func (t *transition) raise(given, caps *pb.Limits) error {
 		limits.ApprovalTimeout = given.GetApprovalTimeout()
 	}
 	Cap(limits, caps)
-	if rest := left(t.Run); !slices.Contains(unbudgeted, t.GetPaused().GetKind()) && (plans >= limits.GetMaxPlans() ||
-		rest.GetMaxModelCalls() == 0 || rest.GetMaxTokens() == 0 || rest.GetMaxTime().AsDuration() == 0 || limits.GetMaxCost() > 0 && rest.GetMaxCost() == 0) {
+	if !slices.Contains(unbudgeted, t.GetPaused().GetKind()) && (plans >= limits.GetMaxPlans() || !hasBudget(t.Run)) {
 		return t.refuse("it has used all that the operator's --cap allows; `greenlight diff` gives its work")
 	}
 	return nil
@@ -108,6 +114,9 @@ func (t *transition) hasPlanLeft() bool {
 func (t *transition) spend(job *pb.Job, usage *pb.Usage) {
 	if t.Run.Usage = journal.Sum(t.Run.GetUsage(), usage); t.Run.UsageByRole == nil {
 		t.Run.UsageByRole = map[string]*pb.Usage{}
+	}
+	if attempt := t.attempt(runs.JobAttempt(job.GetId())); attempt != nil {
+		attempt.Usage = journal.Sum(attempt.GetUsage(), usage)
 	}
 	if role := runs.Roles[job.GetKind()]; role != "" {
 		t.Run.UsageByRole[role] = journal.Sum(t.Run.GetUsageByRole()[role], usage)

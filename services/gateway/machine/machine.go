@@ -16,7 +16,7 @@ import (
 	"github.com/greenlight/greenlight/internal/runs"
 )
 
-// An Input is something that happens to a run: a Create, Finished, Settled, Answer, Expire, Cancel or Continue.
+// An Input is something that happens to a run: a Create, Fork, Finished, Settled, Answer, Expire, Cancel or Continue.
 type Input interface {
 	apply(*transition) error
 }
@@ -33,7 +33,7 @@ var ErrEarly = errors.New("the run's state is from before this input")
 var errNoChange = errors.New("no change")
 
 // Decide returns the record that follows from an input, or nil if nothing
-// changes. The job in it, if any, is to be queued. The given record is not modified.
+// changes. The jobs in it are to be queued. The given record is not modified.
 func Decide(record *pb.Record, in Input, now time.Time) (*pb.Record, error) {
 	t := &transition{Record: &pb.Record{}}
 	if record != nil {
@@ -49,7 +49,7 @@ func Decide(record *pb.Record, in Input, now time.Time) (*pb.Record, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	if t.Run.UpdateTime = t.now; runs.Final(t.Run) && t.GetCancelled() == nil && t.GetRetention().AsDuration() > 0 {
+	if t.Run.UpdateTime = t.now; runs.Final(t.Run) && len(t.GetCancelled()) == 0 && t.GetRetention().AsDuration() > 0 {
 		t.Run.RemoveTime = timestamppb.New(now.Add(t.GetRetention().AsDuration()))
 	}
 	return t.Record, nil
@@ -69,10 +69,13 @@ type Create struct {
 	Retention time.Duration
 }
 
-func (in Create) apply(t *transition) error {
+func (in Create) fill(t *transition) {
 	t.Run, t.RequestHash, t.Retention = proto.CloneOf(in.Run), in.RequestHash, durationpb.New(in.Retention)
 	t.Run.CreateTime, t.FirstLimits = t.now, proto.CloneOf(in.Run.GetSpec().GetLimits())
-	if runs.HasSandbox(t.Run.GetSpec()) {
+}
+
+func (in Create) apply(t *transition) error {
+	if in.fill(t); runs.HasSandbox(t.Run.GetSpec()) {
 		t.start(pb.JobKind_JOB_KIND_PREPARE)
 	} else {
 		t.start(pb.JobKind_JOB_KIND_PLAN)

@@ -40,6 +40,8 @@ func (in Answer) apply(t *transition) error {
 		return t.refuse("the approval has expired")
 	case in.Edited != nil && (pending.GetGate() != pb.Gate_GATE_PLAN || !acceptable(t.Run, in.Edited)):
 		return t.refuse("no plan waits that could be replaced by this one")
+	case in.Edited != nil && t.inherits():
+		return t.refuse("a plan that has been begun cannot be edited; revise it, or fork at step 0")
 	case in.Edited != nil:
 		plan := proposal(in.Edited, runs.Plan(t.Run).GetNumber())
 		pending.Digest, plan.Edited = digest(plan), digest(plan) != pending.GetDigest()
@@ -76,7 +78,7 @@ func (t *transition) decide(in Answer) {
 		t.enter(pb.RunState_RUN_STATE_REJECTED, strings.TrimSuffix(what+" was rejected: "+in.Comment, ": "))
 	case gate == pb.Gate_GATE_PLAN && approved:
 		plan.Approved, t.Run.Verdict = true, nil
-		t.start(pb.JobKind_JOB_KIND_EXECUTE)
+		t.carryOut()
 	case gate == pb.Gate_GATE_PLAN:
 		plan.Setback = "the user asked for a different plan: " + in.Comment
 		t.resume(t.Paused, "The user did not approve that plan. Submit a new one that follows this feedback:\n\n"+in.Comment)
@@ -104,8 +106,13 @@ func (in Cancel) apply(t *transition) error {
 	case runs.Final(t.Run):
 		return t.refuse("it has already ended")
 	}
-	t.Cancelled = t.GetJob()
+	t.Cancelled, t.Lanes = runs.Jobs(t.Record), nil
 	t.enter(pb.RunState_RUN_STATE_CANCELLED, cmp.Or(in.Reason, "cancelled by a user"))
+	for _, attempt := range t.Run.GetAttempts() {
+		if attempt.GetRunning() {
+			attempt.Running, attempt.Setback = false, "cancelled"
+		}
+	}
 	return nil
 }
 

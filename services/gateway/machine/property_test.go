@@ -35,10 +35,10 @@ func (w *witness) mostlyLast(ids []string) string {
 	return rapid.SampledFrom(ids).Draw(w.t, "id")
 }
 
-func (w *witness) result() *pb.JobResult {
+func (w *witness) result(seen *story) *pb.JobResult {
 	switch rapid.IntRange(0, 11).Draw(w.t, "result") {
 	case 9:
-		return w.good(pb.JobKind(rapid.Int32Range(1, 11).Draw(w.t, "kind")))
+		return seen.good(pb.JobKind(rapid.Int32Range(1, 11).Draw(w.t, "kind")))
 	case 10, 11:
 		return rapid.SampledFrom([]*pb.JobResult{
 			{}, stopped(pb.Cause_CAUSE_BUDGET), stopped(pb.Cause_CAUSE_SETUP), verdict(pb.Outcome_OUTCOME_FAILED), verdict(pb.Outcome_OUTCOME_UNSPECIFIED),
@@ -48,13 +48,15 @@ func (w *witness) result() *pb.JobResult {
 			executed(&pb.Execution{Interruption: &pb.Execution_Request{Request: &pb.PathRequest{Paths: []string{fmt.Sprint("asked", w.GetJobs())}}}}),
 		}).Draw(w.t, "setback")
 	}
-	return w.good(w.GetJob().GetKind())
+	return seen.good(seen.GetJob().GetKind())
 }
 
 func (w *witness) finishJob() {
-	in := machine.Finished{JobID: w.mostlyLast(w.jobs), Result: w.result()}
-	if in.JobID == w.GetJob().GetId() && w.GetJob().GetKind() == pb.JobKind_JOB_KIND_VERIFY {
-		w.green[w.GetRun().GetDiff().GetTree()] = in.Result.GetJudgement().GetVerdict().GetOutcome() == pb.Outcome_OUTCOME_PASSED
+	in := machine.Finished{JobID: w.mostlyLast(w.jobs)}
+	w.story.trees++
+	seen := &story{Record: runs.ForJob(w.Record, in.JobID), trees: w.story.trees}
+	if in.Result = w.result(seen); seen.GetJob().GetKind() == pb.JobKind_JOB_KIND_VERIFY {
+		w.green[seen.GetRun().GetDiff().GetTree()] = in.Result.GetJudgement().GetVerdict().GetOutcome() == pb.Outcome_OUTCOME_PASSED
 	}
 	w.must(in)
 }
@@ -81,8 +83,8 @@ func (w *witness) answerGate() {
 
 func (w *witness) step() {
 	before := w.GetRun()
-	if id := w.GetJob().GetId(); id != "" {
-		w.jobs = append(w.jobs, id)
+	if jobs := runs.Jobs(w.Record); len(jobs) > 0 {
+		w.jobs = append(w.jobs, rapid.SampledFrom(jobs).Draw(w.t, "job").GetId())
 	}
 	if id := before.GetApproval().GetId(); id != "" {
 		w.approvals = append(w.approvals, id)
@@ -100,14 +102,14 @@ func (w *witness) step() {
 
 	run := w.GetRun()
 	require.Subset(w.t, w.paths, []string(tree.ScopeOf(run)), "only approved paths may change")
-	if w.GetJob().GetKind() == pb.JobKind_JOB_KIND_EXECUTE {
+	if w.GetJob().GetKind() == pb.JobKind_JOB_KIND_EXECUTE || len(w.GetLanes()) > 0 {
 		require.True(w.t, w.plans[runs.Plan(run).GetNumber()], "an unapproved plan is executed")
 	}
 	if w.GetJob().GetKind() == pb.JobKind_JOB_KIND_DELIVER || run.GetBranch() != "" {
 		require.True(w.t, w.trees[run.GetDiff().GetTree()], "an unapproved diff is delivered")
 		require.True(w.t, w.green[run.GetDiff().GetTree()], "a diff that did not pass is delivered")
 	}
-	require.Equal(w.t, runs.Final(run) || runs.Waiting(run), w.GetJob() == nil, "a run has a job unless it waits or has ended")
+	require.Equal(w.t, runs.Final(run) || runs.Waiting(run), len(runs.Jobs(w.Record)) == 0, "a run has a job unless it waits or has ended")
 	if runs.Final(before) {
 		require.Equal(w.t, before.GetState(), run.GetState())
 	}
@@ -117,7 +119,8 @@ func TestNoOrderOfInputsPassesAGateUnapproved(t *testing.T) {
 	testbed.Seed(t, 1000)
 	ends := map[pb.RunState]int{}
 	rapid.Check(t, func(t *rapid.T) {
-		w := &witness{story: begin(t, nil), t: t, plans: map[uint32]bool{}, trees: map[string]bool{}, green: map[string]bool{}, approvals: []string{"none"}}
+		attempts := func(spec *pb.RunSpec) { spec.Attempts = rapid.Uint32Range(1, 3).Draw(t, "attempts") }
+		w := &witness{story: begin(t, attempts), t: t, plans: map[uint32]bool{}, trees: map[string]bool{}, green: map[string]bool{}, approvals: []string{"none"}}
 		for n, afterEnd := 0, 0; n < 80 && afterEnd < 4; n++ {
 			if w.step(); runs.Final(w.GetRun()) {
 				afterEnd++

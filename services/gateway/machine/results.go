@@ -8,7 +8,7 @@ import (
 	"github.com/greenlight/greenlight/internal/runs"
 )
 
-// Finished is a job's result. That of any job but the awaited one is ignored.
+// Finished is a job's result. That of any job but an awaited one is ignored.
 type Finished struct {
 	JobID  string
 	Result *pb.JobResult
@@ -18,22 +18,38 @@ func (in Finished) apply(t *transition) error {
 	if runs.JobNumber(in.JobID) > t.GetJobs() {
 		return ErrEarly
 	}
-	job := t.GetJob()
-	if job == nil || job.GetId() != in.JobID {
+	job := named(runs.Jobs(t.Record), in.JobID)
+	if job == nil {
 		return errNoChange
 	}
-	t.spend(job, in.Result.GetUsage())
+	if t.spend(job, in.Result.GetUsage()); len(t.GetLanes()) > 0 {
+		t.advance(t.GetLanes()[runs.JobAttempt(in.JobID)-1], in.Result)
+	} else {
+		t.finish(in.Result)
+	}
+	return nil
+}
+
+func named(jobs []*pb.Job, id string) *pb.Job {
+	if i := slices.IndexFunc(jobs, func(job *pb.Job) bool { return job.GetId() == id }); i >= 0 {
+		return jobs[i]
+	}
+	return nil
+}
+
+// finish acts on the result of the record's job.
+func (t *transition) finish(result *pb.JobResult) {
+	job := t.GetJob()
 	// A job that talks to the model goes on with its conversation; any other starts again.
 	again := &pb.Job{Kind: job.GetKind(), Orders: job.GetOrders()}
 	if job.GetKind() == pb.JobKind_JOB_KIND_PLAN || job.GetKind() == pb.JobKind_JOB_KIND_EXECUTE {
 		again.Resumes = append(slices.Clip(job.GetResumes()), job.GetId())
 	}
-	if stop := in.Result.GetStop(); stop != nil {
+	if stop := result.GetStop(); stop != nil {
 		t.halt(stop, again)
-	} else if !t.take(again, in.Result) {
+	} else if !t.take(again, result) {
 		t.halt(&pb.Stop{Cause: pb.Cause_CAUSE_INTERNAL, Reason: fmt.Sprintf("the result of job %s does not fit the run", job.GetId())}, again)
 	}
-	return nil
 }
 
 // take moves the run on, unless the result is not one that the job could give.
@@ -165,13 +181,14 @@ type Settled struct {
 }
 
 func (in Settled) apply(t *transition) error {
-	if t.GetJob().GetId() == in.JobID {
+	if named(runs.Jobs(t.Record), in.JobID) != nil {
 		return ErrEarly
 	}
-	if t.GetCancelled() == nil || t.GetCancelled().GetId() != in.JobID {
+	job := named(t.GetCancelled(), in.JobID)
+	if job == nil {
 		return errNoChange
 	}
-	t.spend(t.GetCancelled(), in.Usage)
-	t.Cancelled = nil
+	t.spend(job, in.Usage)
+	t.Cancelled = slices.DeleteFunc(t.Cancelled, func(other *pb.Job) bool { return other == job })
 	return nil
 }

@@ -1,7 +1,56 @@
 package cli
 
 import (
+	"context"
+	"crypto/rand"
+	"errors"
+
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 )
 
-func (a *app) forkCommand() *cobra.Command { return &cobra.Command{Use: "fork"} }
+func (a *app) forkCommand() *cobra.Command {
+	var (
+		request = &pb.ForkRunRequest{IdempotencyKey: rand.Text()}
+		answer  answerFlags
+		f       startFlags
+		command *cobra.Command
+	)
+	command = a.onRun("fork ID", "Start a new run from where another stood after a step", true, func(ctx context.Context, c *client, run *pb.Run) (err error) {
+		if !command.Flags().Changed("step") {
+			return errors.New("say how many of the plan's steps to take over, as in --step 2; `greenlight show " + run.GetId() + "` numbers them")
+		}
+		if request.Limits, err = f.limits.read(command.Flags()); err == nil {
+			err = c.ready(f.detach)
+		}
+		if err != nil {
+			return err
+		}
+		if request.RunId, request.Message, request.AutoApprove = run.GetId(), answer.message, autoApprove(f.autoApprove); f.yes && f.autoApprove == "" {
+			request.AutoApprove = pb.AutoApprove_AUTO_APPROVE_SAFE
+		}
+		response, err := c.ForkRun(ctx, request)
+		if err != nil {
+			return err
+		}
+		a.tellCaps(request.GetLimits(), response.GetRun())
+		return a.follow(ctx, c, response.GetRun(), following{history: true, detach: f.detach})
+	})
+	command.Long = "Start a new run from the code and the conversation that another had after a step. Nothing before it is paid for again.\n" +
+		"Settings that are not given are the run's own, but the branch is new and is not pushed."
+	flags := command.Flags()
+	flags.Uint32Var(&request.Step, "step", 0, "the `number` of steps to take over; 0 carries out the plan afresh")
+	flags.Uint32Var(&request.Plan, "plan", 0, "the `number` of the plan (default: the last that was approved)")
+	answer.messageFlag(flags, "`guidance` for the model")
+	flags.StringVar(&request.Model, "model", "", "the `name` of another model, for every role")
+	flags.StringVar(&request.Branch, "branch", "", "the `name` of the new branch (default greenlight/<id>)")
+	flags.Var(choice(&f.autoApprove, autoApprovals...), "auto-approve", "the gates that open by themselves")
+	flags.BoolVarP(&f.yes, "yes", "y", false, "the same as --auto-approve safe")
+	// A variable that is meant for new runs does not replace what this one had.
+	flags.VisitAll(func(flag *pflag.Flag) { flag.Annotations = map[string][]string{flagOnly: {}} })
+	f.limits.add(flags, true)
+	detachFlag(flags, &f.detach)
+	return command
+}

@@ -15,7 +15,7 @@ type Feed struct {
 	Screen *Screen
 
 	run *pb.Run
-	// usage is the run's, with the calls of the job in progress.
+	// usage is the run's, with the calls that were made since it last changed.
 	usage *pb.Usage
 	// worked is the working time before since, which is when this job began.
 	worked time.Duration
@@ -40,7 +40,10 @@ func (f *Feed) Skip(run *pb.Run) {
 // Show prints one event.
 func (f *Feed) Show(response *pb.WatchRunResponse) {
 	s := f.Screen
-	if response.GetToolUse() != nil || response.GetModelCall() != nil || response.GetStep() != nil {
+	var lane string
+	if n := response.GetAttempt(); n > 0 {
+		lane = Cyan(fmt.Sprintf("[%d] ", n))
+	} else if response.GetToolUse() != nil || response.GetModelCall() != nil || response.GetStep() != nil {
 		f.announceStep()
 	}
 	switch event := response.GetEvent().(type) {
@@ -52,7 +55,7 @@ func (f *Feed) Show(response *pb.WatchRunResponse) {
 		f.usage, f.note = journal.Sum(f.usage, event.ModelCall.GetUsage()), ""
 	case *pb.WatchRunResponse_Note:
 		if f.note = runs.Line(event.Note.GetText()); !event.Note.GetTransient() || !s.Live {
-			s.Prose("  " + Faint(f.note))
+			s.Prose("  " + lane + Faint(f.note))
 			f.note = ""
 		}
 	case *pb.WatchRunResponse_ToolUse:
@@ -60,9 +63,9 @@ func (f *Feed) Show(response *pb.WatchRunResponse) {
 		if event.ToolUse.GetFailed() {
 			line = Yellow("failed: ") + line
 		}
-		s.Brief("    " + line)
+		s.Brief("    " + lane + line)
 	case *pb.WatchRunResponse_Step:
-		s.Brief(fmt.Sprintf("    %s %.300s", Green("✓"), runs.Line(event.Step.GetSummary())))
+		s.Brief(fmt.Sprintf("    %s%s %.300s", lane, Green("✓"), runs.Line(event.Step.GetSummary())))
 		f.step = int(event.Step.GetNumber())
 	}
 }
@@ -75,6 +78,7 @@ func (f *Feed) showChange(before, run *pb.Run) {
 	if preparing := pb.RunState_RUN_STATE_PREPARING; before.GetState() == preparing && run.GetState() != preparing {
 		s.checks(run.GetBaseline(), ", before any change", 5)
 	}
+	f.showAttempts(before, run)
 	if before.GetVerdict() == nil {
 		s.checks(run.GetVerdict().GetChecks(), "", 10)
 	}
@@ -90,6 +94,23 @@ func (f *Feed) showChange(before, run *pb.Run) {
 			s.Prose("  again, because " + runs.Line(setback))
 		}
 		f.announced = 0
+	}
+}
+
+// showAttempts tells of each that has ended, and of the choice.
+func (f *Feed) showAttempts(before, run *pb.Run) {
+	var kept uint32
+	for i, was := range before.GetAttempts() {
+		is := run.GetAttempts()[i]
+		if was.GetRunning() && !is.GetRunning() {
+			f.Screen.Prose(fmt.Sprintf("  %s %s", Cyan(fmt.Sprintf("[%d]", is.GetNumber())), runs.AttemptOutcome(is)))
+		}
+		if is.GetChosen() && !was.GetChosen() {
+			kept = is.GetNumber()
+		}
+	}
+	if kept > 0 {
+		f.Screen.Print(fmt.Sprintf("  attempt %d is kept", kept))
 	}
 }
 

@@ -174,6 +174,10 @@ func (s *Screen) Run(run *pb.Run) {
 		if plan.GetSetback() != "" {
 			s.Prose("  " + Red("✗") + " " + runs.Line(plan.GetSetback()))
 		}
+		// Those at the newest plan are part of the diff's text.
+		if attempts := runs.AttemptsText(run, plan); attempts != nil && (plan != runs.Plan(run) || run.GetDiff() == nil || gate == pb.Gate_GATE_PATHS) {
+			s.Text(attempts)
+		}
 	}
 	if run.GetVerdict().GetOutcome() == pb.Outcome_OUTCOME_FAILED {
 		s.Print("")

@@ -1,0 +1,50 @@
+package runs
+
+import (
+	"fmt"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+)
+
+// Lines is how many lines a diff adds and removes.
+func Lines(diff *pb.Diff) (added, removed uint32) {
+	for _, file := range diff.GetFiles() {
+		added, removed = added+file.GetAdded(), removed+file.GetRemoved()
+	}
+	return added, removed
+}
+
+// AttemptsText compares the attempts at a plan, if there were several. The first line is its heading.
+func AttemptsText(run *pb.Run, plan *pb.Plan) (lines []string) {
+	for _, attempt := range run.GetAttempts() {
+		if attempt.GetPlan() != plan.GetNumber() {
+			continue
+		}
+		mark := " "
+		if attempt.GetChosen() {
+			mark = "*"
+		}
+		added, removed := Lines(attempt.GetDiff())
+		lines = append(lines,
+			fmt.Sprintf("  %s %d. %s", mark, attempt.GetNumber(), AttemptOutcome(attempt)),
+			fmt.Sprintf("       %s, +%d -%d · %s", Count(len(attempt.GetDiff().GetFiles()), "file"), added, removed, Spent(attempt.GetUsage(), attempt.GetUsage().GetTime().AsDuration())))
+	}
+	if len(lines) == 0 {
+		return nil
+	}
+	return append([]string{fmt.Sprintf("Attempts at plan %d (* is the one kept)", plan.GetNumber())}, lines...)
+}
+
+// AttemptOutcome says in one line how an attempt stands.
+func AttemptOutcome(attempt *pb.Attempt) string {
+	verdict := attempt.GetVerdict()
+	switch {
+	case attempt.GetRunning():
+		return "still at work"
+	case attempt.GetSetback() != "":
+		return fmt.Sprintf("%.300s", Line(attempt.GetSetback()))
+	case len(verdict.GetRisks()) > 0:
+		return Line(verdict.GetSummary()) + " · " + Count(len(verdict.GetRisks()), "risk")
+	}
+	return Line(verdict.GetSummary())
+}

@@ -1,0 +1,102 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"buf.build/go/protovalidate"
+	"google.golang.org/protobuf/proto"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/project"
+	"github.com/greenlight/greenlight/internal/runs"
+	"github.com/greenlight/greenlight/services/gateway/machine"
+)
+
+// ForkRun implements RunService.
+func (g *Gateway) ForkRun(ctx context.Context, request *pb.ForkRunRequest) (*pb.ForkRunResponse, error) {
+	run, err := g.createOnce(ctx, request.GetIdempotencyKey(), request, func(in machine.Create) (machine.Input, error) {
+		if err := g.awaitTransfer(ctx, in.Run.GetTenant()); err != nil { // a conversation can be as large as a source
+			return nil, err
+		}
+		defer g.tenant(in.Run.GetTenant()).transfers.Release(1)
+		return g.fork(ctx, in, request)
+	})
+	return &pb.ForkRunResponse{Run: run}, err
+}
+
+// fork copies all that the new run needs, so that it outlives its parent.
+func (g *Gateway) fork(ctx context.Context, in machine.Create, request *pb.ForkRunRequest) (machine.Input, error) {
+	at, err := g.findStep(ctx, request.GetRunId(), request.GetPlan(), request.GetStep())
+	if err != nil {
+		return nil, err
+	}
+	run, parent, message := in.Run, at.record.GetRun(), strings.TrimSpace(request.GetMessage())
+	if int(request.GetStep()) == len(runs.Plan(parent).GetSteps()) && message == "" {
+		return nil, invalid(fmt.Errorf("step %d is the last, so a fork needs a message that says what is left to do", request.GetStep()))
+	}
+	// The source and the baseline are stored for the tenant, and the operator can see the runs of all.
+	if parent.GetTenant() != run.GetTenant() {
+		return nil, invalid(fmt.Errorf("run %s can be forked only with a token of its tenant, %s", parent.GetId(), parent.GetTenant()))
+	}
+	run.Spec, run.Source, run.Baseline, run.Plans = forkSpec(at.record, request), parent.GetSource(), parent.GetBaseline(), parent.GetPlans()
+	run.Fork = &pb.Fork{RunId: parent.GetId(), Plan: runs.Plan(parent).GetNumber(), Step: request.GetStep(), Message: message}
+	if err := protovalidate.Validate(run.GetSpec()); err != nil {
+		return nil, invalid(err)
+	}
+	if err = g.precheck(ctx, run, nil); err == nil {
+		err = g.settle(run)
+	}
+	if err == nil { // it also sweeps what a fork that comes to nothing has stored
+		err = g.hold(ctx, run.GetSource().GetArchive(), run.GetId())
+	}
+	fork, changes := machine.Fork{Create: in, Guidance: at.record.GetGuidance()}, new(pb.ChangeSet)
+	if err == nil {
+		err = g.Bus.GetMessage(ctx, at.changes, changes)
+	}
+	if err == nil {
+		fork.Changes, err = g.Bus.PutMessage(ctx, run.GetId(), changes)
+	}
+	if err == nil {
+		sameModel := runs.Model(run.GetSpec(), pb.JobKind_JOB_KIND_EXECUTE) == runs.Model(parent.GetSpec(), pb.JobKind_JOB_KIND_EXECUTE)
+		fork.Conversation, err = g.Bus.PutMessage(ctx, run.GetId(), inherit(at.entries, sameModel))
+	}
+	return fork, err
+}
+
+func forkSpec(parent *pb.Record, request *pb.ForkRunRequest) *pb.RunSpec {
+	spec := proto.CloneOf(parent.GetRun().GetSpec())
+	spec.Branch, spec.Labels, spec.Publish = request.GetBranch(), request.GetLabels(), nil
+	spec.Limits, spec.AutoApprove = project.Limits(request.GetLimits(), parent.GetFirstLimits()), cmp.Or(request.GetAutoApprove(), spec.GetAutoApprove())
+	if request.GetModel() != "" {
+		spec.Model, spec.PlannerModel, spec.ExecutorModel, spec.ReviewerModel, spec.ContextWindow = request.GetModel(), "", "", "", 0
+	}
+	return spec
+}
+
+// inherit keeps what was said and done. One model's reasoning is of no use to another, whose endpoint may refuse it.
+func inherit(entries []*pb.Entry, sameModel bool) *pb.Conversation {
+	kept := new(pb.Conversation)
+	for _, entry := range entries {
+		switch body := entry.GetBody().(type) {
+		case *pb.Entry_Prompt, *pb.Entry_ToolResult:
+		case *pb.Entry_Compaction:
+			if !sameModel {
+				body.Compaction.Window = 0
+			}
+		case *pb.Entry_Reply:
+			if !sameModel {
+				body.Reply.Extra, body.Reply.Items, body.Reply.Usage, body.Reply.RequestSize = nil, nil, nil, 0
+				for _, call := range body.Reply.GetCalls() {
+					call.Extra = nil
+				}
+			}
+		default:
+			continue
+		}
+		kept.Entries = append(kept.Entries, entry)
+	}
+	return kept
+}

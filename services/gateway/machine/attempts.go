@@ -1,0 +1,125 @@
+package machine
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/runs"
+)
+
+// Attempts have no life cycle of their own. Each is a lane, whose results go through the run's usual one until that
+// would leave the jobs below. The result that would do so is put aside, and that of the best lane is applied at the end.
+var laneJobs = []pb.JobKind{
+	pb.JobKind_JOB_KIND_EXECUTE, pb.JobKind_JOB_KIND_INSPECT, pb.JobKind_JOB_KIND_CHECK, pb.JobKind_JOB_KIND_VERIFY, pb.JobKind_JOB_KIND_REVIEW,
+}
+
+// carryOut starts the approved plan, as many times as the spec asks and the model calls that are left allow.
+func (t *transition) carryOut() {
+	job, note := t.opening()
+	rest := left(t.Run)
+	n := min(t.Run.GetSpec().GetAttempts(), rest.GetMaxModelCalls())
+	if n < 2 {
+		t.resume(job, note)
+		return
+	}
+	for number := range n {
+		lane := &pb.Lane{Number: number + 1, Share: &pb.Limits{
+			MaxModelCalls: rest.GetMaxModelCalls() / n, MaxTokens: rest.GetMaxTokens() / uint64(n), MaxCost: rest.GetMaxCost() / float64(n),
+			MaxTime: durationpb.New(rest.GetMaxTime().AsDuration() / time.Duration(n)),
+		}}
+		t.Lanes = append(t.Lanes, lane)
+		t.Run.Attempts = append(t.Run.Attempts, &pb.Attempt{Plan: runs.Plan(t.Run).GetNumber(), Number: lane.GetNumber(), Running: true})
+		t.resume(job, note)
+		t.keep(lane, t.Record)
+	}
+	t.Job = nil
+}
+
+// attempt is that of the current plan, or nil.
+func (t *transition) attempt(number uint32) *pb.Attempt {
+	for _, attempt := range t.Run.GetAttempts() {
+		if attempt.GetPlan() == runs.Plan(t.Run).GetNumber() && attempt.GetNumber() == number {
+			return attempt
+		}
+	}
+	return nil
+}
+
+// keep is the reverse of runs.InLane, for a record whose job is new.
+func (t *transition) keep(lane *pb.Lane, from *pb.Record) {
+	run := from.GetRun()
+	lane.Job, lane.Changes, lane.Execution, lane.Checks = from.GetJob(), from.GetChanges(), from.GetExecution(), from.GetChecks()
+	lane.Baseline, lane.Diff, lane.Verdict, lane.Steps = run.GetBaseline(), run.GetDiff(), run.GetVerdict(), runs.Plan(run).GetSteps()
+	if lane.Job.Id += fmt.Sprint("-", lane.GetNumber()); lane.GetJob().GetBudget() != nil {
+		lane.Job.Budget = after(lane.GetShare(), t.attempt(lane.GetNumber()).GetUsage())
+	}
+}
+
+// advance takes the result of a lane's job.
+func (t *transition) advance(lane *pb.Lane, result *pb.JobResult) {
+	alone := &transition{Record: runs.InLane(t.Record, lane), now: t.now}
+	alone.finish(proto.CloneOf(result))
+	attempt := t.attempt(lane.GetNumber())
+	if attempt.Diff, attempt.Verdict = alone.Run.GetDiff(), proto.CloneOf(alone.Run.GetVerdict()); attempt.GetVerdict() != nil {
+		attempt.Verdict.Checks, attempt.Verdict.Restored = nil, nil
+	}
+	if slices.Contains(laneJobs, alone.GetJob().GetKind()) {
+		// Paths that were approved automatically are the whole plan's.
+		t.Jobs, t.Run.Decisions, runs.Plan(t.Run).AddedPaths = alone.GetJobs(), alone.Run.GetDecisions(), runs.Plan(alone.Run).GetAddedPaths()
+		t.keep(lane, alone.Record)
+	} else {
+		lane.Ending, attempt.Running, attempt.Setback = cmp.Or(result, &pb.JobResult{}), false, cmp.Or(runs.Plan(alone.Run).GetSetback(), alone.Run.GetReason())
+	}
+	switch jobs := runs.Jobs(t.Record); {
+	case len(jobs) == 0:
+		t.choose()
+	case !slices.ContainsFunc(jobs, func(job *pb.Job) bool { return stateDuring[job.GetKind()] == pb.RunState_RUN_STATE_EXECUTING }):
+		t.Run.State = pb.RunState_RUN_STATE_VERIFYING
+	}
+}
+
+// choose goes on as if the best attempt had been the only one.
+func (t *transition) choose() {
+	best := slices.MinFunc(t.GetLanes(), func(a, b *pb.Lane) int { return slices.Compare(t.rank(a), t.rank(b)) })
+	t.attempt(best.GetNumber()).Chosen = true
+	t.Record = runs.InLane(t.Record, best)
+	// It may have used up only its share, and gets what the others have left.
+	if t.finish(best.GetEnding()); t.Run.GetCause() == pb.Cause_CAUSE_BUDGET && hasBudget(t.Run) {
+		t.resume(t.Paused, "")
+	}
+}
+
+// rank is lowest for the best attempt.
+func (t *transition) rank(lane *pb.Lane) []uint32 {
+	attempt := t.attempt(lane.GetNumber())
+	verdict := attempt.GetVerdict()
+	// Doing nothing can pass, but beats no real try.
+	is := func(outcome pb.Outcome) bool {
+		return verdict.GetOutcome() == outcome && len(attempt.GetDiff().GetFiles()) > 0
+	}
+	class := slices.Index([]bool{
+		is(pb.Outcome_OUTCOME_PASSED), is(pb.Outcome_OUTCOME_UNVERIFIED), is(pb.Outcome_OUTCOME_CHANGED_TESTS),
+		lane.GetExecution().GetRequest() != nil, is(pb.Outcome_OUTCOME_FAILED), verdict.GetOutcome() == pb.Outcome_OUTCOME_PASSED, true,
+	}, true)
+	var failing, sentBack uint32
+	for _, group := range verdict.GetTests() {
+		if slices.Contains(failingTests, group.GetChange()) {
+			failing += group.GetCount()
+		}
+	}
+	if !verdict.GetReview().GetApprove() {
+		sentBack = 1
+	}
+	added, removed := runs.Lines(attempt.GetDiff())
+	return []uint32{uint32(class), failing, sentBack, uint32(len(verdict.GetRisks())), added + removed, uint32(attempt.GetDiff().GetPatch().GetSize())}
+}
+
+var failingTests = []pb.TestChange{
+	pb.TestChange_TEST_CHANGE_BROKEN, pb.TestChange_TEST_CHANGE_STILL_FAILING, pb.TestChange_TEST_CHANGE_MISSING, pb.TestChange_TEST_CHANGE_NEWLY_SKIPPED,
+}

@@ -1,0 +1,136 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/bus"
+	"github.com/greenlight/greenlight/internal/journal"
+	"github.com/greenlight/greenlight/internal/runs"
+)
+
+// A moment is a run as it stood when a step had been finished.
+type moment struct {
+	// record is as the job that finished the step saw it.
+	record *pb.Record
+	// changes is the work from before the plan, and entries are the plan's conversation so far.
+	changes *pb.Blob
+	entries []*pb.Entry
+}
+
+func noSuchStep(format string, args ...any) error {
+	return status.Errorf(codes.FailedPrecondition, format, args...)
+}
+
+// findStep reads a moment from the run's history. Plan zero is the last that was approved.
+func (g *Gateway) findStep(ctx context.Context, id string, plan, step uint32) (moment, error) {
+	records, err := g.executions(ctx, id, plan)
+	if err != nil {
+		return moment{}, err
+	}
+	at := moment{record: records[0], changes: records[0].GetChanges()}
+	if step == 0 {
+		return at, nil
+	}
+	var finished []*pb.StepResult
+	for _, at.record = range records {
+		job := at.record.GetJob()
+		conversation, err := journal.Conversation(ctx, g.Bus, at.record, append(slices.Clip(job.GetResumes()), job.GetId()))
+		if err != nil {
+			return at, err
+		}
+		if at.entries, finished = throughStep(conversation.GetEntries(), step); at.entries != nil {
+			steps := runs.Plan(at.record.GetRun()).GetSteps()
+			if int(step) > len(steps) { // only a broken worker reports such a step
+				break
+			}
+			for i, result := range finished[:min(len(finished), len(steps))] {
+				steps[i].Result = result.GetSummary()
+			}
+			return at, nil
+		}
+	}
+	return at, noSuchStep("run %s has finished %s of plan %d, so there is no step %d to fork after", id, runs.Count(len(finished), "step"), runs.Plan(at.record.GetRun()).GetNumber(), step)
+}
+
+// executions gives the record of each job that carried out a plan, oldest first. Of several attempts, only the chosen one counts.
+func (g *Gateway) executions(ctx context.Context, id string, plan uint32) (records []*pb.Record, err error) {
+	last, _, err := g.Bus.Record(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	if last.GetRun().GetSpec().GetKind() != pb.RunKind_RUN_KIND_CHANGE {
+		return nil, noSuchStep("run %s changes no code, so it cannot be forked", id)
+	}
+	for _, each := range slices.Backward(last.GetRun().GetPlans()) {
+		if plan == 0 && each.GetApproved() {
+			plan = each.GetNumber()
+		}
+	}
+	var chosen uint32
+	for _, attempt := range last.GetRun().GetAttempts() {
+		if attempt.GetPlan() == plan && attempt.GetChosen() {
+			chosen = attempt.GetNumber()
+		}
+	}
+	seen := map[string]bool{}
+	for cursor := uint64(0); ; {
+		message, err := g.Bus.Next(ctx, bus.StateSubject(id), cursor)
+		if errors.Is(err, bus.ErrNotFound) {
+			break
+		}
+		record := new(pb.Record)
+		if err == nil {
+			err = g.Bus.Decode(ctx, message.Data, record)
+		}
+		if cursor = message.Sequence; err != nil {
+			return nil, err
+		}
+		for _, job := range runs.Jobs(record) {
+			if attempt := runs.JobAttempt(job.GetId()); job.GetKind() == pb.JobKind_JOB_KIND_EXECUTE && runs.Plan(record.GetRun()).GetNumber() == plan &&
+				(attempt == 0 || attempt == chosen) && !seen[job.GetId()] {
+				seen[job.GetId()], records = true, append(records, runs.ForJob(record, job.GetId()))
+			}
+		}
+	}
+	switch {
+	case plan == 0:
+		return nil, noSuchStep("run %s has no approved plan to fork", id)
+	case len(records) == 0:
+		return nil, noSuchStep("run %s has not carried out plan %d, or has chosen no attempt at it", id, plan)
+	}
+	return records, nil
+}
+
+// throughStep cuts a conversation where a step ends, or gives nil if it never does. It also gives the steps up to there.
+func throughStep(entries []*pb.Entry, step uint32) (kept []*pb.Entry, finished []*pb.StepResult) {
+	var open []*pb.ToolCall
+	for i, entry := range entries {
+		if reply := entry.GetReply(); reply != nil {
+			open = reply.GetCalls()
+		} else if entry.GetToolResult() != nil && len(open) > 0 {
+			open = open[1:]
+		}
+		result := entry.GetToolResult().GetStep()
+		// A job's last step ends it, and so has no tool result yet.
+		if steps := entry.GetResult().GetExecution().GetSteps(); len(steps) > len(finished) && len(open) > 0 {
+			result = steps[len(steps)-1]
+			entry = &pb.Entry{Time: entry.GetTime(), Body: &pb.Entry_ToolResult{ToolResult: &pb.ToolResult{
+				CallId: open[0].GetId(), Text: fmt.Sprintf("Step %d is finished.", result.GetNumber()), Step: result,
+			}}}
+		}
+		if result == nil {
+			continue
+		}
+		if finished = append(finished, result); len(finished) == int(step) {
+			return append(slices.Clip(entries[:i]), entry), finished
+		}
+	}
+	return nil, finished
+}
