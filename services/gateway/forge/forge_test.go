@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -72,4 +73,36 @@ func TestOpeningTwiceMakesOnePullRequest(t *testing.T) {
 		}
 		require.Len(t, stored, 1, kind)
 	}
+}
+
+func openOnGitLab(t *testing.T, answer http.HandlerFunc) (string, error) {
+	server := httptest.NewServer(answer)
+	defer server.Close()
+	host, err := forge.Hosts{}.At(server.URL)
+	require.NoError(t, err)
+	host.Kind, host.Token = forge.GitLab, "token"
+	return forge.Project{Host: host, Path: "team/shop"}.Open(t.Context(), forge.PullRequest{Head: "a", Base: "main"})
+}
+
+func TestGitLabIsGivenTimeToSeeABranch(t *testing.T) {
+	var seen atomic.Bool
+	address, err := openOnGitLab(t, func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case r.Method == http.MethodGet:
+			_, _ = io.WriteString(w, "[]")
+		case seen.Swap(true):
+			_, _ = io.WriteString(w, `{"id": 1, "web_url": "the URL"}`)
+		default:
+			http.Error(w, `{"message": {"source_branch": ["does not exist"]}}`, http.StatusBadRequest)
+		}
+	})
+	require.NoError(t, err)
+	require.Equal(t, "the URL", address)
+}
+
+func TestGitLabsTokenFollowsNoRedirect(t *testing.T) {
+	elsewhere := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { assert.Empty(t, r.Header.Get("Private-Token")) }))
+	defer elsewhere.Close()
+	_, err := openOnGitLab(t, func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, elsewhere.URL, http.StatusFound) })
+	require.ErrorContains(t, err, "302")
 }

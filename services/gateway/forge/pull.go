@@ -2,9 +2,12 @@ package forge
 
 import (
 	"context"
+	"net/http"
 	"strings"
+	"time"
 
 	gitea "gitea.dev/sdk"
+	"github.com/cenkalti/backoff/v5"
 	"github.com/google/go-github/v93/github"
 	gitlab "gitlab.com/gitlab-org/api/client-go/v2"
 )
@@ -51,7 +54,14 @@ func (p Project) openOnGitHub(ctx context.Context, pull PullRequest) (string, er
 }
 
 func (p Project) openOnGitLab(ctx context.Context, pull PullRequest) (string, error) {
-	client, err := gitlab.NewClient(p.Token, gitlab.WithBaseURL(p.URL.String()), gitlab.WithoutRetries())
+	// Go does not know this forge's header for a secret, and would send it after a redirect.
+	staying := &http.Client{CheckRedirect: func(next *http.Request, via []*http.Request) error {
+		if next.URL.Host != p.URL.Host || next.URL.Scheme != p.URL.Scheme || len(via) >= 10 {
+			return http.ErrUseLastResponse
+		}
+		return nil
+	}}
+	client, err := gitlab.NewClient(p.Token, gitlab.WithBaseURL(p.URL.String()), gitlab.WithoutRetries(), gitlab.WithHTTPClient(staying))
 	if err != nil {
 		return "", err
 	}
@@ -65,13 +75,18 @@ func (p Project) openOnGitLab(ctx context.Context, pull PullRequest) (string, er
 			return found.WebURL, nil
 		}
 	}
-	created, _, err := client.MergeRequests.CreateMergeRequest(p.Path, &gitlab.CreateMergeRequestOptions{
-		Title: &pull.Title, Description: &pull.Body, SourceBranch: &pull.Head, TargetBranch: &pull.Base,
-	}, gitlab.WithContext(ctx))
-	if err != nil {
-		return "", err
-	}
-	return created.WebURL, nil
+	return backoff.Retry(ctx, func() (string, error) {
+		created, _, err := client.MergeRequests.CreateMergeRequest(p.Path, &gitlab.CreateMergeRequestOptions{
+			Title: &pull.Title, Description: &pull.Body, SourceBranch: &pull.Head, TargetBranch: &pull.Base,
+		}, gitlab.WithContext(ctx))
+		switch {
+		case err == nil:
+			return created.WebURL, nil
+		case strings.Contains(err.Error(), "source_branch: [does not exist]"): // GitLab can learn of a branch well after its push
+			return "", err
+		}
+		return "", backoff.Permanent(err)
+	}, backoff.WithMaxElapsedTime(2*time.Minute))
 }
 
 func (p Project) openOnGitea(ctx context.Context, pull PullRequest) (string, error) {
