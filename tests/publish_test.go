@@ -186,3 +186,12 @@ func TestAPullRequestOnARealGitea(t *testing.T) {
 	f.call("GET", "/repos/team/shop/issues/1", "", &issue)
 	require.Equal(t, "open", issue.State)
 }
+
+func TestAPartialCloneCanPush(t *testing.T) {
+	w := newWorld(t, greeting, greet())
+	w.repo.Commit(files{"other": "so that an older content is missing from the clone\n"})
+	w.repo.Git("config", "uploadpack.allowFilter", "true")
+	clone := filepath.Join(t.TempDir(), "clone")
+	w.command("git", "clone", "--filter=blob:none", w.repo.Serve(nil), clone).start().wait().exits(0)
+	require.Equal(t, "hello\n", w.repo.Show(w.json(0, "run", "Greet", "--repo", clone, "--push", "--yes").GetBranch(), "greeting"))
+}

@@ -132,6 +132,10 @@ func (g *Gateway) push(ctx context.Context, run *pb.Run) error {
 	if err := errors.Join(g.Bus.Get(ctx, run.GetDelivery().GetBundle(), bundle), bundle.Close()); err != nil {
 		return err
 	}
+	// From 2.40, git wants every object behind a bundle unless a ref holds them, and a partial clone lacks some.
+	if _, err := repo.Run(ctx, "update-ref", "refs/greenlight/base", run.GetSource().GetBase()); err != nil {
+		return err
+	}
 	if _, err := repo.Run(ctx, "bundle", "unbundle", bundle.Name()); err != nil {
 		return err
 	}
