@@ -68,8 +68,9 @@ func (e Endpoint) explain(err error) *Error {
 
 var (
 	overflow = regexp.MustCompile(`(?i)context[_ ]length[_ ]exceeded|maximum context length|prompt is too long|exceed_context_size|exceeds? the (available )?context` +
-		`|input (token count|is too long|tokens exceed)|context (window|size) (is |has been )?exceeded|maximum model length|too many (input )?tokens in`)
-	window  = regexp.MustCompile(`(?:context length (?:is|of)|"n_ctx": ?|tokens > |context size \(|allowed \(|model length of|\(TPM\): Limit) ?(\d{4,8})`)
+		`|input (token count|is too long|tokens exceed)|context (window|size) (is |has been )?exceeded|maximum model length|too many (input )?tokens in` +
+		`|model's context length|maximum prompt length|greater than the context length|context window exceeds|exceeded model token limit`)
+	window  = regexp.MustCompile(`(?:context length (?:is only|is|of|\()|prompt length is|"n_ctx": ?|tokens > |context size \(|allowed \(|model length of|\(TPM\): Limit) ?(\d{4,8})`)
 	noQuota = regexp.MustCompile(`insufficient_quota|credit balance is too low`)
 	tags    = regexp.MustCompile(`(?is)<(style|script)\b.*?</(style|script)>|<[^>]*>`)
 )
