@@ -114,7 +114,8 @@ func (e *Engine) create(ctx context.Context, from image.InspectResponse, spec sa
 		AutoRemove: true, NetworkMode: container.NetworkMode(cmp.Or(as.network, "none")), Init: new(false), Runtime: e.Runtime,
 		CapDrop: []string{"ALL"}, SecurityOpt: []string{"no-new-privileges"},
 		LogConfig: container.LogConfig{Type: "none"}, // the output is the protocol, files and all
-		Resources: container.Resources{NanoCPUs: int64(e.cpuLimit() * 1e9), PidsLimit: &e.Limits.Processes, Memory: e.Limits.Memory, MemorySwap: e.Limits.Memory},
+		// An engine that cannot limit CPUs, as a rootless one often cannot, refuses NanoCPUs but only warns of a quota.
+		Resources: container.Resources{CPUPeriod: 100_000, CPUQuota: int64(e.cpuLimit() * 100_000), PidsLimit: &e.Limits.Processes, Memory: e.Limits.Memory, MemorySwap: e.Limits.Memory},
 	}
 	if as.privileged {
 		confinement.CapAdd = setupCapabilities
@@ -134,6 +135,11 @@ func (e *Engine) create(ctx context.Context, from image.InspectResponse, spec sa
 	}
 	if err != nil {
 		return "", fmt.Errorf("create a container: %w", err)
+	}
+	for _, warning := range created.Warnings { // of limits that it has dropped
+		if _, told := e.warnings.LoadOrStore(warning, true); !told {
+			spec.Progress("Docker warns: "+warning, false)
+		}
 	}
 	return created.ID, nil
 }

@@ -54,6 +54,7 @@ type Engine struct {
 	cpus           int
 	defaultRuntime string
 	fences         map[string]chan struct{}
+	warnings       sync.Map
 }
 
 // connect finds the engine as the docker command would.

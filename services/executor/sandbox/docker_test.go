@@ -17,8 +17,8 @@ func containers(tb testing.TB, e *docker.Engine) string {
 func TestAContainerIsConfinedAndThenGone(t *testing.T) {
 	e := engine(t)
 	box := open(t, e, testbed.BareImage, "true")
-	const format = "{{with .HostConfig}}{{.NetworkMode}} {{.Memory}} {{.PidsLimit}} {{.NanoCpus}}{{end}} {{len .Mounts}}"
-	require.Equal(t, fmt.Sprint("none ", memory, " 256 1000000000 0"), testbed.Docker(t, "inspect", "--format", format, containers(t, e)))
+	const format = "{{with .HostConfig}}{{.NetworkMode}} {{.Memory}} {{.PidsLimit}} {{.CpuQuota}}/{{.CpuPeriod}}{{end}} {{len .Mounts}}"
+	require.Equal(t, fmt.Sprint("none ", memory, " 256 100000/100000 0"), testbed.Docker(t, "inspect", "--format", format, containers(t, e)))
 	require.Equal(t, "CapEff:\t0000000000000000", run(t, box, "grep CapEff /proc/self/status"))
 	require.NotZero(t, try(t, box, "echo noise > /proc/1/fd/1").GetCode())
 	require.Equal(t, "well", run(t, box, "echo well"))
