@@ -91,6 +91,13 @@ func largeRepositories() {
 		})
 		small = cmp.Or(small, start)
 		row("A command that writes, in "+size.name+" files", size.target, "%s", inY(quantile(gaps, 0.5)))
+		if size.files > 100 {
+			j := newJob(6, func(n int) (string, object) {
+				return "run_command", object{"command": fmt.Sprintf("find data -size +%dM", n)}
+			})
+			s.finish(upload, j)
+			row("… what one `find` over them adds", "", "%s", inY(quantile(j.gaps(), 0.5)-quantile(gaps, 0.5)))
+		}
 		row("… from approval to the first command's result", map[int]string{100_000: "2 times that in 100"}[size.files], "%s; %.1f times", inY(start), float64(start)/float64(small))
 	}
 }
