@@ -624,7 +624,9 @@ type ListRunsRequest struct {
 	// Only runs whose id starts with this.
 	IdPrefix string `protobuf:"bytes,4,opt,name=id_prefix,json=idPrefix,proto3" json:"id_prefix,omitempty"`
 	// Only runs that have all these labels.
-	Labels        map[string]string `protobuf:"bytes,5,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Labels map[string]string `protobuf:"bytes,5,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Only runs of the tenant in which the caller's own are made. It matters to the operator, who sees all.
+	OwnTenant     bool `protobuf:"varint,6,opt,name=own_tenant,json=ownTenant,proto3" json:"own_tenant,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -694,11 +696,19 @@ func (x *ListRunsRequest) GetLabels() map[string]string {
 	return nil
 }
 
+func (x *ListRunsRequest) GetOwnTenant() bool {
+	if x != nil {
+		return x.OwnTenant
+	}
+	return false
+}
+
 // ListRunsResponse is one page of runs.
 type ListRunsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Short forms: id, tenant, submitter, state, reason, cause, branch, usage, the times, and the
-	// kind, the labels and the first 200 bytes of the task. GetRun has the rest.
+	// kind, the labels and the first 200 bytes of the task; until a run ends, its limits on tokens
+	// and cost too. GetRun has the rest.
 	Runs []*Run `protobuf:"bytes,1,rep,name=runs,proto3" json:"runs,omitempty"`
 	// Empty on the last page.
 	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
@@ -2109,7 +2119,7 @@ const file_greenlight_v1_run_service_proto_rawDesc = "" +
 	"\rGetRunRequest\x12,\n" +
 	"\x06run_id\x18\x01 \x01(\tB\x15\xbaH\x12r\x102\x0e^[a-z0-9]{12}$R\x05runId\"6\n" +
 	"\x0eGetRunResponse\x12$\n" +
-	"\x03run\x18\x01 \x01(\v2\x12.greenlight.v1.RunR\x03run\"\xe0\x02\n" +
+	"\x03run\x18\x01 \x01(\v2\x12.greenlight.v1.RunR\x03run\"\xff\x02\n" +
 	"\x0fListRunsRequest\x12%\n" +
 	"\tpage_size\x18\x01 \x01(\rB\b\xbaH\x05*\x03\x18\xe8\aR\bpageSize\x12@\n" +
 	"\n" +
@@ -2117,7 +2127,9 @@ const file_greenlight_v1_run_service_proto_rawDesc = "" +
 	"\x06states\x18\x03 \x03(\x0e2\x17.greenlight.v1.RunStateB\r\xbaH\n" +
 	"\x92\x01\a\"\x05\x82\x01\x02\x10\x01R\x06states\x12\x1b\n" +
 	"\tid_prefix\x18\x04 \x01(\tR\bidPrefix\x12L\n" +
-	"\x06labels\x18\x05 \x03(\v2*.greenlight.v1.ListRunsRequest.LabelsEntryB\b\xbaH\x05\x9a\x01\x02\x10\x10R\x06labels\x1a9\n" +
+	"\x06labels\x18\x05 \x03(\v2*.greenlight.v1.ListRunsRequest.LabelsEntryB\b\xbaH\x05\x9a\x01\x02\x10\x10R\x06labels\x12\x1d\n" +
+	"\n" +
+	"own_tenant\x18\x06 \x01(\bR\townTenant\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"b\n" +
