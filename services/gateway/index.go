@@ -3,6 +3,7 @@ package gateway
 import (
 	"context"
 	"errors"
+	"hash/maphash"
 	"maps"
 	"slices"
 	"strings"
@@ -41,11 +42,27 @@ type listing struct {
 	state         pb.RunState
 	ended         bool
 	removal       time.Time
+	labels        sketch
 	short         []byte
 }
 
 func (l *listing) id() string                 { return l.place[20:] }
 func (l *listing) removed(now time.Time) bool { return !l.removal.IsZero() && !now.Before(l.removal) }
+
+// A sketch is a Bloom filter of labels. In eight bytes, it spares a search from decoding nearly all the runs that lack one.
+type sketch uint64
+
+var sketchSeed = maphash.MakeSeed()
+
+func sketchOf(labels map[string]string) (s sketch) {
+	for key, value := range labels {
+		hash := maphash.Comparable(sketchSeed, [2]string{key, value})
+		s |= 1<<(hash&63) | 1<<(hash>>6&63) | 1<<(hash>>12&63) | 1<<(hash>>18&63)
+	}
+	return s
+}
+
+func (s sketch) mayHold(other sketch) bool { return s&other == other }
 
 // noteInIndex is the outbox for a run's first and last states.
 func (g *Gateway) noteInIndex(ctx context.Context, run *pb.Run, event string) error {
@@ -145,7 +162,7 @@ func (x *index) load(ctx context.Context, b *bus.Bus) error {
 
 // count adds a run to the counts, and returns its listing.
 func (x *index) count(run *pb.Run) *listing {
-	l := &listing{place: place(run), tenant: run.GetTenant(), state: run.GetState(), ended: runs.Final(run)}
+	l := &listing{place: place(run), tenant: run.GetTenant(), state: run.GetState(), ended: runs.Final(run), labels: sketchOf(run.GetSpec().GetLabels())}
 	if l.short, _ = proto.Marshal(short(run)); run.GetRemoveTime() != nil {
 		l.removal = run.GetRemoveTime().AsTime()
 	}

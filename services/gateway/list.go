@@ -11,32 +11,49 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/runs"
 )
 
 // ListRuns implements RunService.
 func (g *Gateway) ListRuns(ctx context.Context, request *pb.ListRunsRequest) (*pb.ListRunsResponse, error) {
 	response, caller, states := new(pb.ListRunsResponse), callerOf(ctx), request.GetStates()
+	labels := sketchOf(request.GetLabels())
+	sees := func(tenant string) bool {
+		return tenant == caller.Tenant || !request.GetOwnTenant() && caller.Sees(tenant)
+	}
 	return response, g.index.with(ctx, g.Bus, func(x *index) error {
 		end, now := len(x.sorted), time.Now()
 		if token := request.GetPageToken(); token != "" {
 			end, _ = x.find(token)
 		}
 		for _, l := range slices.Backward(x.sorted[:end]) {
-			if len(states) > 0 && !slices.Contains(states, l.state) || !strings.HasPrefix(l.id(), request.GetIdPrefix()) || !caller.Sees(l.tenant) || l.removed(now) {
+			if !l.labels.mayHold(labels) || len(states) > 0 && !slices.Contains(states, l.state) || !strings.HasPrefix(l.id(), request.GetIdPrefix()) || !sees(l.tenant) || l.removed(now) {
+				continue
+			}
+			run := new(pb.Run)
+			if err := proto.Unmarshal(l.short, run); err != nil {
+				return err
+			}
+			if !hasLabels(run, request.GetLabels()) {
 				continue
 			}
 			if n := len(response.GetRuns()); n == int(cmp.Or(request.GetPageSize(), 50)) {
 				response.NextPageToken = place(response.GetRuns()[n-1])
 				break
 			}
-			run := new(pb.Run)
-			if err := proto.Unmarshal(l.short, run); err != nil {
-				return err
-			}
 			response.Runs = append(response.Runs, run)
 		}
 		return nil
 	})
+}
+
+func hasLabels(run *pb.Run, labels map[string]string) bool {
+	for key, wanted := range labels {
+		if value, found := run.GetSpec().GetLabels()[key]; !found || value != wanted {
+			return false
+		}
+	}
+	return true
 }
 
 // place orders runs by their creation.
@@ -47,9 +64,13 @@ func place(run *pb.Run) string {
 // short is what a list gives of a run.
 func short(run *pb.Run) *pb.Run {
 	prefix := func(text string, n int) string { return strings.ToValidUTF8(text[:min(n, len(text))], "") }
+	spec := &pb.RunSpec{Kind: run.GetSpec().GetKind(), Task: prefix(run.GetSpec().GetTask(), 200), Labels: run.GetSpec().GetLabels()}
+	if limits := run.GetSpec().GetLimits(); !runs.Final(run) {
+		spec.Limits = &pb.Limits{MaxTokens: limits.GetMaxTokens(), MaxCost: limits.GetMaxCost()}
+	}
 	return &pb.Run{
 		Id: run.GetId(), State: run.GetState(), Reason: prefix(run.GetReason(), 1000), Cause: run.GetCause(), Branch: run.GetBranch(),
 		Usage: run.GetUsage(), CreateTime: run.GetCreateTime(), UpdateTime: run.GetUpdateTime(), RemoveTime: run.GetRemoveTime(), Tenant: run.GetTenant(), Submitter: run.GetSubmitter(),
-		Spec: &pb.RunSpec{Kind: run.GetSpec().GetKind(), Task: prefix(run.GetSpec().GetTask(), 200)},
+		Spec: spec,
 	}
 }
