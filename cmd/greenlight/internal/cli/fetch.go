@@ -74,17 +74,28 @@ func (a *app) bringHome(ctx context.Context, c *client, run *pb.Run) error {
 		a.stderr.Print("  To get it, in a clone of the repository: greenlight fetch " + run.GetId())
 		return nil
 	}
-	if err := a.importBranch(ctx, c, run, root); err != nil {
+	if err := persist(ctx, func() error { return a.importBranch(ctx, c, run, root) }); err != nil {
 		return fmt.Errorf("%w\nThe result is kept: greenlight fetch %s --branch NAME", err, run.GetId())
 	}
 	return nil
+}
+
+// isHome reports whether a run's commit is on some branch of its repository, as after a merge or further work.
+func isHome(ctx context.Context, run *pb.Run) bool {
+	root := origin(ctx, run)
+	if root == "" {
+		return false
+	}
+	holder, _ := git.Repo{Dir: root}.Run(ctx, "for-each-ref", "--count=1", "--contains="+run.GetDelivery().GetCommit(), "refs/heads") // it fails for an unknown commit
+	return holder != ""
 }
 
 // importBranch adds objects and one new ref. The files, the index and HEAD stay as they are.
 func (a *app) importBranch(ctx context.Context, c *client, run *pb.Run, root string) error {
 	repo, branch, commit := git.Repo{Dir: root}, run.GetBranch(), run.GetDelivery().GetCommit()
 	if repo.Commit(ctx, "refs/heads/"+branch) != commit {
-		if err := checkFree(ctx, repo, branch); err != nil {
+		// Here and below, another follower of the run may have made the branch meanwhile.
+		if err := checkFree(ctx, repo, branch); err != nil && repo.Commit(ctx, "refs/heads/"+branch) != commit {
 			return err
 		}
 		bundle, err := os.CreateTemp("", "greenlight-bundle-")
@@ -98,7 +109,7 @@ func (a *app) importBranch(ctx context.Context, c *client, run *pb.Run, root str
 		if _, err := repo.Run(ctx, "bundle", "unbundle", bundle.Name()); err != nil {
 			return err
 		}
-		// The empty old value makes git refuse a branch that exists. Another follower of the run may have made it.
+		// The empty old value makes git refuse a branch that exists.
 		_, err = repo.Run(ctx, "-c", "core.filesRefLockTimeout=2000", "update-ref", "-m", "greenlight: run "+run.GetId(), "--", "refs/heads/"+branch, commit, "")
 		if err != nil && repo.Commit(ctx, "refs/heads/"+branch) != commit {
 			return err

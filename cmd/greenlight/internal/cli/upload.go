@@ -12,8 +12,6 @@ import (
 	"time"
 
 	"github.com/docker/go-units"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
@@ -101,11 +99,21 @@ func (a *app) attachSource(ctx context.Context, c *client, request *pb.CreateRun
 	if err != nil {
 		return err
 	}
-	id, err := a.upload(ctx, c, archive)
-	for try := 0; status.Code(err) == codes.Unavailable && try < 5 && bus.Sleep(ctx, 100*time.Millisecond<<try) == nil; try++ {
+	var id string
+	err = persist(ctx, func() (err error) {
 		id, err = a.upload(ctx, c, archive)
-	}
+		return err
+	})
 	request.Source = &pb.CreateRunRequest_Upload{Upload: &pb.Upload{UploadId: id, Origin: strings.ToValidUTF8(cmp.Or(root, f.repo), "?")}}
+	return err
+}
+
+// persist repeats a call that streams, as the connection does for the others.
+func persist(ctx context.Context, call func() error) error {
+	err := call()
+	for try := 0; mayPass(err) && try < 6 && bus.Sleep(ctx, 100*time.Millisecond<<try) == nil; try++ {
+		err = call()
+	}
 	return err
 }
 
