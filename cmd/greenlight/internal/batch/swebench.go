@@ -1,0 +1,51 @@
+package batch
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/greenlight/greenlight/internal/project"
+	"github.com/greenlight/greenlight/internal/runs"
+)
+
+// compiles stands in for a detected check, which would be a large project's whole suite. The tests that count are hidden.
+const compiles = `git diff -z --name-only --diff-filter=d HEAD -- '*.py' | xargs -0 -r python -m py_compile`
+
+var onGitHub = regexp.MustCompile(`^\w[\w-]*/[\w.-]+$`)
+
+// readInstance takes five fields of a SWE-bench instance. The others, which hold its answers, go no further.
+func readInstance(fields map[string]any, defaults project.Task) (*Task, error) {
+	taken := map[string]string{}
+	for _, name := range []string{"instance_id", "problem_statement", "repo", "base_commit", "image"} {
+		text, _ := fields[name].(string)
+		if taken[name] = strings.TrimSpace(text); taken[name] == "" && name != "image" {
+			return nil, fmt.Errorf("a SWE-bench instance needs %s, as text", name)
+		}
+	}
+	id, repo, spec := taken["instance_id"], taken["repo"], proto.CloneOf(defaults.Spec)
+	if onGitHub.MatchString(repo) {
+		repo = "https://github.com/" + repo + ".git"
+	}
+	environment := spec.GetEnvironment()
+	if taken["image"] != "" || runs.ImageName(environment) == "" {
+		published := "swebench/sweb.eval.x86_64." + strings.ReplaceAll(strings.ToLower(id), "__", "_1776_") + ":latest"
+		environment.Image, environment.Dockerfile = cmp.Or(taken["image"], published), ""
+	}
+	// The project is installed from there, so elsewhere its tests would import the image's copy.
+	environment.Workspace = cmp.Or(environment.GetWorkspace(), "/testbed")
+	if spec.Task = taken["problem_statement"]; len(spec.GetChecks()) == 0 {
+		spec.Checks = []string{compiles}
+	}
+	return &Task{Task: project.Task{ID: id, Repo: cmp.Or(defaults.Repo, repo), Ref: taken["base_commit"], Spec: spec}, Content: digest(taken), Instance: true}, nil
+}
+
+// A Prediction is one line of the file that SWE-bench scores.
+type Prediction struct {
+	Instance string `json:"instance_id"`
+	Model    string `json:"model_name_or_path"`
+	Patch    string `json:"model_patch"`
+}
