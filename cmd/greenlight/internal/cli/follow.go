@@ -8,7 +8,6 @@ import (
 	"os"
 	"time"
 
-	"golang.org/x/term"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
@@ -156,14 +155,10 @@ func (f *follower) see(event *pb.WatchRunResponse) (done bool) {
 	if run.GetApproval().GetGate() != pb.Gate_GATE_PLAN { // the feed has shown the plan
 		f.stderr.Text(run.GetApproval().GetText())
 	}
-	if !term.IsTerminal(int(os.Stdin.Fd())) || !f.stderr.Terminal {
+	if !f.canAsk() {
 		return true
 	}
-	if f.stderr.Print(""); run.GetApproval().GetGate() == pb.Gate_GATE_DIFF { // the diff may have pushed these off the screen
-		f.stderr.Prose(ui.Glance(run))
-	}
-	f.stderr.Print(ui.Faint(runs.Spent(run.GetUsage(), run.GetUsage().GetTime().AsDuration())))
-	f.ask()
+	f.offer()
 	return false
 }
 

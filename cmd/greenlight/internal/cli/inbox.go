@@ -1,7 +1,179 @@
 package cli
 
 import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
 	"github.com/spf13/cobra"
+	"google.golang.org/grpc/status"
+
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/batch"
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/bus"
+	"github.com/greenlight/greenlight/internal/runs"
 )
 
-func (a *app) inboxCommand() *cobra.Command { return &cobra.Command{Use: "inbox"} }
+func (a *app) inboxCommand() *cobra.Command {
+	var labels []string
+	command := &cobra.Command{
+		Use: "inbox", Short: "Answer each gate that waits, oldest first", Args: cobra.NoArgs,
+		Long: "Answer each gate that waits, oldest first. Without a terminal, or with --json, it only lists them.",
+	}
+	command.RunE = func(command *cobra.Command, _ []string) (err error) {
+		ctx, asking := command.Context(), a.canAsk() && !a.json
+		in := &inbox{follower: follower{app: a, prompt: prompt{skippable: true}}, offered: map[string]bool{}}
+		if in.labels, err = readLabels(labels); err != nil {
+			return err
+		}
+		if in.client, err = a.connect(ctx, asking); err != nil {
+			return err
+		}
+		defer in.client.close()
+		if asking {
+			if err := in.walk(ctx); err != nil {
+				return err
+			}
+		}
+		return in.report(ctx, asking)
+	}
+	labelFilterFlag(command, &labels)
+	return command
+}
+
+// An inbox puts one gate after another to a person.
+type inbox struct {
+	follower
+	labels map[string]string
+	// offered holds the states that have been put, by run and time.
+	offered map[string]bool
+	// tended are the runs that were put, until they rest again.
+	tended []string
+	// undelivered is why branches could not be imported.
+	undelivered error
+}
+
+// waiting lists the runs in some states, from the one that has waited longest.
+func (in *inbox) waiting(ctx context.Context, states []pb.RunState) ([]*pb.Run, error) {
+	found, err := in.client.list(ctx, &pb.ListRunsRequest{States: states, Labels: in.labels}, 0)
+	slices.SortFunc(found.GetRuns(), func(a, b *pb.Run) int { return a.GetUpdateTime().AsTime().Compare(b.GetUpdateTime().AsTime()) })
+	return found.GetRuns(), err
+}
+
+func moment(run *pb.Run) string { return run.GetId() + run.GetUpdateTime().AsTime().String() }
+
+// walk goes on until the person leaves, or every gate has been put and no run needs this process.
+func (in *inbox) walk(ctx context.Context) error {
+	for leave := false; ; {
+		// In this order, a run that is found at rest has its next gate in the list.
+		busy, err := in.tend(ctx, leave)
+		if err != nil {
+			return err
+		}
+		gates, err := in.waiting(ctx, batch.GateStates)
+		gates = slices.DeleteFunc(gates, func(run *pb.Run) bool { return leave || in.offered[moment(run)] })
+		if err != nil || len(gates)+busy == 0 {
+			return err
+		}
+		for i := 0; i < len(gates) && !leave && err == nil; i++ {
+			leave, err = in.put(ctx, gates[i].GetId(), fmt.Sprintf("%d of %d", i+1, len(gates)))
+		}
+		if len(gates) == 0 {
+			in.stderr.Status(ui.Faint(runs.Count(busy, "run") + " at work; Ctrl-C leaves, and loses nothing"))
+			err = bus.Sleep(ctx, pollInterval)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// put shows a run's gate, if it still waits, and takes the answer.
+func (in *inbox) put(ctx context.Context, id, place string) (leave bool, err error) {
+	response, err := in.client.GetRun(ctx, &pb.GetRunRequest{RunId: id})
+	if in.run = response.GetRun(); err != nil || in.run.GetApproval() == nil || in.offered[moment(in.run)] {
+		return false, err
+	}
+	if in.offered[moment(in.run)] = true; !slices.Contains(in.tended, id) {
+		in.tended = append(in.tended, id)
+	}
+	in.stderr.Prose("", ui.Cyan("Gate "+place)+"  "+ui.Labels(in.run))
+	in.stderr.Header(in.run)
+	in.stderr.Text(in.run.GetApproval().GetText())
+	for in.offer(); in.prompt.open && !leave && err == nil; {
+		select {
+		case line := <-in.prompt.lines():
+			leave, err = in.answer(ctx, line)
+		case <-ctx.Done():
+			err = ctx.Err()
+		}
+	}
+	if refusedFor(err, pb.ErrorReason_ERROR_REASON_OWN_RUN) {
+		in.stderr.Prose(ui.Yellow(runs.Line(status.Convert(err).Message())))
+		return false, nil
+	}
+	return leave, err
+}
+
+// tend imports what the answered runs have delivered, and counts those that are worth waiting for.
+func (in *inbox) tend(ctx context.Context, leaving bool) (busy int, err error) {
+	var still []string
+	for _, id := range in.tended {
+		response, err := in.client.GetRun(ctx, &pb.GetRunRequest{RunId: id})
+		switch run := response.GetRun(); {
+		case err != nil:
+			return 0, err
+		case run.GetState() == pb.RunState_RUN_STATE_DELIVERING:
+			busy++
+		case batch.Working(run) && !leaving && !in.client.holder().Lasting: // it would pause with this process
+			if err := errors.Join(in.client.failed(), in.client.canWork()); err != nil {
+				return 0, fmt.Errorf("%w\nYour answers are kept", err)
+			}
+			busy++
+		case runs.Final(run):
+			in.stderr.Print(fmt.Sprintf("Run %s: %s", id, ui.Colour(run)(ui.State(run.GetState()))))
+			if run.GetBranch() != "" {
+				in.undelivered = errors.Join(in.undelivered, in.bringHome(ctx, in.client, run))
+			}
+			continue
+		case runs.Waiting(run):
+			continue
+		}
+		still = append(still, id)
+	}
+	in.tended = still
+	return busy, nil
+}
+
+// report says what still waits, and sets the exit code.
+func (in *inbox) report(ctx context.Context, asked bool) error {
+	left, err := in.waiting(ctx, batch.WaitingStates)
+	if err != nil {
+		return err
+	}
+	if len(left) > 0 {
+		in.code = exitWaiting
+	}
+	switch {
+	case in.json:
+		return printJSON(&pb.ListRunsResponse{Runs: left})
+	case len(left) == 0:
+		in.stderr.Print("Nothing waits.")
+	default:
+		in.stdout.List(left)
+		if in.stderr.Print("To see one, with the commands that answer it: greenlight show ID"); !asked {
+			in.stderr.Print("In a terminal, this command asks about each gate in turn.")
+		}
+	}
+	if n := len(in.tended); n > 0 && in.client.holder().Lasting {
+		in.stderr.Print("At work on the server: " + runs.Count(n, "run") + ".")
+	} else if n > 0 {
+		in.stderr.Prose("Not yet finished: " + runs.Some(in.tended) + ". They go on whenever greenlight works on any run here.")
+	}
+	if in.undelivered != nil {
+		in.code = exitFailed
+	}
+	return in.undelivered
+}

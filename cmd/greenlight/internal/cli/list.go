@@ -1,36 +1,46 @@
 package cli
 
 import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
 	"github.com/spf13/cobra"
 
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/batch"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/runs"
 )
 
 func (a *app) listCommand() *cobra.Command {
-	var limit uint32
-	var waiting bool
-	command := &cobra.Command{Use: "list", Short: "List runs, newest first", Args: cobra.NoArgs, RunE: func(command *cobra.Command, _ []string) error {
+	var (
+		limit          uint32
+		waiting        bool
+		labels, states []string
+	)
+	command := &cobra.Command{Use: "list", Short: "List runs, newest first", Args: cobra.NoArgs, RunE: func(command *cobra.Command, _ []string) (err error) {
+		if waiting {
+			states = append(states, "waiting")
+		}
+		request := new(pb.ListRunsRequest)
+		if request.States, err = readStates(states); err != nil {
+			return err
+		}
+		if request.Labels, err = readLabels(labels); err != nil {
+			return err
+		}
 		c, err := a.connect(command.Context(), false)
 		if err != nil {
 			return err
 		}
 		defer c.close()
-		request, all := new(pb.ListRunsRequest), new(pb.ListRunsResponse)
-		if waiting {
-			request.States = []pb.RunState{pb.RunState_RUN_STATE_AWAITING_PLAN_APPROVAL, pb.RunState_RUN_STATE_AWAITING_DIFF_APPROVAL, pb.RunState_RUN_STATE_NEEDS_ATTENTION}
-		}
-		for more := true; more; more = all.GetNextPageToken() != "" && (limit == 0 || len(all.GetRuns()) < int(limit)) {
-			if request.PageSize, request.PageToken = 1000, all.GetNextPageToken(); limit > 0 {
-				request.PageSize = min(1000, limit-uint32(len(all.GetRuns())))
-			}
-			page, err := c.ListRuns(command.Context(), request)
-			if err != nil {
-				return err
-			}
-			all.Runs, all.NextPageToken = append(all.Runs, page.GetRuns()...), page.GetNextPageToken()
-		}
+		all, err := c.list(command.Context(), request, limit)
 		switch {
+		case err != nil:
+			return err
 		case a.json:
 			return printJSON(all)
 		case len(all.GetRuns()) == 0:
@@ -44,6 +54,60 @@ func (a *app) listCommand() *cobra.Command {
 		return nil
 	}}
 	command.Flags().Uint32Var(&limit, "limit", 50, "the `number` of runs to list, or 0 for all")
+	command.Flags().StringSliceVar(&states, "state", nil, "only runs in this `state`, such as failed or needs-attention; or working, waiting or ended; repeatable")
 	command.Flags().BoolVar(&waiting, "waiting", false, "only runs that wait for a person")
+	labelFilterFlag(command, &labels)
+	_ = command.RegisterFlagCompletionFunc("state", cobra.FixedCompletions(slices.Sorted(maps.Keys(stateNames())), cobra.ShellCompDirectiveNoFileComp))
 	return command
+}
+
+func labelFilterFlag(command *cobra.Command, to *[]string) {
+	command.Flags().StringArrayVar(to, "label", nil, "only runs with this `KEY=VALUE`; repeat it to ask for several at once")
+}
+
+// list reads pages until it has limit runs, or with zero all.
+func (c *client) list(ctx context.Context, request *pb.ListRunsRequest, limit uint32) (*pb.ListRunsResponse, error) {
+	all := new(pb.ListRunsResponse)
+	for more := true; more; more = all.GetNextPageToken() != "" && (limit == 0 || len(all.GetRuns()) < int(limit)) {
+		if request.PageSize, request.PageToken = 1000, all.GetNextPageToken(); limit > 0 {
+			request.PageSize = min(1000, limit-uint32(len(all.GetRuns())))
+		}
+		page, err := c.ListRuns(ctx, request)
+		if err != nil {
+			return nil, err
+		}
+		all.Runs, all.NextPageToken = append(all.Runs, page.GetRuns()...), page.GetNextPageToken()
+	}
+	return all, nil
+}
+
+// stateNames gives each state under its own name, and under that of its group.
+func stateNames() map[string][]pb.RunState {
+	names := map[string][]pb.RunState{}
+	for number := range pb.RunState_name {
+		run, group := &pb.Run{State: pb.RunState(number)}, "waiting"
+		switch {
+		case number == 0:
+			continue
+		case runs.Final(run):
+			group = "ended"
+		case batch.Working(run):
+			group = "working"
+		}
+		for _, name := range []string{group, strings.ReplaceAll(ui.State(run.GetState()), " ", "-")} {
+			names[name] = append(names[name], run.GetState())
+		}
+	}
+	return names
+}
+
+func readStates(words []string) (states []pb.RunState, err error) {
+	names := stateNames()
+	for _, word := range trimmed(words) {
+		named := names[strings.TrimPrefix(strings.NewReplacer(" ", "-", "_", "-").Replace(strings.ToLower(word)), "run-state-")]
+		if states = append(states, named...); named == nil {
+			return nil, fmt.Errorf("--state %.60q is not one of %s", word, strings.Join(slices.Sorted(maps.Keys(names)), ", "))
+		}
+	}
+	return states, nil
 }

@@ -2,19 +2,24 @@ package cli
 
 import (
 	"context"
+	"os"
 	"strings"
 
+	"golang.org/x/term"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/runs"
 )
 
 // A prompt is the question at a gate. Events go on arriving while it is open.
 type prompt struct {
 	input ui.Input
 	open  bool
+	// skippable is set when other gates wait behind this one.
+	skippable bool
 	// feedback is not nil while the lines that come are feedback.
 	feedback []string
 }
@@ -26,6 +31,18 @@ func (p *prompt) lines() <-chan ui.Line {
 	return p.input.Next()
 }
 
+// canAsk reports whether a person is here to answer.
+func (a *app) canAsk() bool { return term.IsTerminal(int(os.Stdin.Fd())) && a.stderr.Terminal }
+
+// offer asks about a gate whose text has been shown.
+func (f *follower) offer() {
+	if f.stderr.Print(""); f.run.GetApproval().GetGate() == pb.Gate_GATE_DIFF { // the diff may have pushed these off the screen
+		f.stderr.Prose(ui.Glance(f.run))
+	}
+	f.stderr.Print(ui.Faint(runs.Spent(f.run.GetUsage(), f.run.GetUsage().GetTime().AsDuration())))
+	f.ask()
+}
+
 func (f *follower) ask() {
 	question, more := "Carry out this plan?", ""
 	switch f.run.GetApproval().GetGate() {
@@ -34,6 +51,9 @@ func (f *follower) ask() {
 	case pb.Gate_GATE_DIFF:
 		question, more = "Deliver this diff?", "whole [d]iff, "
 	default:
+	}
+	if f.prompt.skippable {
+		more += "[s]kip, "
 	}
 	f.prompt.input.Discard()
 	f.prompt.open, f.prompt.feedback = true, nil
@@ -61,6 +81,7 @@ func (f *follower) answer(ctx context.Context, line ui.Line) (leave bool, err er
 		f.prompt.feedback = []string{}
 		f.stderr.Prose("What should be different? End with an empty line.")
 		return false, nil
+	case f.prompt.skippable && (word == "s" || word == "skip"):
 	case word == "l" || word == "later" || word == "q":
 		return true, nil
 	default:

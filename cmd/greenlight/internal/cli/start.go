@@ -34,7 +34,7 @@ type startFlags struct {
 	limits      limitFlags
 	autoApprove string
 	yes, detach bool
-	env         []string
+	env, labels []string
 	push        bool
 	temperature float64
 	publish     pb.Publish
@@ -52,10 +52,7 @@ func (a *app) startCommand(kind pb.RunKind, command *cobra.Command, read func(*s
 			return err
 		}
 		defer c.close()
-		if got := run.GetSpec().GetAutoApprove(); got < f.spec.GetAutoApprove() {
-			a.stderr.Prose(ui.Yellow("The operator allows no more than --auto-approve " + autoApprovals[got-1] + " for you."))
-		}
-		a.tellCaps(f.spec.GetLimits(), run)
+		a.tellLowered(f.spec, run)
 		return a.follow(command.Context(), c, run, following{history: true, detach: f.detach})
 	}
 	flags := command.Flags()
@@ -82,8 +79,17 @@ func (a *app) startCommand(kind pb.RunKind, command *cobra.Command, read func(*s
 	flags.StringSliceVar(&f.spec.AllowCommands, "allow-command", nil, "a `program` that the model may run besides the usual ones, or '*'; repeatable")
 	flags.StringSliceVar(&f.spec.AllowHosts, "allow-host", nil, "a `host` that steps and checks may reach; repeatable")
 	f.limits.add(flags, false)
+	flags.StringArrayVar(&f.labels, "label", nil, "`KEY=VALUE`, by which list and inbox find the run; repeatable")
 	detachFlag(flags, &f.detach)
 	return command, f
+}
+
+// tellLowered names what the operator has not granted of a spec.
+func (a *app) tellLowered(asked *pb.RunSpec, run *pb.Run) {
+	if got := run.GetSpec().GetAutoApprove(); got < asked.GetAutoApprove() {
+		a.stderr.Prose(ui.Yellow("The operator allows no more than --auto-approve " + autoApprovals[got-1] + " for you."))
+	}
+	a.tellCaps(asked.GetLimits(), run)
 }
 
 func (a *app) environmentFlags(f *startFlags, flags *pflag.FlagSet) {
@@ -136,6 +142,10 @@ func (f *startFlags) readTask(args []string) error {
 			return err
 		}
 	}
+	return f.setTask(task)
+}
+
+func (f *startFlags) setTask(task string) error {
 	switch f.spec.Task = strings.TrimSpace(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimPrefix(task, "\uFEFF"))); {
 	case f.spec.GetTask() == "" && len(f.spec.GetKnownFailures()) > 0:
 		return errors.New("the task is empty; put it before --known-failures, which takes the next word for a test's name")
@@ -164,6 +174,9 @@ func (a *app) settle(f *startFlags, flags *pflag.FlagSet) (err error) {
 	}
 	if spec.Environment.Env, err = project.Variables(f.env); err != nil {
 		return fmt.Errorf("--env: %w", err)
+	}
+	if spec.Labels, err = readLabels(f.labels); err != nil {
+		return err
 	}
 	if spec.Limits, err = f.limits.read(flags); err != nil {
 		return err

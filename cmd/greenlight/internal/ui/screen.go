@@ -37,8 +37,9 @@ type Screen struct {
 	// Live is set for a Terminal that can redraw a line.
 	Terminal, Live bool
 
-	mu     sync.Mutex
-	status bool
+	mu sync.Mutex
+	// status counts the lines that the next write replaces.
+	status int
 }
 
 // NewScreen looks at what file is, and at NO_COLOR and TERM.
@@ -54,7 +55,7 @@ func NewScreen(file *os.File) *Screen {
 // Print writes lines above the status line.
 func (s *Screen) Print(lines ...string) {
 	if len(lines) > 0 {
-		s.write(strings.Join(lines, "\n")+"\n", false)
+		s.write(strings.Join(lines, "\n")+"\n", 0)
 	}
 }
 
@@ -80,24 +81,34 @@ func (s *Screen) Brief(line string) {
 
 // Prompt writes text and leaves the cursor after it.
 func (s *Screen) Prompt(text string) {
-	s.write(ansi.Wordwrap(strings.TrimSuffix(text, " "), s.width()-1, "")+" ", false)
+	s.write(ansi.Wordwrap(strings.TrimSuffix(text, " "), s.width()-1, "")+" ", 0)
 }
 
-// Status replaces the status line, or with "" removes it. Only a terminal has one.
-func (s *Screen) Status(line string) {
-	if s.Live {
-		s.write(ansi.Truncate(line, s.width()-1, "…"), line != "")
+// Status replaces the status lines, or with "" removes them. Only a terminal has any, and shows the last that fit.
+func (s *Screen) Status(lines ...string) {
+	if !s.Live {
+		return
 	}
+	if _, height, err := term.GetSize(int(s.file.Fd())); err == nil && height > 1 {
+		lines = lines[max(0, len(lines)-height+1):]
+	}
+	var cut []string
+	for _, line := range lines {
+		if line != "" {
+			cut = append(cut, ansi.Truncate(line, s.width()-1, "…"))
+		}
+	}
+	s.write(strings.Join(cut, "\n"), len(cut))
 }
 
-func (s *Screen) write(text string, isStatus bool) {
+func (s *Screen) write(text string, status int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.status {
-		_, _ = fmt.Fprint(s.file, "\r"+ansi.EraseLineRight)
+	if s.status > 0 {
+		_, _ = fmt.Fprint(s.file, "\r"+ansi.EraseLineRight+strings.Repeat(ansi.CursorUp(1)+ansi.EraseLineRight, s.status-1))
 	}
 	_, _ = io.WriteString(s.styled, text)
-	s.status = isStatus
+	s.status = status
 }
 
 func (s *Screen) width() int {

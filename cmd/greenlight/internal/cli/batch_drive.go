@@ -1,0 +1,198 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/batch"
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/bus"
+	"github.com/greenlight/greenlight/internal/source"
+)
+
+const (
+	// pollInterval is the shortest time between two looks at many runs.
+	pollInterval = 250 * time.Millisecond
+	// quotaInterval is the time between two tries for a tenant that is at a limit.
+	quotaInterval = 2 * time.Second
+)
+
+// A driver starts a batch's tasks in their turn. Each decision rests on a fresh list of its runs, so a kill loses nothing.
+type driver struct {
+	*batcher
+	progress ui.Progress
+	// uploads holds the snapshot of each repository and revision, which its tasks share.
+	uploads map[[2]string]*pb.Upload
+	// closed holds the ended runs that need nothing more.
+	closed map[string]bool
+	// overQuota is set from a refusal until a run starts.
+	overQuota, hasStarted bool
+	// undelivered is why branches could not be imported.
+	undelivered error
+}
+
+// drive goes on until no run is at work and no task can start.
+func (d *driver) drive(ctx context.Context) error {
+	for d.progress.Show(&d.Batch); ; {
+		began := time.Now()
+		if err := cmp.Or(d.client.failed(), d.refresh(ctx)); err != nil {
+			return err
+		}
+		pause := min(max(pollInterval, 10*time.Since(began)), 5*time.Second) // a slow list is asked for less often
+		if err := d.collect(ctx); err != nil {
+			return err
+		}
+		d.progress.Show(&d.Batch)
+		pending, atWork := d.Pending(), d.AtWork()
+		if len(pending)+atWork == 0 {
+			return nil
+		}
+		if err := d.client.canWork(); err != nil {
+			return err
+		}
+		if len(pending) > 0 && atWork < int(d.jobs) {
+			wait, lack, err := d.advance(ctx, pending[0])
+			if err != nil || lack != "" && atWork == 0 {
+				for _, task := range pending {
+					task.Note = lack
+				}
+				return err
+			}
+			if lack == "" {
+				pause = wait
+			}
+		}
+		if err := bus.Sleep(ctx, pause); err != nil {
+			return err
+		}
+	}
+}
+
+func (d *driver) refresh(ctx context.Context) error {
+	listed, err := d.client.list(ctx, &pb.ListRunsRequest{Labels: map[string]string{batch.NameLabel: d.Name}, OwnTenant: true}, 0)
+	if err != nil {
+		return err
+	}
+	// What a cancelled job spent is counted a moment later, and the run's events end when it has been.
+	uncounted := slices.DeleteFunc(slices.Clone(listed.GetRuns()), func(run *pb.Run) bool {
+		return run.GetState() != pb.RunState_RUN_STATE_CANCELLED || d.closed[run.GetId()]
+	})
+	for _, run := range uncounted {
+		if d.closed[run.GetId()], err = true, persist(ctx, func() error { return d.client.drain(ctx, run.GetId()) }); err != nil {
+			return err
+		}
+	}
+	if len(uncounted) > 0 {
+		return d.refresh(ctx)
+	}
+	d.Update(listed.GetRuns())
+	return nil
+}
+
+// drain waits for the end of a run's events.
+func (c *client) drain(ctx context.Context, id string) error {
+	events, failed := make(chan *pb.WatchRunResponse), make(chan error, 1)
+	go func() { failed <- c.watch(ctx, id, events) }()
+	for {
+		select {
+		case <-events:
+		case err := <-failed:
+			return err
+		}
+	}
+}
+
+// collect reads the result of each run that has succeeded, and imports its branch.
+func (d *driver) collect(ctx context.Context) error {
+	for _, task := range d.Tasks {
+		id := task.Run.GetId()
+		if task.Run.GetState() != pb.RunState_RUN_STATE_SUCCEEDED || d.closed[id] {
+			continue
+		}
+		response, err := d.client.GetRun(ctx, &pb.GetRunRequest{RunId: id})
+		if err != nil {
+			return err
+		}
+		run := response.GetRun()
+		if d.closed[id], task.Note = true, ui.Delivered(run); run.GetBranch() != "" && !source.IsURL(task.Repo) && !isHome(ctx, run) {
+			d.undelivered = errors.Join(d.undelivered, d.bringHome(ctx, d.client, run))
+		}
+	}
+	return nil
+}
+
+// advance tries to start a task. It says how long to wait before the next try, or what is lacking until another run ends.
+func (d *driver) advance(ctx context.Context, task *batch.Task) (wait time.Duration, lack string, err error) {
+	limit, lack := d.Allot(task)
+	if lack != "" {
+		return 0, lack, nil
+	}
+	hopeless := false
+	if d.overQuota { // asked first: if none is at work and the start still fails, only a person can make room
+		working, err := d.client.list(ctx, &pb.ListRunsRequest{States: stateNames()["working"], OwnTenant: true}, 1)
+		if hopeless = len(working.GetRuns()) == 0; err != nil {
+			return 0, "", err
+		}
+	}
+	err = d.start(ctx, task, limit)
+	d.overQuota = refusedFor(err, pb.ErrorReason_ERROR_REASON_ACTIVE_RUNS)
+	switch code := status.Code(err); {
+	case err == nil:
+	case d.overQuota && hopeless:
+		return 0, status.Convert(err).Message(), nil
+	case d.overQuota || refusedFor(err, pb.ErrorReason_ERROR_REASON_REQUEST_RATE):
+		return quotaInterval, "", nil
+	case ctx.Err() != nil || code == codes.Unavailable || code == codes.Unauthenticated || refusedFor(err, pb.ErrorReason_ERROR_REASON_ROLE, pb.ErrorReason_ERROR_REASON_STORAGE_FULL):
+		return 0, "", err
+	default: // if a second batcher has taken the key, the next list has its run
+		task.Refused, task.Note = true, status.Convert(err).Message()
+	}
+	return 0, "", nil
+}
+
+func (d *driver) start(ctx context.Context, task *batch.Task, limit batch.Amount) error {
+	f := &startFlags{spec: proto.CloneOf(task.Spec), repo: task.Repo, source: source.Options{Ref: task.Ref}}
+	if f.spec.Limits.MaxCost, f.spec.Limits.MaxTokens = limit.Cost, limit.Tokens; f.spec.GetPublish() != nil {
+		proto.Merge(&f.publish, f.spec.GetPublish())
+		f.spec.Publish = &f.publish
+	}
+	root, err := f.locate(ctx)
+	request, from := &pb.CreateRunRequest{Spec: f.spec, IdempotencyKey: d.Key(task)}, [2]string{task.Repo, task.Ref}
+	shared := d.uploads[from]
+	if request.Source = (&pb.CreateRunRequest_Upload{Upload: shared}); err == nil && shared == nil {
+		err = d.attachSource(ctx, d.client, request, f, root)
+	}
+	if err != nil {
+		return err
+	}
+	created, err := d.client.CreateRun(ctx, request)
+	if delete(d.uploads, from); status.Code(err) == codes.InvalidArgument && shared != nil { // it may have gone with the runs that held it
+		return d.start(ctx, task, limit)
+	}
+	if d.uploads[from] = request.GetUpload(); err != nil {
+		return err
+	}
+	if task.Run = created.GetRun(); !d.hasStarted {
+		d.hasStarted = true
+		d.tellLowered(f.spec, task.Run)
+	}
+	return nil
+}
+
+// refusedFor reports whether the gateway gave one of these reasons.
+func refusedFor(err error, reasons ...pb.ErrorReason) bool {
+	return slices.ContainsFunc(status.Convert(err).Details(), func(detail any) bool {
+		info, _ := detail.(*errdetails.ErrorInfo)
+		return slices.ContainsFunc(reasons, func(reason pb.ErrorReason) bool { return fmt.Sprint(reason) == info.GetReason() })
+	})
+}

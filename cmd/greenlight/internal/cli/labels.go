@@ -1,0 +1,43 @@
+package cli
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"buf.build/go/protovalidate"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+)
+
+const maxLabels = 16
+
+// readLabels reads the values of --label.
+func readLabels(pairs []string) (map[string]string, error) {
+	labels := map[string]string{}
+	for _, pair := range pairs {
+		key, value, found := strings.Cut(pair, "=")
+		if !found {
+			return nil, fmt.Errorf("--label %.60q is not KEY=VALUE", pair)
+		}
+		if before, given := labels[key]; given && before != value {
+			return nil, fmt.Errorf("--label gives %.60q two values, and a run has one for each key", key)
+		}
+		labels[key] = value
+	}
+	return labels, checkLabels(labels)
+}
+
+// checkLabels puts the rules of RunSpec.labels in words.
+func checkLabels(labels map[string]string) error {
+	if len(labels) > maxLabels {
+		return fmt.Errorf("a run can have %d labels, and this would have %d", maxLabels, len(labels))
+	}
+	for _, key := range slices.Sorted(maps.Keys(labels)) {
+		if protovalidate.Validate(&pb.RunSpec{Task: "any", Labels: map[string]string{key: labels[key]}}) != nil {
+			return fmt.Errorf("%.80q is no label: a key is up to 63 letters, digits and ._/- and starts with a letter or digit; a value is up to 256 bytes of visible text", key+"="+labels[key])
+		}
+	}
+	return nil
+}

@@ -1,0 +1,85 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/batch"
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/runs"
+)
+
+// checkPredictions finds now what would otherwise fail after the whole batch.
+func (b *batcher) checkPredictions() error {
+	tasks, _ := os.Stat(b.file)
+	target, _ := os.Stat(b.predictions)
+	switch {
+	case b.predictions == "":
+		return nil
+	case !strings.HasSuffix(b.predictions, ".jsonl") || target != nil && target.IsDir():
+		return errors.New("--predictions must name a file that ends in .jsonl, as SWE-bench tells the format by that")
+	case os.SameFile(tasks, target):
+		return errors.New("--predictions would overwrite the tasks; name another file")
+	case !slices.ContainsFunc(b.Tasks, func(task *batch.Task) bool { return task.Instance }):
+		return errors.New("--predictions is for SWE-bench instances, and no line has an instance_id")
+	}
+	if err := unix.Access(filepath.Dir(b.predictions), unix.W_OK); err != nil {
+		return fmt.Errorf("--predictions cannot be written in %s: %w", filepath.Dir(b.predictions), err)
+	}
+	return nil
+}
+
+// writePredictions replaces the file with the work of each instance that has a run.
+func (b *batcher) writePredictions(ctx context.Context) error {
+	var lines bytes.Buffer
+	for _, task := range b.Tasks {
+		if !task.Instance || task.Run == nil {
+			continue
+		}
+		var prediction batch.Prediction
+		err := persist(ctx, func() (err error) {
+			prediction, err = b.predict(ctx, task)
+			return err
+		})
+		if err == nil {
+			err = json.NewEncoder(&lines).Encode(prediction)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	draft := fmt.Sprintf("%s.%d", b.predictions, os.Getpid())
+	defer os.Remove(draft)
+	err := os.WriteFile(draft, lines.Bytes(), 0o644)
+	if err == nil {
+		err = os.Rename(draft, b.predictions)
+	}
+	if err == nil {
+		b.stderr.Print("Wrote " + runs.Count(bytes.Count(lines.Bytes(), []byte("\n")), "prediction") + " to " + runs.Line(b.predictions))
+	}
+	return err
+}
+
+func (b *batcher) predict(ctx context.Context, task *batch.Task) (batch.Prediction, error) {
+	var patch strings.Builder
+	response, err := b.client.GetRun(ctx, &pb.GetRunRequest{RunId: task.Run.GetId()})
+	run := response.GetRun()
+	if run.GetDiff().GetPatch() != nil && exitCode(run) != exitStopped {
+		err = b.client.download(ctx, run, pb.Artifact_ARTIFACT_PATCH, run.GetDiff().GetPatch(), &patch)
+	}
+	if err == nil && !utf8.ValidString(patch.String()) {
+		b.stderr.Prose(ui.Yellow("The patch of " + runs.Line(task.ID) + " is not UTF-8, which JSON cannot hold, so its prediction may not apply."))
+	}
+	return batch.Prediction{Instance: task.ID, Model: "greenlight-" + run.GetSpec().GetModel(), Patch: patch.String()}, err
+}

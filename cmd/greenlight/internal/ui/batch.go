@@ -1,0 +1,110 @@
+package ui
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/batch"
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/runs"
+)
+
+// Outcome is where a task of a batch stands.
+func Outcome(task *batch.Task) string {
+	switch {
+	case task.Run != nil:
+		return State(task.Run.GetState())
+	case task.Refused:
+		return "refused"
+	}
+	return "not started"
+}
+
+// A Progress follows a batch: with a table of the tasks at work on a terminal, and elsewhere with a line for each change.
+type Progress struct {
+	Screen *Screen
+	shown  map[*batch.Task]string
+}
+
+// Show tells what has changed since it was last called.
+func (p *Progress) Show(b *batch.Batch) {
+	first := p.shown == nil
+	if first {
+		p.shown = map[*batch.Task]string{}
+	}
+	var working []*batch.Task
+	for _, task := range b.Tasks {
+		outcome, atWork := Outcome(task), batch.Working(task.Run)
+		if atWork {
+			working = append(working, task)
+		}
+		if p.shown[task] != outcome && !first && (!atWork || !p.Screen.Live) {
+			cells := p.Screen.taskRow(task)
+			p.Screen.Brief(strings.Join(slices.DeleteFunc([]string{cells[0], cells[1], cells[2], cells[5]}, func(cell string) bool { return cell == "" }), "  "))
+		}
+		p.shown[task] = outcome
+	}
+	p.Screen.Status(append(p.Screen.taskTable(working), tally(b))...)
+}
+
+// Batch shows the outcome and the cost of every task.
+func (s *Screen) Batch(b *batch.Batch) {
+	for _, line := range s.taskTable(b.Tasks) {
+		s.Brief(line)
+	}
+	s.Prose(tally(b))
+}
+
+func (s *Screen) taskTable(tasks []*batch.Task) []string {
+	rows := [][]string{{"TASK", "RUN", "OUTCOME", "TOKENS", "COST", "DETAIL"}}
+	for _, task := range tasks {
+		rows = append(rows, s.taskRow(task))
+	}
+	return columns(rows)
+}
+
+func (s *Screen) taskRow(task *batch.Task) []string {
+	id, run := s.cell(runs.Line(task.ID)), task.Run
+	if run == nil {
+		return []string{id, "-", Yellow(Outcome(task)), "-", "-", runs.Line(task.Note)}
+	}
+	used, cost, detail := batch.Used(run), "-", cmp.Or(task.Note, run.GetReason(), run.GetSpec().GetTask())
+	if used.Cost > 0 {
+		cost = fmt.Sprintf("$%.4f", used.Cost)
+	}
+	return []string{id, run.GetId(), Colour(run)(Outcome(task)), fmt.Sprint(used.Tokens), cost, runs.Line(detail)}
+}
+
+// Delivered is a succeeded run's result in a few words.
+func Delivered(run *pb.Run) string {
+	if run.GetBranch() == "" {
+		return "nothing to change"
+	}
+	verdict := strings.ToLower(strings.ReplaceAll(strings.TrimPrefix(run.GetVerdict().GetOutcome().String(), "OUTCOME_"), "_", " "))
+	return verdict + ": " + cmp.Or(run.GetDelivery().GetPullRequestUrl(), run.GetBranch())
+}
+
+func tally(b *batch.Batch) string {
+	var outcomes []string
+	counts := map[string]int{}
+	for _, task := range b.Tasks {
+		outcome := Outcome(task)
+		if counts[outcome]++; counts[outcome] == 1 {
+			outcomes = append(outcomes, outcome)
+		}
+	}
+	for i, outcome := range outcomes {
+		outcomes[i] = fmt.Sprint(counts[outcome], " ", outcome)
+	}
+	usage := b.Usage()
+	text := Bold(strings.Join(outcomes, ", ")) + "  " + runs.Spent(usage, usage.GetTime().AsDuration())
+	if b.Budget != (batch.Amount{}) {
+		text += ", of a budget of " + b.Budget.String()
+	}
+	if n := b.Others(); n > 0 {
+		text += ", with " + runs.Count(n, "other run") + " of this batch"
+	}
+	return text
+}
