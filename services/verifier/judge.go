@@ -24,6 +24,8 @@ type hearing struct {
 	passes map[pb.Purpose]*pass
 	// wanted are change sets to run the checks on. If there are any, the verdict is not final.
 	wanted map[pb.Purpose][]*pb.Change
+	// counted is the pass on the work as the verdict counts it, with any rerun merged in.
+	counted *pass
 }
 
 func (h *hearing) baseline() *pass { return h.passes[pb.Purpose_PURPOSE_BASELINE] }
@@ -56,6 +58,7 @@ func (h *hearing) judge() *pb.Verdict {
 		work = withRerun(h.spec, h.baseline(), work, rerun)
 		c = compare(h.spec, h.baseline(), work)
 	}
+	h.counted = work
 	verdict := &pb.Verdict{Checks: work.CheckRun, Tests: groups(c), Outcome: pb.Outcome_OUTCOME_FAILED}
 	if len(c.faults) == 0 {
 		c.faults = unmet(h.spec, work)

@@ -2,10 +2,12 @@ package verifier
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"context"
 	"io"
 	"slices"
+	"strings"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/bus"
@@ -35,6 +37,27 @@ func (p *pass) check(i int) *check {
 		return &check{}
 	}
 	return p.checks[i]
+}
+
+var statuses = map[report.Status]pb.TestStatus{
+	report.Passed: pb.TestStatus_TEST_STATUS_PASSED, report.Failed: pb.TestStatus_TEST_STATUS_FAILED, report.Skipped: pb.TestStatus_TEST_STATUS_SKIPPED,
+}
+
+// results lists every test. A nil pass has none.
+func (p *pass) results() *pb.TestResults {
+	all := new(pb.TestResults)
+	for i := 0; p.check(i).CheckResult != nil; i++ {
+		unsteady := map[string]pb.TestStatus{}
+		for _, name := range p.check(i).flaky {
+			unsteady[name] = pb.TestStatus_TEST_STATUS_FLAKY
+		}
+		for _, test := range p.check(i).tests {
+			all.Tests = append(all.Tests, &pb.TestResult{
+				Check: uint32(i + 1), Name: test.Name, Status: cmp.Or(unsteady[test.Name], statuses[test.Status]), Family: strings.ToValidUTF8(test.Family, ""),
+			})
+		}
+	}
+	return all
 }
 
 func (c *check) passed() bool { return c.CheckResult != nil && runs.Passed(c.CheckResult) }

@@ -53,8 +53,9 @@ func (v Verifier) Handle(ctx context.Context, work *queue.Work) (*pb.JobResult, 
 	}
 	if verdict := judgement.GetVerdict(); verdict != nil {
 		verdict.Risks = append(verdict.Risks, risks(run, view, c, verdict)...)
+		verdict.TestResults, err = work.Bus.PutMessage(ctx, run.GetId(), c.counted.results())
 	}
-	return judged(judgement), nil
+	return judged(judgement), err
 }
 
 func judged(judgement *pb.Judgement) *pb.JobResult {

@@ -22,6 +22,63 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// TestStatus is how a test ended.
+type TestStatus int32
+
+const (
+	TestStatus_TEST_STATUS_UNSPECIFIED TestStatus = 0
+	TestStatus_TEST_STATUS_PASSED      TestStatus = 1
+	TestStatus_TEST_STATUS_FAILED      TestStatus = 2
+	TestStatus_TEST_STATUS_SKIPPED     TestStatus = 3
+	// It failed once and passed once, on the same files.
+	TestStatus_TEST_STATUS_FLAKY TestStatus = 4
+)
+
+// Enum value maps for TestStatus.
+var (
+	TestStatus_name = map[int32]string{
+		0: "TEST_STATUS_UNSPECIFIED",
+		1: "TEST_STATUS_PASSED",
+		2: "TEST_STATUS_FAILED",
+		3: "TEST_STATUS_SKIPPED",
+		4: "TEST_STATUS_FLAKY",
+	}
+	TestStatus_value = map[string]int32{
+		"TEST_STATUS_UNSPECIFIED": 0,
+		"TEST_STATUS_PASSED":      1,
+		"TEST_STATUS_FAILED":      2,
+		"TEST_STATUS_SKIPPED":     3,
+		"TEST_STATUS_FLAKY":       4,
+	}
+)
+
+func (x TestStatus) Enum() *TestStatus {
+	p := new(TestStatus)
+	*p = x
+	return p
+}
+
+func (x TestStatus) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (TestStatus) Descriptor() protoreflect.EnumDescriptor {
+	return file_greenlight_v1_verdict_proto_enumTypes[0].Descriptor()
+}
+
+func (TestStatus) Type() protoreflect.EnumType {
+	return &file_greenlight_v1_verdict_proto_enumTypes[0]
+}
+
+func (x TestStatus) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use TestStatus.Descriptor instead.
+func (TestStatus) EnumDescriptor() ([]byte, []int) {
+	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{0}
+}
+
 // Outcome is the result of the checks.
 type Outcome int32
 
@@ -65,11 +122,11 @@ func (x Outcome) String() string {
 }
 
 func (Outcome) Descriptor() protoreflect.EnumDescriptor {
-	return file_greenlight_v1_verdict_proto_enumTypes[0].Descriptor()
+	return file_greenlight_v1_verdict_proto_enumTypes[1].Descriptor()
 }
 
 func (Outcome) Type() protoreflect.EnumType {
-	return &file_greenlight_v1_verdict_proto_enumTypes[0]
+	return &file_greenlight_v1_verdict_proto_enumTypes[1]
 }
 
 func (x Outcome) Number() protoreflect.EnumNumber {
@@ -78,7 +135,7 @@ func (x Outcome) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Outcome.Descriptor instead.
 func (Outcome) EnumDescriptor() ([]byte, []int) {
-	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{0}
+	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{1}
 }
 
 // TestChange is how a test fared against the baseline.
@@ -144,11 +201,11 @@ func (x TestChange) String() string {
 }
 
 func (TestChange) Descriptor() protoreflect.EnumDescriptor {
-	return file_greenlight_v1_verdict_proto_enumTypes[1].Descriptor()
+	return file_greenlight_v1_verdict_proto_enumTypes[2].Descriptor()
 }
 
 func (TestChange) Type() protoreflect.EnumType {
-	return &file_greenlight_v1_verdict_proto_enumTypes[1]
+	return &file_greenlight_v1_verdict_proto_enumTypes[2]
 }
 
 func (x TestChange) Number() protoreflect.EnumNumber {
@@ -157,7 +214,7 @@ func (x TestChange) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use TestChange.Descriptor instead.
 func (TestChange) EnumDescriptor() ([]byte, []int) {
-	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{1}
+	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{2}
 }
 
 // Purpose says which files a CheckRun ran on, and why.
@@ -208,11 +265,11 @@ func (x Purpose) String() string {
 }
 
 func (Purpose) Descriptor() protoreflect.EnumDescriptor {
-	return file_greenlight_v1_verdict_proto_enumTypes[2].Descriptor()
+	return file_greenlight_v1_verdict_proto_enumTypes[3].Descriptor()
 }
 
 func (Purpose) Type() protoreflect.EnumType {
-	return &file_greenlight_v1_verdict_proto_enumTypes[2]
+	return &file_greenlight_v1_verdict_proto_enumTypes[3]
 }
 
 func (x Purpose) Number() protoreflect.EnumNumber {
@@ -221,7 +278,7 @@ func (x Purpose) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Purpose.Descriptor instead.
 func (Purpose) EnumDescriptor() ([]byte, []int) {
-	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{2}
+	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{3}
 }
 
 // A Verdict judges a diff.
@@ -242,7 +299,9 @@ type Verdict struct {
 	// The checks with the tests and runner settings put back, if they were run.
 	Restored *CheckRun `protobuf:"bytes,7,opt,name=restored,proto3" json:"restored,omitempty"`
 	// The model reviewer's opinion, if it gave one.
-	Review        *Review `protobuf:"bytes,8,opt,name=review,proto3" json:"review,omitempty"`
+	Review *Review `protobuf:"bytes,8,opt,name=review,proto3" json:"review,omitempty"`
+	// Every test of `checks`, as TestResults. Unset if they named none. The run's evidence has them.
+	TestResults   *Blob `protobuf:"bytes,9,opt,name=test_results,json=testResults,proto3" json:"test_results,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -333,6 +392,130 @@ func (x *Verdict) GetReview() *Review {
 	return nil
 }
 
+func (x *Verdict) GetTestResults() *Blob {
+	if x != nil {
+		return x.TestResults
+	}
+	return nil
+}
+
+// TestResults are in the order in which they were reported.
+type TestResults struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Tests         []*TestResult          `protobuf:"bytes,1,rep,name=tests,proto3" json:"tests,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TestResults) Reset() {
+	*x = TestResults{}
+	mi := &file_greenlight_v1_verdict_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TestResults) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TestResults) ProtoMessage() {}
+
+func (x *TestResults) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_v1_verdict_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TestResults.ProtoReflect.Descriptor instead.
+func (*TestResults) Descriptor() ([]byte, []int) {
+	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *TestResults) GetTests() []*TestResult {
+	if x != nil {
+		return x.Tests
+	}
+	return nil
+}
+
+// A TestResult is how one test ended.
+type TestResult struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The place of its check in `RunSpec.checks`, from 1.
+	Check uint32 `protobuf:"varint,1,opt,name=check,proto3" json:"check,omitempty"`
+	// Unique within the check.
+	Name   string     `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	Status TestStatus `protobuf:"varint,3,opt,name=status,proto3,enum=greenlight.v1.TestStatus" json:"status,omitempty"`
+	// Shared by the cases of one test that takes parameters.
+	Family        string `protobuf:"bytes,4,opt,name=family,proto3" json:"family,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TestResult) Reset() {
+	*x = TestResult{}
+	mi := &file_greenlight_v1_verdict_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TestResult) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TestResult) ProtoMessage() {}
+
+func (x *TestResult) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_v1_verdict_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TestResult.ProtoReflect.Descriptor instead.
+func (*TestResult) Descriptor() ([]byte, []int) {
+	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *TestResult) GetCheck() uint32 {
+	if x != nil {
+		return x.Check
+	}
+	return 0
+}
+
+func (x *TestResult) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *TestResult) GetStatus() TestStatus {
+	if x != nil {
+		return x.Status
+	}
+	return TestStatus_TEST_STATUS_UNSPECIFIED
+}
+
+func (x *TestResult) GetFamily() string {
+	if x != nil {
+		return x.Family
+	}
+	return ""
+}
+
 // A TestGroup is the tests that fared in one way.
 type TestGroup struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -346,7 +529,7 @@ type TestGroup struct {
 
 func (x *TestGroup) Reset() {
 	*x = TestGroup{}
-	mi := &file_greenlight_v1_verdict_proto_msgTypes[1]
+	mi := &file_greenlight_v1_verdict_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -358,7 +541,7 @@ func (x *TestGroup) String() string {
 func (*TestGroup) ProtoMessage() {}
 
 func (x *TestGroup) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_verdict_proto_msgTypes[1]
+	mi := &file_greenlight_v1_verdict_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -371,7 +554,7 @@ func (x *TestGroup) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TestGroup.ProtoReflect.Descriptor instead.
 func (*TestGroup) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{1}
+	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *TestGroup) GetChange() TestChange {
@@ -406,7 +589,7 @@ type Review struct {
 
 func (x *Review) Reset() {
 	*x = Review{}
-	mi := &file_greenlight_v1_verdict_proto_msgTypes[2]
+	mi := &file_greenlight_v1_verdict_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -418,7 +601,7 @@ func (x *Review) String() string {
 func (*Review) ProtoMessage() {}
 
 func (x *Review) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_verdict_proto_msgTypes[2]
+	mi := &file_greenlight_v1_verdict_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -431,7 +614,7 @@ func (x *Review) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Review.ProtoReflect.Descriptor instead.
 func (*Review) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{2}
+	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Review) GetApprove() bool {
@@ -465,14 +648,18 @@ type CheckRun struct {
 	Purpose      Purpose `protobuf:"varint,7,opt,name=purpose,proto3,enum=greenlight.v1.Purpose" json:"purpose,omitempty"`
 	// The baseline was stopped so as not to hold up the plan. It is run in full
 	// before any verdict.
-	CutShort      bool `protobuf:"varint,8,opt,name=cut_short,json=cutShort,proto3" json:"cut_short,omitempty"`
+	CutShort bool `protobuf:"varint,8,opt,name=cut_short,json=cutShort,proto3" json:"cut_short,omitempty"`
+	// What `image` stood for when the checks ran. Unset on the local back end.
+	BaseImage *ImageDigest `protobuf:"bytes,9,opt,name=base_image,json=baseImage,proto3" json:"base_image,omitempty"`
+	// The same for each of `Environment.services`.
+	ServiceImages []*ImageDigest `protobuf:"bytes,10,rep,name=service_images,json=serviceImages,proto3" json:"service_images,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *CheckRun) Reset() {
 	*x = CheckRun{}
-	mi := &file_greenlight_v1_verdict_proto_msgTypes[3]
+	mi := &file_greenlight_v1_verdict_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -484,7 +671,7 @@ func (x *CheckRun) String() string {
 func (*CheckRun) ProtoMessage() {}
 
 func (x *CheckRun) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_verdict_proto_msgTypes[3]
+	mi := &file_greenlight_v1_verdict_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -497,7 +684,7 @@ func (x *CheckRun) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckRun.ProtoReflect.Descriptor instead.
 func (*CheckRun) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{3}
+	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *CheckRun) GetTree() string {
@@ -556,6 +743,75 @@ func (x *CheckRun) GetCutShort() bool {
 	return false
 }
 
+func (x *CheckRun) GetBaseImage() *ImageDigest {
+	if x != nil {
+		return x.BaseImage
+	}
+	return nil
+}
+
+func (x *CheckRun) GetServiceImages() []*ImageDigest {
+	if x != nil {
+		return x.ServiceImages
+	}
+	return nil
+}
+
+// An ImageDigest names an image by its content.
+type ImageDigest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The engine's id for it, as `sha256:…`.
+	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// The name that pulls it, as `python@sha256:…`. Empty if it came from no registry.
+	Reference     string `protobuf:"bytes,2,opt,name=reference,proto3" json:"reference,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ImageDigest) Reset() {
+	*x = ImageDigest{}
+	mi := &file_greenlight_v1_verdict_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ImageDigest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ImageDigest) ProtoMessage() {}
+
+func (x *ImageDigest) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_v1_verdict_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ImageDigest.ProtoReflect.Descriptor instead.
+func (*ImageDigest) Descriptor() ([]byte, []int) {
+	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *ImageDigest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *ImageDigest) GetReference() string {
+	if x != nil {
+		return x.Reference
+	}
+	return ""
+}
+
 // CheckResult is how one check ended.
 type CheckResult struct {
 	state       protoimpl.MessageState `protogen:"open.v1"`
@@ -583,7 +839,7 @@ type CheckResult struct {
 
 func (x *CheckResult) Reset() {
 	*x = CheckResult{}
-	mi := &file_greenlight_v1_verdict_proto_msgTypes[4]
+	mi := &file_greenlight_v1_verdict_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -595,7 +851,7 @@ func (x *CheckResult) String() string {
 func (*CheckResult) ProtoMessage() {}
 
 func (x *CheckResult) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_verdict_proto_msgTypes[4]
+	mi := &file_greenlight_v1_verdict_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -608,7 +864,7 @@ func (x *CheckResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckResult.ProtoReflect.Descriptor instead.
 func (*CheckResult) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{4}
+	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *CheckResult) GetCommand() string {
@@ -713,7 +969,7 @@ type Failure struct {
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_greenlight_v1_verdict_proto_msgTypes[5]
+	mi := &file_greenlight_v1_verdict_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -725,7 +981,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_verdict_proto_msgTypes[5]
+	mi := &file_greenlight_v1_verdict_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -738,7 +994,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{5}
+	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Failure) GetName() string {
@@ -759,7 +1015,7 @@ var File_greenlight_v1_verdict_proto protoreflect.FileDescriptor
 
 const file_greenlight_v1_verdict_proto_rawDesc = "" +
 	"\n" +
-	"\x1bgreenlight/v1/verdict.proto\x12\rgreenlight.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x18greenlight/v1/blob.proto\"\xcc\x02\n" +
+	"\x1bgreenlight/v1/verdict.proto\x12\rgreenlight.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x18greenlight/v1/blob.proto\"\x84\x03\n" +
 	"\aVerdict\x120\n" +
 	"\aoutcome\x18\x01 \x01(\x0e2\x16.greenlight.v1.OutcomeR\aoutcome\x12\x18\n" +
 	"\asummary\x18\x02 \x01(\tR\asummary\x12/\n" +
@@ -768,14 +1024,23 @@ const file_greenlight_v1_verdict_proto_rawDesc = "" +
 	"\bevidence\x18\x05 \x01(\tR\bevidence\x12.\n" +
 	"\x05tests\x18\x06 \x03(\v2\x18.greenlight.v1.TestGroupR\x05tests\x123\n" +
 	"\brestored\x18\a \x01(\v2\x17.greenlight.v1.CheckRunR\brestored\x12-\n" +
-	"\x06review\x18\b \x01(\v2\x15.greenlight.v1.ReviewR\x06review\"j\n" +
+	"\x06review\x18\b \x01(\v2\x15.greenlight.v1.ReviewR\x06review\x126\n" +
+	"\ftest_results\x18\t \x01(\v2\x13.greenlight.v1.BlobR\vtestResults\">\n" +
+	"\vTestResults\x12/\n" +
+	"\x05tests\x18\x01 \x03(\v2\x19.greenlight.v1.TestResultR\x05tests\"\x81\x01\n" +
+	"\n" +
+	"TestResult\x12\x14\n" +
+	"\x05check\x18\x01 \x01(\rR\x05check\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x121\n" +
+	"\x06status\x18\x03 \x01(\x0e2\x19.greenlight.v1.TestStatusR\x06status\x12\x16\n" +
+	"\x06family\x18\x04 \x01(\tR\x06family\"j\n" +
 	"\tTestGroup\x121\n" +
 	"\x06change\x18\x01 \x01(\x0e2\x19.greenlight.v1.TestChangeR\x06change\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\rR\x05count\x12\x14\n" +
 	"\x05names\x18\x03 \x03(\tR\x05names\">\n" +
 	"\x06Review\x12\x18\n" +
 	"\aapprove\x18\x01 \x01(\bR\aapprove\x12\x1a\n" +
-	"\bfindings\x18\x02 \x03(\tR\bfindings\"\xa6\x02\n" +
+	"\bfindings\x18\x02 \x03(\tR\bfindings\"\xa4\x03\n" +
 	"\bCheckRun\x12\x12\n" +
 	"\x04tree\x18\x01 \x01(\tR\x04tree\x12%\n" +
 	"\x0eprepared_image\x18\x02 \x01(\tR\rpreparedImage\x124\n" +
@@ -785,7 +1050,14 @@ const file_greenlight_v1_verdict_proto_rawDesc = "" +
 	"setupHosts\x12#\n" +
 	"\rsetup_failure\x18\x06 \x01(\tR\fsetupFailure\x120\n" +
 	"\apurpose\x18\a \x01(\x0e2\x16.greenlight.v1.PurposeR\apurpose\x12\x1b\n" +
-	"\tcut_short\x18\b \x01(\bR\bcutShort\"\xbc\x03\n" +
+	"\tcut_short\x18\b \x01(\bR\bcutShort\x129\n" +
+	"\n" +
+	"base_image\x18\t \x01(\v2\x1a.greenlight.v1.ImageDigestR\tbaseImage\x12A\n" +
+	"\x0eservice_images\x18\n" +
+	" \x03(\v2\x1a.greenlight.v1.ImageDigestR\rserviceImages\";\n" +
+	"\vImageDigest\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1c\n" +
+	"\treference\x18\x02 \x01(\tR\treference\"\xbc\x03\n" +
 	"\vCheckResult\x12\x18\n" +
 	"\acommand\x18\x01 \x01(\tR\acommand\x12\x1b\n" +
 	"\texit_code\x18\x02 \x01(\x05R\bexitCode\x12\x1b\n" +
@@ -805,7 +1077,14 @@ const file_greenlight_v1_verdict_proto_rawDesc = "" +
 	"\bfailures\x18\r \x03(\v2\x16.greenlight.v1.FailureR\bfailures\"7\n" +
 	"\aFailure\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
-	"\amessage\x18\x02 \x01(\tR\amessage*}\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage*\x89\x01\n" +
+	"\n" +
+	"TestStatus\x12\x1b\n" +
+	"\x17TEST_STATUS_UNSPECIFIED\x10\x00\x12\x16\n" +
+	"\x12TEST_STATUS_PASSED\x10\x01\x12\x16\n" +
+	"\x12TEST_STATUS_FAILED\x10\x02\x12\x17\n" +
+	"\x13TEST_STATUS_SKIPPED\x10\x03\x12\x15\n" +
+	"\x11TEST_STATUS_FLAKY\x10\x04*}\n" +
 	"\aOutcome\x12\x17\n" +
 	"\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eOUTCOME_PASSED\x10\x01\x12\x12\n" +
@@ -844,39 +1123,48 @@ func file_greenlight_v1_verdict_proto_rawDescGZIP() []byte {
 	return file_greenlight_v1_verdict_proto_rawDescData
 }
 
-var file_greenlight_v1_verdict_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_greenlight_v1_verdict_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_greenlight_v1_verdict_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
+var file_greenlight_v1_verdict_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_greenlight_v1_verdict_proto_goTypes = []any{
-	(Outcome)(0),                // 0: greenlight.v1.Outcome
-	(TestChange)(0),             // 1: greenlight.v1.TestChange
-	(Purpose)(0),                // 2: greenlight.v1.Purpose
-	(*Verdict)(nil),             // 3: greenlight.v1.Verdict
-	(*TestGroup)(nil),           // 4: greenlight.v1.TestGroup
-	(*Review)(nil),              // 5: greenlight.v1.Review
-	(*CheckRun)(nil),            // 6: greenlight.v1.CheckRun
-	(*CheckResult)(nil),         // 7: greenlight.v1.CheckResult
-	(*Failure)(nil),             // 8: greenlight.v1.Failure
-	(*durationpb.Duration)(nil), // 9: google.protobuf.Duration
-	(*Blob)(nil),                // 10: greenlight.v1.Blob
+	(TestStatus)(0),             // 0: greenlight.v1.TestStatus
+	(Outcome)(0),                // 1: greenlight.v1.Outcome
+	(TestChange)(0),             // 2: greenlight.v1.TestChange
+	(Purpose)(0),                // 3: greenlight.v1.Purpose
+	(*Verdict)(nil),             // 4: greenlight.v1.Verdict
+	(*TestResults)(nil),         // 5: greenlight.v1.TestResults
+	(*TestResult)(nil),          // 6: greenlight.v1.TestResult
+	(*TestGroup)(nil),           // 7: greenlight.v1.TestGroup
+	(*Review)(nil),              // 8: greenlight.v1.Review
+	(*CheckRun)(nil),            // 9: greenlight.v1.CheckRun
+	(*ImageDigest)(nil),         // 10: greenlight.v1.ImageDigest
+	(*CheckResult)(nil),         // 11: greenlight.v1.CheckResult
+	(*Failure)(nil),             // 12: greenlight.v1.Failure
+	(*Blob)(nil),                // 13: greenlight.v1.Blob
+	(*durationpb.Duration)(nil), // 14: google.protobuf.Duration
 }
 var file_greenlight_v1_verdict_proto_depIdxs = []int32{
-	0,  // 0: greenlight.v1.Verdict.outcome:type_name -> greenlight.v1.Outcome
-	6,  // 1: greenlight.v1.Verdict.checks:type_name -> greenlight.v1.CheckRun
-	4,  // 2: greenlight.v1.Verdict.tests:type_name -> greenlight.v1.TestGroup
-	6,  // 3: greenlight.v1.Verdict.restored:type_name -> greenlight.v1.CheckRun
-	5,  // 4: greenlight.v1.Verdict.review:type_name -> greenlight.v1.Review
-	1,  // 5: greenlight.v1.TestGroup.change:type_name -> greenlight.v1.TestChange
-	7,  // 6: greenlight.v1.CheckRun.results:type_name -> greenlight.v1.CheckResult
-	2,  // 7: greenlight.v1.CheckRun.purpose:type_name -> greenlight.v1.Purpose
-	9,  // 8: greenlight.v1.CheckResult.time:type_name -> google.protobuf.Duration
-	10, // 9: greenlight.v1.CheckResult.log:type_name -> greenlight.v1.Blob
-	10, // 10: greenlight.v1.CheckResult.junit:type_name -> greenlight.v1.Blob
-	8,  // 11: greenlight.v1.CheckResult.failures:type_name -> greenlight.v1.Failure
-	12, // [12:12] is the sub-list for method output_type
-	12, // [12:12] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	1,  // 0: greenlight.v1.Verdict.outcome:type_name -> greenlight.v1.Outcome
+	9,  // 1: greenlight.v1.Verdict.checks:type_name -> greenlight.v1.CheckRun
+	7,  // 2: greenlight.v1.Verdict.tests:type_name -> greenlight.v1.TestGroup
+	9,  // 3: greenlight.v1.Verdict.restored:type_name -> greenlight.v1.CheckRun
+	8,  // 4: greenlight.v1.Verdict.review:type_name -> greenlight.v1.Review
+	13, // 5: greenlight.v1.Verdict.test_results:type_name -> greenlight.v1.Blob
+	6,  // 6: greenlight.v1.TestResults.tests:type_name -> greenlight.v1.TestResult
+	0,  // 7: greenlight.v1.TestResult.status:type_name -> greenlight.v1.TestStatus
+	2,  // 8: greenlight.v1.TestGroup.change:type_name -> greenlight.v1.TestChange
+	11, // 9: greenlight.v1.CheckRun.results:type_name -> greenlight.v1.CheckResult
+	3,  // 10: greenlight.v1.CheckRun.purpose:type_name -> greenlight.v1.Purpose
+	10, // 11: greenlight.v1.CheckRun.base_image:type_name -> greenlight.v1.ImageDigest
+	10, // 12: greenlight.v1.CheckRun.service_images:type_name -> greenlight.v1.ImageDigest
+	14, // 13: greenlight.v1.CheckResult.time:type_name -> google.protobuf.Duration
+	13, // 14: greenlight.v1.CheckResult.log:type_name -> greenlight.v1.Blob
+	13, // 15: greenlight.v1.CheckResult.junit:type_name -> greenlight.v1.Blob
+	12, // 16: greenlight.v1.CheckResult.failures:type_name -> greenlight.v1.Failure
+	17, // [17:17] is the sub-list for method output_type
+	17, // [17:17] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_greenlight_v1_verdict_proto_init() }
@@ -890,8 +1178,8 @@ func file_greenlight_v1_verdict_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_greenlight_v1_verdict_proto_rawDesc), len(file_greenlight_v1_verdict_proto_rawDesc)),
-			NumEnums:      3,
-			NumMessages:   6,
+			NumEnums:      4,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
