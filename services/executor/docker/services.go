@@ -29,7 +29,10 @@ type services struct {
 	// beside is the container whose loopback they share.
 	beside  string
 	running []*sandbox.Box
+	images  []*pb.ImageDigest
 }
+
+func (s *services) Images() []*pb.ImageDigest { return s.images }
 
 func (s *services) Names() (names []string) {
 	for _, service := range s.spec.Environment.GetServices() {
@@ -53,12 +56,14 @@ func (s *services) Restart(ctx context.Context) error {
 	s.Stop()
 	var starting errgroup.Group
 	s.running = make([]*sandbox.Box, len(s.spec.Environment.GetServices()))
+	s.images = make([]*pb.ImageDigest, len(s.running))
 	for i, service := range s.spec.Environment.GetServices() {
 		starting.Go(func() error {
 			from, err := s.engine.obtain(ctx, service.GetImage(), s.spec)
 			if err != nil {
 				return err
 			}
+			s.images[i] = digestOf(from, service.GetImage())
 			s.spec.Progress("starting "+service.GetName(), true)
 			if s.running[i], _, err = s.engine.start(ctx, from, s.spec, role{privileged: true, bare: true, network: "container:" + s.beside}); err != nil {
 				return err

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/net/netutil"
 
 	guestv1 "github.com/greenlight/greenlight/gen/greenlight/guest/v1"
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/tree"
 	"github.com/greenlight/greenlight/services/executor/guest"
 )
@@ -45,6 +46,8 @@ func (e *RefusalError) Error() string { return e.Reason }
 type Box struct {
 	// Image is the prepared image, if the back end has such.
 	Image string
+	// BaseImage is the one that it was prepared from.
+	BaseImage *pb.ImageDigest
 	// Memory is the limit in bytes, or zero.
 	Memory int64
 	// Workspace is where the repository is, inside.
@@ -70,6 +73,8 @@ type Services interface {
 	Restart(context.Context) error
 	Stop()
 	Names() []string
+	// Images are those that they last started from.
+	Images() []*pb.ImageDigest
 }
 
 // Connect speaks to a guest over its standard streams. Closing the box calls remove.
