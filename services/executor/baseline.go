@@ -54,6 +54,7 @@ func (e Executor) baseline(ctx context.Context, work *queue.Work, base *tree.Arc
 	shared := r.Image != "" && len(spec.GetChecks()) > 0 && spec.GetKind() != pb.RunKind_RUN_KIND_TRIAL
 	if shared && work.Bus.Recall(ctx, sourceScope(work.Run()), key, checks) == nil {
 		work.Journal.Note(ctx, "the baseline is known from an earlier run", false)
+		checks.BaseImage = r.BaseImage // that run may have known it by another name
 		return checks, nil
 	}
 	if err := s.runChecks(ctx, r, checks, wait); err != nil {

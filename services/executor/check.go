@@ -90,11 +90,14 @@ func (s site) runChecks(ctx context.Context, r room, checks *pb.CheckRun, wait t
 	way := s.network(ctx, s.work, spec.GetAllowHosts())
 	defer way.Close()
 	way.attach(r.Box)
-	checks.PreparedImage, checks.SetupHosts = r.Image, r.inputs.hosts
+	checks.PreparedImage, checks.BaseImage, checks.SetupHosts = r.Image, r.BaseImage, r.inputs.hosts
 	limit, hurried := spec.GetLimits().GetCheckTimeout().AsDuration(), wait > 0
 	for i, command := range spec.GetChecks() {
 		if err := s.startServices(ctx, r); err != nil {
 			return err
+		}
+		if r.Services != nil {
+			checks.ServiceImages = r.Services.Images()
 		}
 		timeout := limit
 		if hurried {

@@ -42,7 +42,7 @@ func (e *Engine) Open(ctx context.Context, spec sandbox.Spec) (_ *sandbox.Box, e
 	if err != nil {
 		return nil, err
 	}
-	if box.Image = prepared.ID; len(spec.Environment.GetServices()) > 0 {
+	if box.Image, box.BaseImage = prepared.ID, digestOf(base, spec.Environment.GetImage()); len(spec.Environment.GetServices()) > 0 {
 		box.Services = &services{engine: e, spec: spec, beside: id}
 	}
 	return box, nil
@@ -68,7 +68,7 @@ func (e *Engine) baseImage(ctx context.Context, spec sandbox.Spec) (image.Inspec
 func (e *Engine) obtain(ctx context.Context, name string, spec sandbox.Spec) (image.InspectResponse, error) {
 	found, err := e.ensure(ctx, name, func() error { return e.pull(ctx, name, spec.Progress) })
 	own := found.Config != nil && found.Config.Labels[runLabel] != "" || slices.ContainsFunc(found.RepoTags, func(tag string) bool { return strings.HasPrefix(tag, preparedName+":") })
-	if err == nil && (own || len(found.RepoTags)+len(found.RepoDigests) == 0) {
+	if err == nil && (own || nameless(found)) {
 		err = sandbox.Unusable("%s was made for another run, or has no name; give --image one that was pulled or tagged", name)
 	}
 	return found, err
