@@ -51,7 +51,7 @@ func (t Tokens) read(ctx context.Context, subject string) (*pb.StoredToken, erro
 func (t Tokens) List(ctx context.Context, caller Caller) (all []*pb.Token, err error) {
 	subjects, err := t.Bus.Subjects(ctx, t.Bus.Tokens, bus.TokenSubject("*"))
 	for _, subject := range subjects {
-		if stored, err := t.read(ctx, subject); err == nil && caller.Sees(stored.GetToken().GetTenant()) {
+		if stored, err := t.read(ctx, subject); err == nil && stored.GetToken() != nil && caller.Sees(stored.GetToken().GetTenant()) {
 			all = append(all, stored.GetToken())
 		} else if err != nil && !errors.Is(err, bus.ErrNotFound) {
 			return nil, err
