@@ -27,6 +27,10 @@ var ErrHalfRestored = errors.New("the store holds only a part of a backup; remov
 // Backup writes the runs as they stood at one moment, while they go on. Blobs are
 // stored before what refers to them, so reading them afterwards finds all that is needed.
 func (b *Bus) Backup(ctx context.Context, w io.Writer) error {
+	// Made now if need be, or a restored installation would not know what this one goes on to sign.
+	if _, err := b.EvidenceKey(ctx); err != nil {
+		return err
+	}
 	packed, _ := gzip.NewWriterLevel(w, gzip.BestSpeed)
 	save := func(subject string, data []byte) error {
 		_, err := protodelim.MarshalTo(packed, &pb.Saved{Subject: subject, Data: data})

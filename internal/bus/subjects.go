@@ -76,5 +76,8 @@ func IndexSubject(run, event string) string { return "greenlight.index." + run +
 // TokenSubject holds a bearer token's hash.
 func TokenSubject(id string) string { return "greenlight.token." + id }
 
+// keySubject holds the key that signs evidence. It is among the tokens, which only gateways can read, under an id that none can have.
+var keySubject = TokenSubject("evidence-key")
+
 // BlobSubjects matches all that is in a scope.
 func BlobSubjects(scope string) string { return "greenlight.blob." + scope + ".>" }

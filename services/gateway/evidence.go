@@ -1,13 +1,116 @@
 package gateway
 
 import (
+	"bytes"
+	"cmp"
 	"context"
-	"errors"
 	"io"
+	"slices"
+	"strings"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/evidence"
+	"github.com/greenlight/greenlight/internal/runs"
 )
 
-func (g *Gateway) writeEvidence(context.Context, *pb.Record, io.Writer) error {
-	return errors.ErrUnsupported
+// GetEvidenceKey implements RunService.
+func (g *Gateway) GetEvidenceKey(ctx context.Context, _ *pb.GetEvidenceKeyRequest) (*pb.GetEvidenceKeyResponse, error) {
+	key, err := g.Bus.EvidenceKey(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return &pb.GetEvidenceKeyResponse{PublicKey: evidence.PEM(key)}, nil
+}
+
+// writeEvidence stores nothing: any gateway makes the same file from the same record.
+func (g *Gateway) writeEvidence(ctx context.Context, record *pb.Record, w io.Writer) error {
+	if why := unattestable(record.GetRun()); why != "" {
+		return status.Errorf(codes.FailedPrecondition, "run %s has no evidence: %s", record.GetRun().GetId(), why)
+	}
+	file, err := g.attest(ctx, record.GetRun())
+	if err == nil {
+		_, err = w.Write(file)
+	}
+	return err
+}
+
+// unattestable keeps the key from work that failed or that nobody approved, so that a good signature never stands on such.
+func unattestable(run *pb.Run) string {
+	namesTests := func(result *pb.CheckResult) bool { return runs.Counts(result) != "" }
+	switch accepted := run.GetDelivery() != nil || run.GetState() == pb.RunState_RUN_STATE_SUCCEEDED; {
+	case run.GetSpec().GetKind() != pb.RunKind_RUN_KIND_CHANGE:
+		return "a question, a review or a trial makes no change that could be checked again"
+	case !accepted && runs.Final(run):
+		return "it ended with nothing delivered"
+	case !accepted:
+		return "its diff has not been approved and delivered yet"
+	case run.GetVerdict().GetTestResults() == nil && slices.ContainsFunc(run.GetVerdict().GetChecks().GetResults(), namesTests):
+		return "an earlier Greenlight judged it, and kept no results by test"
+	}
+	return ""
+}
+
+// attest holds the whole file in memory, so takes its turn among the tenant's transfers.
+func (g *Gateway) attest(ctx context.Context, run *pb.Run) ([]byte, error) {
+	if err := g.awaitTransfer(ctx, run.GetTenant()); err != nil {
+		return nil, err
+	}
+	defer g.tenant(run.GetTenant()).transfers.Release(1)
+	key, err := g.Bus.EvidenceKey(ctx)
+	if err != nil {
+		return nil, err
+	}
+	run.RemoveTime = nil // the store's own affair, which a restore changes
+	var tests pb.TestResults
+	if err := g.Bus.GetMessage(ctx, run.GetVerdict().GetTestResults(), &tests); err != nil {
+		return nil, err
+	}
+	attested := &pb.Evidence{Run: run, Tests: tests.GetTests()}
+	if err := g.addCode(ctx, attested); err != nil {
+		return nil, err
+	}
+	file, err := evidence.Sign(ctx, attested, key)
+	if len(file) > evidence.MaxFile {
+		return nil, status.Errorf(codes.FailedPrecondition, "the evidence of run %s is over the limit of %d MiB", run.GetId(), evidence.MaxFile>>20)
+	}
+	return file, err
+}
+
+// addCode adds all that a clone of the repository lacks.
+func (g *Gateway) addCode(ctx context.Context, attested *pb.Evidence) error {
+	run, source := attested.GetRun(), attested.GetRun().GetSource()
+	var code bytes.Buffer
+	var tooLarge error // git would tell only of a broken pipe
+	bounded := sender(func(part []byte) error {
+		if code.Write(part); code.Len() > evidence.MaxCode {
+			tooLarge = status.Errorf(codes.FailedPrecondition, "the patch and the uncommitted work of run %s are over the limit of %d MiB for evidence", run.GetId(), evidence.MaxCode>>20)
+		}
+		return tooLarge
+	})
+	if err := g.Bus.Get(ctx, run.GetDiff().GetPatch(), bounded); err != nil {
+		return err
+	}
+	base, err := g.Sources.Open(ctx, source.GetArchive())
+	if err != nil {
+		return err
+	}
+	defer base.Close()
+	if source.GetBase() != source.GetHead() {
+		repo, remove, err := openRepository(ctx, base)
+		if err != nil {
+			return err
+		}
+		defer remove()
+		revisions := strings.TrimSuffix(source.GetBase()+"\n^"+source.GetHead(), "\n^") + "\n"
+		// With no search for deltas, the pack is the same each time.
+		if err := repo.Pipe(ctx, strings.NewReader(revisions), bounded, "pack-objects", "--quiet", "--revs", "--window=0", "--stdout"); err != nil {
+			return cmp.Or(tooLarge, err)
+		}
+	}
+	split := run.GetDiff().GetPatch().GetSize()
+	attested.Patch, attested.BasePack, attested.Autocrlf = code.Bytes()[:split], code.Bytes()[split:], base.Manifest.AutoCRLF
+	return nil
 }
