@@ -31,9 +31,6 @@ func (t *taking) writeArchive(ctx context.Context, w io.Writer) error {
 	if err := errors.Join(err, writeFile(t.staged(tree.ManifestPath), string(manifest))); err != nil {
 		return err
 	}
-	if err := t.stageConfig(); err != nil {
-		return err
-	}
 	err = fs.WalkDir(os.DirFS(t.staged("")), ".", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
@@ -43,7 +40,7 @@ func (t *taking) writeArchive(ctx context.Context, w io.Writer) error {
 	return errors.Join(err, archive.Close(), buffered.Flush())
 }
 
-func (t *taking) stageConfig() error {
+func (t *taking) stageConfig(context.Context) error {
 	// Through a Root, so that a link in a fetched repository cannot lead to this machine's files.
 	root, err := os.OpenRoot(t.repo.Dir)
 	if err != nil {

@@ -13,15 +13,24 @@ import (
 // checkOut writes a commit to a folder of our own, and returns that checkout. It is not a clone: the repository's
 // own settings, such as its filters and their keys, its line endings and the remote of a partial clone, all apply.
 func (t *taking) checkOut(ctx context.Context, gitDir, commit string) (git.Repo, error) {
+	repo, err := t.emptyCheckout(ctx, gitDir)
+	if err == nil {
+		err = fill(ctx, repo, commit)
+	}
+	return repo, err
+}
+
+func (t *taking) emptyCheckout(ctx context.Context, gitDir string) (git.Repo, error) {
 	dir, err := os.MkdirTemp(t.temp, "checkout")
 	if err != nil {
 		return git.Repo{}, err
 	}
-	repo, err := borrowObjects(ctx, git.Repo{Dir: dir}.With("GIT_DIR="+gitDir, "GIT_WORK_TREE="+dir, "GIT_INDEX_FILE="+dir+".index"), dir+".objects")
-	if err == nil {
-		_, err = repo.With(plainIndex).Run(ctx, "read-tree", "--reset", "-u", "--no-recurse-submodules", commit)
-	}
-	return repo, err
+	return borrowObjects(ctx, git.Repo{Dir: dir}.With("GIT_DIR="+gitDir, "GIT_WORK_TREE="+dir, "GIT_INDEX_FILE="+dir+".index"), dir+".objects")
+}
+
+func fill(ctx context.Context, checkout git.Repo, commit string) error {
+	_, err := checkout.With(plainIndex).Run(ctx, "read-tree", "--reset", "-u", "--no-recurse-submodules", commit)
+	return err
 }
 
 // borrowObjects lets git read a repository's objects, and write new ones to dir.
