@@ -38,17 +38,24 @@ type client struct {
 
 // connect reaches a gateway. If this process has to host it, work says whether to run the workers too.
 func (a *app) connect(ctx context.Context, work bool) (*client, error) {
-	c := new(client)
-	target, options, err := a.remote()
-	if a.server == "" {
-		if c.local, err = a.joinOrHost(ctx, work); err == nil {
-			target, options = "passthrough:///greenlight", []grpc.DialOption{
-				grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithContextDialer(c.local.dial),
-			}
-		}
+	if a.server != "" {
+		return a.dial(ctx, nil)
 	}
+	l, err := a.joinOrHost(ctx, work)
 	if err != nil {
 		return nil, err
+	}
+	return a.dial(ctx, l)
+}
+
+// dial connects to a data folder's gateway, or with nil to --server.
+func (a *app) dial(ctx context.Context, l *local) (c *client, err error) {
+	c = &client{local: l}
+	target, options := "passthrough:///greenlight", []grpc.DialOption{grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithContextDialer(l.dial)}
+	if l == nil {
+		if target, options, err = a.remote(); err != nil {
+			return nil, err
+		}
 	}
 	c.conn, err = grpc.NewClient(target, append(options,
 		grpc.WithPerRPCCredentials(header{"greenlight-user", func() (string, error) { return userName(), nil }}),
@@ -57,7 +64,7 @@ func (a *app) connect(ctx context.Context, work bool) (*client, error) {
 		grpc.WithConnectParams(grpc.ConnectParams{MinConnectTimeout: time.Minute, Backoff: backoff.Config{BaseDelay: 20 * time.Millisecond, Multiplier: 2, MaxDelay: 2 * time.Second}}),
 		grpc.WithUnaryInterceptor(retry.UnaryClientInterceptor(retry.WithRetriable(mayPass), retry.WithMax(9), retry.WithBackoff(retry.BackoffExponential(50*time.Millisecond)))),
 	)...)
-	if c.RunServiceClient, c.AdminServiceClient = pb.NewRunServiceClient(c.conn), pb.NewAdminServiceClient(c.conn); err == nil && a.server != "" {
+	if c.RunServiceClient, c.AdminServiceClient = pb.NewRunServiceClient(c.conn), pb.NewAdminServiceClient(c.conn); err == nil && l == nil {
 		probe, stop := context.WithTimeout(ctx, 10*time.Second)
 		defer stop()
 		if _, err = grpc_health_v1.NewHealthClient(c.conn).Check(probe, &grpc_health_v1.HealthCheckRequest{}, retry.Disable()); err != nil {
@@ -93,9 +100,6 @@ func (c *client) close() {
 
 // remote says how to dial --server.
 func (a *app) remote() (target string, options []grpc.DialOption, err error) {
-	if a.server == "" {
-		return "", nil, nil
-	}
 	transport := insecure.NewCredentials()
 	target, secure := strings.CutPrefix(strings.TrimPrefix(strings.TrimSuffix(a.server, "/"), "http://"), "https://")
 	if secure || a.tls != (tlsFlags{}) {

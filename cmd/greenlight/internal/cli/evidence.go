@@ -1,7 +1,120 @@
 package cli
 
 import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
 	"github.com/spf13/cobra"
+
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/host"
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/runs"
 )
 
-func (a *app) evidenceCommand() *cobra.Command { return &cobra.Command{Use: "evidence"} }
+func (a *app) evidenceCommand() *cobra.Command {
+	var output string
+	var publicKey bool
+	command := a.onRun("evidence ID -o FILE", "Write a signed record of a run, which anyone can recheck", false, func(ctx context.Context, c *client, run *pb.Run) error {
+		if output == "" {
+			return errors.New("give the file to write with -o FILE, or -o - for standard output")
+		}
+		download := func(w io.Writer) error { return c.download(ctx, run, pb.Artifact_ARTIFACT_EVIDENCE, nil, w) }
+		if err := saveNew(output, download); err != nil {
+			return err
+		}
+		if caveat := outcomeCaveat(run); caveat != "" {
+			a.stderr.Prose(ui.Yellow("It says that " + caveat + "."))
+		}
+		if run.GetSource().GetUncommittedFiles() > 0 {
+			a.stderr.Prose(ui.Yellow("It holds the uncommitted work that the run started from: " + runs.Uncommitted(run.GetSource())))
+		}
+		if output == "-" {
+			return nil
+		}
+		return a.report("Wrote "+runs.Line(output)+". Whoever has it can read the task, the patch, the settings and the checks' output.", map[string]any{"file": output, "run": run.GetId()})
+	})
+	ofRun := command.RunE
+	command.RunE = func(command *cobra.Command, args []string) error {
+		switch {
+		case !publicKey:
+			return ofRun(command, args)
+		case len(args) > 0:
+			return errors.New("--public-key takes no run: one key signs for the whole installation")
+		}
+		return a.printKey(command.Context(), cmp.Or(output, "-"))
+	}
+	command.Long = command.Short + ".\nIt is an in-toto statement in a DSSE envelope: task, base commit, plans, approvers, patch, image digest, checks,\n" +
+		"results by test, model and spend. A run has it once its diff is approved and delivered."
+	flags := command.Flags()
+	flags.StringVarP(&output, "output", "o", "", "the new `file`, or - for standard output")
+	flags.BoolVar(&publicKey, "public-key", false, "print the key that verifies this installation's evidence")
+	_ = flags.SetAnnotation("public-key", flagOnly, []string{})
+	return command
+}
+
+// outcomeCaveat says what a run's checks do not show, if they did not plainly pass.
+func outcomeCaveat(run *pb.Run) string {
+	return map[pb.Outcome]string{
+		pb.Outcome_OUTCOME_UNVERIFIED:    "the run had no checks, so nothing shows that the change works",
+		pb.Outcome_OUTCOME_CHANGED_TESTS: "the checks pass, but not with the tests as they were, and that a person approved this",
+	}[run.GetVerdict().GetOutcome()]
+}
+
+func (a *app) printKey(ctx context.Context, output string) error {
+	key, err := a.ownKey(ctx, "give the installation's --data-dir, or --server")
+	if err != nil {
+		return err
+	}
+	if a.json && output == "-" {
+		return printJSON(key)
+	}
+	err = saveNew(output, func(w io.Writer) error {
+		_, err := io.WriteString(w, runs.Visible(key.GetPublicKey()))
+		return err
+	})
+	if err != nil || output == "-" {
+		return err
+	}
+	return a.report("Wrote "+runs.Line(output)+".", map[string]any{"file": output})
+}
+
+// ownKey asks this installation. It founds none, as the key of a new one has signed nothing.
+func (a *app) ownKey(ctx context.Context, advice string) (*pb.GetEvidenceKeyResponse, error) {
+	if dir, err := a.folder(); a.server == "" && (err != nil || !host.InUse(dir)) {
+		return nil, fmt.Errorf("nothing is stored in %s, so there is no key; %s", cmp.Or(dir, "the data folder"), advice)
+	}
+	c, err := a.connect(ctx, false)
+	if err != nil {
+		return nil, err
+	}
+	defer c.close()
+	return c.GetEvidenceKey(ctx, &pb.GetEvidenceKeyRequest{})
+}
+
+// saveNew makes a new file, which is there whole or not at all. The name - is standard output.
+func saveNew(name string, fill func(io.Writer) error) error {
+	if name == "-" {
+		return fill(os.Stdout)
+	}
+	if _, err := os.Lstat(name); err == nil {
+		return fmt.Errorf("%s exists, and is never overwritten; give another name", name)
+	}
+	draft, err := os.CreateTemp(filepath.Dir(name), ".greenlight-part-")
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		return fmt.Errorf("cannot write %s: %w", name, failure.Err)
+	} else if err != nil {
+		return err
+	}
+	defer os.Remove(draft.Name())
+	if err := cmp.Or(fill(draft), draft.Sync(), draft.Close()); err != nil {
+		return err
+	}
+	return os.Rename(draft.Name(), name)
+}

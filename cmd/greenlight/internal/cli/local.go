@@ -43,6 +43,10 @@ func (a *app) joinOrHost(ctx context.Context, work bool) (*local, error) {
 	if config.Services = []string{bus.Gateway}; work && (a.trial || config.Endpoint.Check() == nil) {
 		config.Services = bus.Services
 	}
+	return a.reach(ctx, config)
+}
+
+func (a *app) reach(ctx context.Context, config host.Config) (*local, error) {
 	l := &local{config: config}
 	conn, err := l.dial(ctx, "")
 	if err != nil {

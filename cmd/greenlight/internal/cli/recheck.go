@@ -1,7 +1,161 @@
 package cli
 
 import (
+	"context"
+	"crypto/ed25519"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
 	"github.com/spf13/cobra"
+
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/evidence"
+	"github.com/greenlight/greenlight/internal/runs"
+	"github.com/greenlight/greenlight/internal/source"
 )
 
-func (a *app) recheckCommand() *cobra.Command { return &cobra.Command{Use: "recheck"} }
+// A recheck holds a file of evidence to its word. An error means that it could not be done, and a fault that the file does not hold.
+type recheck struct {
+	*app
+	keyFile, repo, image string
+	unpinned, dryRun     bool
+	result               pb.Recheck
+}
+
+func (a *app) recheckCommand() *cobra.Command {
+	r := &recheck{app: a}
+	command := &cobra.Command{Use: "recheck FILE", Short: "Verify a run's evidence, and run its checks again with no model", Args: oneFile}
+	command.RunE = func(command *cobra.Command, args []string) error {
+		if err := r.examine(command.Context(), args[0]); err != nil {
+			return err
+		}
+		if r.result.Holds = len(r.result.GetFaults()) == 0 && !r.dryRun; len(r.result.GetFaults()) > 0 {
+			a.code = exitFailed
+		}
+		if a.stderr.Rechecked(&r.result); a.json {
+			return printJSON(&r.result)
+		}
+		return nil
+	}
+	command.Long = command.Short + ".\nIt needs a clone of the repository, which is never touched, and with --key no installation.\n" +
+		"Exit codes: 0 it holds, 1 it does not, 2 it could not be rechecked."
+	flags := command.Flags()
+	flags.StringVar(&r.keyFile, "key", "", "a `file` with the signer's public key (default: this installation's)")
+	flags.StringVar(&r.repo, "repo", ".", "the repository's `folder`")
+	flags.BoolVar(&r.dryRun, "dry-run", false, "verify the file and its patch, show what would run, and run nothing")
+	flags.StringVar(&r.image, "image", "", "the `name` of an image to use in place of the attested one")
+	flags.BoolVar(&r.unpinned, "unpinned", false, "where the attested image cannot be had, take it by its name or build its Dockerfile")
+	flags.Var(choice(&a.sandbox, "docker", "local"), "sandbox", "where the checks run; local isolates nothing (default docker)")
+	// A variable that was set for one's own runs must not weaken the recheck of another's.
+	for _, name := range []string{"dry-run", "image", "unpinned", "sandbox"} {
+		_ = flags.SetAnnotation(name, flagOnly, []string{})
+	}
+	return command
+}
+
+func (r *recheck) fault(format string, args ...any) {
+	r.result.Faults = append(r.result.Faults, fmt.Sprintf(format, args...))
+}
+
+func (r *recheck) caveat(format string, args ...any) {
+	r.result.Caveats = append(r.result.Caveats, fmt.Sprintf(format, args...))
+}
+
+func (r *recheck) examine(ctx context.Context, name string) error {
+	if r.backend() == pb.Sandbox_SANDBOX_LOCAL && (r.image != "" || r.unpinned) {
+		return errors.New("--sandbox local has no image, so cannot go with --image or --unpinned")
+	}
+	file, err := readUpTo(name, evidence.MaxFile)
+	if err != nil {
+		return err
+	}
+	key, err := r.trustedKey(ctx)
+	if err != nil {
+		return err
+	}
+	r.result.KeyId = evidence.KeyID(key)
+	attested, err := evidence.Verify(ctx, file, key)
+	if err != nil {
+		r.fault("%v", err)
+		return nil
+	}
+	r.result.Run = attested.GetRun()
+	r.stderr.Attested(attested, r.result.GetKeyId())
+
+	root, err := source.Root(ctx, r.repo)
+	if err != nil {
+		return err
+	}
+	archive, err := os.CreateTemp("", "greenlight-source-")
+	if err != nil {
+		return err
+	}
+	defer archive.Close()
+	_ = os.Remove(archive.Name()) // it lives as long as it is open
+	r.stderr.Status("reading the repository…")
+	changes, err := source.Rebuild(ctx, root, attested, func(text string) { r.stderr.Prose(ui.Yellow(runs.Line(text))) }, archive)
+	if errors.Is(err, source.ErrOtherTree) {
+		r.fault("%v", err)
+		return nil
+	} else if err != nil {
+		return err
+	}
+	r.stderr.Print("  " + ui.Green("✓") + " the base and the patch give that tree")
+	if len(attested.GetRun().GetSpec().GetChecks()) == 0 {
+		r.fault("%s", outcomeCaveat(attested.GetRun()))
+		return nil
+	}
+	return r.rerun(ctx, attested, archive, changes)
+}
+
+func (r *recheck) trustedKey(ctx context.Context) (ed25519.PublicKey, error) {
+	if r.keyFile == "" {
+		own, err := r.ownKey(ctx, "give the signer's with --key FILE")
+		if err != nil {
+			return nil, err
+		}
+		return evidence.ParseKey(own.GetPublicKey())
+	}
+	saved, err := readUpTo(r.keyFile, 1<<20)
+	if err != nil {
+		return nil, fmt.Errorf("--key: %w", err)
+	}
+	key, err := evidence.ParseKey(string(saved))
+	if err != nil {
+		return nil, fmt.Errorf("--key %s: %w", r.keyFile, err)
+	}
+	return key, nil
+}
+
+// readUpTo gives one byte more than the limit of a file that is longer, which is enough to make it fail.
+func readUpTo(name string, limit int64) ([]byte, error) {
+	file, err := os.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, limit+1))
+}
+
+// compare holds the new run to the attested one.
+func (r *recheck) compare(attested *pb.Evidence, again *pb.Run, tests []*pb.TestResult) {
+	run, verdict := attested.GetRun(), again.GetVerdict()
+	if checked := again.GetDiff().GetTree(); checked != run.GetDiff().GetTree() {
+		r.fault("the files that were checked here give tree %s, not the attested one; check this clone's git attributes", checked)
+	}
+	if verdict.GetOutcome() != run.GetVerdict().GetOutcome() {
+		r.fault("the verdict is not the attested one: %s", verdict.GetSummary())
+	} else if caveat := outcomeCaveat(run); caveat != "" {
+		r.caveat("the file says that %s", caveat)
+	}
+	if r.result.Verdict, r.result.Differences = verdict, evidence.Compare(attested.GetTests(), tests); len(r.result.GetDifferences()) > 0 {
+		r.fault("%s did not end as attested", runs.Count(len(r.result.GetDifferences()), "test"))
+	}
+	// A registry's digest covers an image for each platform.
+	if was, used := run.GetVerdict().GetChecks().GetBaseImage().GetId(), verdict.GetChecks().GetBaseImage().GetId(); was != "" && used != "" && was != used {
+		r.caveat("the image's id was %s in the run, and is %s here", was, used)
+	}
+}

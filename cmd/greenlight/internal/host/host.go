@@ -46,6 +46,8 @@ type Config struct {
 	Secrets map[string]string
 	// BaselineWait is how long the baseline may hold up a plan.
 	BaselineWait time.Duration
+	// Replay, if set, takes the model's place in every run.
+	Replay *Replay
 	// Flags are the values of the flags that made this, for joiners to compare.
 	Flags map[string]string
 	Log   *slog.Logger

@@ -36,7 +36,7 @@ func (h *Host) startWorkers(ctx context.Context) {
 	client := model.New(endpoint)
 	serve := func(name string, slots int, handle queue.Handler, roles ...string) {
 		if slices.Contains(h.config.Services, name) {
-			pool := queue.Pool{Bus: h.bus, Queue: name, Slots: slots, Handle: handle, Log: h.config.Log}
+			pool := queue.Pool{Bus: h.bus, Queue: name, Slots: slots, Handle: h.config.Replay.around(handle), Log: h.config.Log}
 			if agent.Expect(roles...); name == bus.Executor && patient { // another executor's engine may be well
 				pool.Ready = func() bool { return !h.engineDown.Load() }
 			}

@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/runs"
+	"github.com/greenlight/greenlight/services/executor/docker"
+)
+
+// chooseImages puts in the baseline's environment, and in the plan, the images that the attested checks ran on.
+// The sandbox is this user's choice, whatever the run's was.
+func (r *recheck) chooseImages(ctx context.Context, run *pb.Run, environment *pb.Environment, plan *pb.Plan) (err error) {
+	wasLocal, checks := environment.GetSandbox() == pb.Sandbox_SANDBOX_LOCAL, run.GetVerdict().GetChecks()
+	engine := new(docker.Engine)
+	defer engine.Close()
+	switch environment.Sandbox = cmp.Or(r.backend(), pb.Sandbox_SANDBOX_DOCKER); {
+	case environment.GetSandbox() == pb.Sandbox_SANDBOX_LOCAL:
+		if environment.Image, environment.Dockerfile = "", ""; !wasLocal {
+			r.caveat("the checks run on this machine, not on the attested image")
+		}
+		return nil
+	case r.image != "":
+		environment.Image, environment.Dockerfile = r.image, ""
+		r.caveat("the checks run on %s, which --image chose", r.image)
+	case wasLocal:
+		return errors.New("the run's checks ran with no container, so no image is attested; name one with --image, or on a disposable machine give --sandbox local")
+	case environment.GetDockerfile() != "" && !r.unpinned:
+		return fmt.Errorf("the attested image was built from %s, and a build cannot be had by its digest; build it anew with --unpinned, or name another with --image", environment.GetDockerfile())
+	case environment.GetDockerfile() != "":
+		r.caveat("the image is built anew from %s", environment.GetDockerfile())
+	default:
+		if environment.Image, err = r.pin(ctx, engine, environment.GetImage(), run.GetBaseline().GetBaseImage()); err != nil {
+			return err
+		}
+	}
+	// A plan may have named another image, or the name have moved since the baseline.
+	later, moved := runs.Environment(run).GetImage(), checks.GetBaseImage().GetId() != run.GetBaseline().GetBaseImage().GetId()
+	if r.image == "" && later != "" && (moved || later != run.GetSpec().GetEnvironment().GetImage()) {
+		if plan.Image, err = r.pin(ctx, engine, later, checks.GetBaseImage()); err != nil {
+			return err
+		}
+	}
+	for i, service := range environment.GetServices() {
+		var digest *pb.ImageDigest
+		if i < len(checks.GetServiceImages()) {
+			digest = checks.GetServiceImages()[i]
+		}
+		if service.Image, err = r.pin(ctx, engine, service.GetImage(), digest); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// pin gives a name for the very image that another name stood for in the run.
+func (r *recheck) pin(ctx context.Context, engine *docker.Engine, name string, digest *pb.ImageDigest) (string, error) {
+	why := "the run recorded no digest for " + name + "; "
+	if digest.GetId() != "" {
+		if pinned, err := engine.Locate(ctx, digest); pinned != "" || err != nil {
+			return pinned, err
+		}
+		why = fmt.Sprintf("the attested image %s came from no registry, and this engine has no tag for %s; give it one with `docker tag`, bring it with `docker load`, or ", name, digest.GetId())
+	}
+	if !r.unpinned {
+		return "", errors.New(why + "take whatever has that name now with --unpinned")
+	}
+	r.caveat("%s is taken by its name, not by an attested digest", name)
+	return name, nil
+}

@@ -1,0 +1,123 @@
+package cli
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/host"
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/bus"
+	"github.com/greenlight/greenlight/internal/model"
+	"github.com/greenlight/greenlight/internal/runs"
+	"github.com/greenlight/greenlight/internal/tree"
+	"github.com/greenlight/greenlight/services/gateway"
+)
+
+// rerun makes a run like any other, in a store of its own, with the attested work in the model's place.
+func (r *recheck) rerun(ctx context.Context, attested *pb.Evidence, archive *os.File, changes []*pb.Change) error {
+	spec, plan := restate(attested.GetRun())
+	if err := r.chooseImages(ctx, attested.GetRun(), spec.GetEnvironment(), plan); err != nil {
+		return err
+	}
+	if r.stderr.Intent(spec, plan); r.dryRun {
+		return nil
+	}
+	dir, err := os.MkdirTemp("", "greenlight-recheck-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	c, err := r.hostReplay(ctx, dir, &host.Replay{Plan: plan, Changes: changes})
+	if err != nil {
+		return err
+	}
+	defer c.close()
+	id, err := r.upload(ctx, c, archive)
+	if err != nil {
+		return err
+	}
+	// Under an origin of its own, setup neither builds on an image of the repository's other commits, nor leaves one for them.
+	upload := &pb.Upload{UploadId: id, Origin: "the evidence of run " + attested.GetRun().GetId()}
+	created, err := c.CreateRun(ctx, &pb.CreateRunRequest{Spec: spec, Source: &pb.CreateRunRequest_Upload{Upload: upload}, IdempotencyKey: rand.Text()})
+	if err != nil {
+		return err
+	}
+	again, err := r.awaitVerdict(ctx, c, created.GetRun())
+	switch {
+	case err != nil:
+		return err
+	case again.GetVerdict() == nil && again.GetCause() == pb.Cause_CAUSE_PLAN_LIMIT:
+		r.fault("the patch is not one that the approved plans allow: %s", runs.Plan(again).GetSetback())
+		return nil
+	case again.GetVerdict() == nil:
+		return fmt.Errorf("the checks could not be run: %s", again.GetReason())
+	}
+	tests, err := c.local.own.Tests(ctx, again.GetVerdict())
+	r.compare(attested, again, tests)
+	return err
+}
+
+// restate keeps of a run what its verdict rested on, with its approved plans as one.
+func restate(run *pb.Run) (*pb.RunSpec, *pb.Plan) {
+	given, limits := run.GetSpec(), run.GetSpec().GetLimits()
+	spec := &pb.RunSpec{
+		Task: "Recheck run " + run.GetId(), Environment: &pb.Environment{}, AutoApprove: pb.AutoApprove_AUTO_APPROVE_ALL,
+		Checks: given.GetChecks(), KnownFailures: given.GetKnownFailures(), MustPass: given.GetMustPass(), AllowHosts: given.GetAllowHosts(),
+		Limits: &pb.Limits{MaxPlans: 1, MaxTime: limits.GetMaxTime(), CommandTimeout: limits.GetCommandTimeout(), CheckTimeout: limits.GetCheckTimeout()},
+	}
+	proto.Merge(spec.GetEnvironment(), given.GetEnvironment())
+	plan := &pb.Plan{Steps: []*pb.Step{{Title: "Apply the patch", Paths: tree.ScopeOf(run)}}, Hosts: runs.Hosts(run)}
+	if setup := runs.Environment(run).GetSetup(); setup != given.GetEnvironment().GetSetup() {
+		plan.Setup = setup
+	}
+	return spec, plan
+}
+
+// hostReplay takes the flags that shape sandboxes, and none that concern models or what a server allows.
+func (a *app) hostReplay(ctx context.Context, dir string, replay *host.Replay) (*client, error) {
+	a.dataDir = dir
+	config, err := a.hostConfig(bus.Services...)
+	if err != nil {
+		return nil, err
+	}
+	config.Replay, config.Endpoint, config.BaselineWait = replay, model.Endpoint{}, 0
+	config.Gateway.Policy = gateway.Policy{Sandboxes: config.Gateway.Sandboxes}
+	l, err := a.reach(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	return a.dial(ctx, l)
+}
+
+// awaitVerdict shows a run's notes until it is judged, or stops short of that.
+func (a *app) awaitVerdict(ctx context.Context, c *client, run *pb.Run) (*pb.Run, error) {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	events, failed, feed := make(chan *pb.WatchRunResponse), make(chan error, 1), ui.Feed{Screen: a.stderr}
+	go func(id string) { failed <- c.watch(ctx, id, events) }(run.GetId())
+	ticker := time.NewTicker(100 * time.Millisecond)
+	defer ticker.Stop()
+	for run.GetVerdict() == nil && !runs.Waiting(run) && !runs.Final(run) {
+		select {
+		case event := <-events:
+			if event.GetRun() == nil {
+				feed.Show(event)
+			} else {
+				run = event.GetRun()
+				feed.Skip(run)
+			}
+		case <-ticker.C:
+			feed.Tick()
+		case err := <-failed:
+			return run, errors.Join(c.failed(), err)
+		}
+	}
+	return run, nil
+}

@@ -1,0 +1,119 @@
+package ui
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/runs"
+)
+
+// entry shows a named value with its lines apart, as they mean something else to a shell when joined.
+func (s *Screen) entry(name, value string) {
+	for _, line := range runs.Indented("", value) {
+		s.Prose("  " + Faint(fmt.Sprintf("%-9s", name)) + line)
+		name = ""
+	}
+}
+
+// Attested shows what a file with a good signature says.
+func (s *Screen) Attested(evidence *pb.Evidence, keyID string) {
+	run := evidence.GetRun()
+	s.Brief(Bold("Evidence of run "+runs.Line(run.GetId())) + "  " + fmt.Sprintf("%.200s", runs.Line(run.GetSpec().GetTask())))
+	s.entry("base", run.GetSource().GetBase())
+	if run.GetSource().GetUncommittedFiles() > 0 {
+		s.entry("", "with uncommitted work in "+runs.Uncommitted(run.GetSource()))
+	}
+	s.entry("tree", run.GetDiff().GetTree())
+	s.entry("commit", run.GetDelivery().GetCommit())
+	for _, decision := range run.GetDecisions() {
+		if decision.GetAnswer() == pb.Answer_ANSWER_APPROVE {
+			s.entry("approved", "the "+enumWord(decision.GetGate(), "GATE_")+", by "+runs.Line(decision.GetActor()))
+		}
+	}
+	s.entry("verdict", runs.Line(run.GetVerdict().GetSummary()))
+	for _, risk := range run.GetVerdict().GetRisks() {
+		s.entry("risk", runs.Line(risk))
+	}
+	s.entry("model", runs.Line(strings.Join(runs.Models(run.GetSpec()), ", ")))
+	s.entry("spent", runs.Spent(run.GetUsage(), run.GetUsage().GetTime().AsDuration()))
+	s.Print("", "  "+Green("✓")+" signed by "+keyID)
+}
+
+// Intent shows all that a recheck is about to run. The plan has what is different for the work.
+func (s *Screen) Intent(spec *pb.RunSpec, plan *pb.Plan) {
+	environment := spec.GetEnvironment()
+	s.Print("", Bold("To run, on the base and then with the patch"))
+	if environment.GetSandbox() == pb.Sandbox_SANDBOX_LOCAL {
+		s.entry("sandbox", "local, with no isolation")
+	}
+	s.entry("image", runs.ImageName(environment))
+	s.entry("  then", plan.GetImage())
+	for _, service := range environment.GetServices() {
+		s.entry("service", service.GetName()+": "+service.GetImage()+" "+strings.Join(service.GetCommand(), " "))
+		s.variables("  env", service.GetEnv())
+	}
+	s.entry("workdir", environment.GetWorkdir())
+	s.variables("env", environment.GetEnv())
+	s.entry("setup", environment.GetSetup())
+	s.entry("  then", plan.GetSetup())
+	for _, check := range spec.GetChecks() {
+		s.entry("check", check)
+	}
+	hosts := "none for the checks"
+	if environment.GetSandbox() == pb.Sandbox_SANDBOX_LOCAL {
+		hosts = "any that this machine reaches"
+	} else if len(spec.GetAllowHosts()) > 0 {
+		hosts = strings.Join(spec.GetAllowHosts(), ", ") + " for the checks"
+	}
+	if environment.GetSandbox() != pb.Sandbox_SANDBOX_LOCAL && environment.GetSetup()+plan.GetSetup()+environment.GetDockerfile() != "" {
+		hosts += "; any public one for setup"
+	}
+	s.entry("hosts", hosts)
+	s.Print("")
+}
+
+func (s *Screen) variables(name string, values map[string]string) {
+	for _, variable := range slices.Sorted(maps.Keys(values)) {
+		s.entry(name, variable+"="+values[variable])
+	}
+}
+
+// Rechecked shows what came of a recheck.
+func (s *Screen) Rechecked(result *pb.Recheck) {
+	const most = 20
+	s.checks(result.GetVerdict().GetChecks(), "", 10)
+	status := func(status pb.TestStatus) string {
+		return strings.Replace(enumWord(status, "TEST_STATUS_"), "unspecified", "absent", 1)
+	}
+	differences := result.GetDifferences()
+	for _, test := range differences[:min(len(differences), most)] {
+		s.Prose(fmt.Sprintf("  %s %s: %s in the run, %s here", Red("≠"), runs.Line(test.GetName()), status(test.GetAttested()), status(test.GetFound())))
+	}
+	if len(differences) > most {
+		s.Print(fmt.Sprintf("    and %d more, which --json lists", len(differences)-most))
+	}
+	if result.GetVerdict() != nil {
+		s.Print("")
+	}
+	switch {
+	case result.GetHolds():
+		s.Print(Green(Bold("The evidence holds")))
+	case len(result.GetFaults()) == 0:
+		s.Print(Yellow(Bold("Nothing was run")))
+	default:
+		s.Print(Red(Bold("The evidence does not hold")))
+	}
+	for _, fault := range result.GetFaults() {
+		s.Prose("  " + runs.Line(fault))
+	}
+	for _, caveat := range result.GetCaveats() {
+		s.Prose("  " + Yellow("Note: "+runs.Line(caveat)))
+	}
+}
+
+func enumWord(value fmt.Stringer, prefix string) string {
+	return strings.ToLower(strings.TrimPrefix(value.String(), prefix))
+}
