@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/Masterminds/semver/v3"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -51,6 +52,10 @@ func (h *Host) open(ctx, serving context.Context) (err error) {
 		_ = conn.FlushTimeout(time.Second) // the last acks and naks
 		conn.Close()
 	})
+	// An old server ignores the condition on which every append rests.
+	if version, _ := semver.NewVersion(conn.ConnectedServerVersion()); version != nil && version.Major() == 2 && version.Minor() < 15 {
+		return fmt.Errorf("NATS %s is too old; Greenlight needs 2.15 or later", version)
+	}
 	if err := h.findStreams(ctx, conn); err != nil {
 		return err
 	}
