@@ -88,7 +88,7 @@ func (r Repo) Pipe(ctx context.Context, in io.Reader, out io.Writer, args ...str
 	return fmt.Errorf("git %s: %w", args[0], err)
 }
 
-var settings = []string{"-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=false", "-c", "core.quotePath=false", "-c", "gc.auto=0"}
+var settings = []string{"-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=", "-c", "core.quotePath=false", "-c", "gc.auto=0", "-c", "maintenance.auto=false"}
 
 // locatesRepository spots what a calling git hook leaves set, and would point git at another repository.
 func locatesRepository(variable string) bool {
