@@ -16,6 +16,7 @@ func (a *app) forkCommand() *cobra.Command {
 		request = &pb.ForkRunRequest{IdempotencyKey: rand.Text()}
 		answer  answerFlags
 		f       startFlags
+		labels  []string
 		command *cobra.Command
 	)
 	command = a.onRun("fork ID", "Start a new run from where another stood after a step", true, func(ctx context.Context, c *client, run *pb.Run) (err error) {
@@ -23,6 +24,9 @@ func (a *app) forkCommand() *cobra.Command {
 			return errors.New("say how many of the plan's steps to take over, as in --step 2; `greenlight show " + run.GetId() + "` numbers them")
 		}
 		if request.Limits, err = f.limits.read(command.Flags()); err == nil {
+			request.Labels, err = readLabels(labels)
+		}
+		if err == nil {
 			err = c.ready(f.detach)
 		}
 		if err != nil {
@@ -46,6 +50,7 @@ func (a *app) forkCommand() *cobra.Command {
 	answer.messageFlag(flags, "`guidance` for the model")
 	flags.StringVar(&request.Model, "model", "", "the `name` of another model, for every role")
 	flags.StringVar(&request.Branch, "branch", "", "the `name` of the new branch (default greenlight/<id>)")
+	flags.StringArrayVar(&labels, "label", nil, "`KEY=VALUE` by which list finds the new run; repeatable")
 	flags.Var(choice(&f.autoApprove, autoApprovals...), "auto-approve", "the gates that open by themselves")
 	flags.BoolVarP(&f.yes, "yes", "y", false, "the same as --auto-approve safe")
 	// A variable that is meant for new runs does not replace what this one had.

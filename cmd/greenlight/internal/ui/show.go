@@ -47,6 +47,7 @@ func (s *Screen) Header(run *pb.Run) {
 	if run.GetSubmitter() != runs.Operator {
 		field("by", run.GetSubmitter()+", of the tenant "+run.GetTenant())
 	}
+	field("labels", Labels(run))
 	field("source", origin)
 	field("workdir", spec.GetEnvironment().GetWorkdir())
 	field("image", runs.ImageName(spec.GetEnvironment()))
