@@ -1,13 +1,130 @@
 package gateway
 
 import (
+	"bytes"
 	"context"
-	"errors"
+	"encoding/json"
+	"fmt"
 	"io"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/bus"
+	"github.com/greenlight/greenlight/internal/runs"
 )
 
-func (g *Gateway) writeTrajectory(context.Context, *pb.Record, io.Writer) error {
-	return errors.ErrUnsupported
+// writeTrajectory sends a run's states and journals as they stand, holding one message at a time.
+func (g *Gateway) writeTrajectory(ctx context.Context, record *pb.Record, w io.Writer) error {
+	subjects := bus.RunSubjects(record.GetRun().GetId())
+	// With the end known, a run that is removed meanwhile gives an error and not a short file.
+	last, err := g.Bus.Last(ctx, subjects)
+	if err != nil {
+		return err
+	}
+	t := trajectory{forked: record.GetRun().GetFork() != nil, claimed: map[string]bool{}}
+	for message := (bus.Message{}); message.Sequence < last.Sequence; {
+		if message, err = g.Bus.Next(ctx, subjects, message.Sequence); err != nil {
+			return err
+		}
+		var line *pb.TrajectoryEntry
+		if _, job := bus.Address(message.Subject); job == "" {
+			record := new(pb.Record)
+			err = g.Bus.Decode(ctx, message.Data, record)
+			line = t.ofState(record.GetRun())
+		} else {
+			entry := new(pb.Entry)
+			err = g.Bus.Decode(ctx, message.Data, entry)
+			line = t.ofEntry(job, entry)
+		}
+		if err == nil && line.GetEvent() != nil {
+			err = writeLine(w, line)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// A trajectory turns a run's stored messages, in order, into public ones. Some give no event.
+type trajectory struct {
+	forked  bool
+	claimed map[string]bool
+	state   *pb.TrajectoryEntry_State
+}
+
+func (t *trajectory) ofState(run *pb.Run) *pb.TrajectoryEntry {
+	state := &pb.TrajectoryEntry_State{State: run.GetState(), Reason: run.GetReason()}
+	if proto.Equal(state, t.state) {
+		return nil
+	}
+	t.state = state
+	return &pb.TrajectoryEntry{Time: run.GetUpdateTime(), Event: &pb.TrajectoryEntry_State_{State: state}}
+}
+
+func (t *trajectory) ofEntry(job string, entry *pb.Entry) *pb.TrajectoryEntry {
+	t.claimed[job] = t.claimed[job] || entry.GetClaim() != nil
+	kind := pb.JobKind(pb.JobKind_value["JOB_KIND_"+strings.ToUpper(runs.JobKind(job))])
+	line := &pb.TrajectoryEntry{
+		Time: entry.GetTime(), Job: job, Role: runs.Roles[kind], Attempt: runs.JobAttempt(job),
+		// A worker's first entry is its claim, so all but a cancel that comes before one is a copy.
+		Inherited: t.forked && !t.claimed[job] && entry.GetCancel() == nil,
+	}
+	work := func(work pb.TrajectoryEntry_Work) { line.Event = &pb.TrajectoryEntry_Work_{Work: work} }
+	switch body := entry.GetBody().(type) {
+	case *pb.Entry_Claim:
+		work(pb.TrajectoryEntry_WORK_STARTED)
+	case *pb.Entry_Result:
+		work(pb.TrajectoryEntry_WORK_FINISHED)
+	case *pb.Entry_Cancel:
+		work(pb.TrajectoryEntry_WORK_CANCELLED)
+	case *pb.Entry_Release:
+		if work(pb.TrajectoryEntry_WORK_HANDED_BACK); body.Release.GetParked() {
+			work(pb.TrajectoryEntry_WORK_PARKED)
+		}
+	case *pb.Entry_Note:
+		if !body.Note.GetTransient() {
+			line.Event = &pb.TrajectoryEntry_Note{Note: body.Note.GetText()}
+		}
+	case *pb.Entry_Prompt:
+		line.Event = &pb.TrajectoryEntry_Prompt_{Prompt: &pb.TrajectoryEntry_Prompt{Text: body.Prompt.GetText(), System: body.Prompt.GetSystem()}}
+	case *pb.Entry_Reply:
+		reply := &pb.TrajectoryEntry_Reply{Text: body.Reply.GetText(), Usage: body.Reply.GetUsage()}
+		for _, call := range body.Reply.GetCalls() {
+			reply.ToolCalls = append(reply.ToolCalls, &pb.TrajectoryEntry_ToolCall{Id: call.GetId(), Name: call.GetName(), Arguments: call.GetArguments()})
+		}
+		line.Event = &pb.TrajectoryEntry_Reply_{Reply: reply}
+	case *pb.Entry_ToolResult:
+		result := body.ToolResult
+		line.Event = &pb.TrajectoryEntry_ToolResult_{ToolResult: &pb.TrajectoryEntry_ToolResult{CallId: result.GetCallId(), Text: result.GetText(), Failed: result.GetUse().GetFailed()}}
+	}
+	return line
+}
+
+// writeLine also escapes what JSON lets stand but a terminal would obey, or a reader take for the end of a line.
+func writeLine(w io.Writer, entry *pb.TrajectoryEntry) error {
+	data, err := protojson.Marshal(entry)
+	if err != nil {
+		return err
+	}
+	var compact, line bytes.Buffer
+	if err := json.Compact(&compact, data); err != nil { // protojson's spacing differs from build to build
+		return err
+	}
+	for _, r := range compact.String() {
+		if r <= '~' || !unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp) {
+			line.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&line, `\u%04x`, unit)
+		}
+	}
+	_, err = w.Write(append(line.Bytes(), '\n'))
+	return err
 }
