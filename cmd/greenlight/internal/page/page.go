@@ -1,0 +1,75 @@
+// Package page writes a run's report: one HTML file that runs no script and loads nothing.
+package page
+
+import (
+	"crypto/sha256"
+	_ "embed"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"html/template"
+	"io"
+	"strings"
+	"time"
+
+	"google.golang.org/protobuf/encoding/protojson"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/runs"
+)
+
+var (
+	//go:embed page.tmpl
+	layout string
+	//go:embed page.css
+	style string
+)
+
+// A report is what the template is given.
+type report struct {
+	Run        *pb.Run
+	Now        time.Time
+	Diff       *diff
+	Timeline   *timeline
+	Transcript *transcript
+	Style      template.CSS
+	// StyleHash lets the page's policy allow that one style sheet and nothing else.
+	StyleHash string
+}
+
+// Write makes the page from a run, its patch and its trajectory. It writes nothing unless it could read all three.
+func Write(w io.Writer, run *pb.Run, patch, trajectory io.Reader, now time.Time) error {
+	hash := sha256.Sum256([]byte(style))
+	r := report{
+		Run: run, Now: now, Diff: new(diff), Timeline: newTimeline(run), Transcript: new(transcript),
+		Style: template.CSS(style), StyleHash: base64.StdEncoding.EncodeToString(hash[:]),
+	}
+	if err := r.Diff.read(patch); err != nil {
+		return err
+	}
+	for lines := json.NewDecoder(trajectory); ; {
+		var line json.RawMessage
+		if err := lines.Decode(&line); err == io.EOF {
+			break
+		} else if err != nil {
+			return err
+		}
+		entry := new(pb.TrajectoryEntry)
+		if err := (protojson.UnmarshalOptions{DiscardUnknown: true}).Unmarshal(line, entry); err != nil {
+			return fmt.Errorf("read the trajectory: %w", err)
+		}
+		if entry.GetEvent() != nil { // a newer server may know more kinds
+			r.Timeline.add(entry)
+			r.Transcript.add(entry)
+		}
+	}
+	r.Timeline.finish(now)
+
+	var page strings.Builder
+	if err := template.Must(template.New("page").Funcs(words()).Parse(layout)).Execute(&page, r); err != nil {
+		return err
+	}
+	// On the whole page, so that no field can be forgotten. It only ever adds backslashes, letters and digits.
+	_, err := io.WriteString(w, runs.Visible(page.String()))
+	return err
+}

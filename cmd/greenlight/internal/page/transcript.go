@@ -1,0 +1,146 @@
+package page
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/journal"
+	"github.com/greenlight/greenlight/internal/runs"
+)
+
+// What the page shows of a trajectory. Each turn counts as turnBytes more than its text, for its markup.
+const (
+	maxText, maxTranscript = 12 << 10, 2 << 20
+	turnBytes              = 200
+)
+
+// A transcript is what was said in each job.
+type transcript struct {
+	Jobs []*talk
+	// Omitted counts the turns past maxTranscript.
+	Omitted int
+
+	bytes int
+}
+
+// A talk is one job's part of the transcript.
+type talk struct {
+	Job, Role string
+	Attempt   uint32
+	Inherited bool
+	Usage     *pb.Usage
+	Turns     []*turn
+
+	started bool
+	// pending are the calls that await results, which come in the same order.
+	pending []*turn
+}
+
+// A turn is a "prompt", a "reply", a "note", or a "call" with its result.
+type turn struct {
+	Class, Label, Subject, Text, Result string
+	Failed                              bool
+}
+
+func (t *transcript) add(entry *pb.TrajectoryEntry) {
+	if entry.GetJob() == "" {
+		return
+	}
+	i := slices.IndexFunc(t.Jobs, func(j *talk) bool { return j.Job == entry.GetJob() })
+	if i < 0 {
+		i, t.Jobs = len(t.Jobs), append(t.Jobs, &talk{Job: entry.GetJob(), Role: entry.GetRole(), Attempt: entry.GetAttempt(), Inherited: entry.GetInherited()})
+	}
+	j := t.Jobs[i]
+	switch prompt, reply, result := entry.GetPrompt(), entry.GetReply(), entry.GetToolResult(); {
+	case entry.GetWork() == pb.TrajectoryEntry_WORK_STARTED:
+		if j.started {
+			t.say(j, &turn{Class: "note", Text: "a worker took the job up again"})
+		}
+		j.started = true
+	case entry.GetNote() != "":
+		t.say(j, &turn{Class: "note", Text: entry.GetNote()})
+	case prompt.GetSystem():
+		t.say(j, &turn{Class: "prompt", Label: "System prompt", Text: prompt.GetText()})
+	case prompt != nil:
+		t.say(j, &turn{Class: "prompt", Label: "Prompt", Subject: title(prompt.GetText()), Text: prompt.GetText()})
+	case reply != nil:
+		if j.Usage, j.pending = journal.Sum(j.Usage, reply.GetUsage()), nil; strings.TrimSpace(reply.GetText()) != "" {
+			t.say(j, &turn{Class: "reply", Text: reply.GetText()})
+		}
+		for _, call := range reply.GetToolCalls() {
+			subject, text := arguments(call.GetArguments())
+			j.pending = append(j.pending, t.say(j, &turn{Class: "call", Label: title(call.GetName()), Subject: title(subject), Text: text}))
+		}
+	case result != nil && len(j.pending) == 0: // the call was an earlier job's
+		t.say(j, &turn{Class: "prompt", Label: "Result", Subject: title(result.GetText()), Text: result.GetText()})
+	case result != nil:
+		if call := j.pending[0]; call != nil {
+			call.Result, call.Failed = clip(result.GetText()), result.GetFailed()
+			t.bytes += len(call.Result)
+		}
+		j.pending = j.pending[1:]
+	}
+}
+
+// say adds a turn and returns it, or nil if there is no room.
+func (t *transcript) say(j *talk, said *turn) *turn {
+	if t.bytes >= maxTranscript {
+		t.Omitted++
+		return nil
+	}
+	said.Subject, said.Text = strings.Clone(said.Subject), clip(said.Text)
+	j.Turns, t.bytes = append(j.Turns, said), t.bytes+turnBytes+len(said.Text)
+	return said
+}
+
+// arguments sets out a call's JSON so that code in it reads as code, and picks what the call is about.
+func arguments(raw string) (subject, text string) {
+	var fields map[string]json.RawMessage
+	if json.Unmarshal([]byte(raw), &fields) != nil {
+		return "", raw
+	}
+	var lines []string
+	values := map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		value := string(fields[name])
+		_ = json.Unmarshal(fields[name], &value) // what is no string stays JSON
+		if values[name] = value; strings.Contains(value, "\n") {
+			lines = append(lines, name+":\n  "+strings.ReplaceAll(strings.TrimSuffix(value, "\n"), "\n", "\n  "))
+		} else {
+			lines = append(lines, name+": "+value)
+		}
+	}
+	return cmp.Or(values["command"], values["pattern"], values["path"], values["glob"], values["summary"]), strings.Join(lines, "\n")
+}
+
+// clip keeps the start and the end of a long text.
+func clip(text string) string {
+	if len(text) <= maxText {
+		return text
+	}
+	start, end := head(text, maxText/2), text[len(head(text, len(text)-maxText/2)):]
+	return fmt.Sprintf("%s\n[… %s bytes left out …]\n%s", start, number(uint64(len(text)-len(start)-len(end))), end)
+}
+
+// head is at most n bytes of text, and does not split a character.
+func head(text string, n int) string {
+	if len(text) <= n {
+		return text
+	}
+	for least := max(0, n-utf8.UTFMax+1); n > least && !utf8.RuneStart(text[n]); {
+		n--
+	}
+	return text[:n]
+}
+
+// Said reports whether there is anything to show.
+func (t *transcript) Said() bool { return t.bytes > 0 }
+
+// Calls counts the job's model calls, in words.
+func (j *talk) Calls() string { return runs.Count(int(j.Usage.GetModelCalls()), "call") }

@@ -1,0 +1,151 @@
+package page
+
+import (
+	"cmp"
+	"fmt"
+	"html/template"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/runs"
+)
+
+// words are the template's functions. Each gives plain text, which the template escapes.
+func words() template.FuncMap {
+	return template.FuncMap{
+		"count": runs.Count, "counts": runs.Counts, "ending": runs.Ending, "passed": runs.Passed, "models": runs.Models,
+		"image": runs.ImageName, "uncommitted": runs.Uncommitted, "readOnly": runs.ReadOnly, "stillAllowed": runs.Inherited, "join": strings.Join,
+		"length": length, "number": number, "title": title, "clip": clip, "outcome": outcome, "fate": fate, "size": size, "origin": origin, "word": word,
+		"date":    func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04:05 UTC") },
+		"unnamed": func(group *pb.TestGroup) int { return int(group.GetCount()) - len(group.GetNames()) },
+		"roles":   func() []string { return []string{"planner", "executor", "reviewer", "summary"} },
+		"tokens":  func(usage *pb.Usage) string { return number(usage.GetInputTokens() + usage.GetOutputTokens()) },
+		"cost":    cost,
+	}
+}
+
+// word turns such as TEST_CHANGE_STILL_FAILING into "still failing".
+func word(value fmt.Stringer, prefix string) string {
+	return strings.ToLower(strings.ReplaceAll(strings.TrimPrefix(value.String(), prefix), "_", " "))
+}
+
+// length gives a duration to two or three figures.
+func length(d time.Duration) string {
+	switch {
+	case d < time.Second:
+		return fmt.Sprintf("%d ms", d.Milliseconds())
+	case d < time.Minute:
+		return fmt.Sprintf("%.1f s", d.Seconds())
+	case d < time.Hour:
+		return fmt.Sprintf("%d min %d s", d/time.Minute, d%time.Minute/time.Second)
+	}
+	return fmt.Sprintf("%d h %d min", d/time.Hour, d%time.Hour/time.Minute)
+}
+
+func number(n uint64) string {
+	if n < 1000 {
+		return fmt.Sprint(n)
+	}
+	return fmt.Sprintf("%s,%03d", number(n/1000), n%1000)
+}
+
+func cost(usage *pb.Usage) string {
+	switch dollars := usage.GetCost(); {
+	case dollars == 0:
+		return "–"
+	case dollars < 0.1:
+		return fmt.Sprintf("$%.4f", dollars)
+	default:
+		return fmt.Sprintf("$%.2f", dollars)
+	}
+}
+
+// title is the start of a text's first line.
+func title(text string) string {
+	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
+	if short := fmt.Sprintf("%.120s", line); len(short) < len(line) {
+		return short + "…"
+	}
+	return strings.TrimSpace(line)
+}
+
+// origin leaves out the folders above a local repository, as the page is for passing on.
+func origin(source *pb.Source) string {
+	if filepath.IsAbs(source.GetOrigin()) {
+		return filepath.Base(source.GetOrigin())
+	}
+	return source.GetOrigin()
+}
+
+func size(diff *pb.Diff) string {
+	var added, removed uint32
+	for _, file := range diff.GetFiles() {
+		added, removed = added+file.GetAdded(), removed+file.GetRemoved()
+	}
+	return fmt.Sprintf("%s, +%d −%d", runs.Count(len(diff.GetFiles()), "file"), added, removed)
+}
+
+// A remark is a few words, and the class that colours them: "good", "bad", "warn" or none.
+type remark struct{ Text, Tone string }
+
+func outcome(verdict *pb.Verdict) remark {
+	return cmp.Or(map[pb.Outcome]remark{
+		pb.Outcome_OUTCOME_PASSED:        {"Passed", "good"},
+		pb.Outcome_OUTCOME_FAILED:        {"Failed", "bad"},
+		pb.Outcome_OUTCOME_UNVERIFIED:    {"Unverified", "warn"},
+		pb.Outcome_OUTCOME_CHANGED_TESTS: {"Passes, but not with the tests as they were", "bad"},
+	}[verdict.GetOutcome()], remark{Text: "Not judged"})
+}
+
+// fate colours a group of tests.
+func fate(group *pb.TestGroup) remark {
+	text := word(group.GetChange(), "TEST_CHANGE_")
+	switch group.GetChange() {
+	case pb.TestChange_TEST_CHANGE_FIXED, pb.TestChange_TEST_CHANGE_ADDED:
+		return remark{text, "good"}
+	case pb.TestChange_TEST_CHANGE_BROKEN, pb.TestChange_TEST_CHANGE_STILL_FAILING, pb.TestChange_TEST_CHANGE_MISSING:
+		return remark{text, "bad"}
+	default:
+		return remark{text, "warn"}
+	}
+}
+
+// Standing is the run's state.
+func (r report) Standing() remark {
+	text := ui.State(r.Run.GetState())
+	switch {
+	case r.Run.GetState() == pb.RunState_RUN_STATE_SUCCEEDED:
+		return remark{text, "good"}
+	case runs.Final(r.Run):
+		return remark{text, "bad"}
+	case runs.Waiting(r.Run):
+		return remark{text, "warn"}
+	}
+	return remark{Text: text}
+}
+
+// A check is one command's results, any of which may be missing.
+type check struct {
+	Command                 string
+	Before, After, Restored *pb.CheckResult
+}
+
+// Checks sets each check's results side by side.
+func (r report) Checks() (checks []check) {
+	for _, command := range r.Run.GetSpec().GetChecks() {
+		in := func(pass *pb.CheckRun) *pb.CheckResult {
+			if i := slices.IndexFunc(pass.GetResults(), func(result *pb.CheckResult) bool { return result.GetCommand() == command }); i >= 0 {
+				if result := pass.GetResults()[i]; !pass.GetCutShort() || !result.GetTimedOut() {
+					return result
+				}
+			}
+			return nil
+		}
+		checks = append(checks, check{command, in(r.Run.GetBaseline()), in(r.Run.GetVerdict().GetChecks()), in(r.Run.GetVerdict().GetRestored())})
+	}
+	return checks
+}
