@@ -32,6 +32,7 @@ func TestTheBestOfSeveralAttemptsIsDelivered(t *testing.T) {
 	require.Len(t, w.model.Requests("reviewer"), 2, "what failed is not reviewed")
 	require.EqualValues(t, len(w.model.Requests("")), run.GetUsage().GetModelCalls())
 	require.Empty(t, w.containers(run))
+	w.cli("recheck", w.evidence(run)).exits(0)
 	w.cli("show", run.GetId()).exits(0).says("Attempts at plan 1", "1 file, +3 -1", "1 file, +1 -1", "failed")
 }
 

@@ -41,6 +41,10 @@ func TestAForkPaysForNothingBeforeItsStep(t *testing.T) {
 	require.EqualValues(t, 4, fork.GetUsage().GetModelCalls(), "two for the step, the review and the summary")
 	require.Equal(t, "Greeted.", fork.GetPlans()[0].GetSteps()[0].GetResult())
 
+	w.cli("recheck", w.evidence(fork)).exits(0)
+	w.cli("show", fork.GetId(), "--trajectory").exits(0).says(`"inherited":true,"toolResult"`)
+	w.cli("show", fork.GetId(), "--html").exits(0).says("from the parent run", "echo hello &gt;&gt; greeting")
+
 	w.goOn(write("note", "last words\n"))
 	last := w.json(0, "fork", parent.GetId(), "--step", "2", "-m", "One more thing.")
 	require.Equal(t, "hello again", w.repo.Git("show", last.GetBranch()+":greeting"))

@@ -26,7 +26,20 @@ func (g *Gateway) writeTrajectory(ctx context.Context, record *pb.Record, w io.W
 	if err != nil {
 		return err
 	}
-	t := trajectory{forked: record.GetRun().GetFork() != nil, claimed: map[string]bool{}}
+	var inherited pb.Conversation
+	if err := g.Bus.GetMessage(ctx, record.GetInherited(), &inherited); err != nil {
+		return err
+	}
+	for _, entry := range inherited.GetEntries() {
+		line := ofEntry("0-execute", entry)
+		if line.Inherited = true; line.GetReply() != nil {
+			line.GetReply().Usage = nil
+		}
+		if err := writeLine(w, line); err != nil {
+			return err
+		}
+	}
+	var state *pb.TrajectoryEntry_State
 	for message := (bus.Message{}); message.Sequence < last.Sequence; {
 		if message, err = g.Bus.Next(ctx, subjects, message.Sequence); err != nil {
 			return err
@@ -35,13 +48,15 @@ func (g *Gateway) writeTrajectory(ctx context.Context, record *pb.Record, w io.W
 		if _, job := bus.Address(message.Subject); job == "" {
 			record := new(pb.Record)
 			err = g.Bus.Decode(ctx, message.Data, record)
-			line = t.ofState(record.GetRun())
+			if now := (&pb.TrajectoryEntry_State{State: record.GetRun().GetState(), Reason: record.GetRun().GetReason()}); !proto.Equal(now, state) {
+				state, line = now, &pb.TrajectoryEntry{Time: record.GetRun().GetUpdateTime(), Event: &pb.TrajectoryEntry_State_{State: now}}
+			}
 		} else {
 			entry := new(pb.Entry)
 			err = g.Bus.Decode(ctx, message.Data, entry)
-			line = t.ofEntry(job, entry)
+			line = ofEntry(job, entry)
 		}
-		if err == nil && line.GetEvent() != nil {
+		if err == nil {
 			err = writeLine(w, line)
 		}
 		if err != nil {
@@ -51,30 +66,10 @@ func (g *Gateway) writeTrajectory(ctx context.Context, record *pb.Record, w io.W
 	return nil
 }
 
-// A trajectory turns a run's stored messages, in order, into public ones. Some give no event.
-type trajectory struct {
-	forked  bool
-	claimed map[string]bool
-	state   *pb.TrajectoryEntry_State
-}
-
-func (t *trajectory) ofState(run *pb.Run) *pb.TrajectoryEntry {
-	state := &pb.TrajectoryEntry_State{State: run.GetState(), Reason: run.GetReason()}
-	if proto.Equal(state, t.state) {
-		return nil
-	}
-	t.state = state
-	return &pb.TrajectoryEntry{Time: run.GetUpdateTime(), Event: &pb.TrajectoryEntry_State_{State: state}}
-}
-
-func (t *trajectory) ofEntry(job string, entry *pb.Entry) *pb.TrajectoryEntry {
-	t.claimed[job] = t.claimed[job] || entry.GetClaim() != nil
+// ofEntry gives the public form of a journal's entry. Some have no event.
+func ofEntry(job string, entry *pb.Entry) *pb.TrajectoryEntry {
 	kind := pb.JobKind(pb.JobKind_value["JOB_KIND_"+strings.ToUpper(runs.JobKind(job))])
-	line := &pb.TrajectoryEntry{
-		Time: entry.GetTime(), Job: job, Role: runs.Roles[kind], Attempt: runs.JobAttempt(job),
-		// A worker's first entry is its claim, so all but a cancel that comes before one is a copy.
-		Inherited: t.forked && !t.claimed[job] && entry.GetCancel() == nil,
-	}
+	line := &pb.TrajectoryEntry{Time: entry.GetTime(), Job: job, Role: runs.Roles[kind], Attempt: runs.JobAttempt(job)}
 	work := func(work pb.TrajectoryEntry_Work) { line.Event = &pb.TrajectoryEntry_Work_{Work: work} }
 	switch body := entry.GetBody().(type) {
 	case *pb.Entry_Claim:
@@ -108,6 +103,9 @@ func (t *trajectory) ofEntry(job string, entry *pb.Entry) *pb.TrajectoryEntry {
 
 // writeLine also escapes what JSON lets stand but a terminal would obey, or a reader take for the end of a line.
 func writeLine(w io.Writer, entry *pb.TrajectoryEntry) error {
+	if entry.GetEvent() == nil {
+		return nil
+	}
 	data, err := protojson.Marshal(entry)
 	if err != nil {
 		return err

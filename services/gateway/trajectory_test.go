@@ -10,17 +10,16 @@ import (
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 )
 
-func TestATrajectoryNamesAttemptsAndWhatAForkInherited(t *testing.T) {
-	forked := trajectory{forked: true, claimed: map[string]bool{}}
+func TestATrajectoryNamesRolesAndAttempts(t *testing.T) {
 	for _, c := range []struct{ job, stored, want string }{
-		{"4-execute", `{"reply": {"text": "old", "extra": "e30="}}`, `{"job":"4-execute","role":"executor","inherited":true,"reply":{"text":"old"}}`},
+		{"4-execute", `{"reply": {"text": "old", "extra": "e30="}}`, `{"job":"4-execute","role":"executor","reply":{"text":"old"}}`},
 		{"7-execute-2", `{"claim": {"worker": "host/1"}}`, `{"job":"7-execute-2","role":"executor","attempt":2,"work":"WORK_STARTED"}`},
 		{"7-execute-2", `{"release": {"parked": true}}`, `{"job":"7-execute-2","role":"executor","attempt":2,"work":"WORK_PARKED"}`},
 		{"8-check-1", `{"cancel": {}}`, `{"job":"8-check-1","attempt":1,"work":"WORK_CANCELLED"}`},
 	} {
 		entry, line := new(pb.Entry), new(strings.Builder)
 		require.NoError(t, protojson.Unmarshal([]byte(c.stored), entry))
-		require.NoError(t, writeLine(line, forked.ofEntry(c.job, entry)))
+		require.NoError(t, writeLine(line, ofEntry(c.job, entry)))
 		require.Equal(t, c.want+"\n", line.String())
 	}
 }
