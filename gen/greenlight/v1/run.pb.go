@@ -758,7 +758,7 @@ type RunSpec struct {
 	// Tests that must run and pass, as such patterns. They beat `known_failures`.
 	MustPass []string `protobuf:"bytes,16,rep,name=must_pass,json=mustPass,proto3" json:"must_pass,omitempty"`
 	// No model reviews the diff.
-	SkipReview bool `protobuf:"varint,17,opt,name=skip_review,json=skipReview,proto3" json:"skip_review,omitempty"`
+	NoReview bool `protobuf:"varint,17,opt,name=no_review,json=noReview,proto3" json:"no_review,omitempty"`
 	// The operator's own marks of risk. Set by the server.
 	RiskRules []*RiskRule `protobuf:"bytes,18,rep,name=risk_rules,json=riskRules,proto3" json:"risk_rules,omitempty"`
 	// Models for single roles, in place of `model`. The planner's writes the summary too.
@@ -923,9 +923,9 @@ func (x *RunSpec) GetMustPass() []string {
 	return nil
 }
 
-func (x *RunSpec) GetSkipReview() bool {
+func (x *RunSpec) GetNoReview() bool {
 	if x != nil {
-		return x.SkipReview
+		return x.NoReview
 	}
 	return false
 }
@@ -2549,7 +2549,7 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\x04fork\x18\x18 \x01(\v2\x13.greenlight.v1.ForkR\x04fork\x1aT\n" +
 	"\x10UsageByRoleEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12*\n" +
-	"\x05value\x18\x02 \x01(\v2\x14.greenlight.v1.UsageR\x05value:\x028\x01\"\x86\x10\n" +
+	"\x05value\x18\x02 \x01(\v2\x14.greenlight.v1.UsageR\x05value:\x028\x01\"\x82\x10\n" +
 	"\aRunSpec\x12X\n" +
 	"\x04task\x18\x01 \x01(\tBD\xbaHA\xba\x018\n" +
 	"\x0etask.not_blank\x12\x13must say what to do\x1a\x11this.trim() != ''r\x04(\x80\x80\x04R\x04task\x124\n" +
@@ -2571,9 +2571,8 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\apublish\x18\r \x01(\v2\x16.greenlight.v1.PublishR\apublish\x12!\n" +
 	"\fallow_images\x18\x0e \x03(\tR\vallowImages\x12A\n" +
 	"\x0eknown_failures\x18\x0f \x03(\tB\x1a\xbaH\x17\x92\x01\x14\x10\x80\b\"\x0fr\r(\x80\b2\b[\\pL\\pN]R\rknownFailures\x127\n" +
-	"\tmust_pass\x18\x10 \x03(\tB\x1a\xbaH\x17\x92\x01\x14\x10\x80\b\"\x0fr\r(\x80\b2\b[\\pL\\pN]R\bmustPass\x12\x1f\n" +
-	"\vskip_review\x18\x11 \x01(\bR\n" +
-	"skipReview\x126\n" +
+	"\tmust_pass\x18\x10 \x03(\tB\x1a\xbaH\x17\x92\x01\x14\x10\x80\b\"\x0fr\r(\x80\b2\b[\\pL\\pN]R\bmustPass\x12\x1b\n" +
+	"\tno_review\x18\x11 \x01(\bR\bnoReview\x126\n" +
 	"\n" +
 	"risk_rules\x18\x12 \x03(\v2\x17.greenlight.v1.RiskRuleR\triskRules\x12-\n" +
 	"\rplanner_model\x18\x13 \x01(\tB\b\xbaH\x05r\x03(\x80\x02R\fplannerModel\x12/\n" +

@@ -53,7 +53,7 @@ func (t *transition) judged(judgement *pb.Judgement) bool {
 		const reason = "nothing was changed, and no check shows that the task was already done"
 		runs.Plan(t.Run).Setback = reason
 		t.halt(&pb.Stop{Cause: pb.Cause_CAUSE_BLOCKED, Reason: reason}, &pb.Job{Kind: pb.JobKind_JOB_KIND_PLAN})
-	case unchanged || t.Run.GetSpec().GetSkipReview():
+	case unchanged || t.Run.GetSpec().GetNoReview():
 		t.start(pb.JobKind_JOB_KIND_SUMMARISE)
 	default:
 		t.start(pb.JobKind_JOB_KIND_REVIEW)

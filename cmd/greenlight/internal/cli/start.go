@@ -65,7 +65,7 @@ func (a *app) startCommand(kind pb.RunKind, command *cobra.Command, read func(*s
 		flags.StringArrayVar(&f.spec.MustPass, "must-pass", nil, "a `test` that must run and pass; repeatable")
 		flags.StringArrayVar(&f.spec.KnownFailures, "known-failures", nil, "a `test` that may fail; with no name, those that already do; repeatable")
 		flags.Uint32Var(&f.spec.Attempts, "attempts", 0, "the `number` of times to carry out each plan, side by side; the best is kept (default 1)")
-		flags.BoolVar(&f.spec.SkipReview, "no-review", false, "have no model review the diff")
+		flags.BoolVar(&f.spec.NoReview, "no-review", false, "have no model review the diff")
 		flags.StringVar(&f.spec.Branch, "branch", "", "the `name` of the new branch (default greenlight/<id>)")
 		flags.StringVar(&f.spec.Author, "author", "", "the commit's author, as `'Name <address>'` (default Greenlight)")
 		flags.BoolVar(&f.push, "push", false, "push the branch to the repository's remote")
