@@ -18,13 +18,9 @@ import (
 func (a *app) listCommand() *cobra.Command {
 	var (
 		limit          uint32
-		waiting        bool
 		labels, states []string
 	)
 	command := &cobra.Command{Use: "list", Short: "List runs, newest first", Args: cobra.NoArgs, RunE: func(command *cobra.Command, _ []string) (err error) {
-		if waiting {
-			states = append(states, "waiting")
-		}
 		request := new(pb.ListRunsRequest)
 		if request.States, err = readStates(states); err != nil {
 			return err
@@ -55,7 +51,6 @@ func (a *app) listCommand() *cobra.Command {
 	}}
 	command.Flags().Uint32Var(&limit, "limit", 50, "the `number` of runs to list, or 0 for all")
 	command.Flags().StringSliceVar(&states, "state", nil, "only runs in this `state`, such as failed or needs-attention; or working, waiting or ended; repeatable")
-	command.Flags().BoolVar(&waiting, "waiting", false, "only runs that wait for a person")
 	labelFilterFlag(command, &labels)
 	_ = command.RegisterFlagCompletionFunc("state", cobra.FixedCompletions(slices.Sorted(maps.Keys(stateNames())), cobra.ShellCompDirectiveNoFileComp))
 	return command
