@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"io"
-	"slices"
 	"strings"
 
 	"google.golang.org/grpc/codes"
@@ -39,7 +38,6 @@ func (g *Gateway) writeEvidence(ctx context.Context, record *pb.Record, w io.Wri
 
 // unattestable keeps the key from work that failed or that nobody approved, so that a good signature never stands on such.
 func unattestable(run *pb.Run) string {
-	namesTests := func(result *pb.CheckResult) bool { return runs.Counts(result) != "" }
 	switch accepted := run.GetDelivery() != nil || run.GetState() == pb.RunState_RUN_STATE_SUCCEEDED; {
 	case run.GetSpec().GetKind() != pb.RunKind_RUN_KIND_CHANGE:
 		return "a question, a review or a trial makes no change that could be checked again"
@@ -47,8 +45,6 @@ func unattestable(run *pb.Run) string {
 		return "it ended with nothing delivered"
 	case !accepted:
 		return "its diff has not been approved and delivered yet"
-	case run.GetVerdict().GetTestResults() == nil && slices.ContainsFunc(run.GetVerdict().GetChecks().GetResults(), namesTests):
-		return "an earlier Greenlight judged it, and kept no results by test"
 	}
 	return ""
 }
