@@ -6,10 +6,11 @@ TARGETS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 IMAGE   ?= greenlight:dev
 BUILD   := CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
 TOOLS   := bin/tools
+RELEASED := tests/testdata/released
 BUF     := $(TOOLS)/buf
 PROTO_TOOLS := $(BUF) $(TOOLS)/protoc-gen-go $(TOOLS)/protoc-gen-go-grpc bin/proto-deps
 
-.PHONY: build guests install release image demo test test-images test-install test-k8s bench bench-parts chaos eval fuzz lint lint-scripts generate clean
+.PHONY: build guests install release image demo test test-images test-install test-k8s bench bench-parts chaos eval fuzz lint lint-scripts generate freeze clean
 
 build: guests
 	$(BUILD) -o bin/greenlight ./cmd/greenlight
@@ -66,6 +67,7 @@ bench-parts: guests
 
 lint: $(TOOLS)/golangci-lint $(PROTO_TOOLS)
 	$(BUF) lint proto
+	$(BUF) breaking proto --against $(RELEASED)/api.binpb.gz
 	$(BUF) format --diff --exit-code proto
 	rm -rf bin/generated && $(BUF) generate --output bin/generated && diff -r bin/generated/gen gen
 	go vet ./... ./tests/...
@@ -96,6 +98,12 @@ fuzz:
 generate: $(PROTO_TOOLS)
 	$(BUF) format --write proto
 	$(BUF) generate --clean
+
+# Records what later releases must keep.
+freeze: guests $(PROTO_TOOLS)
+	$(BUF) breaking proto --against $(RELEASED)/api.binpb.gz
+	$(BUF) build proto --exclude-source-info --output $(RELEASED)/api.binpb.gz
+	go test -count 1 ./tests -run ReleasedFlags -freeze
 
 clean:
 	rm -rf bin services/executor/guestbin/built/guest-*
