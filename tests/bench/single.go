@@ -58,7 +58,7 @@ func wholeRuns() {
 	}
 	run(repo)
 	prepared, fresh, theirs := median(5, func() time.Duration { return run(repo) }), median(5, func() time.Duration { return run(newRepo(100)) }), time.Duration(0)
-	against := func(ours time.Duration) string { return inY(ours) }
+	against := inY
 	if *mini != "" {
 		theirs = median(3, func() time.Duration { return runMini(repo, newJob(20, cat)) })
 		row("A whole run of 20 calls by mini-swe-agent", "", "%s", inY(theirs))
