@@ -15,6 +15,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/batch"
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/option"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/project"
@@ -59,9 +60,7 @@ func (a *app) batchCommand() *cobra.Command {
 	for _, name := range []string{"branch", "detach"} {
 		_ = flags.MarkHidden(name)
 	}
-	for _, name := range []string{"branch", "detach", "name"} {
-		_ = flags.SetAnnotation(name, flagOnly, []string{})
-	}
+	option.TypedOnly(flags, "branch", "detach", "name")
 	return command
 }
 
@@ -105,7 +104,7 @@ func (b *batcher) execute(ctx context.Context, flags *pflag.FlagSet) error {
 
 func (b *batcher) readFlags(flags *pflag.FlagSet) error {
 	b.defaults.spec.Task = "set by each line"
-	if err := b.settle(b.defaults, flags); err != nil {
+	if err := b.readSpec(b.defaults, flags); err != nil {
 		return err
 	}
 	b.defaults.spec.Task = ""

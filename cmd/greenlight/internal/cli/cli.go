@@ -4,7 +4,6 @@ package cli
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -15,11 +14,12 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/operator"
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/option"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/bus"
@@ -42,8 +42,6 @@ type app struct {
 	stdout, stderr *ui.Screen
 	// code is the exit code. Unless it is set, an error gives exitUsage.
 	code int
-	// fromEnv holds the flags that took their value from a variable.
-	fromEnv map[string]bool
 	// trial is set when the services need no model.
 	trial       bool
 	toldOfToken sync.Once
@@ -54,7 +52,7 @@ func Main(version string) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
-	a := &app{stdout: ui.NewScreen(os.Stdout), stderr: ui.NewScreen(os.Stderr), fromEnv: map[string]bool{}}
+	a := &app{stdout: ui.NewScreen(os.Stdout), stderr: ui.NewScreen(os.Stderr), settings: settings{hosting: operator.New()}}
 	root := a.root(version)
 	root.SetArgs(withBareFlags(os.Args[1:]))
 	err := root.ExecuteContext(ctx)
@@ -78,15 +76,14 @@ func (a *app) root(version string) *cobra.Command {
 		Use: "greenlight", Version: version, SilenceErrors: true, SilenceUsage: true,
 		Short: "A coding agent that plans, waits for approval, works in a sandbox, and proves the result in a clean one",
 		Example: `  greenlight run "Fix the failing tests" --image python:3.13 --setup "pip install pytest" --check "pytest -q"` + "\n\n" +
-			"  Any flag can be set as GREENLIGHT_<FLAG>. The model is at OPENAI_BASE_URL, with OPENAI_API_KEY.\n" +
+			"  A setting can also be given as GREENLIGHT_<FLAG>. The model is at OPENAI_BASE_URL, with OPENAI_API_KEY.\n" +
 			"  Exit codes: 0 succeeded, 1 failed, 2 bad usage or set-up, 3 waits for a person, 4 rejected or cancelled.",
-		PersistentPreRunE: func(command *cobra.Command, _ []string) error { return a.readEnvironment(command.Flags()) },
+		PersistentPreRunE: func(command *cobra.Command, _ []string) error { return a.readFlags(command) },
 	}
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, command.CommandPath())
 	})
 	a.clientFlags(root.PersistentFlags())
-	a.define()
 	for _, group := range []struct {
 		title    string
 		commands []*cobra.Command
@@ -100,10 +97,12 @@ func (a *app) root(version string) *cobra.Command {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, command := range group.commands {
 			for _, each := range append(slices.Clone(command.Commands()), command) {
-				a.hostFlags(each.Flags(), each.Name() != "serve")
+				if each.Name() != "version" {
+					a.hostFlags(each.Flags(), each.Name() != "serve")
+				}
 			}
 			command.GroupID, command.Flags().SortFlags = group.title, false
-			completeChoices(command)
+			option.CompleteChoices(command)
 			root.AddCommand(command)
 		}
 	}
@@ -123,26 +122,14 @@ func (a *app) versionCommand() *cobra.Command {
 	return command
 }
 
-// readEnvironment gives each flag that was left out the value of GREENLIGHT_<FLAG>.
-func (a *app) readEnvironment(flags *pflag.FlagSet) (failure error) {
-	flags.VisitAll(func(flag *pflag.Flag) {
-		name := "GREENLIGHT_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
-		value := strings.TrimSpace(os.Getenv(name))
-		if flag.Changed || value == "" || flag.Annotations[flagOnly] != nil || flag.Name == "help" || flag.Name == "version" {
-			return
-		}
-		if a.fromEnv[flag.Name] = true; flags.Set(flag.Name, value) != nil {
-			if flag.Value.Type() == "stringSlice" || flag.Value.Type() == "stringArray" { // such may hold a secret
-				value = "…"
-			}
-			failure = errors.Join(failure, fmt.Errorf("%s is %q, which is no value for --%s (%s)", name, value, flag.Name, flag.Usage))
-		}
-	})
-	return failure
+// readFlags takes in the variables, and tells of flags that will do nothing.
+func (a *app) readFlags(command *cobra.Command) error {
+	err := option.FromEnvironment(command.Flags())
+	if typed := a.hosting.Typed(command.Flags()); a.server != "" && len(typed) > 0 && !slices.Contains([]string{"serve", "recheck", "doctor"}, command.Name()) {
+		a.stderr.Prose(ui.Yellow("The server has its own settings, so these do nothing here: --" + strings.Join(typed, ", --")))
+	}
+	return err
 }
-
-// flagOnly marks a flag that no variable sets.
-const flagOnly = "flag-only"
 
 func printJSON(m proto.Message) error {
 	data, err := protojson.MarshalOptions{Multiline: true, EmitDefaultValues: true}.Marshal(m)
@@ -165,4 +152,12 @@ func exitCode(run *pb.Run) int {
 		return exitFailed
 	}
 	return exitSucceeded
+}
+
+// report tells of something that was done, to a person and with --json to a script.
+func (a *app) report(text string, fields map[string]any) error {
+	if a.stderr.Print(text); a.json {
+		return json.NewEncoder(os.Stdout).Encode(fields)
+	}
+	return nil
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/grpc-ecosystem/go-grpc-middleware/v2/interceptors/retry"
+	"github.com/spf13/cobra"
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
@@ -23,6 +24,7 @@ import (
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/status"
 
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/option"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 )
 
@@ -102,8 +104,8 @@ func (c *client) close() {
 func (a *app) remote() (target string, options []grpc.DialOption, err error) {
 	transport := insecure.NewCredentials()
 	target, secure := strings.CutPrefix(strings.TrimPrefix(strings.TrimSuffix(a.server, "/"), "http://"), "https://")
-	if secure || a.tls != (tlsFlags{}) {
-		config, err := a.tls.config()
+	if secure || a.tls != (option.TLS{}) {
+		config, err := a.tls.Config()
 		if err != nil {
 			return "", nil, err
 		}
@@ -115,7 +117,7 @@ func (a *app) remote() (target string, options []grpc.DialOption, err error) {
 		// The token that `serve` made here is for this machine alone, and is sent nowhere else.
 		if name, _, _ := net.SplitHostPort(target); token == "" && err == nil && (name == "localhost" || net.ParseIP(name).IsLoopback()) {
 			dir, _ := a.folder()
-			token, _ = readToken(filepath.Join(dir, tokenName))
+			token, _ = option.ReadToken(filepath.Join(dir, tokenName))
 		}
 		return "Bearer " + token, err
 	}
@@ -179,4 +181,16 @@ func (c *client) find(ctx context.Context, prefix string) (*pb.Run, error) {
 		return nil, missing
 	}
 	return response.GetRun(), err
+}
+
+// withClient makes the body of a command that needs a gateway and no workers.
+func (a *app) withClient(act func(context.Context, *client, []string) error) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, args []string) error {
+		c, err := a.connect(command.Context(), false)
+		if err != nil {
+			return err
+		}
+		defer c.close()
+		return act(command.Context(), c, args)
+	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/option"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/runs"
@@ -49,7 +50,7 @@ func (f *answerFlags) pinFlag(flags *pflag.FlagSet) {
 
 func (f *answerFlags) messageFlag(flags *pflag.FlagSet, usage string) {
 	flags.StringVarP(&f.message, "message", "m", "", usage)
-	_ = flags.SetAnnotation("message", flagOnly, []string{})
+	option.TypedOnly(flags, "message")
 }
 
 // pending is the approval to answer.
@@ -93,6 +94,7 @@ func (a *app) approveCommand() *cobra.Command {
 		return a.follow(ctx, c, response.GetRun(), following{detach: f.detach, history: response.GetRun().GetApproval() != nil})
 	})
 	command.Flags().BoolVar(&edit, "edit", false, "change the plan in $VISUAL or $EDITOR first")
+	option.TypedOnly(command.Flags(), "edit")
 	f.pinFlag(command.Flags())
 	detachFlag(command.Flags(), &f.detach)
 	return command
@@ -155,14 +157,14 @@ func (a *app) cancelCommand() *cobra.Command {
 func (a *app) continueCommand() *cobra.Command {
 	var (
 		f       answerFlags
-		limits  limitFlags
+		limits  option.Limits
 		command *cobra.Command
 	)
 	command = a.onRun("continue ID", "Restart a run that needs attention", true, func(ctx context.Context, c *client, run *pb.Run) error {
 		if !runs.Waiting(run) && !runs.Final(run) {
 			return fmt.Errorf("run %s does not need attention; to take up an interrupted run: greenlight watch %[1]s", run.GetId())
 		}
-		totals, err := limits.read(command.Flags())
+		totals, err := limits.Read(command.Flags())
 		if err == nil && (f.detach || run.GetDelivery() == nil) { // a push needs no model
 			err = c.ready(f.detach)
 		}
@@ -178,7 +180,7 @@ func (a *app) continueCommand() *cobra.Command {
 	})
 	command.Long = "Restart a run that needs attention, from where it stopped.\nThe limits are new totals. One that is used up and not given grows by its first value."
 	f.messageFlag(command.Flags(), "`guidance` for the model")
-	limits.add(command.Flags(), true)
+	limits.Add(command.Flags(), true)
 	detachFlag(command.Flags(), &f.detach)
 	return command
 }

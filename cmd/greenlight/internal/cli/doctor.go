@@ -13,6 +13,8 @@ import (
 	"github.com/spf13/cobra"
 	"google.golang.org/grpc/status"
 
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/operator"
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/option"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/git"
@@ -49,8 +51,8 @@ func (a *app) doctorCommand() *cobra.Command {
 		}
 		return nil
 	}
-	command.Flags().StringVar(&a.model, "model", "", "the `name` of the model to try (default "+defaultModel+")")
-	command.Flags().Var(choice(&a.sandbox, "docker", "local"), "sandbox", "the back end to check (default docker)")
+	command.Flags().StringVar(&a.model, "model", "", "the `name` of the model to try (default "+operator.DefaultModel+")")
+	command.Flags().Var(option.Choice(&a.sandbox, "docker", "local"), "sandbox", "the back end to check (default docker)")
 	return command
 }
 
@@ -76,13 +78,13 @@ func (a *app) examine(ctx context.Context, report func(name, detail string, err 
 	if a.backend() == pb.Sandbox_SANDBOX_LOCAL {
 		report("engine", "not needed by the local sandbox", nil)
 	} else {
-		engine := &docker.Engine{Runtime: a.runtime}
+		engine := &docker.Engine{Runtime: a.hosting.Runtime}
 		defer engine.Close()
 		description, err := engine.Describe(ctx)
 		report("engine", description, err)
 	}
-	name := cmp.Or(a.model, config.GetModel(), defaultModel)
-	endpoint, err := a.endpoint()
+	name := cmp.Or(a.model, config.GetModel(), operator.DefaultModel)
+	endpoint, err := a.hosting.Endpoint()
 	endpoint.Patience, endpoint.Timeout = 0, min(endpoint.Timeout, 2*time.Minute)
 	var calls bool
 	if err = cmp.Or(err, endpoint.Check()); err == nil {

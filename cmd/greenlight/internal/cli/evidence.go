@@ -6,13 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
-	"github.com/greenlight/greenlight/cmd/greenlight/internal/host"
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/option"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/runs"
@@ -25,7 +23,7 @@ func (a *app) evidenceCommand() *cobra.Command {
 		if output == "" {
 			return errors.New("give the file to write with -o FILE, or -o - for standard output")
 		}
-		download := func(w io.Writer) error { return c.download(ctx, run, pb.Artifact_ARTIFACT_EVIDENCE, nil, w) }
+		download := func(w *os.File) error { return c.download(ctx, run, pb.Artifact_ARTIFACT_EVIDENCE, nil, w) }
 		if err := saveNew(output, download); err != nil {
 			return err
 		}
@@ -38,7 +36,10 @@ func (a *app) evidenceCommand() *cobra.Command {
 		if output == "-" {
 			return nil
 		}
-		return a.report("Wrote "+runs.Line(output)+". Whoever has it can read the task, the patch, the settings and the checks' output.", map[string]any{"file": output, "run": run.GetId()})
+		if a.stderr.Print("Wrote " + runs.Line(output) + ". Whoever has it can read the task, the patch, the settings and the checks' output."); a.json {
+			return printJSON(run)
+		}
+		return nil
 	})
 	ofRun := command.RunE
 	command.RunE = func(command *cobra.Command, args []string) error {
@@ -55,7 +56,7 @@ func (a *app) evidenceCommand() *cobra.Command {
 	flags := command.Flags()
 	flags.StringVarP(&output, "output", "o", "", "the new `file`, or - for standard output")
 	flags.BoolVar(&publicKey, "public-key", false, "print the key that verifies this installation's evidence")
-	_ = flags.SetAnnotation("public-key", flagOnly, []string{})
+	option.TypedOnly(flags, "public-key", "output")
 	return command
 }
 
@@ -75,7 +76,7 @@ func (a *app) printKey(ctx context.Context, output string) error {
 	if a.json && output == "-" {
 		return printJSON(key)
 	}
-	err = saveNew(output, func(w io.Writer) error {
+	err = saveNew(output, func(w *os.File) error {
 		_, err := io.WriteString(w, runs.Visible(key.GetPublicKey()))
 		return err
 	})
@@ -87,8 +88,8 @@ func (a *app) printKey(ctx context.Context, output string) error {
 
 // ownKey asks this installation. It founds none, as the key of a new one has signed nothing.
 func (a *app) ownKey(ctx context.Context, advice string) (*pb.GetEvidenceKeyResponse, error) {
-	if dir, err := a.folder(); a.server == "" && (err != nil || !host.InUse(dir)) {
-		return nil, fmt.Errorf("nothing is stored in %s, so there is no key; %s", cmp.Or(dir, "the data folder"), advice)
+	if err := a.checkStored(); err != nil {
+		return nil, fmt.Errorf("%w, so there is no key; %s", err, advice)
 	}
 	c, err := a.connect(ctx, false)
 	if err != nil {
@@ -96,25 +97,4 @@ func (a *app) ownKey(ctx context.Context, advice string) (*pb.GetEvidenceKeyResp
 	}
 	defer c.close()
 	return c.GetEvidenceKey(ctx, &pb.GetEvidenceKeyRequest{})
-}
-
-// saveNew makes a new file, which is there whole or not at all. The name - is standard output.
-func saveNew(name string, fill func(io.Writer) error) error {
-	if name == "-" {
-		return fill(os.Stdout)
-	}
-	if _, err := os.Lstat(name); err == nil {
-		return fmt.Errorf("%s exists, and is never overwritten; give another name", name)
-	}
-	draft, err := os.CreateTemp(filepath.Dir(name), ".greenlight-part-")
-	if failure, ok := errors.AsType[*fs.PathError](err); ok {
-		return fmt.Errorf("cannot write %s: %w", name, failure.Err)
-	} else if err != nil {
-		return err
-	}
-	defer os.Remove(draft.Name())
-	if err := cmp.Or(fill(draft), draft.Sync(), draft.Close()); err != nil {
-		return err
-	}
-	return os.Rename(draft.Name(), name)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/option"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/git"
@@ -47,6 +48,7 @@ func (a *app) fetchCommand() *cobra.Command {
 	})
 	command.Flags().StringVar(&dir, "repo", "", "the repository's `folder` (default: this one, or the one that the run came from)")
 	command.Flags().StringVar(&branch, "branch", "", "another `name` for the branch")
+	option.TypedOnly(command.Flags(), "repo", "branch")
 	return command
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/option"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 )
 
@@ -23,7 +24,7 @@ func (a *app) forkCommand() *cobra.Command {
 		if !command.Flags().Changed("step") {
 			return errors.New("say how many of the plan's steps to take over, as in --step 2; `greenlight show " + run.GetId() + "` numbers them")
 		}
-		if request.Limits, err = f.limits.read(command.Flags()); err == nil {
+		if request.Limits, err = f.limits.Read(command.Flags()); err == nil {
 			request.Labels, err = readLabels(labels)
 		}
 		if err == nil {
@@ -32,14 +33,12 @@ func (a *app) forkCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if request.RunId, request.Message, request.AutoApprove = run.GetId(), answer.message, autoApprove(f.autoApprove); f.yes && f.autoApprove == "" {
-			request.AutoApprove = pb.AutoApprove_AUTO_APPROVE_SAFE
-		}
+		request.RunId, request.Message, request.AutoApprove = run.GetId(), answer.message, f.gates.read(command.Flags())
 		response, err := c.ForkRun(ctx, request)
 		if err != nil {
 			return err
 		}
-		a.tellCaps(request.GetLimits(), response.GetRun())
+		a.tellLowered(&pb.RunSpec{AutoApprove: request.GetAutoApprove(), Limits: request.GetLimits()}, response.GetRun())
 		return a.follow(ctx, c, response.GetRun(), following{history: true, detach: f.detach})
 	})
 	command.Long = "Start a new run from the code and the conversation that another had after a step. Nothing before it is paid for again.\n" +
@@ -51,11 +50,10 @@ func (a *app) forkCommand() *cobra.Command {
 	flags.StringVar(&request.Model, "model", "", "the `name` of another model, for every role")
 	flags.StringVar(&request.Branch, "branch", "", "the `name` of the new branch (default greenlight/<id>)")
 	flags.StringArrayVar(&labels, "label", nil, "`KEY=VALUE` by which list finds the new run; repeatable")
-	flags.Var(choice(&f.autoApprove, autoApprovals...), "auto-approve", "the gates that open by themselves")
-	flags.BoolVarP(&f.yes, "yes", "y", false, "the same as --auto-approve safe")
+	f.gates.add(flags)
 	// A variable that is meant for new runs does not replace what this one had.
-	flags.VisitAll(func(flag *pflag.Flag) { flag.Annotations = map[string][]string{flagOnly: {}} })
-	f.limits.add(flags, true)
+	flags.VisitAll(func(flag *pflag.Flag) { option.TypedOnly(flags, flag.Name) })
+	f.limits.Add(flags, true)
 	detachFlag(flags, &f.detach)
 	return command
 }

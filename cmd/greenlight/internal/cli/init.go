@@ -58,7 +58,7 @@ func (a *app) printSpec(spec *pb.RunSpec) error {
 
 // writeConfig completes the spec from the repository's files, and saves it.
 func (a *app) writeConfig(ctx context.Context, f *startFlags, flags *pflag.FlagSet, name string) error {
-	if err := a.settle(f, flags); err != nil {
+	if err := a.readSpec(f, flags); err != nil {
 		return err
 	}
 	file, err := os.CreateTemp("", "greenlight-source-")

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/batch"
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/option"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/runs"
@@ -58,6 +59,7 @@ func (a *app) listCommand() *cobra.Command {
 
 func labelFilterFlag(command *cobra.Command, to *[]string) {
 	command.Flags().StringArrayVar(to, "label", nil, "only runs with this `KEY=VALUE`; repeat it to ask for several at once")
+	option.TypedOnly(command.Flags(), "label")
 }
 
 // list reads pages until it has limit runs, or with zero all.
@@ -98,7 +100,7 @@ func stateNames() map[string][]pb.RunState {
 
 func readStates(words []string) (states []pb.RunState, err error) {
 	names := stateNames()
-	for _, word := range trimmed(words) {
+	for _, word := range option.Trimmed(words) {
 		named := names[strings.TrimPrefix(strings.NewReplacer(" ", "-", "_", "-").Replace(strings.ToLower(word)), "run-state-")]
 		if states = append(states, named...); named == nil {
 			return nil, fmt.Errorf("--state %.60q is not one of %s", word, strings.Join(slices.Sorted(maps.Keys(names)), ", "))

@@ -38,7 +38,7 @@ func (a *app) joinOrHost(ctx context.Context, work bool) (*local, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Only this user can reach the socket, so each run's own --sandbox is the operator's choice.
+	// Only this user can reach the socket, so each run's own --sandbox is the operator's option.Choice.
 	config.Gateway.Sandboxes = []pb.Sandbox{pb.Sandbox_SANDBOX_DOCKER, pb.Sandbox_SANDBOX_LOCAL}
 	if config.Services = []string{bus.Gateway}; work && (a.trial || config.Endpoint.Check() == nil) {
 		config.Services = bus.Services

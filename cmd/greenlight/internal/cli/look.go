@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/option"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/runs"
@@ -69,7 +70,7 @@ func copyStream[Part interface{ GetData() []byte }](w io.Writer, receive func() 
 func (a *app) completeID(command *cobra.Command, args []string, typed string) (ids []cobra.Completion, _ cobra.ShellCompDirective) {
 	ctx, stop := context.WithTimeout(command.Context(), 3*time.Second)
 	defer stop()
-	if len(args) > 0 || a.readEnvironment(command.Flags()) != nil {
+	if len(args) > 0 || option.FromEnvironment(command.Flags()) != nil {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
 	if c, err := a.connect(ctx, false); err == nil {

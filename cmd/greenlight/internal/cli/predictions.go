@@ -59,12 +59,10 @@ func (b *batcher) writePredictions(ctx context.Context) error {
 			return err
 		}
 	}
-	draft := fmt.Sprintf("%s.%d", b.predictions, os.Getpid())
-	defer os.Remove(draft)
-	err := os.WriteFile(draft, lines.Bytes(), 0o644)
-	if err == nil {
-		err = os.Rename(draft, b.predictions)
-	}
+	err := save(b.predictions, func(file *os.File) error {
+		_, err := file.Write(lines.Bytes())
+		return err
+	})
 	if err == nil {
 		b.stderr.Print("Wrote " + runs.Count(bytes.Count(lines.Bytes(), []byte("\n")), "prediction") + " to " + runs.Line(b.predictions))
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/option"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/evidence"
@@ -48,11 +49,9 @@ func (a *app) recheckCommand() *cobra.Command {
 	flags.BoolVar(&r.dryRun, "dry-run", false, "verify the file and its patch, show what would run, and run nothing")
 	flags.StringVar(&r.image, "image", "", "the `name` of an image to use in place of the attested one")
 	flags.BoolVar(&r.unpinned, "unpinned", false, "where the attested image cannot be had, take it by its name or build its Dockerfile")
-	flags.Var(choice(&a.sandbox, "docker", "local"), "sandbox", "where the checks run; local isolates nothing (default docker)")
+	flags.Var(option.Choice(&a.sandbox, "docker", "local"), "sandbox", "where the checks run; local isolates nothing (default docker)")
 	// A variable that was set for one's own runs must not weaken the recheck of another's.
-	for _, name := range []string{"dry-run", "image", "unpinned", "sandbox"} {
-		_ = flags.SetAnnotation(name, flagOnly, []string{})
-	}
+	option.TypedOnly(flags, "dry-run", "image", "unpinned", "sandbox")
 	return command
 }
 

@@ -20,6 +20,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/host"
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/operator"
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/option"
 	"github.com/greenlight/greenlight/internal/bus"
 	"github.com/greenlight/greenlight/internal/queue"
 	"github.com/greenlight/greenlight/internal/telemetry"
@@ -31,8 +33,8 @@ import (
 type serveFlags struct {
 	listen, monitor, webhook, webhookSecret string
 	lease                                   time.Duration
-	store                                   natsFlags
-	door                                    doorFlags
+	store                                   operator.NATS
+	door                                    operator.Door
 }
 
 func (a *app) serveCommand() *cobra.Command {
@@ -47,8 +49,9 @@ func (a *app) serveCommand() *cobra.Command {
 	flags := command.Flags()
 	flags.StringVar(&f.listen, "listen", "127.0.0.1:7433", "the gateway's `address`")
 	flags.StringVar(&f.monitor, "monitor", "", "an `address` for /metrics, /readyz and /livez; with it, what cannot start stays up, unready, and keeps trying")
-	f.store.define(flags)
-	f.door.define(flags)
+	flags.StringVar(&a.model, "model", "", "the `name` of the model for runs that give none (default "+operator.DefaultModel+")")
+	f.store.Define(flags)
+	f.door.Define(flags)
 	flags.DurationVar(&f.lease, "lease", queue.DefaultLease, "for a gateway: how long a silent process keeps a job")
 	flags.StringVar(&f.webhook, "webhook", "", "a `URL` to call when a run waits or has ended")
 	flags.StringVar(&f.webhookSecret, "webhook-secret-file", "", "a `file` with the secret that signs those calls")
@@ -117,16 +120,16 @@ func (a *app) serveOnce(ctx context.Context, f *serveFlags, service string, moni
 	return h.Close()
 }
 
-func (f *serveFlags) read(config *host.Config, own tlsFlags) (err error) {
+func (f *serveFlags) read(config *host.Config, own option.TLS) (err error) {
 	config.Listen, config.Gateway.Lease = f.listen, f.lease
-	if config.NATS, err = f.store.read(config.Services[0]); err != nil || f.lease < time.Second {
+	if config.NATS, err = f.store.Read(config.Services[0]); err != nil || f.lease < time.Second {
 		return cmp.Or(err, errors.New("--lease must be at least 1s"))
 	}
 	if !slices.Contains(config.Services, bus.Gateway) { // workers may share its settings, and have none of its files
 		return nil
 	}
 	config.Gateway.Webhook, err = readWebhook(f.webhook, f.webhookSecret)
-	return cmp.Or(err, f.door.read(config, own))
+	return cmp.Or(err, f.door.Read(config, own))
 }
 
 // completeServer checks that the services have what they need, and adds the token.
@@ -140,7 +143,7 @@ func (a *app) completeServer(config *host.Config) (err error) {
 			return err
 		}
 	}
-	config.Gateway.Model = cmp.Or(a.model, defaultModel)
+	config.Gateway.Model = cmp.Or(a.model, operator.DefaultModel)
 	if runs(bus.Gateway) {
 		config.Gateway.OperatorToken, err = a.operatorToken(config)
 	}
@@ -154,7 +157,7 @@ func (a *app) operatorToken(config *host.Config) (string, error) {
 		return token, err
 	}
 	name := filepath.Join(config.DataDir, tokenName)
-	token, err := readToken(name)
+	token, err := option.ReadToken(name)
 	if errors.Is(err, fs.ErrNotExist) {
 		token = rand.Text()
 		err = cmp.Or(host.MakeFolder(config.DataDir), os.WriteFile(name, []byte(token+"\n"), 0o600))
@@ -172,7 +175,7 @@ func readWebhook(address, secretFile string) (gateway.Webhook, error) {
 	if parsed, err := url.Parse(address); err != nil || parsed.Host == "" || !strings.HasPrefix(parsed.Scheme, "http") || secretFile == "" {
 		return gateway.Webhook{}, errors.New("--webhook must be an http or https URL, and needs --webhook-secret-file")
 	}
-	secret, err := readToken(secretFile)
+	secret, err := option.ReadToken(secretFile)
 	hook := gateway.Webhook{URL: address, Key: []byte(secret)}
 	if encoded, standard := strings.CutPrefix(secret, "whsec_"); standard {
 		hook.Key, err = base64.StdEncoding.DecodeString(encoded)

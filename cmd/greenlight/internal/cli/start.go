@@ -16,7 +16,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/operator"
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/option"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/project"
 	"github.com/greenlight/greenlight/internal/runs"
@@ -31,9 +32,9 @@ type startFlags struct {
 	repo        string
 	source      source.Options
 	noRepo      bool
-	limits      limitFlags
-	autoApprove string
-	yes, detach bool
+	limits      option.Limits
+	gates       gateFlags
+	detach      bool
 	env, labels []string
 	push        bool
 	temperature float64
@@ -74,22 +75,13 @@ func (a *app) startCommand(kind pb.RunKind, command *cobra.Command, read func(*s
 	}
 	a.environmentFlags(f, flags)
 	runModelFlags(f, flags)
-	flags.Var(choice(&f.autoApprove, autoApprovals...), "auto-approve", "the gates that open by themselves; safe is plans, and verified diffs with no risk")
-	flags.BoolVarP(&f.yes, "yes", "y", false, "the same as --auto-approve safe")
+	f.gates.add(flags)
 	flags.StringSliceVar(&f.spec.AllowCommands, "allow-command", nil, "a `program` that the model may run besides the usual ones, or '*'; repeatable")
 	flags.StringSliceVar(&f.spec.AllowHosts, "allow-host", nil, "a `host` that steps and checks may reach; repeatable")
-	f.limits.add(flags, false)
+	f.limits.Add(flags, false)
 	flags.StringArrayVar(&f.labels, "label", nil, "`KEY=VALUE`, by which list and inbox find the run; repeatable")
 	detachFlag(flags, &f.detach)
 	return command, f
-}
-
-// tellLowered names what the operator has not granted of a spec.
-func (a *app) tellLowered(asked *pb.RunSpec, run *pb.Run) {
-	if got := run.GetSpec().GetAutoApprove(); got < asked.GetAutoApprove() {
-		a.stderr.Prose(ui.Yellow("The operator allows no more than --auto-approve " + autoApprovals[got-1] + " for you."))
-	}
-	a.tellCaps(asked.GetLimits(), run)
 }
 
 func (a *app) environmentFlags(f *startFlags, flags *pflag.FlagSet) {
@@ -100,7 +92,7 @@ func (a *app) environmentFlags(f *startFlags, flags *pflag.FlagSet) {
 	flags.StringArrayVar(&f.env, "env", nil, "`NAME=VALUE` for every command; stored with the run; repeatable")
 	flags.StringVar(&environment.Workdir, "workdir", "", "the repository's `folder` in which setup and the checks run")
 	flags.StringVar(&environment.Workspace, "workspace", "", "the `path` of the repository in the container (default /workspace)")
-	flags.Var(choice(&a.sandbox, "docker", "local"), "sandbox", "where commands run; local isolates nothing (default docker)")
+	flags.Var(option.Choice(&a.sandbox, "docker", "local"), "sandbox", "where commands run; local isolates nothing (default docker)")
 }
 
 func detachFlag(flags *pflag.FlagSet, to *bool) {
@@ -159,13 +151,10 @@ func (f *startFlags) setTask(task string) error {
 	return nil
 }
 
-// settle turns the flags into the spec.
-func (a *app) settle(f *startFlags, flags *pflag.FlagSet) (err error) {
+// readSpec turns the flags into the spec.
+func (a *app) readSpec(f *startFlags, flags *pflag.FlagSet) (err error) {
 	spec := f.spec
-	if f.yes && (f.autoApprove == "" || a.fromEnv["auto-approve"] && !a.fromEnv["yes"]) {
-		f.autoApprove = "safe"
-	}
-	spec.AutoApprove = autoApprove(f.autoApprove)
+	spec.AutoApprove = f.gates.read(flags)
 	if spec.Environment.Sandbox = a.backend(); f.push || f.publish.GetPullRequest() {
 		spec.Publish = &f.publish
 	}
@@ -178,11 +167,11 @@ func (a *app) settle(f *startFlags, flags *pflag.FlagSet) (err error) {
 	if spec.Labels, err = readLabels(f.labels); err != nil {
 		return err
 	}
-	if spec.Limits, err = f.limits.read(flags); err != nil {
+	if spec.Limits, err = f.limits.Read(flags); err != nil {
 		return err
 	}
-	switch typed := func(name string) bool { return flags.Changed(name) && !a.fromEnv[name] }; {
-	case f.noRepo && (typed("repo") || typed("ref")):
+	switch {
+	case f.noRepo && (option.Typed(flags, "repo") || option.Typed(flags, "ref")):
 		return errors.New("--no-repo cannot go with --repo or --ref")
 	case slices.ContainsFunc(spec.GetChecks(), func(check string) bool { return strings.TrimSpace(check) == "" }):
 		return errors.New("--check is empty; give it a command")
@@ -192,7 +181,7 @@ func (a *app) settle(f *startFlags, flags *pflag.FlagSet) (err error) {
 
 // create starts the run. The caller closes the client.
 func (a *app) create(ctx context.Context, f *startFlags, flags *pflag.FlagSet) (*client, *pb.Run, error) {
-	if err := a.settle(f, flags); err != nil {
+	if err := a.readSpec(f, flags); err != nil {
 		return nil, nil, err
 	}
 	root, err := f.locate(ctx)
@@ -235,4 +224,17 @@ func withBareFlags(args []string) []string {
 		}
 	}
 	return args
+}
+
+// runModelFlags are a run's own choices.
+func runModelFlags(f *startFlags, flags *pflag.FlagSet) {
+	flags.StringVar(&f.spec.Model, "model", "", "the model's `name` at the endpoint (default "+operator.DefaultModel+")")
+	flags.StringVar(&f.spec.PlannerModel, "planner-model", "", "the `name` of another for plans and summaries")
+	flags.StringVar(&f.spec.ExecutorModel, "executor-model", "", "the `name` of another for the steps")
+	if f.spec.GetKind() == pb.RunKind_RUN_KIND_CHANGE {
+		flags.StringVar(&f.spec.ReviewerModel, "reviewer-model", "", "the `name` of another for reading the diff")
+	}
+	flags.StringVar(&f.spec.ReasoningEffort, "reasoning-effort", "", "a `level` such as low or high (default: send none)")
+	flags.Float64Var(&f.temperature, "temperature", 0, "the sampling temperature, a `number` (default: send none)")
+	flags.Uint32Var(&f.spec.ContextWindow, "context-window", 0, "the model's context, in `tokens` (default: from --price-list, or 128000)")
 }

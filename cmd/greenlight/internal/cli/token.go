@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -16,6 +14,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
 
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/option"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/services/gateway/access"
@@ -26,39 +25,9 @@ const tokenName = "token"
 // token is the one that the user gave, if any.
 func (s *settings) token() (string, error) {
 	if s.tokenFile != "" {
-		return readToken(s.tokenFile)
+		return option.ReadToken(s.tokenFile)
 	}
 	return strings.TrimSpace(os.Getenv("GREENLIGHT_TOKEN")), nil
-}
-
-// readSecret names a missing file only if it has a path or an extension, as people give the secret itself by mistake.
-func readSecret(name string) ([]byte, error) {
-	content, err := readText(name)
-	if errors.Is(err, fs.ErrNotExist) && !regexp.MustCompile(`^[./~]|^[\w/-]+\.\w{1,5}$`).MatchString(name) {
-		return nil, fmt.Errorf("give the name of a file that holds the secret: %w", fs.ErrNotExist)
-	}
-	return content, err
-}
-
-func readToken(name string) (string, error) {
-	content, err := readSecret(name)
-	token := strings.TrimSpace(string(content))
-	if err == nil && (token == "" || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' })) {
-		err = fmt.Errorf("%s must hold one token of ASCII letters, digits and punctuation, and nothing else", name)
-	}
-	return token, err
-}
-
-// withClient makes the body of a command that needs a gateway and no workers.
-func (a *app) withClient(act func(context.Context, *client, []string) error) func(*cobra.Command, []string) error {
-	return func(command *cobra.Command, args []string) error {
-		c, err := a.connect(command.Context(), false)
-		if err != nil {
-			return err
-		}
-		defer c.close()
-		return act(command.Context(), c, args)
-	}
 }
 
 func (a *app) tokenCommand() *cobra.Command {
@@ -122,6 +91,7 @@ func (a *app) createTokenCommand() *cobra.Command {
 	command.Flags().StringSliceVar(&roles, "role", nil, "a `role`: viewer, submitter, approver or admin; repeatable")
 	command.Flags().StringVar(&request.Tenant, "tenant", "", "its tenant's `name` (default: yours)")
 	command.Flags().DurationVar(&lifetime, "expires", 0, "how long it is good for, such as 720h (default: for ever)")
+	option.TypedOnly(command.Flags(), "role")
 	return command
 }
 

@@ -1,4 +1,4 @@
-package cli
+package operator
 
 import (
 	"cmp"
@@ -12,14 +12,15 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/host"
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/option"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/tree"
 	"github.com/greenlight/greenlight/services/gateway"
 	"github.com/greenlight/greenlight/services/gateway/access"
 )
 
-// doorFlags say who may call a gateway, and how much.
-type doorFlags struct {
+// Door holds the flags that say who may call a gateway, and how much.
+type Door struct {
 	clientCA, upload string
 	issuer           access.Issuer
 	groups           []string
@@ -27,7 +28,8 @@ type doorFlags struct {
 	quotas           gateway.Quotas
 }
 
-func (d *doorFlags) define(flags *pflag.FlagSet) {
+// Define adds the flags.
+func (d *Door) Define(flags *pflag.FlagSet) {
 	flags.StringVar(&d.clientCA, "client-ca", "", "a `file` of authorities: callers need a certificate from one, besides their token")
 	flags.StringVar(&d.issuer.URL, "oidc-issuer", "", "the `URL` of an OpenID Connect provider whose tokens are taken")
 	flags.StringVar(&d.issuer.Audience, "oidc-audience", "", "the `name` that those tokens must be for")
@@ -41,7 +43,8 @@ func (d *doorFlags) define(flags *pflag.FlagSet) {
 	flags.StringVar(&d.upload, "max-upload", "4g", "the `size` of the largest source, with its recent history")
 }
 
-func (d *doorFlags) read(config *host.Config, own tlsFlags) (err error) {
+// Read checks the flags, and reads the files that they name.
+func (d *Door) Read(config *host.Config, own option.TLS) (err error) {
 	if d.quotas.Upload, err = units.RAMInBytes(d.upload); err != nil || d.quotas.Upload < 1 || d.quotas.Upload > tree.MaxArchiveSize {
 		return errors.New("--max-upload must be a size of at most 4g, such as 500m")
 	}
@@ -49,8 +52,11 @@ func (d *doorFlags) read(config *host.Config, own tlsFlags) (err error) {
 		return errors.New("--max-active-runs and --max-request-rate must be 0 or more")
 	}
 	config.Gateway.Quotas, config.Gateway.NoSelfApproval = d.quotas, d.noSelfApproval
-	if own.ca = d.clientCA; own != (tlsFlags{}) {
-		if config.TLS, err = own.config(); err != nil || own.cert == "" {
+	if own.CA != "" && own.Cert != "" && d.clientCA == "" {
+		return errors.New("--tls-ca is for clients; to demand certificates of callers, give --client-ca")
+	}
+	if own.CA = d.clientCA; own != (option.TLS{}) {
+		if config.TLS, err = own.Config(); err != nil || own.Cert == "" {
 			return cmp.Or(err, errors.New("--client-ca needs the gateway's own --tls-cert and --tls-key"))
 		}
 	}

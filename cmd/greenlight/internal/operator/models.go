@@ -1,4 +1,4 @@
-package cli
+package operator
 
 import (
 	"cmp"
@@ -17,6 +17,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/host"
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/option"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/bus"
 	"github.com/greenlight/greenlight/internal/model"
@@ -32,7 +33,7 @@ type modelFlags struct {
 
 func (m *modelFlags) define(flags *pflag.FlagSet) {
 	flags.StringVar(&m.keyFile, "model-key-file", "", "a `file` with the endpoint's key, in place of OPENAI_API_KEY")
-	flags.Var(choice(&m.api, model.Chat, model.Responses), "model-api", "the API to call (default: chat, unless a model needs responses)")
+	flags.Var(option.Choice(&m.api, model.Chat, model.Responses), "model-api", "the API to call (default: chat, unless a model needs responses)")
 	flags.StringArrayVar(&m.headers, "model-header", nil, "`'NAME: VALUE'` for every model call; repeatable")
 	flags.StringVar(&m.body, "model-body", "", "a `JSON` object to merge into every model call")
 	flags.DurationVar(&m.timeout, "model-timeout", 10*time.Minute, "the longest wait for one reply")
@@ -43,14 +44,15 @@ func (m *modelFlags) define(flags *pflag.FlagSet) {
 
 var headerForm = regexp.MustCompile(`^([\w-]+):\s*([\x20-\x7e]*)$`)
 
-func (m *modelFlags) endpoint() (model.Endpoint, error) {
+// Endpoint is the one that the flags and the OPENAI_ variables name.
+func (m *modelFlags) Endpoint() (model.Endpoint, error) {
 	e := model.Endpoint{
 		BaseURL: strings.TrimSpace(os.Getenv("OPENAI_BASE_URL")), APIKey: strings.TrimSpace(os.Getenv("OPENAI_API_KEY")),
 		API: m.api, Headers: http.Header{}, Timeout: m.timeout, Patience: m.retry,
 	}
 	if m.keyFile != "" {
 		var err error
-		if e.APIKey, err = readToken(m.keyFile); err != nil {
+		if e.APIKey, err = option.ReadToken(m.keyFile); err != nil {
 			return e, fmt.Errorf("--model-key-file: %w", err)
 		}
 	}
@@ -69,7 +71,7 @@ func (m *modelFlags) endpoint() (model.Endpoint, error) {
 
 func (m *modelFlags) readModels(config *host.Config) (err error) {
 	if !slices.Equal(config.Services, []string{bus.Gateway}) {
-		config.Endpoint, err = m.endpoint()
+		config.Endpoint, err = m.Endpoint()
 	}
 	if err != nil || !slices.Contains(config.Services, bus.Gateway) {
 		return err
@@ -104,15 +106,4 @@ func dollars(text string) float64 {
 		return math.NaN()
 	}
 	return amount
-}
-
-// runModelFlags are a run's own choices.
-func runModelFlags(f *startFlags, flags *pflag.FlagSet) {
-	flags.StringVar(&f.spec.Model, "model", "", "the model's `name` at the endpoint (default "+defaultModel+")")
-	flags.StringVar(&f.spec.PlannerModel, "planner-model", "", "the `name` of another for plans and summaries")
-	flags.StringVar(&f.spec.ExecutorModel, "executor-model", "", "the `name` of another for the steps")
-	flags.StringVar(&f.spec.ReviewerModel, "reviewer-model", "", "the `name` of another for reading the diff")
-	flags.StringVar(&f.spec.ReasoningEffort, "reasoning-effort", "", "a `level` such as low or high (default: send none)")
-	flags.Float64Var(&f.temperature, "temperature", 0, "the sampling temperature, a `number` (default: send none)")
-	flags.Uint32Var(&f.spec.ContextWindow, "context-window", 0, "the model's context, in `tokens` (default: from --price-list, or 128000)")
 }

@@ -1,4 +1,4 @@
-package cli
+package option
 
 import (
 	"fmt"
@@ -6,22 +6,21 @@ import (
 	"time"
 
 	"github.com/spf13/pflag"
-	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/known/durationpb"
 
-	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 )
 
-type limitFlags struct {
+// Limits are the flags for pb.Limits.
+type Limits struct {
 	plans, calls                   uint32
 	tokens                         uint64
 	cost                           float64
 	time, command, check, approval time.Duration
 }
 
-// add defines the flags. For a run that is being continued they are new totals, which no variable sets.
-func (l *limitFlags) add(into *pflag.FlagSet, continuing bool) {
+// Add defines the flags. For a run that is being continued they are new totals, which no variable sets.
+func (l *Limits) Add(into *pflag.FlagSet, continuing bool) {
 	flags := pflag.NewFlagSet("limits", pflag.ContinueOnError)
 	flags.SortFlags = false
 	flags.Uint32Var(&l.plans, "max-plans", 0, "the `number` of plans to carry out before asking for help (default 3)")
@@ -35,13 +34,14 @@ func (l *limitFlags) add(into *pflag.FlagSet, continuing bool) {
 	if continuing {
 		flags.VisitAll(func(flag *pflag.Flag) {
 			flag.Usage, _, _ = strings.Cut(flag.Usage, " (default")
-			flag.Annotations = map[string][]string{flagOnly: {}}
+			TypedOnly(flags, flag.Name)
 		})
 	}
 	into.AddFlagSet(flags)
 }
 
-func (l *limitFlags) read(flags *pflag.FlagSet) (*pb.Limits, error) {
+// Read gives zero for each that was left out.
+func (l *Limits) Read(flags *pflag.FlagSet) (*pb.Limits, error) {
 	for name, positive := range map[string]bool{
 		"max-plans": l.plans > 0, "max-model-calls": l.calls > 0, "max-tokens": l.tokens > 0,
 		"max-cost": l.cost > 0, "max-time": l.time > 0, "command-timeout": l.command > 0, "check-timeout": l.check > 0, "approval-timeout": l.approval > 0,
@@ -54,22 +54,4 @@ func (l *limitFlags) read(flags *pflag.FlagSet) (*pb.Limits, error) {
 		MaxPlans: l.plans, MaxModelCalls: l.calls, MaxTokens: l.tokens, MaxCost: l.cost,
 		MaxTime: durationpb.New(l.time), CommandTimeout: durationpb.New(l.command), CheckTimeout: durationpb.New(l.check), ApprovalTimeout: durationpb.New(l.approval),
 	}, nil
-}
-
-// tellCaps names each limit that the operator has lowered from what was asked.
-func (a *app) tellCaps(asked *pb.Limits, run *pb.Run) {
-	given := run.GetSpec().GetLimits().ProtoReflect()
-	asked.ProtoReflect().Range(func(field protoreflect.FieldDescriptor, wanted protoreflect.Value) bool {
-		show := func(value protoreflect.Value) string {
-			if field.Message() == nil {
-				return value.String()
-			}
-			duration, _ := value.Message().Interface().(*durationpb.Duration)
-			return duration.AsDuration().String()
-		}
-		if got := show(given.Get(field)); got != show(wanted) && show(wanted) != "0s" {
-			a.stderr.Prose(ui.Yellow("The operator allows no more than --" + strings.ReplaceAll(string(field.Name()), "_", "-") + " " + got + "."))
-		}
-		return true
-	})
 }

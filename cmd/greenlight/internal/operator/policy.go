@@ -1,4 +1,4 @@
-package cli
+package operator
 
 import (
 	"cmp"
@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/host"
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/option"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/tree"
 	"github.com/greenlight/greenlight/services/gateway"
@@ -25,13 +26,13 @@ func (p *policyFlags) define(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&p.models, "allow-model", nil, "a `glob` of models that runs may use (default: any)")
 	flags.StringSliceVar(&p.git, "allow-git", nil, "`[TENANT=]HOST[/PATH]`: where runs may fetch from and push to (default: anywhere)")
 	flags.StringSliceVar(&p.caps, "cap", nil, "`LIMIT=VALUE`: the most that a run's limit may be, as in max-cost=5,max-time=1h")
-	flags.Var(choice(&p.maxAutoApprove, autoApprovals...), "max-auto-approve", "the most that a run's --auto-approve may be (default all)")
+	flags.Var(option.Choice(&p.maxAutoApprove, option.AutoApprovals...), "max-auto-approve", "the most that a run's --auto-approve may be (default all)")
 	flags.StringArrayVar(&p.risks, "risk", nil, "`PATHS=REASON`: a diff that touches this file, folder or glob is risky; repeatable")
 }
 
 func (p *policyFlags) readPolicy(config *host.Config) (err error) {
 	policy := &config.Gateway.Policy
-	policy.Images, policy.Models, policy.MaxAutoApprove = trimmed(p.images), trimmed(p.models), autoApprove(p.maxAutoApprove)
+	policy.Images, policy.Models, policy.MaxAutoApprove = option.Trimmed(p.images), option.Trimmed(p.models), option.AutoApprove(p.maxAutoApprove)
 	for _, text := range p.risks {
 		given, reason, _ := strings.Cut(text, "=")
 		paths, err := tree.CleanPatterns([]string{given})
@@ -40,7 +41,7 @@ func (p *policyFlags) readPolicy(config *host.Config) (err error) {
 		}
 		policy.Risks = append(policy.Risks, &pb.RiskRule{Paths: paths[0], Reason: cmp.Or(strings.TrimSpace(reason), "touches "+paths[0])})
 	}
-	for _, text := range trimmed(p.git) {
+	for _, text := range option.Trimmed(p.git) {
 		tenant, address, own := strings.Cut(text, "=")
 		if !own {
 			tenant, address = "", text
@@ -54,22 +55,14 @@ func (p *policyFlags) readPolicy(config *host.Config) (err error) {
 		}
 		policy.Git = append(policy.Git, gateway.GitGrant{Tenant: tenant, Place: place})
 	}
-	var caps limitFlags
+	var caps option.Limits
 	flags := pflag.NewFlagSet("caps", pflag.ContinueOnError)
-	caps.add(flags, false)
-	for _, text := range trimmed(p.caps) {
+	caps.Add(flags, false)
+	for _, text := range option.Trimmed(p.caps) {
 		if name, value, _ := strings.Cut(strings.TrimPrefix(text, "--"), "="); flags.Set(strings.TrimSpace(name), strings.TrimSpace(value)) != nil {
 			return fmt.Errorf("--cap %q is not one of run's limits with a value, such as max-tokens=2000000 or max-time=1h", text)
 		}
 	}
-	policy.Caps, err = caps.read(flags)
+	policy.Caps, err = caps.Read(flags)
 	return err
-}
-
-// trimmed drops the spaces that people put after the commas of a list.
-func trimmed(list []string) (clean []string) {
-	for _, item := range list {
-		clean = append(clean, strings.TrimSpace(item))
-	}
-	return clean
 }

@@ -1,0 +1,99 @@
+package operator
+
+import (
+	"crypto/x509"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"strings"
+
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/host"
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/option"
+	"github.com/greenlight/greenlight/internal/project"
+	"github.com/greenlight/greenlight/internal/runs"
+	"github.com/greenlight/greenlight/services/executor/sandbox"
+	"github.com/greenlight/greenlight/services/gateway/forge"
+)
+
+// These read the files that executors and gateways are given.
+
+func (o *Flags) readProvisions(config *host.Config) (err error) {
+	if _, err := project.Variables(o.sandboxEnv); err != nil {
+		return fmt.Errorf("--sandbox-env: %w", err)
+	}
+	config.Provisions = sandbox.Provisions{Env: o.sandboxEnv, Files: map[string][]byte{}}
+	for _, text := range o.sandboxFiles {
+		inside, name, _ := strings.Cut(text, "=")
+		if !path.IsAbs(inside) || name == "" {
+			return fmt.Errorf("--sandbox-file %q is not PATH=FILE, such as /root/.m2/settings.xml=settings.xml", text)
+		}
+		if config.Provisions.Files[path.Clean(inside)], err = os.ReadFile(name); err != nil {
+			return fmt.Errorf("--sandbox-file: %w", err)
+		}
+	}
+	if o.caBundle == "" {
+		return nil
+	}
+	bundle, err := os.ReadFile(o.caBundle)
+	if err != nil {
+		return fmt.Errorf("--ca-bundle: %w", err)
+	}
+	for block, rest := pem.Decode([]byte(runs.Decoded(string(bundle)))); block != nil; block, rest = pem.Decode(rest) {
+		if certificate, err := x509.ParseCertificate(block.Bytes); err == nil {
+			config.Provisions.Certificates = append(config.Provisions.Certificates, certificate)
+		}
+	}
+	if len(config.Provisions.Certificates) == 0 {
+		return fmt.Errorf("--ca-bundle: %s holds no certificate in PEM form", o.caBundle)
+	}
+	return nil
+}
+
+func (o *Flags) readSecrets(config *host.Config) error {
+	config.Secrets = map[string]string{}
+	for _, text := range o.secrets {
+		name, file, inFile := strings.Cut(text, "=")
+		secret := os.Getenv(name)
+		if inFile {
+			content, err := os.ReadFile(file)
+			if secret = runs.Decoded(string(content)); err != nil { // not named: it may be the secret itself
+				return fmt.Errorf("--setup-secret %s: its file cannot be read; give NAME=FILE, or NAME of a variable", name)
+			}
+		}
+		// A short one would be found everywhere.
+		if config.Secrets[name] = strings.TrimSpace(secret); len(config.Secrets[name]) < 8 || len(secret) > 64<<10 {
+			return fmt.Errorf("--setup-secret %s is not set, or is not from 8 bytes to 64 KiB long", name)
+		}
+	}
+	return nil
+}
+
+func (o *Flags) readGitHosts(config *host.Config) error {
+	config.Gateway.Hosts = forge.Public()
+	for _, text := range o.gitTokens {
+		address, file, _ := strings.Cut(text, "=")
+		at, err := config.Gateway.Hosts.At(address)
+		if err == nil {
+			at.Token, err = option.ReadToken(file)
+		}
+		if errors.Is(err, fs.ErrNotExist) { // not named: it may be the token itself
+			return errors.New("--git-token: there is no such file; give HOST=FILE, with the token in the file")
+		} else if err != nil {
+			return fmt.Errorf("--git-token: %w", err)
+		}
+	}
+	for _, text := range o.forges {
+		address, kind, _ := strings.Cut(text, "=")
+		at, err := config.Gateway.Hosts.At(address)
+		if err == nil {
+			err = option.Choice(&at.Kind, forge.GitHub, forge.GitLab, forge.Gitea).Set(kind)
+		}
+		if err != nil {
+			return fmt.Errorf("--forge %s: %w", text, err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,37 @@
+package option
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"regexp"
+	"strings"
+
+	"github.com/greenlight/greenlight/internal/runs"
+)
+
+// ReadText reads a file as an editor saved it.
+func ReadText(name string) ([]byte, error) {
+	content, err := os.ReadFile(name)
+	return []byte(runs.Decoded(string(content))), err
+}
+
+// ReadSecret names a missing file only if it has a path or an extension, as people give the secret itself by mistake.
+func ReadSecret(name string) ([]byte, error) {
+	content, err := ReadText(name)
+	if errors.Is(err, fs.ErrNotExist) && !regexp.MustCompile(`^[./~]|^[\w/-]+\.\w{1,5}$`).MatchString(name) {
+		return nil, fmt.Errorf("give the name of a file that holds the secret: %w", fs.ErrNotExist)
+	}
+	return content, err
+}
+
+// ReadToken reads a file that holds one secret word.
+func ReadToken(name string) (string, error) {
+	content, err := ReadSecret(name)
+	token := strings.TrimSpace(string(content))
+	if err == nil && (token == "" || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' })) {
+		err = fmt.Errorf("%s must hold one token of ASCII letters, digits and punctuation, and nothing else", name)
+	}
+	return token, err
+}
