@@ -99,6 +99,7 @@ func TestAFinishedRunIsRemovedAndOneThatWaitsNever(t *testing.T) {
 	server, address := w.startServer("--retention", "1ms")
 	api, ctx := w.dial(address)
 	waiting, ended := w.json(3, "run", "Greet").GetId(), w.json(3, "run", "Greet").GetId()
+	w.cli("list").exits(0).says(ended)
 	require.Equal(t, "OK", refusal(api.CancelRun(ctx, &pb.CancelRunRequest{RunId: ended})))
 	server.await(`run removed" run=` + ended)
 	w.cli("show", ended).exits(2).says("there is no run")

@@ -68,7 +68,7 @@ type Gateway struct {
 func New(settings Settings, b *bus.Bus, sources tree.Cache, log *slog.Logger) *Gateway {
 	settings.Lease = cmp.Or(settings.Lease, queue.DefaultLease)
 	return &Gateway{
-		Settings: settings, Bus: b, Sources: sources, Log: log, dispatcher: queue.NewDispatcher(b), sweepSoon: make(chan struct{}, 1), health: health.NewServer(), index: index{turn: semaphore.NewWeighted(1)},
+		Settings: settings, Bus: b, Sources: sources, Log: log, dispatcher: queue.NewDispatcher(b), sweepSoon: make(chan struct{}, 1), health: health.NewServer(), index: index{turn: semaphore.NewWeighted(1), retention: settings.Retention},
 		door: access.Door{OperatorToken: settings.OperatorToken, Tokens: access.Tokens{Bus: b}, Issuer: settings.Issuer},
 	}
 }
@@ -89,7 +89,6 @@ func (g *Gateway) Serve(ctx context.Context) {
 	loops.Go(func() { g.consume(ctx, "results", g.collect, bus.Results, bus.Cancels) })
 	loops.Go(func() { g.dispatcher.Serve(ctx, g.Log) })
 	loops.Go(func() { g.sweep(ctx) })
-	loops.Go(func() { _ = g.index.with(ctx, g.Bus, func(*index) error { return nil }) }) // or else the first list loads it
 	loops.Go(func() { g.remind(ctx, expiries, g.expire) })
 	if g.Webhook.URL != "" {
 		loops.Go(func() { g.remind(ctx, notices, g.announce) })

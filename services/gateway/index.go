@@ -32,6 +32,9 @@ type index struct {
 	// These count the runs that have not ended.
 	active map[string]int
 	states map[pb.RunState]int
+	// A run that has ended since readAt can be gone, unseen, once retention has passed. The index is then loaded anew.
+	readAt    time.Time
+	retention time.Duration
 	// pruned is how many runs were left when the removed ones were last dropped.
 	pruned int
 }
@@ -80,7 +83,8 @@ func (x *index) with(ctx context.Context, b *bus.Bus, use func(*index) error) er
 		return err
 	}
 	defer x.turn.Release(1)
-	if x.byID == nil {
+	began := time.Now()
+	if x.byID == nil || x.retention > 0 && began.Sub(x.readAt) > x.retention {
 		if err := x.load(ctx, b); err != nil {
 			x.byID = nil
 			return err
@@ -94,6 +98,7 @@ func (x *index) with(ctx context.Context, b *bus.Bus, use func(*index) error) er
 	for {
 		message, err := b.Next(ctx, bus.States, x.sequence)
 		if errors.Is(err, bus.ErrNotFound) {
+			x.readAt = began
 			return use(x)
 		}
 		run, err := runIn(ctx, b, message, err)

@@ -46,6 +46,7 @@ const sweepInterval = 30 * time.Second
 func (g *Gateway) sweep(ctx context.Context) {
 	complain := telemetry.Complaint(g.Log, "cannot remove old runs; trying again")
 	for ctx.Err() == nil {
+		_ = g.index.with(ctx, g.Bus, func(*index) error { return nil }) // so that no list has far to read
 		oldest, err := g.Bus.Oldest(ctx, bus.SweepSubject("*"))
 		wait := sweepInterval
 		for _, message := range oldest {
