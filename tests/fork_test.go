@@ -41,7 +41,7 @@ func TestAForkPaysForNothingBeforeItsStep(t *testing.T) {
 	require.EqualValues(t, 4, fork.GetUsage().GetModelCalls(), "two for the step, the review and the summary")
 	require.Equal(t, "Greeted.", fork.GetPlans()[0].GetSteps()[0].GetResult())
 
-	w.cli("recheck", w.evidence(fork)).exits(0)
+	w.cli("recheck", w.evidence(fork)).exits(0).says("whose work by gpt-5")
 	w.cli("show", fork.GetId(), "--trajectory").exits(0).says(`"inherited":true,"toolResult"`)
 	w.cli("show", fork.GetId(), "--html").exits(0).says("from the parent run", "echo hello &gt;&gt; greeting")
 
@@ -84,4 +84,25 @@ func TestAForkWaitsAtItsGateAndOutlivesItsParent(t *testing.T) {
 
 	w.model.Add(script{Summary: replies{{Content: "Forked."}}})
 	require.Contains(t, w.json(3, "approve", fork.run().GetId()).GetApproval().GetText(), "+hello")
+}
+
+func TestAForksGateShowsWhatEarlierPlansAskedFor(t *testing.T) {
+	s := asking(doing([]string{"greeting"}, write("greeting", "no\n")), "setup", "echo from plan one")
+	w := newWorld(t, greeting, s)
+	w.model.Add(greet())
+	id := w.json(3, "run", "Greet", "--yes").GetId()
+	w.json(0, "approve", id)
+	require.Contains(t, w.json(3, "fork", id, "--step", "0").GetApproval().GetText(), "Asks for the setup of plan 1: echo from plan one")
+}
+
+func TestAForksMessageOutlastsACompaction(t *testing.T) {
+	w := newWorld(t, greeting, twoSteps())
+	id := w.json(0, "run", "Greet", "--yes", "--context-window", "8000").GetId()
+	var long replies
+	for n := range 8 {
+		long = append(long, command(fmt.Sprintf("seq %d 1000", n)))
+	}
+	w.goOn(long...)
+	w.cli("fork", id, "--step", "1", "-m", "Mind the gap.").exits(0).says("compacted")
+	require.Contains(t, w.told("executor"), "Mind the gap.")
 }

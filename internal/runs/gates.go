@@ -35,13 +35,23 @@ func PlanText(run *pb.Run, plan *pb.Plan) []string {
 	if n := run.GetSpec().GetAttempts(); n > 1 {
 		lines = append(lines, "", fmt.Sprintf("  It is carried out %d times, and the best attempt is kept.", n))
 	}
-	for _, wish := range [][2]string{{"the hosts", strings.Join(plan.GetHosts(), ", ")}, {"the image", plan.GetImage()}, {"the setup", plan.GetSetup()}} {
-		if wish[1] != "" {
-			lines = append(lines, "", "Asks for "+wish[0]+": "+strings.ReplaceAll(Visible(wish[1]), "\n", `\n`))
+	for _, earlier := range run.GetPlans() {
+		if forked := run.GetFork().GetPlan(); earlier.GetApproved() && earlier.GetNumber() < forked && plan.GetNumber() >= forked {
+			lines = append(lines, wishes(earlier, fmt.Sprintf(" of plan %d", earlier.GetNumber()))...)
 		}
 	}
+	lines = append(lines, wishes(plan, "")...)
 	if ReadOnly(run.GetSpec()) {
 		lines = append(lines, "", "  No file can change.")
+	}
+	return lines
+}
+
+func wishes(plan *pb.Plan, whose string) (lines []string) {
+	for _, wish := range [][2]string{{"the hosts", strings.Join(plan.GetHosts(), ", ")}, {"the image", plan.GetImage()}, {"the setup", plan.GetSetup()}} {
+		if wish[1] != "" {
+			lines = append(lines, "", "Asks for "+wish[0]+whose+": "+strings.ReplaceAll(Visible(wish[1]), "\n", `\n`))
+		}
 	}
 	return lines
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"buf.build/go/protovalidate"
@@ -42,7 +43,11 @@ func (g *Gateway) fork(ctx context.Context, in machine.Create, request *pb.ForkR
 		return nil, invalid(fmt.Errorf("run %s can be forked only with a token of its tenant, %s", parent.GetId(), parent.GetTenant()))
 	}
 	run.Spec, run.Source, run.Baseline, run.Plans = forkSpec(at.record, request), parent.GetSource(), parent.GetBaseline(), parent.GetPlans()
-	run.Fork = &pb.Fork{RunId: parent.GetId(), Plan: runs.Plan(parent).GetNumber(), Step: request.GetStep(), Message: message}
+	run.Fork = &pb.Fork{
+		RunId: parent.GetId(), Plan: runs.Plan(parent).GetNumber(), Step: request.GetStep(), Message: message,
+		Models:    slices.Compact(slices.Sorted(slices.Values(slices.Concat(parent.GetFork().GetModels(), runs.Models(parent.GetSpec()))))),
+		Decisions: slices.Concat(parent.GetFork().GetDecisions(), parent.GetDecisions()),
+	}
 	if err := protovalidate.Validate(run.GetSpec()); err != nil {
 		return nil, invalid(err)
 	}

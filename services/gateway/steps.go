@@ -30,7 +30,7 @@ func noSuchStep(format string, args ...any) error {
 
 // findStep reads a moment from the run's history. Plan zero is the last that was approved.
 func (g *Gateway) findStep(ctx context.Context, id string, plan, step uint32) (moment, error) {
-	records, err := g.executions(ctx, id, plan)
+	records, err := g.executions(ctx, id, plan, step == 0)
 	if err != nil {
 		return moment{}, err
 	}
@@ -59,8 +59,9 @@ func (g *Gateway) findStep(ctx context.Context, id string, plan, step uint32) (m
 	return at, noSuchStep("run %s has finished %s of plan %d, so there is no step %d to fork after", id, runs.Count(len(finished), "step"), runs.Plan(at.record.GetRun()).GetNumber(), step)
 }
 
-// executions gives the record of each job that carried out a plan, oldest first. Of several attempts, only the chosen one counts.
-func (g *Gateway) executions(ctx context.Context, id string, plan uint32) (records []*pb.Record, err error) {
+// executions gives the record of each job that carried out a plan, oldest first. Of several attempts, only the chosen one counts,
+// unless only their common start is wanted.
+func (g *Gateway) executions(ctx context.Context, id string, plan uint32, start bool) (records []*pb.Record, err error) {
 	last, _, err := g.Bus.Record(ctx, id)
 	if err != nil {
 		return nil, err
@@ -94,7 +95,7 @@ func (g *Gateway) executions(ctx context.Context, id string, plan uint32) (recor
 		}
 		for _, job := range runs.Jobs(record) {
 			if attempt := runs.JobAttempt(job.GetId()); job.GetKind() == pb.JobKind_JOB_KIND_EXECUTE && runs.Plan(record.GetRun()).GetNumber() == plan &&
-				(attempt == 0 || attempt == chosen) && !seen[job.GetId()] {
+				(start || attempt == 0 || attempt == chosen) && !seen[job.GetId()] {
 				seen[job.GetId()], records = true, append(records, runs.ForJob(record, job.GetId()))
 			}
 		}

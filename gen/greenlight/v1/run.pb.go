@@ -1975,7 +1975,10 @@ type Fork struct {
 	Plan uint32 `protobuf:"varint,2,opt,name=plan,proto3" json:"plan,omitempty"`
 	Step uint32 `protobuf:"varint,3,opt,name=step,proto3" json:"step,omitempty"`
 	// What the executor was told.
-	Message       string `protobuf:"bytes,4,opt,name=message,proto3" json:"message,omitempty"`
+	Message string `protobuf:"bytes,4,opt,name=message,proto3" json:"message,omitempty"`
+	// The models of that run and of any that it was forked from, and their decisions up to the step.
+	Models        []string    `protobuf:"bytes,5,rep,name=models,proto3" json:"models,omitempty"`
+	Decisions     []*Decision `protobuf:"bytes,6,rep,name=decisions,proto3" json:"decisions,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2036,6 +2039,20 @@ func (x *Fork) GetMessage() string {
 		return x.Message
 	}
 	return ""
+}
+
+func (x *Fork) GetModels() []string {
+	if x != nil {
+		return x.Models
+	}
+	return nil
+}
+
+func (x *Fork) GetDecisions() []*Decision {
+	if x != nil {
+		return x.Decisions
+	}
+	return nil
 }
 
 // An Approval is a question to a person.
@@ -2678,12 +2695,14 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\asetback\x18\x05 \x01(\tR\asetback\x12'\n" +
 	"\x04diff\x18\x06 \x01(\v2\x13.greenlight.v1.DiffR\x04diff\x120\n" +
 	"\averdict\x18\a \x01(\v2\x16.greenlight.v1.VerdictR\averdict\x12*\n" +
-	"\x05usage\x18\b \x01(\v2\x14.greenlight.v1.UsageR\x05usage\"_\n" +
+	"\x05usage\x18\b \x01(\v2\x14.greenlight.v1.UsageR\x05usage\"\xae\x01\n" +
 	"\x04Fork\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12\x12\n" +
 	"\x04plan\x18\x02 \x01(\rR\x04plan\x12\x12\n" +
 	"\x04step\x18\x03 \x01(\rR\x04step\x12\x18\n" +
-	"\amessage\x18\x04 \x01(\tR\amessage\"\xe2\x01\n" +
+	"\amessage\x18\x04 \x01(\tR\amessage\x12\x16\n" +
+	"\x06models\x18\x05 \x03(\tR\x06models\x125\n" +
+	"\tdecisions\x18\x06 \x03(\v2\x17.greenlight.v1.DecisionR\tdecisions\"\xe2\x01\n" +
 	"\bApproval\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12'\n" +
 	"\x04gate\x18\x02 \x01(\x0e2\x13.greenlight.v1.GateR\x04gate\x12\x12\n" +
@@ -2868,22 +2887,23 @@ var file_greenlight_v1_run_proto_depIdxs = []int32{
 	24, // 37: greenlight.v1.Attempt.diff:type_name -> greenlight.v1.Diff
 	33, // 38: greenlight.v1.Attempt.verdict:type_name -> greenlight.v1.Verdict
 	15, // 39: greenlight.v1.Attempt.usage:type_name -> greenlight.v1.Usage
-	5,  // 40: greenlight.v1.Approval.gate:type_name -> greenlight.v1.Gate
-	22, // 41: greenlight.v1.Approval.request:type_name -> greenlight.v1.PathRequest
-	34, // 42: greenlight.v1.Approval.expire_time:type_name -> google.protobuf.Timestamp
-	5,  // 43: greenlight.v1.Decision.gate:type_name -> greenlight.v1.Gate
-	6,  // 44: greenlight.v1.Decision.answer:type_name -> greenlight.v1.Answer
-	34, // 45: greenlight.v1.Decision.time:type_name -> google.protobuf.Timestamp
-	25, // 46: greenlight.v1.Diff.files:type_name -> greenlight.v1.FileStat
-	36, // 47: greenlight.v1.Diff.patch:type_name -> greenlight.v1.Blob
-	36, // 48: greenlight.v1.Delivery.bundle:type_name -> greenlight.v1.Blob
-	15, // 49: greenlight.v1.Run.UsageByRoleEntry.value:type_name -> greenlight.v1.Usage
-	14, // 50: greenlight.v1.RunSpec.PricesEntry.value:type_name -> greenlight.v1.Price
-	51, // [51:51] is the sub-list for method output_type
-	51, // [51:51] is the sub-list for method input_type
-	51, // [51:51] is the sub-list for extension type_name
-	51, // [51:51] is the sub-list for extension extendee
-	0,  // [0:51] is the sub-list for field type_name
+	23, // 40: greenlight.v1.Fork.decisions:type_name -> greenlight.v1.Decision
+	5,  // 41: greenlight.v1.Approval.gate:type_name -> greenlight.v1.Gate
+	22, // 42: greenlight.v1.Approval.request:type_name -> greenlight.v1.PathRequest
+	34, // 43: greenlight.v1.Approval.expire_time:type_name -> google.protobuf.Timestamp
+	5,  // 44: greenlight.v1.Decision.gate:type_name -> greenlight.v1.Gate
+	6,  // 45: greenlight.v1.Decision.answer:type_name -> greenlight.v1.Answer
+	34, // 46: greenlight.v1.Decision.time:type_name -> google.protobuf.Timestamp
+	25, // 47: greenlight.v1.Diff.files:type_name -> greenlight.v1.FileStat
+	36, // 48: greenlight.v1.Diff.patch:type_name -> greenlight.v1.Blob
+	36, // 49: greenlight.v1.Delivery.bundle:type_name -> greenlight.v1.Blob
+	15, // 50: greenlight.v1.Run.UsageByRoleEntry.value:type_name -> greenlight.v1.Usage
+	14, // 51: greenlight.v1.RunSpec.PricesEntry.value:type_name -> greenlight.v1.Price
+	52, // [52:52] is the sub-list for method output_type
+	52, // [52:52] is the sub-list for method input_type
+	52, // [52:52] is the sub-list for extension type_name
+	52, // [52:52] is the sub-list for extension extendee
+	0,  // [0:52] is the sub-list for field type_name
 }
 
 func init() { file_greenlight_v1_run_proto_init() }

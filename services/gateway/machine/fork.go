@@ -46,7 +46,8 @@ func (t *transition) opening() (job *pb.Job, note string) {
 		return job, ""
 	}
 	fork := t.Run.GetFork()
-	note = fmt.Sprintf("Go on with step %d: %s", fork.GetStep()+1, runs.Plan(t.Run).GetSteps()[fork.GetStep()].GetTitle())
+	// A compaction keeps what begins with these two words.
+	note = fmt.Sprintf("The user forked the run here. Go on with step %d: %s", fork.GetStep()+1, runs.Plan(t.Run).GetSteps()[fork.GetStep()].GetTitle())
 	if job.Resumes = []string{runs.InheritedJob}; fork.GetMessage() != "" {
 		note += "\n\nThe user says:\n\n" + fork.GetMessage()
 	}

@@ -27,6 +27,9 @@ func (a *app) diffCommand() *cobra.Command {
 		switch {
 		case a.json:
 			return printJSON(run)
+		case run.GetDiff() == nil && !runs.Final(run) && (run.GetFork() != nil || run.GetState() == pb.RunState_RUN_STATE_EXECUTING):
+			a.stderr.Print("Run " + run.GetId() + " has no diff until it has carried out its plan, or paused in it.")
+			return nil
 		case run.GetDiff().GetPatch() == nil:
 			a.stderr.Print("Run " + run.GetId() + " has changed nothing.")
 			return nil

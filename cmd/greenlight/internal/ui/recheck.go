@@ -39,6 +39,9 @@ func (s *Screen) Attested(evidence *pb.Evidence, keyID string) {
 	}
 	s.entry("model", runs.Line(strings.Join(runs.Models(run.GetSpec()), ", ")))
 	s.entry("spent", runs.Spent(run.GetUsage(), run.GetUsage().GetTime().AsDuration()))
+	if fork := run.GetFork(); fork != nil {
+		s.entry("fork of", runs.Line(fmt.Sprintf("run %s, whose work by %s is not in that spend", fork.GetRunId(), strings.Join(fork.GetModels(), ", "))))
+	}
 	s.Print("", "  "+Green("✓")+" signed by "+keyID)
 }
 
