@@ -76,3 +76,21 @@ func TestAttemptsSurviveAKillAndStopAtACancel(t *testing.T) {
 	}
 	second.wait().exits(4)
 }
+
+func TestAnIdleAttemptDoesNotWinOnEarlierWork(t *testing.T) {
+	s := greet()
+	s.Planner, s.Summary = slices.Repeat(s.Planner, 2), slices.Repeat(s.Summary, 2)
+	s.Executor = replies{atOnce("hello\n"), atOnce("hello\n"), done, atOnce("hello\nworld\n")}
+	w := newWorld(t, greeting, s)
+	id := w.json(3, "run", "Greet", "--auto-approve", "plan", "--attempts", "2").GetId()
+	require.Contains(t, w.json(3, "revise", id, "-m", "Add the world").GetApproval().GetText(), "+world")
+}
+
+func TestTheAttemptThatIsKeptIsReviewedOnWhatIsLeft(t *testing.T) {
+	s := greet()
+	s.Executor = replies{atOnce("hello\n"), atOnce("hello\n")}
+	w := newWorld(t, greeting, s)
+	run := w.json(0, "run", "Greet", "--yes", "--attempts", "2", "--max-model-calls", "4")
+	require.Len(t, w.model.Requests("reviewer"), 1)
+	require.Empty(t, run.GetVerdict().GetRisks())
+}

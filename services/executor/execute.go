@@ -81,6 +81,9 @@ func (e Executor) execute(ctx context.Context, work *queue.Work, view *tree.View
 	}
 	// Even when time has run out, the work is kept.
 	x.outcome.Scratch = x.space.scratch
+	x.outcome.Changed = slices.ContainsFunc(work.Journal.Entries(), func(entry *pb.Entry) bool {
+		return len(entry.GetToolResult().GetChanges())+len(entry.GetToolResult().GetReverted()) > 0
+	})
 	x.outcome.Changes, err = work.Bus.PutMessage(context.WithoutCancel(ctx), run.GetId(), &pb.ChangeSet{Changes: view.Changes()})
 	return &pb.JobResult{Value: &pb.JobResult_Execution{Execution: x.outcome}}, err
 }

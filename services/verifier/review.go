@@ -13,6 +13,7 @@ import (
 	"github.com/greenlight/greenlight/internal/agent"
 	"github.com/greenlight/greenlight/internal/manifest"
 	"github.com/greenlight/greenlight/internal/queue"
+	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/internal/tree"
 )
 
@@ -55,7 +56,8 @@ func (v Verifier) review(ctx context.Context, work *queue.Work, view *tree.View)
 		}
 		brief.Tools = append(agent.Files{View: view}.Tools(), submitTool(review))
 		_, err = conversation.Part(i).Run(ctx, brief)
-		if stop := queue.Stopped(ctx, err); stop != nil {
+		// At the end of its share, an attempt waits: if it is kept, it is reviewed on what the others have left.
+		if stop := queue.Stopped(ctx, err); stop != nil && (stop.GetCause() != pb.Cause_CAUSE_BUDGET || runs.JobAttempt(work.Job().GetId()) == 0) {
 			review.Findings = append(review.Findings, "the review was not finished: "+stop.GetReason())
 			break
 		} else if err != nil {

@@ -451,7 +451,9 @@ type Lane struct {
 	// Its part of the budget.
 	Share *Limits `protobuf:"bytes,10,opt,name=share,proto3" json:"share,omitempty"`
 	// The result of `job` that ended the attempt. It is applied if the attempt is chosen.
-	Ending        *JobResult `protobuf:"bytes,11,opt,name=ending,proto3" json:"ending,omitempty"`
+	Ending *JobResult `protobuf:"bytes,11,opt,name=ending,proto3" json:"ending,omitempty"`
+	// Any of its executions has changed a file.
+	Changed       bool `protobuf:"varint,12,opt,name=changed,proto3" json:"changed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -561,6 +563,13 @@ func (x *Lane) GetEnding() *JobResult {
 		return x.Ending
 	}
 	return nil
+}
+
+func (x *Lane) GetChanged() bool {
+	if x != nil {
+		return x.Changed
+	}
+	return false
 }
 
 // A Conversation is entries of journals.
@@ -2217,7 +2226,9 @@ type Execution struct {
 	//	*Execution_Stop
 	Interruption isExecution_Interruption `protobuf_oneof:"interruption"`
 	// The jobs that hold the conversation, oldest first.
-	Conversation  []string `protobuf:"bytes,7,rep,name=conversation,proto3" json:"conversation,omitempty"`
+	Conversation []string `protobuf:"bytes,7,rep,name=conversation,proto3" json:"conversation,omitempty"`
+	// This job changed a file.
+	Changed       bool `protobuf:"varint,8,opt,name=changed,proto3" json:"changed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2314,6 +2325,13 @@ func (x *Execution) GetConversation() []string {
 	return nil
 }
 
+func (x *Execution) GetChanged() bool {
+	if x != nil {
+		return x.Changed
+	}
+	return false
+}
+
 type isExecution_Interruption interface {
 	isExecution_Interruption()
 }
@@ -2363,7 +2381,7 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\bguidance\x18\v \x03(\tR\bguidance\x127\n" +
 	"\tretention\x18\f \x01(\v2\x19.google.protobuf.DurationR\tretention\x12)\n" +
 	"\x05lanes\x18\r \x03(\v2\x13.greenlight.v1.LaneR\x05lanes\x121\n" +
-	"\tinherited\x18\x0e \x01(\v2\x13.greenlight.v1.BlobR\tinherited\"\xf6\x03\n" +
+	"\tinherited\x18\x0e \x01(\v2\x13.greenlight.v1.BlobR\tinherited\"\x90\x04\n" +
 	"\x04Lane\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\rR\x06number\x12$\n" +
 	"\x03job\x18\x02 \x01(\v2\x12.greenlight.v1.JobR\x03job\x12-\n" +
@@ -2376,7 +2394,8 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\x05steps\x18\t \x03(\v2\x13.greenlight.v1.StepR\x05steps\x12+\n" +
 	"\x05share\x18\n" +
 	" \x01(\v2\x15.greenlight.v1.LimitsR\x05share\x120\n" +
-	"\x06ending\x18\v \x01(\v2\x18.greenlight.v1.JobResultR\x06ending\">\n" +
+	"\x06ending\x18\v \x01(\v2\x18.greenlight.v1.JobResultR\x06ending\x12\x18\n" +
+	"\achanged\x18\f \x01(\bR\achanged\">\n" +
 	"\fConversation\x12.\n" +
 	"\aentries\x18\x01 \x03(\v2\x14.greenlight.v1.EntryR\aentries\"\xe3\x01\n" +
 	"\x03Job\x12\x15\n" +
@@ -2486,7 +2505,7 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\x05value\"J\n" +
 	"\x04Stop\x12*\n" +
 	"\x05cause\x18\x01 \x01(\x0e2\x14.greenlight.v1.CauseR\x05cause\x12\x16\n" +
-	"\x06reason\x18\x02 \x01(\tR\x06reason\"\xb6\x02\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\"\xd0\x02\n" +
 	"\tExecution\x12-\n" +
 	"\achanges\x18\x01 \x01(\v2\x13.greenlight.v1.BlobR\achanges\x12\x18\n" +
 	"\ascratch\x18\x02 \x03(\tR\ascratch\x12/\n" +
@@ -2494,7 +2513,8 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\x06replan\x18\x04 \x01(\tH\x00R\x06replan\x126\n" +
 	"\arequest\x18\x05 \x01(\v2\x1a.greenlight.v1.PathRequestH\x00R\arequest\x12)\n" +
 	"\x04stop\x18\x06 \x01(\v2\x13.greenlight.v1.StopH\x00R\x04stop\x12\"\n" +
-	"\fconversation\x18\a \x03(\tR\fconversationB\x0e\n" +
+	"\fconversation\x18\a \x03(\tR\fconversation\x12\x18\n" +
+	"\achanged\x18\b \x01(\bR\achangedB\x0e\n" +
 	"\finterruption*\x8f\x02\n" +
 	"\aJobKind\x12\x18\n" +
 	"\x14JOB_KIND_UNSPECIFIED\x10\x00\x12\x14\n" +

@@ -65,6 +65,7 @@ func (t *transition) keep(lane *pb.Lane, from *pb.Record) {
 func (t *transition) advance(lane *pb.Lane, result *pb.JobResult) {
 	alone := &transition{Record: runs.InLane(t.Record, lane), now: t.now}
 	alone.finish(proto.CloneOf(result))
+	lane.Changed = lane.GetChanged() || result.GetExecution().GetChanged()
 	attempt := t.attempt(lane.GetNumber())
 	if attempt.Diff, attempt.Verdict = alone.Run.GetDiff(), proto.CloneOf(alone.Run.GetVerdict()); attempt.GetVerdict() != nil {
 		attempt.Verdict.Checks, attempt.Verdict.Restored = nil, nil
@@ -75,6 +76,9 @@ func (t *transition) advance(lane *pb.Lane, result *pb.JobResult) {
 		t.keep(lane, alone.Record)
 	} else {
 		lane.Ending, attempt.Running, attempt.Setback = cmp.Or(result, &pb.JobResult{}), false, cmp.Or(runs.Plan(alone.Run).GetSetback(), alone.Run.GetReason())
+		if request := lane.GetExecution().GetRequest(); request != nil {
+			attempt.Setback = "it asked for more paths: " + runs.Some(request.GetPaths())
+		}
 	}
 	switch jobs := runs.Jobs(t.Record); {
 	case len(jobs) == 0:
@@ -87,39 +91,44 @@ func (t *transition) advance(lane *pb.Lane, result *pb.JobResult) {
 // choose goes on as if the best attempt had been the only one.
 func (t *transition) choose() {
 	best := slices.MinFunc(t.GetLanes(), func(a, b *pb.Lane) int { return slices.Compare(t.rank(a), t.rank(b)) })
-	t.attempt(best.GetNumber()).Chosen = true
 	t.Record = runs.InLane(t.Record, best)
-	// It may have used up only its share, and gets what the others have left.
-	if t.finish(best.GetEnding()); t.Run.GetCause() == pb.Cause_CAUSE_BUDGET && hasBudget(t.Run) {
+	attempt := t.attempt(best.GetNumber())
+	if attempt.Chosen = true; unfinished(best) {
+		attempt.Setback = "kept before it had finished, as " + attempt.GetSetback()
+	}
+	// It may have used up only its share, and gets what the others have left. A review never stops a run.
+	if t.finish(best.GetEnding()); t.Run.GetCause() == pb.Cause_CAUSE_BUDGET && (hasBudget(t.Run) || t.GetPaused().GetKind() == pb.JobKind_JOB_KIND_REVIEW) {
 		t.resume(t.Paused, "")
 	}
 }
 
-// rank is lowest for the best attempt.
-func (t *transition) rank(lane *pb.Lane) []uint32 {
-	attempt := t.attempt(lane.GetNumber())
-	verdict := attempt.GetVerdict()
-	// Doing nothing can pass, but beats no real try.
-	is := func(outcome pb.Outcome) bool {
-		return verdict.GetOutcome() == outcome && len(attempt.GetDiff().GetFiles()) > 0
-	}
-	class := slices.Index([]bool{
-		is(pb.Outcome_OUTCOME_PASSED), is(pb.Outcome_OUTCOME_UNVERIFIED), is(pb.Outcome_OUTCOME_CHANGED_TESTS),
-		lane.GetExecution().GetRequest() != nil, is(pb.Outcome_OUTCOME_FAILED), verdict.GetOutcome() == pb.Outcome_OUTCOME_PASSED, true,
-	}, true)
-	var failing, sentBack uint32
-	for _, group := range verdict.GetTests() {
-		if slices.Contains(failingTests, group.GetChange()) {
-			failing += group.GetCount()
-		}
-	}
-	if !verdict.GetReview().GetApprove() {
-		sentBack = 1
-	}
-	added, removed := runs.Lines(attempt.GetDiff())
-	return []uint32{uint32(class), failing, sentBack, uint32(len(verdict.GetRisks())), added + removed, uint32(attempt.GetDiff().GetPatch().GetSize())}
+// unfinished reports whether an attempt would have gone on, had it been the only one.
+func unfinished(lane *pb.Lane) bool {
+	return lane.GetExecution().GetRequest() != nil || cmp.Or(lane.GetEnding().GetStop(), lane.GetExecution().GetStop()).GetCause() == pb.Cause_CAUSE_BUDGET
 }
 
-var failingTests = []pb.TestChange{
-	pb.TestChange_TEST_CHANGE_BROKEN, pb.TestChange_TEST_CHANGE_STILL_FAILING, pb.TestChange_TEST_CHANGE_MISSING, pb.TestChange_TEST_CHANGE_NEWLY_SKIPPED,
+// rank is lowest for the best attempt.
+func (t *transition) rank(lane *pb.Lane) []int {
+	attempt := t.attempt(lane.GetNumber())
+	verdict, diff := attempt.GetVerdict(), attempt.GetDiff()
+	// Doing nothing can pass, on the base or on an earlier plan's work, but beats no real try.
+	worked := lane.GetChanged() && len(diff.GetFiles()) > 0 && diff.GetTree() != t.Run.GetDiff().GetTree()
+	is := func(outcome pb.Outcome) bool { return worked && verdict.GetOutcome() == outcome }
+	class := slices.Index([]bool{
+		is(pb.Outcome_OUTCOME_PASSED), is(pb.Outcome_OUTCOME_UNVERIFIED), is(pb.Outcome_OUTCOME_CHANGED_TESTS),
+		worked && unfinished(lane), is(pb.Outcome_OUTCOME_FAILED), unfinished(lane), worked, verdict.GetOutcome() == pb.Outcome_OUTCOME_PASSED, true,
+	}, true)
+	// Of those that fail, passes count: one that does not compile fails few tests.
+	var checks, tests int
+	for _, result := range lane.GetEnding().GetJudgement().GetVerdict().GetChecks().GetResults() {
+		if tests += int(result.GetPassed()); runs.Passed(result) {
+			checks++
+		}
+	}
+	if verdict.GetOutcome() != pb.Outcome_OUTCOME_FAILED {
+		checks, tests = 0, 0
+	}
+	review := slices.Index([]bool{verdict.GetReview().GetApprove(), verdict.GetReview() == nil, true}, true)
+	added, removed := runs.Lines(diff)
+	return []int{class, -checks, -tests, review, len(verdict.GetRisks()), int(added + removed), int(diff.GetPatch().GetSize())}
 }

@@ -39,6 +39,9 @@ func (s *story) play(number, lines uint32, c course) {
 		alone := &story{Record: runs.InLane(s.Record, s.GetLanes()[number-1])}
 		kind := alone.GetJob().GetKind()
 		result := cmp.Or(c[kind], alone.good(kind))
+		if execution := result.GetExecution(); execution != nil {
+			execution.Changed = lines > 0
+		}
 		if diff := result.GetDiff(); diff != nil {
 			if diff.Tree, diff.Files[0].Added = fmt.Sprint(number), lines; lines == 0 {
 				diff.Files = nil
@@ -53,9 +56,9 @@ func TestTheBestAttemptIsKept(t *testing.T) {
 	judged := func(outcome pb.Outcome, risks ...string) course {
 		return course{pb.JobKind_JOB_KIND_VERIFY: verdict(outcome, risks...)}
 	}
-	broke := func(n uint32) course {
+	passes := func(n uint32) course {
 		c := judged(pb.Outcome_OUTCOME_FAILED)
-		c[pb.JobKind_JOB_KIND_VERIFY].GetJudgement().Verdict.Tests = []*pb.TestGroup{{Change: pb.TestChange_TEST_CHANGE_BROKEN, Count: n}}
+		c[pb.JobKind_JOB_KIND_VERIFY].GetJudgement().Verdict.Checks = &pb.CheckRun{Results: []*pb.CheckResult{{ExitCode: 1, Passed: n}}}
 		return c
 	}
 	// Best first. Each is smaller than those that beat it on other grounds.
@@ -68,13 +71,16 @@ func TestTheBestAttemptIsKept(t *testing.T) {
 		{"passed, small", 90, nil, pb.RunState_RUN_STATE_VERIFYING},
 		{"passed", 91, nil, pb.RunState_RUN_STATE_VERIFYING},
 		{"risky", 80, judged(pb.Outcome_OUTCOME_PASSED, "a risk"), pb.RunState_RUN_STATE_VERIFYING},
+		{"not reviewed", 75, course{pb.JobKind_JOB_KIND_REVIEW: stopped(pb.Cause_CAUSE_BUDGET)}, pb.RunState_RUN_STATE_VERIFYING},
 		{"sent back", 70, course{pb.JobKind_JOB_KIND_REVIEW: {Value: &pb.JobResult_Review{Review: &pb.Review{}}}}, pb.RunState_RUN_STATE_PLANNING},
 		{"changed tests", 60, judged(pb.Outcome_OUTCOME_CHANGED_TESTS), pb.RunState_RUN_STATE_VERIFYING},
 		{"asks for paths", 50, course{pb.JobKind_JOB_KIND_EXECUTE: asksForPaths()}, pb.RunState_RUN_STATE_AWAITING_PLAN_APPROVAL},
-		{"broke one", 40, broke(1), pb.RunState_RUN_STATE_PLANNING},
-		{"broke two", 30, broke(2), pb.RunState_RUN_STATE_PLANNING},
+		{"out of its share", 55, course{pb.JobKind_JOB_KIND_EXECUTE: halted(pb.Cause_CAUSE_BUDGET)}, pb.RunState_RUN_STATE_EXECUTING},
+		{"nearly right", 40, passes(2), pb.RunState_RUN_STATE_PLANNING},
+		{"does not compile", 30, passes(0), pb.RunState_RUN_STATE_PLANNING},
+		{"blocked", 1, course{pb.JobKind_JOB_KIND_EXECUTE: halted(pb.Cause_CAUSE_BLOCKED)}, pb.RunState_RUN_STATE_NEEDS_ATTENTION},
 		{"did nothing", 0, nil, pb.RunState_RUN_STATE_VERIFYING},
-		{"blocked", 1, course{pb.JobKind_JOB_KIND_EXECUTE: executed(&pb.Execution{Interruption: &pb.Execution_Stop{Stop: &pb.Stop{Cause: pb.Cause_CAUSE_BLOCKED}}})}, 0},
+		{"blocked at once", 0, course{pb.JobKind_JOB_KIND_EXECUTE: halted(pb.Cause_CAUSE_BLOCKED)}, 0},
 	}
 	for i, better := range order {
 		for _, worse := range order[i+1:] {
@@ -89,6 +95,10 @@ func TestTheBestAttemptIsKept(t *testing.T) {
 			}
 		}
 	}
+}
+
+func halted(cause pb.Cause) *pb.JobResult {
+	return executed(&pb.Execution{Interruption: &pb.Execution_Stop{Stop: &pb.Stop{Cause: cause}}})
 }
 
 func asksForPaths() *pb.JobResult {
