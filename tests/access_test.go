@@ -65,7 +65,7 @@ func TestEveryCallForEveryRoleAndAForeignTenant(t *testing.T) {
 		}, read},
 		"Approve": {func(run, _ string) proto.Message { return &pb.ApproveRequest{RunId: run, ApprovalId: "a"} }, decide},
 		"Revise": {func(run, _ string) proto.Message {
-			return &pb.ReviseRequest{RunId: run, ApprovalId: "a", Feedback: "No"}
+			return &pb.ReviseRequest{RunId: run, ApprovalId: "a", Message: "No"}
 		}, decide},
 		"Reject":         {func(run, _ string) proto.Message { return &pb.RejectRequest{RunId: run, ApprovalId: "a"} }, decide},
 		"ForkRun":        {func(run, _ string) proto.Message { return &pb.ForkRunRequest{RunId: run} }, [8]string{who, role, state, state, role, state, gone, state}},
@@ -76,7 +76,7 @@ func TestEveryCallForEveryRoleAndAForeignTenant(t *testing.T) {
 			return &pb.CreateTokenRequest{Name: "new", Tenant: "red", Roles: []pb.Role{pb.Role_ROLE_ADMIN}}
 		}, [8]string{who, role, role, role, role, ok, role, ok}},
 		"ListTokens":  {func(_, _ string) proto.Message { return &pb.ListTokensRequest{} }, [8]string{who, role, role, role, role, ok, ok, ok}},
-		"RevokeToken": {func(_, token string) proto.Message { return &pb.RevokeTokenRequest{Id: token} }, [8]string{who, role, role, role, role, ok, gone, ok}},
+		"RevokeToken": {func(_, token string) proto.Message { return &pb.RevokeTokenRequest{TokenId: token} }, [8]string{who, role, role, role, role, ok, gone, ok}},
 		"Backup":      {func(_, _ string) proto.Message { return &pb.BackupRequest{} }, [8]string{who, role, role, role, role, role, role, ok}},
 	}
 	api, admin, owner := pb.NewRunServiceClient(conn), pb.NewAdminServiceClient(conn), w.bearer(callers[3].token)
@@ -103,7 +103,7 @@ func TestEveryCallForEveryRoleAndAForeignTenant(t *testing.T) {
 
 func TestATokenIsStoredHashedAndEndsAtOnce(t *testing.T) {
 	w := newWorld(t, greeting, greet())
-	secret, old := w.token("ci", "submitter,approver"), w.token("old", "viewer", "--expires", "1ms") // with no server yet
+	secret, old := w.token("ci", "submitter,approver"), w.token("old", "viewer", "--lifetime", "1ms") // with no server yet
 	server, address := w.startServer()
 	w.set("GREENLIGHT_SERVER=" + address)
 	w.as(old).cli("list").exits(2).says("the token expired")

@@ -51,7 +51,7 @@ func (w *world) contentOf(name string) string {
 func (w *world) stranger() *world {
 	key, clone := w.cli("evidence", "--public-key").exits(0).stdout, w.TempDir()
 	w.repo.Git("clone", "--quiet", "--no-local", "--single-branch", ".", clone)
-	other := w.with("HOME="+w.TempDir(), "OPENAI_BASE_URL=", "GREENLIGHT_KEY="+w.file("\uFEFF"+strings.ReplaceAll(key, "\n", "\r\n")))
+	other := w.with("HOME="+w.TempDir(), "OPENAI_BASE_URL=", "GREENLIGHT_PUBLIC_KEY="+w.file("\uFEFF"+strings.ReplaceAll(key, "\n", "\r\n")))
 	other.repo = w.repo.At(clone)
 	return other
 }
@@ -132,7 +132,7 @@ func TestARecheckFailsWhereTheTestsEndOtherwise(t *testing.T) {
 
 func TestNothingRunsFromAFileThatIsNotToBeTrusted(t *testing.T) {
 	w, trace := newWorld(t, greeting, greet()), filepath.Join(t.TempDir(), "trace")
-	w.cli("recheck", w.file("")).exits(2).says("there is no key", "--key FILE")
+	w.cli("recheck", w.file("")).exits(2).says("there is no key", "--public-key FILE")
 	file := w.evidence(w.json(0, "run", "Greet", "--yes", "--check", "touch "+trace+"; grep -q hello greeting"))
 	require.NoError(t, os.Remove(trace))
 	recheck := func(args ...string) outcome {
@@ -147,7 +147,7 @@ func TestNothingRunsFromAFileThatIsNotToBeTrusted(t *testing.T) {
 	}
 	_, key, _ := ed25519.GenerateKey(nil)
 	otherKey := w.file(evidence.PEM(key))
-	recheck(file, "--key", otherKey).exits(1).says("the trusted one is")
+	recheck(file, "--public-key", otherKey).exits(1).says("the trusted one is")
 	for want, lie := range map[string]func(*pb.Evidence){
 		"do not give the attested tree": func(e *pb.Evidence) { e.Patch = nil },
 		"outside the approved plan": func(e *pb.Evidence) {
@@ -158,9 +158,9 @@ func TestNothingRunsFromAFileThatIsNotToBeTrusted(t *testing.T) {
 		lie(attested)
 		forged, err := evidence.Sign(t.Context(), attested, key)
 		require.NoError(t, err)
-		recheck(w.file(string(forged)), "--key", otherKey).exits(1).says(want)
+		recheck(w.file(string(forged)), "--public-key", otherKey).exits(1).says(want)
 	}
-	recheck(file, "--key", file).exits(2).says("no Ed25519 public key")
+	recheck(file, "--public-key", file).exits(2).says("no Ed25519 public key")
 	recheck(file + ".missing").exits(2).says("no such file")
 	recheck(file, "--dry-run").exits(0).says("touch "+trace, "Nothing was run")
 	require.NoFileExists(t, trace)

@@ -53,7 +53,7 @@ func (w *world) registry() *registry {
 	w.Cleanup(server.Close)
 	r.URL = server.URL
 	w.set("GREENLIGHT_ALLOW_NETWORK="+registryHost+"/32", "GREENLIGHT_SANDBOX_ENV=PIP_INDEX_URL="+r.URL+"/open",
-		"GREENLIGHT_CA_BUNDLE="+w.file(string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}))))
+		"GREENLIGHT_SANDBOX_CA="+w.file(string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}))))
 	return r
 }
 

@@ -42,11 +42,11 @@ func (c *Conversation) complete(ctx context.Context, request model.Request) (*pb
 	usage.Cost = model.Cost(usage, c.work.Run().GetSpec().GetPrices()[request.Model])
 	telemetry.ModelCalls.WithLabelValues(role, "answered").Inc()
 	telemetry.Cost.WithLabelValues(role).Add(max(0, usage.GetCost()))
-	for kind, n := range map[string]uint64{"input": usage.GetInputTokens(), "cached": usage.GetCachedTokens(), "output": usage.GetOutputTokens()} {
+	for kind, n := range map[string]uint64{"input": usage.GetInputTokens(), "cached": usage.GetCachedInputTokens(), "output": usage.GetOutputTokens()} {
 		telemetry.Tokens.WithLabelValues(role, kind).Add(float64(n))
 	}
 	span.SetAttributes(attribute.Int64("gen_ai.usage.input_tokens", int64(usage.GetInputTokens())), attribute.Int64("gen_ai.usage.output_tokens", int64(usage.GetOutputTokens())),
-		attribute.Int64("gen_ai.usage.cache_read.input_tokens", int64(usage.GetCachedTokens())))
+		attribute.Int64("gen_ai.usage.cache_read.input_tokens", int64(usage.GetCachedInputTokens())))
 	return reply, nil
 }
 

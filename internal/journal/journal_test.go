@@ -55,7 +55,7 @@ func TestUsageAddsUpTheReplies(t *testing.T) {
 		require.NoError(t, j.Append(t.Context(), &pb.Entry{Body: &pb.Entry_Reply{Reply: &pb.Reply{Usage: usage}}}))
 	}
 	got := read(t, b).Usage()
-	got.Time = nil
+	got.Duration = nil
 	require.Equal(t, (&pb.Usage{ModelCalls: 2, InputTokens: 30, OutputTokens: 3, Cost: 0.5, Estimated: true}).String(), got.String())
 }
 

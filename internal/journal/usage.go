@@ -24,19 +24,19 @@ func (j *Journal) Usage() *pb.Usage {
 			worked += max(0, entry.GetTime().AsTime().Sub(entries[i-1].GetTime().AsTime()))
 		}
 	}
-	return Sum(total, &pb.Usage{Time: durationpb.New(worked)})
+	return Sum(total, &pb.Usage{Duration: durationpb.New(worked)})
 }
 
 // Sum adds two usages. Either may be nil.
 func Sum(a, b *pb.Usage) *pb.Usage {
 	return &pb.Usage{
-		ModelCalls:   a.GetModelCalls() + b.GetModelCalls(),
-		InputTokens:  a.GetInputTokens() + b.GetInputTokens(),
-		OutputTokens: a.GetOutputTokens() + b.GetOutputTokens(),
-		CachedTokens: a.GetCachedTokens() + b.GetCachedTokens(),
-		Cost:         a.GetCost() + b.GetCost(),
-		Time:         durationpb.New(a.GetTime().AsDuration() + b.GetTime().AsDuration()),
-		Estimated:    a.GetEstimated() || b.GetEstimated(),
+		ModelCalls:        a.GetModelCalls() + b.GetModelCalls(),
+		InputTokens:       a.GetInputTokens() + b.GetInputTokens(),
+		OutputTokens:      a.GetOutputTokens() + b.GetOutputTokens(),
+		CachedInputTokens: a.GetCachedInputTokens() + b.GetCachedInputTokens(),
+		Cost:              a.GetCost() + b.GetCost(),
+		Duration:          durationpb.New(a.GetDuration().AsDuration() + b.GetDuration().AsDuration()),
+		Estimated:         a.GetEstimated() || b.GetEstimated(),
 	}
 }
 
@@ -44,5 +44,5 @@ func Sum(a, b *pb.Usage) *pb.Usage {
 func (j *Journal) UsageUntil(now time.Time) *pb.Usage {
 	entries := j.Entries()
 	since := now.Sub(entries[len(entries)-1].GetTime().AsTime())
-	return Sum(j.Usage(), &pb.Usage{Time: durationpb.New(max(0, since))})
+	return Sum(j.Usage(), &pb.Usage{Duration: durationpb.New(max(0, since))})
 }

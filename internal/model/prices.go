@@ -51,6 +51,6 @@ func ReadPrices(data []byte) (map[string]Listing, error) {
 
 // Cost is in dollars.
 func Cost(usage *pb.Usage, price *pb.Price) float64 {
-	fresh := usage.GetInputTokens() - usage.GetCachedTokens()
-	return (float64(fresh)*price.GetInput() + float64(usage.GetCachedTokens())*price.GetCachedInput() + float64(usage.GetOutputTokens())*price.GetOutput()) / 1e6
+	fresh := usage.GetInputTokens() - usage.GetCachedInputTokens()
+	return (float64(fresh)*price.GetInput() + float64(usage.GetCachedInputTokens())*price.GetCachedInput() + float64(usage.GetOutputTokens())*price.GetOutput()) / 1e6
 }

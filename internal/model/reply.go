@@ -14,7 +14,7 @@ import (
 )
 
 func usage(input, output, cached int) *pb.Usage {
-	return &pb.Usage{ModelCalls: 1, InputTokens: uint64(input), OutputTokens: uint64(output), CachedTokens: uint64(min(cached, input))}
+	return &pb.Usage{ModelCalls: 1, InputTokens: uint64(input), OutputTokens: uint64(output), CachedInputTokens: uint64(min(cached, input))}
 }
 
 // arguments gives a call's as JSON text, whether they came as that, as an object, or encoded twice.

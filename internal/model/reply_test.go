@@ -123,7 +123,7 @@ var responded = answer(200, `{"status":"completed","error":null,"output":[{"type
 func TestAModelThatNeedsTheResponsesAPIGetsIt(t *testing.T) {
 	s := serve(t, answer(404, `{"error":{"message":"This model is only supported in v1/responses and not in v1/chat/completions."}}`), responded)
 	first := s.reply()
-	require.EqualValues(t, 20, first.GetUsage().GetCachedTokens())
+	require.EqualValues(t, 20, first.GetUsage().GetCachedInputTokens())
 	s.reply(first)
 	require.Len(t, s.sent(), 3, "it is remembered")
 	require.Equal(t, "/v1/responses", s.requests[2].URL.Path)

@@ -26,7 +26,7 @@ func park(ctx context.Context, work *Work, parked parkError) error {
 		}
 	}
 	if waited > parkingLimit {
-		return Stop(pb.Cause_CAUSE_ENDPOINT, "for a day, %s", parked.reason)
+		return Stop(pb.Cause_CAUSE_OUTAGE, "for a day, %s", parked.reason)
 	}
 	parked.wait = max(parked.wait, min(max(waited, firstPark), longestPark))
 	work.Journal.Note(ctx, fmt.Sprintf("parked for %s, as %s", parked.wait.Round(time.Second), parked.reason), false)

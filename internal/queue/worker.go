@@ -153,7 +153,7 @@ func (p Pool) do(serving context.Context, work *Work) error {
 	if budget := work.Job().GetBudget(); budget != nil {
 		limit := work.Run().GetSpec().GetLimits().GetMaxTime().AsDuration()
 		var stop context.CancelFunc
-		ctx, stop = context.WithTimeoutCause(ctx, budget.GetMaxTime().AsDuration()-work.Journal.Usage().GetTime().AsDuration(),
+		ctx, stop = context.WithTimeoutCause(ctx, budget.GetMaxTime().AsDuration()-work.Journal.Usage().GetDuration().AsDuration(),
 			work.UsedUp("the time limit of %s", limit))
 		defer stop()
 	}

@@ -27,7 +27,7 @@ func AttemptsText(run *pb.Run, plan *pb.Plan) (lines []string) {
 		added, removed := Lines(attempt.GetDiff())
 		lines = append(lines,
 			fmt.Sprintf("  %s %d. %s", mark, attempt.GetNumber(), AttemptOutcome(attempt)),
-			fmt.Sprintf("       %s, +%d -%d · %s", Count(len(attempt.GetDiff().GetFiles()), "file"), added, removed, Spent(attempt.GetUsage(), attempt.GetUsage().GetTime().AsDuration())))
+			fmt.Sprintf("       %s, +%d -%d · %s", Count(len(attempt.GetDiff().GetFiles()), "file"), added, removed, Spent(attempt.GetUsage(), attempt.GetUsage().GetDuration().AsDuration())))
 	}
 	if len(lines) == 0 {
 		return nil

@@ -111,7 +111,7 @@ func DiffText(run *pb.Run) (lines []string) {
 	if scratch := run.GetDiff().GetScratch(); len(scratch) > 0 {
 		lines = append(lines, "Left in the sandbox: "+Line(strings.Join(scratch, ", ")))
 	}
-	return append(lines, "Spent: "+Spent(run.GetUsage(), run.GetUsage().GetTime().AsDuration()))
+	return append(lines, "Spent: "+Spent(run.GetUsage(), run.GetUsage().GetDuration().AsDuration()))
 }
 
 func stat(file *pb.FileStat) string {
@@ -148,8 +148,8 @@ func VerdictText(verdict *pb.Verdict) []string {
 		}
 		lines = append(lines, fmt.Sprintf("  %d %s: %s", group.GetCount(), change, Line(strings.Join(names, ", "))))
 	}
-	if verdict.GetEvidence() != "" {
-		lines = append(lines, "Evidence: "+Line(verdict.GetEvidence()))
+	if verdict.GetProof() != "" {
+		lines = append(lines, "Evidence: "+Line(verdict.GetProof()))
 	}
 	if review := verdict.GetReview(); review.GetApprove() && len(review.GetFindings()) == 0 {
 		lines = append(lines, "Review: the model that read the diff found nothing")
@@ -197,7 +197,7 @@ func Spent(usage *pb.Usage, elapsed time.Duration) string {
 		amount = "about " + amount
 	}
 	text := fmt.Sprintf("%s · %s · %s tokens", elapsed.Round(time.Second), Count(int(usage.GetModelCalls()), "model call"), amount)
-	if cached := usage.GetCachedTokens(); cached > 0 {
+	if cached := usage.GetCachedInputTokens(); cached > 0 {
 		text += fmt.Sprintf(" (%d%% of input cached)", 100*cached/max(1, usage.GetInputTokens()))
 	}
 	if usage.GetCost() > 0 {

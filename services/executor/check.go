@@ -24,8 +24,8 @@ import (
 const (
 	// maxCheckOutput is how much of each check's output a run's state keeps.
 	maxCheckOutput = 8 << 10
-	// maxEvidence bounds a check's whole output, and its JUnit XML.
-	maxEvidence = 32 << 20
+	// maxLog bounds a check's whole output, and its JUnit XML.
+	maxLog = 32 << 20
 )
 
 func checked(all ...*pb.CheckRun) *pb.JobResult {
@@ -110,7 +110,7 @@ func (s site) runChecks(ctx context.Context, r room, checks *pb.CheckRun, wait t
 		} else if err != nil {
 			return err
 		}
-		wait -= result.GetTime().AsDuration()
+		wait -= result.GetDuration().AsDuration()
 		checks.Results, checks.CutShort = append(checks.Results, result), result.GetTimedOut() && timeout < limit
 		if checks.GetCutShort() || checks.GetPurpose() == pb.Purpose_PURPOSE_WORK && s.broke(i, result) {
 			break
@@ -127,13 +127,13 @@ func (s site) broke(i int, result *pb.CheckResult) bool {
 
 // runCheck stores all that the check printed and reported, for the verifier to read.
 func (s site) runCheck(ctx context.Context, r room, way *network, command string, timeout time.Duration) (*pb.CheckResult, error) {
-	folder, err := r.Collect(ctx, hooks.Files, maxEvidence)
+	folder, err := r.Collect(ctx, hooks.Files, maxLog)
 	if err != nil {
 		return nil, err
 	}
 	dir, workdir, started := string(folder.GetContent()), s.environment.GetWorkdir(), time.Now()
 	exit, err := r.Exec(ctx, sandbox.Command{
-		Shell: hooks.Command(dir, command), Dir: workdir, Env: hooks.Env(dir, s.files.Text(path.Join(workdir, "Makefile"))), Timeout: timeout, MaxOutput: maxEvidence,
+		Shell: hooks.Command(dir, command), Dir: workdir, Env: hooks.Env(dir, s.files.Text(path.Join(workdir, "Makefile"))), Timeout: timeout, MaxOutput: maxLog,
 	})
 	if err != nil {
 		return nil, err
@@ -150,14 +150,14 @@ func (s site) runCheck(ctx context.Context, r room, way *network, command string
 		}
 		return bytes.ReplaceAll(text, []byte(r.Workspace), []byte(agent.Root))
 	}
-	oversized, log := max(int64(len(exit.GetOutput())), reports.GetSize()) > maxEvidence, steady(exit.GetOutput())
+	oversized, log := max(int64(len(exit.GetOutput())), reports.GetSize()) > maxLog, steady(exit.GetOutput())
 	if exit.Output = log; len(log) > maxCheckOutput {
 		exit.Output = fmt.Appendf(nil, "%s\n[%d bytes left out]\n%s", log[:maxCheckOutput/2], len(log)-maxCheckOutput, log[len(log)-maxCheckOutput/2:])
 	}
 	result := checkResult(command, exit)
-	result.Output, result.Time = result.GetOutput()+agent.Printable(way.explain(exit)), durationpb.New(took)
+	result.Output, result.Duration = result.GetOutput()+agent.Printable(way.explain(exit)), durationpb.New(took)
 	if oversized {
-		result.Unreadable = fmt.Sprintf("its output or its report is over the limit of %d MiB", maxEvidence>>20)
+		result.Unreadable = fmt.Sprintf("its output or its report is over the limit of %d MiB", maxLog>>20)
 		return result, nil
 	}
 	if result.Log, err = s.keep(ctx, log); err == nil {
@@ -166,7 +166,7 @@ func (s site) runCheck(ctx context.Context, r room, way *network, command string
 	return result, err
 }
 
-// keep stores evidence. The baseline's outlives the run, as other runs share it.
+// keep stores a log or a report. The baseline's outlives the run, as other runs share it.
 func (s site) keep(ctx context.Context, data []byte) (*pb.Blob, error) {
 	if len(data) == 0 {
 		return nil, nil

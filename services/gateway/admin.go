@@ -36,7 +36,7 @@ func (g *Gateway) ListTokens(ctx context.Context, _ *pb.ListTokensRequest) (*pb.
 
 // RevokeToken implements AdminService.
 func (g *Gateway) RevokeToken(ctx context.Context, request *pb.RevokeTokenRequest) (*pb.RevokeTokenResponse, error) {
-	token, err := g.door.Tokens.Revoke(ctx, callerOf(ctx), request.GetId())
+	token, err := g.door.Tokens.Revoke(ctx, callerOf(ctx), request.GetTokenId())
 	if err == nil {
 		g.Log.Info("token revoked", "id", token.GetId(), "by", callerOf(ctx).Actor)
 	}

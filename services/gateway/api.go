@@ -45,19 +45,19 @@ func (g *Gateway) Approve(ctx context.Context, request *pb.ApproveRequest) (*pb.
 
 // Revise implements RunService.
 func (g *Gateway) Revise(ctx context.Context, request *pb.ReviseRequest) (*pb.ReviseResponse, error) {
-	run, err := g.answer(ctx, request.GetRunId(), machine.Answer{ApprovalID: request.GetApprovalId(), Answer: pb.Answer_ANSWER_REVISE, Comment: request.GetFeedback()})
+	run, err := g.answer(ctx, request.GetRunId(), machine.Answer{ApprovalID: request.GetApprovalId(), Answer: pb.Answer_ANSWER_REVISE, Comment: request.GetMessage()})
 	return &pb.ReviseResponse{Run: run}, err
 }
 
 // Reject implements RunService.
 func (g *Gateway) Reject(ctx context.Context, request *pb.RejectRequest) (*pb.RejectResponse, error) {
-	run, err := g.answer(ctx, request.GetRunId(), machine.Answer{ApprovalID: request.GetApprovalId(), Answer: pb.Answer_ANSWER_REJECT, Comment: request.GetReason()})
+	run, err := g.answer(ctx, request.GetRunId(), machine.Answer{ApprovalID: request.GetApprovalId(), Answer: pb.Answer_ANSWER_REJECT, Comment: request.GetMessage()})
 	return &pb.RejectResponse{Run: run}, err
 }
 
 // CancelRun implements RunService.
 func (g *Gateway) CancelRun(ctx context.Context, request *pb.CancelRunRequest) (*pb.CancelRunResponse, error) {
-	run, err := g.apply(ctx, request.GetRunId(), machine.Cancel{Reason: request.GetReason()})
+	run, err := g.apply(ctx, request.GetRunId(), machine.Cancel{Reason: request.GetMessage()})
 	return &pb.CancelRunResponse{Run: run}, err
 }
 

@@ -74,7 +74,7 @@ func (h *hearing) judge() *pb.Verdict {
 
 // judgeGreen asks, of checks that pass, whether they still mean what they did.
 func (h *hearing) judgeGreen(verdict *pb.Verdict, work *pass, c *comparison) {
-	verdict.Evidence, verdict.Risks = h.evidence(work, c), h.doubts(work, c)
+	verdict.Proof, verdict.Risks = h.evidence(work, c), h.doubts(work, c)
 	// Without a part in the tests, the work is its own restored form.
 	restored := c
 	if h.split.Touched() {

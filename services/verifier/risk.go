@@ -95,7 +95,7 @@ func rules(view *tree.View, h *hearing, verdict *pb.Verdict) []rule {
 		}},
 	}
 	for _, own := range h.spec.GetRiskRules() {
-		all = append(all, rule{own.GetReason(), byPath(tree.Scope{own.GetPaths()}.Allows)})
+		all = append(all, rule{own.GetReason(), byPath(tree.Scope{own.GetPath()}.Allows)})
 	}
 	return all
 }

@@ -101,7 +101,7 @@ func newCluster(tb testing.TB, flags ...string) *cluster {
 			name, link := fmt.Sprint(kind, n+1), newLink(c, servers)
 			credentials := filepath.Join(c.dir, name+".creds")
 			require.NoError(c, os.WriteFile(credentials, []byte(kind+":"+kind), 0o600))
-			c.startService(kind, name, append([]string{"--nats", strings.Join(link.urls, ","), "--nats-creds", credentials, "--replicas", "3"}, flags...)...).link = link
+			c.startService(kind, name, append([]string{"--nats", strings.Join(link.urls, ","), "--nats-creds", credentials, "--nats-replicas", "3"}, flags...)...).link = link
 		}
 	}
 	conn, err := nats.Connect(strings.Join(servers, ","), nats.UserInfo(bus.Gateway, "gateway"), nats.CustomInboxPrefix("_INBOX.gateway"),

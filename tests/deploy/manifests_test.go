@@ -74,7 +74,7 @@ func TestEveryOverlayRendersAndKeepsTheRules(t *testing.T) {
 			objects := render(t, dir)
 			settings, nats := objects["ConfigMap settings"].(*core.ConfigMap), objects["StatefulSet nats"].(*apps.StatefulSet)
 			require.Contains(t, objects["ConfigMap nats"].(*core.ConfigMap).Data["nats.conf"], "sync_interval: always")
-			require.Equal(t, fmt.Sprint(*nats.Spec.Replicas), settings.Data["GREENLIGHT_REPLICAS"])
+			require.Equal(t, fmt.Sprint(*nats.Spec.Replicas), settings.Data["GREENLIGHT_NATS_REPLICAS"])
 			checkPod(t, nats.Spec.Template.Spec)
 			for name, secret := range map[string]string{"gateway": "gateway", "planner": "model", "executor": "model", "verifier": "model"} {
 				pod := objects["Deployment "+name].(*apps.Deployment).Spec.Template.Spec

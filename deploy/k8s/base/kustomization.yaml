@@ -23,7 +23,7 @@ configMapGenerator:
   - name: settings
     literals:
       - GREENLIGHT_NATS=nats://nats-0.nats:4222,nats://nats-1.nats:4222,nats://nats-2.nats:4222
-      - GREENLIGHT_REPLICAS=3
+      - GREENLIGHT_NATS_REPLICAS=3
       - GREENLIGHT_NATS_CREDS=/secrets/nats
       - GREENLIGHT_MONITOR=:9433
       - GREENLIGHT_JSON=true

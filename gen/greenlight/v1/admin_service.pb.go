@@ -390,7 +390,7 @@ func (x *ListTokensResponse) GetTokens() []*Token {
 // RevokeTokenRequest names a token.
 type RevokeTokenRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	TokenId       string                 `protobuf:"bytes,1,opt,name=token_id,json=tokenId,proto3" json:"token_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -425,9 +425,9 @@ func (*RevokeTokenRequest) Descriptor() ([]byte, []int) {
 	return file_greenlight_v1_admin_service_proto_rawDescGZIP(), []int{5}
 }
 
-func (x *RevokeTokenRequest) GetId() string {
+func (x *RevokeTokenRequest) GetTokenId() string {
 	if x != nil {
-		return x.Id
+		return x.TokenId
 	}
 	return ""
 }
@@ -586,10 +586,10 @@ const file_greenlight_v1_admin_service_proto_rawDesc = "" +
 	"\x06secret\x18\x02 \x01(\tR\x06secret\"\x13\n" +
 	"\x11ListTokensRequest\"B\n" +
 	"\x12ListTokensResponse\x12,\n" +
-	"\x06tokens\x18\x01 \x03(\v2\x14.greenlight.v1.TokenR\x06tokens\"\x80\x01\n" +
-	"\x12RevokeTokenRequest\x12j\n" +
-	"\x02id\x18\x01 \x01(\tBZ\xbaHW\xba\x01T\n" +
-	"\aid.form\x12*must be a token's id, as the list shows it\x1a\x1dthis.matches('^[a-z2-7]{8}$')R\x02id\"A\n" +
+	"\x06tokens\x18\x01 \x03(\v2\x14.greenlight.v1.TokenR\x06tokens\"\x91\x01\n" +
+	"\x12RevokeTokenRequest\x12{\n" +
+	"\btoken_id\x18\x01 \x01(\tB`\xbaH]\xba\x01Z\n" +
+	"\rtoken_id.form\x12*must be a token's id, as the list shows it\x1a\x1dthis.matches('^[a-z2-7]{8}$')R\atokenId\"A\n" +
 	"\x13RevokeTokenResponse\x12*\n" +
 	"\x05token\x18\x01 \x01(\v2\x14.greenlight.v1.TokenR\x05token\"\x0f\n" +
 	"\rBackupRequest\"$\n" +

@@ -279,51 +279,6 @@ func (x *TestDifference) GetFound() TestStatus {
 	return TestStatus_TEST_STATUS_UNSPECIFIED
 }
 
-// A StoredKey is the installation's key for signing evidence. It never leaves the gateways, but in a backup.
-type StoredKey struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Ed25519Seed   []byte                 `protobuf:"bytes,3,opt,name=ed25519_seed,json=ed25519Seed,proto3" json:"ed25519_seed,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *StoredKey) Reset() {
-	*x = StoredKey{}
-	mi := &file_greenlight_v1_evidence_proto_msgTypes[3]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *StoredKey) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*StoredKey) ProtoMessage() {}
-
-func (x *StoredKey) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_evidence_proto_msgTypes[3]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use StoredKey.ProtoReflect.Descriptor instead.
-func (*StoredKey) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_evidence_proto_rawDescGZIP(), []int{3}
-}
-
-func (x *StoredKey) GetEd25519Seed() []byte {
-	if x != nil {
-		return x.Ed25519Seed
-	}
-	return nil
-}
-
 var File_greenlight_v1_evidence_proto protoreflect.FileDescriptor
 
 const file_greenlight_v1_evidence_proto_rawDesc = "" +
@@ -347,9 +302,7 @@ const file_greenlight_v1_evidence_proto_rawDesc = "" +
 	"\x05check\x18\x01 \x01(\rR\x05check\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x125\n" +
 	"\battested\x18\x03 \x01(\x0e2\x19.greenlight.v1.TestStatusR\battested\x12/\n" +
-	"\x05found\x18\x04 \x01(\x0e2\x19.greenlight.v1.TestStatusR\x05found\":\n" +
-	"\tStoredKey\x12!\n" +
-	"\fed25519_seed\x18\x03 \x01(\fR\ved25519SeedJ\x04\b\x01\x10\x02J\x04\b\x02\x10\x03BDZBgithub.com/greenlight/greenlight/gen/greenlight/v1;greenlightv1b\x06proto3"
+	"\x05found\x18\x04 \x01(\x0e2\x19.greenlight.v1.TestStatusR\x05foundBDZBgithub.com/greenlight/greenlight/gen/greenlight/v1;greenlightv1b\x06proto3"
 
 var (
 	file_greenlight_v1_evidence_proto_rawDescOnce sync.Once
@@ -363,25 +316,24 @@ func file_greenlight_v1_evidence_proto_rawDescGZIP() []byte {
 	return file_greenlight_v1_evidence_proto_rawDescData
 }
 
-var file_greenlight_v1_evidence_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
+var file_greenlight_v1_evidence_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
 var file_greenlight_v1_evidence_proto_goTypes = []any{
 	(*Evidence)(nil),       // 0: greenlight.v1.Evidence
 	(*Recheck)(nil),        // 1: greenlight.v1.Recheck
 	(*TestDifference)(nil), // 2: greenlight.v1.TestDifference
-	(*StoredKey)(nil),      // 3: greenlight.v1.StoredKey
-	(*Run)(nil),            // 4: greenlight.v1.Run
-	(*TestResult)(nil),     // 5: greenlight.v1.TestResult
-	(*Verdict)(nil),        // 6: greenlight.v1.Verdict
-	(TestStatus)(0),        // 7: greenlight.v1.TestStatus
+	(*Run)(nil),            // 3: greenlight.v1.Run
+	(*TestResult)(nil),     // 4: greenlight.v1.TestResult
+	(*Verdict)(nil),        // 5: greenlight.v1.Verdict
+	(TestStatus)(0),        // 6: greenlight.v1.TestStatus
 }
 var file_greenlight_v1_evidence_proto_depIdxs = []int32{
-	4, // 0: greenlight.v1.Evidence.run:type_name -> greenlight.v1.Run
-	5, // 1: greenlight.v1.Evidence.tests:type_name -> greenlight.v1.TestResult
-	4, // 2: greenlight.v1.Recheck.run:type_name -> greenlight.v1.Run
-	6, // 3: greenlight.v1.Recheck.verdict:type_name -> greenlight.v1.Verdict
+	3, // 0: greenlight.v1.Evidence.run:type_name -> greenlight.v1.Run
+	4, // 1: greenlight.v1.Evidence.tests:type_name -> greenlight.v1.TestResult
+	3, // 2: greenlight.v1.Recheck.run:type_name -> greenlight.v1.Run
+	5, // 3: greenlight.v1.Recheck.verdict:type_name -> greenlight.v1.Verdict
 	2, // 4: greenlight.v1.Recheck.differences:type_name -> greenlight.v1.TestDifference
-	7, // 5: greenlight.v1.TestDifference.attested:type_name -> greenlight.v1.TestStatus
-	7, // 6: greenlight.v1.TestDifference.found:type_name -> greenlight.v1.TestStatus
+	6, // 5: greenlight.v1.TestDifference.attested:type_name -> greenlight.v1.TestStatus
+	6, // 6: greenlight.v1.TestDifference.found:type_name -> greenlight.v1.TestStatus
 	7, // [7:7] is the sub-list for method output_type
 	7, // [7:7] is the sub-list for method input_type
 	7, // [7:7] is the sub-list for extension type_name
@@ -402,7 +354,7 @@ func file_greenlight_v1_evidence_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_greenlight_v1_evidence_proto_rawDesc), len(file_greenlight_v1_evidence_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   4,
+			NumMessages:   3,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

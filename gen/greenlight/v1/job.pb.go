@@ -1047,6 +1047,96 @@ func (x *StoredToken) GetSha256() []byte {
 	return nil
 }
 
+// A StoredKey is the installation's key for signing evidence. It never leaves the gateways, but in a backup.
+type StoredKey struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Ed25519Seed   []byte                 `protobuf:"bytes,3,opt,name=ed25519_seed,json=ed25519Seed,proto3" json:"ed25519_seed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StoredKey) Reset() {
+	*x = StoredKey{}
+	mi := &file_greenlight_v1_job_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StoredKey) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StoredKey) ProtoMessage() {}
+
+func (x *StoredKey) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_v1_job_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StoredKey.ProtoReflect.Descriptor instead.
+func (*StoredKey) Descriptor() ([]byte, []int) {
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *StoredKey) GetEd25519Seed() []byte {
+	if x != nil {
+		return x.Ed25519Seed
+	}
+	return nil
+}
+
+// TestResults are in the order in which they were reported.
+type TestResults struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Tests         []*TestResult          `protobuf:"bytes,1,rep,name=tests,proto3" json:"tests,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TestResults) Reset() {
+	*x = TestResults{}
+	mi := &file_greenlight_v1_job_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TestResults) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TestResults) ProtoMessage() {}
+
+func (x *TestResults) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_v1_job_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TestResults.ProtoReflect.Descriptor instead.
+func (*TestResults) Descriptor() ([]byte, []int) {
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *TestResults) GetTests() []*TestResult {
+	if x != nil {
+		return x.Tests
+	}
+	return nil
+}
+
 // A Saved is one stored message in a backup. One with no subject ends the backup.
 type Saved struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1058,7 +1148,7 @@ type Saved struct {
 
 func (x *Saved) Reset() {
 	*x = Saved{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[11]
+	mi := &file_greenlight_v1_job_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1070,7 +1160,7 @@ func (x *Saved) String() string {
 func (*Saved) ProtoMessage() {}
 
 func (x *Saved) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[11]
+	mi := &file_greenlight_v1_job_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1083,7 +1173,7 @@ func (x *Saved) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Saved.ProtoReflect.Descriptor instead.
 func (*Saved) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{11}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Saved) GetSubject() string {
@@ -1122,7 +1212,7 @@ type Entry struct {
 
 func (x *Entry) Reset() {
 	*x = Entry{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[12]
+	mi := &file_greenlight_v1_job_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1134,7 +1224,7 @@ func (x *Entry) String() string {
 func (*Entry) ProtoMessage() {}
 
 func (x *Entry) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[12]
+	mi := &file_greenlight_v1_job_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1147,7 +1237,7 @@ func (x *Entry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Entry.ProtoReflect.Descriptor instead.
 func (*Entry) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{12}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Entry) GetTime() *timestamppb.Timestamp {
@@ -1305,8 +1395,9 @@ func (*Entry_Compaction) isEntry_Body() {}
 
 // A Claim gives the job to one worker, and fences off any earlier one.
 type Claim struct {
-	state  protoimpl.MessageState `protogen:"open.v1"`
-	Worker string                 `protobuf:"bytes,1,opt,name=worker,proto3" json:"worker,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its host and process id, for whoever reads the store.
+	Worker string `protobuf:"bytes,1,opt,name=worker,proto3" json:"worker,omitempty"`
 	// The queue message that the worker holds. While that is queued, any other is a copy.
 	QueueSequence uint64 `protobuf:"varint,2,opt,name=queue_sequence,json=queueSequence,proto3" json:"queue_sequence,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -1315,7 +1406,7 @@ type Claim struct {
 
 func (x *Claim) Reset() {
 	*x = Claim{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[13]
+	mi := &file_greenlight_v1_job_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1327,7 +1418,7 @@ func (x *Claim) String() string {
 func (*Claim) ProtoMessage() {}
 
 func (x *Claim) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[13]
+	mi := &file_greenlight_v1_job_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1340,7 +1431,7 @@ func (x *Claim) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Claim.ProtoReflect.Descriptor instead.
 func (*Claim) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{13}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Claim) GetWorker() string {
@@ -1368,7 +1459,7 @@ type Release struct {
 
 func (x *Release) Reset() {
 	*x = Release{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[14]
+	mi := &file_greenlight_v1_job_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1380,7 +1471,7 @@ func (x *Release) String() string {
 func (*Release) ProtoMessage() {}
 
 func (x *Release) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[14]
+	mi := &file_greenlight_v1_job_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1393,7 +1484,7 @@ func (x *Release) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Release.ProtoReflect.Descriptor instead.
 func (*Release) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{14}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Release) GetParked() bool {
@@ -1421,7 +1512,7 @@ type Compaction struct {
 
 func (x *Compaction) Reset() {
 	*x = Compaction{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[15]
+	mi := &file_greenlight_v1_job_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1433,7 +1524,7 @@ func (x *Compaction) String() string {
 func (*Compaction) ProtoMessage() {}
 
 func (x *Compaction) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[15]
+	mi := &file_greenlight_v1_job_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1446,7 +1537,7 @@ func (x *Compaction) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Compaction.ProtoReflect.Descriptor instead.
 func (*Compaction) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{15}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Compaction) GetDropped() uint32 {
@@ -1493,7 +1584,7 @@ type Cancel struct {
 
 func (x *Cancel) Reset() {
 	*x = Cancel{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[16]
+	mi := &file_greenlight_v1_job_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1505,7 +1596,7 @@ func (x *Cancel) String() string {
 func (*Cancel) ProtoMessage() {}
 
 func (x *Cancel) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[16]
+	mi := &file_greenlight_v1_job_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1518,7 +1609,7 @@ func (x *Cancel) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cancel.ProtoReflect.Descriptor instead.
 func (*Cancel) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{16}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{18}
 }
 
 // A Prompt is a message to the model.
@@ -1532,7 +1623,7 @@ type Prompt struct {
 
 func (x *Prompt) Reset() {
 	*x = Prompt{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[17]
+	mi := &file_greenlight_v1_job_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1544,7 +1635,7 @@ func (x *Prompt) String() string {
 func (*Prompt) ProtoMessage() {}
 
 func (x *Prompt) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[17]
+	mi := &file_greenlight_v1_job_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1557,7 +1648,7 @@ func (x *Prompt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Prompt.ProtoReflect.Descriptor instead.
 func (*Prompt) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{17}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Prompt) GetText() string {
@@ -1594,7 +1685,7 @@ type Reply struct {
 
 func (x *Reply) Reset() {
 	*x = Reply{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[18]
+	mi := &file_greenlight_v1_job_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1606,7 +1697,7 @@ func (x *Reply) String() string {
 func (*Reply) ProtoMessage() {}
 
 func (x *Reply) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[18]
+	mi := &file_greenlight_v1_job_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1619,7 +1710,7 @@ func (x *Reply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reply.ProtoReflect.Descriptor instead.
 func (*Reply) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{18}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Reply) GetText() string {
@@ -1686,7 +1777,7 @@ type ToolCall struct {
 
 func (x *ToolCall) Reset() {
 	*x = ToolCall{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[19]
+	mi := &file_greenlight_v1_job_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1698,7 +1789,7 @@ func (x *ToolCall) String() string {
 func (*ToolCall) ProtoMessage() {}
 
 func (x *ToolCall) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[19]
+	mi := &file_greenlight_v1_job_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1711,7 +1802,7 @@ func (x *ToolCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ToolCall.ProtoReflect.Descriptor instead.
 func (*ToolCall) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{19}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ToolCall) GetId() string {
@@ -1763,7 +1854,7 @@ type ToolResult struct {
 
 func (x *ToolResult) Reset() {
 	*x = ToolResult{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[20]
+	mi := &file_greenlight_v1_job_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1775,7 +1866,7 @@ func (x *ToolResult) String() string {
 func (*ToolResult) ProtoMessage() {}
 
 func (x *ToolResult) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[20]
+	mi := &file_greenlight_v1_job_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1788,7 +1879,7 @@ func (x *ToolResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ToolResult.ProtoReflect.Descriptor instead.
 func (*ToolResult) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{20}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ToolResult) GetCallId() string {
@@ -1857,7 +1948,7 @@ type ChangeSet struct {
 
 func (x *ChangeSet) Reset() {
 	*x = ChangeSet{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[21]
+	mi := &file_greenlight_v1_job_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1869,7 +1960,7 @@ func (x *ChangeSet) String() string {
 func (*ChangeSet) ProtoMessage() {}
 
 func (x *ChangeSet) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[21]
+	mi := &file_greenlight_v1_job_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1882,7 +1973,7 @@ func (x *ChangeSet) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ChangeSet.ProtoReflect.Descriptor instead.
 func (*ChangeSet) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{21}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ChangeSet) GetChanges() []*Change {
@@ -1905,7 +1996,7 @@ type Change struct {
 
 func (x *Change) Reset() {
 	*x = Change{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[22]
+	mi := &file_greenlight_v1_job_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1917,7 +2008,7 @@ func (x *Change) String() string {
 func (*Change) ProtoMessage() {}
 
 func (x *Change) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[22]
+	mi := &file_greenlight_v1_job_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1930,7 +2021,7 @@ func (x *Change) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change.ProtoReflect.Descriptor instead.
 func (*Change) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{22}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Change) GetPath() string {
@@ -1976,7 +2067,7 @@ type JobResult struct {
 
 func (x *JobResult) Reset() {
 	*x = JobResult{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[23]
+	mi := &file_greenlight_v1_job_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1988,7 +2079,7 @@ func (x *JobResult) String() string {
 func (*JobResult) ProtoMessage() {}
 
 func (x *JobResult) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[23]
+	mi := &file_greenlight_v1_job_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2001,7 +2092,7 @@ func (x *JobResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JobResult.ProtoReflect.Descriptor instead.
 func (*JobResult) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{23}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *JobResult) GetUsage() *Usage {
@@ -2168,7 +2259,7 @@ type Stop struct {
 
 func (x *Stop) Reset() {
 	*x = Stop{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[24]
+	mi := &file_greenlight_v1_job_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2180,7 +2271,7 @@ func (x *Stop) String() string {
 func (*Stop) ProtoMessage() {}
 
 func (x *Stop) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[24]
+	mi := &file_greenlight_v1_job_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2193,7 +2284,7 @@ func (x *Stop) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stop.ProtoReflect.Descriptor instead.
 func (*Stop) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{24}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Stop) GetCause() Cause {
@@ -2235,7 +2326,7 @@ type Execution struct {
 
 func (x *Execution) Reset() {
 	*x = Execution{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[25]
+	mi := &file_greenlight_v1_job_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2247,7 +2338,7 @@ func (x *Execution) String() string {
 func (*Execution) ProtoMessage() {}
 
 func (x *Execution) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[25]
+	mi := &file_greenlight_v1_job_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2260,7 +2351,7 @@ func (x *Execution) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Execution.ProtoReflect.Descriptor instead.
 func (*Execution) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{25}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Execution) GetChanges() *Blob {
@@ -2424,7 +2515,11 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\x03due\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x03due\"Q\n" +
 	"\vStoredToken\x12*\n" +
 	"\x05token\x18\x01 \x01(\v2\x14.greenlight.v1.TokenR\x05token\x12\x16\n" +
-	"\x06sha256\x18\x02 \x01(\fR\x06sha256\"5\n" +
+	"\x06sha256\x18\x02 \x01(\fR\x06sha256\":\n" +
+	"\tStoredKey\x12!\n" +
+	"\fed25519_seed\x18\x03 \x01(\fR\ved25519SeedJ\x04\b\x01\x10\x02J\x04\b\x02\x10\x03\">\n" +
+	"\vTestResults\x12/\n" +
+	"\x05tests\x18\x01 \x03(\v2\x19.greenlight.v1.TestResultR\x05tests\"5\n" +
 	"\x05Saved\x12\x18\n" +
 	"\asubject\x18\x01 \x01(\tR\asubject\x12\x12\n" +
 	"\x04data\x18\x02 \x01(\fR\x04data\"\x8b\x04\n" +
@@ -2550,7 +2645,7 @@ func file_greenlight_v1_job_proto_rawDescGZIP() []byte {
 }
 
 var file_greenlight_v1_job_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_greenlight_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
+var file_greenlight_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
 var file_greenlight_v1_job_proto_goTypes = []any{
 	(JobKind)(0),                  // 0: greenlight.v1.JobKind
 	(FileMode)(0),                 // 1: greenlight.v1.FileMode
@@ -2565,113 +2660,117 @@ var file_greenlight_v1_job_proto_goTypes = []any{
 	(*Reminder)(nil),              // 10: greenlight.v1.Reminder
 	(*Sweep)(nil),                 // 11: greenlight.v1.Sweep
 	(*StoredToken)(nil),           // 12: greenlight.v1.StoredToken
-	(*Saved)(nil),                 // 13: greenlight.v1.Saved
-	(*Entry)(nil),                 // 14: greenlight.v1.Entry
-	(*Claim)(nil),                 // 15: greenlight.v1.Claim
-	(*Release)(nil),               // 16: greenlight.v1.Release
-	(*Compaction)(nil),            // 17: greenlight.v1.Compaction
-	(*Cancel)(nil),                // 18: greenlight.v1.Cancel
-	(*Prompt)(nil),                // 19: greenlight.v1.Prompt
-	(*Reply)(nil),                 // 20: greenlight.v1.Reply
-	(*ToolCall)(nil),              // 21: greenlight.v1.ToolCall
-	(*ToolResult)(nil),            // 22: greenlight.v1.ToolResult
-	(*ChangeSet)(nil),             // 23: greenlight.v1.ChangeSet
-	(*Change)(nil),                // 24: greenlight.v1.Change
-	(*JobResult)(nil),             // 25: greenlight.v1.JobResult
-	(*Stop)(nil),                  // 26: greenlight.v1.Stop
-	(*Execution)(nil),             // 27: greenlight.v1.Execution
-	(*Blob)(nil),                  // 28: greenlight.v1.Blob
-	(*Run)(nil),                   // 29: greenlight.v1.Run
-	(*CheckRun)(nil),              // 30: greenlight.v1.CheckRun
-	(*Limits)(nil),                // 31: greenlight.v1.Limits
-	(*durationpb.Duration)(nil),   // 32: google.protobuf.Duration
-	(*Diff)(nil),                  // 33: greenlight.v1.Diff
-	(*Verdict)(nil),               // 34: greenlight.v1.Verdict
-	(*Step)(nil),                  // 35: greenlight.v1.Step
-	(Purpose)(0),                  // 36: greenlight.v1.Purpose
-	(*timestamppb.Timestamp)(nil), // 37: google.protobuf.Timestamp
-	(*Token)(nil),                 // 38: greenlight.v1.Token
-	(*Note)(nil),                  // 39: greenlight.v1.Note
-	(*Usage)(nil),                 // 40: greenlight.v1.Usage
-	(*ToolUse)(nil),               // 41: greenlight.v1.ToolUse
-	(*StepResult)(nil),            // 42: greenlight.v1.StepResult
-	(*Plan)(nil),                  // 43: greenlight.v1.Plan
-	(*Delivery)(nil),              // 44: greenlight.v1.Delivery
-	(*Review)(nil),                // 45: greenlight.v1.Review
-	(Cause)(0),                    // 46: greenlight.v1.Cause
-	(*PathRequest)(nil),           // 47: greenlight.v1.PathRequest
+	(*StoredKey)(nil),             // 13: greenlight.v1.StoredKey
+	(*TestResults)(nil),           // 14: greenlight.v1.TestResults
+	(*Saved)(nil),                 // 15: greenlight.v1.Saved
+	(*Entry)(nil),                 // 16: greenlight.v1.Entry
+	(*Claim)(nil),                 // 17: greenlight.v1.Claim
+	(*Release)(nil),               // 18: greenlight.v1.Release
+	(*Compaction)(nil),            // 19: greenlight.v1.Compaction
+	(*Cancel)(nil),                // 20: greenlight.v1.Cancel
+	(*Prompt)(nil),                // 21: greenlight.v1.Prompt
+	(*Reply)(nil),                 // 22: greenlight.v1.Reply
+	(*ToolCall)(nil),              // 23: greenlight.v1.ToolCall
+	(*ToolResult)(nil),            // 24: greenlight.v1.ToolResult
+	(*ChangeSet)(nil),             // 25: greenlight.v1.ChangeSet
+	(*Change)(nil),                // 26: greenlight.v1.Change
+	(*JobResult)(nil),             // 27: greenlight.v1.JobResult
+	(*Stop)(nil),                  // 28: greenlight.v1.Stop
+	(*Execution)(nil),             // 29: greenlight.v1.Execution
+	(*Blob)(nil),                  // 30: greenlight.v1.Blob
+	(*Run)(nil),                   // 31: greenlight.v1.Run
+	(*CheckRun)(nil),              // 32: greenlight.v1.CheckRun
+	(*Limits)(nil),                // 33: greenlight.v1.Limits
+	(*durationpb.Duration)(nil),   // 34: google.protobuf.Duration
+	(*Diff)(nil),                  // 35: greenlight.v1.Diff
+	(*Verdict)(nil),               // 36: greenlight.v1.Verdict
+	(*Step)(nil),                  // 37: greenlight.v1.Step
+	(Purpose)(0),                  // 38: greenlight.v1.Purpose
+	(*timestamppb.Timestamp)(nil), // 39: google.protobuf.Timestamp
+	(*Token)(nil),                 // 40: greenlight.v1.Token
+	(*TestResult)(nil),            // 41: greenlight.v1.TestResult
+	(*Note)(nil),                  // 42: greenlight.v1.Note
+	(*Usage)(nil),                 // 43: greenlight.v1.Usage
+	(*ToolUse)(nil),               // 44: greenlight.v1.ToolUse
+	(*StepResult)(nil),            // 45: greenlight.v1.StepResult
+	(*Plan)(nil),                  // 46: greenlight.v1.Plan
+	(*Delivery)(nil),              // 47: greenlight.v1.Delivery
+	(*Review)(nil),                // 48: greenlight.v1.Review
+	(Cause)(0),                    // 49: greenlight.v1.Cause
+	(*PathRequest)(nil),           // 50: greenlight.v1.PathRequest
 }
 var file_greenlight_v1_job_proto_depIdxs = []int32{
-	28, // 0: greenlight.v1.Envelope.blob:type_name -> greenlight.v1.Blob
-	29, // 1: greenlight.v1.Record.run:type_name -> greenlight.v1.Run
+	30, // 0: greenlight.v1.Envelope.blob:type_name -> greenlight.v1.Blob
+	31, // 1: greenlight.v1.Record.run:type_name -> greenlight.v1.Run
 	6,  // 2: greenlight.v1.Record.job:type_name -> greenlight.v1.Job
 	6,  // 3: greenlight.v1.Record.cancelled:type_name -> greenlight.v1.Job
 	6,  // 4: greenlight.v1.Record.paused:type_name -> greenlight.v1.Job
-	28, // 5: greenlight.v1.Record.changes:type_name -> greenlight.v1.Blob
-	27, // 6: greenlight.v1.Record.execution:type_name -> greenlight.v1.Execution
-	30, // 7: greenlight.v1.Record.checks:type_name -> greenlight.v1.CheckRun
-	31, // 8: greenlight.v1.Record.first_limits:type_name -> greenlight.v1.Limits
-	32, // 9: greenlight.v1.Record.retention:type_name -> google.protobuf.Duration
+	30, // 5: greenlight.v1.Record.changes:type_name -> greenlight.v1.Blob
+	29, // 6: greenlight.v1.Record.execution:type_name -> greenlight.v1.Execution
+	32, // 7: greenlight.v1.Record.checks:type_name -> greenlight.v1.CheckRun
+	33, // 8: greenlight.v1.Record.first_limits:type_name -> greenlight.v1.Limits
+	34, // 9: greenlight.v1.Record.retention:type_name -> google.protobuf.Duration
 	4,  // 10: greenlight.v1.Record.lanes:type_name -> greenlight.v1.Lane
-	28, // 11: greenlight.v1.Record.inherited:type_name -> greenlight.v1.Blob
+	30, // 11: greenlight.v1.Record.inherited:type_name -> greenlight.v1.Blob
 	6,  // 12: greenlight.v1.Lane.job:type_name -> greenlight.v1.Job
-	28, // 13: greenlight.v1.Lane.changes:type_name -> greenlight.v1.Blob
-	27, // 14: greenlight.v1.Lane.execution:type_name -> greenlight.v1.Execution
-	30, // 15: greenlight.v1.Lane.checks:type_name -> greenlight.v1.CheckRun
-	30, // 16: greenlight.v1.Lane.baseline:type_name -> greenlight.v1.CheckRun
-	33, // 17: greenlight.v1.Lane.diff:type_name -> greenlight.v1.Diff
-	34, // 18: greenlight.v1.Lane.verdict:type_name -> greenlight.v1.Verdict
-	35, // 19: greenlight.v1.Lane.steps:type_name -> greenlight.v1.Step
-	31, // 20: greenlight.v1.Lane.share:type_name -> greenlight.v1.Limits
-	25, // 21: greenlight.v1.Lane.ending:type_name -> greenlight.v1.JobResult
-	14, // 22: greenlight.v1.Conversation.entries:type_name -> greenlight.v1.Entry
+	30, // 13: greenlight.v1.Lane.changes:type_name -> greenlight.v1.Blob
+	29, // 14: greenlight.v1.Lane.execution:type_name -> greenlight.v1.Execution
+	32, // 15: greenlight.v1.Lane.checks:type_name -> greenlight.v1.CheckRun
+	32, // 16: greenlight.v1.Lane.baseline:type_name -> greenlight.v1.CheckRun
+	35, // 17: greenlight.v1.Lane.diff:type_name -> greenlight.v1.Diff
+	36, // 18: greenlight.v1.Lane.verdict:type_name -> greenlight.v1.Verdict
+	37, // 19: greenlight.v1.Lane.steps:type_name -> greenlight.v1.Step
+	33, // 20: greenlight.v1.Lane.share:type_name -> greenlight.v1.Limits
+	27, // 21: greenlight.v1.Lane.ending:type_name -> greenlight.v1.JobResult
+	16, // 22: greenlight.v1.Conversation.entries:type_name -> greenlight.v1.Entry
 	0,  // 23: greenlight.v1.Job.kind:type_name -> greenlight.v1.JobKind
-	31, // 24: greenlight.v1.Job.budget:type_name -> greenlight.v1.Limits
+	33, // 24: greenlight.v1.Job.budget:type_name -> greenlight.v1.Limits
 	7,  // 25: greenlight.v1.Job.orders:type_name -> greenlight.v1.Order
-	36, // 26: greenlight.v1.Order.purpose:type_name -> greenlight.v1.Purpose
-	28, // 27: greenlight.v1.Order.changes:type_name -> greenlight.v1.Blob
-	30, // 28: greenlight.v1.Checks.runs:type_name -> greenlight.v1.CheckRun
-	34, // 29: greenlight.v1.Judgement.verdict:type_name -> greenlight.v1.Verdict
+	38, // 26: greenlight.v1.Order.purpose:type_name -> greenlight.v1.Purpose
+	30, // 27: greenlight.v1.Order.changes:type_name -> greenlight.v1.Blob
+	32, // 28: greenlight.v1.Checks.runs:type_name -> greenlight.v1.CheckRun
+	36, // 29: greenlight.v1.Judgement.verdict:type_name -> greenlight.v1.Verdict
 	7,  // 30: greenlight.v1.Judgement.orders:type_name -> greenlight.v1.Order
-	30, // 31: greenlight.v1.Judgement.baseline:type_name -> greenlight.v1.CheckRun
-	37, // 32: greenlight.v1.Sweep.due:type_name -> google.protobuf.Timestamp
-	38, // 33: greenlight.v1.StoredToken.token:type_name -> greenlight.v1.Token
-	37, // 34: greenlight.v1.Entry.time:type_name -> google.protobuf.Timestamp
-	15, // 35: greenlight.v1.Entry.claim:type_name -> greenlight.v1.Claim
-	16, // 36: greenlight.v1.Entry.release:type_name -> greenlight.v1.Release
-	18, // 37: greenlight.v1.Entry.cancel:type_name -> greenlight.v1.Cancel
-	39, // 38: greenlight.v1.Entry.note:type_name -> greenlight.v1.Note
-	19, // 39: greenlight.v1.Entry.prompt:type_name -> greenlight.v1.Prompt
-	20, // 40: greenlight.v1.Entry.reply:type_name -> greenlight.v1.Reply
-	22, // 41: greenlight.v1.Entry.tool_result:type_name -> greenlight.v1.ToolResult
-	25, // 42: greenlight.v1.Entry.result:type_name -> greenlight.v1.JobResult
-	17, // 43: greenlight.v1.Entry.compaction:type_name -> greenlight.v1.Compaction
-	21, // 44: greenlight.v1.Reply.calls:type_name -> greenlight.v1.ToolCall
-	40, // 45: greenlight.v1.Reply.usage:type_name -> greenlight.v1.Usage
-	41, // 46: greenlight.v1.ToolResult.use:type_name -> greenlight.v1.ToolUse
-	24, // 47: greenlight.v1.ToolResult.changes:type_name -> greenlight.v1.Change
-	42, // 48: greenlight.v1.ToolResult.step:type_name -> greenlight.v1.StepResult
-	24, // 49: greenlight.v1.ChangeSet.changes:type_name -> greenlight.v1.Change
-	1,  // 50: greenlight.v1.Change.mode:type_name -> greenlight.v1.FileMode
-	40, // 51: greenlight.v1.JobResult.usage:type_name -> greenlight.v1.Usage
-	26, // 52: greenlight.v1.JobResult.stop:type_name -> greenlight.v1.Stop
-	8,  // 53: greenlight.v1.JobResult.checks:type_name -> greenlight.v1.Checks
-	43, // 54: greenlight.v1.JobResult.plan:type_name -> greenlight.v1.Plan
-	27, // 55: greenlight.v1.JobResult.execution:type_name -> greenlight.v1.Execution
-	33, // 56: greenlight.v1.JobResult.diff:type_name -> greenlight.v1.Diff
-	9,  // 57: greenlight.v1.JobResult.judgement:type_name -> greenlight.v1.Judgement
-	44, // 58: greenlight.v1.JobResult.delivery:type_name -> greenlight.v1.Delivery
-	45, // 59: greenlight.v1.JobResult.review:type_name -> greenlight.v1.Review
-	46, // 60: greenlight.v1.Stop.cause:type_name -> greenlight.v1.Cause
-	28, // 61: greenlight.v1.Execution.changes:type_name -> greenlight.v1.Blob
-	42, // 62: greenlight.v1.Execution.steps:type_name -> greenlight.v1.StepResult
-	47, // 63: greenlight.v1.Execution.request:type_name -> greenlight.v1.PathRequest
-	26, // 64: greenlight.v1.Execution.stop:type_name -> greenlight.v1.Stop
-	65, // [65:65] is the sub-list for method output_type
-	65, // [65:65] is the sub-list for method input_type
-	65, // [65:65] is the sub-list for extension type_name
-	65, // [65:65] is the sub-list for extension extendee
-	0,  // [0:65] is the sub-list for field type_name
+	32, // 31: greenlight.v1.Judgement.baseline:type_name -> greenlight.v1.CheckRun
+	39, // 32: greenlight.v1.Sweep.due:type_name -> google.protobuf.Timestamp
+	40, // 33: greenlight.v1.StoredToken.token:type_name -> greenlight.v1.Token
+	41, // 34: greenlight.v1.TestResults.tests:type_name -> greenlight.v1.TestResult
+	39, // 35: greenlight.v1.Entry.time:type_name -> google.protobuf.Timestamp
+	17, // 36: greenlight.v1.Entry.claim:type_name -> greenlight.v1.Claim
+	18, // 37: greenlight.v1.Entry.release:type_name -> greenlight.v1.Release
+	20, // 38: greenlight.v1.Entry.cancel:type_name -> greenlight.v1.Cancel
+	42, // 39: greenlight.v1.Entry.note:type_name -> greenlight.v1.Note
+	21, // 40: greenlight.v1.Entry.prompt:type_name -> greenlight.v1.Prompt
+	22, // 41: greenlight.v1.Entry.reply:type_name -> greenlight.v1.Reply
+	24, // 42: greenlight.v1.Entry.tool_result:type_name -> greenlight.v1.ToolResult
+	27, // 43: greenlight.v1.Entry.result:type_name -> greenlight.v1.JobResult
+	19, // 44: greenlight.v1.Entry.compaction:type_name -> greenlight.v1.Compaction
+	23, // 45: greenlight.v1.Reply.calls:type_name -> greenlight.v1.ToolCall
+	43, // 46: greenlight.v1.Reply.usage:type_name -> greenlight.v1.Usage
+	44, // 47: greenlight.v1.ToolResult.use:type_name -> greenlight.v1.ToolUse
+	26, // 48: greenlight.v1.ToolResult.changes:type_name -> greenlight.v1.Change
+	45, // 49: greenlight.v1.ToolResult.step:type_name -> greenlight.v1.StepResult
+	26, // 50: greenlight.v1.ChangeSet.changes:type_name -> greenlight.v1.Change
+	1,  // 51: greenlight.v1.Change.mode:type_name -> greenlight.v1.FileMode
+	43, // 52: greenlight.v1.JobResult.usage:type_name -> greenlight.v1.Usage
+	28, // 53: greenlight.v1.JobResult.stop:type_name -> greenlight.v1.Stop
+	8,  // 54: greenlight.v1.JobResult.checks:type_name -> greenlight.v1.Checks
+	46, // 55: greenlight.v1.JobResult.plan:type_name -> greenlight.v1.Plan
+	29, // 56: greenlight.v1.JobResult.execution:type_name -> greenlight.v1.Execution
+	35, // 57: greenlight.v1.JobResult.diff:type_name -> greenlight.v1.Diff
+	9,  // 58: greenlight.v1.JobResult.judgement:type_name -> greenlight.v1.Judgement
+	47, // 59: greenlight.v1.JobResult.delivery:type_name -> greenlight.v1.Delivery
+	48, // 60: greenlight.v1.JobResult.review:type_name -> greenlight.v1.Review
+	49, // 61: greenlight.v1.Stop.cause:type_name -> greenlight.v1.Cause
+	30, // 62: greenlight.v1.Execution.changes:type_name -> greenlight.v1.Blob
+	45, // 63: greenlight.v1.Execution.steps:type_name -> greenlight.v1.StepResult
+	50, // 64: greenlight.v1.Execution.request:type_name -> greenlight.v1.PathRequest
+	28, // 65: greenlight.v1.Execution.stop:type_name -> greenlight.v1.Stop
+	66, // [66:66] is the sub-list for method output_type
+	66, // [66:66] is the sub-list for method input_type
+	66, // [66:66] is the sub-list for extension type_name
+	66, // [66:66] is the sub-list for extension extendee
+	0,  // [0:66] is the sub-list for field type_name
 }
 
 func init() { file_greenlight_v1_job_proto_init() }
@@ -2688,7 +2787,7 @@ func file_greenlight_v1_job_proto_init() {
 		(*Envelope_Inline)(nil),
 		(*Envelope_Blob)(nil),
 	}
-	file_greenlight_v1_job_proto_msgTypes[12].OneofWrappers = []any{
+	file_greenlight_v1_job_proto_msgTypes[14].OneofWrappers = []any{
 		(*Entry_Claim)(nil),
 		(*Entry_Release)(nil),
 		(*Entry_Cancel)(nil),
@@ -2699,7 +2798,7 @@ func file_greenlight_v1_job_proto_init() {
 		(*Entry_Result)(nil),
 		(*Entry_Compaction)(nil),
 	}
-	file_greenlight_v1_job_proto_msgTypes[23].OneofWrappers = []any{
+	file_greenlight_v1_job_proto_msgTypes[25].OneofWrappers = []any{
 		(*JobResult_Stop)(nil),
 		(*JobResult_Checks)(nil),
 		(*JobResult_Plan)(nil),
@@ -2710,7 +2809,7 @@ func file_greenlight_v1_job_proto_init() {
 		(*JobResult_Delivery)(nil),
 		(*JobResult_Review)(nil),
 	}
-	file_greenlight_v1_job_proto_msgTypes[25].OneofWrappers = []any{
+	file_greenlight_v1_job_proto_msgTypes[27].OneofWrappers = []any{
 		(*Execution_Replan)(nil),
 		(*Execution_Request)(nil),
 		(*Execution_Stop)(nil),
@@ -2721,7 +2820,7 @@ func file_greenlight_v1_job_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_greenlight_v1_job_proto_rawDesc), len(file_greenlight_v1_job_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   26,
+			NumMessages:   28,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

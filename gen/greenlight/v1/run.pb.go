@@ -24,7 +24,7 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// RunState is where a run stands. The last four are final.
+// RunState is where a run stands. SUCCEEDED, FAILED, REJECTED and CANCELLED are final.
 type RunState int32
 
 const (
@@ -124,12 +124,14 @@ const (
 	Cause_CAUSE_BLOCKED Cause = 4
 	// The model repeats itself, or does not use its tools.
 	Cause_CAUSE_STUCK Cause = 5
-	// The model endpoint refuses the calls; or for a day it or the engine has been down, or a disk full.
+	// The model endpoint refuses the calls.
 	Cause_CAUSE_ENDPOINT Cause = 6
 	// A job could not be finished, or its result broke the rules.
 	Cause_CAUSE_INTERNAL Cause = 7
 	// The push or the pull request failed. The commit is kept, and can be fetched.
 	Cause_CAUSE_PUBLISH Cause = 8
+	// For a day the endpoint or the engine has been down, or a disk full.
+	Cause_CAUSE_OUTAGE Cause = 9
 )
 
 // Enum value maps for Cause.
@@ -144,6 +146,7 @@ var (
 		6: "CAUSE_ENDPOINT",
 		7: "CAUSE_INTERNAL",
 		8: "CAUSE_PUBLISH",
+		9: "CAUSE_OUTAGE",
 	}
 	Cause_value = map[string]int32{
 		"CAUSE_UNSPECIFIED": 0,
@@ -155,6 +158,7 @@ var (
 		"CAUSE_ENDPOINT":    6,
 		"CAUSE_INTERNAL":    7,
 		"CAUSE_PUBLISH":     8,
+		"CAUSE_OUTAGE":      9,
 	}
 )
 
@@ -997,7 +1001,7 @@ func (x *RunSpec) GetLabels() map[string]string {
 type RiskRule struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// A file, a folder or a glob.
-	Paths         string `protobuf:"bytes,1,opt,name=paths,proto3" json:"paths,omitempty"`
+	Path          string `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
 	Reason        string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1033,9 +1037,9 @@ func (*RiskRule) Descriptor() ([]byte, []int) {
 	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{2}
 }
 
-func (x *RiskRule) GetPaths() string {
+func (x *RiskRule) GetPath() string {
 	if x != nil {
-		return x.Paths
+		return x.Path
 	}
 	return ""
 }
@@ -1482,11 +1486,11 @@ type Usage struct {
 	InputTokens  uint64                 `protobuf:"varint,2,opt,name=input_tokens,json=inputTokens,proto3" json:"input_tokens,omitempty"`
 	OutputTokens uint64                 `protobuf:"varint,3,opt,name=output_tokens,json=outputTokens,proto3" json:"output_tokens,omitempty"`
 	// The part of `input_tokens` that the endpoint served from its cache.
-	CachedTokens uint64 `protobuf:"varint,4,opt,name=cached_tokens,json=cachedTokens,proto3" json:"cached_tokens,omitempty"`
+	CachedInputTokens uint64 `protobuf:"varint,4,opt,name=cached_input_tokens,json=cachedInputTokens,proto3" json:"cached_input_tokens,omitempty"`
 	// In US dollars. Zero when the model has no price.
 	Cost float64 `protobuf:"fixed64,5,opt,name=cost,proto3" json:"cost,omitempty"`
 	// Working time.
-	Time *durationpb.Duration `protobuf:"bytes,6,opt,name=time,proto3" json:"time,omitempty"`
+	Duration *durationpb.Duration `protobuf:"bytes,6,opt,name=duration,proto3" json:"duration,omitempty"`
 	// The endpoint left out a token count, so it was estimated.
 	Estimated     bool `protobuf:"varint,7,opt,name=estimated,proto3" json:"estimated,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -1544,9 +1548,9 @@ func (x *Usage) GetOutputTokens() uint64 {
 	return 0
 }
 
-func (x *Usage) GetCachedTokens() uint64 {
+func (x *Usage) GetCachedInputTokens() uint64 {
 	if x != nil {
-		return x.CachedTokens
+		return x.CachedInputTokens
 	}
 	return 0
 }
@@ -1558,9 +1562,9 @@ func (x *Usage) GetCost() float64 {
 	return 0
 }
 
-func (x *Usage) GetTime() *durationpb.Duration {
+func (x *Usage) GetDuration() *durationpb.Duration {
 	if x != nil {
-		return x.Time
+		return x.Duration
 	}
 	return nil
 }
@@ -1584,7 +1588,8 @@ type Source struct {
 	Base string `protobuf:"bytes,3,opt,name=base,proto3" json:"base,omitempty"`
 	// How many files differed from `head`.
 	UncommittedFiles uint32 `protobuf:"varint,4,opt,name=uncommitted_files,json=uncommittedFiles,proto3" json:"uncommitted_files,omitempty"`
-	Archive          *Blob  `protobuf:"bytes,5,opt,name=archive,proto3" json:"archive,omitempty"`
+	// No call downloads it.
+	Archive *Blob `protobuf:"bytes,5,opt,name=archive,proto3" json:"archive,omitempty"`
 	// The first 20 of those files.
 	UncommittedPaths []string `protobuf:"bytes,6,rep,name=uncommitted_paths,json=uncommittedPaths,proto3" json:"uncommitted_paths,omitempty"`
 	unknownFields    protoimpl.UnknownFields
@@ -2206,8 +2211,8 @@ type Decision struct {
 	ApprovalId string                 `protobuf:"bytes,1,opt,name=approval_id,json=approvalId,proto3" json:"approval_id,omitempty"`
 	Gate       Gate                   `protobuf:"varint,2,opt,name=gate,proto3,enum=greenlight.v1.Gate" json:"gate,omitempty"`
 	Answer     Answer                 `protobuf:"varint,3,opt,name=answer,proto3,enum=greenlight.v1.Answer" json:"answer,omitempty"`
-	// The feedback of a revision, or the reason for a rejection.
-	Comment string `protobuf:"bytes,4,opt,name=comment,proto3" json:"comment,omitempty"`
+	// What was said with a revision or a rejection.
+	Message string `protobuf:"bytes,4,opt,name=message,proto3" json:"message,omitempty"`
 	// Who answered: "auto-approve", "expiry", or a name and how it was shown, as in
 	// "ann via token 4kq2x7ab" or "ann@example.com via OIDC". Before "via socket"
 	// and "via operator token", the name is the caller's own word.
@@ -2270,9 +2275,9 @@ func (x *Decision) GetAnswer() Answer {
 	return Answer_ANSWER_UNSPECIFIED
 }
 
-func (x *Decision) GetComment() string {
+func (x *Decision) GetMessage() string {
 	if x != nil {
-		return x.Comment
+		return x.Message
 	}
 	return ""
 }
@@ -2607,9 +2612,9 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x0e\n" +
-	"\f_temperature\"8\n" +
-	"\bRiskRule\x12\x14\n" +
-	"\x05paths\x18\x01 \x01(\tR\x05paths\x12\x16\n" +
+	"\f_temperature\"6\n" +
+	"\bRiskRule\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\tR\x04path\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\"f\n" +
 	"\aPublish\x12\x1a\n" +
 	"\x03url\x18\x01 \x01(\tB\b\xbaH\x05r\x03(\x80\x10R\x03url\x12!\n" +
@@ -2652,15 +2657,15 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\x05Price\x12\x14\n" +
 	"\x05input\x18\x01 \x01(\x01R\x05input\x12\x16\n" +
 	"\x06output\x18\x02 \x01(\x01R\x06output\x12!\n" +
-	"\fcached_input\x18\x03 \x01(\x01R\vcachedInput\"\xf6\x01\n" +
+	"\fcached_input\x18\x03 \x01(\x01R\vcachedInput\"\x89\x02\n" +
 	"\x05Usage\x12\x1f\n" +
 	"\vmodel_calls\x18\x01 \x01(\rR\n" +
 	"modelCalls\x12!\n" +
 	"\finput_tokens\x18\x02 \x01(\x04R\vinputTokens\x12#\n" +
-	"\routput_tokens\x18\x03 \x01(\x04R\foutputTokens\x12#\n" +
-	"\rcached_tokens\x18\x04 \x01(\x04R\fcachedTokens\x12\x12\n" +
-	"\x04cost\x18\x05 \x01(\x01R\x04cost\x12-\n" +
-	"\x04time\x18\x06 \x01(\v2\x19.google.protobuf.DurationR\x04time\x12\x1c\n" +
+	"\routput_tokens\x18\x03 \x01(\x04R\foutputTokens\x12.\n" +
+	"\x13cached_input_tokens\x18\x04 \x01(\x04R\x11cachedInputTokens\x12\x12\n" +
+	"\x04cost\x18\x05 \x01(\x01R\x04cost\x125\n" +
+	"\bduration\x18\x06 \x01(\v2\x19.google.protobuf.DurationR\bduration\x12\x1c\n" +
 	"\testimated\x18\a \x01(\bR\testimated\"\xd1\x01\n" +
 	"\x06Source\x12\x16\n" +
 	"\x06origin\x18\x01 \x01(\tR\x06origin\x12\x12\n" +
@@ -2719,7 +2724,7 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"approvalId\x12'\n" +
 	"\x04gate\x18\x02 \x01(\x0e2\x13.greenlight.v1.GateR\x04gate\x12-\n" +
 	"\x06answer\x18\x03 \x01(\x0e2\x15.greenlight.v1.AnswerR\x06answer\x12\x18\n" +
-	"\acomment\x18\x04 \x01(\tR\acomment\x12\x14\n" +
+	"\amessage\x18\x04 \x01(\tR\amessage\x12\x14\n" +
 	"\x05actor\x18\x05 \x01(\tR\x05actor\x12\x16\n" +
 	"\x06digest\x18\x06 \x01(\tR\x06digest\x12.\n" +
 	"\x04time\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\x04time\"\x8e\x01\n" +
@@ -2754,7 +2759,7 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\x10RUN_STATE_FAILED\x10\n" +
 	"\x12\x16\n" +
 	"\x12RUN_STATE_REJECTED\x10\v\x12\x17\n" +
-	"\x13RUN_STATE_CANCELLED\x10\f*\xb6\x01\n" +
+	"\x13RUN_STATE_CANCELLED\x10\f*\xc8\x01\n" +
 	"\x05Cause\x12\x15\n" +
 	"\x11CAUSE_UNSPECIFIED\x10\x00\x12\x0f\n" +
 	"\vCAUSE_SETUP\x10\x01\x12\x14\n" +
@@ -2764,7 +2769,8 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\vCAUSE_STUCK\x10\x05\x12\x12\n" +
 	"\x0eCAUSE_ENDPOINT\x10\x06\x12\x12\n" +
 	"\x0eCAUSE_INTERNAL\x10\a\x12\x11\n" +
-	"\rCAUSE_PUBLISH\x10\b*s\n" +
+	"\rCAUSE_PUBLISH\x10\b\x12\x10\n" +
+	"\fCAUSE_OUTAGE\x10\t*s\n" +
 	"\aRunKind\x12\x18\n" +
 	"\x14RUN_KIND_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fRUN_KIND_CHANGE\x10\x01\x12\x10\n" +
@@ -2881,7 +2887,7 @@ var file_greenlight_v1_run_proto_depIdxs = []int32{
 	35, // 31: greenlight.v1.Limits.command_timeout:type_name -> google.protobuf.Duration
 	35, // 32: greenlight.v1.Limits.check_timeout:type_name -> google.protobuf.Duration
 	35, // 33: greenlight.v1.Limits.approval_timeout:type_name -> google.protobuf.Duration
-	35, // 34: greenlight.v1.Usage.time:type_name -> google.protobuf.Duration
+	35, // 34: greenlight.v1.Usage.duration:type_name -> google.protobuf.Duration
 	36, // 35: greenlight.v1.Source.archive:type_name -> greenlight.v1.Blob
 	18, // 36: greenlight.v1.Plan.steps:type_name -> greenlight.v1.Step
 	24, // 37: greenlight.v1.Attempt.diff:type_name -> greenlight.v1.Diff

@@ -157,7 +157,7 @@ func (ErrorReason) EnumDescriptor() ([]byte, []int) {
 }
 
 // UploadSourceRequest is the next part of a source archive, as the greenlight
-// client makes it. The whole may be 4 GiB, unless the operator allows less.
+// client makes it. That form is private, and may change. The whole may be 4 GiB, unless the operator allows less.
 type UploadSourceRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Data  []byte                 `protobuf:"bytes,1,opt,name=data,proto3" json:"data,omitempty"`
@@ -1303,7 +1303,7 @@ type ReviseRequest struct {
 	// `Run.approval.id`.
 	ApprovalId string `protobuf:"bytes,2,opt,name=approval_id,json=approvalId,proto3" json:"approval_id,omitempty"`
 	// What should be different.
-	Feedback      string `protobuf:"bytes,3,opt,name=feedback,proto3" json:"feedback,omitempty"`
+	Message       string `protobuf:"bytes,3,opt,name=message,proto3" json:"message,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1352,9 +1352,9 @@ func (x *ReviseRequest) GetApprovalId() string {
 	return ""
 }
 
-func (x *ReviseRequest) GetFeedback() string {
+func (x *ReviseRequest) GetMessage() string {
 	if x != nil {
-		return x.Feedback
+		return x.Message
 	}
 	return ""
 }
@@ -1409,8 +1409,9 @@ type RejectRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	RunId string                 `protobuf:"bytes,1,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
 	// `Run.approval.id`.
-	ApprovalId    string `protobuf:"bytes,2,opt,name=approval_id,json=approvalId,proto3" json:"approval_id,omitempty"`
-	Reason        string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
+	ApprovalId string `protobuf:"bytes,2,opt,name=approval_id,json=approvalId,proto3" json:"approval_id,omitempty"`
+	// Why, for the record.
+	Message       string `protobuf:"bytes,3,opt,name=message,proto3" json:"message,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1459,9 +1460,9 @@ func (x *RejectRequest) GetApprovalId() string {
 	return ""
 }
 
-func (x *RejectRequest) GetReason() string {
+func (x *RejectRequest) GetMessage() string {
 	if x != nil {
-		return x.Reason
+		return x.Message
 	}
 	return ""
 }
@@ -1513,9 +1514,10 @@ func (x *RejectResponse) GetRun() *Run {
 
 // CancelRunRequest names the run to stop.
 type CancelRunRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	RunId         string                 `protobuf:"bytes,1,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
-	Reason        string                 `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	RunId string                 `protobuf:"bytes,1,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
+	// Why, for the record.
+	Message       string `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1557,9 +1559,9 @@ func (x *CancelRunRequest) GetRunId() string {
 	return ""
 }
 
-func (x *CancelRunRequest) GetReason() string {
+func (x *CancelRunRequest) GetMessage() string {
 	if x != nil {
-		return x.Reason
+		return x.Message
 	}
 	return ""
 }
@@ -2170,25 +2172,25 @@ const file_greenlight_v1_run_service_proto_rawDesc = "" +
 	"\vedited_plan\x18\x03 \x01(\v2\x13.greenlight.v1.PlanR\n" +
 	"editedPlan\"7\n" +
 	"\x0fApproveResponse\x12$\n" +
-	"\x03run\x18\x01 \x01(\v2\x12.greenlight.v1.RunR\x03run\"\xda\x01\n" +
+	"\x03run\x18\x01 \x01(\v2\x12.greenlight.v1.RunR\x03run\"\xd7\x01\n" +
 	"\rReviseRequest\x12,\n" +
 	"\x06run_id\x18\x01 \x01(\tB\x15\xbaH\x12r\x102\x0e^[a-z0-9]{12}$R\x05runId\x12'\n" +
 	"\vapproval_id\x18\x02 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\n" +
-	"approvalId\x12r\n" +
-	"\bfeedback\x18\x03 \x01(\tBV\xbaHS\xba\x01J\n" +
-	"\x12feedback.not_blank\x12!must say what should be different\x1a\x11this.trim() != ''r\x04(\x80\x80\x01R\bfeedback\"6\n" +
+	"approvalId\x12o\n" +
+	"\amessage\x18\x03 \x01(\tBU\xbaHR\xba\x01I\n" +
+	"\x11message.not_blank\x12!must say what should be different\x1a\x11this.trim() != ''r\x04(\x80\x80\x01R\amessage\"6\n" +
 	"\x0eReviseResponse\x12$\n" +
-	"\x03run\x18\x01 \x01(\v2\x12.greenlight.v1.RunR\x03run\"\x89\x01\n" +
+	"\x03run\x18\x01 \x01(\v2\x12.greenlight.v1.RunR\x03run\"\x8b\x01\n" +
 	"\rRejectRequest\x12,\n" +
 	"\x06run_id\x18\x01 \x01(\tB\x15\xbaH\x12r\x102\x0e^[a-z0-9]{12}$R\x05runId\x12'\n" +
 	"\vapproval_id\x18\x02 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\n" +
-	"approvalId\x12!\n" +
-	"\x06reason\x18\x03 \x01(\tB\t\xbaH\x06r\x04(\x80\x80\x01R\x06reason\"6\n" +
+	"approvalId\x12#\n" +
+	"\amessage\x18\x03 \x01(\tB\t\xbaH\x06r\x04(\x80\x80\x01R\amessage\"6\n" +
 	"\x0eRejectResponse\x12$\n" +
-	"\x03run\x18\x01 \x01(\v2\x12.greenlight.v1.RunR\x03run\"c\n" +
+	"\x03run\x18\x01 \x01(\v2\x12.greenlight.v1.RunR\x03run\"e\n" +
 	"\x10CancelRunRequest\x12,\n" +
-	"\x06run_id\x18\x01 \x01(\tB\x15\xbaH\x12r\x102\x0e^[a-z0-9]{12}$R\x05runId\x12!\n" +
-	"\x06reason\x18\x02 \x01(\tB\t\xbaH\x06r\x04(\x80\x80\x01R\x06reason\"9\n" +
+	"\x06run_id\x18\x01 \x01(\tB\x15\xbaH\x12r\x102\x0e^[a-z0-9]{12}$R\x05runId\x12#\n" +
+	"\amessage\x18\x02 \x01(\tB\t\xbaH\x06r\x04(\x80\x80\x01R\amessage\"9\n" +
 	"\x11CancelRunResponse\x12$\n" +
 	"\x03run\x18\x01 \x01(\v2\x12.greenlight.v1.RunR\x03run\"\xd3\x01\n" +
 	"\x12ContinueRunRequest\x12,\n" +

@@ -292,7 +292,7 @@ type Verdict struct {
 	// Why a person should look. Any risk keeps AUTO_APPROVE_SAFE from approving.
 	Risks []string `protobuf:"bytes,4,rep,name=risks,proto3" json:"risks,omitempty"`
 	// What shows that the change does something, or that nothing shows it.
-	Evidence string `protobuf:"bytes,5,opt,name=evidence,proto3" json:"evidence,omitempty"`
+	Proof string `protobuf:"bytes,5,opt,name=proof,proto3" json:"proof,omitempty"`
 	// How the tests fared against the baseline, in the order of TestChange.
 	// Empty groups are left out.
 	Tests []*TestGroup `protobuf:"bytes,6,rep,name=tests,proto3" json:"tests,omitempty"`
@@ -300,7 +300,7 @@ type Verdict struct {
 	Restored *CheckRun `protobuf:"bytes,7,opt,name=restored,proto3" json:"restored,omitempty"`
 	// The model reviewer's opinion, if it gave one.
 	Review *Review `protobuf:"bytes,8,opt,name=review,proto3" json:"review,omitempty"`
-	// Every test of `checks`, as TestResults. Unset if they named none. The run's evidence has them.
+	// Every test of `checks`. Unset if they named none. The run's evidence has them.
 	TestResults   *Blob `protobuf:"bytes,9,opt,name=test_results,json=testResults,proto3" json:"test_results,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -364,9 +364,9 @@ func (x *Verdict) GetRisks() []string {
 	return nil
 }
 
-func (x *Verdict) GetEvidence() string {
+func (x *Verdict) GetProof() string {
 	if x != nil {
-		return x.Evidence
+		return x.Proof
 	}
 	return ""
 }
@@ -399,51 +399,6 @@ func (x *Verdict) GetTestResults() *Blob {
 	return nil
 }
 
-// TestResults are in the order in which they were reported.
-type TestResults struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Tests         []*TestResult          `protobuf:"bytes,1,rep,name=tests,proto3" json:"tests,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *TestResults) Reset() {
-	*x = TestResults{}
-	mi := &file_greenlight_v1_verdict_proto_msgTypes[1]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *TestResults) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*TestResults) ProtoMessage() {}
-
-func (x *TestResults) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_verdict_proto_msgTypes[1]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use TestResults.ProtoReflect.Descriptor instead.
-func (*TestResults) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{1}
-}
-
-func (x *TestResults) GetTests() []*TestResult {
-	if x != nil {
-		return x.Tests
-	}
-	return nil
-}
-
 // A TestResult is how one test ended.
 type TestResult struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -460,7 +415,7 @@ type TestResult struct {
 
 func (x *TestResult) Reset() {
 	*x = TestResult{}
-	mi := &file_greenlight_v1_verdict_proto_msgTypes[2]
+	mi := &file_greenlight_v1_verdict_proto_msgTypes[1]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -472,7 +427,7 @@ func (x *TestResult) String() string {
 func (*TestResult) ProtoMessage() {}
 
 func (x *TestResult) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_verdict_proto_msgTypes[2]
+	mi := &file_greenlight_v1_verdict_proto_msgTypes[1]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -485,7 +440,7 @@ func (x *TestResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TestResult.ProtoReflect.Descriptor instead.
 func (*TestResult) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{2}
+	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{1}
 }
 
 func (x *TestResult) GetCheck() uint32 {
@@ -529,7 +484,7 @@ type TestGroup struct {
 
 func (x *TestGroup) Reset() {
 	*x = TestGroup{}
-	mi := &file_greenlight_v1_verdict_proto_msgTypes[3]
+	mi := &file_greenlight_v1_verdict_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -541,7 +496,7 @@ func (x *TestGroup) String() string {
 func (*TestGroup) ProtoMessage() {}
 
 func (x *TestGroup) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_verdict_proto_msgTypes[3]
+	mi := &file_greenlight_v1_verdict_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -554,7 +509,7 @@ func (x *TestGroup) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TestGroup.ProtoReflect.Descriptor instead.
 func (*TestGroup) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{3}
+	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *TestGroup) GetChange() TestChange {
@@ -589,7 +544,7 @@ type Review struct {
 
 func (x *Review) Reset() {
 	*x = Review{}
-	mi := &file_greenlight_v1_verdict_proto_msgTypes[4]
+	mi := &file_greenlight_v1_verdict_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -601,7 +556,7 @@ func (x *Review) String() string {
 func (*Review) ProtoMessage() {}
 
 func (x *Review) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_verdict_proto_msgTypes[4]
+	mi := &file_greenlight_v1_verdict_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -614,7 +569,7 @@ func (x *Review) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Review.ProtoReflect.Descriptor instead.
 func (*Review) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{4}
+	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Review) GetApprove() bool {
@@ -659,7 +614,7 @@ type CheckRun struct {
 
 func (x *CheckRun) Reset() {
 	*x = CheckRun{}
-	mi := &file_greenlight_v1_verdict_proto_msgTypes[5]
+	mi := &file_greenlight_v1_verdict_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -671,7 +626,7 @@ func (x *CheckRun) String() string {
 func (*CheckRun) ProtoMessage() {}
 
 func (x *CheckRun) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_verdict_proto_msgTypes[5]
+	mi := &file_greenlight_v1_verdict_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -684,7 +639,7 @@ func (x *CheckRun) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckRun.ProtoReflect.Descriptor instead.
 func (*CheckRun) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{5}
+	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *CheckRun) GetTree() string {
@@ -770,7 +725,7 @@ type ImageDigest struct {
 
 func (x *ImageDigest) Reset() {
 	*x = ImageDigest{}
-	mi := &file_greenlight_v1_verdict_proto_msgTypes[6]
+	mi := &file_greenlight_v1_verdict_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -782,7 +737,7 @@ func (x *ImageDigest) String() string {
 func (*ImageDigest) ProtoMessage() {}
 
 func (x *ImageDigest) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_verdict_proto_msgTypes[6]
+	mi := &file_greenlight_v1_verdict_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -795,7 +750,7 @@ func (x *ImageDigest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImageDigest.ProtoReflect.Descriptor instead.
 func (*ImageDigest) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{6}
+	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *ImageDigest) GetId() string {
@@ -820,9 +775,9 @@ type CheckResult struct {
 	TimedOut    bool                   `protobuf:"varint,3,opt,name=timed_out,json=timedOut,proto3" json:"timed_out,omitempty"`
 	OutOfMemory bool                   `protobuf:"varint,4,opt,name=out_of_memory,json=outOfMemory,proto3" json:"out_of_memory,omitempty"`
 	// The head and tail of its output.
-	Output string               `protobuf:"bytes,5,opt,name=output,proto3" json:"output,omitempty"`
-	Time   *durationpb.Duration `protobuf:"bytes,6,opt,name=time,proto3" json:"time,omitempty"`
-	// All of its output, and the JUnit XML that it wrote, each in gzip form.
+	Output   string               `protobuf:"bytes,5,opt,name=output,proto3" json:"output,omitempty"`
+	Duration *durationpb.Duration `protobuf:"bytes,6,opt,name=duration,proto3" json:"duration,omitempty"`
+	// All of its output, and the JUnit XML that it wrote, each in gzip form. No call downloads them.
 	Log   *Blob `protobuf:"bytes,7,opt,name=log,proto3" json:"log,omitempty"`
 	Junit *Blob `protobuf:"bytes,8,opt,name=junit,proto3" json:"junit,omitempty"`
 	// Why its tests cannot be told one by one, if they were reported at all.
@@ -839,7 +794,7 @@ type CheckResult struct {
 
 func (x *CheckResult) Reset() {
 	*x = CheckResult{}
-	mi := &file_greenlight_v1_verdict_proto_msgTypes[7]
+	mi := &file_greenlight_v1_verdict_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -851,7 +806,7 @@ func (x *CheckResult) String() string {
 func (*CheckResult) ProtoMessage() {}
 
 func (x *CheckResult) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_verdict_proto_msgTypes[7]
+	mi := &file_greenlight_v1_verdict_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -864,7 +819,7 @@ func (x *CheckResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckResult.ProtoReflect.Descriptor instead.
 func (*CheckResult) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{7}
+	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *CheckResult) GetCommand() string {
@@ -902,9 +857,9 @@ func (x *CheckResult) GetOutput() string {
 	return ""
 }
 
-func (x *CheckResult) GetTime() *durationpb.Duration {
+func (x *CheckResult) GetDuration() *durationpb.Duration {
 	if x != nil {
-		return x.Time
+		return x.Duration
 	}
 	return nil
 }
@@ -969,7 +924,7 @@ type Failure struct {
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_greenlight_v1_verdict_proto_msgTypes[8]
+	mi := &file_greenlight_v1_verdict_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -981,7 +936,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_verdict_proto_msgTypes[8]
+	mi := &file_greenlight_v1_verdict_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -994,7 +949,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{8}
+	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Failure) GetName() string {
@@ -1015,19 +970,17 @@ var File_greenlight_v1_verdict_proto protoreflect.FileDescriptor
 
 const file_greenlight_v1_verdict_proto_rawDesc = "" +
 	"\n" +
-	"\x1bgreenlight/v1/verdict.proto\x12\rgreenlight.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x18greenlight/v1/blob.proto\"\x84\x03\n" +
+	"\x1bgreenlight/v1/verdict.proto\x12\rgreenlight.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x18greenlight/v1/blob.proto\"\xfe\x02\n" +
 	"\aVerdict\x120\n" +
 	"\aoutcome\x18\x01 \x01(\x0e2\x16.greenlight.v1.OutcomeR\aoutcome\x12\x18\n" +
 	"\asummary\x18\x02 \x01(\tR\asummary\x12/\n" +
 	"\x06checks\x18\x03 \x01(\v2\x17.greenlight.v1.CheckRunR\x06checks\x12\x14\n" +
-	"\x05risks\x18\x04 \x03(\tR\x05risks\x12\x1a\n" +
-	"\bevidence\x18\x05 \x01(\tR\bevidence\x12.\n" +
+	"\x05risks\x18\x04 \x03(\tR\x05risks\x12\x14\n" +
+	"\x05proof\x18\x05 \x01(\tR\x05proof\x12.\n" +
 	"\x05tests\x18\x06 \x03(\v2\x18.greenlight.v1.TestGroupR\x05tests\x123\n" +
 	"\brestored\x18\a \x01(\v2\x17.greenlight.v1.CheckRunR\brestored\x12-\n" +
 	"\x06review\x18\b \x01(\v2\x15.greenlight.v1.ReviewR\x06review\x126\n" +
-	"\ftest_results\x18\t \x01(\v2\x13.greenlight.v1.BlobR\vtestResults\">\n" +
-	"\vTestResults\x12/\n" +
-	"\x05tests\x18\x01 \x03(\v2\x19.greenlight.v1.TestResultR\x05tests\"\x81\x01\n" +
+	"\ftest_results\x18\t \x01(\v2\x13.greenlight.v1.BlobR\vtestResults\"\x81\x01\n" +
 	"\n" +
 	"TestResult\x12\x14\n" +
 	"\x05check\x18\x01 \x01(\rR\x05check\x12\x12\n" +
@@ -1057,14 +1010,14 @@ const file_greenlight_v1_verdict_proto_rawDesc = "" +
 	" \x03(\v2\x1a.greenlight.v1.ImageDigestR\rserviceImages\";\n" +
 	"\vImageDigest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1c\n" +
-	"\treference\x18\x02 \x01(\tR\treference\"\xbc\x03\n" +
+	"\treference\x18\x02 \x01(\tR\treference\"\xc4\x03\n" +
 	"\vCheckResult\x12\x18\n" +
 	"\acommand\x18\x01 \x01(\tR\acommand\x12\x1b\n" +
 	"\texit_code\x18\x02 \x01(\x05R\bexitCode\x12\x1b\n" +
 	"\ttimed_out\x18\x03 \x01(\bR\btimedOut\x12\"\n" +
 	"\rout_of_memory\x18\x04 \x01(\bR\voutOfMemory\x12\x16\n" +
-	"\x06output\x18\x05 \x01(\tR\x06output\x12-\n" +
-	"\x04time\x18\x06 \x01(\v2\x19.google.protobuf.DurationR\x04time\x12%\n" +
+	"\x06output\x18\x05 \x01(\tR\x06output\x125\n" +
+	"\bduration\x18\x06 \x01(\v2\x19.google.protobuf.DurationR\bduration\x12%\n" +
 	"\x03log\x18\a \x01(\v2\x13.greenlight.v1.BlobR\x03log\x12)\n" +
 	"\x05junit\x18\b \x01(\v2\x13.greenlight.v1.BlobR\x05junit\x12\x1e\n" +
 	"\n" +
@@ -1124,47 +1077,45 @@ func file_greenlight_v1_verdict_proto_rawDescGZIP() []byte {
 }
 
 var file_greenlight_v1_verdict_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_greenlight_v1_verdict_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_greenlight_v1_verdict_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_greenlight_v1_verdict_proto_goTypes = []any{
 	(TestStatus)(0),             // 0: greenlight.v1.TestStatus
 	(Outcome)(0),                // 1: greenlight.v1.Outcome
 	(TestChange)(0),             // 2: greenlight.v1.TestChange
 	(Purpose)(0),                // 3: greenlight.v1.Purpose
 	(*Verdict)(nil),             // 4: greenlight.v1.Verdict
-	(*TestResults)(nil),         // 5: greenlight.v1.TestResults
-	(*TestResult)(nil),          // 6: greenlight.v1.TestResult
-	(*TestGroup)(nil),           // 7: greenlight.v1.TestGroup
-	(*Review)(nil),              // 8: greenlight.v1.Review
-	(*CheckRun)(nil),            // 9: greenlight.v1.CheckRun
-	(*ImageDigest)(nil),         // 10: greenlight.v1.ImageDigest
-	(*CheckResult)(nil),         // 11: greenlight.v1.CheckResult
-	(*Failure)(nil),             // 12: greenlight.v1.Failure
-	(*Blob)(nil),                // 13: greenlight.v1.Blob
-	(*durationpb.Duration)(nil), // 14: google.protobuf.Duration
+	(*TestResult)(nil),          // 5: greenlight.v1.TestResult
+	(*TestGroup)(nil),           // 6: greenlight.v1.TestGroup
+	(*Review)(nil),              // 7: greenlight.v1.Review
+	(*CheckRun)(nil),            // 8: greenlight.v1.CheckRun
+	(*ImageDigest)(nil),         // 9: greenlight.v1.ImageDigest
+	(*CheckResult)(nil),         // 10: greenlight.v1.CheckResult
+	(*Failure)(nil),             // 11: greenlight.v1.Failure
+	(*Blob)(nil),                // 12: greenlight.v1.Blob
+	(*durationpb.Duration)(nil), // 13: google.protobuf.Duration
 }
 var file_greenlight_v1_verdict_proto_depIdxs = []int32{
 	1,  // 0: greenlight.v1.Verdict.outcome:type_name -> greenlight.v1.Outcome
-	9,  // 1: greenlight.v1.Verdict.checks:type_name -> greenlight.v1.CheckRun
-	7,  // 2: greenlight.v1.Verdict.tests:type_name -> greenlight.v1.TestGroup
-	9,  // 3: greenlight.v1.Verdict.restored:type_name -> greenlight.v1.CheckRun
-	8,  // 4: greenlight.v1.Verdict.review:type_name -> greenlight.v1.Review
-	13, // 5: greenlight.v1.Verdict.test_results:type_name -> greenlight.v1.Blob
-	6,  // 6: greenlight.v1.TestResults.tests:type_name -> greenlight.v1.TestResult
-	0,  // 7: greenlight.v1.TestResult.status:type_name -> greenlight.v1.TestStatus
-	2,  // 8: greenlight.v1.TestGroup.change:type_name -> greenlight.v1.TestChange
-	11, // 9: greenlight.v1.CheckRun.results:type_name -> greenlight.v1.CheckResult
-	3,  // 10: greenlight.v1.CheckRun.purpose:type_name -> greenlight.v1.Purpose
-	10, // 11: greenlight.v1.CheckRun.base_image:type_name -> greenlight.v1.ImageDigest
-	10, // 12: greenlight.v1.CheckRun.service_images:type_name -> greenlight.v1.ImageDigest
-	14, // 13: greenlight.v1.CheckResult.time:type_name -> google.protobuf.Duration
-	13, // 14: greenlight.v1.CheckResult.log:type_name -> greenlight.v1.Blob
-	13, // 15: greenlight.v1.CheckResult.junit:type_name -> greenlight.v1.Blob
-	12, // 16: greenlight.v1.CheckResult.failures:type_name -> greenlight.v1.Failure
-	17, // [17:17] is the sub-list for method output_type
-	17, // [17:17] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	8,  // 1: greenlight.v1.Verdict.checks:type_name -> greenlight.v1.CheckRun
+	6,  // 2: greenlight.v1.Verdict.tests:type_name -> greenlight.v1.TestGroup
+	8,  // 3: greenlight.v1.Verdict.restored:type_name -> greenlight.v1.CheckRun
+	7,  // 4: greenlight.v1.Verdict.review:type_name -> greenlight.v1.Review
+	12, // 5: greenlight.v1.Verdict.test_results:type_name -> greenlight.v1.Blob
+	0,  // 6: greenlight.v1.TestResult.status:type_name -> greenlight.v1.TestStatus
+	2,  // 7: greenlight.v1.TestGroup.change:type_name -> greenlight.v1.TestChange
+	10, // 8: greenlight.v1.CheckRun.results:type_name -> greenlight.v1.CheckResult
+	3,  // 9: greenlight.v1.CheckRun.purpose:type_name -> greenlight.v1.Purpose
+	9,  // 10: greenlight.v1.CheckRun.base_image:type_name -> greenlight.v1.ImageDigest
+	9,  // 11: greenlight.v1.CheckRun.service_images:type_name -> greenlight.v1.ImageDigest
+	13, // 12: greenlight.v1.CheckResult.duration:type_name -> google.protobuf.Duration
+	12, // 13: greenlight.v1.CheckResult.log:type_name -> greenlight.v1.Blob
+	12, // 14: greenlight.v1.CheckResult.junit:type_name -> greenlight.v1.Blob
+	11, // 15: greenlight.v1.CheckResult.failures:type_name -> greenlight.v1.Failure
+	16, // [16:16] is the sub-list for method output_type
+	16, // [16:16] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_greenlight_v1_verdict_proto_init() }
@@ -1179,7 +1130,7 @@ func file_greenlight_v1_verdict_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_greenlight_v1_verdict_proto_rawDesc), len(file_greenlight_v1_verdict_proto_rawDesc)),
 			NumEnums:      4,
-			NumMessages:   9,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -43,7 +43,7 @@ func after(limits *pb.Limits, used *pb.Usage) *pb.Limits {
 		MaxModelCalls: less(limits.GetMaxModelCalls(), used.GetModelCalls()),
 		MaxTokens:     less(limits.GetMaxTokens(), used.GetInputTokens()+used.GetOutputTokens()),
 		MaxCost:       less(limits.GetMaxCost(), used.GetCost()),
-		MaxTime:       durationpb.New(less(limits.GetMaxTime().AsDuration(), used.GetTime().AsDuration())),
+		MaxTime:       durationpb.New(less(limits.GetMaxTime().AsDuration(), used.GetDuration().AsDuration())),
 	}
 }
 
@@ -59,7 +59,7 @@ func (t *transition) raise(given, caps *pb.Limits) error {
 		renew("model calls", &limits.MaxModelCalls, given.GetMaxModelCalls(), used.GetModelCalls(), first.GetMaxModelCalls()),
 		renew("tokens", &limits.MaxTokens, given.GetMaxTokens(), used.GetInputTokens()+used.GetOutputTokens(), first.GetMaxTokens()),
 		renew("cost", &limits.MaxCost, given.GetMaxCost(), used.GetCost(), cmp.Or(first.GetMaxCost(), limits.GetMaxCost())),
-		renew("time", &maxTime, given.GetMaxTime().AsDuration(), used.GetTime().AsDuration(), first.GetMaxTime().AsDuration()))
+		renew("time", &maxTime, given.GetMaxTime().AsDuration(), used.GetDuration().AsDuration(), first.GetMaxTime().AsDuration()))
 	if err != nil {
 		return t.refuse(err.Error())
 	}

@@ -54,7 +54,7 @@ func (in Answer) apply(t *transition) error {
 // repeats reports whether an answer is the one that was given before. A plain
 // approval is not, if what was approved is an edit that its sender has not seen.
 func (in Answer) repeats(run *pb.Run, earlier *pb.Decision) bool {
-	if in.Answer != earlier.GetAnswer() || in.Answer == pb.Answer_ANSWER_REVISE && in.Comment != earlier.GetComment() {
+	if in.Answer != earlier.GetAnswer() || in.Answer == pb.Answer_ANSWER_REVISE && in.Comment != earlier.GetMessage() {
 		return false
 	}
 	for _, plan := range run.GetPlans() {
@@ -70,7 +70,7 @@ func (t *transition) decide(in Answer) {
 	approval, plan := t.Run.GetApproval(), runs.Plan(t.Run)
 	gate, approved := approval.GetGate(), in.Answer == pb.Answer_ANSWER_APPROVE
 	t.Run.Decisions = append(t.Run.Decisions, &pb.Decision{
-		ApprovalId: approval.GetId(), Gate: gate, Answer: in.Answer, Comment: in.Comment, Actor: in.Actor, Digest: approval.GetDigest(), Time: t.now,
+		ApprovalId: approval.GetId(), Gate: gate, Answer: in.Answer, Message: in.Comment, Actor: in.Actor, Digest: approval.GetDigest(), Time: t.now,
 	})
 	switch {
 	case in.Answer == pb.Answer_ANSWER_REJECT:

@@ -110,7 +110,7 @@ func (a *app) reviseCommand() *cobra.Command {
 		if err := cmp.Or(err, c.ready(f.detach)); err != nil {
 			return err
 		}
-		response, err := c.Revise(ctx, &pb.ReviseRequest{RunId: run.GetId(), ApprovalId: approval, Feedback: f.message})
+		response, err := c.Revise(ctx, &pb.ReviseRequest{RunId: run.GetId(), ApprovalId: approval, Message: f.message})
 		if err != nil {
 			return err
 		}
@@ -129,7 +129,7 @@ func (a *app) rejectCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		response, err := c.Reject(ctx, &pb.RejectRequest{RunId: run.GetId(), ApprovalId: approval, Reason: f.message})
+		response, err := c.Reject(ctx, &pb.RejectRequest{RunId: run.GetId(), ApprovalId: approval, Message: f.message})
 		if err != nil {
 			return err
 		}
@@ -144,7 +144,7 @@ func (a *app) rejectCommand() *cobra.Command {
 func (a *app) cancelCommand() *cobra.Command {
 	var f answerFlags
 	command := a.onRun("cancel ID", "End a run in any state", false, func(ctx context.Context, c *client, run *pb.Run) error {
-		response, err := c.CancelRun(ctx, &pb.CancelRunRequest{RunId: run.GetId(), Reason: f.message})
+		response, err := c.CancelRun(ctx, &pb.CancelRunRequest{RunId: run.GetId(), Message: f.message})
 		if err != nil {
 			return err
 		}

@@ -39,7 +39,7 @@ func (f *follower) offer() {
 	if f.stderr.Print(""); f.run.GetApproval().GetGate() == pb.Gate_GATE_DIFF { // the diff may have pushed these off the screen
 		f.stderr.Prose(ui.Glance(f.run))
 	}
-	f.stderr.Print(ui.Faint(runs.Spent(f.run.GetUsage(), f.run.GetUsage().GetTime().AsDuration())))
+	f.stderr.Print(ui.Faint(runs.Spent(f.run.GetUsage(), f.run.GetUsage().GetDuration().AsDuration())))
 	f.ask()
 }
 
@@ -72,7 +72,7 @@ func (f *follower) answer(ctx context.Context, line ui.Line) (leave bool, err er
 		f.prompt.feedback = append(f.prompt.feedback, line.Text)
 		return false, nil
 	case len(f.prompt.feedback) > 0:
-		_, err = f.client.Revise(ctx, &pb.ReviseRequest{RunId: id, ApprovalId: approval, Feedback: strings.Join(f.prompt.feedback, "\n")})
+		_, err = f.client.Revise(ctx, &pb.ReviseRequest{RunId: id, ApprovalId: approval, Message: strings.Join(f.prompt.feedback, "\n")})
 	case word == "a" || word == "approve" || word == "y" || word == "yes":
 		_, err = f.client.Approve(ctx, &pb.ApproveRequest{RunId: id, ApprovalId: approval})
 	case word == "j" || word == "reject":

@@ -41,10 +41,10 @@ func (a *app) recheckCommand() *cobra.Command {
 		}
 		return nil
 	}
-	command.Long = command.Short + ".\nIt needs a clone of the repository, which is never touched, and with --key no installation.\n" +
+	command.Long = command.Short + ".\nIt needs a clone of the repository, which is never touched, and with --public-key no installation.\n" +
 		"Exit codes: 0 it holds, 1 it does not, 2 it could not be rechecked."
 	flags := command.Flags()
-	flags.StringVar(&r.keyFile, "key", "", "a `file` with the signer's public key (default: this installation's)")
+	flags.StringVar(&r.keyFile, "public-key", "", "a `file` with the signer's public key (default: this installation's)")
 	flags.StringVar(&r.repo, "repo", ".", "the repository's `folder`")
 	flags.BoolVar(&r.dryRun, "dry-run", false, "verify the file and its patch, show what would run, and run nothing")
 	flags.StringVar(&r.image, "image", "", "the `name` of an image to use in place of the attested one")
@@ -112,7 +112,7 @@ func (r *recheck) examine(ctx context.Context, name string) error {
 
 func (r *recheck) trustedKey(ctx context.Context) (ed25519.PublicKey, error) {
 	if r.keyFile == "" {
-		own, err := r.ownKey(ctx, "give the signer's with --key FILE")
+		own, err := r.ownKey(ctx, "give the signer's with --public-key FILE")
 		if err != nil {
 			return nil, err
 		}
@@ -120,11 +120,11 @@ func (r *recheck) trustedKey(ctx context.Context) (ed25519.PublicKey, error) {
 	}
 	saved, err := readUpTo(r.keyFile, 1<<20)
 	if err != nil {
-		return nil, fmt.Errorf("--key: %w", err)
+		return nil, fmt.Errorf("--public-key: %w", err)
 	}
 	key, err := evidence.ParseKey(string(saved))
 	if err != nil {
-		return nil, fmt.Errorf("--key %s: %w", r.keyFile, err)
+		return nil, fmt.Errorf("--public-key %s: %w", r.keyFile, err)
 	}
 	return key, nil
 }

@@ -47,7 +47,7 @@ func (a *app) tokenCommand() *cobra.Command {
 		if access.IsStored(id) {
 			id = strings.Split(id, "_")[1]
 		}
-		response, err := c.RevokeToken(ctx, &pb.RevokeTokenRequest{Id: id})
+		response, err := c.RevokeToken(ctx, &pb.RevokeTokenRequest{TokenId: id})
 		if err != nil {
 			return err
 		}
@@ -90,7 +90,7 @@ func (a *app) createTokenCommand() *cobra.Command {
 	})
 	command.Flags().StringSliceVar(&roles, "role", nil, "a `role`: viewer, submitter, approver or admin; repeatable")
 	command.Flags().StringVar(&request.Tenant, "tenant", "", "its tenant's `name` (default: yours)")
-	command.Flags().DurationVar(&lifetime, "expires", 0, "how long it is good for, such as 720h (default: for ever)")
+	command.Flags().DurationVar(&lifetime, "lifetime", 0, "how long it is good for, such as 720h (default: for ever)")
 	option.TypedOnly(command.Flags(), "role")
 	return command
 }

@@ -34,12 +34,12 @@ func (o *Flags) readProvisions(config *host.Config) (err error) {
 			return fmt.Errorf("--sandbox-file: %w", err)
 		}
 	}
-	if o.caBundle == "" {
+	if o.sandboxCA == "" {
 		return nil
 	}
-	bundle, err := os.ReadFile(o.caBundle)
+	bundle, err := os.ReadFile(o.sandboxCA)
 	if err != nil {
-		return fmt.Errorf("--ca-bundle: %w", err)
+		return fmt.Errorf("--sandbox-ca: %w", err)
 	}
 	for block, rest := pem.Decode([]byte(runs.Decoded(string(bundle)))); block != nil; block, rest = pem.Decode(rest) {
 		if certificate, err := x509.ParseCertificate(block.Bytes); err == nil {
@@ -47,7 +47,7 @@ func (o *Flags) readProvisions(config *host.Config) (err error) {
 		}
 	}
 	if len(config.Provisions.Certificates) == 0 {
-		return fmt.Errorf("--ca-bundle: %s holds no certificate in PEM form", o.caBundle)
+		return fmt.Errorf("--sandbox-ca: %s holds no certificate in PEM form", o.sandboxCA)
 	}
 	return nil
 }

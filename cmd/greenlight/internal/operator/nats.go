@@ -27,14 +27,14 @@ func (n *NATS) Define(flags *pflag.FlagSet) {
 	flags.StringVar(&n.tls.CA, "nats-ca", "", "a `file` of the authorities that vouch for NATS")
 	flags.StringVar(&n.tls.Cert, "nats-cert", "", "a `file` with a certificate to show NATS")
 	flags.StringVar(&n.tls.Key, "nats-key", "", "a `file` with that certificate's key")
-	flags.IntVar(&n.replicas, "replicas", 1, "copies of each stream, when it is first made on a NATS cluster")
+	flags.IntVar(&n.replicas, "nats-replicas", 1, "copies of each stream, when it is first made on a NATS cluster")
 }
 
 // Read checks the flags, and reads the files that they name.
 func (n *NATS) Read(service string) (host.NATS, error) {
 	store := host.NATS{URL: n.url, Replicas: n.replicas}
 	if n.url == "" && (n.credentials != "" || n.tls != option.TLS{} || n.replicas != 1) {
-		return store, errors.New("--replicas and the flags that start with --nats- need --nats URL")
+		return store, errors.New("the flags that start with --nats- need --nats URL")
 	}
 	if n.tls != (option.TLS{}) {
 		config, err := n.tls.Config()

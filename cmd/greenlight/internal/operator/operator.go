@@ -38,7 +38,7 @@ type Flags struct {
 	slots                             int
 	cpus                              float64
 	processes                         int64
-	memory, caBundle, setupNetwork    string
+	memory, sandboxCA, setupNetwork   string
 	networks                          []string
 	sandboxEnv, sandboxFiles, secrets []string
 	baselineWait                      time.Duration
@@ -63,7 +63,7 @@ func New() *Flags {
 	flags.Int64Var(&o.processes, "processes", 4096, "processes and threads for each container")
 	flags.DurationVar(&o.baselineWait, "baseline-wait", 30*time.Second, "how long the baseline may hold up a plan; 0 waits for all of it")
 	flags.StringSliceVar(&o.networks, "allow-network", nil, "a private `range`, such as a mirror's, that sandboxes may reach")
-	flags.StringVar(&o.caBundle, "ca-bundle", "", "a `file` of certificates that sandboxes trust, in place of their own")
+	flags.StringVar(&o.sandboxCA, "sandbox-ca", "", "a `file` of certificates that sandboxes trust, in place of their own")
 	flags.StringArrayVar(&o.sandboxEnv, "sandbox-env", nil, "`NAME=VALUE` for every command, such as a mirror's address; repeatable")
 	flags.StringSliceVar(&o.sandboxFiles, "sandbox-file", nil, "`PATH=FILE`: put a file, such as Maven's settings, in every container")
 	flags.StringSliceVar(&o.secrets, "setup-secret", nil, "`NAME[=FILE]`: a variable for setup alone, from this environment or a file")

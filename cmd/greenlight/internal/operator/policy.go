@@ -39,7 +39,7 @@ func (p *policyFlags) readPolicy(config *host.Config) (err error) {
 		if err != nil || len(paths) == 0 {
 			return fmt.Errorf("--risk %q is not PATHS=REASON, such as 'db/migrations=changes the schema'", text)
 		}
-		policy.Risks = append(policy.Risks, &pb.RiskRule{Paths: paths[0], Reason: cmp.Or(strings.TrimSpace(reason), "touches "+paths[0])})
+		policy.Risks = append(policy.Risks, &pb.RiskRule{Path: paths[0], Reason: cmp.Or(strings.TrimSpace(reason), "touches "+paths[0])})
 	}
 	for _, text := range option.Trimmed(p.git) {
 		tenant, address, own := strings.Cut(text, "=")

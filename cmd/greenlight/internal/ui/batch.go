@@ -99,7 +99,7 @@ func tally(b *batch.Batch) string {
 		outcomes[i] = fmt.Sprint(counts[outcome], " ", outcome)
 	}
 	usage := b.Usage()
-	text := Bold(strings.Join(outcomes, ", ")) + "  " + runs.Spent(usage, usage.GetTime().AsDuration())
+	text := Bold(strings.Join(outcomes, ", ")) + "  " + runs.Spent(usage, usage.GetDuration().AsDuration())
 	if b.Budget != (batch.Amount{}) {
 		text += ", of a budget of " + b.Budget.String()
 	}

@@ -29,7 +29,7 @@ type Feed struct {
 // Skip takes in a state of the run without showing it.
 func (f *Feed) Skip(run *pb.Run) {
 	f.run, f.usage, f.note, f.step = run, run.GetUsage(), "", 0
-	f.worked, f.since = run.GetUsage().GetTime().AsDuration(), time.Now()
+	f.worked, f.since = run.GetUsage().GetDuration().AsDuration(), time.Now()
 	for _, step := range runs.Plan(run).GetSteps() {
 		if step.GetResult() != "" {
 			f.step++

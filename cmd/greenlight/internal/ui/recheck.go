@@ -38,7 +38,7 @@ func (s *Screen) Attested(evidence *pb.Evidence, keyID string) {
 		s.entry("risk", runs.Line(risk))
 	}
 	s.entry("model", runs.Line(strings.Join(runs.Models(run.GetSpec()), ", ")))
-	s.entry("spent", runs.Spent(run.GetUsage(), run.GetUsage().GetTime().AsDuration()))
+	s.entry("spent", runs.Spent(run.GetUsage(), run.GetUsage().GetDuration().AsDuration()))
 	if fork := run.GetFork(); fork != nil {
 		s.entry("fork of", runs.Line(fmt.Sprintf("run %s, whose work by %s is not in that spend", fork.GetRunId(), strings.Join(fork.GetModels(), ", "))))
 	}

@@ -197,7 +197,7 @@ func (s *Screen) Run(run *pb.Run) {
 	}
 	for _, role := range []string{"planner", "executor", "reviewer", "summary"} {
 		if usage := run.GetUsageByRole()[role]; usage != nil {
-			s.Print(fmt.Sprintf("  %-10s%s", role, runs.Spent(usage, usage.GetTime().AsDuration())))
+			s.Print(fmt.Sprintf("  %-10s%s", role, runs.Spent(usage, usage.GetDuration().AsDuration())))
 		}
 	}
 	if len(run.GetDecisions()) > 0 {
@@ -213,7 +213,7 @@ func (s *Screen) Run(run *pb.Run) {
 // Outcome says where a run stands, and what a person can do next.
 func (s *Screen) Outcome(run *pb.Run) {
 	state, id := State(run.GetState()), run.GetId()
-	s.Print("", Colour(run)(Bold(strings.ToUpper(state[:1])+state[1:]))+"  "+Faint(runs.Spent(run.GetUsage(), run.GetUsage().GetTime().AsDuration())))
+	s.Print("", Colour(run)(Bold(strings.ToUpper(state[:1])+state[1:]))+"  "+Faint(runs.Spent(run.GetUsage(), run.GetUsage().GetDuration().AsDuration())))
 	if run.GetApproval() == nil {
 		s.Prose(runs.Indented("  ", run.GetReason())...)
 	}

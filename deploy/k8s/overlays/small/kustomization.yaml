@@ -10,7 +10,7 @@ configMapGenerator:
     behavior: merge
     literals:
       - GREENLIGHT_NATS=nats://nats-0.nats:4222
-      - GREENLIGHT_REPLICAS=1
+      - GREENLIGHT_NATS_REPLICAS=1
       - GREENLIGHT_SLOTS=1
       - GREENLIGHT_MEMORY=1536m
       - GREENLIGHT_DISK=5g
