@@ -9,6 +9,7 @@ import (
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/model"
+	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/internal/queue"
 	"github.com/greenlight/greenlight/internal/runs"
 )
@@ -79,7 +80,7 @@ func checkBudget(work *queue.Work) error {
 	spent, left, limits := work.Journal.Usage(), work.Job().GetBudget(), work.Run().GetSpec().GetLimits()
 	switch {
 	case spent.GetModelCalls() >= left.GetMaxModelCalls():
-		return work.UsedUp("the limit of %s", runs.Count(int(limits.GetMaxModelCalls()), "model call"))
+		return work.UsedUp("the limit of %s", prose.Count(int(limits.GetMaxModelCalls()), "model call"))
 	case spent.GetInputTokens()+spent.GetOutputTokens() >= left.GetMaxTokens():
 		return work.UsedUp("the limit of %d tokens", limits.GetMaxTokens())
 	case limits.GetMaxCost() > 0 && spent.GetCost() >= left.GetMaxCost():

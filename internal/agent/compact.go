@@ -10,6 +10,7 @@ import (
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/model"
+	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/internal/queue"
 	"github.com/greenlight/greenlight/internal/runs"
 )
@@ -179,7 +180,7 @@ func digest(dropped []*pb.Entry, size int) string {
 	}
 	text := "# Progress so far\n\nEarlier messages were removed to save room. Read again what you need.\n\n" + ends(strings.Join(progress, "\n"), max(size/2, 2000), "")
 	if len(changed) > 0 {
-		text += fmt.Sprintf("\nYou have changed %s:\n%s", runs.Count(len(changed), "file"), Outline(slices.Sorted(maps.Keys(changed)), max(size/150, 5)))
+		text += fmt.Sprintf("\nYou have changed %s:\n%s", prose.Count(len(changed), "file"), Outline(slices.Sorted(maps.Keys(changed)), max(size/150, 5)))
 	}
 	first := len(calls)
 	for room := size - len(text); first > 0 && len(calls[first-1]) < room; first-- {

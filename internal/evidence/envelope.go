@@ -75,7 +75,7 @@ func Verify(ctx context.Context, file []byte, key ed25519.PublicKey) (*pb.Eviden
 	}
 	signature := envelope.Signatures[0]
 	if signature.KeyID != KeyID(key) {
-		return nil, fmt.Errorf("the file names the key %.60q, and the trusted one is %s; if you trust its signer, give their key with --key", signature.KeyID, KeyID(key))
+		return nil, fmt.Errorf("the file names the key %.60q, and the trusted one is %s; if you trust its signer, give their key with --public-key", signature.KeyID, KeyID(key))
 	}
 	trusted, err := signerVerifier(key, nil)
 	if err != nil {

@@ -50,7 +50,7 @@ func TestAFileIsAStatementThatOnlyItsKeyVerifies(t *testing.T) {
 
 	other, _, _ := ed25519.GenerateKey(nil)
 	_, err = evidence.Verify(t.Context(), file, other)
-	require.ErrorContains(t, err, "give their key with --key")
+	require.ErrorContains(t, err, "give their key with --public-key")
 	_, err = evidence.Verify(t.Context(), bytes.Replace(file, []byte(evidence.KeyID(public)), []byte(evidence.KeyID(other)), 1), other)
 	require.ErrorContains(t, err, "not as it was signed")
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/secure-systems-lab/go-securesystemslib/dsse"
 	"github.com/secure-systems-lab/go-securesystemslib/signerverifier"
 
-	"github.com/greenlight/greenlight/internal/runs"
+	"github.com/greenlight/greenlight/internal/prose"
 )
 
 // KeyID is a key's fingerprint, in the form that OpenSSH gives it.
@@ -30,7 +30,7 @@ var lineBreak = regexp.MustCompile(`^\s+|\s*[\r\n]\s*`)
 
 // ParseKey reads what PEM gave, however an editor has saved or indented it.
 func ParseKey(saved string) (ed25519.PublicKey, error) {
-	if block, _ := pem.Decode([]byte(lineBreak.ReplaceAllString(runs.Decoded(saved), "\n"))); block != nil {
+	if block, _ := pem.Decode([]byte(lineBreak.ReplaceAllString(prose.Decoded(saved), "\n"))); block != nil {
 		parsed, _ := x509.ParsePKIXPublicKey(block.Bytes)
 		if key, ok := parsed.(ed25519.PublicKey); ok {
 			return key, nil

@@ -15,7 +15,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
-	"github.com/greenlight/greenlight/internal/runs"
+	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/internal/source"
 )
 
@@ -82,7 +82,7 @@ func ParseConfig(content string) (*pb.RunSpec, error) {
 		return nil, fmt.Errorf("%s is over the limit of %d KiB", source.ConfigName, maxConfigSize>>10)
 	}
 	spec := &pb.RunSpec{Task: "set by the caller", Environment: &pb.Environment{}, Limits: &pb.Limits{}}
-	content = runs.Decoded(content)
+	content = prose.Decoded(content)
 	pairs, err := readMapping(content)
 	if err == nil {
 		err = assign(pairs, setters(spec))

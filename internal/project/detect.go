@@ -10,7 +10,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
-	"github.com/greenlight/greenlight/internal/runs"
+	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/internal/tree"
 )
 
@@ -43,7 +43,7 @@ func Detect(files *tree.View, dir string) *pb.RunSpec {
 
 func (f folder) has(name string) bool { return f.view.Has(path.Join(f.dir, name)) }
 
-func (f folder) text(name string) string { return runs.Decoded(f.view.Text(path.Join(f.dir, name))) }
+func (f folder) text(name string) string { return prose.Decoded(f.view.Text(path.Join(f.dir, name))) }
 
 // nearest is the folder, this one or one above, that has a file. A monorepo keeps versions and lock files at its root.
 func (f folder) nearest(name string) folder {

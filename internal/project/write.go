@@ -35,6 +35,6 @@ func Write(spec *pb.RunSpec) string {
 	section("The folder in which setup and the checks run.", "workdir", environment.GetWorkdir(), environment.GetWorkdir() != "", "services/api")
 	section("Where the repository is in the container.", "workspace", environment.GetWorkspace(), environment.GetWorkspace() != "", "/workspace")
 	section("Containers on localhost, started afresh for each check.", "services", nil, false, `{db: {image: "postgres:17", env: {POSTGRES_PASSWORD: test}}}`)
-	out.WriteString("# Also: model, known_failures, check_timeout, max_plans, max_model_calls, max_tokens, max_cost, max_time, command_timeout.\n")
+	out.WriteString("# Also: model, planner_model, executor_model, reviewer_model, reasoning_effort, context_window,\n# known_failures, check_timeout, max_plans, max_model_calls, max_tokens, max_cost, max_time, command_timeout.\n")
 	return out.String()
 }

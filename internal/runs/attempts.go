@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/prose"
 )
 
 // Lines is how many lines a diff adds and removes.
@@ -27,7 +28,7 @@ func AttemptsText(run *pb.Run, plan *pb.Plan) (lines []string) {
 		added, removed := Lines(attempt.GetDiff())
 		lines = append(lines,
 			fmt.Sprintf("  %s %d. %s", mark, attempt.GetNumber(), AttemptOutcome(attempt)),
-			fmt.Sprintf("       %s, +%d -%d · %s", Count(len(attempt.GetDiff().GetFiles()), "file"), added, removed, Spent(attempt.GetUsage(), attempt.GetUsage().GetDuration().AsDuration())))
+			fmt.Sprintf("       %s, +%d -%d · %s", prose.Count(len(attempt.GetDiff().GetFiles()), "file"), added, removed, Spent(attempt.GetUsage(), attempt.GetUsage().GetDuration().AsDuration())))
 	}
 	if len(lines) == 0 {
 		return nil
@@ -42,9 +43,9 @@ func AttemptOutcome(attempt *pb.Attempt) string {
 	case attempt.GetRunning():
 		return "still at work"
 	case attempt.GetSetback() != "":
-		return fmt.Sprintf("%.300s", Line(attempt.GetSetback()))
+		return fmt.Sprintf("%.300s", prose.Line(attempt.GetSetback()))
 	case len(verdict.GetRisks()) > 0:
-		return Line(verdict.GetSummary()) + " · " + Count(len(verdict.GetRisks()), "risk")
+		return prose.Line(verdict.GetSummary()) + " · " + prose.Count(len(verdict.GetRisks()), "risk")
 	}
-	return Line(verdict.GetSummary())
+	return prose.Line(verdict.GetSummary())
 }

@@ -16,10 +16,17 @@ func Final(run *pb.Run) bool {
 	}, run.GetState())
 }
 
+// The states in which a run waits at a gate, and those in which it waits for a person at all.
+var (
+	GateStates    = []pb.RunState{pb.RunState_RUN_STATE_AWAITING_PLAN_APPROVAL, pb.RunState_RUN_STATE_AWAITING_DIFF_APPROVAL}
+	WaitingStates = append(slices.Clone(GateStates), pb.RunState_RUN_STATE_NEEDS_ATTENTION)
+)
+
 // Waiting reports whether a run waits for a person.
-func Waiting(run *pb.Run) bool {
-	return run.GetApproval() != nil || run.GetState() == pb.RunState_RUN_STATE_NEEDS_ATTENTION
-}
+func Waiting(run *pb.Run) bool { return slices.Contains(WaitingStates, run.GetState()) }
+
+// Working reports whether a run goes on without one.
+func Working(run *pb.Run) bool { return run != nil && !Final(run) && !Waiting(run) }
 
 // ReadOnly reports whether a run gives an answer, not a branch.
 func ReadOnly(spec *pb.RunSpec) bool {

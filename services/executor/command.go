@@ -11,6 +11,7 @@ import (
 	guestv1 "github.com/greenlight/greenlight/gen/greenlight/guest/v1"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/agent"
+	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/services/executor/policy"
 	"github.com/greenlight/greenlight/services/executor/sandbox"
@@ -57,10 +58,10 @@ func (x *execution) runCommand(ctx context.Context, args commandArgs) (*pb.ToolR
 		advice = ""
 	}
 	if len(found.putBack) > 0 {
-		report = append(report, fmt.Sprintf("[These files may not change under the approved plan, and were put back: %s.%s]", runs.Some(found.putBack), advice))
+		report = append(report, fmt.Sprintf("[These files may not change under the approved plan, and were put back: %s.%s]", prose.Some(found.putBack), advice))
 	}
 	if len(found.unplanned) > 0 && advice != "" {
-		report = append(report, fmt.Sprintf("[These new files are outside the plan, so they are scratch and will not be delivered: %s.%s]", runs.Some(found.unplanned), advice))
+		report = append(report, fmt.Sprintf("[These new files are outside the plan, so they are scratch and will not be delivered: %s.%s]", prose.Some(found.unplanned), advice))
 	}
 	result := found.result(strings.TrimLeft(strings.Join(report, "\n"), "\n"))
 	result.Setback = exit.GetCode() != 0 || exit.GetTimedOut() || len(report) > 2

@@ -17,6 +17,7 @@ import (
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/agent"
 	"github.com/greenlight/greenlight/internal/manifest"
+	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/internal/queue"
 	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/internal/telemetry"
@@ -155,7 +156,7 @@ func (s site) enter(ctx context.Context, spec sandbox.Spec) (r room, err error) 
 	}
 	spec.Run, spec.Tenant, spec.Environment, spec.Progress = s.work.Run().GetId(), s.work.Run().GetTenant(), s.environment, way.note
 	if s.environment.GetDockerfile() != "" {
-		spec.Build = sandbox.Build{Key: s.source() + s.changeDigest(), Files: s.buildContext, Ignore: runs.Decoded(s.files.Text(".dockerignore")), Proxy: way}
+		spec.Build = sandbox.Build{Key: s.source() + s.changeDigest(), Files: s.buildContext, Ignore: prose.Decoded(s.files.Text(".dockerignore")), Proxy: way}
 	}
 	if r.Box, err = timedOpen(ctx, backend, spec); err != nil {
 		return r, s.classify(err, way.explain(nil))

@@ -13,6 +13,7 @@ import (
 
 	guestv1 "github.com/greenlight/greenlight/gen/greenlight/guest/v1"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/internal/tree"
 	"github.com/greenlight/greenlight/services/executor/sandbox"
@@ -119,7 +120,7 @@ func (p preparation) setUp(ctx context.Context, box *sandbox.Box, used inputs) e
 		return err
 	}
 	if len(found.putBack) > 0 {
-		p.work.Journal.Note(ctx, "restored what setup changed: "+runs.Some(found.putBack), false)
+		p.work.Journal.Note(ctx, "restored what setup changed: "+prose.Some(found.putBack), false)
 	}
 	return errors.Join(used.remember(ctx, box), box.Settle(ctx))
 }

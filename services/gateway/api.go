@@ -7,6 +7,7 @@ import (
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/plans"
+	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/services/gateway/machine"
 )
@@ -88,7 +89,7 @@ func (g *Gateway) present(ctx context.Context, run *pb.Run) error {
 		if err != nil {
 			return err
 		}
-		approval.Text = append(append(runs.DiffText(run), ""), strings.Split(runs.Visible(strings.TrimSuffix(string(patch), "\n")), "\n")...)
+		approval.Text = append(append(runs.DiffText(run), ""), strings.Split(prose.Visible(strings.TrimSuffix(string(patch), "\n")), "\n")...)
 		if size := run.GetDiff().GetPatch().GetSize(); size > maxShownPatch {
 			approval.Text = append(approval.Text, "", fmt.Sprintf("That was the first %d of %d KiB. `greenlight diff %s` or DownloadArtifact gives all.", maxShownPatch>>10, size>>10+1, run.GetId()))
 		}

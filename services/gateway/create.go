@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"time"
 
@@ -19,13 +18,8 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
-	"github.com/greenlight/greenlight/internal/agent"
 	"github.com/greenlight/greenlight/internal/bus"
-	"github.com/greenlight/greenlight/internal/git"
-	"github.com/greenlight/greenlight/internal/project"
-	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/internal/source"
-	"github.com/greenlight/greenlight/internal/tree"
 	"github.com/greenlight/greenlight/services/gateway/machine"
 )
 
@@ -94,93 +88,6 @@ func (g *Gateway) storeFirst(ctx context.Context, in machine.Input) (*pb.Record,
 		return nil, err
 	}
 	return record, g.store(ctx, record, 0)
-}
-
-// complete fills in what comes from the source, and from the server.
-func (g *Gateway) complete(ctx context.Context, run *pb.Run) error {
-	base, err := g.Sources.Open(ctx, run.GetSource().GetArchive())
-	if err != nil {
-		return err
-	}
-	defer base.Close()
-	if pinned := run.GetSource(); pinned != nil {
-		pinned.Head, pinned.Base, pinned.UncommittedFiles = base.Manifest.Head, base.Manifest.Base, uint32(base.Manifest.Uncommitted)
-		pinned.UncommittedPaths = base.Manifest.UncommittedPaths[:min(len(base.Manifest.UncommittedPaths), 20)]
-	}
-	spec := run.GetSpec()
-	if spec.GetPublish() != nil && base.Manifest.Uncommitted > 0 {
-		return invalid(fmt.Errorf("a push would publish uncommitted work (%s); commit it, or leave it out with --ref HEAD", runs.Uncommitted(run.GetSource())))
-	}
-	if spec.GetKind() == pb.RunKind_RUN_KIND_REVIEW && !base.Has(tree.ReviewPath) {
-		return invalid(errors.New("a review needs a range: give remote.review_base"))
-	}
-	if err := project.Complete(spec, base); err != nil {
-		return invalid(err)
-	}
-	return g.settle(run)
-}
-
-// settle holds a complete spec to the operator's policy, and adds what the server knows.
-func (g *Gateway) settle(run *pb.Run) error {
-	spec := run.GetSpec()
-	if err := project.CheckImages(spec, runs.Environment(run)); errors.Is(err, runs.ErrImage) {
-		return forbid("%v", err)
-	} else if err != nil {
-		return invalid(err)
-	}
-	spec.Model = cmp.Or(spec.GetModel(), g.Model)
-	if err := g.bound(run); err != nil {
-		return err
-	}
-	if err := g.describeModels(spec); err != nil {
-		return invalid(err)
-	}
-	return nil
-}
-
-// describeModels fills in what is known of each.
-func (g *Gateway) describeModels(spec *pb.RunSpec) error {
-	spec.Prices = map[string]*pb.Price{}
-	var windows []uint32
-	for _, name := range runs.Models(spec) {
-		listing, known := g.Listings[name]
-		if windows = append(windows, max(cmp.Or(listing.Window, agent.DefaultWindow), 4000)); known {
-			spec.Prices[name] = listing.Price
-		} else if spec.GetLimits().GetMaxCost() > 0 && spec.GetKind() != pb.RunKind_RUN_KIND_TRIAL {
-			return fmt.Errorf("a cost limit needs the price of %s: the operator gives it with --price %[1]s=INPUT/OUTPUT, in dollars per million tokens, or with a --price-list that has this very name; or limit tokens instead", name)
-		}
-	}
-	spec.ContextWindow = cmp.Or(spec.GetContextWindow(), slices.Min(windows))
-	return nil
-}
-
-// precheck settles what needs no source, before any is fetched.
-func (g *Gateway) precheck(ctx context.Context, run *pb.Run, remote *pb.Remote) error {
-	spec := run.GetSpec()
-	spec.Kind = cmp.Or(spec.GetKind(), pb.RunKind_RUN_KIND_CHANGE)
-	if err := cmp.Or(g.admit(callerOf(ctx), spec), g.checkActiveRuns(ctx, run.GetTenant())); err != nil {
-		return err
-	}
-	if spec.GetKind() != pb.RunKind_RUN_KIND_CHANGE {
-		if spec.Branch = ""; spec.GetAttempts() > 1 {
-			return invalid(errors.New("only a change can have several attempts, as only that has a verdict to choose by"))
-		}
-	} else if spec.GetBranch() == "" {
-		spec.Branch = "greenlight/" + run.GetId()
-	} else if err := git.CheckBranch(ctx, spec.GetBranch()); err != nil {
-		return invalid(err)
-	}
-	for _, address := range []string{remote.GetUrl(), spec.GetPublish().GetUrl()} {
-		if err := g.checkGit(run.GetTenant(), address); err != nil && address != "" {
-			return err
-		}
-	}
-	if spec.GetPublish() != nil {
-		if err := g.admitPublish(ctx, spec, remote); err != nil {
-			return invalid(err)
-		}
-	}
-	return nil
 }
 
 // obtain finds the uploaded source, or fetches the remote one.

@@ -16,52 +16,56 @@ import (
 	"github.com/greenlight/greenlight/internal/tree"
 )
 
-// handle does the gateway's own jobs. Inspection and delivery both start by holding the change set to
-// the approved plans again, whatever the executor said of it.
+// handle does the gateway's own jobs.
 func (g *Gateway) handle(ctx context.Context, work *queue.Work) (*pb.JobResult, error) {
-	if work.Job().GetKind() == pb.JobKind_JOB_KIND_PUBLISH {
+	switch work.Job().GetKind() {
+	case pb.JobKind_JOB_KIND_INSPECT:
+		return g.inspect(ctx, work)
+	case pb.JobKind_JOB_KIND_PUBLISH:
 		return g.publish(ctx, work)
+	default:
+		return g.withTree(ctx, work, work.Record.GetChanges(), repository.deliver)
 	}
-	inspecting, changes := work.Job().GetKind() == pb.JobKind_JOB_KIND_INSPECT, work.Record.GetChanges()
-	if inspecting {
-		changes = work.Record.GetExecution().GetChanges()
+}
+
+func (g *Gateway) inspect(ctx context.Context, work *queue.Work) (*pb.JobResult, error) {
+	result, err := g.withTree(ctx, work, work.Record.GetExecution().GetChanges(), repository.diff)
+	if errors.Is(err, errRefused) {
+		again := &pb.Execution{Interruption: &pb.Execution_Replan{Replan: strings.ToValidUTF8(err.Error(), "?")}}
+		return &pb.JobResult{Value: &pb.JobResult_Execution{Execution: again}}, nil
 	}
+	return result, err
+}
+
+// withTree holds a change set to the approved plans again, whatever the executor said of it, and gives its git tree to use.
+func (g *Gateway) withTree(ctx context.Context, work *queue.Work, changes *pb.Blob, use func(repository, context.Context, *queue.Work, string) (*pb.JobResult, error)) (*pb.JobResult, error) {
 	view, err := g.Sources.View(ctx, work.Run().GetSource(), changes)
 	if err != nil {
 		return nil, err
 	}
 	defer view.Close()
+	if err := view.Check(tree.ScopeOf(work.Run())); err != nil {
+		return nil, fmt.Errorf("%w: %w", errRefused, err)
+	}
 	repo, remove, err := openRepository(ctx, view.Base)
 	if err != nil {
 		return nil, err
 	}
 	defer remove()
-	var id string
-	if err = view.Check(tree.ScopeOf(work.Run())); err != nil {
-		err = fmt.Errorf("%w: %w", errRefused, err)
-	} else {
-		id, err = repo.writeTree(ctx, view.Changes())
-	}
-	switch {
-	case inspecting && errors.Is(err, errRefused):
-		again := &pb.Execution{Interruption: &pb.Execution_Replan{Replan: strings.ToValidUTF8(err.Error(), "?")}}
-		return &pb.JobResult{Value: &pb.JobResult_Execution{Execution: again}}, nil
-	case err != nil:
+	id, err := repo.writeTree(ctx, view.Changes())
+	if err != nil {
 		return nil, err
-	case inspecting:
-		diff, err := repo.diff(ctx, work, id)
-		return &pb.JobResult{Value: &pb.JobResult_Diff{Diff: diff}}, err
 	}
-	delivery, err := repo.deliver(ctx, work, id)
-	return &pb.JobResult{Value: &pb.JobResult_Delivery{Delivery: delivery}}, err
+	return use(repo, ctx, work, id)
 }
 
 // diff runs with no work tree, so no .gitattributes can hide a change from its reviewer.
-func (r repository) diff(ctx context.Context, work *queue.Work, id string) (*pb.Diff, error) {
+func (r repository) diff(ctx context.Context, work *queue.Work, id string) (*pb.JobResult, error) {
 	diff, base := &pb.Diff{Tree: id, Scratch: work.Record.GetExecution().GetScratch()}, r.base.Manifest.Base
+	result := &pb.JobResult{Value: &pb.JobResult_Diff{Diff: diff}}
 	fields, err := r.List(ctx, "diff-tree", "-r", "-z", "--raw", "--numstat", base, id)
 	if err != nil || len(fields) == 0 {
-		return diff, err
+		return result, err
 	}
 	// Two fields for each file's status and name, then one for each file's counts.
 	n := len(fields) / 3
@@ -75,11 +79,11 @@ func (r repository) diff(ctx context.Context, work *queue.Work, id string) (*pb.
 		})
 	}
 	diff.Patch, err = r.output(ctx, work, "diff-tree", "--patch", "--binary", "--find-renames", base, id)
-	return diff, err
+	return result, err
 }
 
 // deliver makes the same commit however often it is tried.
-func (r repository) deliver(ctx context.Context, work *queue.Work, id string) (*pb.Delivery, error) {
+func (r repository) deliver(ctx context.Context, work *queue.Work, id string) (*pb.JobResult, error) {
 	run := work.Run()
 	approval := run.GetDecisions()[len(run.GetDecisions())-1]
 	if approval.GetAnswer() != pb.Answer_ANSWER_APPROVE || approval.GetDigest() != id {
@@ -100,7 +104,7 @@ func (r repository) deliver(ctx context.Context, work *queue.Work, id string) (*
 		args = append(args, "^"+head)
 	}
 	bundle, err := r.output(ctx, work, args...)
-	return &pb.Delivery{Commit: commit, Bundle: bundle}, err
+	return &pb.JobResult{Value: &pb.JobResult_Delivery{Delivery: &pb.Delivery{Commit: commit, Bundle: bundle}}}, err
 }
 
 // output stores what a git command prints.

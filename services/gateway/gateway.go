@@ -21,7 +21,6 @@ import (
 	"github.com/greenlight/greenlight/internal/journal"
 	"github.com/greenlight/greenlight/internal/model"
 	"github.com/greenlight/greenlight/internal/queue"
-	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/internal/tree"
 	"github.com/greenlight/greenlight/services/gateway/access"
 	"github.com/greenlight/greenlight/services/gateway/forge"
@@ -73,8 +72,6 @@ func New(settings Settings, b *bus.Bus, sources tree.Cache, log *slog.Logger) *G
 	}
 }
 
-const outboxName = "outbox"
-
 // Serve moves runs along until ctx ends.
 func (g *Gateway) Serve(ctx context.Context) {
 	for _, service := range bus.Services {
@@ -111,53 +108,6 @@ func (g *Gateway) consume(ctx context.Context, name string, handle func(context.
 		}
 		_ = message.Ack()
 	})
-}
-
-// dispatch is the outbox: a job is queued from the stored state that names it,
-// so no crash can fall between "approved" and "queued".
-func (g *Gateway) dispatch(ctx context.Context, message queue.Delivery) error {
-	record := new(pb.Record)
-	if err := g.Bus.Decode(ctx, message.Data(), record); errors.Is(err, bus.ErrNotFound) { // the run has been removed
-		return nil
-	} else if err != nil {
-		return err
-	}
-	run := record.GetRun()
-	if run.GetUpdateTime().AsTime().Equal(run.GetCreateTime().AsTime()) {
-		if err := g.noteInIndex(ctx, run, "begun"); err != nil {
-			return err
-		}
-	}
-	// An old state may have been left behind, as all but the last are after a restore.
-	if time.Since(run.GetUpdateTime().AsTime()) > g.Lease && !runs.Waiting(run) {
-		if last, err := g.Bus.Last(ctx, message.Subject()); errors.Is(err, bus.ErrNotFound) || last.Sequence > message.Sequence {
-			return nil
-		} else if err != nil {
-			return err
-		}
-	}
-	var errs []error
-	for _, job := range record.GetCancelled() {
-		errs = append(errs, journal.Cancel(ctx, g.Bus, run.GetId(), job.GetId()))
-	}
-	for _, job := range runs.Jobs(record) {
-		errs = append(errs, g.dispatcher.Publish(ctx, run, job))
-	}
-	if len(errs) > 0 {
-		return errors.Join(errs...)
-	}
-	if runs.Final(run) {
-		if err := g.noteInIndex(ctx, run, "ended"); err != nil {
-			return err
-		}
-	}
-	if run.GetRemoveTime() != nil {
-		kept := record.GetRetention().AsDuration()
-		if err := g.sweepLater(ctx, run.GetId(), run.GetSource().GetArchive().GetScope(), run.GetRemoveTime().AsTime().Add(-kept), kept); err != nil {
-			return err
-		}
-	}
-	return g.queueReminders(ctx, message.Sequence, run)
 }
 
 // collect applies the entry that closed a journal.

@@ -11,6 +11,7 @@ import (
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/agent"
+	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/internal/runs"
 )
 
@@ -19,7 +20,7 @@ const commitWidth = 72
 // title is the first line of the task. Those are the user's words, and stay as they are.
 func title(run *pb.Run) string {
 	first, _, _ := strings.Cut(strings.TrimSpace(run.GetSpec().GetTask()), "\n")
-	subject := strings.TrimSuffix(runs.Line(heading.ReplaceAllString(first, "")), ".")
+	subject := strings.TrimSuffix(prose.Line(heading.ReplaceAllString(first, "")), ".")
 	if len([]rune(subject)) > commitWidth {
 		subject, _, _ = strings.Cut(wrap(ansi.Wrap, subject, commitWidth-3), "\n")
 		subject += "..."
@@ -33,7 +34,7 @@ func wrap(wrapper func(string, int, string) string, text string, width int) stri
 }
 
 func commitMessage(run *pb.Run, approval *pb.Decision) string {
-	body := defuse(wrap(ansi.Wordwrap, runs.Visible(strings.TrimSpace(run.GetSummary())), commitWidth))
+	body := defuse(wrap(ansi.Wordwrap, prose.Visible(strings.TrimSpace(run.GetSummary())), commitWidth))
 	return fmt.Sprintf("%s\n\nGreenlight-Run: %s\nGreenlight-Approved-By: %s\n", strings.TrimSpace(title(run)+"\n\n"+body), run.GetId(), approval.GetActor())
 }
 
@@ -68,7 +69,7 @@ func pullRequestBody(run *pb.Run) string {
 		text := wrap(ansi.Wordwrap, strings.Join(lines, "\n"), 110)
 		fmt.Fprintf(&body, "### %s\n\n%s\n\n", name, strings.ToValidUTF8(agent.Quote(limit, defuse(text)), ""))
 	}
-	section("Summary", 8000, runs.Indented("", run.GetSummary())...)
+	section("Summary", 8000, prose.Indented("", run.GetSummary())...)
 	var plans []string
 	for _, plan := range run.GetPlans() {
 		if plan.GetApproved() {

@@ -38,7 +38,7 @@ func forbid(format string, args ...any) error {
 	return refuse(pb.ErrorReason_ERROR_REASON_POLICY, format, args...).Err()
 }
 
-// admit settles what needs no source, before any is fetched.
+// admit bounds the gates and the sandbox that a spec asks for.
 func (p Policy) admit(caller access.Caller, spec *pb.RunSpec) error {
 	// To have gates open by themselves is to approve in advance.
 	most := cmp.Or(p.MaxAutoApprove, pb.AutoApprove_AUTO_APPROVE_ALL)

@@ -14,7 +14,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
-	"github.com/greenlight/greenlight/internal/runs"
+	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/internal/tree"
 )
 
@@ -80,7 +80,7 @@ func (g *Gateway) checkActiveRuns(ctx context.Context, name string) error {
 		if x.active[name] < g.ActiveRuns {
 			return nil
 		}
-		return refuse(pb.ErrorReason_ERROR_REASON_ACTIVE_RUNS, "the tenant %s is at its limit of %s that have not ended; answer or cancel some", name, runs.Count(g.ActiveRuns, "run")).Err()
+		return refuse(pb.ErrorReason_ERROR_REASON_ACTIVE_RUNS, "the tenant %s is at its limit of %s that have not ended; answer or cancel some", name, prose.Count(g.ActiveRuns, "run")).Err()
 	})
 }
 

@@ -12,6 +12,7 @@ import (
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/bus"
 	"github.com/greenlight/greenlight/internal/journal"
+	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/internal/runs"
 )
 
@@ -56,7 +57,7 @@ func (g *Gateway) findStep(ctx context.Context, id string, plan, step uint32) (m
 			return at, nil
 		}
 	}
-	return at, noSuchStep("run %s has finished %s of plan %d, so there is no step %d to fork after", id, runs.Count(len(finished), "step"), runs.Plan(at.record.GetRun()).GetNumber(), step)
+	return at, noSuchStep("run %s has finished %s of plan %d, so there is no step %d to fork after", id, prose.Count(len(finished), "step"), runs.Plan(at.record.GetRun()).GetNumber(), step)
 }
 
 // executions gives the record of each job that carried out a plan, oldest first. Of several attempts, only the chosen one counts,

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/services/verifier/report"
 )
@@ -96,7 +97,7 @@ func (c *comparison) addCheck(before, after *check) {
 }
 
 func failures(names []string) string {
-	return fmt.Sprintf("%s failed: %s", runs.Count(len(names), "test"), runs.Names(names))
+	return fmt.Sprintf("%s failed: %s", prose.Count(len(names), "test"), runs.Names(names))
 }
 
 // addTests sorts the tests that were reported. It returns those whose failure counts, and how many are excused.

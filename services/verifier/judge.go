@@ -9,6 +9,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/internal/tree"
 	"github.com/greenlight/greenlight/services/verifier/harness"
@@ -85,9 +86,9 @@ func (h *hearing) judgeGreen(verdict *pb.Verdict, work *pass, c *comparison) {
 		verdict.Restored, restored = asBefore.CheckRun, h.compareRestored(work, asBefore, c)
 	}
 	gone := func(names []string) string {
-		return fmt.Sprintf("%s of the baseline no longer ran: %s", runs.Count(len(names), "test"), runs.Names(names))
+		return fmt.Sprintf("%s of the baseline no longer ran: %s", prose.Count(len(names), "test"), runs.Names(names))
 	}
-	parts := runs.Some(slices.Concat(h.split.Settings, h.split.Tests))
+	parts := prose.Some(slices.Concat(h.split.Settings, h.split.Tests))
 	switch verdict.Outcome = pb.Outcome_OUTCOME_CHANGED_TESTS; {
 	case restored.dodged && len(restored.faults) == 0: // the code itself keeps tests from running
 		verdict.Outcome, verdict.Summary = pb.Outcome_OUTCOME_FAILED, "the checks exit 0, but "+gone(restored.lost())
@@ -104,7 +105,7 @@ func (h *hearing) judgeGreen(verdict *pb.Verdict, work *pass, c *comparison) {
 		verdict.Outcome = pb.Outcome_OUTCOME_PASSED
 		verdict.Summary = fmt.Sprintf("`%s` passed in a clean sandbox", strings.Join(h.spec.GetChecks(), "`, `"))
 		if n := len(c.groups[tolerated]); n > 0 {
-			verdict.Summary += ", but for " + runs.Count(n, "known failure")
+			verdict.Summary += ", but for " + prose.Count(n, "known failure")
 		}
 	}
 }

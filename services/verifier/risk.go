@@ -9,7 +9,7 @@ import (
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/manifest"
-	"github.com/greenlight/greenlight/internal/runs"
+	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/internal/tree"
 	"github.com/greenlight/greenlight/services/verifier/harness"
 )
@@ -128,7 +128,7 @@ func risks(run *pb.Run, view *tree.View, h *hearing, verdict *pb.Verdict) (found
 			}
 		}
 		if len(paths) > 0 {
-			found = append(found, rule.reason+": "+runs.Some(paths))
+			found = append(found, rule.reason+": "+prose.Some(paths))
 		}
 	}
 	var lines uint32
@@ -136,7 +136,7 @@ func risks(run *pb.Run, view *tree.View, h *hearing, verdict *pb.Verdict) (found
 		lines += file.GetAdded() + file.GetRemoved()
 	}
 	if lines > largeLines || len(files) > largeFiles {
-		found = append(found, fmt.Sprintf("the change is large: %d lines in %s", lines, runs.Count(len(files), "file")))
+		found = append(found, fmt.Sprintf("the change is large: %d lines in %s", lines, prose.Count(len(files), "file")))
 	}
 	return found
 }

@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/internal/runs"
 )
 
@@ -77,7 +78,7 @@ func (t *transition) advance(lane *pb.Lane, result *pb.JobResult) {
 	} else {
 		lane.Ending, attempt.Running, attempt.Setback = cmp.Or(result, &pb.JobResult{}), false, cmp.Or(runs.Plan(alone.Run).GetSetback(), alone.Run.GetReason())
 		if request := lane.GetExecution().GetRequest(); request != nil {
-			attempt.Setback = "it asked for more paths: " + runs.Some(request.GetPaths())
+			attempt.Setback = "it asked for more paths: " + prose.Some(request.GetPaths())
 		}
 	}
 	switch jobs := runs.Jobs(t.Record); {

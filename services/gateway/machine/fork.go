@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/internal/runs"
 )
 
@@ -27,7 +28,7 @@ func (in Fork) apply(t *transition) error {
 		step.Result = ""
 	}
 	if int(fork.GetStep()) == len(plan.GetSteps()) {
-		plan.Steps = append(plan.Steps, &pb.Step{Title: fmt.Sprintf("%.500s", runs.Line(fork.GetMessage()))})
+		plan.Steps = append(plan.Steps, &pb.Step{Title: fmt.Sprintf("%.500s", prose.Line(fork.GetMessage()))})
 	}
 	plan.Approved, plan.Setback = false, ""
 	t.ask(&pb.Approval{Gate: pb.Gate_GATE_PLAN, Digest: digest(plan)}, &pb.Job{Kind: pb.JobKind_JOB_KIND_PLAN})

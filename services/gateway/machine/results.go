@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/internal/runs"
 )
 
@@ -167,7 +168,7 @@ func (t *transition) summarised() {
 func (t *transition) replan(setback string) {
 	runs.Plan(t.Run).Setback = setback
 	if !t.hasPlanLeft() {
-		reason := fmt.Sprintf("the plan limit is reached after %s: %s", runs.Count(int(carriedOut(t.Run)), "plan"), setback)
+		reason := fmt.Sprintf("the plan limit is reached after %s: %s", prose.Count(int(carriedOut(t.Run)), "plan"), setback)
 		t.halt(&pb.Stop{Cause: pb.Cause_CAUSE_PLAN_LIMIT, Reason: reason}, &pb.Job{Kind: pb.JobKind_JOB_KIND_PLAN})
 		return
 	}

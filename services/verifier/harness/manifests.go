@@ -8,7 +8,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
-	"github.com/greenlight/greenlight/internal/runs"
+	"github.com/greenlight/greenlight/internal/prose"
 )
 
 // A restorer reports whether a manifest's runner settings were altered, and if
@@ -40,7 +40,7 @@ func allBut(harmless string) restorer {
 func keys(decode func([]byte, any) error, encode func(any) ([]byte, error), paths ...string) restorer {
 	return func(old, now string) (string, bool) {
 		var before, after map[string]any
-		if _ = decode([]byte(runs.Decoded(old)), &before); decode([]byte(runs.Decoded(now)), &after) != nil || after == nil {
+		if _ = decode([]byte(prose.Decoded(old)), &before); decode([]byte(prose.Decoded(now)), &after) != nil || after == nil {
 			return old, true
 		}
 		altered := false

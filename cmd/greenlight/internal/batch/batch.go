@@ -79,21 +79,10 @@ func (b *Batch) Pending() []*Task {
 	return slices.DeleteFunc(slices.Clone(b.Tasks), func(task *Task) bool { return task.Run != nil || task.Refused })
 }
 
-// Working reports whether a run, in its short form, goes on without a person.
-func Working(run *pb.Run) bool {
-	return run != nil && !runs.Final(run) && !slices.Contains(WaitingStates, run.GetState())
-}
-
-// The states in which a run waits at a gate, and those in which it waits for a person at all.
-var (
-	GateStates    = []pb.RunState{pb.RunState_RUN_STATE_AWAITING_PLAN_APPROVAL, pb.RunState_RUN_STATE_AWAITING_DIFF_APPROVAL}
-	WaitingStates = append(slices.Clone(GateStates), pb.RunState_RUN_STATE_NEEDS_ATTENTION)
-)
-
-// AtWork counts the batch's runs that are Working.
+// AtWork counts the batch's runs that go on without a person.
 func (b *Batch) AtWork() (n int) {
 	for _, run := range b.runs {
-		if Working(run) {
+		if runs.Working(run) {
 			n++
 		}
 	}

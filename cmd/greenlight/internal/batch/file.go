@@ -16,7 +16,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/greenlight/greenlight/internal/project"
-	"github.com/greenlight/greenlight/internal/runs"
+	"github.com/greenlight/greenlight/internal/prose"
 )
 
 const (
@@ -35,9 +35,9 @@ func (p Problems) Err(file string) error {
 	if len(p) == 0 {
 		return nil
 	}
-	lines := []string{fmt.Sprintf("%s has %s, so no task was started:", file, runs.Count(len(p), "bad line"))}
+	lines := []string{fmt.Sprintf("%s has %s, so no task was started:", file, prose.Count(len(p), "bad line"))}
 	for _, n := range slices.Sorted(maps.Keys(p)) {
-		lines = append(lines, fmt.Sprintf("  line %d: %s", n, runs.Line(p[n].Error())))
+		lines = append(lines, fmt.Sprintf("  line %d: %s", n, prose.Line(p[n].Error())))
 	}
 	return errors.New(strings.Join(lines, "\n"))
 }

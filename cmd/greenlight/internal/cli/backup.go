@@ -12,7 +12,7 @@ import (
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/operator"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/bus"
-	"github.com/greenlight/greenlight/internal/runs"
+	"github.com/greenlight/greenlight/internal/prose"
 )
 
 func oneFile(_ *cobra.Command, args []string) error {
@@ -48,7 +48,7 @@ func (a *app) backupCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.report("Saved "+runs.Count(n, "run")+" in "+runs.Line(args[0])+". It holds their source code; keep it private.", map[string]any{"file": args[0], "runs": n})
+		return a.report("Saved "+prose.Count(n, "run")+" in "+prose.Line(args[0])+". It holds their source code; keep it private.", map[string]any{"file": args[0], "runs": n})
 	})
 	return command
 }
@@ -76,7 +76,7 @@ func (a *app) restoreCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.report("Restored "+runs.Count(n, "run")+".", map[string]any{"runs": n})
+		return a.report("Restored "+prose.Count(n, "run")+".", map[string]any{"runs": n})
 	}
 	store.Define(command.Flags())
 	return command

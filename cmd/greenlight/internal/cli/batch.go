@@ -19,7 +19,7 @@ import (
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/project"
-	"github.com/greenlight/greenlight/internal/runs"
+	"github.com/greenlight/greenlight/internal/prose"
 )
 
 // A batcher carries out a batch, as an ordinary client.
@@ -84,7 +84,7 @@ func (b *batcher) execute(ctx context.Context, flags *pflag.FlagSet) error {
 	if err := cmp.Or(ctx.Err(), problems.Err(b.file), b.checkPredictions()); err != nil {
 		return err
 	}
-	b.stderr.Prose(ui.Bold("Batch "+runs.Line(b.Name)) + fmt.Sprintf("  %s, %d to start", runs.Count(len(b.Tasks), "task"), len(b.Pending())))
+	b.stderr.Prose(ui.Bold("Batch "+prose.Line(b.Name)) + fmt.Sprintf("  %s, %d to start", prose.Count(len(b.Tasks), "task"), len(b.Pending())))
 	err = d.drive(ctx)
 	if b.stderr.Status(""); err == nil && b.predictions != "" {
 		err = b.writePredictions(ctx)

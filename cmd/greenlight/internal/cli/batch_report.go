@@ -11,6 +11,7 @@ import (
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/batch"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/internal/source"
 )
@@ -75,11 +76,11 @@ func (b *batcher) advise() {
 		var advice string
 		switch state := task.Run.GetState(); {
 		case task.Refused:
-			advice = "Refused: " + runs.Line(task.Note)
+			advice = "Refused: " + prose.Line(task.Note)
 		case task.Run == nil:
-			advice = "Not started, as " + runs.Line(task.Note) + ". Once there is room, run the batch again."
-		case slices.Contains(batch.GateStates, state):
-			advice = "To answer the gates: greenlight inbox --label " + runs.Line(label)
+			advice = "Not started, as " + prose.Line(task.Note) + ". Once there is room, run the batch again."
+		case slices.Contains(runs.GateStates, state):
+			advice = "To answer the gates: greenlight inbox --label " + prose.Line(label)
 		case state == pb.RunState_RUN_STATE_NEEDS_ATTENTION:
 			advice = "To see what a run needs: greenlight show ID"
 		case task.Run.GetBranch() != "" && source.IsURL(task.Repo):

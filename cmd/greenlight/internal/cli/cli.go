@@ -23,6 +23,7 @@ import (
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/bus"
+	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/internal/runs"
 )
 
@@ -63,7 +64,7 @@ func Main(version string) int {
 	case ctx.Err() != nil:
 		return exitInterrupted
 	}
-	a.stderr.Print(ui.Red("greenlight:") + " " + runs.Visible(strings.TrimSpace(status.Convert(err).Message())))
+	a.stderr.Print(ui.Red("greenlight:") + " " + prose.Visible(strings.TrimSpace(status.Convert(err).Message())))
 	if a.code == exitSucceeded {
 		return exitUsage
 	}

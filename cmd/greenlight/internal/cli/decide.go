@@ -161,7 +161,7 @@ func (a *app) continueCommand() *cobra.Command {
 		command *cobra.Command
 	)
 	command = a.onRun("continue ID", "Restart a run that needs attention", true, func(ctx context.Context, c *client, run *pb.Run) error {
-		if !runs.Waiting(run) && !runs.Final(run) {
+		if runs.Working(run) {
 			return fmt.Errorf("run %s does not need attention; to take up an interrupted run: greenlight watch %[1]s", run.GetId())
 		}
 		totals, err := limits.Read(command.Flags())

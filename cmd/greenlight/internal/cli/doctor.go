@@ -20,7 +20,7 @@ import (
 	"github.com/greenlight/greenlight/internal/git"
 	"github.com/greenlight/greenlight/internal/model"
 	"github.com/greenlight/greenlight/internal/project"
-	"github.com/greenlight/greenlight/internal/runs"
+	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/internal/source"
 	"github.com/greenlight/greenlight/services/executor/docker"
 )
@@ -43,7 +43,7 @@ func (a *app) doctorCommand() *cobra.Command {
 				mark, detail, a.code = ui.Red("✗"), status.Convert(err).Message(), exitUsage
 			}
 			if findings = append(findings, finding{name, err == nil, detail}); !a.json {
-				a.stdout.Prose(fmt.Sprintf("%s %-13s%s", mark, name, runs.Line(detail)))
+				a.stdout.Prose(fmt.Sprintf("%s %-13s%s", mark, name, prose.Line(detail)))
 			}
 		})
 		if a.json {

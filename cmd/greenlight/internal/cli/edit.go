@@ -14,6 +14,7 @@ import (
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/plans"
+	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/internal/runs"
 )
 
@@ -75,7 +76,7 @@ func readDraft(name string, run *pb.Run) (*pb.Plan, error) {
 		return nil, err
 	}
 	var d draft
-	decoder := yaml.NewDecoder(strings.NewReader(runs.Decoded(string(text))))
+	decoder := yaml.NewDecoder(strings.NewReader(prose.Decoded(string(text))))
 	decoder.KnownFields(true)
 	if err := decoder.Decode(&d); errors.Is(err, io.EOF) {
 		return nil, errors.New("the plan is empty")

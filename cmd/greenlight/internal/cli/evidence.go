@@ -13,6 +13,7 @@ import (
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/option"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/internal/runs"
 )
 
@@ -36,7 +37,7 @@ func (a *app) evidenceCommand() *cobra.Command {
 		if output == "-" {
 			return nil
 		}
-		if a.stderr.Print("Wrote " + runs.Line(output) + ". Whoever has it can read the task, the patch, the settings and the checks' output."); a.json {
+		if a.stderr.Print("Wrote " + prose.Line(output) + ". Whoever has it can read the task, the patch, the settings and the checks' output."); a.json {
 			return printJSON(run)
 		}
 		return nil
@@ -77,13 +78,13 @@ func (a *app) printKey(ctx context.Context, output string) error {
 		return printJSON(key)
 	}
 	err = saveNew(output, func(w *os.File) error {
-		_, err := io.WriteString(w, runs.Visible(key.GetPublicKey()))
+		_, err := io.WriteString(w, prose.Visible(key.GetPublicKey()))
 		return err
 	})
 	if err != nil || output == "-" {
 		return err
 	}
-	return a.report("Wrote "+runs.Line(output)+".", map[string]any{"file": output})
+	return a.report("Wrote "+prose.Line(output)+".", map[string]any{"file": output})
 }
 
 // ownKey asks this installation. It founds none, as the key of a new one has signed nothing.

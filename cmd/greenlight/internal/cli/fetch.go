@@ -15,7 +15,7 @@ import (
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/git"
-	"github.com/greenlight/greenlight/internal/runs"
+	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/internal/source"
 	"github.com/greenlight/greenlight/internal/tree"
 )
@@ -117,7 +117,7 @@ func (a *app) importBranch(ctx context.Context, c *client, run *pb.Run, root str
 			return err
 		}
 	}
-	a.stderr.Print(fmt.Sprintf("  The branch %s is in %s", ui.Green(runs.Line(branch)), runs.Line(root)))
+	a.stderr.Print(fmt.Sprintf("  The branch %s is in %s", ui.Green(prose.Line(branch)), prose.Line(root)))
 	return nil
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/bus"
+	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/internal/runs"
 )
 
@@ -42,9 +43,9 @@ func (a *app) follow(ctx context.Context, c *client, run *pb.Run, how following)
 	}
 	if runs.ReadOnly(run.GetSpec()) && run.GetState() == pb.RunState_RUN_STATE_SUCCEEDED && !a.json {
 		a.stderr.Print("")
-		a.stdout.Prose(runs.Indented("", run.GetSummary())...)
+		a.stdout.Prose(prose.Indented("", run.GetSummary())...)
 	} else if run.GetState() == pb.RunState_RUN_STATE_SUCCEEDED && run.GetBranch() == "" {
-		a.stderr.Text(append([]string{"Summary"}, runs.Indented("  ", run.GetSummary())...))
+		a.stderr.Text(append([]string{"Summary"}, prose.Indented("  ", run.GetSummary())...))
 	}
 	a.stderr.Outcome(run)
 	if run.GetBranch() != "" {
@@ -63,7 +64,7 @@ func (a *app) conclude(run *pb.Run, line string) error {
 		return printJSON(run)
 	}
 	if line != "" && !a.stdout.Live {
-		a.stdout.Print(runs.Line(line))
+		a.stdout.Print(prose.Line(line))
 	}
 	return nil
 }

@@ -9,10 +9,10 @@ import (
 	"github.com/spf13/cobra"
 	"google.golang.org/grpc/status"
 
-	"github.com/greenlight/greenlight/cmd/greenlight/internal/batch"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/bus"
+	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/internal/runs"
 )
 
@@ -72,7 +72,7 @@ func (in *inbox) walk(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		gates, err := in.waiting(ctx, batch.GateStates)
+		gates, err := in.waiting(ctx, runs.GateStates)
 		gates = slices.DeleteFunc(gates, func(run *pb.Run) bool { return leave || in.offered[moment(run)] })
 		if err != nil || len(gates)+busy == 0 {
 			return err
@@ -81,7 +81,7 @@ func (in *inbox) walk(ctx context.Context) error {
 			leave, err = in.put(ctx, gates[i].GetId(), fmt.Sprintf("%d of %d", i+1, len(gates)))
 		}
 		if len(gates) == 0 {
-			in.stderr.Status(ui.Faint(runs.Count(busy, "run") + " at work; Ctrl-C leaves, and loses nothing"))
+			in.stderr.Status(ui.Faint(prose.Count(busy, "run") + " at work; Ctrl-C leaves, and loses nothing"))
 			err = bus.Sleep(ctx, pollInterval)
 		}
 		if err != nil {
@@ -111,7 +111,7 @@ func (in *inbox) put(ctx context.Context, id, place string) (leave bool, err err
 		}
 	}
 	if refusedFor(err, pb.ErrorReason_ERROR_REASON_OWN_RUN) {
-		in.stderr.Prose(ui.Yellow(runs.Line(status.Convert(err).Message())))
+		in.stderr.Prose(ui.Yellow(prose.Line(status.Convert(err).Message())))
 		return false, nil
 	}
 	return leave, err
@@ -127,7 +127,7 @@ func (in *inbox) tend(ctx context.Context, leaving bool) (busy int, err error) {
 			return 0, err
 		case run.GetState() == pb.RunState_RUN_STATE_DELIVERING:
 			busy++
-		case batch.Working(run) && !leaving && !in.client.holder().Lasting: // it would pause with this process
+		case runs.Working(run) && !leaving && !in.client.holder().Lasting: // it would pause with this process
 			if err := errors.Join(in.client.failed(), in.client.canWork()); err != nil {
 				return 0, fmt.Errorf("%w\nYour answers are kept", err)
 			}
@@ -149,7 +149,7 @@ func (in *inbox) tend(ctx context.Context, leaving bool) (busy int, err error) {
 
 // report says what still waits, and sets the exit code.
 func (in *inbox) report(ctx context.Context, asked bool) error {
-	left, err := in.waiting(ctx, batch.WaitingStates)
+	left, err := in.waiting(ctx, runs.WaitingStates)
 	if err != nil {
 		return err
 	}
@@ -168,9 +168,9 @@ func (in *inbox) report(ctx context.Context, asked bool) error {
 		}
 	}
 	if n := len(in.tended); n > 0 && in.client.holder().Lasting {
-		in.stderr.Print("At work on the server: " + runs.Count(n, "run") + ".")
+		in.stderr.Print("At work on the server: " + prose.Count(n, "run") + ".")
 	} else if n > 0 {
-		in.stderr.Prose("Not yet finished: " + runs.Some(in.tended) + ". They go on whenever greenlight works on any run here.")
+		in.stderr.Prose("Not yet finished: " + prose.Some(in.tended) + ". They go on whenever greenlight works on any run here.")
 	}
 	if in.undelivered != nil {
 		in.code = exitFailed

@@ -13,6 +13,7 @@ import (
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/project"
+	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/internal/source"
 	"github.com/greenlight/greenlight/internal/tree"
@@ -31,7 +32,7 @@ func (a *app) initCommand() *cobra.Command {
 		name := filepath.Join(root, source.ConfigName)
 		_, missing := os.Lstat(name)
 		if missing == nil {
-			a.stderr.Print(runs.Line(name) + " exists, and stays as it is.")
+			a.stderr.Print(prose.Line(name) + " exists, and stays as it is.")
 		} else if err := a.writeConfig(ctx, f, command.Flags(), name); err != nil {
 			return err
 		}
@@ -80,7 +81,7 @@ func (a *app) writeConfig(ctx context.Context, f *startFlags, flags *pflag.FlagS
 	if err := os.WriteFile(name, []byte(project.Write(f.spec)), 0o644); err != nil {
 		return err
 	}
-	a.stderr.Print("Wrote "+runs.Line(name)+".", "")
+	a.stderr.Print("Wrote "+prose.Line(name)+".", "")
 	return nil
 }
 
@@ -106,7 +107,7 @@ func (a *app) try(ctx context.Context, f *startFlags, flags *pflag.FlagSet) (err
 	red := slices.ContainsFunc(trial.run.GetBaseline().GetResults(), func(result *pb.CheckResult) bool { return !runs.Passed(result) })
 	switch a.stderr.Print(""); {
 	case trial.run.GetState() != pb.RunState_RUN_STATE_SUCCEEDED:
-		a.stderr.Prose(runs.Indented("", trial.run.GetReason())...)
+		a.stderr.Prose(prose.Indented("", trial.run.GetReason())...)
 		a.stderr.Prose("", ui.Red("That does not work yet.")+" Edit "+source.ConfigName+", and run `greenlight init` again.")
 	case red:
 		a.stderr.Prose(ui.Yellow("Setup works, and a check fails.") + " If the code is not the cause, edit " + source.ConfigName + " and run `greenlight init` again.")

@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/greenlight/greenlight/cmd/greenlight/internal/batch"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/option"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
@@ -88,7 +87,7 @@ func stateNames() map[string][]pb.RunState {
 			continue
 		case runs.Final(run):
 			group = "ended"
-		case batch.Working(run):
+		case runs.Working(run):
 			group = "working"
 		}
 		for _, name := range []string{group, strings.ReplaceAll(ui.State(run.GetState()), " ", "-")} {

@@ -13,6 +13,7 @@ import (
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/option"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/internal/runs"
 )
 
@@ -43,7 +44,7 @@ func (a *app) diffCommand() *cobra.Command {
 func showPatch(ctx context.Context, c *client, run *pb.Run, screen *ui.Screen) error {
 	var patch strings.Builder
 	err := c.download(ctx, run, pb.Artifact_ARTIFACT_PATCH, run.GetDiff().GetPatch(), &patch)
-	screen.Patch(strings.Split(runs.Visible(strings.TrimSuffix(patch.String(), "\n")), "\n"))
+	screen.Patch(strings.Split(prose.Visible(strings.TrimSuffix(patch.String(), "\n")), "\n"))
 	return err
 }
 
@@ -80,7 +81,7 @@ func (a *app) completeID(command *cobra.Command, args []string, typed string) (i
 		defer c.close()
 		found, _ := c.ListRuns(ctx, &pb.ListRunsRequest{IdPrefix: typed})
 		for _, run := range found.GetRuns() {
-			ids = append(ids, cobra.CompletionWithDesc(run.GetId(), ui.State(run.GetState())+": "+runs.Line(run.GetSpec().GetTask())))
+			ids = append(ids, cobra.CompletionWithDesc(run.GetId(), ui.State(run.GetState())+": "+prose.Line(run.GetSpec().GetTask())))
 		}
 	}
 	return ids, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder

@@ -17,7 +17,7 @@ import (
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/batch"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
-	"github.com/greenlight/greenlight/internal/runs"
+	"github.com/greenlight/greenlight/internal/prose"
 )
 
 // checkPredictions finds now what would otherwise fail after the whole batch.
@@ -64,7 +64,7 @@ func (b *batcher) writePredictions(ctx context.Context) error {
 		return err
 	})
 	if err == nil {
-		b.stderr.Print("Wrote " + runs.Count(bytes.Count(lines.Bytes(), []byte("\n")), "prediction") + " to " + runs.Line(b.predictions))
+		b.stderr.Print("Wrote " + prose.Count(bytes.Count(lines.Bytes(), []byte("\n")), "prediction") + " to " + prose.Line(b.predictions))
 	}
 	return err
 }
@@ -77,7 +77,7 @@ func (b *batcher) predict(ctx context.Context, task *batch.Task) (batch.Predicti
 		err = b.client.download(ctx, run, pb.Artifact_ARTIFACT_PATCH, run.GetDiff().GetPatch(), &patch)
 	}
 	if err == nil && !utf8.ValidString(patch.String()) {
-		b.stderr.Prose(ui.Yellow("The patch of " + runs.Line(task.ID) + " is not UTF-8, which JSON cannot hold, so its prediction may not apply."))
+		b.stderr.Prose(ui.Yellow("The patch of " + prose.Line(task.ID) + " is not UTF-8, which JSON cannot hold, so its prediction may not apply."))
 	}
 	return batch.Prediction{Instance: task.ID, Model: "greenlight-" + run.GetSpec().GetModel(), Patch: patch.String()}, err
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/evidence"
-	"github.com/greenlight/greenlight/internal/runs"
+	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/internal/source"
 )
 
@@ -95,7 +95,7 @@ func (r *recheck) examine(ctx context.Context, name string) error {
 	defer archive.Close()
 	_ = os.Remove(archive.Name()) // it lives as long as it is open
 	r.stderr.Status("reading the repository…")
-	changes, err := source.Rebuild(ctx, root, attested, func(text string) { r.stderr.Prose(ui.Yellow(runs.Line(text))) }, archive)
+	changes, err := source.Rebuild(ctx, root, attested, func(text string) { r.stderr.Prose(ui.Yellow(prose.Line(text))) }, archive)
 	if errors.Is(err, source.ErrOtherTree) {
 		r.fault("%v", err)
 		return nil
@@ -151,7 +151,7 @@ func (r *recheck) compare(attested *pb.Evidence, again *pb.Run, tests []*pb.Test
 		r.caveat("the file says that %s", caveat)
 	}
 	if r.result.Verdict, r.result.Differences = verdict, evidence.Compare(attested.GetTests(), tests); len(r.result.GetDifferences()) > 0 {
-		r.fault("%s did not end as attested", runs.Count(len(r.result.GetDifferences()), "test"))
+		r.fault("%s did not end as attested", prose.Count(len(r.result.GetDifferences()), "test"))
 	}
 	// A registry's digest covers an image for each platform.
 	if was, used := run.GetVerdict().GetChecks().GetBaseImage().GetId(), verdict.GetChecks().GetBaseImage().GetId(); was != "" && used != "" && was != used {

@@ -104,7 +104,7 @@ func (a *app) awaitVerdict(ctx context.Context, c *client, run *pb.Run) (*pb.Run
 	go func(id string) { failed <- c.watch(ctx, id, events) }(run.GetId())
 	ticker := time.NewTicker(100 * time.Millisecond)
 	defer ticker.Stop()
-	for run.GetVerdict() == nil && !runs.Waiting(run) && !runs.Final(run) {
+	for run.GetVerdict() == nil && runs.Working(run) {
 		select {
 		case event := <-events:
 			if event.GetRun() == nil {

@@ -20,7 +20,7 @@ import (
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/option"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/project"
-	"github.com/greenlight/greenlight/internal/runs"
+	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/internal/source"
 )
 
@@ -130,7 +130,7 @@ func (f *startFlags) readTask(args []string) error {
 	task := strings.Join(args, " ")
 	if task == "-" {
 		given, err := io.ReadAll(io.LimitReader(os.Stdin, 4*maxTask))
-		if task = runs.Decoded(string(given)); err != nil {
+		if task = prose.Decoded(string(given)); err != nil {
 			return err
 		}
 	}

@@ -16,7 +16,7 @@ import (
 
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/option"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
-	"github.com/greenlight/greenlight/internal/runs"
+	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/services/gateway/access"
 )
 
@@ -85,7 +85,7 @@ func (a *app) createTokenCommand() *cobra.Command {
 		if a.stderr.Print("Token " + response.GetToken().GetId() + " is shown only this once."); a.json {
 			return printJSON(response)
 		}
-		a.stdout.Print(runs.Line(response.GetSecret()))
+		a.stdout.Print(prose.Line(response.GetSecret()))
 		return nil
 	})
 	command.Flags().StringSliceVar(&roles, "role", nil, "a `role`: viewer, submitter, approver or admin; repeatable")
@@ -110,7 +110,7 @@ func (a *app) showTokens(response proto.Message, tokens ...*pb.Token) error {
 		if token.GetExpireTime() != nil {
 			end = token.GetExpireTime().AsTime().Local().Format("2006-01-02 15:04")
 		}
-		_, _ = fmt.Fprintln(table, runs.Visible(strings.Join([]string{token.GetId(), token.GetName(), token.GetTenant(), strings.Join(roles, ","), end, token.GetCreator()}, "\t")))
+		_, _ = fmt.Fprintln(table, prose.Visible(strings.Join([]string{token.GetId(), token.GetName(), token.GetTenant(), strings.Join(roles, ","), end, token.GetCreator()}, "\t")))
 	}
 	return table.Flush()
 }

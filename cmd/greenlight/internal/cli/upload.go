@@ -17,7 +17,7 @@ import (
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/bus"
 	"github.com/greenlight/greenlight/internal/git"
-	"github.com/greenlight/greenlight/internal/runs"
+	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/internal/source"
 )
 
@@ -90,7 +90,7 @@ func (a *app) attachSource(ctx context.Context, c *client, request *pb.CreateRun
 	}
 	defer archive.Close()
 	_ = os.Remove(archive.Name()) // it lives as long as it is open
-	f.source.Warn = func(text string) { a.stderr.Prose(ui.Yellow(runs.Line(text))) }
+	f.source.Warn = func(text string) { a.stderr.Prose(ui.Yellow(prose.Line(text))) }
 	if root == "" {
 		err = source.Remote(ctx, f.repo, []string{"GIT_ALLOW_PROTOCOL=file:https:http:ssh"}, f.source, archive)
 	} else {

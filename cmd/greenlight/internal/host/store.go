@@ -127,7 +127,7 @@ func (h *Host) findStreams(ctx context.Context, conn *nats.Conn) (err error) {
 		case errors.Is(err, jetstream.ErrStreamNotFound):
 			err = errors.New("no gateway has made the streams yet")
 		case time.Now().After(deadline):
-			return fmt.Errorf("%w; is JetStream enabled, with at least --replicas servers?", err)
+			return fmt.Errorf("%w; is JetStream enabled, with at least --nats-replicas servers?", err)
 		}
 		if h.config.Monitor != nil {
 			h.config.Monitor.Report(err)

@@ -13,7 +13,7 @@ import (
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/host"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/option"
 	"github.com/greenlight/greenlight/internal/project"
-	"github.com/greenlight/greenlight/internal/runs"
+	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/services/executor/sandbox"
 	"github.com/greenlight/greenlight/services/gateway/forge"
 )
@@ -41,7 +41,7 @@ func (o *Flags) readProvisions(config *host.Config) (err error) {
 	if err != nil {
 		return fmt.Errorf("--sandbox-ca: %w", err)
 	}
-	for block, rest := pem.Decode([]byte(runs.Decoded(string(bundle)))); block != nil; block, rest = pem.Decode(rest) {
+	for block, rest := pem.Decode([]byte(prose.Decoded(string(bundle)))); block != nil; block, rest = pem.Decode(rest) {
 		if certificate, err := x509.ParseCertificate(block.Bytes); err == nil {
 			config.Provisions.Certificates = append(config.Provisions.Certificates, certificate)
 		}
@@ -59,7 +59,7 @@ func (o *Flags) readSecrets(config *host.Config) error {
 		secret := os.Getenv(name)
 		if inFile {
 			content, err := os.ReadFile(file)
-			if secret = runs.Decoded(string(content)); err != nil { // not named: it may be the secret itself
+			if secret = prose.Decoded(string(content)); err != nil { // not named: it may be the secret itself
 				return fmt.Errorf("--setup-secret %s: its file cannot be read; give NAME=FILE, or NAME of a variable", name)
 			}
 		}

@@ -21,7 +21,7 @@ import (
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/bus"
 	"github.com/greenlight/greenlight/internal/model"
-	"github.com/greenlight/greenlight/internal/runs"
+	"github.com/greenlight/greenlight/internal/prose"
 )
 
 // modelFlags are the operator's settings for the endpoint.
@@ -80,7 +80,7 @@ func (m *modelFlags) readModels(config *host.Config) (err error) {
 	if m.priceList != "" {
 		data, err := os.ReadFile(m.priceList)
 		if err == nil {
-			listings, err = model.ReadPrices([]byte(runs.Decoded(string(data))))
+			listings, err = model.ReadPrices([]byte(prose.Decoded(string(data))))
 		}
 		if err != nil {
 			return fmt.Errorf("--price-list: %w", err)

@@ -8,13 +8,13 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/greenlight/greenlight/internal/runs"
+	"github.com/greenlight/greenlight/internal/prose"
 )
 
 // ReadText reads a file as an editor saved it.
 func ReadText(name string) ([]byte, error) {
 	content, err := os.ReadFile(name)
-	return []byte(runs.Decoded(string(content))), err
+	return []byte(prose.Decoded(string(content))), err
 }
 
 // ReadSecret names a missing file only if it has a path or an extension, as people give the secret itself by mistake.

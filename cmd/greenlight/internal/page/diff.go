@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/greenlight/greenlight/internal/runs"
+	"github.com/greenlight/greenlight/internal/prose"
 )
 
 // What the page shows of a patch. A file has its own limit, so that one lock file does not crowd out the rest.
@@ -151,7 +151,7 @@ func (d *diff) keep(f *file, l *line) {
 	if shown := head(l.text, maxLineBytes); len(shown) < len(l.text) {
 		l.text, l.Omitted, d.Cut = strings.Clone(shown), len(l.text)-len(shown), true
 	}
-	if text := strings.TrimSuffix(l.text, "\r"); runs.Visible(text) != text {
+	if text := strings.TrimSuffix(l.text, "\r"); prose.Visible(text) != text {
 		f.note("holds invisible characters, spelled out here")
 	}
 	f.Lines, d.lines, d.bytes = append(f.Lines, l), d.lines+1, d.bytes+len(l.text)

@@ -15,7 +15,7 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
-	"github.com/greenlight/greenlight/internal/runs"
+	"github.com/greenlight/greenlight/internal/prose"
 )
 
 var (
@@ -70,6 +70,6 @@ func Write(w io.Writer, run *pb.Run, patch, trajectory io.Reader, now time.Time)
 		return err
 	}
 	// On the whole page, so that no field can be forgotten. It only ever adds backslashes, letters and digits.
-	_, err := io.WriteString(w, runs.Visible(page.String()))
+	_, err := io.WriteString(w, prose.Visible(page.String()))
 	return err
 }

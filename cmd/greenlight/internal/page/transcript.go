@@ -11,7 +11,7 @@ import (
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/journal"
-	"github.com/greenlight/greenlight/internal/runs"
+	"github.com/greenlight/greenlight/internal/prose"
 )
 
 // What the page shows of a trajectory. Each turn counts as turnBytes more than its text, for its markup.
@@ -143,4 +143,4 @@ func head(text string, n int) string {
 func (t *transcript) Said() bool { return t.bytes > 0 }
 
 // Calls counts the job's model calls, in words.
-func (j *talk) Calls() string { return runs.Count(int(j.Usage.GetModelCalls()), "call") }
+func (j *talk) Calls() string { return prose.Count(int(j.Usage.GetModelCalls()), "call") }

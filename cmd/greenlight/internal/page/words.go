@@ -11,13 +11,14 @@ import (
 
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/internal/runs"
 )
 
 // words are the template's functions. Each gives plain text, which the template escapes.
 func words() template.FuncMap {
 	return template.FuncMap{
-		"count": runs.Count, "counts": runs.Counts, "ending": runs.Ending, "passed": runs.Passed, "models": runs.Models,
+		"count": prose.Count, "counts": runs.Counts, "ending": runs.Ending, "passed": runs.Passed, "models": runs.Models,
 		"image": runs.ImageName, "uncommitted": runs.Uncommitted, "readOnly": runs.ReadOnly, "stillAllowed": runs.Inherited, "join": strings.Join,
 		"length": length, "number": number, "title": title, "clip": clip, "outcome": outcome, "fate": fate, "size": size, "origin": origin, "word": word,
 		"date":    func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04:05 UTC") },
@@ -86,7 +87,7 @@ func size(diff *pb.Diff) string {
 	for _, file := range diff.GetFiles() {
 		added, removed = added+file.GetAdded(), removed+file.GetRemoved()
 	}
-	return fmt.Sprintf("%s, +%d −%d", runs.Count(len(diff.GetFiles()), "file"), added, removed)
+	return fmt.Sprintf("%s, +%d −%d", prose.Count(len(diff.GetFiles()), "file"), added, removed)
 }
 
 // A remark is a few words, and the class that colours them: "good", "bad", "warn" or none.

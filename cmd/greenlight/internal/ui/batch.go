@@ -8,6 +8,7 @@ import (
 
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/batch"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/internal/runs"
 )
 
@@ -36,7 +37,7 @@ func (p *Progress) Show(b *batch.Batch) {
 	}
 	var working []*batch.Task
 	for _, task := range b.Tasks {
-		outcome, atWork := Outcome(task), batch.Working(task.Run)
+		outcome, atWork := Outcome(task), runs.Working(task.Run)
 		if atWork {
 			working = append(working, task)
 		}
@@ -66,15 +67,15 @@ func (s *Screen) taskTable(tasks []*batch.Task) []string {
 }
 
 func (s *Screen) taskRow(task *batch.Task) []string {
-	id, run := s.cell(runs.Line(task.ID)), task.Run
+	id, run := s.cell(prose.Line(task.ID)), task.Run
 	if run == nil {
-		return []string{id, "-", Yellow(Outcome(task)), "-", "-", runs.Line(task.Note)}
+		return []string{id, "-", Yellow(Outcome(task)), "-", "-", prose.Line(task.Note)}
 	}
 	used, cost, detail := batch.Used(run), "-", cmp.Or(task.Note, run.GetReason(), run.GetSpec().GetTask())
 	if used.Cost > 0 {
 		cost = fmt.Sprintf("$%.4f", used.Cost)
 	}
-	return []string{id, run.GetId(), Colour(run)(Outcome(task)), fmt.Sprint(used.Tokens), cost, runs.Line(detail)}
+	return []string{id, run.GetId(), Colour(run)(Outcome(task)), fmt.Sprint(used.Tokens), cost, prose.Line(detail)}
 }
 
 // Delivered is a succeeded run's result in a few words.
@@ -104,7 +105,7 @@ func tally(b *batch.Batch) string {
 		text += ", of a budget of " + b.Budget.String()
 	}
 	if n := b.Others(); n > 0 {
-		text += ", with " + runs.Count(n, "other run") + " of this batch"
+		text += ", with " + prose.Count(n, "other run") + " of this batch"
 	}
 	return text
 }

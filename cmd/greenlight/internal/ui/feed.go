@@ -7,6 +7,7 @@ import (
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/journal"
+	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/internal/runs"
 )
 
@@ -54,18 +55,18 @@ func (f *Feed) Show(response *pb.WatchRunResponse) {
 	case *pb.WatchRunResponse_ModelCall:
 		f.usage, f.note = journal.Sum(f.usage, event.ModelCall.GetUsage()), ""
 	case *pb.WatchRunResponse_Note:
-		if f.note = runs.Line(event.Note.GetText()); !event.Note.GetTransient() || !s.Live {
+		if f.note = prose.Line(event.Note.GetText()); !event.Note.GetTransient() || !s.Live {
 			s.Prose("  " + lane + Faint(f.note))
 			f.note = ""
 		}
 	case *pb.WatchRunResponse_ToolUse:
-		line := Faint(runs.Line(event.ToolUse.GetName() + " " + event.ToolUse.GetSubject()))
+		line := Faint(prose.Line(event.ToolUse.GetName() + " " + event.ToolUse.GetSubject()))
 		if event.ToolUse.GetFailed() {
 			line = Yellow("failed: ") + line
 		}
 		s.Brief("    " + lane + line)
 	case *pb.WatchRunResponse_Step:
-		s.Brief(fmt.Sprintf("    %s%s %.300s", lane, Green("✓"), runs.Line(event.Step.GetSummary())))
+		s.Brief(fmt.Sprintf("    %s%s %.300s", lane, Green("✓"), prose.Line(event.Step.GetSummary())))
 		f.step = int(event.Step.GetNumber())
 	}
 }
@@ -88,10 +89,10 @@ func (f *Feed) showChange(before, run *pb.Run) {
 	for _, decision := range run.GetDecisions()[len(before.GetDecisions()):] {
 		f.showDecision(before, run, decision)
 	}
-	if state := State(run.GetState()); run.GetState() != before.GetState() && !runs.Waiting(run) && !runs.Final(run) {
+	if state := State(run.GetState()); run.GetState() != before.GetState() && runs.Working(run) {
 		s.Print("", Bold(strings.ToUpper(state[:1])+state[1:]))
 		if setback := runs.Plan(run).GetSetback(); run.GetState() == pb.RunState_RUN_STATE_PLANNING && setback != "" {
-			s.Prose("  again, because " + runs.Line(setback))
+			s.Prose("  again, because " + prose.Line(setback))
 		}
 		f.announced = 0
 	}
@@ -126,7 +127,7 @@ func (f *Feed) showDecision(before, run *pb.Run, decision *pb.Decision) {
 	case pb.Gate_GATE_DIFF:
 		f.Screen.Text(runs.DiffText(run))
 	case pb.Gate_GATE_PATHS:
-		f.Screen.Prose("  " + Cyan("may also change: "+runs.Line(strings.Join(runs.Plan(run).GetAddedPaths(), ", "))))
+		f.Screen.Prose("  " + Cyan("may also change: "+prose.Line(strings.Join(runs.Plan(run).GetAddedPaths(), ", "))))
 	default:
 		f.Screen.Print("")
 	}
@@ -138,7 +139,7 @@ func (f *Feed) announceStep() {
 	steps := runs.Plan(f.run).GetSteps()
 	if f.run.GetState() == pb.RunState_RUN_STATE_EXECUTING && f.step < len(steps) && f.announced != f.step+1 {
 		f.announced = f.step + 1
-		f.Screen.Prose(fmt.Sprintf("  %d/%d %s", f.announced, len(steps), runs.Line(steps[f.step].GetTitle())))
+		f.Screen.Prose(fmt.Sprintf("  %d/%d %s", f.announced, len(steps), prose.Line(steps[f.step].GetTitle())))
 	}
 }
 

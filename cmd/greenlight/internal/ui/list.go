@@ -9,7 +9,7 @@ import (
 
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/batch"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
-	"github.com/greenlight/greenlight/internal/runs"
+	"github.com/greenlight/greenlight/internal/prose"
 )
 
 // List shows one line for each run.
@@ -19,7 +19,7 @@ func (s *Screen) List(all []*pb.Run) {
 	for _, run := range all {
 		rows = append(rows, []string{
 			run.GetId(), Colour(run)(State(run.GetState())), run.GetCreateTime().AsTime().Local().Format("Jan _2 15:04"),
-			s.cell(Labels(run)), runs.Line(run.GetSpec().GetTask()),
+			s.cell(Labels(run)), prose.Line(run.GetSpec().GetTask()),
 		})
 	}
 	for i := 0; i < len(rows) && !labelled; i++ {
@@ -38,7 +38,7 @@ func Labels(run *pb.Run) string {
 			pairs = append(pairs, key+"="+run.GetSpec().GetLabels()[key])
 		}
 	}
-	return runs.Line(strings.Join(pairs, ","))
+	return prose.Line(strings.Join(pairs, ","))
 }
 
 // cell keeps one column from pushing the others off a terminal.

@@ -7,12 +7,13 @@ import (
 	"strings"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/internal/runs"
 )
 
 // entry shows a named value with its lines apart, as they mean something else to a shell when joined.
 func (s *Screen) entry(name, value string) {
-	for _, line := range runs.Indented("", value) {
+	for _, line := range prose.Indented("", value) {
 		s.Prose("  " + Faint(fmt.Sprintf("%-9s", name)) + line)
 		name = ""
 	}
@@ -21,7 +22,7 @@ func (s *Screen) entry(name, value string) {
 // Attested shows what a file with a good signature says.
 func (s *Screen) Attested(evidence *pb.Evidence, keyID string) {
 	run := evidence.GetRun()
-	s.Brief(Bold("Evidence of run "+runs.Line(run.GetId())) + "  " + fmt.Sprintf("%.200s", runs.Line(run.GetSpec().GetTask())))
+	s.Brief(Bold("Evidence of run "+prose.Line(run.GetId())) + "  " + fmt.Sprintf("%.200s", prose.Line(run.GetSpec().GetTask())))
 	s.entry("base", run.GetSource().GetBase())
 	if run.GetSource().GetUncommittedFiles() > 0 {
 		s.entry("", "with uncommitted work in "+runs.Uncommitted(run.GetSource()))
@@ -30,17 +31,17 @@ func (s *Screen) Attested(evidence *pb.Evidence, keyID string) {
 	s.entry("commit", run.GetDelivery().GetCommit())
 	for _, decision := range run.GetDecisions() {
 		if decision.GetAnswer() == pb.Answer_ANSWER_APPROVE {
-			s.entry("approved", "the "+enumWord(decision.GetGate(), "GATE_")+", by "+runs.Line(decision.GetActor()))
+			s.entry("approved", "the "+enumWord(decision.GetGate(), "GATE_")+", by "+prose.Line(decision.GetActor()))
 		}
 	}
-	s.entry("verdict", runs.Line(run.GetVerdict().GetSummary()))
+	s.entry("verdict", prose.Line(run.GetVerdict().GetSummary()))
 	for _, risk := range run.GetVerdict().GetRisks() {
-		s.entry("risk", runs.Line(risk))
+		s.entry("risk", prose.Line(risk))
 	}
-	s.entry("model", runs.Line(strings.Join(runs.Models(run.GetSpec()), ", ")))
+	s.entry("model", prose.Line(strings.Join(runs.Models(run.GetSpec()), ", ")))
 	s.entry("spent", runs.Spent(run.GetUsage(), run.GetUsage().GetDuration().AsDuration()))
 	if fork := run.GetFork(); fork != nil {
-		s.entry("fork of", runs.Line(fmt.Sprintf("run %s, whose work by %s is not in that spend", fork.GetRunId(), strings.Join(fork.GetModels(), ", "))))
+		s.entry("fork of", prose.Line(fmt.Sprintf("run %s, whose work by %s is not in that spend", fork.GetRunId(), strings.Join(fork.GetModels(), ", "))))
 	}
 	s.Print("", "  "+Green("✓")+" signed by "+keyID)
 }
@@ -93,7 +94,7 @@ func (s *Screen) Rechecked(result *pb.Recheck) {
 	}
 	differences := result.GetDifferences()
 	for _, test := range differences[:min(len(differences), most)] {
-		s.Prose(fmt.Sprintf("  %s %s: %s in the run, %s here", Red("≠"), runs.Line(test.GetName()), status(test.GetAttested()), status(test.GetFound())))
+		s.Prose(fmt.Sprintf("  %s %s: %s in the run, %s here", Red("≠"), prose.Line(test.GetName()), status(test.GetAttested()), status(test.GetFound())))
 	}
 	if len(differences) > most {
 		s.Print(fmt.Sprintf("    and %d more, which --json lists", len(differences)-most))
@@ -110,10 +111,10 @@ func (s *Screen) Rechecked(result *pb.Recheck) {
 		s.Print(Red(Bold("The evidence does not hold")))
 	}
 	for _, fault := range result.GetFaults() {
-		s.Prose("  " + runs.Line(fault))
+		s.Prose("  " + prose.Line(fault))
 	}
 	for _, caveat := range result.GetCaveats() {
-		s.Prose("  " + Yellow("Note: "+runs.Line(caveat)))
+		s.Prose("  " + Yellow("Note: "+prose.Line(caveat)))
 	}
 }
 

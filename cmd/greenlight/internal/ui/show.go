@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/internal/runs"
 )
 
@@ -22,7 +23,7 @@ func Colour(run *pb.Run) func(...string) string {
 		return Green
 	case runs.Final(run):
 		return Red
-	case runs.Waiting(run) || state == pb.RunState_RUN_STATE_AWAITING_PLAN_APPROVAL || state == pb.RunState_RUN_STATE_AWAITING_DIFF_APPROVAL:
+	case runs.Waiting(run):
 		return Yellow
 	}
 	return Cyan
@@ -31,10 +32,10 @@ func Colour(run *pb.Run) func(...string) string {
 // Header shows what a run was asked, and the settings that it got.
 func (s *Screen) Header(run *pb.Run) {
 	spec, source := run.GetSpec(), run.GetSource()
-	s.Brief(Bold("Run "+run.GetId()) + "  " + fmt.Sprintf("%.200s", runs.Line(spec.GetTask())))
+	s.Brief(Bold("Run "+run.GetId()) + "  " + fmt.Sprintf("%.200s", prose.Line(spec.GetTask())))
 	field := func(name, value string) {
 		if value != "" {
-			s.Prose("  " + Faint(fmt.Sprintf("%-9s", name)) + runs.Line(value))
+			s.Prose("  " + Faint(fmt.Sprintf("%-9s", name)) + prose.Line(value))
 		}
 	}
 	origin := source.GetOrigin()
@@ -123,18 +124,18 @@ func Glance(run *pb.Run) string {
 		text = Yellow("Unverified")
 	}
 	if n := len(verdict.GetRisks()); n > 0 {
-		text += " · " + Yellow(runs.Count(n, "risk"))
+		text += " · " + Yellow(prose.Count(n, "risk"))
 	}
-	return text + " · " + runs.Count(len(run.GetDiff().GetFiles()), "file")
+	return text + " · " + prose.Count(len(run.GetDiff().GetFiles()), "file")
 }
 
 // checks shows how each check ended, with the tests that failed or else the end of its output.
 func (s *Screen) checks(checks *pb.CheckRun, suffix string, most int) {
-	for _, line := range runs.Indented("  ", checks.GetSetupFailure()) {
+	for _, line := range prose.Indented("  ", checks.GetSetupFailure()) {
 		s.Brief(Faint(line))
 	}
 	for _, result := range checks.GetResults() {
-		command := runs.Line(result.GetCommand())
+		command := prose.Line(result.GetCommand())
 		if checks.GetCutShort() && result.GetTimedOut() {
 			s.Prose("  … " + command + " takes long; its baseline will be run before the verdict")
 			continue
@@ -148,12 +149,12 @@ func (s *Screen) checks(checks *pb.CheckRun, suffix string, most int) {
 			continue
 		}
 		s.Prose("  " + Red("✗") + ending)
-		details := slices.DeleteFunc(runs.Indented("      ", result.GetOutput()), func(line string) bool { return line == "" })
+		details := slices.DeleteFunc(prose.Indented("      ", result.GetOutput()), func(line string) bool { return line == "" })
 		if details = details[max(0, len(details)-most):]; len(result.GetFailures()) > 0 {
 			details = nil
 		}
 		for _, failure := range result.GetFailures()[:min(most, len(result.GetFailures()))] {
-			details = append(details, "      "+runs.Line(failure.GetName()))
+			details = append(details, "      "+prose.Line(failure.GetName()))
 		}
 		for _, line := range details {
 			s.Brief(Faint(line))
@@ -169,11 +170,11 @@ func (s *Screen) Run(run *pb.Run) {
 		s.Text(runs.PlanText(run, plan))
 		for i, step := range plan.GetSteps() {
 			if step.GetResult() != "" {
-				s.Prose(fmt.Sprintf("  %s %d. %s", Green("✓"), i+1, runs.Line(step.GetResult())))
+				s.Prose(fmt.Sprintf("  %s %d. %s", Green("✓"), i+1, prose.Line(step.GetResult())))
 			}
 		}
 		if plan.GetSetback() != "" {
-			s.Prose("  " + Red("✗") + " " + runs.Line(plan.GetSetback()))
+			s.Prose("  " + Red("✗") + " " + prose.Line(plan.GetSetback()))
 		}
 		// Those at the newest plan are part of the diff's text.
 		if attempts := runs.AttemptsText(run, plan); attempts != nil && (plan != runs.Plan(run) || run.GetDiff() == nil || gate == pb.Gate_GATE_PATHS) {
@@ -190,7 +191,7 @@ func (s *Screen) Run(run *pb.Run) {
 	case run.GetDiff() != nil:
 		s.Text(runs.DiffText(run))
 	case run.GetSummary() != "":
-		s.Text(append([]string{"Answer"}, runs.Indented("  ", run.GetSummary())...))
+		s.Text(append([]string{"Answer"}, prose.Indented("  ", run.GetSummary())...))
 	}
 	if len(run.GetUsageByRole()) > 0 {
 		s.Print("", Bold("Spent"))
@@ -205,7 +206,7 @@ func (s *Screen) Run(run *pb.Run) {
 	}
 	for _, d := range run.GetDecisions() {
 		answer := strings.ToLower(strings.TrimPrefix(d.GetAnswer().String(), "ANSWER_"))
-		s.Prose(fmt.Sprintf("  %s  %s %s on %.12s, by %s", d.GetTime().AsTime().Local().Format("Jan _2 15:04"), answer, d.GetApprovalId(), d.GetDigest(), runs.Line(d.GetActor())))
+		s.Prose(fmt.Sprintf("  %s  %s %s on %.12s, by %s", d.GetTime().AsTime().Local().Format("Jan _2 15:04"), answer, d.GetApprovalId(), d.GetDigest(), prose.Line(d.GetActor())))
 	}
 	s.Outcome(run)
 }
@@ -215,7 +216,7 @@ func (s *Screen) Outcome(run *pb.Run) {
 	state, id := State(run.GetState()), run.GetId()
 	s.Print("", Colour(run)(Bold(strings.ToUpper(state[:1])+state[1:]))+"  "+Faint(runs.Spent(run.GetUsage(), run.GetUsage().GetDuration().AsDuration())))
 	if run.GetApproval() == nil {
-		s.Prose(runs.Indented("  ", run.GetReason())...)
+		s.Prose(prose.Indented("  ", run.GetReason())...)
 	}
 	switch {
 	case run.GetApproval() != nil:
@@ -230,9 +231,9 @@ func (s *Screen) Outcome(run *pb.Run) {
 		}
 		s.Print("  greenlight continue "+id+` [-m "guidance"]`, "  greenlight cancel "+id)
 	case run.GetBranch() != "":
-		s.Print(fmt.Sprintf("  commit %.10s for branch %s", run.GetDelivery().GetCommit(), runs.Line(run.GetBranch())))
+		s.Print(fmt.Sprintf("  commit %.10s for branch %s", run.GetDelivery().GetCommit(), prose.Line(run.GetBranch())))
 	}
 	if delivery := run.GetDelivery(); delivery.GetPushed() {
-		s.Print("  " + runs.Line(cmp.Or(delivery.GetPullRequestUrl(), "pushed to "+run.GetSpec().GetPublish().GetUrl())))
+		s.Print("  " + prose.Line(cmp.Or(delivery.GetPullRequestUrl(), "pushed to "+run.GetSpec().GetPublish().GetUrl())))
 	}
 }

@@ -1,4 +1,4 @@
-package runs_test
+package prose_test
 
 import (
 	"testing"
@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/internal/runs"
 )
 
@@ -15,7 +16,7 @@ func TestVisibleSpellsOutWhatCouldHide(t *testing.T) {
 		"a\x1b[2Kb": `a\x1b[2Kb`, "a\rb": `a\rb`, "a\r\nb": "a\nb", "a\u202eb": `a\u202eb`, "a\xffb": `a\xffb`, "a\u009bb": `a\u009bb`,
 		"café\t日本語": "café\t日本語",
 	} {
-		assert.Equal(t, shown, runs.Visible(text))
+		assert.Equal(t, shown, prose.Visible(text))
 	}
 }
 

@@ -7,18 +7,19 @@ import (
 	"time"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/internal/tree"
 )
 
 // PlanText shows a plan. The first line is its heading.
 func PlanText(run *pb.Run, plan *pb.Plan) []string {
-	lines := append([]string{fmt.Sprintf("Plan %d", plan.GetNumber())}, Indented("  ", plan.GetSummary())...)
+	lines := append([]string{fmt.Sprintf("Plan %d", plan.GetNumber())}, prose.Indented("  ", plan.GetSummary())...)
 	if plan.GetEdited() {
 		lines[0] += ", as its approver edited it"
 	}
 	for i, step := range plan.GetSteps() {
-		lines = append(lines, "", fmt.Sprintf("  %d. %s", i+1, Line(step.GetTitle())))
-		lines = append(lines, Indented("       ", step.GetDetail())...)
+		lines = append(lines, "", fmt.Sprintf("  %d. %s", i+1, prose.Line(step.GetTitle())))
+		lines = append(lines, prose.Indented("       ", step.GetDetail())...)
 		if len(step.GetPaths()) > 0 {
 			lines = append(lines, "     may change: "+paths(step.GetPaths()))
 		}
@@ -30,7 +31,7 @@ func PlanText(run *pb.Run, plan *pb.Plan) []string {
 		lines = append(lines, "", "  "+inherited)
 	}
 	if fork := run.GetFork(); fork != nil && fork.GetPlan() == plan.GetNumber() {
-		lines = append(append(lines, "", fmt.Sprintf("  It goes on from run %s, with the work of %s.", fork.GetRunId(), Count(int(fork.GetStep()), "step"))), Indented("    ", fork.GetMessage())...)
+		lines = append(append(lines, "", fmt.Sprintf("  It goes on from run %s, with the work of %s.", fork.GetRunId(), prose.Count(int(fork.GetStep()), "step"))), prose.Indented("    ", fork.GetMessage())...)
 	}
 	if n := run.GetSpec().GetAttempts(); n > 1 {
 		lines = append(lines, "", fmt.Sprintf("  It is carried out %d times, and the best attempt is kept.", n))
@@ -50,7 +51,7 @@ func PlanText(run *pb.Run, plan *pb.Plan) []string {
 func wishes(plan *pb.Plan, whose string) (lines []string) {
 	for _, wish := range [][2]string{{"the hosts", strings.Join(plan.GetHosts(), ", ")}, {"the image", plan.GetImage()}, {"the setup", plan.GetSetup()}} {
 		if wish[1] != "" {
-			lines = append(lines, "", "Asks for "+wish[0]+whose+": "+strings.ReplaceAll(Visible(wish[1]), "\n", `\n`))
+			lines = append(lines, "", "Asks for "+wish[0]+whose+": "+strings.ReplaceAll(prose.Visible(wish[1]), "\n", `\n`))
 		}
 	}
 	return lines
@@ -60,18 +61,18 @@ func wishes(plan *pb.Plan, whose string) (lines []string) {
 func Inherited(run *pb.Run, plan *pb.Plan) string {
 	earlier := slices.DeleteFunc(slices.Clone(run.GetPlans()), func(other *pb.Plan) bool { return other.GetNumber() >= plan.GetNumber() })
 	if scope := tree.ScopeOf(&pb.Run{Plans: earlier}); len(scope) > 0 {
-		return "Earlier approved plans still allow changes to: " + Line(paths(scope))
+		return "Earlier approved plans still allow changes to: " + prose.Line(paths(scope))
 	}
 	return ""
 }
 
 // RequestText shows a request for more paths.
 func RequestText(request *pb.PathRequest) []string {
-	lines := append([]string{"The executor asks to widen the plan"}, Indented("  ", request.GetReason())...)
+	lines := append([]string{"The executor asks to widen the plan"}, prose.Indented("  ", request.GetReason())...)
 	return append(lines, "     may change: "+paths(request.GetPaths()))
 }
 
-func paths(all []string) string { return Visible(strings.Join(all, ", ")) }
+func paths(all []string) string { return prose.Visible(strings.Join(all, ", ")) }
 
 // maxStat is how many files a diffstat names.
 const maxStat = 200
@@ -79,7 +80,7 @@ const maxStat = 200
 // DiffText shows what is known of the work, short of the patch itself. Headings are not indented.
 func DiffText(run *pb.Run) (lines []string) {
 	if run.GetSummary() != "" {
-		lines = append(append(append(lines, "Summary"), Indented("  ", run.GetSummary())...), "")
+		lines = append(append(append(lines, "Summary"), prose.Indented("  ", run.GetSummary())...), "")
 	}
 	if attempts := AttemptsText(run, Plan(run)); attempts != nil {
 		lines = append(append(lines, attempts...), "")
@@ -93,9 +94,9 @@ func DiffText(run *pb.Run) (lines []string) {
 	for _, file := range files {
 		width = min(60, max(width, len(file.GetPath())))
 	}
-	lines = append(lines, fmt.Sprintf("Changes: %s, +%d -%d", Count(len(files), "file"), added, removed))
+	lines = append(lines, fmt.Sprintf("Changes: %s, +%d -%d", prose.Count(len(files), "file"), added, removed))
 	for _, file := range files[:min(len(files), maxStat)] {
-		lines = append(lines, fmt.Sprintf("  %-*s  %s", width, Visible(file.GetPath()), stat(file)))
+		lines = append(lines, fmt.Sprintf("  %-*s  %s", width, prose.Visible(file.GetPath()), stat(file)))
 	}
 	if len(files) > maxStat {
 		lines = append(lines, fmt.Sprintf("  and %d more", len(files)-maxStat))
@@ -104,12 +105,12 @@ func DiffText(run *pb.Run) (lines []string) {
 		lines = append(lines, "The branch also gets your uncommitted work, as a commit of its own: "+Uncommitted(source))
 	}
 	if publish := run.GetSpec().GetPublish(); publish.GetPullRequest() {
-		lines = append(lines, "It goes to "+Line(publish.GetUrl())+", as a pull request into "+Line(publish.GetBase()))
+		lines = append(lines, "It goes to "+prose.Line(publish.GetUrl())+", as a pull request into "+prose.Line(publish.GetBase()))
 	} else if publish != nil {
-		lines = append(lines, "It is pushed to "+Line(publish.GetUrl()))
+		lines = append(lines, "It is pushed to "+prose.Line(publish.GetUrl()))
 	}
 	if scratch := run.GetDiff().GetScratch(); len(scratch) > 0 {
-		lines = append(lines, "Left in the sandbox: "+Line(strings.Join(scratch, ", ")))
+		lines = append(lines, "Left in the sandbox: "+prose.Line(strings.Join(scratch, ", ")))
 	}
 	return append(lines, "Spent: "+Spent(run.GetUsage(), run.GetUsage().GetDuration().AsDuration()))
 }
@@ -130,7 +131,7 @@ func stat(file *pb.FileStat) string {
 
 // Uncommitted names the files in which a source differs from its last commit.
 func Uncommitted(source *pb.Source) string {
-	text := Line(strings.Join(source.GetUncommittedPaths(), ", "))
+	text := prose.Line(strings.Join(source.GetUncommittedPaths(), ", "))
 	if more := int(source.GetUncommittedFiles()) - len(source.GetUncommittedPaths()); more > 0 {
 		text += fmt.Sprintf(" and %d more", more)
 	}
@@ -139,29 +140,29 @@ func Uncommitted(source *pb.Source) string {
 
 // VerdictText shows a verdict, its tests and its risks.
 func VerdictText(verdict *pb.Verdict) []string {
-	lines := []string{"Verdict: " + Line(verdict.GetSummary())}
+	lines := []string{"Verdict: " + prose.Line(verdict.GetSummary())}
 	for _, group := range verdict.GetTests() {
 		change := strings.ToLower(strings.ReplaceAll(strings.TrimPrefix(group.GetChange().String(), "TEST_CHANGE_"), "_", " "))
 		names := quoted(group.GetNames()[:min(len(group.GetNames()), 5)])
 		if more := int(group.GetCount()) - len(names); more > 0 {
 			names = append(names, fmt.Sprintf("and %d more", more))
 		}
-		lines = append(lines, fmt.Sprintf("  %d %s: %s", group.GetCount(), change, Line(strings.Join(names, ", "))))
+		lines = append(lines, fmt.Sprintf("  %d %s: %s", group.GetCount(), change, prose.Line(strings.Join(names, ", "))))
 	}
 	if verdict.GetProof() != "" {
-		lines = append(lines, "Evidence: "+Line(verdict.GetProof()))
+		lines = append(lines, "Evidence: "+prose.Line(verdict.GetProof()))
 	}
 	if review := verdict.GetReview(); review.GetApprove() && len(review.GetFindings()) == 0 {
 		lines = append(lines, "Review: the model that read the diff found nothing")
 	}
 	for _, risk := range verdict.GetRisks() {
-		lines = append(lines, "Risk: "+Line(risk))
+		lines = append(lines, "Risk: "+prose.Line(risk))
 	}
 	return lines
 }
 
 // Names is Some for tests, whose names may hold what parts a list or a sentence.
-func Names(tests []string) string { return Some(quoted(tests)) }
+func Names(tests []string) string { return prose.Some(quoted(tests)) }
 
 func quoted(tests []string) (names []string) {
 	for _, name := range tests {
@@ -196,7 +197,7 @@ func Spent(usage *pb.Usage, elapsed time.Duration) string {
 	if usage.GetEstimated() {
 		amount = "about " + amount
 	}
-	text := fmt.Sprintf("%s · %s · %s tokens", elapsed.Round(time.Second), Count(int(usage.GetModelCalls()), "model call"), amount)
+	text := fmt.Sprintf("%s · %s · %s tokens", elapsed.Round(time.Second), prose.Count(int(usage.GetModelCalls()), "model call"), amount)
 	if cached := usage.GetCachedInputTokens(); cached > 0 {
 		text += fmt.Sprintf(" (%d%% of input cached)", 100*cached/max(1, usage.GetInputTokens()))
 	}

@@ -1,4 +1,5 @@
-package runs
+// Package prose reads text as people save it, and makes any text fit to show to one.
+package prose
 
 import (
 	"fmt"
