@@ -61,6 +61,11 @@ func (e *Engine) start(ctx context.Context, from image.InspectResponse, spec san
 	if err != nil {
 		return nil, "", err
 	}
+	// With more at once, all come up late, and one can wait so long that Sweep takes it for abandoned.
+	if err := e.starts.Acquire(ctx, 1); err != nil {
+		return nil, "", err
+	}
+	defer e.starts.Release(1)
 	id, err := e.create(ctx, from, spec, as, workspace)
 	if err != nil {
 		return nil, "", err

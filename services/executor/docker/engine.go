@@ -15,6 +15,7 @@ import (
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/filters"
 	"github.com/docker/docker/client"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/greenlight/greenlight/services/executor/sandbox"
 )
@@ -54,6 +55,7 @@ type Engine struct {
 	cpus           int
 	defaultRuntime string
 	fences         map[string]chan struct{}
+	starts         *semaphore.Weighted
 	warnings       sync.Map
 }
 
@@ -96,6 +98,7 @@ func (e *Engine) connect(ctx context.Context) error {
 		return sandbox.Unusable("the Docker engine at %s has no runtime %s; correct --runtime, or add it to the engine's daemon.json", host, e.Runtime)
 	}
 	e.api, e.cpus, e.defaultRuntime = api, info.NCPU, info.DefaultRuntime
+	e.starts = semaphore.NewWeighted(int64(4 * max(info.NCPU, 1)))
 	return nil
 }
 
