@@ -142,7 +142,7 @@ func Uncommitted(source *pb.Source) string {
 func VerdictText(verdict *pb.Verdict) []string {
 	lines := []string{"Verdict: " + prose.Line(verdict.GetSummary())}
 	for _, group := range verdict.GetTests() {
-		change := strings.ToLower(strings.ReplaceAll(strings.TrimPrefix(group.GetChange().String(), "TEST_CHANGE_"), "_", " "))
+		change := Words(group.GetChange(), "TEST_CHANGE_")
 		names := quoted(group.GetNames()[:min(len(group.GetNames()), 5)])
 		if more := int(group.GetCount()) - len(names); more > 0 {
 			names = append(names, fmt.Sprintf("and %d more", more))
@@ -205,4 +205,14 @@ func Spent(usage *pb.Usage, elapsed time.Duration) string {
 		text += fmt.Sprintf(" · $%.2f", usage.GetCost())
 	}
 	return text
+}
+
+// Word is an enum's value without its prefix, such as "still_failing".
+func Word(value fmt.Stringer, prefix string) string {
+	return strings.ToLower(strings.TrimPrefix(value.String(), prefix))
+}
+
+// Words is Word for a person, such as "still failing".
+func Words(value fmt.Stringer, prefix string) string {
+	return strings.ReplaceAll(Word(value, prefix), "_", " ")
 }

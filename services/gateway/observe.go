@@ -3,7 +3,6 @@ package gateway
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"strings"
 	"time"
@@ -21,21 +20,17 @@ import (
 	"github.com/greenlight/greenlight/internal/telemetry"
 )
 
-func label(value fmt.Stringer, prefix string) string {
-	return strings.ToLower(strings.TrimPrefix(value.String(), prefix))
-}
-
 // observe traces and counts a transition. Only the gateway that stored it does, so each counts once.
 func observe(ctx context.Context, before, after *pb.Run) {
 	ctx = telemetry.InRun(ctx, after.GetId())
 	if waited := before.GetApproval(); waited != nil && waited.GetId() != after.GetApproval().GetId() {
-		gate, since := label(waited.GetGate(), "GATE_"), before.GetUpdateTime().AsTime()
+		gate, since := runs.Word(waited.GetGate(), "GATE_"), before.GetUpdateTime().AsTime()
 		telemetry.ApprovalWait.WithLabelValues(gate).Observe(after.GetUpdateTime().AsTime().Sub(since).Seconds())
 		_, span := telemetry.Start(ctx, "await "+gate+" approval", trace.WithTimestamp(since))
 		span.End()
 	}
 	if runs.Final(after) && !runs.Final(before) {
-		state := label(after.GetState(), "RUN_STATE_")
+		state := runs.Word(after.GetState(), "RUN_STATE_")
 		telemetry.RunsEnded.WithLabelValues(state).Inc()
 		_, span := telemetry.Start(ctx, "run", trace.WithNewRoot(), trace.WithTimestamp(after.GetCreateTime().AsTime()), trace.WithAttributes(
 			attribute.String("greenlight.run.id", after.GetId()), attribute.String("greenlight.tenant", after.GetTenant()), attribute.String("greenlight.run.state", state)))
@@ -89,9 +84,9 @@ func (c collector) Collect(into chan<- prometheus.Metric) {
 	})
 	for number := range pb.RunState_name {
 		if state := pb.RunState(number); runs.Final(&pb.Run{State: state}) {
-			telemetry.RunsEnded.WithLabelValues(label(state, "RUN_STATE_"))
+			telemetry.RunsEnded.WithLabelValues(runs.Word(state, "RUN_STATE_"))
 		} else if err == nil && number != 0 {
-			into <- prometheus.MustNewConstMetric(activeRuns, prometheus.GaugeValue, float64(counts[state]), label(state, "RUN_STATE_"))
+			into <- prometheus.MustNewConstMetric(activeRuns, prometheus.GaugeValue, float64(counts[state]), runs.Word(state, "RUN_STATE_"))
 		}
 	}
 }

@@ -25,7 +25,7 @@ func (t *transition) ask(approval *pb.Approval, paused *pb.Job) {
 		t.enter(pb.RunState_RUN_STATE_AWAITING_PLAN_APPROVAL, "the plan waits for approval")
 	}
 	// The hash keeps an id that was read in one run from fitting another.
-	approval.Id = fmt.Sprintf("%s-%.4x", word(approval.GetGate(), "GATE_"), sha256.Sum256(fmt.Appendf(nil, "%s %d", t.Run.GetId(), t.Jobs)))
+	approval.Id = fmt.Sprintf("%s-%.4x", runs.Word(approval.GetGate(), "GATE_"), sha256.Sum256(fmt.Appendf(nil, "%s %d", t.Run.GetId(), t.Jobs)))
 	t.Run.Approval, t.Paused = approval, paused
 	if wait := t.Run.GetSpec().GetLimits().GetApprovalTimeout().AsDuration(); wait > 0 {
 		approval.ExpireTime = timestamppb.New(t.now.AsTime().Add(wait))

@@ -115,7 +115,7 @@ func (t *transition) resume(paused *pb.Job, note string) {
 	kind := paused.GetKind()
 	t.enter(stateDuring[kind], "")
 	t.Jobs++
-	t.Job = &pb.Job{RunId: t.Run.GetId(), Id: fmt.Sprintf("%d-%s", t.Jobs, word(kind, "JOB_KIND_")), Kind: kind, Resumes: paused.GetResumes(), Orders: paused.GetOrders()}
+	t.Job = &pb.Job{RunId: t.Run.GetId(), Id: fmt.Sprintf("%d-%s", t.Jobs, runs.Word(kind, "JOB_KIND_")), Kind: kind, Resumes: paused.GetResumes(), Orders: paused.GetOrders()}
 	if len(paused.GetResumes()) > 0 {
 		t.Job.Note = note
 	}
@@ -139,8 +139,4 @@ func (t *transition) halt(stop *pb.Stop, paused *pb.Job) {
 // refuse explains an input that the state does not allow.
 func (t *transition) refuse(why string) error {
 	return &StateError{fmt.Sprintf("run %s is in state %s: %s", t.Run.GetId(), strings.TrimPrefix(t.Run.GetState().String(), "RUN_STATE_"), why)}
-}
-
-func word(value fmt.Stringer, prefix string) string {
-	return strings.ToLower(strings.TrimPrefix(value.String(), prefix))
 }

@@ -29,7 +29,7 @@ func (in Answer) apply(t *transition) error {
 		if in.repeats(t.Run, earlier) {
 			return errNoChange
 		}
-		return t.refuse(fmt.Sprintf("approval %s was already answered with %s", in.ApprovalID, word(earlier.GetAnswer(), "ANSWER_")))
+		return t.refuse(fmt.Sprintf("approval %s was already answered with %s", in.ApprovalID, runs.Word(earlier.GetAnswer(), "ANSWER_")))
 	}
 	switch pending := t.Run.GetApproval(); {
 	case pending == nil:

@@ -20,18 +20,13 @@ func words() template.FuncMap {
 	return template.FuncMap{
 		"count": prose.Count, "counts": runs.Counts, "ending": runs.Ending, "passed": runs.Passed, "models": runs.Models,
 		"image": runs.ImageName, "uncommitted": runs.Uncommitted, "readOnly": runs.ReadOnly, "stillAllowed": runs.Inherited, "join": strings.Join,
-		"length": length, "number": number, "title": title, "clip": clip, "outcome": outcome, "fate": fate, "size": size, "origin": origin, "word": word,
+		"length": length, "number": number, "title": title, "clip": clip, "outcome": outcome, "fate": fate, "size": size, "origin": origin, "word": runs.Words,
 		"date":    func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04:05 UTC") },
 		"unnamed": func(group *pb.TestGroup) int { return int(group.GetCount()) - len(group.GetNames()) },
 		"roles":   func() []string { return []string{"planner", "executor", "reviewer", "summary"} },
 		"tokens":  func(usage *pb.Usage) string { return number(usage.GetInputTokens() + usage.GetOutputTokens()) },
 		"cost":    cost,
 	}
-}
-
-// word turns such as TEST_CHANGE_STILL_FAILING into "still failing".
-func word(value fmt.Stringer, prefix string) string {
-	return strings.ToLower(strings.ReplaceAll(strings.TrimPrefix(value.String(), prefix), "_", " "))
 }
 
 // length gives a duration to two or three figures.
@@ -104,7 +99,7 @@ func outcome(verdict *pb.Verdict) remark {
 
 // fate colours a group of tests.
 func fate(group *pb.TestGroup) remark {
-	text := word(group.GetChange(), "TEST_CHANGE_")
+	text := runs.Words(group.GetChange(), "TEST_CHANGE_")
 	switch group.GetChange() {
 	case pb.TestChange_TEST_CHANGE_FIXED, pb.TestChange_TEST_CHANGE_ADDED:
 		return remark{text, "good"}

@@ -83,7 +83,7 @@ func Delivered(run *pb.Run) string {
 	if run.GetBranch() == "" {
 		return "nothing to change"
 	}
-	verdict := strings.ToLower(strings.ReplaceAll(strings.TrimPrefix(run.GetVerdict().GetOutcome().String(), "OUTCOME_"), "_", " "))
+	verdict := runs.Words(run.GetVerdict().GetOutcome(), "OUTCOME_")
 	return verdict + ": " + cmp.Or(run.GetDelivery().GetPullRequestUrl(), run.GetBranch())
 }
 

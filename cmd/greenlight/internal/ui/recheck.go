@@ -31,7 +31,7 @@ func (s *Screen) Attested(evidence *pb.Evidence, keyID string) {
 	s.entry("commit", run.GetDelivery().GetCommit())
 	for _, decision := range run.GetDecisions() {
 		if decision.GetAnswer() == pb.Answer_ANSWER_APPROVE {
-			s.entry("approved", "the "+enumWord(decision.GetGate(), "GATE_")+", by "+prose.Line(decision.GetActor()))
+			s.entry("approved", "the "+runs.Word(decision.GetGate(), "GATE_")+", by "+prose.Line(decision.GetActor()))
 		}
 	}
 	s.entry("verdict", prose.Line(run.GetVerdict().GetSummary()))
@@ -90,7 +90,7 @@ func (s *Screen) Rechecked(result *pb.Recheck) {
 	const most = 20
 	s.checks(result.GetVerdict().GetChecks(), "", 10)
 	status := func(status pb.TestStatus) string {
-		return strings.Replace(enumWord(status, "TEST_STATUS_"), "unspecified", "absent", 1)
+		return strings.Replace(runs.Word(status, "TEST_STATUS_"), "unspecified", "absent", 1)
 	}
 	differences := result.GetDifferences()
 	for _, test := range differences[:min(len(differences), most)] {
@@ -116,8 +116,4 @@ func (s *Screen) Rechecked(result *pb.Recheck) {
 	for _, caveat := range result.GetCaveats() {
 		s.Prose("  " + Yellow("Note: "+prose.Line(caveat)))
 	}
-}
-
-func enumWord(value fmt.Stringer, prefix string) string {
-	return strings.ToLower(strings.TrimPrefix(value.String(), prefix))
 }

@@ -13,7 +13,7 @@ import (
 
 // State names a state in words, such as "awaiting plan approval".
 func State(state pb.RunState) string {
-	return strings.ToLower(strings.ReplaceAll(strings.TrimPrefix(state.String(), "RUN_STATE_"), "_", " "))
+	return runs.Words(state, "RUN_STATE_")
 }
 
 // Colour is the style for a run's state.
@@ -205,7 +205,7 @@ func (s *Screen) Run(run *pb.Run) {
 		s.Print("", Bold("Decisions"))
 	}
 	for _, d := range run.GetDecisions() {
-		answer := strings.ToLower(strings.TrimPrefix(d.GetAnswer().String(), "ANSWER_"))
+		answer := runs.Word(d.GetAnswer(), "ANSWER_")
 		s.Prose(fmt.Sprintf("  %s  %s %s on %.12s, by %s", d.GetTime().AsTime().Local().Format("Jan _2 15:04"), answer, d.GetApprovalId(), d.GetDigest(), prose.Line(d.GetActor())))
 	}
 	s.Outcome(run)
