@@ -147,3 +147,49 @@ func TestAServiceReadsOnlyItsOwnSecretsAndNeverShowsOne(t *testing.T) {
 		require.NotContains(t, w.cli("serve", flag, "user:the/secret").exits(2).says("give the name of a file").stderr, "the/secret")
 	}
 }
+
+// flaky hangs up on each caller in another way, and tells of it.
+func flaky(t *testing.T) (address string, calls <-chan struct{}) {
+	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = listener.Close() })
+	called := make(chan struct{}, 1000)
+	go func() {
+		for n := 0; ; n++ {
+			conn, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			if n%2 == 1 {
+				_ = conn.(*net.TCPConn).SetLinger(0)
+			} else {
+				_ = conn.(*net.TCPConn).CloseWrite()
+				_, _ = io.Copy(io.Discard, conn)
+			}
+			_ = conn.Close()
+			called <- struct{}{}
+		}
+	}()
+	return listener.Addr().String(), called
+}
+
+func TestAnOutageGetsOneLineHoweverTheNetworkWordsIt(t *testing.T) {
+	w := newWorld(t, nil, script{})
+	url := startNATS(t)
+	w.serve("gateway", "--nats", url)
+	for _, missing := range []string{"cannot reach the NATS server", "no Docker engine answers"} {
+		address, calls := flaky(t)
+		store := url
+		if strings.Contains(missing, "NATS") {
+			store = address
+		}
+		executor, _ := w.with("DOCKER_HOST=tcp://"+address).monitored("executor", "--nats", store, "--sandbox", "docker")
+		executor.await(missing)
+		for range 7 { // the Docker client calls up to three times in one try
+			<-calls
+		}
+		require.NoError(t, executor.Process.Signal(syscall.SIGTERM))
+		log := executor.wait().exits(0).stderr
+		require.Equal(t, 1, strings.Count(log, "level=ERROR"), log)
+	}
+}

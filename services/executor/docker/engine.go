@@ -156,5 +156,5 @@ func (e *Engine) Sweep(ctx context.Context) error {
 			e.remove(ctx, c.ID)
 		}
 	}
-	return err
+	return e.unlessDown(ctx, err)
 }

@@ -3,11 +3,13 @@ package host
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -25,8 +27,23 @@ type Monitor struct {
 	// trouble is empty while the process is ready, and before the first report.
 	trouble string
 	ready   bool
-	// told are the reasons that have been logged since it was last ready.
+	// told are the causes that have been logged since it was last ready.
 	told []string
+}
+
+// An outageError is a server that does not answer. From try to try the network words that in many ways, as a refusal, a reset
+// or an EOF, so only what precedes the first ": " or "; " tells one outage from another.
+type outageError struct{ error }
+
+func (e outageError) Unwrap() error { return e.error }
+
+func cause(trouble error) string {
+	text := trouble.Error()
+	if errors.As(trouble, new(outageError)) {
+		text, _, _ = strings.Cut(text, ": ")
+		text, _, _ = strings.Cut(text, "; ")
+	}
+	return text
 }
 
 // Report takes what stands in the way now, or nil.
@@ -39,8 +56,8 @@ func (m *Monitor) Report(trouble error) {
 		m.trouble, m.ready, m.told = "", true, nil
 		telemetry.Ready.Set(1)
 	case trouble != nil:
-		if m.trouble, m.ready = trouble.Error(), false; !slices.Contains(m.told, m.trouble) {
-			m.told = append(m.told[max(0, len(m.told)-20):], m.trouble)
+		if m.trouble, m.ready = trouble.Error(), false; !slices.Contains(m.told, cause(trouble)) {
+			m.told = append(m.told[max(0, len(m.told)-20):], cause(trouble))
 			m.Log.Error("not ready", "reason", m.trouble)
 		}
 		telemetry.Ready.Set(0)
@@ -84,6 +101,9 @@ func (h *Host) Watch(ctx context.Context) {
 		}
 		if stop(); ctx.Err() != nil {
 			return
+		}
+		if trouble != nil {
+			trouble = outageError{trouble}
 		}
 		h.config.Monitor.Report(trouble)
 		select {

@@ -88,7 +88,11 @@ func (h *Host) connect(serving context.Context) (*nats.Conn, error) {
 		err = errors.New("that is no URL; write special characters of a password as %XX")
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot reach the NATS server given by --nats: %w", withoutPorts(err))
+		err = fmt.Errorf("cannot reach the NATS server given by --nats: %w", err)
+		if errors.Is(err, nats.ErrNoServers) || errors.Is(err, io.EOF) || errors.As(err, new(net.Error)) { // a refused password or certificate is news
+			err = outageError{err}
+		}
+		return nil, err
 	}
 	h.group.Go(func() error {
 		select {
@@ -99,16 +103,6 @@ func (h *Host) connect(serving context.Context) (*nats.Conn, error) {
 		}
 	})
 	return conn, nil
-}
-
-// withoutPorts keeps one failure the same from try to try.
-func withoutPorts(err error) error {
-	if errors.As(err, new(*net.DNSError)) {
-		return errors.New("its name is not found")
-	} else if network, ok := errors.AsType[*net.OpError](err); ok {
-		return network.Err
-	}
-	return err
 }
 
 // findStreams gives a cluster a minute to elect its leaders. A worker waits as long as it takes for a gateway to make the streams.
@@ -130,7 +124,7 @@ func (h *Host) findStreams(ctx context.Context, conn *nats.Conn) (err error) {
 			return fmt.Errorf("%w; is JetStream enabled, with at least --nats-replicas servers?", err)
 		}
 		if h.config.Monitor != nil {
-			h.config.Monitor.Report(err)
+			h.config.Monitor.Report(outageError{err})
 		}
 		if err := bus.Sleep(ctx, 100*time.Millisecond); err != nil {
 			return err
