@@ -58,3 +58,40 @@ func TestTheOperatorChoosesTheRuntime(t *testing.T) {
 	w.cli("init", "--runtime", "no-such-runtime").exits(2).says("no-such-runtime")
 	require.Equal(t, "runs\n", w.trial("--runtime", "runc", "--check", "echo runs"))
 }
+
+func TestThePolicyBoundsHostsAndPrograms(t *testing.T) {
+	s := asking(doing(nil), "hosts", []string{"*.example.invalid"})
+	s.Planner = append(s.Planner, asking(doing(nil), "hosts", []string{"*.eu.mirror.invalid"}).Planner...)
+	w := newWorld(t, greeting, s)
+	w.cli("serve", "--cap-host", "https://mirror.invalid").exits(2).says("each --cap-host must be a name")
+	api, ctx := w.dial(w.useServer("--cap-host", "*.Mirror.invalid, example.invalid", "--cap-command", "terraform"))
+
+	for _, host := range []string{"other.invalid", "mirror.invalid", "evilmirror.invalid", "*.invalid", "*.example.invalid"} {
+		w.cli("run", "Greet", "--allow-host", host).exits(2).says(host + " is not among the hosts that the operator allows with --cap-host")
+	}
+	for _, program := range []string{"kubectl", "*"} {
+		w.cli("run", "Greet", "--allow-command", "terraform,"+program).exits(2).says("--cap-command: terraform")
+	}
+	require.Equal(t, "PermissionDenied POLICY", refusal(api.CreateRun(ctx, &pb.CreateRunRequest{
+		Spec: &pb.RunSpec{Task: "Ask", Kind: pb.RunKind_RUN_KIND_ASK, AllowHosts: []string{"other.invalid"}, CapHosts: []string{"other.invalid"}},
+	})))
+	require.Empty(t, w.model.Requests(""))
+
+	run := w.json(3, "run", "Greet", "--allow-host", "a.mirror.invalid,EXAMPLE.invalid", "--allow-command", "terraform")
+	require.Contains(t, w.told("planner"), "*.example.invalid is not among the hosts")
+	plan := run.GetPlans()[0]
+	require.Equal(t, []string{"*.eu.mirror.invalid"}, plan.GetHosts())
+	plan.Hosts = []string{"other.invalid"}
+	_, err := api.Approve(ctx, &pb.ApproveRequest{RunId: run.GetId(), ApprovalId: run.GetApproval().GetId(), EditedPlan: plan})
+	require.ErrorContains(t, err, "--cap-host", "an approver is bound too")
+}
+
+func TestTheCapOnHostsBindsSetupAndBuilds(t *testing.T) {
+	w := newWorld(t, greeting, script{}).inDocker(testbed.FullImage)
+	get := "curl -fsS " + w.registry().URL + "/open/x/"
+	refused := registryHost + " is not among the hosts that the operator allows with --cap-host: none"
+	w.cli("init", "--setup", get, "--cap-host", "none").exits(2).says(refused)
+	w.repo.Commit(files{"Dockerfile": "FROM " + testbed.FullImage + "\nRUN " + get + "\n"})
+	w.with("GREENLIGHT_IMAGE=").cli("init", "--dockerfile", "Dockerfile", "--cap-host", "none").exits(2).says(refused)
+	require.Equal(t, "fetched\n", w.trial("--setup", get+" && echo fetched > /tmp/said", "--check", "cat /tmp/said", "--cap-host", registryHost))
+}

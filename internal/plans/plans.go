@@ -53,8 +53,11 @@ func cleanWishes(plan *pb.Plan, run *pb.Run) error {
 			plan.Hosts = append(plan.Hosts, host)
 		}
 	}
-	if protovalidate.Validate(&pb.RunSpec{Task: "only the hosts count", AllowHosts: plan.GetHosts()}) != nil {
-		return errors.New("each of hosts must be a name such as example.com or *.example.com, with no scheme, port or path")
+	if err := CheckHostNames(plan.GetHosts()); err != nil {
+		return fmt.Errorf("each of hosts %w", err)
+	}
+	if err := runs.CheckHosts(run.GetSpec().GetCapHosts(), plan.GetHosts()...); err != nil {
+		return err
 	}
 	if setup != environment.GetSetup() {
 		plan.Setup = setup
@@ -70,4 +73,12 @@ func cleanWishes(plan *pb.Plan, run *pb.Run) error {
 	}
 	plan.Image = image
 	return runs.CheckImage(run.GetSpec(), image)
+}
+
+// CheckHostNames holds hosts to the API's rule for them. Its error is the end of a sentence.
+func CheckHostNames(hosts []string) error {
+	if protovalidate.Validate(&pb.RunSpec{Task: "only the hosts count", AllowHosts: hosts}) != nil {
+		return errors.New("must be a name such as example.com or *.example.com, with no scheme, port or path")
+	}
+	return nil
 }

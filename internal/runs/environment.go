@@ -27,18 +27,6 @@ func Environment(run *pb.Run) *pb.Environment {
 	return environment
 }
 
-// Hosts are those that the model's commands may reach.
-func Hosts(run *pb.Run) []string {
-	hosts := slices.Clone(run.GetSpec().GetAllowHosts())
-	for _, plan := range run.GetPlans() {
-		if plan.GetApproved() {
-			hosts = append(hosts, plan.GetHosts()...)
-		}
-	}
-	slices.Sort(hosts)
-	return slices.Compact(hosts)
-}
-
 // ImageName names an environment's image for a person. The local back end has none.
 func ImageName(environment *pb.Environment) string {
 	if dockerfile := environment.GetDockerfile(); dockerfile != "" {

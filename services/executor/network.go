@@ -31,7 +31,7 @@ type network struct {
 
 func (e Executor) network(ctx context.Context, work *queue.Work, hosts []string) *network {
 	n := &network{seen: map[string]bool{}, note: func(text string, transient bool) { work.Journal.Note(ctx, text, transient) }}
-	n.Hosts, n.Networks, n.Upstream, n.Report = hosts, e.Networks, e.Upstream, n.report
+	n.Hosts, n.Cap, n.Networks, n.Upstream, n.Report = hosts, work.Run().GetSpec().GetCapHosts(), e.Networks, e.Upstream, n.report
 	return n
 }
 

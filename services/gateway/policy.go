@@ -23,6 +23,8 @@ type Policy struct {
 	// Images and Models are globs.
 	Images, Models []string
 	Git            []GitGrant
+	// CapHosts are all that sandboxes may reach. CapCommands are the programs that a run may add to the usual ones.
+	CapHosts, CapCommands []string
 	// Caps are the most that a run's limits may be. Zero is no cap.
 	Caps *pb.Limits
 	// MaxAutoApprove caps what runs ask for. Zero allows all, or with NoSelfApproval none.
@@ -38,7 +40,7 @@ func forbid(format string, args ...any) error {
 	return refuse(pb.ErrorReason_ERROR_REASON_POLICY, format, args...).Err()
 }
 
-// admit bounds the gates and the sandbox that a spec asks for.
+// admit bounds the gates, the hosts, the programs and the sandbox that a spec asks for.
 func (p Policy) admit(caller access.Caller, spec *pb.RunSpec) error {
 	// To have gates open by themselves is to approve in advance.
 	most := cmp.Or(p.MaxAutoApprove, pb.AutoApprove_AUTO_APPROVE_ALL)
@@ -46,7 +48,15 @@ func (p Policy) admit(caller access.Caller, spec *pb.RunSpec) error {
 		most = pb.AutoApprove_AUTO_APPROVE_NONE
 	}
 	spec.AutoApprove = min(cmp.Or(spec.GetAutoApprove(), pb.AutoApprove_AUTO_APPROVE_NONE), most)
-	spec.AllowImages, spec.RiskRules = p.Images, p.Risks
+	spec.AllowImages, spec.CapHosts, spec.RiskRules = p.Images, p.CapHosts, p.Risks
+	if err := runs.CheckHosts(p.CapHosts, spec.GetAllowHosts()...); err != nil {
+		return forbid("%v", err)
+	}
+	for _, program := range spec.GetAllowCommands() {
+		if len(p.CapCommands) > 0 && !slices.Contains(p.CapCommands, program) && !slices.Contains(p.CapCommands, "*") {
+			return forbid("%q is not among the programs that the operator allows with --cap-command: %s", program, strings.Join(p.CapCommands, ", "))
+		}
+	}
 	spec.Environment = cmp.Or(spec.GetEnvironment(), &pb.Environment{})
 	spec.Environment.Sandbox = cmp.Or(spec.GetEnvironment().GetSandbox(), p.Sandboxes[0])
 	if chosen := spec.GetEnvironment().GetSandbox(); !slices.Contains(p.Sandboxes, chosen) {

@@ -744,8 +744,10 @@ type RunSpec struct {
 	// cap, and to none for a caller who is no approver.
 	AutoApprove AutoApprove `protobuf:"varint,8,opt,name=auto_approve,json=autoApprove,proto3,enum=greenlight.v1.AutoApprove" json:"auto_approve,omitempty"`
 	// Programs that the model may run besides the usual ones. `*` allows any.
+	// The server refuses those that its operator does not allow.
 	AllowCommands []string `protobuf:"bytes,9,rep,name=allow_commands,json=allowCommands,proto3" json:"allow_commands,omitempty"`
 	// Hosts that steps and checks may reach: `example.com` or `*.example.com`.
+	// The server refuses those outside `cap_hosts`.
 	AllowHosts []string `protobuf:"bytes,10,rep,name=allow_hosts,json=allowHosts,proto3" json:"allow_hosts,omitempty"`
 	// What the run's models cost, by name. Set by the server, for those whose price it knows.
 	Prices map[string]*Price `protobuf:"bytes,11,rep,name=prices,proto3" json:"prices,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
@@ -780,7 +782,10 @@ type RunSpec struct {
 	// one budget. The verdict chooses, then the reviewer, then the smaller diff. Zero means 1.
 	Attempts uint32 `protobuf:"varint,25,opt,name=attempts,proto3" json:"attempts,omitempty"`
 	// For finding runs with ListRuns. A key is up to 63 letters, digits and `._/-`.
-	Labels        map[string]string `protobuf:"bytes,26,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Labels map[string]string `protobuf:"bytes,26,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The only hosts that its sandboxes may reach, in setup too, written as in
+	// `allow_hosts`. Set by the server; empty is no cap.
+	CapHosts      []string `protobuf:"bytes,27,rep,name=cap_hosts,json=capHosts,proto3" json:"cap_hosts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -993,6 +998,13 @@ func (x *RunSpec) GetAttempts() uint32 {
 func (x *RunSpec) GetLabels() map[string]string {
 	if x != nil {
 		return x.Labels
+	}
+	return nil
+}
+
+func (x *RunSpec) GetCapHosts() []string {
+	if x != nil {
+		return x.CapHosts
 	}
 	return nil
 }
@@ -1316,7 +1328,7 @@ type Limits struct {
 	MaxModelCalls uint32 `protobuf:"varint,2,opt,name=max_model_calls,json=maxModelCalls,proto3" json:"max_model_calls,omitempty"`
 	// Input and output together. Default 10,000,000.
 	MaxTokens uint64 `protobuf:"varint,3,opt,name=max_tokens,json=maxTokens,proto3" json:"max_tokens,omitempty"`
-	// In US dollars. There is no default; it needs a price for the model.
+	// In US dollars. It needs a price for each model, and with those the default is 25.
 	MaxCost float64 `protobuf:"fixed64,4,opt,name=max_cost,json=maxCost,proto3" json:"max_cost,omitempty"`
 	// Working time; waiting for a person or a worker is not counted. Default 2 h.
 	MaxTime *durationpb.Duration `protobuf:"bytes,5,opt,name=max_time,json=maxTime,proto3" json:"max_time,omitempty"`
@@ -2571,7 +2583,7 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\x04fork\x18\x18 \x01(\v2\x13.greenlight.v1.ForkR\x04fork\x1aT\n" +
 	"\x10UsageByRoleEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12*\n" +
-	"\x05value\x18\x02 \x01(\v2\x14.greenlight.v1.UsageR\x05value:\x028\x01\"\x82\x10\n" +
+	"\x05value\x18\x02 \x01(\v2\x14.greenlight.v1.UsageR\x05value:\x028\x01\"\x9f\x10\n" +
 	"\aRunSpec\x12X\n" +
 	"\x04task\x18\x01 \x01(\tBD\xbaHA\xba\x018\n" +
 	"\x0etask.not_blank\x12\x13must say what to do\x1a\x11this.trim() != ''r\x04(\x80\x80\x04R\x04task\x124\n" +
@@ -2605,7 +2617,8 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\x0econtext_window\x18\x18 \x01(\rBV\xbaHS\xba\x01P\n" +
 	"\x13context_window.size\x12\x1cmust be at least 4000 tokens\x1a\x1bthis == 0u || this >= 4000uR\rcontextWindow\x12#\n" +
 	"\battempts\x18\x19 \x01(\rB\a\xbaH\x04*\x02\x18\x10R\battempts\x12{\n" +
-	"\x06labels\x18\x1a \x03(\v2\".greenlight.v1.RunSpec.LabelsEntryB?\xbaH<\x9a\x019\x10\x10\"&r$2\"^[A-Za-z0-9][A-Za-z0-9._/-]{0,62}$*\rr\v(\x80\x022\x06^\\PC*$R\x06labels\x1aO\n" +
+	"\x06labels\x18\x1a \x03(\v2\".greenlight.v1.RunSpec.LabelsEntryB?\xbaH<\x9a\x019\x10\x10\"&r$2\"^[A-Za-z0-9][A-Za-z0-9._/-]{0,62}$*\rr\v(\x80\x022\x06^\\PC*$R\x06labels\x12\x1b\n" +
+	"\tcap_hosts\x18\x1b \x03(\tR\bcapHosts\x1aO\n" +
 	"\vPricesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12*\n" +
 	"\x05value\x18\x02 \x01(\v2\x14.greenlight.v1.PriceR\x05value:\x028\x01\x1a9\n" +

@@ -20,6 +20,8 @@ import (
 type Proxy struct {
 	// Hosts are names, or *.suffix patterns, that may be reached. "*" is any.
 	Hosts []string
+	// Cap, unless it is empty, is the operator's bound on Hosts.
+	Cap []string
 	// Networks are addresses that the operator allows although they are not public.
 	Networks []netip.Prefix
 	// Upstream, if set, gives the proxy through which this machine reaches a URL, or nil.

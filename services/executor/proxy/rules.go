@@ -6,27 +6,26 @@ import (
 	"net/netip"
 	"regexp"
 	"slices"
-	"strings"
+
+	"github.com/greenlight/greenlight/internal/runs"
 )
 
 // CheckName says why a host may not be reached, by its name alone.
 func (p *Proxy) CheckName(host string) error {
-	if slices.ContainsFunc(p.Hosts, func(pattern string) bool {
-		suffix, wild := strings.CutPrefix(canonical(pattern), "*")
-		return canonical(host) == suffix || wild && strings.HasSuffix(canonical(host), suffix)
-	}) {
-		return nil
+	if err := runs.CheckHosts(p.Cap, host); err != nil {
+		return refusalError{err}
 	}
-	return refusalError{fmt.Errorf("%.255s is not allowed; --allow-host %.255[1]s allows it, or a plan that asks for it", host)}
+	if !runs.Covers(p.Hosts, host) {
+		return refusalError{fmt.Errorf("%.255s is not allowed; --allow-host %.255[1]s allows it, or a plan that asks for it", host)}
+	}
+	return nil
 }
-
-func canonical(host string) string { return strings.TrimSuffix(strings.ToLower(host), ".") }
 
 // admit returns the addresses at which a host may be reached, or why it may not be.
 // An upstream proxy picks the address itself, so all must be allowed; and it
 // may know a name that this machine cannot resolve.
 func (p *Proxy) admit(ctx context.Context, host string, upstream bool) (allowed []netip.Addr, err error) {
-	if host = canonical(host); p.Report != nil {
+	if host = runs.CanonicalHost(host); p.Report != nil {
 		defer func() { p.Report(host, err) }()
 	}
 	// Before any lookup, since a lookup alone can carry data out.

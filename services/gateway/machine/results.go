@@ -107,7 +107,8 @@ func (t *transition) take(job *pb.Job, result *pb.JobResult) bool {
 }
 
 func acceptable(run *pb.Run, plan *pb.Plan) bool {
-	return len(plan.GetSteps()) > 0 && (plan.GetImage() == "" || runs.CheckImage(run.GetSpec(), plan.GetImage()) == nil)
+	return len(plan.GetSteps()) > 0 && runs.CheckHosts(run.GetSpec().GetCapHosts(), plan.GetHosts()...) == nil &&
+		(plan.GetImage() == "" || runs.CheckImage(run.GetSpec(), plan.GetImage()) == nil)
 }
 
 // proposal copies a plan field by field, so that no worker can call its own approved.

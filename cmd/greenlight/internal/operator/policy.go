@@ -11,6 +11,7 @@ import (
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/host"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/option"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/plans"
 	"github.com/greenlight/greenlight/internal/tree"
 	"github.com/greenlight/greenlight/services/gateway"
 )
@@ -18,6 +19,7 @@ import (
 // policyFlags bound what runs may ask for.
 type policyFlags struct {
 	images, models, git, caps, risks []string
+	hosts, commands                  []string
 	maxAutoApprove                   string
 }
 
@@ -26,6 +28,8 @@ func (p *policyFlags) define(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&p.models, "allow-model", nil, "a `glob` of models that runs may use (default: any)")
 	flags.StringSliceVar(&p.git, "allow-git", nil, "`[TENANT=]HOST[/PATH]`: where runs may fetch from and push to (default: anywhere)")
 	flags.StringSliceVar(&p.caps, "cap", nil, "`LIMIT=VALUE`: the most that a run's limit may be, as in max-cost=5,max-time=1h")
+	flags.StringSliceVar(&p.hosts, "cap-host", nil, "a `host` or *.suffix: sandboxes reach no others, even in setup; or none (default: any)")
+	flags.StringSliceVar(&p.commands, "cap-command", nil, "a `program` that --allow-command may name; or none (default: any)")
 	flags.Var(option.Choice(&p.maxAutoApprove, option.AutoApprovals...), "max-auto-approve", "the most that a run's --auto-approve may be (default all)")
 	flags.StringArrayVar(&p.risks, "risk", nil, "`PATHS=REASON`: a diff that touches this file, folder or glob is risky; repeatable")
 }
@@ -33,6 +37,10 @@ func (p *policyFlags) define(flags *pflag.FlagSet) {
 func (p *policyFlags) readPolicy(config *host.Config) (err error) {
 	policy := &config.Gateway.Policy
 	policy.Images, policy.Models, policy.MaxAutoApprove = option.Trimmed(p.images), option.Trimmed(p.models), option.AutoApprove(p.maxAutoApprove)
+	policy.CapHosts, policy.CapCommands = option.Trimmed(p.hosts), option.Trimmed(p.commands)
+	if err := plans.CheckHostNames(policy.CapHosts); err != nil {
+		return fmt.Errorf("each --cap-host %w", err)
+	}
 	for _, text := range p.risks {
 		given, reason, _ := strings.Cut(text, "=")
 		paths, err := tree.CleanPatterns([]string{given})
