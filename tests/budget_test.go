@@ -36,6 +36,20 @@ func TestALimitStopsTheRunWithItsWorkKept(t *testing.T) {
 	}
 }
 
+func TestAPricedRunHasACostLimitUnasked(t *testing.T) {
+	w := newWorld(t, greeting, greet())
+	w.set("GREENLIGHT_PRICE=gpt-5=13000/0") // $13 a call
+	run := w.json(3, "run", "Greet", "--yes")
+	require.Equal(t, "the cost limit of $25 is used up", run.GetReason())
+	require.Len(t, w.model.Requests(""), 2)
+	w.json(0, "continue", run.GetId(), "--max-cost", "100")
+
+	for want, args := range map[float64][]string{0: {"--reviewer-model", "unpriced"}, 20: {"--cap", "max-cost=20"}, 25: {"--cap", "max-cost=90"}} {
+		w.model.Add(greet())
+		require.InDelta(t, want, w.json(3, append([]string{"run", "Greet"}, args...)...).GetSpec().GetLimits().GetMaxCost(), 0, args)
+	}
+}
+
 func TestTheTimeLimitEndsACallInFlight(t *testing.T) {
 	s, _ := halfway()
 	w := newWorld(t, greeting, s)

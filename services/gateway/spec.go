@@ -15,6 +15,9 @@ import (
 	"github.com/greenlight/greenlight/internal/tree"
 )
 
+// defaultMaxCost is in dollars, and is for runs whose models all have a price.
+const defaultMaxCost = 25
+
 // These fill in a new run's spec, in this order.
 
 // precheck settles what needs no source, before any is fetched.
@@ -79,6 +82,10 @@ func (g *Gateway) applyPolicy(run *pb.Run) error {
 		return invalid(err)
 	}
 	spec.Model = cmp.Or(spec.GetModel(), g.Model)
+	unpriced := func(name string) bool { return g.Listings[name].Price == nil }
+	if limits := spec.GetLimits(); limits.GetMaxCost() == 0 && !slices.ContainsFunc(runs.Models(spec), unpriced) {
+		limits.MaxCost = defaultMaxCost
+	}
 	if err := g.bound(run); err != nil {
 		return err
 	}
