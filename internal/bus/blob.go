@@ -134,6 +134,15 @@ func (b *Bus) PutBytes(ctx context.Context, scope string, data []byte) (*pb.Blob
 	return b.Put(ctx, scope, bytes.NewReader(data))
 }
 
+// Copy stores a blob in another scope too. It holds the whole of it in memory.
+func (b *Bus) Copy(ctx context.Context, blob *pb.Blob, scope string) (*pb.Blob, error) {
+	var data bytes.Buffer
+	if err := b.Get(ctx, blob, &data); err != nil {
+		return nil, err
+	}
+	return b.PutBytes(ctx, scope, data.Bytes())
+}
+
 // PutMessage stores m. An empty message needs no blob, and gives nil.
 func (b *Bus) PutMessage(ctx context.Context, scope string, m proto.Message) (*pb.Blob, error) {
 	data, err := proto.MarshalOptions{Deterministic: true}.Marshal(m)

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"iter"
 	"strings"
 	"time"
 
@@ -104,6 +105,16 @@ func (b *Bus) Last(ctx context.Context, filter string) (Message, error) {
 // Next reads the first message after a sequence that matches filter.
 func (b *Bus) Next(ctx context.Context, filter string, after uint64) (Message, error) {
 	return next(ctx, b.Runs, filter, after)
+}
+
+// Since yields those after a sequence that match filter, until there is no more or a read fails.
+func (b *Bus) Since(ctx context.Context, filter string, after uint64) iter.Seq2[Message, error] {
+	return func(yield func(Message, error) bool) {
+		m, err := b.Next(ctx, filter, after)
+		for !errors.Is(err, ErrNotFound) && yield(m, err) && err == nil {
+			m, err = b.Next(ctx, filter, m.Sequence)
+		}
+	}
 }
 
 func next(ctx context.Context, stream jetstream.Stream, filter string, after uint64) (Message, error) {

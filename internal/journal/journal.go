@@ -35,11 +35,7 @@ type Journal struct {
 // Read loads a job's journal, which may be empty.
 func Read(ctx context.Context, b *bus.Bus, run, job string) (*Journal, error) {
 	j := &Journal{bus: b, run: run, job: job}
-	for {
-		message, err := b.Next(ctx, j.subject("*"), j.last)
-		if errors.Is(err, bus.ErrNotFound) {
-			return j, nil
-		}
+	for message, err := range b.Since(ctx, j.subject("*"), 0) {
 		entry := new(pb.Entry)
 		if err == nil {
 			err = b.Decode(ctx, message.Data, entry)
@@ -49,6 +45,7 @@ func Read(ctx context.Context, b *bus.Bus, run, job string) (*Journal, error) {
 		}
 		j.add(message.Sequence, entry)
 	}
+	return j, nil
 }
 
 // Conversation loads the entries of some of a run's jobs, one after another.

@@ -9,12 +9,11 @@ import (
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 )
 
+// FinalStates are those in which a run has ended.
+var FinalStates = []pb.RunState{pb.RunState_RUN_STATE_SUCCEEDED, pb.RunState_RUN_STATE_FAILED, pb.RunState_RUN_STATE_REJECTED, pb.RunState_RUN_STATE_CANCELLED}
+
 // Final reports whether a run has ended.
-func Final(run *pb.Run) bool {
-	return slices.Contains([]pb.RunState{
-		pb.RunState_RUN_STATE_SUCCEEDED, pb.RunState_RUN_STATE_FAILED, pb.RunState_RUN_STATE_REJECTED, pb.RunState_RUN_STATE_CANCELLED,
-	}, run.GetState())
-}
+func Final(run *pb.Run) bool { return slices.Contains(FinalStates, run.GetState()) }
 
 // The states in which a run waits at a gate, and those in which it waits for a person at all.
 var (

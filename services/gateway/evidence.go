@@ -51,10 +51,11 @@ func unattestable(run *pb.Run) string {
 
 // attest holds the whole file in memory, so takes its turn among the tenant's transfers.
 func (g *Gateway) attest(ctx context.Context, run *pb.Run) ([]byte, error) {
-	if err := g.awaitTransfer(ctx, run.GetTenant()); err != nil {
+	done, err := g.awaitTransfer(ctx, run.GetTenant())
+	if err != nil {
 		return nil, err
 	}
-	defer g.tenant(run.GetTenant()).transfers.Release(1)
+	defer done()
 	key, err := g.Bus.EvidenceKey(ctx)
 	if err != nil {
 		return nil, err

@@ -19,10 +19,11 @@ import (
 // ForkRun implements RunService.
 func (g *Gateway) ForkRun(ctx context.Context, request *pb.ForkRunRequest) (*pb.ForkRunResponse, error) {
 	run, err := g.createOnce(ctx, request.GetIdempotencyKey(), request, func(in machine.Create) (machine.Input, error) {
-		if err := g.awaitTransfer(ctx, in.Run.GetTenant()); err != nil { // a conversation can be as large as a source
+		done, err := g.awaitTransfer(ctx, in.Run.GetTenant()) // a conversation can be as large as a source
+		if err != nil {
 			return nil, err
 		}
-		defer g.tenant(in.Run.GetTenant()).transfers.Release(1)
+		defer done()
 		return g.fork(ctx, in, request)
 	})
 	return &pb.ForkRunResponse{Run: run}, err
@@ -57,12 +58,9 @@ func (g *Gateway) fork(ctx context.Context, in machine.Create, request *pb.ForkR
 	if err == nil { // it also sweeps what a fork that comes to nothing has stored
 		err = g.hold(ctx, run.GetSource().GetArchive(), run.GetId())
 	}
-	fork, changes := machine.Fork{Create: in, Guidance: at.record.GetGuidance()}, new(pb.ChangeSet)
-	if err == nil {
-		err = g.Bus.GetMessage(ctx, at.changes, changes)
-	}
-	if err == nil {
-		fork.Changes, err = g.Bus.PutMessage(ctx, run.GetId(), changes)
+	fork := machine.Fork{Create: in, Guidance: at.record.GetGuidance()}
+	if err == nil && at.changes != nil {
+		fork.Changes, err = g.Bus.Copy(ctx, at.changes, run.GetId())
 	}
 	if err == nil {
 		sameModel := runs.Model(run.GetSpec(), pb.JobKind_JOB_KIND_EXECUTE) == runs.Model(parent.GetSpec(), pb.JobKind_JOB_KIND_EXECUTE)

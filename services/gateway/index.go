@@ -43,7 +43,6 @@ type index struct {
 type listing struct {
 	place, tenant string
 	state         pb.RunState
-	ended         bool
 	removal       time.Time
 	labels        sketch
 	short         []byte
@@ -95,12 +94,7 @@ func (x *index) with(ctx context.Context, b *bus.Bus, use func(*index) error) er
 		maps.DeleteFunc(x.byID, func(_ string, l *listing) bool { return l.removed(now) })
 		x.pruned = len(x.sorted)
 	}
-	for {
-		message, err := b.Next(ctx, bus.States, x.sequence)
-		if errors.Is(err, bus.ErrNotFound) {
-			x.readAt = began
-			return use(x)
-		}
+	for message, err := range b.Since(ctx, bus.States, x.sequence) {
 		run, err := runIn(ctx, b, message, err)
 		if err != nil {
 			return err
@@ -109,6 +103,8 @@ func (x *index) with(ctx context.Context, b *bus.Bus, use func(*index) error) er
 			x.set(run)
 		}
 	}
+	x.readAt = began
+	return use(x)
 }
 
 // runIn gives nil for a run that is being removed.
@@ -167,7 +163,7 @@ func (x *index) load(ctx context.Context, b *bus.Bus) error {
 
 // count adds a run to the counts, and returns its listing.
 func (x *index) count(run *pb.Run) *listing {
-	l := &listing{place: place(run), tenant: run.GetTenant(), state: run.GetState(), ended: runs.Final(run), labels: sketchOf(run.GetSpec().GetLabels())}
+	l := &listing{place: place(run), tenant: run.GetTenant(), state: run.GetState(), labels: sketchOf(run.GetSpec().GetLabels())}
 	if l.short, _ = proto.Marshal(short(run)); run.GetRemoveTime() != nil {
 		l.removal = run.GetRemoveTime().AsTime()
 	}
@@ -176,7 +172,7 @@ func (x *index) count(run *pb.Run) *listing {
 }
 
 func (x *index) tally(l *listing, by int) {
-	if !l.ended {
+	if !slices.Contains(runs.FinalStates, l.state) {
 		x.active[l.tenant] += by
 		x.states[l.state] += by
 	}

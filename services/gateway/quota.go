@@ -63,13 +63,15 @@ func (g *Gateway) checkRate(name string) error {
 	return refusal.Err()
 }
 
-func (g *Gateway) awaitTransfer(ctx context.Context, name string) error {
+// awaitTransfer takes one of a tenant's turns at moving something large, until done is called.
+func (g *Gateway) awaitTransfer(ctx context.Context, name string) (done func(), err error) {
 	ctx, stop := context.WithTimeout(ctx, transferWait)
 	defer stop()
-	if g.tenant(name).transfers.Acquire(ctx, 1) != nil {
-		return refuse(pb.ErrorReason_ERROR_REASON_REQUEST_RATE, "the tenant %s is uploading or cloning %d sources already; try again when one is done", name, maxTransfers).Err()
+	turns := g.tenant(name).transfers
+	if turns.Acquire(ctx, 1) != nil {
+		return nil, refuse(pb.ErrorReason_ERROR_REASON_REQUEST_RATE, "the tenant %s is uploading or cloning %d sources already; try again when one is done", name, maxTransfers).Err()
 	}
-	return nil
+	return func() { turns.Release(1) }, nil
 }
 
 func (g *Gateway) checkActiveRuns(ctx context.Context, name string) error {

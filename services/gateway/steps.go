@@ -2,7 +2,6 @@ package gateway
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -40,13 +39,20 @@ func (g *Gateway) findStep(ctx context.Context, id string, plan, step uint32) (m
 		return at, nil
 	}
 	var finished []*pb.StepResult
+	var entries []*pb.Entry
+	var read []string
 	for _, at.record = range records {
 		job := at.record.GetJob()
-		conversation, err := journal.Conversation(ctx, g.Bus, at.record, append(slices.Clip(job.GetResumes()), job.GetId()))
+		if !slices.Equal(job.GetResumes(), read) { // most jobs go on from the one before
+			entries, read = nil, nil
+		}
+		jobs := append(slices.Clip(job.GetResumes()), job.GetId())
+		more, err := journal.Conversation(ctx, g.Bus, at.record, jobs[len(read):])
 		if err != nil {
 			return at, err
 		}
-		if at.entries, finished = throughStep(conversation.GetEntries(), step); at.entries != nil {
+		entries, read = append(entries, more.GetEntries()...), jobs
+		if at.entries, finished = throughStep(entries, step); at.entries != nil {
 			steps := runs.Plan(at.record.GetRun()).GetSteps()
 			if int(step) > len(steps) { // only a broken worker reports such a step
 				break
@@ -82,16 +88,12 @@ func (g *Gateway) executions(ctx context.Context, id string, plan uint32, start 
 		}
 	}
 	seen := map[string]bool{}
-	for cursor := uint64(0); ; {
-		message, err := g.Bus.Next(ctx, bus.StateSubject(id), cursor)
-		if errors.Is(err, bus.ErrNotFound) {
-			break
-		}
+	for message, err := range g.Bus.Since(ctx, bus.StateSubject(id), 0) {
 		record := new(pb.Record)
 		if err == nil {
 			err = g.Bus.Decode(ctx, message.Data, record)
 		}
-		if cursor = message.Sequence; err != nil {
+		if err != nil {
 			return nil, err
 		}
 		for _, job := range runs.Jobs(record) {

@@ -55,10 +55,11 @@ func parseUpload(ctx context.Context, id string) (archive *pb.Blob, holder strin
 // keep checks and stores the source archive that fill writes.
 func (g *Gateway) keep(ctx context.Context, holder string, fill func(io.Writer) error) (*pb.Blob, error) {
 	tenant := callerOf(ctx).Tenant
-	if err := g.awaitTransfer(ctx, tenant); err != nil {
+	done, err := g.awaitTransfer(ctx, tenant)
+	if err != nil {
 		return nil, err
 	}
-	defer g.tenant(tenant).transfers.Release(1)
+	defer done()
 	file, err := os.CreateTemp("", "greenlight-upload-")
 	if err != nil {
 		return nil, err

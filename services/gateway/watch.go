@@ -2,7 +2,6 @@ package gateway
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -31,30 +30,28 @@ func (g *Gateway) WatchRun(request *pb.WatchRunRequest, stream pb.RunService_Wat
 		return err
 	}
 	for {
-		message, err := g.Bus.Next(ctx, bus.RunSubjects(id), cursor)
-		if errors.Is(err, bus.ErrNotFound) {
-			select {
-			case <-woken:
-			case <-time.After(2 * time.Second): // the word may have been lost, or the run removed
-				if _, err := g.Bus.Last(ctx, bus.StateSubject(id)); err != nil {
-					return err
-				}
-			case <-ctx.Done():
-				return ctx.Err()
+		for message, err := range g.Bus.Since(ctx, bus.RunSubjects(id), cursor) {
+			if err != nil {
+				return err
 			}
-			continue
+			cursor = message.Sequence
+			response, last, err := g.event(ctx, message)
+			if err == nil && response.GetEvent() != nil {
+				response.Cursor = cursor
+				err = stream.Send(response)
+			}
+			if err != nil || last {
+				return err
+			}
 		}
-		if err != nil {
-			return err
-		}
-		cursor = message.Sequence
-		response, last, err := g.event(ctx, message)
-		if err == nil && response.GetEvent() != nil {
-			response.Cursor = cursor
-			err = stream.Send(response)
-		}
-		if err != nil || last {
-			return err
+		select {
+		case <-woken:
+		case <-time.After(2 * time.Second): // the word may have been lost, or the run removed
+			if _, err := g.Bus.Last(ctx, bus.StateSubject(id)); err != nil {
+				return err
+			}
+		case <-ctx.Done():
+			return ctx.Err()
 		}
 	}
 }

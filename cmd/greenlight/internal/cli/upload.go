@@ -11,11 +11,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"github.com/docker/go-units"
 
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
-	"github.com/greenlight/greenlight/internal/bus"
 	"github.com/greenlight/greenlight/internal/git"
 	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/internal/source"
@@ -110,10 +110,12 @@ func (a *app) attachSource(ctx context.Context, c *client, request *pb.CreateRun
 
 // persist repeats a call that streams, as the connection does for the others.
 func persist(ctx context.Context, call func() error) error {
-	err := call()
-	for try := 0; mayPass(err) && try < 6 && bus.Sleep(ctx, 100*time.Millisecond<<try) == nil; try++ {
-		err = call()
-	}
+	_, err := backoff.Retry(ctx, func() (none struct{}, err error) {
+		if err = call(); err != nil && !mayPass(err) {
+			err = backoff.Permanent(err)
+		}
+		return none, err
+	}, backoff.WithMaxTries(7), backoff.WithMaxElapsedTime(0), backoff.WithBackOff(&backoff.ExponentialBackOff{InitialInterval: 100 * time.Millisecond, Multiplier: 2, MaxInterval: time.Minute}))
 	return err
 }
 

@@ -26,7 +26,7 @@ func (l *Limits) Add(into *pflag.FlagSet, continuing bool) {
 	flags.Uint32Var(&l.plans, "max-plans", 0, "the `number` of plans to carry out before asking for help (default 3)")
 	flags.Uint32Var(&l.calls, "max-model-calls", 0, "the `number` of model calls (default 300)")
 	flags.Uint64Var(&l.tokens, "max-tokens", 0, "the `number` of tokens, input and output (default 10000000)")
-	flags.Float64Var(&l.cost, "max-cost", 0, "the cost in `dollars`; needs the model's --price, and with that the default is 25")
+	flags.Float64Var(&l.cost, "max-cost", 0, "the cost in `dollars`; needs the model's --price (default 25, if it has one)")
 	flags.DurationVar(&l.time, "max-time", 0, "working time, not counting waits for a person (default 2h)")
 	flags.DurationVar(&l.command, "command-timeout", 0, "the longest that one of the model's commands may take (default 10m)")
 	flags.DurationVar(&l.check, "check-timeout", 0, "the longest that one check may take (default: --command-timeout if given, else 30m)")
