@@ -17,10 +17,10 @@ build: guests
 
 # The executor embeds these: Linux for containers, this machine's for the local back end.
 guests:
-	@rm -f $(filter-out $(GUESTS:%=services/executor/guestbin/built/guest-%),$(wildcard services/executor/guestbin/built/guest-*))
+	@rm -f $(filter-out $(GUESTS:%=services/executor/internal/guestbin/built/guest-%),$(wildcard services/executor/internal/guestbin/built/guest-*))
 	@for target in $(GUESTS); do \
 	  CGO_ENABLED=0 GOOS=$${target%-*} GOARCH=$${target#*-} go build -trimpath -buildvcs=false -ldflags '-s -w' \
-	    -o services/executor/guestbin/built/guest-$$target ./cmd/greenlight-guest || exit; \
+	    -o services/executor/internal/guestbin/built/guest-$$target ./cmd/greenlight-guest || exit; \
 	done
 
 install: build
@@ -62,7 +62,7 @@ bench: build test-images
 
 bench-parts: guests
 	go test -run '^$$' -bench . -benchtime 200x ./services/executor/sandbox/ ./internal/journal/
-	go test -run '^$$' -bench . -benchtime 1x ./services/verifier/report/
+	go test -run '^$$' -bench . -benchtime 1x ./services/verifier/internal/report/
 	go test -run '^$$' -bench . -benchtime 5x ./tests/chaos/
 
 lint: $(TOOLS)/golangci-lint $(PROTO_TOOLS)
@@ -79,9 +79,9 @@ lint: $(TOOLS)/golangci-lint $(PROTO_TOOLS)
 # The hooks for test runners, the Python example and the shell scripts.
 lint-scripts: bin/runners bin/venv
 	bin/venv/bin/ruff check --no-cache --config tests/scripts/ruff.toml services examples
-	bin/venv/bin/mypy --strict --cache-dir bin/mypy services/executor/hooks/sitecustomize.py examples/shop-python/cart.py examples/client-python/client.py
-	bin/runners/node_modules/.bin/oxlint --deny-warnings services/executor/hooks
-	cd bin/runners && node_modules/.bin/tsc --noEmit --allowJs --checkJs --strict --module node16 --types node ../../services/executor/hooks/node.cjs
+	bin/venv/bin/mypy --strict --cache-dir bin/mypy services/executor/internal/hooks/sitecustomize.py examples/shop-python/cart.py examples/client-python/client.py
+	bin/runners/node_modules/.bin/oxlint --deny-warnings services/executor/internal/hooks
+	cd bin/runners && node_modules/.bin/tsc --noEmit --allowJs --checkJs --strict --module node16 --types node ../../services/executor/internal/hooks/node.cjs
 	bin/venv/bin/shellcheck .ci/run tests/run tests/images tests/install
 
 eval: build test-images
@@ -91,7 +91,7 @@ chaos: guests test-images
 	go test -count 1 -timeout 0 -v ./tests/chaos -faults $(or $(FAULTS),1000) -seed $(or $(SEED),1)
 
 fuzz:
-	for package in verifier/report executor gateway; do \
+	for package in verifier/internal/report executor gateway; do \
 	  go test -run '^$$' -fuzz . -fuzzminimizetime 10x -fuzztime $(or $(FUZZTIME),1m) ./services/$$package/ || exit; \
 	done
 
@@ -106,7 +106,7 @@ freeze: guests $(PROTO_TOOLS)
 	go test -count 1 ./tests -run ReleasedFlags -freeze
 
 clean:
-	rm -rf bin services/executor/guestbin/built/guest-*
+	rm -rf bin services/executor/internal/guestbin/built/guest-*
 
 $(TOOLS)/%: tools/go.mod
 	cd tools && GOWORK=off go build -o ../$@ $$(GOWORK=off go list tool | grep '/$*$$')

@@ -17,7 +17,7 @@ import (
 	"github.com/greenlight/greenlight/internal/queue"
 	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/internal/tree"
-	"github.com/greenlight/greenlight/services/executor/hooks"
+	"github.com/greenlight/greenlight/services/executor/internal/hooks"
 	"github.com/greenlight/greenlight/services/executor/sandbox"
 )
 

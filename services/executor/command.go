@@ -13,7 +13,7 @@ import (
 	"github.com/greenlight/greenlight/internal/agent"
 	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/internal/runs"
-	"github.com/greenlight/greenlight/services/executor/policy"
+	"github.com/greenlight/greenlight/services/executor/internal/policy"
 	"github.com/greenlight/greenlight/services/executor/sandbox"
 )
 

@@ -10,7 +10,7 @@ import (
 	guestv1 "github.com/greenlight/greenlight/gen/greenlight/guest/v1"
 	"github.com/greenlight/greenlight/internal/agent"
 	"github.com/greenlight/greenlight/internal/queue"
-	"github.com/greenlight/greenlight/services/executor/proxy"
+	"github.com/greenlight/greenlight/services/executor/internal/proxy"
 	"github.com/greenlight/greenlight/services/executor/sandbox"
 )
 

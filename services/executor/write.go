@@ -10,7 +10,7 @@ import (
 	"github.com/greenlight/greenlight/internal/agent"
 	"github.com/greenlight/greenlight/internal/manifest"
 	"github.com/greenlight/greenlight/internal/tree"
-	"github.com/greenlight/greenlight/services/executor/edit"
+	"github.com/greenlight/greenlight/services/executor/internal/edit"
 )
 
 type editArgs struct {

@@ -9,7 +9,7 @@ import (
 	"github.com/greenlight/greenlight/internal/plans"
 	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/internal/runs"
-	"github.com/greenlight/greenlight/services/gateway/machine"
+	"github.com/greenlight/greenlight/services/gateway/internal/machine"
 )
 
 // maxShownPatch is how much of a diff an approval's text holds.

@@ -13,7 +13,7 @@ import (
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/project"
 	"github.com/greenlight/greenlight/internal/runs"
-	"github.com/greenlight/greenlight/services/gateway/machine"
+	"github.com/greenlight/greenlight/services/gateway/internal/machine"
 )
 
 // ForkRun implements RunService.

@@ -24,7 +24,7 @@ import (
 	"github.com/greenlight/greenlight/internal/tree"
 	"github.com/greenlight/greenlight/services/gateway/access"
 	"github.com/greenlight/greenlight/services/gateway/forge"
-	"github.com/greenlight/greenlight/services/gateway/machine"
+	"github.com/greenlight/greenlight/services/gateway/internal/machine"
 )
 
 // Settings are the operator's choices.

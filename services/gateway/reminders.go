@@ -12,7 +12,7 @@ import (
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/bus"
 	"github.com/greenlight/greenlight/internal/queue"
-	"github.com/greenlight/greenlight/services/gateway/machine"
+	"github.com/greenlight/greenlight/services/gateway/internal/machine"
 )
 
 // The queues of reminders. A reminder that is not due stays queued, so waiting holds nothing in any process.

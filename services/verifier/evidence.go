@@ -9,8 +9,8 @@ import (
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/internal/tree"
-	"github.com/greenlight/greenlight/services/verifier/harness"
-	"github.com/greenlight/greenlight/services/verifier/report"
+	"github.com/greenlight/greenlight/services/verifier/internal/harness"
+	"github.com/greenlight/greenlight/services/verifier/internal/report"
 )
 
 // evidence says what failed without the change and passes with it.

@@ -12,7 +12,7 @@ import (
 	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/internal/tree"
-	"github.com/greenlight/greenlight/services/verifier/harness"
+	"github.com/greenlight/greenlight/services/verifier/internal/harness"
 )
 
 // A hearing is all that a verdict rests on. It does no I/O: a pass that it lacks goes into wanted.

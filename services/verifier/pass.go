@@ -12,7 +12,7 @@ import (
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/bus"
 	"github.com/greenlight/greenlight/internal/runs"
-	"github.com/greenlight/greenlight/services/verifier/report"
+	"github.com/greenlight/greenlight/services/verifier/internal/report"
 )
 
 const maxFailures = 20

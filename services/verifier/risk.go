@@ -11,7 +11,7 @@ import (
 	"github.com/greenlight/greenlight/internal/manifest"
 	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/internal/tree"
-	"github.com/greenlight/greenlight/services/verifier/harness"
+	"github.com/greenlight/greenlight/services/verifier/internal/harness"
 )
 
 // A change past either of these is more than a glance.

@@ -12,7 +12,7 @@ import (
 	"github.com/greenlight/greenlight/internal/model"
 	"github.com/greenlight/greenlight/internal/queue"
 	"github.com/greenlight/greenlight/internal/tree"
-	"github.com/greenlight/greenlight/services/verifier/harness"
+	"github.com/greenlight/greenlight/services/verifier/internal/harness"
 )
 
 // A Verifier handles the jobs of its queue.

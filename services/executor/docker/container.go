@@ -20,7 +20,7 @@ import (
 
 	"github.com/greenlight/greenlight/internal/agent"
 	"github.com/greenlight/greenlight/internal/tree"
-	"github.com/greenlight/greenlight/services/executor/guestbin"
+	"github.com/greenlight/greenlight/services/executor/internal/guestbin"
 	"github.com/greenlight/greenlight/services/executor/sandbox"
 )
 

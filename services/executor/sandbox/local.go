@@ -15,7 +15,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/greenlight/greenlight/services/executor/guestbin"
+	"github.com/greenlight/greenlight/services/executor/internal/guestbin"
 )
 
 // Local runs the guest as a child process in a private folder, with a clean

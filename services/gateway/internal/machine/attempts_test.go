@@ -11,7 +11,7 @@ import (
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/runs"
-	"github.com/greenlight/greenlight/services/gateway/machine"
+	"github.com/greenlight/greenlight/services/gateway/internal/machine"
 )
 
 // race takes a run to where its attempts have begun.

@@ -6,7 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/greenlight/greenlight/services/executor/edit"
+	"github.com/greenlight/greenlight/services/executor/internal/edit"
 )
 
 func TestReplace(t *testing.T) {

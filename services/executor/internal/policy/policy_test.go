@@ -6,7 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/greenlight/greenlight/services/executor/policy"
+	"github.com/greenlight/greenlight/services/executor/internal/policy"
 )
 
 func TestOrdinaryWorkIsAllowed(t *testing.T) {

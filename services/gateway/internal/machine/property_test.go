@@ -12,7 +12,7 @@ import (
 	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/internal/testbed"
 	"github.com/greenlight/greenlight/internal/tree"
-	"github.com/greenlight/greenlight/services/gateway/machine"
+	"github.com/greenlight/greenlight/services/gateway/internal/machine"
 )
 
 // A witness keeps its own account of what people approved, from the inputs alone.
