@@ -2,6 +2,7 @@ package runs
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -23,12 +24,15 @@ func Hosts(run *pb.Run) []string {
 // CanonicalHost is the one spelling of a host's name.
 func CanonicalHost(host string) string { return strings.TrimSuffix(strings.ToLower(host), ".") }
 
+// hostName leaves out addresses, since the zone of an IPv6 one can end in any text.
+var hostName = regexp.MustCompile(`^(\*\.)?[a-z0-9_.-]+$`)
+
 // Covers reports whether one of some names and *.suffix patterns takes in a host, or all that a pattern does.
 func Covers(patterns []string, host string) bool {
 	host = CanonicalHost(host)
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
 		suffix, wild := strings.CutPrefix(CanonicalHost(pattern), "*")
-		return host == suffix || wild && strings.HasSuffix(host, suffix)
+		return host == suffix || wild && strings.HasSuffix(host, suffix) && (suffix == "" || hostName.MatchString(host))
 	})
 }
 

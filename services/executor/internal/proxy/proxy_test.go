@@ -59,7 +59,7 @@ func TestHostsAreAllowedByName(t *testing.T) {
 		_, err := try(t, &Proxy{Hosts: hosts}, host, "93.184.216.34")
 		require.NoError(t, err, host)
 	}
-	for _, host := range []string{"a.one.test", "two.test", "nottwo.test", "one.test.other.test"} {
+	for _, host := range []string{"a.one.test", "two.test", "nottwo.test", "one.test.other.test", "::ffff:93.184.216.34%.two.test"} {
 		var reported string
 		_, err := try(t, &Proxy{Hosts: hosts, Report: func(_ string, refusal error) { reported = refusal.Error() }}, host)
 		require.Error(t, err)
