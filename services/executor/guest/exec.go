@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -53,12 +52,7 @@ func (g *guest) run(ctx context.Context, argv, env []string, dir string, output 
 		return nil, err
 	}
 	drained := make(chan struct{})
-	go func() {
-		// This outlives the command, so that a server it left running gets no SIGPIPE.
-		_, _ = io.Copy(output, reader)
-		_, _ = reader.Close(), output.spilled.Close()
-		close(drained)
-	}()
+	go output.drain(reader, drained)
 	killsBefore := memoryKills()
 	pid, ended, err := g.children.start(argv, &syscall.ProcAttr{
 		Dir: dir, Env: env, Files: []uintptr{nothing.Fd(), writer.Fd(), writer.Fd()},
@@ -76,10 +70,8 @@ func (g *guest) run(ctx context.Context, argv, env []string, dir string, output 
 		killSince(pid)
 		status = <-ended
 	}
-	select {
-	case <-drained:
-	case <-time.After(drainTime):
-	}
+	_ = reader.SetReadDeadline(time.Now().Add(drainTime))
+	<-drained
 	if exit.Code = int32(status.ExitStatus()); status.Signaled() {
 		exit.Code = 128 + int32(status.Signal())
 	}

@@ -1,14 +1,21 @@
 package guest
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 	"sync"
+	"syscall"
+	"time"
 )
 
 // maxSpill bounds each of the 256 files that can hold a long output.
 const maxSpill = 8 << 20
+
+// maxPipe is the most that Linux lets a pipe hold, by default.
+const maxPipe = 1 << 20
 
 // ends keeps the start and the end of what is written to it, half bytes of each.
 type ends struct {
@@ -39,6 +46,24 @@ func (e *ends) Write(p []byte) (int, error) {
 		e.tail = append(e.tail[:0], e.tail[len(e.tail)-e.half:]...)
 	}
 	return len(p), nil
+}
+
+// drain reads a pipe to its end, so that a server which a command left running gets no SIGPIPE.
+// It closes drained there, or else once the pipe's deadline has passed and all that it held by then is read.
+func (e *ends) drain(pipe *os.File, drained chan<- struct{}) {
+	if _, err := io.Copy(e, pipe); errors.Is(err, os.ErrDeadlineExceeded) {
+		if raw, err := pipe.SyscallConn(); err == nil {
+			held := make([]byte, maxPipe)
+			_ = raw.Control(func(fd uintptr) {
+				n, _ := syscall.Read(int(fd), held) // it does not block
+				_, _ = e.Write(held[:max(n, 0)])
+			})
+		}
+		_ = pipe.SetReadDeadline(time.Time{})
+	}
+	close(drained)
+	_, _ = io.Copy(e, pipe)
+	_, _ = pipe.Close(), e.spilled.Close()
 }
 
 func (e *ends) bytes() []byte {
