@@ -69,9 +69,13 @@ func (h *Host) open(ctx, serving context.Context) (err error) {
 func (h *Host) connect(serving context.Context) (*nats.Conn, error) {
 	service, log := h.config.Services[0], h.config.Log
 	options := append([]nats.Option{
-		nats.Name("greenlight " + service), nats.MaxReconnects(-1), nats.ReconnectWait(250 * time.Millisecond), nats.PingInterval(2 * time.Second),
+		nats.Name("greenlight " + service), nats.Timeout(5 * time.Second), nats.MaxReconnects(-1), nats.ReconnectWait(250 * time.Millisecond), nats.PingInterval(2 * time.Second),
 		nats.CustomInboxPrefix("_INBOX." + service), // so that each service can be kept from reading the others' replies
-		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { log.Warn("NATS reports an error", "error", err) }),
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
+			if !unreachable(err) { // readiness tells of that
+				log.Warn("NATS reports an error", "error", err)
+			}
+		}),
 	}, h.config.NATS.Options...)
 	if h.config.NATS.URL == "" {
 		server, err := bus.Embed(filepath.Join(h.config.DataDir, storeName))
@@ -89,7 +93,7 @@ func (h *Host) connect(serving context.Context) (*nats.Conn, error) {
 	}
 	if err != nil {
 		err = fmt.Errorf("cannot reach the NATS server given by --nats: %w", err)
-		if errors.Is(err, nats.ErrNoServers) || errors.Is(err, io.EOF) || errors.As(err, new(net.Error)) { // a refused password or certificate is news
+		if unreachable(err) {
 			err = outageError{err}
 		}
 		return nil, err
@@ -105,7 +109,15 @@ func (h *Host) connect(serving context.Context) (*nats.Conn, error) {
 	return conn, nil
 }
 
-// findStreams gives a cluster a minute to elect its leaders. A worker waits as long as it takes for a gateway to make the streams.
+// unreachable tells a failure of the network from a server's refusal of a password or a certificate.
+func unreachable(err error) bool {
+	if network, ok := errors.AsType[*net.OpError](err); ok {
+		return network.Op != "remote error" // a TLS alert
+	}
+	return errors.Is(err, nats.ErrNoServers) || errors.Is(err, io.EOF)
+}
+
+// findStreams gives a cluster a minute to elect its leaders, and a busy disk as long. A worker waits as long as it takes for a gateway to make the streams.
 func (h *Host) findStreams(ctx context.Context, conn *nats.Conn) (err error) {
 	for deadline := time.Now().Add(time.Minute); ; {
 		if slices.Contains(h.config.Services, bus.Gateway) {
@@ -114,7 +126,9 @@ func (h *Host) findStreams(ctx context.Context, conn *nats.Conn) (err error) {
 			h.bus, err = bus.Open(ctx, conn)
 		}
 		switch {
-		case err == nil || errors.Is(err, bus.ErrNewerFormat) || errors.Is(err, bus.ErrHalfRestored) || h.config.NATS.URL == "":
+		case err == nil || errors.Is(err, bus.ErrNewerFormat) || errors.Is(err, bus.ErrHalfRestored):
+			return err
+		case h.config.NATS.URL == "" && (!errors.Is(err, context.DeadlineExceeded) || time.Now().After(deadline)):
 			return err
 		case errors.Is(conn.LastError(), nats.ErrPermissionViolation):
 			return fmt.Errorf("the NATS user may not act as the %s: %w", h.config.Services[0], conn.LastError())
