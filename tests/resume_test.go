@@ -86,3 +86,14 @@ func TestAContainerThatDiesIsRebuiltFromTheJournal(t *testing.T) {
 	require.Len(t, w.model.Requests("executor"), 3, "no call is spent on the dead sandbox")
 	require.Contains(t, w.told("executor"), "bye\nhello\n[Exit code 0]")
 }
+
+func TestAJoinerIsToldOfTheHostsSandboxAndMayDetach(t *testing.T) {
+	w := newWorld(t, greeting, greet())
+	server, _ := w.startServer()
+	id := w.with("GREENLIGHT_SANDBOX=").cli("run", "Greet", "--json").exits(3).says("with a different sandbox, --sandbox local").run().GetId()
+	out := w.cli("watch", id, "--detach").exits(3)
+	require.Equal(t, id+"\n", out.stdout)
+	require.NotContains(t, out.stderr, "different")
+	server.stop()
+	w.cli("watch", id, "--detach").exits(2).says("--detach needs a server")
+}

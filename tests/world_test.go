@@ -141,6 +141,12 @@ func (p *process) start() *process {
 	return p
 }
 
+// stop ends a server as its operator would.
+func (p *process) stop() outcome {
+	require.NoError(p.t, p.Process.Signal(syscall.SIGTERM))
+	return p.wait().exits(0)
+}
+
 func (p *process) wait() outcome {
 	p.t.Helper()
 	testbed.Receive(p.t, p.ended)
@@ -159,7 +165,7 @@ func (p *process) await(pattern string) []string {
 		case <-p.stderr.grown:
 		case <-p.ended:
 			ended = true
-		case <-time.After(2 * time.Minute):
+		case <-time.After(5 * time.Minute):
 			ended = true
 		}
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/bus"
+	"github.com/greenlight/greenlight/internal/runs"
 )
 
 // local joins the holder of the data folder, or becomes it. The gRPC client
@@ -38,7 +39,7 @@ func (a *app) joinOrHost(ctx context.Context, work bool) (*local, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Only this user can reach the socket, so each run's own --sandbox is the operator's option.Choice.
+	// Only this user can reach the socket, so each run's own --sandbox is the operator's choice.
 	config.Gateway.Sandboxes = []pb.Sandbox{pb.Sandbox_SANDBOX_DOCKER, pb.Sandbox_SANDBOX_LOCAL}
 	if config.Services = []string{bus.Gateway}; work && (a.trial || config.Endpoint.Check() == nil) {
 		config.Services = bus.Services
@@ -54,7 +55,7 @@ func (a *app) reach(ctx context.Context, config host.Config) (*local, error) {
 	}
 	_ = conn.Close()
 	if own, holder := config.Describe(), l.holder; own.Endpoint != "" && holder.Endpoint != "" {
-		if found := differences(own, holder); len(found) > 0 {
+		if found := differences(own, holder, cmp.Or(a.backend(), pb.Sandbox_SANDBOX_DOCKER)); len(found) > 0 {
 			difference := strings.Join(found, ", and ")
 			a.stderr.Prose(ui.Yellow(fmt.Sprintf("Process %d holds the data folder and does the work, %s. To use yours, stop it or choose another --data-dir.", holder.PID, difference)))
 		}
@@ -62,11 +63,14 @@ func (a *app) reach(ctx context.Context, config host.Config) (*local, error) {
 	return l, nil
 }
 
-func differences(own, holder host.Card) (found []string) {
+func differences(own, holder host.Card, backend pb.Sandbox) (found []string) {
 	if own.Endpoint != holder.Endpoint {
 		found = append(found, "with a different endpoint, "+holder.Endpoint)
 	} else if own.KeyHash != holder.KeyHash {
 		found = append(found, "with a different OPENAI_API_KEY")
+	}
+	if len(holder.Sandboxes) > 0 && !slices.Contains(holder.Sandboxes, backend) {
+		found = append(found, "with a different sandbox, --sandbox "+runs.Word(holder.Sandboxes[0], "SANDBOX_"))
 	}
 	if own.DockerHost != holder.DockerHost {
 		found = append(found, fmt.Sprintf("with a different sandbox engine, DOCKER_HOST=%q", holder.DockerHost))

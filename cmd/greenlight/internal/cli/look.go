@@ -18,9 +18,18 @@ import (
 )
 
 func (a *app) watchCommand() *cobra.Command {
-	return a.onRun("watch ID", "Follow a run, and resume it if it was interrupted", true, func(ctx context.Context, c *client, run *pb.Run) error {
-		return a.follow(ctx, c, run, following{history: true})
+	var detach bool
+	command := a.onRun("watch ID", "Follow a run, and resume it if it was interrupted", true, func(ctx context.Context, c *client, run *pb.Run) error {
+		if detach {
+			if err := c.ready(detach); err != nil {
+				return err
+			}
+		}
+		return a.follow(ctx, c, run, following{history: true, detach: detach})
 	})
+	detachFlag(command.Flags(), &detach)
+	option.TypedOnly(command.Flags(), "detach") // a variable is for the commands that start work, which point here
+	return command
 }
 
 func (a *app) diffCommand() *cobra.Command {

@@ -12,7 +12,7 @@ import (
 )
 
 // chooseImages puts in the baseline's environment, and in the plan, the images that the attested checks ran on.
-// The sandbox is this user's option.Choice, whatever the run's was.
+// The sandbox is this user's choice, whatever the run's was.
 func (r *recheck) chooseImages(ctx context.Context, run *pb.Run, environment *pb.Environment, plan *pb.Plan) (err error) {
 	wasLocal, checks := environment.GetSandbox() == pb.Sandbox_SANDBOX_LOCAL, run.GetVerdict().GetChecks()
 	engine := new(docker.Engine)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/bus"
 )
 
@@ -30,13 +31,15 @@ type Card struct {
 	// KeyHash is enough to tell two keys apart, and no more.
 	KeyHash    string `json:"key_hash"`
 	DockerHost string `json:"docker_host"`
+	// Sandboxes are the back ends that it offers.
+	Sandboxes []pb.Sandbox `json:"sandboxes"`
 	// Flags are hashes of the values of the host's flags.
 	Flags map[string]string `json:"flags"`
 }
 
 // Describe makes the card of a host with this configuration, less its socket.
 func (c Config) Describe() Card {
-	card := Card{PID: os.Getpid(), Lasting: c.Listen != "", DockerHost: os.Getenv("DOCKER_HOST"), Flags: map[string]string{}}
+	card := Card{PID: os.Getpid(), Lasting: c.Listen != "", DockerHost: os.Getenv("DOCKER_HOST"), Sandboxes: c.Gateway.Sandboxes, Flags: map[string]string{}}
 	for name, value := range c.Flags {
 		card.Flags[name] = fmt.Sprintf("%.4x", sha256.Sum256([]byte(value)))
 	}
