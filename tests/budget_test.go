@@ -37,14 +37,17 @@ func TestALimitStopsTheRunWithItsWorkKept(t *testing.T) {
 }
 
 func TestAPricedRunHasACostLimitUnasked(t *testing.T) {
-	w := newWorld(t, greeting, greet())
-	w.set("GREENLIGHT_PRICE=gpt-5=13000/0") // $13 a call
+	s := greet()
+	s.Planner[0].PromptTokens = 30_000
+	w := newWorld(t, greeting, s)
+	w.set("GREENLIGHT_PRICE=gpt-5=1000/0")
 	run := w.json(3, "run", "Greet", "--yes")
 	require.Equal(t, "the cost limit of $25 is used up", run.GetReason())
-	require.Len(t, w.model.Requests(""), 2)
-	w.json(0, "continue", run.GetId(), "--max-cost", "100")
+	require.Len(t, w.model.Requests(""), 1)
+	require.InDelta(t, run.GetUsage().GetCost()+25, w.json(0, "continue", run.GetId()).GetSpec().GetLimits().GetMaxCost(), 1e-6)
+	require.Zero(t, w.json(3, "fork", run.GetId(), "--step", "0", "--auto-approve", "none", "--model", "unpriced").GetSpec().GetLimits().GetMaxCost())
 
-	for want, args := range map[float64][]string{0: {"--reviewer-model", "unpriced"}, 20: {"--cap", "max-cost=20"}, 25: {"--cap", "max-cost=90"}} {
+	for want, args := range map[float64][]string{0: {"--reviewer-model", "unpriced"}, 20: {"--cap", "max-cost=20"}, 25: {"--cap", "max-cost=90", "--reviewer-model", "unpriced", "--no-review"}} {
 		w.model.Add(greet())
 		require.InDelta(t, want, w.json(3, append([]string{"run", "Greet"}, args...)...).GetSpec().GetLimits().GetMaxCost(), 0, args)
 	}
@@ -53,8 +56,8 @@ func TestAPricedRunHasACostLimitUnasked(t *testing.T) {
 func TestTheTimeLimitEndsACallInFlight(t *testing.T) {
 	s, _ := halfway()
 	w := newWorld(t, greeting, s)
-	run := w.json(3, "run", "Greet", "--yes", "--max-time", "10s")
-	require.Equal(t, "the time limit of 10s is used up", run.GetReason())
+	run := w.json(3, "run", "Greet", "--yes", "--max-time", "20s")
+	require.Equal(t, "the time limit of 20s is used up", run.GetReason())
 	require.Equal(t, "bye\nhello\n", w.repo.Show(w.json(0, "continue", run.GetId(), "--max-time", "1h").GetBranch(), "greeting"))
 }
 

@@ -63,6 +63,10 @@ func TestThePolicyBoundsHostsAndPrograms(t *testing.T) {
 	s := asking(doing(nil), "hosts", []string{"*.example.invalid"})
 	s.Planner = append(s.Planner, asking(doing(nil), "hosts", []string{"*.eu.mirror.invalid"}).Planner...)
 	w := newWorld(t, greeting, s)
+	for _, flag := range []string{"--cap-host", "--cap-command", "--allow-image", "--allow-model", "--allow-git"} {
+		w.cli("serve", flag, "").exits(2).says(flag + " is empty")
+	}
+	w.cli("serve", "--cap-command", "terraform kubectl").exits(2).says("commas")
 	w.cli("serve", "--cap-host", "https://mirror.invalid").exits(2).says("each --cap-host must be a name")
 	api, ctx := w.dial(w.useServer("--cap-host", "*.Mirror.invalid, example.invalid", "--cap-command", "terraform"))
 
@@ -77,7 +81,7 @@ func TestThePolicyBoundsHostsAndPrograms(t *testing.T) {
 	})))
 	require.Empty(t, w.model.Requests(""))
 
-	run := w.json(3, "run", "Greet", "--allow-host", "a.mirror.invalid,EXAMPLE.invalid", "--allow-command", "terraform")
+	run := w.json(3, "run", "Greet", "--allow-host", "a.mirror.invalid, EXAMPLE.invalid", "--allow-command", " terraform")
 	require.Contains(t, w.told("planner"), "*.example.invalid is not among the hosts")
 	plan := run.GetPlans()[0]
 	require.Equal(t, []string{"*.eu.mirror.invalid"}, plan.GetHosts())
@@ -92,6 +96,17 @@ func TestTheCapOnHostsBindsSetupAndBuilds(t *testing.T) {
 	refused := registryHost + " is not among the hosts that the operator allows with --cap-host: none"
 	w.cli("init", "--setup", get, "--cap-host", "none").exits(2).says(refused)
 	w.repo.Commit(files{"Dockerfile": "FROM " + testbed.FullImage + "\nRUN " + get + "\n"})
-	w.with("GREENLIGHT_IMAGE=").cli("init", "--dockerfile", "Dockerfile", "--cap-host", "none").exits(2).says(refused)
+	build := []string{"init", "--dockerfile", "Dockerfile", "--cap-host", "none"}
+	w.with("GREENLIGHT_IMAGE=").cli(build...).exits(2).says("--allow-image dockerfile")
+	w.with("GREENLIGHT_IMAGE=", "GREENLIGHT_ALLOW_IMAGE=dockerfile").cli(build...).exits(2).says(refused)
 	require.Equal(t, "fetched\n", w.trial("--setup", get+" && echo fetched > /tmp/said", "--check", "cat /tmp/said", "--cap-host", registryHost))
+}
+
+func TestAForkIsHeldToTodaysCapOnHosts(t *testing.T) {
+	w := newWorld(t, greeting, asking(greet(), "hosts", []string{"other.invalid"}))
+	id := w.json(0, "run", "Greet", "--auto-approve", "all").GetId()
+	w.cli("fork", id, "--step", "0", "--cap-host", "none").exits(2).says("other.invalid is not among the hosts")
+	for _, every := range []string{"any", "*"} {
+		require.Empty(t, w.json(3, "fork", id, "--step", "0", "--auto-approve", "none", "--cap-host", every).GetSpec().GetCapHosts())
+	}
 }

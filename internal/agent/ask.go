@@ -84,7 +84,7 @@ func checkBudget(work *queue.Work) error {
 	case spent.GetInputTokens()+spent.GetOutputTokens() >= left.GetMaxTokens():
 		return work.UsedUp("the limit of %d tokens", limits.GetMaxTokens())
 	case limits.GetMaxCost() > 0 && spent.GetCost() >= left.GetMaxCost():
-		return work.UsedUp("the cost limit of $%g", limits.GetMaxCost())
+		return work.UsedUp("the cost limit of $%.8g", limits.GetMaxCost())
 	}
 	return nil
 }

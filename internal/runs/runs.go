@@ -75,7 +75,9 @@ func Model(spec *pb.RunSpec, kind pb.JobKind) string {
 // Models are all that a run calls, sorted.
 func Models(spec *pb.RunSpec) (names []string) {
 	for kind := range Roles {
-		names = append(names, Model(spec, kind))
+		if kind != pb.JobKind_JOB_KIND_REVIEW || !spec.GetNoReview() && !ReadOnly(spec) {
+			names = append(names, Model(spec, kind))
+		}
 	}
 	slices.Sort(names)
 	return slices.Compact(names)

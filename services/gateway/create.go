@@ -35,7 +35,7 @@ func (g *Gateway) CreateRun(ctx context.Context, request *pb.CreateRunRequest) (
 			in.Run.Source, err = g.obtain(ctx, in.Run.GetId(), request)
 		}
 		if err == nil {
-			err = g.complete(ctx, in.Run)
+			err = g.complete(ctx, &in)
 		}
 		return in, err
 	})

@@ -53,7 +53,7 @@ func (g *Gateway) fork(ctx context.Context, in machine.Create, request *pb.ForkR
 		return nil, invalid(err)
 	}
 	if err = g.precheck(ctx, run, nil); err == nil {
-		err = g.applyPolicy(run)
+		err = g.applyPolicy(&in)
 	}
 	if err == nil { // it also sweeps what a fork that comes to nothing has stored
 		err = g.hold(ctx, run.GetSource().GetArchive(), run.GetId())

@@ -40,8 +40,9 @@ func forbid(format string, args ...any) error {
 	return refuse(pb.ErrorReason_ERROR_REASON_POLICY, format, args...).Err()
 }
 
-// admit bounds the gates, the hosts, the programs and the sandbox that a spec asks for.
-func (p Policy) admit(caller access.Caller, spec *pb.RunSpec) error {
+// admit bounds the gates, the hosts, the programs and the sandbox that a run asks for.
+func (p Policy) admit(caller access.Caller, run *pb.Run) error {
+	spec := run.GetSpec()
 	// To have gates open by themselves is to approve in advance.
 	most := cmp.Or(p.MaxAutoApprove, pb.AutoApprove_AUTO_APPROVE_ALL)
 	if !caller.Has(pb.Role_ROLE_APPROVER) || p.NoSelfApproval && p.MaxAutoApprove == 0 {
@@ -49,11 +50,11 @@ func (p Policy) admit(caller access.Caller, spec *pb.RunSpec) error {
 	}
 	spec.AutoApprove = min(cmp.Or(spec.GetAutoApprove(), pb.AutoApprove_AUTO_APPROVE_NONE), most)
 	spec.AllowImages, spec.CapHosts, spec.RiskRules = p.Images, p.CapHosts, p.Risks
-	if err := runs.CheckHosts(p.CapHosts, spec.GetAllowHosts()...); err != nil {
+	if err := runs.CheckHosts(p.CapHosts, runs.Hosts(run)...); err != nil {
 		return forbid("%v", err)
 	}
 	for _, program := range spec.GetAllowCommands() {
-		if len(p.CapCommands) > 0 && !slices.Contains(p.CapCommands, program) && !slices.Contains(p.CapCommands, "*") {
+		if len(p.CapCommands) > 0 && !slices.Contains(p.CapCommands, program) {
 			return forbid("%q is not among the programs that the operator allows with --cap-command: %s", program, strings.Join(p.CapCommands, ", "))
 		}
 	}
@@ -80,6 +81,10 @@ func (p Policy) bound(run *pb.Run) error {
 	// A Dockerfile can copy from any image on the engine, another tenant's too.
 	if spec.GetEnvironment().GetDockerfile() != "" && run.GetTenant() != access.DefaultTenant && len(p.Images) == 0 {
 		return forbid("the tenant %s may build a Dockerfile only if the operator gives --allow-image dockerfile", run.GetTenant())
+	}
+	// The engine itself fetches what an ADD names, past the proxy.
+	if runs.Environment(run).GetDockerfile() != "" && len(p.CapHosts) > 0 && len(p.Images) == 0 {
+		return forbid("with --cap-host, a run may build a Dockerfile only if the operator gives --allow-image dockerfile")
 	}
 	machine.Cap(spec.GetLimits(), p.Caps)
 	return nil

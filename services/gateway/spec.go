@@ -13,10 +13,8 @@ import (
 	"github.com/greenlight/greenlight/internal/project"
 	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/internal/tree"
+	"github.com/greenlight/greenlight/services/gateway/internal/machine"
 )
-
-// defaultMaxCost is in dollars, and is for runs whose models all have a price.
-const defaultMaxCost = 25
 
 // These fill in a new run's spec, in this order.
 
@@ -24,7 +22,7 @@ const defaultMaxCost = 25
 func (g *Gateway) precheck(ctx context.Context, run *pb.Run, remote *pb.Remote) error {
 	spec := run.GetSpec()
 	spec.Kind = cmp.Or(spec.GetKind(), pb.RunKind_RUN_KIND_CHANGE)
-	if err := cmp.Or(g.admit(callerOf(ctx), spec), g.checkActiveRuns(ctx, run.GetTenant())); err != nil {
+	if err := cmp.Or(g.admit(callerOf(ctx), run), g.checkActiveRuns(ctx, run.GetTenant())); err != nil {
 		return err
 	}
 	if spec.GetKind() != pb.RunKind_RUN_KIND_CHANGE {
@@ -50,7 +48,8 @@ func (g *Gateway) precheck(ctx context.Context, run *pb.Run, remote *pb.Remote) 
 }
 
 // complete fills in what comes from the source, and from the server.
-func (g *Gateway) complete(ctx context.Context, run *pb.Run) error {
+func (g *Gateway) complete(ctx context.Context, in *machine.Create) error {
+	run := in.Run
 	base, err := g.Sources.Open(ctx, run.GetSource().GetArchive())
 	if err != nil {
 		return err
@@ -70,12 +69,12 @@ func (g *Gateway) complete(ctx context.Context, run *pb.Run) error {
 	if err := project.Complete(spec, base); err != nil {
 		return invalid(err)
 	}
-	return g.applyPolicy(run)
+	return g.applyPolicy(in)
 }
 
 // applyPolicy holds a complete spec to the operator's policy, and adds what the server knows.
-func (g *Gateway) applyPolicy(run *pb.Run) error {
-	spec := run.GetSpec()
+func (g *Gateway) applyPolicy(in *machine.Create) error {
+	run, spec := in.Run, in.Run.GetSpec()
 	if err := project.CheckImages(spec, runs.Environment(run)); errors.Is(err, runs.ErrImage) {
 		return forbid("%v", err)
 	} else if err != nil {
@@ -84,7 +83,7 @@ func (g *Gateway) applyPolicy(run *pb.Run) error {
 	spec.Model = cmp.Or(spec.GetModel(), g.Model)
 	unpriced := func(name string) bool { return g.Listings[name].Price == nil }
 	if limits := spec.GetLimits(); limits.GetMaxCost() == 0 && !slices.ContainsFunc(runs.Models(spec), unpriced) {
-		limits.MaxCost = defaultMaxCost
+		limits.MaxCost, in.CostUnasked = machine.DefaultCost, true
 	}
 	if err := g.bound(run); err != nil {
 		return err

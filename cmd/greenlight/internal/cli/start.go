@@ -155,6 +155,7 @@ func (f *startFlags) setTask(task string) error {
 func (a *app) readSpec(f *startFlags, flags *pflag.FlagSet) (err error) {
 	spec := f.spec
 	spec.AutoApprove = f.gates.read(flags)
+	spec.AllowHosts, spec.AllowCommands = option.Trimmed(spec.GetAllowHosts()), option.Trimmed(spec.GetAllowCommands())
 	if spec.Environment.Sandbox = a.backend(); f.push || f.publish.GetPullRequest() {
 		spec.Publish = &f.publish
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -35,9 +36,17 @@ func (p *policyFlags) define(flags *pflag.FlagSet) {
 }
 
 func (p *policyFlags) readPolicy(config *host.Config) (err error) {
+	for name, list := range map[string][]string{"allow-image": p.images, "allow-model": p.models, "allow-git": p.git, "cap-host": p.hosts, "cap-command": p.commands} {
+		if list != nil && strings.TrimSpace(strings.Join(list, "")) == "" { // as from a shell variable that is not set
+			return fmt.Errorf("--%s is empty; give it a value, or leave it out to allow any", name)
+		}
+	}
 	policy := &config.Gateway.Policy
 	policy.Images, policy.Models, policy.MaxAutoApprove = option.Trimmed(p.images), option.Trimmed(p.models), option.AutoApprove(p.maxAutoApprove)
-	policy.CapHosts, policy.CapCommands = option.Trimmed(p.hosts), option.Trimmed(p.commands)
+	policy.CapHosts, policy.CapCommands = readCap(p.hosts), readCap(p.commands)
+	if strings.ContainsAny(strings.Join(policy.CapCommands, ""), " \t") {
+		return errors.New("--cap-command takes the names of programs, with commas between them")
+	}
 	if err := plans.CheckHostNames(policy.CapHosts); err != nil {
 		return fmt.Errorf("each --cap-host %w", err)
 	}
@@ -73,4 +82,12 @@ func (p *policyFlags) readPolicy(config *host.Config) (err error) {
 	}
 	policy.Caps, err = caps.Read(flags)
 	return err
+}
+
+// readCap gives nil for no cap.
+func readCap(given []string) []string {
+	if list := option.Trimmed(given); !slices.Contains(list, "*") && !slices.Contains(list, "any") {
+		return list
+	}
+	return nil
 }

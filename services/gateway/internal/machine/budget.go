@@ -14,6 +14,9 @@ import (
 	"github.com/greenlight/greenlight/internal/runs"
 )
 
+// DefaultCost is the limit, in dollars, of a run that asks for none and whose models all have a price.
+const DefaultCost = 25
+
 // carriedOut counts the plans that the run has paid for.
 func carriedOut(run *pb.Run) (plans uint32) {
 	for _, plan := range run.GetPlans() {
@@ -58,7 +61,7 @@ func (t *transition) raise(given, caps *pb.Limits) error {
 		renew("plans", &limits.MaxPlans, given.GetMaxPlans(), plans, first.GetMaxPlans()),
 		renew("model calls", &limits.MaxModelCalls, given.GetMaxModelCalls(), used.GetModelCalls(), first.GetMaxModelCalls()),
 		renew("tokens", &limits.MaxTokens, given.GetMaxTokens(), used.GetInputTokens()+used.GetOutputTokens(), first.GetMaxTokens()),
-		renew("cost", &limits.MaxCost, given.GetMaxCost(), used.GetCost(), cmp.Or(first.GetMaxCost(), limits.GetMaxCost())),
+		renew("cost", &limits.MaxCost, given.GetMaxCost(), used.GetCost(), cmp.Or(first.GetMaxCost(), DefaultCost)),
 		renew("time", &maxTime, given.GetMaxTime().AsDuration(), used.GetDuration().AsDuration(), first.GetMaxTime().AsDuration()))
 	if err != nil {
 		return t.refuse(err.Error())

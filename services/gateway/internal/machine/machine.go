@@ -67,11 +67,16 @@ type Create struct {
 	RequestHash []byte
 	// Retention is how long the run is kept after its end. Zero is for ever.
 	Retention time.Duration
+	// CostUnasked means that the limit on cost is the default, which a fork does not take over.
+	CostUnasked bool
 }
 
 func (in Create) fill(t *transition) {
 	t.Run, t.RequestHash, t.Retention = proto.CloneOf(in.Run), in.RequestHash, durationpb.New(in.Retention)
 	t.Run.CreateTime, t.FirstLimits = t.now, proto.CloneOf(in.Run.GetSpec().GetLimits())
+	if in.CostUnasked {
+		t.FirstLimits.MaxCost = 0
+	}
 }
 
 func (in Create) apply(t *transition) error {
