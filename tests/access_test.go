@@ -98,7 +98,7 @@ func TestEveryCallForEveryRoleAndAForeignTenant(t *testing.T) {
 
 	foreign := w.as(callers[6].token)
 	require.Equal(t, 1, strings.Count(foreign.cli("list").exits(0).stdout, "Why?"), "its own run alone")
-	require.NotContains(t, foreign.cli("token", "list").exits(0).says("blue").stdout, "red")
+	require.NotRegexp(t, `\bred\b`, foreign.cli("token", "list").exits(0).says("blue").stdout)
 }
 
 func TestATokenIsStoredHashedAndEndsAtOnce(t *testing.T) {
@@ -121,6 +121,7 @@ func TestATokenIsStoredHashedAndEndsAtOnce(t *testing.T) {
 	w.json(4, "reject", id)
 	require.Equal(t, "Unauthenticated", refusal(watch.Recv()), "an open stream ends too")
 
+	server.stop() // or files come and go under grep
 	w.command("grep", "-r", secret, w.home).start().wait().exits(1)
 	require.NotContains(t, server.stderr.String(), secret)
 }

@@ -21,6 +21,7 @@ func TestNoKeyIsWithinASandboxsReachOrInAnyRecord(t *testing.T) {
 	out := w.cli("run", "Greet", "--auto-approve", "all", "--allow-command", "*", "--setup", look, "--check", look, "--json").exits(0)
 	require.Contains(t, w.told("executor"), "PATH=")
 	require.NotContains(t, w.told("executor"), "docker.sock")
+	server.stop() // or files come and go under grep
 	for _, key := range keys {
 		require.NotContains(t, w.told("executor")+out.stdout+out.stderr+server.stderr.String(), key)
 		w.command("grep", "-r", key, w.home).start().wait().exits(1)

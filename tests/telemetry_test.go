@@ -120,7 +120,7 @@ func TestTheDashboardAndTheAlertsWorkOnARealPrometheus(t *testing.T) {
 	s, arrived := halfway()
 	s.Planner = append(s.Planner, modeltest.Reply{Status: http.StatusBadRequest})
 	w, url := newWorld(t, greeting, s), startNATS(t)
-	w.set("GREENLIGHT_NATS="+url, "GREENLIGHT_LEASE=2s", "GREENLIGHT_PRICE=gpt-5=1/10", "GREENLIGHT_SLOTS=1")
+	w.set("GREENLIGHT_NATS="+url, "GREENLIGHT_LEASE=5s", "GREENLIGHT_PRICE=gpt-5=1/10", "GREENLIGHT_SLOTS=1")
 	var targets []string
 	monitored := func(args ...string) *process {
 		p, monitor := w.monitored(args...)

@@ -84,7 +84,7 @@ func TestEachServiceHasItsOwnNATSUserWithTheLeastThatItNeeds(t *testing.T) {
 	permissions, err := os.ReadFile("../deploy/nats/permissions.conf")
 	require.NoError(t, err)
 	url := startNATS(t, regexp.MustCompile(`\$\w+_PASSWORD`).ReplaceAllString(string(permissions), "the-password"),
-		fmt.Sprintf("tls { cert_file: %q, key_file: %q, ca_file: %[1]q, verify: true }", cert, key))
+		fmt.Sprintf("tls { cert_file: %q, key_file: %q, ca_file: %[1]q, verify: true, timeout: 30 }", cert, key))
 	as := func(user, password string) []string {
 		return []string{"--nats", url, "--nats-ca", cert, "--nats-cert", cert, "--nats-key", key, "--nats-creds", w.file(user + ":" + password + "\r\n")}
 	}

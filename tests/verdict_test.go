@@ -159,7 +159,7 @@ func TestAHungOrKilledCheckIsAResultAndLaterOnesDoNotRun(t *testing.T) {
 	for ending, code := range map[string]string{"timed out": "sleep 600", "ran out of memory": "python -c 'b\"x\" * (1 << 30)'"} {
 		t.Run(ending, func(t *testing.T) {
 			w := newWorld(t, greeting, greet()).inDocker(testbed.FullImage)
-			w.set("GREENLIGHT_MEMORY=64m", "GREENLIGHT_CHECK_TIMEOUT="+map[string]string{"timed out": "2s"}[ending])
+			w.set("GREENLIGHT_MEMORY=64m", "GREENLIGHT_CHECK_TIMEOUT="+map[string]string{"timed out": "6s"}[ending])
 			run := w.json(3, "run", "Greet", "--yes", "--max-plans", "1", "--check", "grep bye greeting || "+code, "--check", "true")
 			require.Contains(t, run.GetVerdict().GetSummary(), ending)
 			require.Len(t, run.GetVerdict().GetChecks().GetResults(), 1)

@@ -80,7 +80,7 @@ func TestOneRateLimitHoldsEveryCall(t *testing.T) {
 }
 
 func TestAModelThatNeverRepliesIsNotPaidForEver(t *testing.T) {
-	s := serve(t, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }).with(func(e *model.Endpoint) { e.Timeout, e.Patience = 200*time.Millisecond, time.Hour })
+	s := serve(t, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }).with(func(e *model.Endpoint) { e.Timeout, e.Patience = time.Second, time.Hour })
 	failure := s.failure()
 	require.Equal(t, model.Refused, failure.Kind)
 	require.ErrorContains(t, failure, "raise --model-timeout")

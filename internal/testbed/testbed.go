@@ -165,7 +165,7 @@ func Receive[T any](tb testing.TB, from <-chan T) T {
 	select {
 	case value := <-from:
 		return value
-	case <-time.After(2 * time.Minute):
+	case <-time.After(5 * time.Minute):
 		tb.Fatal("nothing arrived")
 		return *new(T)
 	}

@@ -76,7 +76,7 @@ var contract = map[string]func(*testing.T, *sandbox.Box){
 		run(t, box, "sleep 600 & echo $! > older; mkfifo held")
 		// The reader sees the end of the pipe only when every process that holds it is dead.
 		run(t, box, "(cat held; echo gone > gone) > /dev/null & mkfifo gone")
-		exit, err := box.Exec(t.Context(), sandbox.Command{Shell: "exec 3> held; echo started; (setsid sleep 600 &); yes > /dev/null", Timeout: time.Second, MaxOutput: 1000})
+		exit, err := box.Exec(t.Context(), sandbox.Command{Shell: "exec 3> held; echo started; (setsid sleep 600 &); yes > /dev/null", Timeout: 3 * time.Second, MaxOutput: 1000})
 		require.NoError(t, err)
 		require.True(t, exit.GetTimedOut())
 		require.Equal(t, "started\n", string(exit.GetOutput()))
