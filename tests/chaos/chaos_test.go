@@ -31,7 +31,7 @@ type tally struct{ runs, succeeded, calls, repeats atomic.Int64 }
 
 func TestNothingIsLostWhateverIsKilled(t *testing.T) {
 	s := &storm{cluster: newCluster(t, "--lease", lease.String(), "--retention", "45s"), races: make(chan bool)}
-	undisturbed := map[bool]outcome{false: s.undisturbed(false), true: s.undisturbed(true)}
+	undisturbed := map[course]outcome{once: s.undisturbed(once), twice: s.undisturbed(twice), paired: s.undisturbed(paired)}
 	r, possible, total := rand.New(rand.NewPCG(*seed, 0)), s.possible(), new(tally)
 	var deck []kind
 	for _, k := range possible {
@@ -75,21 +75,21 @@ func TestNothingIsLostWhateverIsKilled(t *testing.T) {
 }
 
 // undisturbed makes a run before any fault, and checks its work to the letter.
-func (s *storm) undisturbed(twice bool) outcome {
-	u := s.newUser(0, twice, true)
+func (s *storm) undisturbed(c course) outcome {
+	u := s.newUser(0, c, true)
 	require.NoError(s, u.create())
 	run, err := u.follow(nil)
 	require.NoError(s, err)
-	want := map[bool]string{false: "one\ntwo\ndone\n", true: "one\ntwo\nhalf\none\ntwo\ndone\n"}[twice]
+	want := map[bool]string{false: "one\ntwo\ndone\n", true: "one\ntwo\nhalf\none\ntwo\ndone\n"}[c != once]
 	require.Equal(s, want+"untouched\n", s.origin.Show(run.GetBranch(), "log")+s.origin.Show(run.GetBranch(), "other"))
 	return outcome{run.GetDiff().GetTree(), len(s.model.callsOf(u.task))}
 }
 
 // use takes one run through the storm, and checks it.
-func (s *storm) use(undisturbed map[bool]outcome, total *tally) {
+func (s *storm) use(undisturbed map[course]outcome, total *tally) {
 	n := int(total.runs.Add(1))
-	twice := n%4 == 0
-	u := s.newUser(n, twice, n%3 != 0)
+	c := []course{twice, once, once, once, paired, once, once, once}[n%8]
+	u := s.newUser(n, c, n%3 != 0)
 	var (
 		run     *pb.Run
 		repeats int
@@ -99,7 +99,7 @@ func (s *storm) use(undisturbed map[bool]outcome, total *tally) {
 		run, err = u.follow(s.races)
 	}
 	if err == nil {
-		repeats, err = s.check(u, run, undisturbed[twice])
+		repeats, err = s.check(u, run, undisturbed[c])
 	}
 	if s.record("run %s, %s: %s %v", u.id, u.task, run.GetState(), err); err != nil {
 		s.Errorf("run %s, %s: %v", u.id, u.task, err)

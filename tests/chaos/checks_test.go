@@ -71,7 +71,7 @@ func (s *storm) check(u *user, watched *pb.Run, undisturbed outcome) (repeats in
 		sent, was := u.approving[c.plan]
 		must(c.role != "executor" || was && c.time.After(sent) && run.GetPlans()[c.plan-1].GetApproved(), "%s ran with no approval", c)
 	}
-	repeats, err = s.chargeRepeats(calls)
+	repeats, err = s.chargeRepeats(calls, u.attempts)
 	return repeats, errors.Join(append(failures, err, u.checkDelivery(run), u.checkEvents())...)
 }
 
@@ -82,23 +82,33 @@ func (s *storm) didSince(kind string, since time.Time) bool {
 }
 
 // chargeRepeats finds for each repeated call a fault of its own, which hit the very worker that made the call before, or NATS.
-func (s *storm) chargeRepeats(calls []call) (repeats int, err error) {
+// The model cannot tell attempts apart, so each may make the executor's and the reviewer's calls once, and a fault may cost each one call.
+func (s *storm) chargeRepeats(calls []call, attempts int) (repeats int, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	earlier, charged := map[string]call{}, map[*fault]bool{}
+	earlier, charged := map[string][]call{}, map[*fault]int{}
 	for _, c := range calls {
-		lost, repeated := earlier[c.String()]
-		if earlier[c.String()] = c; !repeated {
+		before, due := earlier[c.String()], 1
+		if c.role == "executor" || c.role == "reviewer" {
+			due = attempts
+		}
+		if earlier[c.String()] = append(before, c); len(before) < due {
 			continue
+		}
+		if due == 1 {
+			before = before[len(before)-1:]
 		}
 		// A worker that wakes makes its call after its successor has, and hears of a fault up to a lease late.
 		at := slices.IndexFunc(s.faults, func(f *fault) bool {
-			return !charged[f] && (f.victim == lost.caller || f.victim == c.caller || f.victim == "nats") && f.start.Before(c.time) && (f.end.IsZero() || f.end.Add(lease).After(lost.time))
+			return charged[f] < due && f.start.Before(c.time) && slices.ContainsFunc(before, func(lost call) bool {
+				return (f.victim == lost.caller || f.victim == c.caller || f.victim == "nats") && (f.end.IsZero() || f.end.Add(lease).After(lost.time))
+			})
 		})
 		if at < 0 {
-			return repeats, fmt.Errorf("%s was made by %s at %s, and again by %s at %s, with no fault to account for it", c, lost.caller, lost.time.Format(stamp), c.caller, c.time.Format(stamp))
+			return repeats, fmt.Errorf("%s was made by %s at %s, and again by %s at %s, with no fault to account for it", c, before[0].caller, before[0].time.Format(stamp), c.caller, c.time.Format(stamp))
 		}
-		charged[s.faults[at]], repeats = true, repeats+1
+		charged[s.faults[at]]++
+		repeats++
 	}
 	return repeats, nil
 }

@@ -52,7 +52,7 @@ func (m *model) callsOf(task string) []call {
 	return slices.Clone(m.calls[task])
 }
 
-var taskName = regexp.MustCompile(`task-\d+-(once|twice)`)
+var taskName = regexp.MustCompile(`task-\d+-(once|twice|paired-twice)`)
 
 func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if status := int(m.failing.Load()); status < 0 {

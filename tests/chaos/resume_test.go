@@ -31,7 +31,7 @@ func BenchmarkResume(b *testing.B) {
 			var worst time.Duration
 			for b.Loop() {
 				n++
-				worst = max(worst, c.timeRecovery(c.newUser(n, false, false), way))
+				worst = max(worst, c.timeRecovery(c.newUser(n, once, false), way))
 			}
 			b.ReportMetric(worst.Seconds(), "worst-s")
 			b.ReportMetric(float64(worst)/float64(queue.DefaultLease), "leases")

@@ -24,6 +24,7 @@ import (
 type user struct {
 	*cluster
 	task, id string
+	attempts int
 	push     bool
 	gateway  int
 
@@ -35,9 +36,22 @@ type user struct {
 	cursors   []uint64
 }
 
-func (c *cluster) newUser(n int, twice, push bool) *user {
-	task := fmt.Sprintf("task-%d-%s", n, map[bool]string{false: "once", true: "twice"}[twice])
-	return &user{cluster: c, task: task, push: push, gateway: n, approving: map[int]time.Time{}, answers: map[string]pb.Answer{}}
+// A course is the road that a run takes. It ends the task's name, which is how the model knows it.
+type course string
+
+const (
+	once course = "once"
+	// twice goes through a red check and a second plan, and paired makes two attempts at each of those plans.
+	twice  course = "twice"
+	paired course = "paired-twice"
+)
+
+func (c *cluster) newUser(n int, road course, push bool) *user {
+	u := &user{cluster: c, task: fmt.Sprintf("task-%d-%s", n, road), attempts: 1, push: push, gateway: n, approving: map[int]time.Time{}, answers: map[string]pb.Answer{}}
+	if road == paired {
+		u.attempts = 2
+	}
+	return u
 }
 
 func authorized(ctx context.Context) context.Context {
@@ -61,7 +75,7 @@ func passing(err error) bool {
 
 func (u *user) create() error {
 	request := &pb.CreateRunRequest{
-		Spec:           &pb.RunSpec{Task: u.task, Checks: []string{"sleep 0.2; grep -q done log"}, Environment: &pb.Environment{Image: testbed.BareImage}},
+		Spec:           &pb.RunSpec{Task: u.task, Attempts: uint32(u.attempts), Checks: []string{"sleep 0.2; grep -q done log"}, Environment: &pb.Environment{Image: testbed.BareImage}},
 		Source:         &pb.CreateRunRequest_Remote{Remote: &pb.Remote{Url: u.originURL}},
 		IdempotencyKey: u.task,
 	}
