@@ -1205,6 +1205,7 @@ type Entry struct {
 	//	*Entry_ToolResult
 	//	*Entry_Result
 	//	*Entry_Compaction
+	//	*Entry_LostCall
 	Body          isEntry_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1335,6 +1336,15 @@ func (x *Entry) GetCompaction() *Compaction {
 	return nil
 }
 
+func (x *Entry) GetLostCall() *Usage {
+	if x != nil {
+		if x, ok := x.Body.(*Entry_LostCall); ok {
+			return x.LostCall
+		}
+	}
+	return nil
+}
+
 type isEntry_Body interface {
 	isEntry_Body()
 }
@@ -1375,6 +1385,11 @@ type Entry_Compaction struct {
 	Compaction *Compaction `protobuf:"bytes,10,opt,name=compaction,proto3,oneof"`
 }
 
+type Entry_LostCall struct {
+	// What a model call spent that gave no reply that could be used.
+	LostCall *Usage `protobuf:"bytes,11,opt,name=lost_call,json=lostCall,proto3,oneof"`
+}
+
 func (*Entry_Claim) isEntry_Body() {}
 
 func (*Entry_Release) isEntry_Body() {}
@@ -1392,6 +1407,8 @@ func (*Entry_ToolResult) isEntry_Body() {}
 func (*Entry_Result) isEntry_Body() {}
 
 func (*Entry_Compaction) isEntry_Body() {}
+
+func (*Entry_LostCall) isEntry_Body() {}
 
 // A Claim gives the job to one worker, and fences off any earlier one.
 type Claim struct {
@@ -1671,14 +1688,20 @@ type Reply struct {
 	Text  string                 `protobuf:"bytes,1,opt,name=text,proto3" json:"text,omitempty"`
 	Calls []*ToolCall            `protobuf:"bytes,2,rep,name=calls,proto3" json:"calls,omitempty"`
 	Usage *Usage                 `protobuf:"bytes,3,opt,name=usage,proto3" json:"usage,omitempty"`
-	// JSON to send back as it came: the message's other fields, such as its
-	// reasoning, or the output items of the Responses API.
-	Extra []byte `protobuf:"bytes,4,opt,name=extra,proto3" json:"extra,omitempty"`
-	Items []byte `protobuf:"bytes,5,opt,name=items,proto3" json:"items,omitempty"`
-	// The model ran into its limit on output.
+	// The model's reasoning, as JSON to send back as it came. Each API reads only
+	// its own field, and can do without: for chat the message's other fields, for
+	// Responses the output items, and for Messages the content blocks.
+	Extra  []byte `protobuf:"bytes,4,opt,name=extra,proto3" json:"extra,omitempty"`
+	Items  []byte `protobuf:"bytes,5,opt,name=items,proto3" json:"items,omitempty"`
+	Blocks []byte `protobuf:"bytes,8,opt,name=blocks,proto3" json:"blocks,omitempty"`
+	// The model ran into its limit on output, so none of its calls is run.
 	CutOff bool `protobuf:"varint,6,opt,name=cut_off,json=cutOff,proto3" json:"cut_off,omitempty"`
 	// The bytes of the request, which with `usage` tell how long a token is.
-	RequestSize   uint32 `protobuf:"varint,7,opt,name=request_size,json=requestSize,proto3" json:"request_size,omitempty"`
+	RequestSize uint32 `protobuf:"varint,7,opt,name=request_size,json=requestSize,proto3" json:"request_size,omitempty"`
+	// The endpoint no longer took the reasoning of the replies before this one, so that stays out from here on.
+	EarlierReasoningDropped bool `protobuf:"varint,9,opt,name=earlier_reasoning_dropped,json=earlierReasoningDropped,proto3" json:"earlier_reasoning_dropped,omitempty"`
+	// The context window in tokens, if the server told it.
+	Window        uint32 `protobuf:"varint,10,opt,name=window,proto3" json:"window,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1748,6 +1771,13 @@ func (x *Reply) GetItems() []byte {
 	return nil
 }
 
+func (x *Reply) GetBlocks() []byte {
+	if x != nil {
+		return x.Blocks
+	}
+	return nil
+}
+
 func (x *Reply) GetCutOff() bool {
 	if x != nil {
 		return x.CutOff
@@ -1758,6 +1788,20 @@ func (x *Reply) GetCutOff() bool {
 func (x *Reply) GetRequestSize() uint32 {
 	if x != nil {
 		return x.RequestSize
+	}
+	return 0
+}
+
+func (x *Reply) GetEarlierReasoningDropped() bool {
+	if x != nil {
+		return x.EarlierReasoningDropped
+	}
+	return false
+}
+
+func (x *Reply) GetWindow() uint32 {
+	if x != nil {
+		return x.Window
 	}
 	return 0
 }
@@ -2522,7 +2566,7 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\x05tests\x18\x01 \x03(\v2\x19.greenlight.v1.TestResultR\x05tests\"5\n" +
 	"\x05Saved\x12\x18\n" +
 	"\asubject\x18\x01 \x01(\tR\asubject\x12\x12\n" +
-	"\x04data\x18\x02 \x01(\fR\x04data\"\x8b\x04\n" +
+	"\x04data\x18\x02 \x01(\fR\x04data\"\xc0\x04\n" +
 	"\x05Entry\x12.\n" +
 	"\x04time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12,\n" +
 	"\x05claim\x18\x02 \x01(\v2\x14.greenlight.v1.ClaimH\x00R\x05claim\x122\n" +
@@ -2537,7 +2581,8 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\n" +
 	"compaction\x18\n" +
 	" \x01(\v2\x19.greenlight.v1.CompactionH\x00R\n" +
-	"compactionB\x06\n" +
+	"compaction\x123\n" +
+	"\tlost_call\x18\v \x01(\v2\x14.greenlight.v1.UsageH\x00R\blostCallB\x06\n" +
 	"\x04body\"F\n" +
 	"\x05Claim\x12\x16\n" +
 	"\x06worker\x18\x01 \x01(\tR\x06worker\x12%\n" +
@@ -2555,15 +2600,19 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\x06Cancel\"4\n" +
 	"\x06Prompt\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12\x16\n" +
-	"\x06system\x18\x02 \x01(\bR\x06system\"\xde\x01\n" +
+	"\x06system\x18\x02 \x01(\bR\x06system\"\xca\x02\n" +
 	"\x05Reply\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12-\n" +
 	"\x05calls\x18\x02 \x03(\v2\x17.greenlight.v1.ToolCallR\x05calls\x12*\n" +
 	"\x05usage\x18\x03 \x01(\v2\x14.greenlight.v1.UsageR\x05usage\x12\x14\n" +
 	"\x05extra\x18\x04 \x01(\fR\x05extra\x12\x14\n" +
-	"\x05items\x18\x05 \x01(\fR\x05items\x12\x17\n" +
+	"\x05items\x18\x05 \x01(\fR\x05items\x12\x16\n" +
+	"\x06blocks\x18\b \x01(\fR\x06blocks\x12\x17\n" +
 	"\acut_off\x18\x06 \x01(\bR\x06cutOff\x12!\n" +
-	"\frequest_size\x18\a \x01(\rR\vrequestSize\"b\n" +
+	"\frequest_size\x18\a \x01(\rR\vrequestSize\x12:\n" +
+	"\x19earlier_reasoning_dropped\x18\t \x01(\bR\x17earlierReasoningDropped\x12\x16\n" +
+	"\x06window\x18\n" +
+	" \x01(\rR\x06window\"b\n" +
 	"\bToolCall\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1c\n" +
@@ -2745,32 +2794,33 @@ var file_greenlight_v1_job_proto_depIdxs = []int32{
 	24, // 42: greenlight.v1.Entry.tool_result:type_name -> greenlight.v1.ToolResult
 	27, // 43: greenlight.v1.Entry.result:type_name -> greenlight.v1.JobResult
 	19, // 44: greenlight.v1.Entry.compaction:type_name -> greenlight.v1.Compaction
-	23, // 45: greenlight.v1.Reply.calls:type_name -> greenlight.v1.ToolCall
-	43, // 46: greenlight.v1.Reply.usage:type_name -> greenlight.v1.Usage
-	44, // 47: greenlight.v1.ToolResult.use:type_name -> greenlight.v1.ToolUse
-	26, // 48: greenlight.v1.ToolResult.changes:type_name -> greenlight.v1.Change
-	45, // 49: greenlight.v1.ToolResult.step:type_name -> greenlight.v1.StepResult
-	26, // 50: greenlight.v1.ChangeSet.changes:type_name -> greenlight.v1.Change
-	1,  // 51: greenlight.v1.Change.mode:type_name -> greenlight.v1.FileMode
-	43, // 52: greenlight.v1.JobResult.usage:type_name -> greenlight.v1.Usage
-	28, // 53: greenlight.v1.JobResult.stop:type_name -> greenlight.v1.Stop
-	8,  // 54: greenlight.v1.JobResult.checks:type_name -> greenlight.v1.Checks
-	46, // 55: greenlight.v1.JobResult.plan:type_name -> greenlight.v1.Plan
-	29, // 56: greenlight.v1.JobResult.execution:type_name -> greenlight.v1.Execution
-	35, // 57: greenlight.v1.JobResult.diff:type_name -> greenlight.v1.Diff
-	9,  // 58: greenlight.v1.JobResult.judgement:type_name -> greenlight.v1.Judgement
-	47, // 59: greenlight.v1.JobResult.delivery:type_name -> greenlight.v1.Delivery
-	48, // 60: greenlight.v1.JobResult.review:type_name -> greenlight.v1.Review
-	49, // 61: greenlight.v1.Stop.cause:type_name -> greenlight.v1.Cause
-	30, // 62: greenlight.v1.Execution.changes:type_name -> greenlight.v1.Blob
-	45, // 63: greenlight.v1.Execution.steps:type_name -> greenlight.v1.StepResult
-	50, // 64: greenlight.v1.Execution.request:type_name -> greenlight.v1.PathRequest
-	28, // 65: greenlight.v1.Execution.stop:type_name -> greenlight.v1.Stop
-	66, // [66:66] is the sub-list for method output_type
-	66, // [66:66] is the sub-list for method input_type
-	66, // [66:66] is the sub-list for extension type_name
-	66, // [66:66] is the sub-list for extension extendee
-	0,  // [0:66] is the sub-list for field type_name
+	43, // 45: greenlight.v1.Entry.lost_call:type_name -> greenlight.v1.Usage
+	23, // 46: greenlight.v1.Reply.calls:type_name -> greenlight.v1.ToolCall
+	43, // 47: greenlight.v1.Reply.usage:type_name -> greenlight.v1.Usage
+	44, // 48: greenlight.v1.ToolResult.use:type_name -> greenlight.v1.ToolUse
+	26, // 49: greenlight.v1.ToolResult.changes:type_name -> greenlight.v1.Change
+	45, // 50: greenlight.v1.ToolResult.step:type_name -> greenlight.v1.StepResult
+	26, // 51: greenlight.v1.ChangeSet.changes:type_name -> greenlight.v1.Change
+	1,  // 52: greenlight.v1.Change.mode:type_name -> greenlight.v1.FileMode
+	43, // 53: greenlight.v1.JobResult.usage:type_name -> greenlight.v1.Usage
+	28, // 54: greenlight.v1.JobResult.stop:type_name -> greenlight.v1.Stop
+	8,  // 55: greenlight.v1.JobResult.checks:type_name -> greenlight.v1.Checks
+	46, // 56: greenlight.v1.JobResult.plan:type_name -> greenlight.v1.Plan
+	29, // 57: greenlight.v1.JobResult.execution:type_name -> greenlight.v1.Execution
+	35, // 58: greenlight.v1.JobResult.diff:type_name -> greenlight.v1.Diff
+	9,  // 59: greenlight.v1.JobResult.judgement:type_name -> greenlight.v1.Judgement
+	47, // 60: greenlight.v1.JobResult.delivery:type_name -> greenlight.v1.Delivery
+	48, // 61: greenlight.v1.JobResult.review:type_name -> greenlight.v1.Review
+	49, // 62: greenlight.v1.Stop.cause:type_name -> greenlight.v1.Cause
+	30, // 63: greenlight.v1.Execution.changes:type_name -> greenlight.v1.Blob
+	45, // 64: greenlight.v1.Execution.steps:type_name -> greenlight.v1.StepResult
+	50, // 65: greenlight.v1.Execution.request:type_name -> greenlight.v1.PathRequest
+	28, // 66: greenlight.v1.Execution.stop:type_name -> greenlight.v1.Stop
+	67, // [67:67] is the sub-list for method output_type
+	67, // [67:67] is the sub-list for method input_type
+	67, // [67:67] is the sub-list for extension type_name
+	67, // [67:67] is the sub-list for extension extendee
+	0,  // [0:67] is the sub-list for field type_name
 }
 
 func init() { file_greenlight_v1_job_proto_init() }
@@ -2797,6 +2847,7 @@ func file_greenlight_v1_job_proto_init() {
 		(*Entry_ToolResult)(nil),
 		(*Entry_Result)(nil),
 		(*Entry_Compaction)(nil),
+		(*Entry_LostCall)(nil),
 	}
 	file_greenlight_v1_job_proto_msgTypes[25].OneofWrappers = []any{
 		(*JobResult_Stop)(nil),

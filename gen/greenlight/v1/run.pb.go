@@ -735,7 +735,8 @@ type RunSpec struct {
 	// order, up to the first that the change has broken. With none, the result
 	// is unverified.
 	Checks []string `protobuf:"bytes,4,rep,name=checks,proto3" json:"checks,omitempty"`
-	// The model's name at the endpoint.
+	// The model's name at the endpoint. The default is the server's, or else is
+	// chosen from those that the endpoint serves.
 	Model string `protobuf:"bytes,5,opt,name=model,proto3" json:"model,omitempty"`
 	// The branch to deliver. The default is `greenlight/<id>`.
 	Branch string  `protobuf:"bytes,6,opt,name=branch,proto3" json:"branch,omitempty"`
@@ -1435,9 +1436,11 @@ type Price struct {
 	Input  float64                `protobuf:"fixed64,1,opt,name=input,proto3" json:"input,omitempty"`
 	Output float64                `protobuf:"fixed64,2,opt,name=output,proto3" json:"output,omitempty"`
 	// For input that the endpoint had cached.
-	CachedInput   float64 `protobuf:"fixed64,3,opt,name=cached_input,json=cachedInput,proto3" json:"cached_input,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	CachedInput float64 `protobuf:"fixed64,3,opt,name=cached_input,json=cachedInput,proto3" json:"cached_input,omitempty"`
+	// For input that the endpoint wrote to its cache. Unset means 1.25 times `input`.
+	CacheWriteInput *float64 `protobuf:"fixed64,4,opt,name=cache_write_input,json=cacheWriteInput,proto3,oneof" json:"cache_write_input,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Price) Reset() {
@@ -1491,6 +1494,13 @@ func (x *Price) GetCachedInput() float64 {
 	return 0
 }
 
+func (x *Price) GetCacheWriteInput() float64 {
+	if x != nil && x.CacheWriteInput != nil {
+		return *x.CacheWriteInput
+	}
+	return 0
+}
+
 // Usage is what was spent.
 type Usage struct {
 	state        protoimpl.MessageState `protogen:"open.v1"`
@@ -1504,7 +1514,11 @@ type Usage struct {
 	// Working time.
 	Duration *durationpb.Duration `protobuf:"bytes,6,opt,name=duration,proto3" json:"duration,omitempty"`
 	// The endpoint left out a token count, so it was estimated.
-	Estimated     bool `protobuf:"varint,7,opt,name=estimated,proto3" json:"estimated,omitempty"`
+	Estimated bool `protobuf:"varint,7,opt,name=estimated,proto3" json:"estimated,omitempty"`
+	// The part of `input_tokens` that the endpoint wrote to its cache.
+	CacheWriteInputTokens uint64 `protobuf:"varint,8,opt,name=cache_write_input_tokens,json=cacheWriteInputTokens,proto3" json:"cache_write_input_tokens,omitempty"`
+	// The part of `model_calls` that may have been billed, but gave no reply that could be used.
+	LostCalls     uint32 `protobuf:"varint,9,opt,name=lost_calls,json=lostCalls,proto3" json:"lost_calls,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1586,6 +1600,20 @@ func (x *Usage) GetEstimated() bool {
 		return x.Estimated
 	}
 	return false
+}
+
+func (x *Usage) GetCacheWriteInputTokens() uint64 {
+	if x != nil {
+		return x.CacheWriteInputTokens
+	}
+	return 0
+}
+
+func (x *Usage) GetLostCalls() uint32 {
+	if x != nil {
+		return x.LostCalls
+	}
+	return 0
 }
 
 // Source is a pinned snapshot of a repository.
@@ -2666,11 +2694,13 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\bmax_time\x18\x05 \x01(\v2\x19.google.protobuf.DurationB\b\xbaH\x05\xaa\x01\x022\x00R\amaxTime\x12L\n" +
 	"\x0fcommand_timeout\x18\x06 \x01(\v2\x19.google.protobuf.DurationB\b\xbaH\x05\xaa\x01\x022\x00R\x0ecommandTimeout\x12H\n" +
 	"\rcheck_timeout\x18\a \x01(\v2\x19.google.protobuf.DurationB\b\xbaH\x05\xaa\x01\x022\x00R\fcheckTimeout\x12N\n" +
-	"\x10approval_timeout\x18\b \x01(\v2\x19.google.protobuf.DurationB\b\xbaH\x05\xaa\x01\x022\x00R\x0fapprovalTimeout\"X\n" +
+	"\x10approval_timeout\x18\b \x01(\v2\x19.google.protobuf.DurationB\b\xbaH\x05\xaa\x01\x022\x00R\x0fapprovalTimeout\"\x9f\x01\n" +
 	"\x05Price\x12\x14\n" +
 	"\x05input\x18\x01 \x01(\x01R\x05input\x12\x16\n" +
 	"\x06output\x18\x02 \x01(\x01R\x06output\x12!\n" +
-	"\fcached_input\x18\x03 \x01(\x01R\vcachedInput\"\x89\x02\n" +
+	"\fcached_input\x18\x03 \x01(\x01R\vcachedInput\x12/\n" +
+	"\x11cache_write_input\x18\x04 \x01(\x01H\x00R\x0fcacheWriteInput\x88\x01\x01B\x14\n" +
+	"\x12_cache_write_input\"\xe1\x02\n" +
 	"\x05Usage\x12\x1f\n" +
 	"\vmodel_calls\x18\x01 \x01(\rR\n" +
 	"modelCalls\x12!\n" +
@@ -2679,7 +2709,10 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\x13cached_input_tokens\x18\x04 \x01(\x04R\x11cachedInputTokens\x12\x12\n" +
 	"\x04cost\x18\x05 \x01(\x01R\x04cost\x125\n" +
 	"\bduration\x18\x06 \x01(\v2\x19.google.protobuf.DurationR\bduration\x12\x1c\n" +
-	"\testimated\x18\a \x01(\bR\testimated\"\xd1\x01\n" +
+	"\testimated\x18\a \x01(\bR\testimated\x127\n" +
+	"\x18cache_write_input_tokens\x18\b \x01(\x04R\x15cacheWriteInputTokens\x12\x1d\n" +
+	"\n" +
+	"lost_calls\x18\t \x01(\rR\tlostCalls\"\xd1\x01\n" +
 	"\x06Source\x12\x16\n" +
 	"\x06origin\x18\x01 \x01(\tR\x06origin\x12\x12\n" +
 	"\x04head\x18\x02 \x01(\tR\x04head\x12\x12\n" +
@@ -2933,6 +2966,7 @@ func file_greenlight_v1_run_proto_init() {
 	file_greenlight_v1_blob_proto_init()
 	file_greenlight_v1_verdict_proto_init()
 	file_greenlight_v1_run_proto_msgTypes[1].OneofWrappers = []any{}
+	file_greenlight_v1_run_proto_msgTypes[7].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

@@ -23,6 +23,56 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// OutputSource says whose text an Output is.
+type OutputSource int32
+
+const (
+	OutputSource_OUTPUT_SOURCE_UNSPECIFIED OutputSource = 0
+	OutputSource_OUTPUT_SOURCE_MODEL       OutputSource = 1
+	OutputSource_OUTPUT_SOURCE_COMMAND     OutputSource = 2
+)
+
+// Enum value maps for OutputSource.
+var (
+	OutputSource_name = map[int32]string{
+		0: "OUTPUT_SOURCE_UNSPECIFIED",
+		1: "OUTPUT_SOURCE_MODEL",
+		2: "OUTPUT_SOURCE_COMMAND",
+	}
+	OutputSource_value = map[string]int32{
+		"OUTPUT_SOURCE_UNSPECIFIED": 0,
+		"OUTPUT_SOURCE_MODEL":       1,
+		"OUTPUT_SOURCE_COMMAND":     2,
+	}
+)
+
+func (x OutputSource) Enum() *OutputSource {
+	p := new(OutputSource)
+	*p = x
+	return p
+}
+
+func (x OutputSource) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (OutputSource) Descriptor() protoreflect.EnumDescriptor {
+	return file_greenlight_v1_run_service_proto_enumTypes[0].Descriptor()
+}
+
+func (OutputSource) Type() protoreflect.EnumType {
+	return &file_greenlight_v1_run_service_proto_enumTypes[0]
+}
+
+func (x OutputSource) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use OutputSource.Descriptor instead.
+func (OutputSource) EnumDescriptor() ([]byte, []int) {
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{0}
+}
+
 // Artifact is a file that a run produces.
 type Artifact int32
 
@@ -67,11 +117,11 @@ func (x Artifact) String() string {
 }
 
 func (Artifact) Descriptor() protoreflect.EnumDescriptor {
-	return file_greenlight_v1_run_service_proto_enumTypes[0].Descriptor()
+	return file_greenlight_v1_run_service_proto_enumTypes[1].Descriptor()
 }
 
 func (Artifact) Type() protoreflect.EnumType {
-	return &file_greenlight_v1_run_service_proto_enumTypes[0]
+	return &file_greenlight_v1_run_service_proto_enumTypes[1]
 }
 
 func (x Artifact) Number() protoreflect.EnumNumber {
@@ -80,7 +130,7 @@ func (x Artifact) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Artifact.Descriptor instead.
 func (Artifact) EnumDescriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{0}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{1}
 }
 
 // ErrorReason is the `reason` of the google.rpc.ErrorInfo, of the domain
@@ -140,11 +190,11 @@ func (x ErrorReason) String() string {
 }
 
 func (ErrorReason) Descriptor() protoreflect.EnumDescriptor {
-	return file_greenlight_v1_run_service_proto_enumTypes[1].Descriptor()
+	return file_greenlight_v1_run_service_proto_enumTypes[2].Descriptor()
 }
 
 func (ErrorReason) Type() protoreflect.EnumType {
-	return &file_greenlight_v1_run_service_proto_enumTypes[1]
+	return &file_greenlight_v1_run_service_proto_enumTypes[2]
 }
 
 func (x ErrorReason) Number() protoreflect.EnumNumber {
@@ -153,7 +203,7 @@ func (x ErrorReason) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use ErrorReason.Descriptor instead.
 func (ErrorReason) EnumDescriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{1}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{2}
 }
 
 // UploadSourceRequest is the next part of a source archive, as the greenlight
@@ -765,7 +815,9 @@ type WatchRunRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	RunId string                 `protobuf:"bytes,1,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
 	// The last `cursor` received, from any gateway. Zero starts at the beginning.
-	After         uint64 `protobuf:"varint,2,opt,name=after,proto3" json:"after,omitempty"`
+	After uint64 `protobuf:"varint,2,opt,name=after,proto3" json:"after,omitempty"`
+	// Also send Output events.
+	Output        bool `protobuf:"varint,3,opt,name=output,proto3" json:"output,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -814,10 +866,17 @@ func (x *WatchRunRequest) GetAfter() uint64 {
 	return 0
 }
 
+func (x *WatchRunRequest) GetOutput() bool {
+	if x != nil {
+		return x.Output
+	}
+	return false
+}
+
 // WatchRunResponse is one thing that happened.
 type WatchRunResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Grows with each response, with gaps.
+	// Grows with each response, with gaps. An Output repeats the cursor before it.
 	Cursor uint64                 `protobuf:"varint,1,opt,name=cursor,proto3" json:"cursor,omitempty"`
 	Time   *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=time,proto3" json:"time,omitempty"`
 	// Types that are valid to be assigned to Event:
@@ -827,6 +886,7 @@ type WatchRunResponse struct {
 	//	*WatchRunResponse_ModelCall
 	//	*WatchRunResponse_ToolUse
 	//	*WatchRunResponse_Step
+	//	*WatchRunResponse_Output
 	Event isWatchRunResponse_Event `protobuf_oneof:"event"`
 	// The `Attempt.number` that it happened in, or zero.
 	Attempt       uint32 `protobuf:"varint,8,opt,name=attempt,proto3" json:"attempt,omitempty"`
@@ -930,6 +990,15 @@ func (x *WatchRunResponse) GetStep() *StepResult {
 	return nil
 }
 
+func (x *WatchRunResponse) GetOutput() *Output {
+	if x != nil {
+		if x, ok := x.Event.(*WatchRunResponse_Output); ok {
+			return x.Output
+		}
+	}
+	return nil
+}
+
 func (x *WatchRunResponse) GetAttempt() uint32 {
 	if x != nil {
 		return x.Attempt
@@ -962,6 +1031,10 @@ type WatchRunResponse_Step struct {
 	Step *StepResult `protobuf:"bytes,7,opt,name=step,proto3,oneof"`
 }
 
+type WatchRunResponse_Output struct {
+	Output *Output `protobuf:"bytes,9,opt,name=output,proto3,oneof"`
+}
+
 func (*WatchRunResponse_Run) isWatchRunResponse_Event() {}
 
 func (*WatchRunResponse_Note) isWatchRunResponse_Event() {}
@@ -971,6 +1044,8 @@ func (*WatchRunResponse_ModelCall) isWatchRunResponse_Event() {}
 func (*WatchRunResponse_ToolUse) isWatchRunResponse_Event() {}
 
 func (*WatchRunResponse_Step) isWatchRunResponse_Event() {}
+
+func (*WatchRunResponse_Output) isWatchRunResponse_Event() {}
 
 // A Note is a remark from a worker, such as "pulling python:3.13".
 type Note struct {
@@ -1026,7 +1101,72 @@ func (x *Note) GetTransient() bool {
 	return false
 }
 
-// ModelCall reports one reply of the model.
+// Output is the next piece of what a model is writing or a command is printing.
+// It is not stored, so only those who watch at the time get it, and a watcher
+// that falls behind misses pieces. The text may hold control characters.
+type Output struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Source OutputSource           `protobuf:"varint,1,opt,name=source,proto3,enum=greenlight.v1.OutputSource" json:"source,omitempty"`
+	Text   string                 `protobuf:"bytes,2,opt,name=text,proto3" json:"text,omitempty"`
+	// How many bytes of this reply or command came before. Zero begins a new
+	// one, and a jump means that some were left out.
+	Offset        uint64 `protobuf:"varint,3,opt,name=offset,proto3" json:"offset,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Output) Reset() {
+	*x = Output{}
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Output) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Output) ProtoMessage() {}
+
+func (x *Output) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Output.ProtoReflect.Descriptor instead.
+func (*Output) Descriptor() ([]byte, []int) {
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *Output) GetSource() OutputSource {
+	if x != nil {
+		return x.Source
+	}
+	return OutputSource_OUTPUT_SOURCE_UNSPECIFIED
+}
+
+func (x *Output) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+func (x *Output) GetOffset() uint64 {
+	if x != nil {
+		return x.Offset
+	}
+	return 0
+}
+
+// ModelCall reports one call of the model: a reply, or with `usage.lost_calls` a call that gave none.
 type ModelCall struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Usage         *Usage                 `protobuf:"bytes,1,opt,name=usage,proto3" json:"usage,omitempty"`
@@ -1036,7 +1176,7 @@ type ModelCall struct {
 
 func (x *ModelCall) Reset() {
 	*x = ModelCall{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[13]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1048,7 +1188,7 @@ func (x *ModelCall) String() string {
 func (*ModelCall) ProtoMessage() {}
 
 func (x *ModelCall) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[13]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1061,7 +1201,7 @@ func (x *ModelCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ModelCall.ProtoReflect.Descriptor instead.
 func (*ModelCall) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{13}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ModelCall) GetUsage() *Usage {
@@ -1084,7 +1224,7 @@ type ToolUse struct {
 
 func (x *ToolUse) Reset() {
 	*x = ToolUse{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[14]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1096,7 +1236,7 @@ func (x *ToolUse) String() string {
 func (*ToolUse) ProtoMessage() {}
 
 func (x *ToolUse) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[14]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1109,7 +1249,7 @@ func (x *ToolUse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ToolUse.ProtoReflect.Descriptor instead.
 func (*ToolUse) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{14}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ToolUse) GetName() string {
@@ -1145,7 +1285,7 @@ type StepResult struct {
 
 func (x *StepResult) Reset() {
 	*x = StepResult{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[15]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1157,7 +1297,7 @@ func (x *StepResult) String() string {
 func (*StepResult) ProtoMessage() {}
 
 func (x *StepResult) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[15]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1170,7 +1310,7 @@ func (x *StepResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StepResult.ProtoReflect.Descriptor instead.
 func (*StepResult) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{15}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *StepResult) GetNumber() uint32 {
@@ -1202,7 +1342,7 @@ type ApproveRequest struct {
 
 func (x *ApproveRequest) Reset() {
 	*x = ApproveRequest{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[16]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1214,7 +1354,7 @@ func (x *ApproveRequest) String() string {
 func (*ApproveRequest) ProtoMessage() {}
 
 func (x *ApproveRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[16]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1227,7 +1367,7 @@ func (x *ApproveRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApproveRequest.ProtoReflect.Descriptor instead.
 func (*ApproveRequest) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{16}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ApproveRequest) GetRunId() string {
@@ -1261,7 +1401,7 @@ type ApproveResponse struct {
 
 func (x *ApproveResponse) Reset() {
 	*x = ApproveResponse{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[17]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1273,7 +1413,7 @@ func (x *ApproveResponse) String() string {
 func (*ApproveResponse) ProtoMessage() {}
 
 func (x *ApproveResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[17]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1286,7 +1426,7 @@ func (x *ApproveResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApproveResponse.ProtoReflect.Descriptor instead.
 func (*ApproveResponse) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{17}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ApproveResponse) GetRun() *Run {
@@ -1310,7 +1450,7 @@ type ReviseRequest struct {
 
 func (x *ReviseRequest) Reset() {
 	*x = ReviseRequest{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[18]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1322,7 +1462,7 @@ func (x *ReviseRequest) String() string {
 func (*ReviseRequest) ProtoMessage() {}
 
 func (x *ReviseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[18]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1335,7 +1475,7 @@ func (x *ReviseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReviseRequest.ProtoReflect.Descriptor instead.
 func (*ReviseRequest) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{18}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ReviseRequest) GetRunId() string {
@@ -1369,7 +1509,7 @@ type ReviseResponse struct {
 
 func (x *ReviseResponse) Reset() {
 	*x = ReviseResponse{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[19]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1381,7 +1521,7 @@ func (x *ReviseResponse) String() string {
 func (*ReviseResponse) ProtoMessage() {}
 
 func (x *ReviseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[19]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1394,7 +1534,7 @@ func (x *ReviseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReviseResponse.ProtoReflect.Descriptor instead.
 func (*ReviseResponse) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{19}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ReviseResponse) GetRun() *Run {
@@ -1418,7 +1558,7 @@ type RejectRequest struct {
 
 func (x *RejectRequest) Reset() {
 	*x = RejectRequest{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[20]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1430,7 +1570,7 @@ func (x *RejectRequest) String() string {
 func (*RejectRequest) ProtoMessage() {}
 
 func (x *RejectRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[20]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1443,7 +1583,7 @@ func (x *RejectRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RejectRequest.ProtoReflect.Descriptor instead.
 func (*RejectRequest) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{20}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *RejectRequest) GetRunId() string {
@@ -1477,7 +1617,7 @@ type RejectResponse struct {
 
 func (x *RejectResponse) Reset() {
 	*x = RejectResponse{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[21]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1489,7 +1629,7 @@ func (x *RejectResponse) String() string {
 func (*RejectResponse) ProtoMessage() {}
 
 func (x *RejectResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[21]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1502,7 +1642,7 @@ func (x *RejectResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RejectResponse.ProtoReflect.Descriptor instead.
 func (*RejectResponse) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{21}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *RejectResponse) GetRun() *Run {
@@ -1524,7 +1664,7 @@ type CancelRunRequest struct {
 
 func (x *CancelRunRequest) Reset() {
 	*x = CancelRunRequest{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[22]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1536,7 +1676,7 @@ func (x *CancelRunRequest) String() string {
 func (*CancelRunRequest) ProtoMessage() {}
 
 func (x *CancelRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[22]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1549,7 +1689,7 @@ func (x *CancelRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelRunRequest.ProtoReflect.Descriptor instead.
 func (*CancelRunRequest) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{22}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *CancelRunRequest) GetRunId() string {
@@ -1576,7 +1716,7 @@ type CancelRunResponse struct {
 
 func (x *CancelRunResponse) Reset() {
 	*x = CancelRunResponse{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[23]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1588,7 +1728,7 @@ func (x *CancelRunResponse) String() string {
 func (*CancelRunResponse) ProtoMessage() {}
 
 func (x *CancelRunResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[23]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1601,7 +1741,7 @@ func (x *CancelRunResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelRunResponse.ProtoReflect.Descriptor instead.
 func (*CancelRunResponse) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{23}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *CancelRunResponse) GetRun() *Run {
@@ -1628,7 +1768,7 @@ type ContinueRunRequest struct {
 
 func (x *ContinueRunRequest) Reset() {
 	*x = ContinueRunRequest{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[24]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1640,7 +1780,7 @@ func (x *ContinueRunRequest) String() string {
 func (*ContinueRunRequest) ProtoMessage() {}
 
 func (x *ContinueRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[24]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1653,7 +1793,7 @@ func (x *ContinueRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ContinueRunRequest.ProtoReflect.Descriptor instead.
 func (*ContinueRunRequest) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{24}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *ContinueRunRequest) GetRunId() string {
@@ -1694,7 +1834,7 @@ type ContinueRunResponse struct {
 
 func (x *ContinueRunResponse) Reset() {
 	*x = ContinueRunResponse{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[25]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1706,7 +1846,7 @@ func (x *ContinueRunResponse) String() string {
 func (*ContinueRunResponse) ProtoMessage() {}
 
 func (x *ContinueRunResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[25]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1719,7 +1859,7 @@ func (x *ContinueRunResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ContinueRunResponse.ProtoReflect.Descriptor instead.
 func (*ContinueRunResponse) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{25}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *ContinueRunResponse) GetRun() *Run {
@@ -1757,7 +1897,7 @@ type ForkRunRequest struct {
 
 func (x *ForkRunRequest) Reset() {
 	*x = ForkRunRequest{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[26]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1769,7 +1909,7 @@ func (x *ForkRunRequest) String() string {
 func (*ForkRunRequest) ProtoMessage() {}
 
 func (x *ForkRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[26]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1782,7 +1922,7 @@ func (x *ForkRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForkRunRequest.ProtoReflect.Descriptor instead.
 func (*ForkRunRequest) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{26}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *ForkRunRequest) GetRunId() string {
@@ -1865,7 +2005,7 @@ type ForkRunResponse struct {
 
 func (x *ForkRunResponse) Reset() {
 	*x = ForkRunResponse{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[27]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1877,7 +2017,7 @@ func (x *ForkRunResponse) String() string {
 func (*ForkRunResponse) ProtoMessage() {}
 
 func (x *ForkRunResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[27]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1890,7 +2030,7 @@ func (x *ForkRunResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForkRunResponse.ProtoReflect.Descriptor instead.
 func (*ForkRunResponse) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{27}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *ForkRunResponse) GetRun() *Run {
@@ -1914,7 +2054,7 @@ type DownloadArtifactRequest struct {
 
 func (x *DownloadArtifactRequest) Reset() {
 	*x = DownloadArtifactRequest{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[28]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1926,7 +2066,7 @@ func (x *DownloadArtifactRequest) String() string {
 func (*DownloadArtifactRequest) ProtoMessage() {}
 
 func (x *DownloadArtifactRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[28]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1939,7 +2079,7 @@ func (x *DownloadArtifactRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DownloadArtifactRequest.ProtoReflect.Descriptor instead.
 func (*DownloadArtifactRequest) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{28}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *DownloadArtifactRequest) GetRunId() string {
@@ -1973,7 +2113,7 @@ type DownloadArtifactResponse struct {
 
 func (x *DownloadArtifactResponse) Reset() {
 	*x = DownloadArtifactResponse{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[29]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1985,7 +2125,7 @@ func (x *DownloadArtifactResponse) String() string {
 func (*DownloadArtifactResponse) ProtoMessage() {}
 
 func (x *DownloadArtifactResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[29]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1998,7 +2138,7 @@ func (x *DownloadArtifactResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DownloadArtifactResponse.ProtoReflect.Descriptor instead.
 func (*DownloadArtifactResponse) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{29}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *DownloadArtifactResponse) GetData() []byte {
@@ -2017,7 +2157,7 @@ type GetEvidenceKeyRequest struct {
 
 func (x *GetEvidenceKeyRequest) Reset() {
 	*x = GetEvidenceKeyRequest{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[30]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2029,7 +2169,7 @@ func (x *GetEvidenceKeyRequest) String() string {
 func (*GetEvidenceKeyRequest) ProtoMessage() {}
 
 func (x *GetEvidenceKeyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[30]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2042,7 +2182,7 @@ func (x *GetEvidenceKeyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetEvidenceKeyRequest.ProtoReflect.Descriptor instead.
 func (*GetEvidenceKeyRequest) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{30}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{31}
 }
 
 // GetEvidenceKeyResponse holds it.
@@ -2056,7 +2196,7 @@ type GetEvidenceKeyResponse struct {
 
 func (x *GetEvidenceKeyResponse) Reset() {
 	*x = GetEvidenceKeyResponse{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[31]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2068,7 +2208,7 @@ func (x *GetEvidenceKeyResponse) String() string {
 func (*GetEvidenceKeyResponse) ProtoMessage() {}
 
 func (x *GetEvidenceKeyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[31]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2081,7 +2221,7 @@ func (x *GetEvidenceKeyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetEvidenceKeyResponse.ProtoReflect.Descriptor instead.
 func (*GetEvidenceKeyResponse) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{31}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *GetEvidenceKeyResponse) GetPublicKey() string {
@@ -2137,10 +2277,11 @@ const file_greenlight_v1_run_service_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"b\n" +
 	"\x10ListRunsResponse\x12&\n" +
 	"\x04runs\x18\x01 \x03(\v2\x12.greenlight.v1.RunR\x04runs\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"U\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"m\n" +
 	"\x0fWatchRunRequest\x12,\n" +
 	"\x06run_id\x18\x01 \x01(\tB\x15\xbaH\x12r\x102\x0e^[a-z0-9]{12}$R\x05runId\x12\x14\n" +
-	"\x05after\x18\x02 \x01(\x04R\x05after\"\xf1\x02\n" +
+	"\x05after\x18\x02 \x01(\x04R\x05after\x12\x16\n" +
+	"\x06output\x18\x03 \x01(\bR\x06output\"\xa2\x03\n" +
 	"\x10WatchRunResponse\x12\x16\n" +
 	"\x06cursor\x18\x01 \x01(\x04R\x06cursor\x12.\n" +
 	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12&\n" +
@@ -2149,12 +2290,17 @@ const file_greenlight_v1_run_service_proto_rawDesc = "" +
 	"\n" +
 	"model_call\x18\x05 \x01(\v2\x18.greenlight.v1.ModelCallH\x00R\tmodelCall\x123\n" +
 	"\btool_use\x18\x06 \x01(\v2\x16.greenlight.v1.ToolUseH\x00R\atoolUse\x12/\n" +
-	"\x04step\x18\a \x01(\v2\x19.greenlight.v1.StepResultH\x00R\x04step\x12\x18\n" +
+	"\x04step\x18\a \x01(\v2\x19.greenlight.v1.StepResultH\x00R\x04step\x12/\n" +
+	"\x06output\x18\t \x01(\v2\x15.greenlight.v1.OutputH\x00R\x06output\x12\x18\n" +
 	"\aattempt\x18\b \x01(\rR\aattemptB\a\n" +
 	"\x05event\"8\n" +
 	"\x04Note\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12\x1c\n" +
-	"\ttransient\x18\x02 \x01(\bR\ttransient\"7\n" +
+	"\ttransient\x18\x02 \x01(\bR\ttransient\"i\n" +
+	"\x06Output\x123\n" +
+	"\x06source\x18\x01 \x01(\x0e2\x1b.greenlight.v1.OutputSourceR\x06source\x12\x12\n" +
+	"\x04text\x18\x02 \x01(\tR\x04text\x12\x16\n" +
+	"\x06offset\x18\x03 \x01(\x04R\x06offset\"7\n" +
 	"\tModelCall\x12*\n" +
 	"\x05usage\x18\x01 \x01(\v2\x14.greenlight.v1.UsageR\x05usage\"O\n" +
 	"\aToolUse\x12\x12\n" +
@@ -2228,7 +2374,11 @@ const file_greenlight_v1_run_service_proto_rawDesc = "" +
 	"\x15GetEvidenceKeyRequest\"7\n" +
 	"\x16GetEvidenceKeyResponse\x12\x1d\n" +
 	"\n" +
-	"public_key\x18\x01 \x01(\tR\tpublicKey*}\n" +
+	"public_key\x18\x01 \x01(\tR\tpublicKey*a\n" +
+	"\fOutputSource\x12\x1d\n" +
+	"\x19OUTPUT_SOURCE_UNSPECIFIED\x10\x00\x12\x17\n" +
+	"\x13OUTPUT_SOURCE_MODEL\x10\x01\x12\x19\n" +
+	"\x15OUTPUT_SOURCE_COMMAND\x10\x02*}\n" +
 	"\bArtifact\x12\x18\n" +
 	"\x14ARTIFACT_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eARTIFACT_PATCH\x10\x01\x12\x13\n" +
@@ -2272,114 +2422,118 @@ func file_greenlight_v1_run_service_proto_rawDescGZIP() []byte {
 	return file_greenlight_v1_run_service_proto_rawDescData
 }
 
-var file_greenlight_v1_run_service_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_greenlight_v1_run_service_proto_msgTypes = make([]protoimpl.MessageInfo, 34)
+var file_greenlight_v1_run_service_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
+var file_greenlight_v1_run_service_proto_msgTypes = make([]protoimpl.MessageInfo, 35)
 var file_greenlight_v1_run_service_proto_goTypes = []any{
-	(Artifact)(0),                    // 0: greenlight.v1.Artifact
-	(ErrorReason)(0),                 // 1: greenlight.v1.ErrorReason
-	(*UploadSourceRequest)(nil),      // 2: greenlight.v1.UploadSourceRequest
-	(*UploadSourceResponse)(nil),     // 3: greenlight.v1.UploadSourceResponse
-	(*CreateRunRequest)(nil),         // 4: greenlight.v1.CreateRunRequest
-	(*Upload)(nil),                   // 5: greenlight.v1.Upload
-	(*Remote)(nil),                   // 6: greenlight.v1.Remote
-	(*CreateRunResponse)(nil),        // 7: greenlight.v1.CreateRunResponse
-	(*GetRunRequest)(nil),            // 8: greenlight.v1.GetRunRequest
-	(*GetRunResponse)(nil),           // 9: greenlight.v1.GetRunResponse
-	(*ListRunsRequest)(nil),          // 10: greenlight.v1.ListRunsRequest
-	(*ListRunsResponse)(nil),         // 11: greenlight.v1.ListRunsResponse
-	(*WatchRunRequest)(nil),          // 12: greenlight.v1.WatchRunRequest
-	(*WatchRunResponse)(nil),         // 13: greenlight.v1.WatchRunResponse
-	(*Note)(nil),                     // 14: greenlight.v1.Note
-	(*ModelCall)(nil),                // 15: greenlight.v1.ModelCall
-	(*ToolUse)(nil),                  // 16: greenlight.v1.ToolUse
-	(*StepResult)(nil),               // 17: greenlight.v1.StepResult
-	(*ApproveRequest)(nil),           // 18: greenlight.v1.ApproveRequest
-	(*ApproveResponse)(nil),          // 19: greenlight.v1.ApproveResponse
-	(*ReviseRequest)(nil),            // 20: greenlight.v1.ReviseRequest
-	(*ReviseResponse)(nil),           // 21: greenlight.v1.ReviseResponse
-	(*RejectRequest)(nil),            // 22: greenlight.v1.RejectRequest
-	(*RejectResponse)(nil),           // 23: greenlight.v1.RejectResponse
-	(*CancelRunRequest)(nil),         // 24: greenlight.v1.CancelRunRequest
-	(*CancelRunResponse)(nil),        // 25: greenlight.v1.CancelRunResponse
-	(*ContinueRunRequest)(nil),       // 26: greenlight.v1.ContinueRunRequest
-	(*ContinueRunResponse)(nil),      // 27: greenlight.v1.ContinueRunResponse
-	(*ForkRunRequest)(nil),           // 28: greenlight.v1.ForkRunRequest
-	(*ForkRunResponse)(nil),          // 29: greenlight.v1.ForkRunResponse
-	(*DownloadArtifactRequest)(nil),  // 30: greenlight.v1.DownloadArtifactRequest
-	(*DownloadArtifactResponse)(nil), // 31: greenlight.v1.DownloadArtifactResponse
-	(*GetEvidenceKeyRequest)(nil),    // 32: greenlight.v1.GetEvidenceKeyRequest
-	(*GetEvidenceKeyResponse)(nil),   // 33: greenlight.v1.GetEvidenceKeyResponse
-	nil,                              // 34: greenlight.v1.ListRunsRequest.LabelsEntry
-	nil,                              // 35: greenlight.v1.ForkRunRequest.LabelsEntry
-	(*RunSpec)(nil),                  // 36: greenlight.v1.RunSpec
-	(*Run)(nil),                      // 37: greenlight.v1.Run
-	(RunState)(0),                    // 38: greenlight.v1.RunState
-	(*timestamppb.Timestamp)(nil),    // 39: google.protobuf.Timestamp
-	(*Usage)(nil),                    // 40: greenlight.v1.Usage
-	(*Plan)(nil),                     // 41: greenlight.v1.Plan
-	(*Limits)(nil),                   // 42: greenlight.v1.Limits
-	(AutoApprove)(0),                 // 43: greenlight.v1.AutoApprove
+	(OutputSource)(0),                // 0: greenlight.v1.OutputSource
+	(Artifact)(0),                    // 1: greenlight.v1.Artifact
+	(ErrorReason)(0),                 // 2: greenlight.v1.ErrorReason
+	(*UploadSourceRequest)(nil),      // 3: greenlight.v1.UploadSourceRequest
+	(*UploadSourceResponse)(nil),     // 4: greenlight.v1.UploadSourceResponse
+	(*CreateRunRequest)(nil),         // 5: greenlight.v1.CreateRunRequest
+	(*Upload)(nil),                   // 6: greenlight.v1.Upload
+	(*Remote)(nil),                   // 7: greenlight.v1.Remote
+	(*CreateRunResponse)(nil),        // 8: greenlight.v1.CreateRunResponse
+	(*GetRunRequest)(nil),            // 9: greenlight.v1.GetRunRequest
+	(*GetRunResponse)(nil),           // 10: greenlight.v1.GetRunResponse
+	(*ListRunsRequest)(nil),          // 11: greenlight.v1.ListRunsRequest
+	(*ListRunsResponse)(nil),         // 12: greenlight.v1.ListRunsResponse
+	(*WatchRunRequest)(nil),          // 13: greenlight.v1.WatchRunRequest
+	(*WatchRunResponse)(nil),         // 14: greenlight.v1.WatchRunResponse
+	(*Note)(nil),                     // 15: greenlight.v1.Note
+	(*Output)(nil),                   // 16: greenlight.v1.Output
+	(*ModelCall)(nil),                // 17: greenlight.v1.ModelCall
+	(*ToolUse)(nil),                  // 18: greenlight.v1.ToolUse
+	(*StepResult)(nil),               // 19: greenlight.v1.StepResult
+	(*ApproveRequest)(nil),           // 20: greenlight.v1.ApproveRequest
+	(*ApproveResponse)(nil),          // 21: greenlight.v1.ApproveResponse
+	(*ReviseRequest)(nil),            // 22: greenlight.v1.ReviseRequest
+	(*ReviseResponse)(nil),           // 23: greenlight.v1.ReviseResponse
+	(*RejectRequest)(nil),            // 24: greenlight.v1.RejectRequest
+	(*RejectResponse)(nil),           // 25: greenlight.v1.RejectResponse
+	(*CancelRunRequest)(nil),         // 26: greenlight.v1.CancelRunRequest
+	(*CancelRunResponse)(nil),        // 27: greenlight.v1.CancelRunResponse
+	(*ContinueRunRequest)(nil),       // 28: greenlight.v1.ContinueRunRequest
+	(*ContinueRunResponse)(nil),      // 29: greenlight.v1.ContinueRunResponse
+	(*ForkRunRequest)(nil),           // 30: greenlight.v1.ForkRunRequest
+	(*ForkRunResponse)(nil),          // 31: greenlight.v1.ForkRunResponse
+	(*DownloadArtifactRequest)(nil),  // 32: greenlight.v1.DownloadArtifactRequest
+	(*DownloadArtifactResponse)(nil), // 33: greenlight.v1.DownloadArtifactResponse
+	(*GetEvidenceKeyRequest)(nil),    // 34: greenlight.v1.GetEvidenceKeyRequest
+	(*GetEvidenceKeyResponse)(nil),   // 35: greenlight.v1.GetEvidenceKeyResponse
+	nil,                              // 36: greenlight.v1.ListRunsRequest.LabelsEntry
+	nil,                              // 37: greenlight.v1.ForkRunRequest.LabelsEntry
+	(*RunSpec)(nil),                  // 38: greenlight.v1.RunSpec
+	(*Run)(nil),                      // 39: greenlight.v1.Run
+	(RunState)(0),                    // 40: greenlight.v1.RunState
+	(*timestamppb.Timestamp)(nil),    // 41: google.protobuf.Timestamp
+	(*Usage)(nil),                    // 42: greenlight.v1.Usage
+	(*Plan)(nil),                     // 43: greenlight.v1.Plan
+	(*Limits)(nil),                   // 44: greenlight.v1.Limits
+	(AutoApprove)(0),                 // 45: greenlight.v1.AutoApprove
 }
 var file_greenlight_v1_run_service_proto_depIdxs = []int32{
-	36, // 0: greenlight.v1.CreateRunRequest.spec:type_name -> greenlight.v1.RunSpec
-	5,  // 1: greenlight.v1.CreateRunRequest.upload:type_name -> greenlight.v1.Upload
-	6,  // 2: greenlight.v1.CreateRunRequest.remote:type_name -> greenlight.v1.Remote
-	37, // 3: greenlight.v1.CreateRunResponse.run:type_name -> greenlight.v1.Run
-	37, // 4: greenlight.v1.GetRunResponse.run:type_name -> greenlight.v1.Run
-	38, // 5: greenlight.v1.ListRunsRequest.states:type_name -> greenlight.v1.RunState
-	34, // 6: greenlight.v1.ListRunsRequest.labels:type_name -> greenlight.v1.ListRunsRequest.LabelsEntry
-	37, // 7: greenlight.v1.ListRunsResponse.runs:type_name -> greenlight.v1.Run
-	39, // 8: greenlight.v1.WatchRunResponse.time:type_name -> google.protobuf.Timestamp
-	37, // 9: greenlight.v1.WatchRunResponse.run:type_name -> greenlight.v1.Run
-	14, // 10: greenlight.v1.WatchRunResponse.note:type_name -> greenlight.v1.Note
-	15, // 11: greenlight.v1.WatchRunResponse.model_call:type_name -> greenlight.v1.ModelCall
-	16, // 12: greenlight.v1.WatchRunResponse.tool_use:type_name -> greenlight.v1.ToolUse
-	17, // 13: greenlight.v1.WatchRunResponse.step:type_name -> greenlight.v1.StepResult
-	40, // 14: greenlight.v1.ModelCall.usage:type_name -> greenlight.v1.Usage
-	41, // 15: greenlight.v1.ApproveRequest.edited_plan:type_name -> greenlight.v1.Plan
-	37, // 16: greenlight.v1.ApproveResponse.run:type_name -> greenlight.v1.Run
-	37, // 17: greenlight.v1.ReviseResponse.run:type_name -> greenlight.v1.Run
-	37, // 18: greenlight.v1.RejectResponse.run:type_name -> greenlight.v1.Run
-	37, // 19: greenlight.v1.CancelRunResponse.run:type_name -> greenlight.v1.Run
-	42, // 20: greenlight.v1.ContinueRunRequest.limits:type_name -> greenlight.v1.Limits
-	39, // 21: greenlight.v1.ContinueRunRequest.update_time:type_name -> google.protobuf.Timestamp
-	37, // 22: greenlight.v1.ContinueRunResponse.run:type_name -> greenlight.v1.Run
-	42, // 23: greenlight.v1.ForkRunRequest.limits:type_name -> greenlight.v1.Limits
-	43, // 24: greenlight.v1.ForkRunRequest.auto_approve:type_name -> greenlight.v1.AutoApprove
-	35, // 25: greenlight.v1.ForkRunRequest.labels:type_name -> greenlight.v1.ForkRunRequest.LabelsEntry
-	37, // 26: greenlight.v1.ForkRunResponse.run:type_name -> greenlight.v1.Run
-	0,  // 27: greenlight.v1.DownloadArtifactRequest.artifact:type_name -> greenlight.v1.Artifact
-	2,  // 28: greenlight.v1.RunService.UploadSource:input_type -> greenlight.v1.UploadSourceRequest
-	4,  // 29: greenlight.v1.RunService.CreateRun:input_type -> greenlight.v1.CreateRunRequest
-	8,  // 30: greenlight.v1.RunService.GetRun:input_type -> greenlight.v1.GetRunRequest
-	10, // 31: greenlight.v1.RunService.ListRuns:input_type -> greenlight.v1.ListRunsRequest
-	12, // 32: greenlight.v1.RunService.WatchRun:input_type -> greenlight.v1.WatchRunRequest
-	18, // 33: greenlight.v1.RunService.Approve:input_type -> greenlight.v1.ApproveRequest
-	20, // 34: greenlight.v1.RunService.Revise:input_type -> greenlight.v1.ReviseRequest
-	22, // 35: greenlight.v1.RunService.Reject:input_type -> greenlight.v1.RejectRequest
-	24, // 36: greenlight.v1.RunService.CancelRun:input_type -> greenlight.v1.CancelRunRequest
-	26, // 37: greenlight.v1.RunService.ContinueRun:input_type -> greenlight.v1.ContinueRunRequest
-	28, // 38: greenlight.v1.RunService.ForkRun:input_type -> greenlight.v1.ForkRunRequest
-	30, // 39: greenlight.v1.RunService.DownloadArtifact:input_type -> greenlight.v1.DownloadArtifactRequest
-	32, // 40: greenlight.v1.RunService.GetEvidenceKey:input_type -> greenlight.v1.GetEvidenceKeyRequest
-	3,  // 41: greenlight.v1.RunService.UploadSource:output_type -> greenlight.v1.UploadSourceResponse
-	7,  // 42: greenlight.v1.RunService.CreateRun:output_type -> greenlight.v1.CreateRunResponse
-	9,  // 43: greenlight.v1.RunService.GetRun:output_type -> greenlight.v1.GetRunResponse
-	11, // 44: greenlight.v1.RunService.ListRuns:output_type -> greenlight.v1.ListRunsResponse
-	13, // 45: greenlight.v1.RunService.WatchRun:output_type -> greenlight.v1.WatchRunResponse
-	19, // 46: greenlight.v1.RunService.Approve:output_type -> greenlight.v1.ApproveResponse
-	21, // 47: greenlight.v1.RunService.Revise:output_type -> greenlight.v1.ReviseResponse
-	23, // 48: greenlight.v1.RunService.Reject:output_type -> greenlight.v1.RejectResponse
-	25, // 49: greenlight.v1.RunService.CancelRun:output_type -> greenlight.v1.CancelRunResponse
-	27, // 50: greenlight.v1.RunService.ContinueRun:output_type -> greenlight.v1.ContinueRunResponse
-	29, // 51: greenlight.v1.RunService.ForkRun:output_type -> greenlight.v1.ForkRunResponse
-	31, // 52: greenlight.v1.RunService.DownloadArtifact:output_type -> greenlight.v1.DownloadArtifactResponse
-	33, // 53: greenlight.v1.RunService.GetEvidenceKey:output_type -> greenlight.v1.GetEvidenceKeyResponse
-	41, // [41:54] is the sub-list for method output_type
-	28, // [28:41] is the sub-list for method input_type
-	28, // [28:28] is the sub-list for extension type_name
-	28, // [28:28] is the sub-list for extension extendee
-	0,  // [0:28] is the sub-list for field type_name
+	38, // 0: greenlight.v1.CreateRunRequest.spec:type_name -> greenlight.v1.RunSpec
+	6,  // 1: greenlight.v1.CreateRunRequest.upload:type_name -> greenlight.v1.Upload
+	7,  // 2: greenlight.v1.CreateRunRequest.remote:type_name -> greenlight.v1.Remote
+	39, // 3: greenlight.v1.CreateRunResponse.run:type_name -> greenlight.v1.Run
+	39, // 4: greenlight.v1.GetRunResponse.run:type_name -> greenlight.v1.Run
+	40, // 5: greenlight.v1.ListRunsRequest.states:type_name -> greenlight.v1.RunState
+	36, // 6: greenlight.v1.ListRunsRequest.labels:type_name -> greenlight.v1.ListRunsRequest.LabelsEntry
+	39, // 7: greenlight.v1.ListRunsResponse.runs:type_name -> greenlight.v1.Run
+	41, // 8: greenlight.v1.WatchRunResponse.time:type_name -> google.protobuf.Timestamp
+	39, // 9: greenlight.v1.WatchRunResponse.run:type_name -> greenlight.v1.Run
+	15, // 10: greenlight.v1.WatchRunResponse.note:type_name -> greenlight.v1.Note
+	17, // 11: greenlight.v1.WatchRunResponse.model_call:type_name -> greenlight.v1.ModelCall
+	18, // 12: greenlight.v1.WatchRunResponse.tool_use:type_name -> greenlight.v1.ToolUse
+	19, // 13: greenlight.v1.WatchRunResponse.step:type_name -> greenlight.v1.StepResult
+	16, // 14: greenlight.v1.WatchRunResponse.output:type_name -> greenlight.v1.Output
+	0,  // 15: greenlight.v1.Output.source:type_name -> greenlight.v1.OutputSource
+	42, // 16: greenlight.v1.ModelCall.usage:type_name -> greenlight.v1.Usage
+	43, // 17: greenlight.v1.ApproveRequest.edited_plan:type_name -> greenlight.v1.Plan
+	39, // 18: greenlight.v1.ApproveResponse.run:type_name -> greenlight.v1.Run
+	39, // 19: greenlight.v1.ReviseResponse.run:type_name -> greenlight.v1.Run
+	39, // 20: greenlight.v1.RejectResponse.run:type_name -> greenlight.v1.Run
+	39, // 21: greenlight.v1.CancelRunResponse.run:type_name -> greenlight.v1.Run
+	44, // 22: greenlight.v1.ContinueRunRequest.limits:type_name -> greenlight.v1.Limits
+	41, // 23: greenlight.v1.ContinueRunRequest.update_time:type_name -> google.protobuf.Timestamp
+	39, // 24: greenlight.v1.ContinueRunResponse.run:type_name -> greenlight.v1.Run
+	44, // 25: greenlight.v1.ForkRunRequest.limits:type_name -> greenlight.v1.Limits
+	45, // 26: greenlight.v1.ForkRunRequest.auto_approve:type_name -> greenlight.v1.AutoApprove
+	37, // 27: greenlight.v1.ForkRunRequest.labels:type_name -> greenlight.v1.ForkRunRequest.LabelsEntry
+	39, // 28: greenlight.v1.ForkRunResponse.run:type_name -> greenlight.v1.Run
+	1,  // 29: greenlight.v1.DownloadArtifactRequest.artifact:type_name -> greenlight.v1.Artifact
+	3,  // 30: greenlight.v1.RunService.UploadSource:input_type -> greenlight.v1.UploadSourceRequest
+	5,  // 31: greenlight.v1.RunService.CreateRun:input_type -> greenlight.v1.CreateRunRequest
+	9,  // 32: greenlight.v1.RunService.GetRun:input_type -> greenlight.v1.GetRunRequest
+	11, // 33: greenlight.v1.RunService.ListRuns:input_type -> greenlight.v1.ListRunsRequest
+	13, // 34: greenlight.v1.RunService.WatchRun:input_type -> greenlight.v1.WatchRunRequest
+	20, // 35: greenlight.v1.RunService.Approve:input_type -> greenlight.v1.ApproveRequest
+	22, // 36: greenlight.v1.RunService.Revise:input_type -> greenlight.v1.ReviseRequest
+	24, // 37: greenlight.v1.RunService.Reject:input_type -> greenlight.v1.RejectRequest
+	26, // 38: greenlight.v1.RunService.CancelRun:input_type -> greenlight.v1.CancelRunRequest
+	28, // 39: greenlight.v1.RunService.ContinueRun:input_type -> greenlight.v1.ContinueRunRequest
+	30, // 40: greenlight.v1.RunService.ForkRun:input_type -> greenlight.v1.ForkRunRequest
+	32, // 41: greenlight.v1.RunService.DownloadArtifact:input_type -> greenlight.v1.DownloadArtifactRequest
+	34, // 42: greenlight.v1.RunService.GetEvidenceKey:input_type -> greenlight.v1.GetEvidenceKeyRequest
+	4,  // 43: greenlight.v1.RunService.UploadSource:output_type -> greenlight.v1.UploadSourceResponse
+	8,  // 44: greenlight.v1.RunService.CreateRun:output_type -> greenlight.v1.CreateRunResponse
+	10, // 45: greenlight.v1.RunService.GetRun:output_type -> greenlight.v1.GetRunResponse
+	12, // 46: greenlight.v1.RunService.ListRuns:output_type -> greenlight.v1.ListRunsResponse
+	14, // 47: greenlight.v1.RunService.WatchRun:output_type -> greenlight.v1.WatchRunResponse
+	21, // 48: greenlight.v1.RunService.Approve:output_type -> greenlight.v1.ApproveResponse
+	23, // 49: greenlight.v1.RunService.Revise:output_type -> greenlight.v1.ReviseResponse
+	25, // 50: greenlight.v1.RunService.Reject:output_type -> greenlight.v1.RejectResponse
+	27, // 51: greenlight.v1.RunService.CancelRun:output_type -> greenlight.v1.CancelRunResponse
+	29, // 52: greenlight.v1.RunService.ContinueRun:output_type -> greenlight.v1.ContinueRunResponse
+	31, // 53: greenlight.v1.RunService.ForkRun:output_type -> greenlight.v1.ForkRunResponse
+	33, // 54: greenlight.v1.RunService.DownloadArtifact:output_type -> greenlight.v1.DownloadArtifactResponse
+	35, // 55: greenlight.v1.RunService.GetEvidenceKey:output_type -> greenlight.v1.GetEvidenceKeyResponse
+	43, // [43:56] is the sub-list for method output_type
+	30, // [30:43] is the sub-list for method input_type
+	30, // [30:30] is the sub-list for extension type_name
+	30, // [30:30] is the sub-list for extension extendee
+	0,  // [0:30] is the sub-list for field type_name
 }
 
 func init() { file_greenlight_v1_run_service_proto_init() }
@@ -2398,14 +2552,15 @@ func file_greenlight_v1_run_service_proto_init() {
 		(*WatchRunResponse_ModelCall)(nil),
 		(*WatchRunResponse_ToolUse)(nil),
 		(*WatchRunResponse_Step)(nil),
+		(*WatchRunResponse_Output)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_greenlight_v1_run_service_proto_rawDesc), len(file_greenlight_v1_run_service_proto_rawDesc)),
-			NumEnums:      2,
-			NumMessages:   34,
+			NumEnums:      3,
+			NumMessages:   35,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

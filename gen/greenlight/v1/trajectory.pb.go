@@ -107,6 +107,7 @@ type TrajectoryEntry struct {
 	//	*TrajectoryEntry_Prompt_
 	//	*TrajectoryEntry_Reply_
 	//	*TrajectoryEntry_ToolResult_
+	//	*TrajectoryEntry_LostCall
 	Event         isTrajectoryEntry_Event `protobuf_oneof:"event"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -238,6 +239,15 @@ func (x *TrajectoryEntry) GetToolResult() *TrajectoryEntry_ToolResult {
 	return nil
 }
 
+func (x *TrajectoryEntry) GetLostCall() *Usage {
+	if x != nil {
+		if x, ok := x.Event.(*TrajectoryEntry_LostCall); ok {
+			return x.LostCall
+		}
+	}
+	return nil
+}
+
 type isTrajectoryEntry_Event interface {
 	isTrajectoryEntry_Event()
 }
@@ -267,6 +277,11 @@ type TrajectoryEntry_ToolResult_ struct {
 	ToolResult *TrajectoryEntry_ToolResult `protobuf:"bytes,11,opt,name=tool_result,json=toolResult,proto3,oneof"`
 }
 
+type TrajectoryEntry_LostCall struct {
+	// What a model call spent that gave no reply that could be used.
+	LostCall *Usage `protobuf:"bytes,12,opt,name=lost_call,json=lostCall,proto3,oneof"`
+}
+
 func (*TrajectoryEntry_State_) isTrajectoryEntry_Event() {}
 
 func (*TrajectoryEntry_Work_) isTrajectoryEntry_Event() {}
@@ -278,6 +293,8 @@ func (*TrajectoryEntry_Prompt_) isTrajectoryEntry_Event() {}
 func (*TrajectoryEntry_Reply_) isTrajectoryEntry_Event() {}
 
 func (*TrajectoryEntry_ToolResult_) isTrajectoryEntry_Event() {}
+
+func (*TrajectoryEntry_LostCall) isTrajectoryEntry_Event() {}
 
 // State is where the run stands from now on.
 type TrajectoryEntry_State struct {
@@ -579,7 +596,7 @@ var File_greenlight_v1_trajectory_proto protoreflect.FileDescriptor
 
 const file_greenlight_v1_trajectory_proto_rawDesc = "" +
 	"\n" +
-	"\x1egreenlight/v1/trajectory.proto\x12\rgreenlight.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17greenlight/v1/run.proto\"\xbb\b\n" +
+	"\x1egreenlight/v1/trajectory.proto\x12\rgreenlight.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17greenlight/v1/run.proto\"\xf0\b\n" +
 	"\x0fTrajectoryEntry\x12.\n" +
 	"\x04time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x10\n" +
 	"\x03job\x18\x02 \x01(\tR\x03job\x12\x12\n" +
@@ -593,7 +610,8 @@ const file_greenlight_v1_trajectory_proto_rawDesc = "" +
 	"\x05reply\x18\n" +
 	" \x01(\v2$.greenlight.v1.TrajectoryEntry.ReplyH\x00R\x05reply\x12L\n" +
 	"\vtool_result\x18\v \x01(\v2).greenlight.v1.TrajectoryEntry.ToolResultH\x00R\n" +
-	"toolResult\x1aN\n" +
+	"toolResult\x123\n" +
+	"\tlost_call\x18\f \x01(\v2\x14.greenlight.v1.UsageH\x00R\blostCall\x1aN\n" +
 	"\x05State\x12-\n" +
 	"\x05state\x18\x01 \x01(\x0e2\x17.greenlight.v1.RunStateR\x05state\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x1a4\n" +
@@ -646,24 +664,25 @@ var file_greenlight_v1_trajectory_proto_goTypes = []any{
 	(*TrajectoryEntry_ToolCall)(nil),   // 5: greenlight.v1.TrajectoryEntry.ToolCall
 	(*TrajectoryEntry_ToolResult)(nil), // 6: greenlight.v1.TrajectoryEntry.ToolResult
 	(*timestamppb.Timestamp)(nil),      // 7: google.protobuf.Timestamp
-	(RunState)(0),                      // 8: greenlight.v1.RunState
-	(*Usage)(nil),                      // 9: greenlight.v1.Usage
+	(*Usage)(nil),                      // 8: greenlight.v1.Usage
+	(RunState)(0),                      // 9: greenlight.v1.RunState
 }
 var file_greenlight_v1_trajectory_proto_depIdxs = []int32{
-	7, // 0: greenlight.v1.TrajectoryEntry.time:type_name -> google.protobuf.Timestamp
-	2, // 1: greenlight.v1.TrajectoryEntry.state:type_name -> greenlight.v1.TrajectoryEntry.State
-	0, // 2: greenlight.v1.TrajectoryEntry.work:type_name -> greenlight.v1.TrajectoryEntry.Work
-	3, // 3: greenlight.v1.TrajectoryEntry.prompt:type_name -> greenlight.v1.TrajectoryEntry.Prompt
-	4, // 4: greenlight.v1.TrajectoryEntry.reply:type_name -> greenlight.v1.TrajectoryEntry.Reply
-	6, // 5: greenlight.v1.TrajectoryEntry.tool_result:type_name -> greenlight.v1.TrajectoryEntry.ToolResult
-	8, // 6: greenlight.v1.TrajectoryEntry.State.state:type_name -> greenlight.v1.RunState
-	5, // 7: greenlight.v1.TrajectoryEntry.Reply.tool_calls:type_name -> greenlight.v1.TrajectoryEntry.ToolCall
-	9, // 8: greenlight.v1.TrajectoryEntry.Reply.usage:type_name -> greenlight.v1.Usage
-	9, // [9:9] is the sub-list for method output_type
-	9, // [9:9] is the sub-list for method input_type
-	9, // [9:9] is the sub-list for extension type_name
-	9, // [9:9] is the sub-list for extension extendee
-	0, // [0:9] is the sub-list for field type_name
+	7,  // 0: greenlight.v1.TrajectoryEntry.time:type_name -> google.protobuf.Timestamp
+	2,  // 1: greenlight.v1.TrajectoryEntry.state:type_name -> greenlight.v1.TrajectoryEntry.State
+	0,  // 2: greenlight.v1.TrajectoryEntry.work:type_name -> greenlight.v1.TrajectoryEntry.Work
+	3,  // 3: greenlight.v1.TrajectoryEntry.prompt:type_name -> greenlight.v1.TrajectoryEntry.Prompt
+	4,  // 4: greenlight.v1.TrajectoryEntry.reply:type_name -> greenlight.v1.TrajectoryEntry.Reply
+	6,  // 5: greenlight.v1.TrajectoryEntry.tool_result:type_name -> greenlight.v1.TrajectoryEntry.ToolResult
+	8,  // 6: greenlight.v1.TrajectoryEntry.lost_call:type_name -> greenlight.v1.Usage
+	9,  // 7: greenlight.v1.TrajectoryEntry.State.state:type_name -> greenlight.v1.RunState
+	5,  // 8: greenlight.v1.TrajectoryEntry.Reply.tool_calls:type_name -> greenlight.v1.TrajectoryEntry.ToolCall
+	8,  // 9: greenlight.v1.TrajectoryEntry.Reply.usage:type_name -> greenlight.v1.Usage
+	10, // [10:10] is the sub-list for method output_type
+	10, // [10:10] is the sub-list for method input_type
+	10, // [10:10] is the sub-list for extension type_name
+	10, // [10:10] is the sub-list for extension extendee
+	0,  // [0:10] is the sub-list for field type_name
 }
 
 func init() { file_greenlight_v1_trajectory_proto_init() }
@@ -679,6 +698,7 @@ func file_greenlight_v1_trajectory_proto_init() {
 		(*TrajectoryEntry_Prompt_)(nil),
 		(*TrajectoryEntry_Reply_)(nil),
 		(*TrajectoryEntry_ToolResult_)(nil),
+		(*TrajectoryEntry_LostCall)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

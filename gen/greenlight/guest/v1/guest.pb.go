@@ -310,7 +310,9 @@ type Response struct {
 	File    *File    `protobuf:"bytes,3,opt,name=file,proto3" json:"file,omitempty"`
 	Entries []*Entry `protobuf:"bytes,4,rep,name=entries,proto3" json:"entries,omitempty"`
 	// Where the guest's proxy listens.
-	ProxyAddress  string `protobuf:"bytes,5,opt,name=proxy_address,json=proxyAddress,proto3" json:"proxy_address,omitempty"`
+	ProxyAddress string `protobuf:"bytes,5,opt,name=proxy_address,json=proxyAddress,proto3" json:"proxy_address,omitempty"`
+	// If set, the call goes on, and another Response follows.
+	Printed       *Printed `protobuf:"bytes,6,opt,name=printed,proto3" json:"printed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -380,6 +382,13 @@ func (x *Response) GetProxyAddress() string {
 	return ""
 }
 
+func (x *Response) GetPrinted() *Printed {
+	if x != nil {
+		return x.Printed
+	}
+	return nil
+}
+
 // Exec runs a shell command in the workspace, with no terminal and no input.
 type Exec struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
@@ -396,7 +405,9 @@ type Exec struct {
 	// Save output that is too long in a file, and name that in its place.
 	Spill bool `protobuf:"varint,7,opt,name=spill,proto3" json:"spill,omitempty"`
 	// Answer a Scan as well, once it has ended. That saves a round trip.
-	Scan          bool `protobuf:"varint,8,opt,name=scan,proto3" json:"scan,omitempty"`
+	Scan bool `protobuf:"varint,8,opt,name=scan,proto3" json:"scan,omitempty"`
+	// Send what it prints while it runs, too.
+	Follow        bool `protobuf:"varint,9,opt,name=follow,proto3" json:"follow,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -487,6 +498,67 @@ func (x *Exec) GetScan() bool {
 	return false
 }
 
+func (x *Exec) GetFollow() bool {
+	if x != nil {
+		return x.Follow
+	}
+	return false
+}
+
+// Printed is a piece of a running command's output.
+type Printed struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Data  []byte                 `protobuf:"bytes,1,opt,name=data,proto3" json:"data,omitempty"`
+	// How many bytes came before. The guest leaves out what comes too fast.
+	Offset        uint64 `protobuf:"varint,2,opt,name=offset,proto3" json:"offset,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Printed) Reset() {
+	*x = Printed{}
+	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Printed) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Printed) ProtoMessage() {}
+
+func (x *Printed) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Printed.ProtoReflect.Descriptor instead.
+func (*Printed) Descriptor() ([]byte, []int) {
+	return file_greenlight_guest_v1_guest_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Printed) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
+func (x *Printed) GetOffset() uint64 {
+	if x != nil {
+		return x.Offset
+	}
+	return 0
+}
+
 // Exit is how a command ended.
 type Exit struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -503,7 +575,7 @@ type Exit struct {
 
 func (x *Exit) Reset() {
 	*x = Exit{}
-	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[3]
+	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -515,7 +587,7 @@ func (x *Exit) String() string {
 func (*Exit) ProtoMessage() {}
 
 func (x *Exit) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[3]
+	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -528,7 +600,7 @@ func (x *Exit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Exit.ProtoReflect.Descriptor instead.
 func (*Exit) Descriptor() ([]byte, []int) {
-	return file_greenlight_guest_v1_guest_proto_rawDescGZIP(), []int{3}
+	return file_greenlight_guest_v1_guest_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Exit) GetCode() int32 {
@@ -580,7 +652,7 @@ type Read struct {
 
 func (x *Read) Reset() {
 	*x = Read{}
-	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[4]
+	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -592,7 +664,7 @@ func (x *Read) String() string {
 func (*Read) ProtoMessage() {}
 
 func (x *Read) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[4]
+	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -605,7 +677,7 @@ func (x *Read) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Read.ProtoReflect.Descriptor instead.
 func (*Read) Descriptor() ([]byte, []int) {
-	return file_greenlight_guest_v1_guest_proto_rawDescGZIP(), []int{4}
+	return file_greenlight_guest_v1_guest_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Read) GetPath() []byte {
@@ -642,7 +714,7 @@ type File struct {
 
 func (x *File) Reset() {
 	*x = File{}
-	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[5]
+	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -654,7 +726,7 @@ func (x *File) String() string {
 func (*File) ProtoMessage() {}
 
 func (x *File) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[5]
+	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -667,7 +739,7 @@ func (x *File) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use File.ProtoReflect.Descriptor instead.
 func (*File) Descriptor() ([]byte, []int) {
-	return file_greenlight_guest_v1_guest_proto_rawDescGZIP(), []int{5}
+	return file_greenlight_guest_v1_guest_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *File) GetKind() Kind {
@@ -702,7 +774,7 @@ type Unpack struct {
 
 func (x *Unpack) Reset() {
 	*x = Unpack{}
-	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[6]
+	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -714,7 +786,7 @@ func (x *Unpack) String() string {
 func (*Unpack) ProtoMessage() {}
 
 func (x *Unpack) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[6]
+	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -727,7 +799,7 @@ func (x *Unpack) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Unpack.ProtoReflect.Descriptor instead.
 func (*Unpack) Descriptor() ([]byte, []int) {
-	return file_greenlight_guest_v1_guest_proto_rawDescGZIP(), []int{6}
+	return file_greenlight_guest_v1_guest_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Unpack) GetRemove() [][]byte {
@@ -751,7 +823,7 @@ type Scan struct {
 
 func (x *Scan) Reset() {
 	*x = Scan{}
-	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[7]
+	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -763,7 +835,7 @@ func (x *Scan) String() string {
 func (*Scan) ProtoMessage() {}
 
 func (x *Scan) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[7]
+	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -776,7 +848,7 @@ func (x *Scan) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Scan.ProtoReflect.Descriptor instead.
 func (*Scan) Descriptor() ([]byte, []int) {
-	return file_greenlight_guest_v1_guest_proto_rawDescGZIP(), []int{7}
+	return file_greenlight_guest_v1_guest_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Scan) GetAdd() [][]byte {
@@ -804,7 +876,7 @@ type Entry struct {
 
 func (x *Entry) Reset() {
 	*x = Entry{}
-	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[8]
+	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -816,7 +888,7 @@ func (x *Entry) String() string {
 func (*Entry) ProtoMessage() {}
 
 func (x *Entry) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[8]
+	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -829,7 +901,7 @@ func (x *Entry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Entry.ProtoReflect.Descriptor instead.
 func (*Entry) Descriptor() ([]byte, []int) {
-	return file_greenlight_guest_v1_guest_proto_rawDescGZIP(), []int{8}
+	return file_greenlight_guest_v1_guest_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Entry) GetPath() []byte {
@@ -856,7 +928,7 @@ type Settle struct {
 
 func (x *Settle) Reset() {
 	*x = Settle{}
-	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[9]
+	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -868,7 +940,7 @@ func (x *Settle) String() string {
 func (*Settle) ProtoMessage() {}
 
 func (x *Settle) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[9]
+	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -881,7 +953,7 @@ func (x *Settle) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Settle.ProtoReflect.Descriptor instead.
 func (*Settle) Descriptor() ([]byte, []int) {
-	return file_greenlight_guest_v1_guest_proto_rawDescGZIP(), []int{9}
+	return file_greenlight_guest_v1_guest_proto_rawDescGZIP(), []int{10}
 }
 
 // Memo keeps bytes under a name, in this sandbox and in those made from its
@@ -896,7 +968,7 @@ type Memo struct {
 
 func (x *Memo) Reset() {
 	*x = Memo{}
-	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[10]
+	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -908,7 +980,7 @@ func (x *Memo) String() string {
 func (*Memo) ProtoMessage() {}
 
 func (x *Memo) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[10]
+	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -921,7 +993,7 @@ func (x *Memo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Memo.ProtoReflect.Descriptor instead.
 func (*Memo) Descriptor() ([]byte, []int) {
-	return file_greenlight_guest_v1_guest_proto_rawDescGZIP(), []int{10}
+	return file_greenlight_guest_v1_guest_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Memo) GetName() string {
@@ -949,7 +1021,7 @@ type Trace struct {
 
 func (x *Trace) Reset() {
 	*x = Trace{}
-	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[11]
+	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -961,7 +1033,7 @@ func (x *Trace) String() string {
 func (*Trace) ProtoMessage() {}
 
 func (x *Trace) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[11]
+	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -974,7 +1046,7 @@ func (x *Trace) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Trace.ProtoReflect.Descriptor instead.
 func (*Trace) Descriptor() ([]byte, []int) {
-	return file_greenlight_guest_v1_guest_proto_rawDescGZIP(), []int{11}
+	return file_greenlight_guest_v1_guest_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Trace) GetBegin() bool {
@@ -995,7 +1067,7 @@ type Find struct {
 
 func (x *Find) Reset() {
 	*x = Find{}
-	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[12]
+	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1007,7 +1079,7 @@ func (x *Find) String() string {
 func (*Find) ProtoMessage() {}
 
 func (x *Find) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[12]
+	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1020,7 +1092,7 @@ func (x *Find) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Find.ProtoReflect.Descriptor instead.
 func (*Find) Descriptor() ([]byte, []int) {
-	return file_greenlight_guest_v1_guest_proto_rawDescGZIP(), []int{12}
+	return file_greenlight_guest_v1_guest_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Find) GetTexts() []string {
@@ -1040,7 +1112,7 @@ type Dial struct {
 
 func (x *Dial) Reset() {
 	*x = Dial{}
-	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[13]
+	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1052,7 +1124,7 @@ func (x *Dial) String() string {
 func (*Dial) ProtoMessage() {}
 
 func (x *Dial) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[13]
+	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1065,7 +1137,7 @@ func (x *Dial) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Dial.ProtoReflect.Descriptor instead.
 func (*Dial) Descriptor() ([]byte, []int) {
-	return file_greenlight_guest_v1_guest_proto_rawDescGZIP(), []int{13}
+	return file_greenlight_guest_v1_guest_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Dial) GetPort() uint32 {
@@ -1089,7 +1161,7 @@ type Collect struct {
 
 func (x *Collect) Reset() {
 	*x = Collect{}
-	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[14]
+	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1101,7 +1173,7 @@ func (x *Collect) String() string {
 func (*Collect) ProtoMessage() {}
 
 func (x *Collect) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[14]
+	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1114,7 +1186,7 @@ func (x *Collect) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Collect.ProtoReflect.Descriptor instead.
 func (*Collect) Descriptor() ([]byte, []int) {
-	return file_greenlight_guest_v1_guest_proto_rawDescGZIP(), []int{14}
+	return file_greenlight_guest_v1_guest_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Collect) GetFiles() map[string][]byte {
@@ -1145,7 +1217,7 @@ type Contents struct {
 
 func (x *Contents) Reset() {
 	*x = Contents{}
-	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[15]
+	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1157,7 +1229,7 @@ func (x *Contents) String() string {
 func (*Contents) ProtoMessage() {}
 
 func (x *Contents) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[15]
+	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1170,7 +1242,7 @@ func (x *Contents) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Contents.ProtoReflect.Descriptor instead.
 func (*Contents) Descriptor() ([]byte, []int) {
-	return file_greenlight_guest_v1_guest_proto_rawDescGZIP(), []int{15}
+	return file_greenlight_guest_v1_guest_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Contents) GetSource() string {
@@ -1205,7 +1277,7 @@ type Inputs struct {
 
 func (x *Inputs) Reset() {
 	*x = Inputs{}
-	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[16]
+	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1217,7 +1289,7 @@ func (x *Inputs) String() string {
 func (*Inputs) ProtoMessage() {}
 
 func (x *Inputs) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[16]
+	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1230,7 +1302,7 @@ func (x *Inputs) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Inputs.ProtoReflect.Descriptor instead.
 func (*Inputs) Descriptor() ([]byte, []int) {
-	return file_greenlight_guest_v1_guest_proto_rawDescGZIP(), []int{16}
+	return file_greenlight_guest_v1_guest_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Inputs) GetEntries() []*Entry {
@@ -1264,13 +1336,14 @@ const file_greenlight_guest_v1_guest_proto_rawDesc = "" +
 	"\x04dial\x18\t \x01(\v2\x19.greenlight.guest.v1.DialH\x00R\x04dial\x128\n" +
 	"\acollect\x18\n" +
 	" \x01(\v2\x1c.greenlight.guest.v1.CollectH\x00R\acollectB\x06\n" +
-	"\x04call\"\xd9\x01\n" +
+	"\x04call\"\x91\x02\n" +
 	"\bResponse\x12\x14\n" +
 	"\x05error\x18\x01 \x01(\tR\x05error\x12-\n" +
 	"\x04exit\x18\x02 \x01(\v2\x19.greenlight.guest.v1.ExitR\x04exit\x12-\n" +
 	"\x04file\x18\x03 \x01(\v2\x19.greenlight.guest.v1.FileR\x04file\x124\n" +
 	"\aentries\x18\x04 \x03(\v2\x1a.greenlight.guest.v1.EntryR\aentries\x12#\n" +
-	"\rproxy_address\x18\x05 \x01(\tR\fproxyAddress\"\xc0\x01\n" +
+	"\rproxy_address\x18\x05 \x01(\tR\fproxyAddress\x126\n" +
+	"\aprinted\x18\x06 \x01(\v2\x1c.greenlight.guest.v1.PrintedR\aprinted\"\xd8\x01\n" +
 	"\x04Exec\x12\x18\n" +
 	"\acommand\x18\x01 \x01(\tR\acommand\x12\x1d\n" +
 	"\n" +
@@ -1281,7 +1354,11 @@ const file_greenlight_guest_v1_guest_proto_rawDesc = "" +
 	"max_output\x18\x05 \x01(\rR\tmaxOutput\x12\x12\n" +
 	"\x04argv\x18\x06 \x03(\tR\x04argv\x12\x14\n" +
 	"\x05spill\x18\a \x01(\bR\x05spill\x12\x12\n" +
-	"\x04scan\x18\b \x01(\bR\x04scan\"\x8d\x01\n" +
+	"\x04scan\x18\b \x01(\bR\x04scan\x12\x16\n" +
+	"\x06follow\x18\t \x01(\bR\x06follow\"5\n" +
+	"\aPrinted\x12\x12\n" +
+	"\x04data\x18\x01 \x01(\fR\x04data\x12\x16\n" +
+	"\x06offset\x18\x02 \x01(\x04R\x06offset\"\x8d\x01\n" +
 	"\x04Exit\x12\x12\n" +
 	"\x04code\x18\x01 \x01(\x05R\x04code\x12\x16\n" +
 	"\x06output\x18\x02 \x01(\fR\x06output\x12\x1b\n" +
@@ -1349,51 +1426,53 @@ func file_greenlight_guest_v1_guest_proto_rawDescGZIP() []byte {
 }
 
 var file_greenlight_guest_v1_guest_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_greenlight_guest_v1_guest_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
+var file_greenlight_guest_v1_guest_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
 var file_greenlight_guest_v1_guest_proto_goTypes = []any{
 	(Kind)(0),        // 0: greenlight.guest.v1.Kind
 	(*Request)(nil),  // 1: greenlight.guest.v1.Request
 	(*Response)(nil), // 2: greenlight.guest.v1.Response
 	(*Exec)(nil),     // 3: greenlight.guest.v1.Exec
-	(*Exit)(nil),     // 4: greenlight.guest.v1.Exit
-	(*Read)(nil),     // 5: greenlight.guest.v1.Read
-	(*File)(nil),     // 6: greenlight.guest.v1.File
-	(*Unpack)(nil),   // 7: greenlight.guest.v1.Unpack
-	(*Scan)(nil),     // 8: greenlight.guest.v1.Scan
-	(*Entry)(nil),    // 9: greenlight.guest.v1.Entry
-	(*Settle)(nil),   // 10: greenlight.guest.v1.Settle
-	(*Memo)(nil),     // 11: greenlight.guest.v1.Memo
-	(*Trace)(nil),    // 12: greenlight.guest.v1.Trace
-	(*Find)(nil),     // 13: greenlight.guest.v1.Find
-	(*Dial)(nil),     // 14: greenlight.guest.v1.Dial
-	(*Collect)(nil),  // 15: greenlight.guest.v1.Collect
-	(*Contents)(nil), // 16: greenlight.guest.v1.Contents
-	(*Inputs)(nil),   // 17: greenlight.guest.v1.Inputs
-	nil,              // 18: greenlight.guest.v1.Collect.FilesEntry
+	(*Printed)(nil),  // 4: greenlight.guest.v1.Printed
+	(*Exit)(nil),     // 5: greenlight.guest.v1.Exit
+	(*Read)(nil),     // 6: greenlight.guest.v1.Read
+	(*File)(nil),     // 7: greenlight.guest.v1.File
+	(*Unpack)(nil),   // 8: greenlight.guest.v1.Unpack
+	(*Scan)(nil),     // 9: greenlight.guest.v1.Scan
+	(*Entry)(nil),    // 10: greenlight.guest.v1.Entry
+	(*Settle)(nil),   // 11: greenlight.guest.v1.Settle
+	(*Memo)(nil),     // 12: greenlight.guest.v1.Memo
+	(*Trace)(nil),    // 13: greenlight.guest.v1.Trace
+	(*Find)(nil),     // 14: greenlight.guest.v1.Find
+	(*Dial)(nil),     // 15: greenlight.guest.v1.Dial
+	(*Collect)(nil),  // 16: greenlight.guest.v1.Collect
+	(*Contents)(nil), // 17: greenlight.guest.v1.Contents
+	(*Inputs)(nil),   // 18: greenlight.guest.v1.Inputs
+	nil,              // 19: greenlight.guest.v1.Collect.FilesEntry
 }
 var file_greenlight_guest_v1_guest_proto_depIdxs = []int32{
 	3,  // 0: greenlight.guest.v1.Request.exec:type_name -> greenlight.guest.v1.Exec
-	5,  // 1: greenlight.guest.v1.Request.read:type_name -> greenlight.guest.v1.Read
-	7,  // 2: greenlight.guest.v1.Request.unpack:type_name -> greenlight.guest.v1.Unpack
-	8,  // 3: greenlight.guest.v1.Request.scan:type_name -> greenlight.guest.v1.Scan
-	10, // 4: greenlight.guest.v1.Request.settle:type_name -> greenlight.guest.v1.Settle
-	11, // 5: greenlight.guest.v1.Request.memo:type_name -> greenlight.guest.v1.Memo
-	12, // 6: greenlight.guest.v1.Request.trace:type_name -> greenlight.guest.v1.Trace
-	13, // 7: greenlight.guest.v1.Request.find:type_name -> greenlight.guest.v1.Find
-	14, // 8: greenlight.guest.v1.Request.dial:type_name -> greenlight.guest.v1.Dial
-	15, // 9: greenlight.guest.v1.Request.collect:type_name -> greenlight.guest.v1.Collect
-	4,  // 10: greenlight.guest.v1.Response.exit:type_name -> greenlight.guest.v1.Exit
-	6,  // 11: greenlight.guest.v1.Response.file:type_name -> greenlight.guest.v1.File
-	9,  // 12: greenlight.guest.v1.Response.entries:type_name -> greenlight.guest.v1.Entry
-	0,  // 13: greenlight.guest.v1.File.kind:type_name -> greenlight.guest.v1.Kind
-	0,  // 14: greenlight.guest.v1.Entry.kind:type_name -> greenlight.guest.v1.Kind
-	18, // 15: greenlight.guest.v1.Collect.files:type_name -> greenlight.guest.v1.Collect.FilesEntry
-	9,  // 16: greenlight.guest.v1.Inputs.entries:type_name -> greenlight.guest.v1.Entry
-	17, // [17:17] is the sub-list for method output_type
-	17, // [17:17] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	6,  // 1: greenlight.guest.v1.Request.read:type_name -> greenlight.guest.v1.Read
+	8,  // 2: greenlight.guest.v1.Request.unpack:type_name -> greenlight.guest.v1.Unpack
+	9,  // 3: greenlight.guest.v1.Request.scan:type_name -> greenlight.guest.v1.Scan
+	11, // 4: greenlight.guest.v1.Request.settle:type_name -> greenlight.guest.v1.Settle
+	12, // 5: greenlight.guest.v1.Request.memo:type_name -> greenlight.guest.v1.Memo
+	13, // 6: greenlight.guest.v1.Request.trace:type_name -> greenlight.guest.v1.Trace
+	14, // 7: greenlight.guest.v1.Request.find:type_name -> greenlight.guest.v1.Find
+	15, // 8: greenlight.guest.v1.Request.dial:type_name -> greenlight.guest.v1.Dial
+	16, // 9: greenlight.guest.v1.Request.collect:type_name -> greenlight.guest.v1.Collect
+	5,  // 10: greenlight.guest.v1.Response.exit:type_name -> greenlight.guest.v1.Exit
+	7,  // 11: greenlight.guest.v1.Response.file:type_name -> greenlight.guest.v1.File
+	10, // 12: greenlight.guest.v1.Response.entries:type_name -> greenlight.guest.v1.Entry
+	4,  // 13: greenlight.guest.v1.Response.printed:type_name -> greenlight.guest.v1.Printed
+	0,  // 14: greenlight.guest.v1.File.kind:type_name -> greenlight.guest.v1.Kind
+	0,  // 15: greenlight.guest.v1.Entry.kind:type_name -> greenlight.guest.v1.Kind
+	19, // 16: greenlight.guest.v1.Collect.files:type_name -> greenlight.guest.v1.Collect.FilesEntry
+	10, // 17: greenlight.guest.v1.Inputs.entries:type_name -> greenlight.guest.v1.Entry
+	18, // [18:18] is the sub-list for method output_type
+	18, // [18:18] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_greenlight_guest_v1_guest_proto_init() }
@@ -1419,7 +1498,7 @@ func file_greenlight_guest_v1_guest_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_greenlight_guest_v1_guest_proto_rawDesc), len(file_greenlight_guest_v1_guest_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   18,
+			NumMessages:   19,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
