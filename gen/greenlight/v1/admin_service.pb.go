@@ -559,6 +559,98 @@ func (x *BackupResponse) GetData() []byte {
 	return nil
 }
 
+// RotateEvidenceKeyRequest asks for a new key.
+type RotateEvidenceKeyRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Stop trusting all earlier keys, as after a leak.
+	DistrustOldKeys bool `protobuf:"varint,1,opt,name=distrust_old_keys,json=distrustOldKeys,proto3" json:"distrust_old_keys,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
+}
+
+func (x *RotateEvidenceKeyRequest) Reset() {
+	*x = RotateEvidenceKeyRequest{}
+	mi := &file_greenlight_v1_admin_service_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RotateEvidenceKeyRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RotateEvidenceKeyRequest) ProtoMessage() {}
+
+func (x *RotateEvidenceKeyRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_v1_admin_service_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RotateEvidenceKeyRequest.ProtoReflect.Descriptor instead.
+func (*RotateEvidenceKeyRequest) Descriptor() ([]byte, []int) {
+	return file_greenlight_v1_admin_service_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *RotateEvidenceKeyRequest) GetDistrustOldKeys() bool {
+	if x != nil {
+		return x.DistrustOldKeys
+	}
+	return false
+}
+
+// RotateEvidenceKeyResponse names the new key. GetEvidenceKey gives the key itself.
+type RotateEvidenceKeyResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its fingerprint, as in `Recheck.key_id`.
+	KeyId         string `protobuf:"bytes,1,opt,name=key_id,json=keyId,proto3" json:"key_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RotateEvidenceKeyResponse) Reset() {
+	*x = RotateEvidenceKeyResponse{}
+	mi := &file_greenlight_v1_admin_service_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RotateEvidenceKeyResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RotateEvidenceKeyResponse) ProtoMessage() {}
+
+func (x *RotateEvidenceKeyResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_v1_admin_service_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RotateEvidenceKeyResponse.ProtoReflect.Descriptor instead.
+func (*RotateEvidenceKeyResponse) Descriptor() ([]byte, []int) {
+	return file_greenlight_v1_admin_service_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *RotateEvidenceKeyResponse) GetKeyId() string {
+	if x != nil {
+		return x.KeyId
+	}
+	return ""
+}
+
 var File_greenlight_v1_admin_service_proto protoreflect.FileDescriptor
 
 const file_greenlight_v1_admin_service_proto_rawDesc = "" +
@@ -594,20 +686,25 @@ const file_greenlight_v1_admin_service_proto_rawDesc = "" +
 	"\x05token\x18\x01 \x01(\v2\x14.greenlight.v1.TokenR\x05token\"\x0f\n" +
 	"\rBackupRequest\"$\n" +
 	"\x0eBackupResponse\x12\x12\n" +
-	"\x04data\x18\x01 \x01(\fR\x04data*d\n" +
+	"\x04data\x18\x01 \x01(\fR\x04data\"F\n" +
+	"\x18RotateEvidenceKeyRequest\x12*\n" +
+	"\x11distrust_old_keys\x18\x01 \x01(\bR\x0fdistrustOldKeys\"2\n" +
+	"\x19RotateEvidenceKeyResponse\x12\x15\n" +
+	"\x06key_id\x18\x01 \x01(\tR\x05keyId*d\n" +
 	"\x04Role\x12\x14\n" +
 	"\x10ROLE_UNSPECIFIED\x10\x00\x12\x0f\n" +
 	"\vROLE_VIEWER\x10\x01\x12\x12\n" +
 	"\x0eROLE_SUBMITTER\x10\x02\x12\x11\n" +
 	"\rROLE_APPROVER\x10\x03\x12\x0e\n" +
 	"\n" +
-	"ROLE_ADMIN\x10\x042\xd6\x02\n" +
+	"ROLE_ADMIN\x10\x042\xbe\x03\n" +
 	"\fAdminService\x12T\n" +
 	"\vCreateToken\x12!.greenlight.v1.CreateTokenRequest\x1a\".greenlight.v1.CreateTokenResponse\x12Q\n" +
 	"\n" +
 	"ListTokens\x12 .greenlight.v1.ListTokensRequest\x1a!.greenlight.v1.ListTokensResponse\x12T\n" +
 	"\vRevokeToken\x12!.greenlight.v1.RevokeTokenRequest\x1a\".greenlight.v1.RevokeTokenResponse\x12G\n" +
-	"\x06Backup\x12\x1c.greenlight.v1.BackupRequest\x1a\x1d.greenlight.v1.BackupResponse0\x01BDZBgithub.com/greenlight/greenlight/gen/greenlight/v1;greenlightv1b\x06proto3"
+	"\x06Backup\x12\x1c.greenlight.v1.BackupRequest\x1a\x1d.greenlight.v1.BackupResponse0\x01\x12f\n" +
+	"\x11RotateEvidenceKey\x12'.greenlight.v1.RotateEvidenceKeyRequest\x1a(.greenlight.v1.RotateEvidenceKeyResponseBDZBgithub.com/greenlight/greenlight/gen/greenlight/v1;greenlightv1b\x06proto3"
 
 var (
 	file_greenlight_v1_admin_service_proto_rawDescOnce sync.Once
@@ -622,27 +719,29 @@ func file_greenlight_v1_admin_service_proto_rawDescGZIP() []byte {
 }
 
 var file_greenlight_v1_admin_service_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_greenlight_v1_admin_service_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_greenlight_v1_admin_service_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_greenlight_v1_admin_service_proto_goTypes = []any{
-	(Role)(0),                     // 0: greenlight.v1.Role
-	(*Token)(nil),                 // 1: greenlight.v1.Token
-	(*CreateTokenRequest)(nil),    // 2: greenlight.v1.CreateTokenRequest
-	(*CreateTokenResponse)(nil),   // 3: greenlight.v1.CreateTokenResponse
-	(*ListTokensRequest)(nil),     // 4: greenlight.v1.ListTokensRequest
-	(*ListTokensResponse)(nil),    // 5: greenlight.v1.ListTokensResponse
-	(*RevokeTokenRequest)(nil),    // 6: greenlight.v1.RevokeTokenRequest
-	(*RevokeTokenResponse)(nil),   // 7: greenlight.v1.RevokeTokenResponse
-	(*BackupRequest)(nil),         // 8: greenlight.v1.BackupRequest
-	(*BackupResponse)(nil),        // 9: greenlight.v1.BackupResponse
-	(*timestamppb.Timestamp)(nil), // 10: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 11: google.protobuf.Duration
+	(Role)(0),                         // 0: greenlight.v1.Role
+	(*Token)(nil),                     // 1: greenlight.v1.Token
+	(*CreateTokenRequest)(nil),        // 2: greenlight.v1.CreateTokenRequest
+	(*CreateTokenResponse)(nil),       // 3: greenlight.v1.CreateTokenResponse
+	(*ListTokensRequest)(nil),         // 4: greenlight.v1.ListTokensRequest
+	(*ListTokensResponse)(nil),        // 5: greenlight.v1.ListTokensResponse
+	(*RevokeTokenRequest)(nil),        // 6: greenlight.v1.RevokeTokenRequest
+	(*RevokeTokenResponse)(nil),       // 7: greenlight.v1.RevokeTokenResponse
+	(*BackupRequest)(nil),             // 8: greenlight.v1.BackupRequest
+	(*BackupResponse)(nil),            // 9: greenlight.v1.BackupResponse
+	(*RotateEvidenceKeyRequest)(nil),  // 10: greenlight.v1.RotateEvidenceKeyRequest
+	(*RotateEvidenceKeyResponse)(nil), // 11: greenlight.v1.RotateEvidenceKeyResponse
+	(*timestamppb.Timestamp)(nil),     // 12: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),       // 13: google.protobuf.Duration
 }
 var file_greenlight_v1_admin_service_proto_depIdxs = []int32{
 	0,  // 0: greenlight.v1.Token.roles:type_name -> greenlight.v1.Role
-	10, // 1: greenlight.v1.Token.create_time:type_name -> google.protobuf.Timestamp
-	10, // 2: greenlight.v1.Token.expire_time:type_name -> google.protobuf.Timestamp
+	12, // 1: greenlight.v1.Token.create_time:type_name -> google.protobuf.Timestamp
+	12, // 2: greenlight.v1.Token.expire_time:type_name -> google.protobuf.Timestamp
 	0,  // 3: greenlight.v1.CreateTokenRequest.roles:type_name -> greenlight.v1.Role
-	11, // 4: greenlight.v1.CreateTokenRequest.lifetime:type_name -> google.protobuf.Duration
+	13, // 4: greenlight.v1.CreateTokenRequest.lifetime:type_name -> google.protobuf.Duration
 	1,  // 5: greenlight.v1.CreateTokenResponse.token:type_name -> greenlight.v1.Token
 	1,  // 6: greenlight.v1.ListTokensResponse.tokens:type_name -> greenlight.v1.Token
 	1,  // 7: greenlight.v1.RevokeTokenResponse.token:type_name -> greenlight.v1.Token
@@ -650,12 +749,14 @@ var file_greenlight_v1_admin_service_proto_depIdxs = []int32{
 	4,  // 9: greenlight.v1.AdminService.ListTokens:input_type -> greenlight.v1.ListTokensRequest
 	6,  // 10: greenlight.v1.AdminService.RevokeToken:input_type -> greenlight.v1.RevokeTokenRequest
 	8,  // 11: greenlight.v1.AdminService.Backup:input_type -> greenlight.v1.BackupRequest
-	3,  // 12: greenlight.v1.AdminService.CreateToken:output_type -> greenlight.v1.CreateTokenResponse
-	5,  // 13: greenlight.v1.AdminService.ListTokens:output_type -> greenlight.v1.ListTokensResponse
-	7,  // 14: greenlight.v1.AdminService.RevokeToken:output_type -> greenlight.v1.RevokeTokenResponse
-	9,  // 15: greenlight.v1.AdminService.Backup:output_type -> greenlight.v1.BackupResponse
-	12, // [12:16] is the sub-list for method output_type
-	8,  // [8:12] is the sub-list for method input_type
+	10, // 12: greenlight.v1.AdminService.RotateEvidenceKey:input_type -> greenlight.v1.RotateEvidenceKeyRequest
+	3,  // 13: greenlight.v1.AdminService.CreateToken:output_type -> greenlight.v1.CreateTokenResponse
+	5,  // 14: greenlight.v1.AdminService.ListTokens:output_type -> greenlight.v1.ListTokensResponse
+	7,  // 15: greenlight.v1.AdminService.RevokeToken:output_type -> greenlight.v1.RevokeTokenResponse
+	9,  // 16: greenlight.v1.AdminService.Backup:output_type -> greenlight.v1.BackupResponse
+	11, // 17: greenlight.v1.AdminService.RotateEvidenceKey:output_type -> greenlight.v1.RotateEvidenceKeyResponse
+	13, // [13:18] is the sub-list for method output_type
+	8,  // [8:13] is the sub-list for method input_type
 	8,  // [8:8] is the sub-list for extension type_name
 	8,  // [8:8] is the sub-list for extension extendee
 	0,  // [0:8] is the sub-list for field type_name
@@ -672,7 +773,7 @@ func file_greenlight_v1_admin_service_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_greenlight_v1_admin_service_proto_rawDesc), len(file_greenlight_v1_admin_service_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   9,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -19,17 +19,19 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	AdminService_CreateToken_FullMethodName = "/greenlight.v1.AdminService/CreateToken"
-	AdminService_ListTokens_FullMethodName  = "/greenlight.v1.AdminService/ListTokens"
-	AdminService_RevokeToken_FullMethodName = "/greenlight.v1.AdminService/RevokeToken"
-	AdminService_Backup_FullMethodName      = "/greenlight.v1.AdminService/Backup"
+	AdminService_CreateToken_FullMethodName       = "/greenlight.v1.AdminService/CreateToken"
+	AdminService_ListTokens_FullMethodName        = "/greenlight.v1.AdminService/ListTokens"
+	AdminService_RevokeToken_FullMethodName       = "/greenlight.v1.AdminService/RevokeToken"
+	AdminService_Backup_FullMethodName            = "/greenlight.v1.AdminService/Backup"
+	AdminService_RotateEvidenceKey_FullMethodName = "/greenlight.v1.AdminService/RotateEvidenceKey"
 )
 
 // AdminServiceClient is the client API for AdminService service.
 //
 // For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
 //
-// AdminService manages tokens and makes backups. An admin reaches the tokens of
+// AdminService manages tokens, backups and the key that signs evidence.
+// An admin reaches the tokens of
 // their own tenant, and the operator those of all.
 type AdminServiceClient interface {
 	// CreateToken makes a bearer token. Only its hash is stored.
@@ -40,6 +42,9 @@ type AdminServiceClient interface {
 	RevokeToken(ctx context.Context, in *RevokeTokenRequest, opts ...grpc.CallOption) (*RevokeTokenResponse, error)
 	// Backup sends a file for `greenlight restore`, while the runs go on. It is for the operator alone.
 	Backup(ctx context.Context, in *BackupRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[BackupResponse], error)
+	// RotateEvidenceKey makes a new key for signing evidence, and removes the old one from the store.
+	// What the old one signed still verifies. It is for the operator alone.
+	RotateEvidenceKey(ctx context.Context, in *RotateEvidenceKeyRequest, opts ...grpc.CallOption) (*RotateEvidenceKeyResponse, error)
 }
 
 type adminServiceClient struct {
@@ -99,11 +104,22 @@ func (c *adminServiceClient) Backup(ctx context.Context, in *BackupRequest, opts
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type AdminService_BackupClient = grpc.ServerStreamingClient[BackupResponse]
 
+func (c *adminServiceClient) RotateEvidenceKey(ctx context.Context, in *RotateEvidenceKeyRequest, opts ...grpc.CallOption) (*RotateEvidenceKeyResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RotateEvidenceKeyResponse)
+	err := c.cc.Invoke(ctx, AdminService_RotateEvidenceKey_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // AdminServiceServer is the server API for AdminService service.
 // All implementations must embed UnimplementedAdminServiceServer
 // for forward compatibility.
 //
-// AdminService manages tokens and makes backups. An admin reaches the tokens of
+// AdminService manages tokens, backups and the key that signs evidence.
+// An admin reaches the tokens of
 // their own tenant, and the operator those of all.
 type AdminServiceServer interface {
 	// CreateToken makes a bearer token. Only its hash is stored.
@@ -114,6 +130,9 @@ type AdminServiceServer interface {
 	RevokeToken(context.Context, *RevokeTokenRequest) (*RevokeTokenResponse, error)
 	// Backup sends a file for `greenlight restore`, while the runs go on. It is for the operator alone.
 	Backup(*BackupRequest, grpc.ServerStreamingServer[BackupResponse]) error
+	// RotateEvidenceKey makes a new key for signing evidence, and removes the old one from the store.
+	// What the old one signed still verifies. It is for the operator alone.
+	RotateEvidenceKey(context.Context, *RotateEvidenceKeyRequest) (*RotateEvidenceKeyResponse, error)
 	mustEmbedUnimplementedAdminServiceServer()
 }
 
@@ -135,6 +154,9 @@ func (UnimplementedAdminServiceServer) RevokeToken(context.Context, *RevokeToken
 }
 func (UnimplementedAdminServiceServer) Backup(*BackupRequest, grpc.ServerStreamingServer[BackupResponse]) error {
 	return status.Error(codes.Unimplemented, "method Backup not implemented")
+}
+func (UnimplementedAdminServiceServer) RotateEvidenceKey(context.Context, *RotateEvidenceKeyRequest) (*RotateEvidenceKeyResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method RotateEvidenceKey not implemented")
 }
 func (UnimplementedAdminServiceServer) mustEmbedUnimplementedAdminServiceServer() {}
 func (UnimplementedAdminServiceServer) testEmbeddedByValue()                      {}
@@ -222,6 +244,24 @@ func _AdminService_Backup_Handler(srv interface{}, stream grpc.ServerStream) err
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type AdminService_BackupServer = grpc.ServerStreamingServer[BackupResponse]
 
+func _AdminService_RotateEvidenceKey_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RotateEvidenceKeyRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServiceServer).RotateEvidenceKey(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AdminService_RotateEvidenceKey_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServiceServer).RotateEvidenceKey(ctx, req.(*RotateEvidenceKeyRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // AdminService_ServiceDesc is the grpc.ServiceDesc for AdminService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -240,6 +280,10 @@ var AdminService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "RevokeToken",
 			Handler:    _AdminService_RevokeToken_Handler,
+		},
+		{
+			MethodName: "RotateEvidenceKey",
+			Handler:    _AdminService_RotateEvidenceKey_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{

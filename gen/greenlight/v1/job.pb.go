@@ -181,7 +181,10 @@ type Envelope struct {
 	//
 	//	*Envelope_Inline
 	//	*Envelope_Blob
-	Body          isEnvelope_Body `protobuf_oneof:"body"`
+	Body isEnvelope_Body `protobuf_oneof:"body"`
+	// Envelopes whose messages are merged, in order, before this one's. They hold the older
+	// items of a Record's lists, which all its later states share.
+	Pages         []*Blob `protobuf:"bytes,5,rep,name=pages,proto3" json:"pages,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -251,6 +254,13 @@ func (x *Envelope) GetBlob() *Blob {
 		if x, ok := x.Body.(*Envelope_Blob); ok {
 			return x.Blob
 		}
+	}
+	return nil
+}
+
+func (x *Envelope) GetPages() []*Blob {
+	if x != nil {
+		return x.Pages
 	}
 	return nil
 }
@@ -1049,10 +1059,12 @@ func (x *StoredToken) GetSha256() []byte {
 
 // A StoredKey is the installation's key for signing evidence. It never leaves the gateways, but in a backup.
 type StoredKey struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Ed25519Seed   []byte                 `protobuf:"bytes,3,opt,name=ed25519_seed,json=ed25519Seed,proto3" json:"ed25519_seed,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	Ed25519Seed []byte                 `protobuf:"bytes,3,opt,name=ed25519_seed,json=ed25519Seed,proto3" json:"ed25519_seed,omitempty"`
+	// The public halves of the keys that signed before this one, newest first.
+	RetiredPublicKeys [][]byte `protobuf:"bytes,4,rep,name=retired_public_keys,json=retiredPublicKeys,proto3" json:"retired_public_keys,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *StoredKey) Reset() {
@@ -1088,6 +1100,13 @@ func (*StoredKey) Descriptor() ([]byte, []int) {
 func (x *StoredKey) GetEd25519Seed() []byte {
 	if x != nil {
 		return x.Ed25519Seed
+	}
+	return nil
+}
+
+func (x *StoredKey) GetRetiredPublicKeys() [][]byte {
+	if x != nil {
+		return x.RetiredPublicKeys
 	}
 	return nil
 }
@@ -1206,7 +1225,10 @@ type Entry struct {
 	//	*Entry_Result
 	//	*Entry_Compaction
 	//	*Entry_LostCall
-	Body          isEntry_Body `protobuf_oneof:"body"`
+	Body isEntry_Body `protobuf_oneof:"body"`
+	// The job's totals up to and including this entry, so that the newest entry is enough to settle the job.
+	// Unset in stored format 1.
+	Totals        *Totals `protobuf:"bytes,15,opt,name=totals,proto3" json:"totals,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1345,6 +1367,13 @@ func (x *Entry) GetLostCall() *Usage {
 	return nil
 }
 
+func (x *Entry) GetTotals() *Totals {
+	if x != nil {
+		return x.Totals
+	}
+	return nil
+}
+
 type isEntry_Body interface {
 	isEntry_Body()
 }
@@ -1410,6 +1439,60 @@ func (*Entry_Compaction) isEntry_Body() {}
 
 func (*Entry_LostCall) isEntry_Body() {}
 
+// Totals are what a job has spent and stored.
+type Totals struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Usage *Usage                 `protobuf:"bytes,1,opt,name=usage,proto3" json:"usage,omitempty"`
+	// The bytes of its entries, and of the blobs that they name.
+	StoredBytes   uint64 `protobuf:"varint,2,opt,name=stored_bytes,json=storedBytes,proto3" json:"stored_bytes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Totals) Reset() {
+	*x = Totals{}
+	mi := &file_greenlight_v1_job_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Totals) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Totals) ProtoMessage() {}
+
+func (x *Totals) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_v1_job_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Totals.ProtoReflect.Descriptor instead.
+func (*Totals) Descriptor() ([]byte, []int) {
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *Totals) GetUsage() *Usage {
+	if x != nil {
+		return x.Usage
+	}
+	return nil
+}
+
+func (x *Totals) GetStoredBytes() uint64 {
+	if x != nil {
+		return x.StoredBytes
+	}
+	return 0
+}
+
 // A Claim gives the job to one worker, and fences off any earlier one.
 type Claim struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1423,7 +1506,7 @@ type Claim struct {
 
 func (x *Claim) Reset() {
 	*x = Claim{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[15]
+	mi := &file_greenlight_v1_job_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1435,7 +1518,7 @@ func (x *Claim) String() string {
 func (*Claim) ProtoMessage() {}
 
 func (x *Claim) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[15]
+	mi := &file_greenlight_v1_job_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1448,7 +1531,7 @@ func (x *Claim) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Claim.ProtoReflect.Descriptor instead.
 func (*Claim) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{15}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Claim) GetWorker() string {
@@ -1476,7 +1559,7 @@ type Release struct {
 
 func (x *Release) Reset() {
 	*x = Release{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[16]
+	mi := &file_greenlight_v1_job_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1488,7 +1571,7 @@ func (x *Release) String() string {
 func (*Release) ProtoMessage() {}
 
 func (x *Release) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[16]
+	mi := &file_greenlight_v1_job_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1501,7 +1584,7 @@ func (x *Release) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Release.ProtoReflect.Descriptor instead.
 func (*Release) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{16}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Release) GetParked() bool {
@@ -1529,7 +1612,7 @@ type Compaction struct {
 
 func (x *Compaction) Reset() {
 	*x = Compaction{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[17]
+	mi := &file_greenlight_v1_job_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1541,7 +1624,7 @@ func (x *Compaction) String() string {
 func (*Compaction) ProtoMessage() {}
 
 func (x *Compaction) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[17]
+	mi := &file_greenlight_v1_job_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1554,7 +1637,7 @@ func (x *Compaction) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Compaction.ProtoReflect.Descriptor instead.
 func (*Compaction) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{17}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Compaction) GetDropped() uint32 {
@@ -1601,7 +1684,7 @@ type Cancel struct {
 
 func (x *Cancel) Reset() {
 	*x = Cancel{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[18]
+	mi := &file_greenlight_v1_job_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1613,7 +1696,7 @@ func (x *Cancel) String() string {
 func (*Cancel) ProtoMessage() {}
 
 func (x *Cancel) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[18]
+	mi := &file_greenlight_v1_job_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1626,7 +1709,7 @@ func (x *Cancel) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cancel.ProtoReflect.Descriptor instead.
 func (*Cancel) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{18}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{19}
 }
 
 // A Prompt is a message to the model.
@@ -1640,7 +1723,7 @@ type Prompt struct {
 
 func (x *Prompt) Reset() {
 	*x = Prompt{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[19]
+	mi := &file_greenlight_v1_job_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1652,7 +1735,7 @@ func (x *Prompt) String() string {
 func (*Prompt) ProtoMessage() {}
 
 func (x *Prompt) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[19]
+	mi := &file_greenlight_v1_job_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1665,7 +1748,7 @@ func (x *Prompt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Prompt.ProtoReflect.Descriptor instead.
 func (*Prompt) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{19}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Prompt) GetText() string {
@@ -1708,7 +1791,7 @@ type Reply struct {
 
 func (x *Reply) Reset() {
 	*x = Reply{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[20]
+	mi := &file_greenlight_v1_job_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1720,7 +1803,7 @@ func (x *Reply) String() string {
 func (*Reply) ProtoMessage() {}
 
 func (x *Reply) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[20]
+	mi := &file_greenlight_v1_job_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1733,7 +1816,7 @@ func (x *Reply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reply.ProtoReflect.Descriptor instead.
 func (*Reply) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{20}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Reply) GetText() string {
@@ -1821,7 +1904,7 @@ type ToolCall struct {
 
 func (x *ToolCall) Reset() {
 	*x = ToolCall{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[21]
+	mi := &file_greenlight_v1_job_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1833,7 +1916,7 @@ func (x *ToolCall) String() string {
 func (*ToolCall) ProtoMessage() {}
 
 func (x *ToolCall) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[21]
+	mi := &file_greenlight_v1_job_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1846,7 +1929,7 @@ func (x *ToolCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ToolCall.ProtoReflect.Descriptor instead.
 func (*ToolCall) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{21}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ToolCall) GetId() string {
@@ -1898,7 +1981,7 @@ type ToolResult struct {
 
 func (x *ToolResult) Reset() {
 	*x = ToolResult{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[22]
+	mi := &file_greenlight_v1_job_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1910,7 +1993,7 @@ func (x *ToolResult) String() string {
 func (*ToolResult) ProtoMessage() {}
 
 func (x *ToolResult) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[22]
+	mi := &file_greenlight_v1_job_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1923,7 +2006,7 @@ func (x *ToolResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ToolResult.ProtoReflect.Descriptor instead.
 func (*ToolResult) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{22}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ToolResult) GetCallId() string {
@@ -1992,7 +2075,7 @@ type ChangeSet struct {
 
 func (x *ChangeSet) Reset() {
 	*x = ChangeSet{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[23]
+	mi := &file_greenlight_v1_job_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2004,7 +2087,7 @@ func (x *ChangeSet) String() string {
 func (*ChangeSet) ProtoMessage() {}
 
 func (x *ChangeSet) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[23]
+	mi := &file_greenlight_v1_job_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2017,7 +2100,7 @@ func (x *ChangeSet) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ChangeSet.ProtoReflect.Descriptor instead.
 func (*ChangeSet) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{23}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *ChangeSet) GetChanges() []*Change {
@@ -2040,7 +2123,7 @@ type Change struct {
 
 func (x *Change) Reset() {
 	*x = Change{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[24]
+	mi := &file_greenlight_v1_job_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2052,7 +2135,7 @@ func (x *Change) String() string {
 func (*Change) ProtoMessage() {}
 
 func (x *Change) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[24]
+	mi := &file_greenlight_v1_job_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2065,7 +2148,7 @@ func (x *Change) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change.ProtoReflect.Descriptor instead.
 func (*Change) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{24}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Change) GetPath() string {
@@ -2111,7 +2194,7 @@ type JobResult struct {
 
 func (x *JobResult) Reset() {
 	*x = JobResult{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[25]
+	mi := &file_greenlight_v1_job_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2123,7 +2206,7 @@ func (x *JobResult) String() string {
 func (*JobResult) ProtoMessage() {}
 
 func (x *JobResult) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[25]
+	mi := &file_greenlight_v1_job_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2136,7 +2219,7 @@ func (x *JobResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JobResult.ProtoReflect.Descriptor instead.
 func (*JobResult) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{25}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *JobResult) GetUsage() *Usage {
@@ -2303,7 +2386,7 @@ type Stop struct {
 
 func (x *Stop) Reset() {
 	*x = Stop{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[26]
+	mi := &file_greenlight_v1_job_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2315,7 +2398,7 @@ func (x *Stop) String() string {
 func (*Stop) ProtoMessage() {}
 
 func (x *Stop) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[26]
+	mi := &file_greenlight_v1_job_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2328,7 +2411,7 @@ func (x *Stop) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stop.ProtoReflect.Descriptor instead.
 func (*Stop) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{26}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Stop) GetCause() Cause {
@@ -2370,7 +2453,7 @@ type Execution struct {
 
 func (x *Execution) Reset() {
 	*x = Execution{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[27]
+	mi := &file_greenlight_v1_job_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2382,7 +2465,7 @@ func (x *Execution) String() string {
 func (*Execution) ProtoMessage() {}
 
 func (x *Execution) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[27]
+	mi := &file_greenlight_v1_job_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2395,7 +2478,7 @@ func (x *Execution) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Execution.ProtoReflect.Descriptor instead.
 func (*Execution) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{27}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Execution) GetChanges() *Blob {
@@ -2494,12 +2577,13 @@ var File_greenlight_v1_job_proto protoreflect.FileDescriptor
 
 const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\n" +
-	"\x17greenlight/v1/job.proto\x12\rgreenlight.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a!greenlight/v1/admin_service.proto\x1a\x18greenlight/v1/blob.proto\x1a\x17greenlight/v1/run.proto\x1a\x1fgreenlight/v1/run_service.proto\x1a\x1bgreenlight/v1/verdict.proto\"\x7f\n" +
+	"\x17greenlight/v1/job.proto\x12\rgreenlight.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a!greenlight/v1/admin_service.proto\x1a\x18greenlight/v1/blob.proto\x1a\x17greenlight/v1/run.proto\x1a\x1fgreenlight/v1/run_service.proto\x1a\x1bgreenlight/v1/verdict.proto\"\xaa\x01\n" +
 	"\bEnvelope\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x18\n" +
 	"\x06inline\x18\x03 \x01(\fH\x00R\x06inline\x12)\n" +
-	"\x04blob\x18\x04 \x01(\v2\x13.greenlight.v1.BlobH\x00R\x04blobB\x06\n" +
+	"\x04blob\x18\x04 \x01(\v2\x13.greenlight.v1.BlobH\x00R\x04blob\x12)\n" +
+	"\x05pages\x18\x05 \x03(\v2\x13.greenlight.v1.BlobR\x05pagesB\x06\n" +
 	"\x04body\"\xee\x04\n" +
 	"\x06Record\x12$\n" +
 	"\x03run\x18\x01 \x01(\v2\x12.greenlight.v1.RunR\x03run\x12$\n" +
@@ -2559,14 +2643,15 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\x03due\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x03due\"Q\n" +
 	"\vStoredToken\x12*\n" +
 	"\x05token\x18\x01 \x01(\v2\x14.greenlight.v1.TokenR\x05token\x12\x16\n" +
-	"\x06sha256\x18\x02 \x01(\fR\x06sha256\":\n" +
+	"\x06sha256\x18\x02 \x01(\fR\x06sha256\"j\n" +
 	"\tStoredKey\x12!\n" +
-	"\fed25519_seed\x18\x03 \x01(\fR\ved25519SeedJ\x04\b\x01\x10\x02J\x04\b\x02\x10\x03\">\n" +
+	"\fed25519_seed\x18\x03 \x01(\fR\ved25519Seed\x12.\n" +
+	"\x13retired_public_keys\x18\x04 \x03(\fR\x11retiredPublicKeysJ\x04\b\x01\x10\x02J\x04\b\x02\x10\x03\">\n" +
 	"\vTestResults\x12/\n" +
 	"\x05tests\x18\x01 \x03(\v2\x19.greenlight.v1.TestResultR\x05tests\"5\n" +
 	"\x05Saved\x12\x18\n" +
 	"\asubject\x18\x01 \x01(\tR\asubject\x12\x12\n" +
-	"\x04data\x18\x02 \x01(\fR\x04data\"\xc0\x04\n" +
+	"\x04data\x18\x02 \x01(\fR\x04data\"\xef\x04\n" +
 	"\x05Entry\x12.\n" +
 	"\x04time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12,\n" +
 	"\x05claim\x18\x02 \x01(\v2\x14.greenlight.v1.ClaimH\x00R\x05claim\x122\n" +
@@ -2582,8 +2667,12 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"compaction\x18\n" +
 	" \x01(\v2\x19.greenlight.v1.CompactionH\x00R\n" +
 	"compaction\x123\n" +
-	"\tlost_call\x18\v \x01(\v2\x14.greenlight.v1.UsageH\x00R\blostCallB\x06\n" +
-	"\x04body\"F\n" +
+	"\tlost_call\x18\v \x01(\v2\x14.greenlight.v1.UsageH\x00R\blostCall\x12-\n" +
+	"\x06totals\x18\x0f \x01(\v2\x15.greenlight.v1.TotalsR\x06totalsB\x06\n" +
+	"\x04body\"W\n" +
+	"\x06Totals\x12*\n" +
+	"\x05usage\x18\x01 \x01(\v2\x14.greenlight.v1.UsageR\x05usage\x12!\n" +
+	"\fstored_bytes\x18\x02 \x01(\x04R\vstoredBytes\"F\n" +
 	"\x05Claim\x12\x16\n" +
 	"\x06worker\x18\x01 \x01(\tR\x06worker\x12%\n" +
 	"\x0equeue_sequence\x18\x02 \x01(\x04R\rqueueSequence\"!\n" +
@@ -2694,7 +2783,7 @@ func file_greenlight_v1_job_proto_rawDescGZIP() []byte {
 }
 
 var file_greenlight_v1_job_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_greenlight_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
+var file_greenlight_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
 var file_greenlight_v1_job_proto_goTypes = []any{
 	(JobKind)(0),                  // 0: greenlight.v1.JobKind
 	(FileMode)(0),                 // 1: greenlight.v1.FileMode
@@ -2713,114 +2802,118 @@ var file_greenlight_v1_job_proto_goTypes = []any{
 	(*TestResults)(nil),           // 14: greenlight.v1.TestResults
 	(*Saved)(nil),                 // 15: greenlight.v1.Saved
 	(*Entry)(nil),                 // 16: greenlight.v1.Entry
-	(*Claim)(nil),                 // 17: greenlight.v1.Claim
-	(*Release)(nil),               // 18: greenlight.v1.Release
-	(*Compaction)(nil),            // 19: greenlight.v1.Compaction
-	(*Cancel)(nil),                // 20: greenlight.v1.Cancel
-	(*Prompt)(nil),                // 21: greenlight.v1.Prompt
-	(*Reply)(nil),                 // 22: greenlight.v1.Reply
-	(*ToolCall)(nil),              // 23: greenlight.v1.ToolCall
-	(*ToolResult)(nil),            // 24: greenlight.v1.ToolResult
-	(*ChangeSet)(nil),             // 25: greenlight.v1.ChangeSet
-	(*Change)(nil),                // 26: greenlight.v1.Change
-	(*JobResult)(nil),             // 27: greenlight.v1.JobResult
-	(*Stop)(nil),                  // 28: greenlight.v1.Stop
-	(*Execution)(nil),             // 29: greenlight.v1.Execution
-	(*Blob)(nil),                  // 30: greenlight.v1.Blob
-	(*Run)(nil),                   // 31: greenlight.v1.Run
-	(*CheckRun)(nil),              // 32: greenlight.v1.CheckRun
-	(*Limits)(nil),                // 33: greenlight.v1.Limits
-	(*durationpb.Duration)(nil),   // 34: google.protobuf.Duration
-	(*Diff)(nil),                  // 35: greenlight.v1.Diff
-	(*Verdict)(nil),               // 36: greenlight.v1.Verdict
-	(*Step)(nil),                  // 37: greenlight.v1.Step
-	(Purpose)(0),                  // 38: greenlight.v1.Purpose
-	(*timestamppb.Timestamp)(nil), // 39: google.protobuf.Timestamp
-	(*Token)(nil),                 // 40: greenlight.v1.Token
-	(*TestResult)(nil),            // 41: greenlight.v1.TestResult
-	(*Note)(nil),                  // 42: greenlight.v1.Note
-	(*Usage)(nil),                 // 43: greenlight.v1.Usage
-	(*ToolUse)(nil),               // 44: greenlight.v1.ToolUse
-	(*StepResult)(nil),            // 45: greenlight.v1.StepResult
-	(*Plan)(nil),                  // 46: greenlight.v1.Plan
-	(*Delivery)(nil),              // 47: greenlight.v1.Delivery
-	(*Review)(nil),                // 48: greenlight.v1.Review
-	(Cause)(0),                    // 49: greenlight.v1.Cause
-	(*PathRequest)(nil),           // 50: greenlight.v1.PathRequest
+	(*Totals)(nil),                // 17: greenlight.v1.Totals
+	(*Claim)(nil),                 // 18: greenlight.v1.Claim
+	(*Release)(nil),               // 19: greenlight.v1.Release
+	(*Compaction)(nil),            // 20: greenlight.v1.Compaction
+	(*Cancel)(nil),                // 21: greenlight.v1.Cancel
+	(*Prompt)(nil),                // 22: greenlight.v1.Prompt
+	(*Reply)(nil),                 // 23: greenlight.v1.Reply
+	(*ToolCall)(nil),              // 24: greenlight.v1.ToolCall
+	(*ToolResult)(nil),            // 25: greenlight.v1.ToolResult
+	(*ChangeSet)(nil),             // 26: greenlight.v1.ChangeSet
+	(*Change)(nil),                // 27: greenlight.v1.Change
+	(*JobResult)(nil),             // 28: greenlight.v1.JobResult
+	(*Stop)(nil),                  // 29: greenlight.v1.Stop
+	(*Execution)(nil),             // 30: greenlight.v1.Execution
+	(*Blob)(nil),                  // 31: greenlight.v1.Blob
+	(*Run)(nil),                   // 32: greenlight.v1.Run
+	(*CheckRun)(nil),              // 33: greenlight.v1.CheckRun
+	(*Limits)(nil),                // 34: greenlight.v1.Limits
+	(*durationpb.Duration)(nil),   // 35: google.protobuf.Duration
+	(*Diff)(nil),                  // 36: greenlight.v1.Diff
+	(*Verdict)(nil),               // 37: greenlight.v1.Verdict
+	(*Step)(nil),                  // 38: greenlight.v1.Step
+	(Purpose)(0),                  // 39: greenlight.v1.Purpose
+	(*timestamppb.Timestamp)(nil), // 40: google.protobuf.Timestamp
+	(*Token)(nil),                 // 41: greenlight.v1.Token
+	(*TestResult)(nil),            // 42: greenlight.v1.TestResult
+	(*Note)(nil),                  // 43: greenlight.v1.Note
+	(*Usage)(nil),                 // 44: greenlight.v1.Usage
+	(*ToolUse)(nil),               // 45: greenlight.v1.ToolUse
+	(*StepResult)(nil),            // 46: greenlight.v1.StepResult
+	(*Plan)(nil),                  // 47: greenlight.v1.Plan
+	(*Delivery)(nil),              // 48: greenlight.v1.Delivery
+	(*Review)(nil),                // 49: greenlight.v1.Review
+	(Cause)(0),                    // 50: greenlight.v1.Cause
+	(*PathRequest)(nil),           // 51: greenlight.v1.PathRequest
 }
 var file_greenlight_v1_job_proto_depIdxs = []int32{
-	30, // 0: greenlight.v1.Envelope.blob:type_name -> greenlight.v1.Blob
-	31, // 1: greenlight.v1.Record.run:type_name -> greenlight.v1.Run
-	6,  // 2: greenlight.v1.Record.job:type_name -> greenlight.v1.Job
-	6,  // 3: greenlight.v1.Record.cancelled:type_name -> greenlight.v1.Job
-	6,  // 4: greenlight.v1.Record.paused:type_name -> greenlight.v1.Job
-	30, // 5: greenlight.v1.Record.changes:type_name -> greenlight.v1.Blob
-	29, // 6: greenlight.v1.Record.execution:type_name -> greenlight.v1.Execution
-	32, // 7: greenlight.v1.Record.checks:type_name -> greenlight.v1.CheckRun
-	33, // 8: greenlight.v1.Record.first_limits:type_name -> greenlight.v1.Limits
-	34, // 9: greenlight.v1.Record.retention:type_name -> google.protobuf.Duration
-	4,  // 10: greenlight.v1.Record.lanes:type_name -> greenlight.v1.Lane
-	30, // 11: greenlight.v1.Record.inherited:type_name -> greenlight.v1.Blob
-	6,  // 12: greenlight.v1.Lane.job:type_name -> greenlight.v1.Job
-	30, // 13: greenlight.v1.Lane.changes:type_name -> greenlight.v1.Blob
-	29, // 14: greenlight.v1.Lane.execution:type_name -> greenlight.v1.Execution
-	32, // 15: greenlight.v1.Lane.checks:type_name -> greenlight.v1.CheckRun
-	32, // 16: greenlight.v1.Lane.baseline:type_name -> greenlight.v1.CheckRun
-	35, // 17: greenlight.v1.Lane.diff:type_name -> greenlight.v1.Diff
-	36, // 18: greenlight.v1.Lane.verdict:type_name -> greenlight.v1.Verdict
-	37, // 19: greenlight.v1.Lane.steps:type_name -> greenlight.v1.Step
-	33, // 20: greenlight.v1.Lane.share:type_name -> greenlight.v1.Limits
-	27, // 21: greenlight.v1.Lane.ending:type_name -> greenlight.v1.JobResult
-	16, // 22: greenlight.v1.Conversation.entries:type_name -> greenlight.v1.Entry
-	0,  // 23: greenlight.v1.Job.kind:type_name -> greenlight.v1.JobKind
-	33, // 24: greenlight.v1.Job.budget:type_name -> greenlight.v1.Limits
-	7,  // 25: greenlight.v1.Job.orders:type_name -> greenlight.v1.Order
-	38, // 26: greenlight.v1.Order.purpose:type_name -> greenlight.v1.Purpose
-	30, // 27: greenlight.v1.Order.changes:type_name -> greenlight.v1.Blob
-	32, // 28: greenlight.v1.Checks.runs:type_name -> greenlight.v1.CheckRun
-	36, // 29: greenlight.v1.Judgement.verdict:type_name -> greenlight.v1.Verdict
-	7,  // 30: greenlight.v1.Judgement.orders:type_name -> greenlight.v1.Order
-	32, // 31: greenlight.v1.Judgement.baseline:type_name -> greenlight.v1.CheckRun
-	39, // 32: greenlight.v1.Sweep.due:type_name -> google.protobuf.Timestamp
-	40, // 33: greenlight.v1.StoredToken.token:type_name -> greenlight.v1.Token
-	41, // 34: greenlight.v1.TestResults.tests:type_name -> greenlight.v1.TestResult
-	39, // 35: greenlight.v1.Entry.time:type_name -> google.protobuf.Timestamp
-	17, // 36: greenlight.v1.Entry.claim:type_name -> greenlight.v1.Claim
-	18, // 37: greenlight.v1.Entry.release:type_name -> greenlight.v1.Release
-	20, // 38: greenlight.v1.Entry.cancel:type_name -> greenlight.v1.Cancel
-	42, // 39: greenlight.v1.Entry.note:type_name -> greenlight.v1.Note
-	21, // 40: greenlight.v1.Entry.prompt:type_name -> greenlight.v1.Prompt
-	22, // 41: greenlight.v1.Entry.reply:type_name -> greenlight.v1.Reply
-	24, // 42: greenlight.v1.Entry.tool_result:type_name -> greenlight.v1.ToolResult
-	27, // 43: greenlight.v1.Entry.result:type_name -> greenlight.v1.JobResult
-	19, // 44: greenlight.v1.Entry.compaction:type_name -> greenlight.v1.Compaction
-	43, // 45: greenlight.v1.Entry.lost_call:type_name -> greenlight.v1.Usage
-	23, // 46: greenlight.v1.Reply.calls:type_name -> greenlight.v1.ToolCall
-	43, // 47: greenlight.v1.Reply.usage:type_name -> greenlight.v1.Usage
-	44, // 48: greenlight.v1.ToolResult.use:type_name -> greenlight.v1.ToolUse
-	26, // 49: greenlight.v1.ToolResult.changes:type_name -> greenlight.v1.Change
-	45, // 50: greenlight.v1.ToolResult.step:type_name -> greenlight.v1.StepResult
-	26, // 51: greenlight.v1.ChangeSet.changes:type_name -> greenlight.v1.Change
-	1,  // 52: greenlight.v1.Change.mode:type_name -> greenlight.v1.FileMode
-	43, // 53: greenlight.v1.JobResult.usage:type_name -> greenlight.v1.Usage
-	28, // 54: greenlight.v1.JobResult.stop:type_name -> greenlight.v1.Stop
-	8,  // 55: greenlight.v1.JobResult.checks:type_name -> greenlight.v1.Checks
-	46, // 56: greenlight.v1.JobResult.plan:type_name -> greenlight.v1.Plan
-	29, // 57: greenlight.v1.JobResult.execution:type_name -> greenlight.v1.Execution
-	35, // 58: greenlight.v1.JobResult.diff:type_name -> greenlight.v1.Diff
-	9,  // 59: greenlight.v1.JobResult.judgement:type_name -> greenlight.v1.Judgement
-	47, // 60: greenlight.v1.JobResult.delivery:type_name -> greenlight.v1.Delivery
-	48, // 61: greenlight.v1.JobResult.review:type_name -> greenlight.v1.Review
-	49, // 62: greenlight.v1.Stop.cause:type_name -> greenlight.v1.Cause
-	30, // 63: greenlight.v1.Execution.changes:type_name -> greenlight.v1.Blob
-	45, // 64: greenlight.v1.Execution.steps:type_name -> greenlight.v1.StepResult
-	50, // 65: greenlight.v1.Execution.request:type_name -> greenlight.v1.PathRequest
-	28, // 66: greenlight.v1.Execution.stop:type_name -> greenlight.v1.Stop
-	67, // [67:67] is the sub-list for method output_type
-	67, // [67:67] is the sub-list for method input_type
-	67, // [67:67] is the sub-list for extension type_name
-	67, // [67:67] is the sub-list for extension extendee
-	0,  // [0:67] is the sub-list for field type_name
+	31, // 0: greenlight.v1.Envelope.blob:type_name -> greenlight.v1.Blob
+	31, // 1: greenlight.v1.Envelope.pages:type_name -> greenlight.v1.Blob
+	32, // 2: greenlight.v1.Record.run:type_name -> greenlight.v1.Run
+	6,  // 3: greenlight.v1.Record.job:type_name -> greenlight.v1.Job
+	6,  // 4: greenlight.v1.Record.cancelled:type_name -> greenlight.v1.Job
+	6,  // 5: greenlight.v1.Record.paused:type_name -> greenlight.v1.Job
+	31, // 6: greenlight.v1.Record.changes:type_name -> greenlight.v1.Blob
+	30, // 7: greenlight.v1.Record.execution:type_name -> greenlight.v1.Execution
+	33, // 8: greenlight.v1.Record.checks:type_name -> greenlight.v1.CheckRun
+	34, // 9: greenlight.v1.Record.first_limits:type_name -> greenlight.v1.Limits
+	35, // 10: greenlight.v1.Record.retention:type_name -> google.protobuf.Duration
+	4,  // 11: greenlight.v1.Record.lanes:type_name -> greenlight.v1.Lane
+	31, // 12: greenlight.v1.Record.inherited:type_name -> greenlight.v1.Blob
+	6,  // 13: greenlight.v1.Lane.job:type_name -> greenlight.v1.Job
+	31, // 14: greenlight.v1.Lane.changes:type_name -> greenlight.v1.Blob
+	30, // 15: greenlight.v1.Lane.execution:type_name -> greenlight.v1.Execution
+	33, // 16: greenlight.v1.Lane.checks:type_name -> greenlight.v1.CheckRun
+	33, // 17: greenlight.v1.Lane.baseline:type_name -> greenlight.v1.CheckRun
+	36, // 18: greenlight.v1.Lane.diff:type_name -> greenlight.v1.Diff
+	37, // 19: greenlight.v1.Lane.verdict:type_name -> greenlight.v1.Verdict
+	38, // 20: greenlight.v1.Lane.steps:type_name -> greenlight.v1.Step
+	34, // 21: greenlight.v1.Lane.share:type_name -> greenlight.v1.Limits
+	28, // 22: greenlight.v1.Lane.ending:type_name -> greenlight.v1.JobResult
+	16, // 23: greenlight.v1.Conversation.entries:type_name -> greenlight.v1.Entry
+	0,  // 24: greenlight.v1.Job.kind:type_name -> greenlight.v1.JobKind
+	34, // 25: greenlight.v1.Job.budget:type_name -> greenlight.v1.Limits
+	7,  // 26: greenlight.v1.Job.orders:type_name -> greenlight.v1.Order
+	39, // 27: greenlight.v1.Order.purpose:type_name -> greenlight.v1.Purpose
+	31, // 28: greenlight.v1.Order.changes:type_name -> greenlight.v1.Blob
+	33, // 29: greenlight.v1.Checks.runs:type_name -> greenlight.v1.CheckRun
+	37, // 30: greenlight.v1.Judgement.verdict:type_name -> greenlight.v1.Verdict
+	7,  // 31: greenlight.v1.Judgement.orders:type_name -> greenlight.v1.Order
+	33, // 32: greenlight.v1.Judgement.baseline:type_name -> greenlight.v1.CheckRun
+	40, // 33: greenlight.v1.Sweep.due:type_name -> google.protobuf.Timestamp
+	41, // 34: greenlight.v1.StoredToken.token:type_name -> greenlight.v1.Token
+	42, // 35: greenlight.v1.TestResults.tests:type_name -> greenlight.v1.TestResult
+	40, // 36: greenlight.v1.Entry.time:type_name -> google.protobuf.Timestamp
+	18, // 37: greenlight.v1.Entry.claim:type_name -> greenlight.v1.Claim
+	19, // 38: greenlight.v1.Entry.release:type_name -> greenlight.v1.Release
+	21, // 39: greenlight.v1.Entry.cancel:type_name -> greenlight.v1.Cancel
+	43, // 40: greenlight.v1.Entry.note:type_name -> greenlight.v1.Note
+	22, // 41: greenlight.v1.Entry.prompt:type_name -> greenlight.v1.Prompt
+	23, // 42: greenlight.v1.Entry.reply:type_name -> greenlight.v1.Reply
+	25, // 43: greenlight.v1.Entry.tool_result:type_name -> greenlight.v1.ToolResult
+	28, // 44: greenlight.v1.Entry.result:type_name -> greenlight.v1.JobResult
+	20, // 45: greenlight.v1.Entry.compaction:type_name -> greenlight.v1.Compaction
+	44, // 46: greenlight.v1.Entry.lost_call:type_name -> greenlight.v1.Usage
+	17, // 47: greenlight.v1.Entry.totals:type_name -> greenlight.v1.Totals
+	44, // 48: greenlight.v1.Totals.usage:type_name -> greenlight.v1.Usage
+	24, // 49: greenlight.v1.Reply.calls:type_name -> greenlight.v1.ToolCall
+	44, // 50: greenlight.v1.Reply.usage:type_name -> greenlight.v1.Usage
+	45, // 51: greenlight.v1.ToolResult.use:type_name -> greenlight.v1.ToolUse
+	27, // 52: greenlight.v1.ToolResult.changes:type_name -> greenlight.v1.Change
+	46, // 53: greenlight.v1.ToolResult.step:type_name -> greenlight.v1.StepResult
+	27, // 54: greenlight.v1.ChangeSet.changes:type_name -> greenlight.v1.Change
+	1,  // 55: greenlight.v1.Change.mode:type_name -> greenlight.v1.FileMode
+	44, // 56: greenlight.v1.JobResult.usage:type_name -> greenlight.v1.Usage
+	29, // 57: greenlight.v1.JobResult.stop:type_name -> greenlight.v1.Stop
+	8,  // 58: greenlight.v1.JobResult.checks:type_name -> greenlight.v1.Checks
+	47, // 59: greenlight.v1.JobResult.plan:type_name -> greenlight.v1.Plan
+	30, // 60: greenlight.v1.JobResult.execution:type_name -> greenlight.v1.Execution
+	36, // 61: greenlight.v1.JobResult.diff:type_name -> greenlight.v1.Diff
+	9,  // 62: greenlight.v1.JobResult.judgement:type_name -> greenlight.v1.Judgement
+	48, // 63: greenlight.v1.JobResult.delivery:type_name -> greenlight.v1.Delivery
+	49, // 64: greenlight.v1.JobResult.review:type_name -> greenlight.v1.Review
+	50, // 65: greenlight.v1.Stop.cause:type_name -> greenlight.v1.Cause
+	31, // 66: greenlight.v1.Execution.changes:type_name -> greenlight.v1.Blob
+	46, // 67: greenlight.v1.Execution.steps:type_name -> greenlight.v1.StepResult
+	51, // 68: greenlight.v1.Execution.request:type_name -> greenlight.v1.PathRequest
+	29, // 69: greenlight.v1.Execution.stop:type_name -> greenlight.v1.Stop
+	70, // [70:70] is the sub-list for method output_type
+	70, // [70:70] is the sub-list for method input_type
+	70, // [70:70] is the sub-list for extension type_name
+	70, // [70:70] is the sub-list for extension extendee
+	0,  // [0:70] is the sub-list for field type_name
 }
 
 func init() { file_greenlight_v1_job_proto_init() }
@@ -2849,7 +2942,7 @@ func file_greenlight_v1_job_proto_init() {
 		(*Entry_Compaction)(nil),
 		(*Entry_LostCall)(nil),
 	}
-	file_greenlight_v1_job_proto_msgTypes[25].OneofWrappers = []any{
+	file_greenlight_v1_job_proto_msgTypes[26].OneofWrappers = []any{
 		(*JobResult_Stop)(nil),
 		(*JobResult_Checks)(nil),
 		(*JobResult_Plan)(nil),
@@ -2860,7 +2953,7 @@ func file_greenlight_v1_job_proto_init() {
 		(*JobResult_Delivery)(nil),
 		(*JobResult_Review)(nil),
 	}
-	file_greenlight_v1_job_proto_msgTypes[27].OneofWrappers = []any{
+	file_greenlight_v1_job_proto_msgTypes[28].OneofWrappers = []any{
 		(*Execution_Replan)(nil),
 		(*Execution_Request)(nil),
 		(*Execution_Stop)(nil),
@@ -2871,7 +2964,7 @@ func file_greenlight_v1_job_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_greenlight_v1_job_proto_rawDesc), len(file_greenlight_v1_job_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   28,
+			NumMessages:   29,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -518,7 +518,9 @@ type Run struct {
 	// With `RunSpec.attempts`, those at each plan that was carried out, oldest first.
 	Attempts []*Attempt `protobuf:"bytes,23,rep,name=attempts,proto3" json:"attempts,omitempty"`
 	// Set if ForkRun made this run.
-	Fork          *Fork `protobuf:"bytes,24,opt,name=fork,proto3" json:"fork,omitempty"`
+	Fork *Fork `protobuf:"bytes,24,opt,name=fork,proto3" json:"fork,omitempty"`
+	// About how much its states and finished jobs take in the store, without its source.
+	StoredBytes   uint64 `protobuf:"varint,25,opt,name=stored_bytes,json=storedBytes,proto3" json:"stored_bytes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -719,6 +721,13 @@ func (x *Run) GetFork() *Fork {
 		return x.Fork
 	}
 	return nil
+}
+
+func (x *Run) GetStoredBytes() uint64 {
+	if x != nil {
+		return x.StoredBytes
+	}
+	return 0
 }
 
 // RunSpec says what to do and how. What is left unset comes from the
@@ -2579,7 +2588,7 @@ var File_greenlight_v1_run_proto protoreflect.FileDescriptor
 
 const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\n" +
-	"\x17greenlight/v1/run.proto\x12\rgreenlight.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18greenlight/v1/blob.proto\x1a\x1bgreenlight/v1/verdict.proto\"\x86\t\n" +
+	"\x17greenlight/v1/run.proto\x12\rgreenlight.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18greenlight/v1/blob.proto\x1a\x1bgreenlight/v1/verdict.proto\"\xa9\t\n" +
 	"\x03Run\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12-\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x17.greenlight.v1.RunStateR\x05state\x12\x16\n" +
@@ -2608,7 +2617,8 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\vremove_time\x18\x16 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"removeTime\x122\n" +
 	"\battempts\x18\x17 \x03(\v2\x16.greenlight.v1.AttemptR\battempts\x12'\n" +
-	"\x04fork\x18\x18 \x01(\v2\x13.greenlight.v1.ForkR\x04fork\x1aT\n" +
+	"\x04fork\x18\x18 \x01(\v2\x13.greenlight.v1.ForkR\x04fork\x12!\n" +
+	"\fstored_bytes\x18\x19 \x01(\x04R\vstoredBytes\x1aT\n" +
 	"\x10UsageByRoleEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12*\n" +
 	"\x05value\x18\x02 \x01(\v2\x14.greenlight.v1.UsageR\x05value:\x028\x01\"\x9f\x10\n" +

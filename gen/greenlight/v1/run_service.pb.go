@@ -153,6 +153,8 @@ const (
 	ErrorReason_ERROR_REASON_UPLOAD_SIZE ErrorReason = 6
 	// RESOURCE_EXHAUSTED: a disk of the server is full.
 	ErrorReason_ERROR_REASON_STORAGE_FULL ErrorReason = 7
+	// RESOURCE_EXHAUSTED: the tenant stores as much as it may.
+	ErrorReason_ERROR_REASON_STORED_BYTES ErrorReason = 8
 )
 
 // Enum value maps for ErrorReason.
@@ -166,6 +168,7 @@ var (
 		5: "ERROR_REASON_ACTIVE_RUNS",
 		6: "ERROR_REASON_UPLOAD_SIZE",
 		7: "ERROR_REASON_STORAGE_FULL",
+		8: "ERROR_REASON_STORED_BYTES",
 	}
 	ErrorReason_value = map[string]int32{
 		"ERROR_REASON_UNSPECIFIED":  0,
@@ -176,6 +179,7 @@ var (
 		"ERROR_REASON_ACTIVE_RUNS":  5,
 		"ERROR_REASON_UPLOAD_SIZE":  6,
 		"ERROR_REASON_STORAGE_FULL": 7,
+		"ERROR_REASON_STORED_BYTES": 8,
 	}
 )
 
@@ -619,8 +623,12 @@ func (x *GetRunRequest) GetRunId() string {
 
 // GetRunResponse holds the run.
 type GetRunResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Run           *Run                   `protobuf:"bytes,1,opt,name=run,proto3" json:"run,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Run   *Run                   `protobuf:"bytes,1,opt,name=run,proto3" json:"run,omitempty"`
+	// As `WatchRunRequest.after`, it skips the history: the stream starts with this state of the run.
+	WatchAfter uint64 `protobuf:"varint,2,opt,name=watch_after,json=watchAfter,proto3" json:"watch_after,omitempty"`
+	// Who the gateway takes the caller for, as `Decision.actor` would name them.
+	Caller        string `protobuf:"bytes,3,opt,name=caller,proto3" json:"caller,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -660,6 +668,20 @@ func (x *GetRunResponse) GetRun() *Run {
 		return x.Run
 	}
 	return nil
+}
+
+func (x *GetRunResponse) GetWatchAfter() uint64 {
+	if x != nil {
+		return x.WatchAfter
+	}
+	return 0
+}
+
+func (x *GetRunResponse) GetCaller() string {
+	if x != nil {
+		return x.Caller
+	}
+	return ""
 }
 
 // ListRunsRequest asks for one page of runs.
@@ -756,7 +778,7 @@ func (x *ListRunsRequest) GetOwnTenant() bool {
 // ListRunsResponse is one page of runs.
 type ListRunsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Short forms: id, tenant, submitter, state, reason, cause, branch, usage, the times, and the
+	// Short forms: id, tenant, submitter, state, reason, cause, branch, usage, stored_bytes, the times, and the
 	// kind, the labels and the first 200 bytes of the task; until a run ends, its limits on tokens
 	// and cost too. GetRun has the rest.
 	Runs []*Run `protobuf:"bytes,1,rep,name=runs,proto3" json:"runs,omitempty"`
@@ -2188,10 +2210,12 @@ func (*GetEvidenceKeyRequest) Descriptor() ([]byte, []int) {
 // GetEvidenceKeyResponse holds it.
 type GetEvidenceKeyResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// In PEM form.
-	PublicKey     string `protobuf:"bytes,1,opt,name=public_key,json=publicKey,proto3" json:"public_key,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	// The key that signs now, in PEM form.
+	PublicKey string `protobuf:"bytes,1,opt,name=public_key,json=publicKey,proto3" json:"public_key,omitempty"`
+	// The keys that signed before it and are still trusted, newest first.
+	RetiredPublicKeys []string `protobuf:"bytes,2,rep,name=retired_public_keys,json=retiredPublicKeys,proto3" json:"retired_public_keys,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *GetEvidenceKeyResponse) Reset() {
@@ -2231,6 +2255,13 @@ func (x *GetEvidenceKeyResponse) GetPublicKey() string {
 	return ""
 }
 
+func (x *GetEvidenceKeyResponse) GetRetiredPublicKeys() []string {
+	if x != nil {
+		return x.RetiredPublicKeys
+	}
+	return nil
+}
+
 var File_greenlight_v1_run_service_proto protoreflect.FileDescriptor
 
 const file_greenlight_v1_run_service_proto_rawDesc = "" +
@@ -2259,9 +2290,12 @@ const file_greenlight_v1_run_service_proto_rawDesc = "" +
 	"\x11CreateRunResponse\x12$\n" +
 	"\x03run\x18\x01 \x01(\v2\x12.greenlight.v1.RunR\x03run\"=\n" +
 	"\rGetRunRequest\x12,\n" +
-	"\x06run_id\x18\x01 \x01(\tB\x15\xbaH\x12r\x102\x0e^[a-z0-9]{12}$R\x05runId\"6\n" +
+	"\x06run_id\x18\x01 \x01(\tB\x15\xbaH\x12r\x102\x0e^[a-z0-9]{12}$R\x05runId\"o\n" +
 	"\x0eGetRunResponse\x12$\n" +
-	"\x03run\x18\x01 \x01(\v2\x12.greenlight.v1.RunR\x03run\"\xff\x02\n" +
+	"\x03run\x18\x01 \x01(\v2\x12.greenlight.v1.RunR\x03run\x12\x1f\n" +
+	"\vwatch_after\x18\x02 \x01(\x04R\n" +
+	"watchAfter\x12\x16\n" +
+	"\x06caller\x18\x03 \x01(\tR\x06caller\"\xff\x02\n" +
 	"\x0fListRunsRequest\x12%\n" +
 	"\tpage_size\x18\x01 \x01(\rB\b\xbaH\x05*\x03\x18\xe8\aR\bpageSize\x12@\n" +
 	"\n" +
@@ -2371,10 +2405,11 @@ const file_greenlight_v1_run_service_proto_rawDesc = "" +
 	"\x06sha256\x18\x03 \x01(\tR\x06sha256\".\n" +
 	"\x18DownloadArtifactResponse\x12\x12\n" +
 	"\x04data\x18\x01 \x01(\fR\x04data\"\x17\n" +
-	"\x15GetEvidenceKeyRequest\"7\n" +
+	"\x15GetEvidenceKeyRequest\"g\n" +
 	"\x16GetEvidenceKeyResponse\x12\x1d\n" +
 	"\n" +
-	"public_key\x18\x01 \x01(\tR\tpublicKey*a\n" +
+	"public_key\x18\x01 \x01(\tR\tpublicKey\x12.\n" +
+	"\x13retired_public_keys\x18\x02 \x03(\tR\x11retiredPublicKeys*a\n" +
 	"\fOutputSource\x12\x1d\n" +
 	"\x19OUTPUT_SOURCE_UNSPECIFIED\x10\x00\x12\x17\n" +
 	"\x13OUTPUT_SOURCE_MODEL\x10\x01\x12\x19\n" +
@@ -2384,7 +2419,7 @@ const file_greenlight_v1_run_service_proto_rawDesc = "" +
 	"\x0eARTIFACT_PATCH\x10\x01\x12\x13\n" +
 	"\x0fARTIFACT_BUNDLE\x10\x02\x12\x15\n" +
 	"\x11ARTIFACT_EVIDENCE\x10\x03\x12\x17\n" +
-	"\x13ARTIFACT_TRAJECTORY\x10\x04*\xef\x01\n" +
+	"\x13ARTIFACT_TRAJECTORY\x10\x04*\x8e\x02\n" +
 	"\vErrorReason\x12\x1c\n" +
 	"\x18ERROR_REASON_UNSPECIFIED\x10\x00\x12\x15\n" +
 	"\x11ERROR_REASON_ROLE\x10\x01\x12\x18\n" +
@@ -2393,7 +2428,8 @@ const file_greenlight_v1_run_service_proto_rawDesc = "" +
 	"\x19ERROR_REASON_REQUEST_RATE\x10\x04\x12\x1c\n" +
 	"\x18ERROR_REASON_ACTIVE_RUNS\x10\x05\x12\x1c\n" +
 	"\x18ERROR_REASON_UPLOAD_SIZE\x10\x06\x12\x1d\n" +
-	"\x19ERROR_REASON_STORAGE_FULL\x10\a2\xa8\b\n" +
+	"\x19ERROR_REASON_STORAGE_FULL\x10\a\x12\x1d\n" +
+	"\x19ERROR_REASON_STORED_BYTES\x10\b2\xa8\b\n" +
 	"\n" +
 	"RunService\x12Y\n" +
 	"\fUploadSource\x12\".greenlight.v1.UploadSourceRequest\x1a#.greenlight.v1.UploadSourceResponse(\x01\x12N\n" +

@@ -535,9 +535,13 @@ func (x *TestGroup) GetNames() []string {
 
 // A Review is a model's reading of a diff. It can add risks or send the work back, and nothing else.
 type Review struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Approve       bool                   `protobuf:"varint,1,opt,name=approve,proto3" json:"approve,omitempty"`
-	Findings      []string               `protobuf:"bytes,2,rep,name=findings,proto3" json:"findings,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The model read the whole diff, and approved every part of it.
+	Approve  bool     `protobuf:"varint,1,opt,name=approve,proto3" json:"approve,omitempty"`
+	Findings []string `protobuf:"bytes,2,rep,name=findings,proto3" json:"findings,omitempty"`
+	// The model objected to nothing, but did not get through the diff. A finding says why.
+	// That neither approves the work nor sends it back: a person must look.
+	Unfinished    bool `protobuf:"varint,3,opt,name=unfinished,proto3" json:"unfinished,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -584,6 +588,13 @@ func (x *Review) GetFindings() []string {
 		return x.Findings
 	}
 	return nil
+}
+
+func (x *Review) GetUnfinished() bool {
+	if x != nil {
+		return x.Unfinished
+	}
+	return false
 }
 
 // A CheckRun is one pass over the checks, in a fresh sandbox.
@@ -990,10 +1001,13 @@ const file_greenlight_v1_verdict_proto_rawDesc = "" +
 	"\tTestGroup\x121\n" +
 	"\x06change\x18\x01 \x01(\x0e2\x19.greenlight.v1.TestChangeR\x06change\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\rR\x05count\x12\x14\n" +
-	"\x05names\x18\x03 \x03(\tR\x05names\">\n" +
+	"\x05names\x18\x03 \x03(\tR\x05names\"^\n" +
 	"\x06Review\x12\x18\n" +
 	"\aapprove\x18\x01 \x01(\bR\aapprove\x12\x1a\n" +
-	"\bfindings\x18\x02 \x03(\tR\bfindings\"\xa4\x03\n" +
+	"\bfindings\x18\x02 \x03(\tR\bfindings\x12\x1e\n" +
+	"\n" +
+	"unfinished\x18\x03 \x01(\bR\n" +
+	"unfinished\"\xa4\x03\n" +
 	"\bCheckRun\x12\x12\n" +
 	"\x04tree\x18\x01 \x01(\tR\x04tree\x12%\n" +
 	"\x0eprepared_image\x18\x02 \x01(\tR\rpreparedImage\x124\n" +
