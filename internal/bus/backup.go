@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math"
 	"strconv"
 	"strings"
 
@@ -41,6 +42,9 @@ func (b *Bus) Backup(ctx context.Context, w io.Writer) error {
 	}
 	for _, stream := range []jetstream.Stream{b.Runs, b.blobs, b.Tokens} {
 		end, err := b.End(ctx, stream)
+		if stream == b.Tokens {
+			end = math.MaxUint64 // a rotation meanwhile puts the only key past the end
+		}
 		for m := (Message{}); err == nil && m.Sequence < end; {
 			if m, err = next(ctx, stream, ">", m.Sequence); err == nil && m.Sequence <= end {
 				err = save(m.Subject, m.Data)

@@ -37,6 +37,11 @@ func Measure(content io.ReadSeeker) (*pb.Blob, error) {
 	return &pb.Blob{Sha256: hex.EncodeToString(digest.Sum(nil)), Size: uint64(size)}, err
 }
 
+// name is the blob that PutBytes would give.
+func name(scope string, data []byte) *pb.Blob {
+	return &pb.Blob{Scope: scope, Sha256: fmt.Sprintf("%x", sha256.Sum256(data)), Size: uint64(len(data))}
+}
+
 // Put stores all of content. Storing the same bytes again costs one read.
 func (b *Bus) Put(ctx context.Context, scope string, content io.ReadSeeker) (*pb.Blob, error) {
 	blob, err := Measure(content)

@@ -1,6 +1,7 @@
 package bus
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
@@ -139,11 +140,19 @@ func (b *Bus) Record(ctx context.Context, run string) (*pb.Record, uint64, error
 }
 
 func (b *Bus) encode(ctx context.Context, scope, id string, m proto.Message) ([]byte, error) {
+	envelope := &pb.Envelope{Format: Format, Id: id}
+	if record, isState := m.(*pb.Record); isState {
+		rest, pages, err := b.storeHistory(ctx, scope, record)
+		if err != nil {
+			return nil, err
+		}
+		m, envelope.Pages = rest, pages
+	}
 	body, err := proto.Marshal(m)
 	if err != nil {
 		return nil, err
 	}
-	envelope := &pb.Envelope{Format: Format, Id: id, Body: &pb.Envelope_Inline{Inline: body}}
+	envelope.Body = &pb.Envelope_Inline{Inline: body}
 	if len(body) > maxInline {
 		// The blob is stored first, so no reader meets a reference to nothing.
 		blob, err := b.PutBytes(ctx, scope, body)
@@ -164,10 +173,19 @@ func (b *Bus) Decode(ctx context.Context, data []byte, m proto.Message) error {
 	if err := checkFormat(envelope.GetFormat()); err != nil {
 		return err
 	}
-	if envelope.GetBlob() != nil {
-		return b.GetMessage(ctx, envelope.GetBlob(), m)
+	history, err := b.readPages(ctx, envelope.GetPages())
+	if err != nil {
+		return err
 	}
-	return proto.Unmarshal(envelope.GetInline(), m)
+	// To decode messages that are joined is to merge them.
+	joined := bytes.NewBuffer(history)
+	joined.Write(envelope.GetInline())
+	if envelope.GetBlob() != nil {
+		if err := b.Get(ctx, envelope.GetBlob(), joined); err != nil {
+			return err
+		}
+	}
+	return proto.Unmarshal(joined.Bytes(), m)
 }
 
 // ReadAll gives each the messages of a stream, in order, far faster than one request for each.

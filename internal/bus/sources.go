@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -80,18 +81,39 @@ func (b *Bus) RemoveBlobs(ctx context.Context, scope string) error {
 	return b.blobs.Purge(ctx, jetstream.WithPurgeSubject(BlobSubjects(scope)))
 }
 
-// RemoveRun removes all that a run has stored of its own. Its state goes last, so whoever finds it can begin again.
+// RemoveRun removes all that a run has stored of its own. Its state goes after all that is found through it,
+// so whoever finds the state can begin again. Its blobs go last, as the state cannot be read without them.
 func (b *Bus) RemoveRun(ctx context.Context, run string) error {
-	if err := b.RemoveBlobs(ctx, run); err != nil {
-		return err
-	}
 	if err := b.Runs.Purge(ctx, jetstream.WithPurgeSubject("greenlight.run."+run+".*.>")); err != nil {
 		return err
 	}
 	if err := b.Index.Purge(ctx, jetstream.WithPurgeSubject(IndexSubject(run, "*"))); err != nil {
 		return err
 	}
-	return b.Runs.Purge(ctx, jetstream.WithPurgeSubject(StateSubject(run)))
+	if err := b.Runs.Purge(ctx, jetstream.WithPurgeSubject(StateSubject(run))); err != nil {
+		return err
+	}
+	return b.RemoveBlobs(ctx, run)
+}
+
+func chargeSubject(scope, tenant, size string) string {
+	return "greenlight.blob." + scope + ".charge." + tenant + "." + size
+}
+
+// ChargeSource notes that a tenant stores an archive. The note is in the archive's scope, and so goes with it.
+func (b *Bus) ChargeSource(ctx context.Context, tenant string, archive *pb.Blob) error {
+	return b.putChunk(ctx, chargeSubject(archive.GetScope(), tenant, fmt.Sprint(archive.GetSize())), nil)
+}
+
+// SourceSizes gives the bytes of each archive that is charged to a tenant, by scope.
+func (b *Bus) SourceSizes(ctx context.Context, tenant string) (map[string]uint64, error) {
+	subjects, err := b.Subjects(ctx, b.blobs, chargeSubject("*", tenant, "*"))
+	sizes := map[string]uint64{}
+	for _, subject := range subjects {
+		tokens := strings.Split(subject, ".")
+		sizes[tokens[2]], _ = strconv.ParseUint(tokens[5], 10, 64)
+	}
+	return sizes, err
 }
 
 // Holders gives each scope that has anything in it, with those who hold it. A run's own has none.

@@ -28,6 +28,20 @@ func ServiceOf(job string) string {
 	return Gateway
 }
 
+// Publisher is the gateway's second queue. Its jobs wait on git hosts, and so take no slot from the others.
+const Publisher = "publisher"
+
+// Queues are all that carry jobs.
+var Queues = []string{Gateway, Planner, Executor, Verifier, Publisher}
+
+// QueueOf names the queue that carries a job.
+func QueueOf(job string) string {
+	if strings.HasSuffix(job, "-publish") {
+		return Publisher
+	}
+	return ServiceOf(job)
+}
+
 // Subjects that span runs.
 const (
 	Everything = "greenlight.run.>"
