@@ -30,6 +30,8 @@ type Journal struct {
 	last    uint64
 	entries []*pb.Entry
 	size    int
+	// totals are those of all the entries. The message is replaced, and never changed.
+	totals *pb.Totals
 }
 
 // Read loads a job's journal, which may be empty.
@@ -68,7 +70,10 @@ func Conversation(ctx context.Context, b *bus.Bus, record *pb.Record, jobs []str
 }
 
 func (j *Journal) add(sequence uint64, entry *pb.Entry) {
-	j.last, j.entries, j.size = sequence, append(j.entries, entry), j.size+proto.Size(entry)
+	j.totals = j.totalsWith(entry)
+	j.entries = append(j.entries, entry)
+	j.size += proto.Size(entry)
+	j.last = sequence
 }
 
 // Size is the bytes of its entries.
@@ -93,6 +98,8 @@ func (j *Journal) Append(ctx context.Context, entry *pb.Entry) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	entry.Time = timestamppb.Now()
+	entry.Totals = nil // it may have come from another journal
+	entry.Totals = j.totalsWith(entry)
 	// Abandoning a write would leave last in doubt, and fence this writer off from itself.
 	sequence, err := j.bus.Append(context.WithoutCancel(ctx), j.subject(kind(entry)), j.subject("*"), j.last, entry)
 	if errors.Is(err, bus.ErrConflict) {
@@ -128,17 +135,6 @@ func (j *Journal) Note(ctx context.Context, text string, transient bool) {
 // Closed reports whether the job has a result or was cancelled.
 func (j *Journal) Closed() bool {
 	return slices.ContainsFunc(j.Entries(), func(e *pb.Entry) bool { return e.GetResult() != nil || e.GetCancel() != nil })
-}
-
-// Cancel closes a job's journal, even an empty one, so that no worker can claim
-// or continue it. Cancelling twice writes once.
-func Cancel(ctx context.Context, b *bus.Bus, run, job string) error {
-	subject := bus.JournalSubject(run, job, "cancel")
-	entry := &pb.Entry{Time: timestamppb.Now(), Body: &pb.Entry_Cancel{Cancel: &pb.Cancel{}}}
-	if _, err := b.Append(ctx, subject, subject, 0, entry); !errors.Is(err, bus.ErrConflict) {
-		return err
-	}
-	return nil
 }
 
 // kind is the name of the entry's body, such as "reply". It ends the subject,

@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"cmp"
 	"time"
 
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -8,23 +9,18 @@ import (
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 )
 
-// Usage adds up what the job has spent. The gap before a claim is not working
+// Usage is what the job has spent. It takes the same time however long the journal is.
+func (j *Journal) Usage() *pb.Usage { return Sum(j.Totals().GetUsage(), nil) }
+
+// spentOn is what one entry adds to a job's usage. The gap before a claim is not working
 // time: no worker held the job then. Nor is the gap before a cancel, as none may have.
-func (j *Journal) Usage() *pb.Usage {
-	var (
-		total   *pb.Usage
-		worked  time.Duration
-		entries = j.Entries()
-	)
-	for i, entry := range entries {
-		if reply := entry.GetReply(); reply != nil {
-			total = Sum(total, reply.GetUsage())
-		}
-		if i > 0 && entry.GetClaim() == nil && entry.GetCancel() == nil {
-			worked += max(0, entry.GetTime().AsTime().Sub(entries[i-1].GetTime().AsTime()))
-		}
+func spentOn(entry, previous *pb.Entry) *pb.Usage {
+	var worked time.Duration
+	if previous != nil && entry.GetClaim() == nil && entry.GetCancel() == nil {
+		worked = max(0, entry.GetTime().AsTime().Sub(previous.GetTime().AsTime()))
 	}
-	return Sum(total, &pb.Usage{Duration: durationpb.New(worked)})
+	call := cmp.Or(entry.GetReply().GetUsage(), entry.GetLostCall())
+	return Sum(call, &pb.Usage{Duration: durationpb.New(worked)})
 }
 
 // Sum adds two usages. Either may be nil.
