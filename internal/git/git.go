@@ -74,6 +74,7 @@ func (r Repo) Pipe(ctx context.Context, in io.Reader, out io.Writer, args ...str
 	var said bytes.Buffer
 	command.Dir, command.Stdin, command.Stdout, command.Stderr = r.Dir, in, out, &said
 	command.WaitDelay = time.Second
+	killWithHelpers(command)
 	err := command.Run()
 	switch {
 	case err == nil:

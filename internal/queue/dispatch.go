@@ -39,7 +39,7 @@ func (d *Dispatcher) Publish(ctx context.Context, run *pb.Run, job *pb.Job) erro
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	service, tenant := bus.ServiceOf(job.GetId()), run.GetTenant()
+	service, tenant := bus.QueueOf(job.GetId()), run.GetTenant()
 	waits := true
 	if _, err = d.bus.Jobs.GetLastMsgForSubject(ctx, bus.BacklogSubject(service, tenant)); errors.Is(err, bus.ErrNotFound) {
 		waits, err = d.waits(ctx, service, tenant)

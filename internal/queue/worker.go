@@ -18,6 +18,7 @@ import (
 	"github.com/greenlight/greenlight/internal/bus"
 	"github.com/greenlight/greenlight/internal/journal"
 	"github.com/greenlight/greenlight/internal/runs"
+	"github.com/greenlight/greenlight/internal/telemetry"
 )
 
 // maxFruitlessClaims stops a job that kills or defeats every worker that takes it.
@@ -159,6 +160,9 @@ func (p Pool) do(serving context.Context, work *Work) error {
 	}
 
 	result, err := p.attempt(ctx, work)
+	if errors.Is(context.Cause(ctx), journal.ErrFenced) {
+		return journal.ErrFenced // a cancel may still be on its way, and must find the journal quiet
+	}
 	if bus.Full(err) && Stopped(ctx, err) == nil {
 		err = Park(0, fmt.Errorf("a disk is full: %w", err))
 	}
@@ -185,7 +189,11 @@ func (p Pool) do(serving context.Context, work *Work) error {
 
 const retryNote = "trying again after: "
 
-func (p Pool) attempt(ctx context.Context, work *Work) (*pb.JobResult, error) {
+func (p Pool) attempt(ctx context.Context, work *Work) (result *pb.JobResult, err error) {
+	defer telemetry.Recover(p.Log.With("run", work.Job().GetRunId(), "job", work.Job().GetId()), func(cause any) {
+		const reason = "job %s met a bug in Greenlight, and the %s's log has the details: %.300v"
+		result, err = nil, Stop(pb.Cause_CAUSE_INTERNAL, reason, work.Job().GetId(), bus.ServiceOf(work.Job().GetId()), cause)
+	})
 	if fruitlessClaims(work) <= maxFruitlessClaims {
 		return p.Handle(ctx, work)
 	}
