@@ -78,6 +78,9 @@ func TestEveryCallForEveryRoleAndAForeignTenant(t *testing.T) {
 		"ListTokens":  {func(_, _ string) proto.Message { return &pb.ListTokensRequest{} }, [8]string{who, role, role, role, role, ok, ok, ok}},
 		"RevokeToken": {func(_, token string) proto.Message { return &pb.RevokeTokenRequest{TokenId: token} }, [8]string{who, role, role, role, role, ok, gone, ok}},
 		"Backup":      {func(_, _ string) proto.Message { return &pb.BackupRequest{} }, [8]string{who, role, role, role, role, role, role, ok}},
+		"RotateEvidenceKey": {func(_, _ string) proto.Message {
+			return &pb.RotateEvidenceKeyRequest{}
+		}, [8]string{who, role, role, role, role, role, role, ok}},
 	}
 	api, admin, owner := pb.NewRunServiceClient(conn), pb.NewAdminServiceClient(conn), w.bearer(callers[3].token)
 	for _, file := range []protoreflect.FileDescriptor{pb.File_greenlight_v1_run_service_proto, pb.File_greenlight_v1_admin_service_proto} {

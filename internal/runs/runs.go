@@ -85,3 +85,6 @@ func Models(spec *pb.RunSpec) (names []string) {
 
 // Operator is the submitter of the operator's runs. No other caller's name has a space.
 const Operator = "the operator"
+
+// AutoApprover is the actor of the decisions that no person took.
+const AutoApprover = "auto-approve"

@@ -17,11 +17,12 @@ const maxShownPatch = 64 << 10
 
 // GetRun implements RunService.
 func (g *Gateway) GetRun(ctx context.Context, request *pb.GetRunRequest) (*pb.GetRunResponse, error) {
-	record, _, err := g.Bus.Record(ctx, request.GetRunId())
-	if err == nil {
-		err = g.present(ctx, record.GetRun())
+	record, sequence, err := g.Bus.Record(ctx, request.GetRunId())
+	if err != nil {
+		return nil, err
 	}
-	return &pb.GetRunResponse{Run: record.GetRun()}, err
+	response := &pb.GetRunResponse{Run: record.GetRun(), WatchAfter: sequence - 1, Caller: callerOf(ctx).Actor}
+	return response, g.present(ctx, record.GetRun())
 }
 
 // Approve implements RunService.
@@ -64,6 +65,9 @@ func (g *Gateway) CancelRun(ctx context.Context, request *pb.CancelRunRequest) (
 
 // ContinueRun implements RunService.
 func (g *Gateway) ContinueRun(ctx context.Context, request *pb.ContinueRunRequest) (*pb.ContinueRunResponse, error) {
+	if err := g.checkRoomToContinue(ctx, request.GetRunId()); err != nil {
+		return nil, err
+	}
 	run, err := g.apply(ctx, request.GetRunId(), machine.Continue{Message: request.GetMessage(), Limits: request.GetLimits(), Caps: g.Caps, Seen: request.GetUpdateTime()})
 	return &pb.ContinueRunResponse{Run: run}, err
 }

@@ -8,8 +8,6 @@ import (
 	"crypto/sha256"
 	"encoding/base32"
 	"errors"
-	"fmt"
-	"io"
 	"strings"
 	"time"
 
@@ -84,7 +82,7 @@ func (g *Gateway) storeFirst(ctx context.Context, in machine.Input) (*pb.Record,
 	tenant := record.GetRun().GetTenant()
 	g.tenant(tenant).creating.Lock()
 	defer g.tenant(tenant).creating.Unlock()
-	if err := g.checkActiveRuns(ctx, tenant); err != nil {
+	if err := g.checkRoom(ctx, tenant); err != nil {
 		return nil, err
 	}
 	return record, g.store(ctx, record, 0)
@@ -112,19 +110,6 @@ func (g *Gateway) obtain(ctx context.Context, run string, request *pb.CreateRunR
 	case !source.IsURL(remote.GetUrl()):
 		return nil, invalid(errors.New("remote.url must be an https, http or ssh git URL; send a folder with `greenlight run --server`"))
 	}
-	archive, err := g.keep(ctx, run, func(w io.Writer) error {
-		options := source.Options{Ref: remote.GetRef(), ReviewBase: remote.GetReviewBase()}
-		options.Allow = func(address string) error { return g.checkGit(callerOf(ctx).Tenant, address) }
-		cloning, stop := context.WithTimeout(ctx, cloneTime)
-		defer stop()
-		err := source.Remote(cloning, remote.GetUrl(), g.gitEnv(), options, w)
-		if err != nil && cloning.Err() != nil {
-			err = fmt.Errorf("the git host did not finish within %s", cloneTime)
-		}
-		if _, isStatus := status.FromError(err); !isStatus && ctx.Err() == nil {
-			return invalid(g.Hosts.Explain(err))
-		}
-		return err
-	})
+	archive, err := g.fetch(ctx, run, remote)
 	return &pb.Source{Origin: remote.GetUrl(), Archive: archive}, err
 }

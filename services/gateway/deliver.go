@@ -21,7 +21,7 @@ func (g *Gateway) handle(ctx context.Context, work *queue.Work) (*pb.JobResult, 
 	switch work.Job().GetKind() {
 	case pb.JobKind_JOB_KIND_INSPECT:
 		return g.inspect(ctx, work)
-	case pb.JobKind_JOB_KIND_PUBLISH:
+	case pb.JobKind_JOB_KIND_PUBLISH: // queued under stored format 1, which had no queue for these
 		return g.publish(ctx, work)
 	default:
 		return g.withTree(ctx, work, work.Record.GetChanges(), repository.deliver)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/ed25519"
 	"io"
 	"strings"
 
@@ -17,11 +18,26 @@ import (
 
 // GetEvidenceKey implements RunService.
 func (g *Gateway) GetEvidenceKey(ctx context.Context, _ *pb.GetEvidenceKeyRequest) (*pb.GetEvidenceKeyResponse, error) {
-	key, err := g.Bus.EvidenceKey(ctx)
+	keys, err := g.Bus.EvidenceKeys(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return &pb.GetEvidenceKeyResponse{PublicKey: evidence.PEM(key)}, nil
+	response := &pb.GetEvidenceKeyResponse{PublicKey: evidence.PEM(keys.Signing)}
+	for _, key := range keys.Retired {
+		response.RetiredPublicKeys = append(response.RetiredPublicKeys, evidence.PublicPEM(key))
+	}
+	return response, nil
+}
+
+// RotateEvidenceKey implements AdminService.
+func (g *Gateway) RotateEvidenceKey(ctx context.Context, request *pb.RotateEvidenceKeyRequest) (*pb.RotateEvidenceKeyResponse, error) {
+	key, err := g.Bus.RotateEvidenceKey(ctx, request.GetDistrustOldKeys())
+	if err != nil {
+		return nil, err
+	}
+	id := evidence.KeyID(key.Public().(ed25519.PublicKey))
+	g.Log.Info("evidence key rotated", "key", id, "old_keys_distrusted", request.GetDistrustOldKeys(), "by", callerOf(ctx).Actor)
+	return &pb.RotateEvidenceKeyResponse{KeyId: id}, nil
 }
 
 // writeEvidence stores nothing: any gateway makes the same file from the same record.

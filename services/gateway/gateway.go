@@ -44,6 +44,8 @@ type Settings struct {
 	Retention time.Duration
 	// Lease is how long a silent process keeps a job. Zero is queue.DefaultLease.
 	Lease time.Duration
+	// GitTimeout is how long a git host or a forge has to answer. Zero is DefaultGitTimeout.
+	GitTimeout time.Duration
 }
 
 // A Gateway implements RunService and AdminService. Serve must run while it is in use.
@@ -59,6 +61,8 @@ type Gateway struct {
 	dispatcher *queue.Dispatcher
 	index      index
 	tenants    sync.Map
+	fetches    *turns
+	pushes     *turns
 	sweepSoon  chan struct{}
 	health     *health.Server
 }
@@ -66,7 +70,9 @@ type Gateway struct {
 // New returns a gateway on a bus that bus.Create gave.
 func New(settings Settings, b *bus.Bus, sources tree.Cache, log *slog.Logger) *Gateway {
 	settings.Lease = cmp.Or(settings.Lease, queue.DefaultLease)
+	settings.GitTimeout = cmp.Or(settings.GitTimeout, DefaultGitTimeout)
 	return &Gateway{
+		fetches: newTurns(fetchesPerTenant), pushes: newTurns(pushesPerTenant),
 		Settings: settings, Bus: b, Sources: sources, Log: log, dispatcher: queue.NewDispatcher(b), sweepSoon: make(chan struct{}, 1), health: health.NewServer(), index: index{turn: semaphore.NewWeighted(1), retention: settings.Retention},
 		door: access.Door{OperatorToken: settings.OperatorToken, Tokens: access.Tokens{Bus: b}, Issuer: settings.Issuer},
 	}
@@ -74,8 +80,8 @@ func New(settings Settings, b *bus.Bus, sources tree.Cache, log *slog.Logger) *G
 
 // Serve moves runs along until ctx ends.
 func (g *Gateway) Serve(ctx context.Context) {
-	for _, service := range bus.Services {
-		queue.Declare(ctx, g.Bus.Jobs, service, g.Lease, g.Log, bus.QueueSubject(service, "*"))
+	for _, name := range bus.Queues {
+		queue.Declare(ctx, g.Bus.Jobs, name, g.Lease, g.Log, bus.QueueSubject(name, "*"))
 	}
 	if prometheus.Register(collector{g}) == nil {
 		defer prometheus.Unregister(collector{g})
@@ -90,6 +96,9 @@ func (g *Gateway) Serve(ctx context.Context) {
 	if g.Webhook.URL != "" {
 		loops.Go(func() { g.remind(ctx, notices, g.announce) })
 	}
+	loops.Go(func() {
+		queue.Pool{Bus: g.Bus, Queue: bus.Publisher, Slots: publisherSlots, Handle: g.publish, Log: g.Log}.Serve(ctx)
+	})
 	queue.Pool{Bus: g.Bus, Queue: bus.Gateway, Slots: 4, Handle: g.handle, Log: g.Log}.Serve(ctx)
 }
 
@@ -97,8 +106,8 @@ func (g *Gateway) Serve(ctx context.Context) {
 func (g *Gateway) consume(ctx context.Context, name string, handle func(context.Context, queue.Delivery) error, subjects ...string) {
 	queue.Declare(ctx, g.Bus.Runs, name, g.Lease, g.Log, subjects...)
 	queue.Consume(ctx, g.Bus.Runs, name, 16, g.Log, func(ctx context.Context, message queue.Delivery) {
-		// These are short, and finishing one is quicker than waiting for its redelivery.
-		ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), queue.DefaultLease)
+		// Nearly all are short, and finishing one is quicker than waiting for its redelivery.
+		ctx, stop := withGrace(ctx, queue.DefaultLease)
 		defer stop()
 		if err := handle(ctx, message); err != nil {
 			run, job := bus.Address(message.Subject())
@@ -110,6 +119,19 @@ func (g *Gateway) consume(ctx context.Context, name string, handle func(context.
 	})
 }
 
+// withGrace gives a context that ends some time after its parent does.
+func withGrace(parent context.Context, grace time.Duration) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(parent))
+	unhook := context.AfterFunc(parent, func() {
+		_ = bus.Sleep(ctx, grace)
+		cancel()
+	})
+	return ctx, func() {
+		unhook()
+		cancel()
+	}
+}
+
 // collect applies the entry that closed a journal.
 func (g *Gateway) collect(ctx context.Context, message queue.Delivery) error {
 	run, job := bus.Address(message.Subject())
@@ -117,15 +139,7 @@ func (g *Gateway) collect(ctx context.Context, message queue.Delivery) error {
 	if !strings.HasPrefix(message.Subject(), bus.JournalSubject(run, job, "")) {
 		return nil
 	}
-	entry := new(pb.Entry)
-	err := g.Bus.Decode(ctx, message.Data(), entry)
-	var in machine.Input = machine.Finished{JobID: job, Result: entry.GetResult()}
-	if err == nil && entry.GetCancel() != nil {
-		var j *journal.Journal
-		if j, err = journal.Read(ctx, g.Bus, run, job); err == nil {
-			in = machine.Settled{JobID: job, Usage: j.Usage()}
-		}
-	}
+	in, err := g.readEnding(ctx, run, job, message.Data())
 	if err == nil {
 		_, err = g.apply(ctx, run, in)
 	}
@@ -133,6 +147,26 @@ func (g *Gateway) collect(ctx context.Context, message queue.Delivery) error {
 		return nil
 	}
 	return err
+}
+
+// readEnding turns a job's result, or its cancel, into an input.
+func (g *Gateway) readEnding(ctx context.Context, run, job string, data []byte) (machine.Input, error) {
+	entry := new(pb.Entry)
+	if err := g.Bus.Decode(ctx, data, entry); err != nil {
+		return nil, err
+	}
+	totals := entry.GetTotals()
+	if entry.GetCancel() == nil {
+		return machine.Finished{JobID: job, Result: entry.GetResult(), StoredBytes: totals.GetStoredBytes()}, nil
+	}
+	if totals == nil { // the journal is empty, or in stored format 1
+		j, err := journal.Read(ctx, g.Bus, run, job)
+		if err != nil {
+			return nil, err
+		}
+		totals = j.Totals()
+	}
+	return machine.Settled{JobID: job, Usage: totals.GetUsage(), StoredBytes: totals.GetStoredBytes()}, nil
 }
 
 // apply stores what follows from an input, and returns the run as it then stands.

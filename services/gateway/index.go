@@ -44,6 +44,7 @@ type listing struct {
 	place, tenant string
 	state         pb.RunState
 	removal       time.Time
+	storedBytes   uint64
 	labels        sketch
 	short         []byte
 }
@@ -164,6 +165,7 @@ func (x *index) load(ctx context.Context, b *bus.Bus) error {
 // count adds a run to the counts, and returns its listing.
 func (x *index) count(run *pb.Run) *listing {
 	l := &listing{place: place(run), tenant: run.GetTenant(), state: run.GetState(), labels: sketchOf(run.GetSpec().GetLabels())}
+	l.storedBytes = run.GetStoredBytes()
 	if l.short, _ = proto.Marshal(short(run)); run.GetRemoveTime() != nil {
 		l.removal = run.GetRemoveTime().AsTime()
 	}

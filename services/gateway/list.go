@@ -71,6 +71,6 @@ func short(run *pb.Run) *pb.Run {
 	return &pb.Run{
 		Id: run.GetId(), State: run.GetState(), Reason: prefix(run.GetReason(), 1000), Cause: run.GetCause(), Branch: run.GetBranch(),
 		Usage: run.GetUsage(), CreateTime: run.GetCreateTime(), UpdateTime: run.GetUpdateTime(), RemoveTime: run.GetRemoveTime(), Tenant: run.GetTenant(), Submitter: run.GetSubmitter(),
-		Spec: spec,
+		Spec: spec, StoredBytes: run.GetStoredBytes(),
 	}
 }

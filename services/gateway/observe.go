@@ -71,7 +71,7 @@ func (collector) Describe(into chan<- *prometheus.Desc) {
 func (c collector) Collect(into chan<- prometheus.Metric) {
 	ctx, stop := context.WithTimeout(context.Background(), 2*time.Second)
 	defer stop()
-	for _, service := range bus.Services {
+	for _, service := range bus.Queues {
 		if all, waiting, err := queue.Depth(ctx, c.Bus, service); err == nil {
 			into <- prometheus.MustNewConstMetric(queuedJobs, prometheus.GaugeValue, float64(all), service)
 			into <- prometheus.MustNewConstMetric(waitingJobs, prometheus.GaugeValue, float64(waiting), service)

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -20,40 +21,40 @@ import (
 	"github.com/greenlight/greenlight/services/gateway/forge"
 )
 
-// publishTime bounds a push to a host that has stopped answering.
-const publishTime = 30 * time.Minute
-
-// remoteRefs gives the commits of some branches of a remote, and under "HEAD" the name of its default branch.
-func (g *Gateway) remoteRefs(ctx context.Context, address string, branches ...string) (map[string]string, error) {
-	args := []string{"ls-remote", "--symref", "--", address, "HEAD"}
-	for _, branch := range branches {
-		args = append(args, "refs/heads/"+branch)
-	}
-	out, err := git.Repo{Dir: os.TempDir()}.With(g.gitEnv()...).Run(ctx, args...)
-	refs := map[string]string{}
-	for line := range strings.Lines(out) {
-		value, name, _ := strings.Cut(strings.TrimSpace(line), "\t")
-		if target, symbolic := strings.CutPrefix(value, "ref: refs/heads/"); symbolic && name == "HEAD" {
-			refs[name] = target
-		} else if branch, isBranch := strings.CutPrefix(name, "refs/heads/"); isBranch {
-			refs[branch] = value
-		}
-	}
-	return refs, err
-}
+const (
+	// pushWait is how long a push waits for its turn in a slot. After that it is parked, and holds none.
+	pushWait = time.Second
+	// A job that waits on a git host says so after firstNote, and then at each noteInterval.
+	firstNote, noteInterval = 5 * time.Second, 30 * time.Second
+)
 
 // admitPublish completes a run's destination, and finds now what would fail only after all its work.
 func (g *Gateway) admitPublish(ctx context.Context, spec *pb.RunSpec, remote *pb.Remote) error {
 	publish := spec.GetPublish()
-	if publish.Url = cmp.Or(publish.GetUrl(), remote.GetUrl()); spec.GetKind() != pb.RunKind_RUN_KIND_CHANGE {
-		return errors.New("only a change has a branch to publish")
+	publish.Url = cmp.Or(publish.GetUrl(), remote.GetUrl())
+	if spec.GetKind() != pb.RunKind_RUN_KIND_CHANGE {
+		return invalid(errors.New("only a change has a branch to publish"))
 	}
 	if err := source.CheckURL(publish.GetUrl()); err != nil {
-		return fmt.Errorf("the place to push to: %w", err)
+		return invalid(fmt.Errorf("the place to push to: %w", err))
 	}
 	if _, err := g.Hosts.Find(publish.GetUrl()); err != nil && publish.GetPullRequest() {
+		return invalid(err)
+	}
+	done, err := g.awaitFetch(ctx, publish.GetUrl())
+	if err != nil {
 		return err
 	}
+	defer done()
+	if err := g.checkBranches(ctx, spec, remote); err != nil {
+		return invalid(err)
+	}
+	return nil
+}
+
+// checkBranches asks the remote whether the run's branch is free, and settles the one to merge into.
+func (g *Gateway) checkBranches(ctx context.Context, spec *pb.RunSpec, remote *pb.Remote) error {
+	publish := spec.GetPublish()
 	wanted := cmp.Or(publish.GetBase(), strings.TrimPrefix(remote.GetRef(), "refs/heads/"), "HEAD")
 	refs, err := g.remoteRefs(ctx, publish.GetUrl(), spec.GetBranch(), wanted)
 	switch {
@@ -75,26 +76,65 @@ func (g *Gateway) admitPublish(ctx context.Context, spec *pb.RunSpec, remote *pb
 
 // publish pushes the delivered commit and opens its pull request. Whatever fails, the commit is kept.
 func (g *Gateway) publish(ctx context.Context, work *queue.Work) (*pb.JobResult, error) {
-	ctx, stop := context.WithTimeoutCause(ctx, publishTime, queue.Stop(pb.Cause_CAUSE_PUBLISH, "the git host did not finish within %s", publishTime))
-	defer stop()
 	run := work.Run()
-	publish, delivery := run.GetSpec().GetPublish(), proto.CloneOf(run.GetDelivery())
-	work.Journal.Note(ctx, "pushing to "+publish.GetUrl(), true)
-	if err := g.push(ctx, run); err != nil {
+	address := run.GetSpec().GetPublish().GetUrl()
+	waiting, stopWaiting := context.WithTimeout(ctx, pushWait)
+	defer stopWaiting()
+	done, err := g.pushes.take(waiting, run.GetTenant(), address)
+	if err != nil {
+		return nil, queue.Park(0, fmt.Errorf("its tenant has as many pushes under way as it may, to %s or in all", address))
+	}
+	defer done()
+
+	pushing, stop := context.WithTimeout(ctx, transferTime)
+	defer stop()
+	work.Journal.Note(ctx, "pushing to "+address, true)
+	stopNotes := noteWaiting(ctx, work, address)
+	defer stopNotes()
+	delivery := proto.CloneOf(run.GetDelivery())
+	err = g.push(pushing, run)
+	if err == nil && run.GetSpec().GetPublish().GetPullRequest() {
+		delivery.PullRequestUrl, err = g.openPullRequest(pushing, run)
+	}
+	if err != nil && pushing.Err() != nil {
+		err = queue.Stop(pb.Cause_CAUSE_PUBLISH, "the git host did not finish within %s", transferTime)
+	}
+	if err != nil {
 		return nil, err
 	}
-	if delivery.Pushed = true; publish.GetPullRequest() {
-		project, err := g.Hosts.Find(publish.GetUrl())
-		if err == nil {
-			delivery.PullRequestUrl, err = project.Open(ctx, forge.PullRequest{
-				Head: run.GetBranch(), Commit: delivery.GetCommit(), Base: publish.GetBase(), Title: title(run), Body: pullRequestBody(run),
-			})
-		}
-		if err != nil {
-			return nil, queue.Stop(pb.Cause_CAUSE_PUBLISH, "the branch is pushed, but the pull request failed: %v", g.Hosts.Explain(err))
-		}
-	}
+	delivery.Pushed = true
 	return &pb.JobResult{Value: &pb.JobResult_Delivery{Delivery: delivery}}, nil
+}
+
+// noteWaiting tells a job's watchers now and then that it still waits for a remote. No note follows stop.
+func noteWaiting(ctx context.Context, work *queue.Work, address string) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var noting sync.WaitGroup
+	noting.Go(func() {
+		start := time.Now()
+		for wait := firstNote; bus.Sleep(ctx, wait) == nil; wait = noteInterval {
+			work.Journal.Note(ctx, fmt.Sprintf("still waiting for %s, after %s", address, time.Since(start).Round(time.Second)), true)
+		}
+	})
+	return func() {
+		cancel()
+		noting.Wait()
+	}
+}
+
+func (g *Gateway) openPullRequest(ctx context.Context, run *pb.Run) (url string, err error) {
+	publish := run.GetSpec().GetPublish()
+	project, err := g.Hosts.Find(publish.GetUrl())
+	if err == nil {
+		project.Timeout = g.GitTimeout
+		url, err = project.Open(ctx, forge.PullRequest{
+			Head: run.GetBranch(), Commit: run.GetDelivery().GetCommit(), Base: publish.GetBase(), Title: title(run), Body: pullRequestBody(run),
+		})
+	}
+	if err != nil {
+		return "", queue.Stop(pb.Cause_CAUSE_PUBLISH, "the branch is pushed, but the pull request failed: %v", g.Hosts.Explain(err))
+	}
+	return url, nil
 }
 
 // push stops the run for what the git host does. A failure on this side is tried again.
@@ -142,7 +182,7 @@ func (g *Gateway) push(ctx context.Context, run *pb.Run) error {
 	// With this machine's git configuration, for its credentials. A lease on nothing forces
 	// nothing: it makes the host refuse if the branch exists, where a plain push would move it forward.
 	ref := "refs/heads/" + branch
-	_, err = git.Repo{Dir: repo.Dir}.With(g.gitEnv()...).With("GIT_DIR="+repo.Dir).
+	_, err = git.Repo{Dir: repo.Dir}.With(g.transferEnv()...).With("GIT_DIR="+repo.Dir).
 		Run(ctx, "-c", "push.negotiate=true", "push", "--quiet", "--force-with-lease="+ref+":", "--", address, commit+":"+ref)
 	if err != nil { // the git of a gateway that has died may have been quicker
 		if refs, _ := g.remoteRefs(ctx, address, branch); refs[branch] == commit {

@@ -26,21 +26,21 @@ type Quotas struct {
 	RequestRate float64
 	// Upload is the largest source, in bytes. It cannot be above tree.MaxArchiveSize.
 	Upload int64
+	// Stored is how many bytes its sources and kept runs may take. Runs that are under way can go past it.
+	Stored int64
 }
 
 const (
-	// maxTransfers is how many of a tenant's sources are on the gateway's disk at once. More wait their turn, for up to transferWait.
+	// maxTransfers is how many of a tenant's uploads, forks and files of evidence are under way at once. More wait their turn, for up to transferWait.
 	maxTransfers = 4
 	transferWait = time.Minute
-	// cloneTime keeps a git host that has stalled from holding a turn for ever.
-	cloneTime = 30 * time.Minute
 )
 
 // A tenant is what this gateway counts for one.
 type tenant struct {
 	calls     *rate.Limiter
 	transfers *semaphore.Weighted
-	// creating is held from counting its runs until the next is stored.
+	// creating is held from counting its runs or its bytes until the next are stored.
 	creating sync.Mutex
 }
 
@@ -69,9 +69,17 @@ func (g *Gateway) awaitTransfer(ctx context.Context, name string) (done func(), 
 	defer stop()
 	turns := g.tenant(name).transfers
 	if turns.Acquire(ctx, 1) != nil {
-		return nil, refuse(pb.ErrorReason_ERROR_REASON_REQUEST_RATE, "the tenant %s is uploading or cloning %d sources already; try again when one is done", name, maxTransfers).Err()
+		return nil, refuse(pb.ErrorReason_ERROR_REASON_REQUEST_RATE, "the tenant %s has %d uploads or other large transfers under way already; try again when one is done", name, maxTransfers).Err()
 	}
 	return func() { turns.Release(1) }, nil
+}
+
+// checkRoom refuses a new run of a tenant that is at one of its limits.
+func (g *Gateway) checkRoom(ctx context.Context, name string) error {
+	if err := g.checkActiveRuns(ctx, name); err != nil {
+		return err
+	}
+	return g.checkStored(ctx, name, nil)
 }
 
 func (g *Gateway) checkActiveRuns(ctx context.Context, name string) error {

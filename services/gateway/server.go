@@ -16,6 +16,7 @@ import (
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/bus"
+	"github.com/greenlight/greenlight/internal/telemetry"
 	"github.com/greenlight/greenlight/services/gateway/internal/machine"
 )
 
@@ -47,10 +48,13 @@ func open(method string) bool {
 	return strings.HasPrefix(method, "/grpc.health.") || strings.HasPrefix(method, "/grpc.reflection.")
 }
 
+var errPanicked = status.Error(codes.Internal, "the call met a bug in Greenlight, and the gateway's log has the details")
+
 func (g *Gateway) guardCall(ctx context.Context, request any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (response any, err error) {
 	if open(info.FullMethod) {
 		return handle(ctx, request)
 	}
+	defer telemetry.Recover(g.Log.With("method", info.FullMethod), func(any) { response, err = nil, errPanicked })
 	started := time.Now()
 	if ctx, err = g.letIn(ctx, info.FullMethod); err == nil {
 		err = g.checkRequest(ctx, info.FullMethod, request)
@@ -64,10 +68,11 @@ func (g *Gateway) guardCall(ctx context.Context, request any, info *grpc.UnarySe
 	return response, asStatus(ctx, err)
 }
 
-func (g *Gateway) guardStream(service any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handle grpc.StreamHandler) error {
+func (g *Gateway) guardStream(service any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handle grpc.StreamHandler) (err error) {
 	if open(info.FullMethod) {
 		return handle(service, stream)
 	}
+	defer telemetry.Recover(g.Log.With("method", info.FullMethod), func(any) { err = errPanicked })
 	ctx, err := g.letIn(stream.Context(), info.FullMethod)
 	if err == nil {
 		err = handle(service, guardedStream{stream, g, ctx, info.FullMethod})

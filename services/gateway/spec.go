@@ -22,7 +22,7 @@ import (
 func (g *Gateway) precheck(ctx context.Context, run *pb.Run, remote *pb.Remote) error {
 	spec := run.GetSpec()
 	spec.Kind = cmp.Or(spec.GetKind(), pb.RunKind_RUN_KIND_CHANGE)
-	if err := cmp.Or(g.admit(callerOf(ctx), run), g.checkActiveRuns(ctx, run.GetTenant())); err != nil {
+	if err := cmp.Or(g.admit(callerOf(ctx), run), g.checkRoom(ctx, run.GetTenant())); err != nil {
 		return err
 	}
 	if spec.GetKind() != pb.RunKind_RUN_KIND_CHANGE {
@@ -40,9 +40,7 @@ func (g *Gateway) precheck(ctx context.Context, run *pb.Run, remote *pb.Remote) 
 		}
 	}
 	if spec.GetPublish() != nil {
-		if err := g.admitPublish(ctx, spec, remote); err != nil {
-			return invalid(err)
-		}
+		return g.admitPublish(ctx, spec, remote)
 	}
 	return nil
 }

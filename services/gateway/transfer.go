@@ -20,9 +20,15 @@ import (
 
 // UploadSource implements RunService.
 func (g *Gateway) UploadSource(stream pb.RunService_UploadSourceServer) error {
-	if err := g.checkActiveRuns(stream.Context(), callerOf(stream.Context()).Tenant); err != nil {
+	tenant := callerOf(stream.Context()).Tenant
+	if err := g.checkRoom(stream.Context(), tenant); err != nil {
 		return err
 	}
+	done, err := g.awaitTransfer(stream.Context(), tenant)
+	if err != nil {
+		return err
+	}
+	defer done()
 	holder := rand.Text()
 	archive, err := g.keep(stream.Context(), holder, func(w io.Writer) error {
 		for {
@@ -52,14 +58,9 @@ func parseUpload(ctx context.Context, id string) (archive *pb.Blob, holder strin
 	return archive, holder
 }
 
-// keep checks and stores the source archive that fill writes.
+// keep checks and stores the source archive that fill writes. The caller has a turn, which bounds how many are on the disk.
 func (g *Gateway) keep(ctx context.Context, holder string, fill func(io.Writer) error) (*pb.Blob, error) {
 	tenant := callerOf(ctx).Tenant
-	done, err := g.awaitTransfer(ctx, tenant)
-	if err != nil {
-		return nil, err
-	}
-	defer done()
 	file, err := os.CreateTemp("", "greenlight-upload-")
 	if err != nil {
 		return nil, err
@@ -85,7 +86,7 @@ func (g *Gateway) keep(ctx context.Context, holder string, fill func(io.Writer) 
 		return nil, err
 	}
 	archive.Scope = bus.SourceScope(tenant, archive)
-	if err := g.hold(ctx, archive, holder); err != nil {
+	if err := g.admitSource(ctx, tenant, archive, holder); err != nil {
 		return nil, err
 	}
 	return archive, g.Bus.Store(ctx, archive, file)

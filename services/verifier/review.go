@@ -34,7 +34,7 @@ type reviewArgs struct {
 	Findings []string `json:"findings" description:"Each names a file and says what is wrong. Empty if nothing is."`
 }
 
-// review never stops a run. What it could not read is a finding, so a person looks.
+// review never stops a run. What it could not read leaves it unfinished, with a finding, so a person looks.
 func (v Verifier) review(ctx context.Context, work *queue.Work, view *tree.View) (*pb.JobResult, error) {
 	conversation, err := agent.Open(ctx, work, v.Model)
 	if err != nil {
@@ -45,6 +45,7 @@ func (v Verifier) review(ctx context.Context, work *queue.Work, view *tree.View)
 		return nil, err
 	}
 	review := &pb.Review{Approve: true}
+	whole := !patch.over
 	for i, part := range patch.all {
 		facts := struct {
 			agent.Facts
@@ -59,6 +60,7 @@ func (v Verifier) review(ctx context.Context, work *queue.Work, view *tree.View)
 		// At the end of its share, an attempt waits: if it is kept, it is reviewed on what the others have left.
 		if stop := queue.Stopped(ctx, err); stop != nil && (stop.GetCause() != pb.Cause_CAUSE_BUDGET || runs.JobAttempt(work.Job().GetId()) == 0) {
 			review.Findings = append(review.Findings, "the review was not finished: "+stop.GetReason())
+			whole = false
 			break
 		} else if err != nil {
 			return nil, err
@@ -66,6 +68,9 @@ func (v Verifier) review(ctx context.Context, work *queue.Work, view *tree.View)
 	}
 	if patch.over {
 		review.Findings = append(review.Findings, fmt.Sprintf("only the first %d KiB of the diff were reviewed", maxParts*patch.size>>10))
+	}
+	if review.GetApprove() && !whole { // an objection to one part stands, whatever became of the others
+		review.Approve, review.Unfinished = false, true
 	}
 	return &pb.JobResult{Value: &pb.JobResult_Review{Review: review}}, nil
 }

@@ -152,7 +152,7 @@ func (c *cluster) leftovers(all bool) (found []string) {
 	for _, stream := range []jetstream.Stream{c.bus.Runs, c.bus.Jobs} {
 		consumers := stream.ListConsumers(ctx)
 		for consumer := range consumers.Info() {
-			if !slices.Contains(append([]string{"outbox", "results", "expiry"}, bus.Services...), consumer.Name) {
+			if !slices.Contains(append([]string{"outbox", "results", "expiry"}, bus.Queues...), consumer.Name) {
 				found = append(found, "the consumer "+consumer.Name)
 			}
 		}

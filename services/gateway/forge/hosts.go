@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // The kinds of forge.
@@ -101,6 +102,8 @@ type Project struct {
 	*Host
 	// Path is such as team/shop.
 	Path string
+	// Timeout bounds each request to the forge. Zero is no bound.
+	Timeout time.Duration
 }
 
 // Find gives the project behind a git URL, or says what a pull request there would need.
@@ -117,9 +120,9 @@ func (h Hosts) Find(address string) (Project, error) {
 		host := h[root]
 		rest, below := strings.CutPrefix(parsed.Path, host.URL.Path+"/")
 		if parsed.Scheme == "ssh" && strings.EqualFold(parsed.Hostname(), host.URL.Hostname()) {
-			found = Project{host, parsed.Path}
+			found = Project{Host: host, Path: parsed.Path}
 		} else if below && parsed.Scheme == host.URL.Scheme && strings.EqualFold(parsed.Host, host.URL.Host) {
-			found = Project{host, rest}
+			found = Project{Host: host, Path: rest}
 		}
 	}
 	name := parsed.Hostname()

@@ -31,7 +31,7 @@ func (p Project) Open(ctx context.Context, pull PullRequest) (string, error) {
 }
 
 func (p Project) openOnGitHub(ctx context.Context, pull PullRequest) (string, error) {
-	options := []github.ClientOptionsFunc{github.WithAuthToken(p.Token)}
+	options := []github.ClientOptionsFunc{github.WithAuthToken(p.Token), github.WithTimeout(p.Timeout)}
 	if p.URL.Host != "github.com" {
 		options = append(options, github.WithEnterpriseURLs(p.URL.String(), p.URL.String()))
 	}
@@ -55,7 +55,7 @@ func (p Project) openOnGitHub(ctx context.Context, pull PullRequest) (string, er
 
 func (p Project) openOnGitLab(ctx context.Context, pull PullRequest) (string, error) {
 	// Go does not know this forge's header for a secret, and would send it after a redirect.
-	staying := &http.Client{CheckRedirect: func(next *http.Request, via []*http.Request) error {
+	staying := &http.Client{Timeout: p.Timeout, CheckRedirect: func(next *http.Request, via []*http.Request) error {
 		if next.URL.Host != p.URL.Host || next.URL.Scheme != p.URL.Scheme || len(via) >= 10 {
 			return http.ErrUseLastResponse
 		}
@@ -90,7 +90,8 @@ func (p Project) openOnGitLab(ctx context.Context, pull PullRequest) (string, er
 }
 
 func (p Project) openOnGitea(ctx context.Context, pull PullRequest) (string, error) {
-	client, err := gitea.NewClient(p.URL.String(), gitea.SetToken(p.Token), gitea.SetGiteaVersion(""))
+	timed := gitea.SetHTTPClient(&http.Client{Timeout: p.Timeout})
+	client, err := gitea.NewClient(p.URL.String(), timed, gitea.SetToken(p.Token), gitea.SetGiteaVersion(""))
 	if err != nil {
 		return "", err
 	}

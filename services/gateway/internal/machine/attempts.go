@@ -91,7 +91,7 @@ func (t *transition) advance(lane *pb.Lane, result *pb.JobResult) {
 
 // choose goes on as if the best attempt had been the only one.
 func (t *transition) choose() {
-	best := slices.MinFunc(t.GetLanes(), func(a, b *pb.Lane) int { return slices.Compare(t.rank(a), t.rank(b)) })
+	best := t.best(t.GetLanes())
 	t.Record = runs.InLane(t.Record, best)
 	attempt := t.attempt(best.GetNumber())
 	if attempt.Chosen = true; unfinished(best) {
@@ -103,6 +103,30 @@ func (t *transition) choose() {
 	}
 }
 
+// keepBestWork gives a run that is cancelled the diff of the best attempt so far, if any has one of its own.
+func (t *transition) keepBestWork() {
+	candidates := slices.DeleteFunc(slices.Clone(t.GetLanes()), func(lane *pb.Lane) bool { return !t.worked(lane) })
+	if len(candidates) == 0 {
+		return
+	}
+	best := t.best(candidates)
+	attempt := t.attempt(best.GetNumber())
+	attempt.Chosen = true
+	t.Run.Diff = attempt.GetDiff()
+	t.Run.Verdict = attempt.GetVerdict()
+	runs.Plan(t.Run).Steps = best.GetSteps()
+}
+
+func (t *transition) best(lanes []*pb.Lane) *pb.Lane {
+	return slices.MinFunc(lanes, func(a, b *pb.Lane) int { return slices.Compare(t.rank(a), t.rank(b)) })
+}
+
+// worked reports whether an attempt has a diff of its own. Doing nothing can pass, on the base or on an earlier plan's work.
+func (t *transition) worked(lane *pb.Lane) bool {
+	diff := t.attempt(lane.GetNumber()).GetDiff()
+	return lane.GetChanged() && len(diff.GetFiles()) > 0 && diff.GetTree() != t.Run.GetDiff().GetTree()
+}
+
 // unfinished reports whether an attempt would have gone on, had it been the only one.
 func unfinished(lane *pb.Lane) bool {
 	return lane.GetExecution().GetRequest() != nil || cmp.Or(lane.GetEnding().GetStop(), lane.GetExecution().GetStop()).GetCause() == pb.Cause_CAUSE_BUDGET
@@ -112,8 +136,7 @@ func unfinished(lane *pb.Lane) bool {
 func (t *transition) rank(lane *pb.Lane) []int {
 	attempt := t.attempt(lane.GetNumber())
 	verdict, diff := attempt.GetVerdict(), attempt.GetDiff()
-	// Doing nothing can pass, on the base or on an earlier plan's work, but beats no real try.
-	worked := lane.GetChanged() && len(diff.GetFiles()) > 0 && diff.GetTree() != t.Run.GetDiff().GetTree()
+	worked := t.worked(lane) // doing nothing beats no real try
 	is := func(outcome pb.Outcome) bool { return worked && verdict.GetOutcome() == outcome }
 	class := slices.Index([]bool{
 		is(pb.Outcome_OUTCOME_PASSED), is(pb.Outcome_OUTCOME_UNVERIFIED), is(pb.Outcome_OUTCOME_CHANGED_TESTS),
@@ -129,7 +152,26 @@ func (t *transition) rank(lane *pb.Lane) []int {
 	if verdict.GetOutcome() != pb.Outcome_OUTCOME_FAILED {
 		checks, tests = 0, 0
 	}
-	review := slices.Index([]bool{verdict.GetReview().GetApprove(), verdict.GetReview() == nil, true}, true)
 	added, removed := runs.Lines(diff)
-	return []int{class, -checks, -tests, review, len(verdict.GetRisks()), int(added + removed), int(diff.GetPatch().GetSize())}
+	return []int{class, -checks, -tests, reviewRank(verdict.GetReview()), len(verdict.GetRisks()), int(added + removed), int(diff.GetPatch().GetSize())}
+}
+
+// How a review can stand, from best to worst.
+const (
+	reviewApproved = iota
+	reviewNotReached
+	reviewUnfinished
+	reviewSentBack
+)
+
+func reviewRank(review *pb.Review) int {
+	switch {
+	case review == nil:
+		return reviewNotReached
+	case review.GetUnfinished():
+		return reviewUnfinished
+	case review.GetApprove():
+		return reviewApproved
+	}
+	return reviewSentBack
 }

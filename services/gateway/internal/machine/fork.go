@@ -20,6 +20,7 @@ type Fork struct {
 func (in Fork) apply(t *transition) error {
 	in.fill(t)
 	t.Changes, t.Inherited, t.Guidance = in.Changes, in.Conversation, slices.Clone(in.Guidance)
+	t.Run.StoredBytes = in.Changes.GetSize() + in.Conversation.GetSize()
 	fork, plan := t.Run.GetFork(), runs.Plan(t.Run)
 	if fork.GetMessage() != "" {
 		t.Guidance = append(t.Guidance, fork.GetMessage())

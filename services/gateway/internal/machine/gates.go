@@ -24,15 +24,16 @@ func (t *transition) ask(approval *pb.Approval, paused *pb.Job) {
 	default:
 		t.enter(pb.RunState_RUN_STATE_AWAITING_PLAN_APPROVAL, "the plan waits for approval")
 	}
-	// The hash keeps an id that was read in one run from fitting another.
-	approval.Id = fmt.Sprintf("%s-%.4x", runs.Word(approval.GetGate(), "GATE_"), sha256.Sum256(fmt.Appendf(nil, "%s %d", t.Run.GetId(), t.Jobs)))
+	// The hash keeps an id from fitting another run, or what the same job made a second time, as after a restore.
+	hash := sha256.Sum256(fmt.Appendf(nil, "%s %d %s", t.Run.GetId(), t.Jobs, approval.GetDigest()))
+	approval.Id = fmt.Sprintf("%s-%.4x", runs.Word(approval.GetGate(), "GATE_"), hash)
 	t.Run.Approval, t.Paused = approval, paused
 	if wait := t.Run.GetSpec().GetLimits().GetApprovalTimeout().AsDuration(); wait > 0 {
 		approval.ExpireTime = timestamppb.New(t.now.AsTime().Add(wait))
 	}
 	weakened := approval.GetGate() == pb.Gate_GATE_DIFF && t.Run.GetVerdict().GetOutcome() == pb.Outcome_OUTCOME_CHANGED_TESTS
 	if !weakened && t.Run.GetSpec().GetAutoApprove() >= needed(t.Run) {
-		t.decide(Answer{ApprovalID: approval.GetId(), Answer: pb.Answer_ANSWER_APPROVE, Actor: "auto-approve"})
+		t.decide(Answer{ApprovalID: approval.GetId(), Answer: pb.Answer_ANSWER_APPROVE, Actor: runs.AutoApprover})
 	}
 }
 

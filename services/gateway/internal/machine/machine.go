@@ -13,6 +13,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/bus"
 	"github.com/greenlight/greenlight/internal/runs"
 )
 
@@ -52,6 +53,7 @@ func Decide(record *pb.Record, in Input, now time.Time) (*pb.Record, error) {
 	if t.Run.UpdateTime = t.now; runs.Final(t.Run) && len(t.GetCancelled()) == 0 && t.GetRetention().AsDuration() > 0 {
 		t.Run.RemoveTime = timestamppb.New(now.Add(t.GetRetention().AsDuration()))
 	}
+	t.Run.StoredBytes += bus.StateSize(t.Record)
 	return t.Record, nil
 }
 

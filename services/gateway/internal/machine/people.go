@@ -106,7 +106,9 @@ func (in Cancel) apply(t *transition) error {
 	case runs.Final(t.Run):
 		return t.refuse("it has already ended")
 	}
-	t.Cancelled, t.Lanes = runs.Jobs(t.Record), nil
+	t.Cancelled = runs.Jobs(t.Record)
+	t.keepBestWork()
+	t.Lanes = nil
 	t.enter(pb.RunState_RUN_STATE_CANCELLED, cmp.Or(in.Reason, "cancelled by a user"))
 	for _, attempt := range t.Run.GetAttempts() {
 		if attempt.GetRunning() {

@@ -13,6 +13,8 @@ import (
 type Finished struct {
 	JobID  string
 	Result *pb.JobResult
+	// StoredBytes is what the job has left in the store.
+	StoredBytes uint64
 }
 
 func (in Finished) apply(t *transition) error {
@@ -23,7 +25,9 @@ func (in Finished) apply(t *transition) error {
 	if job == nil {
 		return errNoChange
 	}
-	if t.spend(job, in.Result.GetUsage()); len(t.GetLanes()) > 0 {
+	t.spend(job, in.Result.GetUsage())
+	t.Run.StoredBytes += in.StoredBytes
+	if len(t.GetLanes()) > 0 {
 		t.advance(t.GetLanes()[runs.JobAttempt(in.JobID)-1], in.Result)
 	} else {
 		t.finish(in.Result)
@@ -176,10 +180,11 @@ func (t *transition) replan(setback string) {
 	t.start(pb.JobKind_JOB_KIND_PLAN)
 }
 
-// Settled is what a cancelled job had spent.
+// Settled is what a cancelled job had spent and stored.
 type Settled struct {
-	JobID string
-	Usage *pb.Usage
+	JobID       string
+	Usage       *pb.Usage
+	StoredBytes uint64
 }
 
 func (in Settled) apply(t *transition) error {
@@ -191,6 +196,7 @@ func (in Settled) apply(t *transition) error {
 		return errNoChange
 	}
 	t.spend(job, in.Usage)
+	t.Run.StoredBytes += in.StoredBytes
 	t.Cancelled = slices.DeleteFunc(t.Cancelled, func(other *pb.Job) bool { return other == job })
 	return nil
 }

@@ -68,11 +68,15 @@ func (t *transition) reviewed(review *pb.Review) {
 	for _, finding := range review.GetFindings() {
 		verdict.Risks = append(verdict.Risks, "the reviewer says: "+finding)
 	}
-	if !review.GetApprove() && t.hasPlanLeft() {
+	if review.GetUnfinished() && len(review.GetFindings()) == 0 {
+		verdict.Risks = append(verdict.Risks, "the review was not finished")
+	}
+	sentBack := !review.GetApprove() && !review.GetUnfinished()
+	if sentBack && t.hasPlanLeft() {
 		t.replan("the reviewer sent the work back: " + strings.Join(review.GetFindings(), " "))
 		return
 	}
-	if !review.GetApprove() {
+	if sentBack {
 		verdict.Risks = append(verdict.Risks, "the reviewer would send it back, but no plan is left")
 	}
 	t.start(pb.JobKind_JOB_KIND_SUMMARISE)
