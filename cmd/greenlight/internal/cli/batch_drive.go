@@ -175,7 +175,7 @@ func (d *driver) start(ctx context.Context, task *batch.Task, limit batch.Amount
 	if err != nil {
 		return err
 	}
-	created, err := d.client.CreateRun(ctx, request)
+	created, err := d.createRun(ctx, d.client, request)
 	if delete(d.uploads, from); status.Code(err) == codes.InvalidArgument && shared != nil { // it may have gone with the runs that held it
 		return d.start(ctx, task, limit)
 	}

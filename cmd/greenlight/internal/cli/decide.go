@@ -53,19 +53,28 @@ func (f *answerFlags) messageFlag(flags *pflag.FlagSet, usage string) {
 	option.TypedOnly(flags, "message")
 }
 
-// pending is the approval to answer.
-func (f *answerFlags) pending(run *pb.Run) (string, error) {
-	if id := cmp.Or(f.approval, run.GetApproval().GetId()); id != "" {
-		return id, nil
+// pending is the approval to answer: the pinned one, or else the one that waits, if the person can have meant it.
+func (a *app) pending(ctx context.Context, c *client, run *pb.Run, pinned string) (string, error) {
+	switch {
+	case pinned != "":
+		return pinned, nil
+	case run.GetApproval() == nil:
+		return "", fmt.Errorf("run %s waits for no approval; its state is: %s", run.GetId(), ui.State(run.GetState()))
 	}
-	return "", fmt.Errorf("run %s waits for no approval; its state is: %s", run.GetId(), ui.State(run.GetState()))
+	return run.GetApproval().GetId(), a.checkSeen(ctx, c, run)
+}
+
+// followAnswer follows a run from a person's answer. One that was a repeat can find it at a later gate, which has not been shown.
+func (a *app) followAnswer(ctx context.Context, c *client, run *pb.Run, detach bool) error {
+	a.markAnswered(run)
+	return a.follow(ctx, c, run, following{detach: detach, history: run.GetApproval() != nil})
 }
 
 func (a *app) approveCommand() *cobra.Command {
 	var f answerFlags
 	var edit bool
 	command := a.onRun("approve ID", "Approve the plan or the diff that waits", true, func(ctx context.Context, c *client, run *pb.Run) error {
-		approval, err := f.pending(run)
+		approval, err := a.pending(ctx, c, run, f.approval)
 		if err != nil {
 			return err
 		}
@@ -90,8 +99,7 @@ func (a *app) approveCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		// A repeated approval can find the run at a later gate, which has not been shown.
-		return a.follow(ctx, c, response.GetRun(), following{detach: f.detach, history: response.GetRun().GetApproval() != nil})
+		return a.followAnswer(ctx, c, response.GetRun(), f.detach)
 	})
 	command.Flags().BoolVar(&edit, "edit", false, "change the plan in $VISUAL or $EDITOR first")
 	option.TypedOnly(command.Flags(), "edit")
@@ -106,7 +114,7 @@ func (a *app) reviseCommand() *cobra.Command {
 		if strings.TrimSpace(f.message) == "" {
 			return errors.New(`say what should be different: greenlight revise ID -m "…"`)
 		}
-		approval, err := f.pending(run)
+		approval, err := a.pending(ctx, c, run, f.approval)
 		if err := cmp.Or(err, c.ready(f.detach)); err != nil {
 			return err
 		}
@@ -114,7 +122,7 @@ func (a *app) reviseCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.follow(ctx, c, response.GetRun(), following{detach: f.detach, history: response.GetRun().GetApproval() != nil})
+		return a.followAnswer(ctx, c, response.GetRun(), f.detach)
 	})
 	f.messageFlag(command.Flags(), "the `text` of the feedback")
 	f.pinFlag(command.Flags())
@@ -125,7 +133,7 @@ func (a *app) reviseCommand() *cobra.Command {
 func (a *app) rejectCommand() *cobra.Command {
 	var f answerFlags
 	command := a.onRun("reject ID", "Reject the plan or the diff, and end the run", false, func(ctx context.Context, c *client, run *pb.Run) error {
-		approval, err := f.pending(run)
+		approval, err := a.pending(ctx, c, run, f.approval)
 		if err != nil {
 			return err
 		}
@@ -133,6 +141,7 @@ func (a *app) rejectCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		a.markAnswered(run)
 		a.stderr.Outcome(response.GetRun())
 		return a.conclude(response.GetRun(), "")
 	})
@@ -144,11 +153,15 @@ func (a *app) rejectCommand() *cobra.Command {
 func (a *app) cancelCommand() *cobra.Command {
 	var f answerFlags
 	command := a.onRun("cancel ID", "End a run in any state", false, func(ctx context.Context, c *client, run *pb.Run) error {
-		response, err := c.CancelRun(ctx, &pb.CancelRunRequest{RunId: run.GetId(), Message: f.message})
+		if _, err := c.CancelRun(ctx, &pb.CancelRunRequest{RunId: run.GetId(), Message: f.message}); err != nil {
+			return err
+		}
+		cancelled, err := c.GetRun(ctx, &pb.GetRunRequest{RunId: run.GetId()})
 		if err != nil {
 			return err
 		}
-		return a.follow(ctx, c, response.GetRun(), following{}) // until its work has stopped and been counted
+		// Until its work has stopped and been counted. Its history can be long, and is not read.
+		return a.follow(ctx, c, cancelled.GetRun(), following{before: run, after: cancelled.GetWatchAfter()})
 	})
 	f.messageFlag(command.Flags(), "the `reason`, for the record")
 	return command

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -19,7 +20,7 @@ import (
 
 func (a *app) evidenceCommand() *cobra.Command {
 	var output string
-	var publicKey bool
+	var publicKey, rotate, distrustOld bool
 	command := a.onRun("evidence ID -o FILE", "Write a signed record of a run, which anyone can recheck", false, func(ctx context.Context, c *client, run *pb.Run) error {
 		if output == "" {
 			return errors.New("give the file to write with -o FILE, or -o - for standard output")
@@ -45,6 +46,12 @@ func (a *app) evidenceCommand() *cobra.Command {
 	ofRun := command.RunE
 	command.RunE = func(command *cobra.Command, args []string) error {
 		switch {
+		case distrustOld && !rotate:
+			return errors.New("--distrust-old-keys needs --rotate-key")
+		case rotate && (len(args) > 0 || publicKey || output != ""):
+			return errors.New("--rotate-key takes no run, --public-key or --output: one key signs for the whole installation")
+		case rotate:
+			return a.rotateKey(command.Context(), distrustOld)
 		case !publicKey:
 			return ofRun(command, args)
 		case len(args) > 0:
@@ -56,8 +63,10 @@ func (a *app) evidenceCommand() *cobra.Command {
 		"results by test, model and spend. A run has it once its diff is approved and delivered."
 	flags := command.Flags()
 	flags.StringVarP(&output, "output", "o", "", "the new `file`, or - for standard output")
-	flags.BoolVar(&publicKey, "public-key", false, "print the key that verifies this installation's evidence")
-	option.TypedOnly(flags, "public-key", "output")
+	flags.BoolVar(&publicKey, "public-key", false, "print the keys that verify this installation's evidence, newest first")
+	flags.BoolVar(&rotate, "rotate-key", false, "as the operator, sign with a new key from now on; old evidence still verifies")
+	flags.BoolVar(&distrustOld, "distrust-old-keys", false, "with --rotate-key, after a leak: old evidence no longer verifies")
+	option.TypedOnly(flags, "public-key", "output", "rotate-key", "distrust-old-keys")
 	return command
 }
 
@@ -78,13 +87,40 @@ func (a *app) printKey(ctx context.Context, output string) error {
 		return printJSON(key)
 	}
 	err = saveNew(output, func(w *os.File) error {
-		_, err := io.WriteString(w, prose.Visible(key.GetPublicKey()))
+		_, err := io.WriteString(w, prose.Visible(keyFile(key)))
 		return err
 	})
 	if err != nil || output == "-" {
 		return err
 	}
 	return a.report("Wrote "+prose.Line(output)+".", map[string]any{"file": output})
+}
+
+// keyFile joins all the keys that an installation trusts.
+func keyFile(keys *pb.GetEvidenceKeyResponse) string {
+	return keys.GetPublicKey() + strings.Join(keys.GetRetiredPublicKeys(), "")
+}
+
+func (a *app) rotateKey(ctx context.Context, distrustOld bool) error {
+	if err := a.checkStored(); err != nil {
+		return fmt.Errorf("%w, so there is no key; give the installation's --data-dir, or --server", err)
+	}
+	c, err := a.connect(ctx, false)
+	if err != nil {
+		return err
+	}
+	defer c.close()
+	response, err := c.RotateEvidenceKey(ctx, &pb.RotateEvidenceKeyRequest{DistrustOldKeys: distrustOld})
+	if err != nil {
+		return err
+	}
+	old := "Evidence from before still verifies."
+	if distrustOld {
+		old = "Evidence from before no longer verifies here; `greenlight evidence ID` writes it anew."
+	}
+	text := fmt.Sprintf("The key %s signs from now on. %s\nGive readers the new output of `greenlight evidence --public-key`.",
+		prose.Line(response.GetKeyId()), old)
+	return a.report(text, map[string]any{"keyId": response.GetKeyId()})
 }
 
 // ownKey asks this installation. It founds none, as the key of a new one has signed nothing.

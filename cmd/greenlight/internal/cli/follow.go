@@ -23,6 +23,9 @@ type following struct {
 	// history shows what happened before the given state too.
 	history bool
 	detach  bool
+	// after, if set, is a cursor up to which the history is not even read. before is then a state from that history.
+	after  uint64
+	before *pb.Run
 }
 
 // follow shows a run from a given state until it ends or waits for someone who is not here.
@@ -32,6 +35,8 @@ func (a *app) follow(ctx context.Context, c *client, run *pb.Run, how following)
 		return a.conclude(run, run.GetId())
 	}
 	f := &follower{app: a, client: c, run: run, from: run.GetUpdateTime().AsTime(), feed: ui.Feed{Screen: a.stderr}, showing: how.history}
+	f.feed.Skip(how.before)
+	f.after = how.after
 	err := f.loop(ctx)
 	a.stderr.Status("")
 	if run = f.run; ctx.Err() != nil {
@@ -48,6 +53,7 @@ func (a *app) follow(ctx context.Context, c *client, run *pb.Run, how following)
 		a.stderr.Text(append([]string{"Summary"}, prose.Indented("  ", run.GetSummary())...))
 	}
 	a.stderr.Outcome(run)
+	a.markSeen(run)
 	if run.GetBranch() != "" {
 		err = a.bringHome(ctx, c, run)
 	}
@@ -87,6 +93,7 @@ type follower struct {
 	// run is the newest state, and from is the time of the first that is not history.
 	run       *pb.Run
 	from      time.Time
+	after     uint64
 	showing   bool
 	prompt    prompt
 	idleTicks int
@@ -96,7 +103,7 @@ func (f *follower) loop(ctx context.Context) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	events, failed := make(chan *pb.WatchRunResponse), make(chan error, 1)
-	go func(id string) { failed <- f.client.watch(ctx, id, events) }(f.run.GetId())
+	go func(id string) { failed <- f.client.watchAfter(ctx, id, f.after, events) }(f.run.GetId())
 	ticker := time.NewTicker(100 * time.Millisecond)
 	defer ticker.Stop()
 	for done := false; !done; {
@@ -165,8 +172,13 @@ func (f *follower) see(event *pb.WatchRunResponse) (done bool) {
 
 // watch sends a run's events from its start, each once, across changes of gateway.
 func (c *client) watch(ctx context.Context, id string, events chan<- *pb.WatchRunResponse) error {
+	return c.watchAfter(ctx, id, 0, events)
+}
+
+// watchAfter is watch from a cursor.
+func (c *client) watchAfter(ctx context.Context, id string, after uint64, events chan<- *pb.WatchRunResponse) error {
 	const patience = 2 * time.Minute
-	request := &pb.WatchRunRequest{RunId: id}
+	request := &pb.WatchRunRequest{RunId: id, After: after}
 	for lost := time.Now(); ; {
 		stream, err := c.WatchRun(ctx, request)
 		opened, before := time.Now(), request.GetAfter()

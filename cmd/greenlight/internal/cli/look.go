@@ -34,6 +34,9 @@ func (a *app) watchCommand() *cobra.Command {
 
 func (a *app) diffCommand() *cobra.Command {
 	return a.onRun("diff ID", "Print a run's work as a patch", false, func(ctx context.Context, c *client, run *pb.Run) error {
+		if a.json || run.GetApproval().GetGate() == pb.Gate_GATE_DIFF {
+			a.markSeen(run)
+		}
 		switch {
 		case a.json:
 			return printJSON(run)

@@ -36,6 +36,7 @@ func (a *app) canAsk() bool { return term.IsTerminal(int(os.Stdin.Fd())) && a.st
 
 // offer asks about a gate whose text has been shown.
 func (f *follower) offer() {
+	f.markSeen(f.run)
 	if f.stderr.Print(""); f.run.GetApproval().GetGate() == pb.Gate_GATE_DIFF { // the diff may have pushed these off the screen
 		f.stderr.Prose(ui.Glance(f.run))
 	}
@@ -82,6 +83,8 @@ func (f *follower) answer(ctx context.Context, line ui.Line) (leave bool, err er
 		f.stderr.Prose("What should be different? End with an empty line.")
 		return false, nil
 	case f.prompt.skippable && (word == "s" || word == "skip"):
+		f.prompt.open = false
+		return false, nil
 	case word == "l" || word == "later" || word == "q":
 		return true, nil
 	default:
@@ -94,9 +97,13 @@ func (f *follower) answer(ctx context.Context, line ui.Line) (leave bool, err er
 		f.ask()
 		return false, err
 	}
-	if f.prompt.open = false; status.Code(err) == codes.FailedPrecondition { // someone was quicker, and the feed will say how
+	f.prompt.open = false
+	if status.Code(err) == codes.FailedPrecondition { // someone was quicker, and the feed will say how
 		f.stderr.Prose(ui.Yellow(status.Convert(err).Message()))
 		return false, nil
+	}
+	if err == nil {
+		f.markAnswered(f.run)
 	}
 	return false, err
 }

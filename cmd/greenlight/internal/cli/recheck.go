@@ -44,7 +44,7 @@ func (a *app) recheckCommand() *cobra.Command {
 	command.Long = command.Short + ".\nIt needs a clone of the repository, which is never touched, and with --public-key no installation.\n" +
 		"Exit codes: 0 it holds, 1 it does not, 2 it could not be rechecked."
 	flags := command.Flags()
-	flags.StringVar(&r.keyFile, "public-key", "", "a `file` with the signer's public key (default: this installation's)")
+	flags.StringVar(&r.keyFile, "public-key", "", "a `file` with the signer's public keys (default: this installation's)")
 	flags.StringVar(&r.repo, "repo", ".", "the repository's `folder`")
 	flags.BoolVar(&r.dryRun, "dry-run", false, "verify the file and its patch, show what would run, and run nothing")
 	flags.StringVar(&r.image, "image", "", "the `name` of an image to use in place of the attested one")
@@ -71,10 +71,11 @@ func (r *recheck) examine(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	key, err := r.trustedKey(ctx)
+	trusted, err := r.trustedKeys(ctx)
 	if err != nil {
 		return err
 	}
+	key := evidence.ChooseKey(file, trusted)
 	r.result.KeyId = evidence.KeyID(key)
 	attested, err := evidence.Verify(ctx, file, key)
 	if err != nil {
@@ -110,23 +111,23 @@ func (r *recheck) examine(ctx context.Context, name string) error {
 	return r.rerun(ctx, attested, archive, changes)
 }
 
-func (r *recheck) trustedKey(ctx context.Context) (ed25519.PublicKey, error) {
+func (r *recheck) trustedKeys(ctx context.Context) ([]ed25519.PublicKey, error) {
 	if r.keyFile == "" {
 		own, err := r.ownKey(ctx, "give the signer's with --public-key FILE")
 		if err != nil {
 			return nil, err
 		}
-		return evidence.ParseKey(own.GetPublicKey())
+		return evidence.ParseKeys(keyFile(own))
 	}
 	saved, err := readUpTo(r.keyFile, 1<<20)
 	if err != nil {
 		return nil, fmt.Errorf("--public-key: %w", err)
 	}
-	key, err := evidence.ParseKey(string(saved))
+	keys, err := evidence.ParseKeys(string(saved))
 	if err != nil {
 		return nil, fmt.Errorf("--public-key %s: %w", r.keyFile, err)
 	}
-	return key, nil
+	return keys, nil
 }
 
 // readUpTo gives one byte more than the limit of a file that is longer, which is enough to make it fail.

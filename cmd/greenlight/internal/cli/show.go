@@ -20,6 +20,9 @@ func (a *app) showCommand() *cobra.Command {
 		output           string
 	)
 	command := a.onRun("show ID", "Show a run: its plans, its work and what it waits for", false, func(ctx context.Context, c *client, run *pb.Run) error {
+		if !trajectory {
+			a.markSeen(run)
+		}
 		switch {
 		case html:
 			return save(output, func(w *os.File) error { return c.writePage(ctx, run, w) })

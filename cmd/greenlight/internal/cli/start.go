@@ -199,7 +199,7 @@ func (a *app) create(ctx context.Context, f *startFlags, flags *pflag.FlagSet) (
 	}
 	var created *pb.CreateRunResponse
 	if err == nil {
-		created, err = c.CreateRun(ctx, request)
+		created, err = a.createRun(ctx, c, request)
 	}
 	if err != nil {
 		c.close()

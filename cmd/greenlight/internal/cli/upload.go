@@ -108,6 +108,16 @@ func (a *app) attachSource(ctx context.Context, c *client, request *pb.CreateRun
 	return err
 }
 
+// createRun makes the call, and says so if a git host keeps it waiting.
+func (a *app) createRun(ctx context.Context, c *client, request *pb.CreateRunRequest) (*pb.CreateRunResponse, error) {
+	const patience = 3 * time.Second
+	if address := cmp.Or(request.GetRemote().GetUrl(), request.GetSpec().GetPublish().GetUrl()); address != "" {
+		notice := time.AfterFunc(patience, func() { a.stderr.Prose(ui.Faint("Waiting for " + prose.Line(address) + "…")) })
+		defer notice.Stop()
+	}
+	return c.CreateRun(ctx, request)
+}
+
 // persist repeats a call that streams, as the connection does for the others.
 func persist(ctx context.Context, call func() error) error {
 	_, err := backoff.Retry(ctx, func() (none struct{}, err error) {

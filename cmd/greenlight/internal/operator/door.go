@@ -22,6 +22,7 @@ import (
 // Door holds the flags that say who may call a gateway, and how much.
 type Door struct {
 	clientCA, upload string
+	stored           string
 	issuer           access.Issuer
 	groups           []string
 	noSelfApproval   bool
@@ -41,12 +42,17 @@ func (d *Door) Define(flags *pflag.FlagSet) {
 	flags.IntVar(&d.quotas.ActiveRuns, "max-active-runs", 1000, "the `number` of a tenant's runs that have not ended; 0 is no limit")
 	flags.Float64Var(&d.quotas.RequestRate, "max-request-rate", 200, "the `number` of a tenant's calls a second, on each gateway; 0 is no limit")
 	flags.StringVar(&d.upload, "max-upload", "4g", "the `size` of the largest source, with its recent history")
+	flags.StringVar(&d.stored, "max-stored", "0", "the `size` that a tenant's sources and kept runs may take; 0 is no limit")
 }
 
 // Read checks the flags, and reads the files that they name.
 func (d *Door) Read(config *host.Config, own option.TLS) (err error) {
 	if d.quotas.Upload, err = units.RAMInBytes(d.upload); err != nil || d.quotas.Upload < 1 || d.quotas.Upload > tree.MaxArchiveSize {
 		return errors.New("--max-upload must be a size of at most 4g, such as 500m")
+	}
+	d.quotas.Stored, err = units.RAMInBytes(d.stored)
+	if err != nil || d.quotas.Stored < 0 {
+		return errors.New("--max-stored must be a size such as 50g, or 0 for no limit")
 	}
 	if d.quotas.ActiveRuns < 0 || !(d.quotas.RequestRate >= 0 && d.quotas.RequestRate < 1e9) {
 		return errors.New("--max-active-runs and --max-request-rate must be 0 or more")

@@ -41,7 +41,7 @@ type Flags struct {
 	memory, sandboxCA, setupNetwork   string
 	networks                          []string
 	sandboxEnv, sandboxFiles, secrets []string
-	baselineWait                      time.Duration
+	baselineWait, gitTimeout          time.Duration
 	gitTokens, forges                 []string
 	// flags is one set, shared by every command.
 	flags *pflag.FlagSet
@@ -70,6 +70,7 @@ func New() *Flags {
 	flags.StringVar(&o.setupNetwork, "setup-network", "", "the `name` of a Docker network for setup, for installers that ignore proxies")
 	flags.StringSliceVar(&o.gitTokens, "git-token", nil, "`HOST=FILE`: the token for fetching from, and pushing to, a git host")
 	flags.StringSliceVar(&o.forges, "forge", nil, "`HOST=KIND`: a host is github, gitlab or gitea, for --pr")
+	flags.DurationVar(&o.gitTimeout, "git-timeout", gateway.DefaultGitTimeout, "how long a git host or a forge has to answer")
 	return o
 }
 

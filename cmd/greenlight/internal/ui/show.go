@@ -230,6 +230,8 @@ func (s *Screen) Outcome(run *pb.Run) {
 			s.Print("  The work is kept: greenlight diff " + id)
 		}
 		s.Print("  greenlight continue "+id+` [-m "guidance"]`, "  greenlight cancel "+id)
+	case run.GetState() == pb.RunState_RUN_STATE_CANCELLED && run.GetBranch() == "" && len(run.GetDiff().GetFiles()) > 0:
+		s.Print("  The work is kept: greenlight diff " + id)
 	case run.GetBranch() != "":
 		s.Print(fmt.Sprintf("  commit %.10s for branch %s", run.GetDelivery().GetCommit(), prose.Line(run.GetBranch())))
 	}

@@ -1,0 +1,95 @@
+package cli
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/runs"
+)
+
+// An answer with no --approval goes to whatever waits, which may not be what its sender read: someone else
+// may have answered that meanwhile. So for each person and run, a file notes the approval that was last shown
+// to them, until they answer it. A note that is lost, or cannot be written, costs one more look at the gate.
+
+// seenRetention is how long a note is kept.
+const seenRetention = 90 * 24 * time.Hour
+
+// seenFile is "" on a machine with no place for it. People who share a home folder differ by name or by token.
+func (a *app) seenFile(run *pb.Run) string {
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return ""
+	}
+	token, _ := a.token()
+	person := sha256.Sum256([]byte(userName() + " " + token))
+	return filepath.Join(cache, "greenlight", "seen", fmt.Sprintf("%.8x-%x", person, run.GetId()))
+}
+
+// markSeen notes that the person has been shown the approval that waits, if one does.
+func (a *app) markSeen(run *pb.Run) {
+	file := a.seenFile(run)
+	if run.GetApproval() == nil || file == "" {
+		return
+	}
+	dir := filepath.Dir(file)
+	notes, _ := os.ReadDir(dir)
+	for _, note := range notes {
+		info, err := note.Info()
+		if err == nil && time.Since(info.ModTime()) > seenRetention {
+			_ = os.Remove(filepath.Join(dir, note.Name()))
+		}
+	}
+	_ = os.MkdirAll(dir, 0o700)
+	_ = os.WriteFile(file, []byte(run.GetApproval().GetId()), 0o600)
+}
+
+// markAnswered notes that the person has answered what they were shown.
+func (a *app) markAnswered(run *pb.Run) { _ = os.Remove(a.seenFile(run)) }
+
+// checkSeen refuses an answer that may be meant for an earlier gate, and shows the one that waits.
+func (a *app) checkSeen(ctx context.Context, c *client, run *pb.Run) error {
+	seen, _ := os.ReadFile(a.seenFile(run))
+	earlier := lastPersonsDecision(run)
+	if earlier == nil || string(seen) == run.GetApproval().GetId() {
+		return nil
+	}
+	if len(seen) == 0 {
+		response, err := c.GetRun(ctx, &pb.GetRunRequest{RunId: run.GetId()})
+		if err != nil {
+			return err
+		}
+		if samePerson(response.GetCaller(), earlier.GetActor()) { // they go on from their own answer
+			return nil
+		}
+	}
+	a.stderr.Text(run.GetApproval().GetText())
+	a.stderr.Outcome(run)
+	a.markSeen(run)
+	const refusal = "your answer was not taken: %s was already answered by %s, and you had not been shown %s, which waits now. " +
+		"Read it above, and answer again"
+	return fmt.Errorf(refusal, earlier.GetApprovalId(), earlier.GetActor(), run.GetApproval().GetId())
+}
+
+// lastPersonsDecision is nil if no gate has waited for a person before.
+func lastPersonsDecision(run *pb.Run) *pb.Decision {
+	for _, decision := range slices.Backward(run.GetDecisions()) {
+		if decision.GetActor() != runs.AutoApprover {
+			return decision
+		}
+	}
+	return nil
+}
+
+// samePerson compares two actors by name, however each got in.
+func samePerson(a, b string) bool {
+	nameA, _, _ := strings.Cut(a, " via ")
+	nameB, _, _ := strings.Cut(b, " via ")
+	return strings.EqualFold(nameA, nameB)
+}
