@@ -4,6 +4,7 @@ import (
 	"crypto/ed25519"
 	"crypto/x509"
 	"encoding/hex"
+	"encoding/json"
 	"encoding/pem"
 	"errors"
 	"regexp"
@@ -21,22 +22,50 @@ func KeyID(key ed25519.PublicKey) string {
 }
 
 // PEM is the public half of a key.
-func PEM(key ed25519.PrivateKey) string {
-	der, _ := x509.MarshalPKIXPublicKey(key.Public())
+func PEM(key ed25519.PrivateKey) string { return PublicPEM(key.Public().(ed25519.PublicKey)) }
+
+// PublicPEM is a public key in PEM form.
+func PublicPEM(key ed25519.PublicKey) string {
+	der, _ := x509.MarshalPKIXPublicKey(key)
 	return string(pem.EncodeToMemory(&pem.Block{Type: signerverifier.PublicKeyPEM, Bytes: der}))
 }
 
 var lineBreak = regexp.MustCompile(`^\s+|\s*[\r\n]\s*`)
 
-// ParseKey reads what PEM gave, however an editor has saved or indented it.
+// ParseKey reads the first key of a file.
 func ParseKey(saved string) (ed25519.PublicKey, error) {
-	if block, _ := pem.Decode([]byte(lineBreak.ReplaceAllString(prose.Decoded(saved), "\n"))); block != nil {
+	keys, err := ParseKeys(saved)
+	if err != nil {
+		return nil, err
+	}
+	return keys[0], nil
+}
+
+// ParseKeys reads one or more keys in PEM form, however an editor has saved or indented them. It passes over other blocks.
+func ParseKeys(saved string) (keys []ed25519.PublicKey, err error) {
+	text := []byte(lineBreak.ReplaceAllString(prose.Decoded(saved), "\n"))
+	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
 		parsed, _ := x509.ParsePKIXPublicKey(block.Bytes)
 		if key, ok := parsed.(ed25519.PublicKey); ok {
-			return key, nil
+			keys = append(keys, key)
 		}
 	}
-	return nil, errors.New("it holds no Ed25519 public key in PEM form; the signer gets theirs with `greenlight evidence --public-key`")
+	if len(keys) == 0 {
+		return nil, errors.New("it holds no Ed25519 public key in PEM form; the signer gets theirs with `greenlight evidence --public-key`")
+	}
+	return keys, nil
+}
+
+// ChooseKey gives the trusted key that a file names as its signer, or else the first. Only Verify shows that the file is right in that.
+func ChooseKey(file []byte, trusted []ed25519.PublicKey) ed25519.PublicKey {
+	var envelope struct{ Signatures []dsse.Signature }
+	_ = json.Unmarshal(file, &envelope) // Verify says what is wrong with the file
+	for _, key := range trusted {
+		if len(envelope.Signatures) > 0 && envelope.Signatures[0].KeyID == KeyID(key) {
+			return key
+		}
+	}
+	return trusted[0]
 }
 
 // signerVerifier can only verify if private is nil.
