@@ -45,8 +45,13 @@ func Plan(run *pb.Run) *pb.Plan {
 	return nil
 }
 
-// Passed reports whether a check ended well.
-func Passed(check *pb.CheckResult) bool { return check.GetExitCode() == 0 && !check.GetTimedOut() }
+// AlreadyRed is the known failure that stands for all that failed at the baseline.
+const AlreadyRed = "baseline"
+
+// Passed reports whether a check ended well, in each of its lines and stages.
+func Passed(check *pb.CheckResult) bool {
+	return check.GetExitCode() == 0 && !check.GetTimedOut() && len(check.GetFailedParts()) == 0
+}
 
 // Ending says how a check ended, as in "`make test` timed out".
 func Ending(check *pb.CheckResult) string {
@@ -57,6 +62,9 @@ func Ending(check *pb.CheckResult) string {
 		return "timed out"
 	case check.GetOutOfMemory():
 		return "ran out of memory"
+	case len(check.GetFailedParts()) > 0:
+		part := check.GetFailedParts()[0]
+		return fmt.Sprintf("exited %d, but `%s` in it failed with exit code %d", check.GetExitCode(), part.GetCommand(), part.GetExitCode())
 	}
 	return fmt.Sprintf("failed with exit code %d", check.GetExitCode())
 }

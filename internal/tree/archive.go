@@ -43,6 +43,8 @@ type Manifest struct {
 	Uncommitted int    `json:"uncommitted"`
 	// UncommittedPaths are the first few of those files.
 	UncommittedPaths []string `json:"uncommitted_paths,omitempty"`
+	// Branches are those that a check may compare the work with: the commit of each, by its full name.
+	Branches map[string]string `json:"branches,omitempty"`
 	// AutoCRLF is the checkout's core.autocrlf: how its bytes become blobs.
 	AutoCRLF string `json:"autocrlf,omitempty"`
 	// Excludes is the checkout's .git/info/exclude.

@@ -123,6 +123,7 @@ func (g *Gateway) addCode(ctx context.Context, attested *pb.Evidence) error {
 			return cmp.Or(tooLarge, err)
 		}
 	}
+	attested.Branches = base.Manifest.Branches
 	split := run.GetDiff().GetPatch().GetSize()
 	attested.Patch, attested.BasePack, attested.Autocrlf = code.Bytes()[:split], code.Bytes()[split:], base.Manifest.AutoCRLF
 	return nil

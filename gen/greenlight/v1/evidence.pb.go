@@ -40,7 +40,9 @@ type Evidence struct {
 	// `run.source.base` adds to `run.source.head`.
 	BasePack []byte `protobuf:"bytes,4,opt,name=base_pack,json=basePack,proto3" json:"base_pack,omitempty"`
 	// The core.autocrlf of the checkout that the run started from.
-	Autocrlf      string `protobuf:"bytes,5,opt,name=autocrlf,proto3" json:"autocrlf,omitempty"`
+	Autocrlf string `protobuf:"bytes,5,opt,name=autocrlf,proto3" json:"autocrlf,omitempty"`
+	// The commit at which the checks saw each branch, by its full name.
+	Branches      map[string]string `protobuf:"bytes,6,rep,name=branches,proto3" json:"branches,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -108,6 +110,13 @@ func (x *Evidence) GetAutocrlf() string {
 		return x.Autocrlf
 	}
 	return ""
+}
+
+func (x *Evidence) GetBranches() map[string]string {
+	if x != nil {
+		return x.Branches
+	}
+	return nil
 }
 
 // A Recheck is what `greenlight recheck --json` prints.
@@ -283,13 +292,17 @@ var File_greenlight_v1_evidence_proto protoreflect.FileDescriptor
 
 const file_greenlight_v1_evidence_proto_rawDesc = "" +
 	"\n" +
-	"\x1cgreenlight/v1/evidence.proto\x12\rgreenlight.v1\x1a\x17greenlight/v1/run.proto\x1a\x1bgreenlight/v1/verdict.proto\"\xb0\x01\n" +
+	"\x1cgreenlight/v1/evidence.proto\x12\rgreenlight.v1\x1a\x17greenlight/v1/run.proto\x1a\x1bgreenlight/v1/verdict.proto\"\xb0\x02\n" +
 	"\bEvidence\x12$\n" +
 	"\x03run\x18\x01 \x01(\v2\x12.greenlight.v1.RunR\x03run\x12\x14\n" +
 	"\x05patch\x18\x02 \x01(\fR\x05patch\x12/\n" +
 	"\x05tests\x18\x03 \x03(\v2\x19.greenlight.v1.TestResultR\x05tests\x12\x1b\n" +
 	"\tbase_pack\x18\x04 \x01(\fR\bbasePack\x12\x1a\n" +
-	"\bautocrlf\x18\x05 \x01(\tR\bautocrlf\"\x81\x02\n" +
+	"\bautocrlf\x18\x05 \x01(\tR\bautocrlf\x12A\n" +
+	"\bbranches\x18\x06 \x03(\v2%.greenlight.v1.Evidence.BranchesEntryR\bbranches\x1a;\n" +
+	"\rBranchesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x81\x02\n" +
 	"\aRecheck\x12\x14\n" +
 	"\x05holds\x18\x01 \x01(\bR\x05holds\x12\x16\n" +
 	"\x06faults\x18\x02 \x03(\tR\x06faults\x12\x18\n" +
@@ -316,29 +329,31 @@ func file_greenlight_v1_evidence_proto_rawDescGZIP() []byte {
 	return file_greenlight_v1_evidence_proto_rawDescData
 }
 
-var file_greenlight_v1_evidence_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
+var file_greenlight_v1_evidence_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
 var file_greenlight_v1_evidence_proto_goTypes = []any{
 	(*Evidence)(nil),       // 0: greenlight.v1.Evidence
 	(*Recheck)(nil),        // 1: greenlight.v1.Recheck
 	(*TestDifference)(nil), // 2: greenlight.v1.TestDifference
-	(*Run)(nil),            // 3: greenlight.v1.Run
-	(*TestResult)(nil),     // 4: greenlight.v1.TestResult
-	(*Verdict)(nil),        // 5: greenlight.v1.Verdict
-	(TestStatus)(0),        // 6: greenlight.v1.TestStatus
+	nil,                    // 3: greenlight.v1.Evidence.BranchesEntry
+	(*Run)(nil),            // 4: greenlight.v1.Run
+	(*TestResult)(nil),     // 5: greenlight.v1.TestResult
+	(*Verdict)(nil),        // 6: greenlight.v1.Verdict
+	(TestStatus)(0),        // 7: greenlight.v1.TestStatus
 }
 var file_greenlight_v1_evidence_proto_depIdxs = []int32{
-	3, // 0: greenlight.v1.Evidence.run:type_name -> greenlight.v1.Run
-	4, // 1: greenlight.v1.Evidence.tests:type_name -> greenlight.v1.TestResult
-	3, // 2: greenlight.v1.Recheck.run:type_name -> greenlight.v1.Run
-	5, // 3: greenlight.v1.Recheck.verdict:type_name -> greenlight.v1.Verdict
-	2, // 4: greenlight.v1.Recheck.differences:type_name -> greenlight.v1.TestDifference
-	6, // 5: greenlight.v1.TestDifference.attested:type_name -> greenlight.v1.TestStatus
-	6, // 6: greenlight.v1.TestDifference.found:type_name -> greenlight.v1.TestStatus
-	7, // [7:7] is the sub-list for method output_type
-	7, // [7:7] is the sub-list for method input_type
-	7, // [7:7] is the sub-list for extension type_name
-	7, // [7:7] is the sub-list for extension extendee
-	0, // [0:7] is the sub-list for field type_name
+	4, // 0: greenlight.v1.Evidence.run:type_name -> greenlight.v1.Run
+	5, // 1: greenlight.v1.Evidence.tests:type_name -> greenlight.v1.TestResult
+	3, // 2: greenlight.v1.Evidence.branches:type_name -> greenlight.v1.Evidence.BranchesEntry
+	4, // 3: greenlight.v1.Recheck.run:type_name -> greenlight.v1.Run
+	6, // 4: greenlight.v1.Recheck.verdict:type_name -> greenlight.v1.Verdict
+	2, // 5: greenlight.v1.Recheck.differences:type_name -> greenlight.v1.TestDifference
+	7, // 6: greenlight.v1.TestDifference.attested:type_name -> greenlight.v1.TestStatus
+	7, // 7: greenlight.v1.TestDifference.found:type_name -> greenlight.v1.TestStatus
+	8, // [8:8] is the sub-list for method output_type
+	8, // [8:8] is the sub-list for method input_type
+	8, // [8:8] is the sub-list for extension type_name
+	8, // [8:8] is the sub-list for extension extendee
+	0, // [0:8] is the sub-list for field type_name
 }
 
 func init() { file_greenlight_v1_evidence_proto_init() }
@@ -354,7 +369,7 @@ func file_greenlight_v1_evidence_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_greenlight_v1_evidence_proto_rawDesc), len(file_greenlight_v1_evidence_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   3,
+			NumMessages:   4,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -226,12 +226,14 @@ const (
 	Purpose_PURPOSE_BASELINE Purpose = 1
 	// The work.
 	Purpose_PURPOSE_WORK Purpose = 2
-	// The work again, after a new failure.
+	// The work again, after a new failure or to see which test names vary.
 	Purpose_PURPOSE_RERUN Purpose = 3
 	// The work, with tests and runner settings as in the base.
 	Purpose_PURPOSE_RESTORED Purpose = 4
 	// The base, with the work's tests.
 	Purpose_PURPOSE_NEW_TESTS Purpose = 5
+	// As PURPOSE_RESTORED, once more.
+	Purpose_PURPOSE_RESTORED_RERUN Purpose = 6
 )
 
 // Enum value maps for Purpose.
@@ -243,14 +245,16 @@ var (
 		3: "PURPOSE_RERUN",
 		4: "PURPOSE_RESTORED",
 		5: "PURPOSE_NEW_TESTS",
+		6: "PURPOSE_RESTORED_RERUN",
 	}
 	Purpose_value = map[string]int32{
-		"PURPOSE_UNSPECIFIED": 0,
-		"PURPOSE_BASELINE":    1,
-		"PURPOSE_WORK":        2,
-		"PURPOSE_RERUN":       3,
-		"PURPOSE_RESTORED":    4,
-		"PURPOSE_NEW_TESTS":   5,
+		"PURPOSE_UNSPECIFIED":    0,
+		"PURPOSE_BASELINE":       1,
+		"PURPOSE_WORK":           2,
+		"PURPOSE_RERUN":          3,
+		"PURPOSE_RESTORED":       4,
+		"PURPOSE_NEW_TESTS":      5,
+		"PURPOSE_RESTORED_RERUN": 6,
 	}
 )
 
@@ -798,7 +802,12 @@ type CheckResult struct {
 	Failed  uint32 `protobuf:"varint,11,opt,name=failed,proto3" json:"failed,omitempty"`
 	Skipped uint32 `protobuf:"varint,12,opt,name=skipped,proto3" json:"skipped,omitempty"`
 	// The first 20 tests that failed.
-	Failures      []*Failure `protobuf:"bytes,13,rep,name=failures,proto3" json:"failures,omitempty"`
+	Failures []*Failure `protobuf:"bytes,13,rep,name=failures,proto3" json:"failures,omitempty"`
+	// The lines and pipeline stages of the command that failed without deciding
+	// `exit_code`. The check has failed if there are any, even with exit code 0.
+	FailedParts []*FailedPart `protobuf:"bytes,14,rep,name=failed_parts,json=failedParts,proto3" json:"failed_parts,omitempty"`
+	// Such parts whose exit code may or may not mean a failure. Each is a risk.
+	DoubtfulParts []*FailedPart `protobuf:"bytes,15,rep,name=doubtful_parts,json=doubtfulParts,proto3" json:"doubtful_parts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -924,6 +933,75 @@ func (x *CheckResult) GetFailures() []*Failure {
 	return nil
 }
 
+func (x *CheckResult) GetFailedParts() []*FailedPart {
+	if x != nil {
+		return x.FailedParts
+	}
+	return nil
+}
+
+func (x *CheckResult) GetDoubtfulParts() []*FailedPart {
+	if x != nil {
+		return x.DoubtfulParts
+	}
+	return nil
+}
+
+// A FailedPart is a piece of a compound command that did not exit with 0.
+type FailedPart struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its first line.
+	Command string `protobuf:"bytes,1,opt,name=command,proto3" json:"command,omitempty"`
+	// Zero if the command could not be taken apart, so that nothing is known.
+	ExitCode      int32 `protobuf:"varint,2,opt,name=exit_code,json=exitCode,proto3" json:"exit_code,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FailedPart) Reset() {
+	*x = FailedPart{}
+	mi := &file_greenlight_v1_verdict_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FailedPart) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FailedPart) ProtoMessage() {}
+
+func (x *FailedPart) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_v1_verdict_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FailedPart.ProtoReflect.Descriptor instead.
+func (*FailedPart) Descriptor() ([]byte, []int) {
+	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *FailedPart) GetCommand() string {
+	if x != nil {
+		return x.Command
+	}
+	return ""
+}
+
+func (x *FailedPart) GetExitCode() int32 {
+	if x != nil {
+		return x.ExitCode
+	}
+	return 0
+}
+
 // A Failure is a test that failed.
 type Failure struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -935,7 +1013,7 @@ type Failure struct {
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_greenlight_v1_verdict_proto_msgTypes[7]
+	mi := &file_greenlight_v1_verdict_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -947,7 +1025,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_verdict_proto_msgTypes[7]
+	mi := &file_greenlight_v1_verdict_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -960,7 +1038,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{7}
+	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Failure) GetName() string {
@@ -1024,7 +1102,7 @@ const file_greenlight_v1_verdict_proto_rawDesc = "" +
 	" \x03(\v2\x1a.greenlight.v1.ImageDigestR\rserviceImages\";\n" +
 	"\vImageDigest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1c\n" +
-	"\treference\x18\x02 \x01(\tR\treference\"\xc4\x03\n" +
+	"\treference\x18\x02 \x01(\tR\treference\"\xc4\x04\n" +
 	"\vCheckResult\x12\x18\n" +
 	"\acommand\x18\x01 \x01(\tR\acommand\x12\x1b\n" +
 	"\texit_code\x18\x02 \x01(\x05R\bexitCode\x12\x1b\n" +
@@ -1041,7 +1119,13 @@ const file_greenlight_v1_verdict_proto_rawDesc = "" +
 	" \x01(\rR\x06passed\x12\x16\n" +
 	"\x06failed\x18\v \x01(\rR\x06failed\x12\x18\n" +
 	"\askipped\x18\f \x01(\rR\askipped\x122\n" +
-	"\bfailures\x18\r \x03(\v2\x16.greenlight.v1.FailureR\bfailures\"7\n" +
+	"\bfailures\x18\r \x03(\v2\x16.greenlight.v1.FailureR\bfailures\x12<\n" +
+	"\ffailed_parts\x18\x0e \x03(\v2\x19.greenlight.v1.FailedPartR\vfailedParts\x12@\n" +
+	"\x0edoubtful_parts\x18\x0f \x03(\v2\x19.greenlight.v1.FailedPartR\rdoubtfulParts\"C\n" +
+	"\n" +
+	"FailedPart\x12\x18\n" +
+	"\acommand\x18\x01 \x01(\tR\acommand\x12\x1b\n" +
+	"\texit_code\x18\x02 \x01(\x05R\bexitCode\"7\n" +
 	"\aFailure\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage*\x89\x01\n" +
@@ -1069,14 +1153,15 @@ const file_greenlight_v1_verdict_proto_rawDesc = "" +
 	"\x11TEST_CHANGE_ADDED\x10\x06\x12\x17\n" +
 	"\x13TEST_CHANGE_MISSING\x10\a\x12\x1d\n" +
 	"\x19TEST_CHANGE_NEWLY_SKIPPED\x10\b\x12!\n" +
-	"\x1dTEST_CHANGE_ADDED_BUT_SKIPPED\x10\t*\x8a\x01\n" +
+	"\x1dTEST_CHANGE_ADDED_BUT_SKIPPED\x10\t*\xa6\x01\n" +
 	"\aPurpose\x12\x17\n" +
 	"\x13PURPOSE_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10PURPOSE_BASELINE\x10\x01\x12\x10\n" +
 	"\fPURPOSE_WORK\x10\x02\x12\x11\n" +
 	"\rPURPOSE_RERUN\x10\x03\x12\x14\n" +
 	"\x10PURPOSE_RESTORED\x10\x04\x12\x15\n" +
-	"\x11PURPOSE_NEW_TESTS\x10\x05BDZBgithub.com/greenlight/greenlight/gen/greenlight/v1;greenlightv1b\x06proto3"
+	"\x11PURPOSE_NEW_TESTS\x10\x05\x12\x1a\n" +
+	"\x16PURPOSE_RESTORED_RERUN\x10\x06BDZBgithub.com/greenlight/greenlight/gen/greenlight/v1;greenlightv1b\x06proto3"
 
 var (
 	file_greenlight_v1_verdict_proto_rawDescOnce sync.Once
@@ -1091,7 +1176,7 @@ func file_greenlight_v1_verdict_proto_rawDescGZIP() []byte {
 }
 
 var file_greenlight_v1_verdict_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_greenlight_v1_verdict_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_greenlight_v1_verdict_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_greenlight_v1_verdict_proto_goTypes = []any{
 	(TestStatus)(0),             // 0: greenlight.v1.TestStatus
 	(Outcome)(0),                // 1: greenlight.v1.Outcome
@@ -1104,9 +1189,10 @@ var file_greenlight_v1_verdict_proto_goTypes = []any{
 	(*CheckRun)(nil),            // 8: greenlight.v1.CheckRun
 	(*ImageDigest)(nil),         // 9: greenlight.v1.ImageDigest
 	(*CheckResult)(nil),         // 10: greenlight.v1.CheckResult
-	(*Failure)(nil),             // 11: greenlight.v1.Failure
-	(*Blob)(nil),                // 12: greenlight.v1.Blob
-	(*durationpb.Duration)(nil), // 13: google.protobuf.Duration
+	(*FailedPart)(nil),          // 11: greenlight.v1.FailedPart
+	(*Failure)(nil),             // 12: greenlight.v1.Failure
+	(*Blob)(nil),                // 13: greenlight.v1.Blob
+	(*durationpb.Duration)(nil), // 14: google.protobuf.Duration
 }
 var file_greenlight_v1_verdict_proto_depIdxs = []int32{
 	1,  // 0: greenlight.v1.Verdict.outcome:type_name -> greenlight.v1.Outcome
@@ -1114,22 +1200,24 @@ var file_greenlight_v1_verdict_proto_depIdxs = []int32{
 	6,  // 2: greenlight.v1.Verdict.tests:type_name -> greenlight.v1.TestGroup
 	8,  // 3: greenlight.v1.Verdict.restored:type_name -> greenlight.v1.CheckRun
 	7,  // 4: greenlight.v1.Verdict.review:type_name -> greenlight.v1.Review
-	12, // 5: greenlight.v1.Verdict.test_results:type_name -> greenlight.v1.Blob
+	13, // 5: greenlight.v1.Verdict.test_results:type_name -> greenlight.v1.Blob
 	0,  // 6: greenlight.v1.TestResult.status:type_name -> greenlight.v1.TestStatus
 	2,  // 7: greenlight.v1.TestGroup.change:type_name -> greenlight.v1.TestChange
 	10, // 8: greenlight.v1.CheckRun.results:type_name -> greenlight.v1.CheckResult
 	3,  // 9: greenlight.v1.CheckRun.purpose:type_name -> greenlight.v1.Purpose
 	9,  // 10: greenlight.v1.CheckRun.base_image:type_name -> greenlight.v1.ImageDigest
 	9,  // 11: greenlight.v1.CheckRun.service_images:type_name -> greenlight.v1.ImageDigest
-	13, // 12: greenlight.v1.CheckResult.duration:type_name -> google.protobuf.Duration
-	12, // 13: greenlight.v1.CheckResult.log:type_name -> greenlight.v1.Blob
-	12, // 14: greenlight.v1.CheckResult.junit:type_name -> greenlight.v1.Blob
-	11, // 15: greenlight.v1.CheckResult.failures:type_name -> greenlight.v1.Failure
-	16, // [16:16] is the sub-list for method output_type
-	16, // [16:16] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	14, // 12: greenlight.v1.CheckResult.duration:type_name -> google.protobuf.Duration
+	13, // 13: greenlight.v1.CheckResult.log:type_name -> greenlight.v1.Blob
+	13, // 14: greenlight.v1.CheckResult.junit:type_name -> greenlight.v1.Blob
+	12, // 15: greenlight.v1.CheckResult.failures:type_name -> greenlight.v1.Failure
+	11, // 16: greenlight.v1.CheckResult.failed_parts:type_name -> greenlight.v1.FailedPart
+	11, // 17: greenlight.v1.CheckResult.doubtful_parts:type_name -> greenlight.v1.FailedPart
+	18, // [18:18] is the sub-list for method output_type
+	18, // [18:18] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_greenlight_v1_verdict_proto_init() }
@@ -1144,7 +1232,7 @@ func file_greenlight_v1_verdict_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_greenlight_v1_verdict_proto_rawDesc), len(file_greenlight_v1_verdict_proto_rawDesc)),
 			NumEnums:      4,
-			NumMessages:   8,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
