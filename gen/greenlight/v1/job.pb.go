@@ -1974,7 +1974,9 @@ type ToolResult struct {
 	Scratch []string    `protobuf:"bytes,6,rep,name=scratch,proto3" json:"scratch,omitempty"`
 	Step    *StepResult `protobuf:"bytes,7,opt,name=step,proto3" json:"step,omitempty"`
 	// The call ran, but did not go as the model will have expected.
-	Setback       bool `protobuf:"varint,8,opt,name=setback,proto3" json:"setback,omitempty"`
+	Setback bool `protobuf:"varint,8,opt,name=setback,proto3" json:"setback,omitempty"`
+	// Work that could not be taken. An entry with no reason withdraws an earlier one.
+	Dropped       []*DroppedFile `protobuf:"bytes,9,rep,name=dropped,proto3" json:"dropped,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2063,6 +2065,13 @@ func (x *ToolResult) GetSetback() bool {
 		return x.Setback
 	}
 	return false
+}
+
+func (x *ToolResult) GetDropped() []*DroppedFile {
+	if x != nil {
+		return x.Dropped
+	}
+	return nil
 }
 
 // A ChangeSet is every path that differs from the base, sorted by path.
@@ -2446,7 +2455,9 @@ type Execution struct {
 	// The jobs that hold the conversation, oldest first.
 	Conversation []string `protobuf:"bytes,7,rep,name=conversation,proto3" json:"conversation,omitempty"`
 	// This job changed a file.
-	Changed       bool `protobuf:"varint,8,opt,name=changed,proto3" json:"changed,omitempty"`
+	Changed bool `protobuf:"varint,8,opt,name=changed,proto3" json:"changed,omitempty"`
+	// As in Diff, with what earlier jobs dropped.
+	Dropped       []*DroppedFile `protobuf:"bytes,9,rep,name=dropped,proto3" json:"dropped,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2548,6 +2559,13 @@ func (x *Execution) GetChanged() bool {
 		return x.Changed
 	}
 	return false
+}
+
+func (x *Execution) GetDropped() []*DroppedFile {
+	if x != nil {
+		return x.Dropped
+	}
+	return nil
 }
 
 type isExecution_Interruption interface {
@@ -2706,7 +2724,7 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1c\n" +
 	"\targuments\x18\x03 \x01(\tR\targuments\x12\x14\n" +
-	"\x05extra\x18\x04 \x01(\fR\x05extra\"\x93\x02\n" +
+	"\x05extra\x18\x04 \x01(\fR\x05extra\"\xc9\x02\n" +
 	"\n" +
 	"ToolResult\x12\x17\n" +
 	"\acall_id\x18\x01 \x01(\tR\x06callId\x12\x12\n" +
@@ -2716,7 +2734,8 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\breverted\x18\x05 \x03(\tR\breverted\x12\x18\n" +
 	"\ascratch\x18\x06 \x03(\tR\ascratch\x12-\n" +
 	"\x04step\x18\a \x01(\v2\x19.greenlight.v1.StepResultR\x04step\x12\x18\n" +
-	"\asetback\x18\b \x01(\bR\asetback\"<\n" +
+	"\asetback\x18\b \x01(\bR\asetback\x124\n" +
+	"\adropped\x18\t \x03(\v2\x1a.greenlight.v1.DroppedFileR\adropped\"<\n" +
 	"\tChangeSet\x12/\n" +
 	"\achanges\x18\x01 \x03(\v2\x15.greenlight.v1.ChangeR\achanges\"c\n" +
 	"\x06Change\x12\x12\n" +
@@ -2738,7 +2757,7 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\x05value\"J\n" +
 	"\x04Stop\x12*\n" +
 	"\x05cause\x18\x01 \x01(\x0e2\x14.greenlight.v1.CauseR\x05cause\x12\x16\n" +
-	"\x06reason\x18\x02 \x01(\tR\x06reason\"\xd0\x02\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\"\x86\x03\n" +
 	"\tExecution\x12-\n" +
 	"\achanges\x18\x01 \x01(\v2\x13.greenlight.v1.BlobR\achanges\x12\x18\n" +
 	"\ascratch\x18\x02 \x03(\tR\ascratch\x12/\n" +
@@ -2747,7 +2766,8 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\arequest\x18\x05 \x01(\v2\x1a.greenlight.v1.PathRequestH\x00R\arequest\x12)\n" +
 	"\x04stop\x18\x06 \x01(\v2\x13.greenlight.v1.StopH\x00R\x04stop\x12\"\n" +
 	"\fconversation\x18\a \x03(\tR\fconversation\x12\x18\n" +
-	"\achanged\x18\b \x01(\bR\achangedB\x0e\n" +
+	"\achanged\x18\b \x01(\bR\achanged\x124\n" +
+	"\adropped\x18\t \x03(\v2\x1a.greenlight.v1.DroppedFileR\adroppedB\x0e\n" +
 	"\finterruption*\x8f\x02\n" +
 	"\aJobKind\x12\x18\n" +
 	"\x14JOB_KIND_UNSPECIFIED\x10\x00\x12\x14\n" +
@@ -2832,11 +2852,12 @@ var file_greenlight_v1_job_proto_goTypes = []any{
 	(*Usage)(nil),                 // 44: greenlight.v1.Usage
 	(*ToolUse)(nil),               // 45: greenlight.v1.ToolUse
 	(*StepResult)(nil),            // 46: greenlight.v1.StepResult
-	(*Plan)(nil),                  // 47: greenlight.v1.Plan
-	(*Delivery)(nil),              // 48: greenlight.v1.Delivery
-	(*Review)(nil),                // 49: greenlight.v1.Review
-	(Cause)(0),                    // 50: greenlight.v1.Cause
-	(*PathRequest)(nil),           // 51: greenlight.v1.PathRequest
+	(*DroppedFile)(nil),           // 47: greenlight.v1.DroppedFile
+	(*Plan)(nil),                  // 48: greenlight.v1.Plan
+	(*Delivery)(nil),              // 49: greenlight.v1.Delivery
+	(*Review)(nil),                // 50: greenlight.v1.Review
+	(Cause)(0),                    // 51: greenlight.v1.Cause
+	(*PathRequest)(nil),           // 52: greenlight.v1.PathRequest
 }
 var file_greenlight_v1_job_proto_depIdxs = []int32{
 	31, // 0: greenlight.v1.Envelope.blob:type_name -> greenlight.v1.Blob
@@ -2893,27 +2914,29 @@ var file_greenlight_v1_job_proto_depIdxs = []int32{
 	45, // 51: greenlight.v1.ToolResult.use:type_name -> greenlight.v1.ToolUse
 	27, // 52: greenlight.v1.ToolResult.changes:type_name -> greenlight.v1.Change
 	46, // 53: greenlight.v1.ToolResult.step:type_name -> greenlight.v1.StepResult
-	27, // 54: greenlight.v1.ChangeSet.changes:type_name -> greenlight.v1.Change
-	1,  // 55: greenlight.v1.Change.mode:type_name -> greenlight.v1.FileMode
-	44, // 56: greenlight.v1.JobResult.usage:type_name -> greenlight.v1.Usage
-	29, // 57: greenlight.v1.JobResult.stop:type_name -> greenlight.v1.Stop
-	8,  // 58: greenlight.v1.JobResult.checks:type_name -> greenlight.v1.Checks
-	47, // 59: greenlight.v1.JobResult.plan:type_name -> greenlight.v1.Plan
-	30, // 60: greenlight.v1.JobResult.execution:type_name -> greenlight.v1.Execution
-	36, // 61: greenlight.v1.JobResult.diff:type_name -> greenlight.v1.Diff
-	9,  // 62: greenlight.v1.JobResult.judgement:type_name -> greenlight.v1.Judgement
-	48, // 63: greenlight.v1.JobResult.delivery:type_name -> greenlight.v1.Delivery
-	49, // 64: greenlight.v1.JobResult.review:type_name -> greenlight.v1.Review
-	50, // 65: greenlight.v1.Stop.cause:type_name -> greenlight.v1.Cause
-	31, // 66: greenlight.v1.Execution.changes:type_name -> greenlight.v1.Blob
-	46, // 67: greenlight.v1.Execution.steps:type_name -> greenlight.v1.StepResult
-	51, // 68: greenlight.v1.Execution.request:type_name -> greenlight.v1.PathRequest
-	29, // 69: greenlight.v1.Execution.stop:type_name -> greenlight.v1.Stop
-	70, // [70:70] is the sub-list for method output_type
-	70, // [70:70] is the sub-list for method input_type
-	70, // [70:70] is the sub-list for extension type_name
-	70, // [70:70] is the sub-list for extension extendee
-	0,  // [0:70] is the sub-list for field type_name
+	47, // 54: greenlight.v1.ToolResult.dropped:type_name -> greenlight.v1.DroppedFile
+	27, // 55: greenlight.v1.ChangeSet.changes:type_name -> greenlight.v1.Change
+	1,  // 56: greenlight.v1.Change.mode:type_name -> greenlight.v1.FileMode
+	44, // 57: greenlight.v1.JobResult.usage:type_name -> greenlight.v1.Usage
+	29, // 58: greenlight.v1.JobResult.stop:type_name -> greenlight.v1.Stop
+	8,  // 59: greenlight.v1.JobResult.checks:type_name -> greenlight.v1.Checks
+	48, // 60: greenlight.v1.JobResult.plan:type_name -> greenlight.v1.Plan
+	30, // 61: greenlight.v1.JobResult.execution:type_name -> greenlight.v1.Execution
+	36, // 62: greenlight.v1.JobResult.diff:type_name -> greenlight.v1.Diff
+	9,  // 63: greenlight.v1.JobResult.judgement:type_name -> greenlight.v1.Judgement
+	49, // 64: greenlight.v1.JobResult.delivery:type_name -> greenlight.v1.Delivery
+	50, // 65: greenlight.v1.JobResult.review:type_name -> greenlight.v1.Review
+	51, // 66: greenlight.v1.Stop.cause:type_name -> greenlight.v1.Cause
+	31, // 67: greenlight.v1.Execution.changes:type_name -> greenlight.v1.Blob
+	46, // 68: greenlight.v1.Execution.steps:type_name -> greenlight.v1.StepResult
+	52, // 69: greenlight.v1.Execution.request:type_name -> greenlight.v1.PathRequest
+	29, // 70: greenlight.v1.Execution.stop:type_name -> greenlight.v1.Stop
+	47, // 71: greenlight.v1.Execution.dropped:type_name -> greenlight.v1.DroppedFile
+	72, // [72:72] is the sub-list for method output_type
+	72, // [72:72] is the sub-list for method input_type
+	72, // [72:72] is the sub-list for extension type_name
+	72, // [72:72] is the sub-list for extension extendee
+	0,  // [0:72] is the sub-list for field type_name
 }
 
 func init() { file_greenlight_v1_job_proto_init() }

@@ -795,7 +795,10 @@ type RunSpec struct {
 	Labels map[string]string `protobuf:"bytes,26,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// The only hosts that its sandboxes may reach, in setup too, written as in
 	// `allow_hosts`. Set by the server; empty is no cap.
-	CapHosts      []string `protobuf:"bytes,27,rep,name=cap_hosts,json=capHosts,proto3" json:"cap_hosts,omitempty"`
+	CapHosts []string `protobuf:"bytes,27,rep,name=cap_hosts,json=capHosts,proto3" json:"cap_hosts,omitempty"`
+	// Which projects the checks reach. The server sets it when it detects the
+	// checks. Whoever gives them leaves it unset, unless they repeat an earlier run.
+	Detection     *Detection `protobuf:"bytes,257,opt,name=detection,proto3" json:"detection,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1015,6 +1018,13 @@ func (x *RunSpec) GetLabels() map[string]string {
 func (x *RunSpec) GetCapHosts() []string {
 	if x != nil {
 		return x.CapHosts
+	}
+	return nil
+}
+
+func (x *RunSpec) GetDetection() *Detection {
+	if x != nil {
+		return x.Detection
 	}
 	return nil
 }
@@ -2363,7 +2373,10 @@ type Diff struct {
 	Patch *Blob `protobuf:"bytes,3,opt,name=patch,proto3" json:"patch,omitempty"`
 	// New files that were ignored or outside the plans, and so stayed in the
 	// sandbox. A folder ends in "/". At most 100 are named.
-	Scratch       []string `protobuf:"bytes,4,rep,name=scratch,proto3" json:"scratch,omitempty"`
+	Scratch []string `protobuf:"bytes,4,rep,name=scratch,proto3" json:"scratch,omitempty"`
+	// Work within the plans that is not in `tree`, as a limit or a rule kept it
+	// out. Only a person can approve such a diff. At most 100 are named.
+	Dropped       []*DroppedFile `protobuf:"bytes,5,rep,name=dropped,proto3" json:"dropped,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2426,6 +2439,67 @@ func (x *Diff) GetScratch() []string {
 	return nil
 }
 
+func (x *Diff) GetDropped() []*DroppedFile {
+	if x != nil {
+		return x.Dropped
+	}
+	return nil
+}
+
+// A DroppedFile is one whose change could not be taken from the sandbox.
+type DroppedFile struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Path  string                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	// In words for a person.
+	Reason        string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DroppedFile) Reset() {
+	*x = DroppedFile{}
+	mi := &file_greenlight_v1_run_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DroppedFile) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DroppedFile) ProtoMessage() {}
+
+func (x *DroppedFile) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_v1_run_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DroppedFile.ProtoReflect.Descriptor instead.
+func (*DroppedFile) Descriptor() ([]byte, []int) {
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *DroppedFile) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *DroppedFile) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
 // FileStat is one line of a diffstat.
 type FileStat struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -2442,7 +2516,7 @@ type FileStat struct {
 
 func (x *FileStat) Reset() {
 	*x = FileStat{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[18]
+	mi := &file_greenlight_v1_run_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2454,7 +2528,7 @@ func (x *FileStat) String() string {
 func (*FileStat) ProtoMessage() {}
 
 func (x *FileStat) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[18]
+	mi := &file_greenlight_v1_run_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2467,7 +2541,7 @@ func (x *FileStat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileStat.ProtoReflect.Descriptor instead.
 func (*FileStat) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{18}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *FileStat) GetPath() string {
@@ -2528,7 +2602,7 @@ type Delivery struct {
 
 func (x *Delivery) Reset() {
 	*x = Delivery{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[19]
+	mi := &file_greenlight_v1_run_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2540,7 +2614,7 @@ func (x *Delivery) String() string {
 func (*Delivery) ProtoMessage() {}
 
 func (x *Delivery) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[19]
+	mi := &file_greenlight_v1_run_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2553,7 +2627,7 @@ func (x *Delivery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Delivery.ProtoReflect.Descriptor instead.
 func (*Delivery) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{19}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Delivery) GetCommit() string {
@@ -2588,7 +2662,7 @@ var File_greenlight_v1_run_proto protoreflect.FileDescriptor
 
 const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\n" +
-	"\x17greenlight/v1/run.proto\x12\rgreenlight.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18greenlight/v1/blob.proto\x1a\x1bgreenlight/v1/verdict.proto\"\xa9\t\n" +
+	"\x17greenlight/v1/run.proto\x12\rgreenlight.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18greenlight/v1/blob.proto\x1a\x1dgreenlight/v1/detection.proto\x1a\x1bgreenlight/v1/verdict.proto\"\xa9\t\n" +
 	"\x03Run\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12-\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x17.greenlight.v1.RunStateR\x05state\x12\x16\n" +
@@ -2621,7 +2695,7 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\fstored_bytes\x18\x19 \x01(\x04R\vstoredBytes\x1aT\n" +
 	"\x10UsageByRoleEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12*\n" +
-	"\x05value\x18\x02 \x01(\v2\x14.greenlight.v1.UsageR\x05value:\x028\x01\"\x9f\x10\n" +
+	"\x05value\x18\x02 \x01(\v2\x14.greenlight.v1.UsageR\x05value:\x028\x01\"\xd8\x10\n" +
 	"\aRunSpec\x12X\n" +
 	"\x04task\x18\x01 \x01(\tBD\xbaHA\xba\x018\n" +
 	"\x0etask.not_blank\x12\x13must say what to do\x1a\x11this.trim() != ''r\x04(\x80\x80\x04R\x04task\x124\n" +
@@ -2656,7 +2730,8 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\x13context_window.size\x12\x1cmust be at least 4000 tokens\x1a\x1bthis == 0u || this >= 4000uR\rcontextWindow\x12#\n" +
 	"\battempts\x18\x19 \x01(\rB\a\xbaH\x04*\x02\x18\x10R\battempts\x12{\n" +
 	"\x06labels\x18\x1a \x03(\v2\".greenlight.v1.RunSpec.LabelsEntryB?\xbaH<\x9a\x019\x10\x10\"&r$2\"^[A-Za-z0-9][A-Za-z0-9._/-]{0,62}$*\rr\v(\x80\x022\x06^\\PC*$R\x06labels\x12\x1b\n" +
-	"\tcap_hosts\x18\x1b \x03(\tR\bcapHosts\x1aO\n" +
+	"\tcap_hosts\x18\x1b \x03(\tR\bcapHosts\x127\n" +
+	"\tdetection\x18\x81\x02 \x01(\v2\x18.greenlight.v1.DetectionR\tdetection\x1aO\n" +
 	"\vPricesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12*\n" +
 	"\x05value\x18\x02 \x01(\v2\x14.greenlight.v1.PriceR\x05value:\x028\x01\x1a9\n" +
@@ -2783,12 +2858,16 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\amessage\x18\x04 \x01(\tR\amessage\x12\x14\n" +
 	"\x05actor\x18\x05 \x01(\tR\x05actor\x12\x16\n" +
 	"\x06digest\x18\x06 \x01(\tR\x06digest\x12.\n" +
-	"\x04time\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\x04time\"\x8e\x01\n" +
+	"\x04time\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\x04time\"\xc4\x01\n" +
 	"\x04Diff\x12\x12\n" +
 	"\x04tree\x18\x01 \x01(\tR\x04tree\x12-\n" +
 	"\x05files\x18\x02 \x03(\v2\x17.greenlight.v1.FileStatR\x05files\x12)\n" +
 	"\x05patch\x18\x03 \x01(\v2\x13.greenlight.v1.BlobR\x05patch\x12\x18\n" +
-	"\ascratch\x18\x04 \x03(\tR\ascratch\"\x9a\x01\n" +
+	"\ascratch\x18\x04 \x03(\tR\ascratch\x124\n" +
+	"\adropped\x18\x05 \x03(\v2\x1a.greenlight.v1.DroppedFileR\adropped\"9\n" +
+	"\vDroppedFile\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\tR\x04path\x12\x16\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\"\x9a\x01\n" +
 	"\bFileStat\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x14\n" +
 	"\x05added\x18\x02 \x01(\rR\x05added\x12\x18\n" +
@@ -2868,7 +2947,7 @@ func file_greenlight_v1_run_proto_rawDescGZIP() []byte {
 }
 
 var file_greenlight_v1_run_proto_enumTypes = make([]protoimpl.EnumInfo, 7)
-var file_greenlight_v1_run_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
+var file_greenlight_v1_run_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
 var file_greenlight_v1_run_proto_goTypes = []any{
 	(RunState)(0),                 // 0: greenlight.v1.RunState
 	(Cause)(0),                    // 1: greenlight.v1.Cause
@@ -2895,18 +2974,20 @@ var file_greenlight_v1_run_proto_goTypes = []any{
 	(*PathRequest)(nil),           // 22: greenlight.v1.PathRequest
 	(*Decision)(nil),              // 23: greenlight.v1.Decision
 	(*Diff)(nil),                  // 24: greenlight.v1.Diff
-	(*FileStat)(nil),              // 25: greenlight.v1.FileStat
-	(*Delivery)(nil),              // 26: greenlight.v1.Delivery
-	nil,                           // 27: greenlight.v1.Run.UsageByRoleEntry
-	nil,                           // 28: greenlight.v1.RunSpec.PricesEntry
-	nil,                           // 29: greenlight.v1.RunSpec.LabelsEntry
-	nil,                           // 30: greenlight.v1.Environment.EnvEntry
-	nil,                           // 31: greenlight.v1.Service.EnvEntry
-	(*CheckRun)(nil),              // 32: greenlight.v1.CheckRun
-	(*Verdict)(nil),               // 33: greenlight.v1.Verdict
-	(*timestamppb.Timestamp)(nil), // 34: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 35: google.protobuf.Duration
-	(*Blob)(nil),                  // 36: greenlight.v1.Blob
+	(*DroppedFile)(nil),           // 25: greenlight.v1.DroppedFile
+	(*FileStat)(nil),              // 26: greenlight.v1.FileStat
+	(*Delivery)(nil),              // 27: greenlight.v1.Delivery
+	nil,                           // 28: greenlight.v1.Run.UsageByRoleEntry
+	nil,                           // 29: greenlight.v1.RunSpec.PricesEntry
+	nil,                           // 30: greenlight.v1.RunSpec.LabelsEntry
+	nil,                           // 31: greenlight.v1.Environment.EnvEntry
+	nil,                           // 32: greenlight.v1.Service.EnvEntry
+	(*CheckRun)(nil),              // 33: greenlight.v1.CheckRun
+	(*Verdict)(nil),               // 34: greenlight.v1.Verdict
+	(*timestamppb.Timestamp)(nil), // 35: google.protobuf.Timestamp
+	(*Detection)(nil),             // 36: greenlight.v1.Detection
+	(*durationpb.Duration)(nil),   // 37: google.protobuf.Duration
+	(*Blob)(nil),                  // 38: greenlight.v1.Blob
 }
 var file_greenlight_v1_run_proto_depIdxs = []int32{
 	0,  // 0: greenlight.v1.Run.state:type_name -> greenlight.v1.RunState
@@ -2916,56 +2997,58 @@ var file_greenlight_v1_run_proto_depIdxs = []int32{
 	21, // 4: greenlight.v1.Run.approval:type_name -> greenlight.v1.Approval
 	17, // 5: greenlight.v1.Run.plans:type_name -> greenlight.v1.Plan
 	23, // 6: greenlight.v1.Run.decisions:type_name -> greenlight.v1.Decision
-	32, // 7: greenlight.v1.Run.baseline:type_name -> greenlight.v1.CheckRun
+	33, // 7: greenlight.v1.Run.baseline:type_name -> greenlight.v1.CheckRun
 	24, // 8: greenlight.v1.Run.diff:type_name -> greenlight.v1.Diff
-	33, // 9: greenlight.v1.Run.verdict:type_name -> greenlight.v1.Verdict
-	26, // 10: greenlight.v1.Run.delivery:type_name -> greenlight.v1.Delivery
+	34, // 9: greenlight.v1.Run.verdict:type_name -> greenlight.v1.Verdict
+	27, // 10: greenlight.v1.Run.delivery:type_name -> greenlight.v1.Delivery
 	15, // 11: greenlight.v1.Run.usage:type_name -> greenlight.v1.Usage
-	34, // 12: greenlight.v1.Run.create_time:type_name -> google.protobuf.Timestamp
-	34, // 13: greenlight.v1.Run.update_time:type_name -> google.protobuf.Timestamp
-	27, // 14: greenlight.v1.Run.usage_by_role:type_name -> greenlight.v1.Run.UsageByRoleEntry
-	34, // 15: greenlight.v1.Run.remove_time:type_name -> google.protobuf.Timestamp
+	35, // 12: greenlight.v1.Run.create_time:type_name -> google.protobuf.Timestamp
+	35, // 13: greenlight.v1.Run.update_time:type_name -> google.protobuf.Timestamp
+	28, // 14: greenlight.v1.Run.usage_by_role:type_name -> greenlight.v1.Run.UsageByRoleEntry
+	35, // 15: greenlight.v1.Run.remove_time:type_name -> google.protobuf.Timestamp
 	19, // 16: greenlight.v1.Run.attempts:type_name -> greenlight.v1.Attempt
 	20, // 17: greenlight.v1.Run.fork:type_name -> greenlight.v1.Fork
 	2,  // 18: greenlight.v1.RunSpec.kind:type_name -> greenlight.v1.RunKind
 	11, // 19: greenlight.v1.RunSpec.environment:type_name -> greenlight.v1.Environment
 	13, // 20: greenlight.v1.RunSpec.limits:type_name -> greenlight.v1.Limits
 	3,  // 21: greenlight.v1.RunSpec.auto_approve:type_name -> greenlight.v1.AutoApprove
-	28, // 22: greenlight.v1.RunSpec.prices:type_name -> greenlight.v1.RunSpec.PricesEntry
+	29, // 22: greenlight.v1.RunSpec.prices:type_name -> greenlight.v1.RunSpec.PricesEntry
 	10, // 23: greenlight.v1.RunSpec.publish:type_name -> greenlight.v1.Publish
 	9,  // 24: greenlight.v1.RunSpec.risk_rules:type_name -> greenlight.v1.RiskRule
-	29, // 25: greenlight.v1.RunSpec.labels:type_name -> greenlight.v1.RunSpec.LabelsEntry
-	4,  // 26: greenlight.v1.Environment.sandbox:type_name -> greenlight.v1.Sandbox
-	30, // 27: greenlight.v1.Environment.env:type_name -> greenlight.v1.Environment.EnvEntry
-	12, // 28: greenlight.v1.Environment.services:type_name -> greenlight.v1.Service
-	31, // 29: greenlight.v1.Service.env:type_name -> greenlight.v1.Service.EnvEntry
-	35, // 30: greenlight.v1.Limits.max_time:type_name -> google.protobuf.Duration
-	35, // 31: greenlight.v1.Limits.command_timeout:type_name -> google.protobuf.Duration
-	35, // 32: greenlight.v1.Limits.check_timeout:type_name -> google.protobuf.Duration
-	35, // 33: greenlight.v1.Limits.approval_timeout:type_name -> google.protobuf.Duration
-	35, // 34: greenlight.v1.Usage.duration:type_name -> google.protobuf.Duration
-	36, // 35: greenlight.v1.Source.archive:type_name -> greenlight.v1.Blob
-	18, // 36: greenlight.v1.Plan.steps:type_name -> greenlight.v1.Step
-	24, // 37: greenlight.v1.Attempt.diff:type_name -> greenlight.v1.Diff
-	33, // 38: greenlight.v1.Attempt.verdict:type_name -> greenlight.v1.Verdict
-	15, // 39: greenlight.v1.Attempt.usage:type_name -> greenlight.v1.Usage
-	23, // 40: greenlight.v1.Fork.decisions:type_name -> greenlight.v1.Decision
-	5,  // 41: greenlight.v1.Approval.gate:type_name -> greenlight.v1.Gate
-	22, // 42: greenlight.v1.Approval.request:type_name -> greenlight.v1.PathRequest
-	34, // 43: greenlight.v1.Approval.expire_time:type_name -> google.protobuf.Timestamp
-	5,  // 44: greenlight.v1.Decision.gate:type_name -> greenlight.v1.Gate
-	6,  // 45: greenlight.v1.Decision.answer:type_name -> greenlight.v1.Answer
-	34, // 46: greenlight.v1.Decision.time:type_name -> google.protobuf.Timestamp
-	25, // 47: greenlight.v1.Diff.files:type_name -> greenlight.v1.FileStat
-	36, // 48: greenlight.v1.Diff.patch:type_name -> greenlight.v1.Blob
-	36, // 49: greenlight.v1.Delivery.bundle:type_name -> greenlight.v1.Blob
-	15, // 50: greenlight.v1.Run.UsageByRoleEntry.value:type_name -> greenlight.v1.Usage
-	14, // 51: greenlight.v1.RunSpec.PricesEntry.value:type_name -> greenlight.v1.Price
-	52, // [52:52] is the sub-list for method output_type
-	52, // [52:52] is the sub-list for method input_type
-	52, // [52:52] is the sub-list for extension type_name
-	52, // [52:52] is the sub-list for extension extendee
-	0,  // [0:52] is the sub-list for field type_name
+	30, // 25: greenlight.v1.RunSpec.labels:type_name -> greenlight.v1.RunSpec.LabelsEntry
+	36, // 26: greenlight.v1.RunSpec.detection:type_name -> greenlight.v1.Detection
+	4,  // 27: greenlight.v1.Environment.sandbox:type_name -> greenlight.v1.Sandbox
+	31, // 28: greenlight.v1.Environment.env:type_name -> greenlight.v1.Environment.EnvEntry
+	12, // 29: greenlight.v1.Environment.services:type_name -> greenlight.v1.Service
+	32, // 30: greenlight.v1.Service.env:type_name -> greenlight.v1.Service.EnvEntry
+	37, // 31: greenlight.v1.Limits.max_time:type_name -> google.protobuf.Duration
+	37, // 32: greenlight.v1.Limits.command_timeout:type_name -> google.protobuf.Duration
+	37, // 33: greenlight.v1.Limits.check_timeout:type_name -> google.protobuf.Duration
+	37, // 34: greenlight.v1.Limits.approval_timeout:type_name -> google.protobuf.Duration
+	37, // 35: greenlight.v1.Usage.duration:type_name -> google.protobuf.Duration
+	38, // 36: greenlight.v1.Source.archive:type_name -> greenlight.v1.Blob
+	18, // 37: greenlight.v1.Plan.steps:type_name -> greenlight.v1.Step
+	24, // 38: greenlight.v1.Attempt.diff:type_name -> greenlight.v1.Diff
+	34, // 39: greenlight.v1.Attempt.verdict:type_name -> greenlight.v1.Verdict
+	15, // 40: greenlight.v1.Attempt.usage:type_name -> greenlight.v1.Usage
+	23, // 41: greenlight.v1.Fork.decisions:type_name -> greenlight.v1.Decision
+	5,  // 42: greenlight.v1.Approval.gate:type_name -> greenlight.v1.Gate
+	22, // 43: greenlight.v1.Approval.request:type_name -> greenlight.v1.PathRequest
+	35, // 44: greenlight.v1.Approval.expire_time:type_name -> google.protobuf.Timestamp
+	5,  // 45: greenlight.v1.Decision.gate:type_name -> greenlight.v1.Gate
+	6,  // 46: greenlight.v1.Decision.answer:type_name -> greenlight.v1.Answer
+	35, // 47: greenlight.v1.Decision.time:type_name -> google.protobuf.Timestamp
+	26, // 48: greenlight.v1.Diff.files:type_name -> greenlight.v1.FileStat
+	38, // 49: greenlight.v1.Diff.patch:type_name -> greenlight.v1.Blob
+	25, // 50: greenlight.v1.Diff.dropped:type_name -> greenlight.v1.DroppedFile
+	38, // 51: greenlight.v1.Delivery.bundle:type_name -> greenlight.v1.Blob
+	15, // 52: greenlight.v1.Run.UsageByRoleEntry.value:type_name -> greenlight.v1.Usage
+	14, // 53: greenlight.v1.RunSpec.PricesEntry.value:type_name -> greenlight.v1.Price
+	54, // [54:54] is the sub-list for method output_type
+	54, // [54:54] is the sub-list for method input_type
+	54, // [54:54] is the sub-list for extension type_name
+	54, // [54:54] is the sub-list for extension extendee
+	0,  // [0:54] is the sub-list for field type_name
 }
 
 func init() { file_greenlight_v1_run_proto_init() }
@@ -2974,6 +3057,7 @@ func file_greenlight_v1_run_proto_init() {
 		return
 	}
 	file_greenlight_v1_blob_proto_init()
+	file_greenlight_v1_detection_proto_init()
 	file_greenlight_v1_verdict_proto_init()
 	file_greenlight_v1_run_proto_msgTypes[1].OneofWrappers = []any{}
 	file_greenlight_v1_run_proto_msgTypes[7].OneofWrappers = []any{}
@@ -2983,7 +3067,7 @@ func file_greenlight_v1_run_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_greenlight_v1_run_proto_rawDesc), len(file_greenlight_v1_run_proto_rawDesc)),
 			NumEnums:      7,
-			NumMessages:   25,
+			NumMessages:   26,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
