@@ -51,6 +51,9 @@ func (c Cache) Open(ctx context.Context, blob *pb.Blob) (*Archive, error) {
 		c.evict()
 		err = c.download(ctx, blob, name)
 	}
+	if err == nil {
+		err = c.noteScope(dir, blob)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -40,58 +43,108 @@ func (g *Gateway) hold(ctx context.Context, archive *pb.Blob, holder string) err
 	return g.Bus.Hold(ctx, archive.GetScope(), holder)
 }
 
-const sweepInterval = 30 * time.Second
+const (
+	sweepInterval = 30 * time.Second
+	// sweepGrace lets a command that hosts the gateway for a moment finish removing what is due.
+	sweepGrace = 2 * time.Second
+)
 
 // sweep removes what is due, until ctx ends. Every step can be repeated, by any gateway.
 func (g *Gateway) sweep(ctx context.Context) {
 	complain := telemetry.Complaint(g.Log, "cannot remove old runs; trying again")
-	for ctx.Err() == nil {
-		_ = g.index.with(ctx, g.Bus, func(*index) error { return nil }) // so that no list has far to read
-		oldest, err := g.Bus.Oldest(ctx, bus.SweepSubject("*"))
-		wait := sweepInterval
-		for _, message := range oldest {
-			sweep := new(pb.Sweep)
-			if err = proto.Unmarshal(message.Data, sweep); err == nil && !time.Now().Before(sweep.GetDue().AsTime()) {
-				if err = g.remove(ctx, sweep); err == nil {
-					err = g.Bus.Drop(ctx, message)
-				}
-			}
-			if wait = min(wait, time.Until(sweep.GetDue().AsTime())); err != nil {
-				break
-			}
-		}
-		if complain(err); err != nil {
+	finishing, stop := withGrace(ctx, sweepGrace)
+	defer stop()
+	for {
+		wait, err := g.removeDue(finishing)
+		// Another gateway may have removed a source of which this one has a copy.
+		err = errors.Join(err, g.Sources.Prune(finishing))
+		removeStaleTemps(os.TempDir())
+		complain(err)
+		if err != nil {
 			wait = time.Second
 		}
+		_ = g.index.with(ctx, g.Bus, func(*index) error { return nil }) // so that no list has far to read
 		select {
 		case <-g.sweepSoon:
 		case <-time.After(wait):
 		case <-ctx.Done():
+			return
 		}
 	}
 }
 
-// remove goes by the run as it stands, so that no stray sweep can take one that waits.
-func (g *Gateway) remove(ctx context.Context, sweep *pb.Sweep) error {
-	record, _, err := g.Bus.Record(ctx, sweep.GetHolder())
-	switch {
-	case errors.Is(err, bus.ErrNotFound): // a fork stores blobs before its first state
-		err = g.Bus.RemoveBlobs(ctx, sweep.GetHolder())
-	case err == nil && !expired(record.GetRun()):
-		return nil
-	case err == nil:
-		if err = g.Bus.RemoveRun(ctx, sweep.GetHolder()); err == nil {
-			defer g.Log.Info("run removed", "run", sweep.GetHolder())
+// removeDue carries out all the sweeps that are due, and says how long to wait for the next.
+func (g *Gateway) removeDue(ctx context.Context) (wait time.Duration, err error) {
+	for wait <= 0 && err == nil {
+		var oldest []bus.Message
+		oldest, err = g.Bus.Oldest(ctx, bus.SweepSubject("*"))
+		wait = sweepInterval
+		for _, message := range oldest {
+			left, failure := g.removeIfDue(ctx, message)
+			wait, err = min(wait, left), errors.Join(err, failure)
 		}
 	}
-	if err != nil {
-		return err
+	return wait, err
+}
+
+// removeIfDue gives the time until a sweep is due, which is zero if it was.
+func (g *Gateway) removeIfDue(ctx context.Context, message bus.Message) (time.Duration, error) {
+	sweep := new(pb.Sweep)
+	if err := proto.Unmarshal(message.Data, sweep); err != nil {
+		return 0, err
 	}
-	if sweep.GetSource() == "" {
+	if left := time.Until(sweep.GetDue().AsTime()); left > 0 {
+		return left, nil
+	}
+	if err := g.remove(ctx, sweep); err != nil {
+		return 0, err
+	}
+	return 0, g.Bus.Drop(ctx, message)
+}
+
+// remove goes by the run as it stands, so that no stray sweep can take one that waits.
+func (g *Gateway) remove(ctx context.Context, sweep *pb.Sweep) error {
+	record, sequence, err := g.Bus.Record(ctx, sweep.GetHolder())
+	switch run := record.GetRun(); {
+	case errors.Is(err, bus.ErrNotFound) && sequence == 0: // a fork stores blobs before its first state
+		err = g.Bus.RemoveBlobs(ctx, sweep.GetHolder())
+	case errors.Is(err, bus.ErrNotFound): // a part of its state is missing, so nothing shows that its time is up
+		g.Log.Warn("a run cannot be read, and is not removed", "run", sweep.GetHolder(), "error", err)
 		return nil
+	case err != nil:
+	case expired(run):
+		err = g.Bus.RemoveRun(ctx, sweep.GetHolder())
+		if err == nil {
+			defer g.Log.Info("run removed", "run", sweep.GetHolder())
+		}
+	case run.GetSource().GetArchive().GetScope() == sweep.GetSource():
+		return nil
+	default: // the hold is from an earlier try at creating the run, which had another source
+	}
+	if err != nil || sweep.GetSource() == "" {
+		return err
 	}
 	return g.Bus.Release(ctx, sweep.GetSource(), sweep.GetHolder())
 }
+
+// staleTime is far longer than any job or call of a gateway keeps a temporary file.
+const staleTime = 6 * time.Hour
+
+// removeStaleTemps removes the copies of code that a gateway which was killed has left in a temporary folder.
+func removeStaleTemps(dir string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if !gatewayTemp.MatchString(entry.Name()) {
+			continue
+		}
+		info, err := entry.Info()
+		if err == nil && time.Since(info.ModTime()) > staleTime {
+			_ = os.RemoveAll(filepath.Join(dir, entry.Name())) // it may be another user's
+		}
+	}
+}
+
+var gatewayTemp = regexp.MustCompile(`^greenlight-(upload|clone|source|commit)-\d+$`)
 
 func expired(run *pb.Run) bool {
 	return run.GetRemoveTime() != nil && !time.Now().Before(run.GetRemoveTime().AsTime())

@@ -84,6 +84,8 @@ func Start(ctx context.Context, config Config) (*Host, error) {
 	}
 	if err == nil && slices.Contains(config.Services, bus.Gateway) {
 		err = h.startGateway(serving)
+	} else if err == nil {
+		h.background(func() { h.pruneSources(serving) })
 	}
 	if err != nil {
 		_ = h.Close()

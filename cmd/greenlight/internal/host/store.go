@@ -17,6 +17,7 @@ import (
 
 	"github.com/greenlight/greenlight/internal/bus"
 	"github.com/greenlight/greenlight/internal/queue"
+	"github.com/greenlight/greenlight/internal/telemetry"
 	"github.com/greenlight/greenlight/internal/tree"
 	"github.com/greenlight/greenlight/services/gateway"
 )
@@ -64,6 +65,15 @@ func (h *Host) open(ctx, serving context.Context) (err error) {
 		return queue.Recall(ctx, h.bus)
 	}
 	return nil
+}
+
+// pruneSources drops this process's copies of the sources that the store has dropped. A gateway does that in its own sweep.
+func (h *Host) pruneSources(ctx context.Context) {
+	complain := telemetry.Complaint(h.config.Log, "cannot remove old sources; trying again")
+	for ctx.Err() == nil {
+		complain(h.sources.Prune(ctx))
+		_ = bus.Sleep(ctx, sweepInterval)
+	}
 }
 
 func (h *Host) connect(serving context.Context) (*nats.Conn, error) {
