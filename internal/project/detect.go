@@ -3,114 +3,238 @@ package project
 import (
 	"cmp"
 	"path"
-	"regexp"
+	"slices"
 	"strings"
 
-	"github.com/Masterminds/semver/v3"
-	"github.com/pelletier/go-toml/v2"
+	"mvdan.cc/sh/v3/syntax"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
-	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/internal/tree"
 )
 
-// A guess is how a kind of project is usually built.
-type guess struct {
-	image, setup, check string
-	env                 map[string]string
-}
+// What a RunSpec can hold, less a margin for the options and the setup that are added last.
+const (
+	maxChecks    = 32
+	maxCheckSize = 6 << 10
+	maxSetupSize = 14 << 10
+)
 
-// A folder is the part of a repository that holds a project.
-type folder struct {
-	view *tree.View
-	dir  string
-}
+// Why no check reaches a project.
+const (
+	noRecipe       = "detection knows no way to test it"
+	noTests        = "no tests were found in it"
+	outsideWorkdir = "it is outside the workdir"
+	otherImage     = "it needs another image"
+	sample         = "it looks like an example or a copy"
+	noRoom         = "the run has no room for more checks"
+)
 
-// Detect guesses the image, setup and check from the files in a folder of the repository. It prefers a guess that has a check.
-func Detect(files *tree.View, dir string) *pb.RunSpec {
-	var found guess
-	for _, detect := range []func(folder) guess{golang, rust, maven, gradle, python, node} {
-		if g := detect(folder{files, dir}); found.image == "" || found.check == "" && g.check != "" {
-			found = g
-		}
+// sampleFolders hold projects that are not tested unless a workspace lists them.
+var sampleFolders = []string{"example", "examples", "_examples", "sample", "samples", "template", "templates", "third_party"}
+
+// Detect finds every project of a repository, and gives one image with the setup and the checks of those that
+// can share it. The commands run in workdir. Detection says which projects they reach.
+func Detect(files *tree.View, workdir string) *pb.RunSpec {
+	workdir = path.Clean(workdir)
+	projects, complete := survey(files, workdir)
+	d := &detection{workdir: workdir, projects: projects}
+	d.main = d.chooseMain()
+	for _, p := range projects {
+		d.assign(p)
 	}
-	spec := &pb.RunSpec{Environment: &pb.Environment{Image: cmp.Or(found.image, "debian:stable-slim"), Setup: found.setup, Env: found.env}}
-	if found.check != "" {
-		spec.Checks = []string{found.check}
+	d.followDependencies()
+
+	spec := &pb.RunSpec{Environment: d.environment(), Checks: d.finalChecks(), Detection: &pb.Detection{Incomplete: !complete}}
+	if !complete {
+		return spec
+	}
+	for _, p := range projects {
+		spec.Detection.Projects = append(spec.Detection.Projects, &pb.Project{
+			Folder: p.dir, Language: p.toolchain.language, Check: uint32(p.checkNumber), Uncovered: p.uncovered,
+		})
 	}
 	return spec
 }
 
-func (f folder) has(name string) bool { return f.view.Has(path.Join(f.dir, name)) }
+// A detection gathers the commands of a repository's projects.
+type detection struct {
+	workdir  string
+	projects []*project
+	// main gives the image, and its setup must work. It is nil if no project can be built.
+	main *project
 
-func (f folder) text(name string) string { return prose.Decoded(f.view.Text(path.Join(f.dir, name))) }
-
-// nearest is the folder, this one or one above, that has a file. A monorepo keeps versions and lock files at its root.
-func (f folder) nearest(name string) folder {
-	for !f.has(name) && path.Clean(f.dir) != "." {
-		f.dir = path.Dir(f.dir)
-	}
-	return f
+	checks []string
+	// tested are the projects whose own check is among them.
+	tested []*project
+	// furtherSetup installs the projects that the main one's setup does not.
+	furtherSetup string
 }
 
-func (f folder) sees(name string) bool { return f.nearest(name).has(name) }
-
-// declared returns the first group that a pattern finds in the nearest file of a name, or "".
-func (f folder) declared(name, pattern string) string {
-	return first(pattern, f.nearest(name).text(name))
-}
-
-// pinned is a tool's version in the files of asdf and mise.
-func (f folder) pinned(tool, version string) string {
-	mise := `(?m)^(?:` + tool + `)\s*=\s*["'][a-z-]*(` + version + `)`
-	return cmp.Or(f.declared(".tool-versions", `(?m)^(?:`+tool+`)\s+[a-z-]*(`+version+`)`),
-		f.declared("mise.toml", mise), f.declared(".mise.toml", mise), f.declared(".config/mise.toml", mise))
-}
-
-func first(pattern, text string) string {
-	if match := regexp.MustCompile(pattern).FindStringSubmatch(text); match != nil {
-		return match[1]
-	}
-	return ""
-}
-
-// fitting is the first of some releases whose newest patch meets a range, or "".
-func fitting(constraint string, releases ...string) string {
-	wanted, err := semver.NewConstraint(constraint)
-	for _, release := range releases {
-		newest := release + strings.Repeat(".999", 2-strings.Count(release, "."))
-		if err == nil && wanted.Check(semver.MustParse(newest)) {
-			return release
+// chooseMain prefers the project in the workdir, then the outermost one below it, as long as there is something to run.
+func (d *detection) chooseMain() *project {
+	var here, below []*project
+	for _, p := range d.projects {
+		if p.dir == d.workdir && p.image != "" {
+			here = append(here, p)
+		} else if d.obstacle(p) == "" {
+			below = append(below, p)
 		}
 	}
+	for _, p := range here {
+		if p.check != "" {
+			return p
+		}
+	}
+	for _, p := range here {
+		if slices.ContainsFunc(below, func(other *project) bool { return other.toolchain == p.toolchain }) {
+			return p
+		}
+	}
+	if len(below) > 0 {
+		return d.installer(below[0])
+	}
+	if len(here) > 0 {
+		return here[0]
+	}
+	return nil
+}
+
+// installer is the project whose setup serves p: its workspace, or itself.
+func (d *detection) installer(p *project) *project {
+	if workspace := p.workspace; workspace != nil && workspace.installsMembers && inside(workspace.dir, d.workdir) {
+		return d.installer(workspace)
+	}
+	return p
+}
+
+// obstacle says why a project gets no check of its own in any image, or gives "".
+func (d *detection) obstacle(p *project) string {
+	switch {
+	case p.toolchain.read == nil:
+		return noRecipe
+	case p.check == "" || !p.hasTests && p.dir != d.workdir:
+		return noTests
+	case !inside(p.dir, d.workdir):
+		return outsideWorkdir
+	case p.workspace == nil && hasFolder(relative(p.dir, d.workdir), sampleFolders):
+		return sample
+	}
 	return ""
 }
 
-// Setup builds the tests too, where it can, so that no sandbox compiles the dependencies again.
-// That it may fail is no fault of the environment: the task may be to fix the build.
-
-func golang(f folder) guess {
-	file, packages := "go.mod", "./..."
-	if !f.has(file) {
-		file, packages = "go.work", "$(go list -m -f '{{.Dir}}/...')"
+// assign gives a project the check of one above it, or its own, or the reason why it has none.
+func (d *detection) assign(p *project) {
+	p.uncovered = d.obstacle(p)
+	for _, outer := range p.above {
+		if slices.Contains(d.tested, outer) && outer.covers != nil && outer.covers(p) {
+			if p.uncovered == "" && p.workspace == nil {
+				d.install(p)
+			}
+			p.checkNumber, p.uncovered = outer.checkNumber, ""
+			return
+		}
 	}
-	if !f.has(file) {
-		return guess{}
+	switch {
+	case p.uncovered != "":
+	case p.toolchain != d.main.toolchain:
+		p.uncovered = otherImage
+	case !d.hasRoom():
+		p.uncovered = noRoom
+	default:
+		d.install(p)
+		d.addCheck(p)
 	}
-	version := cmp.Or(f.declared(file, `(?m)^toolchain go(1\.\d+)`), f.pinned("go|golang", `1\.\d+`), f.declared(file, `(?m)^go (1\.\d+)`), "1")
-	return guess{image: "golang:" + version, setup: "go mod download && (go test -exec true " + packages + " || true)", check: "go test " + packages}
 }
 
-func rust(f folder) guess {
-	if !f.has("Cargo.toml") {
-		return guess{}
+func (d *detection) hasRoom() bool {
+	return len(d.furtherSetup) < maxSetupSize && (len(d.checks) < maxChecks || len(d.checks[maxChecks-1]) < maxCheckSize)
+}
+
+// install adds the setup of a further project. It may fail, so that no project keeps a run from working on another.
+func (d *detection) install(p *project) {
+	installer := d.installer(p)
+	step := "(" + d.command(installer, installer.setup) + ") || true\n"
+	if installer != d.main && len(d.furtherSetup) < maxSetupSize && !strings.Contains(d.furtherSetup, step) {
+		d.furtherSetup += step
 	}
-	const release = `(1\.\d+(?:\.\d+)?)`
-	version := cmp.Or(f.declared("rust-toolchain.toml", `channel\s*=\s*["']`+release), f.declared("rust-toolchain", `(?m)(?:^|")`+release), f.pinned("rust", `1\.\d+`), "1")
-	var manifest struct{ Workspace map[string]any }
-	test := "cargo test --offline"
-	if _ = toml.Unmarshal([]byte(f.text("Cargo.toml")), &manifest); manifest.Workspace != nil {
-		test += " --workspace"
+}
+
+// addCheck gives a project a check. Those past the limit share the last.
+func (d *detection) addCheck(p *project) {
+	check := d.command(p, p.check)
+	switch len(d.checks) {
+	case maxChecks - 1:
+		d.checks = append(d.checks, "("+check+")")
+	case maxChecks:
+		d.checks[maxChecks-1] += " && (" + check + ")"
+	default:
+		d.checks = append(d.checks, check)
 	}
-	return guess{image: "rust:" + version, setup: "cargo fetch && (" + test + " --no-run || true)", check: test + " --no-fail-fast"}
+	p.checkNumber = len(d.checks)
+	d.tested = append(d.tested, p)
+}
+
+// followDependencies counts a project without tests as reached by the tests of one that uses it.
+func (d *detection) followDependencies() {
+	reached := slices.DeleteFunc(slices.Clone(d.projects), func(p *project) bool { return p.checkNumber == 0 })
+	for i := 0; i < len(reached); i++ {
+		user := reached[i]
+		for _, p := range d.projects {
+			if p.uncovered != noTests || p.toolchain != user.toolchain {
+				continue
+			}
+			if p.name != "" && slices.Contains(user.needs, p.name) {
+				p.checkNumber, p.uncovered = user.checkNumber, ""
+				reached = append(reached, p)
+			}
+		}
+	}
+}
+
+// finalChecks keeps each check out of the projects below it that have their own.
+func (d *detection) finalChecks() []string {
+	checks := slices.Clone(d.checks)
+	for _, p := range d.tested {
+		for _, outer := range p.above {
+			if outer.leaveOut == "" || !slices.Contains(d.tested, outer) || outer.checkNumber == maxChecks {
+				continue
+			}
+			if check := &checks[outer.checkNumber-1]; len(*check) < maxCheckSize {
+				*check += " " + outer.leaveOut + quote(relative(p.dir, outer.dir))
+			}
+		}
+	}
+	return checks
+}
+
+func (d *detection) environment() *pb.Environment {
+	if d.main == nil {
+		return &pb.Environment{Image: "debian:stable-slim"}
+	}
+	image := d.main.image
+	for _, p := range d.tested {
+		image = cmp.Or(newerGoImage(image, p.image), image)
+	}
+	// The main project comes last, so that its versions win where projects share what they install.
+	return &pb.Environment{Image: image, Setup: d.furtherSetup + d.command(d.main, d.main.setup), Env: d.main.env}
+}
+
+// command turns one that runs in a project's folder into one that runs in the workdir.
+func (d *detection) command(p *project, command string) string {
+	if p.dir == d.workdir {
+		return command
+	}
+	return "cd " + quote(relative(p.dir, d.workdir)) + " && " + command
+}
+
+// quote makes a relative path one word of a command, which no program takes for an option.
+func quote(name string) string {
+	if strings.HasPrefix(name, "-") {
+		name = "./" + name
+	}
+	quoted, err := syntax.Quote(name, syntax.LangPOSIX)
+	if err != nil { // it has a character that the library would spell out, and that single quotes keep as it is
+		return "'" + strings.ReplaceAll(name, "'", `'\''`) + "'"
+	}
+	return quoted
 }

@@ -41,11 +41,14 @@ func Complete(spec *pb.RunSpec, base *tree.Archive) error {
 	}
 	local := spec.GetEnvironment().GetSandbox() == pb.Sandbox_SANDBOX_LOCAL
 	if runs.ReadOnly(spec) {
-		spec.Checks = nil
+		spec.Checks, spec.Detection = nil, nil
 	} else {
 		found := Detect(view, spec.GetEnvironment().GetWorkdir())
 		if runs.HasSandbox(spec) { // a guessed setup fits only the guessed image
 			found.Environment = nil
+		}
+		if len(spec.GetChecks()) == 0 {
+			spec.Detection = found.GetDetection()
 		}
 		fill(spec, found)
 	}

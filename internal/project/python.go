@@ -2,77 +2,156 @@ package project
 
 import (
 	"cmp"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
-
-	"github.com/greenlight/greenlight/internal/tree"
 )
 
 type pyproject struct {
 	Project struct {
 		Name           string
-		RequiresPython string         `toml:"requires-python"`
+		RequiresPython string `toml:"requires-python"`
+		Dependencies   []string
 		Extras         map[string]any `toml:"optional-dependencies"`
 	}
 	Groups map[string]any `toml:"dependency-groups"`
 	Tool   struct {
 		Poetry *struct{ Dependencies map[string]any }
+		UV     struct {
+			Workspace *struct{ Members, Exclude []string }
+		}
 	}
 }
 
-// forTests picks, of a project's extras or groups, the one that its tests need.
-func forTests(has func(name string) bool) string {
-	names := []string{"test", "tests", "testing", "dev", ""}
-	return names[slices.IndexFunc(names, func(name string) bool { return name == "" || has(name) })]
+func (f folder) pyproject() pyproject {
+	var manifest pyproject
+	_ = toml.Unmarshal([]byte(f.text("pyproject.toml")), &manifest) // the installer will say what is wrong with it
+	return manifest
 }
 
-func python(f folder) guess {
-	var p pyproject
-	_ = toml.Unmarshal([]byte(f.text("pyproject.toml")), &p) // the installer will say what is wrong with it
-	isTest := regexp.MustCompile(`(^|/)test_[^/]*\.py$|_test\.py$`).MatchString
-	hasTests := slices.ContainsFunc(f.view.Base.Paths(), func(name string) bool {
-		return (f.dir == "" || tree.Within(name, f.dir)) && strings.HasSuffix(name, ".py") && isTest(name)
-	})
-	packaged := f.has("setup.py") || p.Project.Name != "" || p.Tool.Poetry != nil
-	if !packaged && !f.has("requirements.txt") && (!hasTests || f.has("package.json")) {
-		return guess{}
+// packaged reports whether the folder can be installed. A setup.py inside a package is one of its modules.
+func (f folder) packaged() bool {
+	if f.has("setup.py") && (f.dir == "." || !f.has("__init__.py")) {
+		return true
 	}
-	found := guess{image: "python:" + p.version(f), check: "python -m pytest -q"}
+	if !f.has("pyproject.toml") {
+		return false
+	}
+	manifest := f.pyproject()
+	return manifest.Project.Name != "" || manifest.Tool.Poetry != nil
+}
+
+func marksPython(f folder) bool {
+	if f.packaged() || f.hasAny("uv.lock", "Pipfile") || f.has("pyproject.toml") && f.pyproject().Tool.UV.Workspace != nil {
+		return true
+	}
+	// The tests and the documentation of a project often have requirements of their own.
+	return f.has("requirements.txt") && !hasFolder(f.dir, []string{"test", "tests", "doc", "docs", "requirements"})
+}
+
+var pythonTest = regexp.MustCompile(`(^|/)test_[^/]*\.py$|_test\.py$`)
+
+func isPythonTest(file string) bool {
+	return strings.HasSuffix(file, ".py") && pythonTest.MatchString(file)
+}
+
+// hasLooseTests reports whether a folder with no manifest is a Python project all the same.
+func hasLooseTests(f folder) bool {
+	return !f.has("package.json") && f.hasOwn(isPythonTest, marksPython)
+}
+
+// uvMembers gives the test for whether this folder's uv workspace lists another folder.
+func (f folder) uvMembers() func(dir string) bool {
+	workspace := f.pyproject().Tool.UV.Workspace
+	return func(dir string) bool {
+		return workspace != nil && f.matches(workspace.Members, dir) && !f.matches(workspace.Exclude, dir)
+	}
+}
+
+func readPython(f folder) recipe {
+	manifest := f.pyproject()
+	setup, run := f.pythonInstaller()
+	found := recipe{
+		image:           "python:" + manifest.version(f),
+		setup:           setup,
+		name:            distribution(manifest.Project.Name),
+		declares:        f.uvMembers(),
+		installsMembers: true,
+	}
+	for _, requirement := range manifest.Project.Dependencies {
+		found.needs = append(found.needs, distribution(requirement))
+	}
 	if f.django() {
-		found.check, hasTests = "python manage.py test", true
+		found.check, found.hasTests = run+"python manage.py test", true
+		return found
 	}
-	extra := forTests(func(name string) bool { return p.Project.Extras[name] != nil })
-	group := forTests(func(name string) bool { return p.Groups[name] != nil })
-	option := func(flag, value string) string {
-		if value == "" {
-			return ""
-		}
-		return " " + flag + " " + value
+
+	// Members often name their tests alike, which one run of pytest cannot take, unless the root's settings have seen to it.
+	paths := f.testPaths()
+	together := len(paths) > 0 || f.has("conftest.py")
+	collects := func(dir string) bool {
+		overlaps := func(glob string) bool { return overlap(glob, relative(dir, f.dir)) }
+		return (together || !found.declares(dir)) && (len(paths) == 0 || slices.ContainsFunc(paths, overlaps))
 	}
-	// Each installs the project as a link to its files, so that changes show at once.
-	switch {
-	case packaged && f.sees("uv.lock"):
-		found.setup = "pip install uv && uv sync" + option("--extra", extra) + option("--group", group) + " && uv pip install --python $(uv python find) pytest"
-		found.check = "uv run --no-sync " + found.check
-	case f.has("poetry.lock") || p.Tool.Poetry != nil:
-		found.setup = "pip install poetry && poetry install" + option("--extras", extra) + " && poetry run pip install pytest"
-		found.check = "poetry run " + found.check
-	default:
-		found.setup = "pip install pytest" + requirements(f)
-		if packaged {
-			found.setup += " -e " + editable(f, extra)
+	found.covers = func(p *project) bool {
+		if p.hasTests {
+			return collects(p.dir)
 		}
-		if group != "" {
-			found.setup = "pip install -U pip && " + found.setup + " --group " + group
-		}
+		return found.declares(p.dir) // the root's tests are all that can test it
 	}
-	if !hasTests {
-		found.check = ""
+	found.hasTests = f.hasOwn(isPythonTest, func(below folder) bool { return marksPython(below) && !collects(below.dir) })
+	if found.hasTests {
+		found.check, found.leaveOut = run+"python -m pytest -q", "--ignore="
 	}
 	return found
+}
+
+// distribution is the name in a requirement, in the one spelling that installers compare.
+func distribution(requirement string) string {
+	return strings.NewReplacer("_", "-", ".", "-").Replace(strings.ToLower(first(`^\s*([\w.-]+)`, requirement)))
+}
+
+// testPaths are the globs to which the project confines pytest.
+func (f folder) testPaths() []string {
+	var manifest struct {
+		Tool struct {
+			Pytest struct {
+				Testpaths any
+				Options   struct{ Testpaths any } `toml:"ini_options"`
+			}
+		}
+	}
+	_ = toml.Unmarshal([]byte(f.text("pyproject.toml")), &manifest)
+	ini := f.text("pytest.ini") + "\n" + f.text("tox.ini") + "\n" + f.text("setup.cfg")
+	paths := strings.Fields(first(`(?m)^testpaths\s*=(.*(?:\n[ \t]+.*)*)`, ini))
+	for _, setting := range []any{manifest.Tool.Pytest.Testpaths, manifest.Tool.Pytest.Options.Testpaths} {
+		entries, isList := setting.([]any)
+		if !isList {
+			entries = []any{setting}
+		}
+		for _, entry := range entries {
+			text, _ := entry.(string)
+			paths = append(paths, strings.Fields(text)...)
+		}
+	}
+	return paths
+}
+
+// overlap reports whether a glob names a folder, one above it, or something in it.
+func overlap(glob, dir string) bool {
+	parts, names := strings.Split(path.Clean(glob), "/"), strings.Split(dir, "/")
+	for i, part := range parts[:min(len(parts), len(names))] {
+		if part == "." || part == "**" {
+			return true
+		}
+		if matched, _ := path.Match(part, names[i]); !matched {
+			return false
+		}
+	}
+	return true
 }
 
 // django reports whether the tests need Django's own runner, since pytest has no plugin to set it up.
@@ -82,28 +161,6 @@ func (f folder) django() bool {
 		declared += f.text(file)
 	}
 	return f.has("manage.py") && first(`(?i)(django)`, f.text("manage.py")+declared) != "" && first(`(?i)(pytest[-_]django)`, declared) == ""
-}
-
-func requirements(f folder) (options string) {
-	name := forTests(func(name string) bool { return f.has("requirements/" + name + ".txt") })
-	for _, file := range []string{
-		"requirements.txt", "requirements-dev.txt", "requirements_dev.txt", "dev-requirements.txt", "requirements-test.txt", "requirements_test.txt",
-		"test-requirements.txt", "tests/requirements.txt", "requirements/" + name + ".txt",
-	} {
-		if f.has(file) {
-			options += " -r " + file
-		}
-	}
-	return options
-}
-
-func editable(f folder, extra string) string {
-	_, older, _ := strings.Cut(f.text("setup.cfg")+f.text("setup.py"), "extras_require")
-	extra = cmp.Or(extra, forTests(func(name string) bool { return first(`(?m)(["']`+name+`["']\s*:|^`+name+`\s*=)`, older) != "" }))
-	if extra == "" {
-		return "."
-	}
-	return "'.[" + extra + "]'"
 }
 
 func (p pyproject) version(f folder) string {
