@@ -43,6 +43,8 @@ func setters(spec *pb.RunSpec) map[string]setter {
 		"planner_model": text(&spec.PlannerModel), "executor_model": text(&spec.ExecutorModel), "reviewer_model": text(&spec.ReviewerModel),
 		"reasoning_effort": text(&spec.ReasoningEffort), "context_window": count(&spec.ContextWindow),
 		"known_failures": list(&spec.KnownFailures),
+		"tests":          patterns(&spec.Tests),
+		"not_tests":      patterns(&spec.NotTests),
 		"max_cost": func(node *yaml.Node) (err error) {
 			if limits.MaxCost, err = strconv.ParseFloat(strings.TrimPrefix(node.Value, "$"), 64); err != nil || limits.GetMaxCost() <= 0 {
 				return errors.New("must be an amount in dollars, such as 2.50")

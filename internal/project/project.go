@@ -112,6 +112,9 @@ func fill(spec, fallback *pb.RunSpec) {
 	if len(spec.GetKnownFailures()) == 0 {
 		spec.KnownFailures = fallback.GetKnownFailures()
 	}
+	if len(spec.GetTests())+len(spec.GetNotTests()) == 0 {
+		spec.Tests, spec.NotTests = fallback.GetTests(), fallback.GetNotTests()
+	}
 	if spec.GetModel() == "" { // a model that the user names serves every role that they name no other for
 		spec.Model = fallback.GetModel()
 		spec.PlannerModel = cmp.Or(spec.GetPlannerModel(), fallback.GetPlannerModel())

@@ -798,7 +798,12 @@ type RunSpec struct {
 	CapHosts []string `protobuf:"bytes,27,rep,name=cap_hosts,json=capHosts,proto3" json:"cap_hosts,omitempty"`
 	// Which projects the checks reach. The server sets it when it detects the
 	// checks. Whoever gives them leaves it unset, unless they repeat an earlier run.
-	Detection     *Detection `protobuf:"bytes,28,opt,name=detection,proto3" json:"detection,omitempty"`
+	Detection *Detection `protobuf:"bytes,28,opt,name=detection,proto3" json:"detection,omitempty"`
+	// Files, folders and globs that hold tests or their expected values, besides
+	// those with a usual name. They beat `not_tests`.
+	Tests []string `protobuf:"bytes,29,rep,name=tests,proto3" json:"tests,omitempty"`
+	// Files, folders and globs that are product code, though named like tests.
+	NotTests      []string `protobuf:"bytes,30,rep,name=not_tests,json=notTests,proto3" json:"not_tests,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1025,6 +1030,20 @@ func (x *RunSpec) GetCapHosts() []string {
 func (x *RunSpec) GetDetection() *Detection {
 	if x != nil {
 		return x.Detection
+	}
+	return nil
+}
+
+func (x *RunSpec) GetTests() []string {
+	if x != nil {
+		return x.Tests
+	}
+	return nil
+}
+
+func (x *RunSpec) GetNotTests() []string {
+	if x != nil {
+		return x.NotTests
 	}
 	return nil
 }
@@ -2695,7 +2714,7 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\fstored_bytes\x18\x19 \x01(\x04R\vstoredBytes\x1aT\n" +
 	"\x10UsageByRoleEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12*\n" +
-	"\x05value\x18\x02 \x01(\v2\x14.greenlight.v1.UsageR\x05value:\x028\x01\"\xd7\x10\n" +
+	"\x05value\x18\x02 \x01(\v2\x14.greenlight.v1.UsageR\x05value:\x028\x01\"\xae\x11\n" +
 	"\aRunSpec\x12X\n" +
 	"\x04task\x18\x01 \x01(\tBD\xbaHA\xba\x018\n" +
 	"\x0etask.not_blank\x12\x13must say what to do\x1a\x11this.trim() != ''r\x04(\x80\x80\x04R\x04task\x124\n" +
@@ -2731,7 +2750,11 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\battempts\x18\x19 \x01(\rB\a\xbaH\x04*\x02\x18\x10R\battempts\x12{\n" +
 	"\x06labels\x18\x1a \x03(\v2\".greenlight.v1.RunSpec.LabelsEntryB?\xbaH<\x9a\x019\x10\x10\"&r$2\"^[A-Za-z0-9][A-Za-z0-9._/-]{0,62}$*\rr\v(\x80\x022\x06^\\PC*$R\x06labels\x12\x1b\n" +
 	"\tcap_hosts\x18\x1b \x03(\tR\bcapHosts\x126\n" +
-	"\tdetection\x18\x1c \x01(\v2\x18.greenlight.v1.DetectionR\tdetection\x1aO\n" +
+	"\tdetection\x18\x1c \x01(\v2\x18.greenlight.v1.DetectionR\tdetection\x12&\n" +
+	"\x05tests\x18\x1d \x03(\tB\x10\xbaH\r\x92\x01\n" +
+	"\x10\x80\x02\"\x05r\x03(\x80\bR\x05tests\x12-\n" +
+	"\tnot_tests\x18\x1e \x03(\tB\x10\xbaH\r\x92\x01\n" +
+	"\x10\x80\x02\"\x05r\x03(\x80\bR\bnotTests\x1aO\n" +
 	"\vPricesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12*\n" +
 	"\x05value\x18\x02 \x01(\v2\x14.greenlight.v1.PriceR\x05value:\x028\x01\x1a9\n" +
