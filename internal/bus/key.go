@@ -95,7 +95,7 @@ func (b *Bus) eraseKeysBefore(ctx context.Context, sequence uint64) error {
 		if err != nil || oldest.Sequence >= sequence {
 			return err
 		}
-		if err := b.Tokens.SecureDeleteMsg(ctx, oldest.Sequence); err != nil {
+		if err := erase(ctx, b.Tokens, oldest.Sequence); err != nil {
 			return fmt.Errorf("the new key signs, but the old one is still stored: %w", err)
 		}
 	}

@@ -73,6 +73,9 @@ func (b *Bus) lastHold(ctx context.Context, scope string) (uint64, error) {
 
 // remove spares what was written after the mark, so one that comes late takes nothing from a new holder.
 func (b *Bus) remove(ctx context.Context, scope string, mark uint64) error {
+	if err := b.eraseEdges(ctx, scope, mark); err != nil {
+		return err
+	}
 	return b.blobs.Purge(ctx, jetstream.WithPurgeSubject(BlobSubjects(scope)), jetstream.WithPurgeSequence(mark+1))
 }
 

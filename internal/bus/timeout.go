@@ -46,6 +46,12 @@ func (s timedStream) GetLastMsgForSubject(ctx context.Context, subject string) (
 	return s.Stream.GetLastMsgForSubject(ctx, subject)
 }
 
+func (s timedStream) SecureDeleteMsg(ctx context.Context, sequence uint64) error {
+	ctx, stop := context.WithTimeout(ctx, requestTimeout)
+	defer stop()
+	return s.Stream.SecureDeleteMsg(ctx, sequence)
+}
+
 func (s timedStream) Purge(ctx context.Context, opts ...jetstream.StreamPurgeOpt) error {
 	ctx, stop := context.WithTimeout(ctx, requestTimeout)
 	defer stop()
