@@ -2,10 +2,10 @@ package tests
 
 import (
 	"bytes"
-	"crypto/rand"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -25,15 +25,15 @@ func filesWith(t *testing.T, dir string, wanted []byte) (names []string) {
 
 func TestCodeLeavesTheDataFolderWithItsLastRun(t *testing.T) {
 	s := greet()
-	s.Planner = append(s.Planner, s.Planner...)
+	s.Planner = slices.Repeat(s.Planner, 3)
 	w, dir := newWorld(t, greeting, s), t.TempDir()
-	secret := make([]byte, 1<<20) // no archive can compress it, so it is stored as it is
-	_, _ = rand.Read(secret)
-	sample := secret[1000:1032]
-	w.repo.Commit(files{"secret": string(secret)})
+	secret := noise(1 << 20) // no archive can compress it, so it is stored as it is
+	sample := []byte(secret[1000:1032])
+	w.repo.Commit(files{"secret": secret})
 	w.set("GREENLIGHT_DATA_DIR=" + dir)
 	server, _ := w.startServer("--retention", "1ms")
 	first, second := w.json(3, "run", "Greet").GetId(), w.json(3, "run", "Greet").GetId()
+	w.json(3, "run", "Greet", "--ref", "HEAD~") // another source, which is stored beside it and stays
 
 	w.cli("reject", first).exits(4)
 	server.await("run removed")

@@ -30,7 +30,7 @@ const (
 // errSilent marks a git host that has not answered in time.
 var errSilent = errors.New("the git host did not answer")
 
-// transferEnv is gitEnv for a clone or a push.
+// transferEnv is gitEnv, and makes git's helper for HTTP give up by itself, even if it outlives git.
 func (g *Gateway) transferEnv() []string {
 	seconds := int(math.Ceil((stallFactor * g.GitTimeout).Seconds()))
 	return append(g.gitEnv(), "GIT_HTTP_LOW_SPEED_LIMIT=1", fmt.Sprint("GIT_HTTP_LOW_SPEED_TIME=", seconds))
@@ -44,7 +44,7 @@ func (g *Gateway) remoteRefs(ctx context.Context, address string, branches ...st
 	}
 	asking, stop := context.WithTimeout(ctx, g.GitTimeout)
 	defer stop()
-	out, err := git.Repo{Dir: os.TempDir()}.With(g.gitEnv()...).Run(asking, args...)
+	out, err := git.Repo{Dir: os.TempDir()}.With(g.transferEnv()...).Run(asking, args...)
 	if err != nil && asking.Err() != nil && ctx.Err() == nil {
 		return nil, fmt.Errorf("%w within %s; for a slow one, raise --git-timeout", errSilent, g.GitTimeout)
 	}
