@@ -16,6 +16,7 @@ import (
 // guard keeps commands out of /proc/PID/fd, where they could write into the
 // protocol, and makes their orphans the guest's children.
 func guard() error {
+	keepOwnership()
 	return errors.Join(unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0), unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0))
 }
 
