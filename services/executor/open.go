@@ -198,7 +198,11 @@ func (s site) startServices(ctx context.Context, r room) error {
 	if r.Services == nil {
 		return nil
 	}
-	return s.classify(r.Services.Restart(ctx), "")
+	err := r.Services.Restart(ctx)
+	if ended := r.Err(); ended != nil { // which would explain any failure of theirs
+		return ended
+	}
+	return s.classify(err, "")
 }
 
 func (s site) buildContext(w *tar.Writer, keep func(string) bool) error {

@@ -42,6 +42,8 @@ type role struct {
 	network string
 	// bare leaves out the workspace and the operator's provisions.
 	bare bool
+	// hasServices lets the environment's services be started beside it.
+	hasServices bool
 }
 
 // start runs the guest in a new container, and returns the container's id.
@@ -81,6 +83,9 @@ func (e *Engine) start(ctx context.Context, from image.InspectResponse, spec san
 	box, err := sandbox.Connect(ctx, streams, remove)
 	if err != nil {
 		return nil, "", errors.Join(err, streams.lastWords())
+	}
+	if as.hasServices { // before anything can close the box
+		box.Services = &services{engine: e, spec: spec, beside: id}
 	}
 	if e.Limits.Disk > 0 {
 		go e.watchDisk(context.WithoutCancel(ctx), box, id)

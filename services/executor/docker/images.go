@@ -38,13 +38,11 @@ func (e *Engine) Open(ctx context.Context, spec sandbox.Spec) (_ *sandbox.Box, e
 	if err != nil {
 		return nil, err
 	}
-	box, id, err := e.start(ctx, prepared, spec, role{})
+	box, _, err := e.start(ctx, prepared, spec, role{hasServices: len(spec.Environment.GetServices()) > 0})
 	if err != nil {
 		return nil, err
 	}
-	if box.Image, box.BaseImage = prepared.ID, digestOf(base, spec.Environment.GetImage()); len(spec.Environment.GetServices()) > 0 {
-		box.Services = &services{engine: e, spec: spec, beside: id}
-	}
+	box.Image, box.BaseImage = prepared.ID, digestOf(base, spec.Environment.GetImage())
 	return box, nil
 }
 

@@ -27,12 +27,20 @@ type services struct {
 	engine *Engine
 	spec   sandbox.Spec
 	// beside is the container whose loopback they share.
-	beside  string
+	beside string
+
+	// Stop can come at any time, as when the sandbox is ended for what it wrote.
+	mu      sync.Mutex
+	stopped bool
 	running []*sandbox.Box
 	images  []*pb.ImageDigest
 }
 
-func (s *services) Images() []*pb.ImageDigest { return s.images }
+func (s *services) Images() []*pb.ImageDigest {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.images
+}
 
 func (s *services) Names() (names []string) {
 	for _, service := range s.spec.Environment.GetServices() {
@@ -42,36 +50,73 @@ func (s *services) Names() (names []string) {
 }
 
 func (s *services) Stop() {
-	var stopping sync.WaitGroup
-	for _, box := range s.running {
-		if box != nil {
-			stopping.Go(box.Close)
-		}
-	}
-	stopping.Wait()
+	s.mu.Lock()
+	s.stopped = true
+	s.mu.Unlock()
+	s.closeRunning()
+}
+
+func (s *services) closeRunning() {
+	s.mu.Lock()
+	running := s.running
 	s.running = nil
+	s.mu.Unlock()
+
+	var closing sync.WaitGroup
+	for _, box := range running {
+		closing.Go(box.Close)
+	}
+	closing.Wait()
+}
+
+// adopt makes a container one that Stop ends. It reports false if Stop has come first.
+func (s *services) adopt(box *sandbox.Box) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.stopped {
+		s.running = append(s.running, box)
+	}
+	return !s.stopped
 }
 
 func (s *services) Restart(ctx context.Context) error {
-	s.Stop()
-	var starting errgroup.Group
-	s.running = make([]*sandbox.Box, len(s.spec.Environment.GetServices()))
-	s.images = make([]*pb.ImageDigest, len(s.running))
-	for i, service := range s.spec.Environment.GetServices() {
-		starting.Go(func() error {
-			from, err := s.engine.obtain(ctx, service.GetImage(), s.spec)
-			if err != nil {
-				return err
-			}
-			s.images[i] = digestOf(from, service.GetImage())
-			s.spec.Progress("starting "+service.GetName(), true)
-			if s.running[i], _, err = s.engine.start(ctx, from, s.spec, role{privileged: true, bare: true, network: "container:" + s.beside}); err != nil {
-				return err
-			}
-			return launch(ctx, s.running[i], service, from)
+	s.closeRunning()
+	declared := s.spec.Environment.GetServices()
+	images := make([]*pb.ImageDigest, len(declared))
+	// The first failure ends the others' wait.
+	starting, startCtx := errgroup.WithContext(ctx)
+	for i, service := range declared {
+		starting.Go(func() (err error) {
+			images[i], err = s.start(startCtx, service)
+			return err
 		})
 	}
-	return s.engine.unlessDown(ctx, starting.Wait())
+	err := starting.Wait()
+	if err != nil {
+		return s.engine.unlessDown(ctx, err)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.images = images
+	return nil
+}
+
+// start returns once a service listens.
+func (s *services) start(ctx context.Context, service *pb.Service) (*pb.ImageDigest, error) {
+	from, err := s.engine.obtain(ctx, service.GetImage(), s.spec)
+	if err != nil {
+		return nil, err
+	}
+	s.spec.Progress("starting "+service.GetName(), true)
+	box, _, err := s.engine.start(ctx, from, s.spec, role{privileged: true, bare: true, network: "container:" + s.beside})
+	if err != nil {
+		return nil, err
+	}
+	if !s.adopt(box) {
+		box.Close()
+		return nil, sandbox.ErrBroken
+	}
+	return digestOf(from, service.GetImage()), launch(ctx, box, service, from)
 }
 
 // launch runs what the image would have run, and waits until it listens.

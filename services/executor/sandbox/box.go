@@ -71,6 +71,7 @@ type Box struct {
 type Services interface {
 	// Restart starts them afresh, and returns when they are ready.
 	Restart(context.Context) error
+	// Stop ends them for good. It may be called while they start.
 	Stop()
 	Names() []string
 	// Images are those that they last started from.
