@@ -111,22 +111,24 @@ func (f Files) readFile(ctx context.Context, args readArgs) (*pb.ToolResult, err
 		return nil, err
 	}
 	file, err := f.Read(ctx, name)
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case len(file.GetContent()) == 0:
-		return Text("%s is empty.", name), nil
-	case tree.Binary(file.GetContent()):
-		return Text("%s is a binary file of %d bytes.", name, len(file.GetContent())), nil
 	}
-	total := bytes.Count(bytes.TrimSuffix(file.GetContent(), []byte("\n")), []byte("\n")) + 1
+	text, _ := tree.Decode(file.GetContent())
+	switch {
+	case len(text) == 0:
+		return Text("%s is empty.", name), nil
+	case tree.Binary(text):
+		return Text("%s is a binary file of %d bytes, or UTF-16 with no byte order mark.", name, len(file.GetContent())), nil
+	}
+	total := bytes.Count(bytes.TrimSuffix(text, []byte("\n")), []byte("\n")) + 1
 	if args.EndLine <= 0 {
 		args.EndLine = total
 	}
 	if args.StartLine > min(total, args.EndLine) {
 		return nil, Mistakef("%s has lines 1 to %d, and none in that range", name, total)
 	}
-	return Text("%s", Numbered(file.GetContent(), args.StartLine, args.EndLine)), nil
+	return Text("%s", Numbered(text, args.StartLine, args.EndLine)), nil
 }
 
 // Numbered shows the lines from first to last, or as many of them as one call may.
@@ -246,11 +248,15 @@ func (f Files) search(ctx context.Context, args searchArgs) (*pb.ToolResult, err
 	var matches []string
 	for _, name := range paths {
 		file, err := f.View.Read(name)
-		if err != nil || file.GetMode() == pb.FileMode_FILE_MODE_LINK || tree.Binary(file.GetContent()) {
+		if err != nil || file.GetMode() == pb.FileMode_FILE_MODE_LINK {
+			continue
+		}
+		text, _ := tree.Decode(file.GetContent())
+		if tree.Binary(text) {
 			continue
 		}
 		n := 0
-		for line := range bytes.Lines(file.GetContent()) {
+		for line := range bytes.Lines(bytes.TrimPrefix(text, []byte("\uFEFF"))) {
 			if n++; !pattern.Match(bytes.TrimRight(line, "\r\n")) {
 				continue
 			}

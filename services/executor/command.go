@@ -63,6 +63,7 @@ func (x *execution) runCommand(ctx context.Context, args commandArgs) (*pb.ToolR
 	if len(found.unplanned) > 0 && advice != "" {
 		report = append(report, fmt.Sprintf("[These new files are outside the plan, so they are scratch and will not be delivered: %s.%s]", prose.Some(found.unplanned), advice))
 	}
+	report = append(report, found.notices()...)
 	result := found.result(strings.TrimLeft(strings.Join(report, "\n"), "\n"))
 	result.Setback = exit.GetCode() != 0 || exit.GetTimedOut() || len(report) > 2
 	return result, nil

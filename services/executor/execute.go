@@ -55,6 +55,7 @@ func (e Executor) execute(ctx context.Context, work *queue.Work, view *tree.View
 	if err != nil {
 		return nil, err
 	}
+	x.space.dropped.apply(run.GetDiff().GetDropped())
 	resumed := x.replay(conversation.Entries())
 	s := e.site(work, view)
 	if runs.HasSandbox(run.GetSpec()) {
@@ -80,7 +81,7 @@ func (e Executor) execute(ctx context.Context, work *queue.Work, view *tree.View
 		return nil, err
 	}
 	// Even when time has run out, the work is kept.
-	x.outcome.Scratch = x.space.scratch
+	x.outcome.Scratch, x.outcome.Dropped = x.space.leftBehind(), x.space.dropped.list()
 	x.outcome.Changed = slices.ContainsFunc(work.Journal.Entries(), func(entry *pb.Entry) bool {
 		return len(entry.GetToolResult().GetChanges())+len(entry.GetToolResult().GetReverted()) > 0
 	})

@@ -119,8 +119,8 @@ func (p preparation) setUp(ctx context.Context, box *sandbox.Box, used inputs) e
 	if err != nil {
 		return err
 	}
-	if len(found.putBack) > 0 {
-		p.work.Journal.Note(ctx, "restored what setup changed: "+prose.Some(found.putBack), false)
+	if len(found.restore) > 0 {
+		p.work.Journal.Note(ctx, "restored what setup changed: "+prose.Some(found.restore), false)
 	}
 	return errors.Join(used.remember(ctx, box), box.Settle(ctx))
 }

@@ -14,15 +14,18 @@ import (
 
 	guestv1 "github.com/greenlight/greenlight/gen/greenlight/guest/v1"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
-	"github.com/greenlight/greenlight/internal/agent"
 	"github.com/greenlight/greenlight/internal/tree"
 	"github.com/greenlight/greenlight/services/executor/sandbox"
 )
 
-// maxScratch is how many scratch files are named.
-const maxScratch = 100
-
-var errTooManyFiles = fmt.Errorf("the workspace has over %d changed files and folders that are not ignored", sandbox.MaxEntries)
+var (
+	errTooManyFiles = fmt.Errorf("the workspace has over %d changed files and folders that are not ignored", sandbox.MaxEntries)
+	errChangeSize   = fmt.Errorf("with it the change is larger than the limit of %d MiB", tree.MaxChangeSetSize>>20)
+	errUnreadable   = errors.New("the folder cannot be read, so what changed in it is not known")
+	// These mark files that are no work, wherever they are.
+	errIgnored = errors.New("ignored by git")
+	errLitter  = errors.New("looks like a tool's output, and the plan does not name it")
+)
 
 // An allowance bounds the entries that a guest can give in one walk, which it could otherwise make endless.
 type allowance int
@@ -45,27 +48,37 @@ type workspace struct {
 	scope   tree.Scope
 	ignored ignoreRules
 	scratch []string
+	dropped droppedWork
+	// unreadable are the folders that the last scan of this sandbox could not read.
+	unreadable []string
 }
 
 func newWorkspace(view *tree.View, scope tree.Scope) *workspace {
-	return &workspace{view: view, scope: scope, ignored: ignoreRules{view, map[string][]pattern{}}}
+	return &workspace{view: view, scope: scope, ignored: ignoreRules{view, map[string][]pattern{}}, dropped: droppedWork{}}
 }
 
 // A delta is what one tool call did to the workspace.
 type delta struct {
 	changes           []*pb.Change
 	reverted, scratch []string
-	// putBack is tracked files that could not change, and unplanned is new ones that no plan covers.
+	// restore is the tracked files whose change was refused.
+	restore []string
+	// putBack is those of them that the plan keeps from changing, and unplanned is new ones that no plan covers.
 	putBack, unplanned []string
+	// ignored is new files that a plan names, and git ignores.
+	ignored []string
+	// dropped is as in pb.ToolResult.
+	dropped []*pb.DroppedFile
 }
 
 func (d *delta) result(text string) *pb.ToolResult {
-	return &pb.ToolResult{Text: text, Changes: d.changes, Reverted: d.reverted, Scratch: d.scratch}
+	return &pb.ToolResult{Text: text, Changes: d.changes, Reverted: d.reverted, Scratch: d.scratch, Dropped: d.dropped}
 }
 
 // replay applies what an earlier worker journalled.
 func (w *workspace) replay(result *pb.ToolResult) {
 	w.view.Apply(result.GetChanges(), result.GetReverted())
+	w.dropped.apply(result.GetDropped())
 	for _, name := range result.GetScratch() {
 		w.addScratch(new(delta), name)
 	}
@@ -79,9 +92,9 @@ func (w *workspace) refusal(file *pb.Change) error {
 	isNew, named := !w.tracks(name), w.scope.Names(name)
 	switch {
 	case isNew && w.ignored.ignores(name, false):
-		return fmt.Errorf("%s is ignored by git", name)
+		return fmt.Errorf("%s is %w", name, errIgnored)
 	case isNew && !named && (w.ignored.isLitter(name, false) || isCompiled(file.GetContent())):
-		return fmt.Errorf("%s looks like a tool's output, and the plan does not name it", name)
+		return fmt.Errorf("%s %w", name, errLitter)
 	}
 	if err := w.view.CheckChange(name, w.scope); err != nil || tree.Deleted(file) {
 		return err
@@ -89,15 +102,29 @@ func (w *workspace) refusal(file *pb.Change) error {
 	if file.GetMode() == pb.FileMode_FILE_MODE_LINK && !tree.ValidLink(file.GetContent()) {
 		return fmt.Errorf("%s is a link to nothing that can be named", name)
 	}
-	if w.view.Size()+len(file.GetContent()) > tree.MaxChangeSetSize {
-		return fmt.Errorf("with %s the change is larger than the limit of %d MiB", name, tree.MaxChangeSetSize>>20)
+	replaced := len(w.view.Change(name).GetContent())
+	if w.view.Size()-replaced+len(file.GetContent()) > tree.MaxChangeSetSize {
+		return fmt.Errorf("%s: %w", name, errChangeSize)
 	}
 	return w.view.CheckPlace(name)
+}
+
+// losesWork reports whether a refusal keeps something out of the result that the plan has asked for.
+func (w *workspace) losesWork(name string, refusal error) bool {
+	if errors.Is(refusal, errIgnored) || errors.Is(refusal, errLitter) {
+		return false
+	}
+	if tree.CheckPath(name) == nil && w.view.CheckChange(name, tree.Scope{name}) != nil {
+		// It is in a submodule or under a filter. Builds write there too, so a folder or a glob is not enough.
+		return w.scope.Names(name)
+	}
+	return w.scope.Allows(name)
 }
 
 // accept makes a file part of the change set, or takes it out if it is as in the base again.
 func (w *workspace) accept(d *delta, file *pb.Change) {
 	name := file.GetPath()
+	w.dropped.withdraw(d, name)
 	base, _ := w.view.Base.Read(name)
 	if tree.Same(base, file) || tree.Deleted(file) && !w.view.Base.Has(name) {
 		d.reverted = append(d.reverted, name)
@@ -108,12 +135,6 @@ func (w *workspace) accept(d *delta, file *pb.Change) {
 	}
 	if path.Base(name) == ".gitignore" {
 		clear(w.ignored.patterns)
-	}
-}
-
-func (w *workspace) addScratch(d *delta, name string) {
-	if name = agent.Printable(fmt.Sprintf("%.500s", name)); len(w.scratch) < maxScratch && !slices.Contains(w.scratch, name) {
-		w.scratch, d.scratch = append(w.scratch, name), append(d.scratch, name)
 	}
 }
 
@@ -135,7 +156,8 @@ func (w *workspace) watch(ctx context.Context, box *sandbox.Box) error {
 		}
 		dirs = nil
 		for _, entry := range entries {
-			if name := string(entry.GetPath()); w.matters(name) {
+			name := string(entry.GetPath())
+			if entry.GetKind() != guestv1.Kind_KIND_UNREADABLE && w.matters(name) {
 				dirs = append(dirs, name)
 			}
 		}
@@ -146,6 +168,7 @@ func (w *workspace) watch(ctx context.Context, box *sandbox.Box) error {
 // changed lists the files that a scan's entries show may differ, and starts watching new folders that matter.
 func (w *workspace) changed(ctx context.Context, box *sandbox.Box, entries []*guestv1.Entry, d *delta) (files []*guestv1.Entry, err error) {
 	var walk allowance
+	var unreadable []string
 	for {
 		if err := walk.count(entries); err != nil {
 			return nil, err
@@ -154,6 +177,10 @@ func (w *workspace) changed(ctx context.Context, box *sandbox.Box, entries []*gu
 		for _, entry := range entries {
 			name := string(entry.GetPath())
 			if tree.InGitDir(name) {
+				continue
+			}
+			if entry.GetKind() == guestv1.Kind_KIND_UNREADABLE {
+				unreadable = append(unreadable, name)
 				continue
 			}
 			if entry.GetKind() == guestv1.Kind_KIND_FOLDER {
@@ -166,6 +193,8 @@ func (w *workspace) changed(ctx context.Context, box *sandbox.Box, entries []*gu
 			}
 			if entry.GetKind() != guestv1.Kind_KIND_ABSENT || w.view.Has(name) {
 				files = append(files, entry)
+			} else if !w.view.Base.Has(name) { // a new file that the model has removed again
+				w.dropped.withdraw(d, name)
 			}
 		}
 		if len(dirs) == 0 {
@@ -175,6 +204,7 @@ func (w *workspace) changed(ctx context.Context, box *sandbox.Box, entries []*gu
 			return nil, err
 		}
 	}
+	w.noteUnreadable(d, unreadable)
 	// Deletions make room for what takes their place, and ignore rules decide on the rest.
 	rank := func(entry *guestv1.Entry) int {
 		if entry.GetKind() == guestv1.Kind_KIND_ABSENT {
@@ -188,6 +218,25 @@ func (w *workspace) changed(ctx context.Context, box *sandbox.Box, entries []*gu
 		return cmp.Or(rank(a)-rank(b), strings.Compare(string(a.GetPath()), string(b.GetPath())))
 	})
 	return files, nil
+}
+
+// noteUnreadable counts a folder within the plan as dropped, until a scan of the same sandbox reads it again.
+func (w *workspace) noteUnreadable(d *delta, dirs []string) {
+	for _, dir := range w.unreadable {
+		if !slices.Contains(dirs, dir) {
+			w.dropped.withdraw(d, dir+"/")
+		}
+	}
+	w.unreadable = nil
+	for _, dir := range dirs {
+		if dir != "." && !w.scope.Reaches(dir) {
+			continue
+		}
+		w.dropped.add(d, dir+"/", errUnreadable)
+		if w.dropped.has(dir + "/") {
+			w.unreadable = append(w.unreadable, dir)
+		}
+	}
 }
 
 // sync takes in what commands changed within the plan, and undoes what they changed outside it.
@@ -219,22 +268,36 @@ func (w *workspace) sync(ctx context.Context, box *sandbox.Box, scanned []*guest
 		w.place(d, name, file, err)
 		err = nil
 	}
-	return d, w.putBack(ctx, box, d.putBack)
+	return d, w.putBack(ctx, box, d.restore)
 }
 
 // place files a changed path as work, as something to undo, or as scratch.
 func (w *workspace) place(d *delta, name string, file *pb.Change, refusal error) {
-	switch {
-	case refusal == nil:
+	if refusal == nil {
 		w.accept(d, file)
-	case w.view.Has(name):
-		d.putBack = append(d.putBack, name)
-	default:
-		if errors.Is(refusal, tree.ErrOutsidePlan) && !slices.Contains(w.scratch, name) && len(w.scratch) < maxScratch {
-			d.unplanned = append(d.unplanned, name)
-		}
-		w.addScratch(d, name)
+		return
 	}
+	lost := w.losesWork(name, refusal)
+	if lost {
+		w.dropped.add(d, name, refusal)
+	}
+	if w.view.Has(name) {
+		d.restore = append(d.restore, name)
+		if !lost {
+			d.putBack = append(d.putBack, name)
+		}
+		return
+	}
+	if lost {
+		return
+	}
+	// Past maxScratch a name is not remembered, so the model may hear of it twice.
+	if isNews := !slices.Contains(w.scratch, printableName(name)); isNews && errors.Is(refusal, tree.ErrOutsidePlan) {
+		d.unplanned = append(d.unplanned, name)
+	} else if isNews && errors.Is(refusal, errIgnored) && w.scope.Names(name) {
+		d.ignored = append(d.ignored, name)
+	}
+	w.addScratch(d, name)
 }
 
 func (w *workspace) putBack(ctx context.Context, box *sandbox.Box, names []string) error {

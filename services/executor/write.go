@@ -28,15 +28,27 @@ func (x *execution) editFile(ctx context.Context, args editArgs) (*pb.ToolResult
 	if err != nil {
 		return nil, err
 	}
-	content, line, err := edit.Replace(string(file.GetContent()), args.Old, args.New)
+	text, encoding := tree.Decode(file.GetContent())
+	edited, line, err := edit.Replace(string(text), args.Old, args.New)
+	if err != nil && tree.Binary(text) {
+		return nil, agent.Mistakef("%s was not changed: it is binary, or UTF-16 with no byte order mark; use a command such as iconv", name)
+	}
 	if err != nil {
 		return nil, agent.Mistakef("%s was not changed: %v", name, err)
 	}
-	shown := agent.Numbered([]byte(content), line-2, line+min(strings.Count(args.New, "\n"), 20)+2)
+	shown := agent.Numbered([]byte(edited), line-2, line+min(strings.Count(args.New, "\n"), 20)+2)
 	if strings.Count(args.New, "\n") > 20 {
 		shown += "[The rest of the new text is in place too.]"
 	}
-	return x.store(ctx, &pb.Change{Path: name, Mode: file.GetMode(), Content: []byte(content)}, fmt.Sprintf("Edited %s:\n%s", name, shown))
+	change := &pb.Change{Path: name, Mode: file.GetMode(), Content: encoding.Encode([]byte(edited))}
+	return x.store(ctx, change, fmt.Sprintf("Edited %s%s:\n%s", name, keptIn(encoding), shown))
+}
+
+func keptIn(encoding tree.Encoding) string {
+	if encoding.Name == "" {
+		return ""
+	}
+	return ", which stays in " + encoding.Name
 }
 
 type writeArgs struct {
@@ -50,18 +62,20 @@ func (x *execution) writeFile(ctx context.Context, args writeArgs) (*pb.ToolResu
 		return nil, err
 	}
 	file := &pb.Change{Path: name, Mode: pb.FileMode_FILE_MODE_REGULAR, Content: []byte(args.Content)}
-	if x.space.view.Has(name) {
-		old, err := x.files.Read(ctx, name)
-		if err != nil {
-			return nil, err
-		}
-		content, err := edit.Conform(string(old.GetContent()), args.Content)
-		if err != nil {
-			return nil, agent.Mistakef("%s was not changed: %v", name, err)
-		}
-		file.Mode, file.Content = old.GetMode(), []byte(content)
+	if !x.space.view.Has(name) {
+		return x.store(ctx, file, "Wrote "+name+".")
 	}
-	return x.store(ctx, file, "Wrote "+name+".")
+	old, err := x.files.Read(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	text, encoding := tree.Decode(old.GetContent())
+	content, err := edit.Conform(string(text), args.Content)
+	if err != nil {
+		return nil, agent.Mistakef("%s was not changed: %v", name, err)
+	}
+	file.Mode, file.Content = old.GetMode(), encoding.Encode([]byte(content))
+	return x.store(ctx, file, "Wrote "+name+keptIn(encoding)+".")
 }
 
 // store writes a file as work if the plan allows it, and otherwise as scratch if it is new.
@@ -74,6 +88,13 @@ func (x *execution) store(ctx context.Context, file *pb.Change, report string) (
 	if errors.Is(refusal, tree.ErrOutsidePlan) {
 		refusal = fmt.Errorf("%w; use request_paths if the task needs it", refusal)
 	}
+	d := new(delta)
+	if errors.Is(refusal, errChangeSize) {
+		space.dropped.add(d, name, refusal)
+		result := d.result(fmt.Sprintf("Nothing was written: %v. Unless a later write succeeds, a person must decide.", refusal))
+		result.Setback = true
+		return result, nil
+	}
 	if refusal != nil && space.tracks(name) {
 		return nil, agent.Mistake(refusal)
 	}
@@ -84,7 +105,6 @@ func (x *execution) store(ctx context.Context, file *pb.Change, report string) (
 	if err := write(ctx, box.Box, []*pb.Change{file}); err != nil {
 		return nil, asMistake(err)
 	}
-	d := new(delta)
 	if refusal != nil {
 		space.addScratch(d, name)
 		return d.result(fmt.Sprintf("%s\n[It is scratch and will not be delivered: %v.]", report, refusal)), nil

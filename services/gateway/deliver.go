@@ -61,7 +61,8 @@ func (g *Gateway) withTree(ctx context.Context, work *queue.Work, changes *pb.Bl
 
 // diff runs with no work tree, so no .gitattributes can hide a change from its reviewer.
 func (r repository) diff(ctx context.Context, work *queue.Work, id string) (*pb.JobResult, error) {
-	diff, base := &pb.Diff{Tree: id, Scratch: work.Record.GetExecution().GetScratch()}, r.base.Manifest.Base
+	execution := work.Record.GetExecution()
+	diff, base := &pb.Diff{Tree: id, Scratch: execution.GetScratch(), Dropped: execution.GetDropped()}, r.base.Manifest.Base
 	result := &pb.JobResult{Value: &pb.JobResult_Diff{Diff: diff}}
 	fields, err := r.List(ctx, "diff-tree", "-r", "-z", "--raw", "--numstat", base, id)
 	if err != nil || len(fields) == 0 {

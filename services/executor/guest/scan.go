@@ -41,6 +41,8 @@ type folder struct {
 	// own is the folder's stamp when its names were last read.
 	own     stamp
 	entries map[string]stamp
+	// unreadable is set in the result of a comparison that could not look at every entry.
+	unreadable bool
 }
 
 var (
@@ -70,8 +72,12 @@ func (w *watcher) scan(workspace string, call *guestv1.Scan) (changed []*guestv1
 			found = f.vanished()
 			delete(w.folders, dir)
 		}
-		if f.own = found.own; f.own.changed > recent {
+		f.own = found.own
+		if f.own.changed > recent || found.unreadable {
 			f.own = untrusted
+		}
+		if found.unreadable {
+			changed = append(changed, &guestv1.Entry{Path: []byte(dir), Kind: guestv1.Kind_KIND_UNREADABLE})
 		}
 		for name, s := range found.entries {
 			if !call.GetQuiet() || s == isFolder {
@@ -124,7 +130,7 @@ func (f *folder) compare(dir string) folder {
 	if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) {
 		return f.vanished()
 	} else if err != nil {
-		return folder{}
+		return folder{unreadable: true}
 	}
 	opened := os.NewFile(uintptr(fd), dir)
 	defer opened.Close()
@@ -132,10 +138,14 @@ func (f *folder) compare(dir string) folder {
 	_ = unix.Fstat(fd, &stat)
 	found := folder{own: stamp{size: 1, changed: stat.Ctim.Nano(), inode: stat.Ino}, entries: map[string]stamp{}}
 	look := func(name string, before stamp) {
-		if err := unix.Fstatat(fd, name, &stat, unix.AT_SYMLINK_NOFOLLOW); err == nil && stampOf(&stat) != before {
+		err := unix.Fstatat(fd, name, &stat, unix.AT_SYMLINK_NOFOLLOW)
+		switch {
+		case err == nil && stampOf(&stat) != before:
 			found.entries[name] = stampOf(&stat)
-		} else if errors.Is(err, unix.ENOENT) && before != gone {
+		case errors.Is(err, unix.ENOENT) && before != gone:
 			found.entries[name] = gone
+		case err != nil && !errors.Is(err, unix.ENOENT):
+			found.unreadable = true
 		}
 	}
 	for name, before := range f.entries {
@@ -144,7 +154,7 @@ func (f *folder) compare(dir string) folder {
 	if found.own != f.own {
 		names, err := opened.Readdirnames(0)
 		if err != nil {
-			found.own = untrusted
+			found.unreadable = true
 		}
 		for _, name := range names {
 			if f.entries[name] == gone {

@@ -98,7 +98,11 @@ func (b *Box) Scan(ctx context.Context, add []string, quiet bool) ([]*guestv1.En
 }
 
 func local(entries []*guestv1.Entry) []*guestv1.Entry {
-	return slices.DeleteFunc(entries, func(entry *guestv1.Entry) bool { return !tree.IsLocal(string(entry.GetPath())) })
+	return slices.DeleteFunc(entries, func(entry *guestv1.Entry) bool {
+		name := string(entry.GetPath())
+		rootUnreadable := name == "." && entry.GetKind() == guestv1.Kind_KIND_UNREADABLE
+		return !tree.IsLocal(name) && !rootUnreadable
+	})
 }
 
 // Settle fixes the environment of later commands. See guestv1.Settle.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/project"
 	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/internal/runs"
 )
@@ -28,6 +29,9 @@ func Colour(run *pb.Run) func(...string) string {
 	}
 	return Cyan
 }
+
+// maxUncovered is how many projects without a check the header names.
+const maxUncovered = 8
 
 // Header shows what a run was asked, and the settings that it got.
 func (s *Screen) Header(run *pb.Run) {
@@ -58,12 +62,21 @@ func (s *Screen) Header(run *pb.Run) {
 	if spec.GetEnvironment().GetSandbox() == pb.Sandbox_SANDBOX_LOCAL {
 		field("sandbox", "local, with no isolation")
 	}
-	field("setup", spec.GetEnvironment().GetSetup())
+	for line := range strings.Lines(spec.GetEnvironment().GetSetup()) {
+		field("setup", line)
+	}
 	for _, check := range spec.GetChecks() {
 		field("check", check)
 	}
 	if len(spec.GetChecks()) == 0 && !runs.ReadOnly(spec) {
 		field("check", "none, so the result will be unverified; give one with --check")
+	}
+	uncovered := project.Uncovered(spec.GetDetection())
+	for _, line := range uncovered[:min(len(uncovered), maxUncovered)] {
+		field("no check", line)
+	}
+	if more := len(uncovered) - maxUncovered; more > 0 {
+		field("no check", prose.Count(more, "more project"))
 	}
 	field("targets", strings.Join(spec.GetMustPass(), ", "))
 	field("may fail", strings.Join(spec.GetKnownFailures(), ", "))

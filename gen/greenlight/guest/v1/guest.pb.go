@@ -41,6 +41,8 @@ const (
 	Kind_KIND_FOLDER      Kind = 4
 	// Nothing, or something that git cannot hold, such as a socket.
 	Kind_KIND_ABSENT Kind = 5
+	// A watched folder that could not be read. Each scan reports it while that lasts.
+	Kind_KIND_UNREADABLE Kind = 6
 )
 
 // Enum value maps for Kind.
@@ -52,6 +54,7 @@ var (
 		3: "KIND_LINK",
 		4: "KIND_FOLDER",
 		5: "KIND_ABSENT",
+		6: "KIND_UNREADABLE",
 	}
 	Kind_value = map[string]int32{
 		"KIND_UNSPECIFIED": 0,
@@ -60,6 +63,7 @@ var (
 		"KIND_LINK":        3,
 		"KIND_FOLDER":      4,
 		"KIND_ABSENT":      5,
+		"KIND_UNREADABLE":  6,
 	}
 )
 
@@ -1404,14 +1408,15 @@ const file_greenlight_guest_v1_guest_proto_rawDesc = "" +
 	"\adigests\x18\x03 \x03(\fR\adigests\"T\n" +
 	"\x06Inputs\x124\n" +
 	"\aentries\x18\x01 \x03(\v2\x1a.greenlight.guest.v1.EntryR\aentries\x12\x14\n" +
-	"\x05hosts\x18\x02 \x03(\tR\x05hosts*t\n" +
+	"\x05hosts\x18\x02 \x03(\tR\x05hosts*\x89\x01\n" +
 	"\x04Kind\x12\x14\n" +
 	"\x10KIND_UNSPECIFIED\x10\x00\x12\x10\n" +
 	"\fKIND_REGULAR\x10\x01\x12\x13\n" +
 	"\x0fKIND_EXECUTABLE\x10\x02\x12\r\n" +
 	"\tKIND_LINK\x10\x03\x12\x0f\n" +
 	"\vKIND_FOLDER\x10\x04\x12\x0f\n" +
-	"\vKIND_ABSENT\x10\x05BEZCgithub.com/greenlight/greenlight/gen/greenlight/guest/v1;guestv1b\x06proto3"
+	"\vKIND_ABSENT\x10\x05\x12\x13\n" +
+	"\x0fKIND_UNREADABLE\x10\x06BEZCgithub.com/greenlight/greenlight/gen/greenlight/guest/v1;guestv1b\x06proto3"
 
 var (
 	file_greenlight_guest_v1_guest_proto_rawDescOnce sync.Once

@@ -14,6 +14,14 @@ const byteOrderMark = "\uFEFF"
 // returns the line where it starts. Line endings and indentation may differ
 // from the file's; no byte outside the match changes.
 func Replace(content, old, replacement string) (result string, line int, err error) {
+	result, line, err = replace(content, old, replacement)
+	if err != nil {
+		return "", 0, err
+	}
+	return result, line, checkUnmixed(content, result)
+}
+
+func replace(content, old, replacement string) (result string, line int, err error) {
 	switch {
 	case strings.TrimSpace(old) == "":
 		return "", 0, errors.New("old is empty; quote the text to replace, or use write_file")
@@ -52,7 +60,11 @@ func Conform(old, content string) (string, error) {
 	if strings.HasPrefix(old, byteOrderMark) {
 		content = byteOrderMark + strings.TrimPrefix(content, byteOrderMark)
 	}
-	return restore(old, old, content)
+	content, err := restore(old, old, content)
+	if err != nil {
+		return "", err
+	}
+	return content, checkUnmixed(old, content)
 }
 
 func withEnding(text, ending string) string {

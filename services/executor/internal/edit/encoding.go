@@ -14,6 +14,34 @@ const unreadable = "\uFFFD"
 var errUnreadable = errors.New("the file is not UTF-8, and it is unclear which of its bytes " + unreadable +
 	" stands for; use edit_file on text that has none, or a command such as sed")
 
+var errMixed = errors.New("the file is in another encoding than UTF-8, such as Latin-1 or Shift JIS, and the new characters outside ASCII" +
+	" would be written in UTF-8; write them as escapes, or use a command such as iconv")
+
+// checkUnmixed refuses a result that has gained characters in UTF-8 while it keeps those of another encoding.
+// A stray byte in a file that is otherwise UTF-8 does not count.
+func checkUnmixed(content, result string) error {
+	characters, stray := countNonASCII(content)
+	charactersNow, strayNow := countNonASCII(result)
+	if stray > characters && strayNow > 0 && charactersNow > characters {
+		return errMixed
+	}
+	return nil
+}
+
+// countNonASCII counts the characters in UTF-8, and the bytes that are part of none.
+func countNonASCII(text string) (characters, stray int) {
+	for text != "" {
+		r, size := utf8.DecodeRuneInString(text)
+		if size > 1 {
+			characters++
+		} else if r == utf8.RuneError {
+			stray++
+		}
+		text = text[size:]
+	}
+	return characters, stray
+}
+
 // asStored gives a quotation the bytes that it has in content, if they are beyond doubt.
 func asStored(content, quoted string) string {
 	if !strings.Contains(quoted, unreadable) || utf8.ValidString(content) {

@@ -31,8 +31,10 @@ func (t *transition) ask(approval *pb.Approval, paused *pb.Job) {
 	if wait := t.Run.GetSpec().GetLimits().GetApprovalTimeout().AsDuration(); wait > 0 {
 		approval.ExpireTime = timestamppb.New(t.now.AsTime().Add(wait))
 	}
-	weakened := approval.GetGate() == pb.Gate_GATE_DIFF && t.Run.GetVerdict().GetOutcome() == pb.Outcome_OUTCOME_CHANGED_TESTS
-	if !weakened && t.Run.GetSpec().GetAutoApprove() >= needed(t.Run) {
+	weakened := t.Run.GetVerdict().GetOutcome() == pb.Outcome_OUTCOME_CHANGED_TESTS
+	partial := len(t.Run.GetDiff().GetDropped()) > 0
+	needsPerson := approval.GetGate() == pb.Gate_GATE_DIFF && (weakened || partial)
+	if !needsPerson && t.Run.GetSpec().GetAutoApprove() >= needed(t.Run) {
 		t.decide(Answer{ApprovalID: approval.GetId(), Answer: pb.Answer_ANSWER_APPROVE, Actor: runs.AutoApprover})
 	}
 }

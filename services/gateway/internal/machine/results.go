@@ -162,6 +162,10 @@ func (t *transition) summarised() {
 	switch {
 	case runs.ReadOnly(t.Run.GetSpec()):
 		t.enter(pb.RunState_RUN_STATE_SUCCEEDED, "")
+	case len(t.Run.GetDiff().GetFiles()) == 0 && len(t.Run.GetDiff().GetDropped()) > 0:
+		reason := "all of the work was dropped: " + runs.Dropped(t.Run.GetDiff())
+		runs.Plan(t.Run).Setback = reason
+		t.halt(&pb.Stop{Cause: pb.Cause_CAUSE_BLOCKED, Reason: reason}, &pb.Job{Kind: pb.JobKind_JOB_KIND_PLAN})
 	case len(t.Run.GetDiff().GetFiles()) == 0:
 		t.enter(pb.RunState_RUN_STATE_SUCCEEDED, "nothing was changed, and the checks pass as it is")
 	default:
