@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"buf.build/go/protovalidate"
@@ -25,32 +23,35 @@ const maxConfigSize = 256 << 10
 var userOnly = []string{"auto_approve", "yes", "allow_host", "allow_hosts", "allow_command", "allow_commands", "allow_network", "allow_image", "sandbox", "push", "pr", "no_review"}
 
 func setters(spec *pb.RunSpec) map[string]setter {
-	limits := spec.GetLimits()
+	environment, limits := spec.GetEnvironment(), spec.GetLimits()
 	return map[string]setter{
-		"image": text(&spec.Environment.Image), "model": text(&spec.Model), "checks": list(&spec.Checks),
-		"dockerfile": text(&spec.Environment.Dockerfile), "workdir": text(&spec.Environment.Workdir), "workspace": text(&spec.Environment.Workspace),
-		"env": variables(&spec.Environment.Env), "services": services(&spec.Environment.Services),
-		"setup": func(node *yaml.Node) error {
-			var commands []string
-			err := list(&commands)(node)
-			if spec.Environment.Setup = strings.Join(commands, "\n"); len(commands) > 1 {
-				spec.Environment.Setup = "set -e\n" + spec.GetEnvironment().GetSetup()
-			}
-			return err
-		},
-		"max_plans": count(&limits.MaxPlans), "max_model_calls": count(&limits.MaxModelCalls), "max_tokens": count(&limits.MaxTokens),
-		"max_time": duration(&limits.MaxTime), "command_timeout": duration(&limits.CommandTimeout), "check_timeout": duration(&limits.CheckTimeout),
-		"planner_model": text(&spec.PlannerModel), "executor_model": text(&spec.ExecutorModel), "reviewer_model": text(&spec.ReviewerModel),
-		"reasoning_effort": text(&spec.ReasoningEffort), "context_window": count(&spec.ContextWindow),
-		"known_failures": list(&spec.KnownFailures),
+		"image":      text(&environment.Image),
+		"dockerfile": text(&environment.Dockerfile),
+		"setup":      script(&environment.Setup),
+		"workdir":    text(&environment.Workdir),
+		"workspace":  text(&environment.Workspace),
+		"env":        variables(&environment.Env),
+		"services":   services(&environment.Services),
+
+		"checks":         list(&spec.Checks),
+		"known_failures": knownFailures(&spec.KnownFailures),
 		"tests":          patterns(&spec.Tests),
 		"not_tests":      patterns(&spec.NotTests),
-		"max_cost": func(node *yaml.Node) (err error) {
-			if limits.MaxCost, err = strconv.ParseFloat(strings.TrimPrefix(node.Value, "$"), 64); err != nil || limits.GetMaxCost() <= 0 {
-				return errors.New("must be an amount in dollars, such as 2.50")
-			}
-			return nil
-		},
+
+		"model":            text(&spec.Model),
+		"planner_model":    text(&spec.PlannerModel),
+		"executor_model":   text(&spec.ExecutorModel),
+		"reviewer_model":   text(&spec.ReviewerModel),
+		"reasoning_effort": text(&spec.ReasoningEffort),
+		"context_window":   count(&spec.ContextWindow),
+
+		"max_plans":       count(&limits.MaxPlans),
+		"max_model_calls": count(&limits.MaxModelCalls),
+		"max_tokens":      count(&limits.MaxTokens),
+		"max_cost":        dollars(&limits.MaxCost),
+		"max_time":        duration(&limits.MaxTime),
+		"command_timeout": duration(&limits.CommandTimeout),
+		"check_timeout":   duration(&limits.CheckTimeout),
 	}
 }
 
@@ -60,55 +61,83 @@ func services(to *[]*pb.Service) setter {
 			return errors.New("must be names, each with an image, as in `db: {image: \"postgres:17\"}`")
 		}
 		for pair := range slices.Chunk(node.Content, 2) {
-			s := &pb.Service{Name: pair[0].Value, Image: pair[1].Value}
-			if slices.ContainsFunc(*to, func(other *pb.Service) bool { return other.GetName() == s.GetName() }) {
-				return lineErrorf(pair[0], "the service %s is given twice", s.GetName())
+			service, err := readService(pair[0], cmp.Or(pair[1].Alias, pair[1]))
+			if err != nil {
+				return err
 			}
-			if *to = append(*to, s); pair[1].Kind == yaml.MappingNode {
-				keys := map[string]setter{"image": text(&s.Image), "env": variables(&s.Env), "command": words(&s.Command), "port": count(&s.Port)}
-				if err := assign(pair[1].Content, keys); err != nil {
-					return err
-				}
+			if slices.ContainsFunc(*to, func(other *pb.Service) bool { return other.GetName() == service.GetName() }) {
+				return lineErrorf(pair[0], "the service %s is given twice", service.GetName())
 			}
-			if s.GetImage() == "" {
-				return lineErrorf(pair[0], "the service %s needs an image", s.GetName())
-			}
+			*to = append(*to, service)
 		}
 		return nil
 	}
 }
 
+// readService takes an image's name alone, or keys.
+func readService(name, value *yaml.Node) (*pb.Service, error) {
+	service := &pb.Service{Name: name.Value}
+	if value.Kind == yaml.MappingNode {
+		keys := map[string]setter{
+			"image": text(&service.Image), "env": variables(&service.Env), "command": words(&service.Command), "port": count(&service.Port),
+		}
+		if err := assign(value.Content, keys); err != nil {
+			return nil, err
+		}
+	} else if value.Tag == "!!str" {
+		service.Image = strings.TrimSpace(value.Value)
+	}
+	if service.GetImage() == "" {
+		return nil, lineErrorf(name, "the service %s needs an image", service.GetName())
+	}
+	return service, nil
+}
+
 // ParseConfig reads a greenlight.yaml. A key may be spelt as its flag is.
 func ParseConfig(content string) (*pb.RunSpec, error) {
+	return ParseConfigNamed(source.ConfigName, content)
+}
+
+// ParseConfigNamed is ParseConfig for a file whose errors begin with another name.
+func ParseConfigNamed(name, content string) (*pb.RunSpec, error) {
 	if len(content) > maxConfigSize {
-		return nil, fmt.Errorf("%s is over the limit of %d KiB", source.ConfigName, maxConfigSize>>10)
+		return nil, fmt.Errorf("%s is over the limit of %d KiB", name, maxConfigSize>>10)
 	}
-	spec := &pb.RunSpec{Task: "set by the caller", Environment: &pb.Environment{}, Limits: &pb.Limits{}}
 	content = prose.Decoded(content)
-	pairs, err := readMapping(content)
-	if err == nil {
-		err = assign(pairs, setters(spec))
-	}
-	if err == nil {
-		err = protovalidate.Validate(spec)
-	}
+	spec, err := readConfig(content)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w%s", source.ConfigName, err, pasted(content))
+		return nil, fmt.Errorf("%s: %w%s", name, err, pasted(content))
 	}
 	return spec, nil
 }
 
-// pasted names what copying from a web page or a chat leaves in a file.
-func pasted(content string) string {
-	for i, line := range strings.Split(content, "\n") {
-		if strings.HasPrefix(line, "```") || strings.HasPrefix(line, "~~~") {
-			return fmt.Sprintf("; line %d is a Markdown fence: remove it and its partner", i+1)
-		}
-		if strings.ContainsAny(line, "\u00A0\u2007\u202F") {
-			return fmt.Sprintf("; line %d has a no-break space: type a plain one", i+1)
-		}
+func readConfig(content string) (*pb.RunSpec, error) {
+	pairs, err := readMapping(content)
+	if err != nil {
+		return nil, err
 	}
-	return ""
+	if err := newTypedText(content).check(pairs); err != nil {
+		return nil, err
+	}
+	spec := &pb.RunSpec{Task: "set by the caller", Environment: &pb.Environment{}, Limits: &pb.Limits{}}
+	known := setters(spec)
+	for key, set := range known {
+		known[key] = validated(spec, set)
+	}
+	return spec, assign(pairs, known)
+}
+
+// validated holds the spec to its rules after each key, so that an error has that key's line.
+func validated(spec *pb.RunSpec, set setter) setter {
+	return func(node *yaml.Node) error {
+		if err := set(node); err != nil {
+			return err
+		}
+		if err := protovalidate.Validate(spec); err != nil {
+			return fmt.Errorf("is not valid: %s", strings.TrimPrefix(err.Error(), "validation error: "))
+		}
+		return nil
+	}
 }
 
 type lineError struct{ error }
@@ -134,37 +163,22 @@ func assign(pairs []*yaml.Node, known map[string]setter) error {
 		case seen[key]:
 			return lineErrorf(pair[0], "%s is given twice", given)
 		}
-		if seen[key] = true; value.Tag == "!!null" {
+		seen[key] = true
+		if value.Tag == "!!null" {
 			continue
 		}
-		if err := known[key](value); errors.As(err, new(lineError)) {
+		if _, isSwitch := switchValue(value); isSwitch && key != "known_failures" {
+			return lineErrorf(pair[0], "%s is not a switch; give it a value or remove the line, and put %s in quotes if it is the value", given, value.Value)
+		}
+		err := known[key](value)
+		if errors.As(err, new(lineError)) {
 			return err
-		} else if err != nil {
+		}
+		if err != nil {
 			return lineErrorf(pair[0], "%s %v", given, err)
 		}
 	}
 	return nil
-}
-
-// readMapping returns the keys and values of the one document, in turn.
-func readMapping(content string) (pairs []*yaml.Node, err error) {
-	for decoder := yaml.NewDecoder(strings.NewReader(content)); ; {
-		var document yaml.Node
-		switch err := decoder.Decode(&document); {
-		case errors.Is(err, io.EOF):
-			return pairs, nil
-		case err != nil && strings.Contains(err.Error(), "UTF-8"):
-			return nil, errors.New("it is not UTF-8; save it in that encoding")
-		case err != nil && strings.Contains("\n"+content, "\n\t"):
-			return nil, fmt.Errorf("%s; indent with spaces, not tabs", strings.TrimPrefix(err.Error(), "yaml: "))
-		case err != nil:
-			return nil, errors.New(strings.TrimPrefix(err.Error(), "yaml: "))
-		case document.Content[0].Kind == yaml.MappingNode:
-			pairs = append(pairs, document.Content[0].Content...)
-		case document.Content[0].Tag != "!!null":
-			return nil, fmt.Errorf("line %d: expected lines such as `image: python:3.13`, with a space after the colon", document.Content[0].Line)
-		}
-	}
 }
 
 func suggest(key string, known []string) string {

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"path"
 	"slices"
 	"strings"
@@ -16,6 +17,7 @@ import (
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/runs"
+	"github.com/greenlight/greenlight/internal/source"
 	"github.com/greenlight/greenlight/internal/tree"
 )
 
@@ -27,7 +29,7 @@ var defaults = &pb.RunSpec{Limits: &pb.Limits{
 // Complete fills in what a spec leaves unset, other than the model and the sandbox back end.
 func Complete(spec *pb.RunSpec, base *tree.Archive) error {
 	view := tree.NewView(base, nil)
-	config, err := ParseConfig(view.Text(tree.ConfigPath))
+	config, err := configOf(view)
 	if err != nil {
 		return err
 	}
@@ -65,6 +67,19 @@ func Complete(spec *pb.RunSpec, base *tree.Archive) error {
 		return errors.New("a setup command needs an image to run in; give --image")
 	}
 	return nil
+}
+
+// configOf reads the settings that came with a source.
+func configOf(view *tree.View) (*pb.RunSpec, error) {
+	file, err := view.Read(tree.ConfigPath)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s: %w", source.ConfigName, err)
+	}
+	name := source.ConfigName
+	if !view.Has(name) && view.Has(source.OtherConfigName) {
+		name = source.OtherConfigName
+	}
+	return ParseConfigNamed(name, string(file.GetContent()))
 }
 
 // settlePaths puts the paths of an environment in their one spelling, and checks them.

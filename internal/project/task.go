@@ -30,7 +30,7 @@ func ParseTask(object []byte, defaults Task) (Task, error) {
 	for key, set := range map[string]setter{
 		"id": text(&task.ID), "task": text(&spec.Task), "repo": text(&task.Repo), "ref": text(&task.Ref), "branch": text(&spec.Branch),
 		"labels": labels(&spec.Labels), "attempts": count(&spec.Attempts),
-		"checks": instead(&spec.Checks), "known_failures": instead(&spec.KnownFailures), "must_pass": instead(&spec.MustPass),
+		"checks": instead(&spec.Checks), "must_pass": instead(&spec.MustPass),
 	} {
 		known[key] = set
 	}
@@ -82,7 +82,9 @@ func jsonNode(decoder *json.Decoder) *yaml.Node {
 		}
 		_, _ = decoder.Token()
 		return node
-	default:
+	case true, false:
 		return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: fmt.Sprint(token)}
+	default:
+		return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Style: yaml.DoubleQuotedStyle, Value: fmt.Sprint(token)}
 	}
 }

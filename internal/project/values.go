@@ -3,6 +3,7 @@ package project
 import (
 	"errors"
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -25,13 +26,17 @@ func text(to *string) setter {
 	}
 }
 
+// items are those of a list, or a lone value.
+func items(node *yaml.Node) []*yaml.Node {
+	if node.Kind == yaml.SequenceNode {
+		return node.Content
+	}
+	return []*yaml.Node{node}
+}
+
 func list(to *[]string) setter {
 	return func(node *yaml.Node) error {
-		items := []*yaml.Node{node}
-		if node.Kind == yaml.SequenceNode {
-			items = node.Content
-		}
-		for _, item := range items {
+		for _, item := range items(node) {
 			var command string
 			if err := text(&command)(item); err != nil {
 				return err
@@ -40,6 +45,76 @@ func list(to *[]string) setter {
 				*to = append(*to, command)
 			}
 		}
+		return nil
+	}
+}
+
+// script reads one command, or a list that stops at the first to fail.
+func script(to *string) setter {
+	return func(node *yaml.Node) error {
+		var commands []string
+		err := list(&commands)(node)
+		if len(commands) > 1 {
+			commands = append([]string{"set -e"}, commands...)
+		}
+		*to = strings.Join(commands, "\n")
+		return err
+	}
+}
+
+// switches are the words that people, and older YAML, take for yes and no.
+var switches = map[string]bool{"true": true, "yes": true, "on": true, "false": false, "no": false, "off": false}
+
+// switchValue reads such a word, unless it is in quotes.
+func switchValue(node *yaml.Node) (on, isSwitch bool) {
+	on, isSwitch = switches[strings.ToLower(node.Value)]
+	return on, isSwitch && node.Kind == yaml.ScalarNode && node.Style == 0
+}
+
+// alreadyFailing is the known failure that stands for the tests that fail before the change.
+const alreadyFailing = "baseline"
+
+// knownFailures reads the names of tests. A switch does what the flag does with no name.
+func knownFailures(to *[]string) setter {
+	return func(node *yaml.Node) error {
+		*to = nil
+		for _, item := range items(node) {
+			on, isSwitch := switchValue(item)
+			if isSwitch && on {
+				*to = append(*to, alreadyFailing)
+			}
+			if isSwitch {
+				continue
+			}
+			if err := list(to)(item); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+// KnownFailures does the same for the values of the flag, as in GREENLIGHT_KNOWN_FAILURES=true.
+func KnownFailures(given []string) []string {
+	var names []string
+	for _, name := range given {
+		on, isSwitch := switches[strings.ToLower(name)]
+		if !isSwitch {
+			names = append(names, name)
+		} else if on {
+			names = append(names, alreadyFailing)
+		}
+	}
+	return names
+}
+
+func dollars(to *float64) setter {
+	return func(node *yaml.Node) error {
+		amount, err := strconv.ParseFloat(strings.TrimPrefix(node.Value, "$"), 64)
+		if err != nil || amount <= 0 || math.IsNaN(amount) || math.IsInf(amount, 0) {
+			return errors.New("must be an amount in dollars, such as 2.50")
+		}
+		*to = amount
 		return nil
 	}
 }

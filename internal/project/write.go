@@ -6,6 +6,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/prose"
 )
 
 // Write gives a commented greenlight.yaml for a spec's image, setup and checks.
@@ -31,6 +32,13 @@ func Write(spec *pb.RunSpec) string {
 	}
 	section("Installs dependencies, and is cached. Only this may reach the network.", "setup", environment.GetSetup(), environment.GetSetup() != "", "make deps")
 	section("Each must pass in a clean sandbox. They run in order, so put fast ones first. With none, results are unverified.", "checks", spec.GetChecks(), len(spec.GetChecks()) > 0, "[make test]")
+	if uncovered := Uncovered(spec.GetDetection()); len(uncovered) > 0 {
+		out.WriteString("# No check above reaches these. Add one, or a change there passes untested:\n")
+		for _, line := range uncovered {
+			out.WriteString("#   " + prose.Line(line) + "\n")
+		}
+		out.WriteString("\n")
+	}
 	section("Variables for every command. They are stored with each run, so put no secret here.", "env", environment.GetEnv(), len(environment.GetEnv()) > 0, "{TZ: UTC}")
 	section("The folder in which setup and the checks run.", "workdir", environment.GetWorkdir(), environment.GetWorkdir() != "", "services/api")
 	section("Where the repository is in the container.", "workspace", environment.GetWorkspace(), environment.GetWorkspace() != "", "/workspace")

@@ -41,17 +41,11 @@ func (t *taking) writeArchive(ctx context.Context, w io.Writer) error {
 }
 
 func (t *taking) stageConfig(context.Context) error {
-	// Through a Root, so that a link in a fetched repository cannot lead to this machine's files.
-	root, err := os.OpenRoot(t.repo.Dir)
-	if err != nil {
+	name, config, err := ReadConfig(t.repo.Dir)
+	if err != nil || name == "" {
 		return err
 	}
-	defer root.Close()
-	config, err := root.ReadFile(ConfigName)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	return errors.Join(err, writeFile(t.staged(tree.ConfigPath), string(config)))
+	return writeFile(t.staged(tree.ConfigPath), string(config))
 }
 
 // addCheckout adds the files in a repository's index as they are on disk, where

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -61,9 +60,12 @@ func (a *app) examine(ctx context.Context, report func(name, detail string, err 
 	report("git", version, err)
 	config := new(pb.RunSpec)
 	if root, err := source.Root(ctx, "."); err == nil {
-		if content, err := os.ReadFile(filepath.Join(root, source.ConfigName)); err == nil {
-			config, err = project.ParseConfig(string(content))
-			report("settings", source.ConfigName+" is well formed", err)
+		name, content, err := source.ReadConfig(root)
+		if err == nil {
+			config, err = project.ParseConfigNamed(name, string(content))
+		}
+		if name != "" || err != nil {
+			report("settings", name+" is well formed", err)
 		}
 	}
 	if a.server != "" {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -29,17 +30,19 @@ func (a *app) initCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		name := filepath.Join(root, source.ConfigName)
-		_, missing := os.Lstat(name)
-		if missing == nil {
-			a.stderr.Print(prose.Line(name) + " exists, and stays as it is.")
-		} else if err := a.writeConfig(ctx, f, command.Flags(), name); err != nil {
+		existing, _, err := source.ReadConfig(root)
+		if err != nil {
+			return err
+		}
+		if existing != "" {
+			a.stderr.Print(prose.Line(filepath.Join(root, existing)) + " exists, and stays as it is.")
+		} else if err := a.writeConfig(ctx, f, command.Flags(), filepath.Join(root, source.ConfigName)); err != nil {
 			return err
 		}
 		if untried {
 			return a.printSpec(f.spec)
 		}
-		return a.try(ctx, f, command.Flags())
+		return a.try(ctx, f, command.Flags(), cmp.Or(existing, source.ConfigName))
 	}
 	command.Long = command.Short + ".\nIf the file exists, it is only tried. No model is called."
 	flags := command.Flags()
@@ -81,14 +84,19 @@ func (a *app) writeConfig(ctx context.Context, f *startFlags, flags *pflag.FlagS
 	if err := os.WriteFile(name, []byte(project.Write(f.spec)), 0o644); err != nil {
 		return err
 	}
-	a.stderr.Print("Wrote "+prose.Line(name)+".", "")
+	a.stderr.Print("Wrote " + prose.Line(name) + ".")
+	if n := len(project.Uncovered(f.spec.GetDetection())); n > 0 {
+		a.stderr.Prose(ui.Yellow("Its checks leave out " + prose.Count(n, "project") + ", which it lists. A change there passes untested until you add a check."))
+	}
+	a.stderr.Print("")
 	return nil
 }
 
 // try runs setup and the checks. On this machine it has a store of its own,
 // so that its executor, which has no model, takes no other run's work.
-func (a *app) try(ctx context.Context, f *startFlags, flags *pflag.FlagSet) (err error) {
-	if a.trial = true; a.server == "" {
+func (a *app) try(ctx context.Context, f *startFlags, flags *pflag.FlagSet, configName string) (err error) {
+	a.trial = true
+	if a.server == "" {
 		if a.dataDir, err = os.MkdirTemp("", "greenlight-init-"); err != nil {
 			return err
 		}
@@ -108,11 +116,11 @@ func (a *app) try(ctx context.Context, f *startFlags, flags *pflag.FlagSet) (err
 	switch a.stderr.Print(""); {
 	case trial.run.GetState() != pb.RunState_RUN_STATE_SUCCEEDED:
 		a.stderr.Prose(prose.Indented("", trial.run.GetReason())...)
-		a.stderr.Prose("", ui.Red("That does not work yet.")+" Edit "+source.ConfigName+", and run `greenlight init` again.")
+		a.stderr.Prose("", ui.Red("That does not work yet.")+" Edit "+configName+", and run `greenlight init` again.")
 	case red:
-		a.stderr.Prose(ui.Yellow("Setup works, and a check fails.") + " If the code is not the cause, edit " + source.ConfigName + " and run `greenlight init` again.")
+		a.stderr.Prose(ui.Yellow("Setup works, and a check fails.") + " If the code is not the cause, edit " + configName + " and run `greenlight init` again.")
 	default:
-		a.stderr.Prose(ui.Green("It works.") + " Commit " + source.ConfigName + `, then: greenlight run "your task"`)
+		a.stderr.Prose(ui.Green("It works.") + " Commit " + configName + `, then: greenlight run "your task"`)
 	}
 	return a.conclude(trial.run, "")
 }
