@@ -50,9 +50,12 @@ func (t *taking) writeGitDir(ctx context.Context) error {
 		config += "[extensions]\n\tobjectformat = sha256\n"
 	}
 	files := map[string]string{
-		".git/HEAD": "ref: refs/heads/greenlight\n", ".git/refs/heads/greenlight": m.Base + "\n",
-		".git/packed-refs": tags, ".git/config": config, ".git/info/exclude": m.Excludes + "\n" + strings.Join(tree.Litter, "\n") + "\n",
-		tree.ShallowPath: shallow,
+		".git/HEAD":          "ref: " + workBranch + "\n",
+		".git/" + workBranch: m.Base + "\n",
+		".git/packed-refs":   t.packedBranches(commits) + tags,
+		".git/config":        config,
+		".git/info/exclude":  m.Excludes + "\n" + strings.Join(tree.Litter, "\n") + "\n",
+		tree.ShallowPath:     shallow,
 	}
 	for path, content := range files {
 		if content != "" {
@@ -73,6 +76,11 @@ func (t *taking) history(ctx context.Context) (commits map[string][]string, shal
 	walks := [][]string{{"--max-count=" + strconv.Itoa(recentCommits), t.manifest.Base}}
 	if tag, err := t.repo.Run(ctx, "describe", "--tags", "--abbrev=0", t.manifest.Base); err == nil {
 		walks = append(walks, []string{"--max-count=" + strconv.Itoa(furthestTag), t.manifest.Base, "^refs/tags/" + tag})
+	}
+	for _, fork := range slices.Compact(slices.Sorted(maps.Values(t.manifest.Branches))) {
+		if fork != t.manifest.Head {
+			walks = append(walks, []string{"--max-count=" + strconv.Itoa(furthestBranch), t.manifest.Base, "^" + fork})
+		}
 	}
 	commits = map[string][]string{}
 	for _, walk := range walks {

@@ -25,7 +25,7 @@ var ErrOtherTree = errors.New("the base and the patch do not give the attested t
 func Rebuild(ctx context.Context, root string, attested *pb.Evidence, warn func(string), w io.Writer) (_ []*pb.Change, err error) {
 	pinned := attested.GetRun().GetSource()
 	t := &taking{root: root, options: Options{Warn: warn}, revision: pinned.GetBase(), repo: git.Repo{Dir: root}}
-	t.manifest = tree.Manifest{Format: tree.Format, Head: pinned.GetHead(), Base: pinned.GetBase()}
+	t.manifest = tree.Manifest{Format: tree.Format, Head: pinned.GetHead(), Base: pinned.GetBase(), Branches: attested.GetBranches()}
 	if head := pinned.GetHead(); head != "" && t.repo.Commit(ctx, head) != head {
 		return nil, fmt.Errorf("%s lacks commit %.10s, on which the run builds; run `git fetch` there, or give --repo a clone of %s", root, head, pinned.GetOrigin())
 	}

@@ -90,9 +90,9 @@ func (t *taking) snapshot(ctx context.Context, w io.Writer) (err error) {
 	}
 	defer os.RemoveAll(t.temp)
 	t.repo, t.manifest.Format = git.Repo{Dir: t.root}, tree.Format
-	steps := []func(context.Context) error{t.checkMerged, t.borrow, t.stage, t.commit, t.writeGitDir, t.stageConfig}
+	steps := []func(context.Context) error{t.checkMerged, t.borrow, t.stage, t.commit, t.findBranches, t.writeGitDir, t.stageConfig}
 	if t.revision != "" {
-		steps = []func(context.Context) error{t.takeRevision, t.writeGitDir, t.stageConfig}
+		steps = []func(context.Context) error{t.takeRevision, t.findBranches, t.writeGitDir, t.stageConfig}
 	}
 	for _, step := range steps {
 		if err := step(ctx); err != nil {
