@@ -1,0 +1,241 @@
+package compound
+
+import (
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// A watcher walks a parsed command, and notes what to put round the parts whose exit code is lost.
+// It adds to the text and moves nothing, so quoting, here-documents and line numbers stay as they are.
+type watcher struct {
+	source string
+	parts  []part
+	// insertions are texts by the offset at which they go.
+	insertions map[uint]string
+	// watchLines and watchStages are off where the command says that it minds these failures itself.
+	watchLines, watchStages bool
+	// watchJobs is set if the command waits for its background jobs with a bare `wait`, which always gives 0.
+	watchJobs bool
+}
+
+var (
+	bareWait    = regexp.MustCompile(`(?m)\bwait\s*($|[;&)}])`)
+	controlsJob = regexp.MustCompile(`\$!|kill|\bjobs\b`)
+	readsStatus = regexp.MustCompile(`\$\{?\?|^(exit|return)$`)
+	errexitOff  = regexp.MustCompile(`^set .*\+([a-z]*e|o errexit)`)
+	errexitOn   = regexp.MustCompile(`^set (.* )?-([a-z]*e|o errexit)`)
+)
+
+func newWatcher(source string) *watcher {
+	return &watcher{
+		source:      source,
+		insertions:  map[uint]string{},
+		watchLines:  true,
+		watchStages: !strings.Contains(source, "PIPESTATUS") && !strings.Contains(source, "+o pipefail"),
+		watchJobs:   bareWait.MatchString(source) && !controlsJob.MatchString(source),
+	}
+}
+
+// list walks statements that run in turn. lost says whether the exit code of the last one is dropped too.
+func (w *watcher) list(stmts []*syntax.Stmt, lost bool) {
+	for i, stmt := range stmts {
+		switch text := w.text(stmt); {
+		case errexitOff.MatchString(text):
+			w.watchLines = false
+		case errexitOn.MatchString(text):
+			w.watchLines = true
+		}
+		switch {
+		case stmt.Background && !w.watchJobs:
+		case stmt.Background:
+			w.statement(stmt, true)
+		case i == len(stmts)-1:
+			w.statement(stmt, lost)
+		default:
+			w.statement(stmt, !w.usesStatus(stmts[i+1]))
+		}
+	}
+}
+
+// usesStatus reports whether a statement acts on the exit code of the one before. To print it is not to act on it.
+func (w *watcher) usesStatus(stmt *syntax.Stmt) bool {
+	text := w.text(stmt)
+	_, simple := stmt.Cmd.(*syntax.CallExpr)
+	prints := simple && len(stmt.Redirs) == 0 && slices.Contains([]string{"echo", "printf"}, program(stmt))
+	return strings.Contains(text, "PIPESTATUS") || readsStatus.MatchString(text) && !prints
+}
+
+// statement walks one statement. Conditions are left alone, as is a command whose failure `||` excuses.
+func (w *watcher) statement(stmt *syntax.Stmt, lost bool) {
+	if stmt.Negated {
+		w.line(stmt, lost)
+		return
+	}
+	switch command := stmt.Cmd.(type) {
+	case *syntax.BinaryCmd:
+		w.binary(stmt, command, lost)
+	case *syntax.Block:
+		w.list(command.Stmts, lost)
+	case *syntax.Subshell: // an `exit` in it ends only the subshell
+		w.list(command.Stmts, false)
+		w.line(stmt, lost)
+	case *syntax.IfClause:
+		for clause := command; clause != nil; clause = clause.Else {
+			w.list(clause.Then, lost)
+		}
+	case *syntax.CaseClause:
+		for _, item := range command.Items {
+			w.list(item.Stmts, lost)
+		}
+	case *syntax.ForClause:
+		w.list(command.Do, true)
+	case *syntax.WhileClause:
+		w.list(command.Do, true)
+	case *syntax.FuncDecl:
+		w.statement(command.Body, false)
+	case *syntax.TimeClause:
+		if command.Stmt != nil {
+			w.statement(command.Stmt, lost)
+		}
+	case *syntax.CallExpr, *syntax.TestClause:
+		w.line(stmt, lost && !chores.has(program(stmt)))
+	}
+}
+
+func (w *watcher) binary(stmt *syntax.Stmt, command *syntax.BinaryCmd, lost bool) {
+	switch command.Op {
+	case syntax.AndStmt:
+		if !questions.has(program(command.X)) && !jumps.has(program(command.Y)) {
+			w.statement(command.X, lost)
+		} else if first, chained := command.X.Cmd.(*syntax.BinaryCmd); chained && first.Op == syntax.AndStmt {
+			w.statement(first.X, lost && !questions.has(program(first.X)) && !jumps.has(program(command.Y)))
+		}
+		w.statement(command.Y, lost)
+	case syntax.OrStmt:
+		if givesUp.MatchString(w.text(command.Y)) {
+			w.statement(command.X, false)
+		}
+		w.statement(command.Y, lost)
+	default:
+		w.pipeline(stages(stmt), lost)
+	}
+}
+
+var givesUp = regexp.MustCompile(`\b(exit|return)( +[^0\s]|\s*($|[;}]))|\bfalse\b`)
+
+func stages(stmt *syntax.Stmt) []*syntax.Stmt {
+	pipe, isBinary := stmt.Cmd.(*syntax.BinaryCmd)
+	if !isBinary || pipe.Op != syntax.Pipe && pipe.Op != syntax.PipeAll {
+		return []*syntax.Stmt{stmt}
+	}
+	return slices.Concat(stages(pipe.X), stages(pipe.Y))
+}
+
+func (w *watcher) pipeline(stages []*syntax.Stmt, lost bool) {
+	var names []string
+	for _, stage := range stages {
+		names = append(names, program(stage))
+	}
+	last := len(stages) - 1
+	for i, stage := range stages[:last] {
+		if !w.watchStages {
+			break
+		}
+		first := len(w.parts)
+		w.statement(stage, false)
+		// A stage is a subshell as it is. The trap also fires if `set -e` or `exit` ends it.
+		id := w.add(stage)
+		w.surround(stage, fmt.Sprintf(`( trap 'greenlight_mark %d $?' EXIT; `, id), " )")
+		for j := first; j <= id; j++ {
+			w.parts[j].readers = append(w.parts[j].readers, names[i+1:]...)
+		}
+	}
+	w.statement(stages[last], lost)
+}
+
+// line watches a statement if its exit code is lost. The `&& :` keeps `set -e` from acting on the mark itself.
+func (w *watcher) line(stmt *syntax.Stmt, lost bool) {
+	if lost && w.watchLines {
+		w.surround(stmt, "{ ", fmt.Sprintf("; greenlight_mark %d $? && :; }", w.add(stmt)))
+	}
+}
+
+func (w *watcher) add(stmt *syntax.Stmt) (id int) {
+	call, isCall := stmt.Cmd.(*syntax.CallExpr)
+	w.parts = append(w.parts, part{text: w.text(stmt), program: program(stmt), captured: isCall && len(call.Args) == 0})
+	return len(w.parts) - 1
+}
+
+// surround must be called for the inner of two statements first.
+func (w *watcher) surround(stmt *syntax.Stmt, before, after string) {
+	w.insertions[stmt.Pos().Offset()] = before + w.insertions[stmt.Pos().Offset()]
+	w.insertions[end(stmt)] += after
+}
+
+func (w *watcher) rewritten() string {
+	var text strings.Builder
+	for offset := range uint(len(w.source)) {
+		text.WriteString(w.insertions[offset])
+		text.WriteByte(w.source[offset])
+	}
+	return text.String() + w.insertions[uint(len(w.source))]
+}
+
+func (w *watcher) text(stmt *syntax.Stmt) string { return w.source[stmt.Pos().Offset():end(stmt)] }
+
+// end is the offset after a statement's last word: before any `;`, `&` or here-document.
+func end(stmt *syntax.Stmt) uint {
+	offset := stmt.Pos().Offset()
+	if binary, isBinary := stmt.Cmd.(*syntax.BinaryCmd); isBinary {
+		offset = end(binary.Y)
+	} else if stmt.Cmd != nil {
+		offset = stmt.Cmd.End().Offset()
+	}
+	for _, redirect := range stmt.Redirs {
+		offset = max(offset, redirect.Word.End().Offset())
+	}
+	return offset
+}
+
+// program names the last command of a statement, or is "".
+func program(stmt *syntax.Stmt) string {
+	switch command := stmt.Cmd.(type) {
+	case *syntax.BinaryCmd:
+		return program(command.Y)
+	case *syntax.TestClause:
+		return "[["
+	case *syntax.ArithmCmd, *syntax.LetClause:
+		return "(("
+	case *syntax.CallExpr:
+		if len(command.Args) == 0 {
+			return substituted(command)
+		}
+		return programOf(command.Args)
+	}
+	return ""
+}
+
+func programOf(words []*syntax.Word) string {
+	name := path.Base(words[0].Lit())
+	if (name == "git" || name == "xargs") && slices.ContainsFunc(words, func(word *syntax.Word) bool { return word.Lit() == "grep" }) {
+		return name + "-grep"
+	}
+	return name
+}
+
+// substituted names the last command that an assignment such as `n=$(grep -c x file)` runs.
+func substituted(assignment *syntax.CallExpr) (name string) {
+	syntax.Walk(assignment, func(node syntax.Node) bool {
+		substitution, found := node.(*syntax.CmdSubst)
+		if found && len(substitution.Stmts) > 0 {
+			name = program(substitution.Stmts[len(substitution.Stmts)-1])
+		}
+		return !found
+	})
+	return name
+}
