@@ -81,8 +81,8 @@ lint-scripts: bin/runners bin/venv
 	bin/venv/bin/ruff check --no-cache --config tests/scripts/ruff.toml services examples
 	bin/venv/bin/mypy --strict --cache-dir bin/mypy services/executor/internal/hooks/sitecustomize.py examples/shop-python/cart.py examples/client-python/client.py
 	bin/runners/node_modules/.bin/oxlint --deny-warnings services/executor/internal/hooks
-	cd bin/runners && node_modules/.bin/tsc --noEmit --allowJs --checkJs --strict --module node16 --types node ../../services/executor/internal/hooks/node.cjs
-	bin/venv/bin/shellcheck .ci/run tests/run tests/images tests/install
+	cd bin/runners && node_modules/.bin/tsc --noEmit --allowJs --checkJs --strict --module node16 --types node ../../services/executor/internal/hooks/*.?js
+	bin/venv/bin/shellcheck .ci/run tests/run tests/images tests/install services/executor/internal/hooks/*.sh
 
 eval: build test-images
 	@go run ./tests/eval $(EVALFLAGS)

@@ -17,6 +17,9 @@ import (
 	"github.com/greenlight/greenlight/internal/tree"
 )
 
+// checkRules goes up whenever the same check could give another result, so that no baseline is reused across that.
+const checkRules = 2
+
 // prepare runs setup, and as much of the baseline as a plan should wait for.
 func (e Executor) prepare(ctx context.Context, work *queue.Work, base *tree.Archive) (*pb.JobResult, error) {
 	wait := e.BaselineWait
@@ -50,9 +53,11 @@ func (e Executor) baseline(ctx context.Context, work *queue.Work, base *tree.Arc
 
 	checks := &pb.CheckRun{Purpose: pb.Purpose_PURPOSE_BASELINE, Image: runs.ImageName(s.environment)}
 	shape, _ := proto.MarshalOptions{Deterministic: true}.Marshal(&pb.RunSpec{Environment: s.environment, Checks: spec.GetChecks(), AllowHosts: spec.GetAllowHosts()})
-	key := fmt.Sprintf("baseline %s %d %q %q", r.Image, r.Memory, r.Env, shape)
+	key := fmt.Sprintf("baseline %d %s %d %q %q", checkRules, r.Image, r.Memory, r.Env, shape)
 	shared := r.Image != "" && len(spec.GetChecks()) > 0 && spec.GetKind() != pb.RunKind_RUN_KIND_TRIAL
-	if shared && work.Bus.Recall(ctx, sourceScope(work.Run()), key, checks) == nil {
+	// A test may have failed by chance. Only a failure that this run saw can excuse one.
+	excuses := slices.Contains(spec.GetKnownFailures(), runs.AlreadyRed)
+	if shared && !excuses && work.Bus.Recall(ctx, sourceScope(work.Run()), key, checks) == nil {
 		work.Journal.Note(ctx, "the baseline is known from an earlier run", false)
 		checks.BaseImage = r.BaseImage // that run may have known it by another name
 		return checks, nil
@@ -60,11 +65,13 @@ func (e Executor) baseline(ctx context.Context, work *queue.Work, base *tree.Arc
 	if err := s.runChecks(ctx, r, checks, wait); err != nil {
 		return nil, err
 	}
-	if shared && !slices.ContainsFunc(checks.GetResults(), (*pb.CheckResult).GetTimedOut) {
+	if shared && !slices.ContainsFunc(checks.GetResults(), cutOff) {
 		err = work.Bus.Remember(ctx, sourceScope(work.Run()), key, checks)
 	}
 	return checks, err
 }
+
+func cutOff(result *pb.CheckResult) bool { return result.GetTimedOut() || result.GetOutOfMemory() }
 
 // sourceScope holds what a tenant's runs on one source share.
 func sourceScope(run *pb.Run) string {

@@ -17,6 +17,7 @@ import (
 	"github.com/greenlight/greenlight/internal/queue"
 	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/internal/tree"
+	"github.com/greenlight/greenlight/services/executor/internal/compound"
 	"github.com/greenlight/greenlight/services/executor/internal/hooks"
 	"github.com/greenlight/greenlight/services/executor/sandbox"
 )
@@ -66,9 +67,10 @@ func (e Executor) check(ctx context.Context, work *queue.Work, base *tree.Archiv
 }
 
 var announcements = map[pb.Purpose]string{
-	pb.Purpose_PURPOSE_RERUN:     "a new failure: running the checks once more, in case it is flaky",
-	pb.Purpose_PURPOSE_RESTORED:  "running the checks with the tests and runner settings as they were",
-	pb.Purpose_PURPOSE_NEW_TESTS: "running the new tests without the change",
+	pb.Purpose_PURPOSE_RERUN:          "running the checks once more, in case a test is flaky or its name varies",
+	pb.Purpose_PURPOSE_RESTORED_RERUN: "running the checks once more with the tests as they were, in case one is flaky",
+	pb.Purpose_PURPOSE_RESTORED:       "running the checks with the tests and runner settings as they were",
+	pb.Purpose_PURPOSE_NEW_TESTS:      "running the new tests without the change",
 }
 
 // pass fills in checks, and returns the image that was prepared from the base.
@@ -87,6 +89,11 @@ func (s site) pass(ctx context.Context, checks *pb.CheckRun) (string, error) {
 // runChecks runs them in order. With a wait, it gives up once they have taken that long.
 func (s site) runChecks(ctx context.Context, r room, checks *pb.CheckRun, wait time.Duration) error {
 	spec := s.work.Run().GetSpec()
+	if len(spec.GetChecks()) > 0 {
+		if err := s.commit(ctx, r.Box, s.files.Changes()); err != nil {
+			return err
+		}
+	}
 	way := s.network(ctx, s.work, spec.GetAllowHosts())
 	defer way.Close()
 	way.attach(r.Box)
@@ -131,15 +138,22 @@ func (s site) runCheck(ctx context.Context, r room, way *network, command string
 	if err != nil {
 		return nil, err
 	}
-	dir, workdir, started := string(folder.GetContent()), s.environment.GetWorkdir(), time.Now()
+	dir, workdir := string(folder.GetContent()), s.environment.GetWorkdir()
+	script := compound.Watch(command, dir)
+	env := hooks.Env(dir, command, func(name string) string { return s.files.Text(path.Join(workdir, name)) })
+	started := time.Now()
 	exit, err := r.Exec(ctx, sandbox.Command{
-		Shell: hooks.Command(dir, command), Dir: workdir, Env: hooks.Env(dir, s.files.Text(path.Join(workdir, "Makefile"))), Timeout: timeout, MaxOutput: maxLog,
+		Shell: hooks.Command(dir, script.Text), Dir: workdir, Env: env, Timeout: timeout, MaxOutput: maxLog,
 	})
 	if err != nil {
 		return nil, err
 	}
 	took := time.Since(started)
 	reports, err := r.Collect(ctx, nil, 0)
+	if err != nil {
+		return nil, err
+	}
+	marks, err := listMarks(ctx, r, script)
 	if err != nil {
 		return nil, err
 	}
@@ -156,6 +170,7 @@ func (s site) runCheck(ctx context.Context, r room, way *network, command string
 	}
 	result := checkResult(command, exit)
 	result.Output, result.Duration = result.GetOutput()+agent.Printable(way.explain(exit)), durationpb.New(took)
+	result.FailedParts, result.DoubtfulParts = script.Failures(marks, log)
 	if oversized {
 		result.Unreadable = fmt.Sprintf("its output or its report is over the limit of %d MiB", maxLog>>20)
 		return result, nil
@@ -164,6 +179,21 @@ func (s site) runCheck(ctx context.Context, r room, way *network, command string
 		result.Junit, err = s.keep(ctx, steady(reports.GetContent()))
 	}
 	return result, err
+}
+
+// listMarks finds out which lines and stages of a compound command failed.
+func listMarks(ctx context.Context, r room, script compound.Script) ([]byte, error) {
+	if script.ListMarks == "" {
+		return nil, nil
+	}
+	exit, err := r.Exec(ctx, sandbox.Command{Shell: script.ListMarks, Timeout: time.Minute, MaxOutput: 1 << 20})
+	if err != nil {
+		return nil, err
+	}
+	if !runs.Passed(checkResult(script.ListMarks, exit)) {
+		return nil, setupErrorf("the record of a check's lines cannot be read: %s", plain(exit))
+	}
+	return exit.GetOutput(), nil
 }
 
 // keep stores a log or a report. The baseline's outlives the run, as other runs share it.

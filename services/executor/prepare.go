@@ -40,7 +40,7 @@ func (p preparation) run(ctx context.Context, box *sandbox.Box) error {
 		err = write(ctx, box, p.changes)
 	}
 	if err == nil && p.environment.GetSetup() != "" && (stale || len(p.changes) > 0) {
-		err = p.setUp(ctx, box, used)
+		err = p.setUpOnCommit(ctx, box, used)
 	}
 	if refusal, refused := errors.AsType[*sandbox.RefusalError](err); refused {
 		return setupErrorf("the sandbox cannot be prepared (does the image have a shell, and may its user write to %s?): %v", box.Workspace, refusal)

@@ -62,9 +62,9 @@ func beginCollection(dir string, call *guestv1.Collect) (c collection, err error
 	c = collection{dir: dir, started: time.Now(), end: []byte(rand.Text() + "\n"), piped: make(chan bounded, 1)}
 	defer time.Sleep(tick)
 	name := filepath.Join(dir, "junit.xml")
-	err = errors.Join(os.RemoveAll(dir), os.Mkdir(dir, 0o755), syscall.Mkfifo(name, 0o600))
+	err = errors.Join(os.RemoveAll(dir), os.MkdirAll(filepath.Join(dir, "bin"), 0o755), syscall.Mkfifo(name, 0o600))
 	for file, content := range call.GetFiles() {
-		err = errors.Join(err, os.WriteFile(filepath.Join(dir, file), content, 0o644))
+		err = errors.Join(err, os.WriteFile(filepath.Join(dir, file), content, 0o755))
 	}
 	if err == nil {
 		c.pipe, err = os.OpenFile(name, os.O_RDWR, 0)
@@ -111,14 +111,17 @@ func (c collection) addFiles(workspace string, all *bounded) {
 	})
 }
 
+// maxPreamble is how far into a file its first suite may start, after such things as a licence.
+const maxPreamble = 16 << 10
+
 func addReport(name string, all *bounded) {
 	file, err := os.Open(name)
 	if err != nil {
 		return
 	}
 	defer file.Close()
-	content := bufio.NewReader(file)
-	if start, _ := content.Peek(1024); bytes.Contains(start, []byte("<testsuite")) {
+	content := bufio.NewReaderSize(file, maxPreamble)
+	if start, _ := content.Peek(maxPreamble); bytes.Contains(start, []byte("<testsuite")) {
 		_, _ = io.Copy(all, io.LimitReader(content, all.limit+1))
 	}
 }

@@ -41,17 +41,55 @@ module.exports = class JestReporter {
   }
 };
 
+/** Adds the reporter once Jest has read its settings. On the command line it would displace the project's own. */
+function listenToJest() {
+  /** @param {{globalConfig: {reporters?: unknown[]}}} settings */
+  const withReporter = (settings) => {
+    const reporters = [...(settings.globalConfig.reporters || [["default", {}]]), [__filename, {}]];
+    return { ...settings, globalConfig: Object.freeze({ ...settings.globalConfig, reporters }) };
+  };
+  /** @type {any} */
+  const loader = require("module");
+  const load = loader._load;
+  /** @param {string} request */
+  loader._load = function (request) {
+    const loaded = load.apply(this, arguments);
+    if (request !== "jest-config" || !loaded.readConfigs) {
+      return loaded;
+    }
+    /** @param {unknown[]} options */
+    const readConfigs = (...options) => {
+      const settings = loaded.readConfigs(...options);
+      return settings.then ? settings.then(withReporter) : withReporter(settings);
+    };
+    return Object.create(loaded, { readConfigs: { value: readConfigs, enumerable: true } });
+  };
+}
+
+/** @param {string} home Vitest's folder */
+function listenToVitest(home) {
+  const end = process.argv.includes("--") ? process.argv.indexOf("--") : process.argv.length;
+  process.argv.splice(end, 0, "--reporter=" + path.join(__dirname, "vitest-reporter.mjs"));
+  process.env.GREENLIGHT_VITEST = home;
+}
+
 /** @param {string} home Mocha's folder */
 function listenToMocha(home) {
   const { Runner } = require(home);
   const emit = Runner.prototype.emit;
+  /** @type {unknown} the runner of the check's own tests, as against those that a test makes */
+  let outermost;
   /**
    * @param {string} event
    * @param {{type: string, file?: string, fullTitle(): string}} test
    * @param {Error} [error]
    */
   Runner.prototype.emit = function (event, test, error) {
-    const outcome = { pass: "", fail: "failure", pending: "skipped" }[event];
+    if (event === "start" && !outermost) {
+      outermost = this;
+      process.env.GREENLIGHT_RUNNER = "1"; // not before, as Mocha may start itself again with options for Node
+    }
+    const outcome = this === outermost ? { pass: "", fail: "failure", pending: "skipped" }[event] : undefined;
     if (outcome !== undefined && test.type === "hook") {
       write([testcase("", relative(test.file || "."), "error", String(error && error.stack))]);
     } else if (outcome !== undefined) {
@@ -62,25 +100,19 @@ function listenToMocha(home) {
 }
 
 function hook() {
-  const program = process.argv[1] && fs.existsSync(process.argv[1]) ? fs.realpathSync(process.argv[1]) : "";
-  /** @param {string} option */
-  const given = (option) => process.argv.some((argument) => argument.startsWith(option));
-  /** @param {string[]} options */
-  const add = (...options) => process.argv.splice(process.argv.includes("--") ? process.argv.indexOf("--") : process.argv.length, 0, ...options);
-
   if (process.env.GREENLIGHT_RUNNER) {
     return; // a run that a test makes of its own
-  } else if (/\/(jest|jest-cli)\/bin\/jest\.js$|\/react-scripts\/scripts\/test\.js$/.test(program)) {
-    add(...(given("--reporters") ? [] : ["--reporters=default"]), "--reporters=" + __filename);
-  } else if (program.endsWith("/vitest/vitest.mjs") && !given("--outputFile") && !given("--reporter=junit")) {
-    add(...(given("--reporter") ? [] : ["--reporter=default"]), "--reporter=junit", "--outputFile.junit=" + pipe);
+  }
+  const program = process.argv[1] && fs.existsSync(process.argv[1]) ? fs.realpathSync(process.argv[1]) : "";
+  if (/\/(jest|jest-cli)\/bin\/jest\.js$|\/react-scripts\/scripts\/test\.js$/.test(program)) {
+    listenToJest();
+    process.env.GREENLIGHT_RUNNER = "1";
+  } else if (program.endsWith("/vitest/vitest.mjs")) {
+    listenToVitest(path.dirname(program));
+    process.env.GREENLIGHT_RUNNER = "1";
   } else if (/\/mocha\/(bin\/_?mocha(\.js)?|lib\/cli\/cli\.js)$/.test(program)) {
     listenToMocha(program.replace(/\/(bin|lib\/cli)\/[^/]*$/, ""));
-    return; // it may start itself again, with options for Node
-  } else {
-    return;
   }
-  process.env.GREENLIGHT_RUNNER = "1";
 }
 
 try {

@@ -1,6 +1,6 @@
-"""Makes unittest write JUnit XML to the pipe beside this file, and keeps the runs that tests make out of it.
+"""Makes unittest and pytest write JUnit XML to the pipe beside this file.
 
-Python loads it at start-up.
+Python loads it at start-up. The runs that tests make of their own are left out.
 """
 
 from __future__ import annotations
@@ -13,6 +13,9 @@ if TYPE_CHECKING:
     from typing import Any, Callable
 
 HERE = os.path.dirname(os.path.abspath(__file__))
+PIPE = os.path.join(HERE, "junit.xml")
+# How Greenlight's part of PYTEST_ADDOPTS starts. It works by itself where a check keeps this file from loading.
+OPTIONS = '--continue-on-collection-errors "--junitxml='
 # Set while a runner runs, so that the runs which tests make of their own are left out.
 RUNNING = "GREENLIGHT_UNITTEST"
 
@@ -32,39 +35,82 @@ def describe(test: Any, outcome: str) -> str:
 
 
 def report(started: list[Any], result: Any) -> None:
-    """Write the outcome of each test that was started, or that the result names."""
-    from xml.sax.saxutils import escape
+    """Write the outcome of each test that was started, or that the result names. Each failed subtest is a failure."""
+    from xml.sax.saxutils import escape, quoteattr
 
-    cases = {test.id(): (test, "") for test in started}
+    tests = {test.id(): test for test in started}
+    outcomes: dict[str, str] = {}
     for test, _ in result.skipped + result.expectedFailures:
         if not hasattr(test, "test_case"):  # a subtest that skips leaves its test running
-            cases[test.id()] = (test, "<skipped/>")
+            tests[test.id()] = test
+            outcomes[test.id()] = "<skipped/>"
     surprises = [(test, "unexpected success") for test in result.unexpectedSuccesses]
-    for test, text in result.failures + result.errors + surprises:
-        test = getattr(test, "test_case", test)
+    for case, text in result.failures + result.errors + surprises:
+        test = getattr(case, "test_case", case)
         tag = "error" if type(test).__name__ in ("_ErrorHolder", "_FailedTest") else "failure"
-        cases[test.id()] = (test, f"<{tag}>{escape(text[-4000:])}</{tag}>")
-    with open(os.path.join(HERE, "junit.xml"), "a", encoding="utf-8", errors="replace") as pipe:
-        pipe.write("<testsuite>" + "".join(describe(*case) for case in cases.values()) + "</testsuite>")
+        label = quoteattr(case.id()[len(test.id()) :].strip()[:300])
+        tests[test.id()] = test
+        outcomes[test.id()] = outcomes.get(test.id(), "") + f"<{tag} case={label}>{escape(text[-4000:])}</{tag}>"
+    cases = "".join(describe(test, outcomes.get(name, "")) for name, test in tests.items())
+    with open(PIPE, "a", encoding="utf-8", errors="replace") as pipe:
+        pipe.write(f"<testsuite>{cases}</testsuite>")
 
 
 def hide_options() -> Callable[[], None]:
-    """Take Greenlight's options from any pytest that a test starts. Return what gives them back."""
+    """Take Greenlight's options out of PYTEST_ADDOPTS. Return what gives them back."""
     given = os.environ.get("PYTEST_ADDOPTS", "")
-    before, ours, rest = given.partition('--continue-on-collection-errors "--junitxml=')
+    before, ours, rest = given.partition(OPTIONS)
     if not ours:
         return lambda: None
     os.environ["PYTEST_ADDOPTS"] = before + rest.partition('"')[2]
     return lambda: os.environ.update(PYTEST_ADDOPTS=given)
 
 
-def patch_pytest(module: Any) -> None:
-    """Give one of pytest's own plugins a hook that runs before the tests."""
+class PytestPlugin:
+    """Does what Greenlight's options ask for, beside any report that the project asks for itself."""
 
-    def pytest_collection_finish(session: Any) -> None:
+    def pytest_configure(self, config: Any) -> None:
+        """Start a JUnit report of our own."""
+        config.option.continue_on_collection_errors = True
+        if not hasattr(config, "workerinput"):  # xdist's workers report to their controller
+            config.pluginmanager.register(junit_reporter())
+
+    def pytest_collection_finish(self, session: Any) -> None:
+        """Keep the options from any pytest that a test starts."""
         session.config.add_cleanup(hide_options())
 
-    module.pytest_collection_finish = pytest_collection_finish
+
+def junit_reporter() -> Any:
+    """Make pytest's JUnit writer, but silent, and naming each subtest that fails."""
+    from importlib import import_module
+
+    writer: Any = import_module("_pytest.junitxml").LogXML
+
+    def log_and_label(self: Any, report: Any) -> None:
+        writer.pytest_runtest_logreport(self, report)
+        if report.failed and hasattr(report, "context"):
+            for failure in self.node_reporter(report).nodes[-1:]:
+                failure.set("case", report.head_line[:300])
+
+    overrides = {"pytest_runtest_logreport": log_and_label, "pytest_terminal_summary": None}
+    return type("Reporter", (writer,), overrides)(PIPE, None)
+
+
+def patch_pytest(module: Any) -> None:
+    """Swap Greenlight's options for a plugin. As options they would displace the project's own --junitxml."""
+    parse = module.Config.parse
+
+    def parse_and_plug_in(self: Any, *arguments: Any, **keywords: Any) -> None:
+        wanted = OPTIONS in os.environ.get("PYTEST_ADDOPTS", "")
+        give_back = hide_options()
+        try:
+            parse(self, *arguments, **keywords)
+        finally:
+            give_back()
+        if wanted:
+            self.pluginmanager.register(PytestPlugin())
+
+    module.Config.parse = parse_and_plug_in
 
 
 def patch_unittest(module: Any) -> None:
@@ -97,7 +143,7 @@ class Finder:
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
         """Find a runner's module as Python would, with a loader that patches it."""
-        patch = {"unittest.runner": patch_unittest, "_pytest.junitxml": patch_pytest}.get(name)
+        patch = {"unittest.runner": patch_unittest, "_pytest.config": patch_pytest}.get(name)
         if patch is None:
             return None
         from importlib.machinery import PathFinder
