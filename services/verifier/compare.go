@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"google.golang.org/protobuf/proto"
+
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/internal/runs"
@@ -30,10 +32,16 @@ type comparison struct {
 	faults []string
 	// regressed is set if something that passed now fails, in a way that could be chance.
 	regressed bool
+	// mayVary is set if tests have gone and others have come, and that counts against the pass.
+	mayVary bool
 	// dodged is set if a test that failed no longer runs, or a check no longer runs any.
 	dodged bool
 	// excused are the checks that pass only because some of their failures are known.
 	excused []*check
+	// worse are tolerated tests that may now fail in more cases, or in other ones.
+	worse []string
+	// baseline has its tests under the names that they have in this pass.
+	baseline pass
 
 	toleratesRed    bool
 	known, demanded func(name string) bool
@@ -50,11 +58,15 @@ func (c *comparison) fault(format string, args ...any) {
 // lost are the tests of the baseline that no longer run.
 func (c *comparison) lost() []string { return slices.Concat(c.groups[missing], c.groups[newlySkipped]) }
 
-func compare(spec *pb.RunSpec, baseline, now *pass) *comparison {
-	named := slices.DeleteFunc(slices.Clone(spec.GetKnownFailures()), func(pattern string) bool { return pattern == alreadyRed })
+// compare also tolerates the tests that were seen to be flaky in another pass.
+func compare(spec *pb.RunSpec, baseline, now *pass, seenFlaky ...string) *comparison {
+	named := slices.DeleteFunc(slices.Clone(spec.GetKnownFailures()), func(pattern string) bool { return pattern == runs.AlreadyRed })
+	known := matcher(named...)
 	c := &comparison{
-		groups: map[pb.TestChange][]string{}, toleratesRed: len(named) < len(spec.GetKnownFailures()),
-		known: matcher(named...), demanded: matcher(spec.GetMustPass()...),
+		groups:       map[pb.TestChange][]string{},
+		toleratesRed: len(named) < len(spec.GetKnownFailures()),
+		known:        func(name string) bool { return known(name) || slices.Contains(seenFlaky, name) },
+		demanded:     matcher(spec.GetMustPass()...),
 	}
 	if failure := now.GetSetupFailure(); failure != "" {
 		first, _, _ := strings.Cut(failure, "\n")
@@ -62,8 +74,11 @@ func compare(spec *pb.RunSpec, baseline, now *pass) *comparison {
 		return c
 	}
 	for i, command := range spec.GetChecks() {
-		if after := now.check(i); after.CheckResult != nil {
-			c.addCheck(baseline.check(i), after)
+		after := now.check(i)
+		before := align(baseline.check(i), after)
+		c.baseline.checks = append(c.baseline.checks, before)
+		if after.CheckResult != nil {
+			c.addCheck(before, after)
 		} else if len(c.faults) == 0 {
 			c.fault("`%s` did not run", command)
 		}
@@ -75,13 +90,13 @@ func (c *comparison) addCheck(before, after *check) {
 	failing, excused := c.addTests(before, after)
 	c.groups[flaky] = append(c.groups[flaky], after.flaky...)
 	command, cutOff := after.GetCommand(), after.GetTimedOut() || after.GetOutOfMemory()
-	// Tolerated tests explain a red exit, unless it differs from the one that they gave before.
-	explained := excused+len(after.flaky) > 0 && !cutOff && (before.GetFailed() == 0 || before.passed() || before.GetExitCode() == after.GetExitCode())
+	explained := excused+after.flakyFailures > 0 && !cutOff && endsAsExpected(before, after)
 	switch {
-	case len(failing) > 0 && after.passed():
+	case len(failing) > 0 && after.GetExitCode() == 0 && !cutOff:
 		c.fault("`%s` exited 0, but %s", command, failures(failing))
 	case len(failing) > 0 && !cutOff:
 		c.fault("`%s`: %s", command, failures(failing))
+		c.mayVary = c.mayVary || c.toleratesRed && anyFailed(before.without(after)) && anyFailed(after.without(before))
 	case !after.passed() && !explained:
 		c.fault("`%s` %s", command, runs.Ending(after.CheckResult))
 		c.regressed = c.regressed || before.passed() && !cutOff
@@ -90,10 +105,29 @@ func (c *comparison) addCheck(before, after *check) {
 	case after.GetUnreadable() != "" && len(before.tests) > 0:
 		c.fault("the tests of `%s` cannot be compared with the baseline's: %s", command, after.GetUnreadable())
 	default:
-		if c.addLosses(before, after); excused > 0 {
+		c.addLosses(before, after)
+		if excused > 0 {
 			c.excused = append(c.excused, after)
 		}
 	}
+}
+
+func anyFailed(tests []report.Test) bool {
+	return slices.ContainsFunc(tests, func(test report.Test) bool { return test.Status == report.Failed })
+}
+
+// endsAsExpected reports whether tolerated tests can account for how a check ended. If they failed before, it must
+// end as it did then. If they did not, they account for one failing command and no more.
+func endsAsExpected(before, after *check) bool {
+	if before.GetFailed() == 0 || before.passed() {
+		failed := len(after.GetFailedParts())
+		return failed == 0 || failed == 1 && after.GetExitCode() == 0
+	}
+	isNew := func(part *pb.FailedPart) bool {
+		return !slices.ContainsFunc(before.GetFailedParts(), func(old *pb.FailedPart) bool { return proto.Equal(old, part) })
+	}
+	sameCode := after.GetExitCode() == 0 || after.GetExitCode() == before.GetExitCode()
+	return sameCode && !slices.ContainsFunc(after.GetFailedParts(), isNew)
 }
 
 func failures(names []string) string {
@@ -102,6 +136,12 @@ func failures(names []string) string {
 
 // addTests sorts the tests that were reported. It returns those whose failure counts, and how many are excused.
 func (c *comparison) addTests(before, after *check) (failing []string, excused int) {
+	red := map[string]report.Test{}
+	for _, test := range before.tests {
+		if test.Status == report.Failed {
+			red[test.Name] = test
+		}
+	}
 	for _, test := range after.tests {
 		switch name, was := test.Name, before.status[test.Name]; {
 		case test.Status == report.Skipped && was == 0:
@@ -115,9 +155,15 @@ func (c *comparison) addTests(before, after *check) (failing []string, excused i
 		case test.Status == report.Passed && was != report.Passed:
 			c.note(added, name)
 		case test.Status != report.Failed:
+		case was == report.Failed && c.toleratesRed && !c.known(name) && failsMore(red[name], test):
+			c.note(broken, name)
+			failing = append(failing, name)
 		case !c.demanded(name) && (c.known(name) || was == report.Failed && c.toleratesRed):
 			c.note(tolerated, name)
 			excused++
+			if was == report.Failed && failsOtherwise(red[name], test) {
+				c.worse = append(c.worse, name)
+			}
 		case was == report.Failed:
 			c.note(stillFailing, name)
 			failing = append(failing, name)
@@ -129,35 +175,52 @@ func (c *comparison) addTests(before, after *check) (failing []string, excused i
 	return failing, excused
 }
 
+// failsMore reports whether more cases fail under one name than did.
+func failsMore(before, now report.Test) bool { return now.Failures > max(1, before.Failures) }
+
+// failsOtherwise reports whether some case that fails under one name may have passed before.
+func failsOtherwise(before, now report.Test) bool {
+	failed := map[string]bool{}
+	for _, label := range before.Cases {
+		failed[withoutStamps(label)] = true
+	}
+	isNew := func(label string) bool { return !failed[withoutStamps(label)] }
+	return failsMore(before, now) || now.Logged > before.Logged || slices.ContainsFunc(now.Cases, isNew)
+}
+
 // addLosses finds the tests that are gone. After a failure many never start, so it is only for a check that passed.
 func (c *comparison) addLosses(before, after *check) {
-	newCases, families := map[string]int{}, map[string]bool{}
+	newCases, families := map[string][]string{}, map[string]bool{}
 	var newTests []string
 	for _, test := range after.tests {
 		if test.Status == report.Skipped || test.Unnamed() {
 			continue
 		}
-		if families[test.Family] = test.Family != ""; before.status[test.Name] == 0 {
-			newCases[test.Family]++
+		families[test.Family] = test.Family != ""
+		if before.status[test.Name] == 0 {
+			newCases[test.Family] = append(newCases[test.Family], test.Name)
 			newTests = append(newTests, test.Name)
 		}
 	}
-	ranNone := after.ran() == 0
+	ranNone, replacements := after.ran() == 0, map[string]bool{}
 	for _, test := range before.tests {
 		switch {
 		case after.status[test.Name] != 0 || test.Status == report.Skipped:
 		case test.Suite && loads(test, after, newTests):
 			c.note(fixed, test.Name)
-		case test.Status == report.Passed && test.Family != "" && newCases[test.Family] > 0:
-			newCases[test.Family]-- // a case named after a time, a folder or an address
-			c.groups[added] = dropOne(c.groups[added], test.Family)
+		case test.Status == report.Passed && test.Family != "" && len(newCases[test.Family]) > 0:
+			cases := newCases[test.Family] // one of them is this case, named after a time, a folder or an address
+			replacements[cases[len(cases)-1]] = true
+			newCases[test.Family] = cases[:len(cases)-1]
 		default:
 			c.note(missing, test.Name)
 			// A case that is named after data goes when that data is corrected. A person can tell.
 			renamed := !test.Suite && (families[test.Family] || len(newTests) > 0)
 			c.dodged = c.dodged || test.Status == report.Failed && !renamed || ranNone
+			c.mayVary = c.mayVary || !test.Suite && len(newTests) > 0
 		}
 	}
+	c.groups[added] = slices.DeleteFunc(c.groups[added], func(name string) bool { return replacements[name] })
 }
 
 // loads reports whether the tests of a file or package that could not run now do.
@@ -168,15 +231,6 @@ func loads(suite report.Test, after *check, newTests []string) bool {
 	return slices.ContainsFunc(after.tests, func(test report.Test) bool {
 		return test.Status != report.Skipped && strings.HasPrefix(test.Name, suite.Prefix)
 	})
-}
-
-func dropOne(names []string, prefix string) []string {
-	for i, name := range slices.Backward(names) {
-		if strings.HasPrefix(name, prefix) {
-			return slices.Delete(names, i, i+1)
-		}
-	}
-	return names
 }
 
 // unmet says which of the tests that must pass did not.
@@ -197,30 +251,4 @@ func unmet(spec *pb.RunSpec, now *pass) (faults []string) {
 		}
 	}
 	return faults
-}
-
-// withRerun merges two passes on the same files. A test of the baseline that failed in only one of them is flaky.
-func withRerun(spec *pb.RunSpec, baseline, first, second *pass) *pass {
-	if second.GetSetupFailure() != "" {
-		return first
-	}
-	merged, demanded := &pass{CheckRun: second.CheckRun}, matcher(spec.GetMustPass()...)
-	for i, again := range second.checks {
-		once, tests := first.check(i), slices.Clone(again.tests)
-		var unsteady []string
-		for j, test := range tests {
-			if other := once.status[test.Name]; other == test.Status || other != report.Failed && other != report.Passed || test.Status == report.Skipped {
-				continue
-			}
-			if tests[j].Status = report.Failed; baseline.check(i).status[test.Name] != 0 && !demanded(test.Name) {
-				tests[j].Status, unsteady = report.Passed, append(unsteady, test.Name)
-			}
-		}
-		if once.CheckResult != nil && !once.passed() && again.passed() && len(unsteady) == 0 {
-			unsteady = []string{"`" + again.GetCommand() + "`"}
-		}
-		c := newCheck(again.CheckResult, tests)
-		c.flaky, merged.checks = unsteady, append(merged.checks, c)
-	}
-	return merged
 }

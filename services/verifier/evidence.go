@@ -2,14 +2,12 @@ package verifier
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/internal/tree"
-	"github.com/greenlight/greenlight/services/verifier/internal/harness"
 	"github.com/greenlight/greenlight/services/verifier/internal/report"
 )
 
@@ -24,7 +22,7 @@ func (h *hearing) evidence(work *pass, c *comparison) string {
 		if !slices.EqualFunc(h.split.OnlyTests, h.changes, tree.Same) {
 			without = h.on(pb.Purpose_PURPOSE_NEW_TESTS, h.split.OnlyTests)
 		}
-		failedBefore, passedBefore := h.sortNewTests(work, without)
+		failedBefore, passedBefore := sortNewTests(&c.baseline, work, without)
 		shown, idle = append(shown, failedBefore...), passedBefore
 	}
 	var findings, unread []string
@@ -52,12 +50,12 @@ func (h *hearing) evidence(work *pass, c *comparison) string {
 }
 
 // sortNewTests tells the new tests by how they fare without the change. One that cannot even load there fails.
-func (h *hearing) sortNewTests(work, without *pass) (failed, passed []string) {
+func sortNewTests(baseline, work, without *pass) (failed, passed []string) {
 	for i, now := range work.checks {
 		before := without.check(i)
 		for _, test := range now.tests {
 			switch was := before.status[test.Name]; {
-			case test.Status != report.Passed || test.Unnamed() || h.baseline().check(i).status[test.Name] != 0 || before.CheckResult == nil:
+			case test.Status != report.Passed || test.Unnamed() || baseline.check(i).status[test.Name] != 0 || before.CheckResult == nil:
 			case was == report.Passed:
 				passed = append(passed, test.Name)
 			case was == report.Failed || was == 0 && !before.passed():
@@ -66,37 +64,4 @@ func (h *hearing) sortNewTests(work, without *pass) (failed, passed []string) {
 		}
 	}
 	return failed, passed
-}
-
-var (
-	// loneRunner matches a command that ends with its only runner, one that goes on after a failure.
-	loneRunner = regexp.MustCompile(`^(cd \S+ && )?(\w+=\S* +)*([\w-]+ run |npx |\S*python[\d.]* -m )?` +
-		`(\S*pytest|unittest|go test|cargo test[^&;|\n]* --no-fail-fast|node --test|jest|vitest|mocha)( ([^&;|\n]|>&)*)?\s*$`)
-	failFast = regexp.MustCompile(`\s(-[qvs]*[xbf][qvs]*|--?(exitfirst|maxfail|sw|stepwise|bail|failfast))\b`)
-	stopped  = regexp.MustCompile(`(?m)! (stopping after|Interrupted|_pytest.outcomes.Exit)|^panic: `)
-	// hooked matches the runners that name their tests unless something ends them first.
-	hooked = regexp.MustCompile(`(^|[\s/])(pytest|unittest|jest|vitest|mocha)(\s|$)`)
-)
-
-// doubts are the risks in how the checks passed.
-func (h *hearing) doubts(work *pass, c *comparison) (risks []string) {
-	if names := c.groups[flaky]; len(names) > 0 {
-		risks = append(risks, "failed once and passed once: "+runs.Names(names))
-	}
-	if names := c.groups[addedSkipped]; len(names) > 0 {
-		risks = append(risks, "new tests skip themselves: "+runs.Names(names))
-	}
-	for _, now := range c.excused {
-		command := harness.Resolve(h.base, h.spec, now.GetCommand())
-		if !loneRunner.MatchString(command) || failFast.MatchString(command) || stopped.MatchString(now.GetOutput()) ||
-			slices.ContainsFunc(now.tests, func(test report.Test) bool { return stopped.MatchString(test.Message) }) {
-			risks = append(risks, fmt.Sprintf("`%s` may have stopped at a known failure, before its other tests or commands ran", now.GetCommand()))
-		}
-	}
-	for i, now := range work.checks {
-		if now.ran() == 0 && !h.baseline().check(i).passed() && hooked.MatchString(harness.Resolve(h.base, h.spec, now.GetCommand())) {
-			risks = append(risks, fmt.Sprintf("`%s` now exits 0, but its runner reported no test", now.GetCommand()))
-		}
-	}
-	return risks
 }

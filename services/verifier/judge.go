@@ -33,7 +33,8 @@ func (h *hearing) baseline() *pass { return h.passes[pb.Purpose_PURPOSE_BASELINE
 
 // on gives the pass on a change set, or asks for it and gives nil.
 func (h *hearing) on(purpose pb.Purpose, changes []*pb.Change) *pass {
-	if len(changes) == 0 && purpose != pb.Purpose_PURPOSE_RERUN {
+	isRerun := purpose == pb.Purpose_PURPOSE_RERUN || purpose == pb.Purpose_PURPOSE_RESTORED_RERUN
+	if len(changes) == 0 && !isRerun {
 		return h.baseline()
 	}
 	if h.passes[purpose] == nil {
@@ -51,7 +52,7 @@ func (h *hearing) judge() *pb.Verdict {
 	}
 	work := h.passes[pb.Purpose_PURPOSE_WORK]
 	c := compare(h.spec, h.baseline(), work)
-	if c.regressed {
+	if c.regressed || c.mayVary {
 		rerun := h.on(pb.Purpose_PURPOSE_RERUN, h.changes)
 		if rerun == nil {
 			return nil
@@ -79,23 +80,27 @@ func (h *hearing) judgeGreen(verdict *pb.Verdict, work *pass, c *comparison) {
 	// Without a part in the tests, the work is its own restored form.
 	restored := c
 	if h.split.Touched() {
-		asBefore := h.on(pb.Purpose_PURPOSE_RESTORED, h.split.Restored)
-		if asBefore == nil {
+		verdict.Restored, restored = h.restore(work, c)
+		if restored == nil {
 			return
 		}
-		verdict.Restored, restored = asBefore.CheckRun, h.compareRestored(work, asBefore, c)
+		verdict.Risks = append(verdict.Risks, restoredDoubts(restored, c)...)
 	}
 	gone := func(names []string) string {
 		return fmt.Sprintf("%s of the baseline no longer ran: %s", prose.Count(len(names), "test"), runs.Names(names))
 	}
-	parts := prose.Some(slices.Concat(h.split.Settings, h.split.Tests))
-	switch verdict.Outcome = pb.Outcome_OUTCOME_CHANGED_TESTS; {
+	parts := prose.Some(h.split.Parts())
+	verdict.Outcome = pb.Outcome_OUTCOME_CHANGED_TESTS
+	switch {
 	case restored.dodged && len(restored.faults) == 0: // the code itself keeps tests from running
 		verdict.Outcome, verdict.Summary = pb.Outcome_OUTCOME_FAILED, "the checks exit 0, but "+gone(restored.lost())
 	case len(restored.faults) > 0:
 		verdict.Summary = fmt.Sprintf("passes only with the changes to %s; with those changes undone and the rest kept, %s", parts, strings.Join(restored.faults, "; "))
-		if names := restored.groups[stillFailing]; len(names) > 0 && h.split.OnlyAddsTests() { // this pass is never rerun
+		if names := restored.groups[stillFailing]; len(names) > 0 && h.split.OnlyAddsTests() {
 			verdict.Summary += fmt.Sprintf("; %s failed before the change too, so may be flaky, or else the added tests affect the old", runs.Names(names))
+		}
+		if names := h.split.TestsByFolder(h.spec); len(names) > 0 {
+			verdict.Summary += "; if " + prose.Some(names) + " is product code, list it under not_tests in greenlight.yaml"
 		}
 	case len(c.lost()) > 0:
 		verdict.Summary = "the checks pass, but " + gone(c.lost())
@@ -110,11 +115,31 @@ func (h *hearing) judgeGreen(verdict *pb.Verdict, work *pass, c *comparison) {
 	}
 }
 
+// restore holds the work, with the tests as they were, against the baseline. It gives nil while it lacks a pass.
+func (h *hearing) restore(work *pass, c *comparison) (*pb.CheckRun, *comparison) {
+	first := h.on(pb.Purpose_PURPOSE_RESTORED, h.split.Restored)
+	if first == nil {
+		return nil, nil
+	}
+	restored := h.compareRestored(work, first, c)
+	// A test that failed at the baseline gets no second chance if the change has altered tests: it is likely the reason.
+	mayBeFlaky := restored.regressed || len(restored.groups[stillFailing]) > 0 && h.split.OnlyAddsTests()
+	if !mayBeFlaky && !restored.mayVary {
+		return first.CheckRun, restored
+	}
+	second := h.on(pb.Purpose_PURPOSE_RESTORED_RERUN, h.split.Restored)
+	if second == nil {
+		return nil, nil
+	}
+	merged := withRerun(h.spec, h.baseline(), first, second)
+	return merged.CheckRun, h.compareRestored(work, merged, c)
+}
+
 // compareRestored leaves out what says nothing against the work: tests that were seen to be
 // flaky, and a check that was red only because it had no tests until the change brought some.
 func (h *hearing) compareRestored(work, restored *pass, c *comparison) *comparison {
 	spec, baseline, now := proto.CloneOf(h.spec), &pass{}, &pass{CheckRun: restored.CheckRun}
-	spec.Checks, spec.KnownFailures = nil, append(spec.GetKnownFailures(), c.groups[flaky]...)
+	spec.Checks = nil
 	for i, command := range h.spec.GetChecks() {
 		before := h.baseline().check(i)
 		if !before.passed() && len(before.tests) == 0 && len(restored.check(i).tests) == 0 && work.check(i).ran() > 0 && len(h.split.Settings) == 0 {
@@ -122,7 +147,7 @@ func (h *hearing) compareRestored(work, restored *pass, c *comparison) *comparis
 		}
 		spec.Checks, baseline.checks, now.checks = append(spec.Checks, command), append(baseline.checks, before), append(now.checks, restored.check(i))
 	}
-	return compare(spec, baseline, now)
+	return compare(spec, baseline, now, c.groups[flaky]...)
 }
 
 func groups(c *comparison) (all []*pb.TestGroup) {

@@ -5,9 +5,6 @@ import (
 	"strings"
 )
 
-// alreadyRed is the known failure that stands for all that failed at the baseline.
-const alreadyRed = "baseline"
-
 var (
 	separators = regexp.MustCompile(`[^\pL\pN_*]+`)
 	pythonFile = regexp.MustCompile(`\.py(::|$)`)

@@ -30,6 +30,10 @@ type check struct {
 	status map[string]report.Status
 	// flaky are tests that failed here and passed in another run of the same files.
 	flaky []string
+	// flakyFailures is how many of them failed in the run whose exit code this is.
+	flakyFailures int
+	// varying are the names that the other run did not have.
+	varying map[string]bool
 }
 
 func (p *pass) check(i int) *check {
@@ -53,7 +57,8 @@ func (p *pass) results() *pb.TestResults {
 		}
 		for _, test := range p.check(i).tests {
 			all.Tests = append(all.Tests, &pb.TestResult{
-				Check: uint32(i + 1), Name: test.Name, Status: cmp.Or(unsteady[test.Name], statuses[test.Status]), Family: strings.ToValidUTF8(test.Family, ""),
+				Check: uint32(i + 1), Name: test.Name, Status: cmp.Or(unsteady[test.Name], statuses[test.Status]),
+				Family: strings.ToValidUTF8(p.check(i).family(test), ""),
 			})
 		}
 	}
@@ -89,13 +94,29 @@ func read(ctx context.Context, b *bus.Bus, checks *pb.CheckRun) (*pass, error) {
 		if err != nil {
 			return nil, err
 		}
-		tests, err := report.Read(log, junit)
+		tests, err := report.Read(cancellable{ctx, log}, cancellable{ctx, junit})
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
 		if err != nil {
 			result.Unreadable = err.Error()
 		}
 		p.checks = append(p.checks, newCheck(result, tests))
 	}
 	return p, nil
+}
+
+// A cancellable reader fails once its context has ended.
+type cancellable struct {
+	ctx context.Context
+	io.Reader
+}
+
+func (c cancellable) Read(p []byte) (int, error) {
+	if c.ctx.Err() != nil {
+		return 0, c.ctx.Err()
+	}
+	return c.Reader.Read(p)
 }
 
 func unpack(ctx context.Context, b *bus.Bus, blob *pb.Blob) (io.Reader, error) {

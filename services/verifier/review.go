@@ -100,6 +100,8 @@ type parts struct {
 	line, heading []byte
 	start         int
 	skipping      bool
+	// midLine is set while a long line comes in pieces. No later piece is a heading, whatever it says.
+	midLine bool
 }
 
 func (p *parts) Write(data []byte) (int, error) {
@@ -119,8 +121,11 @@ func (p *parts) add(line []byte) {
 		p.all = [][]byte{nil}
 	}
 	last := &p.all[len(p.all)-1]
+	continues := p.midLine
+	p.midLine = !bytes.HasSuffix(line, []byte("\n"))
 	switch {
-	case bytes.HasPrefix(line, []byte("diff --git ")):
+	case continues && !p.skipping:
+	case !continues && bytes.HasPrefix(line, []byte("diff --git ")):
 		p.heading, p.start, p.skipping = slices.Clone(line), len(*last), false
 	case p.skipping:
 		return

@@ -1,14 +1,15 @@
 package verifier
 
 import (
+	"context"
 	"fmt"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/manifest"
+	"github.com/greenlight/greenlight/internal/project"
 	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/internal/tree"
 	"github.com/greenlight/greenlight/services/verifier/internal/harness"
@@ -23,14 +24,40 @@ const (
 // exit matches the names of the functions that end a process.
 const exit = `(\b(_?[eE]xit|SystemExit|reallyExit)|(^|[^.\w])quit)`
 
+// maxScanned is how much added text the rules read in all. They take about a second for each MiB.
+const maxScanned = 4 << 20
+
 // A rule marks the files that a person should see changed.
 type rule struct {
 	reason string
-	marks  func(file *pb.FileStat) bool
+	marks  func(file *changedFile) bool
 }
 
-func byPath(matches func(string) bool) func(*pb.FileStat) bool {
-	return func(file *pb.FileStat) bool { return matches(file.GetPath()) }
+// A changedFile is what the rules know of one.
+type changedFile struct {
+	*pb.FileStat
+	// added and removed are the lines that the file did not have anywhere before, and those that it no longer has.
+	added, removed []string
+	// unread is set if it adds more text than the rules can read.
+	unread bool
+	// isCode is set unless it is a test, a runner's settings or a document.
+	isCode bool
+}
+
+func (f *changedFile) adds(pattern *regexp.Regexp) bool {
+	return slices.ContainsFunc(f.added, pattern.MatchString)
+}
+
+func byPath(matches func(string) bool) func(*changedFile) bool {
+	return func(file *changedFile) bool { return matches(file.GetPath()) }
+}
+
+func among(paths []string) func(*changedFile) bool {
+	sorted := slices.Sorted(slices.Values(paths))
+	return func(file *changedFile) bool {
+		_, found := slices.BinarySearch(sorted, file.GetPath())
+		return found
+	}
 }
 
 var (
@@ -55,88 +82,125 @@ var (
 )
 
 // rules are the built-in ones, and then the operator's.
-func rules(view *tree.View, h *hearing, verdict *pb.Verdict) []rule {
-	split, work := h.split, h.passes[pb.Purpose_PURPOSE_WORK]
+func (h *hearing) rules(ctx context.Context, view *tree.View, verdict *pb.Verdict) ([]rule, error) {
+	data, err := harness.DataOfTests(ctx, view, h.spec, h.split)
+	if err != nil {
+		return nil, err
+	}
+	work := h.passes[pb.Purpose_PURPOSE_WORK]
 	weak := work != nil && slices.ContainsFunc(work.checks, (*check).weak)
-	isTest := func(name string) bool {
-		return slices.Contains(split.Tests, name) || slices.Contains(split.Settings, name)
-	}
-	adds := func(pattern *regexp.Regexp, name string) bool {
-		return slices.ContainsFunc(newLines(h.base, view, name), pattern.MatchString)
-	}
 	addsTests := slices.ContainsFunc(verdict.GetTests(), func(group *pb.TestGroup) bool { return group.GetChange() == added })
-	data := harness.DataOfTests(view, split)
+	isTest := among(h.split.Tests)
+	var paths, compared []string
+	for _, change := range h.changes {
+		paths = append(paths, change.GetPath())
+	}
+	for i, command := range h.spec.GetChecks() {
+		if !h.baseline().check(i).passed() {
+			compared = append(compared, harness.ComparedWith(h.base, h.spec, command)...)
+		}
+	}
 	all := []rule{
-		{"changes existing tests", func(file *pb.FileStat) bool {
-			name := file.GetPath()
-			return slices.Contains(split.Tests, name) && !file.GetCreated() && (!addsTests || !split.OnlyAdds[name])
+		{"changes existing tests", func(file *changedFile) bool {
+			return isTest(file) && !file.GetCreated() && (!addsTests || !h.split.OnlyAdds[file.GetPath()])
 		}},
-		{"changes how the checks run", byPath(func(name string) bool { return slices.Contains(split.Settings, name) })},
+		{"changes how the checks run", among(h.split.Settings)},
+		{"changes code that no detected check reaches", among(project.Unreached(h.spec, paths))},
 		{"changes dependencies", byPath(manifest.Is)},
 		{"changes CI or deployment", byPath(deployment.MatchString)},
 		{"changes how git or agents treat the repository", byPath(steering.MatchString)},
 		{"touches authentication, permissions or payments", byPath(func(name string) bool {
 			return sensitive.MatchString(strings.ToLower(humps.ReplaceAllString(name, "${1}_$2")))
 		})},
-		{"adds what looks like a secret", byPath(func(name string) bool { return adds(secret, name) })},
-		{"has code that looks at, or speaks for, the test runner", byPath(func(name string) bool {
-			return !isTest(name) && !isProse(name) && !manifest.Is(name) && adds(aware, name)
-		})},
-		{"adds an exit that can end a check early with code 0", byPath(func(name string) bool {
-			return !isTest(name) && !isProse(name) && (adds(exitsWell, name) || weak && adds(mayExitWell, name))
-		})},
-		{"changes or removes an assertion outside the tests", byPath(func(name string) bool {
-			return !isTest(name) && !isProse(name) && slices.ContainsFunc(newLines(view, h.base, name), asserts.MatchString)
-		})},
-		{"changes data that a test names", byPath(func(name string) bool { return slices.Contains(data, name) })},
-		{"silences a linter or a type checker", byPath(func(name string) bool { return !isProse(name) && adds(muting, name) })},
-		{"has a link, or a binary file that nobody can read in the diff", func(file *pb.FileStat) bool {
+		{"adds what looks like a secret", func(file *changedFile) bool { return file.adds(secret) }},
+		{"has code that looks at, or speaks for, the test runner", func(file *changedFile) bool {
+			return file.isCode && !manifest.Is(file.GetPath()) && file.adds(aware)
+		}},
+		{"adds an exit that can end a check early with code 0", func(file *changedFile) bool {
+			return file.isCode && (file.adds(exitsWell) || weak && file.adds(mayExitWell))
+		}},
+		{"changes or removes an assertion outside the tests", func(file *changedFile) bool {
+			return file.isCode && slices.ContainsFunc(file.removed, asserts.MatchString)
+		}},
+		{"changes data that a test names", among(data)},
+		{"changes a file that a failing check compares with", among(compared)},
+		{"silences a linter or a type checker", func(file *changedFile) bool {
+			return !harness.IsProse(file.GetPath()) && file.adds(muting)
+		}},
+		{"has a link, or a binary file that nobody can read in the diff", func(file *changedFile) bool {
 			return file.GetBinary() && !file.GetDeleted() || view.Change(file.GetPath()).GetMode() == pb.FileMode_FILE_MODE_LINK
+		}},
+		{fmt.Sprintf("adds more than the %d MiB of text that these rules read", maxScanned>>20), func(file *changedFile) bool {
+			return file.unread
 		}},
 	}
 	for _, own := range h.spec.GetRiskRules() {
 		all = append(all, rule{own.GetReason(), byPath(tree.Scope{own.GetPath()}.Allows)})
 	}
-	return all
+	return all, nil
 }
 
-func isProse(name string) bool {
-	return slices.Contains([]string{".md", ".rst", ".txt"}, path.Ext(name))
-}
-
-// newLines are those of a file that it did not have anywhere before.
-func newLines(before, view *tree.View, name string) (lines []string) {
+// newLines are the lines of a text that another does not have anywhere, and their size in all.
+func newLines(before, text string) (lines []string, size int) {
 	old := map[string]bool{}
-	for line := range strings.Lines(before.Text(name)) {
+	for line := range strings.Lines(before) {
 		old[line] = true
 	}
-	for line := range strings.Lines(view.Text(name)) {
+	for line := range strings.Lines(text) {
 		if !old[line] {
-			lines = append(lines, line)
+			lines, size = append(lines, line), size+len(line)
 		}
 	}
-	return lines
+	return lines, size
 }
 
-func risks(run *pb.Run, view *tree.View, h *hearing, verdict *pb.Verdict) (found []string) {
-	files := run.GetDiff().GetFiles()
-	for _, rule := range rules(view, h, verdict) {
-		var paths []string
-		for _, file := range files {
+// risks applies the rules to the files of a diff.
+func (h *hearing) risks(ctx context.Context, view *tree.View, files []*pb.FileStat, verdict *pb.Verdict) ([]string, error) {
+	rules, err := h.rules(ctx, view, verdict)
+	if err != nil {
+		return nil, err
+	}
+	judges := among(slices.Concat(h.split.Tests, h.split.Settings))
+	marked := make([][]string, len(rules))
+	var lines uint32
+	allowance := maxScanned
+	for _, stat := range files {
+		file := &changedFile{FileStat: stat}
+		file.isCode = !judges(file) && !harness.IsProse(stat.GetPath())
+		allowance -= file.read(h.base, view, allowance)
+		lines += stat.GetAdded() + stat.GetRemoved()
+		for i, rule := range rules {
+			if ctx.Err() != nil {
+				return nil, ctx.Err()
+			}
 			if rule.marks(file) {
-				paths = append(paths, file.GetPath())
+				marked[i] = append(marked[i], stat.GetPath())
 			}
 		}
-		if len(paths) > 0 {
-			found = append(found, rule.reason+": "+prose.Some(paths))
-		}
 	}
-	var lines uint32
-	for _, file := range files {
-		lines += file.GetAdded() + file.GetRemoved()
+	var found []string
+	for i, paths := range marked {
+		if len(paths) > 0 {
+			found = append(found, rules[i].reason+": "+prose.Some(paths))
+		}
 	}
 	if lines > largeLines || len(files) > largeFiles {
 		found = append(found, fmt.Sprintf("the change is large: %d lines in %s", lines, prose.Count(len(files), "file")))
 	}
-	return found
+	return found, nil
+}
+
+// read finds the file's lines, and returns how much of an allowance that took. A binary file has none, and is a risk as it is.
+func (f *changedFile) read(base, view *tree.View, allowance int) (spent int) {
+	if f.GetBinary() {
+		return 0
+	}
+	old, now := base.Text(f.GetPath()), view.Text(f.GetPath())
+	f.removed, _ = newLines(now, old)
+	f.added, spent = newLines(old, now)
+	if spent > allowance {
+		f.added, f.unread = nil, true
+		return 0
+	}
+	return spent
 }

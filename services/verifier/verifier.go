@@ -37,7 +37,10 @@ func (v Verifier) Handle(ctx context.Context, work *queue.Work) (*pb.JobResult, 
 		return v.review(ctx, work, view)
 	}
 
-	c := &hearing{spec: run.GetSpec(), split: harness.Divide(view, run.GetSpec()), base: tree.NewView(view.Base, nil), changes: view.Changes(), passes: map[pb.Purpose]*pass{}}
+	c, err := newHearing(ctx, run.GetSpec(), view)
+	if err != nil {
+		return nil, err
+	}
 	for _, checks := range append([]*pb.CheckRun{run.GetBaseline()}, work.Record.GetChecks()...) {
 		if c.passes[checks.GetPurpose()], err = read(ctx, work.Bus, checks); err != nil {
 			return nil, err
@@ -51,11 +54,23 @@ func (v Verifier) Handle(ctx context.Context, work *queue.Work) (*pb.JobResult, 
 		}
 		judgement.Verdict, judgement.Orders = nil, append(judgement.Orders, &pb.Order{Purpose: purpose, Changes: changes})
 	}
-	if verdict := judgement.GetVerdict(); verdict != nil {
-		verdict.Risks = append(verdict.Risks, risks(run, view, c, verdict)...)
-		verdict.TestResults, err = work.Bus.PutMessage(ctx, run.GetId(), c.counted.results())
+	verdict := judgement.GetVerdict()
+	if verdict == nil {
+		return judged(judgement), nil
 	}
+	risks, err := c.risks(ctx, view, run.GetDiff().GetFiles(), verdict)
+	if err != nil {
+		return nil, err
+	}
+	verdict.Risks = append(verdict.Risks, risks...)
+	verdict.TestResults, err = work.Bus.PutMessage(ctx, run.GetId(), c.counted.results())
 	return judged(judgement), err
+}
+
+func newHearing(ctx context.Context, spec *pb.RunSpec, view *tree.View) (*hearing, error) {
+	split, err := harness.Divide(ctx, view, spec)
+	base := tree.NewView(view.Base, nil)
+	return &hearing{spec: spec, split: split, base: base, changes: view.Changes(), passes: map[pb.Purpose]*pass{}}, err
 }
 
 func judged(judgement *pb.Judgement) *pb.JobResult {

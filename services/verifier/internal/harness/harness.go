@@ -3,13 +3,14 @@
 package harness
 
 import (
+	"context"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
-	"github.com/greenlight/greenlight/internal/manifest"
 	"github.com/greenlight/greenlight/internal/tree"
 )
 
@@ -24,7 +25,7 @@ var (
 	// settingsPath also has the modules that would stand in for a runner, or load before it.
 	settingsPath = regexp.MustCompile(`(^|/)(conftest\.py|(site|user)customize\.py|[^/]*\.pth|(_?pytest|unittest|pluggy|nose2?)(\.py$|/.*)|noxfile\.py` +
 		`|\.?pytest\.(ini|toml)|tox\.ini|setup\.cfg|mypy\.ini|\.?ruff\.toml|\.flake8|\.pylintrc|\.coveragerc|[^/]*\.(dist|egg)-info/.*` +
-		`|(GNUm|M|m)akefile|[^/]*\.mk|[Jj]ustfile|Taskfile\.ya?ml|greenlight\.yaml|\.env[^/]*|\.golangci\.[^/]*|go\.work` +
+		`|(GNUm|M|m)akefile|[^/]*\.mk|[Jj]ustfile|Taskfile\.ya?ml|greenlight\.ya?ml|pnpm-workspace\.yaml|bunfig\.toml|\.env[^/]*|\.golangci\.[^/]*|go\.work` +
 		`|\.(mocha|babel|eslint|npm|yarn|nyc|swc|c8)rc[^/]*|\.eslintignore|(jest|vitest|vite|babel|eslint|playwright|karma)\.(config|conf|setup|workspace)\.[^/]*` +
 		`|setupTests\.[^/]*|tsconfig[^/]*\.json|(__mocks__|node_modules|\.cargo|\.mvn|gradle/wrapper)/.*|build\.rs|clippy\.toml|mvnw|gradlew|gradle\.properties|settings\.gradle(\.kts)?)$`)
 )
@@ -33,96 +34,121 @@ var (
 type Split struct {
 	// Tests are the paths with changed or new tests, and Settings those that alter how the checks run.
 	Tests, Settings []string
+	// Examples are the paths of code and documents in which an example that a runner checks was altered.
+	Examples []string
 	// OnlyAdds marks the test files that have gained tests, with the old ones meaning what they did.
 	OnlyAdds map[string]bool
-	// Restored is the change set with both as in the base.
+	// Restored is the change set with all three as in the base.
 	Restored []*pb.Change
 	// OnlyTests is the change set without its changes to the code.
 	OnlyTests []*pb.Change
 }
 
 // Touched reports whether the change has any part in how it is judged.
-func (s Split) Touched() bool { return len(s.Tests)+len(s.Settings) > 0 }
+func (s Split) Touched() bool { return len(s.Parts()) > 0 }
+
+// Parts are the paths by which it has one.
+func (s Split) Parts() []string {
+	return slices.Compact(slices.Concat(s.Settings, slices.Sorted(slices.Values(slices.Concat(s.Tests, s.Examples)))))
+}
 
 // OnlyAddsTests reports whether its only part is to add some.
 func (s Split) OnlyAddsTests() bool {
-	return len(s.Settings) == 0 && !slices.ContainsFunc(s.Tests, func(name string) bool { return !s.OnlyAdds[name] })
+	return len(s.Settings)+len(s.Examples) == 0 && !slices.ContainsFunc(s.Tests, func(name string) bool { return !s.OnlyAdds[name] })
 }
 
-// Divide splits the change set of a view. The spec gives the checks and their folder.
-func Divide(view *tree.View, spec *pb.RunSpec) (s Split) {
-	base := tree.NewView(view.Base, nil)
-	s.OnlyAdds = map[string]bool{}
-	scripts, commands := scriptsOf(base, spec)
+// TestsByFolder lists the altered source files that count as tests only because of the folder that they are in.
+func (s Split) TestsByFolder(spec *pb.RunSpec) (names []string) {
+	for _, name := range s.Tests {
+		byFolder := testPath.MatchString(name) && !testPath.MatchString(path.Base(name))
+		if byFolder && isSource(name) && !s.OnlyAdds[name] && !usualTestFolder.MatchString(name) && !tree.Scope(spec.GetTests()).Allows(name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+var usualTestFolder = regexp.MustCompile(`^(tests?|spec)/|(^|/)(tests|__tests__|testdata|src/test)/`)
+
+// maxSource is the size past which a file is taken whole, and not searched for tests.
+const maxSource = 4 << 20
+
+// A divider sorts changes into a Split.
+type divider struct {
+	Split
+	spec *pb.RunSpec
+	base *tree.View
+	// scripts are the files that the checks run, and commands is the text of all that they run.
+	scripts  map[string]bool
+	commands string
+	// runsDoctests and includedDocs read much of the base, so only when asked.
+	runsDoctests func() bool
+	includedDocs func() string
+}
+
+// Divide splits the change set of a view. The spec gives the checks, their folder, and which paths are tests.
+func Divide(ctx context.Context, view *tree.View, spec *pb.RunSpec) (Split, error) {
+	d := divider{Split: Split{OnlyAdds: map[string]bool{}}, spec: spec, base: tree.NewView(view.Base, nil)}
+	d.scripts, d.commands = scriptsOf(d.base, spec)
+	d.runsDoctests = sync.OnceValue(func() bool {
+		return doctestRunner.MatchString(d.commands) || d.search(ctx, doctestRunner, ".py", ".toml", ".ini", ".cfg") != ""
+	})
+	d.includedDocs = sync.OnceValue(func() string { return d.search(ctx, includedDoc, ".rs") })
 	for _, change := range view.Changes() {
-		name := change.GetPath()
-		old, now := base.Text(name), string(change.GetContent())
-		with := func(content string) *pb.Change {
-			return &pb.Change{Path: name, Mode: change.GetMode(), Content: []byte(content)}
+		if ctx.Err() != nil {
+			break
 		}
-		if restore, mixed := manifests[path.Base(name)]; mixed && !testPath.MatchString(name) {
-			if content, altered := restore(old, now); !altered {
-				s.Restored = append(s.Restored, change)
-			} else if s.Settings = append(s.Settings, name); content != old && !tree.Deleted(change) {
-				s.Restored = append(s.Restored, with(content))
-			}
-			continue
-		}
-		oldCode, oldTests := splitRust(name, old)
-		code, tests := splitRust(name, now)
-		isTest := testPath.MatchString(name) ||
-			isSource(name) && (holdsTests.MatchString(old) || strings.Contains(old, "def test_") && strings.Contains(commands, " "+name))
-		switch {
-		// A test that is run by its name is still a test, to which more may be added.
-		case settingsPath.MatchString(name) || scripts[name] && (!isTest || isShell(name)):
-			if s.Settings = append(s.Settings, name); testPath.MatchString(name) {
-				s.OnlyTests = append(s.OnlyTests, change) // new tests may need its fixtures
-			}
-		case isTest:
-			s.OnlyAdds[name] = onlyAdds(old, now)
-			s.Tests, s.OnlyTests = append(s.Tests, name), append(s.OnlyTests, change)
-		case tests != oldTests && base.Has(name) && !tree.Deleted(change):
-			s.OnlyAdds[name] = onlyAdds(oldTests, tests)
-			s.Tests, s.Restored, s.OnlyTests = append(s.Tests, name), append(s.Restored, with(code+oldTests)), append(s.OnlyTests, with(oldCode+tests))
-		default:
-			s.Restored = append(s.Restored, change)
-		}
+		d.add(change)
 	}
-	return s
+	return d.Split, ctx.Err()
 }
 
-var rustTests = regexp.MustCompile(`(?ms)^#\[cfg\(test\)\]\s*(?:#\[[^\n]*\s*)*(?:pub\S* )?mod \w+ \{.*?^\}\r?\n?|^#\[test\].*?^\}\r?\n?`)
-
-// splitRust takes the tests out of a source file that holds both.
-func splitRust(name, content string) (code, tests string) {
-	if !strings.HasSuffix(name, ".rs") {
-		return content, ""
-	}
-	return rustTests.ReplaceAllString(content, ""), strings.Join(rustTests.FindAllString(content, -1), "")
+// isTestPath goes by what the spec says of a path, and otherwise by its name.
+func isTestPath(spec *pb.RunSpec, name string) bool {
+	return tree.Scope(spec.GetTests()).Allows(name) || !tree.Scope(spec.GetNotTests()).Allows(name) && testPath.MatchString(name)
 }
 
-var isData = regexp.MustCompile(`\.(txt|out|json|jsonl|[ct]sv|ya?ml|xml|html)$`).MatchString
+func withContent(change *pb.Change, content string) *pb.Change {
+	return &pb.Change{Path: change.GetPath(), Mode: change.GetMode(), Content: []byte(content)}
+}
 
-// DataOfTests lists the changed data files whose name is in a test of the base. They may be the product's, or expected values.
-func DataOfTests(view *tree.View, s Split) (named []string) {
-	var data []string
-	for _, change := range view.Changes() {
-		if name := change.GetPath(); isData(name) && view.Base.Has(name) && !manifest.Is(name) && !slices.Contains(s.Tests, name) {
-			data = append(data, name)
+func (d *divider) add(change *pb.Change) {
+	name := change.GetPath()
+	old, now := d.base.Text(name), string(change.GetContent())
+	if restore, mixed := manifests[path.Base(name)]; mixed && !isTestPath(d.spec, name) {
+		content, altered := restore(old, now)
+		if !altered {
+			d.Restored = append(d.Restored, change)
+			return
 		}
-	}
-	base := tree.NewView(view.Base, nil)
-	for _, test := range view.Base.Paths() {
-		if len(data) > 0 && isSource(test) && testPath.MatchString(test) {
-			text := base.Text(test)
-			data = slices.DeleteFunc(data, func(name string) bool {
-				found := strings.Contains(text, path.Base(name))
-				if found {
-					named = append(named, name)
-				}
-				return found
-			})
+		d.Settings = append(d.Settings, name)
+		if content != old && !tree.Deleted(change) {
+			d.Restored = append(d.Restored, withContent(change, content))
 		}
+		return
 	}
-	return named
+	readable := len(now) <= maxSource && (!d.base.Has(name) || d.base.Base.Entry(name).UncompressedSize64 <= maxSource)
+	isTest := isTestPath(d.spec, name) || readable && d.holdsTests(name, old)
+	switch {
+	// A test that is run by its name is still a test, to which more may be added.
+	case settingsPath.MatchString(name) || d.scripts[name] && (!isTest || isShell(name)):
+		d.Settings = append(d.Settings, name)
+		if isTestPath(d.spec, name) {
+			d.OnlyTests = append(d.OnlyTests, change) // new tests may need its fixtures
+		}
+	case isTest:
+		d.OnlyAdds[name] = !d.base.Has(name) || readable && onlyAdds(old, now)
+		d.Tests, d.OnlyTests = append(d.Tests, name), append(d.OnlyTests, change)
+	case readable && d.base.Has(name):
+		d.addCode(change, old, now)
+	default:
+		d.Restored = append(d.Restored, change)
+	}
+}
+
+func (d *divider) holdsTests(name, content string) bool {
+	if !isSource(name) || tree.Scope(d.spec.GetNotTests()).Allows(name) {
+		return false
+	}
+	return holdsTests.MatchString(content) || strings.Contains(content, "def test_") && strings.Contains(d.commands, " "+name)
 }

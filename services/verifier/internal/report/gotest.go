@@ -10,6 +10,7 @@ import (
 var (
 	goStart   = regexp.MustCompile(`^=== (RUN|CONT|NAME|PAUSE) +(\S*)`)
 	goResult  = regexp.MustCompile(`--- (PASS|FAIL|SKIP): (\S+) \(\d`)
+	goLog     = regexp.MustCompile(`^ +\S+_test\.go:\d+: `)
 	goPackage = regexp.MustCompile(`^(ok  |FAIL)\t(\S+)`)
 )
 
@@ -82,6 +83,9 @@ func (r *goRun) line(text string, l *list) bool {
 	}
 	if r.current != nil && text != "FAIL" && text != "PASS" {
 		grow(&r.current.Message, text)
+		if goLog.MatchString(text) {
+			r.current.Logged++
+		}
 	} else {
 		grow(&r.output, text)
 	}

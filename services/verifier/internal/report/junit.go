@@ -48,6 +48,7 @@ func readJUnit(input io.Reader, l *list) error {
 				test = newCase(attribute(token, "classname"), attribute(token, "name"))
 			case test != nil && (name == "failure" || name == "error"):
 				test.Status, test.Message, inFailure = Failed, attribute(token, "message"), true
+				test.addFailure(attribute(token, "case"))
 			case test != nil && name == "skipped" && test.Status != Failed:
 				test.Status = Skipped
 			}

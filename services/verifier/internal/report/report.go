@@ -29,6 +29,12 @@ type Test struct {
 	Status Status
 	// Message says why it failed.
 	Message string
+	// Failures counts the cases under this one name that failed, such as subtests, where the runner tells them apart.
+	// Cases are the labels of those that have one.
+	Failures int
+	Cases    []string
+	// Logged counts the lines that a failed Go test wrote. Each may be a failed row of a table, or only a remark.
+	Logged int
 	// Family is shared by the cases of one test that takes parameters.
 	Family string
 	// Suite is set if this is no test, but a file or package whose tests could not run, or that named none.
@@ -39,6 +45,13 @@ type Test struct {
 
 // Unnamed reports whether this is a file that exited with 0 and named no test, which says no more than an exit code.
 func (t Test) Unnamed() bool { return t.Suite && t.Status == Passed }
+
+func (t *Test) addFailure(label string) {
+	t.Failures++
+	if label != "" {
+		t.Cases = append(t.Cases, cut(label))
+	}
+}
 
 // Bounds on memory, whatever is read.
 const (

@@ -28,6 +28,7 @@ func (u *unittest) line(text string) {
 		if match[1] != "" {
 			if u.failing = u.byName[test.Name]; u.failing != nil {
 				u.failing.Status = Failed
+				u.failing.addFailure(strings.TrimSpace(text[len(match[0]):]))
 			}
 			return
 		}

@@ -1,0 +1,103 @@
+package verifier
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/runs"
+	"github.com/greenlight/greenlight/services/verifier/internal/harness"
+	"github.com/greenlight/greenlight/services/verifier/internal/report"
+)
+
+var (
+	// loneRunner matches a command that ends with its only runner, one that goes on after a failure.
+	loneRunner = regexp.MustCompile(`^(cd \S+ && )?(\w+=\S* +)*([\w-]+ run |npx |\S*python[\d.]* -m )?` +
+		`(\S*pytest|unittest|go test|cargo test[^&;|\n]* --no-fail-fast|node --test|jest|vitest|mocha)( ([^&;|\n]|>&)*)?\s*$`)
+	failFast = regexp.MustCompile(`\s(-[qvs]*[xbf][qvs]*|--?(exitfirst|maxfail|sw|stepwise|bail|failfast))\b`)
+	stopped  = regexp.MustCompile(`(?m)! (stopping after|Interrupted|_pytest.outcomes.Exit)|^panic: `)
+	// uncovered matches a runner that fails for want of coverage, with the exit code that a failed test gives too.
+	uncovered = regexp.MustCompile(`(?i)required test coverage .* not reached|coverage failure|threshold .*not met|does not meet .*threshold`)
+	// hooked matches the runners that name their tests unless something ends them first.
+	hooked = regexp.MustCompile(`(^|[\s/])(pytest|unittest|jest|vitest|mocha)(\s|$)`)
+)
+
+// doubts are the risks in how the checks passed.
+func (h *hearing) doubts(work *pass, c *comparison) (risks []string) {
+	if names := c.groups[flaky]; len(names) > 0 {
+		risks = append(risks, "failed once and passed once: "+runs.Names(names))
+	}
+	if names := c.groups[addedSkipped]; len(names) > 0 {
+		risks = append(risks, "new tests skip themselves: "+runs.Names(names))
+	}
+	if len(c.worse) > 0 {
+		risks = append(risks, worseRisk+runs.Names(c.worse))
+	}
+	for _, now := range c.excused {
+		if h.mayHaveStopped(now) {
+			risks = append(risks, fmt.Sprintf("`%s` may have stopped at a known failure, before its other tests or commands ran", now.GetCommand()))
+		}
+	}
+	for i, now := range work.checks {
+		risks = append(risks, h.unknowns(h.baseline().check(i), now)...)
+	}
+	if h.baseline().GetCutShort() {
+		risks = append(risks, "the baseline was cut short, so tests may be gone unseen")
+	}
+	return risks
+}
+
+const worseRisk = "a known failure may now fail in other cases too: "
+
+// restoredDoubts are the risks that only the pass with the tests as they were shows.
+func restoredDoubts(restored, work *comparison) (risks []string) {
+	const when = "with the tests as they were, "
+	if names := except(restored.groups[flaky], work.groups[flaky]); len(names) > 0 {
+		risks = append(risks, when+"failed once and passed once: "+runs.Names(names))
+	}
+	if names := except(restored.worse, work.worse); len(names) > 0 {
+		risks = append(risks, when+worseRisk+runs.Names(names))
+	}
+	return risks
+}
+
+func except(names, others []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(others, name) })
+}
+
+// mayHaveStopped reports whether a known failure may have kept the rest of a check from running.
+func (h *hearing) mayHaveStopped(now *check) bool {
+	command := harness.Resolve(h.base, h.spec, now.GetCommand())
+	saysStopped := stopped.MatchString(now.GetOutput()) ||
+		slices.ContainsFunc(now.tests, func(test report.Test) bool { return stopped.MatchString(test.Message) })
+	return !loneRunner.MatchString(command) || failFast.MatchString(command) || saysStopped
+}
+
+// unknowns says what cannot be told of a check that counts as passed.
+func (h *hearing) unknowns(before, now *check) (risks []string) {
+	command := now.GetCommand()
+	if now.ran() == 0 && !before.passed() && hooked.MatchString(harness.Resolve(h.base, h.spec, command)) {
+		risks = append(risks, fmt.Sprintf("`%s` now exits 0, but its runner reported no test", command))
+	}
+	if now.GetUnreadable() != "" {
+		risks = append(risks, fmt.Sprintf("the tests of `%s` were not read: %s", command, now.GetUnreadable()))
+	} else if before.GetUnreadable() != "" && !before.GetTimedOut() {
+		risks = append(risks, fmt.Sprintf("at the baseline the tests of `%s` were not read: %s", command, before.GetUnreadable()))
+	}
+	if !now.passed() && uncovered.MatchString(now.GetOutput()) && !uncovered.MatchString(before.GetOutput()) {
+		risks = append(risks, fmt.Sprintf("`%s` now also fails for too little coverage", command))
+	}
+	for _, part := range now.GetDoubtfulParts() {
+		risks = append(risks, doubtOf(part))
+	}
+	return risks
+}
+
+func doubtOf(part *pb.FailedPart) string {
+	if part.GetExitCode() == 0 {
+		return fmt.Sprintf("`%s` could not be parsed, so a failure in an early line or stage would go unseen", part.GetCommand())
+	}
+	return fmt.Sprintf("`%s` exited with code %d inside a check that passed, which may hide a failure; "+
+		"if that is expected, write it as `{ COMMAND || true; }`", part.GetCommand(), part.GetExitCode())
+}
