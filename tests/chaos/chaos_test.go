@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/testbed"
 )
 
 var (
@@ -27,11 +28,11 @@ const (
 	meanGap = 1200 * time.Millisecond
 )
 
-type tally struct{ runs, succeeded, calls, repeats atomic.Int64 }
+type tally struct{ runs, forks, succeeded, calls, repeats atomic.Int64 }
 
 func TestNothingIsLostWhateverIsKilled(t *testing.T) {
-	s := &storm{cluster: newCluster(t, "--lease", lease.String(), "--retention", "45s"), races: make(chan bool)}
-	undisturbed := map[course]outcome{once: s.undisturbed(once), twice: s.undisturbed(twice), paired: s.undisturbed(paired)}
+	s := &storm{cluster: newCluster(t, "--lease", lease.String(), "--retention", "45s"), races: make(chan race)}
+	undisturbed := s.undisturbed()
 	r, possible, total := rand.New(rand.NewPCG(*seed, 0)), s.possible(), new(tally)
 	var deck []kind
 	for _, k := range possible {
@@ -62,50 +63,70 @@ func TestNothingIsLostWhateverIsKilled(t *testing.T) {
 		working.Wait()
 		s.checkLeftovers(done == *faultCount)
 		s.checkGoroutines()
-		t.Logf("%d faults; %d runs, of which %d were delivered and the rest lost a race; %d model calls, of which %d were repeats",
-			done, total.runs.Load(), total.succeeded.Load(), total.calls.Load(), total.repeats.Load())
+		t.Logf("%d faults; %d runs and %d forks, of which %d were delivered and the rest lost a race; %d model calls, of which %d were repeats",
+			done, total.runs.Load(), total.forks.Load(), total.succeeded.Load(), total.calls.Load(), total.repeats.Load())
 	}
-	counts := map[string]int{}
-	for _, f := range s.faults {
-		counts[f.kind]++
-	}
-	for _, k := range kinds {
-		t.Logf("%5d %s", counts[k.name], k.name)
-	}
+	s.reportKinds(t)
 }
 
-// undisturbed makes a run before any fault, and checks its work to the letter.
-func (s *storm) undisturbed(c course) outcome {
-	u := s.newUser(0, c, true)
-	require.NoError(s, u.create())
-	run, err := u.follow(nil)
-	require.NoError(s, err)
-	want := map[bool]string{false: "one\ntwo\ndone\n", true: "one\ntwo\nhalf\none\ntwo\ndone\n"}[c != once]
-	require.Equal(s, want+"untouched\n", s.origin.Show(run.GetBranch(), "log")+s.origin.Show(run.GetBranch(), "other"))
-	return outcome{run.GetDiff().GetTree(), len(s.model.callsOf(u.task))}
+// undisturbed makes a run of each course before any fault, and checks its work to the letter.
+func (s *storm) undisturbed() map[course]outcome {
+	const firstTry, lastTry = "one\ntwo\nhalf\n", "one\ntwo\ndone\n"
+	outcomes := map[course]outcome{}
+	finish := func(u *user, c course, log string) {
+		run, err := u.follow(nil)
+		require.NoError(s, err)
+		expected := testbed.NewRepo(s, testbed.Files{"log": log, "other": "untouched\n"})
+		require.Equal(s, expected.Git("rev-parse", "HEAD^{tree}"), run.GetDiff().GetTree(), c)
+		outcomes[c] = outcome{run.GetDiff().GetTree(), len(s.model.callsOf(u.task))}
+	}
+	start := func(c course, child *user) *user {
+		u := s.newUser(0, c, true)
+		u.child = child
+		require.NoError(s, u.create())
+		return u
+	}
+	fork := s.newUser(0, forked, false)
+	finish(start(once, fork), once, lastTry)
+	finish(fork, forked, lastTry+"forked\n")
+	finish(start(twice, nil), twice, firstTry+lastTry)
+	finish(start(paired, nil), paired, firstTry+lastTry)
+	return outcomes
 }
 
-// use takes one run through the storm, and checks it.
+// use takes one run through the storm, and then its fork if it has one.
 func (s *storm) use(undisturbed map[course]outcome, total *tally) {
 	n := int(total.runs.Add(1))
 	c := []course{twice, once, once, once, paired, once, once, once}[n%8]
 	u := s.newUser(n, c, n%3 != 0)
-	var (
-		run     *pb.Run
-		repeats int
-	)
-	err := u.create()
-	if err == nil {
-		run, err = u.follow(s.races)
+	if n%4 == 1 {
+		u.child = s.newUser(n, forked, false)
 	}
-	if err == nil {
-		repeats, err = s.check(u, run, undisturbed[c])
+	if err := u.create(); err != nil {
+		s.Errorf("create %s: %v", u.task, err)
+		return
 	}
-	if s.record("run %s, %s: %s %v", u.id, u.task, run.GetState(), err); err != nil {
+	s.finish(u, undisturbed[c], total)
+	if u.child != nil && u.child.id != "" {
+		total.forks.Add(1)
+		s.finish(u.child, undisturbed[forked], total)
+	}
+}
+
+// finish follows a run to its end, and checks it.
+func (s *storm) finish(u *user, undisturbed outcome, total *tally) {
+	var repeats int
+	run, err := u.follow(s.races)
+	if err == nil {
+		repeats, err = s.check(u, run, undisturbed)
+	}
+	s.record("run %s, %s: %s %v", u.id, u.task, run.GetState(), err)
+	if err != nil {
 		s.Errorf("run %s, %s: %v", u.id, u.task, err)
 	}
 	total.calls.Add(int64(len(s.model.callsOf(u.task))))
-	if total.repeats.Add(int64(repeats)); run.GetState() == pb.RunState_RUN_STATE_SUCCEEDED {
+	total.repeats.Add(int64(repeats))
+	if run.GetState() == pb.RunState_RUN_STATE_SUCCEEDED {
 		total.succeeded.Add(1)
 	}
 }

@@ -72,7 +72,7 @@ func (s *storm) check(u *user, watched *pb.Run, undisturbed outcome) (repeats in
 		must(c.role != "executor" || was && c.time.After(sent) && run.GetPlans()[c.plan-1].GetApproved(), "%s ran with no approval", c)
 	}
 	repeats, err = s.chargeRepeats(calls, u.attempts)
-	return repeats, errors.Join(append(failures, err, u.checkDelivery(run), u.checkEvents())...)
+	return repeats, errors.Join(append(failures, err, u.checkDelivery(run), u.checkEvents(), u.checkCancels())...)
 }
 
 func (s *storm) didSince(kind string, since time.Time) bool {
@@ -136,6 +136,28 @@ func (u *user) checkEvents() error {
 		return fmt.Errorf("the watcher saw the events %v of %v", u.cursors, all)
 	}
 	return err
+}
+
+// checkCancels reads the journals of a run that was cancelled: nothing may follow a cancel.
+func (u *user) checkCancels() (failure error) {
+	if !u.cancelled {
+		return nil
+	}
+	u.await("the journals", func() bool {
+		cancelled := map[string]bool{}
+		for message, err := range u.bus.Since(u.Context(), bus.RunSubjects(u.id), 0) {
+			if err != nil {
+				return false
+			}
+			_, job := bus.Address(message.Subject)
+			if cancelled[job] {
+				failure = fmt.Errorf("%s was written after the job's cancel", message.Subject)
+			}
+			cancelled[job] = strings.HasSuffix(message.Subject, ".cancel")
+		}
+		return true
+	})
+	return failure
 }
 
 // leftovers lists what should be gone once every run has ended. With all, that includes what waits for a sweep.

@@ -9,8 +9,10 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+	"testing"
 	"time"
 
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/bus"
 	"github.com/greenlight/greenlight/internal/testbed"
 )
@@ -26,7 +28,7 @@ type fault struct {
 // A storm does faults, several at once, but one at a time to each thing.
 type storm struct {
 	*cluster
-	races chan bool
+	races chan race
 	// These are held while NATS, the engine and the endpoint have a fault.
 	natsBusy, engineBusy, modelBusy sync.Mutex
 
@@ -34,7 +36,7 @@ type storm struct {
 	faults []*fault
 }
 
-// A kind of fault chooses its victim, or gives a nil lock if it cannot be done here.
+// A kind of fault chooses its victim.
 type kind struct {
 	name   string
 	weight int
@@ -129,21 +131,58 @@ var kinds = []kind{
 			s.last(r, time.Second, 4*time.Second)
 		}
 	}},
-	{"racing decisions", 2, func(s *storm, r *rand.Rand) (string, *sync.Mutex, func()) {
+	{"racing decisions", 2, toUser(func(r *rand.Rand) race {
+		cancel := r.IntN(2) == 0
+		return func(u *user, run *pb.Run) error { return u.answerAtOnce(run, cancel) }
+	})},
+	{"cancel that races a claim", 2, toUser(func(*rand.Rand) race { return (*user).approveThenCancel })},
+}
+
+// toUser offers a race to whichever user next comes to a gate.
+func toUser(choose func(*rand.Rand) race) func(*storm, *rand.Rand) (string, *sync.Mutex, func()) {
+	return func(s *storm, r *rand.Rand) (string, *sync.Mutex, func()) {
 		return "", new(sync.Mutex), func() {
 			select {
-			case s.races <- r.IntN(2) == 0:
+			case s.races <- choose(r):
 			case <-s.Context().Done():
 			}
 		}
-	}},
+	}
 }
 
-// possible leaves out what takes root, if the test lacks it.
+// lacks says what a kind of fault needs that this machine does not give, or is empty.
+func (s *storm) lacks(k kind) string {
+	switch {
+	case k.name == "engine restart" && s.engine == nil:
+		return "root and dockerd, to start an engine of its own"
+	case strings.HasPrefix(k.name, "full disk") && len(s.disks) < len(s.services)+len(s.nats):
+		return "the right to mount a file system"
+	}
+	return ""
+}
+
+// possible leaves out the kinds that cannot be done here.
 func (s *storm) possible() []kind {
-	return slices.DeleteFunc(slices.Clone(kinds), func(k kind) bool {
-		return k.name == "engine restart" && s.engine == nil || strings.HasPrefix(k.name, "full disk") && len(s.disks) == 0
-	})
+	return slices.DeleteFunc(slices.Clone(kinds), func(k kind) bool { return s.lacks(k) != "" })
+}
+
+// reportKinds gives each kind of fault a subtest, which is skipped unless that fault was done.
+func (s *storm) reportKinds(t *testing.T) {
+	counts := map[string]int{}
+	for _, f := range s.faults {
+		counts[f.kind]++
+	}
+	for _, k := range kinds {
+		t.Run(k.name, func(t *testing.T) {
+			switch {
+			case s.lacks(k) != "":
+				t.Skip("not injected: it needs " + s.lacks(k))
+			case counts[k.name] == 0:
+				t.Skip("not injected: the suite ended before its turn")
+			}
+			t.Logf("injected %d times", counts[k.name])
+		})
+	}
 }
 
 // strike starts a fault once its victim is free of any other. It has a random source of its own, so a seed gives the same faults.

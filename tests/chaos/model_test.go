@@ -1,6 +1,7 @@
 package chaos
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -63,6 +64,7 @@ func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	modeltest.Func(func(request modeltest.Request) modeltest.Reply {
 		c := call{task: taskName.FindString(request.Text()), role: request.Role, caller: strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "), plan: 1, time: time.Now()}
+		c.task = cmp.Or(forkName.FindString(request.Text()), c.task)
 		if strings.Contains(request.Text(), "The first try.") && (c.role == "planner" || strings.Contains(request.Text(), "The second try.")) {
 			c.plan = 2
 		}
@@ -102,6 +104,9 @@ func reply(c call) modeltest.Reply {
 		"reviewer": {modeltest.Review(true)},
 		"summary":  {{Content: summary}},
 	}[c.role]
+	if c.role == "executor" && forkName.MatchString(c.task) {
+		replies = append(replies, forkReplies...)
+	}
 	if c.turn >= len(replies) {
 		return modeltest.Reply{Status: http.StatusBadRequest, Content: "no reply for " + c.String()}
 	}

@@ -27,6 +27,8 @@ type user struct {
 	attempts int
 	push     bool
 	gateway  int
+	// child, if set, forks this run while it waits at its diff gate.
+	child *user
 
 	mu sync.Mutex
 	// approving is when each plan's approval was first sent.
@@ -44,6 +46,8 @@ const (
 	// twice goes through a red check and a second plan, and paired makes two attempts at each of those plans.
 	twice  course = "twice"
 	paired course = "paired-twice"
+	// forked adds a step to a run that went once.
+	forked course = "forked"
 )
 
 func (c *cluster) newUser(n int, road course, push bool) *user {
@@ -111,8 +115,11 @@ func (u *user) watch(see func(*pb.WatchRunResponse) error) error {
 	return errors.New("the run has stalled")
 }
 
-// follow answers each gate. For each value in races it sends several answers at once, with a cancel if the value is true.
-func (u *user) follow(races <-chan bool) (last *pb.Run, err error) {
+// A race is what a user does at one gate, in place of a plain approval.
+type race func(*user, *pb.Run) error
+
+// follow answers each gate, with a race if one is offered.
+func (u *user) follow(races <-chan race) (last *pb.Run, err error) {
 	err = u.watch(func(event *pb.WatchRunResponse) error {
 		u.cursors, last = append(u.cursors, event.GetCursor()), cmp.Or(event.GetRun(), last)
 		switch run := event.GetRun(); {
@@ -121,9 +128,14 @@ func (u *user) follow(races <-chan bool) (last *pb.Run, err error) {
 		case run.GetApproval() == nil:
 			return nil
 		}
+		if u.child != nil && last.GetApproval().GetGate() == pb.Gate_GATE_DIFF {
+			if err := u.child.forkFrom(u.id); err != nil {
+				return fmt.Errorf("fork it: %w", err)
+			}
+		}
 		select {
-		case cancel := <-races:
-			return u.race(last, cancel)
+		case do := <-races:
+			return do(u, last)
 		default:
 			return u.answer(u.gateway, last, pb.Answer_ANSWER_APPROVE)
 		}
@@ -162,7 +174,20 @@ func (u *user) answer(gateway int, run *pb.Run, answer pb.Answer) error {
 	return err
 }
 
-func (u *user) race(run *pb.Run, cancel bool) error {
+// approveThenCancel has a cancel meet the job that the approval starts, at about the time of its claim.
+func (u *user) approveThenCancel(run *pb.Run) error {
+	if err := u.answer(u.gateway, run, pb.Answer_ANSWER_APPROVE); err != nil {
+		return err
+	}
+	err := u.answer(u.gateway+1, run, pb.Answer_ANSWER_UNSPECIFIED)
+	if status.Code(err) == codes.FailedPrecondition { // the run has been delivered
+		return nil
+	}
+	return err
+}
+
+// answerAtOnce sends an approval and a rejection together, and perhaps a cancel.
+func (u *user) answerAtOnce(run *pb.Run, cancel bool) error {
 	var racers errgroup.Group
 	answers := []pb.Answer{pb.Answer_ANSWER_APPROVE, pb.Answer_ANSWER_REJECT}
 	if cancel {
