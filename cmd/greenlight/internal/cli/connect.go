@@ -36,6 +36,13 @@ type client struct {
 	conn *grpc.ClientConn
 	// local is nil with --server.
 	local *local
+	// found is what find last read.
+	found *pb.GetRunResponse
+}
+
+// sinceFound follows a run from the state that find read. Its history can be long, and is left unread.
+func (c *client) sinceFound(detach bool) following {
+	return following{detach: detach, before: c.found.GetRun(), after: c.found.GetWatchAfter()}
 }
 
 // connect reaches a gateway. If this process has to host it, work says whether to run the workers too.
@@ -180,6 +187,7 @@ func (c *client) find(ctx context.Context, prefix string) (*pb.Run, error) {
 	if code := status.Code(err); code == codes.NotFound || code == codes.InvalidArgument {
 		return nil, missing
 	}
+	c.found = response
 	return response.GetRun(), err
 }
 

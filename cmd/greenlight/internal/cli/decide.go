@@ -67,7 +67,10 @@ func (a *app) pending(ctx context.Context, c *client, run *pb.Run, pinned string
 // followAnswer follows a run from a person's answer. One that was a repeat can find it at a later gate, which has not been shown.
 func (a *app) followAnswer(ctx context.Context, c *client, run *pb.Run, detach bool) error {
 	a.markAnswered(run)
-	return a.follow(ctx, c, run, following{detach: detach, history: run.GetApproval() != nil})
+	if run.GetApproval() != nil {
+		return a.follow(ctx, c, run, following{detach: detach, history: true})
+	}
+	return a.follow(ctx, c, run, c.sinceFound(detach))
 }
 
 func (a *app) approveCommand() *cobra.Command {
@@ -189,7 +192,7 @@ func (a *app) continueCommand() *cobra.Command {
 			return err
 		}
 		a.tellCaps(totals, response.GetRun())
-		return a.follow(ctx, c, response.GetRun(), following{detach: f.detach})
+		return a.follow(ctx, c, response.GetRun(), c.sinceFound(f.detach))
 	})
 	command.Long = "Restart a run that needs attention, from where it stopped.\nThe limits are new totals. One that is used up and not given grows by its first value."
 	f.messageFlag(command.Flags(), "`guidance` for the model")
