@@ -15,6 +15,8 @@ services:
       GREENLIGHT_MODEL:
       OPENAI_API_KEY:
       OPENAI_BASE_URL:
+      ANTHROPIC_API_KEY:
+      ANTHROPIC_BASE_URL:
     ports: ["127.0.0.1:7433:7433", "127.0.0.1:9433:9433"]
     volumes: ["data:/data", "engine:/engine", /tmp]
     read_only: true

@@ -133,7 +133,7 @@ func TestEveryBadLineIsNamedBeforeAnythingStarts(t *testing.T) {
 
 func TestABudgetHoldsAcrossRunsAndReruns(t *testing.T) {
 	w := greeters(t)
-	w.set("GREENLIGHT_PRICE=gpt-5=1000/0") // a dollar a call, and a run makes five
+	w.set("GREENLIGHT_PRICE=scripted=1000/0") // a dollar a call, and a run makes five
 	args := []string{w.tasks("a", "b", "c", "d"), "--yes", "--max-cost", "6", "--budget-cost", "12"}
 	for range 2 {
 		outcomes, runs := w.batch(3, args...)
@@ -224,7 +224,7 @@ func TestInstancesGivePredictionsAndKeepTheirAnswers(t *testing.T) {
 	written, err := os.ReadFile(predictions)
 	require.NoError(t, err)
 	require.NoError(t, json.Unmarshal(written, &prediction))
-	require.Equal(t, "acme__shop-1 greenlight-gpt-5", prediction["instance_id"]+" "+prediction["model_name_or_path"])
+	require.Equal(t, "acme__shop-1 greenlight-scripted", prediction["instance_id"]+" "+prediction["model_name_or_path"])
 	w.repo.Git("checkout", "--detach", base)
 	w.repo.Git("apply", "--index", w.file(prediction["model_patch"]))
 	require.Equal(t, "RATE = 2", strings.TrimSpace(w.repo.Git("show", ":shop.py")))

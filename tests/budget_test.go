@@ -22,7 +22,7 @@ func TestALimitStopsTheRunWithItsWorkKept(t *testing.T) {
 	} {
 		t.Run(args[0], func(t *testing.T) {
 			w := newWorld(t, greeting, greet())
-			w.set("GREENLIGHT_PRICE=gpt-5=1000/1000")
+			w.set("GREENLIGHT_PRICE=scripted=1000/1000")
 			run := w.json(3, append([]string{"run", "Greet", "--yes"}, args...)...)
 			require.Equal(t, pb.Cause_CAUSE_BUDGET, run.GetCause())
 			require.Contains(t, run.GetReason(), reason)
@@ -40,7 +40,7 @@ func TestAPricedRunHasACostLimitUnasked(t *testing.T) {
 	s := greet()
 	s.Planner[0].PromptTokens = 30_000
 	w := newWorld(t, greeting, s)
-	w.set("GREENLIGHT_PRICE=gpt-5=1000/0")
+	w.set("GREENLIGHT_PRICE=scripted=1000/0")
 	run := w.json(3, "run", "Greet", "--yes")
 	require.Equal(t, "the cost limit of $25 is used up", run.GetReason())
 	require.Len(t, w.model.Requests(""), 1)

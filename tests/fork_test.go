@@ -41,7 +41,7 @@ func TestAForkPaysForNothingBeforeItsStep(t *testing.T) {
 	require.EqualValues(t, 4, fork.GetUsage().GetModelCalls(), "two for the step, the review and the summary")
 	require.Equal(t, "Greeted.", fork.GetPlans()[0].GetSteps()[0].GetResult())
 
-	w.cli("recheck", w.evidence(fork)).exits(0).says("whose work by gpt-5")
+	w.cli("recheck", w.evidence(fork)).exits(0).says("whose work by scripted")
 	w.cli("show", fork.GetId(), "--trajectory").exits(0).says(`"inherited":true,"toolResult"`)
 	w.cli("show", fork.GetId(), "--html").exits(0).says("from the parent run", "echo hello &gt;&gt; greeting")
 

@@ -25,7 +25,7 @@ func TestBadInputGetsOneMessageBeforeAnyModelCall(t *testing.T) {
 		"bad variable":    {env: []string{"GREENLIGHT_MAX_PLANS=many"}, says: []string{"GREENLIGHT_MAX_PLANS"}},
 		"taken branch":    {args: []string{"Greet", "--branch", "main"}, says: []string{"already exists"}},
 		"bad branch":      {args: []string{"Greet", "--branch", "a..b"}, says: []string{"not a valid branch name"}},
-		"unknown price":   {args: []string{"Greet", "--max-cost", "1"}, says: []string{"--price gpt-5=INPUT/OUTPUT"}},
+		"unknown price":   {args: []string{"Greet", "--max-cost", "1"}, says: []string{"--price scripted=INPUT/OUTPUT"}},
 		"misspelt key":    {config: "chekcs: [true]\n", says: []string{`greenlight.yaml: line 1: unknown key "chekcs"; did you mean checks?`}},
 		"self approval":   {config: "auto_approve: all\n", says: []string{"a repository cannot set auto_approve"}},
 		"failing setup":   {args: []string{"Greet", "--setup", "echo no such package; exit 3"}, says: []string{"failed with exit code 3", "no such package", "--setup"}},
@@ -87,7 +87,7 @@ func TestTheDemoRunsWithNoKeyAndNoEngine(t *testing.T) {
 	t.Parallel()
 	demo := exec.CommandContext(t.Context(), "go", "run", "./examples/demo", "-example", "shop-python", "-greenlight", program)
 	demo.Dir = ".."
-	demo.Env = append(os.Environ(), "OPENAI_API_KEY=", "OPENAI_BASE_URL=", "DOCKER_HOST=unix:///no/such/socket", "TMPDIR="+t.TempDir())
+	demo.Env = append(os.Environ(), "OPENAI_API_KEY=", "OPENAI_BASE_URL=", "ANTHROPIC_API_KEY=", "DOCKER_HOST=unix:///no/such/socket", "TMPDIR="+t.TempDir())
 	out, err := demo.CombinedOutput()
 	require.NoError(t, err, "%s", out)
 	require.Regexp(t, `(?s)replies are recorded.*local sandbox.*Succeeded.*\+ .*>= FREE_SHIPPING_FROM`, string(out))

@@ -91,10 +91,10 @@ func TestARunIsOneTraceAcrossFourProcessesAndItsLogsNameIt(t *testing.T) {
 		paths[path], links = span, links+len(span.GetLinks())
 	}
 	require.Subset(t, slices.Collect(maps.Keys(paths)), []string{
-		"run", "run > greenlight.v1.RunService/CreateRun", "run > job prepare > command", "run > job plan > chat gpt-5", "run > await plan approval", "run > greenlight.v1.RunService/Approve",
-		"run > job execute > open sandbox", "run > job execute > execute_tool run_command > command", "run > job check > command", "run > job review > chat gpt-5", "run > job deliver",
+		"run", "run > greenlight.v1.RunService/CreateRun", "run > job prepare > command", "run > job plan > chat scripted", "run > await plan approval", "run > greenlight.v1.RunService/Approve",
+		"run > job execute > open sandbox", "run > job execute > execute_tool run_command > command", "run > job check > command", "run > job review > chat scripted", "run > job deliver",
 	})
-	require.Regexp(t, `gen_ai.request.model".*gpt-5.*gen_ai.usage.input_tokens".*int_value:\s*[1-9]`, paths["run > job plan > chat gpt-5"].String())
+	require.Regexp(t, `gen_ai.request.model".*scripted.*gen_ai.usage.input_tokens".*int_value:\s*[1-9]`, paths["run > job plan > chat scripted"].String())
 	require.Equal(t, 1, links, "to the caller's own trace")
 }
 
@@ -120,7 +120,7 @@ func TestTheDashboardAndTheAlertsWorkOnARealPrometheus(t *testing.T) {
 	s, arrived := halfway()
 	s.Planner = append(s.Planner, modeltest.Reply{Status: http.StatusBadRequest})
 	w, url := newWorld(t, greeting, s), startNATS(t)
-	w.set("GREENLIGHT_NATS="+url, "GREENLIGHT_LEASE=5s", "GREENLIGHT_PRICE=gpt-5=1/10", "GREENLIGHT_SLOTS=1")
+	w.set("GREENLIGHT_NATS="+url, "GREENLIGHT_LEASE=5s", "GREENLIGHT_PRICE=scripted=1/10", "GREENLIGHT_SLOTS=1")
 	var targets []string
 	monitored := func(args ...string) *process {
 		p, monitor := w.monitored(args...)

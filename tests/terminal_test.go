@@ -62,7 +62,8 @@ func TestAModelsTextCannotDrawOnTheTerminal(t *testing.T) {
 	p, press := w.atTerminal("run", "Greet"+hide, "--auto-approve", "plan")
 	p.await("Deliver this diff")
 	press("j\n")
-	shown := strings.ReplaceAll(p.wait().exits(4).stderr, "\r\x1b[K", "") // how the status line is redrawn
+	redrawing := strings.NewReplacer("\r\x1b[K", "", "\x1b[A\x1b[K", "") // of the status line and the live output
+	shown := redrawing.Replace(p.wait().exits(4).stderr)
 	require.Contains(t, shown, `+hello\x1b[8m`)
 	require.False(t, strings.ContainsAny(shown, "\x1b\a\u202e"), "%q", shown)
 }

@@ -52,14 +52,14 @@ func demo(ctx context.Context, program, example string) error {
 	}
 	run := exec.CommandContext(ctx, program, "run", "Fix the failing tests", "--repo", repo.Dir, "--branch", branch, "--yes", "--data-dir", filepath.Join(dir, "data"))
 	run.Stdin, run.Stderr = os.Stdin, os.Stderr
-	if os.Getenv("OPENAI_API_KEY") == "" && os.Getenv("OPENAI_BASE_URL") == "" {
+	if os.Getenv("OPENAI_API_KEY")+os.Getenv("OPENAI_BASE_URL")+os.Getenv("ANTHROPIC_API_KEY") == "" {
 		var script modeltest.Script
 		if err := json.Unmarshal(recording, &script); err != nil {
 			return err
 		}
 		server := httptest.NewServer(modeltest.New(script))
 		defer server.Close()
-		fmt.Println("Neither OPENAI_API_KEY nor OPENAI_BASE_URL is set, so the model's replies are recorded ones, replayed over HTTP. All else is real.")
+		fmt.Println("No model endpoint is set, so the model's replies are recorded ones, replayed over HTTP. All else is real.")
 		run.Args, run.Env = append(run.Args, "--model", "recorded"), append(os.Environ(), "OPENAI_BASE_URL="+server.URL)
 		if err := getImage(ctx, repo.Dir); err != nil {
 			fmt.Printf("%v, so the recorded commands run in the local sandbox: on this machine, with no isolation.\n", err)

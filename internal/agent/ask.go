@@ -5,9 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"time"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/live"
 	"github.com/greenlight/greenlight/internal/model"
 	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/internal/queue"
@@ -24,53 +26,98 @@ func (c *Conversation) ask(ctx context.Context, brief Brief) error {
 			return err
 		}
 	}
-	spec := c.work.Run().GetSpec()
-	request := model.Request{Model: runs.Model(spec, c.work.Job().GetKind()), Effort: spec.GetReasoningEffort(), Temperature: spec.Temperature, Memo: c.memo}
-	request.Retrying = func(err error, wait time.Duration) {
-		c.work.Journal.Note(ctx, fmt.Sprintf("%v; trying again in %s", err, wait.Round(100*time.Millisecond)), true)
-	}
-	for _, tool := range brief.Tools {
-		request.Tools = append(request.Tools, tool.definition)
-	}
+	request := c.request(ctx, brief.Tools)
 	var overflow *model.Error
 	for {
 		if err := c.fit(ctx, &request, overflow); err != nil {
 			return err
 		}
 		reply, err := c.complete(ctx, request)
+		if err == nil {
+			err = c.take(ctx, reply)
+		}
 		failure, failed := errors.AsType[*model.Error](err)
 		switch {
-		case err == nil:
-			return c.take(ctx, reply)
 		case !failed:
 			return err
 		case failure.Kind != model.Overflow:
 			return c.giveUp(failure)
 		}
+		if err := checkBudget(c.work); err != nil {
+			return err
+		}
 		overflow = failure
 	}
 }
 
+// request is all of the next request but its conversation.
+func (c *Conversation) request(ctx context.Context, tools []Tool) model.Request {
+	spec := c.work.Run().GetSpec()
+	request := model.Request{
+		Model:       c.modelName(),
+		Effort:      spec.GetReasoningEffort(),
+		Temperature: spec.Temperature,
+		CacheKey:    "greenlight-" + c.work.Run().GetId() + "-" + c.role(),
+		Memo:        c.memo,
+	}
+	for _, tool := range tools {
+		request.Tools = append(request.Tools, tool.definition)
+	}
+	request.Output = func() io.WriteCloser {
+		return live.NewBuffer(c.work.Output(pb.OutputSource_OUTPUT_SOURCE_MODEL))
+	}
+	request.Retrying = func(err error, wait time.Duration) {
+		c.work.Journal.Note(ctx, fmt.Sprintf("%v; trying again in %s", err, wait.Round(100*time.Millisecond)), true)
+	}
+	request.Lost = func(usage *pb.Usage, failure *model.Error) error {
+		c.count(usage, "failed")
+		if err := c.recordLost(ctx, usage); err != nil || failure.Kind != model.Transient {
+			return err
+		}
+		if err := checkBudget(c.work); err != nil {
+			return queue.Stop(pb.Cause_CAUSE_BUDGET, "%v, with calls that gave no reply: %v", err, failure)
+		}
+		return nil
+	}
+	return request
+}
+
+func (c *Conversation) role() string { return runs.Roles[c.work.Job().GetKind()] }
+
+func (c *Conversation) modelName() string {
+	return runs.Model(c.work.Run().GetSpec(), c.work.Job().GetKind())
+}
+
+// take journals a reply, unless it answers only a part of its request. It is paid for even then.
 func (c *Conversation) take(ctx context.Context, reply *pb.Reply) error {
-	before, _ := lastReply(c.Entries())
-	truncated := model.Truncated(reply, before)
-	if truncated { // it is paid for, but answers only a part of the request
-		reply = &pb.Reply{Usage: reply.GetUsage()}
+	var refusal error
+	switch {
+	case model.OverWindow(reply, c.Entries()):
+		refusal = model.WindowError(reply.GetWindow())
+	// Only this job's replies are compared, so that a person who continues the run can overrule a false alarm.
+	case reply.GetWindow() == 0 && model.Truncated(reply, c.own()):
+		refusal = queue.Stop(pb.Cause_CAUSE_ENDPOINT, "the server read only %d tokens of a longer request; "+
+			"raise its context (OLLAMA_CONTEXT_LENGTH for Ollama, -c for llama-server) and continue, or start again with that size as --context-window",
+			reply.GetUsage().GetInputTokens())
+	default:
+		return c.work.Journal.Append(ctx, &pb.Entry{Body: &pb.Entry_Reply{Reply: reply}})
 	}
-	if err := c.work.Journal.Append(ctx, &pb.Entry{Body: &pb.Entry_Reply{Reply: reply}}); err != nil || !truncated {
-		return err
-	}
-	return queue.Stop(pb.Cause_CAUSE_ENDPOINT, "the server read only %d tokens of a longer request; raise its context (OLLAMA_CONTEXT_LENGTH for Ollama, -c for llama-server) "+
-		"and continue, or start again with that size as --context-window", reply.GetUsage().GetInputTokens())
+	reply.Usage.LostCalls = 1
+	return cmp.Or(c.recordLost(ctx, reply.GetUsage()), refusal)
+}
+
+func (c *Conversation) recordLost(ctx context.Context, usage *pb.Usage) error {
+	return c.work.Journal.Append(ctx, &pb.Entry{Body: &pb.Entry_LostCall{LostCall: usage}})
 }
 
 func (c *Conversation) giveUp(failure *model.Error) error {
 	// An address at which nothing has ever answered is more likely wrong than down.
-	tried := c.model.Reached() || c.work.Run().GetUsage().GetModelCalls()+c.work.Journal.Usage().GetModelCalls() > 0
+	answered := func(usage *pb.Usage) bool { return usage.GetModelCalls() > usage.GetLostCalls() }
+	tried := c.model.Reached() || answered(c.work.Run().GetUsage()) || answered(c.work.Journal.Usage())
 	switch {
 	case failure.Kind == model.Misconfigured:
 		return queue.Stop(pb.Cause_CAUSE_SETUP, "%v", failure)
-	case failure.Kind == model.Passing && tried:
+	case failure.Kind == model.Transient && tried:
 		return queue.Park(failure.Wait, failure)
 	}
 	return queue.Stop(pb.Cause_CAUSE_ENDPOINT, "%v", failure)

@@ -25,16 +25,7 @@ const compactAt, compactTo = 0.8, 0.5
 // fit puts the conversation in the request, compacting it first if it is near the window or was refused.
 func (c *Conversation) fit(ctx context.Context, request *model.Request, overflow *model.Error) error {
 	entries := c.Entries()
-	window, bytesPerToken := float64(cmp.Or(c.work.Run().GetSpec().GetContextWindow(), DefaultWindow)), 3.0
-	for i, entry := range entries {
-		if reply := entry.GetReply(); reply.GetRequestSize() > 0 && !reply.GetUsage().GetEstimated() {
-			bytesPerToken = min(max(float64(reply.GetRequestSize())/float64(reply.GetUsage().GetInputTokens()), 1.5), 5)
-		}
-		// An earlier job's is forgotten: the person who continued the run may have raised the server's.
-		if compaction := entry.GetCompaction(); compaction != nil && i >= len(c.earlier) {
-			window = float64(compaction.GetWindow())
-		}
-	}
+	window, bytesPerToken := c.window(entries), tokenLength(entries)
 	request.Entries = visible(entries)
 	size := request.Size()
 	tokens := float64(size) / bytesPerToken
@@ -61,6 +52,30 @@ func (c *Conversation) fit(ctx context.Context, request *model.Request, overflow
 	request.Entries = shorter
 	c.work.Journal.Note(ctx, fmt.Sprintf("compacted the conversation, to fit a context of %d tokens", compaction.GetWindow()), false)
 	return c.work.Journal.Append(ctx, entry)
+}
+
+// window is the model's context in tokens, as far as it is known. What an earlier job
+// learnt is forgotten: the person who continued the run may have raised the server's.
+func (c *Conversation) window(entries []*pb.Entry) float64 {
+	window := cmp.Or(c.work.Run().GetSpec().GetContextWindow(), DefaultWindow)
+	for _, entry := range entries[len(c.earlier):] {
+		if learnt := cmp.Or(entry.GetCompaction().GetWindow(), entry.GetReply().GetWindow()); learnt > 0 {
+			window = min(window, learnt)
+		}
+	}
+	return float64(window)
+}
+
+// tokenLength is the bytes of the conversation for each token that the endpoint counts.
+// It is low where the endpoint counts replayed reasoning, which those bytes leave out.
+func tokenLength(entries []*pb.Entry) float64 {
+	const usual, shortest, longest = 3, 0.25, 5
+	for _, entry := range slices.Backward(entries) {
+		if reply := entry.GetReply(); reply.GetRequestSize() > 0 && !reply.GetUsage().GetEstimated() {
+			return min(max(float64(reply.GetRequestSize())/float64(reply.GetUsage().GetInputTokens()), shortest), longest)
+		}
+	}
+	return usual
 }
 
 // essential is how much of the opening message's start holds the user's words and the plan, which are never cut.

@@ -77,13 +77,13 @@ func (c *Conversation) Run(ctx context.Context, brief Brief) (string, error) {
 	for {
 		reply, pending := lastReply(c.Entries())
 		if reply != nil && len(brief.Tools) == 0 {
-			return reply.GetText(), nil
+			return answerIn(reply), nil
 		}
 		for _, call := range pending {
 			if err := c.checkSize(); err != nil {
 				return "", err
 			}
-			result, err := use(ctx, brief.Tools, call)
+			result, err := use(ctx, brief.Tools, reply, call)
 			if errors.Is(err, ErrFinished) {
 				return "", nil
 			}
@@ -109,6 +109,14 @@ func (c *Conversation) Run(ctx context.Context, brief Brief) (string, error) {
 			return "", err
 		}
 	}
+}
+
+// answerIn is a reply's text, marked if it is not whole.
+func answerIn(reply *pb.Reply) string {
+	if reply.GetCutOff() && reply.GetText() != "" {
+		return reply.GetText() + " [cut off at the model's limit on output]"
+	}
+	return reply.GetText()
 }
 
 // begin opens the conversation, or joins this job to the one before it.

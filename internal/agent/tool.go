@@ -7,15 +7,15 @@ import (
 	"fmt"
 	"strings"
 
-	openai "github.com/sashabaranov/go-openai"
 	"github.com/sashabaranov/go-openai/jsonschema"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/model"
 )
 
 // A Tool is something that the model can call.
 type Tool struct {
-	definition openai.FunctionDefinition
+	definition model.Tool
 	run        func(ctx context.Context, arguments string) (*pb.ToolResult, error)
 }
 
@@ -45,8 +45,12 @@ func NewTool[Args any](name, description string, run func(context.Context, Args)
 		panic(err)
 	}
 	inline(schema, schema.Defs)
+	parameters, err := json.Marshal(schema)
+	if err != nil {
+		panic(err)
+	}
 	return Tool{
-		definition: openai.FunctionDefinition{Name: name, Description: description, Parameters: schema},
+		definition: model.Tool{Name: name, Description: description, Parameters: parameters},
 		run: func(ctx context.Context, arguments string) (*pb.ToolResult, error) {
 			var given map[string]any
 			if err := json.Unmarshal([]byte(arguments), &given); err != nil {
@@ -82,8 +86,11 @@ func inline(schema *jsonschema.Definition, definitions map[string]jsonschema.Def
 	}
 }
 
-// use runs one call. The model's mistakes come back as results, not errors.
-func use(ctx context.Context, tools []Tool, call *pb.ToolCall) (*pb.ToolResult, error) {
+// use runs one call of a reply. The model's mistakes come back as results, not errors.
+func use(ctx context.Context, tools []Tool, reply *pb.Reply, call *pb.ToolCall) (*pb.ToolResult, error) {
+	if reply.GetCutOff() { // servers close the JSON of a call that was cut off, so it can look whole
+		return answer(call, Text("Error: your reply was cut off at the limit on output, so none of its calls was run. Write less in one reply."), true), nil
+	}
 	var names []string
 	for _, tool := range tools {
 		if tool.definition.Name != call.GetName() {

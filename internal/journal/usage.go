@@ -26,13 +26,15 @@ func spentOn(entry, previous *pb.Entry) *pb.Usage {
 // Sum adds two usages. Either may be nil.
 func Sum(a, b *pb.Usage) *pb.Usage {
 	return &pb.Usage{
-		ModelCalls:        a.GetModelCalls() + b.GetModelCalls(),
-		InputTokens:       a.GetInputTokens() + b.GetInputTokens(),
-		OutputTokens:      a.GetOutputTokens() + b.GetOutputTokens(),
-		CachedInputTokens: a.GetCachedInputTokens() + b.GetCachedInputTokens(),
-		Cost:              a.GetCost() + b.GetCost(),
-		Duration:          durationpb.New(a.GetDuration().AsDuration() + b.GetDuration().AsDuration()),
-		Estimated:         a.GetEstimated() || b.GetEstimated(),
+		ModelCalls:            a.GetModelCalls() + b.GetModelCalls(),
+		InputTokens:           a.GetInputTokens() + b.GetInputTokens(),
+		OutputTokens:          a.GetOutputTokens() + b.GetOutputTokens(),
+		CachedInputTokens:     a.GetCachedInputTokens() + b.GetCachedInputTokens(),
+		CacheWriteInputTokens: a.GetCacheWriteInputTokens() + b.GetCacheWriteInputTokens(),
+		LostCalls:             a.GetLostCalls() + b.GetLostCalls(),
+		Cost:                  a.GetCost() + b.GetCost(),
+		Duration:              durationpb.New(a.GetDuration().AsDuration() + b.GetDuration().AsDuration()),
+		Estimated:             a.GetEstimated() || b.GetEstimated(),
 	}
 }
 

@@ -1,6 +1,7 @@
 package model_test
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -8,14 +9,17 @@ import (
 	"net/http/httptest"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
-	"github.com/sashabaranov/go-openai"
 	"github.com/stretchr/testify/require"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/model"
+	"github.com/greenlight/greenlight/internal/model/anthropic"
+	"github.com/greenlight/greenlight/internal/model/openai"
+	"github.com/greenlight/greenlight/internal/modeltest"
 )
 
 // A server gives raw answers in turn, and keeps what it was sent.
@@ -23,6 +27,10 @@ type server struct {
 	*testing.T
 	endpoint model.Endpoint
 	client   *model.Client
+	// loaded answers the question that only Ollama knows.
+	loaded http.HandlerFunc
+	// lost are the calls that the client has reported as such.
+	lost []*pb.Usage
 
 	mu       sync.Mutex
 	requests []*http.Request
@@ -30,9 +38,14 @@ type server struct {
 }
 
 func serve(t *testing.T, answers ...http.HandlerFunc) *server {
-	s := &server{T: t}
+	s := &server{T: t, loaded: http.NotFound}
 	listening := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/api/ps" {
+			s.loaded(w, r)
+			return
+		}
 		body, _ := io.ReadAll(r.Body)
+		r.Body = io.NopCloser(bytes.NewReader(body))
 		s.mu.Lock()
 		s.requests, s.bodies = append(s.requests, r), append(s.bodies, string(body))
 		answer := answers[min(len(s.bodies), len(answers))-1]
@@ -48,8 +61,26 @@ func serve(t *testing.T, answers ...http.HandlerFunc) *server {
 // with makes a new client, as a restart would.
 func (s *server) with(change func(*model.Endpoint)) *server {
 	change(&s.endpoint)
-	s.client = model.New(s.endpoint)
+	var provider model.Provider = openai.New(s.endpoint)
+	if s.endpoint.Vendor().Name != "openai" {
+		provider = anthropic.New(s.endpoint)
+	}
+	s.client = model.New(s.endpoint, provider)
 	return s
+}
+
+func (s *server) on(api string) *server { return s.with(func(e *model.Endpoint) { e.API = api }) }
+
+func (s *server) patient() *server {
+	return s.with(func(e *model.Endpoint) { e.Patience = time.Minute })
+}
+
+func (s *server) complete(request model.Request) (*pb.Reply, error) {
+	request.Lost = func(usage *pb.Usage, _ *model.Error) error {
+		s.lost = append(s.lost, usage)
+		return nil
+	}
+	return s.client.Complete(s.Context(), request)
 }
 
 func (s *server) sent() []string {
@@ -86,19 +117,19 @@ func request(replies ...*pb.Reply) model.Request {
 			entries = append(entries, &pb.Entry{Body: &pb.Entry_ToolResult{ToolResult: &pb.ToolResult{CallId: call.GetId()}}})
 		}
 	}
-	return model.Request{Model: "m", Entries: entries, Tools: []openai.FunctionDefinition{{Name: "read_file", Parameters: json.RawMessage(`{"type":"object"}`)}}}
+	return model.Request{Model: "m", Entries: entries, Tools: []model.Tool{{Name: "read_file", Parameters: json.RawMessage(`{"type":"object"}`)}}}
 }
 
 func (s *server) reply(earlier ...*pb.Reply) *pb.Reply {
 	s.Helper()
-	reply, err := s.client.Complete(s.Context(), request(earlier...))
+	reply, err := s.complete(request(earlier...))
 	require.NoError(s, err)
 	return reply
 }
 
 func (s *server) failure() *model.Error {
 	s.Helper()
-	_, err := s.client.Complete(s.Context(), request())
+	_, err := s.complete(request())
 	var failure *model.Error
 	require.ErrorAs(s, err, &failure)
 	return failure
@@ -107,7 +138,7 @@ func (s *server) failure() *model.Error {
 func TestNothingOptionalIsSentUnasked(t *testing.T) {
 	s := serve(t, fine)
 	s.reply()
-	require.NotRegexp(t, "max_tokens|max_completion|temperature|response_format|reasoning|stream.:true", s.last())
+	require.NotRegexp(t, "max_tokens|max_completion|temperature|response_format|reasoning", s.last())
 
 	asked := request()
 	asked.Temperature, asked.Effort = new(0.0), "high"
@@ -125,7 +156,8 @@ func TestTheOperatorsHeadersBodyAndQueryReachTheWire(t *testing.T) {
 	s.reply()
 	got := s.requests[0]
 	require.Equal(t, "/v1/chat/completions?api-version=2025-01-01 shop sk-the-secret", fmt.Sprint(got.URL, " ", got.Header.Get("X-Team"), " ", got.Header.Get("Api-Key")))
-	require.JSONEq(t, `{"model":"m","messages":[{"role":"user","content":"Go."}],"provider":{"sort":"price"},"stream":false}`, s.last())
+	require.JSONEq(t, `{"model":"m","messages":[{"role":"user","content":"Go."}],"provider":{"sort":"price"},
+		"stream":true,"stream_options":{"include_usage":true}}`, s.last())
 }
 
 func TestCostCountsCachedTokensAtTheirOwnPrice(t *testing.T) {
@@ -142,4 +174,45 @@ func TestCostCountsCachedTokensAtTheirOwnPrice(t *testing.T) {
 	require.EqualValues(t, 200_000, listings["m"].Window, "it ends where the price rises")
 	_, err = model.ReadPrices([]byte(`["m"]`))
 	require.ErrorContains(t, err, "input_cost_per_token")
+}
+
+func TestCacheWritesHaveTheirOwnPrice(t *testing.T) {
+	listings, err := model.ReadPrices([]byte(`{
+		"listed":{"input_cost_per_token":4e-06,"output_cost_per_token":0,"cache_read_input_token_cost":4e-07,"cache_creation_input_token_cost":8e-06},
+		"unlisted":{"input_cost_per_token":4e-06,"output_cost_per_token":0,"cache_read_input_token_cost":4e-07}}`))
+	require.NoError(t, err)
+	for api, body := range map[string]string{
+		model.Chat: `{"choices":[{"message":{"content":"x"}}],
+			"usage":{"prompt_tokens":3000000,"prompt_tokens_details":{"cached_tokens":1000000,"cache_write_tokens":1000000}}}`,
+		model.Responses: `{"output":[],
+			"usage":{"input_tokens":3000000,"input_tokens_details":{"cached_tokens":1000000,"cache_write_tokens":1000000}}}`,
+		model.Messages: `{"content":[],"stop_reason":"end_turn",
+			"usage":{"input_tokens":1000000,"cache_read_input_tokens":1000000,"cache_creation_input_tokens":1000000}}`,
+	} {
+		usage := serve(t, answer(200, body)).on(api).reply().GetUsage()
+		require.EqualValues(t, 3_000_000, usage.GetInputTokens(), api)
+		require.InDelta(t, 4+0.4+8, model.Cost(usage, listings["listed"].Price), 1e-9, api)
+		require.InDelta(t, 4+0.4+5, model.Cost(usage, listings["unlisted"].Price), 1e-9, api)
+	}
+}
+
+func TestAKeyThatIsRotatedDuringACallIsReadAgain(t *testing.T) {
+	var key atomic.Value
+	key.Store("the-old-key")
+	rotate := func(w http.ResponseWriter, r *http.Request) {
+		key.Store("the-new-key")
+		answer(401, "")(w, r)
+	}
+	s := serve(t, rotate, fine, answer(401, "the-new-key is revoked"))
+	s.with(func(e *model.Endpoint) { e.KeyFile = func() string { return key.Load().(string) } }).reply()
+	require.Equal(t, "Bearer the-new-key", s.requests[1].Header.Get("Authorization"))
+	require.ErrorContains(t, s.failure(), "[the key] is revoked (check --model-key-file)")
+}
+
+func TestAKeyFollowsNoRedirectToAnotherHost(t *testing.T) {
+	elsewhere := serve(t, scripted(modeltest.Reply{Content: "Here."}))
+	s := serve(t, answer(307, "", "Location", elsewhere.endpoint.BaseURL+"/messages")).on(model.Messages)
+	require.Equal(t, "Here.", s.reply().GetText())
+	require.Equal(t, "sk-the-secret", s.requests[0].Header.Get("X-Api-Key"))
+	require.Empty(t, elsewhere.requests[0].Header.Get("X-Api-Key"))
 }

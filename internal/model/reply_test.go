@@ -2,6 +2,7 @@ package model_test
 
 import (
 	"errors"
+	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,18 +19,20 @@ func TestACallRunsHoweverItIsWritten(t *testing.T) {
 	content := func(text string) string { return `"content":` + strconv.Quote(text) }
 	const call = `{"name":"read_file","arguments":{"path":"a"}}`
 	for name, fields := range map[string]string{
-		"arguments as an object": `"tool_calls":[{"id":"1","function":` + call + `}]`,
-		"encoded twice":          `"tool_calls":[{"id":"1","function":{"name":"read_file","arguments":"\"{\\\"path\\\":\\\"a\\\"}\""}}]`,
-		"a number for an id":     `"content":null,"tool_calls":[{"id":7,"index":"0","function":` + call + `}]`,
-		"the old form":           `"function_call":` + call,
-		"bare in the content":    content(call),
-		"fenced":                 content("```json\n" + call + "\n```"),
-		"tagged":                 content("<tool_call>\n" + call + "\n</tool_call>"),
-		"in a list":              content("[" + call + "]"),
-		"with parameters":        content(`{"name":"read_file","parameters":{"path":"a"}}`),
-		"after reasoning":        content("<think>Perhaps {a}.</think>\n" + call),
-		"after unopened reasons": content("Perhaps a.\n</think>\n" + call),
-		"in parts":               `"content":[{"type":"text","text":` + strconv.Quote(call) + `}]`,
+		"arguments as an object":  `"tool_calls":[{"id":"1","function":` + call + `}]`,
+		"encoded twice":           `"tool_calls":[{"id":"1","function":{"name":"read_file","arguments":"\"{\\\"path\\\":\\\"a\\\"}\""}}]`,
+		"a number for an id":      `"content":null,"tool_calls":[{"id":7,"index":"0","function":` + call + `}]`,
+		"the old form":            `"function_call":` + call,
+		"bare in the content":     content(call),
+		"fenced":                  content("```json\n" + call + "\n```"),
+		"tagged":                  content("<tool_call>\n" + call + "\n</tool_call>"),
+		"in a list":               content("[" + call + "]"),
+		"with parameters":         content(`{"name":"read_file","parameters":{"path":"a"}}`),
+		"after reasoning":         content("<think>Perhaps {a}.</think>\n" + call),
+		"after unopened reasons":  content("Perhaps a.\n</think>\n" + call),
+		"after braces in reasons": content("try {x}</think>" + call),
+		"after tags in reasons":   content("if a < b, use <div>\n</think>\n\n<tool_call>" + call + "</tool_call>"),
+		"in parts":                `"content":[{"type":"text","text":` + strconv.Quote(call) + `}]`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := serve(t, message(fields))
@@ -40,7 +43,7 @@ func TestACallRunsHoweverItIsWritten(t *testing.T) {
 			require.Contains(t, s.last(), `"arguments":"{\"path\":\"a\"}"`, "history holds a string")
 		})
 	}
-	for _, text := range []string{"Call " + call + " to read it.", "For example:\n```\n" + call + "\n```", `{"name":"shop","arguments":{}}`, "[]", "[[]]"} {
+	for _, text := range []string{"Call " + call + " to read it.", "For example:\n```\n" + call + "\n```", `{"name":"shop","arguments":{}}`, "[]", "[[]]", "Strip the </think> tag."} {
 		reply := serve(t, message(content(text))).reply()
 		require.Empty(t, reply.GetCalls())
 		require.Equal(t, text, reply.GetText())
@@ -80,40 +83,11 @@ func TestUnknownFieldsGoBackAfterARestart(t *testing.T) {
 	}
 }
 
-func TestAFieldThatIsRefusedIsDroppedForGood(t *testing.T) {
-	for refusal, kept := range map[string]bool{"reasoning_content is not allowed": true, "Extra inputs are not permitted": false} {
-		s := serve(t, message(`"content":"x","reasoning_content":"Hm.","signature":"s"`), answer(400, refusal), fine)
-		first := s.reply()
-		s.reply(first)
-		s.reply(first)
-		require.Len(t, s.sent(), 4)
-		require.NotContains(t, s.last(), "reasoning_content")
-		require.Equal(t, kept, strings.Contains(s.last(), "signature"))
-	}
-}
-
-func TestAFieldThatWasDroppedInErrorComesBack(t *testing.T) {
-	s := serve(t, message(`"content":"x","signature":"s"`), answer(400, "Something went wrong"), fine, answer(400, "The signature is missing"), fine)
-	first := s.reply()
-	s.reply(first)
-	require.NotContains(t, s.last(), "signature")
-	s.reply(first)
-	require.Contains(t, s.last(), `"signature":"s"`)
-}
-
 func TestMissingUsageIsEstimated(t *testing.T) {
 	usage := serve(t, answer(200, `{"choices":[{"message":{"content":"`+strings.Repeat("word ", 80)+`"}}],"usage":null}`)).reply().GetUsage()
 	require.True(t, usage.GetEstimated())
 	require.Positive(t, usage.GetInputTokens())
 	require.InDelta(t, 100, usage.GetOutputTokens(), 10)
-}
-
-func TestSilentTruncationIsToldFromDenseText(t *testing.T) {
-	for counts, want := range map[[2]uint32]bool{{36_000, 4096}: true, {36_000, 2047}: true, {16_000, 4096}: false, {36_000, 5000}: false} {
-		require.Equal(t, want, model.Truncated(&pb.Reply{RequestSize: counts[0], Usage: &pb.Usage{InputTokens: uint64(counts[1])}}, nil), counts)
-	}
-	before := &pb.Reply{RequestSize: 24_000, Usage: &pb.Usage{InputTokens: 5000}}
-	require.True(t, model.Truncated(&pb.Reply{RequestSize: 36_000, Usage: before.GetUsage()}, before), "a longer request, and no more tokens")
 }
 
 var responded = answer(200, `{"status":"completed","error":null,"output":[{"type":"reasoning","id":"rs_1","summary":[],"encrypted_content":"c2VhbGVk"},
@@ -127,5 +101,19 @@ func TestAModelThatNeedsTheResponsesAPIGetsIt(t *testing.T) {
 	s.reply(first)
 	require.Len(t, s.sent(), 3, "it is remembered")
 	require.Equal(t, "/v1/responses", s.requests[2].URL.Path)
-	require.Regexp(t, `"encrypted_content":"c2VhbGVk".*"call_id":"call_1".*"output":"\(empty\)","type":"function_call_output".*"store":false`, s.last())
+	require.Regexp(t, `"encrypted_content":"c2VhbGVk".*"call_id":"call_1".*"type":"function_call_output".*"output":"\(empty\)".*"store":false`, s.last())
+}
+
+func TestAModelKnownToNeedTheResponsesAPIStillWorksOnAGatewayWithChatAlone(t *testing.T) {
+	asked := request()
+	asked.Model = "gpt-6.2-sol"
+	for want, answers := range map[string][]http.HandlerFunc{
+		"/v1/chat/completions": {fine},
+		"/v1/responses":        {answer(400, "Tools are not supported here"), responded},
+	} {
+		s := serve(t, answers...)
+		_, err := s.complete(asked)
+		require.NoError(t, err)
+		require.Equal(t, want, s.requests[len(answers)-1].URL.Path)
+	}
 }

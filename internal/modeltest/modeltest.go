@@ -1,13 +1,9 @@
-// Package modeltest is an OpenAI-compatible endpoint that answers from a
-// script. The tests and the demo use it in place of a model.
+// Package modeltest is an endpoint that answers from a script, on the chat, Responses and Messages
+// APIs. It refuses what the real ones refuse. The tests and the demo use it in place of a model.
 package modeltest
 
 import (
-	"cmp"
-	"encoding/json"
 	"fmt"
-	"io"
-	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -20,6 +16,12 @@ import (
 type Reply struct {
 	Content string `json:"content,omitempty"`
 	Calls   []Call `json:"calls,omitempty"`
+	// Thinking, if set, comes signed. It is refused if it goes back after another start of the conversation.
+	Thinking string `json:"-"`
+	// CutOff says that the reply ran into the limit on output.
+	CutOff bool `json:"-"`
+	// Midway, if set, runs once a stream has sent Content, and may block. If it returns false, the stream ends there.
+	Midway func() bool `json:"-"`
 	// Status, if set, makes the answer an HTTP error with Content as its body.
 	Status int         `json:"-"`
 	Header http.Header `json:"-"`
@@ -51,8 +53,13 @@ type Script struct {
 type Request struct {
 	// Role is "planner", "executor", "reviewer" or "summary".
 	Role string
+	// Whichever API was called, this is the request as the chat API has it. A message's
+	// ReasoningContent is the thinking that came back with it, and its Name that thinking's signature.
 	openai.ChatCompletionRequest
-	tokens int
+	// Key is the one that was sent.
+	Key string
+	// tokens is the request's size, and cached and written are the parts that were read from and written to the cache.
+	tokens, cached, written int
 }
 
 // Text joins the request's messages.
@@ -119,43 +126,6 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}).ServeHTTP(w, r)
 }
 
-// A Func is a model that works out each reply.
-type Func func(Request) Reply
-
-func (f Func) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	request := Request{Role: "summary"}
-	body, _ := io.ReadAll(r.Body)
-	if err := json.Unmarshal(body, &request.ChatCompletionRequest); err != nil || wellFormed(request.Messages) != nil {
-		http.Error(w, fmt.Sprint("bad request: ", err, wellFormed(request.Messages)), http.StatusBadRequest)
-		return
-	}
-	for tool, role := range map[string]string{"submit_plan": "planner", "finish_step": "executor", "submit_review": "reviewer"} {
-		if request.Offers(tool) {
-			request.Role = role
-		}
-	}
-	request.tokens = len(body) / 4
-	reply := f(request)
-	if maps.Copy(w.Header(), reply.Header); reply.Status != 0 {
-		http.Error(w, reply.Content, reply.Status)
-		return
-	}
-	message := openai.ChatCompletionMessage{Role: openai.ChatMessageRoleAssistant, Content: reply.Content}
-	for i, call := range reply.Calls {
-		arguments, _ := json.Marshal(call.Arguments)
-		message.ToolCalls = append(message.ToolCalls, openai.ToolCall{
-			ID: fmt.Sprintf("call_%d_%d", len(request.Messages), i), Type: openai.ToolTypeFunction,
-			Function: openai.FunctionCall{Name: call.Name, Arguments: cmp.Or(call.Raw, string(arguments))},
-		})
-	}
-	sent, _ := json.Marshal(message)
-	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(openai.ChatCompletionResponse{
-		Choices: []openai.ChatCompletionChoice{{Message: message}},
-		Usage:   openai.Usage{PromptTokens: cmp.Or(reply.PromptTokens, len(body)/4), CompletionTokens: len(sent) / 4},
-	})
-}
-
 func (m *Model) take(request Request) Reply {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -179,25 +149,4 @@ func (m *Model) putBack(role string, reply Reply) {
 	defer m.mu.Unlock()
 	reply.Before = nil
 	m.replies[role] = append([]Reply{reply}, m.replies[role]...)
-}
-
-// wellFormed applies the rules by which real endpoints refuse a history.
-func wellFormed(messages []openai.ChatCompletionMessage) error {
-	var open []openai.ToolCall
-	for i, message := range messages {
-		switch {
-		case message.Content == "" && len(message.ToolCalls) == 0:
-			return fmt.Errorf("message %d is empty", i)
-		case message.Role != openai.ChatMessageRoleTool && len(open) == 0:
-			open = message.ToolCalls
-		case len(open) == 0 || message.ToolCallID != open[0].ID:
-			return fmt.Errorf("message %d does not answer the next tool call", i)
-		default:
-			open = open[1:]
-		}
-	}
-	if len(open) > 0 {
-		return fmt.Errorf("tool call %s has no result", open[0].ID)
-	}
-	return nil
 }

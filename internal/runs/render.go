@@ -197,9 +197,17 @@ func Spent(usage *pb.Usage, elapsed time.Duration) string {
 	if usage.GetEstimated() {
 		amount = "about " + amount
 	}
-	text := fmt.Sprintf("%s · %s · %s tokens", elapsed.Round(time.Second), prose.Count(int(usage.GetModelCalls()), "model call"), amount)
-	if cached := usage.GetCachedInputTokens(); cached > 0 {
-		text += fmt.Sprintf(" (%d%% of input cached)", 100*cached/max(1, usage.GetInputTokens()))
+	calls := prose.Count(int(usage.GetModelCalls()), "model call")
+	if lost := usage.GetLostCalls(); lost > 0 {
+		calls += fmt.Sprintf(" (%d lost)", lost)
+	}
+	text := fmt.Sprintf("%s · %s · %s tokens", elapsed.Round(time.Second), calls, amount)
+	read, written := usage.GetCachedInputTokens(), usage.GetCacheWriteInputTokens()
+	percent := func(part uint64) uint64 { return 100 * part / max(1, usage.GetInputTokens()) }
+	if written > 0 {
+		text += fmt.Sprintf(" (%d%% of input cached, %d%% written to the cache)", percent(read), percent(written))
+	} else if read > 0 {
+		text += fmt.Sprintf(" (%d%% of input cached)", percent(read))
 	}
 	if usage.GetCost() > 0 {
 		text += fmt.Sprintf(" · $%.2f", usage.GetCost())

@@ -44,7 +44,10 @@ func (x *execution) runCommand(ctx context.Context, args commandArgs) (*pb.ToolR
 	if err != nil {
 		return nil, err
 	}
-	exit, scanned, err := box.ExecAndScan(ctx, sandbox.Command{Shell: args.Command, Timeout: timeout, MaxOutput: maxCommandOutput, Spill: true})
+	exit, scanned, err := box.ExecAndScan(ctx, sandbox.Command{
+		Shell: args.Command, Timeout: timeout, MaxOutput: maxCommandOutput, Spill: true,
+		Printed: x.work.Output(pb.OutputSource_OUTPUT_SOURCE_COMMAND),
+	})
 	if err != nil {
 		return nil, asMistake(err)
 	}

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/model"
 	"github.com/greenlight/greenlight/internal/project"
 	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/services/gateway/internal/machine"
@@ -53,7 +54,7 @@ func (g *Gateway) fork(ctx context.Context, in machine.Create, request *pb.ForkR
 		return nil, invalid(err)
 	}
 	if err = g.precheck(ctx, run, nil); err == nil {
-		err = g.applyPolicy(&in)
+		err = g.applyPolicy(ctx, &in)
 	}
 	if err == nil { // it also sweeps what a fork that comes to nothing has stored
 		err = g.hold(ctx, run.GetSource().GetArchive(), run.GetId())
@@ -79,27 +80,17 @@ func forkSpec(parent *pb.Record, request *pb.ForkRunRequest) *pb.RunSpec {
 	return spec
 }
 
-// inherit keeps what was said and done. One model's reasoning is of no use to another, whose endpoint may refuse it.
+// inherit keeps what was said and done.
 func inherit(entries []*pb.Entry, sameModel bool) *pb.Conversation {
 	kept := new(pb.Conversation)
 	for _, entry := range entries {
-		switch body := entry.GetBody().(type) {
-		case *pb.Entry_Prompt, *pb.Entry_ToolResult:
-		case *pb.Entry_Compaction:
-			if !sameModel {
-				body.Compaction.Window = 0
-			}
-		case *pb.Entry_Reply:
-			if !sameModel {
-				body.Reply.Extra, body.Reply.Items, body.Reply.Usage, body.Reply.RequestSize = nil, nil, nil, 0
-				for _, call := range body.Reply.GetCalls() {
-					call.Extra = nil
-				}
-			}
-		default:
-			continue
+		switch entry.GetBody().(type) {
+		case *pb.Entry_Prompt, *pb.Entry_ToolResult, *pb.Entry_Compaction, *pb.Entry_Reply:
+			kept.Entries = append(kept.Entries, entry)
 		}
-		kept.Entries = append(kept.Entries, entry)
+	}
+	if !sameModel {
+		model.Neutralize(kept.GetEntries())
 	}
 	return kept
 }

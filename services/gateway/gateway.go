@@ -31,7 +31,7 @@ import (
 type Settings struct {
 	Policy
 	Quotas
-	// Model is for runs that name none.
+	// Model is for runs that name none. Empty chooses among those that the endpoint serves.
 	Model string
 	// Listings are by model name.
 	Listings map[string]model.Listing
@@ -57,6 +57,7 @@ type Gateway struct {
 	Sources tree.Cache
 	Log     *slog.Logger
 
+	catalog    catalog
 	door       access.Door
 	dispatcher *queue.Dispatcher
 	index      index

@@ -70,11 +70,7 @@ func (p Policy) admit(caller access.Caller, run *pb.Run) error {
 func (p Policy) bound(run *pb.Run) error {
 	spec := run.GetSpec()
 	for _, name := range runs.Models(spec) {
-		// A slash is no separator in a model's name.
-		allows := func(glob string) bool {
-			return doublestar.MatchUnvalidated(strings.ReplaceAll(glob, "/", ":"), strings.ReplaceAll(name, "/", ":"))
-		}
-		if len(p.Models) > 0 && !slices.ContainsFunc(p.Models, allows) && spec.GetKind() != pb.RunKind_RUN_KIND_TRIAL {
+		if !p.allowsModel(name) && spec.GetKind() != pb.RunKind_RUN_KIND_TRIAL {
 			return forbid("%s is not among the models that the operator allows with --allow-model: %s", name, strings.Join(p.Models, ", "))
 		}
 	}
@@ -88,6 +84,14 @@ func (p Policy) bound(run *pb.Run) error {
 	}
 	machine.Cap(spec.GetLimits(), p.Caps)
 	return nil
+}
+
+func (p Policy) allowsModel(name string) bool {
+	// A slash is no separator in a model's name.
+	matches := func(glob string) bool {
+		return doublestar.MatchUnvalidated(strings.ReplaceAll(glob, "/", ":"), strings.ReplaceAll(name, "/", ":"))
+	}
+	return len(p.Models) == 0 || slices.ContainsFunc(p.Models, matches)
 }
 
 // checkGit says why a tenant may not use a git URL, if it may not.

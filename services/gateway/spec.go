@@ -67,18 +67,20 @@ func (g *Gateway) complete(ctx context.Context, in *machine.Create) error {
 	if err := project.Complete(spec, base); err != nil {
 		return invalid(err)
 	}
-	return g.applyPolicy(in)
+	return g.applyPolicy(ctx, in)
 }
 
 // applyPolicy holds a complete spec to the operator's policy, and adds what the server knows.
-func (g *Gateway) applyPolicy(in *machine.Create) error {
+func (g *Gateway) applyPolicy(ctx context.Context, in *machine.Create) error {
 	run, spec := in.Run, in.Run.GetSpec()
 	if err := project.CheckImages(spec, runs.Environment(run)); errors.Is(err, runs.ErrImage) {
 		return forbid("%v", err)
 	} else if err != nil {
 		return invalid(err)
 	}
-	spec.Model = cmp.Or(spec.GetModel(), g.Model)
+	if err := g.chooseModel(ctx, spec); err != nil {
+		return err
+	}
 	unpriced := func(name string) bool { return g.Listings[name].Price == nil }
 	if limits := spec.GetLimits(); limits.GetMaxCost() == 0 && !slices.ContainsFunc(runs.Models(spec), unpriced) {
 		limits.MaxCost, in.CostUnasked = machine.DefaultCost, true

@@ -94,6 +94,8 @@ func ofEntry(job string, entry *pb.Entry) *pb.TrajectoryEntry {
 			reply.ToolCalls = append(reply.ToolCalls, &pb.TrajectoryEntry_ToolCall{Id: call.GetId(), Name: call.GetName(), Arguments: call.GetArguments()})
 		}
 		line.Event = &pb.TrajectoryEntry_Reply_{Reply: reply}
+	case *pb.Entry_LostCall:
+		line.Event = &pb.TrajectoryEntry_LostCall{LostCall: body.LostCall}
 	case *pb.Entry_ToolResult:
 		result := body.ToolResult
 		line.Event = &pb.TrajectoryEntry_ToolResult_{ToolResult: &pb.TrajectoryEntry_ToolResult{CallId: result.GetCallId(), Text: result.GetText(), Failed: result.GetUse().GetFailed()}}

@@ -11,6 +11,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/greenlight/greenlight/internal/modeltest"
 )
 
 // A job is one task for the model: it plans, makes so many calls, and finishes.
@@ -62,6 +64,10 @@ func newJob(calls int, call func(int) (string, object)) *job {
 
 // model decodes no request, so that it costs next to nothing.
 func model(w http.ResponseWriter, r *http.Request) {
+	if r.Method != http.MethodPost {
+		modeltest.ServeModels(w, r)
+		return
+	}
 	body := make([]byte, r.ContentLength)
 	_, err := io.ReadFull(r.Body, body)
 	arrived := time.Now()
@@ -85,11 +91,26 @@ func model(w http.ResponseWriter, r *http.Request) {
 	if text, _ := json.Marshal(arguments); name != "" {
 		message["tool_calls"] = []object{{"id": fmt.Sprint("call_", arrived.UnixNano()), "type": "function", "function": object{"name": name, "arguments": string(text)}}}
 	}
+	usage := object{"prompt_tokens": len(body) / 4, "completion_tokens": 20, "total_tokens": len(body)/4 + 20}
+	if bytes.Contains(body, []byte(`"stream":true`)) {
+		sendChunks(w, message, usage)
+		return
+	}
 	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(object{
-		"choices": []object{{"index": 0, "finish_reason": "stop", "message": message}},
-		"usage":   object{"prompt_tokens": len(body) / 4, "completion_tokens": 20, "total_tokens": len(body)/4 + 20},
-	})
+	_ = json.NewEncoder(w).Encode(object{"choices": []object{{"index": 0, "finish_reason": "stop", "message": message}}, "usage": usage})
+}
+
+// sendChunks sends a message as a stream, all at once.
+func sendChunks(w http.ResponseWriter, message, usage object) {
+	w.Header().Set("Content-Type", "text/event-stream")
+	for _, chunk := range []object{
+		{"choices": []object{{"index": 0, "delta": message}}},
+		{"choices": []object{{"index": 0, "delta": object{}, "finish_reason": "stop"}}},
+		{"choices": []object{}, "usage": usage},
+	} {
+		fmt.Fprintf(w, "data: %s\n\n", must(json.Marshal(chunk)))
+	}
+	fmt.Fprint(w, "data: [DONE]\n\n")
 }
 
 func (j *job) turn(arrived time.Time, mini bool) (name string, arguments object) {

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,12 +14,14 @@ import (
 	"time"
 
 	guestv1 "github.com/greenlight/greenlight/gen/greenlight/guest/v1"
+	"github.com/greenlight/greenlight/internal/live"
 )
 
 // drainTime is how long output may trail a command whose background processes keep its pipe open.
 const drainTime = 200 * time.Millisecond
 
-func (g *guest) exec(ctx context.Context, call *guestv1.Exec) (_ *guestv1.Exit, err error) {
+// exec runs a command. If printed is set, it gets the output as it comes.
+func (g *guest) exec(ctx context.Context, call *guestv1.Exec, printed io.Writer) (_ *guestv1.Exit, err error) {
 	argv := []string{shell(), "-c", call.GetCommand()}
 	if len(call.GetArgv()) > 0 {
 		argv = call.GetArgv()
@@ -30,11 +33,23 @@ func (g *guest) exec(ctx context.Context, call *guestv1.Exec) (_ *guestv1.Exit, 
 	}
 	ctx, stop := context.WithTimeout(ctx, time.Duration(call.GetTimeoutMs())*time.Millisecond)
 	defer stop()
-	output := &ends{half: int(call.GetMaxOutput()) / 2}
+	output := &ends{half: int(call.GetMaxOutput()) / 2, copyTo: printed}
 	if call.GetSpill() { // the same command names the same file, so that a loop still looks like one
 		output.spillTo = filepath.Join(g.state, fmt.Sprintf("output-%.1x.txt", sha256.Sum256([]byte(call.GetCommand()))))
 	}
 	return g.run(ctx, argv, extend(g.env.current(), call.GetEnv()), call.GetDir(), output)
+}
+
+// execFollowed is exec that first sends the output in pieces, if the call asks for that.
+func (g *guest) execFollowed(ctx context.Context, call *guestv1.Exec, stream io.Writer) (*guestv1.Exit, error) {
+	if !call.GetFollow() {
+		return g.exec(ctx, call, nil)
+	}
+	printed := live.NewBuffer(func(offset uint64, data []byte) {
+		respond(stream, &guestv1.Response{Printed: &guestv1.Printed{Offset: offset, Data: data}})
+	})
+	defer printed.Close()
+	return g.exec(ctx, call, printed)
 }
 
 // run waits for a program, and kills all that it started if ctx ends first.

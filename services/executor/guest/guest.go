@@ -105,7 +105,7 @@ func (g *guest) answer(stream net.Conn) {
 			_, _ = io.Copy(io.Discard, in)
 			abort()
 		}()
-		if response.Exit, err = g.exec(ctx, call.Exec); err == nil && call.Exec.GetScan() {
+		if response.Exit, err = g.execFollowed(ctx, call.Exec, stream); err == nil && call.Exec.GetScan() {
 			response.Entries = g.watched.scan(g.root.Name(), nil)
 		}
 	case *guestv1.Request_Read:
@@ -131,6 +131,11 @@ func (g *guest) answer(stream net.Conn) {
 	if err != nil {
 		response.Error = strings.ToValidUTF8(err.Error(), "?")
 	}
+	respond(stream, response)
+}
+
+// respond ignores a failure, which means that the executor has gone.
+func respond(stream io.Writer, response *guestv1.Response) {
 	out := bufio.NewWriter(stream)
 	_, _ = protodelim.MarshalTo(out, response)
 	_ = out.Flush()

@@ -22,6 +22,8 @@ type ends struct {
 	half int
 	// spillTo, if set, is a file for all of an output that is longer.
 	spillTo string
+	// copyTo, if set, gets all of it too. It must not block.
+	copyTo io.Writer
 
 	mu         sync.Mutex
 	head, tail []byte
@@ -32,6 +34,9 @@ type ends struct {
 func (e *ends) Write(p []byte) (int, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	if e.copyTo != nil {
+		_, _ = e.copyTo.Write(p)
+	}
 	if e.spillTo != "" && e.total <= 2*e.half && e.total+len(p) > 2*e.half {
 		e.spilled, _ = os.Create(e.spillTo) // without it, the ends still serve
 		_, _ = e.spilled.Write(slices.Concat(e.head, e.tail))

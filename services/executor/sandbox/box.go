@@ -150,6 +150,11 @@ func (b *Box) serveProxy(w http.ResponseWriter, r *http.Request) {
 }
 
 func (b *Box) call(ctx context.Context, request *guestv1.Request, fill func(*tar.Writer) error) (*guestv1.Response, error) {
+	return b.follow(ctx, request, fill, nil)
+}
+
+// follow is call, for one that may send a command's output before it answers.
+func (b *Box) follow(ctx context.Context, request *guestv1.Request, fill func(*tar.Writer) error, printed func(uint64, []byte)) (*guestv1.Response, error) {
 	stream, err := b.session.OpenStream()
 	if err != nil {
 		return nil, b.broken(err)
@@ -158,7 +163,7 @@ func (b *Box) call(ctx context.Context, request *guestv1.Request, fill func(*tar
 	defer context.AfterFunc(ctx, func() { _ = stream.SetDeadline(time.Now()) })()
 	response := new(guestv1.Response)
 	if err = send(stream, request, fill); err == nil {
-		err = receive(bufio.NewReader(stream), response)
+		err = receiveLast(bufio.NewReader(stream), response, printed)
 	}
 	switch {
 	case ctx.Err() != nil:

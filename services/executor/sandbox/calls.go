@@ -30,6 +30,8 @@ type Command struct {
 	MaxOutput uint32
 	// Spill saves a longer output in the sandbox.
 	Spill bool
+	// Printed, if set, gets pieces of the output while the command runs. See guestv1.Printed.
+	Printed func(offset uint64, data []byte)
 }
 
 // Exec runs a command. A non-zero exit is a result, not an error.
@@ -48,6 +50,7 @@ func (b *Box) exec(ctx context.Context, command Command, scan bool) (*guestv1.Re
 	call := &guestv1.Exec{
 		Command: command.Shell, Argv: command.Argv, Dir: command.Dir, Env: slices.Concat(b.Env, command.Env),
 		TimeoutMs: command.Timeout.Milliseconds(), MaxOutput: command.MaxOutput, Spill: command.Spill, Scan: scan,
+		Follow: command.Printed != nil,
 	}
 	if b.proxy.Load() != nil {
 		var direct []string
@@ -59,7 +62,7 @@ func (b *Box) exec(ctx context.Context, command Command, scan bool) (*guestv1.Re
 	ctx, stop := context.WithTimeoutCause(ctx, max(command.Timeout, command.Timeout+overtime), ErrBroken)
 	defer stop()
 	ctx, span := telemetry.Start(ctx, "command")
-	response, err := b.call(ctx, &guestv1.Request{Call: &guestv1.Request_Exec{Exec: call}}, nil)
+	response, err := b.follow(ctx, &guestv1.Request{Call: &guestv1.Request_Exec{Exec: call}}, nil, command.Printed)
 	span.SetAttributes(attribute.Int("process.exit.code", int(response.GetExit().GetCode())), attribute.Bool("greenlight.command.timed_out", response.GetExit().GetTimedOut()))
 	span.Finish(err)
 	if exit := response.GetExit(); err == nil && (exit == nil || proto.Size(exit) > int(command.MaxOutput)+4096) {

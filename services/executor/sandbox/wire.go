@@ -8,13 +8,35 @@ import (
 	"errors"
 	"io"
 
+	"golang.org/x/time/rate"
 	"google.golang.org/protobuf/encoding/protodelim"
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	guestv1 "github.com/greenlight/greenlight/gen/greenlight/guest/v1"
+	"github.com/greenlight/greenlight/internal/live"
 )
+
+// receiveLast reads up to the response that ends a call. It passes on no more output than an honest guest sends.
+func receiveLast(in *bufio.Reader, response *guestv1.Response, printed func(uint64, []byte)) error {
+	const burst = 8
+	allowance := rate.NewLimiter(rate.Every(live.Interval), burst)
+	for {
+		if err := receive(in, response); err != nil {
+			return err
+		}
+		piece := response.GetPrinted()
+		switch {
+		case piece == nil:
+			return nil
+		case printed == nil || len(piece.GetData()) > live.MaxPiece:
+			return errors.New("its guest sent output that was not asked for")
+		case allowance.Allow():
+			printed(piece.GetOffset(), piece.GetData())
+		}
+	}
+}
 
 func receive(in *bufio.Reader, response *guestv1.Response) error {
 	size, err := binary.ReadUvarint(in)

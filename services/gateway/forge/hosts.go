@@ -29,6 +29,15 @@ type Host struct {
 	Kind string
 	// User goes with the token. Most hosts take any.
 	User, Token string
+	// TokenFile, if set, gives the token in place of Token. It is called for each use, as an app's token lasts only an hour.
+	TokenFile func() string
+}
+
+func (h *Host) token() string {
+	if h.TokenFile != nil {
+		return h.TokenFile()
+	}
+	return h.Token
 }
 
 // Hosts are by the text of their URL.
@@ -70,10 +79,11 @@ func (h Hosts) GitEnv() []string {
 	env := []string{"GIT_ALLOW_PROTOCOL=https:http:ssh"}
 	n, _ := strconv.Atoi(os.Getenv("GIT_CONFIG_COUNT"))
 	for root, host := range h {
-		if host.Token == "" {
+		token := host.token()
+		if token == "" {
 			continue
 		}
-		env = append(env, fmt.Sprintf("GREENLIGHT_CREDENTIAL_%d=username=%s\npassword=%s", n, cmp.Or(host.User, "x-access-token"), host.Token))
+		env = append(env, fmt.Sprintf("GREENLIGHT_CREDENTIAL_%d=username=%s\npassword=%s", n, cmp.Or(host.User, "x-access-token"), token))
 		// The empty value drops this machine's helpers, which would store the token.
 		for _, helper := range []string{"", fmt.Sprintf(`!f() { test "$1" != get || printf '%%s\n' "$GREENLIGHT_CREDENTIAL_%d"; }; f`, n)} {
 			env = append(env, fmt.Sprintf("GIT_CONFIG_KEY_%d=credential.%s.helper", n, root), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", n, helper))
@@ -87,8 +97,8 @@ func (h Hosts) GitEnv() []string {
 func (h Hosts) Explain(err error) error {
 	text := err.Error()
 	for _, host := range h {
-		if host.Token != "" {
-			text = strings.ReplaceAll(text, host.Token, "[the token]")
+		if token := host.token(); token != "" {
+			text = strings.ReplaceAll(text, token, "[the token]")
 		}
 	}
 	if strings.Contains(text, "could not read Username") || strings.Contains(text, "Authentication failed") {
@@ -132,7 +142,7 @@ func (h Hosts) Find(address string) (Project, error) {
 	switch found.Path = strings.TrimSuffix(strings.Trim(found.Path, "/"), ".git"); {
 	case found.Host == nil || found.Kind == "":
 		return found, fmt.Errorf("to open a pull request, Greenlight must know what %s is: give --forge %[1]s=github, gitlab or gitea", name)
-	case found.Token == "":
+	case found.token() == "":
 		return found, fmt.Errorf("to open a pull request, Greenlight needs a token: give --git-token %s=FILE, or for their own hosts set GITHUB_TOKEN or GITLAB_TOKEN", name)
 	}
 	return found, nil

@@ -31,7 +31,7 @@ func (p Project) Open(ctx context.Context, pull PullRequest) (string, error) {
 }
 
 func (p Project) openOnGitHub(ctx context.Context, pull PullRequest) (string, error) {
-	options := []github.ClientOptionsFunc{github.WithAuthToken(p.Token), github.WithTimeout(p.Timeout)}
+	options := []github.ClientOptionsFunc{github.WithAuthToken(p.token()), github.WithTimeout(p.Timeout)}
 	if p.URL.Host != "github.com" {
 		options = append(options, github.WithEnterpriseURLs(p.URL.String(), p.URL.String()))
 	}
@@ -61,7 +61,7 @@ func (p Project) openOnGitLab(ctx context.Context, pull PullRequest) (string, er
 		}
 		return nil
 	}}
-	client, err := gitlab.NewClient(p.Token, gitlab.WithBaseURL(p.URL.String()), gitlab.WithoutRetries(), gitlab.WithHTTPClient(staying))
+	client, err := gitlab.NewClient(p.token(), gitlab.WithBaseURL(p.URL.String()), gitlab.WithoutRetries(), gitlab.WithHTTPClient(staying))
 	if err != nil {
 		return "", err
 	}
@@ -91,7 +91,7 @@ func (p Project) openOnGitLab(ctx context.Context, pull PullRequest) (string, er
 
 func (p Project) openOnGitea(ctx context.Context, pull PullRequest) (string, error) {
 	timed := gitea.SetHTTPClient(&http.Client{Timeout: p.Timeout})
-	client, err := gitea.NewClient(p.URL.String(), timed, gitea.SetToken(p.Token), gitea.SetGiteaVersion(""))
+	client, err := gitea.NewClient(p.URL.String(), timed, gitea.SetToken(p.token()), gitea.SetGiteaVersion(""))
 	if err != nil {
 		return "", err
 	}

@@ -77,7 +77,7 @@ func (a *app) root(version string) *cobra.Command {
 		Use: "greenlight", Version: version, SilenceErrors: true, SilenceUsage: true,
 		Short: "A coding agent that plans, waits for approval, works in a sandbox, and proves the result in a clean one",
 		Example: `  greenlight run "Fix the failing tests" --image python:3.13 --setup "pip install pytest" --check "pytest -q"` + "\n\n" +
-			"  A setting can also be given as GREENLIGHT_<FLAG>. The model is at OPENAI_BASE_URL, with OPENAI_API_KEY.\n" +
+			"  A setting can also be given as GREENLIGHT_<FLAG>. The model needs OPENAI_API_KEY, ANTHROPIC_API_KEY or OPENAI_BASE_URL.\n" +
 			"  Exit codes: 0 succeeded, 1 failed, 2 bad usage or set-up, 3 waits for a person, 4 rejected or cancelled.",
 		PersistentPreRunE: func(command *cobra.Command, _ []string) error { return a.readFlags(command) },
 	}

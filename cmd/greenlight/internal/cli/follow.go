@@ -103,7 +103,8 @@ func (f *follower) loop(ctx context.Context) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	events, failed := make(chan *pb.WatchRunResponse), make(chan error, 1)
-	go func(id string) { failed <- f.client.watchAfter(ctx, id, f.after, events) }(f.run.GetId())
+	request := &pb.WatchRunRequest{RunId: f.run.GetId(), After: f.after, Output: f.stderr.Live}
+	go func() { failed <- f.client.watchFrom(ctx, request, events) }()
 	ticker := time.NewTicker(100 * time.Millisecond)
 	defer ticker.Stop()
 	for done := false; !done; {
@@ -172,13 +173,12 @@ func (f *follower) see(event *pb.WatchRunResponse) (done bool) {
 
 // watch sends a run's events from its start, each once, across changes of gateway.
 func (c *client) watch(ctx context.Context, id string, events chan<- *pb.WatchRunResponse) error {
-	return c.watchAfter(ctx, id, 0, events)
+	return c.watchFrom(ctx, &pb.WatchRunRequest{RunId: id}, events)
 }
 
-// watchAfter is watch from a cursor.
-func (c *client) watchAfter(ctx context.Context, id string, after uint64, events chan<- *pb.WatchRunResponse) error {
+// watchFrom is watch from the request's cursor, which it moves along.
+func (c *client) watchFrom(ctx context.Context, request *pb.WatchRunRequest, events chan<- *pb.WatchRunResponse) error {
 	const patience = 2 * time.Minute
-	request := &pb.WatchRunRequest{RunId: id, After: after}
 	for lost := time.Now(); ; {
 		stream, err := c.WatchRun(ctx, request)
 		opened, before := time.Now(), request.GetAfter()

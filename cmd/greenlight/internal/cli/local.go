@@ -67,7 +67,7 @@ func differences(own, holder host.Card, backend pb.Sandbox) (found []string) {
 	if own.Endpoint != holder.Endpoint {
 		found = append(found, "with a different endpoint, "+holder.Endpoint)
 	} else if own.KeyHash != holder.KeyHash {
-		found = append(found, "with a different OPENAI_API_KEY")
+		found = append(found, "with a different "+own.KeySetting)
 	}
 	if len(holder.Sandboxes) > 0 && !slices.Contains(holder.Sandboxes, backend) {
 		found = append(found, "with a different sandbox, --sandbox "+runs.Word(holder.Sandboxes[0], "SANDBOX_"))

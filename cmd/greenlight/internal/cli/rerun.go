@@ -89,6 +89,7 @@ func (a *app) hostReplay(ctx context.Context, dir string, replay *host.Replay) (
 		return nil, err
 	}
 	config.Replay, config.Endpoint, config.BaselineWait = replay, model.Endpoint{}, 0
+	config.Gateway.Model = "none" // the replay answers in its place
 	config.Gateway.Policy = gateway.Policy{Sandboxes: config.Gateway.Sandboxes, CapHosts: config.Gateway.CapHosts}
 	l, err := a.reach(ctx, config)
 	if err != nil {

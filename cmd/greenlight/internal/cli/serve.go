@@ -49,7 +49,7 @@ func (a *app) serveCommand() *cobra.Command {
 	flags := command.Flags()
 	flags.StringVar(&f.listen, "listen", "127.0.0.1:7433", "the gateway's `address`")
 	flags.StringVar(&f.monitor, "monitor", "", "an `address` for /metrics, /readyz and /livez; with it, what cannot start stays up, unready, and keeps trying")
-	flags.StringVar(&a.model, "model", "", "the `name` of the model for runs that give none (default "+operator.DefaultModel+")")
+	flags.StringVar(&a.model, "model", "", "the `name` of the model for runs that give none (default: one that the endpoint serves)")
 	f.store.Define(flags)
 	f.door.Define(flags)
 	flags.DurationVar(&f.lease, "lease", queue.DefaultLease, "for a gateway: how long a silent process keeps a job")
@@ -143,7 +143,7 @@ func (a *app) completeServer(config *host.Config) (err error) {
 			return err
 		}
 	}
-	config.Gateway.Model = cmp.Or(a.model, operator.DefaultModel)
+	config.Gateway.Model = a.model
 	if runs(bus.Gateway) {
 		config.Gateway.OperatorToken, err = a.operatorToken(config)
 	}

@@ -16,7 +16,6 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/greenlight/greenlight/cmd/greenlight/internal/operator"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/option"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/project"
@@ -229,7 +228,7 @@ func withBareFlags(args []string) []string {
 
 // runModelFlags are a run's own choices.
 func runModelFlags(f *startFlags, flags *pflag.FlagSet) {
-	flags.StringVar(&f.spec.Model, "model", "", "the model's `name` at the endpoint (default "+operator.DefaultModel+")")
+	flags.StringVar(&f.spec.Model, "model", "", "the model's `name` at the endpoint (default: one that it serves)")
 	flags.StringVar(&f.spec.PlannerModel, "planner-model", "", "the `name` of another for plans and summaries")
 	flags.StringVar(&f.spec.ExecutorModel, "executor-model", "", "the `name` of another for the steps")
 	if f.spec.GetKind() == pb.RunKind_RUN_KIND_CHANGE {

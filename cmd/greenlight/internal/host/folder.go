@@ -29,7 +29,9 @@ type Card struct {
 	// Endpoint is empty if the holder calls no model.
 	Endpoint string `json:"endpoint"`
 	// KeyHash is enough to tell two keys apart, and no more.
-	KeyHash    string `json:"key_hash"`
+	KeyHash string `json:"key_hash"`
+	// KeySetting names where the key comes from.
+	KeySetting string `json:"-"`
 	DockerHost string `json:"docker_host"`
 	// Sandboxes are the back ends that it offers.
 	Sandboxes []pb.Sandbox `json:"sandboxes"`
@@ -44,7 +46,11 @@ func (c Config) Describe() Card {
 		card.Flags[name] = fmt.Sprintf("%.4x", sha256.Sum256([]byte(value)))
 	}
 	if slices.Contains(c.Services, bus.Planner) {
-		card.Endpoint, card.KeyHash = c.Endpoint.String(), fmt.Sprintf("%.2x", sha256.Sum256([]byte(c.Endpoint.APIKey)))
+		card.Endpoint, card.KeySetting = c.Endpoint.String(), c.Endpoint.KeySetting()
+		// A file's key can change, so the flag that names the file is compared instead.
+		if c.Endpoint.KeyFile == nil {
+			card.KeyHash = fmt.Sprintf("%.2x", sha256.Sum256([]byte(c.Endpoint.APIKey)))
+		}
 	}
 	return card
 }

@@ -80,7 +80,7 @@ func Start(ctx context.Context, config Config) (*Host, error) {
 	h, serving := newHost(ctx, config)
 	err := h.open(ctx, serving)
 	if err == nil {
-		h.startWorkers(serving)
+		err = h.startWorkers(serving)
 	}
 	if err == nil && slices.Contains(config.Services, bus.Gateway) {
 		err = h.startGateway(serving)

@@ -13,7 +13,6 @@ import (
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/agent"
 	"github.com/greenlight/greenlight/internal/bus"
-	"github.com/greenlight/greenlight/internal/model"
 	"github.com/greenlight/greenlight/internal/queue"
 	"github.com/greenlight/greenlight/internal/telemetry"
 	"github.com/greenlight/greenlight/services/executor"
@@ -28,12 +27,19 @@ const lightSlots = 32
 
 const sweepInterval = 20 * time.Second
 
-func (h *Host) startWorkers(ctx context.Context) {
+func (h *Host) startWorkers(ctx context.Context) error {
 	// A worker among others may start in the middle of an outage, so it does not take one for a wrong setting.
 	patient := h.config.NATS.URL != ""
 	endpoint := h.config.Endpoint
 	endpoint.Known = patient
-	client := model.New(endpoint)
+	client := ModelClient(endpoint)
+	if !slices.Equal(h.config.Services, []string{bus.Gateway}) && endpoint.Check() == nil {
+		stop, err := agent.ServeModels(ctx, h.bus, client)
+		if err != nil {
+			return err
+		}
+		h.later(stop)
+	}
 	serve := func(name string, slots int, handle queue.Handler, roles ...string) {
 		if slices.Contains(h.config.Services, name) {
 			pool := queue.Pool{Bus: h.bus, Queue: name, Slots: slots, Handle: h.config.Replay.around(handle), Log: h.config.Log}
@@ -51,6 +57,7 @@ func (h *Host) startWorkers(ctx context.Context) {
 			Networks: h.config.Networks, Upstream: httpproxy.FromEnvironment().ProxyFunc(), Secrets: h.config.Secrets, BaselineWait: h.config.BaselineWait,
 		}.Handle, "executor")
 	}
+	return nil
 }
 
 func (h *Host) backends(ctx context.Context, patient bool) map[pb.Sandbox]sandbox.Backend {

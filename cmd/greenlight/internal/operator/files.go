@@ -81,7 +81,7 @@ func (o *Flags) readGitHosts(config *host.Config) error {
 		address, file, _ := strings.Cut(text, "=")
 		at, err := config.Gateway.Hosts.At(address)
 		if err == nil {
-			at.Token, err = option.ReadToken(file)
+			at.TokenFile, err = option.RotatingToken(file)
 		}
 		if errors.Is(err, fs.ErrNotExist) { // not named: it may be the token itself
 			return errors.New("--git-token: there is no such file; give HOST=FILE, with the token in the file")

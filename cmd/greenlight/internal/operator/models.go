@@ -1,7 +1,6 @@
 package operator
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -32,27 +31,33 @@ type modelFlags struct {
 }
 
 func (m *modelFlags) define(flags *pflag.FlagSet) {
-	flags.StringVar(&m.keyFile, "model-key-file", "", "a `file` with the endpoint's key, in place of OPENAI_API_KEY")
-	flags.Var(option.Choice(&m.api, model.Chat, model.Responses), "model-api", "the API to call (default: chat, unless a model needs responses)")
+	flags.StringVar(&m.keyFile, "model-key-file", "", "a `file` with the endpoint's key, in place of OPENAI_API_KEY or ANTHROPIC_API_KEY; read for each call")
+	apis := option.Choice(&m.api, model.Chat, model.Responses, model.Messages, model.Bedrock, model.Vertex)
+	flags.Var(apis, "model-api", "the API to call (default: messages if only ANTHROPIC_ variables are set; else chat, unless a model needs responses)")
 	flags.StringArrayVar(&m.headers, "model-header", nil, "`'NAME: VALUE'` for every model call; repeatable")
 	flags.StringVar(&m.body, "model-body", "", "a `JSON` object to merge into every model call")
-	flags.DurationVar(&m.timeout, "model-timeout", 10*time.Minute, "the longest wait for one reply")
+	flags.DurationVar(&m.timeout, "model-timeout", 10*time.Minute, "the longest that the endpoint may be silent in a call")
 	flags.DurationVar(&m.retry, "model-retry-time", time.Minute, "how long a failing model call is tried before its run is parked")
-	flags.StringSliceVar(&m.prices, "price", nil, "`MODEL=INPUT/OUTPUT[/CACHED]` in dollars per million tokens, for --max-cost")
+	flags.StringSliceVar(&m.prices, "price", nil, "`MODEL=INPUT/OUTPUT[/CACHE_READ[/CACHE_WRITE]]` in dollars per million tokens, for --max-cost")
 	flags.StringVar(&m.priceList, "price-list", "", "a `file` of prices and context sizes, in LiteLLM's JSON form")
 }
 
 var headerForm = regexp.MustCompile(`^([\w-]+):\s*([\x20-\x7e]*)$`)
 
-// Endpoint is the one that the flags and the OPENAI_ variables name.
+// Endpoint is the one that the flags and the environment name.
 func (m *modelFlags) Endpoint() (model.Endpoint, error) {
-	e := model.Endpoint{
-		BaseURL: strings.TrimSpace(os.Getenv("OPENAI_BASE_URL")), APIKey: strings.TrimSpace(os.Getenv("OPENAI_API_KEY")),
-		API: m.api, Headers: http.Header{}, Timeout: m.timeout, Patience: m.retry,
+	e := fromEnvironment(m.api)
+	// A key file alone could be either vendor's. It is taken for OpenAI's, so that it goes nowhere else unasked.
+	if m.api == "" && m.keyFile == "" && e.APIKey == "" && e.BaseURL == "" {
+		if anthropic := fromEnvironment(model.Messages); anthropic.APIKey != "" || anthropic.BaseURL != "" {
+			e = anthropic
+		}
 	}
+	e.Headers, e.Timeout, e.Patience = http.Header{}, m.timeout, m.retry
 	if m.keyFile != "" {
 		var err error
-		if e.APIKey, err = option.ReadToken(m.keyFile); err != nil {
+		e.KeyFile, err = option.RotatingToken(m.keyFile)
+		if err != nil {
 			return e, fmt.Errorf("--model-key-file: %w", err)
 		}
 	}
@@ -67,6 +72,14 @@ func (m *modelFlags) Endpoint() (model.Endpoint, error) {
 		return e, errors.New(`--model-body must be a JSON object, such as '{"max_tokens": 8000}'`)
 	}
 	return e, nil
+}
+
+// fromEnvironment reads the variables of an API's own vendor, so that no key goes to another.
+func fromEnvironment(api string) model.Endpoint {
+	e := model.Endpoint{API: api}
+	e.BaseURL = strings.TrimSpace(os.Getenv(e.Vendor().URLVariable))
+	e.APIKey = strings.TrimSpace(os.Getenv(e.Vendor().KeyVariable))
+	return e
 }
 
 func (m *modelFlags) readModels(config *host.Config) (err error) {
@@ -88,10 +101,8 @@ func (m *modelFlags) readModels(config *host.Config) (err error) {
 	}
 	for _, text := range m.prices {
 		name, amounts, _ := strings.Cut(strings.TrimSpace(text), "=")
-		input, rest, _ := strings.Cut(amounts, "/")
-		output, cached, _ := strings.Cut(rest, "/")
-		price := &pb.Price{Input: dollars(input), Output: dollars(output), CachedInput: dollars(cmp.Or(cached, input))}
-		if math.IsNaN(price.GetInput() + price.GetOutput() + price.GetCachedInput()) {
+		price := parsePrice(amounts)
+		if price == nil {
 			return fmt.Errorf("--price %q is not MODEL=INPUT/OUTPUT, such as my-model=1.25/10", text)
 		}
 		listings[name] = model.Listing{Price: price, Window: listings[name].Window}
@@ -100,10 +111,23 @@ func (m *modelFlags) readModels(config *host.Config) (err error) {
 	return nil
 }
 
-func dollars(text string) float64 {
-	amount, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
-	if err != nil || amount < 0 || math.IsInf(amount, 0) {
-		return math.NaN()
+// parsePrice reads INPUT/OUTPUT[/CACHE_READ[/CACHE_WRITE]], or gives nil.
+func parsePrice(text string) *pb.Price {
+	var amounts []float64
+	for part := range strings.SplitSeq(strings.TrimSuffix(text, "/"), "/") {
+		amount, err := strconv.ParseFloat(strings.TrimSpace(part), 64)
+		if err != nil || !(amount >= 0) || math.IsInf(amount, 0) {
+			return nil
+		}
+		amounts = append(amounts, amount)
 	}
-	return amount
+	switch len(amounts) {
+	case 2:
+		return &pb.Price{Input: amounts[0], Output: amounts[1], CachedInput: amounts[0]}
+	case 3:
+		return &pb.Price{Input: amounts[0], Output: amounts[1], CachedInput: amounts[2]}
+	case 4:
+		return &pb.Price{Input: amounts[0], Output: amounts[1], CachedInput: amounts[2], CacheWriteInput: &amounts[3]}
+	}
+	return nil
 }

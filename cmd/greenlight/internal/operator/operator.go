@@ -23,9 +23,6 @@ import (
 	"github.com/greenlight/greenlight/services/gateway"
 )
 
-// DefaultModel is for runs that name none.
-const DefaultModel = "gpt-5"
-
 // Flags are those of whoever hosts the services.
 type Flags struct {
 	// Runtime is the containers'.
@@ -103,7 +100,7 @@ func (o *Flags) given() map[string]string {
 func (o *Flags) Config(backend pb.Sandbox, services ...string) (config host.Config, err error) {
 	config = host.Config{
 		Services: services, Slots: o.slots, SetupNetwork: o.setupNetwork, Runtime: o.Runtime, BaselineWait: o.baselineWait, Flags: o.given(), Log: slog.New(slog.DiscardHandler),
-		Gateway: gateway.Settings{Policy: gateway.Policy{Sandboxes: []pb.Sandbox{cmp.Or(backend, pb.Sandbox_SANDBOX_DOCKER)}}, Model: DefaultModel, Retention: o.retention},
+		Gateway: gateway.Settings{Policy: gateway.Policy{Sandboxes: []pb.Sandbox{cmp.Or(backend, pb.Sandbox_SANDBOX_DOCKER)}}, Retention: o.retention},
 	}
 	readers := []func(*host.Config) error{o.readLimits, o.readModels, o.readPolicy}
 	if slices.Contains(services, bus.Executor) {

@@ -2,8 +2,12 @@ package ui
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
+
+	"github.com/charmbracelet/x/ansi"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/journal"
@@ -25,11 +29,14 @@ type Feed struct {
 	step, announced int
 	note            string
 	frame           int
+	// tails are the live output, by attempt.
+	tails map[uint32]*tail
 }
 
 // Skip takes in a state of the run without showing it.
 func (f *Feed) Skip(run *pb.Run) {
 	f.run, f.usage, f.note, f.step = run, run.GetUsage(), "", 0
+	f.tails = nil
 	f.worked, f.since = run.GetUsage().GetDuration().AsDuration(), time.Now()
 	for _, step := range runs.Plan(run).GetSteps() {
 		if step.GetResult() != "" {
@@ -44,7 +51,7 @@ func (f *Feed) Show(response *pb.WatchRunResponse) {
 	var lane string
 	if n := response.GetAttempt(); n > 0 {
 		lane = Cyan(fmt.Sprintf("[%d] ", n))
-	} else if response.GetToolUse() != nil || response.GetModelCall() != nil || response.GetStep() != nil {
+	} else if response.GetToolUse() != nil || response.GetModelCall() != nil || response.GetStep() != nil || response.GetOutput() != nil {
 		f.announceStep()
 	}
 	switch event := response.GetEvent().(type) {
@@ -65,10 +72,46 @@ func (f *Feed) Show(response *pb.WatchRunResponse) {
 			line = Yellow("failed: ") + line
 		}
 		s.Brief("    " + lane + line)
+		f.endCommand(response.GetAttempt())
+	case *pb.WatchRunResponse_Output:
+		f.tail(response.GetAttempt()).add(event.Output)
 	case *pb.WatchRunResponse_Step:
 		s.Brief(fmt.Sprintf("    %s%s %.300s", lane, Green("✓"), prose.Line(event.Step.GetSummary())))
 		f.step = int(event.Step.GetNumber())
 	}
+}
+
+func (f *Feed) tail(attempt uint32) *tail {
+	if f.tails == nil {
+		f.tails = map[uint32]*tail{}
+	}
+	if f.tails[attempt] == nil {
+		f.tails[attempt] = new(tail)
+	}
+	return f.tails[attempt]
+}
+
+// endCommand takes away a command's output. A model's words stay until something else is written.
+func (f *Feed) endCommand(attempt uint32) {
+	if f.tail(attempt).source != pb.OutputSource_OUTPUT_SOURCE_MODEL {
+		delete(f.tails, attempt)
+	}
+}
+
+// liveLines stand above the status line.
+func (f *Feed) liveLines() []string {
+	var lines []string
+	for _, attempt := range slices.Sorted(maps.Keys(f.tails)) {
+		margin := "    " + Faint("│ ")
+		if attempt > 0 {
+			margin += Cyan(fmt.Sprintf("[%d] ", attempt))
+		}
+		share := max(1, tailLines/len(f.tails))
+		for _, line := range f.tails[attempt].lines(share, f.Screen.width()-1-ansi.StringWidth(margin)) {
+			lines = append(lines, margin+Faint(line))
+		}
+	}
+	return lines
 }
 
 func (f *Feed) showChange(before, run *pb.Run) {
@@ -143,7 +186,7 @@ func (f *Feed) announceStep() {
 	}
 }
 
-// Tick redraws the status line.
+// Tick redraws the live output and the status line.
 func (f *Feed) Tick() {
 	if f.run == nil || runs.Waiting(f.run) || runs.Final(f.run) {
 		f.Screen.Status("")
@@ -152,5 +195,5 @@ func (f *Feed) Tick() {
 	spinner := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
 	f.frame++
 	line := fmt.Sprintf("%s %s · %s", Cyan(string(spinner[f.frame%len(spinner)])), State(f.run.GetState()), runs.Spent(f.usage, f.worked+time.Since(f.since)))
-	f.Screen.Status(line + "  " + Faint(f.note))
+	f.Screen.Status(append(f.liveLines(), line+"  "+Faint(f.note))...)
 }

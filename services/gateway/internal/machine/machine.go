@@ -133,8 +133,9 @@ func (t *transition) resume(paused *pb.Job, note string) {
 
 // halt stops the run for a person. paused is what goes on if they say so.
 func (t *transition) halt(stop *pb.Stop, paused *pb.Job) {
-	// With no approved plan there is no work to keep, and the run's own settings may be the fault.
-	if stop.GetCause() == pb.Cause_CAUSE_SETUP && carriedOut(t.Run) == 0 {
+	// Before a model has answered there is no work to keep, and the run's own settings may be the fault.
+	usage := t.Run.GetUsage()
+	if stop.GetCause() == pb.Cause_CAUSE_SETUP && carriedOut(t.Run) == 0 && usage.GetModelCalls() == usage.GetLostCalls() {
 		t.enter(pb.RunState_RUN_STATE_FAILED, stop.GetReason())
 	} else {
 		t.enter(pb.RunState_RUN_STATE_NEEDS_ATTENTION, stop.GetReason())

@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/host"
+	workerv1 "github.com/greenlight/greenlight/gen/greenlight/worker/v1"
+	"github.com/greenlight/greenlight/internal/agent"
+	"github.com/greenlight/greenlight/internal/model"
+)
+
+// examineModel tries the model that a run would use. name is empty if none is named.
+func (a *app) examineModel(ctx context.Context, name string, report reporter) {
+	endpoint, err := a.hosting.Endpoint()
+	endpoint.Patience, endpoint.Timeout = 0, min(endpoint.Timeout, 2*time.Minute)
+	err = cmp.Or(err, endpoint.Check())
+	client := host.ModelClient(endpoint)
+	var listed *workerv1.Model
+	if err == nil {
+		listed, err = findModel(ctx, client, name)
+	}
+	calls := false
+	if err == nil {
+		calls, err = client.CallsTools(ctx, listed.GetName())
+	}
+	report.check("endpoint", listed.GetName()+" answers at "+endpoint.String(), err)
+	reportShutdown(listed, report)
+
+	switch {
+	case err != nil:
+		err = errors.New("not tried, as the endpoint gave no reply")
+	case !calls:
+		err = fmt.Errorf("%s answered without calling the tool that it was told to; "+
+			"choose a --model that can, and turn tool calling on in its server", listed.GetName())
+	}
+	report.check("tool calling", "the model called a tool", err)
+}
+
+// findModel gives what the endpoint lists of a model. With no name, it chooses one as a gateway would.
+func findModel(ctx context.Context, client *model.Client, name string) (*workerv1.Model, error) {
+	ctx, stop := context.WithTimeout(ctx, agent.ListTimeout)
+	defer stop()
+	served, err := client.Models(ctx)
+	if name == "" {
+		if err != nil {
+			return nil, fmt.Errorf("no model is named with --model, and the endpoint gave no list to choose from: %w", err)
+		}
+		name, err = model.Choose(served)
+		if err != nil {
+			return nil, err
+		}
+	}
+	at := slices.IndexFunc(served, func(listed *workerv1.Model) bool { return listed.GetName() == name })
+	if at < 0 { // many servers take names that they do not list
+		return &workerv1.Model{Name: name}, nil
+	}
+	return served[at], nil
+}
+
+func reportShutdown(listed *workerv1.Model, report reporter) {
+	date := listed.GetShutdownTime().AsTime().Format(time.DateOnly)
+	switch {
+	case listed.GetShutDown() && listed.GetShutdownTime() != nil:
+		report.check("model", "", fmt.Errorf("%s was shut down on %s; choose another --model", listed.GetName(), date))
+	case listed.GetShutDown():
+		report.check("model", "", fmt.Errorf("%s is shut down; choose another --model", listed.GetName()))
+	case listed.GetShutdownTime() != nil:
+		report(finding{Name: "model", OK: true, Warning: true, Detail: fmt.Sprintf("%s shuts down on %s; choose another --model before then", listed.GetName(), date)})
+	}
+}

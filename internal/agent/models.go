@@ -1,0 +1,42 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"google.golang.org/protobuf/proto"
+
+	workerv1 "github.com/greenlight/greenlight/gen/greenlight/worker/v1"
+	"github.com/greenlight/greenlight/internal/bus"
+	"github.com/greenlight/greenlight/internal/model"
+)
+
+// ListTimeout bounds the wait for an endpoint's list of models.
+const ListTimeout = 20 * time.Second
+
+// ServeModels tells gateways what the endpoint serves, as only workers have its key. It does so until stop is called.
+func ServeModels(ctx context.Context, b *bus.Bus, client *model.Client) (stop func(), err error) {
+	subscription, err := b.JS.Conn().QueueSubscribe(bus.ModelsSubject, "workers", func(request *nats.Msg) {
+		answer, err := proto.Marshal(listModels(ctx, client))
+		if err == nil {
+			_ = request.Respond(answer) // the gateway gives up by itself
+		}
+	})
+	return func() { _ = subscription.Unsubscribe() }, err
+}
+
+func listModels(ctx context.Context, client *model.Client) *workerv1.ModelList {
+	ctx, stop := context.WithTimeout(ctx, ListTimeout)
+	defer stop()
+	served, err := client.Models(ctx)
+	failure, failed := errors.AsType[*model.Error](err)
+	if !failed {
+		return &workerv1.ModelList{Models: served}
+	}
+	// An address at which nothing has ever answered is more likely wrong than down.
+	transient := failure.Kind == model.Transient && (failure.Status != 0 || client.Reached())
+	return &workerv1.ModelList{Error: strings.ToValidUTF8(failure.Error(), "?"), Transient: transient}
+}

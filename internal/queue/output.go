@@ -1,0 +1,37 @@
+package queue
+
+import (
+	"unicode/utf8"
+
+	"google.golang.org/protobuf/proto"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/bus"
+)
+
+// Output returns a function that sends a piece of text to those who watch the run now. Nothing is stored,
+// and nobody is waited for. offset is as in pb.Output.
+func (w *Work) Output(source pb.OutputSource) func(offset uint64, data []byte) {
+	subject := bus.OutputSubject(w.Run().GetId(), w.Job().GetId())
+	return func(offset uint64, data []byte) {
+		message, err := proto.Marshal(&pb.Output{Source: source, Text: asText(data), Offset: offset})
+		if err == nil {
+			_ = w.Bus.JS.Conn().Publish(subject, message) // a lost piece costs only its showing
+		}
+	}
+}
+
+// asText puts a question mark for each byte that is not UTF-8, so that offsets stay true.
+func asText(data []byte) string {
+	text := make([]byte, 0, len(data))
+	for len(data) > 0 {
+		r, size := utf8.DecodeRune(data)
+		if r == utf8.RuneError && size == 1 {
+			text = append(text, '?')
+		} else {
+			text = append(text, data[:size]...)
+		}
+		data = data[size:]
+	}
+	return string(text)
+}
