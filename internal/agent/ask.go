@@ -115,6 +115,8 @@ func (c *Conversation) giveUp(failure *model.Error) error {
 	answered := func(usage *pb.Usage) bool { return usage.GetModelCalls() > usage.GetLostCalls() }
 	tried := c.model.Reached() || answered(c.work.Run().GetUsage()) || answered(c.work.Journal.Usage())
 	switch {
+	case failure.Kind == model.Misconfigured && c.work.Job().GetKind() == pb.JobKind_JOB_KIND_EXECUTE:
+		return queue.Stop(pb.Cause_CAUSE_SETUP, "%v; `greenlight fork %s --model NAME` goes on with another model", failure, c.work.Run().GetId())
 	case failure.Kind == model.Misconfigured:
 		return queue.Stop(pb.Cause_CAUSE_SETUP, "%v", failure)
 	case failure.Kind == model.Transient && tried:

@@ -18,7 +18,7 @@ var Services = []string{Gateway, Planner, Executor, Verifier}
 // ServiceOf names the service that does a job, whose id is such as "3-execute", or "3-execute-2" in the second of several attempts.
 func ServiceOf(job string) string {
 	switch strings.Split(job+"-", "-")[1] {
-	case "plan", "summarise":
+	case "choose", "plan", "summarise":
 		return Planner
 	case "prepare", "execute", "check":
 		return Executor

@@ -39,11 +39,18 @@ func (c *Client) Endpoint() Endpoint { return c.endpoint }
 // Reached reports whether the endpoint has ever answered this client.
 func (c *Client) Reached() bool { return c.endpoint.Known || c.reached.Load() }
 
-// Models lists what the endpoint serves. An error is an *Error.
+// listTimeout bounds the wait for an endpoint's list of models.
+const listTimeout = 30 * time.Second
+
+// Models lists what the endpoint serves, for a run that names no model. An error is an *Error.
 func (c *Client) Models(ctx context.Context) ([]*workerv1.Model, error) {
+	ctx, stop := context.WithTimeout(ctx, listTimeout)
+	defer stop()
 	served, err := c.provider.Models(ctx)
 	if err != nil {
-		return nil, c.endpoint.explain(err)
+		failure := c.endpoint.explain(err)
+		failure.text = "no model is named with --model, and the endpoint gave no list to choose from: " + failure.text
+		return nil, failure
 	}
 	c.reached.Store(true)
 	return served, nil

@@ -91,6 +91,11 @@ func Models(spec *pb.RunSpec) (names []string) {
 	return slices.Compact(names)
 }
 
+// NeedsModel reports whether a run has a role for which no model is chosen yet.
+func NeedsModel(spec *pb.RunSpec) bool {
+	return spec.GetKind() != pb.RunKind_RUN_KIND_TRIAL && slices.Contains(Models(spec), "")
+}
+
 // Operator is the submitter of the operator's runs. No other caller's name has a space.
 const Operator = "the operator"
 

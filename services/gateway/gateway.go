@@ -158,7 +158,11 @@ func (g *Gateway) readEnding(ctx context.Context, run, job string, data []byte) 
 	}
 	totals := entry.GetTotals()
 	if entry.GetCancel() == nil {
-		return machine.Finished{JobID: job, Result: entry.GetResult(), StoredBytes: totals.GetStoredBytes()}, nil
+		finished := machine.Finished{JobID: job, Result: entry.GetResult(), StoredBytes: totals.GetStoredBytes()}
+		if entry.GetResult().GetModels() != nil {
+			return g.chooseLate(ctx, run, finished)
+		}
+		return finished, nil
 	}
 	if totals == nil { // the journal is empty, or in stored format 1
 		j, err := journal.Read(ctx, g.Bus, run, job)

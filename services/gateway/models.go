@@ -1,98 +1,97 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
-	"sync/atomic"
-	"time"
 
-	"golang.org/x/sync/singleflight"
-	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
-	"google.golang.org/protobuf/proto"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	workerv1 "github.com/greenlight/greenlight/gen/greenlight/worker/v1"
 	"github.com/greenlight/greenlight/internal/agent"
-	"github.com/greenlight/greenlight/internal/bus"
 	"github.com/greenlight/greenlight/internal/model"
 	"github.com/greenlight/greenlight/internal/runs"
+	"github.com/greenlight/greenlight/services/gateway/internal/machine"
 )
 
-// chooseModel gives a model to a run that names none: the server's, or else one that the endpoint serves.
-func (g *Gateway) chooseModel(ctx context.Context, spec *pb.RunSpec) error {
-	if spec.GetModel() == "" {
-		spec.Model = g.Model
+// settleModels gives a new run that names no model the server's, or else one that the endpoint serves.
+// If no worker can list those now, the run is taken all the same, and its first job lists them.
+func (g *Gateway) settleModels(ctx context.Context, in *machine.Create) error {
+	spec := in.Run.GetSpec()
+	spec.Model = cmp.Or(spec.GetModel(), g.Model)
+	if !runs.NeedsModel(spec) {
+		return g.priceAndBound(in)
 	}
-	if !slices.Contains(runs.Models(spec), "") || spec.GetKind() == pb.RunKind_RUN_KIND_TRIAL {
-		return nil
-	}
-	served, err := g.catalog.models(ctx, g.Bus)
-	if err != nil {
+	list := g.catalog.list(ctx, g.Bus)
+	switch {
+	case list == nil || list.GetTransient():
+		in.ModelPending = true
+		asked := spec.GetLimits().GetMaxCost() // its default depends on the model, and comes before its cap
+		err := g.bound(in.Run)
+		spec.Limits.MaxCost = asked
 		return err
+	case list.GetError() != "":
+		return invalid(errors.New(list.GetError()))
 	}
+	return g.choose(in, list.GetModels())
+}
+
+// chooseLate makes an input of the result of that first job.
+func (g *Gateway) chooseLate(ctx context.Context, id string, finished machine.Finished) (machine.Input, error) {
+	record, _, err := g.Bus.Record(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	in := machine.Create{Run: record.GetRun()}
+	if err := g.choose(&in, finished.Result.GetModels().GetModels()); err != nil {
+		stop := &pb.Stop{Cause: pb.Cause_CAUSE_SETUP, Reason: status.Convert(err).Message()}
+		finished.Result = &pb.JobResult{Usage: finished.Result.GetUsage(), Value: &pb.JobResult_Stop{Stop: stop}}
+		return finished, nil
+	}
+	return machine.Chosen{Finished: finished, Spec: in.Run.GetSpec(), CostUnasked: in.CostUnasked}, nil
+}
+
+// choose takes one of the served models that the operator allows.
+func (g *Gateway) choose(in *machine.Create, served []*workerv1.Model) error {
 	allowed := slices.DeleteFunc(slices.Clone(served), func(listed *workerv1.Model) bool { return !g.allowsModel(listed.GetName()) })
 	if len(allowed) == 0 && len(served) > 0 {
 		return forbid("the endpoint lists none of the models that the operator allows with --allow-model; name one with --model")
 	}
-	spec.Model, err = model.Choose(allowed)
+	name, err := model.Choose(allowed)
 	if err != nil {
 		return invalid(err)
 	}
-	return nil
+	in.Run.Spec.Model = name
+	return g.priceAndBound(in)
 }
 
-// A catalog knows what the workers' endpoint serves.
-type catalog struct {
-	asking singleflight.Group
-	last   atomic.Pointer[servedModels]
-}
-
-type servedModels struct {
-	models []*workerv1.Model
-	time   time.Time
-}
-
-// catalogLife lets the runs of a batch share one answer.
-const catalogLife = 10 * time.Second
-
-// models asks a worker. While none answers, or the endpoint is down, the last list serves, so that runs are still taken.
-func (c *catalog) models(ctx context.Context, b *bus.Bus) ([]*workerv1.Model, error) {
-	if last := c.last.Load(); last != nil && time.Since(last.time) < catalogLife {
-		return last.models, nil
+// priceAndBound holds a run whose models are known to the operator's policy, and adds their prices and window.
+func (g *Gateway) priceAndBound(in *machine.Create) error {
+	spec := in.Run.GetSpec()
+	unpriced := func(name string) bool { return g.Listings[name].Price == nil }
+	if limits := spec.GetLimits(); limits.GetMaxCost() == 0 && !slices.ContainsFunc(runs.Models(spec), unpriced) {
+		limits.MaxCost, in.CostUnasked = machine.DefaultCost, true
 	}
-	_, err, _ := c.asking.Do("", func() (any, error) {
-		served, err := askForModels(context.WithoutCancel(ctx), b)
-		if err == nil {
-			c.last.Store(&servedModels{models: served, time: time.Now()})
+	if err := g.bound(in.Run); err != nil {
+		return err
+	}
+
+	const smallestWindow = 4000
+	spec.Prices = map[string]*pb.Price{}
+	var windows []uint32
+	for _, name := range runs.Models(spec) {
+		listing, known := g.Listings[name]
+		windows = append(windows, max(cmp.Or(listing.Window, agent.DefaultWindow), smallestWindow))
+		if known {
+			spec.Prices[name] = listing.Price
+		} else if spec.GetLimits().GetMaxCost() > 0 && spec.GetKind() != pb.RunKind_RUN_KIND_TRIAL {
+			return invalid(fmt.Errorf("a cost limit needs the price of %s: the operator gives it with --price %[1]s=INPUT/OUTPUT, "+
+				"in dollars per million tokens, or with a --price-list that has this very name; or limit tokens instead", name))
 		}
-		return nil, err
-	})
-	last := c.last.Load()
-	if last != nil && (err == nil || status.Code(err) == codes.Unavailable) {
-		return last.models, nil
 	}
-	return nil, err
-}
-
-func askForModels(ctx context.Context, b *bus.Bus) ([]*workerv1.Model, error) {
-	ctx, stop := context.WithTimeout(ctx, agent.ListTimeout+5*time.Second)
-	defer stop()
-	list := new(workerv1.ModelList)
-	answer, err := b.JS.Conn().RequestWithContext(ctx, bus.ModelsSubject, nil)
-	if err == nil {
-		err = proto.Unmarshal(answer.Data, list)
-	}
-	if err != nil {
-		return nil, status.Errorf(codes.Unavailable, "no worker says which models its endpoint serves (%v); name one with --model", err)
-	}
-	if list.GetError() == "" {
-		return list.GetModels(), nil
-	}
-	problem := "no model is named with --model, and the endpoint gave no list to choose from: " + list.GetError()
-	if list.GetTransient() {
-		return nil, status.Error(codes.Unavailable, problem)
-	}
-	return nil, invalid(errors.New(problem))
+	spec.ContextWindow = cmp.Or(spec.GetContextWindow(), slices.Min(windows))
+	return nil
 }

@@ -70,7 +70,7 @@ func (p Policy) admit(caller access.Caller, run *pb.Run) error {
 func (p Policy) bound(run *pb.Run) error {
 	spec := run.GetSpec()
 	for _, name := range runs.Models(spec) {
-		if !p.allowsModel(name) && spec.GetKind() != pb.RunKind_RUN_KIND_TRIAL {
+		if name != "" && !p.allowsModel(name) && spec.GetKind() != pb.RunKind_RUN_KIND_TRIAL {
 			return forbid("%s is not among the models that the operator allows with --allow-model: %s", name, strings.Join(p.Models, ", "))
 		}
 	}

@@ -5,10 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
-	"github.com/greenlight/greenlight/internal/agent"
 	"github.com/greenlight/greenlight/internal/git"
 	"github.com/greenlight/greenlight/internal/project"
 	"github.com/greenlight/greenlight/internal/runs"
@@ -78,34 +76,5 @@ func (g *Gateway) applyPolicy(ctx context.Context, in *machine.Create) error {
 	} else if err != nil {
 		return invalid(err)
 	}
-	if err := g.chooseModel(ctx, spec); err != nil {
-		return err
-	}
-	unpriced := func(name string) bool { return g.Listings[name].Price == nil }
-	if limits := spec.GetLimits(); limits.GetMaxCost() == 0 && !slices.ContainsFunc(runs.Models(spec), unpriced) {
-		limits.MaxCost, in.CostUnasked = machine.DefaultCost, true
-	}
-	if err := g.bound(run); err != nil {
-		return err
-	}
-	if err := g.describeModels(spec); err != nil {
-		return invalid(err)
-	}
-	return nil
-}
-
-// describeModels fills in what is known of each.
-func (g *Gateway) describeModels(spec *pb.RunSpec) error {
-	spec.Prices = map[string]*pb.Price{}
-	var windows []uint32
-	for _, name := range runs.Models(spec) {
-		listing, known := g.Listings[name]
-		if windows = append(windows, max(cmp.Or(listing.Window, agent.DefaultWindow), 4000)); known {
-			spec.Prices[name] = listing.Price
-		} else if spec.GetLimits().GetMaxCost() > 0 && spec.GetKind() != pb.RunKind_RUN_KIND_TRIAL {
-			return fmt.Errorf("a cost limit needs the price of %s: the operator gives it with --price %[1]s=INPUT/OUTPUT, in dollars per million tokens, or with a --price-list that has this very name; or limit tokens instead", name)
-		}
-	}
-	spec.ContextWindow = cmp.Or(spec.GetContextWindow(), slices.Min(windows))
-	return nil
+	return g.settleModels(ctx, in)
 }

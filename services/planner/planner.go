@@ -30,8 +30,11 @@ type Planner struct {
 	Sources tree.Cache
 }
 
-// Handle plans or summarises.
+// Handle plans, summarises, or lists the models.
 func (p Planner) Handle(ctx context.Context, work *queue.Work) (*pb.JobResult, error) {
+	if work.Job().GetKind() == pb.JobKind_JOB_KIND_CHOOSE {
+		return agent.ListModels(ctx, p.Model)
+	}
 	view, err := p.Sources.View(ctx, work.Run().GetSource(), work.Record.GetChanges())
 	if err != nil {
 		return nil, err

@@ -10,6 +10,7 @@
 package greenlightv1
 
 import (
+	v1 "github.com/greenlight/greenlight/gen/greenlight/worker/v1"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	durationpb "google.golang.org/protobuf/types/known/durationpb"
@@ -53,6 +54,8 @@ const (
 	JobKind_JOB_KIND_SURVEY JobKind = 10
 	// Verifier: have a model read the diff.
 	JobKind_JOB_KIND_REVIEW JobKind = 11
+	// Planner: list the models to choose from, for a run that was created while no worker could.
+	JobKind_JOB_KIND_CHOOSE JobKind = 12
 )
 
 // Enum value maps for JobKind.
@@ -70,6 +73,7 @@ var (
 		9:  "JOB_KIND_PUBLISH",
 		10: "JOB_KIND_SURVEY",
 		11: "JOB_KIND_REVIEW",
+		12: "JOB_KIND_CHOOSE",
 	}
 	JobKind_value = map[string]int32{
 		"JOB_KIND_UNSPECIFIED": 0,
@@ -84,6 +88,7 @@ var (
 		"JOB_KIND_PUBLISH":     9,
 		"JOB_KIND_SURVEY":      10,
 		"JOB_KIND_REVIEW":      11,
+		"JOB_KIND_CHOOSE":      12,
 	}
 )
 
@@ -2196,6 +2201,7 @@ type JobResult struct {
 	//	*JobResult_Summary
 	//	*JobResult_Delivery
 	//	*JobResult_Review
+	//	*JobResult_Models
 	Value         isJobResult_Value `protobuf_oneof:"value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -2326,6 +2332,15 @@ func (x *JobResult) GetReview() *Review {
 	return nil
 }
 
+func (x *JobResult) GetModels() *v1.ModelList {
+	if x != nil {
+		if x, ok := x.Value.(*JobResult_Models); ok {
+			return x.Models
+		}
+	}
+	return nil
+}
+
 type isJobResult_Value interface {
 	isJobResult_Value()
 }
@@ -2366,6 +2381,10 @@ type JobResult_Review struct {
 	Review *Review `protobuf:"bytes,10,opt,name=review,proto3,oneof"`
 }
 
+type JobResult_Models struct {
+	Models *v1.ModelList `protobuf:"bytes,11,opt,name=models,proto3,oneof"`
+}
+
 func (*JobResult_Stop) isJobResult_Value() {}
 
 func (*JobResult_Checks) isJobResult_Value() {}
@@ -2383,6 +2402,8 @@ func (*JobResult_Summary) isJobResult_Value() {}
 func (*JobResult_Delivery) isJobResult_Value() {}
 
 func (*JobResult_Review) isJobResult_Value() {}
+
+func (*JobResult_Models) isJobResult_Value() {}
 
 // A Stop says that a job cannot go on without a person.
 type Stop struct {
@@ -2595,7 +2616,7 @@ var File_greenlight_v1_job_proto protoreflect.FileDescriptor
 
 const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\n" +
-	"\x17greenlight/v1/job.proto\x12\rgreenlight.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a!greenlight/v1/admin_service.proto\x1a\x18greenlight/v1/blob.proto\x1a\x17greenlight/v1/run.proto\x1a\x1fgreenlight/v1/run_service.proto\x1a\x1bgreenlight/v1/verdict.proto\"\xaa\x01\n" +
+	"\x17greenlight/v1/job.proto\x12\rgreenlight.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a!greenlight/v1/admin_service.proto\x1a\x18greenlight/v1/blob.proto\x1a\x17greenlight/v1/run.proto\x1a\x1fgreenlight/v1/run_service.proto\x1a\x1bgreenlight/v1/verdict.proto\x1a!greenlight/worker/v1/models.proto\"\xaa\x01\n" +
 	"\bEnvelope\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x18\n" +
@@ -2741,7 +2762,7 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\x06Change\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12+\n" +
 	"\x04mode\x18\x02 \x01(\x0e2\x17.greenlight.v1.FileModeR\x04mode\x12\x18\n" +
-	"\acontent\x18\x03 \x01(\fR\acontent\"\xea\x03\n" +
+	"\acontent\x18\x03 \x01(\fR\acontent\"\xa5\x04\n" +
 	"\tJobResult\x12*\n" +
 	"\x05usage\x18\x01 \x01(\v2\x14.greenlight.v1.UsageR\x05usage\x12)\n" +
 	"\x04stop\x18\x02 \x01(\v2\x13.greenlight.v1.StopH\x00R\x04stop\x12/\n" +
@@ -2753,7 +2774,8 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\asummary\x18\b \x01(\tH\x00R\asummary\x125\n" +
 	"\bdelivery\x18\t \x01(\v2\x17.greenlight.v1.DeliveryH\x00R\bdelivery\x12/\n" +
 	"\x06review\x18\n" +
-	" \x01(\v2\x15.greenlight.v1.ReviewH\x00R\x06reviewB\a\n" +
+	" \x01(\v2\x15.greenlight.v1.ReviewH\x00R\x06review\x129\n" +
+	"\x06models\x18\v \x01(\v2\x1f.greenlight.worker.v1.ModelListH\x00R\x06modelsB\a\n" +
 	"\x05value\"J\n" +
 	"\x04Stop\x12*\n" +
 	"\x05cause\x18\x01 \x01(\x0e2\x14.greenlight.v1.CauseR\x05cause\x12\x16\n" +
@@ -2768,7 +2790,7 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\fconversation\x18\a \x03(\tR\fconversation\x12\x18\n" +
 	"\achanged\x18\b \x01(\bR\achanged\x124\n" +
 	"\adropped\x18\t \x03(\v2\x1a.greenlight.v1.DroppedFileR\adroppedB\x0e\n" +
-	"\finterruption*\x8f\x02\n" +
+	"\finterruption*\xa4\x02\n" +
 	"\aJobKind\x12\x18\n" +
 	"\x14JOB_KIND_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10JOB_KIND_PREPARE\x10\x01\x12\x11\n" +
@@ -2782,7 +2804,8 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\x10JOB_KIND_PUBLISH\x10\t\x12\x13\n" +
 	"\x0fJOB_KIND_SURVEY\x10\n" +
 	"\x12\x13\n" +
-	"\x0fJOB_KIND_REVIEW\x10\v*\x81\x01\n" +
+	"\x0fJOB_KIND_REVIEW\x10\v\x12\x13\n" +
+	"\x0fJOB_KIND_CHOOSE\x10\f*\x81\x01\n" +
 	"\bFileMode\x12\x19\n" +
 	"\x15FILE_MODE_UNSPECIFIED\x10\x00\x12\x15\n" +
 	"\x11FILE_MODE_REGULAR\x10\x01\x12\x18\n" +
@@ -2856,8 +2879,9 @@ var file_greenlight_v1_job_proto_goTypes = []any{
 	(*Plan)(nil),                  // 48: greenlight.v1.Plan
 	(*Delivery)(nil),              // 49: greenlight.v1.Delivery
 	(*Review)(nil),                // 50: greenlight.v1.Review
-	(Cause)(0),                    // 51: greenlight.v1.Cause
-	(*PathRequest)(nil),           // 52: greenlight.v1.PathRequest
+	(*v1.ModelList)(nil),          // 51: greenlight.worker.v1.ModelList
+	(Cause)(0),                    // 52: greenlight.v1.Cause
+	(*PathRequest)(nil),           // 53: greenlight.v1.PathRequest
 }
 var file_greenlight_v1_job_proto_depIdxs = []int32{
 	31, // 0: greenlight.v1.Envelope.blob:type_name -> greenlight.v1.Blob
@@ -2926,17 +2950,18 @@ var file_greenlight_v1_job_proto_depIdxs = []int32{
 	9,  // 63: greenlight.v1.JobResult.judgement:type_name -> greenlight.v1.Judgement
 	49, // 64: greenlight.v1.JobResult.delivery:type_name -> greenlight.v1.Delivery
 	50, // 65: greenlight.v1.JobResult.review:type_name -> greenlight.v1.Review
-	51, // 66: greenlight.v1.Stop.cause:type_name -> greenlight.v1.Cause
-	31, // 67: greenlight.v1.Execution.changes:type_name -> greenlight.v1.Blob
-	46, // 68: greenlight.v1.Execution.steps:type_name -> greenlight.v1.StepResult
-	52, // 69: greenlight.v1.Execution.request:type_name -> greenlight.v1.PathRequest
-	29, // 70: greenlight.v1.Execution.stop:type_name -> greenlight.v1.Stop
-	47, // 71: greenlight.v1.Execution.dropped:type_name -> greenlight.v1.DroppedFile
-	72, // [72:72] is the sub-list for method output_type
-	72, // [72:72] is the sub-list for method input_type
-	72, // [72:72] is the sub-list for extension type_name
-	72, // [72:72] is the sub-list for extension extendee
-	0,  // [0:72] is the sub-list for field type_name
+	51, // 66: greenlight.v1.JobResult.models:type_name -> greenlight.worker.v1.ModelList
+	52, // 67: greenlight.v1.Stop.cause:type_name -> greenlight.v1.Cause
+	31, // 68: greenlight.v1.Execution.changes:type_name -> greenlight.v1.Blob
+	46, // 69: greenlight.v1.Execution.steps:type_name -> greenlight.v1.StepResult
+	53, // 70: greenlight.v1.Execution.request:type_name -> greenlight.v1.PathRequest
+	29, // 71: greenlight.v1.Execution.stop:type_name -> greenlight.v1.Stop
+	47, // 72: greenlight.v1.Execution.dropped:type_name -> greenlight.v1.DroppedFile
+	73, // [73:73] is the sub-list for method output_type
+	73, // [73:73] is the sub-list for method input_type
+	73, // [73:73] is the sub-list for extension type_name
+	73, // [73:73] is the sub-list for extension extendee
+	0,  // [0:73] is the sub-list for field type_name
 }
 
 func init() { file_greenlight_v1_job_proto_init() }
@@ -2975,6 +3000,7 @@ func file_greenlight_v1_job_proto_init() {
 		(*JobResult_Summary)(nil),
 		(*JobResult_Delivery)(nil),
 		(*JobResult_Review)(nil),
+		(*JobResult_Models)(nil),
 	}
 	file_greenlight_v1_job_proto_msgTypes[28].OneofWrappers = []any{
 		(*Execution_Replan)(nil),

@@ -484,8 +484,8 @@ type Run struct {
 	Branch string `protobuf:"bytes,5,opt,name=branch,proto3" json:"branch,omitempty"`
 	// What was done. For a question or a review, the answer.
 	Summary string `protobuf:"bytes,6,opt,name=summary,proto3" json:"summary,omitempty"`
-	// What was asked, with every default filled in. Only `limits` changes after
-	// creation, through ContinueRun.
+	// What was asked, with every default filled in. Once the model is chosen,
+	// only `limits` changes, through ContinueRun.
 	Spec *RunSpec `protobuf:"bytes,7,opt,name=spec,proto3" json:"spec,omitempty"`
 	// The code that the run started from. Unset for a question with no repository.
 	Source *Source `protobuf:"bytes,8,opt,name=source,proto3" json:"source,omitempty"`
@@ -745,7 +745,8 @@ type RunSpec struct {
 	// is unverified.
 	Checks []string `protobuf:"bytes,4,rep,name=checks,proto3" json:"checks,omitempty"`
 	// The model's name at the endpoint. The default is the server's, or else is
-	// chosen from those that the endpoint serves.
+	// chosen from those that the endpoint serves. If no worker can list them when
+	// the run is created, it is empty until one has.
 	Model string `protobuf:"bytes,5,opt,name=model,proto3" json:"model,omitempty"`
 	// The branch to deliver. The default is `greenlight/<id>`.
 	Branch string  `protobuf:"bytes,6,opt,name=branch,proto3" json:"branch,omitempty"`

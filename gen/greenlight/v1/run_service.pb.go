@@ -1125,7 +1125,8 @@ func (x *Note) GetTransient() bool {
 
 // Output is the next piece of what a model is writing or a command is printing.
 // It is not stored, so only those who watch at the time get it, and a watcher
-// that falls behind misses pieces. The text may hold control characters.
+// that falls behind misses pieces. It can overtake a stored event. The text may
+// hold control characters.
 type Output struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Source OutputSource           `protobuf:"varint,1,opt,name=source,proto3,enum=greenlight.v1.OutputSource" json:"source,omitempty"`

@@ -10,7 +10,6 @@ import (
 
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/host"
 	workerv1 "github.com/greenlight/greenlight/gen/greenlight/worker/v1"
-	"github.com/greenlight/greenlight/internal/agent"
 	"github.com/greenlight/greenlight/internal/model"
 )
 
@@ -43,12 +42,10 @@ func (a *app) examineModel(ctx context.Context, name string, report reporter) {
 
 // findModel gives what the endpoint lists of a model. With no name, it chooses one as a gateway would.
 func findModel(ctx context.Context, client *model.Client, name string) (*workerv1.Model, error) {
-	ctx, stop := context.WithTimeout(ctx, agent.ListTimeout)
-	defer stop()
 	served, err := client.Models(ctx)
 	if name == "" {
 		if err != nil {
-			return nil, fmt.Errorf("no model is named with --model, and the endpoint gave no list to choose from: %w", err)
+			return nil, err
 		}
 		name, err = model.Choose(served)
 		if err != nil {

@@ -119,6 +119,9 @@ func (f *Feed) showChange(before, run *pb.Run) {
 	if before == nil {
 		s.Header(run)
 	}
+	if before != nil && runs.NeedsModel(before.GetSpec()) && !runs.NeedsModel(run.GetSpec()) {
+		s.Prose("  " + Faint("chose the model ") + prose.Line(run.GetSpec().GetModel()))
+	}
 	if preparing := pb.RunState_RUN_STATE_PREPARING; before.GetState() == preparing && run.GetState() != preparing {
 		s.checks(run.GetBaseline(), ", before any change", 5)
 	}

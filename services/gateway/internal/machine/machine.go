@@ -17,7 +17,7 @@ import (
 	"github.com/greenlight/greenlight/internal/runs"
 )
 
-// An Input is something that happens to a run: a Create, Fork, Finished, Settled, Answer, Expire, Cancel or Continue.
+// An Input is something that happens to a run: a Create, Fork, Chosen, Finished, Settled, Answer, Expire, Cancel or Continue.
 type Input interface {
 	apply(*transition) error
 }
@@ -63,7 +63,7 @@ type transition struct {
 	now *timestamppb.Timestamp
 }
 
-// Create starts a run whose spec is complete.
+// Create starts a run whose spec is complete, but perhaps for its model.
 type Create struct {
 	Run         *pb.Run
 	RequestHash []byte
@@ -71,26 +71,44 @@ type Create struct {
 	Retention time.Duration
 	// CostUnasked means that the limit on cost is the default, which a fork does not take over.
 	CostUnasked bool
+	// ModelPending means that the run must first have a job list the models.
+	ModelPending bool
 }
 
 func (in Create) fill(t *transition) {
 	t.Run, t.RequestHash, t.Retention = proto.CloneOf(in.Run), in.RequestHash, durationpb.New(in.Retention)
-	t.Run.CreateTime, t.FirstLimits = t.now, proto.CloneOf(in.Run.GetSpec().GetLimits())
-	if in.CostUnasked {
-		t.FirstLimits.MaxCost = 0
-	}
+	t.Run.CreateTime = t.now
+	t.setFirstLimits(in.CostUnasked)
 }
 
 func (in Create) apply(t *transition) error {
-	if in.fill(t); runs.HasSandbox(t.Run.GetSpec()) {
-		t.start(pb.JobKind_JOB_KIND_PREPARE)
+	in.fill(t)
+	if in.ModelPending {
+		t.start(pb.JobKind_JOB_KIND_CHOOSE)
 	} else {
-		t.start(pb.JobKind_JOB_KIND_PLAN)
+		t.begin()
 	}
 	return nil
 }
 
+// begin queues the first job of a run that has its models.
+func (t *transition) begin() {
+	if runs.HasSandbox(t.Run.GetSpec()) {
+		t.start(pb.JobKind_JOB_KIND_PREPARE)
+	} else {
+		t.start(pb.JobKind_JOB_KIND_PLAN)
+	}
+}
+
+func (t *transition) setFirstLimits(costUnasked bool) {
+	t.FirstLimits = proto.CloneOf(t.Run.GetSpec().GetLimits())
+	if costUnasked {
+		t.FirstLimits.MaxCost = 0
+	}
+}
+
 var stateDuring = map[pb.JobKind]pb.RunState{
+	pb.JobKind_JOB_KIND_CHOOSE:    pb.RunState_RUN_STATE_PREPARING,
 	pb.JobKind_JOB_KIND_PREPARE:   pb.RunState_RUN_STATE_PREPARING,
 	pb.JobKind_JOB_KIND_PLAN:      pb.RunState_RUN_STATE_PLANNING,
 	pb.JobKind_JOB_KIND_EXECUTE:   pb.RunState_RUN_STATE_EXECUTING,
@@ -107,6 +125,7 @@ var stateDuring = map[pb.JobKind]pb.RunState{
 // unbudgeted jobs only keep, judge or deliver work, which no limit may stop.
 var unbudgeted = []pb.JobKind{
 	pb.JobKind_JOB_KIND_INSPECT, pb.JobKind_JOB_KIND_SURVEY, pb.JobKind_JOB_KIND_VERIFY, pb.JobKind_JOB_KIND_DELIVER, pb.JobKind_JOB_KIND_PUBLISH,
+	pb.JobKind_JOB_KIND_CHOOSE,
 }
 
 // enter clears all that belongs to the state before.
@@ -133,9 +152,10 @@ func (t *transition) resume(paused *pb.Job, note string) {
 
 // halt stops the run for a person. paused is what goes on if they say so.
 func (t *transition) halt(stop *pb.Stop, paused *pb.Job) {
-	// Before a model has answered there is no work to keep, and the run's own settings may be the fault.
-	usage := t.Run.GetUsage()
-	if stop.GetCause() == pb.Cause_CAUSE_SETUP && carriedOut(t.Run) == 0 && usage.GetModelCalls() == usage.GetLostCalls() {
+	// Until the planner has had a reply there is no work to keep, and the run's own settings may be the fault.
+	planner := t.Run.GetUsageByRole()[runs.Roles[pb.JobKind_JOB_KIND_PLAN]]
+	hasWork := carriedOut(t.Run) > 0 || planner.GetModelCalls() > planner.GetLostCalls()
+	if stop.GetCause() == pb.Cause_CAUSE_SETUP && !hasWork {
 		t.enter(pb.RunState_RUN_STATE_FAILED, stop.GetReason())
 	} else {
 		t.enter(pb.RunState_RUN_STATE_NEEDS_ATTENTION, stop.GetReason())
