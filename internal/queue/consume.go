@@ -73,7 +73,7 @@ func consume(ctx context.Context, stream jetstream.Stream, name string, slots in
 			running.Go(func() {
 				defer func() { <-busy }()
 				defer every(context.WithoutCancel(ctx), consumer.CachedInfo().Config.AckWait/4, func() { _ = delivery.InProgress() })()
-				defer telemetry.Recover(log.With("consumer", name), func(any) { _ = delivery.NakWithDelay(DefaultLease) })
+				defer telemetry.Recover(log.With("consumer", name), func() { _ = delivery.NakWithDelay(DefaultLease) })
 				handle(ctx, delivery)
 			})
 			continue

@@ -23,6 +23,6 @@ func TestAPanicStopsItsJobAlone(t *testing.T) {
 	})
 	stop := d.result().GetStop()
 	require.Equal(t, pb.Cause_CAUSE_INTERNAL, stop.GetCause())
-	require.Regexp(t, "job 1-plan met a bug .* out of luck", stop.GetReason())
+	require.Regexp(t, "the job met a bug .* out of luck", stop.GetReason())
 	require.Equal(t, "fine", d.result().GetSummary())
 }

@@ -18,7 +18,6 @@ import (
 	"github.com/greenlight/greenlight/internal/bus"
 	"github.com/greenlight/greenlight/internal/journal"
 	"github.com/greenlight/greenlight/internal/runs"
-	"github.com/greenlight/greenlight/internal/telemetry"
 )
 
 // maxFruitlessClaims stops a job that kills or defeats every worker that takes it.
@@ -190,10 +189,7 @@ func (p Pool) do(serving context.Context, work *Work) error {
 const retryNote = "trying again after: "
 
 func (p Pool) attempt(ctx context.Context, work *Work) (result *pb.JobResult, err error) {
-	defer telemetry.Recover(p.Log.With("run", work.Job().GetRunId(), "job", work.Job().GetId()), func(cause any) {
-		const reason = "job %s met a bug in Greenlight, and the %s's log has the details: %.300v"
-		result, err = nil, Stop(pb.Cause_CAUSE_INTERNAL, reason, work.Job().GetId(), bus.ServiceOf(work.Job().GetId()), cause)
-	})
+	defer Catch(&err)
 	if fruitlessClaims(work) <= maxFruitlessClaims {
 		return p.Handle(ctx, work)
 	}

@@ -113,6 +113,7 @@ func (x *execution) start(ctx context.Context, s site) (ready func() error, stop
 	x.way = s.network(ctx, x.work, runs.Hosts(x.work.Run()))
 	go func() {
 		defer close(opened)
+		defer queue.Catch(&err)
 		// With a workspace of its own, as the model's first calls may use the job's meanwhile.
 		watcher := newWorkspace(s.files, x.space.scope)
 		if r, err = s.openForWork(ctx); err == nil {

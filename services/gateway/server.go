@@ -54,7 +54,7 @@ func (g *Gateway) guardCall(ctx context.Context, request any, info *grpc.UnarySe
 	if open(info.FullMethod) {
 		return handle(ctx, request)
 	}
-	defer telemetry.Recover(g.Log.With("method", info.FullMethod), func(any) { response, err = nil, errPanicked })
+	defer telemetry.Recover(g.Log.With("method", info.FullMethod), func() { response, err = nil, errPanicked })
 	started := time.Now()
 	if ctx, err = g.letIn(ctx, info.FullMethod); err == nil {
 		err = g.checkRequest(ctx, info.FullMethod, request)
@@ -72,7 +72,7 @@ func (g *Gateway) guardStream(service any, stream grpc.ServerStream, info *grpc.
 	if open(info.FullMethod) {
 		return handle(service, stream)
 	}
-	defer telemetry.Recover(g.Log.With("method", info.FullMethod), func(any) { err = errPanicked })
+	defer telemetry.Recover(g.Log.With("method", info.FullMethod), func() { err = errPanicked })
 	ctx, err := g.letIn(stream.Context(), info.FullMethod)
 	if err == nil {
 		err = handle(service, guardedStream{stream, g, ctx, info.FullMethod})

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/queue"
 	"github.com/greenlight/greenlight/services/executor/sandbox"
 )
 
@@ -87,6 +88,7 @@ func (s *services) Restart(ctx context.Context) error {
 	starting, startCtx := errgroup.WithContext(ctx)
 	for i, service := range declared {
 		starting.Go(func() (err error) {
+			defer queue.Catch(&err)
 			images[i], err = s.start(startCtx, service)
 			return err
 		})
