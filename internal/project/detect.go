@@ -49,8 +49,15 @@ func Detect(files *tree.View, workdir string) *pb.RunSpec {
 		return spec
 	}
 	for _, p := range projects {
+		if d.isBareWorkspace(p) {
+			continue
+		}
 		spec.Detection.Projects = append(spec.Detection.Projects, &pb.Project{
-			Folder: p.dir, Language: p.toolchain.language, Check: uint32(p.checkNumber), Uncovered: p.uncovered,
+			Folder:     p.dir,
+			Language:   p.toolchain.language,
+			Check:      uint32(p.checkNumber),
+			Uncovered:  p.uncovered,
+			Standalone: p.workspace == nil && !slices.ContainsFunc(projects, p.uses),
 		})
 	}
 	return spec
@@ -180,15 +187,18 @@ func (d *detection) followDependencies() {
 	for i := 0; i < len(reached); i++ {
 		user := reached[i]
 		for _, p := range d.projects {
-			if p.uncovered != noTests || p.toolchain != user.toolchain {
-				continue
-			}
-			if p.name != "" && slices.Contains(user.needs, p.name) {
+			if p.uncovered == noTests && user.uses(p) {
 				p.checkNumber, p.uncovered = user.checkNumber, ""
 				reached = append(reached, p)
 			}
 		}
 	}
+}
+
+// isBareWorkspace reports whether a project has nothing to test but its members. Code of its own is then in no project.
+func (d *detection) isBareWorkspace(p *project) bool {
+	isMember := func(other *project) bool { return other.workspace == p }
+	return p.uncovered == noTests && len(p.above) == 0 && slices.ContainsFunc(d.projects, isMember)
 }
 
 // finalChecks keeps each check out of the projects below it that have their own.

@@ -80,6 +80,11 @@ type project struct {
 	uncovered   string
 }
 
+// uses reports whether p depends on another project.
+func (p *project) uses(other *project) bool {
+	return other != p && other.toolchain == p.toolchain && other.name != "" && slices.Contains(p.needs, other.name)
+}
+
 // survey finds the projects of a repository, outermost first, and reports whether those are all.
 func survey(view *tree.View, workdir string) (projects []*project, complete bool) {
 	root := folder{view: view, dir: "."}

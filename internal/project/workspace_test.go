@@ -160,7 +160,6 @@ func TestPythonProjects(t *testing.T) {
 		reached:   []string{"packages/a/a.py", "packages/core/core.py"},
 		unreached: []string{"packages/untested/a.py"},
 		uncovered: []string{
-			"the Python project at the root: no tests were found in it",
 			"the Python project in packages/untested: no tests were found in it",
 		},
 	}, layout{
@@ -224,7 +223,6 @@ func TestNodeWorkspaces(t *testing.T) {
 		setup:     []string{"(cd libs/old && npm ci) || true\nnpm install --global --force pnpm@10 && pnpm install --frozen-lockfile"},
 		reached:   []string{"libs/a/esm/a.ts", "libs/core/a.js"},
 		unreached: []string{"build.mjs"},
-		uncovered: []string{"the JavaScript project at the root: no tests were found in it"},
 	}, layout{
 		name: "a root that runs the members' scripts", files: withRoot("npm test --workspaces --if-present"),
 		checks: []string{"npm test"}, reached: []string{"libs/a/a.js"}, unreached: []string{"libs/b/b.js"}, uncovered: untestedB,

@@ -11,6 +11,7 @@ import (
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/model"
 	"github.com/greenlight/greenlight/internal/queue"
+	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/internal/tree"
 	"github.com/greenlight/greenlight/services/verifier/internal/harness"
 )
@@ -46,6 +47,7 @@ func (v Verifier) Handle(ctx context.Context, work *queue.Work) (*pb.JobResult, 
 			return nil, err
 		}
 	}
+	setAside := c.setAsideBystanders()
 	judgement := &pb.Judgement{Baseline: run.GetBaseline(), Verdict: c.judge()}
 	for _, purpose := range slices.Sorted(maps.Keys(c.wanted)) {
 		changes, err := work.Bus.PutMessage(ctx, run.GetId(), &pb.ChangeSet{Changes: c.wanted[purpose]})
@@ -63,7 +65,11 @@ func (v Verifier) Handle(ctx context.Context, work *queue.Work) (*pb.JobResult, 
 		return nil, err
 	}
 	verdict.Risks = append(verdict.Risks, risks...)
-	verdict.TestResults, err = work.Bus.PutMessage(ctx, run.GetId(), c.counted.results())
+	if dropped := runs.Dropped(run.GetDiff()); dropped != "" {
+		verdict.Risks = append(verdict.Risks, "planned work was dropped from the change: "+dropped)
+	}
+	setAside.report(verdict)
+	verdict.TestResults, err = work.Bus.PutMessage(ctx, run.GetId(), setAside.renumber(c.counted.results()))
 	return judged(judgement), err
 }
 

@@ -86,7 +86,9 @@ type Project struct {
 	// The check that reaches it, as its place in `RunSpec.checks` from 1. Zero if none does.
 	Check uint32 `protobuf:"varint,3,opt,name=check,proto3" json:"check,omitempty"`
 	// Why no check reaches it, in words for a person.
-	Uncovered     string `protobuf:"bytes,4,opt,name=uncovered,proto3" json:"uncovered,omitempty"`
+	Uncovered string `protobuf:"bytes,4,opt,name=uncovered,proto3" json:"uncovered,omitempty"`
+	// No workspace lists it, and it depends on no other project of the repository.
+	Standalone    bool `protobuf:"varint,5,opt,name=standalone,proto3" json:"standalone,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -149,6 +151,13 @@ func (x *Project) GetUncovered() string {
 	return ""
 }
 
+func (x *Project) GetStandalone() bool {
+	if x != nil {
+		return x.Standalone
+	}
+	return false
+}
+
 var File_greenlight_v1_detection_proto protoreflect.FileDescriptor
 
 const file_greenlight_v1_detection_proto_rawDesc = "" +
@@ -158,12 +167,15 @@ const file_greenlight_v1_detection_proto_rawDesc = "" +
 	"\bprojects\x18\x01 \x03(\v2\x16.greenlight.v1.ProjectR\bprojects\x12\x1e\n" +
 	"\n" +
 	"incomplete\x18\x02 \x01(\bR\n" +
-	"incomplete\"q\n" +
+	"incomplete\"\x91\x01\n" +
 	"\aProject\x12\x16\n" +
 	"\x06folder\x18\x01 \x01(\tR\x06folder\x12\x1a\n" +
 	"\blanguage\x18\x02 \x01(\tR\blanguage\x12\x14\n" +
 	"\x05check\x18\x03 \x01(\rR\x05check\x12\x1c\n" +
-	"\tuncovered\x18\x04 \x01(\tR\tuncoveredBDZBgithub.com/greenlight/greenlight/gen/greenlight/v1;greenlightv1b\x06proto3"
+	"\tuncovered\x18\x04 \x01(\tR\tuncovered\x12\x1e\n" +
+	"\n" +
+	"standalone\x18\x05 \x01(\bR\n" +
+	"standaloneBDZBgithub.com/greenlight/greenlight/gen/greenlight/v1;greenlightv1b\x06proto3"
 
 var (
 	file_greenlight_v1_detection_proto_rawDescOnce sync.Once

@@ -1,0 +1,90 @@
+package verifier
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/project"
+)
+
+// A bystander is the detected check of a further project that the change does not touch, and that fails just as it
+// did before. Nobody asked for that check, so it must not fail every run on the rest of the repository.
+type bystander struct {
+	// index is its place among the run's checks.
+	index      int
+	command    string
+	standalone bool
+}
+
+type bystanders []bystander
+
+// setAsideBystanders takes them out of the spec and of every pass, unless no check would be left.
+func (h *hearing) setAsideBystanders() bystanders {
+	found := h.findBystanders()
+	if len(found) == 0 || len(found) == len(h.spec.GetChecks()) {
+		return nil
+	}
+	h.spec = proto.CloneOf(h.spec)
+	for _, b := range slices.Backward(found) {
+		h.spec.Checks = slices.Delete(h.spec.GetChecks(), b.index, b.index+1)
+		for _, p := range h.passes {
+			if b.index < len(p.checks) {
+				p.checks = slices.Delete(p.checks, b.index, b.index+1)
+			}
+		}
+	}
+	return found
+}
+
+func (h *hearing) findBystanders() bystanders {
+	var changed []string
+	for _, change := range h.changes {
+		changed = append(changed, change.GetPath())
+	}
+	if len(changed) == 0 { // then the failure may be the task
+		return nil
+	}
+	var found bystanders
+	for i, command := range h.spec.GetChecks() {
+		untouched, standalone := project.Untouched(h.spec, i+1, changed)
+		if untouched && failsAlike(h.baseline().check(i), h.passes[pb.Purpose_PURPOSE_WORK].check(i)) {
+			found = append(found, bystander{index: i, command: command, standalone: standalone})
+		}
+	}
+	return found
+}
+
+func failsAlike(before, after *check) bool {
+	if before.CheckResult == nil || after.CheckResult == nil || before.passed() || after.passed() {
+		return false
+	}
+	return before.GetExitCode() == after.GetExitCode() && before.GetTimedOut() == after.GetTimedOut() &&
+		before.GetUnreadable() == after.GetUnreadable() && maps.Equal(before.status, after.status)
+}
+
+// report adds them to a verdict. One whose project uses other code of the repository is a risk, as the task may have been to mend it.
+func (all bystanders) report(verdict *pb.Verdict) {
+	for _, b := range all {
+		text := fmt.Sprintf("`%s` fails as it did before, in a project that the change does not touch", b.command)
+		verdict.Summary += "; " + text
+		if !b.standalone {
+			verdict.Risks = append(verdict.Risks, text+" but may bear on")
+		}
+	}
+}
+
+// renumber gives the tests of the remaining checks the numbers that those have in the run.
+func (all bystanders) renumber(results *pb.TestResults) *pb.TestResults {
+	for _, test := range results.GetTests() {
+		for _, b := range all {
+			if int(test.GetCheck()) > b.index {
+				test.Check++
+			}
+		}
+	}
+	return results
+}
