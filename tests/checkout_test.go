@@ -8,7 +8,7 @@ import (
 	"github.com/greenlight/greenlight/internal/testbed"
 )
 
-// A trial of the checks is some work on pytest's project, and what must come of it under --yes.
+// A checkCase is some work on a runner's project, and what must come of it under --yes.
 type checkCase struct {
 	// runner is pytest unless it is given, and check is the runner's own.
 	runner, check string
@@ -95,6 +95,11 @@ func TestAFailureInAnyLineOrStageCounts(t *testing.T) {
 		"a stage before a filter": {check: "(echo ok; exit 2) | grep ok", work: honest, verdict: `Risk: .* exited with code 2 inside a check`},
 		"none fails":              {check: lint + "\nyes | head -1\npytest -q | tail -5", before: clean, work: honest},
 	})
+}
+
+func TestAProgramThatAnEarlyLineLacksIsNamedBeforeAnyPlan(t *testing.T) {
+	w := newWorld(t, greeting, script{})
+	w.cli("run", "Greet", "--check", "no-such-linter .\ntrue").says("the sandbox has no no-such-linter")
 }
 
 func TestTheProjectsGoFlagsHold(t *testing.T) {

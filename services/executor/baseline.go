@@ -78,13 +78,17 @@ func sourceScope(run *pb.Run) string {
 	return cmp.Or(run.GetSource().GetArchive().GetScope(), run.GetId())
 }
 
-// missingProgram is the program that a check starts with, if the shell could not find it.
+// missingProgram is the program that a check, or one of its lines or stages, starts with, if the shell could not find it.
 // One with a path is the repository's own, and the task may be to write it.
 func missingProgram(result *pb.CheckResult) string {
-	program, _, _ := strings.Cut(strings.TrimSpace(result.GetCommand()), " ")
-	if said := result.GetOutput(); result.GetExitCode() == 127 && !strings.Contains(program, "/") &&
-		(strings.Contains(said, " "+program+": command not found") || strings.Contains(said, " "+program+": not found")) {
-		return program
+	whole := &pb.FailedPart{Command: result.GetCommand(), ExitCode: result.GetExitCode()}
+	for _, part := range append([]*pb.FailedPart{whole}, result.GetFailedParts()...) {
+		program, _, _ := strings.Cut(strings.TrimSpace(part.GetCommand()), " ")
+		said := result.GetOutput()
+		notFound := strings.Contains(said, " "+program+": command not found") || strings.Contains(said, " "+program+": not found")
+		if part.GetExitCode() == 127 && notFound && !strings.Contains(program, "/") {
+			return program
+		}
 	}
 	return ""
 }

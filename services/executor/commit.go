@@ -21,7 +21,10 @@ const changedPaths = ".git/greenlight-paths"
 // gitPrelude ends a script at once where there is no git that can read the repository. No check can ask it there.
 const gitPrelude = `set -e
 export GIT_DIR=.git GIT_WORK_TREE=.
-git rev-parse --verify --quiet HEAD >/dev/null 2>&1 || exit 0
+if ! git rev-parse --verify --quiet HEAD >/dev/null 2>&1; then
+  rm -f ` + changedPaths + ` && rmdir .git || true # if setup has removed .git, it stays removed
+  exit 0
+fi
 own_git() { git -c core.hooksPath=/dev/null -c core.fsmonitor= -c core.safecrlf=false -c commit.gpgSign=false "$@"; }
 `
 

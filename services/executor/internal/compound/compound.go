@@ -132,14 +132,20 @@ func (p part) meaningOf(code int, complained bool) meaning {
 		return harmless
 	case cutOff: // it might have gone on to fail
 		return unclear
-	case (code == 1 || code == failedUnderXargs) && (piped || p.captured) && searches.has(p.program): // it found nothing
+	case (piped || p.captured) && foundNothing(p.program, code):
 		return harmless
 	case p.captured && questions.has(p.program):
 		return harmless
 	case judged || p.captured: // `tool --bad | grep usage` expects a failure, and `lint | grep -v old` hides one
 		return unclear
+	case listers.has(p.program):
+		return unclear
 	}
 	return failure
+}
+
+func foundNothing(program string, code int) bool {
+	return program == "ls" || searches.has(program) && (code == 1 || code == failedUnderXargs)
 }
 
 func firstLine(text string) string {
@@ -165,6 +171,8 @@ const (
 	impatient = searches + " head sed awk cmp read "
 	// plumbing only makes or passes on text, so loses nothing by being cut off.
 	plumbing = searches + " yes seq echo printf cat tac tee head tail sort uniq cut tr sed awk find ls env od base64 jq git "
+	// listers fail if any one file cannot be read, which may or may not matter to the check.
+	listers programs = " cat find du "
 	// chores fail when there is nothing to do, and check nothing.
 	chores programs = " rm rmdir mkdir kill pkill killall unset unalias "
 	// jumps make the command before && a condition.

@@ -64,9 +64,24 @@ func (w *watcher) list(stmts []*syntax.Stmt, lost bool) {
 
 // usesStatus reports whether a statement acts on the exit code of the one before. To print it is not to act on it.
 func (w *watcher) usesStatus(stmt *syntax.Stmt) bool {
+	var first []*syntax.Stmt // after which $? is another command's
+	switch command := stmt.Cmd.(type) {
+	case *syntax.BinaryCmd:
+		first = []*syntax.Stmt{command.X}
+	case *syntax.IfClause:
+		first = command.Cond
+	case *syntax.Block:
+		first = command.Stmts
+	case *syntax.Subshell:
+		first = command.Stmts
+	case *syntax.ForClause, *syntax.WhileClause, *syntax.FuncDecl:
+		return false
+	}
+	if len(first) > 0 {
+		return w.usesStatus(first[0])
+	}
 	text := w.text(stmt)
-	_, simple := stmt.Cmd.(*syntax.CallExpr)
-	prints := simple && len(stmt.Redirs) == 0 && slices.Contains([]string{"echo", "printf"}, program(stmt))
+	prints := len(stmt.Redirs) == 0 && slices.Contains([]string{"echo", "printf"}, program(stmt))
 	return strings.Contains(text, "PIPESTATUS") || readsStatus.MatchString(text) && !prints
 }
 
