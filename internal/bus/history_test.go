@@ -65,3 +65,19 @@ func TestStatesReadBackWholeAndTakeLinearSpace(t *testing.T) {
 	require.NoError(t, b.RemoveRun(t.Context(), "run"))
 	require.Zero(t, storedBytes(t, b))
 }
+
+func TestAMissingPageIsNotTakenForARemovedRun(t *testing.T) {
+	b, ctx, subject := testbed.Bus(t), t.Context(), bus.StateSubject("run")
+	_, err := b.Append(ctx, subject, subject, 0, &pb.Record{Guidance: []string{strings.Repeat("long ", 2000)}})
+	require.NoError(t, err)
+	state, err := b.Last(ctx, subject)
+	require.NoError(t, err)
+
+	require.NoError(t, b.RemoveBlobs(ctx, "run"))
+	err = b.Decode(ctx, state.Data, new(pb.Record))
+	require.ErrorIs(t, err, bus.ErrIncomplete)
+	require.NotErrorIs(t, err, bus.ErrNotFound)
+
+	require.NoError(t, b.RemoveRun(ctx, "run"))
+	require.ErrorIs(t, b.Decode(ctx, state.Data, new(pb.Record)), bus.ErrNotFound)
+}

@@ -29,6 +29,9 @@ var (
 	ErrConflict = errors.New("another writer appended first")
 	// ErrNotFound means that no message matches.
 	ErrNotFound = jetstream.ErrMsgNotFound
+	// ErrIncomplete means that a run is there, but a blob that holds a part of one of its messages was not found.
+	// A NATS leader that has been replaced can answer so, and a later read then succeeds.
+	ErrIncomplete = errors.New("a part of a stored message is missing")
 	// ErrNewerFormat means that a later release wrote the data.
 	ErrNewerFormat = errors.New("the data was written by a newer Greenlight; upgrade this one")
 )
@@ -173,19 +176,44 @@ func (b *Bus) Decode(ctx context.Context, data []byte, m proto.Message) error {
 	if err := checkFormat(envelope.GetFormat()); err != nil {
 		return err
 	}
-	history, err := b.readPages(ctx, envelope.GetPages())
+	body, err := b.readBody(ctx, &envelope)
+	if errors.Is(err, ErrNotFound) {
+		return b.explainMissing(ctx, &envelope, err)
+	}
 	if err != nil {
 		return err
 	}
-	// To decode messages that are joined is to merge them.
-	joined := bytes.NewBuffer(history)
-	joined.Write(envelope.GetInline())
-	if envelope.GetBlob() != nil {
-		if err := b.Get(ctx, envelope.GetBlob(), joined); err != nil {
-			return err
-		}
+	return proto.Unmarshal(body, m)
+}
+
+// readBody joins an envelope's pages and its own message. To decode messages that are joined is to merge them.
+func (b *Bus) readBody(ctx context.Context, envelope *pb.Envelope) ([]byte, error) {
+	history, err := b.readPages(ctx, envelope.GetPages())
+	if err != nil {
+		return nil, err
 	}
-	return proto.Unmarshal(joined.Bytes(), m)
+	body := bytes.NewBuffer(history)
+	body.Write(envelope.GetInline())
+	if envelope.GetBlob() != nil {
+		err = b.Get(ctx, envelope.GetBlob(), body)
+	}
+	return body.Bytes(), err
+}
+
+// explainMissing lets ErrNotFound stand only for a run that has been removed, as readers drop its messages on that word.
+func (b *Bus) explainMissing(ctx context.Context, envelope *pb.Envelope, missing error) error {
+	named := envelope.GetBlob()
+	if named == nil {
+		named = envelope.GetPages()[0]
+	}
+	_, err := b.Last(ctx, StateSubject(named.GetScope()))
+	switch {
+	case errors.Is(err, ErrNotFound):
+		return missing
+	case err != nil:
+		return err
+	}
+	return fmt.Errorf("%w: %s", ErrIncomplete, missing.Error())
 }
 
 // ReadAll gives each the messages of a stream, in order, far faster than one request for each.

@@ -108,13 +108,13 @@ func (x *index) with(ctx context.Context, b *bus.Bus, use func(*index) error) er
 	return use(x)
 }
 
-// runIn gives nil for a run that is being removed.
+// runIn gives nil for a run that is being removed, or is damaged. One such must not keep all others from being listed.
 func runIn(ctx context.Context, b *bus.Bus, state bus.Message, err error) (*pb.Run, error) {
 	record := new(pb.Record)
 	if err == nil {
 		err = b.Decode(ctx, state.Data, record)
 	}
-	if errors.Is(err, bus.ErrNotFound) {
+	if errors.Is(err, bus.ErrNotFound) || errors.Is(err, bus.ErrIncomplete) {
 		return nil, nil
 	}
 	return record.GetRun(), err

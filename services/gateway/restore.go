@@ -25,7 +25,7 @@ func (g *Gateway) renewRetention(ctx context.Context) error {
 		id, _ := bus.Address(subject)
 		record, sequence, err := g.Bus.Record(ctx, id)
 		switch {
-		case errors.Is(err, bus.ErrNotFound): // it was being removed
+		case errors.Is(err, bus.ErrIncomplete): // it was being removed
 			err = g.Bus.RemoveRun(ctx, id)
 		case err == nil && record.GetRun().GetRemoveTime() != nil:
 			record.Run.RemoveTime = timestamppb.New(time.Now().Add(record.GetRetention().AsDuration()))

@@ -104,13 +104,13 @@ func (g *Gateway) removeIfDue(ctx context.Context, message bus.Message) (time.Du
 
 // remove goes by the run as it stands, so that no stray sweep can take one that waits.
 func (g *Gateway) remove(ctx context.Context, sweep *pb.Sweep) error {
-	record, sequence, err := g.Bus.Record(ctx, sweep.GetHolder())
+	record, _, err := g.Bus.Record(ctx, sweep.GetHolder())
 	switch run := record.GetRun(); {
-	case errors.Is(err, bus.ErrNotFound) && sequence == 0: // a fork stores blobs before its first state
+	case errors.Is(err, bus.ErrNotFound): // a fork stores blobs before its first state
 		err = g.Bus.RemoveBlobs(ctx, sweep.GetHolder())
-	case errors.Is(err, bus.ErrNotFound): // a part of its state is missing, so nothing shows that its time is up
-		g.Log.Warn("a run cannot be read, and is not removed", "run", sweep.GetHolder(), "error", err)
-		return nil
+	case errors.Is(err, bus.ErrIncomplete): // nothing shows that its time is up, and it must not hold up the others
+		g.Log.Warn("a run cannot be read, and is kept for now", "run", sweep.GetHolder(), "error", err)
+		return g.sweepLater(ctx, sweep.GetHolder(), sweep.GetSource(), time.Now(), holdTime)
 	case err != nil:
 	case expired(run):
 		err = g.Bus.RemoveRun(ctx, sweep.GetHolder())

@@ -148,7 +148,7 @@ func (d *driver) advance(ctx context.Context, task *batch.Task) (wait time.Durat
 	d.overQuota = refusedFor(err, pb.ErrorReason_ERROR_REASON_ACTIVE_RUNS)
 	switch code := status.Code(err); {
 	case err == nil:
-	case d.overQuota && hopeless:
+	case d.overQuota && hopeless, refusedFor(err, pb.ErrorReason_ERROR_REASON_STORED_BYTES):
 		return 0, status.Convert(err).Message(), nil
 	case d.overQuota || refusedFor(err, pb.ErrorReason_ERROR_REASON_REQUEST_RATE):
 		return quotaInterval, "", nil
