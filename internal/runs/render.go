@@ -109,6 +109,9 @@ func DiffText(run *pb.Run) (lines []string) {
 	} else if publish != nil {
 		lines = append(lines, "It is pushed to "+prose.Line(publish.GetUrl()))
 	}
+	if dropped := Dropped(run.GetDiff()); dropped != "" && run.GetVerdict() == nil { // a verdict has it as a risk
+		lines = append(lines, "Dropped from the change: "+dropped)
+	}
 	if scratch := run.GetDiff().GetScratch(); len(scratch) > 0 {
 		lines = append(lines, "Left in the sandbox: "+prose.Line(strings.Join(scratch, ", ")))
 	}

@@ -155,6 +155,9 @@ func (s site) enter(ctx context.Context, spec sandbox.Spec) (r room, err error) 
 		way.Hosts = s.knownHosts()
 	}
 	spec.Run, spec.Tenant, spec.Environment, spec.Progress = s.work.Run().GetId(), s.work.Run().GetTenant(), s.environment, way.note
+	if run := s.work.Run(); run.GetSpec().GetKind() != pb.RunKind_RUN_KIND_TRIAL { // whose store may last only as long as it does
+		spec.Source = run.GetSource().GetArchive().GetScope()
+	}
 	if s.environment.GetDockerfile() != "" {
 		spec.Build = sandbox.Build{Key: s.source() + s.changeDigest(), Files: s.buildContext, Ignore: prose.Decoded(s.files.Text(".dockerignore")), Proxy: way}
 	}

@@ -4,6 +4,7 @@ package docker
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -43,6 +44,7 @@ type Engine struct {
 	Installation string
 	Limits       Limits
 	Provisions   sandbox.Provisions
+	Retention    Retention
 	// SetupNetwork is a Docker network for setup and builds, or empty for none.
 	SetupNetwork string
 	// Runtime is one that the engine knows, such as gVisor's runsc, or empty for its default.
@@ -143,6 +145,7 @@ func (e *Engine) Close() {
 
 // Sweep removes this installation's containers that were never started, or
 // were left by an engine's crash. Running ones end when their executor does.
+// It also removes the prepared images that no run needs any more.
 func (e *Engine) Sweep(ctx context.Context) error {
 	if err := e.connect(ctx); err != nil {
 		return err
@@ -156,5 +159,5 @@ func (e *Engine) Sweep(ctx context.Context) error {
 			e.remove(ctx, c.ID)
 		}
 	}
-	return e.unlessDown(ctx, err)
+	return e.unlessDown(ctx, errors.Join(err, e.sweepImages(ctx)))
 }

@@ -38,6 +38,9 @@ func (e *Engine) Open(ctx context.Context, spec sandbox.Spec) (_ *sandbox.Box, e
 	if err != nil {
 		return nil, err
 	}
+	if err := e.hold(ctx, prepared, spec.Source); err != nil {
+		return nil, err
+	}
 	box, _, err := e.start(ctx, prepared, spec, role{hasServices: len(spec.Environment.GetServices()) > 0})
 	if err != nil {
 		return nil, err
@@ -59,7 +62,11 @@ func (e *Engine) baseImage(ctx context.Context, spec sandbox.Spec) (image.Inspec
 		return image.InspectResponse{}, sandbox.Unusable("a Dockerfile would be built outside the runtime %s, as that is not the engine's default; give --image", e.Runtime)
 	}
 	name := keptName(spec.Tenant, dockerfile, spec.Build.Key)
-	return e.ensure(ctx, name, func() error { return e.build(ctx, name, spec) })
+	built, err := e.ensure(ctx, name, func() error { return e.build(ctx, name, spec) })
+	if err != nil {
+		return built, err
+	}
+	return built, e.hold(ctx, built, spec.Source)
 }
 
 // obtain finds an image that a run names. Those that Greenlight has made hold some tenant's code, so none may be named, not by its id either.

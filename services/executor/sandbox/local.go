@@ -94,7 +94,7 @@ func makeFolder(program []byte) (dir string, remove func(), err error) {
 	}
 	lock := flock.New(filepath.Join(dir, "lock"))
 	remove = func() {
-		removeAll(dir)
+		RemoveAll(dir)
 		_ = lock.Close()
 	}
 	err = lock.Lock()
@@ -120,15 +120,15 @@ func (Local) Sweep(context.Context) error {
 		}
 		lock := flock.New(filepath.Join(dir, "lock"))
 		if free, _ := lock.TryLock(); free {
-			removeAll(dir)
+			RemoveAll(dir)
 		}
 		_ = lock.Close()
 	}
 	return nil
 }
 
-// removeAll also removes read-only folders, such as Go's module cache.
-func removeAll(dir string) {
+// RemoveAll also removes read-only folders, such as Go's module cache.
+func RemoveAll(dir string) {
 	if os.RemoveAll(dir) == nil {
 		return
 	}

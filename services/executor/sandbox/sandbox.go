@@ -23,6 +23,8 @@ type Backend interface {
 type Spec struct {
 	// Run labels the sandbox for operators. What is kept for one Tenant is never given to another.
 	Run, Tenant string
+	// Source is the scope in which the run's code is stored. What is kept goes when that does, or soon if this is empty.
+	Source string
 	// Environment gives the image, the place of the workspace and the services.
 	Environment *pb.Environment
 	// Build is needed if the image comes from a Dockerfile.

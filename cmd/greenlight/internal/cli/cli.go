@@ -93,7 +93,7 @@ func (a *app) root(version string) *cobra.Command {
 		{"Look at runs:", []*cobra.Command{a.listCommand(), a.showCommand(), a.watchCommand(), a.diffCommand(), a.fetchCommand(), a.evidenceCommand(), a.recheckCommand()}},
 		{"Decide:", []*cobra.Command{a.approveCommand(), a.reviseCommand(), a.rejectCommand(), a.cancelCommand(), a.continueCommand(), a.inboxCommand()}},
 		{"Set up:", []*cobra.Command{a.initCommand(), a.doctorCommand(), a.versionCommand()}},
-		{"Operate:", []*cobra.Command{a.serveCommand(), a.tokenCommand(), a.backupCommand(), a.restoreCommand()}},
+		{"Operate:", []*cobra.Command{a.serveCommand(), a.tokenCommand(), a.backupCommand(), a.restoreCommand(), a.cleanCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, command := range group.commands {

@@ -70,7 +70,7 @@ func restate(run *pb.Run) (*pb.RunSpec, *pb.Plan) {
 	spec := &pb.RunSpec{
 		Task: "Recheck run " + run.GetId(), Environment: &pb.Environment{}, AutoApprove: pb.AutoApprove_AUTO_APPROVE_ALL,
 		Checks: given.GetChecks(), KnownFailures: given.GetKnownFailures(), MustPass: given.GetMustPass(), AllowHosts: given.GetAllowHosts(),
-		Tests: given.GetTests(), NotTests: given.GetNotTests(),
+		Tests: given.GetTests(), NotTests: given.GetNotTests(), Detection: given.GetDetection(),
 		Limits: &pb.Limits{MaxPlans: 1, MaxTime: limits.GetMaxTime(), CommandTimeout: limits.GetCommandTimeout(), CheckTimeout: limits.GetCheckTimeout()},
 	}
 	proto.Merge(spec.GetEnvironment(), given.GetEnvironment())

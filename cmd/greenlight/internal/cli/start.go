@@ -154,6 +154,7 @@ func (f *startFlags) setTask(task string) error {
 func (a *app) readSpec(f *startFlags, flags *pflag.FlagSet) (err error) {
 	spec := f.spec
 	spec.AutoApprove = f.gates.read(flags)
+	spec.KnownFailures = project.KnownFailures(spec.GetKnownFailures())
 	spec.AllowHosts, spec.AllowCommands = option.Trimmed(spec.GetAllowHosts()), option.Trimmed(spec.GetAllowCommands())
 	if spec.Environment.Sandbox = a.backend(); f.push || f.publish.GetPullRequest() {
 		spec.Publish = &f.publish

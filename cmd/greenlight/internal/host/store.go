@@ -60,7 +60,7 @@ func (h *Host) open(ctx, serving context.Context) (err error) {
 	if err := h.findStreams(ctx, conn); err != nil {
 		return err
 	}
-	h.sources = tree.Cache{Dir: filepath.Join(h.config.DataDir, "sources"), Bus: h.bus}
+	h.sources = tree.Cache{Dir: filepath.Join(h.config.DataDir, sourcesName), Bus: h.bus}
 	if embedded {
 		return queue.Recall(ctx, h.bus)
 	}

@@ -64,8 +64,11 @@ func (h *Host) backends(ctx context.Context, patient bool) map[pb.Sandbox]sandbo
 	engine := &docker.Engine{
 		Installation: h.bus.Installation(), Limits: h.config.Limits, Provisions: h.config.Provisions, SetupNetwork: h.config.SetupNetwork, Runtime: h.config.Runtime, Known: patient,
 	}
+	if h.config.Replay == nil { // whose store will be gone before it could drop a hold
+		engine.Retention = docker.Retention{Folder: h.config.DataDir, Stored: h.bus.Held}
+	}
 	h.later(engine.Close)
-	local := sandbox.Local{Cache: filepath.Join(h.config.DataDir, "cache"), Provisions: h.config.Provisions}
+	local := sandbox.Local{Cache: filepath.Join(h.config.DataDir, localCacheName), Provisions: h.config.Provisions}
 	backends := map[pb.Sandbox]sandbox.Backend{pb.Sandbox_SANDBOX_DOCKER: engine, pb.Sandbox_SANDBOX_LOCAL: local}
 	maps.DeleteFunc(backends, func(kind pb.Sandbox, _ sandbox.Backend) bool {
 		return !slices.Contains(h.config.Gateway.Sandboxes, kind)

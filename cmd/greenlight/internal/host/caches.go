@@ -1,0 +1,60 @@
+package host
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/greenlight/greenlight/services/executor/sandbox"
+)
+
+// The folders of a data folder that hold nothing but copies.
+const (
+	// sourcesName has the archives of sources, and the git repositories that are made from them.
+	sourcesName = "sources"
+	// localCacheName has what compilers cache in the local sandbox.
+	localCacheName = "cache"
+)
+
+// ClearCaches empties those folders, and counts the bytes. It fails with ErrHeld while a gateway has the data folder.
+func ClearCaches(dir string) (freed int64, err error) {
+	// Any folder may have one called cache, so a mistyped path must not count as a data folder.
+	if !InUse(dir) && !isWorkersFolder(dir) {
+		return 0, nil
+	}
+	held, err := hold(dir)
+	if err != nil {
+		return 0, err
+	}
+	defer held.release()
+	for _, name := range []string{sourcesName, localCacheName} {
+		cache := filepath.Join(dir, name)
+		freed += sizeOf(cache)
+		sandbox.RemoveAll(cache)
+		if _, err := os.Lstat(cache); !errors.Is(err, fs.ErrNotExist) {
+			return freed, fmt.Errorf("cannot remove %s; check who owns it", cache)
+		}
+	}
+	return freed, nil
+}
+
+// isWorkersFolder knows a data folder with no store by the archives in it.
+func isWorkersFolder(dir string) bool {
+	archives, _ := fs.Glob(os.DirFS(dir), sourcesName+"/*/archive.zip")
+	return len(archives) > 0
+}
+
+func sizeOf(dir string) (size int64) {
+	_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.Type().IsRegular() {
+			return nil //nolint:nilerr // what cannot be read is not counted
+		}
+		if info, err := entry.Info(); err == nil {
+			size += info.Size()
+		}
+		return nil
+	})
+	return size
+}
