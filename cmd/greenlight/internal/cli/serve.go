@@ -63,6 +63,7 @@ func (a *app) serve(ctx context.Context, f *serveFlags, service, version string)
 	if a.json {
 		monitor.Log = slog.New(slog.NewJSONHandler(os.Stderr, nil))
 	}
+	slog.SetDefault(monitor.Log) // a job that panics is logged there
 	flush, err := telemetry.Export(ctx, strings.TrimSuffix("greenlight-"+service, "-all"), version, monitor.Log)
 	if err != nil {
 		return err
