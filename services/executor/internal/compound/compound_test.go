@@ -28,6 +28,7 @@ var commands = map[string]string{
 	"lint\nif [ $? = 3 ]; then true; fi":    "",
 	"ls *.orig 2>/dev/null | wc -l":         "",
 	"cat none | sort":                       "?cat none=1",
+	"cat none; true":                        "",
 	"lint && true\ntrue":                    "!lint=3",
 	"true && lint && true\ntrue":            "!lint=3",
 	"lint && test -d . && true\ntrue":       "!lint=3",

@@ -118,7 +118,9 @@ func (w *watcher) statement(stmt *syntax.Stmt, lost bool) {
 			w.statement(command.Stmt, lost)
 		}
 	case *syntax.CallExpr, *syntax.TestClause:
-		w.line(stmt, lost && !chores.has(program(stmt)))
+		name := program(stmt)
+		onlyShows := listers.has(name) && stmt.Semicolon.IsValid() // as in `cat log; test -f built`
+		w.line(stmt, lost && !chores.has(name) && !onlyShows)
 	}
 }
 

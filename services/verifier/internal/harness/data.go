@@ -50,20 +50,24 @@ var (
 )
 
 // ComparedWith lists the files of the base that a check, or a script that it runs, compares with some output.
-// Where both sides are such files, nothing tells which is the expected one.
 func ComparedWith(base *tree.View, spec *pb.RunSpec, check string) (expected []string) {
 	workdir := spec.GetEnvironment().GetWorkdir()
 	_, commands := scriptsOf(base, &pb.RunSpec{Environment: &pb.Environment{Workdir: workdir}, Checks: []string{check}})
 	for _, match := range comparison.FindAllStringSubmatch(commands, -1) {
+		arguments := substitution.ReplaceAllString(match[1], "-")
 		var files []string
-		for operand := range strings.FieldsSeq(substitution.ReplaceAllString(match[1], "")) {
-			name := path.Join(workdir, strings.Trim(operand, `"'`))
-			if base.Has(name) {
+		readsOutput := false
+		for operand := range strings.FieldsSeq(arguments) {
+			operand = strings.Trim(operand, `"'`)
+			name := path.Join(workdir, operand)
+			if operand == "-" || strings.Contains(commands, ">"+operand) || strings.Contains(commands, "> "+operand) {
+				readsOutput = true
+			} else if base.Has(name) && isExpectation(name) {
 				files = append(files, name)
 			}
 		}
-		if len(files) == 1 && isExpectation(files[0]) {
-			expected = append(expected, files[0])
+		if readsOutput {
+			expected = append(expected, files...)
 		}
 	}
 	return expected
