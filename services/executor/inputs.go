@@ -19,12 +19,14 @@ import (
 type inputs struct {
 	kinds map[string]guestv1.Kind
 	hosts []string
+	// failedLines are those that failed the last time, though setup went on.
+	failedLines []string
 }
 
 func recallInputs(ctx context.Context, box *sandbox.Box) (inputs, error) {
 	var memo guestv1.Inputs
 	err := box.Recall(ctx, &memo)
-	in := inputs{kinds: map[string]guestv1.Kind{}}
+	in := inputs{kinds: map[string]guestv1.Kind{}, failedLines: memo.GetFailedLines()}
 	in.add(memo.GetEntries(), memo.GetHosts())
 	return in, err
 }
@@ -41,7 +43,7 @@ func (in *inputs) add(entries []*guestv1.Entry, hosts []string) {
 }
 
 func (in *inputs) remember(ctx context.Context, box *sandbox.Box) error {
-	memo := &guestv1.Inputs{Hosts: in.hosts}
+	memo := &guestv1.Inputs{Hosts: in.hosts, FailedLines: in.failedLines}
 	for name, kind := range in.kinds {
 		memo.Entries = append(memo.Entries, &guestv1.Entry{Path: []byte(name), Kind: kind})
 	}

@@ -90,7 +90,8 @@ func (s site) open(ctx context.Context) (room, error) {
 	}
 	r.Close()
 	hosts := slices.Concat(s.knownHosts(), r.inputs.hosts)
-	spec := sandbox.Spec{Prepare: preparation{site: s, changes: changes, hosts: hosts}.run, Key: s.key(s.source(), s.changeDigest())}
+	onChanges := preparation{site: s, changes: changes, hosts: hosts, failedOnBase: r.inputs.failedLines}
+	spec := sandbox.Spec{Prepare: onChanges.run, Key: s.key(s.source(), s.changeDigest())}
 	if !afresh {
 		spec.From = s.key(s.source())
 	}
@@ -216,7 +217,7 @@ func (s site) buildContext(w *tar.Writer, keep func(string) bool) error {
 
 // key names a prepared sandbox, by all that shapes it but the image.
 func (s site) key(files ...string) string {
-	const layout = 1 // of what the guest keeps
+	const layout = 2 // of what the guest keeps
 	e := s.environment
 	return fmt.Sprintf("%d %q %q %q %q %q", layout, e.GetSetup(), sandbox.Variables(e.GetEnv()), e.GetWorkdir(), e.GetWorkspace(), files)
 }

@@ -3,7 +3,6 @@ package executor
 import (
 	"archive/tar"
 	"archive/zip"
-	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -28,6 +27,8 @@ type preparation struct {
 	changes []*pb.Change
 	// hosts are those that setup may reach.
 	hosts []string
+	// failedOnBase are the lines of setup that fail without the changes too.
+	failedOnBase []string
 }
 
 func (p preparation) run(ctx context.Context, box *sandbox.Box) error {
@@ -102,7 +103,7 @@ func (p preparation) setUp(ctx context.Context, box *sandbox.Box, used inputs) e
 	if _, err := box.Trace(ctx, true); err != nil {
 		return err
 	}
-	hosts, err := p.install(ctx, box)
+	hosts, failedLines, err := p.install(ctx, box)
 	if err != nil {
 		return err
 	}
@@ -111,6 +112,7 @@ func (p preparation) setUp(ctx context.Context, box *sandbox.Box, used inputs) e
 		return err
 	}
 	used.add(read, hosts)
+	used.failedLines = failedLines
 	scanned, err := box.Scan(ctx, nil, false)
 	if err != nil {
 		return err
@@ -125,8 +127,9 @@ func (p preparation) setUp(ctx context.Context, box *sandbox.Box, used inputs) e
 	return errors.Join(used.remember(ctx, box), box.Settle(ctx))
 }
 
-// install runs the command with the network and the operator's secrets, and returns the hosts that it reached.
-func (p preparation) install(ctx context.Context, box *sandbox.Box) ([]string, error) {
+// install runs the command with the network and the operator's secrets.
+// It returns the hosts that it reached, and the lines that failed though it went on.
+func (p preparation) install(ctx context.Context, box *sandbox.Box) (hosts, failedLines []string, err error) {
 	setup, way := p.environment.GetSetup(), p.network(ctx, p.work, p.hosts)
 	defer way.Close()
 	if len(p.changes) > 0 {
@@ -136,27 +139,42 @@ func (p preparation) install(ctx context.Context, box *sandbox.Box) ([]string, e
 	}
 	box.SetProxy(way)
 	defer box.SetProxy(nil)
-	exit, err := box.Exec(ctx, sandbox.Command{
+	exit, failedLines, err := execWatched(ctx, box, sandbox.Command{
 		Shell: setup, Dir: p.environment.GetWorkdir(), MaxOutput: 256 << 10,
 		// For Corepack. It makes every Node process print a warning, so is not for later commands.
 		Env:     append(sandbox.Variables(p.Secrets), "NODE_USE_ENV_PROXY=1"),
 		Timeout: max(minSetupTime, p.work.Run().GetSpec().GetLimits().GetCommandTimeout().AsDuration()),
 	})
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	if result := checkResult(setup, exit); !runs.Passed(result) {
-		output := result.GetOutput()
-		for name, secret := range p.Secrets {
-			output = strings.ReplaceAll(output, secret, "[$"+name+"]")
-		}
-		lines := strings.Split(strings.TrimSpace(output[max(0, len(output)-4000):]), "\n")
-		return nil, setupErrorf("setup `%s` %s\n%s%s", setup, runs.Ending(result), strings.Join(lines[max(0, len(lines)-20):], "\n"), way.explain(exit))
+	result := checkResult(setup, exit)
+	output := p.lastLines(result.GetOutput())
+	if !runs.Passed(result) {
+		return nil, nil, setupErrorf("setup `%s` %s\n%s%s", setup, runs.Ending(result), output, way.explain(exit))
 	}
-	if box.Kept && len(p.Secrets) > 0 {
-		if file, err := box.Find(ctx, slices.Collect(maps.Values(p.Secrets))); file != "" || err != nil {
-			return nil, cmp.Or(err, setupErrorf("setup wrote a secret to %.500s, where it would be saved in the image; remove that file at the end of setup", file))
-		}
+	if err := p.checkFailedLines(ctx, failedLines, output); err != nil {
+		return nil, nil, err
 	}
-	return way.hostsReached(), nil
+	return way.hostsReached(), failedLines, p.checkSecretsGone(ctx, box)
+}
+
+// lastLines is the end of setup's output, with the secrets masked.
+func (p preparation) lastLines(output string) string {
+	for name, secret := range p.Secrets {
+		output = strings.ReplaceAll(output, secret, "[$"+name+"]")
+	}
+	lines := strings.Split(strings.TrimSpace(output[max(0, len(output)-4000):]), "\n")
+	return strings.Join(lines[max(0, len(lines)-20):], "\n")
+}
+
+func (p preparation) checkSecretsGone(ctx context.Context, box *sandbox.Box) error {
+	if !box.Kept || len(p.Secrets) == 0 {
+		return nil
+	}
+	file, err := box.Find(ctx, slices.Collect(maps.Values(p.Secrets)))
+	if err != nil || file == "" {
+		return err
+	}
+	return setupErrorf("setup wrote a secret to %.500s, where it would be saved in the image; remove that file at the end of setup", file)
 }

@@ -1272,9 +1272,11 @@ func (x *Contents) GetDigests() [][]byte {
 
 // Inputs is the memo of what setup used.
 type Inputs struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Entries       []*Entry               `protobuf:"bytes,1,rep,name=entries,proto3" json:"entries,omitempty"`
-	Hosts         []string               `protobuf:"bytes,2,rep,name=hosts,proto3" json:"hosts,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Entries []*Entry               `protobuf:"bytes,1,rep,name=entries,proto3" json:"entries,omitempty"`
+	Hosts   []string               `protobuf:"bytes,2,rep,name=hosts,proto3" json:"hosts,omitempty"`
+	// Its lines and stages that failed, though it went on.
+	FailedLines   []string `protobuf:"bytes,3,rep,name=failed_lines,json=failedLines,proto3" json:"failed_lines,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1319,6 +1321,13 @@ func (x *Inputs) GetEntries() []*Entry {
 func (x *Inputs) GetHosts() []string {
 	if x != nil {
 		return x.Hosts
+	}
+	return nil
+}
+
+func (x *Inputs) GetFailedLines() []string {
+	if x != nil {
+		return x.FailedLines
 	}
 	return nil
 }
@@ -1405,10 +1414,11 @@ const file_greenlight_guest_v1_guest_proto_rawDesc = "" +
 	"\bContents\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\tR\x06source\x12\x14\n" +
 	"\x05paths\x18\x02 \x03(\fR\x05paths\x12\x18\n" +
-	"\adigests\x18\x03 \x03(\fR\adigests\"T\n" +
+	"\adigests\x18\x03 \x03(\fR\adigests\"w\n" +
 	"\x06Inputs\x124\n" +
 	"\aentries\x18\x01 \x03(\v2\x1a.greenlight.guest.v1.EntryR\aentries\x12\x14\n" +
-	"\x05hosts\x18\x02 \x03(\tR\x05hosts*\x89\x01\n" +
+	"\x05hosts\x18\x02 \x03(\tR\x05hosts\x12!\n" +
+	"\ffailed_lines\x18\x03 \x03(\tR\vfailedLines*\x89\x01\n" +
 	"\x04Kind\x12\x14\n" +
 	"\x10KIND_UNSPECIFIED\x10\x00\x12\x10\n" +
 	"\fKIND_REGULAR\x10\x01\x12\x13\n" +
