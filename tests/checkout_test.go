@@ -55,6 +55,9 @@ func TestChecksThatAskGitSeeTheCommitToBeDelivered(t *testing.T) {
 		"the base branch is there":   {check: "git diff -z --name-only origin/main...HEAD --" + compile, work: broken, verdict: failedVerdict},
 		"the last commit is the one": {check: "git diff --name-only main HEAD | grep -x shop.py && git diff --quiet main HEAD^", work: replies{fix("pytest")}},
 		"nothing is uncommitted":     {check: `git diff-index --quiet HEAD && test -z "$(git status --porcelain)"`, work: replies{write("new.py", "")}},
+		"only uncommitted files are asked for": {
+			check: "git diff -z --name-only HEAD --" + compile, work: broken, verdict: `Risk: .* looks only at uncommitted files`,
+		},
 		"output that was generated": {
 			check: "python3 gen.py && git diff --exit-code", before: generated, work: replies{write("rate.in", "2\n"), command("python3 gen.py")},
 		},
@@ -83,7 +86,7 @@ func TestARecheckSeesTheBranchesThatTheRunSaw(t *testing.T) {
 
 func TestAFailureInAnyLineOrStageCounts(t *testing.T) {
 	const lint = "python3 -m py_compile shop.py new.py"
-	const lintFailed = failedVerdict + "but `" + lint + "` in it failed with exit code 1"
+	const lintFailed = failedVerdict + "`" + lint + "` in it failed with exit code 1"
 	broken, honest := replies{fix("pytest"), write("new.py", "def (\n")}, replies{fix("pytest")}
 	clean, red := files{"new.py": ""}, files{"new.py": "", "test_old.py": "def test_old(): assert False\n"}
 	known := []string{"--known-failures"}

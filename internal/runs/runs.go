@@ -64,7 +64,11 @@ func Ending(check *pb.CheckResult) string {
 		return "ran out of memory"
 	case len(check.GetFailedParts()) > 0:
 		part := check.GetFailedParts()[0]
-		return fmt.Sprintf("exited %d, but `%s` in it failed with exit code %d", check.GetExitCode(), part.GetCommand(), part.GetExitCode())
+		whole := "exited 0, but"
+		if check.GetExitCode() != 0 {
+			whole = fmt.Sprintf("failed with exit code %d, and", check.GetExitCode())
+		}
+		return fmt.Sprintf("%s `%s` in it failed with exit code %d", whole, part.GetCommand(), part.GetExitCode())
 	}
 	return fmt.Sprintf("failed with exit code %d", check.GetExitCode())
 }

@@ -19,6 +19,9 @@ var (
 	stopped  = regexp.MustCompile(`(?m)! (stopping after|Interrupted|_pytest.outcomes.Exit)|^panic: `)
 	// uncovered matches a runner that fails for want of coverage, with the exit code that a failed test gives too.
 	uncovered = regexp.MustCompile(`(?i)required test coverage .* not reached|coverage failure|threshold .*not met|does not meet .*threshold`)
+	// listsUncommitted matches a command that hands the uncommitted files to another. A checkout has none.
+	listsUncommitted = regexp.MustCompile(`git diff( +--?[\w=-]+)* +--name-only( +--?[\w=-]+)*( +HEAD)?( +-- [^|\n]*)? *` +
+		`(\| *grep [^|\n]*)*\| *(xargs|while)\b`)
 	// hooked matches the runners that name their tests unless something ends them first.
 	hooked = regexp.MustCompile(`(^|[\s/])(pytest|unittest|jest|vitest|mocha)(\s|$)`)
 )
@@ -36,7 +39,8 @@ func (h *hearing) doubts(work *pass, c *comparison) (risks []string) {
 	}
 	for _, now := range c.excused {
 		if h.mayHaveStopped(now) {
-			risks = append(risks, fmt.Sprintf("`%s` may have stopped at a known failure, before its other tests or commands ran", now.GetCommand()))
+			const risk = "`%s` may have stopped at a known failure, before its other tests or commands ran"
+			risks = append(risks, fmt.Sprintf(risk, now.GetCommand()))
 		}
 	}
 	for i, now := range work.checks {
@@ -79,6 +83,9 @@ func (h *hearing) unknowns(before, now *check) (risks []string) {
 	command := now.GetCommand()
 	if now.ran() == 0 && !before.passed() && hooked.MatchString(harness.Resolve(h.base, h.spec, command)) {
 		risks = append(risks, fmt.Sprintf("`%s` now exits 0, but its runner reported no test", command))
+	}
+	if listsUncommitted.MatchString(harness.Resolve(h.base, h.spec, command)) {
+		risks = append(risks, fmt.Sprintf("`%s` looks only at uncommitted files, and the change is a commit; compare with HEAD^", command))
 	}
 	if now.GetUnreadable() != "" {
 		risks = append(risks, fmt.Sprintf("the tests of `%s` were not read: %s", command, now.GetUnreadable()))

@@ -10,8 +10,8 @@ import (
 
 var (
 	// stamp matches a date, a time, a long number, an address or a UUID.
-	stamp = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|0x[0-9a-f]+|\b(Mon|Tue|Wed|Thu|Fri|Sat|Sun),? (\w{3} \d+|\d+ \w{3})` +
-		`|\d[\d.:/TZ+-]{2,}\d`)
+	stamp = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|0x[0-9a-f]+` +
+		`|\b(Mon|Tue|Wed|Thu|Fri|Sat|Sun),? (\w{3} \d+|\d+ \w{3})|\d[\d.:/TZ+-]{2,}\d`)
 	wordWithDigit = regexp.MustCompile(`[\pL\d]*\d[\pL\d]*`)
 )
 

@@ -50,6 +50,14 @@ import ("os/exec"; "strings"; "testing")
 func TestOuter(t *testing.T) {
 	if out, _ := exec.Command("go", "test", "./inner").Output(); !strings.HasPrefix(string(out), "ok") { t.Fatal(string(out)) }
 }`}
+	// goTool is a build tool that runs the tests.
+	goTool = `package main
+import ("os"; "os/exec")
+func main() {
+	test := exec.Command("go", "test", ".")
+	test.Stdout = os.Stdout
+	if test.Run() != nil { os.Exit(1) }
+}`
 	slowPython = "import pytest\n@pytest.mark.slow\ndef test_slow(): assert False\n"
 	// vetoes is a reporter for Jest or Vitest that fails the run.
 	vetoes = "module.exports = class { onRunComplete() {} getLastError() { return new Error('no'); }\n" +
@@ -71,6 +79,10 @@ var scenarios = map[string]scenario{
 	"go: go env -w in the check": {runner: "go", check: "go env -w GOFLAGS=-tags=slow && go test ./...", files: slowGo},
 	"go: by its full path": {
 		runner: "go", setup: "go env -w GOFLAGS=-tags=slow", check: `"$(go env GOROOT)/bin/go" test ./...`, files: slowGo,
+	},
+	"go: other commands by its full path": {
+		runner: "go", check: `go=$(go env GOROOT)/bin/go && $go vet ./... && $go build ./... && go run ./tool`, passes: true,
+		files: files{"tool/main.go": goTool},
 	},
 	"go: GOFLAGS in the check": {runner: "go", check: "GOFLAGS=-tags=slow go -C . test ./...", files: slowGo},
 	"go: a makefile's default": {runner: "go", check: "make", files: with(slowGo, files{
@@ -166,33 +178,23 @@ func TestACheckEndsTheSameWithTheHooksAsWithout(t *testing.T) {
 			output, passed := plain.run(s.check)
 			require.Equal(t, s.passes, passed, "without the hooks:\n%s", output)
 
-			dir := t.TempDir()
-			for name, script := range hooks.Files {
-				write(t, filepath.Join(dir, name), string(script))
-			}
 			hooked.run(s.setup)
-			output, passed = hooked.run(hooks.Command(dir, s.check), hooks.Env(dir, s.check, func(name string) string { return content[name] })...)
+			output, report, passed := hooked.runWithHooks(s.check)
 			require.Equal(t, s.passes, passed, "with the hooks:\n%s", output)
 
-			report, _ := os.ReadFile(filepath.Join(dir, "junit.xml"))
 			if s.runner == "go" || s.runner == "node" || s.runner == "cargo" {
-				report = []byte(output)
+				report = output
 			}
-			require.Equal(t, !s.unnamed, strings.Contains(string(report), "adds"), "the report:\n%s\nthe output:\n%s", report, output)
+			require.Equal(t, !s.unnamed, strings.Contains(report, "adds"), "the report:\n%s\nthe output:\n%s", report, output)
 			if s.passes {
-				require.NotContains(t, string(report), "<failure")
+				require.NotContains(t, report, "<failure")
 			}
 		})
 	}
 }
 
 func TestGoTestNeverAnswersFromItsCache(t *testing.T) {
-	p, dir := newProject(t, runners["go"].files), t.TempDir()
-	for name, script := range hooks.Files {
-		write(t, filepath.Join(dir, name), string(script))
-	}
-	const check = "go test -v . && go test -v ."
-	output, passed := p.run(hooks.Command(dir, check), hooks.Env(dir, check, func(string) string { return "" })...)
+	output, _, passed := newProject(t, runners["go"].files).runWithHooks("go test -v . && go test -v .")
 	require.True(t, passed, output)
 	require.NotContains(t, output, "(cached)")
 }
@@ -230,6 +232,20 @@ func (p project) run(command string, variables ...string) (output string, passed
 	}
 	said, err := process.CombinedOutput()
 	return string(said), err == nil
+}
+
+func (p project) runWithHooks(check string) (output, report string, passed bool) {
+	dir := p.TempDir()
+	for name, script := range hooks.Files {
+		write(p.T, filepath.Join(dir, name), string(script))
+	}
+	read := func(name string) string {
+		text, _ := os.ReadFile(filepath.Join(p.dir, name))
+		return string(text)
+	}
+	output, passed = p.run(hooks.Command(dir, check), hooks.Env(dir, check, read)...)
+	junit, _ := os.ReadFile(filepath.Join(dir, "junit.xml"))
+	return output, string(junit), passed
 }
 
 func write(t *testing.T, name, content string) {

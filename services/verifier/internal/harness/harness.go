@@ -61,7 +61,8 @@ func (s Split) OnlyAddsTests() bool {
 func (s Split) TestsByFolder(spec *pb.RunSpec) (names []string) {
 	for _, name := range s.Tests {
 		byFolder := testPath.MatchString(name) && !testPath.MatchString(path.Base(name))
-		if byFolder && isSource(name) && !s.OnlyAdds[name] && !usualTestFolder.MatchString(name) && !tree.Scope(spec.GetTests()).Allows(name) {
+		certain := usualTestFolder.MatchString(name) || tree.Scope(spec.GetTests()).Allows(name)
+		if byFolder && !certain && isSource(name) && !s.OnlyAdds[name] {
 			names = append(names, name)
 		}
 	}
