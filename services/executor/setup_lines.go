@@ -33,8 +33,9 @@ func execWatched(ctx context.Context, box *sandbox.Box, command sandbox.Command)
 	if err != nil {
 		return nil, nil, err
 	}
-	failed, _ := script.Failures(marks, exit.GetOutput())
-	for _, part := range failed {
+	// A doubtful failure counts too, since only one that the change has brought about does any harm.
+	failed, doubtful := script.Failures(marks, exit.GetOutput())
+	for _, part := range slices.Concat(failed, doubtful) {
 		failedLines = append(failedLines, part.GetCommand())
 	}
 	return exit, failedLines, nil

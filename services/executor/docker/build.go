@@ -16,6 +16,7 @@ import (
 	"github.com/moby/patternmatcher"
 	"github.com/moby/patternmatcher/ignorefile"
 
+	"github.com/greenlight/greenlight/internal/queue"
 	"github.com/greenlight/greenlight/services/executor/sandbox"
 )
 
@@ -49,11 +50,10 @@ func (e *Engine) build(ctx context.Context, name string, spec sandbox.Spec) erro
 	files, feed := io.Pipe()
 	defer files.Close()
 	go func() {
-		w := tar.NewWriter(feed)
-		feed.CloseWithError(errors.Join(spec.Build.Files(w, func(path string) bool {
+		feed.CloseWithError(writeContext(feed, spec.Build, func(path string) bool {
 			skip, _ := ignored.MatchesOrParentMatches(path)
 			return !skip || path == dockerfile || path == ".dockerignore"
-		}), w.Close()))
+		}))
 	}()
 	response, err := e.api.ImageBuild(ctx, files, build.ImageBuildOptions{
 		Version: build.BuilderV1, Dockerfile: dockerfile, Tags: []string{name}, Remove: true, ForceRemove: true,
@@ -70,6 +70,13 @@ func (e *Engine) build(ctx context.Context, name string, spec sandbox.Spec) erro
 		return sandbox.Unusable("%s does not build: %v\n%s", dockerfile, err, ansi.Strip(string(said)))
 	}
 	return err
+}
+
+// writeContext runs in a goroutine of its own, so it catches its own panics.
+func writeContext(to io.Writer, from sandbox.Build, keep func(path string) bool) (err error) {
+	defer queue.Catch(&err)
+	w := tar.NewWriter(to)
+	return errors.Join(from.Files(w, keep), w.Close())
 }
 
 func (e *Engine) startTunnel(ctx context.Context, spec sandbox.Spec) (*sandbox.Box, string, error) {
