@@ -55,3 +55,16 @@ func TestEveryKindOfAnswerNeedsTheGateToHaveBeenSeen(t *testing.T) {
 	reader.cli("diff", id).exits(0)
 	reader.cli("approve", id).exits(0)
 }
+
+func TestAWatchCanStartAtTheStateThatWasRead(t *testing.T) {
+	w := newWorld(t, greeting, greet())
+	api, ctx := w.dial(w.useServer())
+	id := w.json(3, "run", "Greet").GetId()
+	read, err := api.GetRun(ctx, &pb.GetRunRequest{RunId: id})
+	require.NoError(t, err)
+	stream, err := api.WatchRun(ctx, &pb.WatchRunRequest{RunId: id, After: read.GetWatchAfter()})
+	require.NoError(t, err)
+	first, err := stream.Recv()
+	require.NoError(t, err)
+	require.Equal(t, read.GetRun().GetApproval().GetId(), first.GetRun().GetApproval().GetId())
+}

@@ -54,7 +54,7 @@ func TestATenantOverItsLimitCanDeliverButNotAddWork(t *testing.T) {
 	w.cli("cancel", paused).exits(4)
 }
 
-func TestABatchStartsNothingMoreAtTheLimitAndCanBeTakenUp(t *testing.T) {
+func TestABatchPausesAtItsTenantsLimit(t *testing.T) {
 	w := greeters(t)
 	w.useServer("--max-stored", "1k")
 	w.cli("batch", w.tasks("a", "b"), "--yes").exits(3).says("its limit of 1KiB")
