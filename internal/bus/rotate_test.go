@@ -34,7 +34,7 @@ func TestRacingRotationsLoseNoPublicKeyAndKeepOnePrivateKey(t *testing.T) {
 	require.NoError(t, err)
 	keys, err := restored.EvidenceKeys(ctx)
 	require.NoError(t, err)
-	trusted := append(keys.Retired, keys.Signing.Public().(ed25519.PublicKey))
+	trusted := append([]ed25519.PublicKey{keys.Signing.Public().(ed25519.PublicKey)}, keys.Retired...)
 	require.Len(t, trusted, len(made))
 	for _, key := range made {
 		require.Contains(t, trusted, key.Public())

@@ -54,14 +54,14 @@ func (f *answerFlags) messageFlag(flags *pflag.FlagSet, usage string) {
 }
 
 // pending is the approval to answer: the pinned one, or else the one that waits, if the person can have meant it.
-func (a *app) pending(ctx context.Context, c *client, run *pb.Run, pinned string) (string, error) {
+func (a *app) pending(ctx context.Context, c *client, run *pb.Run, pinned string, answer pb.Answer) (string, error) {
 	switch {
 	case pinned != "":
 		return pinned, nil
 	case run.GetApproval() == nil:
 		return "", fmt.Errorf("run %s waits for no approval; its state is: %s", run.GetId(), ui.State(run.GetState()))
 	}
-	return run.GetApproval().GetId(), a.checkSeen(ctx, c, run)
+	return run.GetApproval().GetId(), a.checkSeen(ctx, c, run, answer)
 }
 
 // followAnswer follows a run from a person's answer. One that was a repeat can find it at a later gate, which has not been shown.
@@ -77,7 +77,7 @@ func (a *app) approveCommand() *cobra.Command {
 	var f answerFlags
 	var edit bool
 	command := a.onRun("approve ID", "Approve the plan or the diff that waits", true, func(ctx context.Context, c *client, run *pb.Run) error {
-		approval, err := a.pending(ctx, c, run, f.approval)
+		approval, err := a.pending(ctx, c, run, f.approval, pb.Answer_ANSWER_APPROVE)
 		if err != nil {
 			return err
 		}
@@ -117,7 +117,7 @@ func (a *app) reviseCommand() *cobra.Command {
 		if strings.TrimSpace(f.message) == "" {
 			return errors.New(`say what should be different: greenlight revise ID -m "…"`)
 		}
-		approval, err := a.pending(ctx, c, run, f.approval)
+		approval, err := a.pending(ctx, c, run, f.approval, pb.Answer_ANSWER_REVISE)
 		if err := cmp.Or(err, c.ready(f.detach)); err != nil {
 			return err
 		}
@@ -136,7 +136,7 @@ func (a *app) reviseCommand() *cobra.Command {
 func (a *app) rejectCommand() *cobra.Command {
 	var f answerFlags
 	command := a.onRun("reject ID", "Reject the plan or the diff, and end the run", false, func(ctx context.Context, c *client, run *pb.Run) error {
-		approval, err := a.pending(ctx, c, run, f.approval)
+		approval, err := a.pending(ctx, c, run, f.approval, pb.Answer_ANSWER_REJECT)
 		if err != nil {
 			return err
 		}

@@ -10,6 +10,9 @@ import (
 	"strings"
 	"time"
 
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/runs"
 )
@@ -54,7 +57,7 @@ func (a *app) markSeen(run *pb.Run) {
 func (a *app) markAnswered(run *pb.Run) { _ = os.Remove(a.seenFile(run)) }
 
 // checkSeen refuses an answer that may be meant for an earlier gate, and shows the one that waits.
-func (a *app) checkSeen(ctx context.Context, c *client, run *pb.Run) error {
+func (a *app) checkSeen(ctx context.Context, c *client, run *pb.Run, answer pb.Answer) error {
 	seen, _ := os.ReadFile(a.seenFile(run))
 	earlier := lastPersonsDecision(run)
 	if earlier == nil || string(seen) == run.GetApproval().GetId() {
@@ -69,12 +72,28 @@ func (a *app) checkSeen(ctx context.Context, c *client, run *pb.Run) error {
 			return nil
 		}
 	}
+	if err := c.checkRight(ctx, run, earlier, answer); err != nil { // or they would be told to answer again in vain
+		return err
+	}
 	a.stderr.Text(run.GetApproval().GetText())
 	a.stderr.Outcome(run)
 	a.markSeen(run)
 	const refusal = "your answer was not taken: %s was already answered by %s, and you had not been shown %s, which waits now. " +
 		"Read it above, and answer again"
 	return fmt.Errorf(refusal, earlier.GetApprovalId(), earlier.GetActor(), run.GetApproval().GetId())
+}
+
+// checkRight finds out whether the caller may give an answer at all. It answers a gate that is closed, which changes nothing.
+func (c *client) checkRight(ctx context.Context, run *pb.Run, closed *pb.Decision, answer pb.Answer) (err error) {
+	if answer == pb.Answer_ANSWER_APPROVE {
+		_, err = c.Approve(ctx, &pb.ApproveRequest{RunId: run.GetId(), ApprovalId: closed.GetApprovalId()})
+	} else { // Revise needs the same right
+		_, err = c.Reject(ctx, &pb.RejectRequest{RunId: run.GetId(), ApprovalId: closed.GetApprovalId()})
+	}
+	if status.Code(err) == codes.PermissionDenied {
+		return err
+	}
+	return nil
 }
 
 // lastPersonsDecision is nil if no gate has waited for a person before.
