@@ -13,7 +13,14 @@ import (
 )
 
 // compiles stands in for a detected check, which would be a large project's whole suite. The tests that count are hidden.
-const compiles = `git diff -z --name-only --diff-filter=d HEAD -- '*.py' | xargs -0 -r python -m py_compile`
+func compiles(base string) string {
+	if !commitID.MatchString(base) { // a sandbox may not know a tag or a branch by its name
+		base = "HEAD^"
+	}
+	return "git diff -z --name-only --diff-filter=d " + base + " -- '*.py' | xargs -0 -r python -m py_compile"
+}
+
+var commitID = regexp.MustCompile(`^[0-9a-f]{7,64}$`)
 
 var onGitHub = regexp.MustCompile(`^\w[\w-]*/[\w.-]+$`)
 
@@ -38,7 +45,7 @@ func readInstance(fields map[string]any, defaults project.Task) (*Task, error) {
 	// The project is installed from there, so elsewhere its tests would import the image's copy.
 	environment.Workspace = cmp.Or(environment.GetWorkspace(), "/testbed")
 	if spec.Task = taken["problem_statement"]; len(spec.GetChecks()) == 0 {
-		spec.Checks = []string{compiles}
+		spec.Checks = []string{compiles(taken["base_commit"])}
 	}
 	return &Task{Task: project.Task{ID: id, Repo: cmp.Or(defaults.Repo, repo), Ref: taken["base_commit"], Spec: spec}, Content: digest(taken), Instance: true}, nil
 }
