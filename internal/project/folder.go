@@ -19,9 +19,14 @@ type folder struct {
 	view *tree.View
 	// dir is from the repository's root, which is ".".
 	dir string
+	// pyprojects are those read so far, by folder. Each member of a workspace looks at all the others.
+	pyprojects map[string]pyproject
 }
 
-func (f folder) at(dir string) folder { return folder{view: f.view, dir: dir} }
+func (f folder) at(dir string) folder {
+	f.dir = dir
+	return f
+}
 
 func (f folder) has(name string) bool { return f.view.Has(path.Join(f.dir, name)) }
 

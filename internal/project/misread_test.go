@@ -30,6 +30,7 @@ func TestWhatYAMLWouldMisreadIsRefusedWithItsLine(t *testing.T) {
 		"checks: [ -f built ]":                             "line 1: the command begins with a dash",
 		"checks:\n  - \"! grep “print” a\"":                "line 2: \"“print”\" has a curly quote",
 		"checks:\n  - pytest –q":                           "line 2: \"–q\" has a curly quote, a long dash",
+		"setup: pip install -e\u00A0'.[test]'":             "or a no-break space",
 		"checks: true":                                     "line 1: checks is not a switch",
 		"image: a\nsetup: no":                              "line 2: setup is not a switch",
 		"max_cost: NaN":                                    "line 1: max_cost must be an amount",

@@ -27,8 +27,11 @@ type pyproject struct {
 }
 
 func (f folder) pyproject() pyproject {
-	var manifest pyproject
-	_ = toml.Unmarshal([]byte(f.text("pyproject.toml")), &manifest) // the installer will say what is wrong with it
+	manifest, known := f.pyprojects[f.dir]
+	if !known {
+		_ = toml.Unmarshal([]byte(f.text("pyproject.toml")), &manifest) // the installer will say what is wrong with it
+		f.pyprojects[f.dir] = manifest
+	}
 	return manifest
 }
 

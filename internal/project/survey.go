@@ -87,7 +87,7 @@ func (p *project) uses(other *project) bool {
 
 // survey finds the projects of a repository, outermost first, and reports whether those are all.
 func survey(view *tree.View, workdir string) (projects []*project, complete bool) {
-	root := folder{view: view, dir: "."}
+	root := folder{view: view, dir: ".", pyprojects: map[string]pyproject{}}
 	for _, dir := range foldersOf(view, workdir) {
 		here := root.at(dir)
 		for _, kind := range toolchains {

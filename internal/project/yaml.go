@@ -188,8 +188,11 @@ func typographicWord(script *syntax.File) string {
 			continue
 		}
 		for _, word := range call.Args {
-			if typographic.MatchString(word.Lit()) {
-				return word.Lit()
+			for _, part := range word.Parts {
+				unquoted, isUnquoted := part.(*syntax.Lit)
+				if isUnquoted && typographic.MatchString(unquoted.Value) {
+					return unquoted.Value
+				}
 			}
 		}
 	}
