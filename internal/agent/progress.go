@@ -44,6 +44,9 @@ func judgeProgress(entries []*pb.Entry) (string, error) {
 	}
 	advice := ""
 	switch idle := streak(func(t turn) bool { return t.idle }); {
+	case idle >= maxIdleTurns && turns[0].cutOff:
+		return "", queue.Stop(pb.Cause_CAUSE_STUCK, "the model called no tool in %d replies, and ran into its limit on output; "+
+			"raise that at its server or with --model-body", idle)
 	case idle >= maxIdleTurns:
 		return "", queue.Stop(pb.Cause_CAUSE_STUCK, "the model called no tool in %d replies; `greenlight doctor` tells whether it can", idle)
 	case idle > 0:
