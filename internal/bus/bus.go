@@ -83,7 +83,24 @@ func (b *Bus) find(ctx context.Context, config jetstream.StreamConfig) (jetstrea
 		return nil, ErrHalfRestored
 	}
 	format, _ := strconv.ParseUint(stream.CachedInfo().Config.Metadata[formatKey], 10, 32)
+	if format < Format && config.Replicas > 0 {
+		return b.raiseFormat(ctx, stream)
+	}
 	return stream, checkFormat(uint32(format))
+}
+
+// raiseFormat marks a stream that an earlier release made, before anything newer is written to it.
+// That release then refuses the store as a whole, and does not work on the half that it can read.
+func (b *Bus) raiseFormat(ctx context.Context, stream jetstream.Stream) (jetstream.Stream, error) {
+	config := stream.CachedInfo().Config
+	metadata := map[string]string{}
+	maps.Copy(metadata, config.Metadata)
+	metadata[formatKey] = strconv.Itoa(Format)
+	config.Metadata = metadata
+	if _, err := b.JS.UpdateStream(ctx, config); err != nil {
+		return nil, fmt.Errorf("raise the format of the stream %s: %w", config.Name, err)
+	}
+	return b.JS.Stream(ctx, config.Name)
 }
 
 // Installation is the same for all processes on one store, and for no other store.

@@ -90,6 +90,18 @@ func TestAStoreOfANewerFormatIsRefusedAsAWhole(t *testing.T) {
 	require.ErrorContains(t, err, "written by a newer Greenlight; upgrade this one")
 }
 
+func TestAStoreOfAnEarlierFormatIsMarkedAndKeepsItsName(t *testing.T) {
+	b := testbed.Bus(t)
+	config := b.Runs.CachedInfo().Config
+	config.Metadata["greenlight.format"] = "1"
+	_, err := b.JS.UpdateStream(t.Context(), config)
+	require.NoError(t, err)
+	upgraded, err := bus.Create(t.Context(), b.JS.Conn(), 1)
+	require.NoError(t, err)
+	require.Equal(t, fmt.Sprint(bus.Format), upgraded.Runs.CachedInfo().Config.Metadata["greenlight.format"])
+	require.Equal(t, b.Installation(), upgraded.Installation())
+}
+
 // lossy loses the reply to its first publish.
 type lossy struct {
 	jetstream.JetStream

@@ -18,8 +18,8 @@ import (
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 )
 
-// Format is the version of the stored data that this build writes and reads.
-const Format = 1
+// Format is the version of the stored data that this build writes. It reads every earlier one as it is.
+const Format = 2
 
 // maxInline keeps messages well under the server's limit of 1 MiB.
 const maxInline = 256 << 10

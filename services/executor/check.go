@@ -144,6 +144,7 @@ func (s site) runCheck(ctx context.Context, r room, way *network, command string
 	started := time.Now()
 	exit, err := r.Exec(ctx, sandbox.Command{
 		Shell: hooks.Command(dir, script.Text), Dir: workdir, Env: env, Timeout: timeout, MaxOutput: maxLog,
+		Printed: s.work.Output(pb.OutputSource_OUTPUT_SOURCE_COMMAND),
 	})
 	if err != nil {
 		return nil, err

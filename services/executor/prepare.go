@@ -139,12 +139,16 @@ func (p preparation) install(ctx context.Context, box *sandbox.Box) (hosts, fail
 	}
 	box.SetProxy(way)
 	defer box.SetProxy(nil)
-	exit, failedLines, err := execWatched(ctx, box, sandbox.Command{
+	command := sandbox.Command{
 		Shell: setup, Dir: p.environment.GetWorkdir(), MaxOutput: 256 << 10,
 		// For Corepack. It makes every Node process print a warning, so is not for later commands.
 		Env:     append(sandbox.Variables(p.Secrets), "NODE_USE_ENV_PROXY=1"),
 		Timeout: max(minSetupTime, p.work.Run().GetSpec().GetLimits().GetCommandTimeout().AsDuration()),
-	})
+	}
+	if len(p.Secrets) == 0 { // a secret that falls across two pieces could not be hidden
+		command.Printed = p.work.Output(pb.OutputSource_OUTPUT_SOURCE_COMMAND)
+	}
+	exit, failedLines, err := execWatched(ctx, box, command)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -62,6 +62,7 @@ func (f *Feed) Show(response *pb.WatchRunResponse) {
 	case *pb.WatchRunResponse_ModelCall:
 		f.usage, f.note = journal.Sum(f.usage, event.ModelCall.GetUsage()), ""
 	case *pb.WatchRunResponse_Note:
+		f.endCommand(response.GetAttempt())
 		if f.note = prose.Line(event.Note.GetText()); !event.Note.GetTransient() || !s.Live {
 			s.Prose("  " + lane + Faint(f.note))
 			f.note = ""
