@@ -51,8 +51,9 @@ func (a Answer) Events() iter.Seq2[[]byte, error] {
 		for events.Next() {
 			data := bytes.TrimSpace(events.Event().Data)
 			if failure := a.errorIn(data, events.Event().Type == "error"); failure != nil {
-				if begun { // the model had been at work
-					failure.Usage, failure.negotiable = new(pb.Usage), false
+				// A refusal or a rate limit comes before any work, even inside a stream. An outage can come at any time.
+				if begun && failure.Kind == Transient && failure.Status != http.StatusTooManyRequests {
+					failure.Usage = new(pb.Usage)
 				}
 				yield(nil, failure)
 				return
@@ -96,5 +97,12 @@ func (a Answer) Document() ([]byte, error) {
 func (a Answer) Unusable(what string) *Error {
 	failure := a.endpoint.Broken("it answered " + a.response.Status + " with " + what)
 	failure.Status = http.StatusBadGateway
+	return failure
+}
+
+// NoFinishReason is the error for a stream that was closed properly, but never said why the reply ended.
+func (a Answer) NoFinishReason() *Error {
+	failure := a.Unusable("a stream that gave no finish reason")
+	failure.noFinishReason = true
 	return failure
 }

@@ -5,8 +5,13 @@ import (
 	"slices"
 )
 
-// Stream is the feature of a reply that comes in pieces.
-const Stream = "stream"
+// The features that the client itself knows of.
+const (
+	// Stream is a reply that comes in pieces.
+	Stream = "stream"
+	// LongOutput is a high limit on output, for an API that must be given one.
+	LongOutput = "max_tokens"
+)
 
 // A Call is one try at a request. A provider asks it before sending anything that an endpoint might
 // refuse, so that the client knows what to leave out after a refusal.
@@ -21,8 +26,8 @@ type Call struct {
 	used, replayed []string
 
 	output io.Writer
-	// shown counts the bytes of text that have arrived.
-	shown int
+	// shown counts the bytes of text that have arrived, and pieces all the pieces of the reply.
+	shown, pieces int
 }
 
 // Use reports whether to send an optional feature. Its name is the one that a refusal would mention.
@@ -43,9 +48,10 @@ func (c *Call) Replay(index int, field string) bool {
 	return true
 }
 
-// Show passes on the next piece of the reply's text.
+// Show takes the text of the reply's next piece, which is empty for a piece of reasoning or of a call.
 func (c *Call) Show(text string) {
 	c.shown += len(text)
+	c.pieces++
 	if c.output != nil && text != "" {
 		_, _ = io.WriteString(c.output, text) // it is only for those who watch
 	}

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path"
@@ -19,8 +20,9 @@ var preferred = []string{
 }
 
 // Choose gives the first preferred model that is served and not shut down, or else the only one there is.
-func Choose(served []*workerv1.Model) (string, error) {
-	var names []string
+// A preferred model with a price comes before the others, as only a price gives a run a limit on cost.
+func Choose(served []*workerv1.Model, listings map[string]Listing) (string, error) {
+	var names, priced []string
 	for _, model := range served {
 		if !model.GetShutDown() && model.GetName() != "" {
 			names = append(names, model.GetName())
@@ -28,14 +30,13 @@ func Choose(served []*workerv1.Model) (string, error) {
 	}
 	slices.Sort(names)
 	names = slices.Compact(names)
-	for _, want := range preferred {
-		if slices.Contains(names, want) {
-			return want, nil
+	for _, name := range names {
+		if listings[name].Price != nil {
+			priced = append(priced, name)
 		}
-		at := slices.IndexFunc(names, func(name string) bool { return plainName(name) == plainName(want) })
-		if at >= 0 {
-			return names[at], nil
-		}
+	}
+	if name := cmp.Or(firstPreferred(priced), firstPreferred(names)); name != "" {
+		return name, nil
 	}
 	switch len(names) {
 	case 0:
@@ -49,6 +50,19 @@ func Choose(served []*workerv1.Model) (string, error) {
 		choices += fmt.Sprintf(" and %d more", len(names)-mostShown)
 	}
 	return "", fmt.Errorf("choose a model with --model, or with `model` in greenlight.yaml; the endpoint serves %s", choices)
+}
+
+func firstPreferred(names []string) string {
+	for _, want := range preferred {
+		if slices.Contains(names, want) {
+			return want
+		}
+		at := slices.IndexFunc(names, func(name string) bool { return plainName(name) == plainName(want) })
+		if at >= 0 {
+			return names[at]
+		}
+	}
+	return ""
 }
 
 // plainName makes a router's "anthropic/claude-opus-5.5" the same as the vendor's "claude-opus-5-5".

@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/model"
 )
 
@@ -13,6 +14,7 @@ func TestAModelIsChosenFromThoseThatAreServed(t *testing.T) {
 	for _, c := range []struct{ api, list, want, refusal string }{
 		{list: `{"id":"gpt-5","shutdown_date":"2026-12-11"},{"id":"whisper-1"},{"id":"gpt-5.5"},{"id":"gpt-6.1-sol","shutdown_date":null}`, want: "gpt-6.1-sol"},
 		{list: `{"id":"gpt-6.2-sol","shutdown_date":"2020-01-01"},{"id":"gpt-5.5","shutdown_date":"2999-01-01"},{"id":"a"}`, want: "gpt-5.5"},
+		{list: `{"id":"gpt-6.2-sol"},{"id":"gpt-5.6-sol"}`, want: "gpt-5.6-sol"}, // it has a price
 		{list: `{"id":"a/b"},{"id":"anthropic/claude-opus-5.5"}`, want: "anthropic/claude-opus-5.5"},
 		{list: `{"id":"/models/mine.gguf"}`, want: "/models/mine.gguf"},
 		{list: `{"id":"qwen"},{"id":"gpt-5","shutdown_date":"2026-12-11"},{"id":"gemma"}`, refusal: "--model, or with `model` in greenlight.yaml; the endpoint serves gemma, qwen"},
@@ -24,7 +26,7 @@ func TestAModelIsChosenFromThoseThatAreServed(t *testing.T) {
 		served, err := s.client.Models(t.Context())
 		require.NoError(t, err)
 		require.Equal(t, "/v1/models", s.requests[0].URL.Path)
-		name, err := model.Choose(served)
+		name, err := model.Choose(served, map[string]model.Listing{"gpt-5.6-sol": {Price: &pb.Price{}}, "a": {Price: &pb.Price{}}})
 		if c.refusal != "" {
 			require.ErrorContains(t, err, c.refusal)
 		}

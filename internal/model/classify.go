@@ -58,7 +58,7 @@ func (e Endpoint) Failure(response *http.Response, status int, body []byte) *Err
 	case noFunds.Match(body) || status == http.StatusPaymentRequired || filtered.Match(body) && !tooLong.Match(body):
 		failure.Kind = Refused
 	case status == http.StatusRequestEntityTooLarge || overRate.Match(body) || tooLong.Match(body) && status != http.StatusTooManyRequests:
-		failure.Kind = Overflow
+		failure.Kind, failure.negotiable = Overflow, true
 		if match := windowSize.FindSubmatch(body); match != nil {
 			failure.Window, _ = strconv.Atoi(string(match[1]))
 		}
@@ -146,8 +146,8 @@ func statusOf(details gjson.Result) int {
 	return http.StatusBadGateway
 }
 
-// retryDelay is how Gemini says how long to wait. A gateway may quote it inside a message.
-var retryDelay = regexp.MustCompile(`retryDelay\\*": ?\\*"([\d.]+s)`)
+// retryDelay is how Gemini says how long to wait, and how OpenAI does inside a stream. A gateway may quote either.
+var retryDelay = regexp.MustCompile(`(?:retryDelay\\*": ?\\*"|try again in )((?:[\d.]+(?:ms|s|m|h))+)`)
 
 func retryAfter(header http.Header, body []byte) time.Duration {
 	text := header.Get("Retry-After")

@@ -42,6 +42,8 @@ type Error struct {
 	negotiable bool
 	// silent means that the timeout ended the call, and broken that something on the way did.
 	silent, broken bool
+	// noFinishReason means that a stream was closed properly, but never said why the reply ended.
+	noFinishReason bool
 }
 
 func (e *Error) Error() string { return e.text }

@@ -86,6 +86,10 @@ func TestACallThatMayHaveBeenBilledIsReported(t *testing.T) {
 		"a proxy's timeout":    {answer(504, "", "Retry-After-Ms", "1"), 1},
 		"a dropped connection": {func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, 1},
 		"an outage":            {answer(503, "", "Retry-After-Ms", "1"), 0},
+		"a slow bad gateway": {func(w http.ResponseWriter, r *http.Request) {
+			<-time.After(time.Second) // how long it took is the input
+			answer(502, "", "Retry-After-Ms", "1")(w, r)
+		}, 1},
 	} {
 		s := serve(t, c.first, fine).patient()
 		s.reply()

@@ -69,6 +69,21 @@ func mendUsage(reply *pb.Reply) {
 	reply.Usage = usage
 }
 
+// reachedLimit reports whether a reply used all the output that the operator or the server's window allows.
+// vLLM and llama.cpp can report such a reply as finished.
+func (e Endpoint) reachedLimit(reply *pb.Reply) bool {
+	usage := reply.GetUsage()
+	if usage.GetEstimated() {
+		return false
+	}
+	for _, field := range []string{"max_tokens", "max_completion_tokens", "max_output_tokens"} {
+		if limit, _ := e.Body[field].(float64); limit > 0 && float64(usage.GetOutputTokens()) >= limit {
+			return true
+		}
+	}
+	return reply.GetWindow() > 0 && usage.GetInputTokens()+usage.GetOutputTokens() >= uint64(reply.GetWindow())
+}
+
 const thinkStart, thinkEnd = "<think>", "</think>"
 
 // withoutThinking removes reasoning that a server has left before the answer. Some templates put the opening

@@ -73,7 +73,7 @@ func Size(entries []*pb.Entry) int {
 	for _, entry := range entries {
 		size += frameSize + len(entry.GetPrompt().GetText()) + len(entry.GetToolResult().GetText()) + len(entry.GetReply().GetText())
 		for _, call := range entry.GetReply().GetCalls() {
-			size += 2*frameSize + len(call.GetArguments())
+			size += 2*frameSize + len(SendableArguments(call))
 		}
 	}
 	return size

@@ -15,7 +15,10 @@ import (
 type capabilities struct {
 	// refused are the features and reasoning fields that it does not take.
 	refused []string
-	// since is when a call first worked, or zero.
+	// proven means that a call has worked with all the other features. suspect means
+	// that one worked only once some were left out, though its refusal had named none.
+	proven, suspect bool
+	// since is when the first of this was learnt.
 	since time.Time
 }
 
@@ -39,9 +42,25 @@ func (c *capabilityCache) set(model string, known capabilities) {
 	c.models.Store(model, known)
 }
 
+// refuse notes a feature that a model does not take.
+func (c *capabilityCache) refuse(model, feature string) {
+	known := c.get(model)
+	known.refuse(feature)
+	c.set(model, known)
+}
+
+func (c *capabilities) refuse(names ...string) {
+	c.refused = slices.Clone(c.refused) // other calls read the old list
+	for _, name := range names {
+		c.refused = appendNew(c.refused, name)
+	}
+}
+
 // A negotiation finds a form of one request that the endpoint takes.
 type negotiation struct {
 	capabilities
+	// guessed are features that are left out with no word that they were at fault, and once those left out of this request alone.
+	guessed, once []string
 	// replayFrom is as in Call.
 	replayFrom int
 	// unexplained is the first refusal that named no cause.
@@ -55,15 +74,21 @@ func (c *Client) negotiate(ctx context.Context, request Request) (*pb.Reply, *Er
 		n.refuse(Stream)
 	}
 	for {
-		call := &Call{Request: request, refused: n.refused, replayFrom: n.replayFrom}
+		call := &Call{Request: request, refused: slices.Concat(n.refused, n.guessed, n.once), replayFrom: n.replayFrom}
 		reply, failure := c.try(ctx, call)
 		switch {
 		case failure == nil:
-			c.capabilities.set(request.Model, n.capabilities)
+			c.capabilities.set(request.Model, n.learnt())
 			reply.EarlierReasoningDropped = n.replayFrom == len(request.Entries)
 			return reply, nil
 		case !failure.negotiable:
 			return nil, failure
+		case failure.Kind == Overflow:
+			// The limit on output counts against the context too. A small server may have room with a lower one.
+			if !slices.Contains(call.used, LongOutput) || !mentions(failure.body, LongOutput) {
+				return nil, failure
+			}
+			n.once = append(n.once, LongOutput)
 		case !n.leaveOut(call, failure):
 			return nil, cmp.Or(n.unexplained, failure)
 		}
@@ -79,7 +104,11 @@ func (c *Client) try(ctx context.Context, call *Call) (*pb.Reply, *Error) {
 	}
 	reply, err := c.provider.Complete(ctx, call)
 	if err != nil {
-		return nil, c.endpoint.explain(err)
+		failure := c.endpoint.explain(err)
+		if usage := failure.Usage; usage != nil && failure.Kind == Transient { // a piece is at least a token
+			usage.OutputTokens = max(usage.GetOutputTokens(), uint64(call.pieces), uint64(call.shown/bytesPerToken))
+		}
+		return nil, failure
 	}
 	if call.shown == 0 { // it came whole
 		call.Show(reply.GetText())
@@ -126,23 +155,28 @@ func (n *negotiation) leaveOut(call *Call, failure *Error) bool {
 		n.refuse(call.replayed...)
 	case len(call.replayed) > 0:
 		n.replayFrom = len(call.Entries)
-	case !n.since.IsZero(): // the features have worked before
+	case n.proven:
 		return false
 	case len(features) > 0:
-		n.refuse(features...)
+		n.guessed = append(n.guessed, features...)
 	case len(call.used) > 0:
-		n.refuse(Stream)
+		n.guessed = append(n.guessed, Stream)
 	default:
 		return false
 	}
 	return true
 }
 
-func (n *negotiation) refuse(names ...string) {
-	n.refused = slices.Clone(n.refused) // other calls read the old list
-	for _, name := range names {
-		n.refused = appendNew(n.refused, name)
+// learnt is what to remember once a try has worked. A guess can be luck, so it counts only the second time.
+func (n *negotiation) learnt() capabilities {
+	known := n.capabilities
+	if len(n.guessed) > 0 && !known.suspect {
+		known.suspect = true
+		return known
 	}
+	known.refuse(n.guessed...)
+	known.proven = true
+	return known
 }
 
 var streamWord = regexp.MustCompile(`(?i)\bstream(ing|ed)?\b|ResponseStream`)

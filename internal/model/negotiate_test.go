@@ -57,6 +57,7 @@ func TestARefusedFeatureIsLeftOutAndTheRestKept(t *testing.T) {
 		{model.Chat, "stream_options", `Bad request`, `"stream":true`},
 		{model.Chat, `"stream":true`, `Bad request`, `"reasoning_effort":"high"`},
 		{model.Messages, `"max_tokens":32000`, `max_tokens: 32000 > 8192, which is the maximum allowed`, `"cache_control"`},
+		{model.Messages, `"max_tokens":32000`, `'max_tokens' is too large. This model's maximum context length is 32768 tokens`, `"cache_control"`},
 		{model.Messages, `"adaptive"`, `adaptive thinking is not supported on this model`, `"effort":"high"`},
 	} {
 		s := serve(t, without(c.refused, c.words, scripted(modeltest.Reply{Content: "Fine."}))).on(c.api)
@@ -73,4 +74,18 @@ func TestARefusalThatNoChangeCuresIsReportedAsItFirstCame(t *testing.T) {
 	require.ErrorContains(t, s.failure(), "The first")
 	s.reply()
 	require.Equal(t, s.sent()[0], s.last(), "nothing is remembered")
+}
+
+func TestAGuessIsRememberedOnlyTheSecondTime(t *testing.T) {
+	well := scripted(modeltest.Reply{Content: "Fine."})
+	s := serve(t, answer(400, "Provider returned error"), well).on(model.Messages)
+	s.reply()
+	s.reply()
+	require.Contains(t, s.last(), "cache_control")
+
+	s = serve(t, without("cache_control", "Bad request", well)).on(model.Messages)
+	for range 3 {
+		s.reply()
+	}
+	require.Len(t, s.sent(), 2+2+1)
 }

@@ -16,21 +16,30 @@ import (
 // of a request that does not fit, the task among them, and says nothing.
 type ollama struct {
 	endpoint Endpoint
-	// found and absent are set once the server has shown itself to be Ollama, or another.
-	found, absent atomic.Bool
+	// found is set once the server has shown itself to be Ollama. Until then, misses counts the signs that it is another.
+	found  atomic.Bool
+	misses atomic.Int32
 }
 
-const ollamaTimeout = 2 * time.Second
+const (
+	ollamaTimeout = 2 * time.Second
+	// ollamaTries is how often a server is asked that neither answers nor refuses.
+	ollamaTries = 5
+)
 
 // window is that of a model that is loaded, in tokens, or zero. It is asked after each reply,
 // as only a loaded model has one, and a restart can change it.
 func (o *ollama) window(ctx context.Context, model string) uint32 {
-	if o.endpoint.BaseURL == "" || o.absent.Load() {
+	if o.endpoint.BaseURL == "" || !o.found.Load() && o.misses.Load() >= ollamaTries {
 		return 0
 	}
 	loaded, err := o.loadedModels(ctx)
 	if err != nil {
-		o.absent.Store(!o.found.Load() && ctx.Err() == nil)
+		if o.endpoint.explain(err).Kind == Transient {
+			o.misses.Add(1)
+		} else {
+			o.misses.Store(ollamaTries)
+		}
 		return 0
 	}
 	o.found.Store(true)

@@ -70,8 +70,37 @@ func TestAnErrorInMidStreamIsClassedLikeAnyOther(t *testing.T) {
 	} {
 		s := serve(t, stream(begin[c.api], c.event)).on(c.api)
 		require.Equal(t, c.kind, s.failure().Kind, c.event)
-		require.NotEmpty(t, s.lost, c.event)
+		if c.kind == model.Transient {
+			require.Equal(t, strings.Contains(c.event, "rate_limit"), len(s.lost) == 0, c.event)
+		}
 	}
+}
+
+func TestARateLimitInsideAStreamSaysHowLongToWait(t *testing.T) {
+	const failed = `{"type":"response.failed","response":{"error":{"code":"rate_limit_exceeded","message":"Please try again in 1m40.5s."}}}`
+	require.Greater(t, serve(t, stream(`{"type":"response.created"}`, failed)).on(model.Responses).failure().Wait.Seconds(), 100.0)
+}
+
+func TestAFinishReasonCountsOnlyForWhatCameBeforeIt(t *testing.T) {
+	call := delta(`"tool_calls":[{"id":"1","function":{"name":"f","arguments":"{}"}}]`)
+	const length = `{"choices":[{"delta":{},"finish_reason":"length"}]}`
+	require.True(t, serve(t, stream(call, length, stop, done)).reply().GetCutOff())
+	require.Equal(t, model.Transient, serve(t, stream(call, stop, call)).failure().Kind)
+}
+
+func TestAReplyThatUsedAllItsOutputIsCutOffWhateverItsReason(t *testing.T) {
+	for limit, want := range map[float64]bool{5: true, 6: false} {
+		s := serve(t, fine).with(func(e *model.Endpoint) { e.Body = map[string]any{"max_tokens": limit} })
+		require.Equal(t, want, s.reply().GetCutOff())
+	}
+}
+
+func TestAServerWhoseStreamsHaveNoFinishReasonGetsWholeReplies(t *testing.T) {
+	unfinished := stream(delta(`"content":"`+strings.Repeat("word", 100)+`"`), done)
+	s := serve(t, unfinished, unfinished, fine).patient()
+	require.Equal(t, "Fine.", s.reply().GetText())
+	require.Contains(t, s.last(), `"stream":false`)
+	require.EqualValues(t, 100, s.lost[0].GetOutputTokens())
 }
 
 func TestARefusalByClaudeNeedsAPersonAndIsPaidFor(t *testing.T) {

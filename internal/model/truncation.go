@@ -109,7 +109,7 @@ func fewestTokens(entries []*pb.Entry) uint64 {
 		count(entry.GetToolResult().GetText())
 		count(entry.GetReply().GetText())
 		for _, call := range entry.GetReply().GetCalls() {
-			count(call.GetArguments())
+			count(SendableArguments(call))
 		}
 	}
 	// Long words are several tokens, but a line of dashes can be very few.

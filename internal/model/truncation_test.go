@@ -51,6 +51,8 @@ func TestReasoningThatTheServerDoesNotCountIsNoTruncation(t *testing.T) {
 
 func TestOllamaIsAskedForItsWindow(t *testing.T) {
 	s := serve(t, fine)
+	s.loaded = answer(503, "")
+	require.Zero(t, s.reply().GetWindow())
 	s.loaded = answer(200, `{"models":[{"name":"other:7b","context_length":32768},{"name":"m:latest","context_length":8192}]}`)
 	require.EqualValues(t, 8192, s.reply().GetWindow())
 
@@ -60,4 +62,10 @@ func TestOllamaIsAskedForItsWindow(t *testing.T) {
 	require.True(t, model.OverWindow(next, history))
 	next.Window = 16_384
 	require.False(t, model.OverWindow(next, history))
+}
+
+func TestArgumentsThatAreNotSentBackAreNotMissed(t *testing.T) {
+	cut := counted(24_000, 6000)
+	cut.Calls = []*pb.ToolCall{{Arguments: `{"content":"` + strings.Repeat("total += price ", 600)}}
+	require.False(t, model.Truncated(counted(24_200, 6050), turn(cut, "Error")))
 }

@@ -54,18 +54,27 @@ func (g *Gateway) chooseLate(ctx context.Context, id string, finished machine.Fi
 	return machine.Chosen{Finished: finished, Spec: in.Run.GetSpec(), CostUnasked: in.CostUnasked}, nil
 }
 
-// choose takes one of the served models that the operator allows.
 func (g *Gateway) choose(in *machine.Create, served []*workerv1.Model) error {
-	allowed := slices.DeleteFunc(slices.Clone(served), func(listed *workerv1.Model) bool { return !g.allowsModel(listed.GetName()) })
-	if len(allowed) == 0 && len(served) > 0 {
-		return forbid("the endpoint lists none of the models that the operator allows with --allow-model; name one with --model")
-	}
-	name, err := model.Choose(allowed)
+	name, err := g.ChooseModel(served)
 	if err != nil {
-		return invalid(err)
+		return err
 	}
 	in.Run.Spec.Model = name
 	return g.priceAndBound(in)
+}
+
+// ChooseModel takes one of the served models that the operator allows.
+func (s Settings) ChooseModel(served []*workerv1.Model) (string, error) {
+	forbidden := func(listed *workerv1.Model) bool { return !s.allowsModel(listed.GetName()) }
+	allowed := slices.DeleteFunc(slices.Clone(served), forbidden)
+	if len(allowed) == 0 && len(served) > 0 {
+		return "", forbid("the endpoint lists none of the models that the operator allows with --allow-model; name one with --model")
+	}
+	name, err := model.Choose(allowed, s.Listings)
+	if err != nil {
+		return "", invalid(err)
+	}
+	return name, nil
 }
 
 // priceAndBound holds a run whose models are known to the operator's policy, and adds their prices and window.

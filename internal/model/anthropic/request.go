@@ -18,7 +18,7 @@ const maxOutput, lowMaxOutput = 32_000, 4096
 
 func parameters(call *model.Call) sdk.MessageNewParams {
 	request := sdk.MessageNewParams{Model: call.Model, MaxTokens: lowMaxOutput}
-	if call.Use("max_tokens") {
+	if call.Use(model.LongOutput) {
 		request.MaxTokens = maxOutput
 	}
 	if call.Temperature != nil {

@@ -15,14 +15,17 @@ import (
 func assembleCompletion(answer model.Answer, call *model.Call) (completion, error) {
 	var whole completion
 	message := draft{fields: object{}}
+	// Some gateways give a finish reason after each call. ended means that nothing has come since the last, and closed that [DONE] has.
+	var ended, closed bool
 	for data, err := range answer.Events() {
-		if failure, ok := errors.AsType[*model.Error](err); ok && failure.Status == 0 && whole.finishReason != "" {
+		if failure, ok := errors.AsType[*model.Error](err); ok && failure.Status == 0 && ended {
 			break // the connection failed, but only the usage is missing
 		}
 		if err != nil {
 			return completion{}, err
 		}
 		if string(data) == "[DONE]" {
+			closed = true
 			break
 		}
 		if !json.Valid(data) {
@@ -42,13 +45,19 @@ func assembleCompletion(answer model.Answer, call *model.Call) (completion, erro
 			delta = choice.Get("message") // a whole answer in one event
 		}
 		message.add(delta)
-		call.Show(textOf(delta.Get("content")))
-		if reason := choice.Get("finish_reason").Str; reason != "" {
+		text := textOf(delta.Get("content"))
+		call.Show(text)
+		reason := choice.Get("finish_reason").Str
+		ended = reason != "" || ended && text == "" && !delta.Get("tool_calls.0").Exists()
+		if reason != "" && slices.Contains(finishedWell, plainReason(whole.finishReason)) { // a bad one stands
 			whole.finishReason = reason
 		}
 	}
-	if whole.finishReason == "" {
-		return completion{}, answer.Unusable("a stream that ended with no finish reason")
+	switch {
+	case closed && whole.finishReason == "":
+		return completion{}, answer.NoFinishReason()
+	case !closed && !ended:
+		return completion{}, answer.Unusable("a stream that ended before the reply did")
 	}
 	whole.message = message.finish()
 	return whole, nil

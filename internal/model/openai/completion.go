@@ -43,12 +43,18 @@ var (
 	filteredReason = []string{"content_filter", "refusal", "safety", "sensitive", "recitation", "prohibited_content"}
 )
 
+// plainReason is a finish reason as those lists have it. Gemini adds a detail after a colon.
+func plainReason(reason string) string {
+	plain, _, _ := strings.Cut(strings.ToLower(reason), ":")
+	return plain
+}
+
 // thinkingParts is the field of Reply.Extra for Mistral's thinking, which comes among the parts of the content.
 const thinkingParts = "thinking"
 
 func (c completion) reply(endpoint model.Endpoint) (*pb.Reply, error) {
 	usage := chatUsage(c.usage)
-	reason, _, _ := strings.Cut(strings.ToLower(c.finishReason), ":") // Gemini adds a detail
+	reason := plainReason(c.finishReason)
 	switch {
 	case slices.Contains(filteredReason, reason):
 		return nil, endpoint.Declined(c.finishReason, usage)

@@ -80,6 +80,8 @@ func followResponse(answer model.Answer, call *model.Call) (response, error) {
 		switch event.Get("type").Str {
 		case "response.output_text.delta":
 			call.Show(event.Get("delta").Str)
+		case "response.function_call_arguments.delta", "response.reasoning_text.delta", "response.reasoning_summary_text.delta":
+			call.Show("")
 		case "response.output_item.done":
 			done = append(done, event.Get("item"))
 		case "response.failed":

@@ -10,6 +10,7 @@ import (
 
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/host"
 	workerv1 "github.com/greenlight/greenlight/gen/greenlight/worker/v1"
+	"github.com/greenlight/greenlight/internal/bus"
 	"github.com/greenlight/greenlight/internal/model"
 )
 
@@ -21,11 +22,17 @@ func (a *app) examineModel(ctx context.Context, name string, report reporter) {
 	client := host.ModelClient(endpoint)
 	var listed *workerv1.Model
 	if err == nil {
-		listed, err = findModel(ctx, client, name)
+		listed, err = a.findModel(ctx, client, name)
 	}
 	calls := false
 	if err == nil {
-		calls, err = client.CallsTools(ctx, listed.GetName())
+		// An endpoint that sends only keep-alives is never silent.
+		probe, stop := context.WithTimeout(ctx, 2*cmp.Or(endpoint.Timeout, time.Minute))
+		defer stop()
+		calls, err = client.CallsTools(probe, listed.GetName())
+		if probe.Err() != nil {
+			err = fmt.Errorf("the model at %s began to answer, and did not finish in time", endpoint)
+		}
 	}
 	report.check("endpoint", listed.GetName()+" answers at "+endpoint.String(), err)
 	reportShutdown(listed, report)
@@ -41,13 +48,17 @@ func (a *app) examineModel(ctx context.Context, name string, report reporter) {
 }
 
 // findModel gives what the endpoint lists of a model. With no name, it chooses one as a gateway would.
-func findModel(ctx context.Context, client *model.Client, name string) (*workerv1.Model, error) {
+func (a *app) findModel(ctx context.Context, client *model.Client, name string) (*workerv1.Model, error) {
 	served, err := client.Models(ctx)
 	if name == "" {
 		if err != nil {
 			return nil, err
 		}
-		name, err = model.Choose(served)
+		config, err := a.hostConfig(bus.Gateway)
+		if err != nil {
+			return nil, err
+		}
+		name, err = config.Gateway.ChooseModel(served)
 		if err != nil {
 			return nil, err
 		}
