@@ -32,7 +32,7 @@ func TestACountThatGrowsTooLittleIsNoticed(t *testing.T) {
 	for tokens, want := range map[uint64]bool{5500: true, 6000: true, 6900: true, 7600: false, 8000: false, 9000: false} {
 		require.Equal(t, want, model.Truncated(counted(32_050, tokens), history), tokens)
 	}
-	compacted := append(history, &pb.Entry{Body: &pb.Entry_Compaction{Compaction: &pb.Compaction{}}})
+	compacted := append(turn(counted(24_000, 6000), code), &pb.Entry{Body: &pb.Entry_Compaction{Compaction: &pb.Compaction{}}})
 	require.False(t, model.Truncated(counted(20_000, 5000), compacted))
 	rules := turn(counted(24_000, 6000), strings.Repeat(strings.Repeat("=", 79)+"\n", 100))
 	require.False(t, model.Truncated(counted(32_000, 6200), rules), "lines of one character are few tokens")

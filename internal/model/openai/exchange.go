@@ -59,7 +59,7 @@ func (x *exchange) Do(request *http.Request) (*http.Response, error) {
 		}
 	}
 	x.setHeaders(request)
-	response, err := x.endpoint.HTTPClient().Do(request) //nolint:bodyclose // close does
+	response, err := x.endpoint.HTTPClient().Do(request)
 	if err != nil {
 		return nil, err
 	}
