@@ -63,7 +63,8 @@ func (s *storm) check(u *user, watched *pb.Run, undisturbed outcome) (repeats in
 			undisturbed.calls--
 			must(s.didSince("failing endpoint", run.GetCreateTime().AsTime()), "its summary is %q, with no outage", run.GetSummary())
 		}
-		must(int(run.GetUsage().GetModelCalls()) == undisturbed.calls, "it is billed for %d calls, not %d", run.GetUsage().GetModelCalls(), undisturbed.calls)
+		answered := int(run.GetUsage().GetModelCalls() - run.GetUsage().GetLostCalls()) // an endpoint that hangs up loses calls
+		must(answered == undisturbed.calls, "it is billed for %d replies, not %d", answered, undisturbed.calls)
 	}
 
 	calls := s.model.callsOf(u.task)
