@@ -95,6 +95,9 @@ func TestEachServiceHasItsOwnNATSUserWithTheLeastThatItNeeds(t *testing.T) {
 	for _, service := range bus.Services[1:] {
 		workers = append(workers, w.start(append(as(service, "the-password"), "serve", service)...))
 	}
+	for _, worker := range workers { // so that one of them is asked for the models
+		worker.await("msg=started")
+	}
 	id := w.json(0, "run", "Greet", "--yes", "--server", server).GetId()
 	for _, worker := range workers {
 		require.NotContains(t, worker.stderr.String(), "Violation")
