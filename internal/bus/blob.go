@@ -105,11 +105,11 @@ func (b *Bus) Has(ctx context.Context, blob *pb.Blob) (bool, error) {
 func (b *Bus) Get(ctx context.Context, blob *pb.Blob, w io.Writer) error {
 	digest := sha256.New()
 	for n := range chunks(blob) {
-		chunk, err := next(ctx, b.blobs, chunkSubject(blob, n), 0) // the first, so that a later write spoils nothing
+		chunk, err := b.readChunk(ctx, chunkSubject(blob, n))
 		if err != nil {
 			return fmt.Errorf("read blob %.12s: %w", blob.GetSha256(), err)
 		}
-		if _, err := io.MultiWriter(digest, w).Write(chunk.Data); err != nil {
+		if _, err := io.MultiWriter(digest, w).Write(chunk); err != nil {
 			return err
 		}
 	}

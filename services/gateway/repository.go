@@ -89,8 +89,12 @@ func (r repository) writeTree(ctx context.Context, changes []*pb.Change) (string
 	if setting := strings.ToLower(r.base.Manifest.AutoCRLF); slices.Contains([]string{"true", "input", "yes", "on", "1"}, setting) {
 		autoCRLF = "input"
 	}
+	settings := []string{
+		"core.autocrlf=" + autoCRLF, "core.safecrlf=false", "core.ignorecase=false", "core.precomposeUnicode=false", "core.protectHFS=true",
+		"core.looseCompression=0", // these objects go with the job, and a patch or a bundle compresses them anew
+	}
 	staging := r.With("GIT_WORK_TREE="+work, "GIT_INDEX_FILE="+filepath.Join(r.Dir, "staged"),
-		"GIT_CONFIG_PARAMETERS='core.autocrlf="+autoCRLF+"' 'core.safecrlf=false' 'core.ignorecase=false' 'core.precomposeUnicode=false' 'core.protectHFS=true'")
+		"GIT_CONFIG_PARAMETERS='"+strings.Join(settings, "' '")+"'")
 	staging.Dir = work
 	if _, err := staging.Run(ctx, "read-tree", r.base.Manifest.Base); err != nil {
 		return "", err
