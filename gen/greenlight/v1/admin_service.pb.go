@@ -479,7 +479,10 @@ func (x *RevokeTokenResponse) GetToken() *Token {
 
 // BackupRequest asks for all runs, blobs and tokens.
 type BackupRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The caller saves a file of any stored format. Without this, the file gives its format in
+	// a form that a client of format 1 passes over, as that would refuse to save a newer one.
+	AnyFormat     bool `protobuf:"varint,1,opt,name=any_format,json=anyFormat,proto3" json:"any_format,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -512,6 +515,13 @@ func (x *BackupRequest) ProtoReflect() protoreflect.Message {
 // Deprecated: Use BackupRequest.ProtoReflect.Descriptor instead.
 func (*BackupRequest) Descriptor() ([]byte, []int) {
 	return file_greenlight_v1_admin_service_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *BackupRequest) GetAnyFormat() bool {
+	if x != nil {
+		return x.AnyFormat
+	}
+	return false
 }
 
 // BackupResponse is the next part of the file.
@@ -683,8 +693,10 @@ const file_greenlight_v1_admin_service_proto_rawDesc = "" +
 	"\btoken_id\x18\x01 \x01(\tB`\xbaH]\xba\x01Z\n" +
 	"\rtoken_id.form\x12*must be a token's id, as the list shows it\x1a\x1dthis.matches('^[a-z2-7]{8}$')R\atokenId\"A\n" +
 	"\x13RevokeTokenResponse\x12*\n" +
-	"\x05token\x18\x01 \x01(\v2\x14.greenlight.v1.TokenR\x05token\"\x0f\n" +
-	"\rBackupRequest\"$\n" +
+	"\x05token\x18\x01 \x01(\v2\x14.greenlight.v1.TokenR\x05token\".\n" +
+	"\rBackupRequest\x12\x1d\n" +
+	"\n" +
+	"any_format\x18\x01 \x01(\bR\tanyFormat\"$\n" +
 	"\x0eBackupResponse\x12\x12\n" +
 	"\x04data\x18\x01 \x01(\fR\x04data\"F\n" +
 	"\x18RotateEvidenceKeyRequest\x12*\n" +
