@@ -56,7 +56,15 @@ func TestChecksThatAskGitSeeTheCommitToBeDelivered(t *testing.T) {
 		"the last commit is the one": {check: "git diff --name-only main HEAD | grep -x shop.py && git diff --quiet main HEAD^", work: replies{fix("pytest")}},
 		"nothing is uncommitted":     {check: `git diff-index --quiet HEAD && test -z "$(git status --porcelain)"`, work: replies{write("new.py", "")}},
 		"only uncommitted files are asked for": {
-			check: "git diff -z --name-only HEAD --" + compile, work: broken, verdict: `Risk: .* looks only at uncommitted files`,
+			check: "git diff -z --name-only HEAD --" + compile, work: broken, verdict: failedVerdict,
+		},
+		"only staged files are asked for": {check: "git diff -z --name-only --cached --" + compile, work: broken, verdict: failedVerdict},
+		"a later check sees the commit again": {
+			check: `git diff-index --quiet HEAD && git diff --quiet main HEAD^`, flags: []string{"--check", "git diff --check"},
+			work: replies{write("new.py", "a = 1\n")},
+		},
+		"they are both asked for and forbidden": {
+			check: "git diff --check && git diff --quiet", work: broken, verdict: `Risk: .* looks at uncommitted files`,
 		},
 		"output that was generated": {
 			check: "python3 gen.py && git diff --exit-code", before: generated, work: replies{write("rate.in", "2\n"), command("python3 gen.py")},

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
 	"time"
 
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -111,7 +110,7 @@ func (s site) runChecks(ctx context.Context, r room, checks *pb.CheckRun, wait t
 			timeout = min(limit, max(wait, time.Second))
 		}
 		way.note("running "+command, true)
-		result, err := s.runCheck(ctx, r, way, command, timeout)
+		result, err := s.runCheckOnChange(ctx, r, way, command, timeout)
 		if refusal, refused := errors.AsType[*sandbox.RefusalError](err); refused {
 			return setupErrorf("the check `%s` cannot start: %v", command, refusal)
 		} else if err != nil {
@@ -140,7 +139,7 @@ func (s site) runCheck(ctx context.Context, r room, way *network, command string
 	}
 	dir, workdir := string(folder.GetContent()), s.environment.GetWorkdir()
 	script := compound.Watch(command, dir)
-	env := hooks.Env(dir, command, func(name string) string { return s.files.Text(path.Join(workdir, name)) })
+	env := hooks.Env(dir, command, s.readFromWorkdir)
 	started := time.Now()
 	exit, err := r.Exec(ctx, sandbox.Command{
 		Shell: hooks.Command(dir, script.Text), Dir: workdir, Env: env, Timeout: timeout, MaxOutput: maxLog,

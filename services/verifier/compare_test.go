@@ -64,3 +64,14 @@ func TestNoPieceOfALongLineHidesTheRestOfAFileFromTheReviewer(t *testing.T) {
 	require.NoError(t, err)
 	require.Contains(t, string(patch.all[len(patch.all)-1]), "+the rest")
 }
+
+func TestAFailureThatACheckMayExpectIsARiskOnlyIfItIsNew(t *testing.T) {
+	doubting := func(mayBeExpected bool) *check {
+		part := &pb.FailedPart{Command: "shop --bad", ExitCode: 2, MayBeExpected: mayBeExpected}
+		return passOf(&pb.CheckResult{DoubtfulParts: []*pb.FailedPart{part}}, "+a").check(0)
+	}
+	h := &hearing{spec: &pb.RunSpec{}, base: tree.NewView(&tree.Archive{}, nil)}
+	require.Empty(t, h.unknowns(doubting(true), doubting(true)))
+	require.Len(t, h.unknowns(doubting(false), doubting(false)), 1)
+	require.Len(t, h.unknowns(passOf(exited(0), "+a").check(0), doubting(true)), 1)
+}

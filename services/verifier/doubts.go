@@ -5,8 +5,11 @@ import (
 	"regexp"
 	"slices"
 
+	"google.golang.org/protobuf/proto"
+
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/runs"
+	"github.com/greenlight/greenlight/internal/uncommitted"
 	"github.com/greenlight/greenlight/services/verifier/internal/harness"
 	"github.com/greenlight/greenlight/services/verifier/internal/report"
 )
@@ -19,9 +22,6 @@ var (
 	stopped  = regexp.MustCompile(`(?m)! (stopping after|Interrupted|_pytest.outcomes.Exit)|^panic: `)
 	// uncovered matches a runner that fails for want of coverage, with the exit code that a failed test gives too.
 	uncovered = regexp.MustCompile(`(?i)required test coverage .* not reached|coverage failure|threshold .*not met|does not meet .*threshold`)
-	// listsUncommitted matches a command that hands the uncommitted files to another. A checkout has none.
-	listsUncommitted = regexp.MustCompile(`git diff( +--?[\w=-]+)* +--name-only( +--?[\w=-]+)*( +HEAD)?( +-- [^|\n]*)? *` +
-		`(\| *grep [^|\n]*)*\| *(xargs|while)\b`)
 	// hooked matches the runners that name their tests unless something ends them first.
 	hooked = regexp.MustCompile(`(^|[\s/])(pytest|unittest|jest|vitest|mocha)(\s|$)`)
 )
@@ -84,8 +84,10 @@ func (h *hearing) unknowns(before, now *check) (risks []string) {
 	if now.ran() == 0 && !before.passed() && hooked.MatchString(harness.Resolve(h.base, h.spec, command)) {
 		risks = append(risks, fmt.Sprintf("`%s` now exits 0, but its runner reported no test", command))
 	}
-	if listsUncommitted.MatchString(harness.Resolve(h.base, h.spec, command)) {
-		risks = append(risks, fmt.Sprintf("`%s` looks only at uncommitted files, and the change is a commit; compare with HEAD^", command))
+	// The executor runs any other check of uncommitted work again, with the change uncommitted.
+	use := uncommitted.UseBy(harness.Resolve(h.base, h.spec, command))
+	if use.Checks && (use.Forbids || !now.passed()) {
+		risks = append(risks, fmt.Sprintf("`%s` looks at uncommitted files, and the change is a commit; compare with HEAD^", command))
 	}
 	if now.GetUnreadable() != "" {
 		risks = append(risks, fmt.Sprintf("the tests of `%s` were not read: %s", command, now.GetUnreadable()))
@@ -96,7 +98,11 @@ func (h *hearing) unknowns(before, now *check) (risks []string) {
 		risks = append(risks, fmt.Sprintf("`%s` now also fails for too little coverage", command))
 	}
 	for _, part := range now.GetDoubtfulParts() {
-		risks = append(risks, doubtOf(part))
+		isSame := func(old *pb.FailedPart) bool { return proto.Equal(old, part) }
+		expected := part.GetMayBeExpected() && slices.ContainsFunc(before.GetDoubtfulParts(), isSame)
+		if !expected {
+			risks = append(risks, doubtOf(part))
+		}
 	}
 	return risks
 }

@@ -953,7 +953,9 @@ type FailedPart struct {
 	// Its first line.
 	Command string `protobuf:"bytes,1,opt,name=command,proto3" json:"command,omitempty"`
 	// Zero if the command could not be taken apart, so that nothing is known.
-	ExitCode      int32 `protobuf:"varint,2,opt,name=exit_code,json=exitCode,proto3" json:"exit_code,omitempty"`
+	ExitCode int32 `protobuf:"varint,2,opt,name=exit_code,json=exitCode,proto3" json:"exit_code,omitempty"`
+	// Set if the check may well expect this failure, so that it is a doubt only if the baseline did not have it.
+	MayBeExpected bool `protobuf:"varint,3,opt,name=may_be_expected,json=mayBeExpected,proto3" json:"may_be_expected,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1000,6 +1002,13 @@ func (x *FailedPart) GetExitCode() int32 {
 		return x.ExitCode
 	}
 	return 0
+}
+
+func (x *FailedPart) GetMayBeExpected() bool {
+	if x != nil {
+		return x.MayBeExpected
+	}
+	return false
 }
 
 // A Failure is a test that failed.
@@ -1121,11 +1130,12 @@ const file_greenlight_v1_verdict_proto_rawDesc = "" +
 	"\askipped\x18\f \x01(\rR\askipped\x122\n" +
 	"\bfailures\x18\r \x03(\v2\x16.greenlight.v1.FailureR\bfailures\x12<\n" +
 	"\ffailed_parts\x18\x0e \x03(\v2\x19.greenlight.v1.FailedPartR\vfailedParts\x12@\n" +
-	"\x0edoubtful_parts\x18\x0f \x03(\v2\x19.greenlight.v1.FailedPartR\rdoubtfulParts\"C\n" +
+	"\x0edoubtful_parts\x18\x0f \x03(\v2\x19.greenlight.v1.FailedPartR\rdoubtfulParts\"k\n" +
 	"\n" +
 	"FailedPart\x12\x18\n" +
 	"\acommand\x18\x01 \x01(\tR\acommand\x12\x1b\n" +
-	"\texit_code\x18\x02 \x01(\x05R\bexitCode\"7\n" +
+	"\texit_code\x18\x02 \x01(\x05R\bexitCode\x12&\n" +
+	"\x0fmay_be_expected\x18\x03 \x01(\bR\rmayBeExpected\"7\n" +
 	"\aFailure\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage*\x89\x01\n" +

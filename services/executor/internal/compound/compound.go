@@ -36,8 +36,19 @@ type part struct {
 	program string
 	// readers are the programs that its output passes through.
 	readers []string
-	// captured is set if its output goes into a variable.
+	// silenced is set if its errors are thrown away, as in `ls none 2>/dev/null`.
+	silenced bool
+	setting
+}
+
+// A setting is what the command around a part says of its failure.
+type setting struct {
+	// captured is set if its output goes into a variable or a word.
 	captured bool
+	// tested is set if it is, or is part of, a condition.
+	tested bool
+	// mayBeExpected is set if the check takes only the output, and may want that of a failure.
+	mayBeExpected bool
 }
 
 // marker defines the function that leaves a mark, and gives back the exit code. It needs no program but the shell.
@@ -53,18 +64,20 @@ func Watch(command, dir string) Script {
 	if err != nil {
 		return unread
 	}
-	w := newWatcher(command)
+	folder := quote(dir)
+	w := newWatcher(command, fmt.Sprintf(marker, folder))
 	w.list(file.Stmts, false)
 	if len(w.parts) == 0 {
 		return Script{Text: command}
 	}
-	folder := "'" + strings.ReplaceAll(dir, "'", `'\''`) + "'"
-	text := fmt.Sprintf(marker, folder) + w.rewritten()
+	text := w.marker + w.rewritten()
 	if _, err := parse(text); err != nil {
 		return unread
 	}
 	return Script{Text: text, ListMarks: "cd " + folder + " && echo mark-*", parts: w.parts}
 }
+
+func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
 
 func parse(command string) (*syntax.File, error) {
 	return syntax.NewParser().Parse(strings.NewReader(command), "")
@@ -102,6 +115,7 @@ func (s Script) Failures(marks, output []byte) (failed, doubtful []*pb.FailedPar
 		case failure:
 			failed = append(failed, found)
 		case unclear:
+			found.MayBeExpected = p.mayBeExpected || slices.ContainsFunc(p.readers, asserters.has)
 			doubtful = append(doubtful, found)
 		}
 	}
@@ -119,6 +133,7 @@ const (
 
 const (
 	failedUnderXargs = 123
+	gitGaveUp        = 128
 	killedBySIGPIPE  = 128 + 13
 )
 
@@ -136,12 +151,20 @@ func (p part) meaningOf(code int, complained bool) meaning {
 		return harmless
 	case p.captured && questions.has(p.program):
 		return harmless
-	case judged || p.captured: // `tool --bad | grep usage` expects a failure, and `lint | grep -v old` hides one
+	case p.isProbe(code):
+		return harmless
+	case judged || p.captured || p.tested: // `tool --bad | grep usage` expects a failure, and `lint | grep -v old` hides one
 		return unclear
 	case listers.has(p.program):
 		return unclear
 	}
 	return failure
+}
+
+// isProbe reports whether a part only looked for something that it knew might not be there.
+func (p part) isProbe(code int) bool {
+	looksUp := lookups.has(p.program) || p.program == "git" && code == gitGaveUp
+	return p.silenced && looksUp && !slices.Contains(p.readers, "xargs")
 }
 
 func foundNothing(program string, code int) bool {
@@ -162,19 +185,29 @@ func (p programs) has(name string) bool {
 
 const (
 	// searches exit with 1 if they find nothing.
-	searches programs = " grep egrep fgrep zgrep rg git-grep xargs-grep pgrep "
+	searches programs = " grep grep-q egrep fgrep zgrep rg git-grep xargs-grep pgrep "
+	// tests compare words.
+	tests programs = " test [ [[ "
 	// questions answer with their exit code. Before &&, one is a condition.
 	questions = searches + " test [ [[ (( let command which type hash "
 	// judges give their own verdict on what they read.
 	judges = searches + " diff cmp jq awk test [ [[ "
+	// asserters are the judges that show nothing of what they accept, so they are not there as a filter.
+	asserters programs = " grep-q diff cmp "
+	// shells take a command after -c.
+	shells programs = " sh bash dash "
+	// relays pass on what they read, and succeed whatever it is.
+	relays programs = " tee cat head tail "
 	// impatient programs may stop reading early.
 	impatient = searches + " head sed awk cmp read "
 	// plumbing only makes or passes on text, so loses nothing by being cut off.
 	plumbing = searches + " yes seq echo printf cat tac tee head tail sort uniq cut tr sed awk find ls env od base64 jq git "
 	// listers fail if any one file cannot be read, which may or may not matter to the check.
 	listers programs = " cat find du "
-	// chores fail when there is nothing to do, and check nothing.
-	chores programs = " rm rmdir mkdir kill pkill killall unset unalias "
+	// lookups fail if a file or a program is not there.
+	lookups = listers + " ls stat readlink which type hash source . cp mv ln chmod "
+	// chores fail when there is nothing to do, and check nothing. A sandbox has its branches, and no remote to fetch from.
+	chores programs = " rm rmdir mkdir kill pkill killall unset unalias read git-fetch "
 	// jumps make the command before && a condition.
 	jumps programs = " break continue exit return "
 )

@@ -14,6 +14,8 @@ import (
 // It adds to the text and moves nothing, so quoting, here-documents and line numbers stay as they are.
 type watcher struct {
 	source string
+	// marker is the definition of greenlight_mark, which each shell needs.
+	marker string
 	parts  []part
 	// insertions are texts by the offset at which they go.
 	insertions map[uint]string
@@ -21,19 +23,26 @@ type watcher struct {
 	watchLines, watchStages bool
 	// watchJobs is set if the command waits for its background jobs with a bare `wait`, which always gives 0.
 	watchJobs bool
+	// setting is that of the statement being walked.
+	setting setting
 }
 
 var (
 	bareWait    = regexp.MustCompile(`(?m)\bwait\s*($|[;&)}])`)
 	controlsJob = regexp.MustCompile(`\$!|kill|\bjobs\b`)
 	readsStatus = regexp.MustCompile(`\$\{?\?|^(exit|return)$`)
+	compares    = regexp.MustCompile(`[=!]=|[^<>][<>][^<>]`)
+	silences    = regexp.MustCompile(`[2&]> */dev/null|> */dev/null +2>&1`)
+	quietFlag   = regexp.MustCompile(`^(-[a-zA-Z]*q[a-zA-Z]*|--quiet)$`)
+	negation    = regexp.MustCompile(`^![ \t]+`)
 	errexitOff  = regexp.MustCompile(`^set .*\+([a-z]*e|o errexit)`)
 	errexitOn   = regexp.MustCompile(`^set (.* )?-([a-z]*e|o errexit)`)
 )
 
-func newWatcher(source string) *watcher {
+func newWatcher(source, marker string) *watcher {
 	return &watcher{
 		source:      source,
+		marker:      marker,
 		insertions:  map[uint]string{},
 		watchLines:  true,
 		watchStages: !strings.Contains(source, "PIPESTATUS") && !strings.Contains(source, "+o pipefail"),
@@ -91,16 +100,21 @@ func (w *watcher) statement(stmt *syntax.Stmt, lost bool) {
 		w.line(stmt, lost)
 		return
 	}
+	w.substitutions(stmt)
 	switch command := stmt.Cmd.(type) {
 	case *syntax.BinaryCmd:
 		w.binary(stmt, command, lost)
 	case *syntax.Block:
 		w.list(command.Stmts, lost)
 	case *syntax.Subshell: // an `exit` in it ends only the subshell
-		w.list(command.Stmts, false)
+		w.within(w.setting, func() { w.list(command.Stmts, false) })
 		w.line(stmt, lost)
 	case *syntax.IfClause:
 		for clause := command; clause != nil; clause = clause.Else {
+			for _, condition := range clause.Cond {
+				w.substitutions(condition)
+				w.condition(condition)
+			}
 			w.list(clause.Then, lost)
 		}
 	case *syntax.CaseClause:
@@ -112,30 +126,68 @@ func (w *watcher) statement(stmt *syntax.Stmt, lost bool) {
 	case *syntax.WhileClause:
 		w.list(command.Do, true)
 	case *syntax.FuncDecl:
-		w.statement(command.Body, false)
+		w.within(w.setting, func() { w.statement(command.Body, false) })
+	case *syntax.ArithmCmd: // `((n++))` only counts
+		w.line(stmt, lost && compares.MatchString(w.text(stmt)))
 	case *syntax.TimeClause:
 		if command.Stmt != nil {
 			w.statement(command.Stmt, lost)
 		}
 	case *syntax.CallExpr, *syntax.TestClause:
+		w.innerShell(stmt)
 		name := program(stmt)
 		onlyShows := listers.has(name) && stmt.Semicolon.IsValid() // as in `cat log; test -f built`
 		w.line(stmt, lost && !chores.has(name) && !onlyShows)
 	}
 }
 
+// within walks a piece of the command in another setting. A `set +e` there ends with it.
+func (w *watcher) within(inner setting, walk func()) {
+	outer, watchLines := w.setting, w.watchLines
+	w.setting = inner
+	walk()
+	w.setting, w.watchLines = outer, watchLines
+}
+
+// condition watches a pipeline such as `lint | tee log`, whose test says nothing of lint.
+func (w *watcher) condition(stmt *syntax.Stmt) {
+	all := stages(stmt)
+	if len(all) == 1 || !relays.has(program(stmt)) {
+		return
+	}
+	inner := w.setting
+	inner.tested = true
+	w.within(inner, func() { w.pipeline(all, false) })
+}
+
+// prerequisite watches what comes before `&&`. A command that is silenced there, as in
+// `docker info >/dev/null 2>&1 && …`, is likely a condition.
+func (w *watcher) prerequisite(stmt *syntax.Stmt, lost bool) {
+	_, isCall := stmt.Cmd.(*syntax.CallExpr)
+	if isCall && lost && silences.MatchString(w.text(stmt)) {
+		w.within(setting{tested: true, mayBeExpected: true}, func() { w.statement(stmt, lost) })
+		return
+	}
+	w.statement(stmt, lost)
+}
+
 func (w *watcher) binary(stmt *syntax.Stmt, command *syntax.BinaryCmd, lost bool) {
 	switch command.Op {
 	case syntax.AndStmt:
 		if !questions.has(program(command.X)) && !jumps.has(program(command.Y)) {
-			w.statement(command.X, lost)
+			w.prerequisite(command.X, lost)
 		} else if first, chained := command.X.Cmd.(*syntax.BinaryCmd); chained && first.Op == syntax.AndStmt {
 			w.statement(first.X, lost && !questions.has(program(first.X)) && !jumps.has(program(command.Y)))
+			w.substitutions(first.Y)
+		} else {
+			w.substitutions(command.X)
 		}
 		w.statement(command.Y, lost)
 	case syntax.OrStmt:
 		if givesUp.MatchString(w.text(command.Y)) {
 			w.statement(command.X, false)
+		} else if !excuses.MatchString(w.text(command.Y)) {
+			w.condition(command.X)
 		}
 		w.statement(command.Y, lost)
 	default:
@@ -143,7 +195,10 @@ func (w *watcher) binary(stmt *syntax.Stmt, command *syntax.BinaryCmd, lost bool
 	}
 }
 
-var givesUp = regexp.MustCompile(`\b(exit|return)( +[^0\s]|\s*($|[;}]))|\bfalse\b`)
+var (
+	givesUp = regexp.MustCompile(`\b(exit|return)( +[^0\s]|\s*($|[;}]))|\bfalse\b`)
+	excuses = regexp.MustCompile(`^(true|:|exit 0|echo .*)$`)
+)
 
 func stages(stmt *syntax.Stmt) []*syntax.Stmt {
 	pipe, isBinary := stmt.Cmd.(*syntax.BinaryCmd)
@@ -167,7 +222,7 @@ func (w *watcher) pipeline(stages []*syntax.Stmt, lost bool) {
 		w.statement(stage, false)
 		// A stage is a subshell as it is. The trap also fires if `set -e` or `exit` ends it.
 		id := w.add(stage)
-		w.surround(stage, fmt.Sprintf(`( trap 'greenlight_mark %d $?' EXIT; `, id), " )")
+		w.surround(stage, fmt.Sprintf(` ( trap 'greenlight_mark %d $?' EXIT; `, id), " )")
 		for j := first; j <= id; j++ {
 			w.parts[j].readers = append(w.parts[j].readers, names[i+1:]...)
 		}
@@ -184,13 +239,17 @@ func (w *watcher) line(stmt *syntax.Stmt, lost bool) {
 
 func (w *watcher) add(stmt *syntax.Stmt) (id int) {
 	call, isCall := stmt.Cmd.(*syntax.CallExpr)
-	w.parts = append(w.parts, part{text: w.text(stmt), program: program(stmt), captured: isCall && len(call.Args) == 0})
+	text := w.text(stmt)
+	added := part{text: text, program: program(stmt), silenced: silences.MatchString(text), setting: w.setting}
+	added.captured = added.captured || isCall && len(call.Args) == 0
+	w.parts = append(w.parts, added)
 	return len(w.parts) - 1
 }
 
 // surround must be called for the inner of two statements first.
 func (w *watcher) surround(stmt *syntax.Stmt, before, after string) {
-	w.insertions[stmt.Pos().Offset()] = before + w.insertions[stmt.Pos().Offset()]
+	start := w.start(stmt)
+	w.insertions[start] = before + w.insertions[start]
 	w.insertions[end(stmt)] += after
 }
 
@@ -203,7 +262,16 @@ func (w *watcher) rewritten() string {
 	return text.String() + w.insertions[uint(len(w.source))]
 }
 
-func (w *watcher) text(stmt *syntax.Stmt) string { return w.source[stmt.Pos().Offset():end(stmt)] }
+func (w *watcher) text(stmt *syntax.Stmt) string { return w.source[w.start(stmt):end(stmt)] }
+
+// start is a statement's offset. The parser puts that of a first stage at the `!` of its whole pipeline.
+func (w *watcher) start(stmt *syntax.Stmt) uint {
+	offset := stmt.Pos().Offset()
+	if stmt.Negated {
+		return offset
+	}
+	return offset + uint(len(negation.FindString(w.source[offset:])))
+}
 
 // end is the offset after a statement's last word: before any `;`, `&` or here-document.
 func end(stmt *syntax.Stmt) uint {
@@ -239,8 +307,17 @@ func program(stmt *syntax.Stmt) string {
 
 func programOf(words []*syntax.Word) string {
 	name := path.Base(words[0].Lit())
-	if (name == "git" || name == "xargs") && slices.ContainsFunc(words, func(word *syntax.Word) bool { return word.Lit() == "grep" }) {
+	var arguments []string
+	for _, word := range words[1:] {
+		arguments = append(arguments, word.Lit())
+	}
+	switch {
+	case (name == "git" || name == "xargs") && slices.Contains(arguments, "grep"):
 		return name + "-grep"
+	case name == "git" && slices.Index(arguments, "fetch") == 0:
+		return "git-fetch"
+	case name == "grep" && slices.ContainsFunc(arguments, quietFlag.MatchString):
+		return "grep-q"
 	}
 	return name
 }

@@ -24,8 +24,8 @@ var (
 	}
 )
 
-// scriptsOf joins a check, and the shell scripts, makefiles and package scripts that it leads to.
-func scriptsOf(check string, read func(name string) string) string {
+// ScriptsOf joins a check, and the shell scripts, makefiles and package scripts that it leads to.
+func ScriptsOf(check string, read func(name string) string) string {
 	var all strings.Builder
 	seen := map[string]bool{}
 	for texts := []string{check}; len(texts) > 0 && all.Len() < maxScripts; texts = texts[1:] {

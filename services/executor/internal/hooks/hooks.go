@@ -30,7 +30,7 @@ var Files = map[string][]byte{
 // Env gives the variables for a check, if the files are in dir. read gives a file's text, by its path from the check's folder.
 func Env(dir, check string, read func(name string) string) []string {
 	variables := []string{"GREENLIGHT_HOOKS=" + dir}
-	scripts := scriptsOf(check, read)
+	scripts := ScriptsOf(check, read)
 	for _, variable := range []string{
 		fmt.Sprintf("PYTEST_ADDOPTS=$PYTEST_ADDOPTS --continue-on-collection-errors %q", "--junitxml="+dir+"/junit.xml"),
 		"PYTHONPATH=" + dir + ":$PYTHONPATH",
