@@ -130,6 +130,9 @@ var scenarios = map[string]scenario{
 	"vitest: its own report": {runner: "vitest", check: "vitest run --globals && grep -q adds own.xml", passes: true, files: files{
 		"vitest.config.mjs": "export default { test: { reporters: 'junit', outputFile: 'own.xml' } };\n",
 	}},
+	"vitest: its output is parsed": {
+		runner: "vitest", check: "vitest run --globals --reporter=json | python3 -m json.tool", passes: true,
+	},
 	"vitest: a report on the command line": {
 		runner: "vitest", check: "vitest run --globals --reporter=json --outputFile=own.json && grep -q adds own.json", passes: true,
 	},

@@ -57,7 +57,9 @@ export default class Reporter {
     const settings = await displacedSettings(vitest);
     const own = await Promise.all(settings.map((setting) => create(vitest, builtIn, setting)));
     const junit = new builtIn.junit();
-    await junit.onInit(Object.create(vitest, { config: { value: { ...vitest.config, outputFile: pipe } } }));
+    const config = { ...vitest.config, outputFile: pipe };
+    const silent = Object.create(vitest.logger, { log: { value: () => {} } }); // a check may parse what Vitest prints
+    await junit.onInit(Object.create(vitest, { config: { value: config }, logger: { value: silent } }));
     await Promise.all(own.map((reporter) => reporter.onInit?.(vitest)));
     vitest.reporters.push(...own, junit);
   }
