@@ -83,7 +83,10 @@ var (
 	runsMembers = regexp.MustCompile(`\b(turbo|lerna|nx run-many|workspaces (foreach|run))\b|\s(--workspaces|-ws)\b` +
 		`|\bpnpm\b[^&|;]*\s(-r|--recursive|recursive)\b|--filter[ =]["']?\*["']?(\s|$)`)
 	picksMembers = regexp.MustCompile(`\s(--filter|-F|--scope|--ignore|--include|--exclude|--projects|--since|--affected)([ =]+["']?[^*\s"']|\s*$)`)
-	bunTest      = regexp.MustCompile(`[._](test|spec)\.[cm]?[jt]sx?$`)
+	// onlyForwards matches a script that does no more than run those of members that it names.
+	onlyForwards = regexp.MustCompile(`^((npm|pnpm|yarn|bun)\b[^&|;]*` +
+		`\s(-w|--workspace|workspace|--filter|-F|--prefix|--cwd|-C)[ =][^&|;]*(&& *|$))+$`)
+	bunTest = regexp.MustCompile(`[._](test|spec)\.[cm]?[jt]sx?$`)
 )
 
 func readNode(f folder) recipe {
@@ -108,7 +111,7 @@ func readNode(f folder) recipe {
 	}
 	found.hasTests = found.check != ""
 
-	delegates := runsMembers.MatchString(script)
+	delegates, forwards := runsMembers.MatchString(script), onlyForwards.MatchString(script)
 	found.covers = func(member *project) bool {
 		if !found.declares(member.dir) {
 			return false
@@ -117,7 +120,7 @@ func readNode(f folder) recipe {
 		if delegates {
 			return hasScript && !picksMembers.MatchString(script)
 		}
-		return !hasScript // the root's runner is all that can test it
+		return !hasScript && !forwards // the root's runner is all that can test it
 	}
 	return found
 }

@@ -230,6 +230,9 @@ func TestNodeWorkspaces(t *testing.T) {
 		name: "a root that runs some of them", files: withRoot("turbo run test --filter=web"),
 		checks: []string{"npm test", "cd libs/a && npm test"}, unreached: []string{"libs/b/b.js"}, uncovered: untestedB,
 	}, layout{
+		name: "a root that only calls one of them", files: withRoot("npm test -w libs/a"),
+		checks: []string{"npm test", "cd libs/a && npm test"}, unreached: []string{"libs/b/b.js"}, uncovered: untestedB,
+	}, layout{
 		name: "a root with a runner of its own", files: withRoot("jest"),
 		checks: []string{"npm test", "cd libs/a && npm test"}, reached: []string{"libs/a/a.js", "libs/b/b.js"},
 	})
