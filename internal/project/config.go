@@ -167,7 +167,7 @@ func assign(pairs []*yaml.Node, known map[string]setter) error {
 		if value.Tag == "!!null" {
 			continue
 		}
-		if _, isSwitch := switchValue(value); isSwitch && key != "known_failures" {
+		if isMistakenForSwitch(key, value) {
 			return lineErrorf(pair[0], "%s is not a switch; give it a value or remove the line, and put %s in quotes if it is the value", given, value.Value)
 		}
 		err := known[key](value)
@@ -179,6 +179,13 @@ func assign(pairs []*yaml.Node, known map[string]setter) error {
 		}
 	}
 	return nil
+}
+
+// isMistakenForSwitch reports whether a key was given yes or no, and has no use for that word.
+func isMistakenForSwitch(key string, value *yaml.Node) bool {
+	_, isSwitch := switchValue(value)
+	setsUpNothing := key == "setup" && value.Value == "true" // the program of that name
+	return isSwitch && !setsUpNothing && key != "known_failures" && key != "reasoning_effort"
 }
 
 func suggest(key string, known []string) string {

@@ -143,6 +143,39 @@ func (t typedText) continuation(node *yaml.Node) []string {
 	return lines
 }
 
+// folded gives the lines after a `>` that YAML joins: those as far in as the first. Any other is given as "".
+func (t typedText) folded(node *yaml.Node) (lines []string) {
+	if node.Style&yaml.FoldedStyle == 0 || node.Line >= len(t) {
+		return nil
+	}
+	margin := indentOf(t[node.Line])
+	for _, line := range t[node.Line:] {
+		if strings.TrimSpace(line) != "" && indentOf(line) < margin {
+			break
+		}
+		if indentOf(line) > margin {
+			line = ""
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}
+
+func indentOf(line string) int { return len(line) - len(strings.TrimLeft(line, " ")) }
+
+// swallows matches a line that ends in a whole command which succeeds with any further arguments.
+var swallows = regexp.MustCompile(`(^|[;&|])\s*(echo|printf|set|source|\.) +("[^"]*"|'[^']*'|[^;&|"'])+$`)
+
+// isSwallowed reports whether joining lines makes a command of one the arguments of the one before, as of `echo Testing`.
+func isSwallowed(lines []string) bool {
+	for i, line := range lines[1:] {
+		if swallows.MatchString(lines[i]) && strings.TrimSpace(line) != "" && !goesOn.MatchString(lines[i]+"\n"+line) {
+			return true
+		}
+	}
+	return false
+}
+
 // goesOn matches the joint of two lines that are plainly one command.
 var goesOn = regexp.MustCompile(`([&|;({]|\b(do|then|else))\s*\n|\n\s*[-&|;)}<>]`)
 
@@ -155,13 +188,16 @@ func (t typedText) checkCommand(node *yaml.Node) error {
 	}
 	previous := t.from(node)
 	for _, line := range t.continuation(node) {
-		indent := len(line) - len(strings.TrimLeft(line, " "))
 		startsOwnLine := strings.TrimSpace(t[node.Line-1]) == strings.TrimSpace(t.from(node))
-		separate := startsOwnLine && indent == node.Column-1 && !goesOn.MatchString(previous+"\n"+line)
+		separate := startsOwnLine && indentOf(line) == node.Column-1 && !goesOn.MatchString(previous+"\n"+line)
 		if separate || strings.HasSuffix(strings.TrimSpace(previous), `\`) {
 			return lineErrorf(node, "YAML joins these lines into one; begin each command with `- `, or put | after the key")
 		}
 		previous = line
+	}
+
+	if isSwallowed(slices.Concat([]string{t.from(node)}, t.continuation(node), t.folded(node))) {
+		return lineErrorf(node, "YAML joins these lines, so one command only gets the next as its arguments; put | in front of them")
 	}
 
 	script, err := syntax.NewParser().Parse(strings.NewReader(node.Value), "")
