@@ -1,13 +1,12 @@
 package bus
 
 import (
+	"bytes"
 	"context"
 	"encoding/base64"
 	"encoding/json"
 
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
-	"github.com/tidwall/gjson"
 )
 
 // readChunk gives the data of the first message under a subject, so that a later write spoils nothing.
@@ -26,17 +25,18 @@ func (b *Bus) readChunk(ctx context.Context, subject string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return chunkIn(reply)
+	return chunkIn(reply.Data)
 }
 
-// chunkIn reads the server's answer. The blob's digest shows whether the data is right.
-func chunkIn(reply *nats.Msg) ([]byte, error) {
-	data := gjson.GetBytes(reply.Data, "message.data")
-	if data.Exists() {
-		return base64.StdEncoding.DecodeString(data.Str)
+// chunkIn reads the server's answer. It cuts the base64 out unparsed: the blob's digest shows whether the data is right.
+func chunkIn(reply []byte) ([]byte, error) {
+	_, rest, hasData := bytes.Cut(reply, []byte(`"data":"`))
+	if hasData {
+		encoded, _, _ := bytes.Cut(rest, []byte(`"`))
+		return base64.StdEncoding.AppendDecode(nil, encoded)
 	}
 	var answer struct{ Error *jetstream.APIError }
-	err := json.Unmarshal(reply.Data, &answer)
+	err := json.Unmarshal(reply, &answer)
 	switch {
 	case err != nil:
 		return nil, err
