@@ -22,12 +22,25 @@ import (
 // It has no queues, as the outbox makes them again from the states.
 const backupHeading = "greenlight backup"
 
+// formatPrefix may stand before the number in a heading.
+const formatPrefix = "format "
+
 // ErrHalfRestored means that a restore began on the store and did not end.
 var ErrHalfRestored = errors.New("the store holds only a part of a backup; remove it, and restore again")
 
 // Backup writes the runs as they stood at one moment, while they go on. Blobs are
 // stored before what refers to them, so reading them afterwards finds all that is needed.
 func (b *Bus) Backup(ctx context.Context, w io.Writer) error {
+	return b.backup(ctx, w, strconv.Itoa(Format))
+}
+
+// BackupForOldClient is Backup for a client of format 1, which deletes a file whose heading has a higher number.
+// It takes a heading that is no plain number for format 0.
+func (b *Bus) BackupForOldClient(ctx context.Context, w io.Writer) error {
+	return b.backup(ctx, w, formatPrefix+strconv.Itoa(Format))
+}
+
+func (b *Bus) backup(ctx context.Context, w io.Writer, format string) error {
 	// Made now if need be, or a restored installation would not know what this one goes on to sign.
 	if _, err := b.EvidenceKey(ctx); err != nil {
 		return err
@@ -37,7 +50,7 @@ func (b *Bus) Backup(ctx context.Context, w io.Writer) error {
 		_, err := protodelim.MarshalTo(packed, &pb.Saved{Subject: subject, Data: data})
 		return err
 	}
-	if err := save(backupHeading, []byte(strconv.Itoa(Format))); err != nil {
+	if err := save(backupHeading, []byte(format)); err != nil {
 		return err
 	}
 	for _, stream := range []jetstream.Stream{b.Runs, b.blobs, b.Tokens} {
@@ -65,7 +78,7 @@ func (b *Bus) Restore(ctx context.Context, file io.ReadSeeker, finish func() err
 			return 0, errors.New("the store has been used; restore into a new --data-dir, or a NATS without the GREENLIGHT streams, before any service starts")
 		}
 	}
-	if runs, err = CountRuns(file); err != nil {
+	if runs, err = countRuns(file, checkFormat); err != nil {
 		return 0, err
 	}
 	config, n := b.Runs.CachedInfo().Config, 0
@@ -74,7 +87,7 @@ func (b *Bus) Restore(ctx context.Context, file io.ReadSeeker, finish func() err
 	if _, err := b.JS.UpdateStream(ctx, config); err != nil {
 		return 0, err
 	}
-	err = readBackup(file, func(saved *pb.Saved) error {
+	err = readBackup(file, checkFormat, func(saved *pb.Saved) error {
 		n++
 		_, _, err := b.publish(ctx, saved.GetSubject(), saved.GetData(), jetstream.WithMsgID(fmt.Sprint("restore.", n)))
 		return err
@@ -91,10 +104,14 @@ func (b *Bus) Restore(ctx context.Context, file io.ReadSeeker, finish func() err
 	return runs, nil
 }
 
-// CountRuns reads a backup, and fails unless it is whole.
+// CountRuns reads a backup of any format, and fails unless it is whole.
 func CountRuns(file io.ReadSeeker) (int, error) {
+	return countRuns(file, func(uint32) error { return nil })
+}
+
+func countRuns(file io.ReadSeeker, accept func(format uint32) error) (int, error) {
 	states := map[string]bool{}
-	err := readBackup(file, func(saved *pb.Saved) error {
+	err := readBackup(file, accept, func(saved *pb.Saved) error {
 		if strings.HasPrefix(saved.GetSubject(), "greenlight.run.") && strings.HasSuffix(saved.GetSubject(), ".state") {
 			states[saved.GetSubject()] = true
 		}
@@ -103,7 +120,7 @@ func CountRuns(file io.ReadSeeker) (int, error) {
 	return len(states), err
 }
 
-func readBackup(file io.ReadSeeker, each func(*pb.Saved) error) error {
+func readBackup(file io.ReadSeeker, accept func(format uint32) error, each func(*pb.Saved) error) error {
 	damaged := func(err error) error { return fmt.Errorf("that is no whole Greenlight backup: %w", err) }
 	if _, err := file.Seek(0, io.SeekStart); err != nil {
 		return err
@@ -114,11 +131,11 @@ func readBackup(file io.ReadSeeker, each func(*pb.Saved) error) error {
 	}
 	in, saved := bufio.NewReader(unpacked), new(pb.Saved)
 	err = protodelim.UnmarshalFrom(in, saved)
-	format, _ := strconv.ParseUint(string(saved.GetData()), 10, 32)
+	format, _ := strconv.ParseUint(strings.TrimPrefix(string(saved.GetData()), formatPrefix), 10, 32)
 	if err != nil || saved.GetSubject() != backupHeading {
 		return damaged(errors.New("it has no heading"))
 	}
-	for err = checkFormat(uint32(format)); err == nil; err = each(saved) {
+	for err = accept(uint32(format)); err == nil; err = each(saved) {
 		if err := protodelim.UnmarshalFrom(in, saved); err != nil {
 			return damaged(err)
 		}

@@ -44,9 +44,13 @@ func (g *Gateway) RevokeToken(ctx context.Context, request *pb.RevokeTokenReques
 }
 
 // Backup implements AdminService.
-func (g *Gateway) Backup(_ *pb.BackupRequest, stream pb.AdminService_BackupServer) error {
+func (g *Gateway) Backup(request *pb.BackupRequest, stream pb.AdminService_BackupServer) error {
 	parts := bufio.NewWriterSize(sender(func(part []byte) error { return stream.Send(&pb.BackupResponse{Data: part}) }), 256<<10)
-	if err := g.Bus.Backup(stream.Context(), parts); err != nil {
+	backup := g.Bus.BackupForOldClient
+	if request.GetAnyFormat() {
+		backup = g.Bus.Backup
+	}
+	if err := backup(stream.Context(), parts); err != nil {
 		return err
 	}
 	return parts.Flush()

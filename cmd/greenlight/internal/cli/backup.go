@@ -36,7 +36,7 @@ func (a *app) backupCommand() *cobra.Command {
 		}
 		var n int
 		err := saveNew(args[0], func(file *os.File) error {
-			stream, err := c.Backup(ctx, &pb.BackupRequest{})
+			stream, err := c.Backup(ctx, &pb.BackupRequest{AnyFormat: true})
 			if err == nil {
 				err = copyStream(file, stream.Recv)
 			}
