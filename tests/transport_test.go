@@ -111,6 +111,7 @@ func TestEachServiceHasItsOwnNATSUserWithTheLeastThatItNeeds(t *testing.T) {
 		t.Cleanup(conn.Close)
 		for _, subject := range []string{
 			bus.StateSubject(id), bus.QueueSubject(bus.Executor, "default"), bus.TokenSubject("a"), bus.SweepSubject("0"), "greenlight.blob.source-a.hold.removal",
+			"greenlight.blob.source-a.charge.default.1000",
 			bus.JournalSubject(id, "9-deliver", "result"), bus.JournalSubject(id, []string{"9-check", "9-verify", "9-plan"}[i], "result"),
 			"$JS.API.STREAM.PURGE.GREENLIGHT_RUNS", "$JS.API.STREAM.MSG.GET.GREENLIGHT_TOKENS", "$JS.API.CONSUMER.MSG.NEXT.GREENLIGHT_JOBS.gateway", "$JS.API.CONSUMER.CREATE.GREENLIGHT_RUNS.x",
 		} {
