@@ -68,7 +68,8 @@ func (a *app) checkSeen(ctx context.Context, c *client, run *pb.Run, answer pb.A
 		if err != nil {
 			return err
 		}
-		if samePerson(response.GetCaller(), earlier.GetActor()) { // they go on from their own answer
+		// They go on from their own answer. A gateway of format 1 does not say who calls, and must go on working.
+		if response.GetCaller() == "" || samePerson(response.GetCaller(), earlier.GetActor()) {
 			return nil
 		}
 	}
@@ -79,7 +80,7 @@ func (a *app) checkSeen(ctx context.Context, c *client, run *pb.Run, answer pb.A
 	a.stderr.Outcome(run)
 	a.markSeen(run)
 	const refusal = "your answer was not taken: %s was already answered by %s, and you had not been shown %s, which waits now. " +
-		"Read it above, and answer again"
+		"Read it above, and answer again; from a script or another machine, add --approval %[3]s"
 	return fmt.Errorf(refusal, earlier.GetApprovalId(), earlier.GetActor(), run.GetApproval().GetId())
 }
 
