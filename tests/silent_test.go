@@ -74,7 +74,7 @@ func TestARemoteThatNeverAnswersIsGivenUp(t *testing.T) {
 	w := newWorld(t, greeting, greet())
 	remote := newSilentRemote(w.repo, "/")
 	w.repo.Git("remote", "add", "origin", remote.url)
-	w.repo.Git("update-ref", "refs/remotes/origin/main", "HEAD")
+	// The clone tracks no branch, so the command asks the remote for its commits before the gateway does.
 	for _, args := range [][]string{{"--push"}, {"--repo", remote.url}} {
 		waiting := w.command(program, append([]string{"run", "Greet", "--git-timeout", "1s"}, args...)...)
 		waiting.SysProcAttr = withoutTerminal
@@ -85,9 +85,11 @@ func TestARemoteThatNeverAnswersIsGivenUp(t *testing.T) {
 		testbed.Receive(t, remote.left) // no helper of git stays behind
 	}
 
-	waiting := w.command(program, "run", "Greet", "--push", "--git-timeout", "1h")
-	waiting.SysProcAttr = withoutTerminal
-	waiting.start().await("Waiting for " + remote.url)
+	for _, args := range [][]string{{"--push"}, {"--repo", remote.url}} {
+		waiting := w.command(program, append([]string{"run", "Greet", "--git-timeout", "1h"}, args...)...)
+		waiting.SysProcAttr = withoutTerminal
+		waiting.start().await("Waiting for " + remote.url)
+	}
 }
 
 func TestAPushThatStallsNeedsAttention(t *testing.T) {

@@ -5,13 +5,15 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/greenlight/greenlight/internal/git"
 	"github.com/greenlight/greenlight/internal/tree"
 )
 
 // CheckUnpushed refuses a commit that a remote lacks, if it could not be pushed there from its archive.
-func CheckUnpushed(ctx context.Context, repo git.Repo, commit, remote string) error {
+// It waits for the remote's answer no longer than timeout.
+func CheckUnpushed(ctx context.Context, repo git.Repo, commit, remote string, timeout time.Duration) error {
 	var known string
 	exclude := func(lines string) {
 		for line := range strings.Lines(lines) {
@@ -26,7 +28,9 @@ func CheckUnpushed(ctx context.Context, repo git.Repo, commit, remote string) er
 		return err
 	}
 	// A clone need not track every branch. The remote may not answer: the credentials may be the gateway's alone.
-	branches, _ := repo.Run(ctx, "ls-remote", "--heads", "--", remote)
+	asking, stop := context.WithTimeout(ctx, timeout)
+	defer stop()
+	branches, _ := repo.With(git.StallLimit(timeout)...).Run(asking, "ls-remote", "--heads", "--", remote)
 	exclude(branches)
 	unpushed, err := list()
 	if err != nil {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"os"
 	"strings"
 	"time"
@@ -30,24 +29,29 @@ const (
 // errSilent marks a git host that has not answered in time.
 var errSilent = errors.New("the git host did not answer")
 
-// transferEnv is gitEnv, and makes git's helper for HTTP give up by itself, even if it outlives git.
+// transferEnv is gitEnv, with a limit on how long a transfer may stand still.
 func (g *Gateway) transferEnv() []string {
-	seconds := int(math.Ceil((stallFactor * g.GitTimeout).Seconds()))
-	return append(g.gitEnv(), "GIT_HTTP_LOW_SPEED_LIMIT=1", fmt.Sprint("GIT_HTTP_LOW_SPEED_TIME=", seconds))
+	return append(g.gitEnv(), git.StallLimit(stallFactor*g.GitTimeout)...)
+}
+
+// listRemote runs `git ls-remote`, and fails with errSilent if that takes too long.
+func (g *Gateway) listRemote(ctx context.Context, args ...string) (string, error) {
+	asking, stop := context.WithTimeout(ctx, g.GitTimeout)
+	defer stop()
+	out, err := git.Repo{Dir: os.TempDir()}.With(g.transferEnv()...).Run(asking, append([]string{"ls-remote"}, args...)...)
+	if err != nil && asking.Err() != nil && ctx.Err() == nil {
+		return "", fmt.Errorf("%w within %s; for a slow one, raise --git-timeout", errSilent, g.GitTimeout)
+	}
+	return out, err
 }
 
 // remoteRefs gives the commits of some branches of a remote, and under "HEAD" the name of its default branch.
 func (g *Gateway) remoteRefs(ctx context.Context, address string, branches ...string) (map[string]string, error) {
-	args := []string{"ls-remote", "--symref", "--", address, "HEAD"}
+	args := []string{"--symref", "--", address, "HEAD"}
 	for _, branch := range branches {
 		args = append(args, "refs/heads/"+branch)
 	}
-	asking, stop := context.WithTimeout(ctx, g.GitTimeout)
-	defer stop()
-	out, err := git.Repo{Dir: os.TempDir()}.With(g.transferEnv()...).Run(asking, args...)
-	if err != nil && asking.Err() != nil && ctx.Err() == nil {
-		return nil, fmt.Errorf("%w within %s; for a slow one, raise --git-timeout", errSilent, g.GitTimeout)
-	}
+	out, err := g.listRemote(ctx, args...)
 	refs := map[string]string{}
 	for line := range strings.Lines(out) {
 		value, name, _ := strings.Cut(strings.TrimSpace(line), "\t")
@@ -95,14 +99,16 @@ func (g *Gateway) fetch(ctx context.Context, run string, remote *pb.Remote) (*pb
 
 func (g *Gateway) clone(ctx context.Context, remote *pb.Remote, w io.Writer) error {
 	// A clone may rightly take long, so a small question comes first. Any other failure is the clone's to explain.
-	if _, err := g.remoteRefs(ctx, remote.GetUrl()); errors.Is(err, errSilent) {
+	// Without --heads a host sends every ref, and a large project has one for each pull request.
+	_, err := g.listRemote(ctx, "--heads", "--", remote.GetUrl())
+	if errors.Is(err, errSilent) {
 		return fmt.Errorf("fetch %s: %w", remote.GetUrl(), err)
 	}
 	options := source.Options{Ref: remote.GetRef(), ReviewBase: remote.GetReviewBase()}
 	options.Allow = func(address string) error { return g.checkGit(callerOf(ctx).Tenant, address) }
 	cloning, stop := context.WithTimeout(ctx, transferTime)
 	defer stop()
-	err := source.Remote(cloning, remote.GetUrl(), g.transferEnv(), options, w)
+	err = source.Remote(cloning, remote.GetUrl(), g.transferEnv(), options, w)
 	if err != nil && cloning.Err() != nil {
 		return fmt.Errorf("the git host did not finish within %s", transferTime)
 	}

@@ -166,7 +166,7 @@ func (d *driver) start(ctx context.Context, task *batch.Task, limit batch.Amount
 		proto.Merge(&f.publish, f.spec.GetPublish())
 		f.spec.Publish = &f.publish
 	}
-	root, err := f.locate(ctx)
+	root, err := d.locate(ctx, f)
 	request, from := &pb.CreateRunRequest{Spec: f.spec, IdempotencyKey: d.Key(task)}, [2]string{task.Repo, task.Ref}
 	shared := d.uploads[from]
 	if request.Source = (&pb.CreateRunRequest_Upload{Upload: shared}); err == nil && shared == nil {

@@ -185,7 +185,7 @@ func (a *app) create(ctx context.Context, f *startFlags, flags *pflag.FlagSet) (
 	if err := a.readSpec(f, flags); err != nil {
 		return nil, nil, err
 	}
-	root, err := f.locate(ctx)
+	root, err := a.locate(ctx, f)
 	if err != nil {
 		return nil, nil, err
 	}

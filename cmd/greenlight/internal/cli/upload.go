@@ -22,7 +22,7 @@ import (
 )
 
 // locate finds the top of the local repository, or gives "" if the run has none.
-func (f *startFlags) locate(ctx context.Context) (string, error) {
+func (a *app) locate(ctx context.Context, f *startFlags) (string, error) {
 	if f.noRepo {
 		return "", nil
 	}
@@ -37,7 +37,7 @@ func (f *startFlags) locate(ctx context.Context) (string, error) {
 		return root, err
 	}
 	if f.spec.GetPublish() != nil {
-		if err := f.findRemote(ctx, git.Repo{Dir: root}); err != nil {
+		if err := a.findRemote(ctx, f, git.Repo{Dir: root}); err != nil {
 			return "", err
 		}
 	}
@@ -46,7 +46,7 @@ func (f *startFlags) locate(ctx context.Context) (string, error) {
 }
 
 // findRemote sets a folder's run to go where the branch that it starts from does.
-func (f *startFlags) findRemote(ctx context.Context, repo git.Repo) error {
+func (a *app) findRemote(ctx context.Context, f *startFlags, repo git.Repo) error {
 	remote := "origin"
 	ref, _ := repo.Run(ctx, "rev-parse", "--symbolic-full-name", "--verify", "--end-of-options", cmp.Or(f.source.Ref, "HEAD"))
 	if rest, tracking := strings.CutPrefix(ref, "refs/remotes/"); tracking {
@@ -67,10 +67,19 @@ func (f *startFlags) findRemote(ctx context.Context, repo git.Repo) error {
 		address = parsed.String()
 	}
 	f.publish.Url = address
-	if commit := repo.Commit(ctx, cmp.Or(f.source.Ref, "HEAD")); commit != "" {
-		return source.CheckUnpushed(ctx, repo, commit, remote)
+	commit := repo.Commit(ctx, cmp.Or(f.source.Ref, "HEAD"))
+	if commit == "" {
+		return nil
 	}
-	return nil
+	notice := a.noticeWait(address)
+	defer notice.Stop()
+	return source.CheckUnpushed(ctx, repo, commit, remote, a.hosting.GitTimeout)
+}
+
+// noticeWait says that a git host keeps the command waiting, unless it is stopped soon.
+func (a *app) noticeWait(address string) *time.Timer {
+	const patience = 3 * time.Second
+	return time.AfterFunc(patience, func() { a.stderr.Prose(ui.Faint("Waiting for " + prose.Line(address) + "…")) })
 }
 
 // attachSource names a remote repository in the request, or uploads a local one.
@@ -110,9 +119,8 @@ func (a *app) attachSource(ctx context.Context, c *client, request *pb.CreateRun
 
 // createRun makes the call, and says so if a git host keeps it waiting.
 func (a *app) createRun(ctx context.Context, c *client, request *pb.CreateRunRequest) (*pb.CreateRunResponse, error) {
-	const patience = 3 * time.Second
 	if address := cmp.Or(request.GetRemote().GetUrl(), request.GetSpec().GetPublish().GetUrl()); address != "" {
-		notice := time.AfterFunc(patience, func() { a.stderr.Prose(ui.Faint("Waiting for " + prose.Line(address) + "…")) })
+		notice := a.noticeWait(address)
 		defer notice.Stop()
 	}
 	return c.CreateRun(ctx, request)

@@ -72,10 +72,10 @@ func (o *Flags) readSecrets(config *host.Config) error {
 }
 
 func (o *Flags) readGitHosts(config *host.Config) error {
-	if o.gitTimeout <= 0 {
+	if o.GitTimeout <= 0 {
 		return errors.New("--git-timeout must be a time above 0, such as 2m")
 	}
-	config.Gateway.GitTimeout = o.gitTimeout
+	config.Gateway.GitTimeout = o.GitTimeout
 	config.Gateway.Hosts = forge.Public()
 	for _, text := range o.gitTokens {
 		address, file, _ := strings.Cut(text, "=")

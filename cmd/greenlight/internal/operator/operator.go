@@ -27,6 +27,8 @@ import (
 type Flags struct {
 	// Runtime is the containers'.
 	Runtime string
+	// GitTimeout is how long a git host has to answer, to a gateway or to this command.
+	GitTimeout time.Duration
 
 	modelFlags
 	policyFlags
@@ -38,7 +40,7 @@ type Flags struct {
 	memory, sandboxCA, setupNetwork   string
 	networks                          []string
 	sandboxEnv, sandboxFiles, secrets []string
-	baselineWait, gitTimeout          time.Duration
+	baselineWait                      time.Duration
 	gitTokens, forges                 []string
 	// flags is one set, shared by every command.
 	flags *pflag.FlagSet
@@ -67,7 +69,7 @@ func New() *Flags {
 	flags.StringVar(&o.setupNetwork, "setup-network", "", "the `name` of a Docker network for setup, for installers that ignore proxies")
 	flags.StringSliceVar(&o.gitTokens, "git-token", nil, "`HOST=FILE`: the token for fetching from, and pushing to, a git host")
 	flags.StringSliceVar(&o.forges, "forge", nil, "`HOST=KIND`: a host is github, gitlab or gitea, for --pr")
-	flags.DurationVar(&o.gitTimeout, "git-timeout", gateway.DefaultGitTimeout, "how long a git host or a forge has to answer")
+	flags.DurationVar(&o.GitTimeout, "git-timeout", gateway.DefaultGitTimeout, "how long a git host or a forge has to answer")
 	return o
 }
 
