@@ -126,7 +126,9 @@ func (a *app) versionCommand() *cobra.Command {
 // readFlags takes in the variables, and tells of flags that will do nothing.
 func (a *app) readFlags(command *cobra.Command) error {
 	err := option.FromEnvironment(command.Flags())
-	if typed := a.hosting.Typed(command.Flags()); a.server != "" && len(typed) > 0 && !slices.Contains([]string{"serve", "recheck", "doctor"}, command.Name()) {
+	// A client that pushes asks its remote too, so that timeout is its own as well.
+	typed := slices.DeleteFunc(a.hosting.Typed(command.Flags()), func(name string) bool { return name == "git-timeout" })
+	if a.server != "" && len(typed) > 0 && !slices.Contains([]string{"serve", "recheck", "doctor"}, command.Name()) {
 		a.stderr.Prose(ui.Yellow("The server has its own settings, so these do nothing here: --" + strings.Join(typed, ", --")))
 	}
 	return err

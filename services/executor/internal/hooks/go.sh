@@ -21,12 +21,42 @@ fi
 [ "${1-}" = test ] || exec go "$@"
 shift
 
+settings=$(go env GOFLAGS)
 count=-count=1
-case $(go env GOFLAGS) in
+case $settings in
 *count=*) count= ;;
 esac
 case ${1-} in # go wants -C before any other flag
--C) folder=$2 && shift 2 && exec go test -C "$folder" -v $count "$@" ;;
--C=*) folder=$1 && shift && exec go test "$folder" -v $count "$@" ;;
+-C) folder=-C=$2 && shift 2 ;;
+-C=*) folder=$1 && shift ;;
+*) folder= ;;
 esac
-exec go test -v $count "$@"
+
+# The check's own output, where the system can name it. If ours goes elsewhere, the check may read it.
+own=/proc/${GREENLIGHT_SHELL-}/fd/1
+redirected=
+# shellcheck disable=SC3013 # every sh has -ef
+if [ -p "$own" ] && [ -w "$own" ] && ! [ "/proc/$$/fd/1" -ef "$own" ] && command -v awk >/dev/null; then
+  redirected=1
+fi
+packages=0 measures=
+for word in $settings "$@"; do
+  case $word in
+  -v | -v=* | --v | -test.v* | -json | --json) redirected= ;; # it asks for the long form itself
+  -bench | -bench=* | -list | -list=* | -fuzz | -fuzz=*) measures=1 ;;
+  -*) ;;
+  . | all | */*) packages=1 ;;
+  esac
+done
+[ -n "$redirected" ] || exec go test ${folder:+"$folder"} -v $count "$@"
+[ -z "$measures" ] || exec go test ${folder:+"$folder"} $count "$@"
+
+# The long form goes to the check's own output, for the names. Whoever reads ours gets the short form.
+log=$here/go-$$
+{
+  go test ${folder:+"$folder"} -v $count "$@"
+  echo $? >"$log.status"
+} | tee "$log" >"$own"
+awk -v packages="$packages" -f "$here/../go-short.awk" "$log"
+read -r status <"$log.status"
+exit "${status:-1}"

@@ -18,13 +18,16 @@ var (
 	vitest []byte
 	//go:embed go.sh
 	goWrapper []byte
+	//go:embed go-short.awk
+	goShort []byte
 	//go:embed prelude.sh
 	prelude []byte
 )
 
 // Files go in one folder of the sandbox, beside a pipe called junit.xml. Those in bin are programs.
 var Files = map[string][]byte{
-	"sitecustomize.py": python, "node.cjs": node, "vitest-reporter.mjs": vitest, "bin/go": goWrapper, "prelude.sh": prelude,
+	"sitecustomize.py": python, "node.cjs": node, "vitest-reporter.mjs": vitest, "prelude.sh": prelude,
+	"bin/go": goWrapper, "go-short.awk": goShort,
 }
 
 // Env gives the variables for a check, if the files are in dir. read gives a file's text, by its path from the check's folder.

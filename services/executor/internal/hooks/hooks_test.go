@@ -88,6 +88,10 @@ var scenarios = map[string]scenario{
 	"go: a makefile's default": {runner: "go", check: "make", files: with(slowGo, files{
 		"Makefile": "GOFLAGS ?= -tags=slow\nall:\n\tgo build $(GOFLAGS) ./...\n\tgo test $(GOFLAGS) ./...\n",
 	})},
+	"go: its output is read":       {runner: "go", check: `! go test ./... | grep -v '^ok'`, passes: true},
+	"go: its output is kept":       {runner: "go", check: `go test -cover >out; test "$(cut -c1-4 out | tr -d '\n ')" = PASScoveok`, passes: true},
+	"go: a failure in a pipe":      {runner: "go", check: `go test -tags slow ./... 2>&1 | grep -c -e --- | grep -x 1`, files: slowGo, passes: true},
+	"go: a failure into a file":    {runner: "go", check: `go test -tags slow . >out`, files: slowGo},
 	"go: a test that runs go test": {runner: "go", check: "go test .", files: nestedGo, passes: true},
 
 	"pytest: plain":   {runner: "pytest", check: "pytest", passes: true},

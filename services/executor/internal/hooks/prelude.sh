@@ -2,6 +2,7 @@
 # The check's shell reads this first, with GREENLIGHT_HOOKS set to the folder that it is in.
 if command -v go >/dev/null 2>&1; then
   PATH=$GREENLIGHT_HOOKS/bin:$PATH
+  export GREENLIGHT_SHELL=$$
 fi
 
 # A `go` that is called by its full path gets a copy of its settings, with one flag more.
