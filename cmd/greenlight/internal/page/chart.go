@@ -32,11 +32,13 @@ func (t *timeline) draw(name string, doing activity, job string, from, to time.T
 	}
 	i := slices.IndexFunc(t.Lanes, func(l *lane) bool { return l.Name == name })
 	if i < 0 {
-		i, t.Lanes = len(t.Lanes), append(t.Lanes, &lane{Name: name})
+		i = len(t.Lanes)
+		t.Lanes = append(t.Lanes, &lane{Name: name})
 	}
 	l := t.Lanes[i]
 	l.Length += to.Sub(from)
-	if n := len(l.Spans); n > 0 && l.Spans[n-1].activity == doing && l.Spans[n-1].Job == job && l.Spans[n-1].to.Equal(from) {
+	n := len(l.Spans)
+	if n > 0 && l.Spans[n-1].activity == doing && l.Spans[n-1].Job == job && l.Spans[n-1].to.Equal(from) {
 		l.Spans[n-1].to = to
 	} else {
 		l.Spans = append(l.Spans, &span{activity: doing, Job: job, from: from, to: to})
@@ -53,15 +55,18 @@ func (t *timeline) layOut() {
 	var worked time.Duration
 	for _, s := range all {
 		if s.activity == model || s.activity == sandbox || s.activity == own {
-			works, worked = append(works, s), worked+s.Length()
+			works = append(works, s)
+			worked += s.Length()
 		}
 	}
 	for _, s := range all {
 		during := func(other *span) bool { return other.from.Before(s.to) && other.to.After(s.from) }
 		if worked > 0 && s.Length() > max(worked, time.Minute) {
 			// Attempts pause together, as when their one worker dies; the time is taken out once.
-			if from, to := quiet(s, works); to.Sub(from) > max(worked, time.Minute) {
-				if s.Shortened, t.Shortened = true, true; !slices.ContainsFunc(pauses, during) {
+			from, to := quiet(s, works)
+			if to.Sub(from) > max(worked, time.Minute) {
+				s.Shortened, t.Shortened = true, true
+				if !slices.ContainsFunc(pauses, during) {
 					pauses = append(pauses, &span{from: from, to: to})
 				}
 			}
@@ -76,9 +81,14 @@ func (t *timeline) layOut() {
 		return x
 	}
 	for _, s := range all {
-		s.X, s.Width = 100*place(s.from)/place(t.End), 100*(place(s.to)-place(s.from))/place(t.End)
+		s.X = 100 * place(s.from) / place(t.End)
+		s.Width = 100 * (place(s.to) - place(s.from)) / place(t.End)
 	}
-	// Attempts come in the order in which workers took them.
+	t.sortAttempts()
+}
+
+// sortAttempts puts the attempts' lanes together and in order of number. They were added as workers took them.
+func (t *timeline) sortAttempts() {
 	isAttempt := func(l *lane) bool { return strings.HasPrefix(l.Name, "Attempt") }
 	if first := slices.IndexFunc(t.Lanes, isAttempt); first >= 0 {
 		attempts := slices.DeleteFunc(slices.Clone(t.Lanes), func(l *lane) bool { return !isAttempt(l) })

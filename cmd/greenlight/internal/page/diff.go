@@ -55,7 +55,8 @@ type line struct {
 // read takes in a patch as git writes it.
 func (d *diff) read(patch io.Reader) error {
 	f := new(file)
-	for reader := bufio.NewReader(patch); ; {
+	reader := bufio.NewReader(patch)
+	for {
 		text, err := reader.ReadString('\n')
 		if err != nil && err != io.EOF {
 			return err
@@ -66,12 +67,18 @@ func (d *diff) read(patch io.Reader) error {
 		text = strings.TrimSuffix(text, "\n")
 		if names, starts := strings.CutPrefix(text, "diff --git "); starts {
 			// The two names are the same but for "a/" and "b/", unless a later line says "rename to".
-			if f = (&file{Name: strings.TrimPrefix(fileName(names[min(len(names), len(names)/2+1):]), "b/")}); len(d.Files) < maxFiles {
+			secondName := names[min(len(names), len(names)/2+1):]
+			f = &file{Name: strings.TrimPrefix(fileName(secondName), "b/")}
+			if len(d.Files) < maxFiles {
 				d.Files = append(d.Files, f)
 			} else {
-				d.Omitted, d.Cut = d.Omitted+1, true
+				d.Omitted++
+				d.Cut = true
 			}
-		} else if f.inHunk = f.inHunk || strings.HasPrefix(text, "@@ "); !f.inHunk {
+			continue
+		}
+		f.inHunk = f.inHunk || strings.HasPrefix(text, "@@ ")
+		if !f.inHunk {
 			f.header(text)
 		} else if text != "" {
 			d.keep(f, f.line(text))
@@ -105,7 +112,8 @@ func (f *file) header(text string) {
 		f.note("new")
 		fallthrough
 	case strings.HasPrefix(text, "new mode "), strings.HasPrefix(text, "index "):
-		switch mode := text[strings.LastIndex(text, " ")+1:]; {
+		mode := text[strings.LastIndex(text, " ")+1:]
+		switch {
 		case mode == "120000":
 			f.note("symbolic link")
 		case mode == "100755" && text[0] == 'n':
@@ -127,11 +135,21 @@ func (f *file) line(text string) *line {
 	l := &line{text: text[1:]}
 	switch text[0] {
 	case '+':
-		l.Class, l.New, f.new, f.Added = "added", f.new, f.new+1, f.Added+1
+		l.Class = "added"
+		l.New = f.new
+		f.new++
+		f.Added++
 	case '-':
-		l.Class, l.Old, f.old, f.Removed = "removed", f.old, f.old+1, f.Removed+1
+		l.Class = "removed"
+		l.Old = f.old
+		f.old++
+		f.Removed++
 	case ' ':
-		l.Class, l.Old, l.New, f.old, f.new = "kept", f.old, f.new, f.old+1, f.new+1
+		l.Class = "kept"
+		l.Old = f.old
+		l.New = f.new
+		f.old++
+		f.new++
 	case '@':
 		_, after, _ := strings.Cut(text, " +")
 		_, _ = fmt.Sscanf(text, "@@ -%d", &f.old)
@@ -145,14 +163,19 @@ func (f *file) line(text string) *line {
 
 func (d *diff) keep(f *file, l *line) {
 	if len(f.Lines) >= maxFileLines || d.lines >= maxLines || d.bytes >= maxDiffBytes || d.Omitted > 0 {
-		f.Omitted, d.Cut = f.Omitted+1, true
+		f.Omitted++
+		d.Cut = true
 		return
 	}
 	if shown := head(l.text, maxLineBytes); len(shown) < len(l.text) {
-		l.text, l.Omitted, d.Cut = strings.Clone(shown), len(l.text)-len(shown), true
+		l.Omitted = len(l.text) - len(shown)
+		l.text = strings.Clone(shown)
+		d.Cut = true
 	}
 	if text := strings.TrimSuffix(l.text, "\r"); prose.Visible(text) != text {
 		f.note("holds invisible characters, spelled out here")
 	}
-	f.Lines, d.lines, d.bytes = append(f.Lines, l), d.lines+1, d.bytes+len(l.text)
+	f.Lines = append(f.Lines, l)
+	d.lines++
+	d.bytes += len(l.text)
 }

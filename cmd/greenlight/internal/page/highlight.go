@@ -24,22 +24,42 @@ type piece struct {
 const (
 	quoted   = `"(?:\\.|[^"\\])*"|\B'(?:\\.|[^'\\])*'\B|` + "`[^`]*`"
 	numbers  = `\b\d[\w.]*`
-	keywords = `\b(?:False|None|True|and|as|async|await|break|case|catch|class|const|continue|def|default|defer|do|done|elif|else|end|enum|esac|except|export|extends|` +
-		`false|fi|final|finally|fn|for|from|fun|func|function|if|impl|implements|import|in|interface|is|lambda|let|match|mut|new|nil|not|null|or|package|` +
-		`private|protected|pub|public|raise|range|return|self|static|struct|switch|then|this|throw|trait|true|try|type|use|var|void|while|with|yield)\b`
+	keywords = `\b(?:False|None|True|and|as|async|await|break|case|catch|class|const|continue|def|default|defer|do|done|` +
+		`elif|else|end|enum|esac|except|export|extends|false|fi|final|finally|fn|for|from|fun|func|function|` +
+		`if|impl|implements|import|in|interface|is|lambda|let|match|mut|new|nil|not|null|or|package|` +
+		`private|protected|pub|public|raise|range|return|self|static|struct|switch|` +
+		`then|this|throw|trait|true|try|type|use|var|void|while|with|yield)\b`
+	sqlKeywords = `\b(?:alter|create|delete|drop|insert|into|join|local|on|select|set|table|update|values|where)\b`
 )
 
 // grammars are by a file's extension or name.
 var grammars = sync.OnceValue(func() map[string]*regexp.Regexp {
 	all := map[string]*regexp.Regexp{}
-	for names, parts := range map[string][2]string{
-		".c .cc .cjs .cpp .cs .dart .go .h .hpp .java .js .jsx .kt .mjs .php .proto .rs .scala .swift .ts .tsx .zig": {`//.*|/\*.*?(?:\*/|$)`, keywords},
-		".bash .ex .exs .pl .py .r .rb .sh .zsh":                       {`(?:^|\s)#.*`, keywords},
-		".cfg .ini .json .mk .tf .toml .yaml .yml dockerfile makefile": {`(?:^|\s)#.*`, `\b(?:true|false|null)\b`},
-		".lua .sql": {`--.*`, `(?i:` + keywords + `|\b(?:alter|create|delete|drop|insert|into|join|local|on|select|set|table|update|values|where)\b)`},
-	} {
-		grammar := regexp.MustCompile("(" + parts[0] + ")|(" + quoted + ")|(" + numbers + ")|(" + parts[1] + ")")
-		for name := range strings.FieldsSeq(names) {
+	languages := []struct{ names, comments, keywords string }{
+		{
+			names:    ".c .cc .cjs .cpp .cs .dart .go .h .hpp .java .js .jsx .kt .mjs .php .proto .rs .scala .swift .ts .tsx .zig",
+			comments: `//.*|/\*.*?(?:\*/|$)`,
+			keywords: keywords,
+		},
+		{
+			names:    ".bash .ex .exs .pl .py .r .rb .sh .zsh",
+			comments: `(?:^|\s)#.*`,
+			keywords: keywords,
+		},
+		{
+			names:    ".cfg .ini .json .mk .tf .toml .yaml .yml dockerfile makefile",
+			comments: `(?:^|\s)#.*`,
+			keywords: `\b(?:true|false|null)\b`,
+		},
+		{
+			names:    ".lua .sql",
+			comments: `--.*`,
+			keywords: `(?i:` + keywords + `|` + sqlKeywords + `)`,
+		},
+	}
+	for _, language := range languages {
+		grammar := regexp.MustCompile("(" + language.comments + ")|(" + quoted + ")|(" + numbers + ")|(" + language.keywords + ")")
+		for name := range strings.FieldsSeq(language.names) {
 			all[name] = grammar
 		}
 	}
@@ -64,7 +84,8 @@ func highlight(name string, lines []*line) {
 		upTo := func(end int, class string) {
 			for _, stop := range []int{min(from, end), min(to, end), end} {
 				if stop > at {
-					l.Pieces, at = append(l.Pieces, piece{l.text[at:stop], class, at >= from && at < to}), stop
+					l.Pieces = append(l.Pieces, piece{l.text[at:stop], class, at >= from && at < to})
+					at = stop
 				}
 			}
 		}
@@ -93,7 +114,9 @@ func pair(lines []*line) map[*line]*line {
 			}
 			return lines[start:i]
 		}
-		switch removed, added := take("removed"), take("added"); {
+		removed := take("removed")
+		added := take("added")
+		switch {
 		case len(removed)+len(added) == 0:
 			i++
 		case len(removed) == len(added):
@@ -105,7 +128,8 @@ func pair(lines []*line) map[*line]*line {
 	return partners
 }
 
-// difference is the part of text, in whole words, between the start and the end that it shares with other. It is empty if they share nothing.
+// difference is the part of text, in whole words, between the start and the end that it shares with other.
+// It is empty if they share nothing.
 func difference(text, other string) (from, to int) {
 	to = len(text)
 	for from < min(len(text), len(other)) && text[from] == other[from] {

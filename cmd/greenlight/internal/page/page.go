@@ -47,11 +47,14 @@ func Write(w io.Writer, run *pb.Run, patch, trajectory io.Reader, now time.Time)
 	if err := r.Diff.read(patch); err != nil {
 		return err
 	}
-	for lines := json.NewDecoder(trajectory); ; {
+	lines := json.NewDecoder(trajectory)
+	for {
 		var line json.RawMessage
-		if err := lines.Decode(&line); err == io.EOF {
+		err := lines.Decode(&line)
+		if err == io.EOF {
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		entry := new(pb.TrajectoryEntry)
@@ -66,7 +69,8 @@ func Write(w io.Writer, run *pb.Run, patch, trajectory io.Reader, now time.Time)
 	r.Timeline.finish(now)
 
 	var page strings.Builder
-	if err := template.Must(template.New("page").Funcs(words()).Parse(layout)).Execute(&page, r); err != nil {
+	parsed := template.Must(template.New("page").Funcs(words()).Parse(layout))
+	if err := parsed.Execute(&page, r); err != nil {
 		return err
 	}
 	// On the whole page, so that no field can be forgotten. It only ever adds backslashes, letters and digits.

@@ -1,7 +1,6 @@
 package page
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -54,7 +53,13 @@ type timeline struct {
 
 func newTimeline(run *pb.Run) *timeline {
 	start := run.GetCreateTime().AsTime()
-	return &timeline{Start: start, End: start, newest: nextJob, hasSandbox: runs.HasSandbox(run.GetSpec()), free: map[uint32]time.Time{0: start}}
+	return &timeline{
+		Start:      start,
+		End:        start,
+		newest:     nextJob,
+		hasSandbox: runs.HasSandbox(run.GetSpec()),
+		free:       map[uint32]time.Time{0: start},
+	}
 }
 
 const people, nextJob = "People", "Next job"
@@ -63,10 +68,22 @@ func laneOf(entry *pb.TrajectoryEntry) string {
 	if entry.GetAttempt() > 0 {
 		return fmt.Sprint("Attempt ", entry.GetAttempt())
 	}
-	return cmp.Or(map[string]string{
-		"prepare": "Prepare", "survey": "Prepare", "plan": "Plan", "execute": "Execute", "inspect": "Execute",
-		"review": "Review", "summarise": "Summarise", "deliver": "Deliver", "publish": "Deliver",
-	}[runs.JobKind(entry.GetJob())], "Verify")
+	switch runs.JobKind(entry.GetJob()) {
+	case "prepare", "survey":
+		return "Prepare"
+	case "plan":
+		return "Plan"
+	case "execute", "inspect":
+		return "Execute"
+	case "review":
+		return "Review"
+	case "summarise":
+		return "Summarise"
+	case "deliver", "publish":
+		return "Deliver"
+	default:
+		return "Verify"
+	}
 }
 
 func (t *timeline) add(entry *pb.TrajectoryEntry) {
@@ -82,7 +99,8 @@ func (t *timeline) add(entry *pb.TrajectoryEntry) {
 	}
 	i := slices.IndexFunc(t.open, func(j *job) bool { return j.id == entry.GetJob() })
 	if i < 0 {
-		i, t.open = len(t.open), append(t.open, &job{id: entry.GetJob(), lane: laneOf(entry), since: t.ready(entry.GetAttempt()), doing: queued})
+		i = len(t.open)
+		t.open = append(t.open, &job{id: entry.GetJob(), lane: laneOf(entry), since: t.ready(entry.GetAttempt()), doing: queued})
 	}
 	j := t.open[i]
 	switch {
@@ -95,13 +113,15 @@ func (t *timeline) add(entry *pb.TrajectoryEntry) {
 	j.since, t.newest = now, j.lane
 	switch entry.GetWork() {
 	case pb.TrajectoryEntry_WORK_FINISHED, pb.TrajectoryEntry_WORK_CANCELLED:
-		t.open, t.free[entry.GetAttempt()] = slices.Delete(t.open, i, i+1), now
+		t.open = slices.Delete(t.open, i, i+1)
+		t.free[entry.GetAttempt()] = now
 	case pb.TrajectoryEntry_WORK_PARKED:
 		j.held, j.doing = false, parked
 	case pb.TrajectoryEntry_WORK_HANDED_BACK:
 		j.held, j.doing = false, queued
 	default:
-		j.held, j.doing = true, t.next(j, entry)
+		j.held = true
+		j.doing = t.next(j, entry)
 	}
 }
 
@@ -113,7 +133,8 @@ func (t *timeline) next(j *job, entry *pb.TrajectoryEntry) activity {
 	case entry.GetToolResult() != nil:
 		j.calls = max(0, j.calls-1)
 	}
-	switch kind := runs.JobKind(j.id); {
+	kind := runs.JobKind(j.id)
+	switch {
 	case kind == "prepare" || kind == "check" || kind == "execute" && j.calls > 0 && t.hasSandbox:
 		return sandbox
 	case entry.GetRole() != "" && j.calls == 0 && entry.GetReply() == nil:
@@ -144,7 +165,8 @@ func (t *timeline) enter(state pb.RunState, now time.Time) {
 		t.stop(interrupted, t.newest, now)
 	case !t.waiting.IsZero():
 		t.draw(people, person, "", t.waiting, now)
-		t.waiting, t.free[0] = time.Time{}, now
+		t.waiting = time.Time{}
+		t.free[0] = now
 	case waits:
 		t.idle(t.newest, now)
 	}

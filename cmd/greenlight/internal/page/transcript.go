@@ -22,15 +22,15 @@ const (
 
 // A transcript is what was said in each job.
 type transcript struct {
-	Jobs []*talk
+	Jobs []*conversation
 	// Omitted counts the turns past maxTranscript.
 	Omitted int
 
 	bytes int
 }
 
-// A talk is one job's part of the transcript.
-type talk struct {
+// A conversation is one job's part of the transcript.
+type conversation struct {
 	Job, Role string
 	Attempt   uint32
 	Inherited bool
@@ -52,12 +52,21 @@ func (t *transcript) add(entry *pb.TrajectoryEntry) {
 	if entry.GetJob() == "" {
 		return
 	}
-	i := slices.IndexFunc(t.Jobs, func(j *talk) bool { return j.Job == entry.GetJob() })
+	i := slices.IndexFunc(t.Jobs, func(j *conversation) bool { return j.Job == entry.GetJob() })
 	if i < 0 {
-		i, t.Jobs = len(t.Jobs), append(t.Jobs, &talk{Job: entry.GetJob(), Role: entry.GetRole(), Attempt: entry.GetAttempt(), Inherited: entry.GetInherited()})
+		i = len(t.Jobs)
+		t.Jobs = append(t.Jobs, &conversation{
+			Job:       entry.GetJob(),
+			Role:      entry.GetRole(),
+			Attempt:   entry.GetAttempt(),
+			Inherited: entry.GetInherited(),
+		})
 	}
 	j := t.Jobs[i]
-	switch prompt, reply, result := entry.GetPrompt(), entry.GetReply(), entry.GetToolResult(); {
+	prompt := entry.GetPrompt()
+	reply := entry.GetReply()
+	result := entry.GetToolResult()
+	switch {
 	case entry.GetWork() == pb.TrajectoryEntry_WORK_STARTED:
 		if j.started {
 			t.say(j, &turn{Class: "note", Text: "a worker took the job up again"})
@@ -70,7 +79,9 @@ func (t *transcript) add(entry *pb.TrajectoryEntry) {
 	case prompt != nil:
 		t.say(j, &turn{Class: "prompt", Label: "Prompt", Subject: title(prompt.GetText()), Text: prompt.GetText()})
 	case reply != nil:
-		if j.Usage, j.pending = journal.Sum(j.Usage, reply.GetUsage()), nil; strings.TrimSpace(reply.GetText()) != "" {
+		j.Usage = journal.Sum(j.Usage, reply.GetUsage())
+		j.pending = nil
+		if strings.TrimSpace(reply.GetText()) != "" {
 			t.say(j, &turn{Class: "reply", Text: reply.GetText()})
 		}
 		for _, call := range reply.GetToolCalls() {
@@ -81,21 +92,24 @@ func (t *transcript) add(entry *pb.TrajectoryEntry) {
 		t.say(j, &turn{Class: "prompt", Label: "Result", Subject: title(result.GetText()), Text: result.GetText()})
 	case result != nil:
 		if call := j.pending[0]; call != nil {
-			call.Result, call.Failed = clip(result.GetText()), result.GetFailed()
+			call.Result = clip(result.GetText())
+			call.Failed = result.GetFailed()
 			t.bytes += len(call.Result)
 		}
 		j.pending = j.pending[1:]
 	}
 }
 
-// say adds a turn and returns it, or nil if there is no room.
-func (t *transcript) say(j *talk, said *turn) *turn {
+// say adds a turn and returns it, or nil if the transcript is full.
+func (t *transcript) say(j *conversation, said *turn) *turn {
 	if t.bytes >= maxTranscript {
 		t.Omitted++
 		return nil
 	}
-	said.Subject, said.Text = strings.Clone(said.Subject), clip(said.Text)
-	j.Turns, t.bytes = append(j.Turns, said), t.bytes+turnBytes+len(said.Text)
+	said.Subject = strings.Clone(said.Subject)
+	said.Text = clip(said.Text)
+	j.Turns = append(j.Turns, said)
+	t.bytes += turnBytes + len(said.Text)
 	return said
 }
 
@@ -110,7 +124,8 @@ func arguments(raw string) (subject, text string) {
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
 		value := string(fields[name])
 		_ = json.Unmarshal(fields[name], &value) // what is no string stays JSON
-		if values[name] = value; strings.Contains(value, "\n") {
+		values[name] = value
+		if strings.Contains(value, "\n") {
 			lines = append(lines, name+":\n  "+strings.ReplaceAll(strings.TrimSuffix(value, "\n"), "\n", "\n  "))
 		} else {
 			lines = append(lines, name+": "+value)
@@ -124,7 +139,8 @@ func clip(text string) string {
 	if len(text) <= maxText {
 		return text
 	}
-	start, end := head(text, maxText/2), text[len(head(text, len(text)-maxText/2)):]
+	start := head(text, maxText/2)
+	end := text[len(head(text, len(text)-maxText/2)):]
 	return fmt.Sprintf("%s\n[… %s bytes left out …]\n%s", start, number(uint64(len(text)-len(start)-len(end))), end)
 }
 
@@ -143,4 +159,4 @@ func head(text string, n int) string {
 func (t *transcript) Said() bool { return t.bytes > 0 }
 
 // Calls counts the job's model calls, in words.
-func (j *talk) Calls() string { return prose.Count(int(j.Usage.GetModelCalls()), "call") }
+func (j *conversation) Calls() string { return prose.Count(int(j.Usage.GetModelCalls()), "call") }

@@ -1,7 +1,6 @@
 package page
 
 import (
-	"cmp"
 	"fmt"
 	"html/template"
 	"path/filepath"
@@ -18,14 +17,30 @@ import (
 // words are the template's functions. Each gives plain text, which the template escapes.
 func words() template.FuncMap {
 	return template.FuncMap{
-		"count": prose.Count, "counts": runs.Counts, "ending": runs.Ending, "passed": runs.Passed, "models": runs.Models,
-		"image": runs.ImageName, "uncommitted": runs.Uncommitted, "readOnly": runs.ReadOnly, "stillAllowed": runs.Inherited, "join": strings.Join,
-		"length": length, "number": number, "title": title, "clip": clip, "outcome": outcome, "fate": fate, "size": size, "origin": origin, "word": runs.Words,
-		"date":    func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04:05 UTC") },
-		"unnamed": func(group *pb.TestGroup) int { return int(group.GetCount()) - len(group.GetNames()) },
-		"roles":   func() []string { return []string{"planner", "executor", "reviewer", "summary"} },
-		"tokens":  func(usage *pb.Usage) string { return number(usage.GetInputTokens() + usage.GetOutputTokens()) },
-		"cost":    cost,
+		"count":        prose.Count,
+		"counts":       runs.Counts,
+		"ending":       runs.Ending,
+		"passed":       runs.Passed,
+		"models":       runs.Models,
+		"image":        runs.ImageName,
+		"uncommitted":  runs.Uncommitted,
+		"readOnly":     runs.ReadOnly,
+		"stillAllowed": runs.Inherited,
+		"join":         strings.Join,
+		"length":       length,
+		"number":       number,
+		"title":        title,
+		"clip":         clip,
+		"outcome":      outcome,
+		"fate":         fate,
+		"size":         size,
+		"origin":       origin,
+		"word":         runs.Words,
+		"date":         func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04:05 UTC") },
+		"unnamed":      func(group *pb.TestGroup) int { return int(group.GetCount()) - len(group.GetNames()) },
+		"roles":        func() []string { return []string{"planner", "executor", "reviewer", "summary"} },
+		"tokens":       func(usage *pb.Usage) string { return number(usage.GetInputTokens() + usage.GetOutputTokens()) },
+		"cost":         cost,
 	}
 }
 
@@ -50,7 +65,8 @@ func number(n uint64) string {
 }
 
 func cost(usage *pb.Usage) string {
-	switch dollars := usage.GetCost(); {
+	dollars := usage.GetCost()
+	switch {
 	case dollars == 0:
 		return "–"
 	case dollars < 0.1:
@@ -80,7 +96,8 @@ func origin(source *pb.Source) string {
 func size(diff *pb.Diff) string {
 	var added, removed uint32
 	for _, file := range diff.GetFiles() {
-		added, removed = added+file.GetAdded(), removed+file.GetRemoved()
+		added += file.GetAdded()
+		removed += file.GetRemoved()
 	}
 	return fmt.Sprintf("%s, +%d −%d", prose.Count(len(diff.GetFiles()), "file"), added, removed)
 }
@@ -89,12 +106,18 @@ func size(diff *pb.Diff) string {
 type remark struct{ Text, Tone string }
 
 func outcome(verdict *pb.Verdict) remark {
-	return cmp.Or(map[pb.Outcome]remark{
-		pb.Outcome_OUTCOME_PASSED:        {"Passed", "good"},
-		pb.Outcome_OUTCOME_FAILED:        {"Failed", "bad"},
-		pb.Outcome_OUTCOME_UNVERIFIED:    {"Unverified", "warn"},
-		pb.Outcome_OUTCOME_CHANGED_TESTS: {"Passes, but not with the tests as they were", "bad"},
-	}[verdict.GetOutcome()], remark{Text: "Not judged"})
+	switch verdict.GetOutcome() {
+	case pb.Outcome_OUTCOME_PASSED:
+		return remark{"Passed", "good"}
+	case pb.Outcome_OUTCOME_FAILED:
+		return remark{"Failed", "bad"}
+	case pb.Outcome_OUTCOME_UNVERIFIED:
+		return remark{"Unverified", "warn"}
+	case pb.Outcome_OUTCOME_CHANGED_TESTS:
+		return remark{"Passes, but not with the tests as they were", "bad"}
+	default:
+		return remark{Text: "Not judged"}
+	}
 }
 
 // fate colours a group of tests.
@@ -133,15 +156,25 @@ type check struct {
 // Checks sets each check's results side by side.
 func (r report) Checks() (checks []check) {
 	for _, command := range r.Run.GetSpec().GetChecks() {
-		in := func(pass *pb.CheckRun) *pb.CheckResult {
-			if i := slices.IndexFunc(pass.GetResults(), func(result *pb.CheckResult) bool { return result.GetCommand() == command }); i >= 0 {
-				if result := pass.GetResults()[i]; !pass.GetCutShort() || !result.GetTimedOut() {
-					return result
-				}
-			}
-			return nil
-		}
-		checks = append(checks, check{command, in(r.Run.GetBaseline()), in(r.Run.GetVerdict().GetChecks()), in(r.Run.GetVerdict().GetRestored())})
+		checks = append(checks, check{
+			Command:  command,
+			Before:   resultOf(r.Run.GetBaseline(), command),
+			After:    resultOf(r.Run.GetVerdict().GetChecks(), command),
+			Restored: resultOf(r.Run.GetVerdict().GetRestored(), command),
+		})
 	}
 	return checks
+}
+
+// resultOf is nil if the command was not run, or was cut short.
+func resultOf(pass *pb.CheckRun, command string) *pb.CheckResult {
+	i := slices.IndexFunc(pass.GetResults(), func(result *pb.CheckResult) bool { return result.GetCommand() == command })
+	if i < 0 {
+		return nil
+	}
+	result := pass.GetResults()[i]
+	if pass.GetCutShort() && result.GetTimedOut() {
+		return nil
+	}
+	return result
 }

@@ -37,13 +37,16 @@ func (p *Progress) Show(b *batch.Batch) {
 	}
 	var working []*batch.Task
 	for _, task := range b.Tasks {
-		outcome, atWork := Outcome(task), runs.Working(task.Run)
+		outcome := Outcome(task)
+		atWork := runs.Working(task.Run)
 		if atWork {
 			working = append(working, task)
 		}
 		if p.shown[task] != outcome && !first && (!atWork || !p.Screen.Live) {
 			cells := p.Screen.taskRow(task)
-			p.Screen.Brief(strings.Join(slices.DeleteFunc([]string{cells[0], cells[1], cells[2], cells[5]}, func(cell string) bool { return cell == "" }), "  "))
+			cells = []string{cells[0], cells[1], cells[2], cells[5]} // all but the tokens and the cost
+			cells = slices.DeleteFunc(cells, func(cell string) bool { return cell == "" })
+			p.Screen.Brief(strings.Join(cells, "  "))
 		}
 		p.shown[task] = outcome
 	}
@@ -67,11 +70,14 @@ func (s *Screen) taskTable(tasks []*batch.Task) []string {
 }
 
 func (s *Screen) taskRow(task *batch.Task) []string {
-	id, run := s.cell(prose.Line(task.ID)), task.Run
+	id := s.cell(prose.Line(task.ID))
+	run := task.Run
 	if run == nil {
 		return []string{id, "-", Yellow(Outcome(task)), "-", "-", prose.Line(task.Note)}
 	}
-	used, cost, detail := batch.Used(run), "-", cmp.Or(task.Note, run.GetReason(), run.GetSpec().GetTask())
+	used := batch.Used(run)
+	cost := "-"
+	detail := cmp.Or(task.Note, run.GetReason(), run.GetSpec().GetTask())
 	if used.Cost > 0 {
 		cost = fmt.Sprintf("$%.4f", used.Cost)
 	}
@@ -92,7 +98,8 @@ func tally(b *batch.Batch) string {
 	counts := map[string]int{}
 	for _, task := range b.Tasks {
 		outcome := Outcome(task)
-		if counts[outcome]++; counts[outcome] == 1 {
+		counts[outcome]++
+		if counts[outcome] == 1 {
 			outcomes = append(outcomes, outcome)
 		}
 	}

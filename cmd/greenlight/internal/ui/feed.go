@@ -15,7 +15,7 @@ import (
 	"github.com/greenlight/greenlight/internal/runs"
 )
 
-// A Feed tells a run's story as its events arrive.
+// A Feed prints a run's progress as its events arrive.
 type Feed struct {
 	Screen *Screen
 
@@ -35,9 +35,13 @@ type Feed struct {
 
 // Skip takes in a state of the run without showing it.
 func (f *Feed) Skip(run *pb.Run) {
-	f.run, f.usage, f.note, f.step = run, run.GetUsage(), "", 0
+	f.run = run
+	f.usage = run.GetUsage()
+	f.note = ""
+	f.step = 0
 	f.tails = nil
-	f.worked, f.since = run.GetUsage().GetDuration().AsDuration(), time.Now()
+	f.worked = run.GetUsage().GetDuration().AsDuration()
+	f.since = time.Now()
 	for _, step := range runs.Plan(run).GetSteps() {
 		if step.GetResult() != "" {
 			f.step++
@@ -48,9 +52,9 @@ func (f *Feed) Skip(run *pb.Run) {
 // Show prints one event.
 func (f *Feed) Show(response *pb.WatchRunResponse) {
 	s := f.Screen
-	var lane string
+	var prefix string
 	if n := response.GetAttempt(); n > 0 {
-		lane = Cyan(fmt.Sprintf("[%d] ", n))
+		prefix = Cyan(fmt.Sprintf("[%d] ", n))
 	} else if response.GetToolUse() != nil || response.GetModelCall() != nil || response.GetStep() != nil || response.GetOutput() != nil {
 		f.announceStep()
 	}
@@ -60,11 +64,13 @@ func (f *Feed) Show(response *pb.WatchRunResponse) {
 		f.Skip(event.Run)
 		f.showChange(before, event.Run)
 	case *pb.WatchRunResponse_ModelCall:
-		f.usage, f.note = journal.Sum(f.usage, event.ModelCall.GetUsage()), ""
+		f.usage = journal.Sum(f.usage, event.ModelCall.GetUsage())
+		f.note = ""
 	case *pb.WatchRunResponse_Note:
 		f.endCommand(response.GetAttempt())
-		if f.note = prose.Line(event.Note.GetText()); !event.Note.GetTransient() || !s.Live {
-			s.Prose("  " + lane + Faint(f.note))
+		f.note = prose.Line(event.Note.GetText())
+		if !event.Note.GetTransient() || !s.Live {
+			s.Prose("  " + prefix + Faint(f.note))
 			f.note = ""
 		}
 	case *pb.WatchRunResponse_ToolUse:
@@ -72,12 +78,12 @@ func (f *Feed) Show(response *pb.WatchRunResponse) {
 		if event.ToolUse.GetFailed() {
 			line = Yellow("failed: ") + line
 		}
-		s.Brief("    " + lane + line)
+		s.Brief("    " + prefix + line)
 		f.endCommand(response.GetAttempt())
 	case *pb.WatchRunResponse_Output:
 		f.tail(response.GetAttempt()).add(event.Output)
 	case *pb.WatchRunResponse_Step:
-		s.Brief(fmt.Sprintf("    %s%s %.300s", lane, Green("✓"), prose.Line(event.Step.GetSummary())))
+		s.Brief(fmt.Sprintf("    %s%s %.300s", prefix, Green("✓"), prose.Line(event.Step.GetSummary())))
 		f.step = int(event.Step.GetNumber())
 	}
 }
@@ -123,12 +129,13 @@ func (f *Feed) showChange(before, run *pb.Run) {
 	if before != nil && runs.NeedsModel(before.GetSpec()) && !runs.NeedsModel(run.GetSpec()) {
 		s.Prose("  " + Faint("chose the model ") + prose.Line(run.GetSpec().GetModel()))
 	}
-	if preparing := pb.RunState_RUN_STATE_PREPARING; before.GetState() == preparing && run.GetState() != preparing {
-		s.checks(run.GetBaseline(), ", before any change", 5)
+	const preparing = pb.RunState_RUN_STATE_PREPARING
+	if before.GetState() == preparing && run.GetState() != preparing {
+		s.checks(run.GetBaseline(), ", before any change", baselineDetailLines)
 	}
 	f.showAttempts(before, run)
 	if before.GetVerdict() == nil {
-		s.checks(run.GetVerdict().GetChecks(), "", 10)
+		s.checks(run.GetVerdict().GetChecks(), "", verdictDetailLines)
 	}
 	for _, plan := range run.GetPlans()[len(before.GetPlans()):] {
 		s.Text(runs.PlanText(run, plan))
@@ -136,9 +143,10 @@ func (f *Feed) showChange(before, run *pb.Run) {
 	for _, decision := range run.GetDecisions()[len(before.GetDecisions()):] {
 		f.showDecision(before, run, decision)
 	}
-	if state := State(run.GetState()); run.GetState() != before.GetState() && runs.Working(run) {
-		s.Print("", Bold(strings.ToUpper(state[:1])+state[1:]))
-		if setback := runs.Plan(run).GetSetback(); run.GetState() == pb.RunState_RUN_STATE_PLANNING && setback != "" {
+	if run.GetState() != before.GetState() && runs.Working(run) {
+		s.Print("", Bold(stateHeading(run)))
+		setback := runs.Plan(run).GetSetback()
+		if run.GetState() == pb.RunState_RUN_STATE_PLANNING && setback != "" {
 			s.Prose("  again, because " + prose.Line(setback))
 		}
 		f.announced = 0
@@ -198,6 +206,8 @@ func (f *Feed) Tick() {
 	}
 	spinner := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
 	f.frame++
-	line := fmt.Sprintf("%s %s · %s", Cyan(string(spinner[f.frame%len(spinner)])), State(f.run.GetState()), runs.Spent(f.usage, f.worked+time.Since(f.since)))
+	glyph := string(spinner[f.frame%len(spinner)])
+	spent := runs.Spent(f.usage, f.worked+time.Since(f.since))
+	line := fmt.Sprintf("%s %s · %s", Cyan(glyph), State(f.run.GetState()), spent)
 	f.Screen.Status(append(f.liveLines(), line+"  "+Faint(f.note))...)
 }

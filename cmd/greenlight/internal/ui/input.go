@@ -40,8 +40,10 @@ func (in *Input) Next() <-chan Line {
 		in.pending = make(chan Line, 1)
 		go func(lines chan<- Line) {
 			text, err := in.reader.ReadString('\n')
-			waiting, _ := unix.Poll([]unix.PollFd{{Fd: int32(os.Stdin.Fd()), Events: unix.POLLIN}}, 20)
-			lines <- Line{Text: strings.ToValidUTF8(strings.TrimRight(text, "\r\n"), "?"), More: waiting > 0, EOF: err != nil}
+			const pasteWaitMillis = 20
+			waiting, _ := unix.Poll([]unix.PollFd{{Fd: int32(os.Stdin.Fd()), Events: unix.POLLIN}}, pasteWaitMillis)
+			text = strings.ToValidUTF8(strings.TrimRight(text, "\r\n"), "?")
+			lines <- Line{Text: text, More: waiting > 0, EOF: err != nil}
 		}(in.pending)
 	}
 	return in.pending

@@ -22,8 +22,11 @@ func (s *Screen) List(all []*pb.Run) {
 			s.cell(Labels(run)), prose.Line(run.GetSpec().GetTask()),
 		})
 	}
-	for i := 0; i < len(rows) && !labelled; i++ {
-		rows[i] = slices.Delete(rows[i], 3, 4)
+	if !labelled {
+		const labelsColumn = 3
+		for i := range rows {
+			rows[i] = slices.Delete(rows[i], labelsColumn, labelsColumn+1)
+		}
 	}
 	for _, line := range columns(rows) {
 		s.Brief(line)
@@ -51,7 +54,8 @@ func (s *Screen) cell(text string) string {
 
 // columns lines up rows of cells, of which the first is the heading.
 func columns(rows [][]string) []string {
-	widths, lines := make([]int, len(rows[0])), make([]string, len(rows))
+	widths := make([]int, len(rows[0]))
+	lines := make([]string, len(rows))
 	for _, row := range rows {
 		for i, cell := range row {
 			widths[i] = max(widths[i], ansi.StringWidth(cell))

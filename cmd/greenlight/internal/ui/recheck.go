@@ -41,7 +41,8 @@ func (s *Screen) Attested(evidence *pb.Evidence, keyID string) {
 	s.entry("model", prose.Line(strings.Join(runs.Models(run.GetSpec()), ", ")))
 	s.entry("spent", runs.Spent(run.GetUsage(), run.GetUsage().GetDuration().AsDuration()))
 	if fork := run.GetFork(); fork != nil {
-		s.entry("fork of", prose.Line(fmt.Sprintf("run %s, whose work by %s is not in that spend", fork.GetRunId(), strings.Join(fork.GetModels(), ", "))))
+		models := strings.Join(fork.GetModels(), ", ")
+		s.entry("fork of", prose.Line(fmt.Sprintf("run %s, whose work by %s is not in that spend", fork.GetRunId(), models)))
 	}
 	s.Print("", "  "+Green("✓")+" signed by "+keyID)
 }
@@ -88,13 +89,15 @@ func (s *Screen) variables(name string, values map[string]string) {
 // Rechecked shows what came of a recheck.
 func (s *Screen) Rechecked(result *pb.Recheck) {
 	const most = 20
-	s.checks(result.GetVerdict().GetChecks(), "", 10)
+	s.checks(result.GetVerdict().GetChecks(), "", verdictDetailLines)
 	status := func(status pb.TestStatus) string {
 		return strings.Replace(runs.Word(status, "TEST_STATUS_"), "unspecified", "absent", 1)
 	}
 	differences := result.GetDifferences()
 	for _, test := range differences[:min(len(differences), most)] {
-		s.Prose(fmt.Sprintf("  %s %s: %s in the run, %s here", Red("≠"), prose.Line(test.GetName()), status(test.GetAttested()), status(test.GetFound())))
+		attested := status(test.GetAttested())
+		found := status(test.GetFound())
+		s.Prose(fmt.Sprintf("  %s %s: %s in the run, %s here", Red("≠"), prose.Line(test.GetName()), attested, found))
 	}
 	if len(differences) > most {
 		s.Print(fmt.Sprintf("    and %d more, which --json lists", len(differences)-most))

@@ -15,6 +15,15 @@ import (
 	"golang.org/x/term"
 )
 
+// Widths, in columns.
+const (
+	// maxProseWidth keeps text readable on a wide terminal.
+	maxProseWidth = 110
+	// defaultWidth is used if the width is unknown, or no more than minWidth.
+	defaultWidth = 80
+	minWidth     = 20
+)
+
 func paint(style lipgloss.Style) func(...string) string {
 	return style.TabWidth(lipgloss.NoTabConversion).Render
 }
@@ -64,7 +73,8 @@ func (s *Screen) Prose(lines ...string) {
 	for _, line := range lines {
 		plain := ansi.Strip(line)
 		indent := strings.Repeat(" ", len(plain)-len(strings.TrimLeft(plain, " ")))
-		if width := min(s.width(), 110); s.Live && ansi.StringWidth(line) > width && len(indent) < width/2 {
+		width := min(s.width(), maxProseWidth)
+		if s.Live && ansi.StringWidth(line) > width && len(indent) < width/2 {
 			line = strings.ReplaceAll(ansi.Wrap(line, width-len(indent), ""), "\n", "\n"+indent)
 		}
 		s.Print(line)
@@ -112,8 +122,8 @@ func (s *Screen) write(text string, status int) {
 }
 
 func (s *Screen) width() int {
-	if width, _, err := term.GetSize(int(s.file.Fd())); err == nil && width > 20 {
+	if width, _, err := term.GetSize(int(s.file.Fd())); err == nil && width > minWidth {
 		return width
 	}
-	return 80
+	return defaultWidth
 }

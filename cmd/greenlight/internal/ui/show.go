@@ -17,9 +17,16 @@ func State(state pb.RunState) string {
 	return runs.Words(state, "RUN_STATE_")
 }
 
+// stateHeading is a run's state with a capital letter.
+func stateHeading(run *pb.Run) string {
+	state := State(run.GetState())
+	return strings.ToUpper(state[:1]) + state[1:]
+}
+
 // Colour is the style for a run's state.
 func Colour(run *pb.Run) func(...string) string {
-	switch state := run.GetState(); {
+	state := run.GetState()
+	switch {
 	case state == pb.RunState_RUN_STATE_SUCCEEDED:
 		return Green
 	case runs.Final(run):
@@ -35,7 +42,8 @@ const maxUncovered = 8
 
 // Header shows what a run was asked, and the settings that it got.
 func (s *Screen) Header(run *pb.Run) {
-	spec, source := run.GetSpec(), run.GetSource()
+	spec := run.GetSpec()
+	source := run.GetSource()
 	s.Brief(Bold("Run "+run.GetId()) + "  " + fmt.Sprintf("%.200s", prose.Line(spec.GetTask())))
 	field := func(name, value string) {
 		if value != "" {
@@ -115,9 +123,11 @@ func (s *Screen) Patch(lines []string) {
 	for _, line := range lines {
 		switch {
 		case strings.HasPrefix(line, "@@"):
-			inHunk, line = true, Cyan(line)
+			inHunk = true
+			line = Cyan(line)
 		case !inHunk || strings.HasPrefix(line, "diff "):
-			inHunk, line = false, Bold(line)
+			inHunk = false
+			line = Bold(line)
 		case strings.HasPrefix(line, "+"):
 			line = Green(line)
 		case strings.HasPrefix(line, "-"):
@@ -142,6 +152,13 @@ func Glance(run *pb.Run) string {
 	return text + " · " + prose.Count(len(run.GetDiff().GetFiles()), "file")
 }
 
+// How many lines of detail are shown for a check that failed.
+const (
+	baselineDetailLines = 5
+	verdictDetailLines  = 10
+	fullDetailLines     = 20
+)
+
 // checks shows how each check ended, with the tests that failed or else the end of its output.
 func (s *Screen) checks(checks *pb.CheckRun, suffix string, most int) {
 	for _, line := range prose.Indented("  ", checks.GetSetupFailure()) {
@@ -163,7 +180,8 @@ func (s *Screen) checks(checks *pb.CheckRun, suffix string, most int) {
 		}
 		s.Prose("  " + Red("✗") + ending)
 		details := slices.DeleteFunc(prose.Indented("      ", result.GetOutput()), func(line string) bool { return line == "" })
-		if details = details[max(0, len(details)-most):]; len(result.GetFailures()) > 0 {
+		details = details[max(0, len(details)-most):]
+		if len(result.GetFailures()) > 0 {
 			details = nil
 		}
 		for _, failure := range result.GetFailures()[:min(most, len(result.GetFailures()))] {
@@ -190,13 +208,14 @@ func (s *Screen) Run(run *pb.Run) {
 			s.Prose("  " + Red("✗") + " " + prose.Line(plan.GetSetback()))
 		}
 		// Those at the newest plan are part of the diff's text.
-		if attempts := runs.AttemptsText(run, plan); attempts != nil && (plan != runs.Plan(run) || run.GetDiff() == nil || gate == pb.Gate_GATE_PATHS) {
+		attempts := runs.AttemptsText(run, plan)
+		if attempts != nil && (plan != runs.Plan(run) || run.GetDiff() == nil || gate == pb.Gate_GATE_PATHS) {
 			s.Text(attempts)
 		}
 	}
 	if run.GetVerdict().GetOutcome() == pb.Outcome_OUTCOME_FAILED {
 		s.Print("")
-		s.checks(run.GetVerdict().GetChecks(), "", 20)
+		s.checks(run.GetVerdict().GetChecks(), "", fullDetailLines)
 	}
 	switch {
 	case gate == pb.Gate_GATE_DIFF || gate == pb.Gate_GATE_PATHS:
@@ -219,15 +238,17 @@ func (s *Screen) Run(run *pb.Run) {
 	}
 	for _, d := range run.GetDecisions() {
 		answer := runs.Word(d.GetAnswer(), "ANSWER_")
-		s.Prose(fmt.Sprintf("  %s  %s %s on %.12s, by %s", d.GetTime().AsTime().Local().Format("Jan _2 15:04"), answer, d.GetApprovalId(), d.GetDigest(), prose.Line(d.GetActor())))
+		when := d.GetTime().AsTime().Local().Format("Jan _2 15:04")
+		s.Prose(fmt.Sprintf("  %s  %s %s on %.12s, by %s", when, answer, d.GetApprovalId(), d.GetDigest(), prose.Line(d.GetActor())))
 	}
 	s.Outcome(run)
 }
 
 // Outcome says where a run stands, and what a person can do next.
 func (s *Screen) Outcome(run *pb.Run) {
-	state, id := State(run.GetState()), run.GetId()
-	s.Print("", Colour(run)(Bold(strings.ToUpper(state[:1])+state[1:]))+"  "+Faint(runs.Spent(run.GetUsage(), run.GetUsage().GetDuration().AsDuration())))
+	id := run.GetId()
+	spent := runs.Spent(run.GetUsage(), run.GetUsage().GetDuration().AsDuration())
+	s.Print("", Colour(run)(Bold(stateHeading(run)))+"  "+Faint(spent))
 	if run.GetApproval() == nil {
 		s.Prose(prose.Indented("  ", run.GetReason())...)
 	}
@@ -237,7 +258,11 @@ func (s *Screen) Outcome(run *pb.Run) {
 			s.Print("  It is rejected if nobody answers by " + expiry.AsTime().Local().Format("Jan _2 15:04:05"))
 		}
 		pinned := id + " --approval " + run.GetApproval().GetId()
-		s.Print("  greenlight approve "+pinned, "  greenlight revise "+pinned+` -m "what should be different"`, "  greenlight reject "+pinned)
+		s.Print(
+			"  greenlight approve "+pinned,
+			"  greenlight revise "+pinned+` -m "what should be different"`,
+			"  greenlight reject "+pinned,
+		)
 	case runs.Waiting(run):
 		if len(run.GetDiff().GetFiles()) > 0 {
 			s.Print("  The work is kept: greenlight diff " + id)
