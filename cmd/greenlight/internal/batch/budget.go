@@ -34,24 +34,29 @@ func Used(run *pb.Run) Amount {
 
 // Allot gives the limits for a pending task, out of what is neither spent nor held by runs that have not ended.
 // If the task cannot start now, it says why.
-func (b *Batch) Allot(task *Task) (limit Amount, lack string) {
+func (b *Batch) Allot(task *Task) (limit Amount, shortage string) {
 	free, unspent := b.Budget, b.Budget
 	for _, run := range b.runs {
 		used := Used(run)
-		held, limits := used, run.GetSpec().GetLimits()
+		held := used
+		limits := run.GetSpec().GetLimits()
 		if !runs.Final(run) { // one that has no limit could spend everything
-			held = Amount{max(used.Cost, cmp.Or(limits.GetMaxCost(), b.Budget.Cost)), max(used.Tokens, cmp.Or(limits.GetMaxTokens(), b.Budget.Tokens))}
+			held.Cost = max(used.Cost, cmp.Or(limits.GetMaxCost(), b.Budget.Cost))
+			held.Tokens = max(used.Tokens, cmp.Or(limits.GetMaxTokens(), b.Budget.Tokens))
 		}
-		free, unspent = free.less(held), unspent.less(used)
+		free = free.less(held)
+		unspent = unspent.less(used)
 	}
-	asked, pending, patient := task.Spec.GetLimits(), len(b.Pending()), b.AtWork() > 0 || free != unspent
+	asked := task.Spec.GetLimits()
+	pending := len(b.Pending())
+	canWait := b.AtWork() > 0 || free != unspent
 	var costFits, tokensFit bool
-	limit.Cost, costFits = share(b.Budget.Cost, free.Cost, asked.GetMaxCost(), pending, patient)
-	limit.Tokens, tokensFit = share(b.Budget.Tokens, free.Tokens, asked.GetMaxTokens(), pending, patient)
+	limit.Cost, costFits = share(b.Budget.Cost, free.Cost, asked.GetMaxCost(), pending, canWait)
+	limit.Tokens, tokensFit = share(b.Budget.Tokens, free.Tokens, asked.GetMaxTokens(), pending, canWait)
 	switch {
 	case costFits && tokensFit:
 		return limit, ""
-	case !patient || b.Budget.Cost > 0 && unspent.Cost == 0 || b.Budget.Tokens > 0 && unspent.Tokens == 0:
+	case !canWait || b.Budget.Cost > 0 && unspent.Cost == 0 || b.Budget.Tokens > 0 && unspent.Tokens == 0:
 		return Amount{}, "the budget is used up"
 	}
 	return Amount{}, "runs that have not ended hold the rest of the budget"
@@ -61,14 +66,15 @@ func (a Amount) less(other Amount) Amount {
 	return Amount{a.Cost - min(a.Cost, other.Cost), a.Tokens - min(a.Tokens, other.Tokens)}
 }
 
-// share is an even part of what is free, or the limit that was asked for. A patient task waits for all of that, as more may come free.
-func share[T float64 | uint64](budget, free, asked T, pending int, patient bool) (limit T, fits bool) {
+// share is an even part of what is free, or the limit that was asked for.
+// With canWait, more may come free, so the task waits for all that it asked for.
+func share[T float64 | uint64](budget, free, asked T, pending int, canWait bool) (limit T, fits bool) {
 	switch {
 	case budget == 0:
 		return asked, true
 	case asked == 0:
 		limit = free / T(pending)
-	case float64(asked) <= float64(free)*(1+1e-9) || !patient: // three times 0.1 fits in 0.3
+	case float64(asked) <= float64(free)*(1+1e-9) || !canWait: // three times 0.1 fits in 0.3
 		limit = min(asked, free)
 	}
 	return limit, limit > 0

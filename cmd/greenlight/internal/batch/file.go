@@ -46,7 +46,9 @@ func (p Problems) Err(file string) error {
 func Read(r io.Reader, defaults project.Task) (tasks []*Task, problems Problems, err error) {
 	lines := bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
 	lines.Buffer(nil, maxLine)
-	problems, seen, n := Problems{}, map[string]int{}, 1
+	problems = Problems{}
+	seen := map[string]int{}
+	n := 1
 	for ; lines.Scan(); n++ {
 		line := bytes.TrimSpace(bytes.TrimPrefix(lines.Bytes(), []byte("\uFEFF"))) // files that were joined keep their marks
 		if len(line) == 0 {
@@ -62,18 +64,24 @@ func Read(r io.Reader, defaults project.Task) (tasks []*Task, problems Problems,
 		task, err := readLine(line, defaults)
 		switch {
 		case err != nil && len(seen)+len(problems) == 0 && (line[0] == '[' || string(line) == "{"):
-			return nil, nil, fmt.Errorf("line %d: each task must be one object on one line; convert the file with `jq -c '.[]'` if it is a list, or else `jq -c .`", n)
+			return nil, nil, fmt.Errorf("line %d: each task must be one object on one line; "+
+				"convert the file with `jq -c '.[]'` if it is a list, or else `jq -c .`", n)
 		case err != nil:
 			problems[n] = err
 		case seen[task.ID] > 0:
 			problems[n] = fmt.Errorf("line %d has the same id, %s; give each task an id of its own", seen[task.ID], task.ID)
 		default:
-			task.Line, seen[task.ID], tasks = n, n, append(tasks, task)
+			task.Line = n
+			seen[task.ID] = n
+			tasks = append(tasks, task)
 		}
 	}
 	if errors.Is(lines.Err(), bufio.ErrTooLong) {
 		problems[n] = fmt.Errorf("it is over the limit of %d MiB; the lines after it were not read", maxLine>>20)
-	} else if err = lines.Err(); err == nil && len(tasks)+len(problems) == 0 {
+		return tasks, problems, nil
+	}
+	err = lines.Err()
+	if err == nil && len(tasks)+len(problems) == 0 {
 		err = errors.New(`it has no tasks; write one on each line, as in {"id": "typos", "task": "Fix the typos"}`)
 	}
 	return tasks, problems, err
@@ -81,7 +89,8 @@ func Read(r io.Reader, defaults project.Task) (tasks []*Task, problems Problems,
 
 func readLine(line []byte, defaults project.Task) (task *Task, err error) {
 	var fields map[string]any
-	switch err := json.Unmarshal(line, &fields); {
+	err = json.Unmarshal(line, &fields)
+	switch {
 	case !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0:
 		return nil, errors.New("it is not UTF-8 text; save the file in that encoding")
 	case line[0] != '{':
@@ -95,7 +104,8 @@ func readLine(line []byte, defaults project.Task) (task *Task, err error) {
 		return readInstance(fields, defaults)
 	}
 	task = &Task{Content: digest(fields)}
-	if task.Task, err = project.ParseTask(line, defaults); task.ID == "" {
+	task.Task, err = project.ParseTask(line, defaults)
+	if task.ID == "" {
 		task.ID = task.Content[:10]
 	}
 	return task, err

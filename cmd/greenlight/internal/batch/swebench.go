@@ -29,25 +29,31 @@ func readInstance(fields map[string]any, defaults project.Task) (*Task, error) {
 	taken := map[string]string{}
 	for _, name := range []string{"instance_id", "problem_statement", "repo", "base_commit", "image"} {
 		text, _ := fields[name].(string)
-		if taken[name] = strings.TrimSpace(text); taken[name] == "" && name != "image" {
+		taken[name] = strings.TrimSpace(text)
+		if taken[name] == "" && name != "image" {
 			return nil, fmt.Errorf("a SWE-bench instance needs %s, as text", name)
 		}
 	}
-	id, repo, spec := taken["instance_id"], taken["repo"], proto.CloneOf(defaults.Spec)
+	id := taken["instance_id"]
+	repo := taken["repo"]
+	spec := proto.CloneOf(defaults.Spec)
 	if onGitHub.MatchString(repo) {
 		repo = "https://github.com/" + repo + ".git"
 	}
 	environment := spec.GetEnvironment()
 	if taken["image"] != "" || runs.ImageName(environment) == "" {
 		published := "swebench/sweb.eval.x86_64." + strings.ReplaceAll(strings.ToLower(id), "__", "_1776_") + ":latest"
-		environment.Image, environment.Dockerfile = cmp.Or(taken["image"], published), ""
+		environment.Image = cmp.Or(taken["image"], published)
+		environment.Dockerfile = ""
 	}
 	// The project is installed from there, so elsewhere its tests would import the image's copy.
 	environment.Workspace = cmp.Or(environment.GetWorkspace(), "/testbed")
-	if spec.Task = taken["problem_statement"]; len(spec.GetChecks()) == 0 {
+	spec.Task = taken["problem_statement"]
+	if len(spec.GetChecks()) == 0 {
 		spec.Checks = []string{compiles(taken["base_commit"])}
 	}
-	return &Task{Task: project.Task{ID: id, Repo: cmp.Or(defaults.Repo, repo), Ref: taken["base_commit"], Spec: spec}, Content: digest(taken), Instance: true}, nil
+	task := project.Task{ID: id, Repo: cmp.Or(defaults.Repo, repo), Ref: taken["base_commit"], Spec: spec}
+	return &Task{Task: task, Content: digest(taken), Instance: true}, nil
 }
 
 // A Prediction is one line of the file that SWE-bench scores.

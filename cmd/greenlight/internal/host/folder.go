@@ -41,12 +41,19 @@ type Card struct {
 
 // Describe makes the card of a host with this configuration, less its socket.
 func (c Config) Describe() Card {
-	card := Card{PID: os.Getpid(), Lasting: c.Listen != "", DockerHost: os.Getenv("DOCKER_HOST"), Sandboxes: c.Gateway.Sandboxes, Flags: map[string]string{}}
+	card := Card{
+		PID:        os.Getpid(),
+		Lasting:    c.Listen != "",
+		DockerHost: os.Getenv("DOCKER_HOST"),
+		Sandboxes:  c.Gateway.Sandboxes,
+		Flags:      map[string]string{},
+	}
 	for name, value := range c.Flags {
 		card.Flags[name] = fmt.Sprintf("%.4x", sha256.Sum256([]byte(value)))
 	}
 	if slices.Contains(c.Services, bus.Planner) {
-		card.Endpoint, card.KeySetting = c.Endpoint.String(), c.Endpoint.KeySetting()
+		card.Endpoint = c.Endpoint.String()
+		card.KeySetting = c.Endpoint.KeySetting()
 		// A file's key can change, so the flag that names the file is compared instead.
 		if c.Endpoint.KeyFile == nil {
 			card.KeyHash = fmt.Sprintf("%.2x", sha256.Sum256([]byte(c.Endpoint.APIKey)))
@@ -68,7 +75,8 @@ func InUse(dir string) bool {
 func Join(ctx context.Context, dir string) (net.Conn, Card, error) {
 	var card Card
 	data, err := os.ReadFile(filepath.Join(dir, cardName))
-	if err := errors.Join(err, json.Unmarshal(data, &card)); err != nil {
+	err = errors.Join(err, json.Unmarshal(data, &card))
+	if err != nil {
 		return nil, card, err
 	}
 	conn, err := new(net.Dialer).DialContext(ctx, "unix", card.Socket)
@@ -80,7 +88,8 @@ func MakeFolder(dir string) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return fmt.Errorf("cannot use the data folder (choose another with --data-dir): %w", err)
 	}
-	if entries, err := os.ReadDir(dir); err != nil || len(entries) > 0 {
+	entries, err := os.ReadDir(dir)
+	if err != nil || len(entries) > 0 {
 		return err
 	}
 	return os.WriteFile(filepath.Join(dir, ".gitignore"), []byte("*\n"), 0o600)
@@ -97,9 +106,11 @@ type folder struct {
 
 func hold(dir string) (*folder, error) {
 	lock := flock.New(filepath.Join(dir, "lock"))
-	if held, err := lock.TryLock(); err != nil {
+	held, err := lock.TryLock()
+	if err != nil {
 		return nil, fmt.Errorf("cannot use the data folder (choose another with --data-dir): %w", err)
-	} else if !held {
+	}
+	if !held {
 		return nil, fmt.Errorf("%w %s; stop it, or choose another --data-dir", ErrHeld, dir)
 	}
 	return &folder{dir: dir, lock: lock}, nil
@@ -107,16 +118,19 @@ func hold(dir string) (*folder, error) {
 
 func (f *folder) listen(ctx context.Context, card Card) (_ net.Listener, err error) {
 	const socketName, longestPath = "greenlight.sock", 100
-	if card.Socket = filepath.Join(f.dir, socketName); len(card.Socket) > longestPath {
-		if f.temp, err = os.MkdirTemp("/tmp", "greenlight-"); err != nil {
+	card.Socket = filepath.Join(f.dir, socketName)
+	if len(card.Socket) > longestPath {
+		f.temp, err = os.MkdirTemp("/tmp", "greenlight-")
+		if err != nil {
 			return nil, err
 		}
 		card.Socket = filepath.Join(f.temp, socketName)
 	}
-	_ = os.Remove(card.Socket) // a killed host's
+	_ = os.Remove(card.Socket) // left by a host that was killed
 	// Before the socket, so that whoever connects has read this host's card.
 	data, err := json.Marshal(card)
-	if err := errors.Join(err, os.WriteFile(filepath.Join(f.dir, cardName), data, 0o600)); err != nil {
+	err = errors.Join(err, os.WriteFile(filepath.Join(f.dir, cardName), data, 0o600))
+	if err != nil {
 		return nil, err
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "unix", card.Socket)

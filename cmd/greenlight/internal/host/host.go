@@ -78,27 +78,34 @@ type Host struct {
 // ErrHeld if another process has the data folder.
 func Start(ctx context.Context, config Config) (*Host, error) {
 	h, serving := newHost(ctx, config)
-	err := h.open(ctx, serving)
-	if err == nil {
-		err = h.startWorkers(serving)
-	}
-	if err == nil && slices.Contains(config.Services, bus.Gateway) {
-		err = h.startGateway(serving)
-	} else if err == nil {
-		h.background(func() { h.pruneSources(serving) })
-	}
-	if err != nil {
+	if err := h.start(ctx, serving); err != nil {
 		_ = h.Close()
 		return nil, err
 	}
 	return h, nil
 }
 
+// start opens the store and starts the services, which run until serving ends.
+func (h *Host) start(ctx, serving context.Context) error {
+	if err := h.open(ctx, serving); err != nil {
+		return err
+	}
+	if err := h.startWorkers(serving); err != nil {
+		return err
+	}
+	if slices.Contains(h.config.Services, bus.Gateway) {
+		return h.startGateway(serving)
+	}
+	h.background(func() { h.pruneSources(serving) })
+	return nil
+}
+
 func newHost(ctx context.Context, config Config) (*Host, context.Context) {
 	h := &Host{config: config}
 	serving, stop := context.WithCancel(context.WithoutCancel(ctx))
 	h.group, serving = errgroup.WithContext(serving)
-	h.stop, h.failed = stop, serving.Done()
+	h.stop = stop
+	h.failed = serving.Done()
 	return h, serving
 }
 
@@ -113,7 +120,8 @@ func (h *Host) Close() error {
 	return err
 }
 
-func (h *Host) later(cleanup func()) { h.cleanups = append(h.cleanups, cleanup) }
+// onClose adds a cleanup. Close runs them in reverse order.
+func (h *Host) onClose(cleanup func()) { h.cleanups = append(h.cleanups, cleanup) }
 
 func (h *Host) startGateway(ctx context.Context) error {
 	g := gateway.New(h.config.Gateway, h.bus, h.sources, h.config.Log)
@@ -137,7 +145,8 @@ func (h *Host) startGateway(ctx context.Context) error {
 		if err != nil {
 			return fmt.Errorf("%w; choose another --listen", err)
 		}
-		if h.Address = listener.Addr(); h.config.TLS != nil {
+		h.Address = listener.Addr()
+		if h.config.TLS != nil {
 			serve(listener, grpc.Creds(credentials.NewTLS(h.config.TLS)))
 		} else {
 			serve(listener)
@@ -147,10 +156,11 @@ func (h *Host) startGateway(ctx context.Context) error {
 		return nil
 	}
 	socket, err := h.folder.listen(ctx, h.config.Describe())
-	if err == nil {
-		serve(socket)
+	if err != nil {
+		return err
 	}
-	return err
+	serve(socket)
+	return nil
 }
 
 // background runs something that cannot fail, and that Close waits for.

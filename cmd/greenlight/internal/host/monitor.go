@@ -46,6 +46,9 @@ func cause(trouble error) string {
 	return text
 }
 
+// maxEarlierCauses bounds how many causes a monitor remembers besides the newest.
+const maxEarlierCauses = 20
+
 // Report takes what stands in the way now, or nil.
 func (m *Monitor) Report(trouble error) {
 	m.mu.Lock()
@@ -53,11 +56,15 @@ func (m *Monitor) Report(trouble error) {
 	switch {
 	case trouble == nil && !m.ready:
 		m.Log.Info("ready")
-		m.trouble, m.ready, m.told = "", true, nil
+		m.trouble = ""
+		m.ready = true
+		m.told = nil
 		telemetry.Ready.Set(1)
 	case trouble != nil:
-		if m.trouble, m.ready = trouble.Error(), false; !slices.Contains(m.told, cause(trouble)) {
-			m.told = append(m.told[max(0, len(m.told)-20):], cause(trouble))
+		m.trouble = trouble.Error()
+		m.ready = false
+		if !slices.Contains(m.told, cause(trouble)) {
+			m.told = append(m.told[max(0, len(m.told)-maxEarlierCauses):], cause(trouble))
 			m.Log.Error("not ready", "reason", m.trouble)
 		}
 		telemetry.Ready.Set(0)
@@ -99,7 +106,8 @@ func (h *Host) Watch(ctx context.Context) {
 			h.engineDown.Store(down != nil)
 			trouble = cmp.Or(trouble, down)
 		}
-		if stop(); ctx.Err() != nil {
+		stop()
+		if ctx.Err() != nil {
 			return
 		}
 		if trouble != nil {

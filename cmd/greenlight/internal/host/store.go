@@ -39,8 +39,9 @@ func (h *Host) open(ctx, serving context.Context) (err error) {
 	}
 	if slices.Contains(h.config.Services, bus.Gateway) {
 		// A gateway on an external server can do without the folder, and so without its socket.
-		if h.folder, err = hold(h.config.DataDir); err == nil {
-			h.later(h.folder.release)
+		h.folder, err = hold(h.config.DataDir)
+		if err == nil {
+			h.onClose(h.folder.release)
 		} else if embedded || !errors.Is(err, ErrHeld) {
 			return err
 		}
@@ -49,12 +50,13 @@ func (h *Host) open(ctx, serving context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	h.later(func() {
+	h.onClose(func() {
 		_ = conn.FlushTimeout(time.Second) // the last acks and naks
 		conn.Close()
 	})
 	// An old server ignores the condition on which every append rests.
-	if version, _ := semver.NewVersion(conn.ConnectedServerVersion()); version != nil && version.Major() == 2 && version.Minor() < 15 {
+	version, _ := semver.NewVersion(conn.ConnectedServerVersion())
+	if version != nil && version.Major() == 2 && version.Minor() < 15 {
 		return fmt.Errorf("NATS %s is too old; Greenlight needs 2.15 or later", version)
 	}
 	if err := h.findStreams(ctx, conn); err != nil {
@@ -79,7 +81,11 @@ func (h *Host) pruneSources(ctx context.Context) {
 func (h *Host) connect(serving context.Context) (*nats.Conn, error) {
 	service, log := h.config.Services[0], h.config.Log
 	options := append([]nats.Option{
-		nats.Name("greenlight " + service), nats.Timeout(5 * time.Second), nats.MaxReconnects(-1), nats.ReconnectWait(250 * time.Millisecond), nats.PingInterval(2 * time.Second),
+		nats.Name("greenlight " + service),
+		nats.Timeout(5 * time.Second),
+		nats.MaxReconnects(-1),
+		nats.ReconnectWait(250 * time.Millisecond),
+		nats.PingInterval(2 * time.Second),
 		nats.CustomInboxPrefix("_INBOX." + service), // so that each service can be kept from reading the others' replies
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
 			if !unreachable(err) { // readiness tells of that
@@ -92,12 +98,13 @@ func (h *Host) connect(serving context.Context) (*nats.Conn, error) {
 		if err != nil {
 			return nil, err
 		}
-		h.later(server.Close)
+		h.onClose(server.Close)
 		h.group.Go(func() error { return server.Watch(serving) })
 		options = append(options, nats.InProcessServer(server))
 	}
 	closed := make(chan struct{})
-	conn, err := nats.Connect(h.config.NATS.URL, append(options, nats.ClosedHandler(func(*nats.Conn) { close(closed) }))...)
+	options = append(options, nats.ClosedHandler(func(*nats.Conn) { close(closed) }))
+	conn, err := nats.Connect(h.config.NATS.URL, options...)
 	if unread, ok := errors.AsType[*url.Error](err); ok && unread.Op == "parse" { // its text may hold a password
 		err = errors.New("that is no URL; write special characters of a password as %XX")
 	}
@@ -127,9 +134,11 @@ func unreachable(err error) bool {
 	return errors.Is(err, nats.ErrNoServers) || errors.Is(err, io.EOF)
 }
 
-// findStreams gives a cluster a minute to elect its leaders, and a busy disk as long. A worker waits as long as it takes for a gateway to make the streams.
+// findStreams gives a cluster a minute to elect its leaders, and a busy disk as long.
+// A worker waits as long as it takes for a gateway to make the streams.
 func (h *Host) findStreams(ctx context.Context, conn *nats.Conn) (err error) {
-	for deadline := time.Now().Add(time.Minute); ; {
+	deadline := time.Now().Add(time.Minute)
+	for {
 		if slices.Contains(h.config.Services, bus.Gateway) {
 			h.bus, err = bus.Create(ctx, conn, h.config.NATS.Replicas)
 		} else {
@@ -160,7 +169,8 @@ func (h *Host) findStreams(ctx context.Context, conn *nats.Conn) (err error) {
 func Restore(ctx context.Context, config Config, backup io.ReadSeeker) (runs int, err error) {
 	config.Services = []string{bus.Gateway}
 	h, serving := newHost(ctx, config)
-	if err = h.open(ctx, serving); err == nil {
+	err = h.open(ctx, serving)
+	if err == nil {
 		runs, err = gateway.New(config.Gateway, h.bus, h.sources, config.Log).Restore(ctx, backup)
 	}
 	return runs, errors.Join(err, h.Close())

@@ -29,21 +29,22 @@ const sweepInterval = 20 * time.Second
 
 func (h *Host) startWorkers(ctx context.Context) error {
 	// A worker among others may start in the middle of an outage, so it does not take one for a wrong setting.
-	patient := h.config.NATS.URL != ""
+	distributed := h.config.NATS.URL != ""
 	endpoint := h.config.Endpoint
-	endpoint.Known = patient
+	endpoint.Known = distributed
 	client := ModelClient(endpoint)
 	if !slices.Equal(h.config.Services, []string{bus.Gateway}) && endpoint.Check() == nil {
 		stop, err := agent.ServeModels(ctx, h.bus, client)
 		if err != nil {
 			return err
 		}
-		h.later(stop)
+		h.onClose(stop)
 	}
 	serve := func(name string, slots int, handle queue.Handler, roles ...string) {
 		if slices.Contains(h.config.Services, name) {
 			pool := queue.Pool{Bus: h.bus, Queue: name, Slots: slots, Handle: h.config.Replay.around(handle), Log: h.config.Log}
-			if agent.Expect(roles...); name == bus.Executor && patient { // another executor's engine may be well
+			agent.Expect(roles...)
+			if name == bus.Executor && distributed { // another executor's engine may be well
 				pool.Ready = func() bool { return !h.engineDown.Load() }
 			}
 			h.background(func() { pool.Serve(ctx) })
@@ -52,22 +53,33 @@ func (h *Host) startWorkers(ctx context.Context) error {
 	serve(bus.Planner, lightSlots, planner.Planner{Model: client, Sources: h.sources}.Handle, "planner", "summary")
 	serve(bus.Verifier, lightSlots, verifier.Verifier{Model: client, Sources: h.sources}.Handle, "reviewer")
 	if slices.Contains(h.config.Services, bus.Executor) {
-		serve(bus.Executor, h.config.Slots, executor.Executor{
-			Model: client, Sources: h.sources, Backends: h.backends(ctx, patient),
-			Networks: h.config.Networks, Upstream: httpproxy.FromEnvironment().ProxyFunc(), Secrets: h.config.Secrets, BaselineWait: h.config.BaselineWait,
-		}.Handle, "executor")
+		worker := executor.Executor{
+			Model:        client,
+			Sources:      h.sources,
+			Backends:     h.backends(ctx, distributed),
+			Networks:     h.config.Networks,
+			Upstream:     httpproxy.FromEnvironment().ProxyFunc(),
+			Secrets:      h.config.Secrets,
+			BaselineWait: h.config.BaselineWait,
+		}
+		serve(bus.Executor, h.config.Slots, worker.Handle, "executor")
 	}
 	return nil
 }
 
-func (h *Host) backends(ctx context.Context, patient bool) map[pb.Sandbox]sandbox.Backend {
+func (h *Host) backends(ctx context.Context, distributed bool) map[pb.Sandbox]sandbox.Backend {
 	engine := &docker.Engine{
-		Installation: h.bus.Installation(), Limits: h.config.Limits, Provisions: h.config.Provisions, SetupNetwork: h.config.SetupNetwork, Runtime: h.config.Runtime, Known: patient,
+		Installation: h.bus.Installation(),
+		Limits:       h.config.Limits,
+		Provisions:   h.config.Provisions,
+		SetupNetwork: h.config.SetupNetwork,
+		Runtime:      h.config.Runtime,
+		Known:        distributed,
 	}
-	if h.config.Replay == nil { // whose store will be gone before it could drop a hold
+	if h.config.Replay == nil { // a replay's store will be gone before it could drop a hold
 		engine.Retention = docker.Retention{Folder: h.config.DataDir, Stored: h.bus.Held}
 	}
-	h.later(engine.Close)
+	h.onClose(engine.Close)
 	local := sandbox.Local{Cache: filepath.Join(h.config.DataDir, localCacheName), Provisions: h.config.Provisions}
 	backends := map[pb.Sandbox]sandbox.Backend{pb.Sandbox_SANDBOX_DOCKER: engine, pb.Sandbox_SANDBOX_LOCAL: local}
 	maps.DeleteFunc(backends, func(kind pb.Sandbox, _ sandbox.Backend) bool {
@@ -75,15 +87,17 @@ func (h *Host) backends(ctx context.Context, patient bool) map[pb.Sandbox]sandbo
 	})
 	if backends[pb.Sandbox_SANDBOX_DOCKER] != nil {
 		h.engine = engine
-		h.engineDown.Store(patient)
+		h.engineDown.Store(distributed)
 	}
 	for _, backend := range backends {
 		complain := telemetry.Complaint(h.config.Log, "cannot look for leftover sandboxes")
 		h.background(func() {
-			for ; ctx.Err() == nil; _ = bus.Sleep(ctx, sweepInterval) {
-				if err := backend.Sweep(ctx); !h.engineDown.Load() && !errors.As(err, new(*sandbox.UnusableError)) {
+			for ctx.Err() == nil {
+				err := backend.Sweep(ctx)
+				if !h.engineDown.Load() && !errors.As(err, new(*sandbox.UnusableError)) {
 					complain(err)
 				}
+				_ = bus.Sleep(ctx, sweepInterval)
 			}
 		})
 	}

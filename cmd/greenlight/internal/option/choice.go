@@ -24,7 +24,8 @@ func (c *choiceValue) String() string { return *c.to }
 func (c *choiceValue) Type() string   { return strings.Join(c.words, "|") }
 
 func (c *choiceValue) Set(word string) error {
-	if *c.to = strings.ToLower(word); !slices.Contains(c.words, *c.to) {
+	*c.to = strings.ToLower(word)
+	if !slices.Contains(c.words, *c.to) {
 		return errors.New("it must be one of " + strings.Join(c.words, ", "))
 	}
 	return nil

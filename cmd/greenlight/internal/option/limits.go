@@ -43,15 +43,27 @@ func (l *Limits) Add(into *pflag.FlagSet, continuing bool) {
 // Read gives zero for each that was left out.
 func (l *Limits) Read(flags *pflag.FlagSet) (*pb.Limits, error) {
 	for name, positive := range map[string]bool{
-		"max-plans": l.plans > 0, "max-model-calls": l.calls > 0, "max-tokens": l.tokens > 0,
-		"max-cost": l.cost > 0, "max-time": l.time > 0, "command-timeout": l.command > 0, "check-timeout": l.check > 0, "approval-timeout": l.approval > 0,
+		"max-plans":        l.plans > 0,
+		"max-model-calls":  l.calls > 0,
+		"max-tokens":       l.tokens > 0,
+		"max-cost":         l.cost > 0,
+		"max-time":         l.time > 0,
+		"command-timeout":  l.command > 0,
+		"check-timeout":    l.check > 0,
+		"approval-timeout": l.approval > 0,
 	} {
 		if flags.Changed(name) && !positive {
 			return nil, fmt.Errorf("--%s must be above 0", name)
 		}
 	}
 	return &pb.Limits{
-		MaxPlans: l.plans, MaxModelCalls: l.calls, MaxTokens: l.tokens, MaxCost: l.cost,
-		MaxTime: durationpb.New(l.time), CommandTimeout: durationpb.New(l.command), CheckTimeout: durationpb.New(l.check), ApprovalTimeout: durationpb.New(l.approval),
+		MaxPlans:        l.plans,
+		MaxModelCalls:   l.calls,
+		MaxTokens:       l.tokens,
+		MaxCost:         l.cost,
+		MaxTime:         durationpb.New(l.time),
+		CommandTimeout:  durationpb.New(l.command),
+		CheckTimeout:    durationpb.New(l.check),
+		ApprovalTimeout: durationpb.New(l.approval),
 	}, nil
 }

@@ -36,7 +36,8 @@ func FromEnvironment(flags *pflag.FlagSet) (failure error) {
 		if flag.Changed || value == "" || flag.Annotations[typedOnly] != nil || flag.Name == "help" || flag.Name == "version" {
 			return
 		}
-		if mark(flags, fromVariable, flag.Name); flags.Set(flag.Name, value) != nil {
+		mark(flags, fromVariable, flag.Name)
+		if err := flags.Set(flag.Name, value); err != nil {
 			if flag.Value.Type() == "stringSlice" || flag.Value.Type() == "stringArray" { // such may hold a secret
 				value = "…"
 			}
