@@ -37,18 +37,20 @@ func (a *app) backupCommand() *cobra.Command {
 		var n int
 		err := saveNew(args[0], func(file *os.File) error {
 			stream, err := c.Backup(ctx, &pb.BackupRequest{AnyFormat: true})
-			if err == nil {
-				err = copyStream(file, stream.Recv)
+			if err != nil {
+				return err
 			}
-			if err == nil {
-				n, err = bus.CountRuns(file)
+			if err := copyStream(file, stream.Recv); err != nil {
+				return err
 			}
+			n, err = bus.CountRuns(file)
 			return err
 		})
 		if err != nil {
 			return err
 		}
-		return a.report("Saved "+prose.Count(n, "run")+" in "+prose.Line(args[0])+". It holds their source code; keep it private.", map[string]any{"file": args[0], "runs": n})
+		text := "Saved " + prose.Count(n, "run") + " in " + prose.Line(args[0]) + ". It holds their source code; keep it private."
+		return a.report(text, map[string]any{"file": args[0], "runs": n})
 	})
 	return command
 }
@@ -61,9 +63,10 @@ func (a *app) restoreCommand() *cobra.Command {
 			return errors.New("a restore needs the store itself, with no gateway running; give --data-dir or --nats in place of --server")
 		}
 		config, err := a.hostConfig(bus.Gateway)
-		if err == nil {
-			config.NATS, err = store.Read(bus.Gateway)
+		if err != nil {
+			return err
 		}
+		config.NATS, err = store.Read(bus.Gateway)
 		if err != nil {
 			return err
 		}

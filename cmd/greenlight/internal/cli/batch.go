@@ -51,7 +51,8 @@ func (a *app) batchCommand() *cobra.Command {
 		return b.execute(command.Context(), command.Flags())
 	}
 	flags := command.Flags()
-	flags.StringVar(&b.Name, "name", "", "the batch's `name`; another starts every task afresh (default: the file's, without its extension)")
+	flags.StringVar(&b.Name, "name", "",
+		"the batch's `name`; another starts every task afresh (default: the file's, without its extension)")
 	flags.Uint32Var(&b.jobs, "jobs", 4, "the `number` of runs at work at once")
 	flags.Float64Var(&b.Budget.Cost, "budget-cost", 0, "the `dollars` that all its runs may spend together; needs the model's --price")
 	flags.Uint64Var(&b.Budget.Tokens, "budget-tokens", 0, "the `number` of tokens that they may spend together")
@@ -72,11 +73,12 @@ func (b *batcher) execute(ctx context.Context, flags *pflag.FlagSet) error {
 	if err != nil {
 		return err
 	}
-	if b.client, err = b.connect(ctx, len(problems) == 0); err != nil {
+	b.client, err = b.connect(ctx, len(problems) == 0)
+	if err != nil {
 		return cmp.Or(problems.Err(b.file), err)
 	}
 	defer b.client.close()
-	d := &driver{batcher: b, progress: ui.Progress{Screen: b.stderr}, uploads: map[[2]string]*pb.Upload{}, closed: map[string]bool{}}
+	d := &driver{batcher: b, progress: ui.Progress{Screen: b.stderr}, uploads: map[revision]*pb.Upload{}, closed: map[string]bool{}}
 	if err := d.refresh(ctx); err != nil {
 		return cmp.Or(problems.Err(b.file), err)
 	}
@@ -84,19 +86,24 @@ func (b *batcher) execute(ctx context.Context, flags *pflag.FlagSet) error {
 	if err := cmp.Or(ctx.Err(), problems.Err(b.file), b.checkPredictions()); err != nil {
 		return err
 	}
-	b.stderr.Prose(ui.Bold("Batch "+prose.Line(b.Name)) + fmt.Sprintf("  %s, %d to start", prose.Count(len(b.Tasks), "task"), len(b.Pending())))
+	counts := fmt.Sprintf("  %s, %d to start", prose.Count(len(b.Tasks), "task"), len(b.Pending()))
+	b.stderr.Prose(ui.Bold("Batch "+prose.Line(b.Name)) + counts)
 	err = d.drive(ctx)
-	if b.stderr.Status(""); err == nil && b.predictions != "" {
+	b.stderr.Status("")
+	if err == nil && b.predictions != "" {
 		err = b.writePredictions(ctx)
 	}
-	if err = errors.Join(b.report(), err); ctx.Err() != nil {
+	err = errors.Join(b.report(), err)
+	if ctx.Err() != nil {
 		b.stderr.Prose("", ui.Yellow("Interrupted.")+" Nothing is lost: the same command takes up the batch where it stopped.")
 		return ctx.Err()
-	} else if err != nil {
+	}
+	if err != nil {
 		b.code = exitUsage
 		return fmt.Errorf("%s\nThe same command takes up the batch where it stopped", status.Convert(err).Message())
 	}
-	if b.advise(); d.undelivered != nil {
+	b.advise()
+	if d.undelivered != nil {
 		b.code = exitFailed
 	}
 	return d.undelivered
@@ -108,7 +115,9 @@ func (b *batcher) readFlags(flags *pflag.FlagSet) error {
 		return err
 	}
 	b.defaults.spec.Task = ""
-	if info, err := os.Stat(b.file); (b.file == "-" || err == nil && info.Mode()&os.ModeNamedPipe != 0) && b.Name == "" {
+	info, err := os.Stat(b.file)
+	fromPipe := b.file == "-" || err == nil && info.Mode()&os.ModeNamedPipe != 0
+	if fromPipe && b.Name == "" {
 		return errors.New("tasks from a pipe need --name, by which a rerun finds their runs")
 	}
 	if !flags.Changed("name") {
@@ -121,7 +130,8 @@ func (b *batcher) readFlags(flags *pflag.FlagSet) error {
 		return errors.New("a batch cannot --detach, as this command starts each task in its turn; stop it when you like, and run it again")
 	case b.jobs == 0:
 		return errors.New("--jobs must be above 0")
-	case flags.Changed("budget-tokens") && b.Budget.Tokens == 0, flags.Changed("budget-cost") && (!(b.Budget.Cost > 0) || math.IsInf(b.Budget.Cost, 0)):
+	case flags.Changed("budget-tokens") && b.Budget.Tokens == 0,
+		flags.Changed("budget-cost") && (!(b.Budget.Cost > 0) || math.IsInf(b.Budget.Cost, 0)):
 		return errors.New("a budget must be a number above 0")
 	case b.Name == "" || checkLabels(map[string]string{batch.NameLabel: b.Name}) != nil:
 		return errors.New("give the batch a --name of up to 256 bytes of visible text")
@@ -132,7 +142,8 @@ func (b *batcher) readFlags(flags *pflag.FlagSet) error {
 func (b *batcher) readFile(flags *pflag.FlagSet) (problems batch.Problems, err error) {
 	file := os.Stdin
 	if b.file != "-" {
-		if file, err = os.Open(b.file); err != nil {
+		file, err = os.Open(b.file)
+		if err != nil {
 			return nil, err
 		}
 		defer file.Close()
@@ -141,7 +152,8 @@ func (b *batcher) readFile(flags *pflag.FlagSet) (problems batch.Problems, err e
 	if flags.Changed("repo") { // or else an instance has its own
 		defaults.Repo = b.defaults.repo
 	}
-	if b.Tasks, problems, err = batch.Read(file, defaults); err != nil {
+	b.Tasks, problems, err = batch.Read(file, defaults)
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", b.file, err)
 	}
 	return problems, nil

@@ -23,16 +23,21 @@ import (
 const (
 	// pollInterval is the shortest time between two looks at many runs.
 	pollInterval = 250 * time.Millisecond
+	// maxPollInterval is the longest.
+	maxPollInterval = 5 * time.Second
 	// quotaInterval is the time between two tries for a tenant that is at a limit.
 	quotaInterval = 2 * time.Second
 )
+
+// A revision is the repository and the ref that a task starts from.
+type revision struct{ repo, ref string }
 
 // A driver starts a batch's tasks in their turn. Each decision rests on a fresh list of its runs, so a kill loses nothing.
 type driver struct {
 	*batcher
 	progress ui.Progress
 	// uploads holds the snapshot of each repository and revision, which its tasks share.
-	uploads map[[2]string]*pb.Upload
+	uploads map[revision]*pb.Upload
 	// closed holds the ended runs that need nothing more.
 	closed map[string]bool
 	// overQuota is set from a refusal until a run starts.
@@ -43,17 +48,19 @@ type driver struct {
 
 // drive goes on until no run is at work and no task can start.
 func (d *driver) drive(ctx context.Context) error {
-	for d.progress.Show(&d.Batch); ; {
+	d.progress.Show(&d.Batch)
+	for {
 		began := time.Now()
 		if err := cmp.Or(d.client.failed(), d.refresh(ctx)); err != nil {
 			return err
 		}
-		pause := min(max(pollInterval, 10*time.Since(began)), 5*time.Second) // a slow list is asked for less often
+		pause := min(max(pollInterval, 10*time.Since(began)), maxPollInterval) // a slow list is asked for less often
 		if err := d.collect(ctx); err != nil {
 			return err
 		}
 		d.progress.Show(&d.Batch)
-		pending, atWork := d.Pending(), d.AtWork()
+		pending := d.Pending()
+		atWork := d.AtWork()
 		if len(pending)+atWork == 0 {
 			return nil
 		}
@@ -61,14 +68,14 @@ func (d *driver) drive(ctx context.Context) error {
 			return err
 		}
 		if len(pending) > 0 && atWork < int(d.jobs) {
-			wait, lack, err := d.advance(ctx, pending[0])
-			if err != nil || lack != "" && atWork == 0 {
+			wait, shortage, err := d.advance(ctx, pending[0])
+			if err != nil || shortage != "" && atWork == 0 {
 				for _, task := range pending {
-					task.Note = lack
+					task.Note = shortage
 				}
 				return err
 			}
-			if lack == "" {
+			if shortage == "" {
 				pause = wait
 			}
 		}
@@ -79,7 +86,8 @@ func (d *driver) drive(ctx context.Context) error {
 }
 
 func (d *driver) refresh(ctx context.Context) error {
-	listed, err := d.client.list(ctx, &pb.ListRunsRequest{Labels: map[string]string{batch.NameLabel: d.Name}, OwnTenant: true}, 0)
+	request := &pb.ListRunsRequest{Labels: map[string]string{batch.NameLabel: d.Name}, OwnTenant: true}
+	listed, err := d.client.list(ctx, request, 0)
 	if err != nil {
 		return err
 	}
@@ -88,7 +96,9 @@ func (d *driver) refresh(ctx context.Context) error {
 		return run.GetState() != pb.RunState_RUN_STATE_CANCELLED || d.closed[run.GetId()]
 	})
 	for _, run := range uncounted {
-		if d.closed[run.GetId()], err = true, persist(ctx, func() error { return d.client.drain(ctx, run.GetId()) }); err != nil {
+		err := withRetries(ctx, func() error { return d.client.drain(ctx, run.GetId()) })
+		d.closed[run.GetId()] = true
+		if err != nil {
 			return err
 		}
 	}
@@ -101,7 +111,8 @@ func (d *driver) refresh(ctx context.Context) error {
 
 // drain waits for the end of a run's events.
 func (c *client) drain(ctx context.Context, id string) error {
-	events, failed := make(chan *pb.WatchRunResponse), make(chan error, 1)
+	events := make(chan *pb.WatchRunResponse)
+	failed := make(chan error, 1)
 	go func() { failed <- c.watch(ctx, id, events) }()
 	for {
 		select {
@@ -124,65 +135,79 @@ func (d *driver) collect(ctx context.Context) error {
 			return err
 		}
 		run := response.GetRun()
-		if d.closed[id], task.Note = true, ui.Delivered(run); run.GetBranch() != "" && !source.IsURL(task.Repo) && !isHome(ctx, run) {
-			d.undelivered = errors.Join(d.undelivered, d.bringHome(ctx, d.client, run))
+		d.closed[id] = true
+		task.Note = ui.Delivered(run)
+		if run.GetBranch() != "" && !source.IsURL(task.Repo) && !isImported(ctx, run) {
+			d.undelivered = errors.Join(d.undelivered, d.importIfLocal(ctx, d.client, run))
 		}
 	}
 	return nil
 }
 
 // advance tries to start a task. It says how long to wait before the next try, or what is lacking until another run ends.
-func (d *driver) advance(ctx context.Context, task *batch.Task) (wait time.Duration, lack string, err error) {
-	limit, lack := d.Allot(task)
-	if lack != "" {
-		return 0, lack, nil
+func (d *driver) advance(ctx context.Context, task *batch.Task) (wait time.Duration, shortage string, err error) {
+	limit, shortage := d.Allot(task)
+	if shortage != "" {
+		return 0, shortage, nil
 	}
 	hopeless := false
 	if d.overQuota { // asked first: if none is at work and the start still fails, only a person can make room
 		working, err := d.client.list(ctx, &pb.ListRunsRequest{States: stateNames()["working"], OwnTenant: true}, 1)
-		if hopeless = len(working.GetRuns()) == 0; err != nil {
+		if err != nil {
 			return 0, "", err
 		}
+		hopeless = len(working.GetRuns()) == 0
 	}
 	err = d.start(ctx, task, limit)
 	d.overQuota = refusedFor(err, pb.ErrorReason_ERROR_REASON_ACTIVE_RUNS)
-	switch code := status.Code(err); {
+	code := status.Code(err)
+	switch {
 	case err == nil:
 	case d.overQuota && hopeless, refusedFor(err, pb.ErrorReason_ERROR_REASON_STORED_BYTES):
 		return 0, status.Convert(err).Message(), nil
 	case d.overQuota || refusedFor(err, pb.ErrorReason_ERROR_REASON_REQUEST_RATE):
 		return quotaInterval, "", nil
-	case ctx.Err() != nil || code == codes.Unavailable || code == codes.Unauthenticated || refusedFor(err, pb.ErrorReason_ERROR_REASON_ROLE, pb.ErrorReason_ERROR_REASON_STORAGE_FULL):
+	case ctx.Err() != nil, code == codes.Unavailable, code == codes.Unauthenticated,
+		refusedFor(err, pb.ErrorReason_ERROR_REASON_ROLE, pb.ErrorReason_ERROR_REASON_STORAGE_FULL):
 		return 0, "", err
 	default: // if a second batcher has taken the key, the next list has its run
-		task.Refused, task.Note = true, status.Convert(err).Message()
+		task.Refused = true
+		task.Note = status.Convert(err).Message()
 	}
 	return 0, "", nil
 }
 
 func (d *driver) start(ctx context.Context, task *batch.Task, limit batch.Amount) error {
 	f := &startFlags{spec: proto.CloneOf(task.Spec), repo: task.Repo, source: source.Options{Ref: task.Ref}}
-	if f.spec.Limits.MaxCost, f.spec.Limits.MaxTokens = limit.Cost, limit.Tokens; f.spec.GetPublish() != nil {
+	f.spec.Limits.MaxCost, f.spec.Limits.MaxTokens = limit.Cost, limit.Tokens
+	if f.spec.GetPublish() != nil {
 		proto.Merge(&f.publish, f.spec.GetPublish())
 		f.spec.Publish = &f.publish
 	}
 	root, err := d.locate(ctx, f)
-	request, from := &pb.CreateRunRequest{Spec: f.spec, IdempotencyKey: d.Key(task)}, [2]string{task.Repo, task.Ref}
-	shared := d.uploads[from]
-	if request.Source = (&pb.CreateRunRequest_Upload{Upload: shared}); err == nil && shared == nil {
-		err = d.attachSource(ctx, d.client, request, f, root)
-	}
 	if err != nil {
 		return err
 	}
+	request := &pb.CreateRunRequest{Spec: f.spec, IdempotencyKey: d.Key(task)}
+	from := revision{repo: task.Repo, ref: task.Ref}
+	shared := d.uploads[from]
+	request.Source = &pb.CreateRunRequest_Upload{Upload: shared}
+	if shared == nil {
+		if err := d.attachSource(ctx, d.client, request, f, root); err != nil {
+			return err
+		}
+	}
 	created, err := d.createRun(ctx, d.client, request)
-	if delete(d.uploads, from); status.Code(err) == codes.InvalidArgument && shared != nil { // it may have gone with the runs that held it
+	delete(d.uploads, from)
+	if status.Code(err) == codes.InvalidArgument && shared != nil { // the upload may have gone with the runs that held it
 		return d.start(ctx, task, limit)
 	}
-	if d.uploads[from] = request.GetUpload(); err != nil {
+	d.uploads[from] = request.GetUpload()
+	if err != nil {
 		return err
 	}
-	if task.Run = created.GetRun(); !d.hasStarted {
+	task.Run = created.GetRun()
+	if !d.hasStarted {
 		d.hasStarted = true
 		d.tellLowered(f.spec, task.Run)
 	}

@@ -51,10 +51,13 @@ func (b *batcher) printJSON() (err error) {
 		Note    string          `json:"note"`
 		Run     json.RawMessage `json:"run"`
 	}
-	rows, options := make([]row, len(b.Tasks)), protojson.MarshalOptions{EmitDefaultValues: true}
+	rows := make([]row, len(b.Tasks))
+	options := protojson.MarshalOptions{EmitDefaultValues: true}
 	for i, task := range b.Tasks {
-		if rows[i] = (row{ID: task.ID, Line: task.Line, Outcome: ui.Outcome(task), Note: task.Note}); task.Run != nil {
-			if rows[i].Run, err = options.Marshal(task.Run); err != nil {
+		rows[i] = row{ID: task.ID, Line: task.Line, Outcome: ui.Outcome(task), Note: task.Note}
+		if task.Run != nil {
+			rows[i].Run, err = options.Marshal(task.Run)
+			if err != nil {
 				return err
 			}
 		}
@@ -74,7 +77,8 @@ func (b *batcher) advise() {
 	var said []string
 	for _, task := range b.Tasks {
 		var advice string
-		switch state := task.Run.GetState(); {
+		state := task.Run.GetState()
+		switch {
 		case task.Refused:
 			advice = "Refused: " + prose.Line(task.Note)
 		case task.Run == nil:

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"strings"
 
 	"buf.build/go/protovalidate"
@@ -18,21 +17,23 @@ import (
 	"github.com/greenlight/greenlight/internal/tree"
 )
 
-// A vetting finds what would keep lines from starting. It asks git about each repository and revision once.
-type vetting struct {
+// A validator finds what would keep lines from starting. It asks git about each repository and revision once.
+type validator struct {
 	*batcher
 	roots map[string]string
-	refs  map[[2]string]bool
+	refs  map[revision]bool
 	// named are the tasks that name their branch.
 	named []*batch.Task
 }
 
 // vet completes each task, and adds what is wrong with it to the problems.
 func (b *batcher) vet(ctx context.Context, problems batch.Problems) {
-	v := &vetting{batcher: b, roots: map[string]string{}, refs: map[[2]string]bool{}}
+	v := &validator{batcher: b, roots: map[string]string{}, refs: map[revision]bool{}}
 	for _, task := range b.Tasks {
-		if state := task.Run.GetState(); b.retryFailed && (state == pb.RunState_RUN_STATE_FAILED || state == pb.RunState_RUN_STATE_CANCELLED) {
-			task.Replaces, task.Run = task.Run.GetId(), nil
+		state := task.Run.GetState()
+		if b.retryFailed && (state == pb.RunState_RUN_STATE_FAILED || state == pb.RunState_RUN_STATE_CANCELLED) {
+			task.Replaces = task.Run.GetId()
+			task.Run = nil
 		}
 		err := v.complete(ctx, task)
 		switch {
@@ -40,7 +41,8 @@ func (b *batcher) vet(ctx context.Context, problems batch.Problems) {
 		case task.Run == nil:
 			err = v.checkStart(ctx, task)
 		case task.Run.GetSpec().GetLabels()[batch.DigestLabel] != task.Digest():
-			err = fmt.Errorf("the batch %s started %s as run %s, and the line or its repository was different then; put it back, give it a new id, or start afresh with another --name",
+			err = fmt.Errorf("the batch %s started %s as run %s, and the line or its repository was different then; "+
+				"put it back, give it a new id, or start afresh with another --name",
 				b.Name, task.ID, task.Run.GetId())
 		}
 		if err != nil {
@@ -50,7 +52,7 @@ func (b *batcher) vet(ctx context.Context, problems batch.Problems) {
 }
 
 // complete puts the task and its repository in their one spelling, and adds the batch's labels.
-func (v *vetting) complete(ctx context.Context, task *batch.Task) (err error) {
+func (v *validator) complete(ctx context.Context, task *batch.Task) (err error) {
 	spec := task.Spec
 	if spec.GetTask() == "" {
 		return errors.New(`it has no task; say what you want, as in {"task": "Fix the typos"}`)
@@ -61,18 +63,24 @@ func (v *vetting) complete(ctx context.Context, task *batch.Task) (err error) {
 	if checkLabels(map[string]string{batch.TaskLabel: task.ID}) != nil {
 		return errors.New("an id is up to 256 bytes of visible text")
 	}
-	if err := cmp.Or((&startFlags{spec: spec}).setTask(spec.GetTask()), checkOwnLabels(spec.GetLabels())); err != nil {
+	flags := &startFlags{spec: spec}
+	if err := flags.setTask(spec.GetTask()); err != nil {
+		return err
+	}
+	if err := checkOwnLabels(spec.GetLabels()); err != nil {
 		return err
 	}
 	repo := cmp.Or(task.Repo, ".")
 	if v.roots[repo] == "" {
-		if _, missing := os.Stat(repo); missing != nil && source.IsURL(repo) {
-			v.roots[repo], err = repo, source.CheckURL(repo)
+		if isRemote(repo) {
+			v.roots[repo] = repo
+			err = source.CheckURL(repo)
 		} else {
 			v.roots[repo], err = source.Root(ctx, repo)
 		}
 	}
-	if task.Repo = v.roots[repo]; err != nil {
+	task.Repo = v.roots[repo]
+	if err != nil {
 		delete(v.roots, repo)
 		return err
 	}
@@ -92,10 +100,14 @@ func checkOwnLabels(labels map[string]string) error {
 }
 
 // checkStart is for tasks with no run. For the others, the revision may be gone and the branch delivered.
-func (v *vetting) checkStart(ctx context.Context, task *batch.Task) error {
-	repo, local, branch := git.Repo{Dir: task.Repo}, !source.IsURL(task.Repo), task.Spec.GetBranch()
-	if ref := [2]string{task.Repo, task.Ref}; local && task.Ref != "" && !v.refs[ref] {
-		if v.refs[ref] = repo.Commit(ctx, task.Ref) != ""; !v.refs[ref] {
+func (v *validator) checkStart(ctx context.Context, task *batch.Task) error {
+	repo := git.Repo{Dir: task.Repo}
+	local := !source.IsURL(task.Repo)
+	branch := task.Spec.GetBranch()
+	ref := revision{repo: task.Repo, ref: task.Ref}
+	if local && task.Ref != "" && !v.refs[ref] {
+		v.refs[ref] = repo.Commit(ctx, task.Ref) != ""
+		if !v.refs[ref] {
 			return fmt.Errorf("%s has no branch, tag or commit %.100q", task.Repo, task.Ref)
 		}
 	}
@@ -103,11 +115,13 @@ func (v *vetting) checkStart(ctx context.Context, task *batch.Task) error {
 		return nil
 	}
 	for _, other := range v.named {
-		if name := other.Spec.GetBranch(); other.Repo == task.Repo && (tree.Within(name, branch) || tree.Within(branch, name)) {
+		name := other.Spec.GetBranch()
+		if other.Repo == task.Repo && (tree.Within(name, branch) || tree.Within(branch, name)) {
 			return fmt.Errorf("line %d delivers the branch %s; give this one another", other.Line, name)
 		}
 	}
-	if v.named = append(v.named, task); !local {
+	v.named = append(v.named, task)
+	if !local {
 		return git.CheckBranch(ctx, branch)
 	}
 	if err := checkFree(ctx, repo, branch); err != nil {

@@ -17,8 +17,13 @@ import (
 
 func (a *app) cleanCommand() *cobra.Command {
 	var allImages bool
-	command := &cobra.Command{Use: "clean", Short: "Remove this machine's copies of sources, its build caches and its prepared images", Args: cobra.NoArgs}
-	command.Long = command.Short + ".\nRuns are kept, and what they need is made again. It also works after the data folder has been deleted."
+	command := &cobra.Command{
+		Use:   "clean",
+		Short: "Remove this machine's copies of sources, its build caches and its prepared images",
+		Args:  cobra.NoArgs,
+	}
+	command.Long = command.Short + ".\nRuns are kept, and what they need is made again. " +
+		"It also works after the data folder has been deleted."
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		if option.Typed(command.Flags(), "server") {
 			return errors.New("caches are each machine's own; run `greenlight clean` where the services run, without --server")
@@ -26,7 +31,8 @@ func (a *app) cleanCommand() *cobra.Command {
 		return a.clean(command.Context(), allImages)
 	}
 	flags := command.Flags()
-	flags.BoolVar(&allImages, "all-images", false, "remove every prepared image on the engine, also those of init and of other data folders")
+	flags.BoolVar(&allImages, "all-images", false,
+		"remove every prepared image on the engine, also those of init and of other data folders")
 	flags.Var(option.Choice(&a.sandbox, "docker", "local"), "sandbox", "with local, leave the engine alone (default docker)")
 	option.TypedOnly(flags, "all-images")
 	return command

@@ -90,8 +90,12 @@ func (a *app) root(version string) *cobra.Command {
 		commands []*cobra.Command
 	}{
 		{"Start a run:", []*cobra.Command{a.runCommand(), a.askCommand(), a.reviewCommand(), a.forkCommand(), a.batchCommand()}},
-		{"Look at runs:", []*cobra.Command{a.listCommand(), a.showCommand(), a.watchCommand(), a.diffCommand(), a.fetchCommand(), a.evidenceCommand(), a.recheckCommand()}},
-		{"Decide:", []*cobra.Command{a.approveCommand(), a.reviseCommand(), a.rejectCommand(), a.cancelCommand(), a.continueCommand(), a.inboxCommand()}},
+		{"Look at runs:", []*cobra.Command{
+			a.listCommand(), a.showCommand(), a.watchCommand(), a.diffCommand(), a.fetchCommand(), a.evidenceCommand(), a.recheckCommand(),
+		}},
+		{"Decide:", []*cobra.Command{
+			a.approveCommand(), a.reviseCommand(), a.rejectCommand(), a.cancelCommand(), a.continueCommand(), a.inboxCommand(),
+		}},
 		{"Set up:", []*cobra.Command{a.initCommand(), a.doctorCommand(), a.versionCommand()}},
 		{"Operate:", []*cobra.Command{a.serveCommand(), a.tokenCommand(), a.backupCommand(), a.restoreCommand(), a.cleanCommand()}},
 	} {
@@ -113,7 +117,8 @@ func (a *app) root(version string) *cobra.Command {
 func (a *app) versionCommand() *cobra.Command {
 	command := &cobra.Command{Use: "version", Short: "Print the version, and the format of stored data that it writes", Args: cobra.NoArgs}
 	command.RunE = func(command *cobra.Command, _ []string) error {
-		version, platform := command.Root().Version, runtime.GOOS+"/"+runtime.GOARCH
+		version := command.Root().Version
+		platform := runtime.GOOS + "/" + runtime.GOARCH
 		if a.json {
 			return json.NewEncoder(os.Stdout).Encode(map[string]any{"version": version, "platform": platform, "format": bus.Format})
 		}
@@ -136,15 +141,17 @@ func (a *app) readFlags(command *cobra.Command) error {
 
 func printJSON(m proto.Message) error {
 	data, err := protojson.MarshalOptions{Multiline: true, EmitDefaultValues: true}.Marshal(m)
-	if err == nil {
-		_, err = fmt.Println(string(data))
+	if err != nil {
+		return err
 	}
+	_, err = fmt.Println(string(data))
 	return err
 }
 
 // exitCode is the code for where a run stands. One that is still working gives success.
 func exitCode(run *pb.Run) int {
-	switch state := run.GetState(); {
+	state := run.GetState()
+	switch {
 	case runs.Waiting(run):
 		return exitWaiting
 	case state == pb.RunState_RUN_STATE_REJECTED || state == pb.RunState_RUN_STATE_CANCELLED:
@@ -159,7 +166,8 @@ func exitCode(run *pb.Run) int {
 
 // report tells of something that was done, to a person and with --json to a script.
 func (a *app) report(text string, fields map[string]any) error {
-	if a.stderr.Print(text); a.json {
+	a.stderr.Print(text)
+	if a.json {
 		return json.NewEncoder(os.Stdout).Encode(fields)
 	}
 	return nil

@@ -68,7 +68,7 @@ func (a *app) pending(ctx context.Context, c *client, run *pb.Run, pinned string
 func (a *app) followAnswer(ctx context.Context, c *client, run *pb.Run, detach bool) error {
 	a.markAnswered(run)
 	if run.GetApproval() != nil {
-		return a.follow(ctx, c, run, following{detach: detach, history: true})
+		return a.follow(ctx, c, run, followOptions{detach: detach, history: true})
 	}
 	return a.follow(ctx, c, run, c.sinceFound(detach))
 }
@@ -76,7 +76,7 @@ func (a *app) followAnswer(ctx context.Context, c *client, run *pb.Run, detach b
 func (a *app) approveCommand() *cobra.Command {
 	var f answerFlags
 	var edit bool
-	command := a.onRun("approve ID", "Approve the plan or the diff that waits", true, func(ctx context.Context, c *client, run *pb.Run) error {
+	approve := func(ctx context.Context, c *client, run *pb.Run) error {
 		approval, err := a.pending(ctx, c, run, f.approval, pb.Answer_ANSWER_APPROVE)
 		if err != nil {
 			return err
@@ -87,9 +87,11 @@ func (a *app) approveCommand() *cobra.Command {
 				return err
 			}
 		}
-		request, text := &pb.ApproveRequest{RunId: run.GetId(), ApprovalId: approval}, run.GetApproval().GetText()
+		request := &pb.ApproveRequest{RunId: run.GetId(), ApprovalId: approval}
+		text := run.GetApproval().GetText()
 		if edit {
-			if request.EditedPlan, err = editPlan(ctx, run); err != nil {
+			request.EditedPlan, err = editPlan(ctx, run)
+			if err != nil {
 				return err
 			}
 			text = runs.PlanText(run, request.GetEditedPlan())
@@ -103,7 +105,8 @@ func (a *app) approveCommand() *cobra.Command {
 			return err
 		}
 		return a.followAnswer(ctx, c, response.GetRun(), f.detach)
-	})
+	}
+	command := a.onRun("approve ID", "Approve the plan or the diff that waits", true, approve)
 	command.Flags().BoolVar(&edit, "edit", false, "change the plan in $VISUAL or $EDITOR first")
 	option.TypedOnly(command.Flags(), "edit")
 	f.pinFlag(command.Flags())
@@ -113,7 +116,7 @@ func (a *app) approveCommand() *cobra.Command {
 
 func (a *app) reviseCommand() *cobra.Command {
 	var f answerFlags
-	command := a.onRun("revise ID -m TEXT", "Send the plan or the diff back with feedback", true, func(ctx context.Context, c *client, run *pb.Run) error {
+	revise := func(ctx context.Context, c *client, run *pb.Run) error {
 		if strings.TrimSpace(f.message) == "" {
 			return errors.New(`say what should be different: greenlight revise ID -m "…"`)
 		}
@@ -126,7 +129,8 @@ func (a *app) reviseCommand() *cobra.Command {
 			return err
 		}
 		return a.followAnswer(ctx, c, response.GetRun(), f.detach)
-	})
+	}
+	command := a.onRun("revise ID -m TEXT", "Send the plan or the diff back with feedback", true, revise)
 	f.messageFlag(command.Flags(), "the `text` of the feedback")
 	f.pinFlag(command.Flags())
 	detachFlag(command.Flags(), &f.detach)
@@ -135,7 +139,7 @@ func (a *app) reviseCommand() *cobra.Command {
 
 func (a *app) rejectCommand() *cobra.Command {
 	var f answerFlags
-	command := a.onRun("reject ID", "Reject the plan or the diff, and end the run", false, func(ctx context.Context, c *client, run *pb.Run) error {
+	reject := func(ctx context.Context, c *client, run *pb.Run) error {
 		approval, err := a.pending(ctx, c, run, f.approval, pb.Answer_ANSWER_REJECT)
 		if err != nil {
 			return err
@@ -147,7 +151,8 @@ func (a *app) rejectCommand() *cobra.Command {
 		a.markAnswered(run)
 		a.stderr.Outcome(response.GetRun())
 		return a.conclude(response.GetRun(), "")
-	})
+	}
+	command := a.onRun("reject ID", "Reject the plan or the diff, and end the run", false, reject)
 	f.messageFlag(command.Flags(), "the `reason`, for the record")
 	f.pinFlag(command.Flags())
 	return command
@@ -164,7 +169,7 @@ func (a *app) cancelCommand() *cobra.Command {
 			return err
 		}
 		// Until its work has stopped and been counted. Its history can be long, and is not read.
-		return a.follow(ctx, c, cancelled.GetRun(), following{before: run, after: cancelled.GetWatchAfter()})
+		return a.follow(ctx, c, cancelled.GetRun(), followOptions{before: run, after: cancelled.GetWatchAfter()})
 	})
 	f.messageFlag(command.Flags(), "the `reason`, for the record")
 	return command
@@ -181,20 +186,28 @@ func (a *app) continueCommand() *cobra.Command {
 			return fmt.Errorf("run %s does not need attention; to take up an interrupted run: greenlight watch %[1]s", run.GetId())
 		}
 		totals, err := limits.Read(command.Flags())
-		if err == nil && (f.detach || run.GetDelivery() == nil) { // a push needs no model
-			err = c.ready(f.detach)
-		}
 		if err != nil {
 			return err
 		}
-		response, err := c.ContinueRun(ctx, &pb.ContinueRunRequest{RunId: run.GetId(), Message: f.message, Limits: totals, UpdateTime: run.GetUpdateTime()})
+		if f.detach || run.GetDelivery() == nil { // a push needs no model
+			if err := c.ready(f.detach); err != nil {
+				return err
+			}
+		}
+		response, err := c.ContinueRun(ctx, &pb.ContinueRunRequest{
+			RunId:      run.GetId(),
+			Message:    f.message,
+			Limits:     totals,
+			UpdateTime: run.GetUpdateTime(),
+		})
 		if err != nil {
 			return err
 		}
 		a.tellCaps(totals, response.GetRun())
 		return a.follow(ctx, c, response.GetRun(), c.sinceFound(f.detach))
 	})
-	command.Long = "Restart a run that needs attention, from where it stopped.\nThe limits are new totals. One that is used up and not given grows by its first value."
+	command.Long = "Restart a run that needs attention, from where it stopped.\nThe limits are new totals. " +
+		"One that is used up and not given grows by its first value."
 	f.messageFlag(command.Flags(), "`guidance` for the model")
 	limits.Add(command.Flags(), true)
 	detachFlag(command.Flags(), &f.detach)

@@ -51,7 +51,8 @@ func (a *app) doctorCommand() *cobra.Command {
 			if found.Warning {
 				mark = ui.Yellow("!")
 			} else if !found.OK {
-				mark, a.code = ui.Red("✗"), exitUsage
+				mark = ui.Red("✗")
+				a.code = exitUsage
 			}
 			if !a.json {
 				a.stdout.Prose(fmt.Sprintf("%s %-13s%s", mark, found.Name, prose.Line(found.Detail)))

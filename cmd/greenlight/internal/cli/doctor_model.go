@@ -17,7 +17,8 @@ import (
 // examineModel tries the model that a run would use. name is empty if none is named.
 func (a *app) examineModel(ctx context.Context, name string, report reporter) {
 	endpoint, err := a.hosting.Endpoint()
-	endpoint.Patience, endpoint.Timeout = 0, min(endpoint.Timeout, 2*time.Minute)
+	endpoint.Patience = 0
+	endpoint.Timeout = min(endpoint.Timeout, 2*time.Minute)
 	err = cmp.Or(err, endpoint.Check())
 	client := host.ModelClient(endpoint)
 	var listed *workerv1.Model
@@ -78,6 +79,7 @@ func reportShutdown(listed *workerv1.Model, report reporter) {
 	case listed.GetShutDown():
 		report.check("model", "", fmt.Errorf("%s is shut down; choose another --model", listed.GetName()))
 	case listed.GetShutdownTime() != nil:
-		report(finding{Name: "model", OK: true, Warning: true, Detail: fmt.Sprintf("%s shuts down on %s; choose another --model before then", listed.GetName(), date)})
+		detail := fmt.Sprintf("%s shuts down on %s; choose another --model before then", listed.GetName(), date)
+		report(finding{Name: "model", OK: true, Warning: true, Detail: detail})
 	}
 }

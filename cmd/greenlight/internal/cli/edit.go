@@ -58,10 +58,14 @@ func editPlan(ctx context.Context, run *pb.Run) (*pb.Plan, error) {
 	if err := errors.Join(err, file.Close()); err != nil {
 		return nil, err
 	}
-	editor := exec.CommandContext(ctx, "sh", "-c", cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR"), "vi")+` "$0"`, file.Name())
-	editor.Stdin, editor.Stdout, editor.Stderr = os.Stdin, os.Stderr, os.Stderr
+	program := cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR"), "vi")
+	editor := exec.CommandContext(ctx, "sh", "-c", program+` "$0"`, file.Name())
+	editor.Stdin = os.Stdin
+	editor.Stdout = os.Stderr
+	editor.Stderr = os.Stderr
 	var plan *pb.Plan
-	if err = editor.Run(); err == nil {
+	err = editor.Run()
+	if err == nil {
 		plan, err = readDraft(file.Name(), run)
 	}
 	if err != nil {
@@ -78,9 +82,11 @@ func readDraft(name string, run *pb.Run) (*pb.Plan, error) {
 	var d draft
 	decoder := yaml.NewDecoder(strings.NewReader(prose.Decoded(string(text))))
 	decoder.KnownFields(true)
-	if err := decoder.Decode(&d); errors.Is(err, io.EOF) {
+	err = decoder.Decode(&d)
+	if errors.Is(err, io.EOF) {
 		return nil, errors.New("the plan is empty")
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	plan := &pb.Plan{Number: runs.Plan(run).GetNumber(), Summary: d.Summary, Hosts: d.Hosts, Image: d.Image, Setup: d.Setup}

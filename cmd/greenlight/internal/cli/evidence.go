@@ -21,7 +21,7 @@ import (
 func (a *app) evidenceCommand() *cobra.Command {
 	var output string
 	var publicKey, rotate, distrustOld bool
-	command := a.onRun("evidence ID -o FILE", "Write a signed record of a run, which anyone can recheck", false, func(ctx context.Context, c *client, run *pb.Run) error {
+	write := func(ctx context.Context, c *client, run *pb.Run) error {
 		if output == "" {
 			return errors.New("give the file to write with -o FILE, or -o - for standard output")
 		}
@@ -38,11 +38,14 @@ func (a *app) evidenceCommand() *cobra.Command {
 		if output == "-" {
 			return nil
 		}
-		if a.stderr.Print("Wrote " + prose.Line(output) + ". Whoever has it can read the task, the patch, the settings and the checks' output."); a.json {
+		a.stderr.Print("Wrote " + prose.Line(output) + ". Whoever has it can read the task, the patch, " +
+			"the settings and the checks' output.")
+		if a.json {
 			return printJSON(run)
 		}
 		return nil
-	})
+	}
+	command := a.onRun("evidence ID -o FILE", "Write a signed record of a run, which anyone can recheck", false, write)
 	ofRun := command.RunE
 	command.RunE = func(command *cobra.Command, args []string) error {
 		switch {
@@ -59,7 +62,8 @@ func (a *app) evidenceCommand() *cobra.Command {
 		}
 		return a.printKey(command.Context(), cmp.Or(output, "-"))
 	}
-	command.Long = command.Short + ".\nIt is an in-toto statement in a DSSE envelope: task, base commit, plans, approvers, patch, image digest, checks,\n" +
+	command.Long = command.Short + ".\nIt is an in-toto statement in a DSSE envelope: " +
+		"task, base commit, plans, approvers, patch, image digest, checks,\n" +
 		"results by test, model and spend. A run has it once its diff is approved and delivered."
 	flags := command.Flags()
 	flags.StringVarP(&output, "output", "o", "", "the new `file`, or - for standard output")
@@ -72,10 +76,14 @@ func (a *app) evidenceCommand() *cobra.Command {
 
 // outcomeCaveat says what a run's checks do not show, if they did not plainly pass.
 func outcomeCaveat(run *pb.Run) string {
-	return map[pb.Outcome]string{
-		pb.Outcome_OUTCOME_UNVERIFIED:    "the run had no checks, so nothing shows that the change works",
-		pb.Outcome_OUTCOME_CHANGED_TESTS: "the checks pass, but not with the tests as they were, and that a person approved this",
-	}[run.GetVerdict().GetOutcome()]
+	switch run.GetVerdict().GetOutcome() {
+	case pb.Outcome_OUTCOME_UNVERIFIED:
+		return "the run had no checks, so nothing shows that the change works"
+	case pb.Outcome_OUTCOME_CHANGED_TESTS:
+		return "the checks pass, but not with the tests as they were, and that a person approved this"
+	default:
+		return ""
+	}
 }
 
 func (a *app) printKey(ctx context.Context, output string) error {
@@ -123,7 +131,7 @@ func (a *app) rotateKey(ctx context.Context, distrustOld bool) error {
 	return a.report(text, map[string]any{"keyId": response.GetKeyId()})
 }
 
-// ownKey asks this installation. It founds none, as the key of a new one has signed nothing.
+// ownKey asks this installation. It creates none, as the key of a new one has signed nothing.
 func (a *app) ownKey(ctx context.Context, advice string) (*pb.GetEvidenceKeyResponse, error) {
 	if err := a.checkStored(); err != nil {
 		return nil, fmt.Errorf("%w, so there is no key; %s", err, advice)

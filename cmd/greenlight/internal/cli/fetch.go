@@ -22,7 +22,7 @@ import (
 
 func (a *app) fetchCommand() *cobra.Command {
 	var dir, branch string
-	command := a.onRun("fetch ID", "Add a run's branch to a local repository", false, func(ctx context.Context, c *client, run *pb.Run) error {
+	fetch := func(ctx context.Context, c *client, run *pb.Run) error {
 		if run.GetDelivery() == nil {
 			return fmt.Errorf("run %s has delivered no branch; its state is: %s", run.GetId(), ui.State(run.GetState()))
 		}
@@ -37,15 +37,18 @@ func (a *app) fetchCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if head := run.GetSource().GetHead(); head != "" && !holdsBase(ctx, root, run) {
-			return fmt.Errorf("%s lacks commit %.10s, on which the run builds; run `git fetch` there, or give --repo a clone of %s", root, head, run.GetSource().GetOrigin())
+		head := run.GetSource().GetHead()
+		if head != "" && !holdsBase(ctx, root, run) {
+			return fmt.Errorf("%s lacks commit %.10s, on which the run builds; run `git fetch` there, or give --repo a clone of %s",
+				root, head, run.GetSource().GetOrigin())
 		}
 		run.Branch = cmp.Or(branch, run.GetBranch())
 		if err := a.importBranch(ctx, c, run, root); err != nil {
 			return err
 		}
 		return a.conclude(run, run.GetBranch())
-	})
+	}
+	command := a.onRun("fetch ID", "Add a run's branch to a local repository", false, fetch)
 	command.Flags().StringVar(&dir, "repo", "", "the repository's `folder` (default: this one, or the one that the run came from)")
 	command.Flags().StringVar(&branch, "branch", "", "another `name` for the branch")
 	option.TypedOnly(command.Flags(), "repo", "branch")
@@ -63,38 +66,42 @@ func origin(ctx context.Context, run *pb.Run) string {
 	if !filepath.IsAbs(dir) {
 		return ""
 	}
-	if root, _ := source.Root(ctx, dir); root != dir || run.GetSource().GetHead() != "" && !holdsBase(ctx, dir, run) {
+	root, _ := source.Root(ctx, dir)
+	if root != dir || run.GetSource().GetHead() != "" && !holdsBase(ctx, dir, run) {
 		return ""
 	}
 	return dir
 }
 
-// bringHome imports a delivered branch if its repository is here, and otherwise says how to.
-func (a *app) bringHome(ctx context.Context, c *client, run *pb.Run) error {
+// importIfLocal imports a delivered branch if its repository is here, and otherwise says how to.
+func (a *app) importIfLocal(ctx context.Context, c *client, run *pb.Run) error {
 	root := origin(ctx, run)
 	if root == "" {
 		a.stderr.Print("  To get it, in a clone of the repository: greenlight fetch " + run.GetId())
 		return nil
 	}
-	if err := persist(ctx, func() error { return a.importBranch(ctx, c, run, root) }); err != nil {
+	if err := withRetries(ctx, func() error { return a.importBranch(ctx, c, run, root) }); err != nil {
 		return fmt.Errorf("%w\nThe result is kept: greenlight fetch %s --branch NAME", err, run.GetId())
 	}
 	return nil
 }
 
-// isHome reports whether a run's commit is on some branch of its repository, as after a merge or further work.
-func isHome(ctx context.Context, run *pb.Run) bool {
+// isImported reports whether a run's commit is on some branch of its repository, as after a merge or further work.
+func isImported(ctx context.Context, run *pb.Run) bool {
 	root := origin(ctx, run)
 	if root == "" {
 		return false
 	}
-	holder, _ := git.Repo{Dir: root}.Run(ctx, "for-each-ref", "--count=1", "--contains="+run.GetDelivery().GetCommit(), "refs/heads") // it fails for an unknown commit
+	// The error is ignored, as git fails for a commit that it does not have.
+	holder, _ := git.Repo{Dir: root}.Run(ctx, "for-each-ref", "--count=1", "--contains="+run.GetDelivery().GetCommit(), "refs/heads")
 	return holder != ""
 }
 
 // importBranch adds objects and one new ref. The files, the index and HEAD stay as they are.
 func (a *app) importBranch(ctx context.Context, c *client, run *pb.Run, root string) error {
-	repo, branch, commit := git.Repo{Dir: root}, run.GetBranch(), run.GetDelivery().GetCommit()
+	repo := git.Repo{Dir: root}
+	branch := run.GetBranch()
+	commit := run.GetDelivery().GetCommit()
 	if repo.Commit(ctx, "refs/heads/"+branch) != commit {
 		// Here and below, another follower of the run may have made the branch meanwhile.
 		if err := checkFree(ctx, repo, branch); err != nil && repo.Commit(ctx, "refs/heads/"+branch) != commit {
@@ -105,14 +112,16 @@ func (a *app) importBranch(ctx context.Context, c *client, run *pb.Run, root str
 			return err
 		}
 		defer os.Remove(bundle.Name())
-		if err := errors.Join(c.download(ctx, run, pb.Artifact_ARTIFACT_BUNDLE, run.GetDelivery().GetBundle(), bundle), bundle.Close()); err != nil {
+		err = c.download(ctx, run, pb.Artifact_ARTIFACT_BUNDLE, run.GetDelivery().GetBundle(), bundle)
+		if err := errors.Join(err, bundle.Close()); err != nil {
 			return err
 		}
 		if _, err := repo.Run(ctx, "bundle", "unbundle", bundle.Name()); err != nil {
 			return err
 		}
 		// The empty old value makes git refuse a branch that exists.
-		_, err = repo.Run(ctx, "-c", "core.filesRefLockTimeout=2000", "update-ref", "-m", "greenlight: run "+run.GetId(), "--", "refs/heads/"+branch, commit, "")
+		_, err = repo.Run(ctx, "-c", "core.filesRefLockTimeout=2000",
+			"update-ref", "-m", "greenlight: run "+run.GetId(), "--", "refs/heads/"+branch, commit, "")
 		if err != nil && repo.Commit(ctx, "refs/heads/"+branch) != commit {
 			return err
 		}
@@ -129,7 +138,8 @@ func checkFree(ctx context.Context, repo git.Repo, branch string) error {
 	names, err := repo.Run(ctx, "for-each-ref", "--format=%(refname)", "refs/heads")
 	current, _ := repo.Run(ctx, "symbolic-ref", "--quiet", "HEAD") // it may have no commit yet
 	for _, name := range strings.Fields(names + " " + current) {
-		switch name = strings.TrimPrefix(name, "refs/heads/"); {
+		name = strings.TrimPrefix(name, "refs/heads/")
+		switch {
 		case name == branch:
 			return fmt.Errorf("the branch %s already exists, and Greenlight only makes new ones; choose another with --branch", branch)
 		case tree.Within(name, branch) || tree.Within(branch, name):

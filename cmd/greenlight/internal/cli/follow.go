@@ -4,22 +4,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"time"
 
-	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
-	"github.com/greenlight/greenlight/internal/bus"
 	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/internal/runs"
 )
 
-// following says how to follow a run.
-type following struct {
+// followOptions say how to follow a run.
+type followOptions struct {
 	// history shows what happened before the given state too.
 	history bool
 	detach  bool
@@ -29,7 +26,7 @@ type following struct {
 }
 
 // follow shows a run from a given state until it ends or waits for someone who is not here.
-func (a *app) follow(ctx context.Context, c *client, run *pb.Run, how following) error {
+func (a *app) follow(ctx context.Context, c *client, run *pb.Run, how followOptions) error {
 	if how.detach {
 		a.stderr.Print("Follow it with: greenlight watch " + run.GetId())
 		return a.conclude(run, run.GetId())
@@ -39,7 +36,8 @@ func (a *app) follow(ctx context.Context, c *client, run *pb.Run, how following)
 	f.after = how.after
 	err := f.loop(ctx)
 	a.stderr.Status("")
-	if run = f.run; ctx.Err() != nil {
+	run = f.run
+	if ctx.Err() != nil {
 		a.interrupted(c, run.GetId())
 		return errors.Join(ctx.Err(), a.conclude(run, ""))
 	}
@@ -55,7 +53,7 @@ func (a *app) follow(ctx context.Context, c *client, run *pb.Run, how following)
 	a.stderr.Outcome(run)
 	a.markSeen(run)
 	if run.GetBranch() != "" {
-		err = a.bringHome(ctx, c, run)
+		err = a.importIfLocal(ctx, c, run)
 	}
 	failure := a.conclude(run, run.GetBranch())
 	if err != nil {
@@ -66,7 +64,8 @@ func (a *app) follow(ctx context.Context, c *client, run *pb.Run, how following)
 
 // conclude sets the exit code, and prints for a script either the run or one plain line.
 func (a *app) conclude(run *pb.Run, line string) error {
-	if a.code = exitCode(run); a.json {
+	a.code = exitCode(run)
+	if a.json {
 		return printJSON(run)
 	}
 	if line != "" && !a.stdout.Live {
@@ -77,7 +76,8 @@ func (a *app) conclude(run *pb.Run, line string) error {
 
 func (a *app) interrupted(c *client, id string) {
 	fate := "Run " + id + " is paused with its work kept. It goes on when greenlight next works on any run here."
-	if holder := c.holder(); holder.Lasting {
+	holder := c.holder()
+	if holder.Lasting {
 		fate = "Run " + id + " goes on at the server."
 	} else if holder.PID != os.Getpid() && holder.Endpoint != "" {
 		fate = fmt.Sprintf("Run %s goes on in process %d, which holds the data folder.", id, holder.PID)
@@ -86,6 +86,14 @@ func (a *app) interrupted(c *client, id string) {
 	a.stderr.Print("  To resume: greenlight watch "+id, "  To end it: greenlight cancel "+id)
 }
 
+const (
+	// tickInterval is how often the status line is redrawn.
+	tickInterval = 100 * time.Millisecond
+	// idleTicksBeforeNotice is how long nobody works on a run before the user is told why.
+	idleTicksBeforeNotice = 20
+)
+
+// A follower shows a run's events, and asks at its gates.
 type follower struct {
 	*app
 	client *client
@@ -102,10 +110,11 @@ type follower struct {
 func (f *follower) loop(ctx context.Context) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	events, failed := make(chan *pb.WatchRunResponse), make(chan error, 1)
+	events := make(chan *pb.WatchRunResponse)
+	failed := make(chan error, 1)
 	request := &pb.WatchRunRequest{RunId: f.run.GetId(), After: f.after, Output: f.stderr.Live}
 	go func() { failed <- f.client.watchFrom(ctx, request, events) }()
-	ticker := time.NewTicker(100 * time.Millisecond)
+	ticker := time.NewTicker(tickInterval)
 	defer ticker.Stop()
 	for done := false; !done; {
 		var err error
@@ -133,11 +142,14 @@ func (f *follower) checkHolder() error {
 		return err
 	}
 	holder := f.client.holder()
-	if runs.Waiting(f.run) || runs.Final(f.run) || f.run.GetState() == pb.RunState_RUN_STATE_DELIVERING || holder.Lasting || holder.Endpoint != "" {
+	needsNoModel := runs.Waiting(f.run) || runs.Final(f.run) || f.run.GetState() == pb.RunState_RUN_STATE_DELIVERING
+	if needsNoModel || holder.Lasting || holder.Endpoint != "" {
 		return nil
 	}
-	if f.idleTicks++; f.idleTicks == 20 {
-		f.stderr.Prose(ui.Yellow(fmt.Sprintf("Process %d holds the data folder and has no model endpoint. The run goes on here when it has left.", holder.PID)))
+	f.idleTicks++
+	if f.idleTicks == idleTicksBeforeNotice {
+		const notice = "Process %d holds the data folder and has no model endpoint. The run goes on here when it has left."
+		f.stderr.Prose(ui.Yellow(fmt.Sprintf(notice, holder.PID)))
 	}
 	return f.client.canWork()
 }
@@ -150,7 +162,8 @@ func (f *follower) see(event *pb.WatchRunResponse) (done bool) {
 		f.stderr.Print("", ui.Faint("It was answered elsewhere."))
 		f.prompt.open = false
 	}
-	if f.showing = f.showing || current; f.showing {
+	f.showing = f.showing || current
+	if f.showing {
 		f.feed.Show(event)
 	} else if run != nil {
 		f.feed.Skip(run)
@@ -158,7 +171,8 @@ func (f *follower) see(event *pb.WatchRunResponse) (done bool) {
 	if !current {
 		return false
 	}
-	if f.run = run; run.GetApproval() == nil {
+	f.run = run
+	if run.GetApproval() == nil {
 		return runs.Waiting(run) // a run that has ended ends its stream
 	}
 	if run.GetApproval().GetGate() != pb.Gate_GATE_PLAN { // the feed has shown the plan
@@ -169,39 +183,4 @@ func (f *follower) see(event *pb.WatchRunResponse) (done bool) {
 	}
 	f.offer()
 	return false
-}
-
-// watch sends a run's events from its start, each once, across changes of gateway.
-func (c *client) watch(ctx context.Context, id string, events chan<- *pb.WatchRunResponse) error {
-	return c.watchFrom(ctx, &pb.WatchRunRequest{RunId: id}, events)
-}
-
-// watchFrom is watch from the request's cursor, which it moves along.
-func (c *client) watchFrom(ctx context.Context, request *pb.WatchRunRequest, events chan<- *pb.WatchRunResponse) error {
-	const patience = 2 * time.Minute
-	for lost := time.Now(); ; {
-		stream, err := c.WatchRun(ctx, request)
-		opened, before := time.Now(), request.GetAfter()
-		for err == nil {
-			var event *pb.WatchRunResponse
-			if event, err = stream.Recv(); err == nil {
-				request.After, lost = event.GetCursor(), time.Now()
-				select {
-				case events <- event:
-				case <-ctx.Done():
-				}
-			}
-		}
-		if time.Since(opened) > patience/4 { // it was well, and only quiet
-			lost = time.Now()
-		}
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		// A token that has run out in mid-stream may have been renewed.
-		renewable := status.Code(err) == codes.Unauthenticated && (request.GetAfter() > before || time.Since(opened) > time.Second)
-		if status.Code(err) != codes.Unavailable && !renewable || time.Since(lost) > patience || bus.Sleep(ctx, 50*time.Millisecond) != nil {
-			return err
-		}
-	}
 }

@@ -20,28 +20,35 @@ func (a *app) forkCommand() *cobra.Command {
 		labels  []string
 		command *cobra.Command
 	)
-	command = a.onRun("fork ID", "Start a new run from where another stood after a step", true, func(ctx context.Context, c *client, run *pb.Run) (err error) {
+	fork := func(ctx context.Context, c *client, run *pb.Run) (err error) {
 		if !command.Flags().Changed("step") {
-			return errors.New("say how many of the plan's steps to take over, as in --step 2; `greenlight show " + run.GetId() + "` numbers them")
+			return errors.New("say how many of the plan's steps to take over, " +
+				"as in --step 2; `greenlight show " + run.GetId() + "` numbers them")
 		}
-		if request.Limits, err = f.limits.Read(command.Flags()); err == nil {
-			request.Labels, err = readLabels(labels)
-		}
-		if err == nil {
-			err = c.ready(f.detach)
-		}
+		request.Limits, err = f.limits.Read(command.Flags())
 		if err != nil {
 			return err
 		}
-		request.RunId, request.Message, request.AutoApprove = run.GetId(), answer.message, f.gates.read(command.Flags())
+		request.Labels, err = readLabels(labels)
+		if err != nil {
+			return err
+		}
+		if err := c.ready(f.detach); err != nil {
+			return err
+		}
+		request.RunId = run.GetId()
+		request.Message = answer.message
+		request.AutoApprove = f.gates.read(command.Flags())
 		response, err := c.ForkRun(ctx, request)
 		if err != nil {
 			return err
 		}
 		a.tellLowered(&pb.RunSpec{AutoApprove: request.GetAutoApprove(), Limits: request.GetLimits()}, response.GetRun())
-		return a.follow(ctx, c, response.GetRun(), following{history: true, detach: f.detach})
-	})
-	command.Long = "Start a new run from the code and the conversation that another had after a step. Nothing before it is paid for again.\n" +
+		return a.follow(ctx, c, response.GetRun(), followOptions{history: true, detach: f.detach})
+	}
+	command = a.onRun("fork ID", "Start a new run from where another stood after a step", true, fork)
+	command.Long = "Start a new run from the code and the conversation that another had after a step. " +
+		"Nothing before it is paid for again.\n" +
 		"Settings that are not given are the run's own, but the branch is new and is not pushed."
 	flags := command.Flags()
 	flags.Uint32Var(&request.Step, "step", 0, "the `number` of steps to take over; 0 carries out the plan afresh")

@@ -14,7 +14,8 @@ type gateFlags struct {
 }
 
 func (g *gateFlags) add(flags *pflag.FlagSet) {
-	flags.Var(option.Choice(&g.word, option.AutoApprovals...), "auto-approve", "the gates that open by themselves; safe is plans, and verified diffs with no risk")
+	flags.Var(option.Choice(&g.word, option.AutoApprovals...), "auto-approve",
+		"the gates that open by themselves; safe is plans, and verified diffs with no risk")
 	flags.BoolVarP(&g.yes, "yes", "y", false, "the same as --auto-approve safe")
 }
 

@@ -23,12 +23,15 @@ func (a *app) inboxCommand() *cobra.Command {
 		Long: "Answer each gate that waits, oldest first. Without a terminal, or with --json, it only lists them.",
 	}
 	command.RunE = func(command *cobra.Command, _ []string) (err error) {
-		ctx, asking := command.Context(), a.canAsk() && !a.json
+		ctx := command.Context()
+		asking := a.canAsk() && !a.json
 		in := &inbox{follower: follower{app: a, prompt: prompt{skippable: true}}, offered: map[string]bool{}}
-		if in.labels, err = readLabels(labels); err != nil {
+		in.labels, err = readLabels(labels)
+		if err != nil {
 			return err
 		}
-		if in.client, err = a.connect(ctx, asking); err != nil {
+		in.client, err = a.connect(ctx, asking)
+		if err != nil {
 			return err
 		}
 		defer in.client.close()
@@ -43,14 +46,14 @@ func (a *app) inboxCommand() *cobra.Command {
 	return command
 }
 
-// An inbox puts one gate after another to a person.
+// An inbox asks a person about one gate after another.
 type inbox struct {
 	follower
 	labels map[string]string
-	// offered holds the states that have been put, by run and time.
+	// offered holds the states that have been asked about, by run and time.
 	offered map[string]bool
-	// tended are the runs that were put, until they rest again.
-	tended []string
+	// tracked are the runs that were asked about, until they wait again or end.
+	tracked []string
 	// undelivered is why branches could not be imported.
 	undelivered error
 }
@@ -62,23 +65,25 @@ func (in *inbox) waiting(ctx context.Context, states []pb.RunState) ([]*pb.Run, 
 	return found.GetRuns(), err
 }
 
-func moment(run *pb.Run) string { return run.GetId() + run.GetUpdateTime().AsTime().String() }
+// stateKey identifies one state of one run.
+func stateKey(run *pb.Run) string { return run.GetId() + run.GetUpdateTime().AsTime().String() }
 
-// walk goes on until the person leaves, or every gate has been put and no run needs this process.
+// walk goes on until the person leaves, or every gate has been offered and no run needs this process.
 func (in *inbox) walk(ctx context.Context) error {
-	for leave := false; ; {
+	leave := false
+	for {
 		// In this order, a run that is found at rest has its next gate in the list.
-		busy, err := in.tend(ctx, leave)
+		busy, err := in.track(ctx, leave)
 		if err != nil {
 			return err
 		}
 		gates, err := in.waiting(ctx, runs.GateStates)
-		gates = slices.DeleteFunc(gates, func(run *pb.Run) bool { return leave || in.offered[moment(run)] })
+		gates = slices.DeleteFunc(gates, func(run *pb.Run) bool { return leave || in.offered[stateKey(run)] })
 		if err != nil || len(gates)+busy == 0 {
 			return err
 		}
 		for i := 0; i < len(gates) && !leave && err == nil; i++ {
-			leave, err = in.put(ctx, gates[i].GetId(), fmt.Sprintf("%d of %d", i+1, len(gates)))
+			leave, err = in.askAbout(ctx, gates[i].GetId(), fmt.Sprintf("%d of %d", i+1, len(gates)))
 		}
 		if len(gates) == 0 {
 			in.stderr.Status(ui.Faint(prose.Count(busy, "run") + " at work; Ctrl-C leaves, and loses nothing"))
@@ -90,19 +95,22 @@ func (in *inbox) walk(ctx context.Context) error {
 	}
 }
 
-// put shows a run's gate, if it still waits, and takes the answer.
-func (in *inbox) put(ctx context.Context, id, place string) (leave bool, err error) {
+// askAbout shows a run's gate, if it still waits, and takes the answer.
+func (in *inbox) askAbout(ctx context.Context, id, place string) (leave bool, err error) {
 	response, err := in.client.GetRun(ctx, &pb.GetRunRequest{RunId: id})
-	if in.run = response.GetRun(); err != nil || in.run.GetApproval() == nil || in.offered[moment(in.run)] {
+	in.run = response.GetRun()
+	if err != nil || in.run.GetApproval() == nil || in.offered[stateKey(in.run)] {
 		return false, err
 	}
-	if in.offered[moment(in.run)] = true; !slices.Contains(in.tended, id) {
-		in.tended = append(in.tended, id)
+	in.offered[stateKey(in.run)] = true
+	if !slices.Contains(in.tracked, id) {
+		in.tracked = append(in.tracked, id)
 	}
 	in.stderr.Prose("", ui.Cyan("Gate "+place)+"  "+ui.Labels(in.run))
 	in.stderr.Header(in.run)
 	in.stderr.Text(in.run.GetApproval().GetText())
-	for in.offer(); in.prompt.open && !leave && err == nil; {
+	in.offer()
+	for in.prompt.open && !leave && err == nil {
 		select {
 		case line := <-in.prompt.lines():
 			leave, err = in.answer(ctx, line)
@@ -117,12 +125,13 @@ func (in *inbox) put(ctx context.Context, id, place string) (leave bool, err err
 	return leave, err
 }
 
-// tend imports what the answered runs have delivered, and counts those that are worth waiting for.
-func (in *inbox) tend(ctx context.Context, leaving bool) (busy int, err error) {
+// track imports what the answered runs have delivered, and counts those that are worth waiting for.
+func (in *inbox) track(ctx context.Context, leaving bool) (busy int, err error) {
 	var still []string
-	for _, id := range in.tended {
+	for _, id := range in.tracked {
 		response, err := in.client.GetRun(ctx, &pb.GetRunRequest{RunId: id})
-		switch run := response.GetRun(); {
+		run := response.GetRun()
+		switch {
 		case err != nil:
 			return 0, err
 		case run.GetState() == pb.RunState_RUN_STATE_DELIVERING:
@@ -135,7 +144,7 @@ func (in *inbox) tend(ctx context.Context, leaving bool) (busy int, err error) {
 		case runs.Final(run):
 			in.stderr.Print(fmt.Sprintf("Run %s: %s", id, ui.Colour(run)(ui.State(run.GetState()))))
 			if run.GetBranch() != "" {
-				in.undelivered = errors.Join(in.undelivered, in.bringHome(ctx, in.client, run))
+				in.undelivered = errors.Join(in.undelivered, in.importIfLocal(ctx, in.client, run))
 			}
 			continue
 		case runs.Waiting(run):
@@ -143,7 +152,7 @@ func (in *inbox) tend(ctx context.Context, leaving bool) (busy int, err error) {
 		}
 		still = append(still, id)
 	}
-	in.tended = still
+	in.tracked = still
 	return busy, nil
 }
 
@@ -163,14 +172,16 @@ func (in *inbox) report(ctx context.Context, asked bool) error {
 		in.stderr.Print("Nothing waits.")
 	default:
 		in.stdout.List(left)
-		if in.stderr.Print("To see one, with the commands that answer it: greenlight show ID"); !asked {
+		in.stderr.Print("To see one, with the commands that answer it: greenlight show ID")
+		if !asked {
 			in.stderr.Print("In a terminal, this command asks about each gate in turn.")
 		}
 	}
-	if n := len(in.tended); n > 0 && in.client.holder().Lasting {
+	n := len(in.tracked)
+	if n > 0 && in.client.holder().Lasting {
 		in.stderr.Print("At work on the server: " + prose.Count(n, "run") + ".")
 	} else if n > 0 {
-		in.stderr.Prose("Not yet finished: " + prose.Some(in.tended) + ". They go on whenever greenlight works on any run here.")
+		in.stderr.Prose("Not yet finished: " + prose.Some(in.tracked) + ". They go on whenever greenlight works on any run here.")
 	}
 	if in.undelivered != nil {
 		in.code = exitFailed

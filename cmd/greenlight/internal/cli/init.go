@@ -23,7 +23,11 @@ import (
 func (a *app) initCommand() *cobra.Command {
 	f := &startFlags{spec: &pb.RunSpec{Task: "Try setup and the checks", Kind: pb.RunKind_RUN_KIND_TRIAL, Environment: &pb.Environment{}}}
 	var untried bool
-	command := &cobra.Command{Use: "init", Short: "Detect the image, setup and checks, try them, and write a greenlight.yaml", Args: cobra.NoArgs}
+	command := &cobra.Command{
+		Use:   "init",
+		Short: "Detect the image, setup and checks, try them, and write a greenlight.yaml",
+		Args:  cobra.NoArgs,
+	}
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		ctx := command.Context()
 		root, err := source.Root(ctx, f.repo)
@@ -70,7 +74,8 @@ func (a *app) writeConfig(ctx context.Context, f *startFlags, flags *pflag.FlagS
 		return err
 	}
 	defer os.Remove(file.Name())
-	if err := errors.Join(source.Folder(ctx, filepath.Dir(name), source.Options{}, file), file.Close()); err != nil {
+	err = source.Folder(ctx, filepath.Dir(name), source.Options{}, file)
+	if err := errors.Join(err, file.Close()); err != nil {
 		return err
 	}
 	archive, err := tree.OpenArchive(file.Name())
@@ -86,7 +91,8 @@ func (a *app) writeConfig(ctx context.Context, f *startFlags, flags *pflag.FlagS
 	}
 	a.stderr.Print("Wrote " + prose.Line(name) + ".")
 	if n := len(project.Uncovered(f.spec.GetDetection())); n > 0 {
-		a.stderr.Prose(ui.Yellow("Its checks leave out " + prose.Count(n, "project") + ", which it lists. A change there passes untested until you add a check."))
+		a.stderr.Prose(ui.Yellow("Its checks leave out " + prose.Count(n, "project") +
+			", which it lists. A change there passes untested until you add a check."))
 	}
 	a.stderr.Print("")
 	return nil
@@ -97,7 +103,8 @@ func (a *app) writeConfig(ctx context.Context, f *startFlags, flags *pflag.FlagS
 func (a *app) try(ctx context.Context, f *startFlags, flags *pflag.FlagSet, configName string) (err error) {
 	a.trial = true
 	if a.server == "" {
-		if a.dataDir, err = os.MkdirTemp("", "greenlight-init-"); err != nil {
+		a.dataDir, err = os.MkdirTemp("", "greenlight-init-")
+		if err != nil {
 			return err
 		}
 		defer os.RemoveAll(a.dataDir)
@@ -112,13 +119,17 @@ func (a *app) try(ctx context.Context, f *startFlags, flags *pflag.FlagSet, conf
 		return err
 	}
 	a.stderr.Status("")
-	red := slices.ContainsFunc(trial.run.GetBaseline().GetResults(), func(result *pb.CheckResult) bool { return !runs.Passed(result) })
-	switch a.stderr.Print(""); {
+	checkFails := slices.ContainsFunc(trial.run.GetBaseline().GetResults(), func(result *pb.CheckResult) bool {
+		return !runs.Passed(result)
+	})
+	a.stderr.Print("")
+	switch {
 	case trial.run.GetState() != pb.RunState_RUN_STATE_SUCCEEDED:
 		a.stderr.Prose(prose.Indented("", trial.run.GetReason())...)
 		a.stderr.Prose("", ui.Red("That does not work yet.")+" Edit "+configName+", and run `greenlight init` again.")
-	case red:
-		a.stderr.Prose(ui.Yellow("Setup works, and a check fails.") + " If the code is not the cause, edit " + configName + " and run `greenlight init` again.")
+	case checkFails:
+		a.stderr.Prose(ui.Yellow("Setup works, and a check fails.") +
+			" If the code is not the cause, edit " + configName + " and run `greenlight init` again.")
 	default:
 		a.stderr.Prose(ui.Green("It works.") + " Commit " + configName + `, then: greenlight run "your task"`)
 	}

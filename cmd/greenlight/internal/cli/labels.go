@@ -35,8 +35,10 @@ func checkLabels(labels map[string]string) error {
 		return fmt.Errorf("a run can have %d labels, and this would have %d", maxLabels, len(labels))
 	}
 	for _, key := range slices.Sorted(maps.Keys(labels)) {
-		if protovalidate.Validate(&pb.RunSpec{Task: "any", Labels: map[string]string{key: labels[key]}}) != nil {
-			return fmt.Errorf("%.80q is no label: a key is up to 63 letters, digits and ._/- and starts with a letter or digit; a value is up to 256 bytes of visible text", key+"="+labels[key])
+		spec := &pb.RunSpec{Task: "any", Labels: map[string]string{key: labels[key]}}
+		if protovalidate.Validate(spec) != nil {
+			return fmt.Errorf("%.80q is no label: a key is up to 63 letters, digits and ._/- and starts with a letter or digit; "+
+				"a value is up to 256 bytes of visible text", key+"="+labels[key])
 		}
 	}
 	return nil

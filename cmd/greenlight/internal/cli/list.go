@@ -20,12 +20,15 @@ func (a *app) listCommand() *cobra.Command {
 		limit          uint32
 		labels, states []string
 	)
-	command := &cobra.Command{Use: "list", Short: "List runs, newest first", Args: cobra.NoArgs, RunE: func(command *cobra.Command, _ []string) (err error) {
+	command := &cobra.Command{Use: "list", Short: "List runs, newest first", Args: cobra.NoArgs}
+	command.RunE = func(command *cobra.Command, _ []string) (err error) {
 		request := new(pb.ListRunsRequest)
-		if request.States, err = readStates(states); err != nil {
+		request.States, err = readStates(states)
+		if err != nil {
 			return err
 		}
-		if request.Labels, err = readLabels(labels); err != nil {
+		request.Labels, err = readLabels(labels)
+		if err != nil {
 			return err
 		}
 		c, err := a.connect(command.Context(), false)
@@ -48,11 +51,13 @@ func (a *app) listCommand() *cobra.Command {
 			a.stderr.Print(ui.Faint("There are older runs; --limit 0 lists all."))
 		}
 		return nil
-	}}
+	}
 	command.Flags().Uint32Var(&limit, "limit", 50, "the `number` of runs to list, or 0 for all")
-	command.Flags().StringSliceVar(&states, "state", nil, "only runs in this `state`, such as failed or needs-attention; or working, waiting or ended; repeatable")
+	command.Flags().StringSliceVar(&states, "state", nil,
+		"only runs in this `state`, such as failed or needs-attention; or working, waiting or ended; repeatable")
 	labelFilterFlag(command, &labels)
-	_ = command.RegisterFlagCompletionFunc("state", cobra.FixedCompletions(slices.Sorted(maps.Keys(stateNames())), cobra.ShellCompDirectiveNoFileComp))
+	names := slices.Sorted(maps.Keys(stateNames()))
+	_ = command.RegisterFlagCompletionFunc("state", cobra.FixedCompletions(names, cobra.ShellCompDirectiveNoFileComp))
 	return command
 }
 
@@ -64,24 +69,33 @@ func labelFilterFlag(command *cobra.Command, to *[]string) {
 // list reads pages until it has limit runs, or with zero all.
 func (c *client) list(ctx context.Context, request *pb.ListRunsRequest, limit uint32) (*pb.ListRunsResponse, error) {
 	all := new(pb.ListRunsResponse)
-	for more := true; more; more = all.GetNextPageToken() != "" && (limit == 0 || len(all.GetRuns()) < int(limit)) {
-		if request.PageSize, request.PageToken = 1000, all.GetNextPageToken(); limit > 0 {
-			request.PageSize = min(1000, limit-uint32(len(all.GetRuns())))
+	const maxPageSize = 1000
+	for {
+		request.PageSize = maxPageSize
+		request.PageToken = all.GetNextPageToken()
+		if limit > 0 {
+			request.PageSize = min(maxPageSize, limit-uint32(len(all.GetRuns())))
 		}
 		page, err := c.ListRuns(ctx, request)
 		if err != nil {
 			return nil, err
 		}
-		all.Runs, all.NextPageToken = append(all.Runs, page.GetRuns()...), page.GetNextPageToken()
+		all.Runs = append(all.Runs, page.GetRuns()...)
+		all.NextPageToken = page.GetNextPageToken()
+
+		enough := limit > 0 && len(all.GetRuns()) >= int(limit)
+		if enough || all.GetNextPageToken() == "" {
+			return all, nil
+		}
 	}
-	return all, nil
 }
 
 // stateNames gives each state under its own name, and under that of its group.
 func stateNames() map[string][]pb.RunState {
 	names := map[string][]pb.RunState{}
 	for number := range pb.RunState_name {
-		run, group := &pb.Run{State: pb.RunState(number)}, "waiting"
+		run := &pb.Run{State: pb.RunState(number)}
+		group := "waiting"
 		switch {
 		case number == 0:
 			continue
@@ -100,8 +114,10 @@ func stateNames() map[string][]pb.RunState {
 func readStates(words []string) (states []pb.RunState, err error) {
 	names := stateNames()
 	for _, word := range option.Trimmed(words) {
-		named := names[strings.TrimPrefix(strings.NewReplacer(" ", "-", "_", "-").Replace(strings.ToLower(word)), "run-state-")]
-		if states = append(states, named...); named == nil {
+		name := strings.NewReplacer(" ", "-", "_", "-").Replace(strings.ToLower(word))
+		named := names[strings.TrimPrefix(name, "run-state-")]
+		states = append(states, named...)
+		if named == nil {
 			return nil, fmt.Errorf("--state %.60q is not one of %s", word, strings.Join(slices.Sorted(maps.Keys(names)), ", "))
 		}
 	}

@@ -41,7 +41,8 @@ func (a *app) joinOrHost(ctx context.Context, work bool) (*local, error) {
 	}
 	// Only this user can reach the socket, so each run's own --sandbox is the operator's choice.
 	config.Gateway.Sandboxes = []pb.Sandbox{pb.Sandbox_SANDBOX_DOCKER, pb.Sandbox_SANDBOX_LOCAL}
-	if config.Services = []string{bus.Gateway}; work && (a.trial || config.Endpoint.Check() == nil) {
+	config.Services = []string{bus.Gateway}
+	if work && (a.trial || config.Endpoint.Check() == nil) {
 		config.Services = bus.Services
 	}
 	return a.reach(ctx, config)
@@ -54,10 +55,14 @@ func (a *app) reach(ctx context.Context, config host.Config) (*local, error) {
 		return nil, err
 	}
 	_ = conn.Close()
-	if own, holder := config.Describe(), l.holder; own.Endpoint != "" && holder.Endpoint != "" {
-		if found := differences(own, holder, cmp.Or(a.backend(), pb.Sandbox_SANDBOX_DOCKER)); len(found) > 0 {
+	own := config.Describe()
+	holder := l.holder
+	if own.Endpoint != "" && holder.Endpoint != "" {
+		found := differences(own, holder, cmp.Or(a.backend(), pb.Sandbox_SANDBOX_DOCKER))
+		if len(found) > 0 {
 			difference := strings.Join(found, ", and ")
-			a.stderr.Prose(ui.Yellow(fmt.Sprintf("Process %d holds the data folder and does the work, %s. To use yours, stop it or choose another --data-dir.", holder.PID, difference)))
+			const notice = "Process %d holds the data folder and does the work, %s. To use yours, stop it or choose another --data-dir."
+			a.stderr.Prose(ui.Yellow(fmt.Sprintf(notice, holder.PID, difference)))
 		}
 	}
 	return l, nil
@@ -86,9 +91,10 @@ func differences(own, holder host.Card, backend pb.Sandbox) (found []string) {
 // greet waits for the holder's first answer, and says why if that takes long.
 func (a *app) greet(ctx context.Context, c *client) error {
 	pid := c.holder().PID
-	defer time.AfterFunc(2*time.Second, func() {
+	notice := time.AfterFunc(2*time.Second, func() {
 		a.stderr.Prose(ui.Yellow(fmt.Sprintf("Waiting for process %d, which holds the data folder. Is it suspended?", pid)))
-	}).Stop()
+	})
+	defer notice.Stop()
 	_, err := grpc_health_v1.NewHealthClient(c.conn).Check(ctx, &grpc_health_v1.HealthCheckRequest{})
 	return err
 }
@@ -106,7 +112,8 @@ func (c *client) holder() host.Card {
 func (l *local) dial(ctx context.Context, _ string) (net.Conn, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for deadline := time.Now().Add(time.Minute); !l.closed; {
+	deadline := time.Now().Add(time.Minute)
+	for !l.closed {
 		conn, holder, err := host.Join(ctx, l.config.DataDir)
 		if err == nil {
 			l.holder = holder
@@ -118,7 +125,13 @@ func (l *local) dial(ctx context.Context, _ string) (net.Conn, error) {
 		}
 		// A holder that does not answer is starting or leaving.
 		l.own, err = host.Start(ctx, l.config)
-		if err != nil && (!errors.Is(err, host.ErrHeld) || time.Now().After(deadline) || bus.Sleep(ctx, 20*time.Millisecond) != nil) {
+		if err == nil {
+			continue
+		}
+		if !errors.Is(err, host.ErrHeld) || time.Now().After(deadline) {
+			return nil, err
+		}
+		if bus.Sleep(ctx, 20*time.Millisecond) != nil {
 			return nil, err
 		}
 	}
@@ -128,7 +141,8 @@ func (l *local) dial(ctx context.Context, _ string) (net.Conn, error) {
 func (l *local) close() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.closed = true; l.own != nil {
+	l.closed = true
+	if l.own != nil {
 		l.failure = cmp.Or(l.failure, l.own.Close())
 	}
 }

@@ -19,14 +19,15 @@ import (
 
 func (a *app) watchCommand() *cobra.Command {
 	var detach bool
-	command := a.onRun("watch ID", "Follow a run, and resume it if it was interrupted", true, func(ctx context.Context, c *client, run *pb.Run) error {
+	watch := func(ctx context.Context, c *client, run *pb.Run) error {
 		if detach {
 			if err := c.ready(detach); err != nil {
 				return err
 			}
 		}
-		return a.follow(ctx, c, run, following{history: true, detach: detach})
-	})
+		return a.follow(ctx, c, run, followOptions{history: true, detach: detach})
+	}
+	command := a.onRun("watch ID", "Follow a run, and resume it if it was interrupted", true, watch)
 	detachFlag(command.Flags(), &detach)
 	option.TypedOnly(command.Flags(), "detach") // a variable is for the commands that start work, which point here
 	return command
@@ -56,7 +57,8 @@ func (a *app) diffCommand() *cobra.Command {
 func showPatch(ctx context.Context, c *client, run *pb.Run, screen *ui.Screen) error {
 	var patch strings.Builder
 	err := c.download(ctx, run, pb.Artifact_ARTIFACT_PATCH, run.GetDiff().GetPatch(), &patch)
-	screen.Patch(strings.Split(prose.Visible(strings.TrimSuffix(patch.String(), "\n")), "\n"))
+	text := prose.Visible(strings.TrimSuffix(patch.String(), "\n"))
+	screen.Patch(strings.Split(text, "\n"))
 	return err
 }
 
@@ -76,7 +78,8 @@ func copyStream[Part interface{ GetData() []byte }](w io.Writer, receive func() 
 		}
 		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 	}

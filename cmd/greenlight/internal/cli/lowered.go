@@ -30,8 +30,10 @@ func (a *app) tellCaps(asked *pb.Limits, run *pb.Run) {
 			duration, _ := value.Message().Interface().(*durationpb.Duration)
 			return duration.AsDuration().String()
 		}
-		if got := show(given.Get(field)); got != show(wanted) && show(wanted) != "0s" {
-			a.stderr.Prose(ui.Yellow("The operator allows no more than --" + strings.ReplaceAll(string(field.Name()), "_", "-") + " " + got + "."))
+		got := show(given.Get(field))
+		if got != show(wanted) && show(wanted) != "0s" {
+			flag := strings.ReplaceAll(string(field.Name()), "_", "-")
+			a.stderr.Prose(ui.Yellow("The operator allows no more than --" + flag + " " + got + "."))
 		}
 		return true
 	})

@@ -14,12 +14,15 @@ import (
 // chooseImages puts in the baseline's environment, and in the plan, the images that the attested checks ran on.
 // The sandbox is this user's choice, whatever the run's was.
 func (r *recheck) chooseImages(ctx context.Context, run *pb.Run, environment *pb.Environment, plan *pb.Plan) (err error) {
-	wasLocal, checks := environment.GetSandbox() == pb.Sandbox_SANDBOX_LOCAL, run.GetVerdict().GetChecks()
+	wasLocal := environment.GetSandbox() == pb.Sandbox_SANDBOX_LOCAL
+	checks := run.GetVerdict().GetChecks()
 	engine := new(docker.Engine)
 	defer engine.Close()
-	switch environment.Sandbox = cmp.Or(r.backend(), pb.Sandbox_SANDBOX_DOCKER); {
+	environment.Sandbox = cmp.Or(r.backend(), pb.Sandbox_SANDBOX_DOCKER)
+	switch {
 	case environment.GetSandbox() == pb.Sandbox_SANDBOX_LOCAL:
-		if environment.Image, environment.Dockerfile = "", ""; !wasLocal {
+		environment.Image, environment.Dockerfile = "", ""
+		if !wasLocal {
 			r.caveat("the checks run on this machine, not on the attested image")
 		}
 		return nil
@@ -27,20 +30,25 @@ func (r *recheck) chooseImages(ctx context.Context, run *pb.Run, environment *pb
 		environment.Image, environment.Dockerfile = r.image, ""
 		r.caveat("the checks run on %s, which --image chose", r.image)
 	case wasLocal:
-		return errors.New("the run's checks ran with no container, so no image is attested; name one with --image, or on a disposable machine give --sandbox local")
+		return errors.New("the run's checks ran with no container, so no image is attested; " +
+			"name one with --image, or on a disposable machine give --sandbox local")
 	case environment.GetDockerfile() != "" && !r.unpinned:
-		return fmt.Errorf("the attested image was built from %s, and a build cannot be had by its digest; build it anew with --unpinned, or name another with --image", environment.GetDockerfile())
+		return fmt.Errorf("the attested image was built from %s, and a build cannot be had by its digest; "+
+			"build it anew with --unpinned, or name another with --image", environment.GetDockerfile())
 	case environment.GetDockerfile() != "":
 		r.caveat("the image is built anew from %s", environment.GetDockerfile())
 	default:
-		if environment.Image, err = r.pin(ctx, engine, environment.GetImage(), run.GetBaseline().GetBaseImage()); err != nil {
+		environment.Image, err = r.pin(ctx, engine, environment.GetImage(), run.GetBaseline().GetBaseImage())
+		if err != nil {
 			return err
 		}
 	}
 	// A plan may have named another image, or the name have moved since the baseline.
-	later, moved := runs.Environment(run).GetImage(), checks.GetBaseImage().GetId() != run.GetBaseline().GetBaseImage().GetId()
+	later := runs.Environment(run).GetImage()
+	moved := checks.GetBaseImage().GetId() != run.GetBaseline().GetBaseImage().GetId()
 	if r.image == "" && later != "" && (moved || later != run.GetSpec().GetEnvironment().GetImage()) {
-		if plan.Image, err = r.pin(ctx, engine, later, checks.GetBaseImage()); err != nil {
+		plan.Image, err = r.pin(ctx, engine, later, checks.GetBaseImage())
+		if err != nil {
 			return err
 		}
 	}
@@ -49,7 +57,8 @@ func (r *recheck) chooseImages(ctx context.Context, run *pb.Run, environment *pb
 		if i < len(checks.GetServiceImages()) {
 			digest = checks.GetServiceImages()[i]
 		}
-		if service.Image, err = r.pin(ctx, engine, service.GetImage(), digest); err != nil {
+		service.Image, err = r.pin(ctx, engine, service.GetImage(), digest)
+		if err != nil {
 			return err
 		}
 	}
@@ -60,10 +69,12 @@ func (r *recheck) chooseImages(ctx context.Context, run *pb.Run, environment *pb
 func (r *recheck) pin(ctx context.Context, engine *docker.Engine, name string, digest *pb.ImageDigest) (string, error) {
 	why := "the run recorded no digest for " + name + "; "
 	if digest.GetId() != "" {
-		if pinned, err := engine.Locate(ctx, digest); pinned != "" || err != nil {
+		pinned, err := engine.Locate(ctx, digest)
+		if pinned != "" || err != nil {
 			return pinned, err
 		}
-		why = fmt.Sprintf("the attested image %s came from no registry, and this engine has no tag for %s; give it one with `docker tag`, bring it with `docker load`, or ", name, digest.GetId())
+		why = fmt.Sprintf("the attested image %s came from no registry, and this engine has no tag for %s; "+
+			"give it one with `docker tag`, bring it with `docker load`, or ", name, digest.GetId())
 	}
 	if !r.unpinned {
 		return "", errors.New(why + "take whatever has that name now with --unpinned")

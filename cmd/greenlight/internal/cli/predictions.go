@@ -48,14 +48,14 @@ func (b *batcher) writePredictions(ctx context.Context) error {
 			continue
 		}
 		var prediction batch.Prediction
-		err := persist(ctx, func() (err error) {
+		err := withRetries(ctx, func() (err error) {
 			prediction, err = b.predict(ctx, task)
 			return err
 		})
-		if err == nil {
-			err = json.NewEncoder(&lines).Encode(prediction)
-		}
 		if err != nil {
+			return err
+		}
+		if err := json.NewEncoder(&lines).Encode(prediction); err != nil {
 			return err
 		}
 	}
@@ -63,10 +63,12 @@ func (b *batcher) writePredictions(ctx context.Context) error {
 		_, err := file.Write(lines.Bytes())
 		return err
 	})
-	if err == nil {
-		b.stderr.Print("Wrote " + prose.Count(bytes.Count(lines.Bytes(), []byte("\n")), "prediction") + " to " + prose.Line(b.predictions))
+	if err != nil {
+		return err
 	}
-	return err
+	count := bytes.Count(lines.Bytes(), []byte("\n"))
+	b.stderr.Print("Wrote " + prose.Count(count, "prediction") + " to " + prose.Line(b.predictions))
+	return nil
 }
 
 func (b *batcher) predict(ctx context.Context, task *batch.Task) (batch.Prediction, error) {
@@ -77,7 +79,8 @@ func (b *batcher) predict(ctx context.Context, task *batch.Task) (batch.Predicti
 		err = b.client.download(ctx, run, pb.Artifact_ARTIFACT_PATCH, run.GetDiff().GetPatch(), &patch)
 	}
 	if err == nil && !utf8.ValidString(patch.String()) {
-		b.stderr.Prose(ui.Yellow("The patch of " + prose.Line(task.ID) + " is not UTF-8, which JSON cannot hold, so its prediction may not apply."))
+		b.stderr.Prose(ui.Yellow("The patch of " + prose.Line(task.ID) + " is not UTF-8, which JSON cannot hold, " +
+			"so its prediction may not apply."))
 	}
 	return batch.Prediction{Instance: task.ID, Model: "greenlight-" + run.GetSpec().GetModel(), Patch: patch.String()}, err
 }

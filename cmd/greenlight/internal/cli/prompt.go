@@ -37,7 +37,8 @@ func (a *app) canAsk() bool { return term.IsTerminal(int(os.Stdin.Fd())) && a.st
 // offer asks about a gate whose text has been shown.
 func (f *follower) offer() {
 	f.markSeen(f.run)
-	if f.stderr.Print(""); f.run.GetApproval().GetGate() == pb.Gate_GATE_DIFF { // the diff may have pushed these off the screen
+	f.stderr.Print("")
+	if f.run.GetApproval().GetGate() == pb.Gate_GATE_DIFF { // the diff may have pushed these off the screen
 		f.stderr.Prose(ui.Glance(f.run))
 	}
 	f.stderr.Print(ui.Faint(runs.Spent(f.run.GetUsage(), f.run.GetUsage().GetDuration().AsDuration())))
@@ -64,8 +65,10 @@ func (f *follower) ask() {
 // answer acts on a typed line, and reports whether the person is leaving the gate unanswered.
 func (f *follower) answer(ctx context.Context, line ui.Line) (leave bool, err error) {
 	f.prompt.input.Taken()
-	id, approval := f.run.GetId(), f.run.GetApproval().GetId()
-	switch word := strings.ToLower(strings.TrimSpace(line.Text)); {
+	id := f.run.GetId()
+	approval := f.run.GetApproval().GetId()
+	word := strings.ToLower(strings.TrimSpace(line.Text))
+	switch {
 	case line.EOF:
 		f.stderr.Print("")
 		return true, nil

@@ -18,7 +18,8 @@ import (
 	"github.com/greenlight/greenlight/internal/source"
 )
 
-// A recheck holds a file of evidence to its word. An error means that it could not be done, and a fault that the file does not hold.
+// A recheck tests whether what a file of evidence says is true.
+// An error means that it could not be done, and a fault that the file does not hold.
 type recheck struct {
 	*app
 	keyFile, repo, image string
@@ -33,15 +34,18 @@ func (a *app) recheckCommand() *cobra.Command {
 		if err := r.examine(command.Context(), args[0]); err != nil {
 			return err
 		}
-		if r.result.Holds = len(r.result.GetFaults()) == 0 && !r.dryRun; len(r.result.GetFaults()) > 0 {
+		r.result.Holds = len(r.result.GetFaults()) == 0 && !r.dryRun
+		if len(r.result.GetFaults()) > 0 {
 			a.code = exitFailed
 		}
-		if a.stderr.Rechecked(&r.result); a.json {
+		a.stderr.Rechecked(&r.result)
+		if a.json {
 			return printJSON(&r.result)
 		}
 		return nil
 	}
-	command.Long = command.Short + ".\nIt needs a clone of the repository, which is never touched, and with --public-key no installation.\n" +
+	command.Long = command.Short + ".\nIt needs a clone of the repository, which is never touched, " +
+		"and with --public-key no installation.\n" +
 		"Exit codes: 0 it holds, 1 it does not, 2 it could not be rechecked."
 	flags := command.Flags()
 	flags.StringVar(&r.keyFile, "public-key", "", "a `file` with the signer's public keys (default: this installation's)")
@@ -96,11 +100,13 @@ func (r *recheck) examine(ctx context.Context, name string) error {
 	defer archive.Close()
 	_ = os.Remove(archive.Name()) // it lives as long as it is open
 	r.stderr.Status("reading the repository…")
-	changes, err := source.Rebuild(ctx, root, attested, func(text string) { r.stderr.Prose(ui.Yellow(prose.Line(text))) }, archive)
+	warn := func(text string) { r.stderr.Prose(ui.Yellow(prose.Line(text))) }
+	changes, err := source.Rebuild(ctx, root, attested, warn, archive)
 	if errors.Is(err, source.ErrOtherTree) {
 		r.fault("%v", err)
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	r.stderr.Print("  " + ui.Green("✓") + " the base and the patch give that tree")
@@ -119,7 +125,8 @@ func (r *recheck) trustedKeys(ctx context.Context) ([]ed25519.PublicKey, error) 
 		}
 		return evidence.ParseKeys(keyFile(own))
 	}
-	saved, err := readUpTo(r.keyFile, 1<<20)
+	const maxKeyFile = 1 << 20
+	saved, err := readUpTo(r.keyFile, maxKeyFile)
 	if err != nil {
 		return nil, fmt.Errorf("--public-key: %w", err)
 	}
@@ -140,9 +147,10 @@ func readUpTo(name string, limit int64) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(file, limit+1))
 }
 
-// compare holds the new run to the attested one.
+// compare records how the new run differs from the attested one.
 func (r *recheck) compare(attested *pb.Evidence, again *pb.Run, tests []*pb.TestResult) {
-	run, verdict := attested.GetRun(), again.GetVerdict()
+	run := attested.GetRun()
+	verdict := again.GetVerdict()
 	if checked := again.GetDiff().GetTree(); checked != run.GetDiff().GetTree() {
 		r.fault("the files that were checked here give tree %s, not the attested one; check this clone's git attributes", checked)
 	}
@@ -151,11 +159,15 @@ func (r *recheck) compare(attested *pb.Evidence, again *pb.Run, tests []*pb.Test
 	} else if caveat := outcomeCaveat(run); caveat != "" {
 		r.caveat("the file says that %s", caveat)
 	}
-	if r.result.Verdict, r.result.Differences = verdict, evidence.Compare(attested.GetTests(), tests); len(r.result.GetDifferences()) > 0 {
+	r.result.Verdict = verdict
+	r.result.Differences = evidence.Compare(attested.GetTests(), tests)
+	if len(r.result.GetDifferences()) > 0 {
 		r.fault("%s did not end as attested", prose.Count(len(r.result.GetDifferences()), "test"))
 	}
 	// A registry's digest covers an image for each platform.
-	if was, used := run.GetVerdict().GetChecks().GetBaseImage().GetId(), verdict.GetChecks().GetBaseImage().GetId(); was != "" && used != "" && was != used {
+	was := run.GetVerdict().GetChecks().GetBaseImage().GetId()
+	used := verdict.GetChecks().GetBaseImage().GetId()
+	if was != "" && used != "" && was != used {
 		r.caveat("the image's id was %s in the run, and is %s here", was, used)
 	}
 }

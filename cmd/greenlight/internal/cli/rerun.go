@@ -26,7 +26,8 @@ func (r *recheck) rerun(ctx context.Context, attested *pb.Evidence, archive *os.
 	if err := r.chooseImages(ctx, attested.GetRun(), spec.GetEnvironment(), plan); err != nil {
 		return err
 	}
-	if r.stderr.Intent(spec, plan); r.dryRun {
+	r.stderr.Intent(spec, plan)
+	if r.dryRun {
 		return nil
 	}
 	dir, err := os.MkdirTemp("", "greenlight-recheck-")
@@ -45,7 +46,11 @@ func (r *recheck) rerun(ctx context.Context, attested *pb.Evidence, archive *os.
 	}
 	// Under an origin of its own, setup neither builds on an image of the repository's other commits, nor leaves one for them.
 	upload := &pb.Upload{UploadId: id, Origin: "the evidence of run " + attested.GetRun().GetId()}
-	created, err := c.CreateRun(ctx, &pb.CreateRunRequest{Spec: spec, Source: &pb.CreateRunRequest_Upload{Upload: upload}, IdempotencyKey: rand.Text()})
+	created, err := c.CreateRun(ctx, &pb.CreateRunRequest{
+		Spec:           spec,
+		Source:         &pb.CreateRunRequest_Upload{Upload: upload},
+		IdempotencyKey: rand.Text(),
+	})
 	if err != nil {
 		return err
 	}
@@ -66,12 +71,25 @@ func (r *recheck) rerun(ctx context.Context, attested *pb.Evidence, archive *os.
 
 // restate keeps of a run what its verdict rested on, with its approved plans as one.
 func restate(run *pb.Run) (*pb.RunSpec, *pb.Plan) {
-	given, limits := run.GetSpec(), run.GetSpec().GetLimits()
+	given := run.GetSpec()
+	limits := run.GetSpec().GetLimits()
 	spec := &pb.RunSpec{
-		Task: "Recheck run " + run.GetId(), Environment: &pb.Environment{}, AutoApprove: pb.AutoApprove_AUTO_APPROVE_ALL,
-		Checks: given.GetChecks(), KnownFailures: given.GetKnownFailures(), MustPass: given.GetMustPass(), AllowHosts: given.GetAllowHosts(),
-		Tests: given.GetTests(), NotTests: given.GetNotTests(), Detection: given.GetDetection(),
-		Limits: &pb.Limits{MaxPlans: 1, MaxTime: limits.GetMaxTime(), CommandTimeout: limits.GetCommandTimeout(), CheckTimeout: limits.GetCheckTimeout()},
+		Task:          "Recheck run " + run.GetId(),
+		Environment:   &pb.Environment{},
+		AutoApprove:   pb.AutoApprove_AUTO_APPROVE_ALL,
+		Checks:        given.GetChecks(),
+		KnownFailures: given.GetKnownFailures(),
+		MustPass:      given.GetMustPass(),
+		AllowHosts:    given.GetAllowHosts(),
+		Tests:         given.GetTests(),
+		NotTests:      given.GetNotTests(),
+		Detection:     given.GetDetection(),
+		Limits: &pb.Limits{
+			MaxPlans:       1,
+			MaxTime:        limits.GetMaxTime(),
+			CommandTimeout: limits.GetCommandTimeout(),
+			CheckTimeout:   limits.GetCheckTimeout(),
+		},
 	}
 	proto.Merge(spec.GetEnvironment(), given.GetEnvironment())
 	plan := &pb.Plan{Steps: []*pb.Step{{Title: "Apply the patch", Paths: tree.ScopeOf(run)}}, Hosts: runs.Hosts(run)}
@@ -88,7 +106,9 @@ func (a *app) hostReplay(ctx context.Context, dir string, replay *host.Replay) (
 	if err != nil {
 		return nil, err
 	}
-	config.Replay, config.Endpoint, config.BaselineWait = replay, model.Endpoint{}, 0
+	config.Replay = replay
+	config.Endpoint = model.Endpoint{}
+	config.BaselineWait = 0
 	config.Gateway.Model = "none" // the replay answers in its place
 	config.Gateway.Policy = gateway.Policy{Sandboxes: config.Gateway.Sandboxes, CapHosts: config.Gateway.CapHosts}
 	l, err := a.reach(ctx, config)
@@ -102,9 +122,11 @@ func (a *app) hostReplay(ctx context.Context, dir string, replay *host.Replay) (
 func (a *app) awaitVerdict(ctx context.Context, c *client, run *pb.Run) (*pb.Run, error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	events, failed, feed := make(chan *pb.WatchRunResponse), make(chan error, 1), ui.Feed{Screen: a.stderr}
+	events := make(chan *pb.WatchRunResponse)
+	failed := make(chan error, 1)
+	feed := ui.Feed{Screen: a.stderr}
 	go func(id string) { failed <- c.watch(ctx, id, events) }(run.GetId())
-	ticker := time.NewTicker(100 * time.Millisecond)
+	ticker := time.NewTicker(tickInterval)
 	defer ticker.Stop()
 	for run.GetVerdict() == nil && runs.Working(run) {
 		select {

@@ -14,7 +14,8 @@ func save(name string, fill func(*os.File) error) error {
 	if name == "-" || name == "" {
 		return fill(os.Stdout)
 	}
-	if info, err := os.Lstat(name); err == nil && !info.Mode().IsRegular() { // a link, a pipe or a device is written to, not replaced
+	// A link, a pipe or a device is written to, not replaced.
+	if info, err := os.Lstat(name); err == nil && !info.Mode().IsRegular() {
 		file, err := os.Create(name)
 		if err != nil {
 			return err
@@ -24,7 +25,8 @@ func save(name string, fill func(*os.File) error) error {
 	draft, err := os.CreateTemp(filepath.Dir(name), ".greenlight-part-")
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
 		return fmt.Errorf("cannot write %s: %w", name, failure.Err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	defer os.Remove(draft.Name())

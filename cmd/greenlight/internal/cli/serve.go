@@ -34,7 +34,7 @@ type serveFlags struct {
 	listen, monitor, webhook, webhookSecret string
 	lease                                   time.Duration
 	store                                   operator.NATS
-	door                                    operator.Door
+	access                                  operator.Access
 }
 
 func (a *app) serveCommand() *cobra.Command {
@@ -44,14 +44,19 @@ func (a *app) serveCommand() *cobra.Command {
 		ValidArgs: append([]string{"all"}, bus.Services...), Args: cobra.MatchAll(cobra.MaximumNArgs(1), cobra.OnlyValidArgs),
 	}
 	command.RunE = func(command *cobra.Command, args []string) error {
-		return a.serve(command.Context(), &f, append(args, "all")[0], command.Root().Version)
+		service := "all"
+		if len(args) > 0 {
+			service = args[0]
+		}
+		return a.serve(command.Context(), &f, service, command.Root().Version)
 	}
 	flags := command.Flags()
 	flags.StringVar(&f.listen, "listen", "127.0.0.1:7433", "the gateway's `address`")
-	flags.StringVar(&f.monitor, "monitor", "", "an `address` for /metrics, /readyz and /livez; with it, what cannot start stays up, unready, and keeps trying")
+	flags.StringVar(&f.monitor, "monitor", "",
+		"an `address` for /metrics, /readyz and /livez; with it, what cannot start stays up, unready, and keeps trying")
 	flags.StringVar(&a.model, "model", "", "the `name` of the model for runs that give none (default: one that the endpoint serves)")
 	f.store.Define(flags)
-	f.door.Define(flags)
+	f.access.Define(flags)
 	flags.DurationVar(&f.lease, "lease", queue.DefaultLease, "for a gateway: how long a silent process keeps a job")
 	flags.StringVar(&f.webhook, "webhook", "", "a `URL` to call when a run waits or has ended")
 	flags.StringVar(&f.webhookSecret, "webhook-secret-file", "", "a `file` with the secret that signs those calls")
@@ -78,10 +83,12 @@ func (a *app) serve(ctx context.Context, f *serveFlags, service, version string)
 	}
 	defer stop()
 	// Each try reads the files again, so a secret that is mounted late needs no restart.
-	for ; ctx.Err() == nil; _ = bus.Sleep(ctx, time.Second) {
-		if err := a.serveOnce(ctx, f, service, monitor); ctx.Err() == nil {
+	for ctx.Err() == nil {
+		err := a.serveOnce(ctx, f, service, monitor)
+		if ctx.Err() == nil {
 			monitor.Report(err)
 		}
+		_ = bus.Sleep(ctx, time.Second)
 	}
 	a.code = exitSucceeded
 	return nil
@@ -110,12 +117,14 @@ func (a *app) serveOnce(ctx context.Context, f *serveFlags, service string, moni
 	about := []any{"services", strings.Join(config.Services, ",")}
 	if h.Address != nil {
 		about = append(about, "address", h.Address.String())
-		if at, _ := h.Address.(*net.TCPAddr); config.TLS == nil && !at.IP.IsLoopback() {
+		at, _ := h.Address.(*net.TCPAddr)
+		if config.TLS == nil && !at.IP.IsLoopback() {
 			config.Log.Warn("tokens will cross the network in clear; give --tls-cert and --tls-key, unless a proxy adds TLS")
 		}
 	}
 	config.Log.Info("started", about...)
-	if h.Watch(ctx); ctx.Err() == nil {
+	h.Watch(ctx)
+	if ctx.Err() == nil {
 		a.code = exitFailed
 	}
 	return h.Close()
@@ -123,21 +132,26 @@ func (a *app) serveOnce(ctx context.Context, f *serveFlags, service string, moni
 
 func (f *serveFlags) read(config *host.Config, own option.TLS) (err error) {
 	config.Listen, config.Gateway.Lease = f.listen, f.lease
-	if config.NATS, err = f.store.Read(config.Services[0]); err != nil || f.lease < time.Second {
-		return cmp.Or(err, errors.New("--lease must be at least 1s"))
+	config.NATS, err = f.store.Read(config.Services[0])
+	if err != nil {
+		return err
+	}
+	if f.lease < time.Second {
+		return errors.New("--lease must be at least 1s")
 	}
 	if !slices.Contains(config.Services, bus.Gateway) { // workers may share its settings, and have none of its files
 		return nil
 	}
 	config.Gateway.Webhook, err = readWebhook(f.webhook, f.webhookSecret)
-	return cmp.Or(err, f.door.Read(config, own))
+	return cmp.Or(err, f.access.Read(config, own))
 }
 
 // completeServer checks that the services have what they need, and adds the token.
 func (a *app) completeServer(config *host.Config) (err error) {
 	runs := func(service string) bool { return slices.Contains(config.Services, service) }
 	if config.NATS.URL == "" && len(config.Services) == 1 {
-		return fmt.Errorf("on its own, the %s needs --nats URL to reach the other services; `greenlight serve` runs all four", config.Services[0])
+		return fmt.Errorf("on its own, the %s needs --nats URL to reach the other services; `greenlight serve` runs all four",
+			config.Services[0])
 	}
 	if runs(bus.Planner) || runs(bus.Executor) || runs(bus.Verifier) {
 		if err := config.Endpoint.Check(); err != nil {
@@ -154,11 +168,16 @@ func (a *app) completeServer(config *host.Config) (err error) {
 // operatorToken is the one that was given, or else one that is kept in the data folder, as private as the socket.
 func (a *app) operatorToken(config *host.Config) (string, error) {
 	// A stored or an OIDC token in the environment is some client's, and must not be promoted.
-	if token, err := a.token(); err != nil || token != "" && !access.IsStored(token) && !strings.HasPrefix(token, "eyJ") {
+	token, err := a.token()
+	if err != nil {
 		return token, err
 	}
+	const jwtPrefix = "eyJ"
+	if token != "" && !access.IsStored(token) && !strings.HasPrefix(token, jwtPrefix) {
+		return token, nil
+	}
 	name := filepath.Join(config.DataDir, tokenName)
-	token, err := option.ReadToken(name)
+	token, err = option.ReadToken(name)
 	if errors.Is(err, fs.ErrNotExist) {
 		token = rand.Text()
 		err = cmp.Or(host.MakeFolder(config.DataDir), os.WriteFile(name, []byte(token+"\n"), 0o600))
@@ -173,7 +192,8 @@ func readWebhook(address, secretFile string) (gateway.Webhook, error) {
 	if address == "" {
 		return gateway.Webhook{}, nil
 	}
-	if parsed, err := url.Parse(address); err != nil || parsed.Host == "" || !strings.HasPrefix(parsed.Scheme, "http") || secretFile == "" {
+	parsed, err := url.Parse(address)
+	if err != nil || parsed.Host == "" || !strings.HasPrefix(parsed.Scheme, "http") || secretFile == "" {
 		return gateway.Webhook{}, errors.New("--webhook must be an http or https URL, and needs --webhook-secret-file")
 	}
 	secret, err := option.ReadToken(secretFile)

@@ -31,7 +31,8 @@ func (s *settings) clientFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&s.server, "server", "", "a gateway's `address`: HOST:PORT, or https://HOST for TLS (default: work on this machine)")
 	flags.StringVar(&s.tokenFile, "token-file", "", "a `file` with your token, in place of GREENLIGHT_TOKEN")
 	flags.StringVar(&s.tls.CA, "tls-ca", "", "a `file` of the authorities that vouch for the gateway (default: the system's)")
-	flags.StringVar(&s.tls.Cert, "tls-cert", "", "a `file` with this side's certificate: a client's for mutual TLS, or for serve the gateway's")
+	flags.StringVar(&s.tls.Cert, "tls-cert", "",
+		"a `file` with this side's certificate: a client's for mutual TLS, or for serve the gateway's")
 	flags.StringVar(&s.tls.Key, "tls-key", "", "a `file` with that certificate's key")
 	flags.StringVar(&s.dataDir, "data-dir", "", "the `folder` where runs are stored (default ~/.local/share/greenlight)")
 }
@@ -44,7 +45,8 @@ func (s *settings) folder() (string, error) {
 	if err != nil && os.Getenv("XDG_DATA_HOME") == "" {
 		return "", errors.New("HOME is not set, so there is no default place for runs; give --data-dir")
 	}
-	return filepath.Abs(filepath.Join(cmp.Or(os.Getenv("XDG_DATA_HOME"), filepath.Join(home, ".local", "share")), "greenlight"))
+	dataHome := cmp.Or(os.Getenv("XDG_DATA_HOME"), filepath.Join(home, ".local", "share"))
+	return filepath.Abs(filepath.Join(dataHome, "greenlight"))
 }
 
 // backend is the sandbox that was asked for, if any.
@@ -55,7 +57,8 @@ func (s *settings) backend() pb.Sandbox {
 // hostFlags gives a command the operator's flags.
 func (s *settings) hostFlags(into *pflag.FlagSet, hidden bool) {
 	if into.Lookup("sandbox") == nil {
-		into.Var(option.Choice(&s.sandbox, "docker", "local"), "sandbox", "the back end that runs commands; local isolates nothing (default docker)")
+		into.Var(option.Choice(&s.sandbox, "docker", "local"), "sandbox",
+			"the back end that runs commands; local isolates nothing (default docker)")
 		into.Lookup("sandbox").Hidden = hidden
 	}
 	s.hosting.AddTo(into, hidden)
@@ -63,13 +66,14 @@ func (s *settings) hostFlags(into *pflag.FlagSet, hidden bool) {
 
 func (s *settings) hostConfig(services ...string) (host.Config, error) {
 	config, err := s.hosting.Config(s.backend(), services...)
-	if err == nil {
-		config.DataDir, err = s.folder()
+	if err != nil {
+		return config, err
 	}
+	config.DataDir, err = s.folder()
 	return config, err
 }
 
-// checkStored keeps a command that only reads from founding an installation.
+// checkStored keeps a command that only reads from creating an installation.
 func (s *settings) checkStored() error {
 	dir, err := s.folder()
 	if s.server != "" || err == nil && host.InUse(dir) {

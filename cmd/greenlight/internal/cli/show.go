@@ -19,7 +19,7 @@ func (a *app) showCommand() *cobra.Command {
 		html, trajectory bool
 		output           string
 	)
-	command := a.onRun("show ID", "Show a run: its plans, its work and what it waits for", false, func(ctx context.Context, c *client, run *pb.Run) error {
+	show := func(ctx context.Context, c *client, run *pb.Run) error {
 		if !trajectory {
 			a.markSeen(run)
 		}
@@ -33,7 +33,8 @@ func (a *app) showCommand() *cobra.Command {
 		}
 		a.stdout.Run(run)
 		return nil
-	})
+	}
+	command := a.onRun("show ID", "Show a run: its plans, its work and what it waits for", false, show)
 	command.PreRunE = func(command *cobra.Command, _ []string) error {
 		switch {
 		case html && (trajectory || a.json && option.Typed(command.Flags(), "json")):

@@ -40,7 +40,10 @@ type startFlags struct {
 	publish     pb.Publish
 }
 
-func (a *app) startCommand(kind pb.RunKind, command *cobra.Command, read func(*startFlags, []string) error) (*cobra.Command, *startFlags) {
+// startCommand makes a command create a run of some kind. read takes the task from the arguments.
+func (a *app) startCommand(
+	kind pb.RunKind, command *cobra.Command, read func(*startFlags, []string) error,
+) (*cobra.Command, *startFlags) {
 	f := &startFlags{spec: &pb.RunSpec{Kind: kind, Environment: &pb.Environment{}}}
 	command.ValidArgsFunction = cobra.NoFileCompletions
 	command.RunE = func(command *cobra.Command, args []string) error {
@@ -53,7 +56,7 @@ func (a *app) startCommand(kind pb.RunKind, command *cobra.Command, read func(*s
 		}
 		defer c.close()
 		a.tellLowered(f.spec, run)
-		return a.follow(command.Context(), c, run, following{history: true, detach: f.detach})
+		return a.follow(command.Context(), c, run, followOptions{history: true, detach: f.detach})
 	}
 	flags := command.Flags()
 	flags.StringVar(&f.repo, "repo", ".", "the repository: a `folder` or a git URL")
@@ -63,8 +66,10 @@ func (a *app) startCommand(kind pb.RunKind, command *cobra.Command, read func(*s
 	if kind == pb.RunKind_RUN_KIND_CHANGE {
 		flags.StringArrayVar(&f.spec.Checks, "check", nil, "a `command` that must pass in a clean sandbox; repeatable, fast ones first")
 		flags.StringArrayVar(&f.spec.MustPass, "must-pass", nil, "a `test` that must run and pass; repeatable")
-		flags.StringArrayVar(&f.spec.KnownFailures, "known-failures", nil, "a `test` that may fail; with no name, those that already do; repeatable")
-		flags.Uint32Var(&f.spec.Attempts, "attempts", 0, "the `number` of times to carry out each plan, side by side; the best is kept (default 1)")
+		flags.StringArrayVar(&f.spec.KnownFailures, "known-failures", nil,
+			"a `test` that may fail; with no name, those that already do; repeatable")
+		flags.Uint32Var(&f.spec.Attempts, "attempts", 0,
+			"the `number` of times to carry out each plan, side by side; the best is kept (default 1)")
 		flags.BoolVar(&f.spec.NoReview, "no-review", false, "have no model review the diff")
 		flags.StringVar(&f.spec.Branch, "branch", "", "the `name` of the new branch (default greenlight/<id>)")
 		flags.StringVar(&f.spec.Author, "author", "", "the commit's author, as `'Name <address>'` (default Greenlight)")
@@ -75,7 +80,8 @@ func (a *app) startCommand(kind pb.RunKind, command *cobra.Command, read func(*s
 	a.environmentFlags(f, flags)
 	runModelFlags(f, flags)
 	f.gates.add(flags)
-	flags.StringSliceVar(&f.spec.AllowCommands, "allow-command", nil, "a `program` that the model may run besides the usual ones, or '*'; repeatable")
+	flags.StringSliceVar(&f.spec.AllowCommands, "allow-command", nil,
+		"a `program` that the model may run besides the usual ones, or '*'; repeatable")
 	flags.StringSliceVar(&f.spec.AllowHosts, "allow-host", nil, "a `host` that steps and checks may reach; repeatable")
 	f.limits.Add(flags, false)
 	flags.StringArrayVar(&f.labels, "label", nil, "`KEY=VALUE`, by which list and inbox find the run; repeatable")
@@ -108,36 +114,48 @@ func (a *app) runCommand() *cobra.Command {
 }
 
 func (a *app) askCommand() *cobra.Command {
-	command, f := a.startCommand(pb.RunKind_RUN_KIND_ASK, &cobra.Command{Use: "ask QUESTION", Short: "Research a question and print the answer"}, (*startFlags).readTask)
+	command, f := a.startCommand(pb.RunKind_RUN_KIND_ASK, &cobra.Command{
+		Use:   "ask QUESTION",
+		Short: "Research a question and print the answer",
+	}, (*startFlags).readTask)
 	command.Flags().BoolVar(&f.noRepo, "no-repo", false, "the question is not about a repository")
 	return command
 }
 
 func (a *app) reviewCommand() *cobra.Command {
-	command, _ := a.startCommand(pb.RunKind_RUN_KIND_REVIEW, &cobra.Command{Use: "review BASE..HEAD [FOCUS]", Short: "Review a range of commits"}, func(f *startFlags, args []string) error {
-		if len(args) == 0 {
-			return errors.New("give the range to review, such as `greenlight review main..HEAD`")
-		}
-		base, head, _ := strings.Cut(strings.Replace(args[0], "...", "..", 1), "..")
-		f.source = source.Options{ReviewBase: cmp.Or(base, "HEAD"), Ref: cmp.Or(head, "HEAD")}
-		return f.readTask(append([]string{fmt.Sprintf("Review %s..%s.", f.source.ReviewBase, f.source.Ref)}, args[1:]...))
-	})
+	command := &cobra.Command{Use: "review BASE..HEAD [FOCUS]", Short: "Review a range of commits"}
+	command, _ = a.startCommand(pb.RunKind_RUN_KIND_REVIEW, command, (*startFlags).readRange)
 	return command
+}
+
+// readRange takes the commits to review from the first argument, and what to focus on from the rest.
+func (f *startFlags) readRange(args []string) error {
+	if len(args) == 0 {
+		return errors.New("give the range to review, such as `greenlight review main..HEAD`")
+	}
+	base, head, _ := strings.Cut(strings.Replace(args[0], "...", "..", 1), "..")
+	f.source = source.Options{ReviewBase: cmp.Or(base, "HEAD"), Ref: cmp.Or(head, "HEAD")}
+	task := fmt.Sprintf("Review %s..%s.", f.source.ReviewBase, f.source.Ref)
+	return f.readTask(append([]string{task}, args[1:]...))
 }
 
 func (f *startFlags) readTask(args []string) error {
 	task := strings.Join(args, " ")
 	if task == "-" {
 		given, err := io.ReadAll(io.LimitReader(os.Stdin, 4*maxTask))
-		if task = prose.Decoded(string(given)); err != nil {
+		if err != nil {
 			return err
 		}
+		task = prose.Decoded(string(given))
 	}
 	return f.setTask(task)
 }
 
 func (f *startFlags) setTask(task string) error {
-	switch f.spec.Task = strings.TrimSpace(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimPrefix(task, "\uFEFF"))); {
+	text := strings.TrimPrefix(task, "\uFEFF")
+	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
+	f.spec.Task = strings.TrimSpace(text)
+	switch {
 	case f.spec.GetTask() == "" && len(f.spec.GetKnownFailures()) > 0:
 		return errors.New("the task is empty; put it before --known-failures, which takes the next word for a test's name")
 	case f.spec.GetTask() == "":
@@ -155,20 +173,25 @@ func (a *app) readSpec(f *startFlags, flags *pflag.FlagSet) (err error) {
 	spec := f.spec
 	spec.AutoApprove = f.gates.read(flags)
 	spec.KnownFailures = project.KnownFailures(spec.GetKnownFailures())
-	spec.AllowHosts, spec.AllowCommands = option.Trimmed(spec.GetAllowHosts()), option.Trimmed(spec.GetAllowCommands())
-	if spec.Environment.Sandbox = a.backend(); f.push || f.publish.GetPullRequest() {
+	spec.AllowHosts = option.Trimmed(spec.GetAllowHosts())
+	spec.AllowCommands = option.Trimmed(spec.GetAllowCommands())
+	spec.Environment.Sandbox = a.backend()
+	if f.push || f.publish.GetPullRequest() {
 		spec.Publish = &f.publish
 	}
 	if flags.Changed("temperature") {
 		spec.Temperature = &f.temperature
 	}
-	if spec.Environment.Env, err = project.Variables(f.env); err != nil {
+	spec.Environment.Env, err = project.Variables(f.env)
+	if err != nil {
 		return fmt.Errorf("--env: %w", err)
 	}
-	if spec.Labels, err = readLabels(f.labels); err != nil {
+	spec.Labels, err = readLabels(f.labels)
+	if err != nil {
 		return err
 	}
-	if spec.Limits, err = f.limits.Read(flags); err != nil {
+	spec.Limits, err = f.limits.Read(flags)
+	if err != nil {
 		return err
 	}
 	switch {
@@ -193,19 +216,25 @@ func (a *app) create(ctx context.Context, f *startFlags, flags *pflag.FlagSet) (
 	if err != nil {
 		return nil, nil, err
 	}
-	request := &pb.CreateRunRequest{Spec: f.spec, IdempotencyKey: rand.Text()}
-	if err = c.ready(f.detach); err == nil {
-		err = a.attachSource(ctx, c, request, f, root)
-	}
-	var created *pb.CreateRunResponse
-	if err == nil {
-		created, err = a.createRun(ctx, c, request)
-	}
+	run, err := a.submit(ctx, c, f, root)
 	if err != nil {
 		c.close()
 		return nil, nil, err
 	}
-	return c, created.GetRun(), nil
+	return c, run, nil
+}
+
+// submit sends the source and the spec to the gateway.
+func (a *app) submit(ctx context.Context, c *client, f *startFlags, root string) (*pb.Run, error) {
+	request := &pb.CreateRunRequest{Spec: f.spec, IdempotencyKey: rand.Text()}
+	if err := c.ready(f.detach); err != nil {
+		return nil, err
+	}
+	if err := a.attachSource(ctx, c, request, f, root); err != nil {
+		return nil, err
+	}
+	created, err := a.createRun(ctx, c, request)
+	return created.GetRun(), err
 }
 
 // ready refuses to set work going that nobody would do.

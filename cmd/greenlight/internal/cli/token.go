@@ -64,9 +64,15 @@ func (a *app) createTokenCommand() *cobra.Command {
 		roles    []string
 		lifetime time.Duration
 	)
-	command := &cobra.Command{Use: "create NAME --role ROLE", Short: "Make a token for a person or a program, and print it", Args: cobra.ExactArgs(1)}
+	command := &cobra.Command{
+		Use:   "create NAME --role ROLE",
+		Short: "Make a token for a person or a program, and print it",
+		Args:  cobra.ExactArgs(1),
+	}
 	command.RunE = a.withClient(func(ctx context.Context, c *client, args []string) error {
-		if request.Name, request.Lifetime = args[0], durationpb.New(lifetime); len(roles) == 0 {
+		request.Name = args[0]
+		request.Lifetime = durationpb.New(lifetime)
+		if len(roles) == 0 {
 			return errors.New("say what the token may do: --role viewer, submitter, approver or admin")
 		}
 		for _, name := range roles {
@@ -82,7 +88,8 @@ func (a *app) createTokenCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if a.stderr.Print("Token " + response.GetToken().GetId() + " is shown only this once."); a.json {
+		a.stderr.Print("Token " + response.GetToken().GetId() + " is shown only this once.")
+		if a.json {
 			return printJSON(response)
 		}
 		a.stdout.Print(prose.Line(response.GetSecret()))
@@ -110,7 +117,8 @@ func (a *app) showTokens(response proto.Message, tokens ...*pb.Token) error {
 		if token.GetExpireTime() != nil {
 			end = token.GetExpireTime().AsTime().Local().Format("2006-01-02 15:04")
 		}
-		_, _ = fmt.Fprintln(table, prose.Visible(strings.Join([]string{token.GetId(), token.GetName(), token.GetTenant(), strings.Join(roles, ","), end, token.GetCreator()}, "\t")))
+		cells := []string{token.GetId(), token.GetName(), token.GetTenant(), strings.Join(roles, ","), end, token.GetCreator()}
+		_, _ = fmt.Fprintln(table, prose.Visible(strings.Join(cells, "\t")))
 	}
 	return table.Flush()
 }

@@ -26,7 +26,7 @@ func (a *app) locate(ctx context.Context, f *startFlags) (string, error) {
 	if f.noRepo {
 		return "", nil
 	}
-	if _, missing := os.Stat(f.repo); missing != nil && source.IsURL(f.repo) {
+	if isRemote(f.repo) {
 		return "", source.CheckURL(f.repo)
 	}
 	root, err := source.Root(ctx, f.repo)
@@ -45,17 +45,25 @@ func (a *app) locate(ctx context.Context, f *startFlags) (string, error) {
 	return root, checkFree(ctx, git.Repo{Dir: root}, cmp.Or(f.spec.GetBranch(), "greenlight/id"))
 }
 
+// isRemote reports whether repo is a URL. A folder of the same name comes first.
+func isRemote(repo string) bool {
+	_, err := os.Stat(repo)
+	return err != nil && source.IsURL(repo)
+}
+
 // findRemote sets a folder's run to go where the branch that it starts from does.
 func (a *app) findRemote(ctx context.Context, f *startFlags, repo git.Repo) error {
 	remote := "origin"
 	ref, _ := repo.Run(ctx, "rev-parse", "--symbolic-full-name", "--verify", "--end-of-options", cmp.Or(f.source.Ref, "HEAD"))
 	if rest, tracking := strings.CutPrefix(ref, "refs/remotes/"); tracking {
 		name, branch, _ := strings.Cut(rest, "/")
-		remote, f.publish.Base = name, cmp.Or(f.publish.GetBase(), branch)
+		remote = name
+		f.publish.Base = cmp.Or(f.publish.GetBase(), branch)
 	} else if strings.HasPrefix(ref, "refs/heads/") {
 		upstream, _ := repo.Run(ctx, "for-each-ref", "--format=%(upstream:remotename) %(upstream:remoteref)", ref)
 		if name, branch, found := strings.Cut(upstream, " refs/heads/"); found && name != "." {
-			remote, f.publish.Base = name, cmp.Or(f.publish.GetBase(), branch)
+			remote = name
+			f.publish.Base = cmp.Or(f.publish.GetBase(), branch)
 		}
 	}
 	address, err := repo.Run(ctx, "remote", "get-url", "--push", remote)
@@ -109,11 +117,12 @@ func (a *app) attachSource(ctx context.Context, c *client, request *pb.CreateRun
 		return err
 	}
 	var id string
-	err = persist(ctx, func() (err error) {
+	err = withRetries(ctx, func() (err error) {
 		id, err = a.upload(ctx, c, archive)
 		return err
 	})
-	request.Source = &pb.CreateRunRequest_Upload{Upload: &pb.Upload{UploadId: id, Origin: strings.ToValidUTF8(cmp.Or(root, f.repo), "?")}}
+	upload := &pb.Upload{UploadId: id, Origin: strings.ToValidUTF8(cmp.Or(root, f.repo), "?")}
+	request.Source = &pb.CreateRunRequest_Upload{Upload: upload}
 	return err
 }
 
@@ -126,14 +135,17 @@ func (a *app) createRun(ctx context.Context, c *client, request *pb.CreateRunReq
 	return c.CreateRun(ctx, request)
 }
 
-// persist repeats a call that streams, as the connection does for the others.
-func persist(ctx context.Context, call func() error) error {
-	_, err := backoff.Retry(ctx, func() (none struct{}, err error) {
-		if err = call(); err != nil && !mayPass(err) {
+// withRetries repeats a call that streams, as the connection does for the others.
+func withRetries(ctx context.Context, call func() error) error {
+	attempt := func() (struct{}, error) {
+		err := call()
+		if err != nil && !isTransient(err) {
 			err = backoff.Permanent(err)
 		}
-		return none, err
-	}, backoff.WithMaxTries(7), backoff.WithMaxElapsedTime(0), backoff.WithBackOff(&backoff.ExponentialBackOff{InitialInterval: 100 * time.Millisecond, Multiplier: 2, MaxInterval: time.Minute}))
+		return struct{}{}, err
+	}
+	pauses := &backoff.ExponentialBackOff{InitialInterval: 100 * time.Millisecond, Multiplier: 2, MaxInterval: time.Minute}
+	_, err := backoff.Retry(ctx, attempt, backoff.WithMaxTries(7), backoff.WithMaxElapsedTime(0), backoff.WithBackOff(pauses))
 	return err
 }
 
@@ -153,9 +165,11 @@ func (a *app) upload(ctx context.Context, c *client, archive *os.File) (string, 
 		if _, err := archive.ReadAt(data, sent); err != nil {
 			return "", err
 		}
-		if err := stream.Send(&pb.UploadSourceRequest{Data: data, Size: uint64(size)}); errors.Is(err, io.EOF) {
+		err := stream.Send(&pb.UploadSourceRequest{Data: data, Size: uint64(size)})
+		if errors.Is(err, io.EOF) {
 			break // the reason comes with the response
-		} else if err != nil {
+		}
+		if err != nil {
 			return "", err
 		}
 	}

@@ -30,7 +30,8 @@ func (o *Flags) readProvisions(config *host.Config) (err error) {
 		if !path.IsAbs(inside) || name == "" {
 			return fmt.Errorf("--sandbox-file %q is not PATH=FILE, such as /root/.m2/settings.xml=settings.xml", text)
 		}
-		if config.Provisions.Files[path.Clean(inside)], err = os.ReadFile(name); err != nil {
+		config.Provisions.Files[path.Clean(inside)], err = os.ReadFile(name)
+		if err != nil {
 			return fmt.Errorf("--sandbox-file: %w", err)
 		}
 	}
@@ -41,16 +42,29 @@ func (o *Flags) readProvisions(config *host.Config) (err error) {
 	if err != nil {
 		return fmt.Errorf("--sandbox-ca: %w", err)
 	}
-	for block, rest := pem.Decode([]byte(prose.Decoded(string(bundle)))); block != nil; block, rest = pem.Decode(rest) {
-		if certificate, err := x509.ParseCertificate(block.Bytes); err == nil {
-			config.Provisions.Certificates = append(config.Provisions.Certificates, certificate)
-		}
-	}
+	config.Provisions.Certificates = parseCertificates([]byte(prose.Decoded(string(bundle))))
 	if len(config.Provisions.Certificates) == 0 {
 		return fmt.Errorf("--sandbox-ca: %s holds no certificate in PEM form", o.sandboxCA)
 	}
 	return nil
 }
+
+// parseCertificates skips the PEM blocks that are not certificates.
+func parseCertificates(text []byte) []*x509.Certificate {
+	var certificates []*x509.Certificate
+	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
+		if certificate, err := x509.ParseCertificate(block.Bytes); err == nil {
+			certificates = append(certificates, certificate)
+		}
+	}
+	return certificates
+}
+
+// The bounds of a setup secret, in bytes. A shorter one would be found everywhere.
+const (
+	minSecretSize = 8
+	maxSecretSize = 64 << 10
+)
 
 func (o *Flags) readSecrets(config *host.Config) error {
 	config.Secrets = map[string]string{}
@@ -59,12 +73,13 @@ func (o *Flags) readSecrets(config *host.Config) error {
 		secret := os.Getenv(name)
 		if inFile {
 			content, err := os.ReadFile(file)
-			if secret = prose.Decoded(string(content)); err != nil { // not named: it may be the secret itself
+			if err != nil { // the file is not named, as its name may be the secret itself
 				return fmt.Errorf("--setup-secret %s: its file cannot be read; give NAME=FILE, or NAME of a variable", name)
 			}
+			secret = prose.Decoded(string(content))
 		}
-		// A short one would be found everywhere.
-		if config.Secrets[name] = strings.TrimSpace(secret); len(config.Secrets[name]) < 8 || len(secret) > 64<<10 {
+		config.Secrets[name] = strings.TrimSpace(secret)
+		if len(config.Secrets[name]) < minSecretSize || len(secret) > maxSecretSize {
 			return fmt.Errorf("--setup-secret %s is not set, or is not from 8 bytes to 64 KiB long", name)
 		}
 	}
@@ -85,7 +100,8 @@ func (o *Flags) readGitHosts(config *host.Config) error {
 		}
 		if errors.Is(err, fs.ErrNotExist) { // not named: it may be the token itself
 			return errors.New("--git-token: there is no such file; give HOST=FILE, with the token in the file")
-		} else if err != nil {
+		}
+		if err != nil {
 			return fmt.Errorf("--git-token: %w", err)
 		}
 	}

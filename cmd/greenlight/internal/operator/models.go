@@ -31,14 +31,17 @@ type modelFlags struct {
 }
 
 func (m *modelFlags) define(flags *pflag.FlagSet) {
-	flags.StringVar(&m.keyFile, "model-key-file", "", "a `file` with the endpoint's key, in place of OPENAI_API_KEY or ANTHROPIC_API_KEY; read for each call")
+	flags.StringVar(&m.keyFile, "model-key-file", "",
+		"a `file` with the endpoint's key, in place of OPENAI_API_KEY or ANTHROPIC_API_KEY; read for each call")
 	apis := option.Choice(&m.api, model.Chat, model.Responses, model.Messages, model.Bedrock, model.Vertex)
-	flags.Var(apis, "model-api", "the API to call (default: messages if only ANTHROPIC_ variables are set; else chat, unless a model needs responses)")
+	flags.Var(apis, "model-api",
+		"the API to call (default: messages if only ANTHROPIC_ variables are set; else chat, unless a model needs responses)")
 	flags.StringArrayVar(&m.headers, "model-header", nil, "`'NAME: VALUE'` for every model call; repeatable")
 	flags.StringVar(&m.body, "model-body", "", "a `JSON` object to merge into every model call")
 	flags.DurationVar(&m.timeout, "model-timeout", 10*time.Minute, "the longest that the endpoint may be silent in a call")
 	flags.DurationVar(&m.retry, "model-retry-time", time.Minute, "how long a failing model call is tried before its run is parked")
-	flags.StringSliceVar(&m.prices, "price", nil, "`MODEL=INPUT/OUTPUT[/CACHE_READ[/CACHE_WRITE]]` in dollars per million tokens, for --max-cost")
+	flags.StringSliceVar(&m.prices, "price", nil,
+		"`MODEL=INPUT/OUTPUT[/CACHE_READ[/CACHE_WRITE]]` in dollars per million tokens, for --max-cost")
 	flags.StringVar(&m.priceList, "price-list", "", "a `file` of prices and context sizes, in LiteLLM's JSON form")
 }
 
@@ -53,7 +56,9 @@ func (m *modelFlags) Endpoint() (model.Endpoint, error) {
 			e = anthropic
 		}
 	}
-	e.Headers, e.Timeout, e.Patience = http.Header{}, m.timeout, m.retry
+	e.Headers = http.Header{}
+	e.Timeout = m.timeout
+	e.Patience = m.retry
 	if m.keyFile != "" {
 		var err error
 		e.KeyFile, err = option.RotatingToken(m.keyFile)
@@ -92,9 +97,10 @@ func (m *modelFlags) readModels(config *host.Config) (err error) {
 	listings := map[string]model.Listing{}
 	if m.priceList != "" {
 		data, err := os.ReadFile(m.priceList)
-		if err == nil {
-			listings, err = model.ReadPrices([]byte(prose.Decoded(string(data))))
+		if err != nil {
+			return fmt.Errorf("--price-list: %w", err)
 		}
+		listings, err = model.ReadPrices([]byte(prose.Decoded(string(data))))
 		if err != nil {
 			return fmt.Errorf("--price-list: %w", err)
 		}

@@ -23,7 +23,8 @@ type NATS struct {
 // Define adds the flags.
 func (n *NATS) Define(flags *pflag.FlagSet) {
 	flags.StringVar(&n.url, "nats", "", "the `URL` of a NATS server with JetStream, or several with commas (default: embed one)")
-	flags.StringVar(&n.credentials, "nats-creds", "", "a `file` with [USER:]PASSWORD, or a NATS .creds file; the default user is the service's name")
+	flags.StringVar(&n.credentials, "nats-creds", "",
+		"a `file` with [USER:]PASSWORD, or a NATS .creds file; the default user is the service's name")
 	flags.StringVar(&n.tls.CA, "nats-ca", "", "a `file` of the authorities that vouch for NATS")
 	flags.StringVar(&n.tls.Cert, "nats-cert", "", "a `file` with a certificate to show NATS")
 	flags.StringVar(&n.tls.Key, "nats-key", "", "a `file` with that certificate's key")
@@ -47,9 +48,11 @@ func (n *NATS) Read(service string) (host.NATS, error) {
 		return store, nil
 	}
 	text, err := option.ReadSecret(n.credentials)
-	switch user, password, isPair := strings.Cut(strings.TrimSpace(string(text)), ":"); {
-	case err != nil:
+	if err != nil {
 		return store, fmt.Errorf("--nats-creds: %w", err)
+	}
+	user, password, isPair := strings.Cut(strings.TrimSpace(string(text)), ":")
+	switch {
 	case bytes.Contains(text, []byte("BEGIN NATS USER JWT")):
 		store.Options = append(store.Options, nats.UserCredentialBytes(text))
 	case isPair && !strings.Contains(password, "\n"):

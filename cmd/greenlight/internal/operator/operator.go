@@ -100,9 +100,16 @@ func (o *Flags) given() map[string]string {
 
 // Config is what all hosts share. It reads only the files that its services use, as they may share settings and not secrets.
 func (o *Flags) Config(backend pb.Sandbox, services ...string) (config host.Config, err error) {
+	policy := gateway.Policy{Sandboxes: []pb.Sandbox{cmp.Or(backend, pb.Sandbox_SANDBOX_DOCKER)}}
 	config = host.Config{
-		Services: services, Slots: o.slots, SetupNetwork: o.setupNetwork, Runtime: o.Runtime, BaselineWait: o.baselineWait, Flags: o.given(), Log: slog.New(slog.DiscardHandler),
-		Gateway: gateway.Settings{Policy: gateway.Policy{Sandboxes: []pb.Sandbox{cmp.Or(backend, pb.Sandbox_SANDBOX_DOCKER)}}, Retention: o.retention},
+		Services:     services,
+		Slots:        o.slots,
+		SetupNetwork: o.setupNetwork,
+		Runtime:      o.Runtime,
+		BaselineWait: o.baselineWait,
+		Flags:        o.given(),
+		Log:          slog.New(slog.DiscardHandler),
+		Gateway:      gateway.Settings{Policy: policy, Retention: o.retention},
 	}
 	readers := []func(*host.Config) error{o.readLimits, o.readModels, o.readPolicy}
 	if slices.Contains(services, bus.Executor) {
@@ -119,15 +126,23 @@ func (o *Flags) Config(backend pb.Sandbox, services ...string) (config host.Conf
 	return config, nil
 }
 
+// The least that a container can work with.
+const (
+	minMemory    = 32 << 20
+	minProcesses = 32
+)
+
 func (o *Flags) readLimits(config *host.Config) (err error) {
 	config.Limits = docker.Limits{CPUs: o.cpus, Processes: o.processes}
-	if config.Limits.Memory, err = units.RAMInBytes(o.memory); err != nil || config.Limits.Memory < 32<<20 {
+	config.Limits.Memory, err = units.RAMInBytes(o.memory)
+	if err != nil || config.Limits.Memory < minMemory {
 		return errors.New("--memory must be a size of at least 32m, such as 512m or 4g")
 	}
-	if config.Limits.Disk, err = units.RAMInBytes(o.disk); err != nil || o.retention < 0 {
+	config.Limits.Disk, err = units.RAMInBytes(o.disk)
+	if err != nil || o.retention < 0 {
 		return errors.New("--disk must be a size such as 20g, and --retention a time such as 720h; either may be 0")
 	}
-	if o.slots < 1 || !(o.cpus > 0) || o.processes < 32 {
+	if o.slots < 1 || !(o.cpus > 0) || o.processes < minProcesses {
 		return errors.New("--slots and --cpus must be above 0, and --processes at least 32")
 	}
 	for _, text := range o.networks {

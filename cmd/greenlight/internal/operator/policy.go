@@ -29,27 +29,50 @@ func (p *policyFlags) define(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&p.models, "allow-model", nil, "a `glob` of models that runs may use (default: any)")
 	flags.StringSliceVar(&p.git, "allow-git", nil, "`[TENANT=]HOST[/PATH]`: where runs may fetch from and push to (default: anywhere)")
 	flags.StringSliceVar(&p.caps, "cap", nil, "`LIMIT=VALUE`: the most that a run's limit may be, as in max-cost=5,max-time=1h")
-	flags.StringSliceVar(&p.hosts, "cap-host", nil, "a `host` or *.suffix: sandboxes reach no others, even in setup; or none (default: any)")
+	flags.StringSliceVar(&p.hosts, "cap-host", nil,
+		"a `host` or *.suffix: sandboxes reach no others, even in setup; or none (default: any)")
 	flags.StringSliceVar(&p.commands, "cap-command", nil, "a `program` that --allow-command may name; or none (default: any)")
-	flags.Var(option.Choice(&p.maxAutoApprove, option.AutoApprovals...), "max-auto-approve", "the most that a run's --auto-approve may be (default all)")
+	flags.Var(option.Choice(&p.maxAutoApprove, option.AutoApprovals...), "max-auto-approve",
+		"the most that a run's --auto-approve may be (default all)")
 	flags.StringArrayVar(&p.risks, "risk", nil, "`PATHS=REASON`: a diff that touches this file, folder or glob is risky; repeatable")
 }
 
 func (p *policyFlags) readPolicy(config *host.Config) (err error) {
-	for name, list := range map[string][]string{"allow-image": p.images, "allow-model": p.models, "allow-git": p.git, "cap-host": p.hosts, "cap-command": p.commands} {
+	lists := map[string][]string{
+		"allow-image": p.images,
+		"allow-model": p.models,
+		"allow-git":   p.git,
+		"cap-host":    p.hosts,
+		"cap-command": p.commands,
+	}
+	for name, list := range lists {
 		if list != nil && strings.TrimSpace(strings.Join(list, "")) == "" { // as from a shell variable that is not set
 			return fmt.Errorf("--%s is empty; give it a value, or leave it out to allow any", name)
 		}
 	}
 	policy := &config.Gateway.Policy
-	policy.Images, policy.Models, policy.MaxAutoApprove = option.Trimmed(p.images), option.Trimmed(p.models), option.AutoApprove(p.maxAutoApprove)
-	policy.CapHosts, policy.CapCommands = readCap(p.hosts), readCap(p.commands)
+	policy.Images = option.Trimmed(p.images)
+	policy.Models = option.Trimmed(p.models)
+	policy.MaxAutoApprove = option.AutoApprove(p.maxAutoApprove)
+	policy.CapHosts = readCap(p.hosts)
+	policy.CapCommands = readCap(p.commands)
 	if strings.ContainsAny(strings.Join(policy.CapCommands, ""), " \t") {
 		return errors.New("--cap-command takes the names of programs, with commas between them")
 	}
 	if err := plans.CheckHostNames(policy.CapHosts); err != nil {
 		return fmt.Errorf("each --cap-host %w", err)
 	}
+	if err := p.readRisks(policy); err != nil {
+		return err
+	}
+	if err := p.readGitGrants(policy); err != nil {
+		return err
+	}
+	policy.Caps, err = p.readLimitCaps()
+	return err
+}
+
+func (p *policyFlags) readRisks(policy *gateway.Policy) error {
 	for _, text := range p.risks {
 		given, reason, _ := strings.Cut(text, "=")
 		paths, err := tree.CleanPatterns([]string{given})
@@ -58,6 +81,10 @@ func (p *policyFlags) readPolicy(config *host.Config) (err error) {
 		}
 		policy.Risks = append(policy.Risks, &pb.RiskRule{Path: paths[0], Reason: cmp.Or(strings.TrimSpace(reason), "touches "+paths[0])})
 	}
+	return nil
+}
+
+func (p *policyFlags) readGitGrants(policy *gateway.Policy) error {
 	for _, text := range option.Trimmed(p.git) {
 		tenant, address, own := strings.Cut(text, "=")
 		if !own {
@@ -72,22 +99,28 @@ func (p *policyFlags) readPolicy(config *host.Config) (err error) {
 		}
 		policy.Git = append(policy.Git, gateway.GitGrant{Tenant: tenant, Place: place})
 	}
+	return nil
+}
+
+// readLimitCaps parses --cap with the flags of a run's own limits, so that both take the same values.
+func (p *policyFlags) readLimitCaps() (*pb.Limits, error) {
 	var caps option.Limits
 	flags := pflag.NewFlagSet("caps", pflag.ContinueOnError)
 	caps.Add(flags, false)
 	for _, text := range option.Trimmed(p.caps) {
-		if name, value, _ := strings.Cut(strings.TrimPrefix(text, "--"), "="); flags.Set(strings.TrimSpace(name), strings.TrimSpace(value)) != nil {
-			return fmt.Errorf("--cap %q is not one of run's limits with a value, such as max-tokens=2000000 or max-time=1h", text)
+		name, value, _ := strings.Cut(strings.TrimPrefix(text, "--"), "=")
+		if err := flags.Set(strings.TrimSpace(name), strings.TrimSpace(value)); err != nil {
+			return nil, fmt.Errorf("--cap %q is not one of run's limits with a value, such as max-tokens=2000000 or max-time=1h", text)
 		}
 	}
-	policy.Caps, err = caps.Read(flags)
-	return err
+	return caps.Read(flags)
 }
 
 // readCap gives nil for no cap.
 func readCap(given []string) []string {
-	if list := option.Trimmed(given); !slices.Contains(list, "*") && !slices.Contains(list, "any") {
-		return list
+	list := option.Trimmed(given)
+	if slices.Contains(list, "*") || slices.Contains(list, "any") {
+		return nil
 	}
-	return nil
+	return list
 }
