@@ -54,20 +54,37 @@ func (b *Bus) backup(ctx context.Context, w io.Writer, format string) error {
 		return err
 	}
 	for _, stream := range []jetstream.Stream{b.Runs, b.blobs, b.Tokens} {
-		end, err := b.End(ctx, stream)
-		if stream == b.Tokens {
-			end = math.MaxUint64 // a rotation meanwhile puts the only key past the end
-		}
-		for m := (Message{}); err == nil && m.Sequence < end; {
-			if m, err = next(ctx, stream, ">", m.Sequence); err == nil && m.Sequence <= end {
-				err = save(m.Subject, m.Data)
-			}
-		}
-		if err != nil && !errors.Is(err, ErrNotFound) {
+		if err := b.saveStream(ctx, stream, save); err != nil && !errors.Is(err, ErrNotFound) {
 			return err
 		}
 	}
 	return errors.Join(save("", nil), packed.Close())
+}
+
+// saveStream gives save each message that a stream holds now. It fails with ErrNotFound if the last ones have been removed.
+func (b *Bus) saveStream(ctx context.Context, stream jetstream.Stream, save func(subject string, data []byte) error) error {
+	end, err := b.End(ctx, stream)
+	if err != nil {
+		return err
+	}
+	if stream == b.Tokens {
+		end = math.MaxUint64 // a rotation meanwhile puts the only key past the end
+	}
+	var last uint64
+	for last < end {
+		m, err := next(ctx, stream, ">", last)
+		if err != nil {
+			return err
+		}
+		if m.Sequence > end {
+			break
+		}
+		if err := save(m.Subject, m.Data); err != nil {
+			return err
+		}
+		last = m.Sequence
+	}
+	return nil
 }
 
 // Restore fills an empty store, on which no service runs. It reads the whole backup before it writes anything.
@@ -75,33 +92,42 @@ func (b *Bus) backup(ctx context.Context, w io.Writer, format string) error {
 func (b *Bus) Restore(ctx context.Context, file io.ReadSeeker, finish func() error) (runs int, err error) {
 	for _, stream := range []jetstream.Stream{b.Runs, b.Jobs, b.blobs, b.Tokens} {
 		if info := stream.CachedInfo(); info.State.LastSeq > 0 || info.State.Consumers > 0 {
-			return 0, errors.New("the store has been used; restore into a new --data-dir, or a NATS without the GREENLIGHT streams, before any service starts")
+			return 0, errors.New("the store has been used; restore into a new --data-dir, " +
+				"or a NATS without the GREENLIGHT streams, before any service starts")
 		}
 	}
 	if runs, err = countRuns(file, checkFormat); err != nil {
 		return 0, err
 	}
-	config, n := b.Runs.CachedInfo().Config, 0
+	config := b.Runs.CachedInfo().Config
 	config.Metadata = maps.Clone(config.Metadata)
 	config.Metadata[restoringKey] = "yes"
 	if _, err := b.JS.UpdateStream(ctx, config); err != nil {
 		return 0, err
 	}
-	err = readBackup(file, checkFormat, func(saved *pb.Saved) error {
+	if err := b.publishBackup(ctx, file); err != nil {
+		return 0, halfRestored(err)
+	}
+	if err := finish(); err != nil {
+		return 0, halfRestored(err)
+	}
+	delete(config.Metadata, restoringKey)
+	if _, err := b.JS.UpdateStream(ctx, config); err != nil {
+		return 0, halfRestored(err)
+	}
+	return runs, nil
+}
+
+func halfRestored(cause error) error { return fmt.Errorf("%w (%w)", ErrHalfRestored, cause) }
+
+// publishBackup numbers the messages, so that one which is sent again is stored once.
+func (b *Bus) publishBackup(ctx context.Context, file io.ReadSeeker) error {
+	n := 0
+	return readBackup(file, checkFormat, func(saved *pb.Saved) error {
 		n++
 		_, _, err := b.publish(ctx, saved.GetSubject(), saved.GetData(), jetstream.WithMsgID(fmt.Sprint("restore.", n)))
 		return err
 	})
-	if err == nil {
-		err = finish()
-	}
-	if delete(config.Metadata, restoringKey); err == nil {
-		_, err = b.JS.UpdateStream(ctx, config)
-	}
-	if err != nil {
-		return 0, fmt.Errorf("%w (%w)", ErrHalfRestored, err)
-	}
-	return runs, nil
 }
 
 // CountRuns reads a backup of any format, and fails unless it is whole.
@@ -135,19 +161,25 @@ func readBackup(file io.ReadSeeker, accept func(format uint32) error, each func(
 	if err != nil || saved.GetSubject() != backupHeading {
 		return damaged(errors.New("it has no heading"))
 	}
-	for err = accept(uint32(format)); err == nil; err = each(saved) {
+	if err := accept(uint32(format)); err != nil {
+		return err
+	}
+	for {
 		if err := protodelim.UnmarshalFrom(in, saved); err != nil {
 			return damaged(err)
 		}
-		if subject := saved.GetSubject(); strings.HasPrefix(subject, "greenlight.") {
-			continue
-		} else if subject != "" {
+		if saved.GetSubject() == "" { // the empty message ends the backup
+			break
+		}
+		if !strings.HasPrefix(saved.GetSubject(), "greenlight.") {
 			return damaged(errors.New("it has a subject that is not Greenlight's"))
 		}
-		if _, err := io.Copy(io.Discard, in); err != nil { // the checksum is at the end
-			return damaged(err)
+		if err := each(saved); err != nil {
+			return err
 		}
-		return nil
 	}
-	return err
+	if _, err := io.Copy(io.Discard, in); err != nil { // the checksum is at the end
+		return damaged(err)
+	}
+	return nil
 }

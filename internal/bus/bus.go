@@ -49,19 +49,27 @@ func open(ctx context.Context, conn *nats.Conn, replicas int) (*Bus, error) {
 		return nil, err
 	}
 	b := &Bus{JS: timedJetStream{js}}
+	// After one failure find does nothing, and err keeps that failure.
 	find := func(config jetstream.StreamConfig) (stream jetstream.Stream) {
-		if config.Replicas = replicas; err == nil {
-			stream, err = b.find(ctx, config)
+		if err != nil {
+			return nil
 		}
+		config.Replicas = replicas
+		stream, err = b.find(ctx, config)
 		return stream
 	}
 	b.Runs = find(jetstream.StreamConfig{
-		Name: "GREENLIGHT_RUNS", Subjects: []string{Everything}, RePublish: &jetstream.RePublish{Source: Everything, Destination: Stored(Everything), HeadersOnly: true},
+		Name:      "GREENLIGHT_RUNS",
+		Subjects:  []string{Everything},
+		RePublish: &jetstream.RePublish{Source: Everything, Destination: Stored(Everything), HeadersOnly: true},
 	})
 	b.Jobs = find(jetstream.StreamConfig{
-		Name: "GREENLIGHT_JOBS", Subjects: []string{QueueSubject("*", "*"), BacklogSubject("*", "*"), SweepSubject("*")}, Retention: jetstream.WorkQueuePolicy,
+		Name:      "GREENLIGHT_JOBS",
+		Subjects:  []string{QueueSubject("*", "*"), BacklogSubject("*", "*"), SweepSubject("*")},
+		Retention: jetstream.WorkQueuePolicy,
 	})
-	if b.blobs = find(jetstream.StreamConfig{Name: "GREENLIGHT_BLOBS", Subjects: []string{BlobSubjects("*")}}); replicas > 0 {
+	b.blobs = find(jetstream.StreamConfig{Name: "GREENLIGHT_BLOBS", Subjects: []string{BlobSubjects("*")}})
+	if replicas > 0 {
 		b.Tokens = find(jetstream.StreamConfig{Name: "GREENLIGHT_TOKENS", Subjects: []string{TokenSubject("*")}})
 		b.Index = find(jetstream.StreamConfig{Name: "GREENLIGHT_INDEX", Subjects: []string{IndexSubject("*", "*")}, MaxMsgsPerSubject: 1})
 	}
@@ -72,7 +80,8 @@ func (b *Bus) find(ctx context.Context, config jetstream.StreamConfig) (jetstrea
 	stream, err := b.JS.Stream(ctx, config.Name)
 	if errors.Is(err, jetstream.ErrStreamNotFound) && config.Replicas > 0 {
 		config.Metadata = map[string]string{formatKey: strconv.Itoa(Format), installationKey: strings.ToLower(rand.Text()[:16])}
-		if _, err = b.JS.CreateStream(ctx, config); err == nil || errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) { // another gateway may be quicker
+		_, err = b.JS.CreateStream(ctx, config)
+		if err == nil || errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) { // another gateway may be quicker
 			stream, err = b.JS.Stream(ctx, config.Name)
 		}
 	}
@@ -163,11 +172,14 @@ func (b *Bus) handle(ctx context.Context, stream jetstream.Stream) (jetstream.St
 func (b *Bus) Oldest(ctx context.Context, filter string) (all []Message, err error) {
 	subjects, err := b.Subjects(ctx, b.Jobs, filter)
 	for _, subject := range subjects {
-		if first, err := next(ctx, b.Jobs, subject, 0); err == nil {
-			all = append(all, first)
-		} else if !errors.Is(err, ErrNotFound) {
+		first, err := next(ctx, b.Jobs, subject, 0)
+		if errors.Is(err, ErrNotFound) {
+			continue
+		}
+		if err != nil {
 			return nil, err
 		}
+		all = append(all, first)
 	}
 	return all, err
 }

@@ -56,7 +56,8 @@ func (e *Embedded) Watch(ctx context.Context) error {
 
 func (e *Embedded) explain(failure error) error {
 	if Full(failure) {
-		return fmt.Errorf("the disk that holds %s is full; free some space and start again, as all that was acknowledged is kept (%w)", e.dir, failure)
+		return fmt.Errorf("the disk that holds %s is full; free some space and start again, "+
+			"as all that was acknowledged is kept (%w)", e.dir, failure)
 	}
 	return fmt.Errorf("the store in %s has failed: %w", e.dir, failure)
 }
@@ -78,7 +79,8 @@ func (l failureLog) Fatalf(format string, args ...any) {
 }
 
 func (l failureLog) Errorf(format string, args ...any) {
-	if text := fmt.Sprintf(format, args...); full.MatchString(text) || strings.Contains(text, "will be DISABLED") || strings.Contains(text, "ritical write error") {
+	text := fmt.Sprintf(format, args...)
+	if full.MatchString(text) || strings.Contains(text, "will be DISABLED") || strings.Contains(text, "ritical write error") {
 		l.Fatalf("%s", text)
 	}
 }

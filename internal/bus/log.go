@@ -24,6 +24,14 @@ const Format = 2
 // maxInline keeps messages well under the server's limit of 1 MiB.
 const maxInline = 256 << 10
 
+const (
+	// A publish is tried publishTries times, with a wait that starts at firstPublishWait and doubles.
+	publishTries     = 6
+	firstPublishWait = 100 * time.Millisecond
+	// readBatch is how many messages ReadAll fetches at once.
+	readBatch = 2000
+)
+
 var (
 	// ErrConflict means that someone else appended first.
 	ErrConflict = errors.New("another writer appended first")
@@ -83,22 +91,39 @@ func (b *Bus) Append(ctx context.Context, subject, log string, last uint64, m pr
 }
 
 // publish sends data until the server answers, riding out a change of leader.
-func (b *Bus) publish(ctx context.Context, subject string, data []byte, opts ...jetstream.PublishOpt) (sequence uint64, retried bool, err error) {
-	for try := range 6 {
+func (b *Bus) publish(
+	ctx context.Context,
+	subject string,
+	data []byte,
+	opts ...jetstream.PublishOpt,
+) (sequence uint64, retried bool, err error) {
+	for try := range publishTries {
 		var ack *jetstream.PubAck
 		ack, err = b.JS.Publish(ctx, subject, data, opts...)
-		var refusal *jetstream.APIError
-		switch {
-		case err == nil:
+		if err == nil {
 			return ack.Sequence, try > 0, nil
-		case errors.As(err, &refusal) && (refusal.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence ||
-			refusal.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequenceConstant):
+		}
+		if isWrongSequence(err) {
 			return 0, try > 0, ErrConflict
-		case errors.Is(err, nats.ErrConnectionClosed) || Sleep(ctx, 100*time.Millisecond<<try) != nil:
+		}
+		if errors.Is(err, nats.ErrConnectionClosed) {
+			return 0, try > 0, err
+		}
+		if Sleep(ctx, firstPublishWait<<try) != nil {
 			return 0, try > 0, err
 		}
 	}
 	return 0, true, fmt.Errorf("store in NATS: %w", err)
+}
+
+// isWrongSequence reports whether NATS refused a message because another is newer than the one that it expected.
+func isWrongSequence(err error) bool {
+	refusal, ok := errors.AsType[*jetstream.APIError](err)
+	if !ok {
+		return false
+	}
+	return refusal.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence ||
+		refusal.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequenceConstant
 }
 
 // Last reads the newest message that matches filter, from the leader.
@@ -115,7 +140,10 @@ func (b *Bus) Next(ctx context.Context, filter string, after uint64) (Message, e
 func (b *Bus) Since(ctx context.Context, filter string, after uint64) iter.Seq2[Message, error] {
 	return func(yield func(Message, error) bool) {
 		m, err := b.Next(ctx, filter, after)
-		for !errors.Is(err, ErrNotFound) && yield(m, err) && err == nil {
+		for !errors.Is(err, ErrNotFound) {
+			if !yield(m, err) || err != nil {
+				return
+			}
 			m, err = b.Next(ctx, filter, m.Sequence)
 		}
 	}
@@ -218,19 +246,27 @@ func (b *Bus) explainMissing(ctx context.Context, envelope *pb.Envelope, missing
 
 // ReadAll gives each the messages of a stream, in order, far faster than one request for each.
 func (b *Bus) ReadAll(ctx context.Context, stream jetstream.Stream, each func(Message) error) error {
-	consumer, err := stream.CreateConsumer(ctx, jetstream.ConsumerConfig{AckPolicy: jetstream.AckNonePolicy, Replicas: 1, MemoryStorage: true, InactiveThreshold: 10 * time.Second})
+	consumer, err := stream.CreateConsumer(ctx, jetstream.ConsumerConfig{
+		AckPolicy:         jetstream.AckNonePolicy,
+		Replicas:          1,
+		MemoryStorage:     true,
+		InactiveThreshold: 10 * time.Second,
+	})
 	if err != nil {
 		return err
 	}
-	for left, got := consumer.CachedInfo().NumPending, uint64(0); left > 0 && ctx.Err() == nil; {
-		batch, err := consumer.FetchNoWait(2000)
+	left := consumer.CachedInfo().NumPending
+	var got uint64
+	for left > 0 && ctx.Err() == nil {
+		batch, err := consumer.FetchNoWait(readBatch)
 		if err != nil {
 			return err
 		}
 		before := got
 		for m := range batch.Messages() {
 			about, err := m.Metadata()
-			if got++; err != nil || about.Sequence.Consumer != got {
+			got++
+			if err != nil || about.Sequence.Consumer != got {
 				return cmp.Or(err, errors.New("a message from NATS was lost on the way"))
 			}
 			if err := each(Message{Subject: m.Subject(), Sequence: about.Sequence.Stream, Data: m.Data()}); err != nil {

@@ -26,12 +26,19 @@ func SourceScope(tenant string, archive *pb.Blob) string {
 
 func holdSubject(scope, holder string) string { return "greenlight.blob." + scope + ".hold." + holder }
 
+// appendHold stores a hold, or the mark of removal, if the scope's newest hold has the sequence last.
+func (b *Bus) appendHold(ctx context.Context, scope, holder string, last uint64) (uint64, error) {
+	expected := jetstream.WithExpectLastSequenceForSubject(last, holdSubject(scope, "*"))
+	sequence, _, err := b.publish(ctx, holdSubject(scope, holder), nil, expected)
+	return sequence, err
+}
+
 // Hold keeps what is in a scope from now until Release. What was there before may be gone.
 func (b *Bus) Hold(ctx context.Context, scope, holder string) error {
 	for {
 		last, err := b.lastHold(ctx, scope)
 		if err == nil {
-			_, _, err = b.publish(ctx, holdSubject(scope, holder), nil, jetstream.WithExpectLastSequenceForSubject(last, holdSubject(scope, "*")))
+			_, err = b.appendHold(ctx, scope, holder, last)
 		}
 		if !errors.Is(err, ErrConflict) {
 			return err
@@ -49,7 +56,7 @@ func (b *Bus) Release(ctx context.Context, scope, holder string) error {
 		if err != nil || last != 0 {
 			return err
 		}
-		mark, _, err := b.publish(ctx, holdSubject(scope, removal), nil, jetstream.WithExpectLastSequenceForSubject(0, holdSubject(scope, "*")))
+		mark, err := b.appendHold(ctx, scope, removal, 0)
 		if err == nil {
 			return b.remove(ctx, scope, mark)
 		}
@@ -125,10 +132,11 @@ func (b *Bus) Holders(ctx context.Context) (map[string][]string, error) {
 	holders := map[string][]string{}
 	for _, subject := range subjects {
 		tokens := strings.Split(subject, ".")
-		if scope := tokens[2]; tokens[3] == "hold" {
+		scope, kind := tokens[2], tokens[3]
+		if kind == "hold" {
 			holders[scope] = append(holders[scope], tokens[4])
 		} else if holders[scope] == nil {
-			holders[scope] = nil
+			holders[scope] = nil // the scope is listed even if nobody holds it
 		}
 	}
 	return holders, err

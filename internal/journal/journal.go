@@ -37,13 +37,14 @@ type Journal struct {
 // Read loads a job's journal, which may be empty.
 func Read(ctx context.Context, b *bus.Bus, run, job string) (*Journal, error) {
 	j := &Journal{bus: b, run: run, job: job}
+	unreadable := func(err error) error { return fmt.Errorf("read the journal of job %s: %w", job, err) }
 	for message, err := range b.Since(ctx, j.subject("*"), 0) {
-		entry := new(pb.Entry)
-		if err == nil {
-			err = b.Decode(ctx, message.Data, entry)
-		}
 		if err != nil {
-			return nil, fmt.Errorf("read the journal of job %s: %w", job, err)
+			return nil, unreadable(err)
+		}
+		entry := new(pb.Entry)
+		if err := b.Decode(ctx, message.Data, entry); err != nil {
+			return nil, unreadable(err)
 		}
 		j.add(message.Sequence, entry)
 	}
@@ -105,10 +106,11 @@ func (j *Journal) Append(ctx context.Context, entry *pb.Entry) error {
 	if errors.Is(err, bus.ErrConflict) {
 		return ErrFenced
 	}
-	if err == nil {
-		j.add(sequence, entry)
+	if err != nil {
+		return err
 	}
-	return err
+	j.add(sequence, entry)
+	return nil
 }
 
 // Check fails with ErrFenced if anyone else has written.
