@@ -8,14 +8,23 @@ func Compare(attested, found []*pb.TestResult) (differences []*pb.TestDifference
 	before, now := byName(attested), byName(found)
 	gone, added := unmatched(attested, now), unmatched(found, before)
 	for _, test := range attested {
-		switch status := now[nameOf(test)]; {
-		case status == 0 && added.take(test), agree(test.GetStatus(), status):
-		default:
-			differences = append(differences, &pb.TestDifference{Check: test.GetCheck(), Name: test.GetName(), Attested: test.GetStatus(), Found: status})
+		status := now[nameOf(test)]
+		renamed := status == 0 && added.take(test)
+		if !renamed && !agree(test.GetStatus(), status) {
+			differences = append(differences, &pb.TestDifference{
+				Check:    test.GetCheck(),
+				Name:     test.GetName(),
+				Attested: test.GetStatus(),
+				Found:    status,
+			})
 		}
 	}
 	for _, test := range found {
-		if before[nameOf(test)] == 0 && !gone.take(test) {
+		if before[nameOf(test)] != 0 {
+			continue
+		}
+		renamed := gone.take(test)
+		if !renamed {
 			differences = append(differences, &pb.TestDifference{Check: test.GetCheck(), Name: test.GetName(), Found: test.GetStatus()})
 		}
 	}
@@ -24,7 +33,8 @@ func Compare(attested, found []*pb.TestResult) (differences []*pb.TestDifference
 
 func agree(a, b pb.TestStatus) bool {
 	ran := func(status pb.TestStatus) bool { return status != 0 && status != pb.TestStatus_TEST_STATUS_SKIPPED }
-	return a == b || ran(a) && ran(b) && (a == pb.TestStatus_TEST_STATUS_FLAKY || b == pb.TestStatus_TEST_STATUS_FLAKY)
+	flaky := a == pb.TestStatus_TEST_STATUS_FLAKY || b == pb.TestStatus_TEST_STATUS_FLAKY
+	return a == b || (ran(a) && ran(b) && flaky)
 }
 
 type name struct {

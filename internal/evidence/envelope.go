@@ -37,10 +37,16 @@ func Sign(ctx context.Context, evidence *pb.Evidence, key ed25519.PrivateKey) ([
 	run := evidence.GetRun()
 	statement := &intoto.Statement{
 		Type: intoto.StatementTypeUri, PredicateType: predicateType, Predicate: new(structpb.Struct),
-		Subject: []*intoto.ResourceDescriptor{{Name: "tree", Digest: map[string]string{intoto.AlgorithmGitTree.String(): run.GetDiff().GetTree()}}},
+		Subject: []*intoto.ResourceDescriptor{{
+			Name:   "tree",
+			Digest: map[string]string{intoto.AlgorithmGitTree.String(): run.GetDiff().GetTree()},
+		}},
 	}
 	if commit := run.GetDelivery().GetCommit(); commit != "" {
-		statement.Subject = append(statement.Subject, &intoto.ResourceDescriptor{Name: run.GetBranch(), Digest: map[string]string{intoto.AlgorithmGitCommit.String(): commit}})
+		statement.Subject = append(statement.Subject, &intoto.ResourceDescriptor{
+			Name:   run.GetBranch(),
+			Digest: map[string]string{intoto.AlgorithmGitCommit.String(): commit},
+		})
 	}
 	if err := convert(evidence, statement.GetPredicate()); err != nil {
 		return nil, err
@@ -75,7 +81,8 @@ func Verify(ctx context.Context, file []byte, key ed25519.PublicKey) (*pb.Eviden
 	}
 	signature := envelope.Signatures[0]
 	if signature.KeyID != KeyID(key) {
-		return nil, fmt.Errorf("the file names the key %.60q, and the trusted one is %s; if you trust its signer, give their key with --public-key", signature.KeyID, KeyID(key))
+		return nil, fmt.Errorf("the file names the key %.60q, and the trusted one is %s; "+
+			"if you trust its signer, give their key with --public-key", signature.KeyID, KeyID(key))
 	}
 	trusted, err := signerVerifier(key, nil)
 	if err != nil {
@@ -91,13 +98,27 @@ func Verify(ctx context.Context, file []byte, key ed25519.PublicKey) (*pb.Eviden
 	}
 	// The signature covers the payload, not its spelling in JSON and base64. So only one spelling is taken.
 	raw, _ := base64.StdEncoding.DecodeString(signature.Sig)
-	envelope.Payload, envelope.Signatures[0].Sig = base64.StdEncoding.EncodeToString(payload), base64.StdEncoding.EncodeToString(raw)
-	if spelled, err := json.Marshal(envelope); err != nil || !bytes.Equal(spelled, file) {
+	envelope.Payload = base64.StdEncoding.EncodeToString(payload)
+	envelope.Signatures[0].Sig = base64.StdEncoding.EncodeToString(raw)
+	canonical, err := json.Marshal(envelope)
+	if err != nil || !bytes.Equal(canonical, file) {
 		return nil, fmt.Errorf("%w: it has been reformatted, or something was added, such as a final newline", errAltered)
 	}
-	statement, evidence := new(intoto.Statement), new(pb.Evidence)
-	if lenient.Unmarshal(payload, statement) != nil || statement.GetPredicateType() != predicateType || convert(statement.GetPredicate(), evidence) != nil {
-		return nil, errors.New("the file is signed, but holds no evidence that this Greenlight can read; upgrade it")
+	return readStatement(payload)
+}
+
+var errUnreadable = errors.New("the file is signed, but holds no evidence that this Greenlight can read; upgrade it")
+
+// readStatement takes the evidence out of a payload whose signature has been checked.
+func readStatement(payload []byte) (*pb.Evidence, error) {
+	statement := new(intoto.Statement)
+	err := lenient.Unmarshal(payload, statement)
+	if err != nil || statement.GetPredicateType() != predicateType {
+		return nil, errUnreadable
+	}
+	evidence := new(pb.Evidence)
+	if err := convert(statement.GetPredicate(), evidence); err != nil {
+		return nil, errUnreadable
 	}
 	return evidence, nil
 }

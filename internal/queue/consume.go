@@ -17,15 +17,34 @@ import (
 // DefaultLease is how long a silent worker keeps a message before another gets it.
 const DefaultLease = 10 * time.Second
 
+const (
+	// retryWait follows a request that NATS has failed.
+	retryWait = 250 * time.Millisecond
+	// readyPoll and consumerPoll are how often a worker looks whether it is ready, and whether its consumer exists.
+	readyPoll        = 100 * time.Millisecond
+	consumerPoll     = 50 * time.Millisecond
+	pullTimeout      = 4 * time.Second
+	renewalsPerLease = 4
+)
+
 // Declare makes or updates a durable consumer, and tries until NATS answers. Only a gateway may.
 // There is no MaxDeliver, which drops a message silently, and no BackOff, which overrides the lease.
 func Declare(ctx context.Context, stream jetstream.Stream, name string, lease time.Duration, log *slog.Logger, subjects ...string) {
-	config := jetstream.ConsumerConfig{Durable: name, FilterSubjects: subjects, AckPolicy: jetstream.AckExplicitPolicy, AckWait: lease, MaxAckPending: -1}
-	for complain := telemetry.Complaint(log.With("consumer", name), "cannot make a consumer; trying again"); ctx.Err() == nil; _ = bus.Sleep(ctx, 250*time.Millisecond) {
+	config := jetstream.ConsumerConfig{
+		Durable:        name,
+		FilterSubjects: subjects,
+		AckPolicy:      jetstream.AckExplicitPolicy,
+		AckWait:        lease,
+		MaxAckPending:  -1,
+	}
+	complain := telemetry.Complaint(log.With("consumer", name), "cannot make a consumer; trying again")
+	for ctx.Err() == nil {
 		_, err := stream.CreateOrUpdateConsumer(ctx, config)
-		if complain(err); err == nil {
+		complain(err)
+		if err == nil {
 			return
 		}
+		_ = bus.Sleep(ctx, retryWait)
 	}
 }
 
@@ -40,23 +59,39 @@ type Delivery struct {
 // Consume calls handle for the messages of a declared consumer, in up to slots goroutines, until ctx ends,
 // and renews their leases meanwhile. It fetches one message for each free slot, as a prefetched one would
 // wait here while other workers idle.
-func Consume(ctx context.Context, stream jetstream.Stream, name string, slots int, log *slog.Logger, handle func(context.Context, Delivery)) {
+func Consume(
+	ctx context.Context,
+	stream jetstream.Stream,
+	name string,
+	slots int,
+	log *slog.Logger,
+	handle func(context.Context, Delivery),
+) {
 	consume(ctx, stream, name, slots, log, nil, handle)
 }
 
-func consume(ctx context.Context, stream jetstream.Stream, name string, slots int, log *slog.Logger, ready func() bool, handle func(context.Context, Delivery)) {
+func consume(
+	ctx context.Context,
+	stream jetstream.Stream,
+	name string,
+	slots int,
+	log *slog.Logger,
+	ready func() bool,
+	handle func(context.Context, Delivery),
+) {
 	complain := telemetry.Complaint(log.With("consumer", name), "cannot fetch from NATS; trying again")
 	var running sync.WaitGroup
 	defer running.Wait()
 	var consumer jetstream.Consumer
-	for busy := make(chan struct{}, slots); ctx.Err() == nil; {
+	busy := make(chan struct{}, slots)
+	for ctx.Err() == nil {
 		select {
 		case busy <- struct{}{}:
 		case <-ctx.Done():
 			return
 		}
 		for ready != nil && !ready() && ctx.Err() == nil {
-			_ = bus.Sleep(ctx, 100*time.Millisecond)
+			_ = bus.Sleep(ctx, readyPoll)
 		}
 		var (
 			delivery Delivery
@@ -72,23 +107,29 @@ func consume(ctx context.Context, stream jetstream.Stream, name string, slots in
 			complain(nil)
 			running.Go(func() {
 				defer func() { <-busy }()
-				defer every(context.WithoutCancel(ctx), consumer.CachedInfo().Config.AckWait/4, func() { _ = delivery.InProgress() })()
+				renewEvery := consumer.CachedInfo().Config.AckWait / renewalsPerLease
+				stopRenewing := every(context.WithoutCancel(ctx), renewEvery, func() { _ = delivery.InProgress() })
+				defer stopRenewing()
 				defer telemetry.Recover(log.With("consumer", name), func() { _ = delivery.NakWithDelay(DefaultLease) })
 				handle(ctx, delivery)
 			})
 			continue
 		}
-		if <-busy; errors.Is(err, jetstream.ErrConsumerNotFound) { // a gateway is about to make it
-			_ = bus.Sleep(ctx, 50*time.Millisecond)
-		} else if complain(err); !errors.Is(err, nats.ErrTimeout) && !errors.Is(err, context.DeadlineExceeded) {
-			_ = bus.Sleep(ctx, 250*time.Millisecond)
+		<-busy
+		if errors.Is(err, jetstream.ErrConsumerNotFound) { // a gateway is about to make it
+			_ = bus.Sleep(ctx, consumerPoll)
+			continue
+		}
+		complain(err)
+		if !errors.Is(err, nats.ErrTimeout) && !errors.Is(err, context.DeadlineExceeded) {
+			_ = bus.Sleep(ctx, retryWait)
 		}
 	}
 }
 
 func pull(ctx context.Context, consumer jetstream.Consumer) (Delivery, error) {
 	// A pull that a restarted server has forgotten would otherwise never end.
-	ctx, stop := context.WithTimeout(ctx, 4*time.Second)
+	ctx, stop := context.WithTimeout(ctx, pullTimeout)
 	defer stop()
 	message, err := consumer.Next(jetstream.FetchContext(ctx))
 	if err != nil {

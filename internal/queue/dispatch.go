@@ -33,7 +33,8 @@ func NewDispatcher(b *bus.Bus) *Dispatcher { return &Dispatcher{bus: b, poke: ma
 // Publish queues a job. Publishing it again is harmless.
 func (d *Dispatcher) Publish(ctx context.Context, run *pb.Run, job *pb.Job) error {
 	// The note tells this job from that of an earlier run under the same idempotency key.
-	data, err := proto.Marshal(&pb.Job{RunId: job.GetRunId(), Id: job.GetId(), Note: run.GetCreateTime().AsTime().Format(time.RFC3339Nano)})
+	created := run.GetCreateTime().AsTime().Format(time.RFC3339Nano)
+	data, err := proto.Marshal(&pb.Job{RunId: job.GetRunId(), Id: job.GetId(), Note: created})
 	if err != nil {
 		return err
 	}
@@ -41,7 +42,8 @@ func (d *Dispatcher) Publish(ctx context.Context, run *pb.Run, job *pb.Job) erro
 	defer d.mu.Unlock()
 	service, tenant := bus.QueueOf(job.GetId()), run.GetTenant()
 	waits := true
-	if _, err = d.bus.Jobs.GetLastMsgForSubject(ctx, bus.BacklogSubject(service, tenant)); errors.Is(err, bus.ErrNotFound) {
+	_, err = d.bus.Jobs.GetLastMsgForSubject(ctx, bus.BacklogSubject(service, tenant))
+	if errors.Is(err, bus.ErrNotFound) {
 		waits, err = d.waits(ctx, service, tenant)
 	}
 	if err != nil {
@@ -59,7 +61,8 @@ func (d *Dispatcher) Publish(ctx context.Context, run *pb.Run, job *pb.Job) erro
 }
 
 func (d *Dispatcher) send(ctx context.Context, subject string, data []byte) error {
-	_, err := d.bus.JS.Publish(ctx, subject, data, jetstream.WithMsgID(fmt.Sprintf("%.12x", sha256.Sum256(append([]byte(subject), data...)))))
+	digest := sha256.Sum256(append([]byte(subject), data...))
+	_, err := d.bus.JS.Publish(ctx, subject, data, jetstream.WithMsgID(fmt.Sprintf("%.12x", digest)))
 	return err
 }
 
@@ -68,25 +71,32 @@ func (d *Dispatcher) waits(ctx context.Context, service, tenant string) (bool, e
 	last, err := d.bus.Jobs.GetLastMsgForSubject(ctx, bus.QueueSubject(service, tenant))
 	if errors.Is(err, bus.ErrNotFound) {
 		return false, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return false, err
 	}
 	consumer, err := d.bus.Jobs.Consumer(ctx, service)
-	return err == nil && last.Sequence > consumer.CachedInfo().Delivered.Stream, err
+	if err != nil {
+		return false, err
+	}
+	return last.Sequence > consumer.CachedInfo().Delivered.Stream, nil
 }
 
 // Serve moves jobs from the backlogs to the queues until ctx ends.
 func (d *Dispatcher) Serve(ctx context.Context, log *slog.Logger) {
 	const soon, blocked, idle = time.Millisecond, 200 * time.Millisecond, 2 * time.Second
 	complain := telemetry.Complaint(log, "cannot move the backlog; trying again")
-	for wait := soon; ctx.Err() == nil; {
+	wait := soon
+	for ctx.Err() == nil {
 		oldest, err := d.bus.Oldest(ctx, bus.BacklogSubject("*", "*"))
-		if wait = min(2*wait, blocked); len(oldest) == 0 {
+		wait = min(2*wait, blocked)
+		if len(oldest) == 0 {
 			wait = idle // only a gateway that has died leaves a backlog of which this one has not heard
 		}
 		for _, job := range oldest {
 			moved, failure := d.admit(ctx, job)
-			if err = cmp.Or(err, failure); moved {
+			err = cmp.Or(err, failure)
+			if moved {
 				wait = soon
 			}
 		}
@@ -103,7 +113,8 @@ func (d *Dispatcher) Serve(ctx context.Context, log *slog.Logger) {
 func (d *Dispatcher) admit(ctx context.Context, job bus.Message) (bool, error) {
 	tokens := strings.Split(job.Subject, ".")
 	service, tenant := tokens[2], tokens[3]
-	if waits, err := d.waits(ctx, service, tenant); waits || err != nil {
+	waits, err := d.waits(ctx, service, tenant)
+	if waits || err != nil {
 		return false, err
 	}
 	// Queue first: a crash here makes a copy, and loses nothing.

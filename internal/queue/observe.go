@@ -15,7 +15,14 @@ import (
 )
 
 // How a worker's turn at a job can end. Only its successor learns that it died.
-const finished, fenced, wasParked, handedBack, failed, died = "finished", "fenced", "parked", "handed_back", "failed", "died"
+const (
+	finished   = "finished"
+	fenced     = "fenced"
+	wasParked  = "parked"
+	handedBack = "handed_back"
+	failed     = "failed"
+	died       = "died"
+)
 
 // offer counts the pool's slots, until withdraw is called.
 func (p Pool) offer() (withdraw func()) {
@@ -30,10 +37,17 @@ func (p Pool) offer() (withdraw func()) {
 // observe traces and counts a turn at a job that has just been claimed.
 func (p Pool) observe(ctx context.Context, work *Work, message Delivery) (_ context.Context, ended func(outcome string)) {
 	kind := runs.JobKind(work.Job().GetId())
-	ctx, span := telemetry.Start(telemetry.InRun(ctx, work.Run().GetId()), "job "+kind, trace.WithSpanKind(trace.SpanKindConsumer), trace.WithAttributes(
-		attribute.String("messaging.system", "nats"), attribute.String("messaging.operation.type", "process"), attribute.String("messaging.destination.name", message.Subject()),
-		attribute.String("greenlight.run.id", work.Run().GetId()), attribute.String("greenlight.job.id", work.Job().GetId())))
-	if entries := work.Journal.Entries(); len(entries) == 1 {
+	attributes := trace.WithAttributes(
+		attribute.String("messaging.system", "nats"),
+		attribute.String("messaging.operation.type", "process"),
+		attribute.String("messaging.destination.name", message.Subject()),
+		attribute.String("greenlight.run.id", work.Run().GetId()),
+		attribute.String("greenlight.job.id", work.Job().GetId()),
+	)
+	ctx = telemetry.InRun(ctx, work.Run().GetId())
+	ctx, span := telemetry.Start(ctx, "job "+kind, trace.WithSpanKind(trace.SpanKindConsumer), attributes)
+	entries := work.Journal.Entries()
+	if len(entries) == 1 {
 		telemetry.QueueWait.WithLabelValues(p.Queue).Observe(max(0, time.Since(work.Run().GetUpdateTime().AsTime()).Seconds()))
 	} else {
 		after := ending(entries[len(entries)-2])
@@ -45,7 +59,11 @@ func (p Pool) observe(ctx context.Context, work *Work, message Delivery) (_ cont
 		telemetry.SlotsBusy.WithLabelValues(p.Queue).Dec()
 		telemetry.Jobs.WithLabelValues(p.Queue, outcome).Inc()
 		span.SetAttributes(attribute.String("greenlight.job.outcome", outcome))
-		span.Finish(map[string]error{failed: errors.New(failed)}[outcome])
+		var failure error
+		if outcome == failed {
+			failure = errors.New(failed)
+		}
+		span.Finish(failure)
 	}
 }
 

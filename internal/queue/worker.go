@@ -23,6 +23,12 @@ import (
 // maxFruitlessClaims stops a job that kills or defeats every worker that takes it.
 const maxFruitlessClaims = 6
 
+// A failed job waits for firstRetryWait, doubled for each fruitless claim up to maxDoublings times.
+const (
+	firstRetryWait = 250 * time.Millisecond
+	maxDoublings   = 4
+)
+
 // A Pool works on one queue.
 type Pool struct {
 	Bus   *bus.Bus
@@ -37,7 +43,8 @@ type Pool struct {
 
 // Serve takes jobs until ctx ends, then hands back those it holds.
 func (p Pool) Serve(ctx context.Context) {
-	defer p.offer()()
+	withdraw := p.offer()
+	defer withdraw()
 	consume(ctx, p.Bus.Jobs, p.Queue, p.Slots, p.Log, p.Ready, p.take)
 }
 
@@ -58,12 +65,15 @@ func (p Pool) take(ctx context.Context, message Delivery) {
 	}
 	log.Info("job started")
 	ctx, ended := p.observe(ctx, work, message)
-	ended(settle(ctx, message, work, p.do(ctx, work), log))
+	err = p.do(ctx, work)
+	outcome := settle(ctx, message, work, err, log)
+	ended(outcome)
 }
 
 // settle answers for a message as its job's error asks, and names the outcome.
 func settle(ctx context.Context, message Delivery, work *Work, err error, log *slog.Logger) string {
-	switch parked, _ := errors.AsType[parkError](err); {
+	parked, _ := errors.AsType[parkError](err)
+	switch {
 	case err == nil:
 		log.Info("job finished")
 		_ = message.Ack()
@@ -82,7 +92,7 @@ func settle(ctx context.Context, message Delivery, work *Work, err error, log *s
 		return handedBack
 	}
 	log.Warn("job failed and will be tried again", "error", err)
-	_ = message.NakWithDelay(250 * time.Millisecond << min(4, fruitlessClaims(work)))
+	_ = message.NakWithDelay(firstRetryWait << min(maxDoublings, fruitlessClaims(work)))
 	return failed
 }
 
@@ -92,17 +102,22 @@ func (p Pool) claim(ctx context.Context, job *pb.Job, message Delivery) (*Work, 
 	if errors.Is(err, bus.ErrNotFound) && time.Since(message.Time) > StaleTime {
 		return nil, nil
 	}
-	if err == nil {
-		err = checkFresh(record, job.GetId())
-	}
-	if record = runs.ForJob(record, job.GetId()); err != nil || record == nil {
+	if err != nil {
 		return nil, err
+	}
+	if err := checkFresh(record, job.GetId()); err != nil {
+		return nil, err
+	}
+	record = runs.ForJob(record, job.GetId())
+	if record == nil {
+		return nil, nil
 	}
 	j, err := journal.Read(ctx, p.Bus, job.GetRunId(), job.GetId())
 	if err != nil || j.Closed() {
 		return nil, err
 	}
-	if copied, err := p.isCopy(ctx, j, message); copied || err != nil {
+	copied, err := p.isCopy(ctx, j, message)
+	if copied || err != nil {
 		return nil, err
 	}
 	host, _ := os.Hostname()
@@ -138,7 +153,10 @@ func (p Pool) isCopy(ctx context.Context, j *journal.Journal, message Delivery) 
 	if errors.Is(err, bus.ErrNotFound) { // as after a restore
 		return false, nil
 	}
-	return err == nil && bytes.Equal(other.Data, message.Data()), err
+	if err != nil {
+		return false, err
+	}
+	return bytes.Equal(other.Data, message.Data()), nil
 }
 
 // do runs the handler and records how it ended.
@@ -152,9 +170,9 @@ func (p Pool) do(serving context.Context, work *Work) error {
 	defer unwatch()
 	if budget := work.Job().GetBudget(); budget != nil {
 		limit := work.Run().GetSpec().GetLimits().GetMaxTime().AsDuration()
+		left := budget.GetMaxTime().AsDuration() - work.Journal.Usage().GetDuration().AsDuration()
 		var stop context.CancelFunc
-		ctx, stop = context.WithTimeoutCause(ctx, budget.GetMaxTime().AsDuration()-work.Journal.Usage().GetDuration().AsDuration(),
-			work.UsedUp("the time limit of %s", limit))
+		ctx, stop = context.WithTimeoutCause(ctx, left, work.UsedUp("the time limit of %s", limit))
 		defer stop()
 	}
 
@@ -223,8 +241,8 @@ func fruitlessClaims(work *Work) (n int) {
 // watchFence aborts the work when someone else writes to its journal. The
 // subscription makes a cancel prompt; the poll catches whatever it misses.
 func watchFence(ctx context.Context, work *Work, abort context.CancelCauseFunc) (stop func(), err error) {
-	subscription, err := work.Bus.JS.Conn().Subscribe(bus.Stored(bus.JournalSubject(work.Job().GetRunId(), work.Job().GetId(), "cancel")),
-		func(*nats.Msg) { abort(journal.ErrFenced) })
+	cancelled := bus.Stored(bus.JournalSubject(work.Job().GetRunId(), work.Job().GetId(), "cancel"))
+	subscription, err := work.Bus.JS.Conn().Subscribe(cancelled, func(*nats.Msg) { abort(journal.ErrFenced) })
 	if err != nil {
 		return nil, err
 	}
