@@ -17,7 +17,11 @@ import (
 // Attempts have no life cycle of their own. Each is a lane, whose results go through the run's usual one until that
 // would leave the jobs below. The result that would do so is put aside, and that of the best lane is applied at the end.
 var laneJobs = []pb.JobKind{
-	pb.JobKind_JOB_KIND_EXECUTE, pb.JobKind_JOB_KIND_INSPECT, pb.JobKind_JOB_KIND_CHECK, pb.JobKind_JOB_KIND_VERIFY, pb.JobKind_JOB_KIND_REVIEW,
+	pb.JobKind_JOB_KIND_EXECUTE,
+	pb.JobKind_JOB_KIND_INSPECT,
+	pb.JobKind_JOB_KIND_CHECK,
+	pb.JobKind_JOB_KIND_VERIFY,
+	pb.JobKind_JOB_KIND_REVIEW,
 }
 
 // carryOut starts the approved plan, as many times as the spec asks and the model calls that are left allow.
@@ -55,9 +59,16 @@ func (t *transition) attempt(number uint32) *pb.Attempt {
 // keep is the reverse of runs.InLane, for a record whose job is new.
 func (t *transition) keep(lane *pb.Lane, from *pb.Record) {
 	run := from.GetRun()
-	lane.Job, lane.Changes, lane.Execution, lane.Checks = from.GetJob(), from.GetChanges(), from.GetExecution(), from.GetChecks()
-	lane.Baseline, lane.Diff, lane.Verdict, lane.Steps = run.GetBaseline(), run.GetDiff(), run.GetVerdict(), runs.Plan(run).GetSteps()
-	if lane.Job.Id += fmt.Sprint("-", lane.GetNumber()); lane.GetJob().GetBudget() != nil {
+	lane.Job = from.GetJob()
+	lane.Changes = from.GetChanges()
+	lane.Execution = from.GetExecution()
+	lane.Checks = from.GetChecks()
+	lane.Baseline = run.GetBaseline()
+	lane.Diff = run.GetDiff()
+	lane.Verdict = run.GetVerdict()
+	lane.Steps = runs.Plan(run).GetSteps()
+	lane.Job.Id += fmt.Sprint("-", lane.GetNumber())
+	if lane.GetJob().GetBudget() != nil {
 		lane.Job.Budget = after(lane.GetShare(), t.attempt(lane.GetNumber()).GetUsage())
 	}
 }
@@ -68,23 +79,31 @@ func (t *transition) advance(lane *pb.Lane, result *pb.JobResult) {
 	alone.finish(proto.CloneOf(result))
 	lane.Changed = lane.GetChanged() || result.GetExecution().GetChanged()
 	attempt := t.attempt(lane.GetNumber())
-	if attempt.Diff, attempt.Verdict = alone.Run.GetDiff(), proto.CloneOf(alone.Run.GetVerdict()); attempt.GetVerdict() != nil {
+	attempt.Diff = alone.Run.GetDiff()
+	attempt.Verdict = proto.CloneOf(alone.Run.GetVerdict())
+	if attempt.GetVerdict() != nil {
 		attempt.Verdict.Checks, attempt.Verdict.Restored = nil, nil
 	}
 	if slices.Contains(laneJobs, alone.GetJob().GetKind()) {
+		t.Jobs = alone.GetJobs()
 		// Paths that were approved automatically are the whole plan's.
-		t.Jobs, t.Run.Decisions, runs.Plan(t.Run).AddedPaths = alone.GetJobs(), alone.Run.GetDecisions(), runs.Plan(alone.Run).GetAddedPaths()
+		t.Run.Decisions = alone.Run.GetDecisions()
+		runs.Plan(t.Run).AddedPaths = runs.Plan(alone.Run).GetAddedPaths()
 		t.keep(lane, alone.Record)
 	} else {
-		lane.Ending, attempt.Running, attempt.Setback = cmp.Or(result, &pb.JobResult{}), false, cmp.Or(runs.Plan(alone.Run).GetSetback(), alone.Run.GetReason())
+		lane.Ending = cmp.Or(result, &pb.JobResult{})
+		attempt.Running = false
+		attempt.Setback = cmp.Or(runs.Plan(alone.Run).GetSetback(), alone.Run.GetReason())
 		if request := lane.GetExecution().GetRequest(); request != nil {
 			attempt.Setback = "it asked for more paths: " + prose.Some(request.GetPaths())
 		}
 	}
-	switch jobs := runs.Jobs(t.Record); {
+	jobs := runs.Jobs(t.Record)
+	executing := func(job *pb.Job) bool { return stateDuring[job.GetKind()] == pb.RunState_RUN_STATE_EXECUTING }
+	switch {
 	case len(jobs) == 0:
 		t.choose()
-	case !slices.ContainsFunc(jobs, func(job *pb.Job) bool { return stateDuring[job.GetKind()] == pb.RunState_RUN_STATE_EXECUTING }):
+	case !slices.ContainsFunc(jobs, executing):
 		t.Run.State = pb.RunState_RUN_STATE_VERIFYING
 	}
 }
@@ -94,11 +113,14 @@ func (t *transition) choose() {
 	best := t.best(t.GetLanes())
 	t.Record = runs.InLane(t.Record, best)
 	attempt := t.attempt(best.GetNumber())
-	if attempt.Chosen = true; unfinished(best) {
+	attempt.Chosen = true
+	if unfinished(best) {
 		attempt.Setback = "kept before it had finished, as " + attempt.GetSetback()
 	}
+	t.finish(best.GetEnding())
 	// It may have used up only its share, and gets what the others have left. A review never stops a run.
-	if t.finish(best.GetEnding()); t.Run.GetCause() == pb.Cause_CAUSE_BUDGET && (hasBudget(t.Run) || t.GetPaused().GetKind() == pb.JobKind_JOB_KIND_REVIEW) {
+	stoppedByBudget := t.Run.GetCause() == pb.Cause_CAUSE_BUDGET
+	if stoppedByBudget && (hasBudget(t.Run) || t.GetPaused().GetKind() == pb.JobKind_JOB_KIND_REVIEW) {
 		t.resume(t.Paused, "")
 	}
 }
@@ -129,23 +151,56 @@ func (t *transition) worked(lane *pb.Lane) bool {
 
 // unfinished reports whether an attempt would have gone on, had it been the only one.
 func unfinished(lane *pb.Lane) bool {
-	return lane.GetExecution().GetRequest() != nil || cmp.Or(lane.GetEnding().GetStop(), lane.GetExecution().GetStop()).GetCause() == pb.Cause_CAUSE_BUDGET
+	stop := cmp.Or(lane.GetEnding().GetStop(), lane.GetExecution().GetStop())
+	return lane.GetExecution().GetRequest() != nil || stop.GetCause() == pb.Cause_CAUSE_BUDGET
 }
 
-// rank is lowest for the best attempt.
+// The classes of attempt, from best to worst. The idle ones have no diff of their own.
+const (
+	classPassed = iota
+	classUnverified
+	classChangedTests
+	classUnfinished
+	classFailed
+	classIdleUnfinished
+	classUnjudged
+	classIdlePassed
+	classIdle
+)
+
+func (t *transition) class(lane *pb.Lane) int {
+	outcome := t.attempt(lane.GetNumber()).GetVerdict().GetOutcome()
+	worked := t.worked(lane)
+	switch {
+	case worked && outcome == pb.Outcome_OUTCOME_PASSED:
+		return classPassed
+	case worked && outcome == pb.Outcome_OUTCOME_UNVERIFIED:
+		return classUnverified
+	case worked && outcome == pb.Outcome_OUTCOME_CHANGED_TESTS:
+		return classChangedTests
+	case worked && unfinished(lane):
+		return classUnfinished
+	case worked && outcome == pb.Outcome_OUTCOME_FAILED:
+		return classFailed
+	case unfinished(lane):
+		return classIdleUnfinished
+	case worked:
+		return classUnjudged
+	case outcome == pb.Outcome_OUTCOME_PASSED:
+		return classIdlePassed
+	}
+	return classIdle
+}
+
+// rank is lowest for the best attempt. Its numbers are compared in order.
 func (t *transition) rank(lane *pb.Lane) []int {
 	attempt := t.attempt(lane.GetNumber())
 	verdict, diff := attempt.GetVerdict(), attempt.GetDiff()
-	worked := t.worked(lane) // doing nothing beats no real try
-	is := func(outcome pb.Outcome) bool { return worked && verdict.GetOutcome() == outcome }
-	class := slices.Index([]bool{
-		is(pb.Outcome_OUTCOME_PASSED), is(pb.Outcome_OUTCOME_UNVERIFIED), is(pb.Outcome_OUTCOME_CHANGED_TESTS),
-		worked && unfinished(lane), is(pb.Outcome_OUTCOME_FAILED), unfinished(lane), worked, verdict.GetOutcome() == pb.Outcome_OUTCOME_PASSED, true,
-	}, true)
 	// Of those that fail, passes count: one that does not compile fails few tests.
 	var checks, tests int
 	for _, result := range lane.GetEnding().GetJudgement().GetVerdict().GetChecks().GetResults() {
-		if tests += int(result.GetPassed()); runs.Passed(result) {
+		tests += int(result.GetPassed())
+		if runs.Passed(result) {
 			checks++
 		}
 	}
@@ -153,7 +208,15 @@ func (t *transition) rank(lane *pb.Lane) []int {
 		checks, tests = 0, 0
 	}
 	added, removed := runs.Lines(diff)
-	return []int{class, -checks, -tests, reviewRank(verdict.GetReview()), len(verdict.GetRisks()), int(added + removed), int(diff.GetPatch().GetSize())}
+	return []int{
+		t.class(lane),
+		-checks,
+		-tests,
+		reviewRank(verdict.GetReview()),
+		len(verdict.GetRisks()),
+		int(added + removed),
+		int(diff.GetPatch().GetSize()),
+	}
 }
 
 // How a review can stand, from best to worst.

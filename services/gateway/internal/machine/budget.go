@@ -31,6 +31,7 @@ type amount interface {
 	uint32 | uint64 | float64 | time.Duration
 }
 
+// less subtracts, and stops at zero.
 func less[T amount](limit, used T) T { return limit - min(limit, used) }
 
 // left is what a run may still spend.
@@ -38,7 +39,8 @@ func left(run *pb.Run) *pb.Limits { return after(run.GetSpec().GetLimits(), run.
 
 func hasBudget(run *pb.Run) bool {
 	rest := left(run)
-	return rest.GetMaxModelCalls() > 0 && rest.GetMaxTokens() > 0 && rest.GetMaxTime().AsDuration() > 0 && (run.GetSpec().GetLimits().GetMaxCost() == 0 || rest.GetMaxCost() > 0)
+	hasMoney := run.GetSpec().GetLimits().GetMaxCost() == 0 || rest.GetMaxCost() > 0
+	return rest.GetMaxModelCalls() > 0 && rest.GetMaxTokens() > 0 && rest.GetMaxTime().AsDuration() > 0 && hasMoney
 }
 
 func after(limits *pb.Limits, used *pb.Usage) *pb.Limits {
@@ -85,17 +87,25 @@ func (t *transition) raise(given, caps *pb.Limits) error {
 
 // Cap lowers limits to the operator's. In both, zero is no limit.
 func Cap(limits, caps *pb.Limits) {
-	limits.MaxPlans, limits.MaxModelCalls = lower(limits.GetMaxPlans(), caps.GetMaxPlans()), lower(limits.GetMaxModelCalls(), caps.GetMaxModelCalls())
-	limits.MaxTokens, limits.MaxCost = lower(limits.GetMaxTokens(), caps.GetMaxTokens()), lower(limits.GetMaxCost(), caps.GetMaxCost())
-	for limit, most := range map[**durationpb.Duration]*durationpb.Duration{
-		&limits.MaxTime: caps.GetMaxTime(), &limits.CommandTimeout: caps.GetCommandTimeout(), &limits.CheckTimeout: caps.GetCheckTimeout(), &limits.ApprovalTimeout: caps.GetApprovalTimeout(),
-	} {
-		if most.AsDuration() > 0 {
-			*limit = durationpb.New(lower((*limit).AsDuration(), most.AsDuration()))
-		}
-	}
+	limits.MaxPlans = lower(limits.GetMaxPlans(), caps.GetMaxPlans())
+	limits.MaxModelCalls = lower(limits.GetMaxModelCalls(), caps.GetMaxModelCalls())
+	limits.MaxTokens = lower(limits.GetMaxTokens(), caps.GetMaxTokens())
+	limits.MaxCost = lower(limits.GetMaxCost(), caps.GetMaxCost())
+	limits.MaxTime = lowerDuration(limits.GetMaxTime(), caps.GetMaxTime())
+	limits.CommandTimeout = lowerDuration(limits.GetCommandTimeout(), caps.GetCommandTimeout())
+	limits.CheckTimeout = lowerDuration(limits.GetCheckTimeout(), caps.GetCheckTimeout())
+	limits.ApprovalTimeout = lowerDuration(limits.GetApprovalTimeout(), caps.GetApprovalTimeout())
 }
 
+// lowerDuration leaves a limit that has no cap as it is, even if it is unset.
+func lowerDuration(limit, most *durationpb.Duration) *durationpb.Duration {
+	if most.AsDuration() <= 0 {
+		return limit
+	}
+	return durationpb.New(lower(limit.AsDuration(), most.AsDuration()))
+}
+
+// lower gives the smaller of two limits, where zero is no limit.
 func lower[T amount](limit, most T) T { return min(cmp.Or(limit, most), cmp.Or(most, limit)) }
 
 func renew[T amount](name string, limit *T, given, used, first T) error {
@@ -115,7 +125,8 @@ func (t *transition) hasPlanLeft() bool {
 }
 
 func (t *transition) spend(job *pb.Job, usage *pb.Usage) {
-	if t.Run.Usage = journal.Sum(t.Run.GetUsage(), usage); t.Run.UsageByRole == nil {
+	t.Run.Usage = journal.Sum(t.Run.GetUsage(), usage)
+	if t.Run.UsageByRole == nil {
 		t.Run.UsageByRole = map[string]*pb.Usage{}
 	}
 	if attempt := t.attempt(runs.JobAttempt(job.GetId())); attempt != nil {

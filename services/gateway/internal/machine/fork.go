@@ -48,9 +48,11 @@ func (t *transition) opening() (job *pb.Job, note string) {
 		return job, ""
 	}
 	fork := t.Run.GetFork()
-	// A compaction keeps what begins with these two words.
-	note = fmt.Sprintf("The user forked the run here. Go on with step %d: %s", fork.GetStep()+1, runs.Plan(t.Run).GetSteps()[fork.GetStep()].GetTitle())
-	if job.Resumes = []string{runs.InheritedJob}; fork.GetMessage() != "" {
+	step := runs.Plan(t.Run).GetSteps()[fork.GetStep()]
+	// A compaction keeps what begins with the note's first two words.
+	note = fmt.Sprintf("The user forked the run here. Go on with step %d: %s", fork.GetStep()+1, step.GetTitle())
+	job.Resumes = []string{runs.InheritedJob}
+	if fork.GetMessage() != "" {
 		note += "\n\nThe user says:\n\n" + fork.GetMessage()
 	}
 	return job, note

@@ -41,8 +41,11 @@ func (t *transition) ask(approval *pb.Approval, paused *pb.Job) {
 
 // needed is the least auto-approval that opens the gate at which a run waits.
 func needed(run *pb.Run) pb.AutoApprove {
-	switch gate, verdict := run.GetApproval().GetGate(), run.GetVerdict(); {
-	case gate == pb.Gate_GATE_PATHS || gate == pb.Gate_GATE_PLAN && !widens(run, runs.Plan(run)) && !inheritsWidening(run):
+	gate, verdict := run.GetApproval().GetGate(), run.GetVerdict()
+	switch {
+	case gate == pb.Gate_GATE_PATHS:
+		return pb.AutoApprove_AUTO_APPROVE_PLAN
+	case gate == pb.Gate_GATE_PLAN && !widens(run, runs.Plan(run)) && !inheritsWidening(run):
 		return pb.AutoApprove_AUTO_APPROVE_PLAN
 	case gate == pb.Gate_GATE_DIFF && verdict.GetOutcome() == pb.Outcome_OUTCOME_PASSED && len(verdict.GetRisks()) == 0:
 		return pb.AutoApprove_AUTO_APPROVE_SAFE
@@ -59,15 +62,21 @@ func widens(run *pb.Run, plan *pb.Plan) bool {
 		}
 		return image
 	}
-	return plan.GetSetup() != "" ||
-		plan.GetImage() != "" && repository(plan.GetImage()) != repository(runs.Environment(run).GetImage()) ||
-		slices.ContainsFunc(plan.GetHosts(), func(host string) bool { return !slices.Contains(run.GetBaseline().GetSetupHosts(), host) })
+	if plan.GetSetup() != "" {
+		return true
+	}
+	if plan.GetImage() != "" && repository(plan.GetImage()) != repository(runs.Environment(run).GetImage()) {
+		return true
+	}
+	isNew := func(host string) bool { return !slices.Contains(run.GetBaseline().GetSetupHosts(), host) }
+	return slices.ContainsFunc(plan.GetHosts(), isNew)
 }
 
 // inheritsWidening reports whether a fork's first approval would also let in what its parent's plans asked for.
 func inheritsWidening(run *pb.Run) bool {
 	fresh := &pb.Run{Spec: run.GetSpec(), Baseline: run.GetBaseline()}
-	return carriedOut(run) == 0 && slices.ContainsFunc(run.GetPlans(), func(plan *pb.Plan) bool { return plan.GetApproved() && widens(fresh, plan) })
+	widened := func(plan *pb.Plan) bool { return plan.GetApproved() && widens(fresh, plan) }
+	return carriedOut(run) == 0 && slices.ContainsFunc(run.GetPlans(), widened)
 }
 
 func digest(m proto.Message) string {

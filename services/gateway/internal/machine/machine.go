@@ -45,12 +45,15 @@ func Decide(record *pb.Record, in Input, now time.Time) (*pb.Record, error) {
 		}
 	}
 	t.now = timestamppb.New(now)
-	if err := in.apply(t); errors.Is(err, errNoChange) {
+	err := in.apply(t)
+	if errors.Is(err, errNoChange) {
 		return nil, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
-	if t.Run.UpdateTime = t.now; runs.Final(t.Run) && len(t.GetCancelled()) == 0 && t.GetRetention().AsDuration() > 0 {
+	t.Run.UpdateTime = t.now
+	if runs.Final(t.Run) && len(t.GetCancelled()) == 0 && t.GetRetention().AsDuration() > 0 {
 		t.Run.RemoveTime = timestamppb.New(now.Add(t.GetRetention().AsDuration()))
 	}
 	t.Run.StoredBytes += bus.StateSize(t.Record)
@@ -124,7 +127,11 @@ var stateDuring = map[pb.JobKind]pb.RunState{
 
 // unbudgeted jobs only keep, judge or deliver work, which no limit may stop.
 var unbudgeted = []pb.JobKind{
-	pb.JobKind_JOB_KIND_INSPECT, pb.JobKind_JOB_KIND_SURVEY, pb.JobKind_JOB_KIND_VERIFY, pb.JobKind_JOB_KIND_DELIVER, pb.JobKind_JOB_KIND_PUBLISH,
+	pb.JobKind_JOB_KIND_INSPECT,
+	pb.JobKind_JOB_KIND_SURVEY,
+	pb.JobKind_JOB_KIND_VERIFY,
+	pb.JobKind_JOB_KIND_DELIVER,
+	pb.JobKind_JOB_KIND_PUBLISH,
 	pb.JobKind_JOB_KIND_CHOOSE,
 }
 
@@ -141,7 +148,13 @@ func (t *transition) resume(paused *pb.Job, note string) {
 	kind := paused.GetKind()
 	t.enter(stateDuring[kind], "")
 	t.Jobs++
-	t.Job = &pb.Job{RunId: t.Run.GetId(), Id: fmt.Sprintf("%d-%s", t.Jobs, runs.Word(kind, "JOB_KIND_")), Kind: kind, Resumes: paused.GetResumes(), Orders: paused.GetOrders()}
+	t.Job = &pb.Job{
+		RunId:   t.Run.GetId(),
+		Id:      fmt.Sprintf("%d-%s", t.Jobs, runs.Word(kind, "JOB_KIND_")),
+		Kind:    kind,
+		Resumes: paused.GetResumes(),
+		Orders:  paused.GetOrders(),
+	}
 	if len(paused.GetResumes()) > 0 {
 		t.Job.Note = note
 	}
@@ -166,5 +179,6 @@ func (t *transition) halt(stop *pb.Stop, paused *pb.Job) {
 
 // refuse explains an input that the state does not allow.
 func (t *transition) refuse(why string) error {
-	return &StateError{fmt.Sprintf("run %s is in state %s: %s", t.Run.GetId(), strings.TrimPrefix(t.Run.GetState().String(), "RUN_STATE_"), why)}
+	state := strings.TrimPrefix(t.Run.GetState().String(), "RUN_STATE_")
+	return &StateError{fmt.Sprintf("run %s is in state %s: %s", t.Run.GetId(), state, why)}
 }

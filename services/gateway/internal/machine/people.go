@@ -31,7 +31,8 @@ func (in Answer) apply(t *transition) error {
 		}
 		return t.refuse(fmt.Sprintf("approval %s was already answered with %s", in.ApprovalID, runs.Word(earlier.GetAnswer(), "ANSWER_")))
 	}
-	switch pending := t.Run.GetApproval(); {
+	pending := t.Run.GetApproval()
+	switch {
 	case pending == nil:
 		return t.refuse("nothing waits for approval")
 	case pending.GetId() != in.ApprovalID:
@@ -44,7 +45,9 @@ func (in Answer) apply(t *transition) error {
 		return t.refuse("a plan that has been begun cannot be edited; revise it, or fork at step 0")
 	case in.Edited != nil:
 		plan := proposal(in.Edited, runs.Plan(t.Run).GetNumber())
-		pending.Digest, plan.Edited = digest(plan), digest(plan) != pending.GetDigest()
+		edited := digest(plan)
+		plan.Edited = edited != pending.GetDigest()
+		pending.Digest = edited
 		t.Run.Plans[len(t.Run.GetPlans())-1] = plan
 	}
 	t.decide(in)
@@ -58,24 +61,41 @@ func (in Answer) repeats(run *pb.Run, earlier *pb.Decision) bool {
 		return false
 	}
 	for _, plan := range run.GetPlans() {
-		if n := plan.GetNumber(); digest(proposal(plan, n)) == earlier.GetDigest() {
-			return in.Edited == nil && !plan.GetEdited() || in.Edited != nil && digest(proposal(in.Edited, n)) == earlier.GetDigest()
+		number := plan.GetNumber()
+		if digest(proposal(plan, number)) != earlier.GetDigest() {
+			continue
 		}
+		if in.Edited == nil {
+			return !plan.GetEdited()
+		}
+		return digest(proposal(in.Edited, number)) == earlier.GetDigest()
 	}
 	return in.Edited == nil
 }
 
-// decide is the only road to executing a plan, widening one, or delivering a diff.
+// gateSubjects name what waits at each gate.
+var gateSubjects = map[pb.Gate]string{
+	pb.Gate_GATE_PLAN:  "the plan",
+	pb.Gate_GATE_PATHS: "the request for paths",
+	pb.Gate_GATE_DIFF:  "the diff",
+}
+
+// decide is the only way to execute a plan, widen one, or deliver a diff.
 func (t *transition) decide(in Answer) {
 	approval, plan := t.Run.GetApproval(), runs.Plan(t.Run)
 	gate, approved := approval.GetGate(), in.Answer == pb.Answer_ANSWER_APPROVE
 	t.Run.Decisions = append(t.Run.Decisions, &pb.Decision{
-		ApprovalId: approval.GetId(), Gate: gate, Answer: in.Answer, Message: in.Comment, Actor: in.Actor, Digest: approval.GetDigest(), Time: t.now,
+		ApprovalId: approval.GetId(),
+		Gate:       gate,
+		Answer:     in.Answer,
+		Message:    in.Comment,
+		Actor:      in.Actor,
+		Digest:     approval.GetDigest(),
+		Time:       t.now,
 	})
 	switch {
 	case in.Answer == pb.Answer_ANSWER_REJECT:
-		what := map[pb.Gate]string{pb.Gate_GATE_PLAN: "the plan", pb.Gate_GATE_PATHS: "the request for paths", pb.Gate_GATE_DIFF: "the diff"}[gate]
-		t.enter(pb.RunState_RUN_STATE_REJECTED, strings.TrimSuffix(what+" was rejected: "+in.Comment, ": "))
+		t.enter(pb.RunState_RUN_STATE_REJECTED, strings.TrimSuffix(gateSubjects[gate]+" was rejected: "+in.Comment, ": "))
 	case gate == pb.Gate_GATE_PLAN && approved:
 		plan.Approved, t.Run.Verdict = true, nil
 		t.carryOut()
@@ -141,7 +161,8 @@ func (in Continue) apply(t *transition) error {
 	}
 	note := "The user lets the run go on. If your last call did not finish and you still need it, make it again."
 	if message := strings.TrimSpace(in.Message); message != "" {
-		t.Guidance, note = append(t.Guidance, message), note+" They say:\n\n"+message
+		t.Guidance = append(t.Guidance, message)
+		note += " They say:\n\n" + message
 	}
 	t.resume(t.Paused, note)
 	return nil

@@ -52,8 +52,12 @@ func (t *transition) finish(result *pb.JobResult) {
 	}
 	if stop := result.GetStop(); stop != nil {
 		t.halt(stop, again)
-	} else if !t.take(again, result) {
-		t.halt(&pb.Stop{Cause: pb.Cause_CAUSE_INTERNAL, Reason: fmt.Sprintf("the result of job %s does not fit the run", job.GetId())}, again)
+		return
+	}
+	fits := t.take(again, result)
+	if !fits {
+		reason := fmt.Sprintf("the result of job %s does not fit the run", job.GetId())
+		t.halt(&pb.Stop{Cause: pb.Cause_CAUSE_INTERNAL, Reason: reason}, again)
 	}
 }
 
@@ -61,9 +65,11 @@ func (t *transition) finish(result *pb.JobResult) {
 func (t *transition) take(job *pb.Job, result *pb.JobResult) bool {
 	run := t.Run
 	_, isSummary := result.GetValue().(*pb.JobResult_Summary)
-	switch kind := job.GetKind(); {
+	kind := job.GetKind()
+	switch {
 	case kind == pb.JobKind_JOB_KIND_PREPARE && len(result.GetChecks().GetRuns()) == 1:
-		if run.Baseline = result.GetChecks().GetRuns()[0]; len(run.GetBaseline().GetResults()) > 0 {
+		run.Baseline = result.GetChecks().GetRuns()[0]
+		if len(run.GetBaseline().GetResults()) > 0 {
 			t.start(pb.JobKind_JOB_KIND_SURVEY)
 		} else {
 			t.prepared()
@@ -75,7 +81,8 @@ func (t *transition) take(job *pb.Job, result *pb.JobResult) bool {
 		run.Plans = append(run.Plans, proposal(result.GetPlan(), uint32(len(run.GetPlans())+1)))
 		t.ask(&pb.Approval{Gate: pb.Gate_GATE_PLAN, Digest: digest(runs.Plan(run))}, job)
 	case kind == pb.JobKind_JOB_KIND_EXECUTE && result.GetExecution() != nil:
-		if t.Execution = result.GetExecution(); runs.ReadOnly(run.GetSpec()) {
+		t.Execution = result.GetExecution()
+		if runs.ReadOnly(run.GetSpec()) {
 			t.executed()
 		} else {
 			t.start(pb.JobKind_JOB_KIND_INSPECT)
@@ -96,7 +103,9 @@ func (t *transition) take(job *pb.Job, result *pb.JobResult) bool {
 		run.Summary = result.GetSummary()
 		t.summarised()
 	case kind == pb.JobKind_JOB_KIND_DELIVER && result.GetDelivery() != nil:
-		if run.Delivery, run.Branch = result.GetDelivery(), run.GetSpec().GetBranch(); run.GetSpec().GetPublish() != nil {
+		run.Delivery = result.GetDelivery()
+		run.Branch = run.GetSpec().GetBranch()
+		if run.GetSpec().GetPublish() != nil {
 			t.start(pb.JobKind_JOB_KIND_PUBLISH)
 		} else {
 			t.enter(pb.RunState_RUN_STATE_SUCCEEDED, "")

@@ -20,8 +20,9 @@ func made(passes []*pb.CheckRun, order *pb.Order) bool {
 // checked takes the passes that were ordered, if they are all there and are about the work as it stands.
 func (t *transition) checked(orders []*pb.Order, passes []*pb.CheckRun) bool {
 	isBaseline := func(pass *pb.CheckRun) bool { return pass.GetPurpose() == pb.Purpose_PURPOSE_BASELINE }
-	if slices.ContainsFunc(orders, func(order *pb.Order) bool { return !made(passes, order) }) ||
-		slices.ContainsFunc(passes, func(pass *pb.CheckRun) bool { return !isBaseline(pass) && pass.GetTree() != t.Run.GetDiff().GetTree() }) {
+	isMissing := func(order *pb.Order) bool { return !made(passes, order) }
+	isStale := func(pass *pb.CheckRun) bool { return !isBaseline(pass) && pass.GetTree() != t.Run.GetDiff().GetTree() }
+	if slices.ContainsFunc(orders, isMissing) || slices.ContainsFunc(passes, isStale) {
 		return false
 	}
 	for _, pass := range passes {
@@ -45,8 +46,12 @@ func (t *transition) judged(judgement *pb.Judgement) bool {
 		t.order(orders...)
 		return true
 	}
-	t.Run.Verdict, t.Run.Baseline, t.Checks = verdict, cmp.Or(judgement.GetBaseline(), t.Run.GetBaseline()), nil
-	switch outcome, unchanged := verdict.GetOutcome(), len(t.Run.GetDiff().GetFiles()) == 0; {
+	t.Run.Verdict = verdict
+	t.Run.Baseline = cmp.Or(judgement.GetBaseline(), t.Run.GetBaseline())
+	t.Checks = nil
+	outcome := verdict.GetOutcome()
+	unchanged := len(t.Run.GetDiff().GetFiles()) == 0
+	switch {
 	case outcome == pb.Outcome_OUTCOME_FAILED || outcome == pb.Outcome_OUTCOME_UNSPECIFIED:
 		t.replan(cmp.Or(verdict.GetSummary(), "the checks failed"))
 	case unchanged && outcome != pb.Outcome_OUTCOME_PASSED:
