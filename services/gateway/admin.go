@@ -14,14 +14,20 @@ import (
 // CreateToken implements AdminService.
 func (g *Gateway) CreateToken(ctx context.Context, request *pb.CreateTokenRequest) (*pb.CreateTokenResponse, error) {
 	caller := callerOf(ctx)
-	token := &pb.Token{Name: request.GetName(), Tenant: cmp.Or(request.GetTenant(), caller.Tenant), Roles: request.GetRoles(), CreateTime: timestamppb.Now(), Creator: caller.Actor}
+	token := &pb.Token{
+		Name:       request.GetName(),
+		Tenant:     cmp.Or(request.GetTenant(), caller.Tenant),
+		Roles:      request.GetRoles(),
+		CreateTime: timestamppb.Now(),
+		Creator:    caller.Actor,
+	}
 	if !caller.Sees(token.GetTenant()) {
 		return nil, refuse(pb.ErrorReason_ERROR_REASON_ROLE, "only the operator makes tokens for another tenant").Err()
 	}
 	if lifetime := request.GetLifetime().AsDuration(); lifetime > 0 {
 		token.ExpireTime = timestamppb.New(time.Now().Add(lifetime))
 	}
-	secret, err := g.door.Tokens.Create(ctx, token)
+	secret, err := g.auth.Tokens.Create(ctx, token)
 	if err == nil {
 		g.Log.Info("token made", "id", token.GetId(), "name", token.GetName(), "tenant", token.GetTenant(), "by", caller.Actor)
 	}
@@ -30,22 +36,26 @@ func (g *Gateway) CreateToken(ctx context.Context, request *pb.CreateTokenReques
 
 // ListTokens implements AdminService.
 func (g *Gateway) ListTokens(ctx context.Context, _ *pb.ListTokensRequest) (*pb.ListTokensResponse, error) {
-	tokens, err := g.door.Tokens.List(ctx, callerOf(ctx))
+	tokens, err := g.auth.Tokens.List(ctx, callerOf(ctx))
 	return &pb.ListTokensResponse{Tokens: tokens}, err
 }
 
 // RevokeToken implements AdminService.
 func (g *Gateway) RevokeToken(ctx context.Context, request *pb.RevokeTokenRequest) (*pb.RevokeTokenResponse, error) {
-	token, err := g.door.Tokens.Revoke(ctx, callerOf(ctx), request.GetTokenId())
+	token, err := g.auth.Tokens.Revoke(ctx, callerOf(ctx), request.GetTokenId())
 	if err == nil {
 		g.Log.Info("token revoked", "id", token.GetId(), "by", callerOf(ctx).Actor)
 	}
 	return &pb.RevokeTokenResponse{Token: token}, err
 }
 
+// backupPartSize is how many bytes of a backup are gathered for one message.
+const backupPartSize = 256 << 10
+
 // Backup implements AdminService.
 func (g *Gateway) Backup(request *pb.BackupRequest, stream pb.AdminService_BackupServer) error {
-	parts := bufio.NewWriterSize(sender(func(part []byte) error { return stream.Send(&pb.BackupResponse{Data: part}) }), 256<<10)
+	send := sender(func(part []byte) error { return stream.Send(&pb.BackupResponse{Data: part}) })
+	parts := bufio.NewWriterSize(send, backupPartSize)
 	backup := g.Bus.BackupForOldClient
 	if request.GetAnyFormat() {
 		backup = g.Bus.Backup

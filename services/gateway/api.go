@@ -41,19 +41,31 @@ func (g *Gateway) Approve(ctx context.Context, request *pb.ApproveRequest) (*pb.
 			return nil, invalid(err)
 		}
 	}
-	run, err := g.answer(ctx, request.GetRunId(), machine.Answer{ApprovalID: request.GetApprovalId(), Answer: pb.Answer_ANSWER_APPROVE, Edited: request.GetEditedPlan()})
+	run, err := g.answer(ctx, request.GetRunId(), machine.Answer{
+		ApprovalID: request.GetApprovalId(),
+		Answer:     pb.Answer_ANSWER_APPROVE,
+		Edited:     request.GetEditedPlan(),
+	})
 	return &pb.ApproveResponse{Run: run}, err
 }
 
 // Revise implements RunService.
 func (g *Gateway) Revise(ctx context.Context, request *pb.ReviseRequest) (*pb.ReviseResponse, error) {
-	run, err := g.answer(ctx, request.GetRunId(), machine.Answer{ApprovalID: request.GetApprovalId(), Answer: pb.Answer_ANSWER_REVISE, Comment: request.GetMessage()})
+	run, err := g.answer(ctx, request.GetRunId(), machine.Answer{
+		ApprovalID: request.GetApprovalId(),
+		Answer:     pb.Answer_ANSWER_REVISE,
+		Comment:    request.GetMessage(),
+	})
 	return &pb.ReviseResponse{Run: run}, err
 }
 
 // Reject implements RunService.
 func (g *Gateway) Reject(ctx context.Context, request *pb.RejectRequest) (*pb.RejectResponse, error) {
-	run, err := g.answer(ctx, request.GetRunId(), machine.Answer{ApprovalID: request.GetApprovalId(), Answer: pb.Answer_ANSWER_REJECT, Comment: request.GetMessage()})
+	run, err := g.answer(ctx, request.GetRunId(), machine.Answer{
+		ApprovalID: request.GetApprovalId(),
+		Answer:     pb.Answer_ANSWER_REJECT,
+		Comment:    request.GetMessage(),
+	})
 	return &pb.RejectResponse{Run: run}, err
 }
 
@@ -65,10 +77,15 @@ func (g *Gateway) CancelRun(ctx context.Context, request *pb.CancelRunRequest) (
 
 // ContinueRun implements RunService.
 func (g *Gateway) ContinueRun(ctx context.Context, request *pb.ContinueRunRequest) (*pb.ContinueRunResponse, error) {
-	if err := g.checkRoomToContinue(ctx, request.GetRunId()); err != nil {
+	if err := g.checkQuotasToContinue(ctx, request.GetRunId()); err != nil {
 		return nil, err
 	}
-	run, err := g.apply(ctx, request.GetRunId(), machine.Continue{Message: request.GetMessage(), Limits: request.GetLimits(), Caps: g.Caps, Seen: request.GetUpdateTime()})
+	run, err := g.apply(ctx, request.GetRunId(), machine.Continue{
+		Message: request.GetMessage(),
+		Limits:  request.GetLimits(),
+		Caps:    g.Caps,
+		Seen:    request.GetUpdateTime(),
+	})
 	return &pb.ContinueRunResponse{Run: run}, err
 }
 
@@ -83,7 +100,8 @@ func (g *Gateway) answer(ctx context.Context, id string, answer machine.Answer) 
 
 // present fills in the text of the approval that waits, if one does.
 func (g *Gateway) present(ctx context.Context, run *pb.Run) error {
-	switch approval := run.GetApproval(); approval.GetGate() {
+	approval := run.GetApproval()
+	switch approval.GetGate() {
 	case pb.Gate_GATE_PLAN:
 		approval.Text = runs.PlanText(run, runs.Plan(run))
 	case pb.Gate_GATE_PATHS:
@@ -93,9 +111,13 @@ func (g *Gateway) present(ctx context.Context, run *pb.Run) error {
 		if err != nil {
 			return err
 		}
-		approval.Text = append(append(runs.DiffText(run), ""), strings.Split(prose.Visible(strings.TrimSuffix(string(patch), "\n")), "\n")...)
+		approval.Text = append(runs.DiffText(run), "")
+		shown := prose.Visible(strings.TrimSuffix(string(patch), "\n"))
+		approval.Text = append(approval.Text, strings.Split(shown, "\n")...)
 		if size := run.GetDiff().GetPatch().GetSize(); size > maxShownPatch {
-			approval.Text = append(approval.Text, "", fmt.Sprintf("That was the first %d of %d KiB. `greenlight diff %s` or DownloadArtifact gives all.", maxShownPatch>>10, size>>10+1, run.GetId()))
+			notice := fmt.Sprintf("That was the first %d of %d KiB. `greenlight diff %s` or DownloadArtifact gives all.",
+				maxShownPatch>>10, size>>10+1, run.GetId())
+			approval.Text = append(approval.Text, "", notice)
 		}
 	case pb.Gate_GATE_UNSPECIFIED:
 	}

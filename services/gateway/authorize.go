@@ -48,23 +48,29 @@ func callerOf(ctx context.Context) access.Caller {
 	return caller
 }
 
-// letIn settles all that needs no request: who calls, whether they may, and whether they call too often.
-func (g *Gateway) letIn(ctx context.Context, method string) (context.Context, error) {
-	caller, err := g.door.Identify(ctx)
-	switch needed := rules[method]; {
-	case err != nil:
-	case needed.role == pb.Role_ROLE_UNSPECIFIED && !caller.Operator:
-		err = refuse(pb.ErrorReason_ERROR_REASON_ROLE, "%s is for the operator alone", path.Base(method)).Err()
-	case !caller.Has(needed.role) && (!needed.own || !caller.Has(pb.Role_ROLE_SUBMITTER)):
-		err = lacksRole(caller, method)
-	case !caller.Operator && method != pb.AdminService_RevokeToken_FullMethodName: // a token that floods can still be ended
-		err = g.checkRate(caller.Tenant)
+// authorize settles all that needs no request: who calls, whether they may, and whether they call too often.
+func (g *Gateway) authorize(ctx context.Context, method string) (context.Context, error) {
+	caller, err := g.auth.Identify(ctx)
+	ctx = context.WithValue(ctx, callerKey{}, caller)
+	if err != nil {
+		return ctx, err
 	}
-	return context.WithValue(ctx, callerKey{}, caller), err
+	needed := rules[method]
+	mayOnOwnRun := needed.own && caller.Has(pb.Role_ROLE_SUBMITTER)
+	switch {
+	case needed.role == pb.Role_ROLE_UNSPECIFIED && !caller.Operator:
+		return ctx, refuse(pb.ErrorReason_ERROR_REASON_ROLE, "%s is for the operator alone", path.Base(method)).Err()
+	case !caller.Has(needed.role) && !mayOnOwnRun:
+		return ctx, lacksRole(caller, method)
+	case !caller.Operator && method != pb.AdminService_RevokeToken_FullMethodName: // a token that floods can still be ended
+		return ctx, g.checkRate(caller.Tenant)
+	}
+	return ctx, nil
 }
 
 func lacksRole(caller access.Caller, method string) error {
-	return refuse(pb.ErrorReason_ERROR_REASON_ROLE, "%s needs the role %s, which %s lacks", path.Base(method), access.RoleName(rules[method].role), caller.Actor).Err()
+	return refuse(pb.ErrorReason_ERROR_REASON_ROLE, "%s needs the role %s, which %s lacks",
+		path.Base(method), access.RoleName(rules[method].role), caller.Actor).Err()
 }
 
 // checkRequest holds a request to its fields' rules and, if it names a run, to whose that is.
@@ -74,23 +80,26 @@ func (g *Gateway) checkRequest(ctx context.Context, method string, request any) 
 	if broken, isBroken := errors.AsType[*protovalidate.ValidationError](err); isBroken {
 		refusal, _ := status.New(codes.InvalidArgument, broken.Error()).WithDetails(broken.ToProto())
 		return refusal.Err()
-	} else if err != nil {
+	}
+	if err != nil {
 		return status.Error(codes.Internal, err.Error())
 	}
 	named, namesRun := request.(interface{ GetRunId() string })
-	caller, approves := callerOf(ctx), g.NoSelfApproval && method == pb.RunService_Approve_FullMethodName
-	if !namesRun || caller.Operator && !approves {
+	caller := callerOf(ctx)
+	needsAnotherPerson := g.NoSelfApproval && method == pb.RunService_Approve_FullMethodName
+	if !namesRun || (caller.Operator && !needsAnotherPerson) {
 		return nil
 	}
 	record, _, err := g.Bus.Record(ctx, named.GetRunId())
-	switch run := record.GetRun(); {
+	run := record.GetRun()
+	switch {
 	case err != nil:
 		return err
 	case !caller.Sees(run.GetTenant()):
 		return bus.ErrNotFound
 	case !caller.Has(rules[method].role) && !caller.Submitted(run):
 		return lacksRole(caller, method)
-	case approves && caller.Submitted(run):
+	case needsAnotherPerson && caller.Submitted(run):
 		return refuse(pb.ErrorReason_ERROR_REASON_OWN_RUN, "on this server nobody approves their own run; ask another approver").Err()
 	}
 	return nil

@@ -27,15 +27,8 @@ func (g *Gateway) CreateRun(ctx context.Context, request *pb.CreateRunRequest) (
 	if upload := essence.GetUpload(); upload != nil { // the same source may have been uploaded again
 		upload.UploadId = upload.GetUploadId()[:2*sha256.Size]
 	}
-	run, err := g.createOnce(ctx, request.GetIdempotencyKey(), essence, func(in machine.Create) (_ machine.Input, err error) {
-		in.Run.Spec = proto.CloneOf(request.GetSpec())
-		if err = g.precheck(ctx, in.Run, request.GetRemote()); err == nil {
-			in.Run.Source, err = g.obtain(ctx, in.Run.GetId(), request)
-		}
-		if err == nil {
-			err = g.complete(ctx, &in)
-		}
-		return in, err
+	run, err := g.createOnce(ctx, request.GetIdempotencyKey(), essence, func(in machine.Create) (machine.Input, error) {
+		return g.buildRun(ctx, in, request)
 	})
 	if upload := request.GetUpload(); upload != nil && err == nil {
 		archive, holder := parseUpload(ctx, upload.GetUploadId())
@@ -44,21 +37,48 @@ func (g *Gateway) CreateRun(ctx context.Context, request *pb.CreateRunRequest) (
 	return &pb.CreateRunResponse{Run: run}, err
 }
 
+// buildRun fills in a new run's spec and source.
+func (g *Gateway) buildRun(ctx context.Context, in machine.Create, request *pb.CreateRunRequest) (machine.Input, error) {
+	in.Run.Spec = proto.CloneOf(request.GetSpec())
+	if err := g.precheck(ctx, in.Run, request.GetRemote()); err != nil {
+		return nil, err
+	}
+	obtained, err := g.obtain(ctx, in.Run.GetId(), request)
+	if err != nil {
+		return nil, err
+	}
+	in.Run.Source = obtained
+	if err := g.complete(ctx, &in); err != nil {
+		return nil, err
+	}
+	return in, nil
+}
+
+const runIDLength = 12
+
 // createOnce gives the run that a key has made, or else has build fill in a new one.
-func (g *Gateway) createOnce(ctx context.Context, key string, request proto.Message, build func(machine.Create) (machine.Input, error)) (*pb.Run, error) {
+func (g *Gateway) createOnce(
+	ctx context.Context,
+	key string,
+	request proto.Message,
+	build func(machine.Create) (machine.Input, error),
+) (*pb.Run, error) {
 	encoded, err := proto.MarshalOptions{Deterministic: true}.Marshal(request)
 	if err != nil {
 		return nil, err
 	}
 	// The key is the id, so the store's own refusal of a second first record makes the call idempotent.
 	caller := callerOf(ctx)
-	seed, hash := sha256.Sum256([]byte(caller.Tenant+" "+cmp.Or(key, rand.Text()))), sha256.Sum256(append(encoded, caller.Tenant...))
-	id := strings.ToLower(base32.StdEncoding.EncodeToString(seed[:]))[:12]
+	seed := sha256.Sum256([]byte(caller.Tenant + " " + cmp.Or(key, rand.Text())))
+	hash := sha256.Sum256(append(encoded, caller.Tenant...))
+	id := strings.ToLower(base32.StdEncoding.EncodeToString(seed[:]))[:runIDLength]
 	for {
 		record, _, err := g.Bus.Record(ctx, id)
 		if errors.Is(err, bus.ErrNotFound) {
 			var in machine.Input
-			if in, err = build(machine.Create{Run: &pb.Run{Id: id, Tenant: caller.Tenant, Submitter: caller.Name}, RequestHash: hash[:], Retention: g.Retention}); err == nil {
+			run := &pb.Run{Id: id, Tenant: caller.Tenant, Submitter: caller.Name}
+			in, err = build(machine.Create{Run: run, RequestHash: hash[:], Retention: g.Retention})
+			if err == nil {
 				record, err = g.storeFirst(ctx, in)
 			}
 		}
@@ -82,7 +102,7 @@ func (g *Gateway) storeFirst(ctx context.Context, in machine.Input) (*pb.Record,
 	tenant := record.GetRun().GetTenant()
 	g.tenant(tenant).creating.Lock()
 	defer g.tenant(tenant).creating.Unlock()
-	if err := g.checkRoom(ctx, tenant); err != nil {
+	if err := g.checkQuotas(ctx, tenant); err != nil {
 		return nil, err
 	}
 	return record, g.store(ctx, record, 0)

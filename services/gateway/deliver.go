@@ -37,8 +37,11 @@ func (g *Gateway) inspect(ctx context.Context, work *queue.Work) (*pb.JobResult,
 	return result, err
 }
 
+// A treeJob is what a job does with the git tree of a change set.
+type treeJob func(repo repository, ctx context.Context, work *queue.Work, id string) (*pb.JobResult, error)
+
 // withTree holds a change set to the approved plans again, whatever the executor said of it, and gives its git tree to use.
-func (g *Gateway) withTree(ctx context.Context, work *queue.Work, changes *pb.Blob, use func(repository, context.Context, *queue.Work, string) (*pb.JobResult, error)) (*pb.JobResult, error) {
+func (g *Gateway) withTree(ctx context.Context, work *queue.Work, changes *pb.Blob, use treeJob) (*pb.JobResult, error) {
 	view, err := g.Sources.View(ctx, work.Run().GetSource(), changes)
 	if err != nil {
 		return nil, err
@@ -62,7 +65,8 @@ func (g *Gateway) withTree(ctx context.Context, work *queue.Work, changes *pb.Bl
 // diff runs with no work tree, so no .gitattributes can hide a change from its reviewer.
 func (r repository) diff(ctx context.Context, work *queue.Work, id string) (*pb.JobResult, error) {
 	execution := work.Record.GetExecution()
-	diff, base := &pb.Diff{Tree: id, Scratch: execution.GetScratch(), Dropped: execution.GetDropped()}, r.base.Manifest.Base
+	diff := &pb.Diff{Tree: id, Scratch: execution.GetScratch(), Dropped: execution.GetDropped()}
+	base := r.base.Manifest.Base
 	result := &pb.JobResult{Value: &pb.JobResult_Diff{Diff: diff}}
 	fields, err := r.List(ctx, "diff-tree", "-r", "-z", "--raw", "--numstat", base, id)
 	if err != nil || len(fields) == 0 {
@@ -91,8 +95,8 @@ func (r repository) deliver(ctx context.Context, work *queue.Work, id string) (*
 		return nil, queue.Stop(pb.Cause_CAUSE_INTERNAL, "the work gives tree %s, which is not the one that was approved", id)
 	}
 	name, address, _ := strings.Cut(strings.TrimSuffix(run.GetSpec().GetAuthor(), ">"), " <")
-	commit, err := r.As(cmp.Or(name, source.AuthorName), cmp.Or(address, source.AuthorEmail), approval.GetTime().AsTime()).
-		Feed(ctx, commitMessage(run, approval), "commit-tree", "-p", run.GetSource().GetBase(), id)
+	author := r.As(cmp.Or(name, source.AuthorName), cmp.Or(address, source.AuthorEmail), approval.GetTime().AsTime())
+	commit, err := author.Feed(ctx, commitMessage(run, approval), "commit-tree", "-p", run.GetSource().GetBase(), id)
 	if err != nil {
 		return nil, err
 	}

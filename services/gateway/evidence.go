@@ -46,15 +46,17 @@ func (g *Gateway) writeEvidence(ctx context.Context, record *pb.Record, w io.Wri
 		return status.Errorf(codes.FailedPrecondition, "run %s has no evidence: %s", record.GetRun().GetId(), why)
 	}
 	file, err := g.attest(ctx, record.GetRun())
-	if err == nil {
-		_, err = w.Write(file)
+	if err != nil {
+		return err
 	}
+	_, err = w.Write(file)
 	return err
 }
 
 // unattestable keeps the key from work that failed or that nobody approved, so that a good signature never stands on such.
 func unattestable(run *pb.Run) string {
-	switch accepted := run.GetDelivery() != nil || run.GetState() == pb.RunState_RUN_STATE_SUCCEEDED; {
+	accepted := run.GetDelivery() != nil || run.GetState() == pb.RunState_RUN_STATE_SUCCEEDED
+	switch {
 	case run.GetSpec().GetKind() != pb.RunKind_RUN_KIND_CHANGE:
 		return "a question, a review or a trial makes no change that could be checked again"
 	case !accepted && runs.Final(run):
@@ -87,7 +89,8 @@ func (g *Gateway) attest(ctx context.Context, run *pb.Run) ([]byte, error) {
 	}
 	file, err := evidence.Sign(ctx, attested, key)
 	if len(file) > evidence.MaxFile {
-		return nil, status.Errorf(codes.FailedPrecondition, "the evidence of run %s is over the limit of %d MiB", run.GetId(), evidence.MaxFile>>20)
+		return nil, status.Errorf(codes.FailedPrecondition, "the evidence of run %s is over the limit of %d MiB",
+			run.GetId(), evidence.MaxFile>>20)
 	}
 	return file, err
 }
@@ -98,8 +101,10 @@ func (g *Gateway) addCode(ctx context.Context, attested *pb.Evidence) error {
 	var code bytes.Buffer
 	var tooLarge error // git would tell only of a broken pipe
 	bounded := sender(func(part []byte) error {
-		if code.Write(part); code.Len() > evidence.MaxCode {
-			tooLarge = status.Errorf(codes.FailedPrecondition, "the patch and the uncommitted work of run %s are over the limit of %d MiB for evidence", run.GetId(), evidence.MaxCode>>20)
+		code.Write(part)
+		if code.Len() > evidence.MaxCode {
+			const text = "the patch and the uncommitted work of run %s are over the limit of %d MiB for evidence"
+			tooLarge = status.Errorf(codes.FailedPrecondition, text, run.GetId(), evidence.MaxCode>>20)
 		}
 		return tooLarge
 	})
@@ -119,12 +124,15 @@ func (g *Gateway) addCode(ctx context.Context, attested *pb.Evidence) error {
 		defer remove()
 		revisions := strings.TrimSuffix(source.GetBase()+"\n^"+source.GetHead(), "\n^") + "\n"
 		// With no search for deltas, the pack is the same each time.
-		if err := repo.Pipe(ctx, strings.NewReader(revisions), bounded, "pack-objects", "--quiet", "--revs", "--window=0", "--stdout"); err != nil {
+		err = repo.Pipe(ctx, strings.NewReader(revisions), bounded, "pack-objects", "--quiet", "--revs", "--window=0", "--stdout")
+		if err != nil {
 			return cmp.Or(tooLarge, err)
 		}
 	}
 	attested.Branches = base.Manifest.Branches
 	split := run.GetDiff().GetPatch().GetSize()
-	attested.Patch, attested.BasePack, attested.Autocrlf = code.Bytes()[:split], code.Bytes()[split:], base.Manifest.AutoCRLF
+	attested.Patch = code.Bytes()[:split]
+	attested.BasePack = code.Bytes()[split:]
+	attested.Autocrlf = base.Manifest.AutoCRLF
 	return nil
 }

@@ -36,7 +36,8 @@ func (g *Gateway) fork(ctx context.Context, in machine.Create, request *pb.ForkR
 	if err != nil {
 		return nil, err
 	}
-	run, parent, message := in.Run, at.record.GetRun(), strings.TrimSpace(request.GetMessage())
+	run, parent := in.Run, at.record.GetRun()
+	message := strings.TrimSpace(request.GetMessage())
 	if int(request.GetStep()) == len(runs.Plan(parent).GetSteps()) && message == "" {
 		return nil, invalid(fmt.Errorf("step %d is the last, so a fork needs a message that says what is left to do", request.GetStep()))
 	}
@@ -44,38 +45,54 @@ func (g *Gateway) fork(ctx context.Context, in machine.Create, request *pb.ForkR
 	if parent.GetTenant() != run.GetTenant() {
 		return nil, invalid(fmt.Errorf("run %s can be forked only with a token of its tenant, %s", parent.GetId(), parent.GetTenant()))
 	}
-	run.Spec, run.Source, run.Baseline, run.Plans = forkSpec(at.record, request), parent.GetSource(), parent.GetBaseline(), parent.GetPlans()
+	run.Spec = forkSpec(at.record, request)
+	run.Source = parent.GetSource()
+	run.Baseline = parent.GetBaseline()
+	run.Plans = parent.GetPlans()
+	models := slices.Concat(parent.GetFork().GetModels(), runs.Models(parent.GetSpec()))
+	slices.Sort(models)
 	run.Fork = &pb.Fork{
-		RunId: parent.GetId(), Plan: runs.Plan(parent).GetNumber(), Step: request.GetStep(), Message: message,
-		Models:    slices.Compact(slices.Sorted(slices.Values(slices.Concat(parent.GetFork().GetModels(), runs.Models(parent.GetSpec()))))),
+		RunId:     parent.GetId(),
+		Plan:      runs.Plan(parent).GetNumber(),
+		Step:      request.GetStep(),
+		Message:   message,
+		Models:    slices.Compact(models),
 		Decisions: slices.Concat(parent.GetFork().GetDecisions(), parent.GetDecisions()),
 	}
 	if err := protovalidate.Validate(run.GetSpec()); err != nil {
 		return nil, invalid(err)
 	}
-	if err = g.precheck(ctx, run, nil); err == nil {
-		err = g.applyPolicy(ctx, &in)
+	if err := g.precheck(ctx, run, nil); err != nil {
+		return nil, err
 	}
-	if err == nil { // it also sweeps what a fork that comes to nothing has stored
-		err = g.hold(ctx, run.GetSource().GetArchive(), run.GetId())
+	if err := g.applyPolicy(ctx, &in); err != nil {
+		return nil, err
+	}
+	// The hold's sweep also removes what a fork that comes to nothing has stored.
+	if err := g.hold(ctx, run.GetSource().GetArchive(), run.GetId()); err != nil {
+		return nil, err
 	}
 	fork := machine.Fork{Create: in, Guidance: at.record.GetGuidance()}
-	if err == nil && at.changes != nil {
+	if at.changes != nil {
 		fork.Changes, err = g.Bus.Copy(ctx, at.changes, run.GetId())
+		if err != nil {
+			return nil, err
+		}
 	}
-	if err == nil {
-		sameModel := runs.Model(run.GetSpec(), pb.JobKind_JOB_KIND_EXECUTE) == runs.Model(parent.GetSpec(), pb.JobKind_JOB_KIND_EXECUTE)
-		fork.Conversation, err = g.Bus.PutMessage(ctx, run.GetId(), inherit(at.entries, sameModel))
-	}
+	sameModel := runs.Model(run.GetSpec(), pb.JobKind_JOB_KIND_EXECUTE) == runs.Model(parent.GetSpec(), pb.JobKind_JOB_KIND_EXECUTE)
+	fork.Conversation, err = g.Bus.PutMessage(ctx, run.GetId(), inherit(at.entries, sameModel))
 	return fork, err
 }
 
 func forkSpec(parent *pb.Record, request *pb.ForkRunRequest) *pb.RunSpec {
 	spec := proto.CloneOf(parent.GetRun().GetSpec())
 	spec.Branch, spec.Labels, spec.Publish = request.GetBranch(), request.GetLabels(), nil
-	spec.Limits, spec.AutoApprove = project.Limits(request.GetLimits(), parent.GetFirstLimits()), cmp.Or(request.GetAutoApprove(), spec.GetAutoApprove())
+	spec.Limits = project.Limits(request.GetLimits(), parent.GetFirstLimits())
+	spec.AutoApprove = cmp.Or(request.GetAutoApprove(), spec.GetAutoApprove())
 	if request.GetModel() != "" {
-		spec.Model, spec.PlannerModel, spec.ExecutorModel, spec.ReviewerModel, spec.ContextWindow = request.GetModel(), "", "", "", 0
+		spec.Model = request.GetModel()
+		spec.PlannerModel, spec.ExecutorModel, spec.ReviewerModel = "", "", ""
+		spec.ContextWindow = 0
 	}
 	return spec
 }

@@ -37,7 +37,7 @@ type Settings struct {
 	Listings map[string]model.Listing
 	Hosts    forge.Hosts
 	Webhook  Webhook
-	// OperatorToken and Issuer are as in access.Door.
+	// OperatorToken and Issuer are as in access.Authenticator.
 	OperatorToken string
 	Issuer        *access.Issuer
 	// Retention is how long a run that is created now is kept after its end. Zero is for ever.
@@ -58,7 +58,7 @@ type Gateway struct {
 	Log     *slog.Logger
 
 	catalog    catalog
-	door       access.Door
+	auth       access.Authenticator
 	dispatcher *queue.Dispatcher
 	index      index
 	tenants    sync.Map
@@ -73,11 +73,26 @@ func New(settings Settings, b *bus.Bus, sources tree.Cache, log *slog.Logger) *G
 	settings.Lease = cmp.Or(settings.Lease, queue.DefaultLease)
 	settings.GitTimeout = cmp.Or(settings.GitTimeout, DefaultGitTimeout)
 	return &Gateway{
-		fetches: newTurns(fetchesPerTenant), pushes: newTurns(pushesPerTenant),
-		Settings: settings, Bus: b, Sources: sources, Log: log, dispatcher: queue.NewDispatcher(b), sweepSoon: make(chan struct{}, 1), health: health.NewServer(), index: index{turn: semaphore.NewWeighted(1), retention: settings.Retention},
-		door: access.Door{OperatorToken: settings.OperatorToken, Tokens: access.Tokens{Bus: b}, Issuer: settings.Issuer},
+		fetches:    newTurns(fetchesPerTenant),
+		pushes:     newTurns(pushesPerTenant),
+		Settings:   settings,
+		Bus:        b,
+		Sources:    sources,
+		Log:        log,
+		dispatcher: queue.NewDispatcher(b),
+		sweepSoon:  make(chan struct{}, 1),
+		health:     health.NewServer(),
+		index:      index{turn: semaphore.NewWeighted(1), retention: settings.Retention},
+		auth:       access.Authenticator{OperatorToken: settings.OperatorToken, Tokens: access.Tokens{Bus: b}, Issuer: settings.Issuer},
 	}
 }
+
+// These are how many jobs of its own, and how many messages of each consumer, a gateway handles at once.
+const (
+	jobSlots      = 4
+	consumerSlots = 16
+	reminderSlots = 8
+)
 
 // Serve moves runs along until ctx ends.
 func (g *Gateway) Serve(ctx context.Context) {
@@ -100,13 +115,13 @@ func (g *Gateway) Serve(ctx context.Context) {
 	loops.Go(func() {
 		queue.Pool{Bus: g.Bus, Queue: bus.Publisher, Slots: publisherSlots, Handle: g.publish, Log: g.Log}.Serve(ctx)
 	})
-	queue.Pool{Bus: g.Bus, Queue: bus.Gateway, Slots: 4, Handle: g.handle, Log: g.Log}.Serve(ctx)
+	queue.Pool{Bus: g.Bus, Queue: bus.Gateway, Slots: jobSlots, Handle: g.handle, Log: g.Log}.Serve(ctx)
 }
 
 // consume acknowledges each message only after handle has made its effect durable.
 func (g *Gateway) consume(ctx context.Context, name string, handle func(context.Context, queue.Delivery) error, subjects ...string) {
 	queue.Declare(ctx, g.Bus.Runs, name, g.Lease, g.Log, subjects...)
-	queue.Consume(ctx, g.Bus.Runs, name, 16, g.Log, func(ctx context.Context, message queue.Delivery) {
+	queue.Consume(ctx, g.Bus.Runs, name, consumerSlots, g.Log, func(ctx context.Context, message queue.Delivery) {
 		// Nearly all are short, and finishing one is quicker than waiting for its redelivery.
 		ctx, stop := withGrace(ctx, queue.DefaultLease)
 		defer stop()
@@ -185,21 +200,23 @@ func (g *Gateway) apply(ctx context.Context, id string, in machine.Input) (*pb.R
 		if next == nil {
 			return record.GetRun(), err
 		}
-		if err = g.store(ctx, next, sequence); err == nil {
+		err = g.store(ctx, next, sequence)
+		if errors.Is(err, bus.ErrConflict) {
+			continue
+		}
+		if err == nil {
 			observe(ctx, record.GetRun(), next.GetRun())
 		}
-		if !errors.Is(err, bus.ErrConflict) {
-			return next.GetRun(), err
-		}
+		return next.GetRun(), err
 	}
 }
 
 // store appends a record if the one at sequence is still the newest.
 func (g *Gateway) store(ctx context.Context, record *pb.Record, sequence uint64) error {
 	subject := bus.StateSubject(record.GetRun().GetId())
-	_, err := g.Bus.Append(ctx, subject, subject, sequence, record)
-	if err == nil {
-		g.Log.Info("run changed", "run", record.GetRun().GetId(), "state", record.GetRun().GetState().String())
+	if _, err := g.Bus.Append(ctx, subject, subject, sequence, record); err != nil {
+		return err
 	}
-	return err
+	g.Log.Info("run changed", "run", record.GetRun().GetId(), "state", record.GetRun().GetState().String())
+	return nil
 }

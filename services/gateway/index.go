@@ -39,33 +39,36 @@ type index struct {
 	pruned int
 }
 
+// indexReaders is how many runs' states are read at once when the index is loaded.
+const indexReaders = 8
+
 // A listing keeps a run encoded, in a fifth of the memory.
 type listing struct {
-	place, tenant string
-	state         pb.RunState
-	removal       time.Time
-	storedBytes   uint64
-	labels        sketch
-	short         []byte
+	sortKey, tenant string
+	state           pb.RunState
+	removal         time.Time
+	storedBytes     uint64
+	labels          labelFilter
+	short           []byte
 }
 
-func (l *listing) id() string                 { return l.place[20:] }
+func (l *listing) id() string                 { return l.sortKey[timeDigits:] }
 func (l *listing) removed(now time.Time) bool { return !l.removal.IsZero() && !now.Before(l.removal) }
 
-// A sketch is a Bloom filter of labels. In eight bytes, it spares a search from decoding nearly all the runs that lack one.
-type sketch uint64
+// A labelFilter is a Bloom filter of labels. In eight bytes, it spares a search from decoding nearly all the runs that lack one.
+type labelFilter uint64
 
-var sketchSeed = maphash.MakeSeed()
+var labelSeed = maphash.MakeSeed()
 
-func sketchOf(labels map[string]string) (s sketch) {
+func labelFilterOf(labels map[string]string) (f labelFilter) {
 	for key, value := range labels {
-		hash := maphash.Comparable(sketchSeed, [2]string{key, value})
-		s |= 1<<(hash&63) | 1<<(hash>>6&63) | 1<<(hash>>12&63) | 1<<(hash>>18&63)
+		hash := maphash.Comparable(labelSeed, [2]string{key, value})
+		f |= 1<<(hash&63) | 1<<(hash>>6&63) | 1<<(hash>>12&63) | 1<<(hash>>18&63)
 	}
-	return s
+	return f
 }
 
-func (s sketch) mayHold(other sketch) bool { return s&other == other }
+func (f labelFilter) mayHold(other labelFilter) bool { return f&other == other }
 
 // noteInIndex is the outbox for a run's first and last states.
 func (g *Gateway) noteInIndex(ctx context.Context, run *pb.Run, event string) error {
@@ -90,7 +93,8 @@ func (x *index) with(ctx context.Context, b *bus.Bus, use func(*index) error) er
 			return err
 		}
 	}
-	if now := time.Now(); len(x.sorted) > x.pruned+x.pruned/10 {
+	now := time.Now()
+	if len(x.sorted) > x.pruned+x.pruned/10 { // only after a tenth more, as this walks all runs
 		x.sorted = slices.DeleteFunc(x.sorted, func(l *listing) bool { return l.removed(now) })
 		maps.DeleteFunc(x.byID, func(_ string, l *listing) bool { return l.removed(now) })
 		x.pruned = len(x.sorted)
@@ -100,7 +104,8 @@ func (x *index) with(ctx context.Context, b *bus.Bus, use func(*index) error) er
 		if err != nil {
 			return err
 		}
-		if x.sequence = message.Sequence; run != nil {
+		x.sequence = message.Sequence
+		if run != nil {
 			x.set(run)
 		}
 	}
@@ -121,7 +126,10 @@ func runIn(ctx context.Context, b *bus.Bus, state bus.Message, err error) (*pb.R
 }
 
 func (x *index) load(ctx context.Context, b *bus.Bus) error {
-	x.sequence, x.byID, x.active, x.states = 0, map[string]*listing{}, map[string]int{}, map[pb.RunState]int{}
+	x.sequence = 0
+	x.byID = map[string]*listing{}
+	x.active = map[string]int{}
+	x.states = map[pb.RunState]int{}
 	// All that the outbox has acknowledged is in the stream. What follows is read from the states themselves.
 	if outbox, err := b.Runs.Consumer(ctx, outboxName); err == nil {
 		x.sequence = outbox.CachedInfo().AckFloor.Stream
@@ -130,13 +138,15 @@ func (x *index) load(ctx context.Context, b *bus.Bus) error {
 	}
 	var begun []string
 	err := b.ReadAll(ctx, b.Index, func(m bus.Message) error {
-		if run := new(pb.Run); len(m.Data) == 0 {
+		if len(m.Data) == 0 {
 			begun = append(begun, strings.Split(m.Subject, ".")[2])
-		} else if err := proto.Unmarshal(m.Data, run); err == nil {
-			x.byID[run.GetId()] = x.count(run)
-		} else {
+			return nil
+		}
+		run := new(pb.Run)
+		if err := proto.Unmarshal(m.Data, run); err != nil {
 			return err
 		}
+		x.byID[run.GetId()] = x.count(run)
 		return nil
 	})
 	if err != nil {
@@ -144,8 +154,9 @@ func (x *index) load(ctx context.Context, b *bus.Bus) error {
 	}
 	var mu sync.Mutex
 	readers, ctx := errgroup.WithContext(ctx)
-	readers.SetLimit(8)
-	for _, id := range slices.DeleteFunc(begun, func(id string) bool { return x.byID[id] != nil }) {
+	readers.SetLimit(indexReaders)
+	unfinished := slices.DeleteFunc(begun, func(id string) bool { return x.byID[id] != nil })
+	for _, id := range unfinished {
 		readers.Go(func() error {
 			state, err := b.Last(ctx, bus.StateSubject(id))
 			run, err := runIn(ctx, b, state, err)
@@ -158,15 +169,16 @@ func (x *index) load(ctx context.Context, b *bus.Bus) error {
 		})
 	}
 	err = readers.Wait()
-	x.sorted = slices.SortedFunc(maps.Values(x.byID), func(a, b *listing) int { return strings.Compare(a.place, b.place) })
+	x.sorted = slices.SortedFunc(maps.Values(x.byID), func(a, b *listing) int { return strings.Compare(a.sortKey, b.sortKey) })
 	return err
 }
 
 // count adds a run to the counts, and returns its listing.
 func (x *index) count(run *pb.Run) *listing {
-	l := &listing{place: place(run), tenant: run.GetTenant(), state: run.GetState(), labels: sketchOf(run.GetSpec().GetLabels())}
+	l := &listing{sortKey: sortKey(run), tenant: run.GetTenant(), state: run.GetState(), labels: labelFilterOf(run.GetSpec().GetLabels())}
 	l.storedBytes = run.GetStoredBytes()
-	if l.short, _ = proto.Marshal(short(run)); run.GetRemoveTime() != nil {
+	l.short, _ = proto.Marshal(short(run))
+	if run.GetRemoveTime() != nil {
 		l.removal = run.GetRemoveTime().AsTime()
 	}
 	x.tally(l, 1)
@@ -180,20 +192,23 @@ func (x *index) tally(l *listing, by int) {
 	}
 }
 
-func (x *index) find(place string) (int, bool) {
-	return slices.BinarySearchFunc(x.sorted, place, func(l *listing, place string) int { return strings.Compare(l.place, place) })
+func (x *index) find(sortKey string) (int, bool) {
+	return slices.BinarySearchFunc(x.sorted, sortKey, func(l *listing, sortKey string) int { return strings.Compare(l.sortKey, sortKey) })
 }
 
 func (x *index) set(run *pb.Run) {
-	l, before := x.count(run), x.byID[run.GetId()]
+	l := x.count(run)
+	before := x.byID[run.GetId()]
 	if before != nil {
-		if x.tally(before, -1); before.place == l.place {
+		x.tally(before, -1)
+		if before.sortKey == l.sortKey {
 			*before = *l
 			return
 		}
-		at, _ := x.find(before.place) // an earlier run under the same idempotency key
+		at, _ := x.find(before.sortKey) // an earlier run under the same idempotency key
 		x.sorted = slices.Delete(x.sorted, at, at+1)
 	}
-	at, _ := x.find(l.place)
-	x.byID[run.GetId()], x.sorted = l, slices.Insert(x.sorted, at, l)
+	at, _ := x.find(l.sortKey)
+	x.byID[run.GetId()] = l
+	x.sorted = slices.Insert(x.sorted, at, l)
 }

@@ -14,10 +14,19 @@ import (
 	"github.com/greenlight/greenlight/internal/runs"
 )
 
+const (
+	defaultPageSize = 50
+	// A list gives only this many bytes of a run's task and reason.
+	maxListedTask   = 200
+	maxListedReason = 1000
+	// timeDigits is the width of the time at the start of a sort key.
+	timeDigits = 20
+)
+
 // ListRuns implements RunService.
 func (g *Gateway) ListRuns(ctx context.Context, request *pb.ListRunsRequest) (*pb.ListRunsResponse, error) {
 	response, caller, states := new(pb.ListRunsResponse), callerOf(ctx), request.GetStates()
-	labels := sketchOf(request.GetLabels())
+	labels := labelFilterOf(request.GetLabels())
 	sees := func(tenant string) bool {
 		return tenant == caller.Tenant || !request.GetOwnTenant() && caller.Sees(tenant)
 	}
@@ -27,7 +36,11 @@ func (g *Gateway) ListRuns(ctx context.Context, request *pb.ListRunsRequest) (*p
 			end, _ = x.find(token)
 		}
 		for _, l := range slices.Backward(x.sorted[:end]) {
-			if !l.labels.mayHold(labels) || len(states) > 0 && !slices.Contains(states, l.state) || !strings.HasPrefix(l.id(), request.GetIdPrefix()) || !sees(l.tenant) || l.removed(now) {
+			wantedState := len(states) == 0 || slices.Contains(states, l.state)
+			if !l.labels.mayHold(labels) || !wantedState || !strings.HasPrefix(l.id(), request.GetIdPrefix()) {
+				continue
+			}
+			if !sees(l.tenant) || l.removed(now) {
 				continue
 			}
 			run := new(pb.Run)
@@ -37,8 +50,8 @@ func (g *Gateway) ListRuns(ctx context.Context, request *pb.ListRunsRequest) (*p
 			if !hasLabels(run, request.GetLabels()) {
 				continue
 			}
-			if n := len(response.GetRuns()); n == int(cmp.Or(request.GetPageSize(), 50)) {
-				response.NextPageToken = place(response.GetRuns()[n-1])
+			if n := len(response.GetRuns()); n == int(cmp.Or(request.GetPageSize(), defaultPageSize)) {
+				response.NextPageToken = sortKey(response.GetRuns()[n-1])
 				break
 			}
 			response.Runs = append(response.Runs, run)
@@ -56,21 +69,36 @@ func hasLabels(run *pb.Run, labels map[string]string) bool {
 	return true
 }
 
-// place orders runs by their creation.
-func place(run *pb.Run) string {
-	return fmt.Sprintf("%020d%s", run.GetCreateTime().AsTime().UnixNano(), run.GetId())
+// sortKey orders runs by their creation.
+func sortKey(run *pb.Run) string {
+	return fmt.Sprintf("%0*d%s", timeDigits, run.GetCreateTime().AsTime().UnixNano(), run.GetId())
 }
 
 // short is what a list gives of a run.
 func short(run *pb.Run) *pb.Run {
 	prefix := func(text string, n int) string { return strings.ToValidUTF8(text[:min(n, len(text))], "") }
-	spec := &pb.RunSpec{Kind: run.GetSpec().GetKind(), Task: prefix(run.GetSpec().GetTask(), 200), Labels: run.GetSpec().GetLabels()}
-	if limits := run.GetSpec().GetLimits(); !runs.Final(run) {
+	spec := &pb.RunSpec{
+		Kind:   run.GetSpec().GetKind(),
+		Task:   prefix(run.GetSpec().GetTask(), maxListedTask),
+		Labels: run.GetSpec().GetLabels(),
+	}
+	if !runs.Final(run) {
+		limits := run.GetSpec().GetLimits()
 		spec.Limits = &pb.Limits{MaxTokens: limits.GetMaxTokens(), MaxCost: limits.GetMaxCost()}
 	}
 	return &pb.Run{
-		Id: run.GetId(), State: run.GetState(), Reason: prefix(run.GetReason(), 1000), Cause: run.GetCause(), Branch: run.GetBranch(),
-		Usage: run.GetUsage(), CreateTime: run.GetCreateTime(), UpdateTime: run.GetUpdateTime(), RemoveTime: run.GetRemoveTime(), Tenant: run.GetTenant(), Submitter: run.GetSubmitter(),
-		Spec: spec, StoredBytes: run.GetStoredBytes(),
+		Id:          run.GetId(),
+		State:       run.GetState(),
+		Reason:      prefix(run.GetReason(), maxListedReason),
+		Cause:       run.GetCause(),
+		Branch:      run.GetBranch(),
+		Usage:       run.GetUsage(),
+		CreateTime:  run.GetCreateTime(),
+		UpdateTime:  run.GetUpdateTime(),
+		RemoveTime:  run.GetRemoveTime(),
+		Tenant:      run.GetTenant(),
+		Submitter:   run.GetSubmitter(),
+		Spec:        spec,
+		StoredBytes: run.GetStoredBytes(),
 	}
 }

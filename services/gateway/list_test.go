@@ -10,9 +10,9 @@ import (
 func TestASearchByLabelDecodesFewOtherRuns(t *testing.T) {
 	var decoded int
 	for i := range 110_000 {
-		own := sketchOf(map[string]string{"batch": fmt.Sprint(i), "batch.task": fmt.Sprint(i), "batch.digest": fmt.Sprint(i)})
-		require.True(t, own.mayHold(sketchOf(map[string]string{"batch": fmt.Sprint(i)})))
-		if own.mayHold(sketchOf(map[string]string{"batch": fmt.Sprint("other ", i)})) {
+		own := labelFilterOf(map[string]string{"batch": fmt.Sprint(i), "batch.task": fmt.Sprint(i), "batch.digest": fmt.Sprint(i)})
+		require.True(t, own.mayHold(labelFilterOf(map[string]string{"batch": fmt.Sprint(i)})))
+		if own.mayHold(labelFilterOf(map[string]string{"batch": fmt.Sprint("other ", i)})) {
 			decoded++
 		}
 	}

@@ -15,7 +15,11 @@ import (
 	"github.com/greenlight/greenlight/internal/runs"
 )
 
-const commitWidth = 72
+// The columns at which text is wrapped.
+const (
+	commitWidth      = 72
+	pullRequestWidth = 110
+)
 
 // title is the first line of the task. Those are the user's words, and stay as they are.
 func title(run *pb.Run) string {
@@ -34,13 +38,18 @@ func wrap(wrapper func(string, int, string) string, text string, width int) stri
 }
 
 func commitMessage(run *pb.Run, approval *pb.Decision) string {
-	body := defuse(wrap(ansi.Wordwrap, prose.Visible(strings.TrimSpace(run.GetSummary())), commitWidth))
-	return fmt.Sprintf("%s\n\nGreenlight-Run: %s\nGreenlight-Approved-By: %s\n", strings.TrimSpace(title(run)+"\n\n"+body), run.GetId(), approval.GetActor())
+	summary := prose.Visible(strings.TrimSpace(run.GetSummary()))
+	body := defuse(wrap(ansi.Wordwrap, summary, commitWidth))
+	text := strings.TrimSpace(title(run) + "\n\n" + body)
+	return fmt.Sprintf("%s\n\nGreenlight-Run: %s\nGreenlight-Approved-By: %s\n", text, run.GetId(), approval.GetActor())
 }
 
 var (
 	heading = regexp.MustCompile(`^#+ `)
-	closing = regexp.MustCompile(`(?i)\b((?:clos|fix|resolv|implement|reopen)(?:e|es|ed|s|ing)?)(:?\s*[*_\[]*)((?:issues?\s+)?(?:[\w./-]*[#!]\d+|https?://\S+|\b(?-i:[A-Z][A-Z0-9_]+)-\d+|\bg[hl]-\d+|\[(?:issue|work_item):[^\]]*\]))`)
+	// closing matches words that close an issue. Its groups are the verb, what follows it, and the reference.
+	closing = regexp.MustCompile(`(?i)\b((?:clos|fix|resolv|implement|reopen)(?:e|es|ed|s|ing)?)` +
+		`(:?\s*[*_\[]*)` +
+		`((?:issues?\s+)?(?:[\w./-]*[#!]\d+|https?://\S+|\b(?-i:[A-Z][A-Z0-9_]+)-\d+|\bg[hl]-\d+|\[(?:issue|work_item):[^\]]*\]))`)
 	// standard matches a name that only looks like a Jira key.
 	standard = regexp.MustCompile(`\s(?:SHA[23]?|UTF|UCS|ISO|IEEE|RFC|PEP|JSR|ECMA|AES|RSA|CRC|BASE|HTTP|TLS|CVE|CWE)-\d+$`)
 	mention  = regexp.MustCompile(`(^|[^\w])@(\w)`)
@@ -66,7 +75,7 @@ func defuse(text string) string {
 func pullRequestBody(run *pb.Run) string {
 	var body strings.Builder
 	section := func(name string, limit int, lines ...string) {
-		text := wrap(ansi.Wordwrap, strings.Join(lines, "\n"), 110)
+		text := wrap(ansi.Wordwrap, strings.Join(lines, "\n"), pullRequestWidth)
 		fmt.Fprintf(&body, "### %s\n\n%s\n\n", name, strings.ToValidUTF8(agent.Quote(limit, defuse(text)), ""))
 	}
 	section("Summary", 8000, prose.Indented("", run.GetSummary())...)
@@ -81,7 +90,8 @@ func pullRequestBody(run *pb.Run) string {
 	var approvals []string
 	for _, decision := range run.GetDecisions() {
 		if decision.GetAnswer() == pb.Answer_ANSWER_APPROVE {
-			approvals = append(approvals, fmt.Sprintf("%s by %s at %s", decision.GetApprovalId(), decision.GetActor(), decision.GetTime().AsTime().Format(time.RFC3339)))
+			at := decision.GetTime().AsTime().Format(time.RFC3339)
+			approvals = append(approvals, fmt.Sprintf("%s by %s at %s", decision.GetApprovalId(), decision.GetActor(), at))
 		}
 	}
 	section("Approved", 4000, approvals...)

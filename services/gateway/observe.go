@@ -32,9 +32,17 @@ func observe(ctx context.Context, before, after *pb.Run) {
 	if runs.Final(after) && !runs.Final(before) {
 		state := runs.Word(after.GetState(), "RUN_STATE_")
 		telemetry.RunsEnded.WithLabelValues(state).Inc()
-		_, span := telemetry.Start(ctx, "run", trace.WithNewRoot(), trace.WithTimestamp(after.GetCreateTime().AsTime()), trace.WithAttributes(
-			attribute.String("greenlight.run.id", after.GetId()), attribute.String("greenlight.tenant", after.GetTenant()), attribute.String("greenlight.run.state", state)))
-		span.Finish(map[string]error{"failed": errors.New(state)}[state])
+		attributes := trace.WithAttributes(
+			attribute.String("greenlight.run.id", after.GetId()),
+			attribute.String("greenlight.tenant", after.GetTenant()),
+			attribute.String("greenlight.run.state", state),
+		)
+		_, span := telemetry.Start(ctx, "run", trace.WithNewRoot(), trace.WithTimestamp(after.GetCreateTime().AsTime()), attributes)
+		var failure error
+		if state == "failed" {
+			failure = errors.New(state)
+		}
+		span.Finish(failure)
 	}
 }
 
@@ -46,17 +54,27 @@ func traceCall(ctx context.Context, method string, started time.Time, response a
 	}
 	parent := strings.Join(metadata.ValueFromIncomingContext(ctx, "traceparent"), "")
 	caller := propagation.TraceContext{}.Extract(ctx, propagation.MapCarrier{"traceparent": parent})
-	_, span := telemetry.Start(telemetry.InRun(ctx, answer.GetRun().GetId()), method[1:], trace.WithSpanKind(trace.SpanKindServer), trace.WithTimestamp(started),
+	id, name := answer.GetRun().GetId(), method[1:]
+	_, span := telemetry.Start(telemetry.InRun(ctx, id), name,
+		trace.WithSpanKind(trace.SpanKindServer),
+		trace.WithTimestamp(started),
 		trace.WithLinks(trace.LinkFromContext(caller)),
-		trace.WithAttributes(attribute.String("rpc.system.name", "grpc"), attribute.String("rpc.method", method[1:]), attribute.String("greenlight.run.id", answer.GetRun().GetId())))
+		trace.WithAttributes(
+			attribute.String("rpc.system.name", "grpc"),
+			attribute.String("rpc.method", name),
+			attribute.String("greenlight.run.id", id),
+		),
+	)
 	span.End()
 }
 
 // These are read from the store at each scrape, so every gateway gives the same.
 var (
-	queuedJobs  = prometheus.NewDesc("greenlight_queue_jobs", "Jobs that wait, run or are parked, in the whole installation.", []string{"queue"}, nil)
-	waitingJobs = prometheus.NewDesc("greenlight_queue_waiting_jobs", "Jobs that no worker has taken yet, in the whole installation.", []string{"queue"}, nil)
-	activeRuns  = prometheus.NewDesc("greenlight_runs", "Runs that have not ended, in the whole installation.", []string{"state"}, nil)
+	queuedJobs = prometheus.NewDesc("greenlight_queue_jobs", "Jobs that wait, run or are parked, in the whole installation.",
+		[]string{"queue"}, nil)
+	waitingJobs = prometheus.NewDesc("greenlight_queue_waiting_jobs", "Jobs that no worker has taken yet, in the whole installation.",
+		[]string{"queue"}, nil)
+	activeRuns = prometheus.NewDesc("greenlight_runs", "Runs that have not ended, in the whole installation.", []string{"state"}, nil)
 )
 
 type collector struct{ *Gateway }
@@ -72,10 +90,12 @@ func (c collector) Collect(into chan<- prometheus.Metric) {
 	ctx, stop := context.WithTimeout(context.Background(), 2*time.Second)
 	defer stop()
 	for _, service := range bus.Queues {
-		if all, waiting, err := queue.Depth(ctx, c.Bus, service); err == nil {
-			into <- prometheus.MustNewConstMetric(queuedJobs, prometheus.GaugeValue, float64(all), service)
-			into <- prometheus.MustNewConstMetric(waitingJobs, prometheus.GaugeValue, float64(waiting), service)
+		all, waiting, err := queue.Depth(ctx, c.Bus, service)
+		if err != nil {
+			continue
 		}
+		into <- prometheus.MustNewConstMetric(queuedJobs, prometheus.GaugeValue, float64(all), service)
+		into <- prometheus.MustNewConstMetric(waitingJobs, prometheus.GaugeValue, float64(waiting), service)
 	}
 	var counts map[pb.RunState]int
 	err := c.index.with(ctx, c.Bus, func(x *index) error {
@@ -83,7 +103,8 @@ func (c collector) Collect(into chan<- prometheus.Metric) {
 		return nil
 	})
 	for number := range pb.RunState_name {
-		if state := pb.RunState(number); runs.Final(&pb.Run{State: state}) {
+		state := pb.RunState(number)
+		if runs.Final(&pb.Run{State: state}) {
 			telemetry.RunsEnded.WithLabelValues(runs.Word(state, "RUN_STATE_"))
 		} else if err == nil && number != 0 {
 			into <- prometheus.MustNewConstMetric(activeRuns, prometheus.GaugeValue, float64(counts[state]), runs.Word(state, "RUN_STATE_"))

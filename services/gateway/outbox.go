@@ -18,9 +18,11 @@ const outboxName = "outbox"
 // so no crash can fall between "approved" and "queued".
 func (g *Gateway) dispatch(ctx context.Context, message queue.Delivery) error {
 	record := new(pb.Record)
-	if err := g.Bus.Decode(ctx, message.Data(), record); errors.Is(err, bus.ErrNotFound) { // the run has been removed
+	err := g.Bus.Decode(ctx, message.Data(), record)
+	if errors.Is(err, bus.ErrNotFound) { // the run has been removed
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	run := record.GetRun()
@@ -31,14 +33,16 @@ func (g *Gateway) dispatch(ctx context.Context, message queue.Delivery) error {
 	}
 	// An old state may have been left behind, as all but the last are after a restore.
 	if time.Since(run.GetUpdateTime().AsTime()) > g.Lease && !runs.Waiting(run) {
-		if last, err := g.Bus.Last(ctx, message.Subject()); errors.Is(err, bus.ErrNotFound) || last.Sequence > message.Sequence {
+		last, err := g.Bus.Last(ctx, message.Subject())
+		if errors.Is(err, bus.ErrNotFound) || last.Sequence > message.Sequence {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 	}
 	if runs.Waiting(run) || over(record) {
-		return g.rest(ctx, record, message.Sequence)
+		return g.dispatchIdle(ctx, record, message.Sequence)
 	}
 	var errs []error
 	for _, job := range record.GetCancelled() {
@@ -50,8 +54,8 @@ func (g *Gateway) dispatch(ctx context.Context, message queue.Delivery) error {
 	return errors.Join(errs...)
 }
 
-// rest queues what follows when a run waits for a person, or has ended.
-func (g *Gateway) rest(ctx context.Context, record *pb.Record, sequence uint64) error {
+// dispatchIdle queues what follows when a run waits for a person, or has ended.
+func (g *Gateway) dispatchIdle(ctx context.Context, record *pb.Record, sequence uint64) error {
 	run := record.GetRun()
 	if runs.Final(run) {
 		if err := g.noteInIndex(ctx, run, "ended"); err != nil {
@@ -60,7 +64,8 @@ func (g *Gateway) rest(ctx context.Context, record *pb.Record, sequence uint64) 
 	}
 	if run.GetRemoveTime() != nil {
 		kept := record.GetRetention().AsDuration()
-		if err := g.sweepLater(ctx, run.GetId(), run.GetSource().GetArchive().GetScope(), run.GetRemoveTime().AsTime().Add(-kept), kept); err != nil {
+		ended := run.GetRemoveTime().AsTime().Add(-kept)
+		if err := g.sweepLater(ctx, run.GetId(), run.GetSource().GetArchive().GetScope(), ended, kept); err != nil {
 			return err
 		}
 	}

@@ -55,13 +55,15 @@ func (p Policy) admit(caller access.Caller, run *pb.Run) error {
 	}
 	for _, program := range spec.GetAllowCommands() {
 		if len(p.CapCommands) > 0 && !slices.Contains(p.CapCommands, program) {
-			return forbid("%q is not among the programs that the operator allows with --cap-command: %s", program, strings.Join(p.CapCommands, ", "))
+			return forbid("%q is not among the programs that the operator allows with --cap-command: %s",
+				program, strings.Join(p.CapCommands, ", "))
 		}
 	}
 	spec.Environment = cmp.Or(spec.GetEnvironment(), &pb.Environment{})
 	spec.Environment.Sandbox = cmp.Or(spec.GetEnvironment().GetSandbox(), p.Sandboxes[0])
 	if chosen := spec.GetEnvironment().GetSandbox(); !slices.Contains(p.Sandboxes, chosen) {
-		return forbid("this server does not offer the %s sandbox; its operator chooses with `serve --sandbox`", strings.ToLower(strings.TrimPrefix(chosen.String(), "SANDBOX_")))
+		name := strings.ToLower(strings.TrimPrefix(chosen.String(), "SANDBOX_"))
+		return forbid("this server does not offer the %s sandbox; its operator chooses with `serve --sandbox`", name)
 	}
 	return nil
 }
@@ -102,14 +104,16 @@ func (p Policy) checkGit(tenant, address string) error {
 		if grant.Tenant != "" && grant.Tenant != tenant {
 			continue
 		}
-		if allowed = append(allowed, grant.Place); plain && tree.Within(place, grant.Place) {
+		allowed = append(allowed, grant.Place)
+		if plain && tree.Within(place, grant.Place) {
 			return nil
 		}
 	}
 	if len(p.Git) == 0 {
 		return nil
 	}
-	return forbid("%.200s is not below the places that the operator allows with --allow-git: %s", place, cmp.Or(strings.Join(allowed, ", "), "none"))
+	return forbid("%.200s is not below the places that the operator allows with --allow-git: %s",
+		place, cmp.Or(strings.Join(allowed, ", "), "none"))
 }
 
 // gitEnv is for git's calls to remotes. Where the places are bounded, a redirect could lead out of them.
@@ -128,5 +132,7 @@ func GitPlace(address string) (place string, plain bool) {
 	if match == nil || strings.Contains(address, "..") || strings.HasPrefix(match[3], "//") {
 		return "that URL", false
 	}
-	return strings.ToLower(match[1]+match[2]) + strings.TrimSuffix(strings.TrimRight(path.Clean("/"+match[3]), "/"), ".git"), true
+	host := strings.ToLower(match[1] + match[2])
+	cleaned := strings.TrimRight(path.Clean("/"+match[3]), "/")
+	return host + strings.TrimSuffix(cleaned, ".git"), true
 }

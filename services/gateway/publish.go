@@ -61,7 +61,8 @@ func (g *Gateway) checkBranches(ctx context.Context, spec *pb.RunSpec, remote *p
 	case err != nil:
 		return g.Hosts.Explain(fmt.Errorf("cannot reach %s: %w", publish.GetUrl(), err))
 	case refs[spec.GetBranch()] != "":
-		return fmt.Errorf("%s already has a branch %s, and Greenlight only makes new ones; choose another with --branch", publish.GetUrl(), spec.GetBranch())
+		return fmt.Errorf("%s already has a branch %s, and Greenlight only makes new ones; choose another with --branch",
+			publish.GetUrl(), spec.GetBranch())
 	case !publish.GetPullRequest():
 		publish.Base = ""
 	case wanted != "HEAD" && refs[wanted] != "":
@@ -122,17 +123,25 @@ func noteWaiting(ctx context.Context, work *queue.Work, address string) (stop fu
 	}
 }
 
-func (g *Gateway) openPullRequest(ctx context.Context, run *pb.Run) (url string, err error) {
+func (g *Gateway) openPullRequest(ctx context.Context, run *pb.Run) (string, error) {
+	failed := func(err error) error {
+		return queue.Stop(pb.Cause_CAUSE_PUBLISH, "the branch is pushed, but the pull request failed: %v", g.Hosts.Explain(err))
+	}
 	publish := run.GetSpec().GetPublish()
 	project, err := g.Hosts.Find(publish.GetUrl())
-	if err == nil {
-		project.Timeout = g.GitTimeout
-		url, err = project.Open(ctx, forge.PullRequest{
-			Head: run.GetBranch(), Commit: run.GetDelivery().GetCommit(), Base: publish.GetBase(), Title: title(run), Body: pullRequestBody(run),
-		})
-	}
 	if err != nil {
-		return "", queue.Stop(pb.Cause_CAUSE_PUBLISH, "the branch is pushed, but the pull request failed: %v", g.Hosts.Explain(err))
+		return "", failed(err)
+	}
+	project.Timeout = g.GitTimeout
+	url, err := project.Open(ctx, forge.PullRequest{
+		Head:   run.GetBranch(),
+		Commit: run.GetDelivery().GetCommit(),
+		Base:   publish.GetBase(),
+		Title:  title(run),
+		Body:   pullRequestBody(run),
+	})
+	if err != nil {
+		return "", failed(err)
 	}
 	return url, nil
 }
@@ -142,7 +151,8 @@ func (g *Gateway) push(ctx context.Context, run *pb.Run) error {
 	refused := func(err error) error {
 		if err == nil {
 			return nil
-		} else if bus.Full(err) {
+		}
+		if bus.Full(err) {
 			return g.Hosts.Explain(err)
 		}
 		return queue.Stop(pb.Cause_CAUSE_PUBLISH, "the push failed: %v", g.Hosts.Explain(err))
@@ -153,7 +163,8 @@ func (g *Gateway) push(ctx context.Context, run *pb.Run) error {
 	case err != nil || refs[branch] == commit: // an earlier try got this far
 		return refused(err)
 	case refs[branch] != "":
-		return refused(fmt.Errorf("%s has got a branch %s since the run began, and Greenlight never pushes to one that exists", address, branch))
+		return refused(fmt.Errorf("%s has got a branch %s since the run began, and Greenlight never pushes to one that exists",
+			address, branch))
 	}
 	base, err := g.Sources.Open(ctx, run.GetSource().GetArchive())
 	if err != nil {
@@ -182,8 +193,8 @@ func (g *Gateway) push(ctx context.Context, run *pb.Run) error {
 	// With this machine's git configuration, for its credentials. A lease on nothing forces
 	// nothing: it makes the host refuse if the branch exists, where a plain push would move it forward.
 	ref := "refs/heads/" + branch
-	_, err = git.Repo{Dir: repo.Dir}.With(g.transferEnv()...).With("GIT_DIR="+repo.Dir).
-		Run(ctx, "-c", "push.negotiate=true", "push", "--quiet", "--force-with-lease="+ref+":", "--", address, commit+":"+ref)
+	pusher := git.Repo{Dir: repo.Dir}.With(g.transferEnv()...).With("GIT_DIR=" + repo.Dir)
+	_, err = pusher.Run(ctx, "-c", "push.negotiate=true", "push", "--quiet", "--force-with-lease="+ref+":", "--", address, commit+":"+ref)
 	if err != nil { // the git of a gateway that has died may have been quicker
 		if refs, _ := g.remoteRefs(ctx, address, branch); refs[branch] == commit {
 			return nil

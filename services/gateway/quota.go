@@ -31,7 +31,8 @@ type Quotas struct {
 }
 
 const (
-	// maxTransfers is how many of a tenant's uploads, forks and files of evidence are under way at once. More wait their turn, for up to transferWait.
+	// maxTransfers is how many of a tenant's uploads, forks and files of evidence are under way at once.
+	// More wait their turn, for up to transferWait.
 	maxTransfers = 4
 	transferWait = time.Minute
 )
@@ -58,8 +59,9 @@ func (g *Gateway) checkRate(name string) error {
 	if g.tenant(name).calls.Allow() {
 		return nil
 	}
-	refusal, _ := refuse(pb.ErrorReason_ERROR_REASON_REQUEST_RATE, "the tenant %s is over its limit of %g calls a second; wait, and try again", name, g.RequestRate).
-		WithDetails(&errdetails.RetryInfo{RetryDelay: durationpb.New(time.Duration(float64(time.Second) / g.RequestRate))})
+	const text = "the tenant %s is over its limit of %g calls a second; wait, and try again"
+	retry := &errdetails.RetryInfo{RetryDelay: durationpb.New(time.Duration(float64(time.Second) / g.RequestRate))}
+	refusal, _ := refuse(pb.ErrorReason_ERROR_REASON_REQUEST_RATE, text, name, g.RequestRate).WithDetails(retry)
 	return refusal.Err()
 }
 
@@ -68,14 +70,15 @@ func (g *Gateway) awaitTransfer(ctx context.Context, name string) (done func(), 
 	ctx, stop := context.WithTimeout(ctx, transferWait)
 	defer stop()
 	turns := g.tenant(name).transfers
-	if turns.Acquire(ctx, 1) != nil {
-		return nil, refuse(pb.ErrorReason_ERROR_REASON_REQUEST_RATE, "the tenant %s has %d uploads or other large transfers under way already; try again when one is done", name, maxTransfers).Err()
+	if err := turns.Acquire(ctx, 1); err != nil {
+		const text = "the tenant %s has %d uploads or other large transfers under way already; try again when one is done"
+		return nil, refuse(pb.ErrorReason_ERROR_REASON_REQUEST_RATE, text, name, maxTransfers).Err()
 	}
 	return func() { turns.Release(1) }, nil
 }
 
-// checkRoom refuses a new run of a tenant that is at one of its limits.
-func (g *Gateway) checkRoom(ctx context.Context, name string) error {
+// checkQuotas refuses a new run of a tenant that is at one of its limits.
+func (g *Gateway) checkQuotas(ctx context.Context, name string) error {
 	if err := g.checkActiveRuns(ctx, name); err != nil {
 		return err
 	}
@@ -90,13 +93,15 @@ func (g *Gateway) checkActiveRuns(ctx context.Context, name string) error {
 		if x.active[name] < g.ActiveRuns {
 			return nil
 		}
-		return refuse(pb.ErrorReason_ERROR_REASON_ACTIVE_RUNS, "the tenant %s is at its limit of %s that have not ended; answer or cancel some", name, prose.Count(g.ActiveRuns, "run")).Err()
+		const text = "the tenant %s is at its limit of %s that have not ended; answer or cancel some"
+		return refuse(pb.ErrorReason_ERROR_REASON_ACTIVE_RUNS, text, name, prose.Count(g.ActiveRuns, "run")).Err()
 	})
 }
 
 func (g *Gateway) checkUpload(size uint64) error {
 	if limit := cmp.Or(g.Upload, tree.MaxArchiveSize); size > uint64(limit) {
-		return refuse(pb.ErrorReason_ERROR_REASON_UPLOAD_SIZE, "the source, with its recent history, is over the limit of %s", units.BytesSize(float64(limit))).Err()
+		const text = "the source, with its recent history, is over the limit of %s"
+		return refuse(pb.ErrorReason_ERROR_REASON_UPLOAD_SIZE, text, units.BytesSize(float64(limit))).Err()
 	}
 	return nil
 }

@@ -22,32 +22,33 @@ const (
 )
 
 // queueReminders is the outbox for a run that waits or has ended.
-func (g *Gateway) queueReminders(ctx context.Context, sequence uint64, run *pb.Run) (err error) {
+func (g *Gateway) queueReminders(ctx context.Context, sequence uint64, run *pb.Run) error {
+	var queues []string
+	if run.GetApproval().GetExpireTime() != nil {
+		queues = append(queues, expiries)
+	}
+	if g.Webhook.URL != "" && time.Since(run.GetUpdateTime().AsTime()) < webhookPatience {
+		queues = append(queues, notices)
+	}
 	data, _ := proto.Marshal(&pb.Reminder{RunId: run.GetId(), Sequence: sequence})
-	news := g.Webhook.URL != "" && time.Since(run.GetUpdateTime().AsTime()) < webhookPatience
-	for name, wanted := range map[string]bool{expiries: run.GetApproval().GetExpireTime() != nil, notices: news} {
-		if wanted && err == nil {
-			_, err = g.Bus.JS.Publish(ctx, bus.QueueSubject(name, run.GetTenant()), data, jetstream.WithMsgID(fmt.Sprint(name, sequence)))
+	for _, name := range queues {
+		_, err := g.Bus.JS.Publish(ctx, bus.QueueSubject(name, run.GetTenant()), data, jetstream.WithMsgID(fmt.Sprint(name, sequence)))
+		if err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
 // remind gives handle the run as it stood at each reminder. It says when to be reminded again, or zero for never.
 func (g *Gateway) remind(ctx context.Context, name string, handle func(context.Context, *pb.Run) (time.Duration, error)) {
 	queue.Declare(ctx, g.Bus.Jobs, name, g.Lease, g.Log, bus.QueueSubject(name, "*"))
-	queue.Consume(ctx, g.Bus.Jobs, name, 8, g.Log, func(ctx context.Context, message queue.Delivery) {
-		reminder, record, again := new(pb.Reminder), new(pb.Record), time.Second
-		err := proto.Unmarshal(message.Data(), reminder)
-		var state bus.Message
+	queue.Consume(ctx, g.Bus.Jobs, name, reminderSlots, g.Log, func(ctx context.Context, message queue.Delivery) {
+		reminder := new(pb.Reminder)
+		again := time.Second
+		run, err := g.readReminder(ctx, message.Data(), reminder)
 		if err == nil {
-			state, err = g.Bus.Next(ctx, bus.StateSubject(reminder.GetRunId()), reminder.GetSequence()-1)
-		}
-		if err == nil {
-			err = g.Bus.Decode(ctx, state.Data, record)
-		}
-		if err == nil {
-			again, err = handle(ctx, record.GetRun())
+			again, err = handle(ctx, run)
 		}
 		if err != nil && ctx.Err() == nil {
 			g.Log.Warn("a reminder failed", "queue", name, "run", reminder.GetRunId(), "error", err, "again_in", again.String())
@@ -58,6 +59,22 @@ func (g *Gateway) remind(ctx context.Context, name string, handle func(context.C
 			_ = message.NakWithDelay(again)
 		}
 	})
+}
+
+// readReminder decodes data into reminder, and gives the run as it stood then.
+func (g *Gateway) readReminder(ctx context.Context, data []byte, reminder *pb.Reminder) (*pb.Run, error) {
+	if err := proto.Unmarshal(data, reminder); err != nil {
+		return nil, err
+	}
+	state, err := g.Bus.Next(ctx, bus.StateSubject(reminder.GetRunId()), reminder.GetSequence()-1)
+	if err != nil {
+		return nil, err
+	}
+	record := new(pb.Record)
+	if err := g.Bus.Decode(ctx, state.Data, record); err != nil {
+		return nil, err
+	}
+	return record.GetRun(), nil
 }
 
 func (g *Gateway) expire(ctx context.Context, run *pb.Run) (again time.Duration, err error) {

@@ -87,7 +87,7 @@ func (g *Gateway) fetch(ctx context.Context, run string, remote *pb.Remote) (*pb
 		return nil, err
 	}
 	defer done()
-	return g.keep(ctx, run, func(w io.Writer) error {
+	return g.storeSource(ctx, run, func(w io.Writer) error {
 		err := g.clone(ctx, remote, w)
 		_, isStatus := status.FromError(err)
 		if isStatus || ctx.Err() != nil {

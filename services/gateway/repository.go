@@ -30,7 +30,8 @@ func openRepository(ctx context.Context, base *tree.Archive) (r repository, remo
 	if err != nil {
 		return r, nil, err
 	}
-	r, remove = repository{git.Repo{Dir: dir}.Isolated().With("GIT_DIR=" + dir), base}, func() { _ = os.RemoveAll(dir) }
+	r = repository{Repo: git.Repo{Dir: dir}.Isolated().With("GIT_DIR=" + dir), base: base}
+	remove = func() { _ = os.RemoveAll(dir) }
 	if err := r.fill(ctx); err != nil {
 		remove()
 		return r, nil, err
@@ -38,8 +39,11 @@ func openRepository(ctx context.Context, base *tree.Archive) (r repository, remo
 	return r, remove, nil
 }
 
+// objectFormats are git's hashes, by the length of a commit's id.
+var objectFormats = map[int]string{40: "sha1", 64: "sha256"}
+
 func (r repository) fill(ctx context.Context) error {
-	format := map[int]string{40: "sha1", 64: "sha256"}[len(r.base.Manifest.Base)]
+	format := objectFormats[len(r.base.Manifest.Base)]
 	if _, err := r.Run(ctx, "init", "--quiet", "--bare", "--template=", "--object-format="+format); err != nil {
 		return err
 	}
@@ -86,7 +90,8 @@ func (r repository) writeTree(ctx context.Context, changes []*pb.Change) (string
 		return "", err
 	}
 	autoCRLF := "false"
-	if setting := strings.ToLower(r.base.Manifest.AutoCRLF); slices.Contains([]string{"true", "input", "yes", "on", "1"}, setting) {
+	setting := strings.ToLower(r.base.Manifest.AutoCRLF)
+	if slices.Contains([]string{"true", "input", "yes", "on", "1"}, setting) {
 		autoCRLF = "input"
 	}
 	settings := []string{
@@ -128,7 +133,8 @@ func (r repository) checkFilters(ctx context.Context, staging git.Repo, paths st
 	out, err := staging.Feed(ctx, paths, "check-attr", "-z", "--stdin", "filter")
 	for fields := range slices.Chunk(strings.Split(out, "\x00"), 3) {
 		if len(fields) == 3 && slices.Contains(r.base.Manifest.Filters, fields[2]) {
-			return fmt.Errorf("%w: %s is stored through the git filter %q, which only the user's machine can run, so it cannot be changed", errRefused, fields[0], fields[2])
+			return fmt.Errorf("%w: %s is stored through the git filter %q, which only the user's machine can run, so it cannot be changed",
+				errRefused, fields[0], fields[2])
 		}
 	}
 	return err
@@ -152,9 +158,12 @@ func writeFiles(dir string, changes []*pb.Change) (added, removed string, err er
 			continue
 		}
 		adding.WriteString(name + "\x00")
-		if err = root.MkdirAll(filepath.Dir(name), 0o700); err == nil && change.GetMode() == pb.FileMode_FILE_MODE_LINK {
+		if err := root.MkdirAll(filepath.Dir(name), 0o700); err != nil {
+			return "", "", err
+		}
+		if change.GetMode() == pb.FileMode_FILE_MODE_LINK {
 			err = root.Symlink(string(change.GetContent()), name)
-		} else if err == nil {
+		} else {
 			err = root.WriteFile(name, change.GetContent(), tree.Perm(change.GetMode()))
 		}
 		if err != nil {

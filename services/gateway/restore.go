@@ -15,7 +15,11 @@ import (
 
 // Restore fills an empty store from a backup, and returns how many runs that held. Serve must not run meanwhile.
 func (g *Gateway) Restore(ctx context.Context, backup io.ReadSeeker) (int, error) {
-	return g.Bus.Restore(ctx, backup, func() error { return cmp.Or(g.renewRetention(ctx), g.sweepStrays(ctx)) })
+	return g.Bus.Restore(ctx, backup, func() error {
+		renewErr := g.renewRetention(ctx)
+		sweepErr := g.sweepStrays(ctx)
+		return cmp.Or(renewErr, sweepErr)
+	})
 }
 
 // renewRetention starts each finished run's time anew, or those that were restored to be read would go at once.
@@ -45,7 +49,8 @@ func (g *Gateway) sweepStrays(ctx context.Context) error {
 		for _, holder := range holders {
 			err = cmp.Or(err, g.sweepLater(ctx, holder, scope, time.Now(), holdTime))
 		}
-		if _, missing := g.Bus.Last(ctx, bus.StateSubject(scope)); len(holders) == 0 && !strings.HasPrefix(scope, "source-") && errors.Is(missing, bus.ErrNotFound) {
+		_, stateErr := g.Bus.Last(ctx, bus.StateSubject(scope))
+		if len(holders) == 0 && !strings.HasPrefix(scope, "source-") && errors.Is(stateErr, bus.ErrNotFound) {
 			err = cmp.Or(err, g.Bus.RemoveRun(ctx, scope))
 		}
 	}

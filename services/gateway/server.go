@@ -20,12 +20,25 @@ import (
 	"github.com/greenlight/greenlight/services/gateway/internal/machine"
 )
 
+// Limits on a client's connection.
+const (
+	minPingInterval  = 10 * time.Second
+	handshakeTimeout = 20 * time.Second
+	maxHeaderBytes   = 64 << 10
+	maxStreams       = 1000
+)
+
 // Server returns a gRPC server for the gateway, with reflection and health.
 func (g *Gateway) Server(options ...grpc.ServerOption) *grpc.Server {
-	server := grpc.NewServer(append(options,
-		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 10 * time.Second}),
-		grpc.ConnectionTimeout(20*time.Second), grpc.MaxHeaderListSize(64<<10), grpc.MaxConcurrentStreams(1000),
-		grpc.UnaryInterceptor(g.guardCall), grpc.StreamInterceptor(g.guardStream))...)
+	options = append(options,
+		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: minPingInterval}),
+		grpc.ConnectionTimeout(handshakeTimeout),
+		grpc.MaxHeaderListSize(maxHeaderBytes),
+		grpc.MaxConcurrentStreams(maxStreams),
+		grpc.UnaryInterceptor(g.guardCall),
+		grpc.StreamInterceptor(g.guardStream),
+	)
+	server := grpc.NewServer(options...)
 	pb.RegisterRunServiceServer(server, g)
 	pb.RegisterAdminServiceServer(server, g)
 	g.health.SetServingStatus(pb.RunService_ServiceDesc.ServiceName, grpc_health_v1.HealthCheckResponse_SERVING)
@@ -50,22 +63,30 @@ func open(method string) bool {
 
 var errPanicked = status.Error(codes.Internal, "the call met a bug in Greenlight, and the gateway's log has the details")
 
-func (g *Gateway) guardCall(ctx context.Context, request any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (response any, err error) {
+func (g *Gateway) guardCall(
+	ctx context.Context,
+	request any,
+	info *grpc.UnaryServerInfo,
+	handle grpc.UnaryHandler,
+) (response any, err error) {
 	if open(info.FullMethod) {
 		return handle(ctx, request)
 	}
 	defer telemetry.Recover(g.Log.With("method", info.FullMethod), func() { response, err = nil, errPanicked })
 	started := time.Now()
-	if ctx, err = g.letIn(ctx, info.FullMethod); err == nil {
-		err = g.checkRequest(ctx, info.FullMethod, request)
+	ctx, err = g.authorize(ctx, info.FullMethod)
+	if err != nil {
+		return nil, asStatus(ctx, err)
 	}
-	if err == nil {
-		response, err = handle(ctx, request)
+	if err := g.checkRequest(ctx, info.FullMethod, request); err != nil {
+		return nil, asStatus(ctx, err)
 	}
-	if err == nil {
-		traceCall(ctx, info.FullMethod, started, response)
+	response, err = handle(ctx, request)
+	if err != nil {
+		return response, asStatus(ctx, err)
 	}
-	return response, asStatus(ctx, err)
+	traceCall(ctx, info.FullMethod, started, response)
+	return response, nil
 }
 
 func (g *Gateway) guardStream(service any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handle grpc.StreamHandler) (err error) {
@@ -73,10 +94,11 @@ func (g *Gateway) guardStream(service any, stream grpc.ServerStream, info *grpc.
 		return handle(service, stream)
 	}
 	defer telemetry.Recover(g.Log.With("method", info.FullMethod), func() { err = errPanicked })
-	ctx, err := g.letIn(stream.Context(), info.FullMethod)
-	if err == nil {
-		err = handle(service, guardedStream{stream, g, ctx, info.FullMethod})
+	ctx, err := g.authorize(stream.Context(), info.FullMethod)
+	if err != nil {
+		return asStatus(ctx, err)
 	}
+	err = handle(service, guardedStream{ServerStream: stream, gateway: g, ctx: ctx, method: info.FullMethod})
 	return asStatus(ctx, err)
 }
 
@@ -94,14 +116,14 @@ func (s guardedStream) RecvMsg(request any) error {
 	if err := s.ServerStream.RecvMsg(request); err != nil {
 		return err
 	}
-	if _, err := s.gateway.door.Identify(s.ctx); err != nil {
+	if _, err := s.gateway.auth.Identify(s.ctx); err != nil {
 		return err
 	}
 	return s.gateway.checkRequest(s.ctx, s.method, request)
 }
 
 func (s guardedStream) SendMsg(response any) error {
-	if _, err := s.gateway.door.Identify(s.ctx); err != nil {
+	if _, err := s.gateway.auth.Identify(s.ctx); err != nil {
 		return err
 	}
 	return s.ServerStream.SendMsg(response)
@@ -112,7 +134,9 @@ func invalid(err error) error { return status.Error(codes.InvalidArgument, err.E
 // refuse makes an error whose reason a program can read.
 func refuse(reason pb.ErrorReason, format string, args ...any) *status.Status {
 	code := codes.ResourceExhausted
-	if reason == pb.ErrorReason_ERROR_REASON_ROLE || reason == pb.ErrorReason_ERROR_REASON_OWN_RUN || reason == pb.ErrorReason_ERROR_REASON_POLICY {
+	if reason == pb.ErrorReason_ERROR_REASON_ROLE ||
+		reason == pb.ErrorReason_ERROR_REASON_OWN_RUN ||
+		reason == pb.ErrorReason_ERROR_REASON_POLICY {
 		code = codes.PermissionDenied
 	}
 	refusal, _ := status.Newf(code, format, args...).WithDetails(&errdetails.ErrorInfo{Domain: "greenlight", Reason: reason.String()})

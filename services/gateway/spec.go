@@ -14,17 +14,23 @@ import (
 	"github.com/greenlight/greenlight/services/gateway/internal/machine"
 )
 
-// These fill in a new run's spec, in this order.
+// maxUncommittedPaths is how many of a source's uncommitted files a run names.
+const maxUncommittedPaths = 20
+
+// The functions below fill in a new run's spec, in this order.
 
 // precheck settles what needs no source, before any is fetched.
 func (g *Gateway) precheck(ctx context.Context, run *pb.Run, remote *pb.Remote) error {
 	spec := run.GetSpec()
 	spec.Kind = cmp.Or(spec.GetKind(), pb.RunKind_RUN_KIND_CHANGE)
-	if err := cmp.Or(g.admit(callerOf(ctx), run), g.checkRoom(ctx, run.GetTenant())); err != nil {
+	policyErr := g.admit(callerOf(ctx), run)
+	quotaErr := g.checkQuotas(ctx, run.GetTenant())
+	if err := cmp.Or(policyErr, quotaErr); err != nil {
 		return err
 	}
 	if spec.GetKind() != pb.RunKind_RUN_KIND_CHANGE {
-		if spec.Branch = ""; spec.GetAttempts() > 1 {
+		spec.Branch = ""
+		if spec.GetAttempts() > 1 {
 			return invalid(errors.New("only a change can have several attempts, as only that has a verdict to choose by"))
 		}
 	} else if spec.GetBranch() == "" {
@@ -52,12 +58,15 @@ func (g *Gateway) complete(ctx context.Context, in *machine.Create) error {
 	}
 	defer base.Close()
 	if pinned := run.GetSource(); pinned != nil {
-		pinned.Head, pinned.Base, pinned.UncommittedFiles = base.Manifest.Head, base.Manifest.Base, uint32(base.Manifest.Uncommitted)
-		pinned.UncommittedPaths = base.Manifest.UncommittedPaths[:min(len(base.Manifest.UncommittedPaths), 20)]
+		pinned.Head = base.Manifest.Head
+		pinned.Base = base.Manifest.Base
+		pinned.UncommittedFiles = uint32(base.Manifest.Uncommitted)
+		pinned.UncommittedPaths = base.Manifest.UncommittedPaths[:min(len(base.Manifest.UncommittedPaths), maxUncommittedPaths)]
 	}
 	spec := run.GetSpec()
 	if spec.GetPublish() != nil && base.Manifest.Uncommitted > 0 {
-		return invalid(fmt.Errorf("a push would publish uncommitted work (%s); commit it, or leave it out with --ref HEAD", runs.Uncommitted(run.GetSource())))
+		return invalid(fmt.Errorf("a push would publish uncommitted work (%s); commit it, or leave it out with --ref HEAD",
+			runs.Uncommitted(run.GetSource())))
 	}
 	if spec.GetKind() == pb.RunKind_RUN_KIND_REVIEW && !base.Has(tree.ReviewPath) {
 		return invalid(errors.New("a review needs a range: give remote.review_base"))
@@ -71,9 +80,11 @@ func (g *Gateway) complete(ctx context.Context, in *machine.Create) error {
 // applyPolicy holds a complete spec to the operator's policy, and adds what the server knows.
 func (g *Gateway) applyPolicy(ctx context.Context, in *machine.Create) error {
 	run, spec := in.Run, in.Run.GetSpec()
-	if err := project.CheckImages(spec, runs.Environment(run)); errors.Is(err, runs.ErrImage) {
+	err := project.CheckImages(spec, runs.Environment(run))
+	if errors.Is(err, runs.ErrImage) {
 		return forbid("%v", err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return invalid(err)
 	}
 	return g.settleModels(ctx, in)

@@ -41,8 +41,9 @@ func (g *Gateway) findStep(ctx context.Context, id string, plan, step uint32) (m
 	var finished []*pb.StepResult
 	var entries []*pb.Entry
 	var read []string
-	for _, at.record = range records {
-		job := at.record.GetJob()
+	for _, record := range records {
+		at.record = record
+		job := record.GetJob()
 		if !slices.Equal(job.GetResumes(), read) { // most jobs go on from the one before
 			entries, read = nil, nil
 		}
@@ -51,23 +52,27 @@ func (g *Gateway) findStep(ctx context.Context, id string, plan, step uint32) (m
 		if err != nil {
 			return at, err
 		}
-		entries, read = append(entries, more.GetEntries()...), jobs
-		if at.entries, finished = throughStep(entries, step); at.entries != nil {
-			steps := runs.Plan(at.record.GetRun()).GetSteps()
-			if int(step) > len(steps) { // only a broken worker reports such a step
-				break
-			}
-			for i, result := range finished[:min(len(finished), len(steps))] {
-				steps[i].Result = result.GetSummary()
-			}
-			return at, nil
+		entries = append(entries, more.GetEntries()...)
+		read = jobs
+		at.entries, finished = throughStep(entries, step)
+		if at.entries == nil {
+			continue
 		}
+		steps := runs.Plan(at.record.GetRun()).GetSteps()
+		if int(step) > len(steps) { // only a broken worker reports such a step
+			break
+		}
+		for i, result := range finished[:min(len(finished), len(steps))] {
+			steps[i].Result = result.GetSummary()
+		}
+		return at, nil
 	}
-	return at, noSuchStep("run %s has finished %s of plan %d, so there is no step %d to fork after", id, prose.Count(len(finished), "step"), runs.Plan(at.record.GetRun()).GetNumber(), step)
+	return at, noSuchStep("run %s has finished %s of plan %d, so there is no step %d to fork after",
+		id, prose.Count(len(finished), "step"), runs.Plan(at.record.GetRun()).GetNumber(), step)
 }
 
-// executions gives the record of each job that carried out a plan, oldest first. Of several attempts, only the chosen one counts,
-// unless only their common start is wanted.
+// executions gives the record of each job that carried out a plan, oldest first.
+// Of several attempts, only the chosen one counts, unless only their common start is wanted.
 func (g *Gateway) executions(ctx context.Context, id string, plan uint32, start bool) (records []*pb.Record, err error) {
 	last, _, err := g.Bus.Record(ctx, id)
 	if err != nil {
@@ -89,17 +94,20 @@ func (g *Gateway) executions(ctx context.Context, id string, plan uint32, start 
 	}
 	seen := map[string]bool{}
 	for message, err := range g.Bus.Since(ctx, bus.StateSubject(id), 0) {
-		record := new(pb.Record)
-		if err == nil {
-			err = g.Bus.Decode(ctx, message.Data, record)
-		}
 		if err != nil {
 			return nil, err
 		}
+		record := new(pb.Record)
+		if err := g.Bus.Decode(ctx, message.Data, record); err != nil {
+			return nil, err
+		}
 		for _, job := range runs.Jobs(record) {
-			if attempt := runs.JobAttempt(job.GetId()); job.GetKind() == pb.JobKind_JOB_KIND_EXECUTE && runs.Plan(record.GetRun()).GetNumber() == plan &&
-				(start || attempt == 0 || attempt == chosen) && !seen[job.GetId()] {
-				seen[job.GetId()], records = true, append(records, runs.ForJob(record, job.GetId()))
+			attempt := runs.JobAttempt(job.GetId())
+			executesPlan := job.GetKind() == pb.JobKind_JOB_KIND_EXECUTE && runs.Plan(record.GetRun()).GetNumber() == plan
+			counts := start || attempt == 0 || attempt == chosen
+			if executesPlan && counts && !seen[job.GetId()] {
+				seen[job.GetId()] = true
+				records = append(records, runs.ForJob(record, job.GetId()))
 			}
 		}
 	}
@@ -132,7 +140,8 @@ func throughStep(entries []*pb.Entry, step uint32) (kept []*pb.Entry, finished [
 		if result == nil {
 			continue
 		}
-		if finished = append(finished, result); len(finished) == int(step) {
+		finished = append(finished, result)
+		if len(finished) == int(step) {
 			return append(slices.Clip(entries[:i]), entry), finished
 		}
 	}

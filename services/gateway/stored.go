@@ -67,8 +67,8 @@ func (g *Gateway) admitSource(ctx context.Context, tenant string, archive *pb.Bl
 	return g.Bus.ChargeSource(ctx, tenant, archive)
 }
 
-// checkRoomToContinue keeps a tenant that is over its limit from adding to a run without end. A delivery may always finish.
-func (g *Gateway) checkRoomToContinue(ctx context.Context, id string) error {
+// checkQuotasToContinue keeps a tenant that is over its limit from adding to a run without end. A delivery may always finish.
+func (g *Gateway) checkQuotasToContinue(ctx context.Context, id string) error {
 	if g.Stored == 0 {
 		return nil
 	}

@@ -25,7 +25,8 @@ const holdTime = time.Hour
 func (g *Gateway) sweepLater(ctx context.Context, holder, source string, from time.Time, after time.Duration) error {
 	due := from.Add(after)
 	data, _ := proto.Marshal(&pb.Sweep{Holder: holder, Source: source, Due: timestamppb.New(due)})
-	_, err := g.Bus.JS.Publish(ctx, bus.SweepSubject(fmt.Sprint(after.Milliseconds())), data, jetstream.WithMsgID(fmt.Sprint(holder, due.UnixNano())))
+	subject := bus.SweepSubject(fmt.Sprint(after.Milliseconds()))
+	_, err := g.Bus.JS.Publish(ctx, subject, data, jetstream.WithMsgID(fmt.Sprint(holder, due.UnixNano())))
 	if time.Until(due) < sweepInterval {
 		select {
 		case g.sweepSoon <- struct{}{}:
@@ -81,7 +82,8 @@ func (g *Gateway) removeDue(ctx context.Context) (wait time.Duration, err error)
 		wait = sweepInterval
 		for _, message := range oldest {
 			left, failure := g.removeIfDue(ctx, message)
-			wait, err = min(wait, left), errors.Join(err, failure)
+			wait = min(wait, left)
+			err = errors.Join(err, failure)
 		}
 	}
 	return wait, err
@@ -105,13 +107,15 @@ func (g *Gateway) removeIfDue(ctx context.Context, message bus.Message) (time.Du
 // remove goes by the run as it stands, so that no stray sweep can take one that waits.
 func (g *Gateway) remove(ctx context.Context, sweep *pb.Sweep) error {
 	record, _, err := g.Bus.Record(ctx, sweep.GetHolder())
-	switch run := record.GetRun(); {
+	run := record.GetRun()
+	switch {
 	case errors.Is(err, bus.ErrNotFound): // a fork stores blobs before its first state
 		err = g.Bus.RemoveBlobs(ctx, sweep.GetHolder())
 	case errors.Is(err, bus.ErrIncomplete): // nothing shows that its time is up, and it must not hold up the others
 		g.Log.Warn("a run cannot be read, and is kept for now", "run", sweep.GetHolder(), "error", err)
 		return g.sweepLater(ctx, sweep.GetHolder(), sweep.GetSource(), time.Now(), holdTime)
 	case err != nil:
+		return err
 	case expired(run):
 		err = g.Bus.RemoveRun(ctx, sweep.GetHolder())
 		if err == nil {

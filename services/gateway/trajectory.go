@@ -32,7 +32,8 @@ func (g *Gateway) writeTrajectory(ctx context.Context, record *pb.Record, w io.W
 	}
 	for _, entry := range inherited.GetEntries() {
 		line := ofEntry("0-execute", entry)
-		if line.Inherited = true; line.GetReply() != nil {
+		line.Inherited = true
+		if line.GetReply() != nil {
 			line.GetReply().Usage = nil
 		}
 		if err := writeLine(w, line); err != nil {
@@ -40,30 +41,47 @@ func (g *Gateway) writeTrajectory(ctx context.Context, record *pb.Record, w io.W
 		}
 	}
 	var state *pb.TrajectoryEntry_State
-	for message := (bus.Message{}); message.Sequence < last.Sequence; {
-		if message, err = g.Bus.Next(ctx, subjects, message.Sequence); err != nil {
+	var sequence uint64
+	for sequence < last.Sequence {
+		message, err := g.Bus.Next(ctx, subjects, sequence)
+		if err != nil {
 			return err
 		}
-		var line *pb.TrajectoryEntry
-		if _, job := bus.Address(message.Subject); job == "" {
-			record := new(pb.Record)
-			err = g.Bus.Decode(ctx, message.Data, record)
-			if now := (&pb.TrajectoryEntry_State{State: record.GetRun().GetState(), Reason: record.GetRun().GetReason()}); !proto.Equal(now, state) {
-				state, line = now, &pb.TrajectoryEntry{Time: record.GetRun().GetUpdateTime(), Event: &pb.TrajectoryEntry_State_{State: now}}
-			}
-		} else {
-			entry := new(pb.Entry)
-			err = g.Bus.Decode(ctx, message.Data, entry)
-			line = ofEntry(job, entry)
-		}
-		if err == nil {
-			err = writeLine(w, line)
-		}
+		sequence = message.Sequence
+		line, err := g.trajectoryLine(ctx, message)
 		if err != nil {
+			return err
+		}
+		if now := line.GetState(); now != nil {
+			if proto.Equal(now, state) { // only a change of state is an event
+				continue
+			}
+			state = now
+		}
+		if err := writeLine(w, line); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// trajectoryLine gives the public form of a stored state or journal entry.
+func (g *Gateway) trajectoryLine(ctx context.Context, message bus.Message) (*pb.TrajectoryEntry, error) {
+	_, job := bus.Address(message.Subject)
+	if job != "" {
+		entry := new(pb.Entry)
+		if err := g.Bus.Decode(ctx, message.Data, entry); err != nil {
+			return nil, err
+		}
+		return ofEntry(job, entry), nil
+	}
+	record := new(pb.Record)
+	if err := g.Bus.Decode(ctx, message.Data, record); err != nil {
+		return nil, err
+	}
+	run := record.GetRun()
+	state := &pb.TrajectoryEntry_State{State: run.GetState(), Reason: run.GetReason()}
+	return &pb.TrajectoryEntry{Time: run.GetUpdateTime(), Event: &pb.TrajectoryEntry_State_{State: state}}, nil
 }
 
 // ofEntry gives the public form of a journal's entry. Some have no event.
@@ -79,26 +97,39 @@ func ofEntry(job string, entry *pb.Entry) *pb.TrajectoryEntry {
 	case *pb.Entry_Cancel:
 		work(pb.TrajectoryEntry_WORK_CANCELLED)
 	case *pb.Entry_Release:
-		if work(pb.TrajectoryEntry_WORK_HANDED_BACK); body.Release.GetParked() {
+		if body.Release.GetParked() {
 			work(pb.TrajectoryEntry_WORK_PARKED)
+		} else {
+			work(pb.TrajectoryEntry_WORK_HANDED_BACK)
 		}
 	case *pb.Entry_Note:
 		if !body.Note.GetTransient() {
 			line.Event = &pb.TrajectoryEntry_Note{Note: body.Note.GetText()}
 		}
 	case *pb.Entry_Prompt:
-		line.Event = &pb.TrajectoryEntry_Prompt_{Prompt: &pb.TrajectoryEntry_Prompt{Text: body.Prompt.GetText(), System: body.Prompt.GetSystem()}}
+		line.Event = &pb.TrajectoryEntry_Prompt_{Prompt: &pb.TrajectoryEntry_Prompt{
+			Text:   body.Prompt.GetText(),
+			System: body.Prompt.GetSystem(),
+		}}
 	case *pb.Entry_Reply:
 		reply := &pb.TrajectoryEntry_Reply{Text: body.Reply.GetText(), Usage: body.Reply.GetUsage()}
 		for _, call := range body.Reply.GetCalls() {
-			reply.ToolCalls = append(reply.ToolCalls, &pb.TrajectoryEntry_ToolCall{Id: call.GetId(), Name: call.GetName(), Arguments: call.GetArguments()})
+			reply.ToolCalls = append(reply.ToolCalls, &pb.TrajectoryEntry_ToolCall{
+				Id:        call.GetId(),
+				Name:      call.GetName(),
+				Arguments: call.GetArguments(),
+			})
 		}
 		line.Event = &pb.TrajectoryEntry_Reply_{Reply: reply}
 	case *pb.Entry_LostCall:
 		line.Event = &pb.TrajectoryEntry_LostCall{LostCall: body.LostCall}
 	case *pb.Entry_ToolResult:
 		result := body.ToolResult
-		line.Event = &pb.TrajectoryEntry_ToolResult_{ToolResult: &pb.TrajectoryEntry_ToolResult{CallId: result.GetCallId(), Text: result.GetText(), Failed: result.GetUse().GetFailed()}}
+		line.Event = &pb.TrajectoryEntry_ToolResult_{ToolResult: &pb.TrajectoryEntry_ToolResult{
+			CallId: result.GetCallId(),
+			Text:   result.GetText(),
+			Failed: result.GetUse().GetFailed(),
+		}}
 	}
 	return line
 }

@@ -21,7 +21,7 @@ import (
 // UploadSource implements RunService.
 func (g *Gateway) UploadSource(stream pb.RunService_UploadSourceServer) error {
 	tenant := callerOf(stream.Context()).Tenant
-	if err := g.checkRoom(stream.Context(), tenant); err != nil {
+	if err := g.checkQuotas(stream.Context(), tenant); err != nil {
 		return err
 	}
 	done, err := g.awaitTransfer(stream.Context(), tenant)
@@ -30,7 +30,7 @@ func (g *Gateway) UploadSource(stream pb.RunService_UploadSourceServer) error {
 	}
 	defer done()
 	holder := rand.Text()
-	archive, err := g.keep(stream.Context(), holder, func(w io.Writer) error {
+	archive, err := g.storeSource(stream.Context(), holder, func(w io.Writer) error {
 		for {
 			part, err := stream.Recv()
 			if errors.Is(err, io.EOF) {
@@ -58,8 +58,8 @@ func parseUpload(ctx context.Context, id string) (archive *pb.Blob, holder strin
 	return archive, holder
 }
 
-// keep checks and stores the source archive that fill writes. The caller has a turn, which bounds how many are on the disk.
-func (g *Gateway) keep(ctx context.Context, holder string, fill func(io.Writer) error) (*pb.Blob, error) {
+// storeSource checks and stores the source archive that fill writes. The caller has a turn, which bounds how many are on the disk.
+func (g *Gateway) storeSource(ctx context.Context, holder string, fill func(io.Writer) error) (*pb.Blob, error) {
 	tenant := callerOf(ctx).Tenant
 	file, err := os.CreateTemp("", "greenlight-upload-")
 	if err != nil {
@@ -92,6 +92,9 @@ func (g *Gateway) keep(ctx context.Context, holder string, fill func(io.Writer) 
 	return archive, g.Bus.Store(ctx, archive, file)
 }
 
+// downloadPartSize is well under the 4 MiB that a client takes in one message.
+const downloadPartSize = 1 << 20
+
 // DownloadArtifact implements RunService.
 func (g *Gateway) DownloadArtifact(request *pb.DownloadArtifactRequest, stream pb.RunService_DownloadArtifactServer) error {
 	record, _, err := g.Bus.Record(stream.Context(), request.GetRunId())
@@ -99,7 +102,7 @@ func (g *Gateway) DownloadArtifact(request *pb.DownloadArtifactRequest, stream p
 		return err
 	}
 	w := sender(func(data []byte) error {
-		for part := range slices.Chunk(data, 1<<20) { // a client takes 4 MiB at most
+		for part := range slices.Chunk(data, downloadPartSize) {
 			if err := stream.Send(&pb.DownloadArtifactResponse{Data: part}); err != nil {
 				return err
 			}
@@ -114,7 +117,8 @@ func (g *Gateway) DownloadArtifact(request *pb.DownloadArtifactRequest, stream p
 		return g.writeTrajectory(stream.Context(), record, w)
 	case pb.Artifact_ARTIFACT_PATCH, pb.Artifact_ARTIFACT_UNSPECIFIED:
 	case pb.Artifact_ARTIFACT_BUNDLE:
-		if blob = record.GetRun().GetDelivery().GetBundle(); blob == nil {
+		blob = record.GetRun().GetDelivery().GetBundle()
+		if blob == nil {
 			return status.Errorf(codes.FailedPrecondition, "run %s has delivered no branch", request.GetRunId())
 		}
 	}

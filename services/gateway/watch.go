@@ -60,7 +60,7 @@ func (g *Gateway) WatchRun(request *pb.WatchRunRequest, stream pb.RunService_Wat
 			}
 		}
 		woke, err := w.await(ctx)
-		if err == nil && !woke { // the word may have been lost, or the run removed
+		if err == nil && !woke { // the notification may have been lost, or the run removed
 			_, err = g.Bus.Last(ctx, bus.StateSubject(id))
 		}
 		if err != nil {
@@ -141,7 +141,8 @@ func (g *Gateway) event(ctx context.Context, message bus.Message) (response *pb.
 		return nil, false, err
 	}
 	response = &pb.WatchRunResponse{Time: entry.GetTime(), Attempt: runs.JobAttempt(job)}
-	switch execution := entry.GetResult().GetExecution(); {
+	execution := entry.GetResult().GetExecution()
+	switch {
 	case entry.GetNote() != nil:
 		response.Event = &pb.WatchRunResponse_Note{Note: entry.GetNote()}
 	case entry.GetReply() != nil:

@@ -25,7 +25,7 @@ const (
 	webhookPatience = 24 * time.Hour
 )
 
-// A Webhook hears when a run waits or has ended. Calls are signed as Standard Webhooks lays down.
+// A Webhook is called when a run waits or has ended. Calls are signed as Standard Webhooks lays down.
 type Webhook struct {
 	URL string
 	Key []byte
@@ -33,7 +33,8 @@ type Webhook struct {
 
 // announce makes one try. The waits between tries grow with the notice's age.
 func (g *Gateway) announce(ctx context.Context, run *pb.Run) (again time.Duration, err error) {
-	if err = g.present(ctx, run); err == nil {
+	err = g.present(ctx, run)
+	if err == nil {
 		err = g.Webhook.post(ctx, run)
 	}
 	if age := time.Since(run.GetUpdateTime().AsTime()); err != nil && age < webhookPatience {
@@ -68,7 +69,8 @@ func (w Webhook) post(ctx context.Context, run *pb.Run) error {
 		return err
 	}
 	body, _ := json.Marshal(map[string]any{"type": kind, "timestamp": when, "data": json.RawMessage(data)})
-	id, now := fmt.Sprintf("%s-%d", run.GetId(), when.UnixMicro()), strconv.FormatInt(time.Now().Unix(), 10)
+	id := fmt.Sprintf("%s-%d", run.GetId(), when.UnixMicro())
+	now := strconv.FormatInt(time.Now().Unix(), 10)
 	signature := hmac.New(sha256.New, w.Key)
 	_, _ = fmt.Fprintf(signature, "%s.%s.%s", id, now, body)
 
@@ -80,7 +82,10 @@ func (w Webhook) post(ctx context.Context, run *pb.Run) error {
 		"Content-Type": {"application/json"}, "Webhook-Id": {id}, "Webhook-Timestamp": {now},
 		"Webhook-Signature": {"v1," + base64.StdEncoding.EncodeToString(signature.Sum(nil))},
 	}
-	client := http.Client{Timeout: webhookTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	client := http.Client{
+		Timeout:       webhookTimeout,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
 	response, err := client.Do(request)
 	if err != nil {
 		return fmt.Errorf("the webhook does not answer: %w", errors.Unwrap(err)) // without the URL, which may be a secret

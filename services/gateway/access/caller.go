@@ -34,7 +34,11 @@ type Caller struct {
 
 // Has reports whether the caller may do what a role allows.
 func (c Caller) Has(role pb.Role) bool {
-	return c.Operator || slices.Contains(c.Roles, role) || slices.Contains(c.Roles, pb.Role_ROLE_ADMIN) || role == pb.Role_ROLE_VIEWER && len(c.Roles) > 0
+	if c.Operator || slices.Contains(c.Roles, role) || slices.Contains(c.Roles, pb.Role_ROLE_ADMIN) {
+		return true
+	}
+	// Every role includes the viewer's.
+	return role == pb.Role_ROLE_VIEWER && len(c.Roles) > 0
 }
 
 // Sees reports whether what belongs to a tenant exists for the caller.
@@ -50,14 +54,16 @@ func RoleName(role pb.Role) string {
 
 // ParseRole is the inverse of RoleName.
 func ParseRole(name string) (pb.Role, error) {
-	if role := pb.Role(pb.Role_value["ROLE_"+strings.ToUpper(strings.TrimSpace(name))]); role != pb.Role_ROLE_UNSPECIFIED {
+	key := "ROLE_" + strings.ToUpper(strings.TrimSpace(name))
+	role := pb.Role(pb.Role_value[key])
+	if role != pb.Role_ROLE_UNSPECIFIED {
 		return role, nil
 	}
 	return 0, fmt.Errorf("%q is no role; they are viewer, submitter, approver and admin", name)
 }
 
-// A Door lets callers in.
-type Door struct {
+// An Authenticator tells who a caller is.
+type Authenticator struct {
 	// OperatorToken, if any, makes its holder the operator.
 	OperatorToken string
 	Tokens        Tokens
@@ -65,33 +71,36 @@ type Door struct {
 	Issuer *Issuer
 }
 
-func unknown(format string, args ...any) error {
+func unauthenticated(format string, args ...any) error {
 	return status.Errorf(codes.Unauthenticated, format, args...)
 }
 
 // Identify gives the caller of an RPC. Whoever can open the Unix socket is the operator; anyone else needs a token.
-func (d Door) Identify(ctx context.Context) (Caller, error) {
+func (a Authenticator) Identify(ctx context.Context) (Caller, error) {
 	if from, known := peer.FromContext(ctx); known && from.LocalAddr.Network() == "unix" {
 		return operator(ctx, "socket"), nil
 	}
 	given, _ := auth.AuthFromMD(ctx, "bearer")
-	switch given = strings.TrimSpace(given); {
+	given = strings.TrimSpace(given)
+	switch {
 	case given == "":
-		return Caller{}, unknown("the gateway needs a token: set GREENLIGHT_TOKEN, or send `authorization: Bearer <token>`")
-	case subtle.ConstantTimeCompare([]byte(given), []byte(d.OperatorToken)) == 1:
+		return Caller{}, unauthenticated("the gateway needs a token: set GREENLIGHT_TOKEN, or send `authorization: Bearer <token>`")
+	case subtle.ConstantTimeCompare([]byte(given), []byte(a.OperatorToken)) == 1:
 		return operator(ctx, "operator token"), nil
-	case d.Issuer != nil && strings.Count(given, ".") == 2:
-		return d.Issuer.verify(ctx, given)
+	case a.Issuer != nil && strings.Count(given, ".") == 2:
+		return a.Issuer.verify(ctx, given)
 	}
-	return d.Tokens.verify(ctx, given)
+	return a.Tokens.verify(ctx, given)
 }
 
 var userName = regexp.MustCompile(`^[\w.+-][\w.+@-]{0,99}$`)
 
-func operator(ctx context.Context, door string) Caller {
-	caller := Caller{Name: runs.Operator, Actor: door, Tenant: DefaultTenant, Operator: true}
-	if names := metadata.ValueFromIncomingContext(ctx, "greenlight-user"); len(names) > 0 && userName.MatchString(names[0]) {
-		caller.Actor = names[0] + " via " + door
+// operator is the caller who came in by a method, such as "socket".
+func operator(ctx context.Context, method string) Caller {
+	caller := Caller{Name: runs.Operator, Actor: method, Tenant: DefaultTenant, Operator: true}
+	names := metadata.ValueFromIncomingContext(ctx, "greenlight-user")
+	if len(names) > 0 && userName.MatchString(names[0]) {
+		caller.Actor = names[0] + " via " + method
 	}
 	return caller
 }

@@ -46,30 +46,35 @@ var (
 	nameForm = regexp.MustCompile(`^[^\pC\pZ]+$`)
 )
 
+const maxNameBytes = 255
+
+func refusedToken(err error) error { return unauthenticated("the OIDC token is refused: %.300v", err) }
+
 func (i *Issuer) verify(ctx context.Context, raw string) (Caller, error) {
 	verifier, err := i.discover(ctx)
 	if err != nil {
 		return Caller{}, err
 	}
-	var claims map[string]any
 	token, err := verifier.Verify(ctx, raw)
-	if err == nil {
-		err = token.Claims(&claims)
-	}
 	if err != nil {
-		return Caller{}, unknown("the OIDC token is refused: %.300v", err)
+		return Caller{}, refusedToken(err)
+	}
+	var claims map[string]any
+	if err := token.Claims(&claims); err != nil {
+		return Caller{}, refusedToken(err)
 	}
 	names, tenants := values(claims, i.NameClaim), []string{DefaultTenant}
 	if i.TenantClaim != "" {
 		tenants = values(claims, i.TenantClaim)
 	}
 	switch {
-	case len(names) != 1 || len(names[0]) > 255 || !nameForm.MatchString(names[0]):
-		return Caller{}, unknown("the OIDC token's claim %q must be a name with no spaces", i.NameClaim)
+	case len(names) != 1 || len(names[0]) > maxNameBytes || !nameForm.MatchString(names[0]):
+		return Caller{}, unauthenticated("the OIDC token's claim %q must be a name with no spaces", i.NameClaim)
 	case i.NameClaim == "email" && fmt.Sprint(claims["email_verified"]) == "false":
-		return Caller{}, unknown("the OIDC token's email is not verified")
+		return Caller{}, unauthenticated("the OIDC token's email is not verified")
 	case len(tenants) != 1 || !tenantForm.MatchString(tenants[0]):
-		return Caller{}, unknown("the OIDC token's claim %q must be one tenant, in lower-case letters, digits, _ and -", i.TenantClaim)
+		return Caller{}, unauthenticated("the OIDC token's claim %q must be one tenant, in lower-case letters, digits, _ and -",
+			i.TenantClaim)
 	}
 	caller := Caller{Name: names[0], Actor: names[0] + " via OIDC", Tenant: tenants[0]}
 	for _, value := range values(claims, i.RolesClaim) {

@@ -51,10 +51,16 @@ func (t Tokens) read(ctx context.Context, subject string) (*pb.StoredToken, erro
 func (t Tokens) List(ctx context.Context, caller Caller) (all []*pb.Token, err error) {
 	subjects, err := t.Bus.Subjects(ctx, t.Bus.Tokens, bus.TokenSubject("*"))
 	for _, subject := range subjects {
-		if stored, err := t.read(ctx, subject); err == nil && stored.GetToken() != nil && caller.Sees(stored.GetToken().GetTenant()) {
-			all = append(all, stored.GetToken())
-		} else if err != nil && !errors.Is(err, bus.ErrNotFound) {
+		stored, err := t.read(ctx, subject)
+		if errors.Is(err, bus.ErrNotFound) {
+			continue
+		}
+		if err != nil {
 			return nil, err
+		}
+		token := stored.GetToken()
+		if token != nil && caller.Sees(token.GetTenant()) {
+			all = append(all, token)
 		}
 	}
 	slices.SortFunc(all, func(a, b *pb.Token) int { return a.GetCreateTime().AsTime().Compare(b.GetCreateTime().AsTime()) })
@@ -66,7 +72,8 @@ func (t Tokens) Revoke(ctx context.Context, caller Caller, id string) (*pb.Token
 	stored, err := t.read(ctx, bus.TokenSubject(id))
 	if errors.Is(err, bus.ErrNotFound) || err == nil && !caller.Sees(stored.GetToken().GetTenant()) {
 		return nil, status.Error(codes.NotFound, "there is no token with that id; `greenlight token list` shows them")
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	return stored.GetToken(), t.Bus.Tokens.Purge(ctx, jetstream.WithPurgeSubject(bus.TokenSubject(id)))
@@ -76,16 +83,23 @@ func (t Tokens) verify(ctx context.Context, secret string) (Caller, error) {
 	var stored *pb.StoredToken
 	if match := secretForm.FindStringSubmatch(secret); match != nil {
 		var err error
-		if stored, err = t.read(ctx, bus.TokenSubject(match[1])); err != nil && !errors.Is(err, bus.ErrNotFound) {
+		stored, err = t.read(ctx, bus.TokenSubject(match[1]))
+		if err != nil && !errors.Is(err, bus.ErrNotFound) {
 			return Caller{}, err
 		}
 	}
 	token, hash := stored.GetToken(), sha256.Sum256([]byte(secret))
 	if subtle.ConstantTimeCompare(hash[:], stored.GetSha256()) != 1 {
-		return Caller{}, unknown("the gateway does not know that token, or it was revoked; an admin makes one with `greenlight token create`")
+		return Caller{}, unauthenticated("the gateway does not know that token, or it was revoked; " +
+			"an admin makes one with `greenlight token create`")
 	}
 	if end := token.GetExpireTime(); end != nil && !time.Now().Before(end.AsTime()) {
-		return Caller{}, unknown("the token expired at %s", end.AsTime().Format(time.RFC3339))
+		return Caller{}, unauthenticated("the token expired at %s", end.AsTime().Format(time.RFC3339))
 	}
-	return Caller{Name: token.GetName(), Actor: token.GetName() + " via token " + token.GetId(), Tenant: token.GetTenant(), Roles: token.GetRoles()}, nil
+	return Caller{
+		Name:   token.GetName(),
+		Actor:  token.GetName() + " via token " + token.GetId(),
+		Tenant: token.GetTenant(),
+		Roles:  token.GetRoles(),
+	}, nil
 }

@@ -68,7 +68,8 @@ func (h Hosts) At(address string) (*Host, error) {
 	}
 	root := &url.URL{Scheme: parsed.Scheme, Host: strings.ToLower(parsed.Host), Path: parsed.Path}
 	host := cmp.Or(h[root.String()], &Host{URL: root})
-	h[root.String()], host.User = host, cmp.Or(parsed.User.Username(), host.User)
+	host.User = cmp.Or(parsed.User.Username(), host.User)
+	h[root.String()] = host
 	return host, nil
 }
 
@@ -83,10 +84,13 @@ func (h Hosts) GitEnv() []string {
 		if token == "" {
 			continue
 		}
-		env = append(env, fmt.Sprintf("GREENLIGHT_CREDENTIAL_%d=username=%s\npassword=%s", n, cmp.Or(host.User, "x-access-token"), token))
+		user := cmp.Or(host.User, "x-access-token")
+		env = append(env, fmt.Sprintf("GREENLIGHT_CREDENTIAL_%d=username=%s\npassword=%s", n, user, token))
+		script := fmt.Sprintf(`!f() { test "$1" != get || printf '%%s\n' "$GREENLIGHT_CREDENTIAL_%d"; }; f`, n)
 		// The empty value drops this machine's helpers, which would store the token.
-		for _, helper := range []string{"", fmt.Sprintf(`!f() { test "$1" != get || printf '%%s\n' "$GREENLIGHT_CREDENTIAL_%d"; }; f`, n)} {
-			env = append(env, fmt.Sprintf("GIT_CONFIG_KEY_%d=credential.%s.helper", n, root), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", n, helper))
+		for _, helper := range []string{"", script} {
+			env = append(env, fmt.Sprintf("GIT_CONFIG_KEY_%d=credential.%s.helper", n, root))
+			env = append(env, fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", n, helper))
 			n++
 		}
 	}
@@ -139,11 +143,14 @@ func (h Hosts) Find(address string) (Project, error) {
 	if parsed.Scheme != "ssh" {
 		name = strings.TrimPrefix(parsed.Scheme+"://"+parsed.Host, "https://")
 	}
-	switch found.Path = strings.TrimSuffix(strings.Trim(found.Path, "/"), ".git"); {
+	found.Path = strings.TrimSuffix(strings.Trim(found.Path, "/"), ".git")
+	switch {
 	case found.Host == nil || found.Kind == "":
-		return found, fmt.Errorf("to open a pull request, Greenlight must know what %s is: give --forge %[1]s=github, gitlab or gitea", name)
+		return found, fmt.Errorf("to open a pull request, Greenlight must know what %s is: "+
+			"give --forge %[1]s=github, gitlab or gitea", name)
 	case found.token() == "":
-		return found, fmt.Errorf("to open a pull request, Greenlight needs a token: give --git-token %s=FILE, or for their own hosts set GITHUB_TOKEN or GITLAB_TOKEN", name)
+		return found, fmt.Errorf("to open a pull request, Greenlight needs a token: "+
+			"give --git-token %s=FILE, or for their own hosts set GITHUB_TOKEN or GITLAB_TOKEN", name)
 	}
 	return found, nil
 }

@@ -12,6 +12,8 @@ import (
 	gitlab "gitlab.com/gitlab-org/api/client-go/v2"
 )
 
+const maxRedirects = 10
+
 // A PullRequest asks to merge the branch Head, which is at Commit, into Base.
 type PullRequest struct {
 	Head, Commit, Base string
@@ -40,7 +42,8 @@ func (p Project) openOnGitHub(ctx context.Context, pull PullRequest) (string, er
 		return "", err
 	}
 	owner, repo, _ := strings.Cut(p.Path, "/")
-	earlier, _, err := client.PullRequests.List(ctx, owner, repo, &github.PullRequestListOptions{State: "all", Head: owner + ":" + pull.Head})
+	filter := &github.PullRequestListOptions{State: "all", Head: owner + ":" + pull.Head}
+	earlier, _, err := client.PullRequests.List(ctx, owner, repo, filter)
 	if err != nil {
 		return "", err
 	}
@@ -49,14 +52,19 @@ func (p Project) openOnGitHub(ctx context.Context, pull PullRequest) (string, er
 			return found.GetHTMLURL(), nil
 		}
 	}
-	created, _, err := client.PullRequests.Create(ctx, owner, repo, github.CreatePullRequest{Title: &pull.Title, Body: &pull.Body, Head: pull.Head, Base: pull.Base})
+	created, _, err := client.PullRequests.Create(ctx, owner, repo, github.CreatePullRequest{
+		Title: &pull.Title,
+		Body:  &pull.Body,
+		Head:  pull.Head,
+		Base:  pull.Base,
+	})
 	return created.GetHTMLURL(), err
 }
 
 func (p Project) openOnGitLab(ctx context.Context, pull PullRequest) (string, error) {
 	// Go does not know this forge's header for a secret, and would send it after a redirect.
 	staying := &http.Client{Timeout: p.Timeout, CheckRedirect: func(next *http.Request, via []*http.Request) error {
-		if next.URL.Host != p.URL.Host || next.URL.Scheme != p.URL.Scheme || len(via) >= 10 {
+		if next.URL.Host != p.URL.Host || next.URL.Scheme != p.URL.Scheme || len(via) >= maxRedirects {
 			return http.ErrUseLastResponse
 		}
 		return nil
@@ -65,7 +73,8 @@ func (p Project) openOnGitLab(ctx context.Context, pull PullRequest) (string, er
 	if err != nil {
 		return "", err
 	}
-	earlier, _, err := client.MergeRequests.ListProjectMergeRequests(p.Path, &gitlab.ListProjectMergeRequestsOptions{SourceBranch: &pull.Head}, gitlab.WithContext(ctx))
+	filter := &gitlab.ListProjectMergeRequestsOptions{SourceBranch: &pull.Head}
+	earlier, _, err := client.MergeRequests.ListProjectMergeRequests(p.Path, filter, gitlab.WithContext(ctx))
 	if err != nil {
 		return "", err
 	}
@@ -97,16 +106,28 @@ func (p Project) openOnGitea(ctx context.Context, pull PullRequest) (string, err
 	}
 	owner, repo, _ := strings.Cut(p.Path, "/")
 	// The list cannot be narrowed to a branch. The newest come first, and Gitea itself refuses a second open one.
-	earlier, _, err := client.PullRequests.ListRepoPullRequests(ctx, owner, repo, gitea.ListPullRequestsOptions{State: gitea.StateAll, ListOptions: gitea.ListOptions{PageSize: 50}})
+	earlier, _, err := client.PullRequests.ListRepoPullRequests(ctx, owner, repo, gitea.ListPullRequestsOptions{
+		State:       gitea.StateAll,
+		ListOptions: gitea.ListOptions{PageSize: 50},
+	})
 	if err != nil {
 		return "", err
 	}
 	for _, found := range earlier {
-		if head := found.Head; head != nil && (head.Sha == pull.Commit || found.State == gitea.StateOpen && head.Name == pull.Head && head.RepoID == found.Base.RepoID) {
+		head := found.Head
+		if head == nil {
+			continue
+		}
+		if head.Sha == pull.Commit || (found.State == gitea.StateOpen && head.Name == pull.Head && head.RepoID == found.Base.RepoID) {
 			return found.HTMLURL, nil
 		}
 	}
-	created, _, err := client.PullRequests.CreatePullRequest(ctx, owner, repo, gitea.CreatePullRequestOption{Title: pull.Title, Body: pull.Body, Head: pull.Head, Base: pull.Base})
+	created, _, err := client.PullRequests.CreatePullRequest(ctx, owner, repo, gitea.CreatePullRequestOption{
+		Title: pull.Title,
+		Body:  pull.Body,
+		Head:  pull.Head,
+		Base:  pull.Base,
+	})
 	if err != nil {
 		return "", err
 	}
