@@ -71,8 +71,11 @@ func (c *Conversation) request(ctx context.Context, tools []Tool) model.Request 
 	}
 	request.Lost = func(usage *pb.Usage, failure *model.Error) error {
 		c.count(usage, "failed")
-		if err := c.recordLost(ctx, usage); err != nil || failure.Kind != model.Transient {
+		if err := c.recordLost(ctx, usage); err != nil {
 			return err
+		}
+		if failure.Kind != model.Transient {
+			return nil
 		}
 		if err := checkBudget(c.work); err != nil {
 			return queue.Stop(pb.Cause_CAUSE_BUDGET, "%v, with calls that gave no reply: %v", err, failure)
@@ -97,7 +100,8 @@ func (c *Conversation) take(ctx context.Context, reply *pb.Reply) error {
 	// Only this job's replies are compared, so that a person who continues the run can overrule a false alarm.
 	case reply.GetWindow() == 0 && model.Truncated(reply, c.own()):
 		refusal = queue.Stop(pb.Cause_CAUSE_ENDPOINT, "the server read only %d tokens of a longer request; "+
-			"raise its context (OLLAMA_CONTEXT_LENGTH for Ollama, -c for llama-server) and continue, or start again with that size as --context-window",
+			"raise its context (OLLAMA_CONTEXT_LENGTH for Ollama, -c for llama-server) and continue, "+
+			"or start again with that size as --context-window",
 			reply.GetUsage().GetInputTokens())
 	default:
 		return c.work.Journal.Append(ctx, &pb.Entry{Body: &pb.Entry_Reply{Reply: reply}})
@@ -116,7 +120,8 @@ func (c *Conversation) giveUp(failure *model.Error) error {
 	tried := c.model.Reached() || answered(c.work.Run().GetUsage()) || answered(c.work.Journal.Usage())
 	switch {
 	case failure.Kind == model.Misconfigured && c.work.Job().GetKind() == pb.JobKind_JOB_KIND_EXECUTE:
-		return queue.Stop(pb.Cause_CAUSE_SETUP, "%v; `greenlight fork %s --model NAME` goes on with another model", failure, c.work.Run().GetId())
+		id := c.work.Run().GetId()
+		return queue.Stop(pb.Cause_CAUSE_SETUP, "%v; `greenlight fork %s --model NAME` goes on with another model", failure, id)
 	case failure.Kind == model.Misconfigured:
 		return queue.Stop(pb.Cause_CAUSE_SETUP, "%v", failure)
 	case failure.Kind == model.Transient && tried:

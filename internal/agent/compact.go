@@ -22,6 +22,15 @@ const DefaultWindow = 128_000
 // The gap keeps the start of the requests the same for many calls, so that caches hit.
 const compactAt, compactTo = 0.8, 0.5
 
+// Sizes in a compacted conversation, in bytes.
+const (
+	minTaskSize     = 2000
+	minResultSize   = 300
+	minDigestSize   = 400
+	maxDigestSize   = 12_000
+	minProgressSize = 2000
+)
+
 // fit puts the conversation in the request, compacting it first if it is near the window or was refused.
 func (c *Conversation) fit(ctx context.Context, request *model.Request, overflow *model.Error) error {
 	entries := c.Entries()
@@ -36,17 +45,24 @@ func (c *Conversation) fit(ctx context.Context, request *model.Request, overflow
 		return nil
 	}
 
-	compaction := compact(entries, int(compactTo*window*bytesPerToken)-(size-model.Size(request.Entries)))
-	if compaction.Window = uint32(window); compaction.GetTaskSize() > 0 {
+	toolsSize := size - model.Size(request.Entries)
+	compaction := compact(entries, int(compactTo*window*bytesPerToken)-toolsSize)
+	compaction.Window = uint32(window)
+	if compaction.GetTaskSize() > 0 {
 		opening, _ := split(entries)
-		compaction.TaskSize = max(compaction.GetTaskSize(), uint32(c.essential(opening[1].GetPrompt().GetText())*3/2+3))
+		essential := c.essential(opening[1].GetPrompt().GetText())
+		// cutMiddle keeps two thirds of the size from the start, and those must hold the essential part.
+		compaction.TaskSize = max(compaction.GetTaskSize(), uint32(essential*3/2+3))
 	}
 	entry := &pb.Entry{Body: &pb.Entry_Compaction{Compaction: compaction}}
 	shorter := visible(append(entries, entry))
-	switch gain := model.Size(request.Entries) - model.Size(shorter); {
-	case gain < size/20 && overflow != nil:
-		return queue.Stop(pb.Cause_CAUSE_ENDPOINT, "the conversation cannot be made short enough without cutting the task or the plan; use a model or a server with a larger context (%v)", overflow)
-	case gain < size/20:
+	gain := model.Size(request.Entries) - model.Size(shorter)
+	minGain := size / 20
+	switch {
+	case gain < minGain && overflow != nil:
+		return queue.Stop(pb.Cause_CAUSE_ENDPOINT, "the conversation cannot be made short enough without cutting the task or the plan; "+
+			"use a model or a server with a larger context (%v)", overflow)
+	case gain < minGain:
 		return nil
 	}
 	request.Entries = shorter
@@ -71,8 +87,10 @@ func (c *Conversation) window(entries []*pb.Entry) float64 {
 func tokenLength(entries []*pb.Entry) float64 {
 	const usual, shortest, longest = 3, 0.25, 5
 	for _, entry := range slices.Backward(entries) {
-		if reply := entry.GetReply(); reply.GetRequestSize() > 0 && !reply.GetUsage().GetEstimated() {
-			return min(max(float64(reply.GetRequestSize())/float64(reply.GetUsage().GetInputTokens()), shortest), longest)
+		reply := entry.GetReply()
+		if reply.GetRequestSize() > 0 && !reply.GetUsage().GetEstimated() {
+			measured := float64(reply.GetRequestSize()) / float64(reply.GetUsage().GetInputTokens())
+			return min(max(measured, shortest), longest)
 		}
 	}
 	return usual
@@ -112,21 +130,25 @@ func split(entries []*pb.Entry) (opening []*pb.Entry, groups [][]*pb.Entry) {
 
 // visible is the conversation as the newest compaction leaves it.
 func visible(entries []*pb.Entry) []*pb.Entry {
-	at, compaction := 0, (*pb.Compaction)(nil)
+	var compaction *pb.Compaction
+	at := 0
 	for i, entry := range entries {
 		if entry.GetCompaction() != nil {
 			at, compaction = i, entry.GetCompaction()
 		}
 	}
 	entries = slices.Clone(entries)
+	resultSize := int(compaction.GetResultSize())
 	for i, entry := range entries[:at] {
-		if result, size := entry.GetToolResult(), int(compaction.GetResultSize()); size > 0 && len(result.GetText()) > size {
-			entries[i] = &pb.Entry{Body: &pb.Entry_ToolResult{ToolResult: &pb.ToolResult{CallId: result.GetCallId(), Text: ends(result.GetText(), size, "; ask for less at a time")}}}
+		result := entry.GetToolResult()
+		if resultSize > 0 && len(result.GetText()) > resultSize {
+			text := cutMiddle(result.GetText(), resultSize, "; ask for less at a time")
+			entries[i] = &pb.Entry{Body: &pb.Entry_ToolResult{ToolResult: &pb.ToolResult{CallId: result.GetCallId(), Text: text}}}
 		}
 	}
 	shown, groups := split(entries)
 	if size := int(compaction.GetTaskSize()); size > 0 {
-		shown[1] = prompt(ends(shown[1].GetPrompt().GetText(), size, ""))
+		shown[1] = prompt(cutMiddle(shown[1].GetPrompt().GetText(), size, ""))
 	}
 	if compaction.GetDigest() != "" {
 		shown = append(shown, prompt(compaction.GetDigest()))
@@ -138,36 +160,55 @@ func prompt(text string) *pb.Entry {
 	return &pb.Entry{Body: &pb.Entry_Prompt{Prompt: &pb.Prompt{Text: text}}}
 }
 
-func ends(text string, size int, advice string) string {
+// cutMiddle shortens a text to about size bytes: two thirds from its start, and one from its end.
+func cutMiddle(text string, size int, advice string) string {
 	if len(text) <= size {
 		return text
 	}
-	return Printable(fmt.Sprintf("%s\n[%d bytes left out to fit the context%s]\n%s", text[:size*2/3], len(text)-size, advice, text[len(text)-size/3:]))
+	head, tail := text[:size*2/3], text[len(text)-size/3:]
+	return Printable(fmt.Sprintf("%s\n[%d bytes left out to fit the context%s]\n%s", head, len(text)-size, advice, tail))
 }
 
 // compact keeps the opening and the newest groups that fit in so many bytes. Only if that
 // is not enough does it cut the last group's results, and then what the opening quotes.
-func compact(entries []*pb.Entry, room int) *pb.Compaction {
+func compact(entries []*pb.Entry, budget int) *pb.Compaction {
 	opening, groups := split(entries)
-	compaction, digestSize := new(pb.Compaction), min(max(room/5, 400), 12_000)
-	if model.Size(opening) > room*3/5 {
-		compaction.TaskSize = uint32(max(room*3/5-model.Size(opening[:1]), 2000))
+	compaction := new(pb.Compaction)
+	openingBudget := budget * 3 / 5
+	if model.Size(opening) > openingBudget {
+		compaction.TaskSize = uint32(max(openingBudget-model.Size(opening[:1]), minTaskSize))
 	}
 	if len(groups) == 0 {
 		return compaction
 	}
-	room -= min(model.Size(opening), room*3/5) + digestSize
+	digestSize := min(max(budget/5, minDigestSize), maxDigestSize)
+	budget -= min(model.Size(opening), openingBudget) + digestSize
+
 	first := len(groups) - 1
-	if last := groups[first]; model.Size(last) > room {
-		compaction.ResultSize = uint32(max((room-model.Size(last[:1]))/max(1, len(last)-1), 300))
+	last := groups[first]
+	if model.Size(last) > budget {
+		perResult := (budget - model.Size(last[:1])) / max(1, len(last)-1)
+		compaction.ResultSize = uint32(max(perResult, minResultSize))
 	}
-	for room -= model.Size(groups[first]); first > 0 && model.Size(groups[first-1]) <= room; first-- {
-		room -= model.Size(groups[first-1])
+	budget -= model.Size(last)
+	for first > 0 && model.Size(groups[first-1]) <= budget {
+		first--
+		budget -= model.Size(groups[first])
 	}
-	if compaction.Dropped = uint32(first); first > 0 {
+	compaction.Dropped = uint32(first)
+	if first > 0 {
 		compaction.Digest = digest(slices.Concat(groups[:first]...), digestSize)
 	}
 	return compaction
+}
+
+// describeUse is a tool call's line in a digest.
+func describeUse(call *pb.ToolUse) string {
+	line := fmt.Sprintf("%s %.100s", call.GetName(), call.GetSubject())
+	if call.GetFailed() {
+		line += " (failed)"
+	}
+	return line
 }
 
 // digest tells what was done in the part that is left out. It needs no model, so costs nothing and invents nothing.
@@ -182,24 +223,29 @@ func digest(dropped []*pb.Entry, size int) string {
 		for _, path := range result.GetReverted() {
 			delete(changed, path)
 		}
-		switch said := entry.GetPrompt().GetText(); {
+		said := entry.GetPrompt().GetText()
+		switch {
 		case result.GetStep() != nil:
 			progress = append(progress, fmt.Sprintf("You reported: %.500s\n%s", result.GetStep().GetSummary(), result.GetText()))
 		case strings.HasPrefix(said, "The user "):
 			progress = append(progress, said)
 		case result.GetUse() != nil:
-			calls = append(calls, fmt.Sprintf("%s %.100s%s", result.GetUse().GetName(), result.GetUse().GetSubject(), map[bool]string{true: " (failed)"}[result.GetUse().GetFailed()]))
+			calls = append(calls, describeUse(result.GetUse()))
 		case entry.GetReply().GetText() != "":
 			calls = append(calls, fmt.Sprintf("You wrote: %.300s", entry.GetReply().GetText()))
 		}
 	}
-	text := "# Progress so far\n\nEarlier messages were removed to save room. Read again what you need.\n\n" + ends(strings.Join(progress, "\n"), max(size/2, 2000), "")
+	text := "# Progress so far\n\nEarlier messages were removed to save room. Read again what you need.\n\n"
+	text += cutMiddle(strings.Join(progress, "\n"), max(size/2, minProgressSize), "")
 	if len(changed) > 0 {
-		text += fmt.Sprintf("\nYou have changed %s:\n%s", prose.Count(len(changed), "file"), Outline(slices.Sorted(maps.Keys(changed)), max(size/150, 5)))
+		outline := Outline(slices.Sorted(maps.Keys(changed)), max(size/150, 5))
+		text += fmt.Sprintf("\nYou have changed %s:\n%s", prose.Count(len(changed), "file"), outline)
 	}
 	first := len(calls)
-	for room := size - len(text); first > 0 && len(calls[first-1]) < room; first-- {
-		room -= len(calls[first-1]) + 1
+	left := size - len(text)
+	for first > 0 && len(calls[first-1]) < left {
+		first--
+		left -= len(calls[first]) + 1
 	}
 	if first < len(calls) {
 		text += "\nThe last of the removed calls:\n" + strings.Join(calls[first:], "\n")

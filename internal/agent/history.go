@@ -29,7 +29,8 @@ func (f Facts) OlderPlans() string {
 	var feedback []string
 	said := map[string]bool{}
 	for _, decision := range f.GetDecisions() {
-		if message := decision.GetMessage(); decision.GetAnswer() == pb.Answer_ANSWER_REVISE && !said[message] {
+		message := decision.GetMessage()
+		if decision.GetAnswer() == pb.Answer_ANSWER_REVISE && !said[message] {
 			said[message] = true
 			feedback = append(feedback, "- "+message)
 		}

@@ -87,10 +87,10 @@ func (c *Conversation) Run(ctx context.Context, brief Brief) (string, error) {
 			if errors.Is(err, ErrFinished) {
 				return "", nil
 			}
-			if err == nil {
-				err = c.record(ctx, result)
-			}
 			if err != nil {
+				return "", err
+			}
+			if err := c.record(ctx, result); err != nil {
 				return "", err
 			}
 		}
@@ -131,13 +131,17 @@ func (c *Conversation) begin(ctx context.Context, brief Brief) error {
 		}
 	}
 	own, note := c.own(), c.work.Job().GetNote()
-	if slices.ContainsFunc(own, func(e *pb.Entry) bool { return e.GetReply() != nil || e.GetPrompt().GetText() == note && note != "" }) {
+	showsBegun := func(entry *pb.Entry) bool {
+		return entry.GetReply() != nil || (note != "" && entry.GetPrompt().GetText() == note)
+	}
+	if slices.ContainsFunc(own, showsBegun) {
 		return nil
 	}
 	// Calls that the earlier job left open are closed, not run: the note may change what should happen.
 	_, pending := lastReply(c.Entries())
 	for _, call := range pending {
-		if err := c.record(ctx, &pb.ToolResult{CallId: call.GetId(), Text: "The run paused for a person. See the next message."}); err != nil {
+		paused := &pb.ToolResult{CallId: call.GetId(), Text: "The run paused for a person. See the next message."}
+		if err := c.record(ctx, paused); err != nil {
 			return err
 		}
 	}
@@ -175,7 +179,8 @@ const maxConversation = 512 << 20
 
 func (c *Conversation) checkSize() error {
 	if c.earlierSize+c.work.Journal.Size() > maxConversation {
-		return queue.Stop(pb.Cause_CAUSE_BUDGET, "the conversation, with the files that it changed, is over the limit of %d MiB", maxConversation>>20)
+		return queue.Stop(pb.Cause_CAUSE_BUDGET,
+			"the conversation, with the files that it changed, is over the limit of %d MiB", maxConversation>>20)
 	}
 	return nil
 }

@@ -12,7 +12,8 @@ import (
 const (
 	nudge     = "Your reply called no tool, so nothing happened. Go on with a tool call; the work ends only through one."
 	writeLess = "Your reply ran into the limit on output before it called a tool, so nothing happened. Think and write less in one reply."
-	warning   = "You keep making the same calls and getting the same results. Try something different. If you cannot, say so through the tool that ends the work. Once more, and the run stops for a person."
+	warning   = "You keep making the same calls and getting the same results. Try something different. " +
+		"If you cannot, say so through the tool that ends the work. Once more, and the run stops for a person."
 
 	// A cycle of up to longestCycle turns is warned of when it has come round this often.
 	longestCycle, warnAtRounds = 3, 3
@@ -22,11 +23,11 @@ const (
 
 // A turn is one reply with its results.
 type turn struct {
-	print        uint64 // of the calls
+	callsHash    uint64
 	results      []string
 	idle, cutOff bool
-	failed       bool // every call was a mistake
-	told         string
+	failed       bool   // every call was a mistake
+	told         string // what the model was told after it
 }
 
 // judgeProgress looks at one job's entries, so a person's "continue" starts the
@@ -43,16 +44,18 @@ func judgeProgress(entries []*pb.Entry) (string, error) {
 		return len(turns)
 	}
 	advice := ""
-	switch idle := streak(func(t turn) bool { return t.idle }); {
+	idle := streak(func(t turn) bool { return t.idle })
+	switch {
 	case idle >= maxIdleTurns && turns[0].cutOff:
 		return "", queue.Stop(pb.Cause_CAUSE_STUCK, "the model called no tool in %d replies, and ran into its limit on output; "+
 			"raise that at its server or with --model-body", idle)
 	case idle >= maxIdleTurns:
-		return "", queue.Stop(pb.Cause_CAUSE_STUCK, "the model called no tool in %d replies; `greenlight doctor` tells whether it can", idle)
+		return "", queue.Stop(pb.Cause_CAUSE_STUCK,
+			"the model called no tool in %d replies; `greenlight doctor` tells whether it can", idle)
+	case idle > 0 && turns[0].cutOff:
+		advice = writeLess
 	case idle > 0:
-		if advice = nudge; turns[0].cutOff {
-			advice = writeLess
-		}
+		advice = nudge
 	case streak(func(t turn) bool { return t.failed }) >= maxFailedTurns:
 		return "", queue.Stop(pb.Cause_CAUSE_STUCK, "the model's last %d calls all failed", maxFailedTurns)
 	case rounds(turns) > warnAtRounds:
@@ -83,7 +86,7 @@ var timing = regexp.MustCompile(`\d+(\.\d+)? ?m?s\b|duration_ms:? [\d.]+|0x[0-9a
 
 // repeats looks at the results only if the calls are the same, as that is rare and costly.
 func (t turn) repeats(other turn) bool {
-	return t.print == other.print && slices.EqualFunc(t.results, other.results, func(a, b string) bool {
+	return t.callsHash == other.callsHash && slices.EqualFunc(t.results, other.results, func(a, b string) bool {
 		return a == b || timing.ReplaceAllString(a, "") == timing.ReplaceAllString(b, "")
 	})
 }
@@ -94,7 +97,7 @@ var seed = maphash.MakeSeed()
 func lastTurns(entries []*pb.Entry, n int) []turn {
 	var turns []turn
 	current := turn{failed: true}
-	mix := func(text string) { current.print = current.print*31 + maphash.String(seed, text) }
+	mix := func(text string) { current.callsHash = current.callsHash*31 + maphash.String(seed, text) }
 	for _, entry := range slices.Backward(entries) {
 		switch body := entry.GetBody().(type) {
 		case *pb.Entry_Prompt:
@@ -107,9 +110,11 @@ func lastTurns(entries []*pb.Entry, n int) []turn {
 				mix(call.GetName() + call.GetArguments())
 			}
 			current.idle, current.cutOff = len(body.Reply.GetCalls()) == 0, body.Reply.GetCutOff()
-			if turns, current = append(turns, current), (turn{failed: true}); len(turns) == n {
+			turns = append(turns, current)
+			if len(turns) == n {
 				return turns
 			}
+			current = turn{failed: true}
 		}
 	}
 	return turns

@@ -15,6 +15,15 @@ import (
 	"github.com/greenlight/greenlight/internal/tree"
 )
 
+const (
+	// maxMapLines bounds the outline of the repository.
+	maxMapLines = 150
+	// maxInlinedBytes bounds the files that a prompt gives in full.
+	maxInlinedBytes = 16_000
+	// largeWindow is the context, in tokens, from which the templates' limits on quotes apply in full.
+	largeWindow = 64_000
+)
+
 //go:embed parts.tmpl
 var parts embed.FS
 
@@ -30,7 +39,9 @@ func MustPrompts(files fs.FS) Prompts {
 		"ending": runs.Ending,
 		"counts": runs.Counts,
 	})
-	return Prompts{template.Must(template.Must(templates.ParseFS(parts, "*.tmpl")).ParseFS(files, "prompts/*.tmpl"))}
+	templates = template.Must(templates.ParseFS(parts, "*.tmpl"))
+	templates = template.Must(templates.ParseFS(files, "prompts/*.tmpl"))
+	return Prompts{templates}
 }
 
 // Facts is what the templates know.
@@ -65,7 +76,7 @@ func (f Facts) Hosts() []string { return runs.Hosts(f.Run) }
 func (f Facts) VerdictText() []string { return runs.VerdictText(f.GetVerdict()) }
 
 // Map outlines the repository.
-func (f Facts) Map() string { return Outline(f.View.Paths(), 150) }
+func (f Facts) Map() string { return Outline(f.View.Paths(), maxMapLines) }
 
 // Planned gives the plan's files with their line numbers, as far as they are few and short. It saves the executor a call.
 func (f Facts) Planned() map[string]string {
@@ -80,21 +91,31 @@ func (f Facts) Planned() map[string]string {
 func (f Facts) Mentioned() map[string]string {
 	var names []string
 	for word := range strings.FieldsSeq(f.GetSpec().GetTask()) {
-		if name := strings.TrimRight(strings.TrimLeft(word, "(`'\""), ".,:;!?)`'\""); strings.ContainsAny(name, "./") {
+		name := strings.TrimLeft(word, "(`'\"")
+		name = strings.TrimRight(name, ".,:;!?)`'\"")
+		if strings.ContainsAny(name, "./") {
 			names = append(names, name)
 		}
 	}
 	return f.short(names)
 }
 
+// short gives, with line numbers, those of the named text files that fit in a prompt together.
 func (f Facts) short(names []string) map[string]string {
-	files, room := map[string]string{}, min(16_000, int(cmp.Or(f.GetSpec().GetContextWindow(), DefaultWindow))/4)
+	files := map[string]string{}
+	window := int(cmp.Or(f.GetSpec().GetContextWindow(), DefaultWindow))
+	budget := min(maxInlinedBytes, window/4)
 	for _, name := range names {
 		file, err := f.View.Read(name)
-		if content := file.GetContent(); err == nil && files[name] == "" && file.GetMode() != pb.FileMode_FILE_MODE_LINK && !manifest.IsLock(name) &&
-			len(content) > 0 && len(content) <= room && !tree.Binary(content) {
-			files[name], room = Numbered(content, 1, math.MaxInt), room-len(content)
+		if err != nil || files[name] != "" || file.GetMode() == pb.FileMode_FILE_MODE_LINK || manifest.IsLock(name) {
+			continue
 		}
+		content := file.GetContent()
+		if len(content) == 0 || len(content) > budget || tree.Binary(content) {
+			continue
+		}
+		files[name] = Numbered(content, 1, math.MaxInt)
+		budget -= len(content)
 	}
 	return files
 }
@@ -121,7 +142,7 @@ func (p Prompts) Render(name string, facts Subject) (string, error) {
 		return "", err
 	}
 	// The templates' limits are for a large context.
-	share := min(1, float64(cmp.Or(facts.GetSpec().GetContextWindow(), DefaultWindow))/64_000)
+	share := min(1, float64(cmp.Or(facts.GetSpec().GetContextWindow(), DefaultWindow))/largeWindow)
 	templates.Funcs(template.FuncMap{"quote": func(limit int, text string) string { return Quote(int(share*float64(limit)), text) }})
 	var out strings.Builder
 	err = templates.ExecuteTemplate(&out, name+".tmpl", facts)
@@ -133,16 +154,19 @@ type Subject interface{ GetSpec() *pb.RunSpec }
 
 // Brief renders NAME-system.tmpl and NAME-task.tmpl.
 func (p Prompts) Brief(name string, facts Subject) (brief Brief, err error) {
-	if brief.System, err = p.Render(name+"-system", facts); err == nil {
-		brief.Task, err = p.Render(name+"-task", facts)
+	brief.System, err = p.Render(name+"-system", facts)
+	if err != nil {
+		return brief, err
 	}
+	brief.Task, err = p.Render(name+"-task", facts)
 	return brief, err
 }
 
 // Quote fences text that is not ours so that it cannot end the fence, keeping
 // the head and tail of what is over limit bytes.
 func Quote(limit int, text string) string {
-	if text = strings.TrimRight(text, "\r\n"); len(text) > limit {
+	text = strings.TrimRight(text, "\r\n")
+	if len(text) > limit {
 		text = fmt.Sprintf("%s\n[%d bytes left out]\n%s", text[:limit/2], len(text)-limit, text[len(text)-limit/2:])
 	}
 	fence := "```"

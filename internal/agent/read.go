@@ -20,10 +20,12 @@ import (
 
 // Bounds on what one call puts into the conversation.
 const (
-	maxReadBytes = 24 << 10
-	maxLineRunes = 1000
-	maxListed    = 200
-	maxMatches   = 100
+	maxReadBytes  = 24 << 10
+	maxLineRunes  = 1000
+	maxListed     = 200
+	maxMatches    = 100
+	maxMatchRunes = 200
+	maxNamesakes  = 5
 )
 
 // Root is where the repository is in a container. Models use it in paths.
@@ -43,7 +45,8 @@ func (f Files) Tools() []Tool {
 	return []Tool{
 		NewTool("read_file", "Read a text file, with line numbers. A long file comes in parts.", f.readFile),
 		NewTool("list_files", "List the repository's files, below a folder or matching a glob.", f.listFiles),
-		NewTool("search", "Find lines in the repository's files that match a regular expression (RE2; start with (?i) to ignore case).", f.search),
+		NewTool("search",
+			"Find lines in the repository's files that match a regular expression (RE2; start with (?i) to ignore case).", f.search),
 	}
 }
 
@@ -77,10 +80,11 @@ func (f Files) Read(ctx context.Context, name string) (*pb.Change, error) {
 }
 
 func linkTarget(link *pb.Change) string {
-	if target := string(link.GetContent()); path.IsAbs(target) {
+	target := string(link.GetContent())
+	if path.IsAbs(target) {
 		return target
 	}
-	return path.Join(path.Dir(link.GetPath()), string(link.GetContent()))
+	return path.Join(path.Dir(link.GetPath()), target)
 }
 
 func (f Files) explainMissing(name string) error {
@@ -89,7 +93,7 @@ func (f Files) explainMissing(name string) error {
 		if name == "." || tree.Within(other, name) {
 			return Mistakef("%s is a folder; use list_files", name)
 		}
-		if strings.EqualFold(path.Base(other), path.Base(name)) && len(namesakes) < 5 {
+		if strings.EqualFold(path.Base(other), path.Base(name)) && len(namesakes) < maxNamesakes {
 			namesakes = append(namesakes, other)
 		}
 	}
@@ -136,7 +140,8 @@ func Numbered(content []byte, first, last int) string {
 	var out strings.Builder
 	n := 0
 	for line := range bytes.Lines(bytes.TrimPrefix(content, []byte("\uFEFF"))) {
-		switch n++; {
+		n++
+		switch {
 		case n < first:
 		case n > last:
 			return out.String()
@@ -218,14 +223,16 @@ func fold(paths []string, depth int) (lines []string) {
 	for len(paths) > 0 {
 		parts := strings.SplitAfterN(paths[0], "/", depth+1)
 		if len(parts) <= depth {
-			lines, paths = append(lines, paths[0]), paths[1:]
+			lines = append(lines, paths[0])
+			paths = paths[1:]
 			continue
 		}
 		dir, n := strings.Join(parts[:depth], ""), 1
 		for n < len(paths) && strings.HasPrefix(paths[n], dir) {
 			n++
 		}
-		lines, paths = append(lines, fmt.Sprintf("%s (%d files)", dir, n)), paths[n:]
+		lines = append(lines, fmt.Sprintf("%s (%d files)", dir, n))
+		paths = paths[n:]
 	}
 	return lines
 }
@@ -257,13 +264,15 @@ func (f Files) search(ctx context.Context, args searchArgs) (*pb.ToolResult, err
 		}
 		n := 0
 		for line := range bytes.Lines(bytes.TrimPrefix(text, []byte("\uFEFF"))) {
-			if n++; !pattern.Match(bytes.TrimRight(line, "\r\n")) {
+			n++
+			if !pattern.Match(bytes.TrimRight(line, "\r\n")) {
 				continue
 			}
 			if len(matches) == maxMatches {
-				return Text("%s\n[Those are the first %d lines that match. Narrow the search for the rest.]", strings.Join(matches, "\n"), maxMatches), nil
+				found := strings.Join(matches, "\n")
+				return Text("%s\n[Those are the first %d lines that match. Narrow the search for the rest.]", found, maxMatches), nil
 			}
-			matches = append(matches, fmt.Sprintf("%s:%d:%s", name, n, clip(line, 200)))
+			matches = append(matches, fmt.Sprintf("%s:%d:%s", name, n, clip(line, maxMatchRunes)))
 		}
 		if ctx.Err() != nil {
 			return nil, ctx.Err()

@@ -54,7 +54,8 @@ func NewTool[Args any](name, description string, run func(context.Context, Args)
 		run: func(ctx context.Context, arguments string) (*pb.ToolResult, error) {
 			var given map[string]any
 			if err := json.Unmarshal([]byte(arguments), &given); err != nil {
-				return nil, Mistakef("the arguments are not a whole JSON object (%v), so nothing was done; if they were cut off, write less in one call", err)
+				return nil, Mistakef("the arguments are not a whole JSON object (%v), so nothing was done; "+
+					"if they were cut off, write less in one call", err)
 			}
 			for _, field := range schema.Required {
 				if given[field] == nil {
@@ -89,7 +90,8 @@ func inline(schema *jsonschema.Definition, definitions map[string]jsonschema.Def
 // use runs one call of a reply. The model's mistakes come back as results, not errors.
 func use(ctx context.Context, tools []Tool, reply *pb.Reply, call *pb.ToolCall) (*pb.ToolResult, error) {
 	if reply.GetCutOff() { // servers close the JSON of a call that was cut off, so it can look whole
-		return answer(call, Text("Error: your reply was cut off at the limit on output, so none of its calls was run. Write less in one reply."), true), nil
+		result := Text("Error: your reply was cut off at the limit on output, so none of its calls was run. Write less in one reply.")
+		return answer(call, result, true), nil
 	}
 	var names []string
 	for _, tool := range tools {
