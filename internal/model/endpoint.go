@@ -107,7 +107,8 @@ func (e Endpoint) Check() error {
 	case vendor.KeyVariable == "" || e.Key() != "":
 		return nil
 	case e.API == "":
-		return errors.New("no model endpoint: set OPENAI_API_KEY or ANTHROPIC_API_KEY, or set OPENAI_BASE_URL to an OpenAI-compatible server")
+		return errors.New("no model endpoint: set OPENAI_API_KEY or ANTHROPIC_API_KEY, " +
+			"or set OPENAI_BASE_URL to an OpenAI-compatible server")
 	}
 	return fmt.Errorf("no model endpoint for --model-api %s: set %s or %s", e.API, vendor.KeyVariable, vendor.URLVariable)
 }

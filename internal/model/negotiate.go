@@ -59,8 +59,10 @@ func (c *capabilities) refuse(names ...string) {
 // A negotiation finds a form of one request that the endpoint takes.
 type negotiation struct {
 	capabilities
-	// guessed are features that are left out with no word that they were at fault, and once those left out of this request alone.
-	guessed, once []string
+	// guessed are features that are left out though no refusal named them.
+	guessed []string
+	// once are features that are left out of this request alone.
+	once []string
 	// replayFrom is as in Call.
 	replayFrom int
 	// unexplained is the first refusal that named no cause.
@@ -128,7 +130,8 @@ func replayStart(entries []*pb.Entry) int {
 
 // staleReasoning matches the refusal of reasoning that was signed for another start of the conversation, as
 // before a compaction, or for another account.
-var staleReasoning = regexp.MustCompile(`(?i)(invalid|corrupted)\W+(thought )?signature|thinking\W+blocks?\b|invalid_encrypted_content|could not be (verified|decrypted)`)
+var staleReasoning = regexp.MustCompile(`(?i)(invalid|corrupted)\W+(thought )?signature|thinking\W+blocks?\b` +
+	`|invalid_encrypted_content|could not be (verified|decrypted)`)
 
 // leaveOut takes from the next try what a refusal may be about, and reports whether there was anything.
 func (n *negotiation) leaveOut(call *Call, failure *Error) bool {

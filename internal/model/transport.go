@@ -24,11 +24,11 @@ var errSilence = errors.New("the endpoint fell silent")
 // HTTPClient returns a client whose every failure, of a request or of reading its answer, holds an *Error.
 // A status of 400 or more is such a failure.
 func (e Endpoint) HTTPClient() *http.Client {
-	return &http.Client{Transport: transport{e}, CheckRedirect: keepKeyAtHome}
+	return &http.Client{Transport: transport{e}, CheckRedirect: dropKeysOnRedirect}
 }
 
-// keepKeyAtHome does for the vendors' own key headers what net/http does for Authorization.
-func keepKeyAtHome(request *http.Request, via []*http.Request) error {
+// dropKeysOnRedirect does for the vendors' own key headers what net/http does for Authorization.
+func dropKeysOnRedirect(request *http.Request, via []*http.Request) error {
 	const maxRedirects = 10
 	if len(via) >= maxRedirects {
 		return errors.New("too many redirects")

@@ -60,7 +60,8 @@ func (a chatAPI) stream(x exchange, out events) {
 		return
 	}
 	for i, call := range x.calls() {
-		send(object{"tool_calls": []object{{"index": i, "id": call.ID, "type": "function", "function": object{"name": call.Function.Name, "arguments": ""}}}})
+		function := object{"name": call.Function.Name, "arguments": ""}
+		send(object{"tool_calls": []object{{"index": i, "id": call.ID, "type": "function", "function": function}}})
 		for _, piece := range halves(call.Function.Arguments) {
 			send(object{"tool_calls": []object{{"index": i, "function": object{"arguments": piece}}}})
 		}

@@ -53,7 +53,8 @@ var (
 func (a messagesAPI) read(header http.Header, body []byte) (Request, error) {
 	var given messagesRequest
 	var request Request
-	switch err := decodeStrictly(body, &given); {
+	err := decodeStrictly(body, &given)
+	switch {
 	case err != nil:
 		return request, err
 	case header.Get("Anthropic-Version") == "" || given.MaxTokens == 0:
@@ -67,7 +68,8 @@ func (a messagesAPI) read(header http.Header, body []byte) (Request, error) {
 		if tool.InputSchema["type"] != "object" {
 			return request, errors.New("a tool's input_schema must be of an object")
 		}
-		request.Tools = append(request.Tools, openai.Tool{Function: &openai.FunctionDefinition{Name: tool.Name, Parameters: tool.InputSchema}})
+		function := &openai.FunctionDefinition{Name: tool.Name, Parameters: tool.InputSchema}
+		request.Tools = append(request.Tools, openai.Tool{Function: function})
 	}
 	for _, system := range given.System {
 		request.Messages = append(request.Messages, openai.ChatCompletionMessage{Role: openai.ChatMessageRoleSystem, Content: system.Text})
@@ -87,7 +89,7 @@ func (a messagesAPI) read(header http.Header, body []byte) (Request, error) {
 			size += len(part.Text) + len(part.Input)
 			if part.CacheControl != nil {
 				request.cached += request.written
-				request.written = size/4 - request.cached
+				request.written = size/bytesPerToken - request.cached
 			}
 		}
 	}
@@ -111,9 +113,12 @@ func (messagesAPI) convert(role string, blocks []block) ([]openai.ChatCompletion
 		case !toolID.MatchString(cmp.Or(part.ID, part.ToolUseID)):
 			return nil, errors.New("the id of a tool_use must match " + toolID.String())
 		case part.Type == "tool_use" && bytes.HasPrefix(part.Input, []byte("{")):
-			reply.ToolCalls = append(reply.ToolCalls, openai.ToolCall{ID: part.ID, Function: openai.FunctionCall{Name: part.Name, Arguments: string(part.Input)}})
+			function := openai.FunctionCall{Name: part.Name, Arguments: string(part.Input)}
+			reply.ToolCalls = append(reply.ToolCalls, openai.ToolCall{ID: part.ID, Function: function})
 		case part.Type == "tool_result" && len(part.Content) == 1:
-			said = append(said, openai.ChatCompletionMessage{Role: openai.ChatMessageRoleTool, ToolCallID: part.ToolUseID, Content: part.Content[0].Text})
+			said = append(said, openai.ChatCompletionMessage{
+				Role: openai.ChatMessageRoleTool, ToolCallID: part.ToolUseID, Content: part.Content[0].Text,
+			})
 		default:
 			return nil, fmt.Errorf("a %s block is malformed", part.Type)
 		}
@@ -133,9 +138,11 @@ func (a messagesAPI) whole(x exchange) object {
 		content = append(content, object{"type": "text", "text": x.reply.Content})
 	}
 	for _, call := range x.calls() {
-		content = append(content, object{"type": "tool_use", "id": call.ID, "name": call.Function.Name, "input": json.RawMessage(call.Function.Arguments)})
+		input := json.RawMessage(call.Function.Arguments)
+		content = append(content, object{"type": "tool_use", "id": call.ID, "name": call.Function.Name, "input": input})
 	}
-	return object{"type": "message", "role": "assistant", "content": content, "stop_reason": a.stopReason(x), "usage": a.usage(x, x.outputTokens())}
+	usage := a.usage(x, x.outputTokens())
+	return object{"type": "message", "role": "assistant", "content": content, "stop_reason": a.stopReason(x), "usage": usage}
 }
 
 func (a messagesAPI) stream(x exchange, out events) {
@@ -157,7 +164,8 @@ func (a messagesAPI) stream(x exchange, out events) {
 	out.send(object{"type": "message_start", "message": object{"role": "assistant", "content": []object{}, "usage": a.usage(x, 1)}})
 	out.send(object{"type": "ping"})
 	if x.reply.Thinking != "" {
-		signed := append(pieces("thinking_delta", "thinking", x.reply.Thinking), object{"type": "signature_delta", "signature": x.signature()})
+		signed := pieces("thinking_delta", "thinking", x.reply.Thinking)
+		signed = append(signed, object{"type": "signature_delta", "signature": x.signature()})
 		sendBlock(object{"type": "thinking", "thinking": "", "signature": ""}, signed...)
 	}
 	if x.reply.Content != "" {
@@ -170,7 +178,8 @@ func (a messagesAPI) stream(x exchange, out events) {
 		start := object{"type": "tool_use", "id": call.ID, "name": call.Function.Name, "input": object{}}
 		sendBlock(start, pieces("input_json_delta", "partial_json", call.Function.Arguments)...)
 	}
-	out.send(object{"type": "message_delta", "delta": object{"stop_reason": a.stopReason(x)}, "usage": object{"output_tokens": x.outputTokens()}})
+	usage := object{"output_tokens": x.outputTokens()}
+	out.send(object{"type": "message_delta", "delta": object{"stop_reason": a.stopReason(x)}, "usage": usage})
 	out.send(object{"type": "message_stop"})
 }
 

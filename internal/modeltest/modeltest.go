@@ -102,7 +102,13 @@ func New(script Script) *Model {
 func (m *Model) Add(script Script) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for role, replies := range map[string][]Reply{"planner": script.Planner, "executor": script.Executor, "reviewer": script.Reviewer, "summary": script.Summary} {
+	byRole := map[string][]Reply{
+		"planner":  script.Planner,
+		"executor": script.Executor,
+		"reviewer": script.Reviewer,
+		"summary":  script.Summary,
+	}
+	for role, replies := range byRole {
 		m.replies[role] = append(m.replies[role], replies...)
 	}
 }
@@ -118,7 +124,8 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	Func(func(request Request) Reply {
 		reply := m.take(request)
 		if reply.Before != nil {
-			if reply.Before(r); r.Context().Err() != nil {
+			reply.Before(r)
+			if r.Context().Err() != nil {
 				m.putBack(request.Role, reply)
 			}
 		}

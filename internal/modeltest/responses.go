@@ -76,13 +76,16 @@ func (responsesAPI) addItem(messages []openai.ChatCompletionMessage, item gjson.
 func (responsesAPI) whole(x exchange) object {
 	items := []object{}
 	if x.reply.Thinking != "" {
-		items = append(items, object{"type": "reasoning", "summary": []object{}, "encrypted_content": x.signature() + " " + x.reply.Thinking})
+		encrypted := x.signature() + " " + x.reply.Thinking
+		items = append(items, object{"type": "reasoning", "summary": []object{}, "encrypted_content": encrypted})
 	}
 	if x.reply.Content != "" {
-		items = append(items, object{"type": "message", "role": "assistant", "content": []object{{"type": "output_text", "text": x.reply.Content}}})
+		content := []object{{"type": "output_text", "text": x.reply.Content}}
+		items = append(items, object{"type": "message", "role": "assistant", "content": content})
 	}
 	for _, call := range x.calls() {
-		items = append(items, object{"type": "function_call", "call_id": call.ID, "name": call.Function.Name, "arguments": call.Function.Arguments})
+		function := call.Function
+		items = append(items, object{"type": "function_call", "call_id": call.ID, "name": function.Name, "arguments": function.Arguments})
 	}
 	response := object{
 		"status": "completed", "error": nil, "output": items,

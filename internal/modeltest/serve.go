@@ -20,6 +20,9 @@ import (
 // Name is the one model that the endpoint lists. It answers to any.
 const Name = "scripted"
 
+// bytesPerToken stands in for a tokenizer.
+const bytesPerToken = 4
+
 type object = map[string]any
 
 // An api is one wire format.
@@ -60,11 +63,12 @@ func (f Func) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 	}
 	request.Key = cmp.Or(r.Header.Get("X-Api-Key"), strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))
-	request.tokens = len(body) / 4
+	request.tokens = len(body) / bytesPerToken
 
 	reply := f(request)
 	maps.Copy(w.Header(), reply.Header)
-	switch x := (exchange{request, reply}); {
+	x := exchange{request, reply}
+	switch {
 	case reply.Status != 0:
 		http.Error(w, reply.Content, reply.Status)
 	case request.Stream:
@@ -118,8 +122,9 @@ func (x exchange) calls() []openai.ToolCall {
 func (x exchange) inputTokens() int { return cmp.Or(x.reply.PromptTokens, x.request.tokens) }
 
 func (x exchange) outputTokens() int {
-	sent, _ := json.Marshal(openai.ChatCompletionMessage{Role: openai.ChatMessageRoleAssistant, Content: x.reply.Content, ToolCalls: x.calls()})
-	return len(sent) / 4
+	message := openai.ChatCompletionMessage{Role: openai.ChatMessageRoleAssistant, Content: x.reply.Content, ToolCalls: x.calls()}
+	sent, _ := json.Marshal(message)
+	return len(sent) / bytesPerToken
 }
 
 // signature binds the reply's thinking to all that came before it.
@@ -148,12 +153,13 @@ func checkSignatures(messages []openai.ChatCompletionMessage) error {
 
 // wellFormed applies the rules by which real endpoints refuse a history.
 func wellFormed(messages []openai.ChatCompletionMessage) error {
+	hasBrokenArguments := func(call openai.ToolCall) bool { return !json.Valid([]byte(call.Function.Arguments)) }
 	var open []openai.ToolCall
 	for i, message := range messages {
 		switch {
 		case message.Content == "" && len(message.ToolCalls) == 0:
 			return fmt.Errorf("message %d is empty", i)
-		case slices.ContainsFunc(message.ToolCalls, func(call openai.ToolCall) bool { return !json.Valid([]byte(call.Function.Arguments)) }):
+		case slices.ContainsFunc(message.ToolCalls, hasBrokenArguments):
 			return errors.New("the arguments of a call are not JSON")
 		case message.Role != openai.ChatMessageRoleTool && len(open) == 0:
 			open = message.ToolCalls

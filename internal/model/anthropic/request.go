@@ -27,7 +27,9 @@ func parameters(call *model.Call) sdk.MessageNewParams {
 	setEffort(&request, call)
 	for _, tool := range call.Tools {
 		request.Tools = append(request.Tools, sdk.ToolUnionParam{OfTool: &sdk.ToolParam{
-			Name: tool.Name, Description: sdk.String(tool.Description), InputSchema: param.Override[sdk.ToolInputSchemaParam](tool.Parameters),
+			Name:        tool.Name,
+			Description: sdk.String(tool.Description),
+			InputSchema: param.Override[sdk.ToolInputSchemaParam](tool.Parameters),
 		}})
 	}
 	for i, entry := range call.Entries {
@@ -41,7 +43,8 @@ func parameters(call *model.Call) sdk.MessageNewParams {
 			}
 		case *pb.Entry_ToolResult:
 			result := body.ToolResult
-			addUserBlock(&request, sdk.NewToolResultBlock(callID(result.GetCallId()), model.SendableText(result.GetText()), result.GetUse().GetFailed()))
+			text := model.SendableText(result.GetText())
+			addUserBlock(&request, sdk.NewToolResultBlock(callID(result.GetCallId()), text, result.GetUse().GetFailed()))
 		case *pb.Entry_Reply:
 			request.Messages = append(request.Messages, sdk.NewAssistantMessage(assistantBlocks(call, i)...))
 		}

@@ -99,7 +99,8 @@ func (d *draft) callFor(piece gjson.Result) object {
 		d.newest = map[int64]object{}
 	}
 	call = object{}
-	d.calls, d.newest[index] = append(d.calls, call), call
+	d.calls = append(d.calls, call)
+	d.newest[index] = call
 	return call
 }
 

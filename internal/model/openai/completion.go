@@ -63,7 +63,8 @@ func (c completion) reply(endpoint model.Endpoint) (*pb.Reply, error) {
 	}
 
 	content := c.message.Get("content")
-	extra := otherFields(c.message, "role", "content", "tool_calls", "function_call", "refusal", "annotations", "audio", "index", "tool_call_id")
+	extra := otherFields(c.message,
+		"role", "content", "tool_calls", "function_call", "refusal", "annotations", "audio", "index", "tool_call_id")
 	if thinking := content.Get(`#(type=="thinking")#`); content.IsArray() && len(thinking.Array()) > 0 {
 		extra[thinkingParts] = json.RawMessage(thinking.Raw)
 	}

@@ -106,7 +106,8 @@ func (r response) reply(endpoint model.Endpoint) (*pb.Reply, error) {
 		CacheWriteInputTokens: model.Tokens(given.Get("input_tokens_details.cache_write_tokens")),
 	}}
 	reason := r.document.Get("incomplete_details.reason").Str
-	switch status := sdk.ResponseStatus(r.document.Get("status").Str); {
+	status := sdk.ResponseStatus(r.document.Get("status").Str)
+	switch {
 	case reason == "content_filter":
 		return nil, endpoint.Declined(reason, reply.GetUsage())
 	case status == sdk.ResponseStatusIncomplete || reason != "":
@@ -140,7 +141,8 @@ func responseInput(call *model.Call) [][]byte {
 	for i, entry := range call.Entries {
 		switch body := entry.GetBody().(type) {
 		case *pb.Entry_Prompt:
-			items = append(items, encode(sdk.ResponseInputMessage{Role: role(body.Prompt), Content: model.SendableText(body.Prompt.GetText())}))
+			text := model.SendableText(body.Prompt.GetText())
+			items = append(items, encode(sdk.ResponseInputMessage{Role: role(body.Prompt), Content: text}))
 		case *pb.Entry_ToolResult:
 			result := body.ToolResult
 			items = append(items, encode(sdk.ResponseFunctionCallOutput{
@@ -195,7 +197,8 @@ func originalItems(reply *pb.Reply, original []gjson.Result) [][]byte {
 func plainItems(reply *pb.Reply) [][]byte {
 	var items [][]byte
 	if reply.GetText() != "" || len(reply.GetCalls()) == 0 {
-		items = append(items, encode(sdk.ResponseInputMessage{Role: sdk.ChatMessageRoleAssistant, Content: model.SendableText(reply.GetText())}))
+		text := model.SendableText(reply.GetText())
+		items = append(items, encode(sdk.ResponseInputMessage{Role: sdk.ChatMessageRoleAssistant, Content: text}))
 	}
 	for _, call := range reply.GetCalls() {
 		items = append(items, callItem(object{}, call))
