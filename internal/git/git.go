@@ -84,17 +84,27 @@ func (r Repo) Pipe(ctx context.Context, in io.Reader, out io.Writer, args ...str
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case said.Len() > 0:
-		return fmt.Errorf("git: %s", strings.ToValidUTF8(strings.TrimPrefix(strings.TrimSpace(said.String()), "fatal: "), "?"))
+		message := strings.TrimPrefix(strings.TrimSpace(said.String()), "fatal: ")
+		return fmt.Errorf("git: %s", strings.ToValidUTF8(message, "?"))
 	}
 	return fmt.Errorf("git %s: %w", args[0], err)
 }
 
-var settings = []string{"-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=", "-c", "core.quotePath=false", "-c", "gc.auto=0", "-c", "maintenance.auto=false"}
+// settings are given to every command, so that none runs a hook or starts work in the background.
+var settings = []string{
+	"-c", "core.hooksPath=" + os.DevNull,
+	"-c", "core.fsmonitor=",
+	"-c", "core.quotePath=false",
+	"-c", "gc.auto=0",
+	"-c", "maintenance.auto=false",
+}
+
+var repositoryVariables = []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR", "GIT_PREFIX"}
 
 // locatesRepository spots what a calling git hook leaves set, and would point git at another repository.
 func locatesRepository(variable string) bool {
 	name, _, _ := strings.Cut(variable, "=")
-	return slices.Contains([]string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR", "GIT_PREFIX"}, name)
+	return slices.Contains(repositoryVariables, name)
 }
 
 // CheckBranch refuses a name that git would not take for a branch.
@@ -113,7 +123,8 @@ func CheckBranch(ctx context.Context, name string) error {
 func Version(ctx context.Context) (string, error) {
 	version, err := Repo{}.Run(ctx, "version")
 	var major, minor int
-	if _, unread := fmt.Sscanf(version, "git version %d.%d", &major, &minor); unread == nil && major == 2 && minor < 32 {
+	_, scanErr := fmt.Sscanf(version, "git version %d.%d", &major, &minor)
+	if scanErr == nil && major == 2 && minor < 32 {
 		return version, fmt.Errorf("%s is too old; Greenlight needs 2.32 or later", version)
 	}
 	return version, err

@@ -28,8 +28,9 @@ func StallLimit(limit time.Duration) []string {
 
 var hasTerminal = sync.OnceValue(func() bool {
 	terminal, err := os.Open("/dev/tty")
-	if err == nil {
-		_ = terminal.Close()
+	if err != nil {
+		return false
 	}
-	return err == nil
+	_ = terminal.Close()
+	return true
 })

@@ -19,42 +19,42 @@ var usualTargets = []string{"main", "master", "develop", "trunk"}
 
 // findBranches notes the branches that a check may compare the work with. Each stands where it parts from the
 // base. That gives a check the diff that CI sees, and keeps later commits, which may hold the answer, from the model.
-func (t *taking) findBranches(ctx context.Context) error {
-	if t.manifest.Head == "" {
+func (s *snapshot) findBranches(ctx context.Context) error {
+	if s.manifest.Head == "" {
 		return nil
 	}
 	patterns := []string{"refs/remotes/*/HEAD"}
-	for _, name := range t.targetNames(ctx) {
+	for _, name := range s.targetNames(ctx) {
 		patterns = append(patterns, "refs/heads/"+name, "refs/remotes/*/"+name)
 	}
-	listed, err := t.repo.Run(ctx, append([]string{"for-each-ref", "--format=%(refname) %(objectname)"}, patterns...)...)
+	listed, err := s.repo.Run(ctx, append([]string{"for-each-ref", "--format=%(refname) %(objectname)"}, patterns...)...)
 	if err != nil {
 		return err
 	}
 	branches := map[string]string{}
-	forks := map[string]string{t.manifest.Head: t.manifest.Head} // by tip
+	forks := map[string]string{s.manifest.Head: s.manifest.Head} // by tip
 	for line := range strings.Lines(listed) {
 		ref, tip, _ := strings.Cut(strings.TrimSpace(line), " ")
 		if _, known := forks[tip]; !known {
-			forks[tip] = t.forkPoint(ctx, tip)
+			forks[tip] = s.forkPoint(ctx, tip)
 		}
 		if forks[tip] != "" {
 			branches[ref] = forks[tip]
 		}
 	}
-	t.manifest.Branches = withBothSpellings(branches)
+	s.manifest.Branches = withBothSpellings(branches)
 	return ctx.Err()
 }
 
 // targetNames are the usual ones, the remote's default, and the branch that was asked for or is checked out.
-func (t *taking) targetNames(ctx context.Context) []string {
+func (s *snapshot) targetNames(ctx context.Context) []string {
 	names := slices.Clone(usualTargets)
 	current := "HEAD"
-	if t.options.Ref != "" {
-		current = t.options.Ref
+	if s.options.Ref != "" {
+		current = s.options.Ref
 	}
 	for _, revision := range []string{current, "origin/" + current, "origin/HEAD"} {
-		ref, _ := t.repo.Run(ctx, "rev-parse", "--verify", "--quiet", "--symbolic-full-name", "--end-of-options", revision)
+		ref, _ := s.repo.Run(ctx, "rev-parse", "--verify", "--quiet", "--symbolic-full-name", "--end-of-options", revision)
 		if name, local := strings.CutPrefix(ref, "refs/heads/"); local {
 			names = append(names, name)
 		} else if name, remote := strings.CutPrefix(ref, "refs/remotes/origin/"); remote {
@@ -65,12 +65,12 @@ func (t *taking) targetNames(ctx context.Context) []string {
 }
 
 // forkPoint is the newest commit that the head shares with tip, or "" if there is none within reach.
-func (t *taking) forkPoint(ctx context.Context, tip string) string {
-	fork, err := t.repo.Run(ctx, "merge-base", tip, t.manifest.Head)
+func (s *snapshot) forkPoint(ctx context.Context, tip string) string {
+	fork, err := s.repo.Run(ctx, "merge-base", tip, s.manifest.Head)
 	if err != nil {
 		return ""
 	}
-	since, err := t.repo.Run(ctx, "rev-list", "--max-count="+strconv.Itoa(furthestBranch), t.manifest.Head, "^"+fork)
+	since, err := s.repo.Run(ctx, "rev-list", "--max-count="+strconv.Itoa(furthestBranch), s.manifest.Head, "^"+fork)
 	if err != nil || len(strings.Fields(since)) == furthestBranch {
 		return ""
 	}
@@ -92,10 +92,10 @@ func withBothSpellings(branches map[string]string) map[string]string {
 }
 
 // packedBranches gives, as lines of a packed-refs file, the branches whose commits were taken.
-func (t *taking) packedBranches(commits map[string][]string) string {
+func (s *snapshot) packedBranches(commits map[string][]string) string {
 	var packed strings.Builder
-	for _, ref := range slices.Sorted(maps.Keys(t.manifest.Branches)) {
-		commit := t.manifest.Branches[ref]
+	for _, ref := range slices.Sorted(maps.Keys(s.manifest.Branches)) {
+		commit := s.manifest.Branches[ref]
 		_, taken := commits[commit]
 		if taken && !strings.HasPrefix(ref+"/", workBranch+"/") {
 			packed.WriteString(commit + " " + ref + "\n")

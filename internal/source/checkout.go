@@ -12,20 +12,21 @@ import (
 
 // checkOut writes a commit to a folder of our own, and returns that checkout. It is not a clone: the repository's
 // own settings, such as its filters and their keys, its line endings and the remote of a partial clone, all apply.
-func (t *taking) checkOut(ctx context.Context, gitDir, commit string) (git.Repo, error) {
-	repo, err := t.emptyCheckout(ctx, gitDir)
-	if err == nil {
-		err = fill(ctx, repo, commit)
+func (s *snapshot) checkOut(ctx context.Context, gitDir, commit string) (git.Repo, error) {
+	repo, err := s.emptyCheckout(ctx, gitDir)
+	if err != nil {
+		return repo, err
 	}
-	return repo, err
+	return repo, fill(ctx, repo, commit)
 }
 
-func (t *taking) emptyCheckout(ctx context.Context, gitDir string) (git.Repo, error) {
-	dir, err := os.MkdirTemp(t.temp, "checkout")
+func (s *snapshot) emptyCheckout(ctx context.Context, gitDir string) (git.Repo, error) {
+	dir, err := os.MkdirTemp(s.temp, "checkout")
 	if err != nil {
 		return git.Repo{}, err
 	}
-	return borrowObjects(ctx, git.Repo{Dir: dir}.With("GIT_DIR="+gitDir, "GIT_WORK_TREE="+dir, "GIT_INDEX_FILE="+dir+".index"), dir+".objects")
+	checkout := git.Repo{Dir: dir}.With("GIT_DIR="+gitDir, "GIT_WORK_TREE="+dir, "GIT_INDEX_FILE="+dir+".index")
+	return borrowObjects(ctx, checkout, dir+".objects")
 }
 
 func fill(ctx context.Context, checkout git.Repo, commit string) error {
@@ -54,37 +55,44 @@ func gitFile(ctx context.Context, repo git.Repo, name string) string {
 }
 
 // addSubmodule adds the commit that parent records at path, since that is all that a branch can hold of it.
-func (t *taking) addSubmodule(ctx context.Context, archive *zip.Writer, parent git.Repo, prefix, path, commit string) error {
+func (s *snapshot) addSubmodule(ctx context.Context, archive *zip.Writer, parent git.Repo, prefix, path, commit string) error {
 	name := prefix + path
-	t.manifest.Submodules = append(t.manifest.Submodules, name)
-	places := []string{filepath.Join(t.root, name, ".git")}
-	if t.revision != "" { // it may have moved or gone since
+	s.manifest.Submodules = append(s.manifest.Submodules, name)
+	places := []string{filepath.Join(s.root, name, ".git")}
+	if s.revision != "" { // it may have moved or gone since
 		places = append(places, moduleDir(ctx, parent, path))
 	}
 	for _, gitDir := range places {
-		if gitDir == "" || (git.Repo{Dir: t.temp}).With("GIT_DIR="+gitDir, "GIT_WORK_TREE="+t.temp).Commit(ctx, commit) == "" {
+		if gitDir == "" {
 			continue
 		}
-		if t.revision == "" {
-			if work, _ := (git.Repo{Dir: filepath.Dir(gitDir)}).Run(ctx, "status", "--porcelain", "--ignore-submodules=dirty"); work != "" {
-				t.warn("The submodule " + name + " goes in as committed: a branch cannot hold the uncommitted work in it.")
+		module := git.Repo{Dir: s.temp}.With("GIT_DIR="+gitDir, "GIT_WORK_TREE="+s.temp)
+		if module.Commit(ctx, commit) == "" {
+			continue
+		}
+		if s.revision == "" {
+			work, _ := git.Repo{Dir: filepath.Dir(gitDir)}.Run(ctx, "status", "--porcelain", "--ignore-submodules=dirty")
+			if work != "" {
+				s.warn("The submodule " + name + " goes in as committed: a branch cannot hold the uncommitted work in it.")
 			}
 		}
-		repo, err := t.checkOut(ctx, gitDir, commit)
+		repo, err := s.checkOut(ctx, gitDir, commit)
 		if err != nil {
 			return err
 		}
-		return t.addCheckout(ctx, archive, repo, name+"/")
+		return s.addCheckout(ctx, archive, repo, name+"/")
 	}
-	t.warn("The submodule " + name + " goes in empty, since its commit is not here; `git submodule update --init --recursive` gets it.")
+	s.warn("The submodule " + name + " goes in empty, since its commit is not here; `git submodule update --init --recursive` gets it.")
 	_, err := archive.Create(name + "/")
 	return err
 }
 
 // moduleDir is where git keeps the submodule that a checkout has at path, or "".
 func moduleDir(ctx context.Context, parent git.Repo, path string) (dir string) {
-	key, _ := parent.Run(ctx, "config", "--file", ".gitmodules", "--name-only", "--fixed-value", "--get-regexp", `^submodule\..*\.path$`, path)
-	if name := strings.TrimSuffix(strings.TrimPrefix(key, "submodule."), ".path"); filepath.IsLocal(name) {
+	key, _ := parent.Run(ctx, "config", "--file", ".gitmodules", "--name-only", "--fixed-value",
+		"--get-regexp", `^submodule\..*\.path$`, path)
+	name := strings.TrimSuffix(strings.TrimPrefix(key, "submodule."), ".path")
+	if filepath.IsLocal(name) {
 		dir, _ = gitPath(ctx, parent, "modules/"+name)
 	}
 	return dir

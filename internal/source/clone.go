@@ -31,7 +31,8 @@ func CheckURL(address string) error {
 		return nil
 	}
 	if _, secret := parsed.User.Password(); secret || strings.HasPrefix(parsed.Scheme, "http") {
-		return errors.New("the git URL holds credentials, which would be stored with the run; give them with --git-token, or to git's credential helper")
+		return errors.New("the git URL holds credentials, which would be stored with the run; " +
+			"give them with --git-token, or to git's credential helper")
 	}
 	return nil
 }
@@ -70,7 +71,8 @@ func Remote(ctx context.Context, address string, access []string, options Option
 	if err := options.fetchSubmodules(ctx, clone); err != nil {
 		return fmt.Errorf("fetch the submodules of %s: %w", address, err)
 	}
-	return (&taking{root: temp, reviewBase: base, options: options}).snapshot(ctx, w)
+	s := &snapshot{root: temp, reviewBase: base, options: options}
+	return s.write(ctx, w)
 }
 
 // fetchSubmodules goes a level at a time, so that Allow sees each URL before git does.
@@ -83,7 +85,8 @@ func (o Options) fetchSubmodules(ctx context.Context, repo git.Repo) error {
 	}
 	settings, _ := repo.List(ctx, "config", "--local", "-z", "--get-regexp", `^submodule\..*\.url$`) // it fails if there are none
 	for _, setting := range settings {
-		if _, address, _ := strings.Cut(setting, "\n"); o.Allow != nil && o.Allow(address) != nil {
+		_, address, _ := strings.Cut(setting, "\n")
+		if o.Allow != nil && o.Allow(address) != nil {
 			return o.Allow(address)
 		}
 	}
@@ -91,26 +94,39 @@ func (o Options) fetchSubmodules(ctx context.Context, repo git.Repo) error {
 		return err
 	}
 	entries, err := repo.List(ctx, "ls-files", "-z", "--stage")
+	if err != nil {
+		return err
+	}
 	for _, entry := range entries {
-		if about, path, _ := strings.Cut(entry, "\t"); strings.HasPrefix(about, "160000") && err == nil {
-			inner := repo
-			inner.Dir = filepath.Join(repo.Dir, path)
-			err = o.fetchSubmodules(ctx, inner)
+		about, path, _ := strings.Cut(entry, "\t")
+		if !strings.HasPrefix(about, modeSubmodule) {
+			continue
+		}
+		inner := repo
+		inner.Dir = filepath.Join(repo.Dir, path)
+		if err := o.fetchSubmodules(ctx, inner); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
 // resolve finds the commits of the ref and, for a review, of its base.
 func (o Options) resolve(where string, commit func(revision string) string) (head, base string, err error) {
-	missing := cmp.Or(o.Ref, "HEAD")
-	if head = commit(missing); head != "" {
-		if o.ReviewBase == "" {
-			return head, "", nil
-		}
-		if base, missing = commit(o.ReviewBase), o.ReviewBase; base != "" {
-			return head, base, nil
-		}
+	missing := func(revision string) error {
+		return fmt.Errorf("%s has no branch, tag or commit %q", where, revision)
 	}
-	return "", "", fmt.Errorf("%s has no branch, tag or commit %q", where, missing)
+	ref := cmp.Or(o.Ref, "HEAD")
+	head = commit(ref)
+	if head == "" {
+		return "", "", missing(ref)
+	}
+	if o.ReviewBase == "" {
+		return head, "", nil
+	}
+	base = commit(o.ReviewBase)
+	if base == "" {
+		return "", "", missing(o.ReviewBase)
+	}
+	return head, base, nil
 }

@@ -68,7 +68,8 @@ func checkMisnamedConfig(root *os.Root) error {
 		entries, _ := fs.ReadDir(root.FS(), dir)
 		for _, entry := range entries {
 			if nearConfigName.MatchString(strings.TrimSpace(entry.Name())) {
-				return fmt.Errorf("%q is not read; settings go in %s, at the repository's root, which may be empty", path.Join(dir, entry.Name()), ConfigName)
+				return fmt.Errorf("%q is not read; settings go in %s, at the repository's root, which may be empty",
+					path.Join(dir, entry.Name()), ConfigName)
 			}
 		}
 	}

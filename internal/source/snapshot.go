@@ -3,17 +3,12 @@ package source
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
-	"strconv"
 	"strings"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/greenlight/greenlight/internal/git"
 	"github.com/greenlight/greenlight/internal/tree"
@@ -55,17 +50,19 @@ func Root(ctx context.Context, dir string) (string, error) {
 
 // Folder writes the archive of the checkout at root.
 func Folder(ctx context.Context, root string, options Options, w io.Writer) (err error) {
-	t := &taking{root: root, options: options}
+	s := &snapshot{root: root, options: options}
 	if options.Ref != "" {
-		if t.revision, t.reviewBase, err = options.resolve(root, func(revision string) string { return git.Repo{Dir: root}.Commit(ctx, revision) }); err != nil {
+		findCommit := func(revision string) string { return git.Repo{Dir: root}.Commit(ctx, revision) }
+		s.revision, s.reviewBase, err = options.resolve(root, findCommit)
+		if err != nil {
 			return err
 		}
 	}
-	return t.snapshot(ctx, w)
+	return s.write(ctx, w)
 }
 
-// A taking is one snapshot in progress.
-type taking struct {
+// A snapshot is one source archive in the making.
+type snapshot struct {
 	root    string
 	options Options
 	// revision and reviewBase are commits. With no revision, the files at root are taken.
@@ -78,155 +75,68 @@ type taking struct {
 	indexed time.Time
 }
 
-func (t *taking) warn(text string) {
-	if t.options.Warn != nil {
-		t.options.Warn(text)
+func (s *snapshot) warn(text string) {
+	if s.options.Warn != nil {
+		s.options.Warn(text)
 	}
 }
 
-func (t *taking) snapshot(ctx context.Context, w io.Writer) (err error) {
-	if t.temp, err = os.MkdirTemp("", "greenlight-source-"); err != nil {
+func (s *snapshot) write(ctx context.Context, w io.Writer) (err error) {
+	if s.temp, err = os.MkdirTemp("", "greenlight-source-"); err != nil {
 		return err
 	}
-	defer os.RemoveAll(t.temp)
-	t.repo, t.manifest.Format = git.Repo{Dir: t.root}, tree.Format
-	steps := []func(context.Context) error{t.checkMerged, t.borrow, t.stage, t.commit, t.findBranches, t.writeGitDir, t.stageConfig}
-	if t.revision != "" {
-		steps = []func(context.Context) error{t.takeRevision, t.findBranches, t.writeGitDir, t.stageConfig}
+	defer os.RemoveAll(s.temp)
+	s.repo, s.manifest.Format = git.Repo{Dir: s.root}, tree.Format
+	steps := []func(context.Context) error{s.checkMerged, s.borrow, s.stage, s.commit, s.findBranches, s.writeGitDir, s.stageConfig}
+	if s.revision != "" {
+		steps = []func(context.Context) error{s.takeRevision, s.findBranches, s.writeGitDir, s.stageConfig}
 	}
 	for _, step := range steps {
 		if err := step(ctx); err != nil {
 			return err
 		}
 	}
-	if t.reviewBase != "" {
-		if err := t.writeReview(ctx, t.reviewBase); err != nil {
+	if s.reviewBase != "" {
+		if err := s.writeReview(ctx, s.reviewBase); err != nil {
 			return err
 		}
 	}
-	return t.writeArchive(ctx, w)
+	return s.writeArchive(ctx, w)
 }
 
-func (t *taking) takeRevision(ctx context.Context) error {
-	gitDir, err := t.repo.Run(ctx, "rev-parse", "--absolute-git-dir")
+func (s *snapshot) takeRevision(ctx context.Context) error {
+	gitDir, err := s.repo.Run(ctx, "rev-parse", "--absolute-git-dir")
 	if err != nil {
 		return err
 	}
-	if t.repo, err = t.checkOut(ctx, gitDir, t.revision); err != nil {
-		return fmt.Errorf("check out %s: %w", t.options.Ref, err)
+	if s.repo, err = s.checkOut(ctx, gitDir, s.revision); err != nil {
+		return fmt.Errorf("check out %s: %w", s.options.Ref, err)
 	}
-	t.manifest.Head, t.manifest.Base = t.revision, t.revision
-	return t.checkSize(ctx, nil)
-}
-
-// checkMerged refuses what would be committed with its conflict markers, or without its second parent.
-func (t *taking) checkMerged(ctx context.Context) error {
-	const advice = "finish or abort it, or leave it out with --ref HEAD"
-	unmerged, err := t.repo.List(ctx, "ls-files", "-z", "--unmerged")
-	if len(unmerged) > 0 {
-		_, path, _ := strings.Cut(unmerged[0], "\t")
-		return fmt.Errorf("a merge is unfinished, with a conflict in %s; %s", path, advice)
-	}
-	if gitFile(ctx, t.repo, "MERGE_HEAD") != "" {
-		return errors.New("a merge is unfinished; " + advice)
-	}
-	return err
-}
-
-// borrow lets git read the user's index and objects, and write to ours.
-func (t *taking) borrow(ctx context.Context) error {
-	theirs, err := gitPath(ctx, t.repo, "index")
-	if err != nil {
-		return err
-	}
-	index := filepath.Join(t.temp, "index")
-	if info, err := os.Stat(theirs); err == nil {
-		t.indexed = info.ModTime()
-		data, err := os.ReadFile(theirs)
-		// Git tells by the index's time which files may have changed without a trace.
-		if err := errors.Join(err, os.WriteFile(index, data, 0o600), os.Chtimes(index, time.Time{}, info.ModTime())); err != nil {
-			return err
-		}
-	}
-	t.repo, err = borrowObjects(ctx, t.repo.With("GIT_INDEX_FILE="+index), filepath.Join(t.temp, "objects"))
-	return err
-}
-
-// stage brings our index up to date with the files on disk.
-func (t *taking) stage(ctx context.Context) error {
-	args := []string{"ls-files", "-z", "--others", "--exclude-standard"}
-	for _, pattern := range tree.Litter {
-		args = append(args, "--exclude="+pattern)
-	}
-	untracked, err := t.repo.List(ctx, args...)
-	if err != nil {
-		return err
-	}
-	exists := func(path string) bool { _, err := os.Lstat(filepath.Join(t.root, path)); return err == nil }
-	if untracked = slices.DeleteFunc(untracked, func(path string) bool { return tree.InTarget(path, exists) }); len(untracked) > maxUntrackedFiles {
-		return fmt.Errorf("%d files are untracked, most of them in %s, and the limit is %d; add them to .gitignore or commit them",
-			len(untracked), fullestFolder(untracked), maxUntrackedFiles)
-	}
-	var add strings.Builder
-	for _, path := range untracked {
-		info, err := os.Lstat(filepath.Join(t.repo.Dir, path))
-		if err != nil || info.IsDir() { // gone again, or a repository of its own
-			continue
-		}
-		if info.Size() > maxUntrackedSize {
-			return fmt.Errorf("the untracked file %s is %d MiB, and the limit is %d MiB; add it to .gitignore or commit it",
-				path, info.Size()>>20, maxUntrackedSize>>20)
-		}
-		add.WriteString(path + "\x00")
-	}
-	if err := t.checkSize(ctx, untracked); err != nil {
-		return err
-	}
-	staging := t.repo.With("GIT_CONFIG_PARAMETERS='core.splitIndex=false' 'core.safecrlf=false' 'core.trustctime=true' 'core.checkStat=default'")
-	if err := t.distrustRecent(ctx, staging); err != nil {
-		return err
-	}
-	if _, err := staging.Run(ctx, "add", "--update"); err != nil {
-		return err
-	}
-	_, err = staging.Feed(ctx, add.String(), "update-index", "--add", "--replace", "-z", "--stdin")
-	return err
-}
-
-// distrustRecent makes git read the files that changed after the index was written.
-// It compares times in whole seconds, so could take one of them for unchanged.
-func (t *taking) distrustRecent(ctx context.Context, staging git.Repo) error {
-	entries, err := staging.List(ctx, "ls-files", "-z", "-v", "--stage")
-	var recent strings.Builder
-	for _, entry := range entries {
-		_, path, _ := strings.Cut(entry, "\t")
-		var stat unix.Stat_t
-		if entry[0] == 'H' && unix.Lstat(filepath.Join(t.repo.Dir, path), &stat) == nil && stat.Ctim.Nano() >= t.indexed.UnixNano() {
-			recent.WriteString(entry[2:] + "\x00")
-		}
-	}
-	if err == nil && recent.Len() > 0 {
-		_, err = staging.Feed(ctx, recent.String(), "update-index", "-z", "--index-info")
-	}
-	return err
+	s.manifest.Head, s.manifest.Base = s.revision, s.revision
+	return s.checkSize(ctx, nil)
 }
 
 // checkSize refuses a repository over the limits before anything is read.
-func (t *taking) checkSize(ctx context.Context, untracked []string) error {
-	paths, err := t.repo.List(ctx, "ls-files", "-z")
+func (s *snapshot) checkSize(ctx context.Context, untracked []string) error {
+	paths, err := s.repo.List(ctx, "ls-files", "-z")
 	if err != nil {
 		return err
 	}
-	if paths = append(paths, untracked...); len(paths) > maxFiles {
-		return fmt.Errorf("the repository has %d files, most of them in %s, and the limit is %d", len(paths), fullestFolder(paths), maxFiles)
+	paths = append(paths, untracked...)
+	if len(paths) > maxFiles {
+		return fmt.Errorf("the repository has %d files, most of them in %s, and the limit is %d",
+			len(paths), fullestFolder(paths), maxFiles)
 	}
 	var total, most int64
 	var largest string
 	for _, path := range paths {
-		if info, err := os.Lstat(filepath.Join(t.repo.Dir, path)); err == nil {
-			if total += info.Size(); info.Size() > most {
-				most, largest = info.Size(), path
-			}
+		info, err := os.Lstat(filepath.Join(s.repo.Dir, path))
+		if err != nil {
+			continue
+		}
+		total += info.Size()
+		if info.Size() > most {
+			most, largest = info.Size(), path
 		}
 	}
 	if total > maxSize {
@@ -243,42 +153,12 @@ func fullestFolder(paths []string) (fullest string) {
 		if !nested {
 			top = "."
 		}
-		if counts[top]++; counts[top] > counts[fullest] {
+		counts[top]++
+		if counts[top] > counts[fullest] {
 			fullest = top
 		}
 	}
 	return fullest + "/"
-}
-
-// commit pins the base: HEAD, or a commit on it with the uncommitted work. That
-// one takes HEAD's time, so that the same files always give the same base.
-func (t *taking) commit(ctx context.Context) error {
-	m := &t.manifest
-	m.Head = t.repo.Commit(ctx, "HEAD")
-	staged, err := t.repo.Run(ctx, "write-tree")
-	if err != nil {
-		return err
-	}
-	args, when := []string{"commit-tree", "--no-gpg-sign", "-m", "Keep uncommitted work", "-m", "The files as they stood when Greenlight started.", staged}, int64(0)
-	differences := []string{"ls-tree", "-r", "-z", "--name-only", staged}
-	if m.Head != "" {
-		seconds, err := t.repo.Run(ctx, "rev-list", "-1", "--timestamp", m.Head)
-		if err != nil {
-			return err
-		}
-		when, _ = strconv.ParseInt(strings.Fields(seconds)[0], 10, 64)
-		args = append(args, "-p", m.Head)
-		differences = []string{"diff-tree", "-r", "-z", "--name-only", m.Head, staged}
-	}
-	changed, err := t.repo.List(ctx, differences...)
-	if err != nil {
-		return err
-	}
-	m.UncommittedPaths = changed[:min(len(changed), 20)]
-	if m.Base, m.Uncommitted = m.Head, len(changed); m.Uncommitted > 0 || m.Head == "" {
-		m.Base, err = t.repo.As(AuthorName, AuthorEmail, time.Unix(when, 0)).Run(ctx, args...)
-	}
-	return err
 }
 
 // The author of the commits that Greenlight makes.

@@ -24,7 +24,8 @@ func CheckUnpushed(ctx context.Context, repo git.Repo, commit, remote string, ti
 		return repo.Feed(ctx, known, "rev-list", "--ignore-missing", "--stdin", commit, "--not", "--remotes="+remote)
 	}
 	exclude(gitFile(ctx, repo, "shallow")) // the edge of a shallow clone was fetched
-	if unpushed, err := list(); err != nil || unpushed == "" {
+	unpushed, err := list()
+	if err != nil || unpushed == "" {
 		return err
 	}
 	// A clone need not track every branch. The remote may not answer: the credentials may be the gateway's alone.
@@ -32,19 +33,25 @@ func CheckUnpushed(ctx context.Context, repo git.Repo, commit, remote string, ti
 	defer stop()
 	branches, _ := repo.With(git.StallLimit(timeout)...).Run(asking, "ls-remote", "--heads", "--", remote)
 	exclude(branches)
-	unpushed, err := list()
+	unpushed, err = list()
 	if err != nil {
 		return err
 	}
-	_, edge, err := (&taking{repo: repo, manifest: tree.Manifest{Base: commit}}).history(ctx)
-	if ids := strings.Fields(unpushed); slices.ContainsFunc(strings.Fields(edge), func(id string) bool { return slices.Contains(ids, id) }) {
+	s := &snapshot{repo: repo, manifest: tree.Manifest{Base: commit}}
+	_, edge, err := s.history(ctx)
+	ids := strings.Fields(unpushed)
+	isUnpushed := func(id string) bool { return slices.Contains(ids, id) }
+	if slices.ContainsFunc(strings.Fields(edge), isUnpushed) {
 		return fmt.Errorf("%s lacks %d of your commits, and a run takes only the last %d; push them first", remote, len(ids), recentCommits)
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
-	pointers, err := repo.Feed(ctx, unpushed+"\n", "diff-tree", "--stdin", "-r", "-z", "--root", "--no-commit-id", "--name-only", "--text", "--diff-filter=d", "-M", "-G^oid sha256:[0-9a-f]{64}$")
+	pointers, err := repo.Feed(ctx, unpushed+"\n", "diff-tree", "--stdin", "-r", "-z", "--root", "--no-commit-id", "--name-only",
+		"--text", "--diff-filter=d", "-M", "-G^oid sha256:[0-9a-f]{64}$")
 	if path, _, found := strings.Cut(pointers, "\x00"); found {
-		return fmt.Errorf("%s lacks your commit of the LFS file %s, whose content only your own git can upload; push it first", remote, path)
+		return fmt.Errorf("%s lacks your commit of the LFS file %s, whose content only your own git can upload; push it first",
+			remote, path)
 	}
 	return err
 }
