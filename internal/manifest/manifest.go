@@ -15,11 +15,30 @@ var (
 
 // locks are the lock files of each manifest.
 var locks = map[string][]string{
-	"go.mod": {"go.sum", "go.work.sum"}, "go.work": {"go.work.sum"},
-	"package.json": nodeLocks, "pnpm-workspace.yaml": nodeLocks, ".npmrc": nil, ".yarnrc.yml": nil,
-	"pyproject.toml": {"uv.lock", "poetry.lock", "pdm.lock"}, "Pipfile": {"Pipfile.lock"}, "setup.py": nil, "setup.cfg": nil, "environment.yml": nil,
-	"Cargo.toml": {"Cargo.lock"}, "pom.xml": nil, "Gemfile": {"Gemfile.lock"}, "composer.json": {"composer.lock"},
-	"build.gradle": gradleLocks, "build.gradle.kts": gradleLocks, "libs.versions.toml": gradleLocks, "settings.gradle": nil, "settings.gradle.kts": nil,
+	"go.mod":  {"go.sum", "go.work.sum"},
+	"go.work": {"go.work.sum"},
+
+	"package.json":        nodeLocks,
+	"pnpm-workspace.yaml": nodeLocks,
+	".npmrc":              nil,
+	".yarnrc.yml":         nil,
+
+	"pyproject.toml":  {"uv.lock", "poetry.lock", "pdm.lock"},
+	"Pipfile":         {"Pipfile.lock"},
+	"setup.py":        nil,
+	"setup.cfg":       nil,
+	"environment.yml": nil,
+
+	"Cargo.toml":    {"Cargo.lock"},
+	"pom.xml":       nil,
+	"Gemfile":       {"Gemfile.lock"},
+	"composer.json": {"composer.lock"},
+
+	"build.gradle":        gradleLocks,
+	"build.gradle.kts":    gradleLocks,
+	"libs.versions.toml":  gradleLocks,
+	"settings.gradle":     nil,
+	"settings.gradle.kts": nil,
 }
 
 var allLocks = slices.Concat(slices.Collect(maps.Values(locks))...)
@@ -46,7 +65,8 @@ func WithLocks(paths []string, exists func(string) bool) []string {
 			for lock != "go.sum" && dir != "." && !exists(path.Join(dir, lock)) {
 				dir = path.Dir(dir)
 			}
-			if found := path.Join(dir, lock); (lock == "go.sum" || exists(found)) && !slices.Contains(paths, found) {
+			found := path.Join(dir, lock)
+			if (lock == "go.sum" || exists(found)) && !slices.Contains(paths, found) {
 				paths = append(paths, found)
 			}
 		}

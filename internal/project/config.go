@@ -20,7 +20,10 @@ import (
 const maxConfigSize = 256 << 10
 
 // userOnly are settings by which a repository could widen what is approved, reached or run.
-var userOnly = []string{"auto_approve", "yes", "allow_host", "allow_hosts", "allow_command", "allow_commands", "allow_network", "allow_image", "sandbox", "push", "pr", "no_review"}
+var userOnly = []string{
+	"auto_approve", "yes", "allow_host", "allow_hosts", "allow_command", "allow_commands", "allow_network", "allow_image",
+	"sandbox", "push", "pr", "no_review",
+}
 
 func setters(spec *pb.RunSpec) map[string]setter {
 	environment, limits := spec.GetEnvironment(), spec.GetLimits()
@@ -168,7 +171,8 @@ func assign(pairs []*yaml.Node, known map[string]setter) error {
 			continue
 		}
 		if isMistakenForSwitch(key, value) {
-			return lineErrorf(pair[0], "%s is not a switch; give it a value or remove the line, and put %s in quotes if it is the value", given, value.Value)
+			return lineErrorf(pair[0],
+				"%s is not a switch; give it a value or remove the line, and put %s in quotes if it is the value", given, value.Value)
 		}
 		err := known[key](value)
 		if errors.As(err, new(lineError)) {

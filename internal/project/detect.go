@@ -209,7 +209,8 @@ func (d *detection) finalChecks() []string {
 			if outer.leaveOut == "" || !slices.Contains(d.tested, outer) || outer.checkNumber == maxChecks {
 				continue
 			}
-			if check := &checks[outer.checkNumber-1]; len(*check) < maxCheckSize {
+			check := &checks[outer.checkNumber-1]
+			if len(*check) < maxCheckSize {
 				*check += " " + outer.leaveOut + quote(relative(p.dir, outer.dir))
 			}
 		}

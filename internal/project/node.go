@@ -64,8 +64,11 @@ func (f folder) nodeMembers() func(dir string) bool {
 	var listed struct{ Packages []string }
 	if f.has("pnpm-workspace.yaml") {
 		_ = yaml.Unmarshal([]byte(f.text("pnpm-workspace.yaml")), &listed)
-	} else if workspaces := f.packageJSON().Workspaces; json.Unmarshal(workspaces, &listed.Packages) != nil {
-		_ = json.Unmarshal(workspaces, &listed)
+	} else {
+		workspaces := f.packageJSON().Workspaces
+		if err := json.Unmarshal(workspaces, &listed.Packages); err != nil {
+			_ = json.Unmarshal(workspaces, &listed)
+		}
 	}
 	var included, excluded []string
 	for _, glob := range listed.Packages {
@@ -82,7 +85,8 @@ var (
 	// runsMembers matches a script that has each member run its own, and picksMembers one that chooses among them.
 	runsMembers = regexp.MustCompile(`\b(turbo|lerna|nx run-many|workspaces (foreach|run))\b|\s(--workspaces|-ws)\b` +
 		`|\bpnpm\b[^&|;]*\s(-r|--recursive|recursive)\b|--filter[ =]["']?\*["']?(\s|$)`)
-	picksMembers = regexp.MustCompile(`\s(--filter|-F|--scope|--ignore|--include|--exclude|--projects|--since|--affected)([ =]+["']?[^*\s"']|\s*$)`)
+	picksMembers = regexp.MustCompile(`\s(--filter|-F|--scope|--ignore|--include|--exclude|--projects|--since|--affected)` +
+		`([ =]+["']?[^*\s"']|\s*$)`)
 	// onlyForwards matches a script that does no more than run those of members that it names.
 	onlyForwards = regexp.MustCompile(`^((npm|pnpm|yarn|bun)\b[^&|;]*` +
 		`\s(-w|--workspace|workspace|--filter|-F|--prefix|--cwd|-C)[ =][^&|;]*(&& *|$))+$`)

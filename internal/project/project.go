@@ -22,8 +22,12 @@ import (
 )
 
 var defaults = &pb.RunSpec{Limits: &pb.Limits{
-	MaxPlans: 3, MaxModelCalls: 300, MaxTokens: 10_000_000,
-	MaxTime: durationpb.New(2 * time.Hour), CommandTimeout: durationpb.New(10 * time.Minute), CheckTimeout: durationpb.New(30 * time.Minute),
+	MaxPlans:       3,
+	MaxModelCalls:  300,
+	MaxTokens:      10_000_000,
+	MaxTime:        durationpb.New(2 * time.Hour),
+	CommandTimeout: durationpb.New(10 * time.Minute),
+	CheckTimeout:   durationpb.New(30 * time.Minute),
 }}
 
 // Complete fills in what a spec leaves unset, other than the model and the sandbox back end.
@@ -85,23 +89,37 @@ func configOf(view *tree.View) (*pb.RunSpec, error) {
 // settlePaths puts the paths of an environment in their one spelling, and checks them.
 func settlePaths(e *pb.Environment, view *tree.View) error {
 	for _, name := range []*string{&e.Workdir, &e.Dockerfile, &e.Workspace} {
-		if *name = path.Clean(*name); *name == "." {
+		*name = path.Clean(*name)
+		if *name == "." {
 			*name = ""
 		}
 	}
-	switch workspace := e.GetWorkspace(); {
+	workspace := e.GetWorkspace()
+	switch {
 	case e.GetImage() != "" && e.GetDockerfile() != "":
 		return errors.New("give an image or a dockerfile, not both")
 	case e.GetDockerfile() != "" && !view.Has(e.GetDockerfile()):
 		return fmt.Errorf("the repository has no file %s; give the dockerfile's path from its root", e.GetDockerfile())
 	case path.IsAbs(e.GetWorkdir()):
-		return fmt.Errorf("workdir is a folder of the repository, such as services/api; to put the repository at %s, use workspace", e.GetWorkdir())
+		return fmt.Errorf("workdir is a folder of the repository, such as services/api; "+
+			"to put the repository at %s, use workspace", e.GetWorkdir())
 	case e.GetWorkdir() != "" && !view.Below(e.GetWorkdir()):
 		return fmt.Errorf("the repository has no folder %s; give the workdir from its root", e.GetWorkdir())
-	case workspace != "" && (!path.IsAbs(workspace) || slices.Contains([]string{"", "proc", "sys", "dev", ".greenlight"}, strings.Split(workspace, "/")[1])):
+	case workspace != "" && !validWorkspace(workspace):
 		return fmt.Errorf("the workspace cannot be %s; give a folder's absolute path, such as /app", workspace)
 	}
 	return nil
+}
+
+// reservedFolders are at the top of a container, and cannot hold the repository. The empty name is the root itself.
+var reservedFolders = []string{"", "proc", "sys", "dev", ".greenlight"}
+
+func validWorkspace(workspace string) bool {
+	if !path.IsAbs(workspace) {
+		return false
+	}
+	top := strings.Split(workspace, "/")[1]
+	return !slices.Contains(reservedFolders, top)
 }
 
 // CheckImages holds all of an environment's images to those that a spec allows.
@@ -138,8 +156,11 @@ func fill(spec, fallback *pb.RunSpec) {
 	}
 	spec.ReasoningEffort = cmp.Or(spec.GetReasoningEffort(), fallback.GetReasoningEffort())
 	spec.ContextWindow = cmp.Or(spec.GetContextWindow(), fallback.GetContextWindow())
-	given, environment := cmp.Or(spec.GetEnvironment(), &pb.Environment{}), &pb.Environment{}
-	if proto.Merge(environment, fallback.GetEnvironment()); runs.ImageName(given) != "" {
+
+	given := cmp.Or(spec.GetEnvironment(), &pb.Environment{})
+	environment := &pb.Environment{}
+	proto.Merge(environment, fallback.GetEnvironment())
+	if runs.ImageName(given) != "" {
 		environment.Image, environment.Dockerfile = "", ""
 	}
 	if len(given.GetServices()) > 0 {

@@ -163,11 +163,17 @@ func (f folder) django() bool {
 	for file := range strings.SplitSeq(requirements(f), " -r ") {
 		declared += f.text(file)
 	}
-	return f.has("manage.py") && first(`(?i)(django)`, f.text("manage.py")+declared) != "" && first(`(?i)(pytest[-_]django)`, declared) == ""
+	if !f.has("manage.py") {
+		return false
+	}
+	usesDjango := first(`(?i)(django)`, f.text("manage.py")+declared) != ""
+	hasPlugin := first(`(?i)(pytest[-_]django)`, declared) != ""
+	return usesDjango && !hasPlugin
 }
 
 func (p pyproject) version(f folder) string {
-	constraint := cmp.Or(p.Project.RequiresPython, first(`python_requires\s*=\s*["']?([<>=!~][^"'\n]*)`, f.text("setup.cfg")+f.text("setup.py")))
+	fromSetup := first(`python_requires\s*=\s*["']?([<>=!~][^"'\n]*)`, f.text("setup.cfg")+f.text("setup.py"))
+	constraint := cmp.Or(p.Project.RequiresPython, fromSetup)
 	if p.Tool.Poetry != nil && constraint == "" {
 		constraint, _ = p.Tool.Poetry.Dependencies["python"].(string)
 	}

@@ -94,8 +94,9 @@ func (p pyproject) testGroup() string {
 func requirements(f folder) (options string) {
 	name := forTests(func(name string) bool { return f.has("requirements/" + name + ".txt") })
 	for _, file := range []string{
-		"requirements.txt", "requirements-dev.txt", "requirements_dev.txt", "dev-requirements.txt", "requirements-test.txt", "requirements_test.txt",
-		"test-requirements.txt", "tests/requirements.txt", "requirements/" + name + ".txt",
+		"requirements.txt", "requirements-dev.txt", "requirements_dev.txt", "dev-requirements.txt",
+		"requirements-test.txt", "requirements_test.txt", "test-requirements.txt",
+		"tests/requirements.txt", "requirements/" + name + ".txt",
 	} {
 		if f.has(file) {
 			options += " -r " + file

@@ -24,7 +24,8 @@ type Task struct {
 func ParseTask(object []byte, defaults Task) (Task, error) {
 	decoder := json.NewDecoder(bytes.NewReader(object))
 	decoder.UseNumber()
-	task, pairs := defaults, jsonNode(decoder).Content
+	pairs := jsonNode(decoder).Content
+	task := defaults
 	task.Spec = proto.CloneOf(defaults.Spec)
 	spec, known := task.Spec, setters(task.Spec)
 	for key, set := range map[string]setter{
@@ -35,7 +36,8 @@ func ParseTask(object []byte, defaults Task) (Task, error) {
 		known[key] = set
 	}
 	for pair := range slices.Chunk(pairs, 2) {
-		switch key := strings.ReplaceAll(pair[0].Value, "-", "_"); {
+		key := strings.ReplaceAll(pair[0].Value, "-", "_")
+		switch {
 		case slices.Contains(userOnly, key):
 			return task, fmt.Errorf("a line cannot set %s; give the flag, for the whole batch", pair[0].Value)
 		case strings.HasPrefix(key, "max_") || key == "attempts": // a data frame writes 3 as 3.0
@@ -69,7 +71,8 @@ func labels(to *map[string]string) setter {
 
 // jsonNode reads the next value of valid JSON. The YAML parser refuses some, such as an escaped emoji.
 func jsonNode(decoder *json.Decoder) *yaml.Node {
-	switch token, _ := decoder.Token(); token {
+	token, _ := decoder.Token()
+	switch token {
 	case nil:
 		return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null"}
 	case json.Delim('{'), json.Delim('['):

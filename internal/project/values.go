@@ -122,7 +122,8 @@ func dollars(to *float64) setter {
 func count[T uint32 | uint64](to *T) setter {
 	return func(node *yaml.Node) error {
 		n, err := strconv.ParseUint(strings.ReplaceAll(node.Value, "_", ""), 10, 64)
-		if *to = T(n); err != nil || n == 0 || uint64(*to) != n {
+		*to = T(n)
+		if err != nil || n == 0 || uint64(*to) != n {
 			return errors.New("must be a whole number above 0")
 		}
 		return nil
@@ -132,7 +133,8 @@ func count[T uint32 | uint64](to *T) setter {
 func duration(to **durationpb.Duration) setter {
 	return func(node *yaml.Node) error {
 		d, err := time.ParseDuration(node.Value)
-		if *to = durationpb.New(d); err != nil || d <= 0 {
+		*to = durationpb.New(d)
+		if err != nil || d <= 0 {
 			return errors.New("must be a time with its unit, such as 90s, 10m or 2h")
 		}
 		return nil
@@ -145,13 +147,15 @@ func variables(to *map[string]string) setter {
 		if node.Kind == yaml.MappingNode && node.Decode(to) == nil {
 			return nil
 		}
+		malformed := errors.New("must be lines such as `TZ: UTC`, each name once")
 		var pairs []string
 		err := list(&pairs)(node)
-		if err == nil {
-			*to, err = Variables(pairs)
-		}
 		if err != nil {
-			return errors.New("must be lines such as `TZ: UTC`, each name once")
+			return malformed
+		}
+		*to, err = Variables(pairs)
+		if err != nil {
+			return malformed
 		}
 		return nil
 	}

@@ -28,10 +28,13 @@ func Write(spec *pb.RunSpec) string {
 	if environment.GetDockerfile() != "" {
 		section("Builds the container in which commands run.", "dockerfile", environment.GetDockerfile(), true, "")
 	} else {
-		section("The container in which commands run. Or build one, with `dockerfile: PATH`.", "image", environment.GetImage(), environment.GetImage() != "", "debian:stable-slim")
+		section("The container in which commands run. Or build one, with `dockerfile: PATH`.",
+			"image", environment.GetImage(), environment.GetImage() != "", "debian:stable-slim")
 	}
-	section("Installs dependencies, and is cached. Only this may reach the network.", "setup", environment.GetSetup(), environment.GetSetup() != "", "make deps")
-	section("Each must pass in a clean sandbox. They run in order, so put fast ones first. With none, results are unverified.", "checks", spec.GetChecks(), len(spec.GetChecks()) > 0, "[make test]")
+	section("Installs dependencies, and is cached. Only this may reach the network.",
+		"setup", environment.GetSetup(), environment.GetSetup() != "", "make deps")
+	section("Each must pass in a clean sandbox. They run in order, so put fast ones first. With none, results are unverified.",
+		"checks", spec.GetChecks(), len(spec.GetChecks()) > 0, "[make test]")
 	if uncovered := Uncovered(spec.GetDetection()); len(uncovered) > 0 {
 		out.WriteString("# No check above reaches these. Add one, or a change there passes untested:\n")
 		for _, line := range uncovered {
@@ -39,10 +42,15 @@ func Write(spec *pb.RunSpec) string {
 		}
 		out.WriteString("\n")
 	}
-	section("Variables for every command. They are stored with each run, so put no secret here.", "env", environment.GetEnv(), len(environment.GetEnv()) > 0, "{TZ: UTC}")
-	section("The folder in which setup and the checks run.", "workdir", environment.GetWorkdir(), environment.GetWorkdir() != "", "services/api")
-	section("Where the repository is in the container.", "workspace", environment.GetWorkspace(), environment.GetWorkspace() != "", "/workspace")
-	section("Containers on localhost, started afresh for each check.", "services", nil, false, `{db: {image: "postgres:17", env: {POSTGRES_PASSWORD: test}}}`)
-	out.WriteString("# Also: model, planner_model, executor_model, reviewer_model, reasoning_effort, context_window,\n# known_failures, check_timeout, max_plans, max_model_calls, max_tokens, max_cost, max_time, command_timeout.\n")
+	section("Variables for every command. They are stored with each run, so put no secret here.",
+		"env", environment.GetEnv(), len(environment.GetEnv()) > 0, "{TZ: UTC}")
+	section("The folder in which setup and the checks run.",
+		"workdir", environment.GetWorkdir(), environment.GetWorkdir() != "", "services/api")
+	section("Where the repository is in the container.",
+		"workspace", environment.GetWorkspace(), environment.GetWorkspace() != "", "/workspace")
+	section("Containers on localhost, started afresh for each check.",
+		"services", nil, false, `{db: {image: "postgres:17", env: {POSTGRES_PASSWORD: test}}}`)
+	out.WriteString("# Also: model, planner_model, executor_model, reviewer_model, reasoning_effort, context_window,\n" +
+		"# known_failures, check_timeout, max_plans, max_model_calls, max_tokens, max_cost, max_time, command_timeout.\n")
 	return out.String()
 }

@@ -208,7 +208,8 @@ func (t typedText) checkCommand(node *yaml.Node) error {
 		return nil //nolint:nilerr // the shell will say what is wrong with it
 	}
 	if word := typographicWord(script); word != "" {
-		return lineErrorf(node, "%.60q has a curly quote, a long dash or a no-break space, which the shell takes for a letter; type a plain one", word)
+		return lineErrorf(node,
+			"%.60q has a curly quote, a long dash or a no-break space, which the shell takes for a letter; type a plain one", word)
 	}
 	return nil
 }
