@@ -22,34 +22,47 @@ const (
 	maxBytes = 48 << 10
 )
 
-// Clean puts a plan in its one spelling, or says what is wrong with it. What the run has already is no wish, and is dropped.
+// Clean puts a plan in its canonical form, or says what is wrong with it.
+// A request for a host, an image or a setup that the run already has is dropped.
 func Clean(plan *pb.Plan, run *pb.Run) (err error) {
-	if plan.Summary = strings.TrimSpace(plan.GetSummary()); len(plan.GetSteps()) == 0 || len(plan.GetSteps()) > maxSteps {
+	plan.Summary = strings.TrimSpace(plan.GetSummary())
+	if len(plan.GetSteps()) == 0 || len(plan.GetSteps()) > maxSteps {
 		return fmt.Errorf("a plan needs from 1 to %d steps", maxSteps)
 	}
 	for i, step := range plan.GetSteps() {
-		if step.Title, step.Detail = strings.Join(strings.Fields(step.GetTitle()), " "), strings.TrimSpace(step.GetDetail()); step.GetTitle() == "" {
+		step.Title = strings.Join(strings.Fields(step.GetTitle()), " ")
+		step.Detail = strings.TrimSpace(step.GetDetail())
+		if step.GetTitle() == "" {
 			return fmt.Errorf("step %d has no title", i+1)
 		}
 		if runs.ReadOnly(run.GetSpec()) {
 			step.Paths = nil
-		} else if step.Paths, err = tree.CleanPatterns(step.GetPaths()); err != nil {
+			continue
+		}
+		step.Paths, err = tree.CleanPatterns(step.GetPaths())
+		if err != nil {
 			return fmt.Errorf("step %d: %w", i+1, err)
 		}
 	}
 	if proto.Size(plan) > maxBytes {
 		return fmt.Errorf("the plan is over %d KiB; shorten it, and use folders or globs for long lists of files", maxBytes>>10)
 	}
-	return cleanWishes(plan, run)
+	return cleanRequests(plan, run)
 }
 
-func cleanWishes(plan *pb.Plan, run *pb.Run) error {
-	hosts, image, setup, environment := plan.GetHosts(), strings.TrimSpace(plan.GetImage()), strings.TrimSpace(plan.GetSetup()), runs.Environment(run)
-	if plan.Hosts, plan.Image, plan.Setup = nil, "", ""; !runs.HasSandbox(run.GetSpec()) {
+// cleanRequests keeps those of a plan's hosts, image and setup that are new to the run, and checks that they are allowed.
+func cleanRequests(plan *pb.Plan, run *pb.Run) error {
+	hosts := plan.GetHosts()
+	image := strings.TrimSpace(plan.GetImage())
+	setup := strings.TrimSpace(plan.GetSetup())
+	environment := runs.Environment(run)
+	plan.Hosts, plan.Image, plan.Setup = nil, "", ""
+	if !runs.HasSandbox(run.GetSpec()) {
 		return nil
 	}
 	for _, host := range hosts {
-		if host = strings.ToLower(strings.TrimSpace(host)); host != "" && !slices.Contains(runs.Hosts(run), host) {
+		host = strings.ToLower(strings.TrimSpace(host))
+		if host != "" && !slices.Contains(runs.Hosts(run), host) {
 			plan.Hosts = append(plan.Hosts, host)
 		}
 	}

@@ -10,7 +10,8 @@ import (
 // Lines is how many lines a diff adds and removes.
 func Lines(diff *pb.Diff) (added, removed uint32) {
 	for _, file := range diff.GetFiles() {
-		added, removed = added+file.GetAdded(), removed+file.GetRemoved()
+		added += file.GetAdded()
+		removed += file.GetRemoved()
 	}
 	return added, removed
 }
@@ -26,9 +27,11 @@ func AttemptsText(run *pb.Run, plan *pb.Plan) (lines []string) {
 			mark = "*"
 		}
 		added, removed := Lines(attempt.GetDiff())
+		files := prose.Count(len(attempt.GetDiff().GetFiles()), "file")
+		spent := Spent(attempt.GetUsage(), attempt.GetUsage().GetDuration().AsDuration())
 		lines = append(lines,
 			fmt.Sprintf("  %s %d. %s", mark, attempt.GetNumber(), AttemptOutcome(attempt)),
-			fmt.Sprintf("       %s, +%d -%d · %s", prose.Count(len(attempt.GetDiff().GetFiles()), "file"), added, removed, Spent(attempt.GetUsage(), attempt.GetUsage().GetDuration().AsDuration())))
+			fmt.Sprintf("       %s, +%d -%d · %s", files, added, removed, spent))
 	}
 	if len(lines) == 0 {
 		return nil

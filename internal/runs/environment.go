@@ -20,7 +20,8 @@ func Environment(run *pb.Run) *pb.Environment {
 		if !plan.GetApproved() {
 			continue
 		}
-		if environment.Setup = cmp.Or(plan.GetSetup(), environment.GetSetup()); plan.GetImage() != "" {
+		environment.Setup = cmp.Or(plan.GetSetup(), environment.GetSetup())
+		if plan.GetImage() != "" {
 			environment.Image, environment.Dockerfile = plan.GetImage(), ""
 		}
 	}

@@ -59,7 +59,14 @@ func ForJob(record *pb.Record, job string) *pb.Record {
 // InLane gives a copy of the record, as it would be if one attempt were the only one.
 func InLane(record *pb.Record, lane *pb.Lane) *pb.Record {
 	record, lane = proto.CloneOf(record), proto.CloneOf(lane)
-	record.Lanes, record.Job, record.Changes, record.Execution, record.Checks = nil, lane.GetJob(), lane.GetChanges(), lane.GetExecution(), lane.GetChecks()
-	record.Run.Baseline, record.Run.Diff, record.Run.Verdict, Plan(record.GetRun()).Steps = lane.GetBaseline(), lane.GetDiff(), lane.GetVerdict(), lane.GetSteps()
+	record.Lanes = nil
+	record.Job = lane.GetJob()
+	record.Changes = lane.GetChanges()
+	record.Execution = lane.GetExecution()
+	record.Checks = lane.GetChecks()
+	record.Run.Baseline = lane.GetBaseline()
+	record.Run.Diff = lane.GetDiff()
+	record.Run.Verdict = lane.GetVerdict()
+	Plan(record.GetRun()).Steps = lane.GetSteps()
 	return record
 }

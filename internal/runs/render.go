@@ -31,27 +31,37 @@ func PlanText(run *pb.Run, plan *pb.Plan) []string {
 		lines = append(lines, "", "  "+inherited)
 	}
 	if fork := run.GetFork(); fork != nil && fork.GetPlan() == plan.GetNumber() {
-		lines = append(append(lines, "", fmt.Sprintf("  It goes on from run %s, with the work of %s.", fork.GetRunId(), prose.Count(int(fork.GetStep()), "step"))), prose.Indented("    ", fork.GetMessage())...)
+		steps := prose.Count(int(fork.GetStep()), "step")
+		lines = append(lines, "", fmt.Sprintf("  It goes on from run %s, with the work of %s.", fork.GetRunId(), steps))
+		lines = append(lines, prose.Indented("    ", fork.GetMessage())...)
 	}
 	if n := run.GetSpec().GetAttempts(); n > 1 {
 		lines = append(lines, "", fmt.Sprintf("  It is carried out %d times, and the best attempt is kept.", n))
 	}
+	forked := run.GetFork().GetPlan()
 	for _, earlier := range run.GetPlans() {
-		if forked := run.GetFork().GetPlan(); earlier.GetApproved() && earlier.GetNumber() < forked && plan.GetNumber() >= forked {
-			lines = append(lines, wishes(earlier, fmt.Sprintf(" of plan %d", earlier.GetNumber()))...)
+		if earlier.GetApproved() && earlier.GetNumber() < forked && plan.GetNumber() >= forked {
+			lines = append(lines, requestLines(earlier, fmt.Sprintf(" of plan %d", earlier.GetNumber()))...)
 		}
 	}
-	lines = append(lines, wishes(plan, "")...)
+	lines = append(lines, requestLines(plan, "")...)
 	if ReadOnly(run.GetSpec()) {
 		lines = append(lines, "", "  No file can change.")
 	}
 	return lines
 }
 
-func wishes(plan *pb.Plan, whose string) (lines []string) {
-	for _, wish := range [][2]string{{"the hosts", strings.Join(plan.GetHosts(), ", ")}, {"the image", plan.GetImage()}, {"the setup", plan.GetSetup()}} {
-		if wish[1] != "" {
-			lines = append(lines, "", "Asks for "+wish[0]+whose+": "+strings.ReplaceAll(prose.Visible(wish[1]), "\n", `\n`))
+// requestLines shows what a plan asks for besides paths.
+func requestLines(plan *pb.Plan, whose string) (lines []string) {
+	requests := []struct{ what, value string }{
+		{"the hosts", strings.Join(plan.GetHosts(), ", ")},
+		{"the image", plan.GetImage()},
+		{"the setup", plan.GetSetup()},
+	}
+	for _, request := range requests {
+		if request.value != "" {
+			value := strings.ReplaceAll(prose.Visible(request.value), "\n", `\n`)
+			lines = append(lines, "", "Asks for "+request.what+whose+": "+value)
 		}
 	}
 	return lines
@@ -74,16 +84,24 @@ func RequestText(request *pb.PathRequest) []string {
 
 func paths(all []string) string { return prose.Visible(strings.Join(all, ", ")) }
 
-// maxStat is how many files a diffstat names.
-const maxStat = 200
+const (
+	// maxStat is how many files a diffstat names, and maxStatWidth the widest that their column is padded to.
+	maxStat      = 200
+	maxStatWidth = 60
+	// maxTestNames is how many tests of one group a verdict names.
+	maxTestNames = 5
+)
 
 // DiffText shows what is known of the work, short of the patch itself. Headings are not indented.
 func DiffText(run *pb.Run) (lines []string) {
 	if run.GetSummary() != "" {
-		lines = append(append(append(lines, "Summary"), prose.Indented("  ", run.GetSummary())...), "")
+		lines = append(lines, "Summary")
+		lines = append(lines, prose.Indented("  ", run.GetSummary())...)
+		lines = append(lines, "")
 	}
 	if attempts := AttemptsText(run, Plan(run)); attempts != nil {
-		lines = append(append(lines, attempts...), "")
+		lines = append(lines, attempts...)
+		lines = append(lines, "")
 	}
 	if verdict := run.GetVerdict(); verdict != nil {
 		lines = append(lines, VerdictText(verdict)...)
@@ -92,7 +110,7 @@ func DiffText(run *pb.Run) (lines []string) {
 	added, removed := Lines(run.GetDiff())
 	var width int
 	for _, file := range files {
-		width = min(60, max(width, len(file.GetPath())))
+		width = min(maxStatWidth, max(width, len(file.GetPath())))
 	}
 	lines = append(lines, fmt.Sprintf("Changes: %s, +%d -%d", prose.Count(len(files), "file"), added, removed))
 	for _, file := range files[:min(len(files), maxStat)] {
@@ -146,7 +164,7 @@ func VerdictText(verdict *pb.Verdict) []string {
 	lines := []string{"Verdict: " + prose.Line(verdict.GetSummary())}
 	for _, group := range verdict.GetTests() {
 		change := Words(group.GetChange(), "TEST_CHANGE_")
-		names := quoted(group.GetNames()[:min(len(group.GetNames()), 5)])
+		names := quoted(group.GetNames()[:min(len(group.GetNames()), maxTestNames)])
 		if more := int(group.GetCount()) - len(names); more > 0 {
 			names = append(names, fmt.Sprintf("and %d more", more))
 		}
@@ -180,11 +198,14 @@ func quoted(tests []string) (names []string) {
 // Counts sums up a check's tests, such as "2 failed, 5 passed". It is empty if it named none.
 func Counts(result *pb.CheckResult) string {
 	var counts []string
-	for i, n := range []uint32{result.GetFailed(), result.GetPassed(), result.GetSkipped()} {
+	add := func(n uint32, outcome string) {
 		if n > 0 {
-			counts = append(counts, fmt.Sprint(n, " ", []string{"failed", "passed", "skipped"}[i]))
+			counts = append(counts, fmt.Sprint(n, " ", outcome))
 		}
 	}
+	add(result.GetFailed(), "failed")
+	add(result.GetPassed(), "passed")
+	add(result.GetSkipped(), "skipped")
 	return strings.Join(counts, ", ")
 }
 

@@ -10,7 +10,12 @@ import (
 )
 
 // FinalStates are those in which a run has ended.
-var FinalStates = []pb.RunState{pb.RunState_RUN_STATE_SUCCEEDED, pb.RunState_RUN_STATE_FAILED, pb.RunState_RUN_STATE_REJECTED, pb.RunState_RUN_STATE_CANCELLED}
+var FinalStates = []pb.RunState{
+	pb.RunState_RUN_STATE_SUCCEEDED,
+	pb.RunState_RUN_STATE_FAILED,
+	pb.RunState_RUN_STATE_REJECTED,
+	pb.RunState_RUN_STATE_CANCELLED,
+}
 
 // Final reports whether a run has ended.
 func Final(run *pb.Run) bool { return slices.Contains(FinalStates, run.GetState()) }
@@ -75,12 +80,20 @@ func Ending(check *pb.CheckResult) string {
 
 // Roles name the jobs that call a model.
 var Roles = map[pb.JobKind]string{
-	pb.JobKind_JOB_KIND_PLAN: "planner", pb.JobKind_JOB_KIND_EXECUTE: "executor", pb.JobKind_JOB_KIND_REVIEW: "reviewer", pb.JobKind_JOB_KIND_SUMMARISE: "summary",
+	pb.JobKind_JOB_KIND_PLAN:      "planner",
+	pb.JobKind_JOB_KIND_EXECUTE:   "executor",
+	pb.JobKind_JOB_KIND_REVIEW:    "reviewer",
+	pb.JobKind_JOB_KIND_SUMMARISE: "summary",
 }
 
 // Model is the one that a kind of job calls.
 func Model(spec *pb.RunSpec, kind pb.JobKind) string {
-	own := map[string]string{"planner": spec.GetPlannerModel(), "summary": spec.GetPlannerModel(), "executor": spec.GetExecutorModel(), "reviewer": spec.GetReviewerModel()}
+	own := map[string]string{
+		"planner":  spec.GetPlannerModel(),
+		"summary":  spec.GetPlannerModel(),
+		"executor": spec.GetExecutorModel(),
+		"reviewer": spec.GetReviewerModel(),
+	}
 	return cmp.Or(own[Roles[kind]], spec.GetModel())
 }
 
