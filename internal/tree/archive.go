@@ -78,20 +78,35 @@ func OpenArchive(name string) (*Archive, error) {
 	if err != nil {
 		return nil, err
 	}
-	a, in := &Archive{file: file}, &directoryReader{ReaderAt: file}
-	size, err := file.Seek(0, io.SeekEnd)
-	if err == nil {
-		a.zip, err = zip.NewReader(in, size)
-	}
-	if in.opened = true; err == nil {
-		a.files = make(map[string]*zip.File, len(a.zip.File))
-		err = a.index()
-	}
-	if err != nil {
+	a := &Archive{file: file}
+	if err := a.load(); err != nil {
 		return nil, errors.Join(fmt.Errorf("not a source archive: %w", err), file.Close())
 	}
 	return a, nil
 }
+
+// load reads the list of files and the manifest.
+func (a *Archive) load() error {
+	size, err := a.file.Seek(0, io.SeekEnd)
+	if err != nil {
+		return err
+	}
+	in := &directoryReader{ReaderAt: a.file}
+	a.zip, err = zip.NewReader(in, size)
+	if err != nil {
+		return err
+	}
+	in.opened = true
+	a.files = make(map[string]*zip.File, len(a.zip.File))
+	return a.index()
+}
+
+const (
+	maxDirectoryBytes   = 160 << 20
+	maxDirectoryEntries = 600_000
+	// entrySignature begins each entry of a zip's list of files.
+	entrySignature = "PK\x01\x02"
+)
 
 // A directoryReader bounds an archive's list of files, all of which is taken into memory before any can be looked at.
 type directoryReader struct {
@@ -105,7 +120,9 @@ func (r *directoryReader) ReadAt(p []byte, offset int64) (int, error) {
 	if r.opened {
 		return n, err
 	}
-	if r.bytes, r.entries = r.bytes+n, r.entries+bytes.Count(p[:n], []byte("PK\x01\x02")); r.bytes > 160<<20 || r.entries > 600_000 {
+	r.bytes += n
+	r.entries += bytes.Count(p[:n], []byte(entrySignature))
+	if r.bytes > maxDirectoryBytes || r.entries > maxDirectoryEntries {
 		return 0, errors.New("it lists too many files")
 	}
 	return n, err

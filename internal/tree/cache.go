@@ -51,10 +51,10 @@ func (c Cache) Open(ctx context.Context, blob *pb.Blob) (*Archive, error) {
 		c.evict()
 		err = c.download(ctx, blob, name)
 	}
-	if err == nil {
-		err = c.noteScope(dir, blob)
-	}
 	if err != nil {
+		return nil, err
+	}
+	if err := c.noteScope(dir, blob); err != nil {
 		return nil, err
 	}
 	archive, err := OpenArchive(name)
@@ -97,7 +97,8 @@ func (c Cache) evict() {
 	slices.SortFunc(all, func(a, b cached) int { return cmp.Compare(b.ModTime().UnixNano(), a.ModTime().UnixNano()) })
 	var total int64
 	for _, archive := range all {
-		if total += archive.Size(); total > cacheSize && time.Since(archive.ModTime()) > time.Hour {
+		total += archive.Size()
+		if total > cacheSize && time.Since(archive.ModTime()) > time.Hour {
 			_ = os.RemoveAll(archive.dir) // the next eviction tries again
 		}
 	}

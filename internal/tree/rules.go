@@ -19,6 +19,12 @@ const (
 	MaxChangeSetSize = 256 << 20
 )
 
+// The limits of common file systems, in bytes.
+const (
+	maxName = 255
+	maxPath = 4096
+)
+
 // ErrTooLarge means that a file is over MaxFileSize.
 var ErrTooLarge = fmt.Errorf("larger than the limit of %d MiB for a file that is read or changed", MaxFileSize>>20)
 
@@ -30,7 +36,8 @@ func (v *View) Check(scope Scope) error {
 		if err := v.CheckChange(path, scope); err != nil {
 			return err
 		}
-		if size += len(change.GetContent()); size > MaxChangeSetSize {
+		size += len(change.GetContent())
+		if size > MaxChangeSetSize {
 			return fmt.Errorf("with %s the change is larger than the limit of %d MiB", path, MaxChangeSetSize>>20)
 		}
 		switch change.GetMode() {
@@ -64,7 +71,8 @@ func (v *View) CheckChange(path string, scope Scope) error {
 		}
 	}
 	if _, filtered := slices.BinarySearch(v.Base.Manifest.Filtered, path); filtered {
-		return fmt.Errorf("%s is stored through a git filter such as LFS, which only the user's machine can run, so it cannot be changed", path)
+		return fmt.Errorf("%s is stored through a git filter such as LFS, "+
+			"which only the user's machine can run, so it cannot be changed", path)
 	}
 	if !scope.Allows(path) {
 		return fmt.Errorf("%s is %w", path, ErrOutsidePlan)
@@ -98,7 +106,7 @@ func CheckPath(path string) error {
 	switch {
 	case !IsLocal(path):
 		return fmt.Errorf("%q is not a path inside the repository; give it from the root, as in src/main.go", path)
-	case slices.ContainsFunc(strings.Split(path, "/"), func(name string) bool { return len(name) > 255 }):
+	case slices.ContainsFunc(strings.Split(path, "/"), func(name string) bool { return len(name) > maxName }):
 		return fmt.Errorf("%.300q has a name of over 255 bytes", path)
 	case InGitDir(path):
 		return fmt.Errorf("%q is inside .git, which cannot be changed", path)
@@ -110,7 +118,7 @@ func CheckPath(path string) error {
 
 // IsLocal reports whether a path is clean, and below the root. A walk up from any other may never end.
 func IsLocal(path string) bool {
-	return len(path) <= 4096 && !strings.Contains(path, "\x00") &&
+	return len(path) <= maxPath && !strings.Contains(path, "\x00") &&
 		!slices.ContainsFunc(strings.Split(path, "/"), func(name string) bool { return name == "" || name == "." || name == ".." })
 }
 
@@ -146,7 +154,8 @@ var Litter = []string{
 // InTarget reports whether a path lies in the folder where Cargo or Maven builds a project.
 func InTarget(path string, exists func(string) bool) bool {
 	for dir := range Parents(path) {
-		if project, found := strings.CutSuffix(dir, "/target"); found && (exists(project+"/Cargo.toml") || exists(project+"/pom.xml")) {
+		project, found := strings.CutSuffix(dir, "/target")
+		if found && (exists(project+"/Cargo.toml") || exists(project+"/pom.xml")) {
 			return true
 		}
 	}

@@ -120,9 +120,13 @@ func Same(a, b *pb.Change) bool {
 }
 
 // Binary reports whether content is not text, by git's rule.
-func Binary(content []byte) bool { return bytes.IndexByte(content[:min(len(content), 8000)], 0) >= 0 }
+func Binary(content []byte) bool {
+	const bytesLookedAt = 8000
+	start := content[:min(len(content), bytesLookedAt)]
+	return bytes.IndexByte(start, 0) >= 0
+}
 
 // ValidLink reports whether a link could be made with this target.
 func ValidLink(target []byte) bool {
-	return len(target) > 0 && len(target) < 4096 && bytes.IndexByte(target, 0) < 0
+	return len(target) > 0 && len(target) < maxPath && bytes.IndexByte(target, 0) < 0
 }
