@@ -16,7 +16,8 @@ import (
 // Newlines and tabs stay, and a carriage return before a newline is dropped.
 func Visible(text string) string {
 	var out strings.Builder
-	for text = strings.ReplaceAll(text, "\r\n", "\n"); text != ""; {
+	text = strings.ReplaceAll(text, "\r\n", "\n")
+	for text != "" {
 		r, size := utf8.DecodeRuneInString(text)
 		// Emoji and several scripts need the two joiners.
 		hidden := unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp) && !strings.ContainsRune("\n\t\u200c\u200d", r)

@@ -34,7 +34,9 @@ func counter(name, help string, labels ...string) *prometheus.CounterVec {
 }
 
 func histogram(name, help string, least float64, labels ...string) *prometheus.HistogramVec {
-	return promauto.NewHistogramVec(prometheus.HistogramOpts{Namespace: "greenlight", Name: name, Help: help, Buckets: prometheus.ExponentialBuckets(least, 2.5, 14)}, labels)
+	const growth, count = 2.5, 14
+	buckets := prometheus.ExponentialBuckets(least, growth, count)
+	return promauto.NewHistogramVec(prometheus.HistogramOpts{Namespace: "greenlight", Name: name, Help: help, Buckets: buckets}, labels)
 }
 
 // Expect starts a counter's series at zero, or Prometheus would miss the first event of each.

@@ -39,14 +39,20 @@ func Export(ctx context.Context, service, version string, log *slog.Logger) (flu
 	if err != nil {
 		return nil, fmt.Errorf("the OTEL_ variables: %w", err)
 	}
-	about, err := resource.New(ctx, resource.WithAttributes(attribute.String("service.name", service), attribute.String("service.version", version)), resource.WithHost(), resource.WithFromEnv())
+	about, err := resource.New(ctx,
+		resource.WithAttributes(attribute.String("service.name", service), attribute.String("service.version", version)),
+		resource.WithHost(),
+		resource.WithFromEnv(),
+	)
 	if err != nil {
 		log.Warn("some of OTEL_RESOURCE_ATTRIBUTES is left out", "error", err)
 	}
 	provider := sdk.NewTracerProvider(sdk.WithBatcher(exporter), sdk.WithResource(about), sdk.WithIDGenerator(ids{}))
 	otel.SetTracerProvider(provider)
 	seldom := rate.Sometimes{Interval: 10 * time.Minute}
-	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { seldom.Do(func() { log.Warn("cannot export traces", "error", err) }) }))
+	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) {
+		seldom.Do(func() { log.Warn("cannot export traces", "error", err) })
+	}))
 	return func() {
 		grace, stop := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
 		defer stop()
@@ -58,7 +64,12 @@ func Export(ctx context.Context, service, version string, log *slog.Logger) (flu
 // process knows them with nothing passed on or stored, even days later.
 func rootOf(run string) trace.SpanContext {
 	sum := sha256.Sum256([]byte(run))
-	return trace.NewSpanContext(trace.SpanContextConfig{TraceID: trace.TraceID(sum[:16]), SpanID: trace.SpanID(sum[16:24]), TraceFlags: trace.FlagsSampled, Remote: true})
+	return trace.NewSpanContext(trace.SpanContextConfig{
+		TraceID:    trace.TraceID(sum[:16]),
+		SpanID:     trace.SpanID(sum[16:24]),
+		TraceFlags: trace.FlagsSampled,
+		Remote:     true,
+	})
 }
 
 // ids gives the only span with no parent, a run's, the ids that its children have already named.

@@ -25,10 +25,12 @@ func WithProgram(use func(program string)) {
 	}
 	program := filepath.Join(dir, "greenlight")
 	build := exec.Command("go", "build", "-o", program) //nolint:noctx // no test has started
-	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+	info, _ := debug.ReadBuildInfo()
+	if slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		build.Args = append(build.Args, "-race")
 	}
-	build.Args, build.Stderr = append(build.Args, "github.com/greenlight/greenlight/cmd/greenlight"), os.Stderr
+	build.Args = append(build.Args, "github.com/greenlight/greenlight/cmd/greenlight")
+	build.Stderr = os.Stderr
 	if err := build.Run(); err != nil {
 		log.Fatal(err)
 	}
@@ -38,7 +40,8 @@ func WithProgram(use func(program string)) {
 
 // Mount makes a folder a file system of a given size until the test ends, and reports whether it may.
 func Mount(tb testing.TB, dir, size string) bool {
-	if exec.CommandContext(tb.Context(), "mount", "-t", "tmpfs", "-o", "size="+size, "tmpfs", dir).Run() != nil {
+	mount := exec.CommandContext(tb.Context(), "mount", "-t", "tmpfs", "-o", "size="+size, "tmpfs", dir)
+	if err := mount.Run(); err != nil {
 		return false
 	}
 	tb.Cleanup(func() { _ = exec.Command("umount", "--lazy", dir).Run() }) //nolint:noctx // the test's has ended
@@ -48,7 +51,8 @@ func Mount(tb testing.TB, dir, size string) bool {
 // Fill leaves no room on a file system that Mount made, until free is called.
 func Fill(tb testing.TB, dir string) (free func()) {
 	file, err := os.Create(filepath.Join(dir, "filler"))
-	for block := make([]byte, 1<<20); err == nil; {
+	block := make([]byte, 1<<20)
+	for err == nil {
 		_, err = file.Write(block)
 	}
 	assert.ErrorIs(tb, err, syscall.ENOSPC)

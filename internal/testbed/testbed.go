@@ -86,7 +86,8 @@ func NewRepo(tb testing.TB, files Files) Repo {
 	dir, err := filepath.EvalSymlinks(tb.TempDir())
 	require.NoError(tb, err)
 	r := Repo{dir, tb}
-	if r.Git("init", "--quiet", "--initial-branch=main"); len(files) > 0 {
+	r.Git("init", "--quiet", "--initial-branch=main")
+	if len(files) > 0 {
 		r.Commit(files)
 	}
 	return r
@@ -189,6 +190,10 @@ func Derive(tb testing.TB, from, command, change string) string {
 func Seed(tb testing.TB, cases int) {
 	tb.Helper()
 	if flag.Lookup("rapid.seed").Value.String() == "0" {
-		require.NoError(tb, errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", strconv.Itoa(cases)), flag.Set("rapid.nofailfile", "true")))
+		require.NoError(tb, errors.Join(
+			flag.Set("rapid.seed", "1"),
+			flag.Set("rapid.checks", strconv.Itoa(cases)),
+			flag.Set("rapid.nofailfile", "true"),
+		))
 	}
 }

@@ -20,7 +20,8 @@ type Use struct {
 
 var (
 	// query matches a call of git that may list changes. It gives the subcommand and its arguments.
-	query = regexp.MustCompile(`\bgit(?: +-[Cc] +\S+| +--no-pager)* +(diff-index|diff-files|diff|status|ls-files)\b([^|;&)\n\x60]*(?:&\d)?)`)
+	query = regexp.MustCompile(`\bgit(?: +-[Cc] +\S+| +--no-pager)* +(diff-index|diff-files|diff|status|ls-files)\b` +
+		`([^|;&)\n\x60]*(?:&\d)?)`)
 	// namesCommits matches the arguments of a diff that is the same whether or not the change is committed.
 	namesCommits = regexp.MustCompile(`\S\.\.|HEAD[~^]|\borigin/|\s(main|master|develop|trunk)\b|--no-index`)
 	listsChanged = regexp.MustCompile(`\s(-[a-z]*[mo][a-z]*|--modified|--others)\b`)
