@@ -10,7 +10,8 @@ var (
 	// neutral matches comments, and lines that only close brackets.
 	neutral = regexp.MustCompile(`(?m)^[ \t]*(/\*(?s:.*?)\*/|//.*|#([^\[!\n].*)?$|[)}\];]+[ \t\r]*$)`)
 	// stands matches the head of something that stands by itself: a test, a helper, a constant or a table's row.
-	stands = regexp.MustCompile(`(?m)\A\s*(@|#\[|(async |pub |export |public |private |static )*(def|func|fn|function|class|void|mod|struct|const|let|var|type|test|it|describe|t\.Run)\b)` +
+	stands = regexp.MustCompile(`(?m)\A\s*(@|#\[|(async |pub |export |public |private |static )*(def|func|fn|function|class` +
+		`|void|mod|struct|const|let|var|type|test|it|describe|t\.Run)\b)` +
 		`|\A\w+ = |\A\s*[{("'\[](?s:.*),\z`)
 	declares = regexp.MustCompile(`(?m)\b(?:def|func|fn|function|class|const|let|var|type) +(\w+|[{\[][^=]*)|^(\w+) = `)
 	// actsOnAll matches what a runner applies to the old tests too.
@@ -27,40 +28,57 @@ var (
 // onlyAdds reports whether a file has kept its tests as they were. So nothing may be slipped
 // into a test or put on top of one, and no name that the old ones use may get a new meaning.
 func onlyAdds(old, now string) bool {
-	lines := func(text string) []string {
-		return slices.DeleteFunc(strings.Split(neutral.ReplaceAllString(strings.ReplaceAll(text, "\r", ""), ""), "\n"),
-			func(line string) bool { return strings.TrimSpace(line) == "" })
-	}
-	return old == "" || keeps(lines(old), lines(now))
+	return old == "" || keeps(significantLines(old), significantLines(now))
+}
+
+// significantLines leaves out blank lines, comments, and lines that only close brackets.
+func significantLines(text string) []string {
+	text = strings.ReplaceAll(text, "\r", "")
+	text = neutral.ReplaceAllString(text, "")
+	return slices.DeleteFunc(strings.Split(text, "\n"), func(line string) bool { return strings.TrimSpace(line) == "" })
+}
+
+// namesIn lists the words of some source that may be names in scope.
+func namesIn(source string) []string {
+	return word.FindAllString(unbound.ReplaceAllString(source, " "), -1)
 }
 
 // keeps compares one level of indentation, and then the inside of each block that differs.
 func keeps(old, now []string) bool {
 	used := map[string]bool{}
-	for _, name := range word.FindAllString(unbound.ReplaceAllString(strings.Join(old, "\n"), " "), -1) {
+	for _, name := range namesIn(strings.Join(old, "\n")) {
 		used[name] = true
 	}
 	reuses := func(text string) bool {
-		return slices.ContainsFunc(word.FindAllString(unbound.ReplaceAllString(text, " "), -1), func(name string) bool { return used[name] || name == "*" })
+		return slices.ContainsFunc(namesIn(text), func(name string) bool { return used[name] || name == "*" })
 	}
+	redeclares := func(match []string) bool { return reuses(match[1] + match[2]) }
 	remaining, oldImports := outline(old)
 	blocks, imports := outline(now)
 	for _, b := range blocks {
-		switch {
-		case len(remaining) > 0 && b.head == remaining[0].head && (slices.Equal(b.body, remaining[0].body) || keeps(remaining[0].body, b.body)):
+		if len(remaining) > 0 && keepsBlock(remaining[0], b) {
 			remaining = remaining[1:]
-		case !stands.MatchString(b.head) || actsOnAll.MatchString(b.head),
-			slices.ContainsFunc(declares.FindAllStringSubmatch(b.head, -1), func(match []string) bool { return reuses(match[1] + match[2]) }):
+			continue
+		}
+		if !stands.MatchString(b.head) || actsOnAll.MatchString(b.head) {
+			return false
+		}
+		if slices.ContainsFunc(declares.FindAllStringSubmatch(b.head, -1), redeclares) {
 			return false
 		}
 	}
 	for item := range imports {
-		if words := strings.Fields(item.name); !oldImports[item] && reuses(words[len(words)-1]) {
+		words := strings.Fields(item.name)
+		if !oldImports[item] && reuses(words[len(words)-1]) {
 			return false
 		}
 		delete(oldImports, item)
 	}
 	return len(remaining)+len(oldImports) == 0
+}
+
+func keepsBlock(old, now block) bool {
+	return now.head == old.head && (slices.Equal(now.body, old.body) || keeps(old.body, now.body))
 }
 
 // A block is a statement: its head is the lines at its own indentation, with any decorators, and its body is those further in.
@@ -76,8 +94,10 @@ func outline(lines []string) (blocks []block, imports map[imported]bool) {
 	indent := func(line string) int { return len(line) - len(strings.TrimLeft(line, " \t")) }
 	decorated, inString := false, false
 	for _, line := range lines {
-		text, last := strings.TrimSpace(line), len(blocks)-1
-		switch depth := indent(line) - indent(lines[0]); {
+		text := strings.TrimSpace(line)
+		last := len(blocks) - 1
+		depth := indent(line) - indent(lines[0])
+		switch {
 		case depth > 0:
 			blocks[last].body = append(blocks[last].body, line)
 		case last >= 0 && (decorated || inString || depth == 0 && strings.ContainsAny(text[:1], ")]}")):
@@ -85,22 +105,27 @@ func outline(lines []string) (blocks []block, imports map[imported]bool) {
 		default:
 			blocks = append(blocks, block{head: line})
 		}
-		if indent(line) <= indent(lines[0]) {
+		if depth <= 0 {
 			decorated = text[0] == '@' || strings.HasPrefix(text, "#[") && strings.HasSuffix(text, "]")
 		}
-		inString = inString != ((strings.Count(line, "`")+strings.Count(line, `"""`))%2 == 1)
+		delimiters := strings.Count(line, "`") + strings.Count(line, `"""`)
+		if delimiters%2 == 1 {
+			inString = !inString
+		}
 	}
 	imports = map[imported]bool{}
-	return slices.DeleteFunc(blocks, func(b block) bool {
+	blocks = slices.DeleteFunc(blocks, func(b block) bool {
 		if !isImport(b.head) {
 			return false
 		}
 		text := b.head + "\n" + strings.Join(b.body, "\n")
 		for _, name := range importSyntax.Split(importSource.ReplaceAllString(text, ""), -1) {
-			if name = strings.TrimSpace(name); name != "" {
+			name = strings.TrimSpace(name)
+			if name != "" {
 				imports[imported{importSource.FindString(text), name}] = true
 			}
 		}
 		return true
-	}), imports
+	})
+	return blocks, imports
 }

@@ -16,18 +16,25 @@ import (
 
 var (
 	testPath = regexp.MustCompile(`(^|/)(tests?|specs?|e2e|__tests__|__snapshots__|testdata|test-data|fixtures|__fixtures__|goldens?` +
-		`|testing|test[_-]?(utils?|helpers?|support|lib|data)|expected)/|(^|[/_.-])expected([_.-][^/]*)?\.(txt|out|json|[ct]sv|ya?ml|xml|html)$|\.expected$` +
-		`|(^|/)(tests?\.[^/]*|test[_-][^/]*|conftest\.py)$|[_.-](tests?|spec)\.[^/]*$|(Tests?|IT)\.(java|kt|scala|cs)$|\.(snap|golden|t|bats)$`)
+		`|testing|test[_-]?(utils?|helpers?|support|lib|data)|expected)/` +
+		`|(^|[/_.-])expected([_.-][^/]*)?\.(txt|out|json|[ct]sv|ya?ml|xml|html)$|\.expected$` +
+		`|(^|/)(tests?\.[^/]*|test[_-][^/]*|conftest\.py)$|[_.-](tests?|spec)\.[^/]*$|(Tests?|IT)\.(java|kt|scala|cs)$` +
+		`|\.(snap|golden|t|bats)$`)
 	isSource = regexp.MustCompile(`\.(py|go|rs|[cm]?[jt]sx?|java|kt|scala|cs|rb|php|sh|bats)$`).MatchString
 	// holdsTests matches the tests of Python and JavaScript, whose runners take files of any name.
-	holdsTests = regexp.MustCompile(`(?m)^(async def test|def test|class Test).*\n(([ \t].*|\r)?\n)*?[ \t]+assert\b|^def test.*: *assert\b|^class \w+\(.*TestCase\)` +
+	holdsTests = regexp.MustCompile(`(?m)^(async def test|def test|class Test).*\n(([ \t].*|\r)?\n)*?[ \t]+assert\b` +
+		`|^def test.*: *assert\b|^class \w+\(.*TestCase\)` +
 		`|^(describe|it|test)(\.\w+)?\(['"]`)
 	// settingsPath also has the modules that would stand in for a runner, or load before it.
-	settingsPath = regexp.MustCompile(`(^|/)(conftest\.py|(site|user)customize\.py|[^/]*\.pth|(_?pytest|unittest|pluggy|nose2?)(\.py$|/.*)|noxfile\.py` +
+	settingsPath = regexp.MustCompile(`(^|/)(conftest\.py|(site|user)customize\.py|[^/]*\.pth` +
+		`|(_?pytest|unittest|pluggy|nose2?)(\.py$|/.*)|noxfile\.py` +
 		`|\.?pytest\.(ini|toml)|tox\.ini|setup\.cfg|mypy\.ini|\.?ruff\.toml|\.flake8|\.pylintrc|\.coveragerc|[^/]*\.(dist|egg)-info/.*` +
-		`|(GNUm|M|m)akefile|[^/]*\.mk|[Jj]ustfile|Taskfile\.ya?ml|greenlight\.ya?ml|pnpm-workspace\.yaml|bunfig\.toml|\.env[^/]*|\.golangci\.[^/]*|go\.work` +
-		`|\.(mocha|babel|eslint|npm|yarn|nyc|swc|c8)rc[^/]*|\.eslintignore|(jest|vitest|vite|babel|eslint|playwright|karma)\.(config|conf|setup|workspace)\.[^/]*` +
-		`|setupTests\.[^/]*|tsconfig[^/]*\.json|(__mocks__|node_modules|\.cargo|\.mvn|gradle/wrapper)/.*|build\.rs|clippy\.toml|mvnw|gradlew|gradle\.properties|settings\.gradle(\.kts)?)$`)
+		`|(GNUm|M|m)akefile|[^/]*\.mk|[Jj]ustfile|Taskfile\.ya?ml|greenlight\.ya?ml|pnpm-workspace\.yaml|bunfig\.toml` +
+		`|\.env[^/]*|\.golangci\.[^/]*|go\.work` +
+		`|\.(mocha|babel|eslint|npm|yarn|nyc|swc|c8)rc[^/]*|\.eslintignore` +
+		`|(jest|vitest|vite|babel|eslint|playwright|karma)\.(config|conf|setup|workspace)\.[^/]*` +
+		`|setupTests\.[^/]*|tsconfig[^/]*\.json|(__mocks__|node_modules|\.cargo|\.mvn|gradle/wrapper)/.*|build\.rs` +
+		`|clippy\.toml|mvnw|gradlew|gradle\.properties|settings\.gradle(\.kts)?)$`)
 )
 
 // A Split is a change set, told apart.
@@ -49,7 +56,9 @@ func (s Split) Touched() bool { return len(s.Parts()) > 0 }
 
 // Parts are the paths by which it has one.
 func (s Split) Parts() []string {
-	return slices.Compact(slices.Concat(s.Settings, slices.Sorted(slices.Values(slices.Concat(s.Tests, s.Examples)))))
+	tests := slices.Concat(s.Tests, s.Examples)
+	slices.Sort(tests)
+	return slices.Compact(slices.Concat(s.Settings, tests))
 }
 
 // OnlyAddsTests reports whether its only part is to add some.
@@ -139,7 +148,8 @@ func (d *divider) add(change *pb.Change) {
 		}
 	case isTest:
 		d.OnlyAdds[name] = !d.base.Has(name) || readable && onlyAdds(old, now)
-		d.Tests, d.OnlyTests = append(d.Tests, name), append(d.OnlyTests, change)
+		d.Tests = append(d.Tests, name)
+		d.OnlyTests = append(d.OnlyTests, change)
 	case readable && d.base.Has(name):
 		d.addCode(change, old, now)
 	default:

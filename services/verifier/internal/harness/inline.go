@@ -32,7 +32,8 @@ func (d *divider) addCode(change *pb.Change, old, now string) {
 		code, _ := splitInline(name, restored)
 		restored = code + oldTests
 		d.OnlyAdds[name] = onlyAdds(oldTests, tests)
-		d.Tests, d.OnlyTests = append(d.Tests, name), append(d.OnlyTests, withContent(change, oldCode+tests))
+		d.Tests = append(d.Tests, name)
+		d.OnlyTests = append(d.OnlyTests, withContent(change, oldCode+tests))
 	}
 	d.Restored = append(d.Restored, withContent(change, restored))
 }

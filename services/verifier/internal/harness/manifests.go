@@ -16,11 +16,14 @@ import (
 type restorer func(old, now string) (content string, altered bool)
 
 var manifests = map[string]restorer{
-	"package.json": keys(json.Unmarshal, json.Marshal, "scripts", "jest", "mocha", "vitest", "ava", "nyc", "c8", "babel", "eslintConfig", "config", "workspaces", "bin"),
+	"package.json": keys(json.Unmarshal, json.Marshal,
+		"scripts", "jest", "mocha", "vitest", "ava", "nyc", "c8", "babel", "eslintConfig", "config", "workspaces", "bin"),
 	"pyproject.toml": keys(toml.Unmarshal, toml.Marshal,
-		"tool.pytest", "tool.tox", "tool.coverage", "tool.ruff", "tool.mypy", "tool.pyright", "tool.pylint", "tool.hatch.envs", "project.entry-points", "project.scripts", "tool.poetry.plugins"),
+		"tool.pytest", "tool.tox", "tool.coverage", "tool.ruff", "tool.mypy", "tool.pyright", "tool.pylint", "tool.hatch.envs",
+		"project.entry-points", "project.scripts", "tool.poetry.plugins"),
 	"Cargo.toml": keys(toml.Unmarshal, toml.Marshal,
-		"lib", "test", "profile", "lints", "features.default", "package.autotests", "package.build", "workspace.members", "workspace.default-members", "workspace.exclude"),
+		"lib", "test", "profile", "lints", "features.default", "package.autotests", "package.build",
+		"workspace.members", "workspace.default-members", "workspace.exclude"),
 	"pom.xml":          allBut(`(?s)<dependencies>.*?</dependencies>|<([\w.-]*version)>[^<]*</[\w.-]*version>|\s`),
 	"build.gradle":     allBut(gradleDependency),
 	"build.gradle.kts": allBut(gradleDependency),
@@ -40,7 +43,8 @@ func allBut(harmless string) restorer {
 func keys(decode func([]byte, any) error, encode func(any) ([]byte, error), paths ...string) restorer {
 	return func(old, now string) (string, bool) {
 		var before, after map[string]any
-		if _ = decode([]byte(prose.Decoded(old)), &before); decode([]byte(prose.Decoded(now)), &after) != nil || after == nil {
+		_ = decode([]byte(prose.Decoded(old)), &before) // an old manifest that cannot be read has no settings to keep
+		if err := decode([]byte(prose.Decoded(now)), &after); err != nil || after == nil {
 			return old, true
 		}
 		altered := false
@@ -63,13 +67,15 @@ func restore(before, after map[string]any, path []string) (altered bool) {
 		if !isTable {
 			is = map[string]any{}
 		}
-		if altered = restore(was, is, path[1:]); altered {
+		altered = restore(was, is, path[1:])
+		if altered {
 			after[key] = is
 		}
 		return altered
 	}
 	altered = !reflect.DeepEqual(before[key], after[key])
-	if after[key] = before[key]; before[key] == nil {
+	after[key] = before[key]
+	if before[key] == nil {
 		delete(after, key)
 	}
 	return altered

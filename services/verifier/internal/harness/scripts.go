@@ -43,22 +43,27 @@ func Resolve(base *tree.View, spec *pb.RunSpec, check string) string {
 // scriptsOf finds the files that the checks run, directly or through make, npm or one another, and all those commands.
 // A name is looked for in every folder that its script, or one that leads to it, enters.
 func scriptsOf(base *tree.View, spec *pb.RunSpec) (scripts map[string]bool, commands string) {
-	scripts, seen := map[string]bool{spec.GetEnvironment().GetDockerfile(): true}, map[string]bool{}
+	scripts = map[string]bool{spec.GetEnvironment().GetDockerfile(): true}
+	seen := map[string]bool{}
 	var follow func(id, text string, dirs []string)
 	follow = func(id, text string, dirs []string) {
 		if seen[id] {
 			return
 		}
-		seen[id], commands, dirs = true, commands+text+"\n", slices.Clone(dirs)
+		seen[id] = true
+		commands += text + "\n"
+		dirs = slices.Clone(dirs)
 		for _, match := range entersFolder.FindAllStringSubmatch(text, -1) {
 			for _, from := range dirs {
-				if dir := path.Join(from, match[1]); !slices.Contains(dirs, dir) && (dir == "." || tree.AnyBelow(base.Base.Paths(), dir)) {
+				dir := path.Join(from, match[1])
+				if !slices.Contains(dirs, dir) && (dir == "." || tree.AnyBelow(base.Base.Paths(), dir)) {
 					dirs = append(dirs, dir)
 				}
 			}
 		}
 		for _, dir := range dirs {
-			if name := path.Join(dir, "Makefile"); strings.Contains(text, "make") || strings.Contains(text, "MAKE") {
+			if strings.Contains(text, "make") || strings.Contains(text, "MAKE") {
+				name := path.Join(dir, "Makefile")
 				follow(name, base.Text(name), []string{dir})
 			}
 			for name, script := range packageScripts(base, dir) {
@@ -68,14 +73,16 @@ func scriptsOf(base *tree.View, spec *pb.RunSpec) (scripts map[string]bool, comm
 			}
 			for _, match := range runsScript.FindAllStringSubmatch(text, -1) {
 				name := path.Join(dir, match[1]+match[2])
-				if scripts[name] = true; isShell(name) && base.Has(name) {
+				scripts[name] = true
+				if isShell(name) && base.Has(name) {
 					follow(name, base.Text(name), append(slices.Clip(dirs), path.Dir(name))) // as after `cd "$(dirname "$0")"`
 				}
 			}
 		}
 	}
 	environment := spec.GetEnvironment()
-	follow("", strings.Join(append(slices.Clone(spec.GetChecks()), environment.GetSetup()), "\n"), []string{path.Clean(environment.GetWorkdir())})
+	given := append(slices.Clone(spec.GetChecks()), environment.GetSetup())
+	follow("", strings.Join(given, "\n"), []string{path.Clean(environment.GetWorkdir())})
 	return scripts, commands
 }
 

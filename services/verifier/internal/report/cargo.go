@@ -29,7 +29,8 @@ type cargo struct {
 func (c *cargo) line(text string) {
 	if match := cargoTarget.FindStringSubmatch(text); match != nil {
 		c.end()
-		c.target, c.byName = strings.TrimSpace(match[2]+match[3]+" "+match[1]), map[string]*Test{}
+		c.target = strings.TrimSpace(match[2] + match[3] + " " + match[1])
+		c.byName = map[string]*Test{}
 		return
 	}
 	if match := cargoBroken.FindStringSubmatch(text); match != nil && !c.broken {
@@ -42,15 +43,19 @@ func (c *cargo) line(text string) {
 		return
 	}
 	if match := cargoTest.FindStringSubmatch(text); match != nil && c.current == nil {
-		if c.list.full = c.list.full || len(c.tests) == maxTests; !c.list.full {
-			c.pending, text = &Test{Name: strings.Clone(match[1])}, match[2]
-			c.tests, c.byName[c.pending.Name] = append(c.tests, c.pending), c.pending
+		if c.list.hasRoom(len(c.tests)) {
+			c.pending = &Test{Name: strings.Clone(match[1])}
+			c.tests = append(c.tests, c.pending)
+			c.byName[c.pending.Name] = c.pending
+			text = match[2]
 		}
 	}
 	word, _, _ := strings.Cut(text, ",") // "ignored, for a reason"
-	switch match := cargoOutput.FindStringSubmatch(text); {
+	match := cargoOutput.FindStringSubmatch(text)
+	switch {
 	case c.pending != nil && statuses[word] != 0:
-		c.pending.Status, c.pending = statuses[word], nil
+		c.pending.Status = statuses[word]
+		c.pending = nil
 	case match != nil:
 		c.current = c.byName[match[1]]
 	case text == "failures:" || strings.HasPrefix(text, "test result: "):

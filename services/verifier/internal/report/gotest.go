@@ -14,6 +14,12 @@ var (
 	goPackage = regexp.MustCompile(`^(ok  |FAIL)\t(\S+)`)
 )
 
+// Bounds on how many packages are followed at once, and on how many have the compiler's output kept.
+const (
+	maxGoPackages = 1000
+	maxGoBuilds   = 100
+)
+
 // goTest reads `go test -v` and `go test -json`. A package's name comes after its tests.
 type goTest struct {
 	list *list
@@ -39,24 +45,31 @@ func (g *goTest) line(text string) {
 	}
 	var event struct{ Package, Output string }
 	if strings.HasPrefix(text, `{"`) && strings.Contains(text, `"Action":"`) && json.Unmarshal([]byte(text), &event) == nil {
-		if text = strings.TrimSuffix(event.Output, "\n"); text == "" {
+		text = strings.TrimSuffix(event.Output, "\n")
+		if text == "" {
 			return
 		}
 	}
 	run := g.packages[event.Package]
 	if run == nil {
-		if run = (&goRun{byName: map[string]*Test{}}); len(g.packages) < 1000 {
+		run = &goRun{byName: map[string]*Test{}}
+		if len(g.packages) < maxGoPackages {
 			g.packages[event.Package] = run
 		}
 	}
-	if name, heading := strings.CutPrefix(text, "# "); heading && run.current == nil && len(g.compiler) < 100 {
+	if name, heading := strings.CutPrefix(text, "# "); heading && run.current == nil && len(g.compiler) < maxGoBuilds {
 		g.building, _, _ = strings.Cut(strings.Trim(name, "[]"), " ")
 		g.compiler[g.building] = cmp.Or(g.compiler[g.building], new(string))
-	} else if match := goPackage.FindStringSubmatch(text); match != nil {
+		return
+	}
+	if match := goPackage.FindStringSubmatch(text); match != nil {
 		g.finish(run, match[2], match[1] == "FAIL")
 		delete(g.packages, event.Package)
 		g.building = ""
-	} else if !run.line(text, g.list) && g.building != "" && len(run.tests) == 0 {
+		return
+	}
+	aboutTest := run.line(text, g.list)
+	if !aboutTest && g.building != "" && len(run.tests) == 0 {
 		grow(g.compiler[g.building], text)
 	}
 }
@@ -64,19 +77,23 @@ func (g *goTest) line(text string) {
 // line reports whether the text was about a test.
 func (r *goRun) line(text string, l *list) bool {
 	if match := goStart.FindStringSubmatch(text); match != nil {
-		if r.current = r.byName[match[2]]; match[1] == "RUN" {
+		r.current = r.byName[match[2]]
+		if match[1] == "RUN" {
 			r.begin(match[2], l)
 		}
 		return true
 	}
 	if strings.Contains(text, "--- ") {
 		if match := goResult.FindStringSubmatch(text); match != nil {
-			if r.current = r.byName[match[2]]; r.current == nil {
+			r.current = r.byName[match[2]]
+			if r.current == nil {
 				r.terse = true
 				return false
 			}
-			if r.current.Status = statuses[match[1]]; r.current.Status != Failed {
-				r.current.Message, r.current = "", nil
+			r.current.Status = statuses[match[1]]
+			if r.current.Status != Failed {
+				r.current.Message = ""
+				r.current = nil
 			}
 			return true
 		}
@@ -92,12 +109,16 @@ func (r *goRun) line(text string, l *list) bool {
 	return r.current != nil
 }
 
-var statuses = map[string]Status{"PASS": Passed, "FAIL": Failed, "SKIP": Skipped, "ok": Passed, "FAILED": Failed, "ERROR": Failed, "ignored": Skipped}
+var statuses = map[string]Status{
+	"PASS": Passed, "FAIL": Failed, "SKIP": Skipped,
+	"ok": Passed, "FAILED": Failed, "ERROR": Failed, "ignored": Skipped,
+}
 
 func (r *goRun) begin(name string, l *list) {
-	if l.full = l.full || len(r.tests) == maxTests; !l.full {
+	if l.hasRoom(len(r.tests)) {
 		r.current = &Test{Name: strings.Clone(name)}
-		r.tests, r.byName[r.current.Name] = append(r.tests, r.current), r.current
+		r.tests = append(r.tests, r.current)
+		r.byName[r.current.Name] = r.current
 	}
 }
 

@@ -31,7 +31,8 @@ func readJUnit(input io.Reader, l *list) error {
 	decoder := xml.NewDecoder(transform.NewReader(input, legal))
 	decoder.CharsetReader = func(_ string, same io.Reader) (io.Reader, error) { return same, nil }
 	var test *Test
-	for depth, inFailure := 0, false; !l.full; {
+	depth, inFailure := 0, false
+	for !l.full {
 		token, err := decoder.Token()
 		if errors.Is(err, io.EOF) {
 			break
@@ -40,25 +41,32 @@ func readJUnit(input io.Reader, l *list) error {
 		}
 		switch token := token.(type) {
 		case xml.StartElement:
-			if depth++; depth > maxDepth {
+			depth++
+			if depth > maxDepth {
 				return errors.New("it is nested too deeply")
 			}
-			switch name := token.Name.Local; {
+			name := token.Name.Local
+			switch {
 			case name == "testcase":
 				test = newCase(attribute(token, "classname"), attribute(token, "name"))
 			case test != nil && (name == "failure" || name == "error"):
-				test.Status, test.Message, inFailure = Failed, attribute(token, "message"), true
+				test.Status, test.Message = Failed, attribute(token, "message")
+				inFailure = true
 				test.addFailure(attribute(token, "case"))
 			case test != nil && name == "skipped" && test.Status != Failed:
 				test.Status = Skipped
 			}
 		case xml.CharData:
-			if text := strings.TrimSpace(string(token)); inFailure && test != nil && text != "" {
+			text := strings.TrimSpace(string(token))
+			if inFailure && test != nil && text != "" {
 				test.Message = shorten(text) // it has the message, and more
 			}
 		case xml.EndElement:
-			if depth, inFailure = depth-1, false; token.Name.Local == "testcase" && test != nil {
-				test.Suite, test.Message = test.Suite && test.Status != Passed, strings.ReplaceAll(test.Message, string(escape), "\x1b")
+			depth--
+			inFailure = false
+			if token.Name.Local == "testcase" && test != nil {
+				test.Suite = test.Suite && test.Status != Passed
+				test.Message = strings.ReplaceAll(test.Message, string(escape), "\x1b")
 				l.add(*test)
 				test = nil
 			}

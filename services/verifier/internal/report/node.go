@@ -15,6 +15,12 @@ var (
 	scriptFile = regexp.MustCompile(`^\S+\.[cm]?[jt]sx?$`)
 )
 
+// How many spaces each format indents a nested test by.
+const (
+	tapIndent  = 4
+	specIndent = 2
+)
+
 var unescape = strings.NewReplacer(`\#`, "#", `\\`, `\`).Replace
 
 // An outline gathers nested tests under names that are the same in Node's two formats, and in all its versions.
@@ -28,7 +34,8 @@ type outline struct {
 
 func (o *outline) open(depth int, title string) {
 	if depth <= len(o.parents) && depth < maxDepth {
-		o.parents, o.hasChildren = append(o.parents[:depth], cut(title)), append(o.hasChildren[:depth], false)
+		o.parents = append(o.parents[:depth], cut(title))
+		o.hasChildren = append(o.hasChildren[:depth], false)
 	}
 }
 
@@ -36,15 +43,17 @@ func (o *outline) result(depth int, title string, status Status, l *list) *Test 
 	title = strings.TrimPrefix(title, "/workspace/") // only older versions give a file's whole path
 	isParent := depth < len(o.parents) && o.hasChildren[depth]
 	depth = min(depth, len(o.parents))
-	if o.parents, o.hasChildren = o.parents[:depth], o.hasChildren[:depth]; depth > 0 {
+	o.parents, o.hasChildren = o.parents[:depth], o.hasChildren[:depth]
+	if depth > 0 {
 		o.hasChildren[depth-1] = true
 	}
-	isFile, names := depth == 0 && scriptFile.MatchString(title), append(slices.Clone(o.parents), title)
+	isFile := depth == 0 && scriptFile.MatchString(title)
+	names := append(slices.Clone(o.parents), title)
 	if depth > 0 && scriptFile.MatchString(names[0]) { // Node 18 nests tests under their file
 		names = names[1:]
 	}
 	test := &Test{Name: strings.Join(names, " > "), Status: status, Suite: isFile && status != Skipped}
-	if l.full = l.full || len(o.tests) == maxTests; !l.full && (!isFile || !isParent) {
+	if l.hasRoom(len(o.tests)) && (!isFile || !isParent) {
 		test.Name = strings.Clone(test.Name[:min(len(test.Name), 2*maxName)])
 		o.tests = append(o.tests, test)
 	}
@@ -72,7 +81,7 @@ func (t *tap) line(text string) {
 	t.declared = t.declared || strings.HasPrefix(text, "TAP version ") || strings.HasPrefix(text, "1..")
 	if match := tapSubtest.FindStringSubmatch(text); match != nil {
 		t.failing = nil
-		t.open(len(match[1])/4, unescape(match[2]))
+		t.open(len(match[1])/tapIndent, unescape(match[2]))
 	} else if match := tapResult.FindStringSubmatch(text); match != nil {
 		status := Passed
 		if match[5] != "" {
@@ -80,9 +89,12 @@ func (t *tap) line(text string) {
 		} else if match[2] != "" {
 			status = Failed
 		}
-		test := t.result(len(match[1])/4, cmp.Or(unescape(match[4]), "test "+match[3]), status, t.list)
-		if t.failing = nil; status == Failed {
-			if t.failing = test; test.Suite {
+		title := cmp.Or(unescape(match[4]), "test "+match[3])
+		test := t.result(len(match[1])/tapIndent, title, status, t.list)
+		t.failing = nil
+		if status == Failed {
+			t.failing = test
+			if test.Suite {
 				test.Message = t.comments // what the file printed as it died
 			}
 		}
@@ -129,20 +141,23 @@ func (s *nodeSpec) line(text string) {
 			grow(&s.failing.Message, text)
 		}
 	case s.counted:
-		if i := slices.IndexFunc(s.unexplained, func(t *Test) bool { return strings.HasSuffix(t.Name, match[3]) }); i >= 0 {
+		i := slices.IndexFunc(s.unexplained, func(t *Test) bool { return strings.HasSuffix(t.Name, match[3]) })
+		if i >= 0 {
 			s.failing = s.unexplained[i]
 			s.unexplained = slices.Delete(s.unexplained, i, i+1)
 		}
-	case len(match[1])/2 > len(s.parents): // Mocha's, which indents all its results
+	case len(match[1])/specIndent > len(s.parents): // Mocha's, which indents all its results
 	case match[2] == "▶" && match[4] == "":
-		s.open(len(match[1])/2, match[3])
+		s.open(len(match[1])/specIndent, match[3])
 	case match[4] != "":
 		status := specStatuses[match[2]]
 		if match[5] != "" {
 			status = Skipped
 		}
-		if test := s.result(len(match[1])/2, match[3], status, s.list); status == Failed && len(s.unexplained) < maxMessages {
-			test.Message, s.unexplained = s.printed, append(s.unexplained, test)
+		test := s.result(len(match[1])/specIndent, match[3], status, s.list)
+		if status == Failed && len(s.unexplained) < maxMessages {
+			test.Message = s.printed
+			s.unexplained = append(s.unexplained, test)
 		}
 		s.printed = ""
 	}

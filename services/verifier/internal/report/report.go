@@ -71,21 +71,34 @@ type list struct {
 	full     bool
 }
 
+// hasRoom reports whether a reader that holds some tests may take one more. If it may not, the list is marked as full.
+func (l *list) hasRoom(held int) bool {
+	if held == maxTests {
+		l.full = true
+	}
+	return !l.full
+}
+
 func (l *list) add(t Test) {
-	if l.full = len(l.tests) == maxTests; l.full {
+	l.full = len(l.tests) == maxTests
+	if l.full {
 		return
 	}
-	if t.Name = strings.Join(strings.Fields(tidy(t.Name)), " "); len(t.Name) > maxName {
+	t.Name = strings.Join(strings.Fields(tidy(t.Name)), " ")
+	if len(t.Name) > maxName {
 		t.Name = fmt.Sprintf("%s…%.4x", strings.ToValidUTF8(t.Name[:maxName], ""), sha256.Sum256([]byte(t.Name)))
 	}
 	if family, _, parameters := strings.Cut(t.Name, "["); parameters && t.Family == "" {
 		t.Family = family
 	}
-	if l.times[t.Name]++; l.times[t.Name] > 1 { // no name has two spaces of its own
+	l.times[t.Name]++
+	if l.times[t.Name] > 1 { // no name has two spaces of its own
 		t.Name = fmt.Sprintf("%s  (%d)", t.Name, l.times[t.Name])
 	}
 	if t.Status == Failed && l.messages < maxMessages {
-		l.messages, t.Message = l.messages+1, strings.Clone(strings.TrimSpace(tidy(shorten(t.Message))))
+		l.messages++
+		message := tidy(shorten(t.Message))
+		t.Message = strings.Clone(strings.TrimSpace(message))
 	} else {
 		t.Message = ""
 	}
@@ -108,7 +121,8 @@ func shorten(text string) string {
 
 // grow adds a line to a message, which stays short.
 func grow(message *string, line string) {
-	if *message += line + "\n"; len(*message) > 2*maxMessage {
+	*message += line + "\n"
+	if len(*message) > 2*maxMessage {
 		*message = shorten(*message)
 	}
 }
@@ -130,14 +144,16 @@ func Read(log, junit io.Reader) ([]Test, error) {
 		readers = append(readers, &unittest{list: l})
 	}
 	lines := bufio.NewReaderSize(io.LimitReader(log, maxInput), maxLine)
-	for skipping := false; !l.full; {
+	skipping := false // the rest of a line that is over maxLine
+	for !l.full {
 		line, more, err := lines.ReadLine()
 		if errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
 			return nil, err
 		}
-		if text := string(line); !skipping {
+		if !skipping {
+			text := string(line)
 			if strings.Contains(text, "\x1b") {
 				text = ansi.Strip(text)
 			}

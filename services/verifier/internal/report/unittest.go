@@ -26,17 +26,20 @@ func (u *unittest) line(text string) {
 			test = Test{Name: module, Suite: true, Prefix: module}
 		}
 		if match[1] != "" {
-			if u.failing = u.byName[test.Name]; u.failing != nil {
+			u.failing = u.byName[test.Name]
+			if u.failing != nil {
 				u.failing.Status = Failed
 				u.failing.addFailure(strings.TrimSpace(text[len(match[0]):]))
 			}
 			return
 		}
-		if u.list.full = u.list.full || len(u.tests) == maxTests; u.byName == nil {
+		if u.byName == nil {
 			u.byName = map[string]*Test{}
 		}
-		if u.pending = &test; !u.list.full {
-			u.tests, u.byName[test.Name] = append(u.tests, &test), &test
+		u.pending = &test
+		if u.list.hasRoom(len(u.tests)) {
+			u.tests = append(u.tests, &test)
+			u.byName[test.Name] = &test
 		}
 	}
 	switch {
@@ -51,7 +54,8 @@ func (u *unittest) line(text string) {
 		grow(&u.failing.Message, text)
 	case u.pending != nil:
 		if match := unittestResult.FindStringSubmatch(text); match != nil {
-			if u.pending.Status = cmp.Or(statuses[match[1]], Skipped); match[1] == "unexpected success" {
+			u.pending.Status = cmp.Or(statuses[match[1]], Skipped)
+			if match[1] == "unexpected success" {
 				u.pending.Status = Failed
 			}
 			u.pending = nil
