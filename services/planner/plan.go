@@ -34,7 +34,8 @@ func plan(ctx context.Context, conversation *agent.Conversation, facts agent.Fac
 	var submitted *pb.Plan
 	brief.Tools = append(brief.Tools, agent.NewTool("submit_plan", "Submit the plan for approval. This ends your work.",
 		func(_ context.Context, args planArgs) (*pb.ToolResult, error) {
-			if submitted, err = args.plan(facts); err != nil {
+			submitted, err = args.plan(facts)
+			if err != nil {
 				return nil, err
 			}
 			return nil, agent.ErrFinished

@@ -70,7 +70,8 @@ func summarise(ctx context.Context, work *queue.Work, conversation *agent.Conver
 	} else if err != nil {
 		return nil, err
 	}
-	return &pb.JobResult{Value: &pb.JobResult_Summary{Summary: cmp.Or(strings.TrimSpace(summary), stepReports(facts.Run))}}, nil
+	summary = cmp.Or(strings.TrimSpace(summary), stepReports(facts.Run))
+	return &pb.JobResult{Value: &pb.JobResult_Summary{Summary: summary}}, nil
 }
 
 func stepReports(run *pb.Run) string {

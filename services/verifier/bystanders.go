@@ -23,15 +23,15 @@ type bystander struct {
 type bystanders []bystander
 
 // setAsideBystanders takes them out of the spec and of every pass, unless no check would be left.
-func (h *hearing) setAsideBystanders() bystanders {
-	found := h.findBystanders()
-	if len(found) == 0 || len(found) == len(h.spec.GetChecks()) {
+func (e *evaluation) setAsideBystanders() bystanders {
+	found := e.findBystanders()
+	if len(found) == 0 || len(found) == len(e.spec.GetChecks()) {
 		return nil
 	}
-	h.spec = proto.CloneOf(h.spec)
+	e.spec = proto.CloneOf(e.spec)
 	for _, b := range slices.Backward(found) {
-		h.spec.Checks = slices.Delete(h.spec.GetChecks(), b.index, b.index+1)
-		for _, p := range h.passes {
+		e.spec.Checks = slices.Delete(e.spec.GetChecks(), b.index, b.index+1)
+		for _, p := range e.passes {
 			if b.index < len(p.checks) {
 				p.checks = slices.Delete(p.checks, b.index, b.index+1)
 			}
@@ -40,18 +40,18 @@ func (h *hearing) setAsideBystanders() bystanders {
 	return found
 }
 
-func (h *hearing) findBystanders() bystanders {
+func (e *evaluation) findBystanders() bystanders {
 	var changed []string
-	for _, change := range h.changes {
+	for _, change := range e.changes {
 		changed = append(changed, change.GetPath())
 	}
 	if len(changed) == 0 { // then the failure may be the task
 		return nil
 	}
 	var found bystanders
-	for i, command := range h.spec.GetChecks() {
-		untouched, standalone := project.Untouched(h.spec, i+1, changed)
-		if untouched && failsAlike(h.baseline().check(i), h.passes[pb.Purpose_PURPOSE_WORK].check(i)) {
+	for i, command := range e.spec.GetChecks() {
+		untouched, standalone := project.Untouched(e.spec, i+1, changed)
+		if untouched && failsAlike(e.baseline().check(i), e.passes[pb.Purpose_PURPOSE_WORK].check(i)) {
 			found = append(found, bystander{index: i, command: command, standalone: standalone})
 		}
 	}
@@ -66,7 +66,8 @@ func failsAlike(before, after *check) bool {
 		before.GetUnreadable() == after.GetUnreadable() && maps.Equal(before.status, after.status)
 }
 
-// report adds them to a verdict. One whose project uses other code of the repository is a risk, as the task may have been to mend it.
+// report adds the bystanders to a verdict.
+// One whose project uses other code of the repository is a risk, as the task may have been to mend it.
 func (all bystanders) report(verdict *pb.Verdict) {
 	for _, b := range all {
 		text := fmt.Sprintf("`%s` fails as it did before, in a project that the change does not touch", b.command)

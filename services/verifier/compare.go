@@ -89,7 +89,8 @@ func compare(spec *pb.RunSpec, baseline, now *pass, seenFlaky ...string) *compar
 func (c *comparison) addCheck(before, after *check) {
 	failing, excused := c.addTests(before, after)
 	c.groups[flaky] = append(c.groups[flaky], after.flaky...)
-	command, cutOff := after.GetCommand(), after.GetTimedOut() || after.GetOutOfMemory()
+	command := after.GetCommand()
+	cutOff := after.GetTimedOut() || after.GetOutOfMemory()
 	explained := excused+after.flakyFailures > 0 && !cutOff && endsAsExpected(before, after)
 	switch {
 	case len(failing) > 0 && after.GetExitCode() == 0 && !cutOff:
@@ -143,7 +144,8 @@ func (c *comparison) addTests(before, after *check) (failing []string, excused i
 		}
 	}
 	for _, test := range after.tests {
-		switch name, was := test.Name, before.status[test.Name]; {
+		name, was := test.Name, before.status[test.Name]
+		switch {
 		case test.Status == report.Skipped && was == 0:
 			c.note(addedSkipped, name)
 		case test.Status == report.Skipped && was != report.Skipped:
@@ -169,7 +171,10 @@ func (c *comparison) addTests(before, after *check) (failing []string, excused i
 			failing = append(failing, name)
 		default:
 			c.note(broken, name)
-			failing, c.regressed = append(failing, name), c.regressed || was == report.Passed && !after.GetTimedOut()
+			failing = append(failing, name)
+			if was == report.Passed && !after.GetTimedOut() {
+				c.regressed = true
+			}
 		}
 	}
 	return failing, excused
@@ -202,7 +207,8 @@ func (c *comparison) addLosses(before, after *check) {
 			newTests = append(newTests, test.Name)
 		}
 	}
-	ranNone, replacements := after.ran() == 0, map[string]bool{}
+	ranNone := after.ran() == 0
+	replacements := map[string]bool{}
 	for _, test := range before.tests {
 		switch {
 		case after.status[test.Name] != 0 || test.Status == report.Skipped:
@@ -236,7 +242,8 @@ func loads(suite report.Test, after *check, newTests []string) bool {
 // unmet says which of the tests that must pass did not.
 func unmet(spec *pb.RunSpec, now *pass) (faults []string) {
 	for _, pattern := range spec.GetMustPass() {
-		matches, counts := matcher(pattern), map[report.Status]int{}
+		matches := matcher(pattern)
+		counts := map[report.Status]int{}
 		for _, c := range now.checks {
 			for _, test := range c.tests {
 				if matches(test.Name) && !test.Unnamed() {

@@ -46,10 +46,10 @@ func TestAFlakyTestExcusesOnlyItself(t *testing.T) {
 func TestAKnownFailureDoesNotHideAFallInCoverage(t *testing.T) {
 	spec := &pb.RunSpec{Checks: []string{"pytest"}, KnownFailures: []string{"baseline"}}
 	work := &pb.CheckResult{ExitCode: 1, Output: "FAIL Required test coverage of 90% not reached. Total coverage: 71.00%"}
-	h := &hearing{spec: spec, base: tree.NewView(&tree.Archive{}, nil), passes: map[pb.Purpose]*pass{
+	e := &evaluation{spec: spec, base: tree.NewView(&tree.Archive{}, nil), passes: map[pb.Purpose]*pass{
 		pb.Purpose_PURPOSE_BASELINE: passOf(exited(1), "+a", "-b"), pb.Purpose_PURPOSE_WORK: passOf(work, "+a", "-b"),
 	}}
-	require.Equal(t, []string{"`pytest` now also fails for too little coverage"}, h.judge().GetRisks())
+	require.Equal(t, []string{"`pytest` now also fails for too little coverage"}, e.judge().GetRisks())
 }
 
 func TestAFailingCaseWithOtherDataIsAnotherTest(t *testing.T) {
@@ -70,8 +70,8 @@ func TestAFailureThatACheckMayExpectIsARiskOnlyIfItIsNew(t *testing.T) {
 		part := &pb.FailedPart{Command: "shop --bad", ExitCode: 2, MayBeExpected: mayBeExpected}
 		return passOf(&pb.CheckResult{DoubtfulParts: []*pb.FailedPart{part}}, "+a").check(0)
 	}
-	h := &hearing{spec: &pb.RunSpec{}, base: tree.NewView(&tree.Archive{}, nil)}
-	require.Empty(t, h.unknowns(doubting(true), doubting(true)))
-	require.Len(t, h.unknowns(doubting(false), doubting(false)), 1)
-	require.Len(t, h.unknowns(passOf(exited(0), "+a").check(0), doubting(true)), 1)
+	e := &evaluation{spec: &pb.RunSpec{}, base: tree.NewView(&tree.Archive{}, nil)}
+	require.Empty(t, e.unknowns(doubting(true), doubting(true)))
+	require.Len(t, e.unknowns(doubting(false), doubting(false)), 1)
+	require.Len(t, e.unknowns(passOf(exited(0), "+a").check(0), doubting(true)), 1)
 }

@@ -21,13 +21,14 @@ var (
 	failFast = regexp.MustCompile(`\s(-[qvs]*[xbf][qvs]*|--?(exitfirst|maxfail|sw|stepwise|bail|failfast))\b`)
 	stopped  = regexp.MustCompile(`(?m)! (stopping after|Interrupted|_pytest.outcomes.Exit)|^panic: `)
 	// uncovered matches a runner that fails for want of coverage, with the exit code that a failed test gives too.
-	uncovered = regexp.MustCompile(`(?i)required test coverage .* not reached|coverage failure|threshold .*not met|does not meet .*threshold`)
+	uncovered = regexp.MustCompile(`(?i)required test coverage .* not reached|coverage failure|threshold .*not met` +
+		`|does not meet .*threshold`)
 	// hooked matches the runners that name their tests unless something ends them first.
 	hooked = regexp.MustCompile(`(^|[\s/])(pytest|unittest|jest|vitest|mocha)(\s|$)`)
 )
 
 // doubts are the risks in how the checks passed.
-func (h *hearing) doubts(work *pass, c *comparison) (risks []string) {
+func (e *evaluation) doubts(work *pass, c *comparison) (risks []string) {
 	if names := c.groups[flaky]; len(names) > 0 {
 		risks = append(risks, "failed once and passed once: "+runs.Names(names))
 	}
@@ -38,15 +39,15 @@ func (h *hearing) doubts(work *pass, c *comparison) (risks []string) {
 		risks = append(risks, worseRisk+runs.Names(c.worse))
 	}
 	for _, now := range c.excused {
-		if h.mayHaveStopped(now) {
+		if e.mayHaveStopped(now) {
 			const risk = "`%s` may have stopped at a known failure, before its other tests or commands ran"
 			risks = append(risks, fmt.Sprintf(risk, now.GetCommand()))
 		}
 	}
 	for i, now := range work.checks {
-		risks = append(risks, h.unknowns(h.baseline().check(i), now)...)
+		risks = append(risks, e.unknowns(e.baseline().check(i), now)...)
 	}
-	if h.baseline().GetCutShort() {
+	if e.baseline().GetCutShort() {
 		risks = append(risks, "the baseline was cut short, so tests may be gone unseen")
 	}
 	return risks
@@ -71,21 +72,21 @@ func except(names, others []string) []string {
 }
 
 // mayHaveStopped reports whether a known failure may have kept the rest of a check from running.
-func (h *hearing) mayHaveStopped(now *check) bool {
-	command := harness.Resolve(h.base, h.spec, now.GetCommand())
+func (e *evaluation) mayHaveStopped(now *check) bool {
+	command := harness.Resolve(e.base, e.spec, now.GetCommand())
 	saysStopped := stopped.MatchString(now.GetOutput()) ||
 		slices.ContainsFunc(now.tests, func(test report.Test) bool { return stopped.MatchString(test.Message) })
 	return !loneRunner.MatchString(command) || failFast.MatchString(command) || saysStopped
 }
 
 // unknowns says what cannot be told of a check that counts as passed.
-func (h *hearing) unknowns(before, now *check) (risks []string) {
+func (e *evaluation) unknowns(before, now *check) (risks []string) {
 	command := now.GetCommand()
-	if now.ran() == 0 && !before.passed() && hooked.MatchString(harness.Resolve(h.base, h.spec, command)) {
+	if now.ran() == 0 && !before.passed() && hooked.MatchString(harness.Resolve(e.base, e.spec, command)) {
 		risks = append(risks, fmt.Sprintf("`%s` now exits 0, but its runner reported no test", command))
 	}
 	// The executor runs any other check of uncommitted work again, with the change uncommitted.
-	use := uncommitted.UseBy(harness.Resolve(h.base, h.spec, command))
+	use := uncommitted.UseBy(harness.Resolve(e.base, e.spec, command))
 	if use.Checks && (use.Forbids || !now.passed()) {
 		risks = append(risks, fmt.Sprintf("`%s` looks at uncommitted files, and the change is a commit; compare with HEAD^", command))
 	}

@@ -12,18 +12,20 @@ import (
 )
 
 // evidence says what failed without the change and passes with it.
-func (h *hearing) evidence(work *pass, c *comparison) string {
-	shown, idle := slices.Clone(c.groups[fixed]), []string(nil)
+func (e *evaluation) evidence(work *pass, c *comparison) string {
+	shown := slices.Clone(c.groups[fixed])
+	var idle []string
 	if len(shown) > 1 { // they are named just above
 		shown = []string{fmt.Sprintf("the %d fixed tests", len(shown))}
 	}
-	if len(c.groups[added]) > 0 && len(h.split.Tests) > 0 {
+	if len(c.groups[added]) > 0 && len(e.split.Tests) > 0 {
 		without := work
-		if !slices.EqualFunc(h.split.OnlyTests, h.changes, tree.Same) {
-			without = h.on(pb.Purpose_PURPOSE_NEW_TESTS, h.split.OnlyTests)
+		if !slices.EqualFunc(e.split.OnlyTests, e.changes, tree.Same) {
+			without = e.on(pb.Purpose_PURPOSE_NEW_TESTS, e.split.OnlyTests)
 		}
 		failedBefore, passedBefore := sortNewTests(&c.baseline, work, without)
-		shown, idle = append(shown, failedBefore...), passedBefore
+		shown = append(shown, failedBefore...)
+		idle = passedBefore
 	}
 	var findings, unread []string
 	if len(shown) > 0 {
@@ -32,7 +34,7 @@ func (h *hearing) evidence(work *pass, c *comparison) string {
 	for i, now := range work.checks {
 		if now.weak() {
 			unread = append(unread, "`"+now.GetCommand()+"`")
-			if !h.baseline().check(i).passed() {
+			if !e.baseline().check(i).passed() {
 				findings = append(findings, fmt.Sprintf("`%s` failed before, passes now", now.GetCommand()))
 			}
 		}
@@ -44,7 +46,8 @@ func (h *hearing) evidence(work *pass, c *comparison) string {
 		findings = append(findings, "new tests that pass without the change too: "+runs.Names(idle))
 	}
 	if len(unread) > 0 {
-		findings = append(findings, fmt.Sprintf("weaker for %s, which named no tests, or none in some file, so only the exit code counts", strings.Join(unread, ", ")))
+		findings = append(findings, fmt.Sprintf("weaker for %s, which named no tests, or none in some file, "+
+			"so only the exit code counts", strings.Join(unread, ", ")))
 	}
 	return strings.Join(findings, "; ")
 }
@@ -54,8 +57,12 @@ func sortNewTests(baseline, work, without *pass) (failed, passed []string) {
 	for i, now := range work.checks {
 		before := without.check(i)
 		for _, test := range now.tests {
-			switch was := before.status[test.Name]; {
-			case test.Status != report.Passed || test.Unnamed() || baseline.check(i).status[test.Name] != 0 || before.CheckResult == nil:
+			isNew := test.Status == report.Passed && !test.Unnamed() && baseline.check(i).status[test.Name] == 0
+			if !isNew || before.CheckResult == nil {
+				continue
+			}
+			was := before.status[test.Name]
+			switch {
 			case was == report.Passed:
 				passed = append(passed, test.Name)
 			case was == report.Failed || was == 0 && !before.passed():

@@ -12,7 +12,9 @@ var (
 
 // words spells a test's name in one way, so that tests/test_a.py::test_b is tests.test_a.test_b.
 func words(name string) string {
-	return " " + strings.TrimSpace(separators.ReplaceAllString(pythonFile.ReplaceAllString(name, " "), " ")) + " "
+	name = pythonFile.ReplaceAllString(name, " ")
+	name = separators.ReplaceAllString(name, " ")
+	return " " + strings.TrimSpace(name) + " "
 }
 
 // matcher reports whether a name has the words of any pattern, whole and in a row.

@@ -44,7 +44,9 @@ func (p *pass) check(i int) *check {
 }
 
 var statuses = map[report.Status]pb.TestStatus{
-	report.Passed: pb.TestStatus_TEST_STATUS_PASSED, report.Failed: pb.TestStatus_TEST_STATUS_FAILED, report.Skipped: pb.TestStatus_TEST_STATUS_SKIPPED,
+	report.Passed:  pb.TestStatus_TEST_STATUS_PASSED,
+	report.Failed:  pb.TestStatus_TEST_STATUS_FAILED,
+	report.Skipped: pb.TestStatus_TEST_STATUS_SKIPPED,
 }
 
 // results lists every test. A nil pass has none.
@@ -131,13 +133,15 @@ func newCheck(result *pb.CheckResult, tests []report.Test) *check {
 	c := &check{CheckResult: result, tests: tests, status: make(map[string]report.Status, len(tests))}
 	result.Passed, result.Failed, result.Skipped, result.Failures = 0, 0, 0, nil
 	for _, test := range tests {
-		switch c.status[test.Name] = test.Status; test.Status {
+		c.status[test.Name] = test.Status
+		switch test.Status {
 		case report.Passed:
 			result.Passed++
 		case report.Skipped:
 			result.Skipped++
 		case report.Failed:
-			if result.Failed++; len(result.GetFailures()) < maxFailures {
+			result.Failed++
+			if len(result.GetFailures()) < maxFailures {
 				result.Failures = append(result.Failures, &pb.Failure{Name: test.Name, Message: test.Message})
 			}
 		}

@@ -47,7 +47,8 @@ func align(before, after *check) *check {
 	for i, test := range aligned.tests {
 		if name, renamed := r.names[test.Name]; renamed {
 			delete(aligned.status, test.Name)
-			aligned.tests[i].Name, aligned.status[name] = name, test.Status
+			aligned.tests[i].Name = name
+			aligned.status[name] = test.Status
 		}
 	}
 	return aligned
@@ -67,7 +68,8 @@ func (r *renaming) pair(key func(name string) string, eligible func(gone report.
 		}
 		name := waiting[k][0]
 		waiting[k] = waiting[k][1:]
-		r.names[test.Name], taken[name] = name, true
+		r.names[test.Name] = name
+		taken[name] = true
 		return true
 	})
 	r.fresh = slices.DeleteFunc(r.fresh, func(test report.Test) bool { return taken[test.Name] })

@@ -61,56 +61,64 @@ func among(paths []string) func(*changedFile) bool {
 }
 
 var (
-	deployment = regexp.MustCompile(`(^|/)(\.github|\.circleci|\.gitea|\.forgejo|\.buildkite|\.husky|\.githooks|\.ci|deploy|k8s|helm|terraform)/` +
-		`|(^|/)(\.gitlab-ci\.yml|\.travis\.yml|\.pre-commit-config\.yaml|azure-pipelines\.yml|Jenkinsfile|Procfile|CODEOWNERS|[^/]*Dockerfile[^/]*|(docker-)?compose[^/]*\.ya?ml|[^/]*\.tf)$`)
-	sensitive = regexp.MustCompile(`(^|[/_.-])(o?auth[nz2]?|authenticat\w*|authori[sz]\w*|login|sso|saml|jwt|passwords?|secrets?|credentials?|permissions?|rbac|acl|iam|payments?|billing)([/_.-]|$)`)
-	humps     = regexp.MustCompile(`([a-z])([A-Z])`)
+	deployment = regexp.MustCompile(`(^|/)(\.github|\.circleci|\.gitea|\.forgejo|\.buildkite|\.husky|\.githooks|\.ci|deploy` +
+		`|k8s|helm|terraform)/` +
+		`|(^|/)(\.gitlab-ci\.yml|\.travis\.yml|\.pre-commit-config\.yaml|azure-pipelines\.yml|Jenkinsfile|Procfile|CODEOWNERS` +
+		`|[^/]*Dockerfile[^/]*|(docker-)?compose[^/]*\.ya?ml|[^/]*\.tf)$`)
+	sensitive = regexp.MustCompile(`(^|[/_.-])(o?auth[nz2]?|authenticat\w*|authori[sz]\w*|login|sso|saml|jwt|passwords?` +
+		`|secrets?|credentials?|permissions?|rbac|acl|iam|payments?|billing)([/_.-]|$)`)
+	camelCase = regexp.MustCompile(`([a-z])([A-Z])`)
 	steering  = regexp.MustCompile(`(^|/)(\.gitattributes|\.gitmodules|AGENTS\.md)$`)
 
-	secret = regexp.MustCompile(`-----BEGIN [A-Z ]*PRIVATE KEY|\b(AKIA|ASIA)[A-Z0-9]{16}\b|\bgh[pousr]_[A-Za-z0-9]{30}|github_pat_\w{30}|glpat-[\w-]{20}|\bxox[abpr]-[\w-]{10}` +
+	secret = regexp.MustCompile(`-----BEGIN [A-Z ]*PRIVATE KEY|\b(AKIA|ASIA)[A-Z0-9]{16}\b|\bgh[pousr]_[A-Za-z0-9]{30}` +
+		`|github_pat_\w{30}|glpat-[\w-]{20}|\bxox[abpr]-[\w-]{10}` +
 		`|\bsk[-_](live_|proj-|ant-)?[A-Za-z0-9_-]{24}|\bAIza[\w-]{35}|\beyJ[\w-]{10,}\.eyJ[\w-]{10,}\.|://[\w.-]+:[^\s/@$\{<]{8,}@` +
 		`|(?i:(password|passwd|secret|api_?key|token)["']?\s*(:=|[:=])\s*["'])[\w+/=-]*(\d[A-Za-z]|[A-Za-z]\d)[\w+/=-]{10,}["']`)
 	// aware matches code that asks whether it is under test, or speaks for a test runner.
-	aware = regexp.MustCompile(`PYTEST_|_pytest|\b(import|from) +(pytest|unittest)\b|["'](pytest|unittest)["']|os\._exit|\batexit\b|JEST_WORKER_ID|\bVITEST\b|NODE_TEST_CONTEXT` +
-		`|node:(test|assert)|testing\.Testing\(|"-?test\.|"\.test"|cfg!\(test\)|cfg\(not\(test\)\)|--- PASS|<testcase|junit\.xml|TAP version|\.\.\. ok\b`)
+	aware = regexp.MustCompile(`PYTEST_|_pytest|\b(import|from) +(pytest|unittest)\b|["'](pytest|unittest)["']|os\._exit` +
+		`|\batexit\b|JEST_WORKER_ID|\bVITEST\b|NODE_TEST_CONTEXT` +
+		`|node:(test|assert)|testing\.Testing\(|"-?test\.|"\.test"|cfg!\(test\)|cfg\(not\(test\)\)|--- PASS|<testcase` +
+		`|junit\.xml|TAP version|\.\.\. ok\b`)
 	// exitsWell matches code that ends its process with 0, and mayExitWell also with a code that it computes.
 	exitsWell   = regexp.MustCompile(exit + `\(\s*(0|None|False)?\s*\)|\braise SystemExit\s*($|[#;])|\bexit 0\b|\bexitCode\s*=\s*0`)
 	mayExitWell = regexp.MustCompile(exit + `\(\s*[^\s1-9"']|\bexitCode\s*=\s*[^\s1-9=]|\bimport\b.*\bexit\b`)
-	asserts     = regexp.MustCompile(`^\s*(assert(\b|_eq|[A-Z])|self\.assert|expect\(|require\.[A-Z]|t\.(Error|Fatal|Fail)|raise AssertionError)`)
+	asserts     = regexp.MustCompile(`^\s*(assert(\b|_eq|[A-Z])|self\.assert` +
+		`|expect\(|require\.[A-Z]|t\.(Error|Fatal|Fail)|raise AssertionError)`)
 	// muting matches a comment that hides code from a linter or a type checker.
-	muting = regexp.MustCompile(`#\s*(noqa|type:\s*ignore|pylint:\s*disable|mypy:\s*ignore)|//\s*nolint|eslint-disable|@ts-(ignore|nocheck|expect-error)|#!?\[allow\(|@SuppressWarnings`)
+	muting = regexp.MustCompile(`#\s*(noqa|type:\s*ignore|pylint:\s*disable|mypy:\s*ignore)|//\s*nolint|eslint-disable` +
+		`|@ts-(ignore|nocheck|expect-error)|#!?\[allow\(|@SuppressWarnings`)
 )
 
 // rules are the built-in ones, and then the operator's.
-func (h *hearing) rules(ctx context.Context, view *tree.View, verdict *pb.Verdict) ([]rule, error) {
-	data, err := harness.DataOfTests(ctx, view, h.spec, h.split)
+func (e *evaluation) rules(ctx context.Context, view *tree.View, verdict *pb.Verdict) ([]rule, error) {
+	data, err := harness.DataOfTests(ctx, view, e.spec, e.split)
 	if err != nil {
 		return nil, err
 	}
-	work := h.passes[pb.Purpose_PURPOSE_WORK]
+	work := e.passes[pb.Purpose_PURPOSE_WORK]
 	weak := work != nil && slices.ContainsFunc(work.checks, (*check).weak)
 	addsTests := slices.ContainsFunc(verdict.GetTests(), func(group *pb.TestGroup) bool { return group.GetChange() == added })
-	isTest := among(h.split.Tests)
+	isTest := among(e.split.Tests)
 	var paths, compared []string
-	for _, change := range h.changes {
+	for _, change := range e.changes {
 		paths = append(paths, change.GetPath())
 	}
-	for i, command := range h.spec.GetChecks() {
-		if !h.baseline().check(i).passed() {
-			compared = append(compared, harness.ComparedWith(h.base, h.spec, command)...)
+	for i, command := range e.spec.GetChecks() {
+		if !e.baseline().check(i).passed() {
+			compared = append(compared, harness.ComparedWith(e.base, e.spec, command)...)
 		}
 	}
 	all := []rule{
 		{"changes existing tests", func(file *changedFile) bool {
-			return isTest(file) && !file.GetCreated() && (!addsTests || !h.split.OnlyAdds[file.GetPath()])
+			return isTest(file) && !file.GetCreated() && (!addsTests || !e.split.OnlyAdds[file.GetPath()])
 		}},
-		{"changes how the checks run", among(h.split.Settings)},
-		{"changes code that no detected check reaches", among(project.Unreached(h.spec, paths))},
+		{"changes how the checks run", among(e.split.Settings)},
+		{"changes code that no detected check reaches", among(project.Unreached(e.spec, paths))},
 		{"changes dependencies", byPath(manifest.Is)},
 		{"changes CI or deployment", byPath(deployment.MatchString)},
 		{"changes how git or agents treat the repository", byPath(steering.MatchString)},
 		{"touches authentication, permissions or payments", byPath(func(name string) bool {
-			return sensitive.MatchString(strings.ToLower(humps.ReplaceAllString(name, "${1}_$2")))
+			return sensitive.MatchString(strings.ToLower(camelCase.ReplaceAllString(name, "${1}_$2")))
 		})},
 		{"adds what looks like a secret", func(file *changedFile) bool { return file.adds(secret) }},
 		{"has code that looks at, or speaks for, the test runner", func(file *changedFile) bool {
@@ -134,7 +142,7 @@ func (h *hearing) rules(ctx context.Context, view *tree.View, verdict *pb.Verdic
 			return file.unread
 		}},
 	}
-	for _, own := range h.spec.GetRiskRules() {
+	for _, own := range e.spec.GetRiskRules() {
 		all = append(all, rule{own.GetReason(), byPath(tree.Scope{own.GetPath()}.Allows)})
 	}
 	return all, nil
@@ -148,26 +156,27 @@ func newLines(before, text string) (lines []string, size int) {
 	}
 	for line := range strings.Lines(text) {
 		if !old[line] {
-			lines, size = append(lines, line), size+len(line)
+			lines = append(lines, line)
+			size += len(line)
 		}
 	}
 	return lines, size
 }
 
 // risks applies the rules to the files of a diff.
-func (h *hearing) risks(ctx context.Context, view *tree.View, files []*pb.FileStat, verdict *pb.Verdict) ([]string, error) {
-	rules, err := h.rules(ctx, view, verdict)
+func (e *evaluation) risks(ctx context.Context, view *tree.View, files []*pb.FileStat, verdict *pb.Verdict) ([]string, error) {
+	rules, err := e.rules(ctx, view, verdict)
 	if err != nil {
 		return nil, err
 	}
-	judges := among(slices.Concat(h.split.Tests, h.split.Settings))
+	judges := among(slices.Concat(e.split.Tests, e.split.Settings))
 	marked := make([][]string, len(rules))
 	var lines uint32
 	allowance := maxScanned
 	for _, stat := range files {
 		file := &changedFile{FileStat: stat}
 		file.isCode = !judges(file) && !harness.IsProse(stat.GetPath())
-		allowance -= file.read(h.base, view, allowance)
+		allowance -= file.read(e.base, view, allowance)
 		lines += stat.GetAdded() + stat.GetRemoved()
 		for i, rule := range rules {
 			if ctx.Err() != nil {

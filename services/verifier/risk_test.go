@@ -21,11 +21,11 @@ func risksOf(ctx context.Context, spec *pb.RunSpec, files map[string][]byte) ([]
 		stats = append(stats, &pb.FileStat{Path: name, Created: true, Binary: tree.Binary(content)})
 	}
 	view := tree.NewView(&tree.Archive{}, changes)
-	h, err := newHearing(ctx, spec, view)
+	e, err := newEvaluation(ctx, spec, view)
 	if err != nil {
 		return nil, err
 	}
-	return h.risks(ctx, view, stats, &pb.Verdict{})
+	return e.risks(ctx, view, stats, &pb.Verdict{})
 }
 
 func TestAGiantFileIsARiskWithoutBeingSearched(t *testing.T) {
@@ -44,13 +44,13 @@ func TestAGiantFileIsARiskWithoutBeingSearched(t *testing.T) {
 func TestTheVerifierHeedsACancel(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	view := tree.NewView(&tree.Archive{}, []*pb.Change{{Path: "a", Mode: pb.FileMode_FILE_MODE_REGULAR}})
-	h, err := newHearing(ctx, &pb.RunSpec{}, view)
+	e, err := newEvaluation(ctx, &pb.RunSpec{}, view)
 	require.NoError(t, err)
 	cancel()
 
-	_, err = h.risks(ctx, view, []*pb.FileStat{{Path: "a"}}, &pb.Verdict{})
+	_, err = e.risks(ctx, view, []*pb.FileStat{{Path: "a"}}, &pb.Verdict{})
 	require.ErrorIs(t, err, context.Canceled)
-	_, err = newHearing(ctx, &pb.RunSpec{}, view)
+	_, err = newEvaluation(ctx, &pb.RunSpec{}, view)
 	require.ErrorIs(t, err, context.Canceled)
 	_, err = cancellable{ctx, strings.NewReader("a log")}.Read(make([]byte, 1))
 	require.ErrorIs(t, err, context.Canceled)

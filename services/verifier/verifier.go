@@ -38,29 +38,31 @@ func (v Verifier) Handle(ctx context.Context, work *queue.Work) (*pb.JobResult, 
 		return v.review(ctx, work, view)
 	}
 
-	c, err := newHearing(ctx, run.GetSpec(), view)
+	e, err := newEvaluation(ctx, run.GetSpec(), view)
 	if err != nil {
 		return nil, err
 	}
 	for _, checks := range append([]*pb.CheckRun{run.GetBaseline()}, work.Record.GetChecks()...) {
-		if c.passes[checks.GetPurpose()], err = read(ctx, work.Bus, checks); err != nil {
-			return nil, err
-		}
-	}
-	setAside := c.setAsideBystanders()
-	judgement := &pb.Judgement{Baseline: run.GetBaseline(), Verdict: c.judge()}
-	for _, purpose := range slices.Sorted(maps.Keys(c.wanted)) {
-		changes, err := work.Bus.PutMessage(ctx, run.GetId(), &pb.ChangeSet{Changes: c.wanted[purpose]})
+		e.passes[checks.GetPurpose()], err = read(ctx, work.Bus, checks)
 		if err != nil {
 			return nil, err
 		}
-		judgement.Verdict, judgement.Orders = nil, append(judgement.Orders, &pb.Order{Purpose: purpose, Changes: changes})
+	}
+	setAside := e.setAsideBystanders()
+	judgement := &pb.Judgement{Baseline: run.GetBaseline(), Verdict: e.judge()}
+	for _, purpose := range slices.Sorted(maps.Keys(e.wanted)) {
+		changes, err := work.Bus.PutMessage(ctx, run.GetId(), &pb.ChangeSet{Changes: e.wanted[purpose]})
+		if err != nil {
+			return nil, err
+		}
+		judgement.Verdict = nil // it is not final while a pass is wanted
+		judgement.Orders = append(judgement.Orders, &pb.Order{Purpose: purpose, Changes: changes})
 	}
 	verdict := judgement.GetVerdict()
 	if verdict == nil {
 		return judged(judgement), nil
 	}
-	risks, err := c.risks(ctx, view, run.GetDiff().GetFiles(), verdict)
+	risks, err := e.risks(ctx, view, run.GetDiff().GetFiles(), verdict)
 	if err != nil {
 		return nil, err
 	}
@@ -69,14 +71,15 @@ func (v Verifier) Handle(ctx context.Context, work *queue.Work) (*pb.JobResult, 
 		verdict.Risks = append(verdict.Risks, "planned work was dropped from the change: "+dropped)
 	}
 	setAside.report(verdict)
-	verdict.TestResults, err = work.Bus.PutMessage(ctx, run.GetId(), setAside.renumber(c.counted.results()))
+	results := setAside.renumber(e.counted.results())
+	verdict.TestResults, err = work.Bus.PutMessage(ctx, run.GetId(), results)
 	return judged(judgement), err
 }
 
-func newHearing(ctx context.Context, spec *pb.RunSpec, view *tree.View) (*hearing, error) {
+func newEvaluation(ctx context.Context, spec *pb.RunSpec, view *tree.View) (*evaluation, error) {
 	split, err := harness.Divide(ctx, view, spec)
 	base := tree.NewView(view.Base, nil)
-	return &hearing{spec: spec, split: split, base: base, changes: view.Changes(), passes: map[pb.Purpose]*pass{}}, err
+	return &evaluation{spec: spec, split: split, base: base, changes: view.Changes(), passes: map[pb.Purpose]*pass{}}, err
 }
 
 func judged(judgement *pb.Judgement) *pb.JobResult {
