@@ -53,7 +53,8 @@ func newWatcher(source, marker string) *watcher {
 // list walks statements that run in turn. lost says whether the exit code of the last one is dropped too.
 func (w *watcher) list(stmts []*syntax.Stmt, lost bool) {
 	for i, stmt := range stmts {
-		switch text := w.text(stmt); {
+		text := w.text(stmt)
+		switch {
 		case errexitOff.MatchString(text):
 			w.watchLines = false
 		case errexitOn.MatchString(text):
@@ -233,7 +234,8 @@ func (w *watcher) pipeline(stages []*syntax.Stmt, lost bool) {
 // line watches a statement if its exit code is lost. The `&& :` keeps `set -e` from acting on the mark itself.
 func (w *watcher) line(stmt *syntax.Stmt, lost bool) {
 	if lost && w.watchLines {
-		w.surround(stmt, "{ ", fmt.Sprintf("; greenlight_mark %d $? && :; }", w.add(stmt)))
+		id := w.add(stmt)
+		w.surround(stmt, "{ ", fmt.Sprintf("; greenlight_mark %d $? && :; }", id))
 	}
 }
 

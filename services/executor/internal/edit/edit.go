@@ -1,4 +1,4 @@
-// Package edit applies a model's edits to text, keeping the bytes and habits of the file.
+// Package edit applies a model's edits to text, keeping the bytes and conventions of the file.
 package edit
 
 import (
@@ -88,7 +88,8 @@ func gist(line string) string { return strings.TrimSpace(strings.ToValidUTF8(lin
 
 func split(text string) (lines, gists []string) {
 	for line := range strings.Lines(text) {
-		lines, gists = append(lines, line), append(gists, gist(line))
+		lines = append(lines, line)
+		gists = append(gists, gist(line))
 	}
 	return lines, gists
 }
@@ -110,29 +111,38 @@ func replaceLines(content, old, replacement string) (string, int, error) {
 	if start < 0 {
 		return "", 0, nearest(lines, gists, wanted)
 	}
-	matched, before := lines[start:start+len(wanted)], strings.Join(lines[:start], "")
-	text, err := restore(content, strings.Join(matched, ""), restyle(replacement, oldLines, matched, endingAt(body, len(before))))
+	matched := lines[start : start+len(wanted)]
+	before := strings.Join(lines[:start], "")
+	restyled := restyle(replacement, oldLines, matched, endingAt(body, len(before)))
+	text, err := restore(content, strings.Join(matched, ""), restyled)
 	if err != nil {
 		return "", 0, err
 	}
-	if last := matched[len(matched)-1]; !strings.HasSuffix(old, "\n") {
+	last := matched[len(matched)-1]
+	if !strings.HasSuffix(old, "\n") {
 		text += last[len(strings.TrimRight(last, "\r\n")):]
 	} else if !strings.HasSuffix(last, "\n") {
 		text = strings.TrimSuffix(strings.TrimSuffix(text, "\n"), "\r")
 	}
-	return content[:len(content)-len(body)] + before + text + strings.Join(lines[start+len(wanted):], ""), start + 1, nil
+	mark := content[:len(content)-len(body)]
+	after := strings.Join(lines[start+len(wanted):], "")
+	return mark + before + text + after, start + 1, nil
 }
 
 // restyle writes replacement as the file would have it, given how the model
 // wrote the matched lines. A line that the model kept keeps the file's bytes.
 func restyle(replacement string, asWritten, inFile []string, ending string) string {
-	kept, indents, tabWidth := map[string]string{}, map[string]string{}, 0
+	kept, indents := map[string]string{}, map[string]string{}
+	tabWidth := 0
 	for i, written := range asWritten {
 		kept[strings.TrimRight(written, "\r\n")] = strings.TrimRight(inFile[i], "\r\n")
-		if from, to := indent(written), indent(inFile[i]); gist(written) != "" {
-			if indents[from] = to; strings.HasPrefix(to, "\t") && strings.HasPrefix(from, " ") {
-				tabWidth = max(1, len(from)/len(to))
-			}
+		if gist(written) == "" {
+			continue
+		}
+		from, to := indent(written), indent(inFile[i])
+		indents[from] = to
+		if strings.HasPrefix(to, "\t") && strings.HasPrefix(from, " ") {
+			tabWidth = max(1, len(from)/len(to))
 		}
 	}
 	var out strings.Builder
@@ -140,10 +150,12 @@ func restyle(replacement string, asWritten, inFile []string, ending string) stri
 		text := strings.TrimRight(line, "\r\n")
 		if stored, same := kept[text]; same {
 			text = stored
-		} else if own := indent(text); gist(text) != "" {
+		} else if gist(text) != "" {
+			own := indent(text)
 			text = reindent(own, indents, tabWidth) + text[len(own):]
 		}
-		if out.WriteString(text); strings.HasSuffix(line, "\n") {
+		out.WriteString(text)
+		if strings.HasSuffix(line, "\n") {
 			out.WriteString(ending)
 		}
 	}
@@ -166,24 +178,31 @@ func reindent(own string, known map[string]string, tabWidth int) string {
 
 func indent(line string) string { return line[:len(line)-len(strings.TrimLeft(line, " \t"))] }
 
+const (
+	// maxNearest is how many lines are compared, and shown.
+	maxNearest = 40
+	// minLikeness is how many bytes they must share with those wanted, to be worth showing.
+	minLikeness = 4
+)
+
 // nearest shows the lines most like those that were wanted, and where they first differ.
 func nearest(lines, gists, wanted []string) error {
 	best, bestScore := 0, 0
 	for i := range gists {
 		score := 0
-		for j, want := range wanted[:min(len(wanted), len(gists)-i, 40)] {
+		for j, want := range wanted[:min(len(wanted), len(gists)-i, maxNearest)] {
 			score += likeness(gists[i+j], want)
 		}
 		if score > bestScore {
 			best, bestScore = i, score
 		}
 	}
-	if bestScore < 4 {
+	if bestScore < minLikeness {
 		return errors.New("old is not in the file; read it again")
 	}
 	var shown, difference string
 	for j := range min(len(wanted), len(gists)-best) {
-		if j < 40 {
+		if j < maxNearest {
 			shown += fmt.Sprintf("\n%d\t%.300s", best+j+1, strings.TrimRight(lines[best+j], "\r\n"))
 		}
 		if difference == "" && gists[best+j] != wanted[j] {

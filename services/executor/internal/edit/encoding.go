@@ -47,10 +47,14 @@ func asStored(content, quoted string) string {
 	if !strings.Contains(quoted, unreadable) || utf8.ValidString(content) {
 		return quoted
 	}
-	if pattern, err := regexp.Compile(strings.ReplaceAll(regexp.QuoteMeta(quoted), unreadable, unreadable+"+")); err == nil {
-		if found := pattern.FindAllString(content, 2); len(found) > 0 && found[0] == found[len(found)-1] {
-			return found[0]
-		}
+	expression := strings.ReplaceAll(regexp.QuoteMeta(quoted), unreadable, unreadable+"+")
+	pattern, err := regexp.Compile(expression)
+	if err != nil {
+		return quoted
+	}
+	found := pattern.FindAllString(content, 2)
+	if len(found) > 0 && found[0] == found[len(found)-1] {
+		return found[0]
 	}
 	return quoted
 }

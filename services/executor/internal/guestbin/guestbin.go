@@ -13,7 +13,8 @@ var built embed.FS
 func For(system, architecture string) ([]byte, error) {
 	program, err := built.ReadFile("built/guest-" + system + "-" + architecture)
 	if err != nil {
-		return nil, fmt.Errorf("this greenlight has no sandbox guest for %s/%s; `make build` embeds those for linux/amd64, linux/arm64 and its own machine", system, architecture)
+		return nil, fmt.Errorf("this greenlight has no sandbox guest for %s/%s; "+
+			"`make build` embeds those for linux/amd64, linux/arm64 and its own machine", system, architecture)
 	}
 	return program, nil
 }

@@ -26,8 +26,14 @@ func readsScript(name string, _ []string) bool {
 
 // runs reports whether a program, or one that it wraps, matches.
 func runs(argv []string, matches func(name string, args []string) bool) bool {
-	return len(argv) > 0 && (matches(path.Base(argv[0]), argv[1:]) ||
-		slices.ContainsFunc(wrapped(path.Base(argv[0]), argv[1:], ""), func(inner []string) bool { return runs(inner, matches) }))
+	if len(argv) == 0 {
+		return false
+	}
+	name, args := path.Base(argv[0]), argv[1:]
+	if matches(name, args) {
+		return true
+	}
+	return slices.ContainsFunc(wrapped(name, args, ""), func(inner []string) bool { return runs(inner, matches) })
 }
 
 func hasCall(within syntax.Node, matches func(name string, args []string) bool) bool {

@@ -31,11 +31,13 @@ type Policy struct {
 // With also allows the programs of commands that the user gave, such as the checks.
 func (p Policy) With(commands ...string) Policy {
 	for _, command := range commands {
-		if file, err := parse(command); err == nil {
-			for node := range syntax.Preorder(file) {
-				if call, ok := node.(*syntax.CallExpr); ok && len(call.Args) > 0 && literal(call.Args[0]) != "*" {
-					p.Programs = append(slices.Clip(p.Programs), path.Base(literal(call.Args[0])))
-				}
+		file, err := parse(command)
+		if err != nil {
+			continue
+		}
+		for node := range syntax.Preorder(file) {
+			if call, ok := node.(*syntax.CallExpr); ok && len(call.Args) > 0 && literal(call.Args[0]) != "*" {
+				p.Programs = append(slices.Clip(p.Programs), path.Base(literal(call.Args[0])))
 			}
 		}
 	}
@@ -87,12 +89,16 @@ func (s *shell) walk(top syntax.Node, input string) (err error) {
 		}
 		switch node := node.(type) {
 		case *syntax.BinaryCmd:
-			if left, right := *s, *s; isPipe(node) {
-				err = cmp.Or(left.walk(node.X, input), right.walk(node.Y, output(node.X, input)))
+			if isPipe(node) {
+				left, right := *s, *s
+				leftErr := left.walk(node.X, input)
+				rightErr := right.walk(node.Y, output(node.X, input))
+				err = cmp.Or(leftErr, rightErr)
 				return false
 			}
 		case *syntax.Subshell, *syntax.CmdSubst, *syntax.ProcSubst:
-			if sub := *s; node != top {
+			if node != top {
+				sub := *s
 				err = sub.walk(node, input)
 				return false
 			}
@@ -106,19 +112,25 @@ func (s *shell) walk(top syntax.Node, input string) (err error) {
 	return err
 }
 
+// maxDepth bounds how deeply one command may run another.
+const maxDepth = 8
+
 // call checks one program, and whatever it would run in turn.
 func (s *shell) call(argv []string, input string) error {
 	if len(argv) == 0 {
 		return nil
 	}
-	name, args, sub := path.Base(argv[0]), argv[1:], *s
-	switch sub.depth++; {
-	case s.depth > 8:
+	name, args := path.Base(argv[0]), argv[1:]
+	sub := *s
+	sub.depth++
+	switch {
+	case s.depth > maxDepth:
 		return errors.New("the command is nested too deeply")
 	case strings.Contains(name, unknown):
 		return fmt.Errorf("a program's name must be written out, not computed as in `%s`", asWritten(argv[0]))
 	case !slices.Contains(s.programs, name) && !isUsual(name) && !s.isOwn(argv[0]):
-		return fmt.Errorf("%s is not on the list of allowed programs; use another, or report that the user can pass --allow-command %[1]s", name)
+		return fmt.Errorf("%s is not on the list of allowed programs; "+
+			"use another, or report that the user can pass --allow-command %[1]s", name)
 	case name == "cd" || name == "pushd":
 		s.enter(append(operands(args), "~")[0])
 	case name == "popd":
@@ -136,7 +148,8 @@ func (s *shell) call(argv []string, input string) error {
 	case isShell(name) && runsInput(name, args):
 		return sub.script(input, "")
 	case isShell(name):
-		if options, rest := interpreterArgs(name, args); hasFlag(options, "c") && len(rest) > 0 {
+		options, rest := interpreterArgs(name, args)
+		if hasFlag(options, "c") && len(rest) > 0 {
 			return sub.script(rest[0], input)
 		}
 	}

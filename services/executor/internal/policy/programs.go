@@ -26,7 +26,8 @@ func hasFlag(args []string, letters string) bool {
 func interpreterArgs(name string, args []string) (options, rest []string) {
 	for ; len(args) > 0 && (isOption(args[0]) || strings.HasPrefix(args[0], "+")); args = args[1:] {
 		options = append(options, args[0])
-		valued := isShell(name) && (hasFlag(args[:1], "oO") || args[0] == "+o" || args[0] == "--rcfile") || args[0] == "-W" || args[0] == "-X"
+		takesShellValue := isShell(name) && (hasFlag(args[:1], "oO") || args[0] == "+o" || args[0] == "--rcfile")
+		valued := takesShellValue || args[0] == "-W" || args[0] == "-X"
 		if valued && len(args) > 1 {
 			args = args[1:]
 		}
@@ -54,16 +55,7 @@ var wrappers = map[string]string{
 // wrapped returns the commands among a program's arguments.
 func wrapped(name string, args []string, input string) (commands [][]string) {
 	if name == "find" {
-		for i, arg := range args {
-			if slices.Contains([]string{"-exec", "-execdir", "-ok", "-okdir"}, arg) {
-				command := args[i+1:]
-				if end := slices.IndexFunc(command, func(arg string) bool { return arg == ";" || arg == "+" }); end >= 0 {
-					command = command[:end]
-				}
-				commands = append(commands, filled(command, "{}", found(args))...)
-			}
-		}
-		return commands
+		return runByFind(args)
 	}
 	valued, wraps := wrappers[name]
 	if !wraps || name == "command" && len(args) > 0 && hasFlag(args[:1], "vV") {
@@ -72,14 +64,17 @@ func wrapped(name string, args []string, input string) (commands [][]string) {
 	var mark string
 	for len(args) > 0 && (strings.HasPrefix(args[0], "-") || name == "env" && strings.Contains(args[0], "=")) {
 		option := args[0]
-		if args = args[1:]; slices.Contains(strings.Fields(valued), option) && len(args) > 0 {
+		args = args[1:]
+		if slices.Contains(strings.Fields(valued), option) && len(args) > 0 {
 			option, args = option+args[0], args[1:]
 		}
-		if split := splitString.FindStringSubmatch(option); name == "env" && split != nil {
+		split := splitString.FindStringSubmatch(option)
+		if name == "env" && split != nil {
 			if split[1] == "" && len(args) > 0 {
 				split[1], args = args[0], args[1:]
 			}
-			args = append(strings.Fields(strings.NewReplacer(`"`, "", "'", "").Replace(split[1])), args...)
+			unquoted := strings.NewReplacer(`"`, "", "'", "").Replace(split[1])
+			args = append(strings.Fields(unquoted), args...)
 		} else if value, marks := strings.CutPrefix(option, "-I"); marks {
 			mark = value
 		}
@@ -98,6 +93,22 @@ func wrapped(name string, args []string, input string) (commands [][]string) {
 		return filled(args, mark, items)
 	}
 	return [][]string{slices.Concat(args, items)}
+}
+
+// runByFind returns the commands of find's -exec and the like.
+func runByFind(args []string) (commands [][]string) {
+	for i, arg := range args {
+		if !slices.Contains([]string{"-exec", "-execdir", "-ok", "-okdir"}, arg) {
+			continue
+		}
+		command := args[i+1:]
+		end := slices.IndexFunc(command, func(arg string) bool { return arg == ";" || arg == "+" })
+		if end >= 0 {
+			command = command[:end]
+		}
+		commands = append(commands, filled(command, "{}", found(args))...)
+	}
+	return commands
 }
 
 var splitString = regexp.MustCompile(`(?s)^(?:-[iv]*S|--split-string=?)(.*)`)
@@ -145,16 +156,23 @@ func output(statement *syntax.Stmt, input string) (text string) {
 	if !ok || len(call.Args) == 0 {
 		return ""
 	}
-	switch args := words(call)[1:]; path.Base(literal(call.Args[0])) {
+	args := words(call)[1:]
+	switch path.Base(literal(call.Args[0])) {
 	case "echo":
 		for len(args) > 0 && isOption(args[0]) {
 			args = args[1:]
 		}
 		return strings.ReplaceAll(strings.Join(args, " "), `\n`, "\n")
 	case "printf":
-		for rest := args[min(1, len(args)):]; len(args) > 0; {
-			part, used, _ := expand.Format(nil, args[0], rest)
-			if text, rest = text+part, rest[used:]; used == 0 || len(rest) == 0 {
+		if len(args) == 0 {
+			return ""
+		}
+		format, rest := args[0], args[1:]
+		for { // printf uses its format again while arguments are left
+			part, used, _ := expand.Format(nil, format, rest)
+			text += part
+			rest = rest[used:]
+			if used == 0 || len(rest) == 0 {
 				break
 			}
 		}

@@ -34,7 +34,8 @@ func isPipe(command *syntax.BinaryCmd) bool {
 // redirected gives what a statement reads: its here-document or here-string, or else input.
 func redirected(statement *syntax.Stmt, input string) string {
 	for _, r := range statement.Redirs {
-		switch delimiter := r.Word.Lit(); {
+		delimiter := r.Word.Lit()
+		switch {
 		case r.Hdoc != nil && (delimiter == "" || delimiter[0] == '\\'): // quoted, so taken as it is
 			input = r.Hdoc.Lit()
 		case r.Hdoc != nil:
@@ -76,7 +77,8 @@ func join(parts []syntax.WordPart, quoted bool) string {
 		default:
 			var source strings.Builder
 			_ = syntax.NewPrinter().Print(&source, part)
-			switch name := source.String(); {
+			name := source.String()
+			switch {
 			case isHome(name):
 				text.WriteString("~")
 			case name == "$PWD" || name == "${PWD}" || name == "$(pwd)":

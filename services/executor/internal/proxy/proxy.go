@@ -26,7 +26,7 @@ type Proxy struct {
 	Networks []netip.Prefix
 	// Upstream, if set, gives the proxy through which this machine reaches a URL, or nil.
 	Upstream func(*url.URL) (*url.URL, error)
-	// Report hears of each connection: why it was refused, or nil.
+	// Report is told of each connection: why it was refused, or nil.
 	Report func(host string, refusal error)
 
 	// Tests replace these, so that no rule is tried on a real address.
@@ -117,7 +117,8 @@ func (p *Proxy) dial(ctx context.Context, address string) (net.Conn, error) {
 	addresses, err := p.admit(ctx, host, false)
 	for _, ip := range addresses {
 		var conn net.Conn
-		if conn, err = p.connect(ctx, net.JoinHostPort(ip.String(), port)); err == nil {
+		conn, err = p.connect(ctx, net.JoinHostPort(ip.String(), port))
+		if err == nil {
 			return conn, nil
 		}
 	}

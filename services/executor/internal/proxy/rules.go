@@ -25,7 +25,8 @@ func (p *Proxy) CheckName(host string) error {
 // An upstream proxy picks the address itself, so all must be allowed; and it
 // may know a name that this machine cannot resolve.
 func (p *Proxy) admit(ctx context.Context, host string, upstream bool) (allowed []netip.Addr, err error) {
-	if host = runs.CanonicalHost(host); p.Report != nil {
+	host = runs.CanonicalHost(host)
+	if p.Report != nil {
 		defer func() { p.Report(host, err) }()
 	}
 	// Before any lookup, since a lookup alone can carry data out.
@@ -37,10 +38,12 @@ func (p *Proxy) admit(ctx context.Context, host string, upstream bool) (allowed 
 		return nil, fmt.Errorf("the host %.255s was not found", host)
 	}
 	for _, ip := range found {
-		if ip = ip.Unmap().WithZone(""); public(ip) || contains(p.Networks, ip) {
+		ip = ip.Unmap().WithZone("")
+		if public(ip) || contains(p.Networks, ip) {
 			allowed = append(allowed, ip)
 		} else {
-			err = refusalError{fmt.Errorf("%.255s is at %s, which is not a public address; the operator's --allow-network allows it", host, ip)}
+			err = refusalError{fmt.Errorf("%.255s is at %s, which is not a public address; the operator's --allow-network allows it",
+				host, ip)}
 		}
 	}
 	if err != nil && (upstream || len(allowed) == 0) {

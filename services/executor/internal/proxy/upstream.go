@@ -41,20 +41,31 @@ func (p *Proxy) open(ctx context.Context, address string) (net.Conn, error) {
 		conn = tls.Client(conn, &tls.Config{ServerName: through.Hostname()})
 	}
 	request := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: address}, Host: address, Header: http.Header{}}
-	if password, _ := through.User.Password(); through.User != nil {
-		request.Header.Set("Proxy-Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(through.User.Username()+":"+password)))
+	if through.User != nil {
+		password, _ := through.User.Password()
+		login := through.User.Username() + ":" + password
+		request.Header.Set("Proxy-Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(login)))
 	}
 	_ = conn.SetDeadline(time.Now().Add(time.Minute))
-	var response *http.Response
-	if err = request.Write(conn); err == nil {
-		// A byte at a time, so that nothing of the tunnel is read with the header.
-		response, err = http.ReadResponse(bufio.NewReader(iotest.OneByteReader(conn)), request) //nolint:bodyclose // the body is the tunnel
-	}
-	if err == nil && response.StatusCode != http.StatusOK {
-		err = fmt.Errorf("the upstream proxy answered %s", response.Status)
-	}
-	if err != nil {
+	if err := requestTunnel(conn, request); err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}
 	return conn, conn.SetDeadline(time.Time{})
+}
+
+// requestTunnel sends a CONNECT to the upstream proxy, and reads its answer.
+func requestTunnel(conn net.Conn, request *http.Request) error {
+	if err := request.Write(conn); err != nil {
+		return err
+	}
+	// A byte at a time, so that nothing of the tunnel is read with the header.
+	header := bufio.NewReader(iotest.OneByteReader(conn))
+	response, err := http.ReadResponse(header, request) //nolint:bodyclose // the body is the tunnel
+	if err != nil {
+		return err
+	}
+	if response.StatusCode != http.StatusOK {
+		return fmt.Errorf("the upstream proxy answered %s", response.Status)
+	}
+	return nil
 }
