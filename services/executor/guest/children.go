@@ -35,7 +35,7 @@ func (c *children) start(argv []string, attributes *syscall.ProcAttr) (int, <-ch
 	if err != nil {
 		return 0, nil, err
 	}
-	sacrifice(pid)
+	raiseOOMScore(pid)
 	c.waiting[pid] = make(chan syscall.WaitStatus, 1)
 	return pid, c.waiting[pid], nil
 }

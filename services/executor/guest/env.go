@@ -15,7 +15,9 @@ import (
 )
 
 // unattended keeps programs from waiting for a person.
-var unattended = []string{"CI=true", "TERM=dumb", "PAGER=cat", "GIT_PAGER=cat", "GIT_EDITOR=true", "GIT_TERMINAL_PROMPT=0", "DEBIAN_FRONTEND=noninteractive"}
+var unattended = []string{
+	"CI=true", "TERM=dumb", "PAGER=cat", "GIT_PAGER=cat", "GIT_EDITOR=true", "GIT_TERMINAL_PROMPT=0", "DEBIAN_FRONTEND=noninteractive",
+}
 
 // An environment is what commands start with. Once settled it is kept in a
 // file, so that sandboxes made from this one's image share it.
@@ -43,7 +45,8 @@ func (e *environment) current() []string {
 	if err != nil || len(settled) == 0 {
 		return e.given
 	}
-	return slices.DeleteFunc(merge(strings.Split(string(settled), "\x00"), unattended), func(variable string) bool {
+	variables := merge(strings.Split(string(settled), "\x00"), unattended)
+	return slices.DeleteFunc(variables, func(variable string) bool {
 		return slices.Contains([]string{"PS1", "PWD", "OLDPWD", "SHLVL", "HOSTNAME", "_"}, nameOf(variable))
 	})
 }
@@ -57,7 +60,7 @@ func (g *guest) settle() error {
 	}
 	ctx, stop := context.WithTimeout(context.Background(), 30*time.Second)
 	defer stop()
-	_, err = g.run(ctx, []string{shell(), "-ic", `exec "$0" env "$1"`, self, g.env.file}, g.env.given, "", new(ends))
+	_, err = g.run(ctx, []string{shell(), "-ic", `exec "$0" env "$1"`, self, g.env.file}, g.env.given, "", new(headAndTail))
 	return err
 }
 
@@ -74,7 +77,8 @@ func extend(env, more []string) []string {
 		name, value, _ := strings.Cut(variable, "=")
 		if strings.Contains(value, "$") {
 			var old string
-			if i := slices.IndexFunc(env, func(other string) bool { return nameOf(other) == name }); i >= 0 {
+			i := slices.IndexFunc(env, func(other string) bool { return nameOf(other) == name })
+			if i >= 0 {
 				_, old, _ = strings.Cut(env[i], "=")
 			}
 			value = strings.ReplaceAll(value, "${"+name+"}", "$"+name)
@@ -90,9 +94,10 @@ func extend(env, more []string) []string {
 
 // merge sets more in a copy of env.
 func merge(env, more []string) []string {
-	return append(slices.DeleteFunc(slices.Clone(env), func(variable string) bool {
+	kept := slices.DeleteFunc(slices.Clone(env), func(variable string) bool {
 		return slices.ContainsFunc(more, func(other string) bool { return nameOf(other) == nameOf(variable) })
-	}), more...)
+	})
+	return append(kept, more...)
 }
 
 func nameOf(variable string) string {

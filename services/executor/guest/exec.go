@@ -20,6 +20,9 @@ import (
 // drainTime is how long output may trail a command whose background processes keep its pipe open.
 const drainTime = 200 * time.Millisecond
 
+// signalExitBase is what a shell adds to a signal's number, for the exit code of a program that it killed.
+const signalExitBase = 128
+
 // exec runs a command. If printed is set, it gets the output as it comes.
 func (g *guest) exec(ctx context.Context, call *guestv1.Exec, printed io.Writer) (_ *guestv1.Exit, err error) {
 	argv := []string{shell(), "-c", call.GetCommand()}
@@ -27,13 +30,14 @@ func (g *guest) exec(ctx context.Context, call *guestv1.Exec, printed io.Writer)
 		argv = call.GetArgv()
 	}
 	if !strings.Contains(argv[0], "/") {
-		if argv[0], err = exec.LookPath(argv[0]); err != nil {
+		argv[0], err = exec.LookPath(argv[0])
+		if err != nil {
 			return nil, err
 		}
 	}
 	ctx, stop := context.WithTimeout(ctx, time.Duration(call.GetTimeoutMs())*time.Millisecond)
 	defer stop()
-	output := &ends{half: int(call.GetMaxOutput()) / 2, copyTo: printed}
+	output := &headAndTail{half: int(call.GetMaxOutput()) / 2, copyTo: printed}
 	if call.GetSpill() { // the same command names the same file, so that a loop still looks like one
 		output.spillTo = filepath.Join(g.state, fmt.Sprintf("output-%.1x.txt", sha256.Sum256([]byte(call.GetCommand()))))
 	}
@@ -53,7 +57,7 @@ func (g *guest) execFollowed(ctx context.Context, call *guestv1.Exec, stream io.
 }
 
 // run waits for a program, and kills all that it started if ctx ends first.
-func (g *guest) run(ctx context.Context, argv, env []string, dir string, output *ends) (*guestv1.Exit, error) {
+func (g *guest) run(ctx context.Context, argv, env []string, dir string, output *headAndTail) (*guestv1.Exit, error) {
 	if !filepath.IsAbs(dir) {
 		dir = filepath.Join(g.root.Name(), dir)
 	}
@@ -87,10 +91,12 @@ func (g *guest) run(ctx context.Context, argv, env []string, dir string, output 
 	}
 	_ = reader.SetReadDeadline(time.Now().Add(drainTime))
 	<-drained
-	if exit.Code = int32(status.ExitStatus()); status.Signaled() {
-		exit.Code = 128 + int32(status.Signal())
+	exit.Code = int32(status.ExitStatus())
+	if status.Signaled() {
+		exit.Code = signalExitBase + int32(status.Signal())
 	}
-	exit.Output, exit.OutOfMemory = output.bytes(), exit.GetCode() != 0 && memoryKills() != killsBefore
+	exit.Output = output.bytes()
+	exit.OutOfMemory = exit.GetCode() != 0 && memoryKills() != killsBefore
 	exit.Lookups = g.lookups.take()
 	return exit, nil
 }

@@ -62,12 +62,10 @@ func (g *guest) unpack(call *guestv1.Unpack, in io.Reader) error {
 		if err := g.root.RemoveAll(string(name)); err != nil && !errors.Is(err, syscall.ENOTDIR) {
 			return err
 		}
-		// Git keeps no empty folder, so a checkout of the result would have none.
-		for dir := path.Dir(string(name)); dir != "." && g.isFolder(dir) && g.root.Remove(dir) == nil; {
-			dir = path.Dir(dir)
-		}
+		g.removeEmptyFolders(path.Dir(string(name)))
 	}
-	archive, made := tar.NewReader(in), map[string]bool{".": true}
+	archive := tar.NewReader(in)
+	made := map[string]bool{".": true}
 	for {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
@@ -76,17 +74,34 @@ func (g *guest) unpack(call *guestv1.Unpack, in io.Reader) error {
 		if err != nil {
 			return err
 		}
-		name := path.Clean(header.Name)
-		if header.Typeflag == tar.TypeDir {
-			err = g.makeFolder(name, made)
-		} else if err = g.makeFolder(path.Dir(name), made); err == nil {
-			err = g.write(name, header, archive)
-			g.watched.written(g.root.Name(), name)
-		}
-		if err != nil {
+		if err := g.extract(header, archive, made); err != nil {
 			return err
 		}
 	}
+}
+
+// removeEmptyFolders goes upwards from dir. Git keeps no empty folder, so a checkout of the result would have none.
+func (g *guest) removeEmptyFolders(dir string) {
+	for dir != "." && g.isFolder(dir) {
+		if err := g.root.Remove(dir); err != nil {
+			return
+		}
+		dir = path.Dir(dir)
+	}
+}
+
+// extract writes one entry of an archive. made holds the folders that are known to exist.
+func (g *guest) extract(header *tar.Header, content io.Reader, made map[string]bool) error {
+	name := path.Clean(header.Name)
+	if header.Typeflag == tar.TypeDir {
+		return g.makeFolder(name, made)
+	}
+	if err := g.makeFolder(path.Dir(name), made); err != nil {
+		return err
+	}
+	err := g.write(name, header, content)
+	g.watched.written(g.root.Name(), name)
+	return err
 }
 
 func (g *guest) isFolder(name string) bool {

@@ -76,7 +76,14 @@ func serve(workspace, state string) error {
 	if err != nil {
 		return err
 	}
-	g := &guest{root: root, env: loadEnvironment(workspace, state), children: adoptChildren(), proxyAddr: proxy.Addr().String(), state: state, started: time.Now()}
+	g := &guest{
+		root:      root,
+		env:       loadEnvironment(workspace, state),
+		children:  adoptChildren(),
+		proxyAddr: proxy.Addr().String(),
+		state:     state,
+		started:   time.Now(),
+	}
 	defer g.children.killAll()
 	go tunnel(proxy, session)
 	if os.Getpid() == 1 {
@@ -93,10 +100,13 @@ func serve(workspace, state string) error {
 
 func (g *guest) answer(stream net.Conn) {
 	defer stream.Close()
-	in, request, response := bufio.NewReaderSize(stream, 64<<10), new(guestv1.Request), &guestv1.Response{ProxyAddress: g.proxyAddr}
-	if (protodelim.UnmarshalOptions{MaxSize: -1}).UnmarshalFrom(in, request) != nil {
+	in := bufio.NewReaderSize(stream, 64<<10)
+	request := new(guestv1.Request)
+	unlimited := protodelim.UnmarshalOptions{MaxSize: -1}
+	if err := unlimited.UnmarshalFrom(in, request); err != nil {
 		return
 	}
+	response := &guestv1.Response{ProxyAddress: g.proxyAddr}
 	var err error
 	switch call := request.GetCall().(type) {
 	case *guestv1.Request_Exec:
@@ -105,7 +115,8 @@ func (g *guest) answer(stream net.Conn) {
 			_, _ = io.Copy(io.Discard, in)
 			abort()
 		}()
-		if response.Exit, err = g.execFollowed(ctx, call.Exec, stream); err == nil && call.Exec.GetScan() {
+		response.Exit, err = g.execFollowed(ctx, call.Exec, stream)
+		if err == nil && call.Exec.GetScan() {
 			response.Entries = g.watched.scan(g.root.Name(), nil)
 		}
 	case *guestv1.Request_Read:

@@ -40,12 +40,19 @@ func tunnel(proxy net.Listener, session *yamux.Session) {
 }
 
 func dial(call *guestv1.Dial) error {
-	conn, err := (&net.Dialer{Timeout: time.Second}).DialContext(context.Background(), "tcp", fmt.Sprint("127.0.0.1:", call.GetPort()))
+	dialer := net.Dialer{Timeout: time.Second}
+	conn, err := dialer.DialContext(context.Background(), "tcp", fmt.Sprint("127.0.0.1:", call.GetPort()))
 	if err != nil {
 		return err
 	}
 	return conn.Close()
 }
+
+const (
+	// maxLookups is how many names are noted for one command.
+	maxLookups = 10
+	maxPacket  = 1500
+)
 
 // lookups is a container's name server. It knows no name, but notes each, so
 // that a program which wanted the network can be told which host it lacked.
@@ -56,15 +63,24 @@ type lookups struct {
 
 func (l *lookups) serve() {
 	conn, err := new(net.ListenConfig).ListenPacket(context.Background(), "udp", "127.0.0.1:53")
-	for packet := make([]byte, 1500); err == nil; {
-		var n int
-		var from net.Addr
+	if err != nil {
+		return
+	}
+	packet := make([]byte, maxPacket)
+	for {
+		n, from, err := conn.ReadFrom(packet)
+		if err != nil {
+			return
+		}
 		var message dnsmessage.Message
-		if n, from, err = conn.ReadFrom(packet); err != nil || message.Unpack(packet[:n]) != nil || len(message.Questions) == 0 {
+		if err := message.Unpack(packet[:n]); err != nil || len(message.Questions) == 0 {
 			continue
 		}
 		l.note(message.Questions[0])
-		message.Response, message.RecursionAvailable, message.RCode, message.Additionals = true, true, dnsmessage.RCodeNameError, nil
+		message.Response = true
+		message.RecursionAvailable = true
+		message.RCode = dnsmessage.RCodeNameError
+		message.Additionals = nil
 		reply, _ := message.Pack()
 		_, _ = conn.WriteTo(reply, from)
 	}
@@ -74,7 +90,7 @@ func (l *lookups) note(question dnsmessage.Question) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	name := strings.ToValidUTF8(strings.TrimSuffix(question.Name.String(), "."), "?")
-	if question.Type == dnsmessage.TypeA && strings.Contains(name, ".") && len(l.names) < 10 && !slices.Contains(l.names, name) {
+	if question.Type == dnsmessage.TypeA && strings.Contains(name, ".") && len(l.names) < maxLookups && !slices.Contains(l.names, name) {
 		l.names = append(l.names, name)
 	}
 }

@@ -20,10 +20,12 @@ func watchOpens(workspace string, dirs []string) (finish func() map[string]bool)
 	if err != nil {
 		return blind
 	}
-	events, watched := os.NewFile(uintptr(fd), "inotify"), map[int32]string{}
+	events := os.NewFile(uintptr(fd), "inotify")
+	watched := map[int32]string{}
 	var last int
 	for _, dir := range dirs {
-		if last, err = unix.InotifyAddWatch(fd, path.Join(workspace, dir), unix.IN_OPEN); err != nil {
+		last, err = unix.InotifyAddWatch(fd, path.Join(workspace, dir), unix.IN_OPEN)
+		if err != nil {
 			_ = events.Close()
 			return blind
 		}
@@ -42,9 +44,11 @@ func watchOpens(workspace string, dirs []string) (finish func() map[string]bool)
 }
 
 func readOpens(events io.Reader, watched map[int32]string, last int32) map[string]bool {
-	for opened := map[string]bool{}; ; {
+	opened := map[string]bool{}
+	for {
 		var event unix.InotifyEvent
-		if binary.Read(events, binary.NativeEndian, &event) != nil || event.Mask&unix.IN_Q_OVERFLOW != 0 {
+		err := binary.Read(events, binary.NativeEndian, &event)
+		if err != nil || event.Mask&unix.IN_Q_OVERFLOW != 0 {
 			return nil
 		}
 		name := make([]byte, event.Len)

@@ -17,8 +17,8 @@ const maxSpill = 8 << 20
 // maxPipe is the most that Linux lets a pipe hold, by default.
 const maxPipe = 1 << 20
 
-// ends keeps the start and the end of what is written to it, half bytes of each.
-type ends struct {
+// headAndTail keeps the start and the end of what is written to it, half bytes of each.
+type headAndTail struct {
 	half int
 	// spillTo, if set, is a file for all of an output that is longer.
 	spillTo string
@@ -31,7 +31,7 @@ type ends struct {
 	spilled    *os.File
 }
 
-func (e *ends) Write(p []byte) (int, error) {
+func (e *headAndTail) Write(p []byte) (int, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.copyTo != nil {
@@ -46,7 +46,8 @@ func (e *ends) Write(p []byte) (int, error) {
 	}
 	e.total += len(p)
 	n := min(len(p), e.half-len(e.head))
-	e.head, e.tail = append(e.head, p[:n]...), append(e.tail, p[n:]...)
+	e.head = append(e.head, p[:n]...)
+	e.tail = append(e.tail, p[n:]...)
 	if len(e.tail) > 2*e.half {
 		e.tail = append(e.tail[:0], e.tail[len(e.tail)-e.half:]...)
 	}
@@ -55,23 +56,32 @@ func (e *ends) Write(p []byte) (int, error) {
 
 // drain reads a pipe to its end, so that a server which a command left running gets no SIGPIPE.
 // It closes drained there, or else once the pipe's deadline has passed and all that it held by then is read.
-func (e *ends) drain(pipe *os.File, drained chan<- struct{}) {
-	if _, err := io.Copy(e, pipe); errors.Is(err, os.ErrDeadlineExceeded) {
-		if raw, err := pipe.SyscallConn(); err == nil {
-			held := make([]byte, maxPipe)
-			_ = raw.Control(func(fd uintptr) {
-				n, _ := syscall.Read(int(fd), held) // it does not block
-				_, _ = e.Write(held[:max(n, 0)])
-			})
-		}
+func (e *headAndTail) drain(pipe *os.File, drained chan<- struct{}) {
+	_, err := io.Copy(e, pipe)
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		e.readHeld(pipe)
 		_ = pipe.SetReadDeadline(time.Time{})
 	}
 	close(drained)
 	_, _ = io.Copy(e, pipe)
-	_, _ = pipe.Close(), e.spilled.Close()
+	_ = pipe.Close()
+	_ = e.spilled.Close()
 }
 
-func (e *ends) bytes() []byte {
+// readHeld takes what a pipe holds now, although its deadline has passed.
+func (e *headAndTail) readHeld(pipe *os.File) {
+	raw, err := pipe.SyscallConn()
+	if err != nil {
+		return
+	}
+	held := make([]byte, maxPipe)
+	_ = raw.Control(func(fd uintptr) {
+		n, _ := syscall.Read(int(fd), held) // it does not block
+		_, _ = e.Write(held[:max(n, 0)])
+	})
+}
+
+func (e *headAndTail) bytes() []byte {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.total <= 2*e.half {

@@ -15,7 +15,7 @@ func TestOutputThatIsReadLateIsNotLost(t *testing.T) {
 	_, err = writer.WriteString("the end")
 	require.NoError(t, err)
 	require.NoError(t, reader.SetReadDeadline(time.Unix(1, 0)))
-	output, drained := &ends{half: 100}, make(chan struct{})
+	output, drained := &headAndTail{half: 100}, make(chan struct{})
 	go output.drain(reader, drained)
 	<-drained
 	require.Equal(t, "the end", string(output.bytes()))

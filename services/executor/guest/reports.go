@@ -34,7 +34,8 @@ type bounded struct {
 }
 
 func (b *bounded) Write(p []byte) (int, error) {
-	if b.size += int64(len(p)); b.size <= b.limit {
+	b.size += int64(len(p))
+	if b.size <= b.limit {
 		b.data = append(b.data, p...)
 	} else {
 		b.data = nil
@@ -66,17 +67,21 @@ func beginCollection(dir string, call *guestv1.Collect) (c collection, err error
 	for file, content := range call.GetFiles() {
 		err = errors.Join(err, os.WriteFile(filepath.Join(dir, file), content, 0o755))
 	}
-	if err == nil {
-		c.pipe, err = os.OpenFile(name, os.O_RDWR, 0)
+	if err != nil {
+		return c, err
 	}
-	if err == nil {
-		go c.drain(call.GetMaxSize())
+	c.pipe, err = os.OpenFile(name, os.O_RDWR, 0)
+	if err != nil {
+		return c, err
 	}
-	return c, err
+	go c.drain(call.GetMaxSize())
+	return c, nil
 }
 
 func (c collection) drain(limit int64) {
-	all, held, buffer := bounded{limit: limit}, []byte(nil), make([]byte, 64<<10)
+	all := bounded{limit: limit}
+	buffer := make([]byte, 64<<10)
+	var held []byte
 	for {
 		n, err := c.pipe.Read(buffer)
 		before, _, ended := bytes.Cut(append(held, buffer[:n]...), c.end)
@@ -121,7 +126,8 @@ func addReport(name string, all *bounded) {
 	}
 	defer file.Close()
 	content := bufio.NewReaderSize(file, maxPreamble)
-	if start, _ := content.Peek(maxPreamble); bytes.Contains(start, []byte("<testsuite")) {
+	start, _ := content.Peek(maxPreamble)
+	if bytes.Contains(start, []byte("<testsuite")) {
 		_, _ = io.Copy(all, io.LimitReader(content, all.limit+1))
 	}
 }

@@ -65,10 +65,12 @@ func (w *watcher) scan(workspace string, call *guestv1.Scan) (changed []*guestv1
 			return len(strings.TrimPrefix(a+"/", "./")) - len(strings.TrimPrefix(b+"/", "./"))
 		})
 	}
-	recent, newest := time.Now().Add(-tick).UnixNano(), int64(0)
+	recent := time.Now().Add(-tick).UnixNano()
+	var newest int64
 	for i, found := range w.compareAll(workspace, dirs) {
-		dir, f := dirs[i], w.folders[dirs[i]]
-		if parent := w.folders[path.Dir(dir)]; dir != "." && (parent == nil || parent.entries[path.Base(dir)] != isFolder) {
+		dir := dirs[i]
+		f, parent := w.folders[dir], w.folders[path.Dir(dir)]
+		if dir != "." && (parent == nil || parent.entries[path.Base(dir)] != isFolder) {
 			found = f.vanished()
 			delete(w.folders, dir)
 		}
@@ -81,9 +83,12 @@ func (w *watcher) scan(workspace string, call *guestv1.Scan) (changed []*guestv1
 		}
 		for name, s := range found.entries {
 			if !call.GetQuiet() || s == isFolder {
-				changed = append(changed, &guestv1.Entry{Path: []byte(path.Join(dir, name)), Kind: cmp.Or(s.kind, guestv1.Kind_KIND_ABSENT)})
+				kind := cmp.Or(s.kind, guestv1.Kind_KIND_ABSENT)
+				changed = append(changed, &guestv1.Entry{Path: []byte(path.Join(dir, name)), Kind: kind})
 			}
-			if f.entries[name], newest = s, max(newest, s.changed); s == gone {
+			f.entries[name] = s
+			newest = max(newest, s.changed)
+			if s == gone {
 				delete(f.entries, name)
 			} else if s.changed > recent && !call.GetQuiet() {
 				f.entries[name] = untrusted
@@ -115,7 +120,11 @@ func (w *watcher) compareAll(workspace string, dirs []string) []folder {
 	)
 	for range min(runtime.GOMAXPROCS(0), len(dirs)) {
 		workers.Go(func() {
-			for i := int(taken.Add(1)) - 1; i < len(dirs); i = int(taken.Add(1)) - 1 {
+			for {
+				i := int(taken.Add(1)) - 1
+				if i >= len(dirs) {
+					return
+				}
 				found[i] = w.folders[dirs[i]].compare(path.Join(workspace, dirs[i]))
 			}
 		})
@@ -204,11 +213,13 @@ func (w *watcher) written(workspace, name string) {
 	}
 	s := untrusted
 	// Waiting for a good stamp costs less than reporting a large file again.
-	if now := stampAt(path.Join(workspace, name)); now.size > 1<<20 {
+	const largeFile = 1 << 20
+	if now := stampAt(path.Join(workspace, name)); now.size > largeFile {
 		s = now
 		time.Sleep(tick)
 	}
-	for ; name != "."; name, s = path.Dir(name), isFolder {
+	for name != "." {
 		w.folder(path.Dir(name)).entries[path.Base(name)] = s
+		name, s = path.Dir(name), isFolder
 	}
 }

@@ -38,9 +38,10 @@ func (g *guest) trace(call *guestv1.Trace) (used []*guestv1.Entry) {
 			used = append(used, &guestv1.Entry{Path: []byte(dir), Kind: guestv1.Kind_KIND_FOLDER})
 		}
 		for name, before := range f.entries {
-			if name = path.Join(dir, name); before.kind == guestv1.Kind_KIND_FOLDER {
+			if before.kind == guestv1.Kind_KIND_FOLDER {
 				continue
 			}
+			name = path.Join(dir, name)
 			// A file can be linked or moved without being opened. That changes its stamp.
 			if opened == nil || opened[name] || stampAt(path.Join(g.root.Name(), name)) != before {
 				used = append(used, &guestv1.Entry{Path: []byte(name), Kind: before.kind})

@@ -6,7 +6,7 @@ import "syscall"
 
 func guard() error { return nil }
 
-func sacrifice(int) {}
+func raiseOOMScore(int) {}
 
 func memoryKills() string { return "" }
 

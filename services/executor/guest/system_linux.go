@@ -20,8 +20,8 @@ func guard() error {
 	return errors.Join(unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0), unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0))
 }
 
-// sacrifice puts a command ahead of the guest when the kernel must free memory.
-func sacrifice(pid int) {
+// raiseOOMScore puts a command ahead of the guest when the kernel must free memory.
+func raiseOOMScore(pid int) {
 	_ = os.WriteFile(fmt.Sprintf("/proc/%d/oom_score_adj", pid), []byte("1000"), 0)
 }
 
@@ -44,6 +44,13 @@ type process struct {
 	zombie      bool
 }
 
+// Places in /proc/PID/stat, counted from the field after the program's name.
+const (
+	stateField     = 0
+	parentField    = 1
+	startTimeField = 19
+)
+
 func processes() map[int]process {
 	all := map[int]process{}
 	entries, _ := os.ReadDir("/proc")
@@ -53,12 +60,15 @@ func processes() map[int]process {
 			continue
 		}
 		stat, _ := os.ReadFile("/proc/" + entry.Name() + "/stat")
-		if fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:])); len(fields) > 19 {
-			p := process{pid: pid, zombie: fields[0] == "Z"}
-			p.parent, _ = strconv.Atoi(fields[1])
-			p.started, _ = strconv.ParseUint(fields[19], 10, 64)
-			all[pid] = p
+		afterName := stat[bytes.LastIndexByte(stat, ')')+1:]
+		fields := strings.Fields(string(afterName))
+		if len(fields) <= startTimeField {
+			continue
 		}
+		p := process{pid: pid, zombie: fields[stateField] == "Z"}
+		p.parent, _ = strconv.Atoi(fields[parentField])
+		p.started, _ = strconv.ParseUint(fields[startTimeField], 10, 64)
+		all[pid] = p
 	}
 	return all
 }
@@ -93,7 +103,8 @@ func killBranches(chosen func(top process) bool) {
 				top = all[top.parent]
 			}
 			if top.parent == os.Getpid() && chosen(top) && !p.zombie && !killed[p.pid] {
-				found, killed[p.pid] = true, true
+				found = true
+				killed[p.pid] = true
 				_ = syscall.Kill(p.pid, syscall.SIGKILL)
 			}
 		}
