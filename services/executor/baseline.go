@@ -20,6 +20,9 @@ import (
 // checkRules goes up whenever the same check could give another result, so that no baseline is reused across that.
 const checkRules = 2
 
+// exitNotFound is the shell's exit code for a program that it cannot find.
+const exitNotFound = 127
+
 // prepare runs setup, and as much of the baseline as a plan should wait for.
 func (e Executor) prepare(ctx context.Context, work *queue.Work, base *tree.Archive) (*pb.JobResult, error) {
 	wait := e.BaselineWait
@@ -29,7 +32,8 @@ func (e Executor) prepare(ctx context.Context, work *queue.Work, base *tree.Arch
 	baseline, err := e.baseline(ctx, work, base, wait)
 	for _, result := range baseline.GetResults() {
 		if program := missingProgram(result); program != "" {
-			return nil, queue.Stop(pb.Cause_CAUSE_SETUP, "the check `%s` cannot run, as the sandbox has no %s; install it with --setup, or choose another --image", result.GetCommand(), program)
+			return nil, queue.Stop(pb.Cause_CAUSE_SETUP, "the check `%s` cannot run, as the sandbox has no %s; "+
+				"install it with --setup, or choose another --image", result.GetCommand(), program)
 		}
 	}
 	return checked(baseline), err
@@ -43,26 +47,28 @@ func (e Executor) baseline(ctx context.Context, work *queue.Work, base *tree.Arc
 			err = failure.stop()
 		}
 	}()
-	s, spec := e.site(work, tree.NewView(base, nil)), work.Run().GetSpec()
-	s.environment = spec.GetEnvironment()
-	r, err := s.open(ctx)
+	f := e.factory(work, tree.NewView(base, nil))
+	spec := work.Run().GetSpec()
+	f.environment = spec.GetEnvironment()
+	sess, err := f.open(ctx)
 	if err != nil {
 		return nil, err
 	}
-	defer r.Close()
+	defer sess.Close()
 
-	checks := &pb.CheckRun{Purpose: pb.Purpose_PURPOSE_BASELINE, Image: runs.ImageName(s.environment)}
-	shape, _ := proto.MarshalOptions{Deterministic: true}.Marshal(&pb.RunSpec{Environment: s.environment, Checks: spec.GetChecks(), AllowHosts: spec.GetAllowHosts()})
-	key := fmt.Sprintf("baseline %d %s %d %q %q", checkRules, r.Image, r.Memory, r.Env, shape)
-	shared := r.Image != "" && len(spec.GetChecks()) > 0 && spec.GetKind() != pb.RunKind_RUN_KIND_TRIAL
+	checks := &pb.CheckRun{Purpose: pb.Purpose_PURPOSE_BASELINE, Image: runs.ImageName(f.environment)}
+	keyed := &pb.RunSpec{Environment: f.environment, Checks: spec.GetChecks(), AllowHosts: spec.GetAllowHosts()}
+	shape, _ := proto.MarshalOptions{Deterministic: true}.Marshal(keyed)
+	key := fmt.Sprintf("baseline %d %s %d %q %q", checkRules, sess.Image, sess.Memory, sess.Env, shape)
+	shared := sess.Image != "" && len(spec.GetChecks()) > 0 && spec.GetKind() != pb.RunKind_RUN_KIND_TRIAL
 	// A test may have failed by chance. Only a failure that this run saw can excuse one.
 	excuses := slices.Contains(spec.GetKnownFailures(), runs.AlreadyRed)
 	if shared && !excuses && work.Bus.Recall(ctx, sourceScope(work.Run()), key, checks) == nil {
 		work.Journal.Note(ctx, "the baseline is known from an earlier run", false)
-		checks.BaseImage = r.BaseImage // that run may have known it by another name
+		checks.BaseImage = sess.BaseImage // that run may have known it by another name
 		return checks, nil
 	}
-	if err := s.runChecks(ctx, r, checks, wait); err != nil {
+	if err := f.runChecks(ctx, sess, checks, wait); err != nil {
 		return nil, err
 	}
 	if shared && !slices.ContainsFunc(checks.GetResults(), cutOff) {
@@ -86,7 +92,7 @@ func missingProgram(result *pb.CheckResult) string {
 		program, _, _ := strings.Cut(strings.TrimSpace(part.GetCommand()), " ")
 		said := result.GetOutput()
 		notFound := strings.Contains(said, " "+program+": command not found") || strings.Contains(said, " "+program+": not found")
-		if part.GetExitCode() == 127 && notFound && !strings.Contains(program, "/") {
+		if part.GetExitCode() == exitNotFound && notFound && !strings.Contains(program, "/") {
 			return program
 		}
 	}

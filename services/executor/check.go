@@ -26,6 +26,8 @@ const (
 	maxCheckOutput = 8 << 10
 	// maxLog bounds a check's whole output, and its JUnit XML.
 	maxLog = 32 << 20
+	// maxMarks bounds the list of the lines and stages that failed.
+	maxMarks = 1 << 20
 )
 
 func checked(all ...*pb.CheckRun) *pb.JobResult {
@@ -40,21 +42,26 @@ func (e Executor) check(ctx context.Context, work *queue.Work, base *tree.Archiv
 		if err := work.Bus.GetMessage(ctx, order.GetChanges(), &set); err != nil {
 			return nil, err
 		}
-		s := e.site(work, tree.NewView(base, set.GetChanges()))
-		checks := &pb.CheckRun{Purpose: order.GetPurpose(), Tree: work.Run().GetDiff().GetTree(), Image: runs.ImageName(s.environment)}
-		baseImage, err := s.pass(ctx, checks)
-		if failure, ok := errors.AsType[setupError](err); ok && len(set.GetChanges()) == 0 && !s.altered() {
+		f := e.factory(work, tree.NewView(base, set.GetChanges()))
+		checks := &pb.CheckRun{Purpose: order.GetPurpose(), Tree: work.Run().GetDiff().GetTree(), Image: runs.ImageName(f.environment)}
+		baseImage, err := f.pass(ctx, checks)
+		failure, setupFailed := errors.AsType[setupError](err)
+		switch {
+		case setupFailed && len(set.GetChanges()) == 0 && !f.altered():
 			return nil, failure.stop()
-		} else if ok {
+		case setupFailed:
 			checks.SetupFailure = failure.Error()
-		} else if err != nil {
+		case err != nil:
 			return nil, err
 		}
 		all = append(all, checks)
+		if setupFailed || order.GetPurpose() != pb.Purpose_PURPOSE_WORK {
+			continue
+		}
 
 		// Setup is not reproducible, so a baseline from another prepared image says little about this one.
 		known := work.Run().GetBaseline()
-		if order.GetPurpose() == pb.Purpose_PURPOSE_WORK && err == nil && (known.GetCutShort() || baseImage != known.GetPreparedImage() && s.onOwnImage()) {
+		if known.GetCutShort() || baseImage != known.GetPreparedImage() && f.onOwnImage() {
 			baseline, err := e.baseline(ctx, work, base, 0)
 			if err != nil {
 				return nil, err
@@ -73,52 +80,55 @@ var announcements = map[pb.Purpose]string{
 }
 
 // pass fills in checks, and returns the image that was prepared from the base.
-func (s site) pass(ctx context.Context, checks *pb.CheckRun) (string, error) {
+func (f factory) pass(ctx context.Context, checks *pb.CheckRun) (string, error) {
 	if text := announcements[checks.GetPurpose()]; text != "" {
-		s.work.Journal.Note(ctx, text, false)
+		f.work.Journal.Note(ctx, text, false)
 	}
-	r, err := s.open(ctx)
+	sess, err := f.open(ctx)
 	if err != nil {
 		return "", err
 	}
-	defer r.Close()
-	return r.baseImage, s.runChecks(ctx, r, checks, 0)
+	defer sess.Close()
+	return sess.baseImage, f.runChecks(ctx, sess, checks, 0)
 }
 
 // runChecks runs them in order. With a wait, it gives up once they have taken that long.
-func (s site) runChecks(ctx context.Context, r room, checks *pb.CheckRun, wait time.Duration) error {
-	spec := s.work.Run().GetSpec()
+func (f factory) runChecks(ctx context.Context, sess session, checks *pb.CheckRun, wait time.Duration) error {
+	spec := f.work.Run().GetSpec()
 	if len(spec.GetChecks()) > 0 {
-		if err := s.commit(ctx, r.Box, s.files.Changes()); err != nil {
+		if err := f.commit(ctx, sess.Box, f.files.Changes()); err != nil {
 			return err
 		}
 	}
-	way := s.network(ctx, s.work, spec.GetAllowHosts())
-	defer way.Close()
-	way.attach(r.Box)
-	checks.PreparedImage, checks.BaseImage, checks.SetupHosts = r.Image, r.BaseImage, r.inputs.hosts
-	limit, hurried := spec.GetLimits().GetCheckTimeout().AsDuration(), wait > 0
+	egress := f.network(ctx, f.work, spec.GetAllowHosts())
+	defer egress.Close()
+	egress.attach(sess.Box)
+	checks.PreparedImage, checks.BaseImage, checks.SetupHosts = sess.Image, sess.BaseImage, sess.inputs.hosts
+	limit := spec.GetLimits().GetCheckTimeout().AsDuration()
+	hurried := wait > 0
 	for i, command := range spec.GetChecks() {
-		if err := s.startServices(ctx, r); err != nil {
+		if err := f.startServices(ctx, sess); err != nil {
 			return err
 		}
-		if r.Services != nil {
-			checks.ServiceImages = r.Services.Images()
+		if sess.Services != nil {
+			checks.ServiceImages = sess.Services.Images()
 		}
 		timeout := limit
 		if hurried {
 			timeout = min(limit, max(wait, time.Second))
 		}
-		way.note("running "+command, true)
-		result, err := s.runCheckOnChange(ctx, r, way, command, timeout)
+		egress.note("running "+command, true)
+		result, err := f.runCheckOnChange(ctx, sess, egress, command, timeout)
 		if refusal, refused := errors.AsType[*sandbox.RefusalError](err); refused {
 			return setupErrorf("the check `%s` cannot start: %v", command, refusal)
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		wait -= result.GetDuration().AsDuration()
-		checks.Results, checks.CutShort = append(checks.Results, result), result.GetTimedOut() && timeout < limit
-		if checks.GetCutShort() || checks.GetPurpose() == pb.Purpose_PURPOSE_WORK && s.broke(i, result) {
+		checks.Results = append(checks.Results, result)
+		checks.CutShort = result.GetTimedOut() && timeout < limit
+		if checks.GetCutShort() || checks.GetPurpose() == pb.Purpose_PURPOSE_WORK && f.broke(i, result) {
 			break
 		}
 	}
@@ -126,67 +136,80 @@ func (s site) runChecks(ctx context.Context, r room, checks *pb.CheckRun, wait t
 }
 
 // broke reports whether a check that passed at the baseline has failed for sure, so that the later ones need not run.
-func (s site) broke(i int, result *pb.CheckResult) bool {
-	before := s.work.Run().GetBaseline().GetResults()
-	return !runs.Passed(result) && i < len(before) && runs.Passed(before[i]) && len(s.work.Run().GetSpec().GetKnownFailures()) == 0
+func (f factory) broke(i int, result *pb.CheckResult) bool {
+	before := f.work.Run().GetBaseline().GetResults()
+	return !runs.Passed(result) && i < len(before) && runs.Passed(before[i]) && len(f.work.Run().GetSpec().GetKnownFailures()) == 0
 }
 
 // runCheck stores all that the check printed and reported, for the verifier to read.
-func (s site) runCheck(ctx context.Context, r room, way *network, command string, timeout time.Duration) (*pb.CheckResult, error) {
-	folder, err := r.Collect(ctx, hooks.Files, maxLog)
+func (f factory) runCheck(
+	ctx context.Context, sess session, egress *network, command string, timeout time.Duration,
+) (*pb.CheckResult, error) {
+	folder, err := sess.Collect(ctx, hooks.Files, maxLog)
 	if err != nil {
 		return nil, err
 	}
-	dir, workdir := string(folder.GetContent()), s.environment.GetWorkdir()
+	dir, workdir := string(folder.GetContent()), f.environment.GetWorkdir()
 	script := compound.Watch(command, dir)
-	env := hooks.Env(dir, command, s.readFromWorkdir)
+	env := hooks.Env(dir, command, f.readFromWorkdir)
 	started := time.Now()
-	exit, err := r.Exec(ctx, sandbox.Command{
+	exit, err := sess.Exec(ctx, sandbox.Command{
 		Shell: hooks.Command(dir, script.Text), Dir: workdir, Env: env, Timeout: timeout, MaxOutput: maxLog,
-		Printed: s.work.Output(pb.OutputSource_OUTPUT_SOURCE_COMMAND),
+		Printed: f.work.Output(pb.OutputSource_OUTPUT_SOURCE_COMMAND),
 	})
 	if err != nil {
 		return nil, err
 	}
 	took := time.Since(started)
-	reports, err := r.Collect(ctx, nil, 0)
+	reports, err := sess.Collect(ctx, nil, 0)
 	if err != nil {
 		return nil, err
 	}
-	marks, err := listMarks(ctx, r, script)
+	marks, err := listMarks(ctx, sess, script)
 	if err != nil {
 		return nil, err
 	}
 	// Test names can hold paths, and the local back end's differ in each sandbox.
 	steady := func(text []byte) []byte {
-		if r.Image != "" {
+		if sess.Image != "" {
 			return text
 		}
-		return bytes.ReplaceAll(text, []byte(r.Workspace), []byte(agent.Root))
+		return bytes.ReplaceAll(text, []byte(sess.Workspace), []byte(agent.Root))
 	}
-	oversized, log := max(int64(len(exit.GetOutput())), reports.GetSize()) > maxLog, steady(exit.GetOutput())
-	if exit.Output = log; len(log) > maxCheckOutput {
-		exit.Output = fmt.Appendf(nil, "%s\n[%d bytes left out]\n%s", log[:maxCheckOutput/2], len(log)-maxCheckOutput, log[len(log)-maxCheckOutput/2:])
-	}
+	oversized := max(int64(len(exit.GetOutput())), reports.GetSize()) > maxLog
+	log := steady(exit.GetOutput())
+	exit.Output = shortenLog(log)
 	result := checkResult(command, exit)
-	result.Output, result.Duration = result.GetOutput()+agent.Printable(way.explain(exit)), durationpb.New(took)
+	result.Output += agent.Printable(egress.explain(exit))
+	result.Duration = durationpb.New(took)
 	result.FailedParts, result.DoubtfulParts = script.Failures(marks, log)
 	if oversized {
 		result.Unreadable = fmt.Sprintf("its output or its report is over the limit of %d MiB", maxLog>>20)
 		return result, nil
 	}
-	if result.Log, err = s.keep(ctx, log); err == nil {
-		result.Junit, err = s.keep(ctx, steady(reports.GetContent()))
+	result.Log, err = f.keep(ctx, log)
+	if err != nil {
+		return result, err
 	}
+	result.Junit, err = f.keep(ctx, steady(reports.GetContent()))
 	return result, err
 }
 
+// shortenLog keeps the two ends of a log that is over maxCheckOutput.
+func shortenLog(log []byte) []byte {
+	if len(log) <= maxCheckOutput {
+		return log
+	}
+	head, tail := log[:maxCheckOutput/2], log[len(log)-maxCheckOutput/2:]
+	return fmt.Appendf(nil, "%s\n[%d bytes left out]\n%s", head, len(log)-maxCheckOutput, tail)
+}
+
 // listMarks finds out which lines and stages of a compound command failed.
-func listMarks(ctx context.Context, r room, script compound.Script) ([]byte, error) {
+func listMarks(ctx context.Context, sess session, script compound.Script) ([]byte, error) {
 	if script.ListMarks == "" {
 		return nil, nil
 	}
-	exit, err := r.Exec(ctx, sandbox.Command{Shell: script.ListMarks, Timeout: time.Minute, MaxOutput: 1 << 20})
+	exit, err := sess.Exec(ctx, sandbox.Command{Shell: script.ListMarks, Timeout: time.Minute, MaxOutput: maxMarks})
 	if err != nil {
 		return nil, err
 	}
@@ -197,7 +220,7 @@ func listMarks(ctx context.Context, r room, script compound.Script) ([]byte, err
 }
 
 // keep stores a log or a report. The baseline's outlives the run, as other runs share it.
-func (s site) keep(ctx context.Context, data []byte) (*pb.Blob, error) {
+func (f factory) keep(ctx context.Context, data []byte) (*pb.Blob, error) {
 	if len(data) == 0 {
 		return nil, nil
 	}
@@ -207,10 +230,10 @@ func (s site) keep(ctx context.Context, data []byte) (*pb.Blob, error) {
 	if err := errors.Join(err, w.Close()); err != nil {
 		return nil, err
 	}
-	if len(s.files.Changes()) == 0 {
-		return s.work.Bus.PutBytes(ctx, sourceScope(s.work.Run()), packed.Bytes())
+	if len(f.files.Changes()) == 0 {
+		return f.work.Bus.PutBytes(ctx, sourceScope(f.work.Run()), packed.Bytes())
 	}
-	return s.work.Bus.PutBytes(ctx, s.work.Run().GetId(), packed.Bytes())
+	return f.work.Bus.PutBytes(ctx, f.work.Run().GetId(), packed.Bytes())
 }
 
 func checkResult(command string, exit *guestv1.Exit) *pb.CheckResult {

@@ -33,7 +33,8 @@ func (x *execution) runCommand(ctx context.Context, args commandArgs) (*pb.ToolR
 	if len(args.Command) > maxCommand {
 		return nil, agent.Mistakef("the command is over %d KiB; put it in a file with write_file", maxCommand>>10)
 	}
-	if err := (policy.Policy{Programs: spec.GetAllowCommands(), Workspace: spec.GetEnvironment().GetWorkspace()}).With(spec.GetChecks()...).Check(args.Command); err != nil {
+	rules := policy.Policy{Programs: spec.GetAllowCommands(), Workspace: spec.GetEnvironment().GetWorkspace()}
+	if err := rules.With(spec.GetChecks()...).Check(args.Command); err != nil {
 		return nil, agent.Mistakef("the command was not run: %v", err)
 	}
 	timeout := spec.GetLimits().GetCommandTimeout().AsDuration()
@@ -55,20 +56,25 @@ func (x *execution) runCommand(ctx context.Context, args commandArgs) (*pb.ToolR
 	if err != nil {
 		return nil, err
 	}
-	report := []string{strings.TrimRight(plain(exit), "\n"), ending(exit, timeout, box.Memory) + x.way.explain(exit) + x.warnOfCopies(box, found)}
+	output := strings.TrimRight(plain(exit), "\n")
+	status := ending(exit, timeout, box.Memory) + x.egress.explain(exit) + x.warnOfCopies(box, found)
 	advice := " Use request_paths if the task needs them."
 	if runs.ReadOnly(spec) {
 		advice = ""
 	}
+	var notices []string
 	if len(found.putBack) > 0 {
-		report = append(report, fmt.Sprintf("[These files may not change under the approved plan, and were put back: %s.%s]", prose.Some(found.putBack), advice))
+		const notice = "[These files may not change under the approved plan, and were put back: %s.%s]"
+		notices = append(notices, fmt.Sprintf(notice, prose.Some(found.putBack), advice))
 	}
 	if len(found.unplanned) > 0 && advice != "" {
-		report = append(report, fmt.Sprintf("[These new files are outside the plan, so they are scratch and will not be delivered: %s.%s]", prose.Some(found.unplanned), advice))
+		const notice = "[These new files are outside the plan, so they are scratch and will not be delivered: %s.%s]"
+		notices = append(notices, fmt.Sprintf(notice, prose.Some(found.unplanned), advice))
 	}
-	report = append(report, found.notices()...)
-	result := found.result(strings.TrimLeft(strings.Join(report, "\n"), "\n"))
-	result.Setback = exit.GetCode() != 0 || exit.GetTimedOut() || len(report) > 2
+	notices = append(notices, found.notices()...)
+	report := strings.Join(append([]string{output, status}, notices...), "\n")
+	result := found.result(strings.TrimLeft(report, "\n"))
+	result.Setback = exit.GetCode() != 0 || exit.GetTimedOut() || len(notices) > 0
 	return result, nil
 }
 

@@ -49,7 +49,7 @@ fi
 `
 
 // commit makes a sandbox that holds some changes look like CI's checkout of the commit that delivers them.
-func (s site) commit(ctx context.Context, box *sandbox.Box, changes []*pb.Change) error {
+func (f factory) commit(ctx context.Context, box *sandbox.Box, changes []*pb.Change) error {
 	var paths strings.Builder
 	for _, change := range changes {
 		paths.WriteString(change.GetPath() + "\x00")
@@ -59,7 +59,7 @@ func (s site) commit(ctx context.Context, box *sandbox.Box, changes []*pb.Change
 	if err != nil {
 		return err
 	}
-	return runGit(ctx, box, commitScript, commitVariables(s.work.Run()))
+	return runGit(ctx, box, commitScript, commitVariables(f.work.Run()))
 }
 
 // setUpOnCommit runs setup with the changes committed, as CI would, since a build may package only what git lists.

@@ -24,8 +24,10 @@ var (
 	// dialect matches escapes, and what git reads otherwise than doublestar does: braces, runs of stars, and classes.
 	dialect = regexp.MustCompile(`\\.|[{}]|\*{3,}|\[[!^]?\]?(?:\[:[a-z]+:\]|\\.|[^\]])*\]`)
 	opening = regexp.MustCompile(`^(\[[!^]?)\]`)
-	classes = strings.NewReplacer("[:alnum:]", "a-zA-Z0-9", "[:alpha:]", "a-zA-Z", "[:blank:]", " \t", "[:digit:]", "0-9", "[:lower:]", "a-z",
-		"[:space:]", " \t\r\n", "[:upper:]", "A-Z", "[:xdigit:]", "0-9a-fA-F")
+	classes = strings.NewReplacer(
+		"[:alnum:]", "a-zA-Z0-9", "[:alpha:]", "a-zA-Z", "[:blank:]", " \t", "[:digit:]", "0-9",
+		"[:lower:]", "a-z", "[:space:]", " \t\r\n", "[:upper:]", "A-Z", "[:xdigit:]", "0-9a-fA-F",
+	)
 )
 
 func translate(token string) string {
@@ -46,7 +48,9 @@ func parsePatterns(dir, text string) (patterns []pattern) {
 		}
 		p := pattern{glob: dialect.ReplaceAllStringFunc(parts[2], translate), negated: parts[1] != "", folders: parts[3] != ""}
 		if strings.Contains(p.glob, "/") {
-			if p.dir, p.glob = dir, strings.TrimPrefix(p.glob, "/"); strings.HasSuffix(p.glob, "/**") {
+			p.dir = dir
+			p.glob = strings.TrimPrefix(p.glob, "/")
+			if strings.HasSuffix(p.glob, "/**") {
 				p.glob += "/*" // what is in the folder, and not the folder
 			}
 		}
@@ -95,7 +99,8 @@ func (r ignoreRules) in(dir string) []pattern {
 	} else {
 		patterns = r.in(path.Dir(dir))
 	}
-	r.patterns[dir] = append(slices.Clip(patterns), parsePatterns(dir, r.view.Text(path.Join(dir, ".gitignore")))...)
+	own := parsePatterns(dir, r.view.Text(path.Join(dir, ".gitignore")))
+	r.patterns[dir] = append(slices.Clip(patterns), own...)
 	return r.patterns[dir]
 }
 

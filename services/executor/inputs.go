@@ -15,6 +15,13 @@ import (
 	"github.com/greenlight/greenlight/services/executor/sandbox"
 )
 
+const (
+	// maxHostName is the longest name that DNS allows.
+	maxHostName = 255
+	// digestSize is how many bytes of each file's SHA-256 a sandbox remembers.
+	digestSize = 16
+)
+
 // inputs are what setup used: the files that it read, the folders that it listed, the hosts that it reached.
 type inputs struct {
 	kinds map[string]guestv1.Kind
@@ -36,7 +43,8 @@ func (in *inputs) add(entries []*guestv1.Entry, hosts []string) {
 		in.kinds[string(entry.GetPath())] = entry.GetKind()
 	}
 	// Setup can write to the memo, so a pattern in it is no host that was reached.
-	in.hosts = append(in.hosts, slices.DeleteFunc(hosts, func(host string) bool { return strings.Contains(host, "*") || len(host) > 255 })...)
+	hosts = slices.DeleteFunc(hosts, func(host string) bool { return strings.Contains(host, "*") || len(host) > maxHostName })
+	in.hosts = append(in.hosts, hosts...)
 	slices.Sort(in.hosts)
 	in.hosts = slices.Compact(in.hosts)
 	in.hosts = in.hosts[:min(len(in.hosts), maxHosts)]
@@ -55,9 +63,14 @@ func (in *inputs) used(name string) bool { return in.kinds[name] != guestv1.Kind
 // affected reports whether setup would see that some paths differ. before is the sorted files that it saw.
 func (in *inputs) affected(differing, before []string, exists func(string) bool) bool {
 	return slices.ContainsFunc(differing, func(name string) bool {
-		if _, existed := slices.BinarySearch(before, name); in.used(name) || existed && exists(name) {
-			return in.used(name)
+		if in.used(name) {
+			return true
 		}
+		_, existed := slices.BinarySearch(before, name)
+		if existed && exists(name) {
+			return false
+		}
+		// The file is new or gone, which shows in a listing of the nearest folder that setup saw.
 		dir := path.Dir(name)
 		for dir != "." && !tree.AnyBelow(before, dir) {
 			dir = path.Dir(dir)
@@ -73,7 +86,8 @@ func (in *inputs) lost(differing, before []string, exists func(string) bool) boo
 
 // describe digests each file of the base, so that another commit can be told from this one.
 func describe(base *tree.Archive, source string) (*guestv1.Contents, error) {
-	contents, buffer := &guestv1.Contents{Source: source}, make([]byte, 64<<10)
+	contents := &guestv1.Contents{Source: source}
+	buffer := make([]byte, 64<<10)
 	for _, name := range base.Paths() {
 		file, err := base.Open(name)
 		if err != nil {
@@ -85,7 +99,8 @@ func describe(base *tree.Archive, source string) (*guestv1.Contents, error) {
 		if err := errors.Join(err, file.Close()); err != nil {
 			return nil, err
 		}
-		contents.Paths, contents.Digests = append(contents.Paths, []byte(name)), append(contents.Digests, digest.Sum(nil)[:16])
+		contents.Paths = append(contents.Paths, []byte(name))
+		contents.Digests = append(contents.Digests, digest.Sum(nil)[:digestSize])
 	}
 	return contents, nil
 }
@@ -95,7 +110,8 @@ func compare(old, now *guestv1.Contents) (differing map[string]bool, before []st
 	digests := map[string]string{}
 	for i, name := range old.GetPaths()[:min(len(old.GetPaths()), len(old.GetDigests()))] {
 		if tree.IsLocal(string(name)) { // setup can write to the memo
-			before, digests[string(name)] = append(before, string(name)), string(old.GetDigests()[i])
+			before = append(before, string(name))
+			digests[string(name)] = string(old.GetDigests()[i])
 		}
 	}
 	differing = map[string]bool{}

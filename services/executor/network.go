@@ -17,6 +17,9 @@ import (
 // maxHosts keeps a sandbox from filling the journal with host names.
 const maxHosts = 50
 
+// maxRefusals is how many refused connections are explained after one command.
+const maxRefusals = 5
+
 // A network is one sandbox's way out, and the record of its use.
 type network struct {
 	proxy.Proxy
@@ -31,7 +34,11 @@ type network struct {
 
 func (e Executor) network(ctx context.Context, work *queue.Work, hosts []string) *network {
 	n := &network{seen: map[string]bool{}, note: func(text string, transient bool) { work.Journal.Note(ctx, text, transient) }}
-	n.Hosts, n.Cap, n.Networks, n.Upstream, n.Report = hosts, work.Run().GetSpec().GetCapHosts(), e.Networks, e.Upstream, n.report
+	n.Hosts = hosts
+	n.Cap = work.Run().GetSpec().GetCapHosts()
+	n.Networks = e.Networks
+	n.Upstream = e.Upstream
+	n.Report = n.report
 	return n
 }
 
@@ -46,13 +53,14 @@ func (n *network) attach(box *sandbox.Box) {
 func (n *network) report(host string, refusal error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if refusal != nil && len(n.refusals) < 5 && !slices.Contains(n.refusals, refusal.Error()) {
+	if refusal != nil && len(n.refusals) < maxRefusals && !slices.Contains(n.refusals, refusal.Error()) {
 		n.refusals = append(n.refusals, refusal.Error())
 	}
 	if n.seen[host] || len(n.seen) >= maxHosts {
 		return
 	}
-	if n.seen[host] = true; refusal != nil {
+	n.seen[host] = true
+	if refusal != nil {
 		n.note("network: "+refusal.Error(), false)
 	} else {
 		n.reached = append(n.reached, agent.Printable(host))
@@ -70,7 +78,9 @@ func (n *network) hostsReached() []string {
 func (n *network) explain(exit *guestv1.Exit) (lines string) {
 	for _, host := range exit.GetLookups() {
 		if exit.GetCode() != 0 { // programs look names up in passing, and do well without
-			n.report(host, cmp.Or(n.CheckName(host), fmt.Errorf("a program went round the proxy to reach %s; for setup, the operator's --setup-network allows that", host)))
+			bypassed := fmt.Errorf("a program went round the proxy to reach %s; for setup, the operator's --setup-network allows that",
+				host)
+			n.report(host, cmp.Or(n.CheckName(host), bypassed))
 		}
 	}
 	n.mu.Lock()

@@ -40,8 +40,8 @@ func (e setupError) stop() error {
 	return queue.Stop(pb.Cause_CAUSE_SETUP, "%v", e)
 }
 
-// A site makes the sandboxes of one job: the base with some changes on top, as setup would leave it.
-type site struct {
+// A factory makes the sandboxes of one job: the base with some changes on top, as setup would leave it.
+type factory struct {
 	Executor
 	work        *queue.Work
 	environment *pb.Environment
@@ -49,22 +49,27 @@ type site struct {
 	files *tree.View
 }
 
-func (e Executor) site(work *queue.Work, view *tree.View) site {
-	return site{Executor: e, work: work, environment: runs.Environment(work.Run()), files: tree.NewView(view.Base, view.Changes())}
+func (e Executor) factory(work *queue.Work, view *tree.View) factory {
+	return factory{
+		Executor:    e,
+		work:        work,
+		environment: runs.Environment(work.Run()),
+		files:       tree.NewView(view.Base, view.Changes()),
+	}
 }
 
 // altered reports whether a plan has changed the image or the setup.
-func (s site) altered() bool {
-	return !proto.Equal(s.environment, s.work.Run().GetSpec().GetEnvironment())
+func (f factory) altered() bool {
+	return !proto.Equal(f.environment, f.work.Run().GetSpec().GetEnvironment())
 }
 
 // onOwnImage reports whether the sandbox starts from the image that the baseline does.
-func (s site) onOwnImage() bool {
-	return !s.altered() && (s.environment.GetDockerfile() == "" || len(s.files.Changes()) == 0)
+func (f factory) onOwnImage() bool {
+	return !f.altered() && (f.environment.GetDockerfile() == "" || len(f.files.Changes()) == 0)
 }
 
-// A room is an open sandbox.
-type room struct {
+// A session is an open sandbox.
+type session struct {
 	*sandbox.Box
 	inputs inputs
 	// baseImage is the one prepared from the base, even if setup was then run again.
@@ -73,123 +78,141 @@ type room struct {
 
 // open gives a sandbox. If the changes touch what setup used, setup is run again
 // on them, so that nothing in it is a copy of the old code or its old dependencies.
-func (s site) open(ctx context.Context) (room, error) {
-	r, err := s.openBase(ctx)
-	changes := s.files.Changes()
-	if err != nil || s.environment.GetSetup() == "" {
-		return r, err
+func (f factory) open(ctx context.Context) (session, error) {
+	sess, err := f.openBase(ctx)
+	changes := f.files.Changes()
+	if err != nil || f.environment.GetSetup() == "" {
+		return sess, err
 	}
 	var paths []string
 	for _, change := range changes {
 		paths = append(paths, change.GetPath())
 	}
 	// On top of the old image, a dependency that was dropped or the copy of a deleted file would still be there.
-	afresh := slices.ContainsFunc(paths, manifest.Is) || r.inputs.lost(paths, s.files.Base.Paths(), s.files.Has)
-	if !afresh && !r.inputs.affected(paths, s.files.Base.Paths(), s.files.Has) {
-		return r, nil
+	afresh := slices.ContainsFunc(paths, manifest.Is) || sess.inputs.lost(paths, f.files.Base.Paths(), f.files.Has)
+	if !afresh && !sess.inputs.affected(paths, f.files.Base.Paths(), f.files.Has) {
+		return sess, nil
 	}
-	r.Close()
-	hosts := slices.Concat(s.knownHosts(), r.inputs.hosts)
-	onChanges := preparation{site: s, changes: changes, hosts: hosts, failedOnBase: r.inputs.failedLines}
-	spec := sandbox.Spec{Prepare: onChanges.run, Key: s.key(s.source(), s.changeDigest())}
+	sess.Close()
+	hosts := slices.Concat(f.knownHosts(), sess.inputs.hosts)
+	onChanges := preparation{factory: f, changes: changes, hosts: hosts, failedOnBase: sess.inputs.failedLines}
+	spec := sandbox.Spec{Prepare: onChanges.run, Key: f.key(f.source(), f.changeDigest())}
 	if !afresh {
-		spec.From = s.key(s.source())
+		spec.From = f.key(f.source())
 	}
-	again, err := s.enter(ctx, spec)
-	again.baseImage = r.baseImage
+	again, err := f.openSession(ctx, spec)
+	again.baseImage = sess.baseImage
 	return again, err
 }
 
 // openForWork is for the model, which must get in even when its earlier work has broken setup.
-func (s site) openForWork(ctx context.Context) (room, error) {
-	r, err := s.open(ctx)
-	if _, broken := errors.AsType[setupError](err); broken && len(s.files.Changes()) > 0 {
-		work := s.files.Changes()
-		s.files = tree.NewView(s.files.Base, nil)
-		if r, err = s.openBase(ctx); err == nil {
-			err = write(ctx, r.Box, work)
+func (f factory) openForWork(ctx context.Context) (session, error) {
+	sess, err := f.open(ctx)
+	if _, broken := errors.AsType[setupError](err); broken && len(f.files.Changes()) > 0 {
+		work := f.files.Changes()
+		f.files = tree.NewView(f.files.Base, nil)
+		sess, err = f.openBase(ctx)
+		if err == nil {
+			err = write(ctx, sess.Box, work)
 		}
 	}
 	if err == nil {
-		err = s.startServices(ctx, r)
+		err = f.startServices(ctx, sess)
 	}
-	if err != nil && r.Box != nil {
-		r.Close()
+	if err != nil && sess.Box != nil {
+		sess.Close()
 	}
-	return r, err
+	return sess, err
 }
 
 // openBase is open without running setup again.
-func (s site) openBase(ctx context.Context) (room, error) {
+func (f factory) openBase(ctx context.Context) (session, error) {
 	hosts := []string{"*"}
-	if s.environment.GetDockerfile() != "" && len(s.files.Changes()) > 0 { // the image holds the model's work
-		hosts = s.knownHosts()
+	if f.environment.GetDockerfile() != "" && len(f.files.Changes()) > 0 { // the image holds the model's work
+		hosts = f.knownHosts()
 	}
-	spec := sandbox.Spec{Prepare: preparation{site: s, hosts: hosts}.run, Key: s.key(s.source())}
-	if s.environment.GetSetup() != "" && s.work.Run().GetSource() != nil {
-		spec.From = s.key(s.dependencies())
+	spec := sandbox.Spec{Prepare: preparation{factory: f, hosts: hosts}.run, Key: f.key(f.source())}
+	if f.environment.GetSetup() != "" && f.work.Run().GetSource() != nil {
+		spec.From = f.key(f.dependencies())
 		spec.Seeds = spec.From
 	}
-	r, err := s.enter(ctx, spec)
-	if err == nil {
-		r.baseImage = r.Image
-		if err = write(ctx, r.Box, s.files.Changes()); err != nil {
-			r.Close()
-		}
+	sess, err := f.openSession(ctx, spec)
+	if err != nil {
+		return sess, err
 	}
-	return r, err
+	sess.baseImage = sess.Image
+	err = write(ctx, sess.Box, f.files.Changes())
+	if err != nil {
+		sess.Close()
+	}
+	return sess, err
 }
 
 // knownHosts are all that setup may reach when it runs what the model wrote.
-func (s site) knownHosts() []string {
-	return append(runs.Hosts(s.work.Run()), s.work.Run().GetBaseline().GetSetupHosts()...)
+func (f factory) knownHosts() []string {
+	return append(runs.Hosts(f.work.Run()), f.work.Run().GetBaseline().GetSetupHosts()...)
 }
 
-func (s site) enter(ctx context.Context, spec sandbox.Spec) (r room, err error) {
-	backend, allowed := s.Backends[s.environment.GetSandbox()]
+func (f factory) openSession(ctx context.Context, spec sandbox.Spec) (sess session, err error) {
+	backend, allowed := f.Backends[f.environment.GetSandbox()]
 	if !allowed {
-		return r, queue.Stop(pb.Cause_CAUSE_SETUP, "the run needs %s, and its executor was started with another --sandbox", s.environment.GetSandbox())
+		return sess, queue.Stop(pb.Cause_CAUSE_SETUP, "the run needs %s, and its executor was started with another --sandbox",
+			f.environment.GetSandbox())
 	}
-	way := s.network(ctx, s.work, []string{"*"})
-	defer way.Close()
-	if len(s.files.Changes()) > 0 {
-		way.Hosts = s.knownHosts()
+	egress := f.network(ctx, f.work, []string{"*"})
+	defer egress.Close()
+	if len(f.files.Changes()) > 0 {
+		egress.Hosts = f.knownHosts()
 	}
-	spec.Run, spec.Tenant, spec.Environment, spec.Progress = s.work.Run().GetId(), s.work.Run().GetTenant(), s.environment, way.note
-	if run := s.work.Run(); run.GetSpec().GetKind() != pb.RunKind_RUN_KIND_TRIAL { // whose store may last only as long as it does
+	run := f.work.Run()
+	spec.Run, spec.Tenant = run.GetId(), run.GetTenant()
+	spec.Environment = f.environment
+	spec.Progress = egress.note
+	if run.GetSpec().GetKind() != pb.RunKind_RUN_KIND_TRIAL { // a trial's store may last only as long as the trial does
 		spec.Source = run.GetSource().GetArchive().GetScope()
 	}
-	if s.environment.GetDockerfile() != "" {
-		spec.Build = sandbox.Build{Key: s.source() + s.changeDigest(), Files: s.buildContext, Ignore: prose.Decoded(s.files.Text(".dockerignore")), Proxy: way}
+	if f.environment.GetDockerfile() != "" {
+		spec.Build = sandbox.Build{
+			Key:    f.source() + f.changeDigest(),
+			Files:  f.buildContext,
+			Ignore: prose.Decoded(f.files.Text(".dockerignore")),
+			Proxy:  egress,
+		}
 	}
-	if r.Box, err = timedOpen(ctx, backend, spec); err != nil {
-		return r, s.classify(err, way.explain(nil))
+	sess.Box, err = timedOpen(ctx, backend, spec)
+	if err != nil {
+		return sess, f.classify(err, egress.explain(nil))
 	}
-	if r.inputs, err = recallInputs(ctx, r.Box); err != nil {
-		r.Close()
+	sess.inputs, err = recallInputs(ctx, sess.Box)
+	if err != nil {
+		sess.Close()
 	}
-	r.inputs.hosts = append(r.inputs.hosts, way.hostsReached()...)
-	return r, err
+	sess.inputs.hosts = append(sess.inputs.hosts, egress.hostsReached()...)
+	return sess, err
 }
 
 func timedOpen(ctx context.Context, backend sandbox.Backend, spec sandbox.Spec) (*sandbox.Box, error) {
 	ctx, span := telemetry.Start(ctx, "open sandbox")
-	started, kind, prepare := time.Now(), "prepared", spec.Prepare
+	started := time.Now()
+	kind := "prepared"
+	prepare := spec.Prepare
 	spec.Prepare = func(ctx context.Context, box *sandbox.Box) error {
 		kind = "setup"
 		return prepare(ctx, box)
 	}
 	box, err := backend.Open(ctx, spec)
-	if span.Finish(err); err == nil {
+	span.Finish(err)
+	if err == nil {
 		telemetry.SandboxStart.WithLabelValues(kind).Observe(time.Since(started).Seconds())
 	}
 	return box, err
 }
 
-// classify tells what a person or a plan must change from what may pass.
-func (s site) classify(err error, refusals string) error {
-	switch unusable, ok := errors.AsType[*sandbox.UnusableError](err); {
-	case ok && unusable.Passing:
+// classify tells a failure that a person or a plan must mend from one that is transient.
+func (f factory) classify(err error, refusals string) error {
+	unusable, ok := errors.AsType[*sandbox.UnusableError](err)
+	switch {
+	case ok && unusable.Transient:
 		return queue.Park(0, unusable)
 	case ok:
 		return setupErrorf("%s%s", strings.TrimSpace(unusable.Reason), refusals)
@@ -198,47 +221,49 @@ func (s site) classify(err error, refusals string) error {
 }
 
 // startServices starts them afresh.
-func (s site) startServices(ctx context.Context, r room) error {
-	if r.Services == nil {
+func (f factory) startServices(ctx context.Context, sess session) error {
+	if sess.Services == nil {
 		return nil
 	}
-	err := r.Services.Restart(ctx)
-	if ended := r.Err(); ended != nil { // which would explain any failure of theirs
+	err := sess.Services.Restart(ctx)
+	if ended := sess.Err(); ended != nil { // which would explain any failure of theirs
 		return ended
 	}
-	return s.classify(err, "")
+	return f.classify(err, "")
 }
 
-func (s site) buildContext(w *tar.Writer, keep func(string) bool) error {
-	base := slices.DeleteFunc(slices.Clone(s.files.Base.Entries()), func(file *zip.File) bool { return s.files.Change(file.Name) != nil || !keep(file.Name) })
-	changes := slices.DeleteFunc(s.files.Changes(), func(change *pb.Change) bool { return !keep(change.GetPath()) })
+func (f factory) buildContext(w *tar.Writer, keep func(string) bool) error {
+	base := slices.DeleteFunc(slices.Clone(f.files.Base.Entries()), func(file *zip.File) bool {
+		return f.files.Change(file.Name) != nil || !keep(file.Name)
+	})
+	changes := slices.DeleteFunc(f.files.Changes(), func(change *pb.Change) bool { return !keep(change.GetPath()) })
 	return errors.Join(addBase(w, base, baseTime), addChanges(w, changes))
 }
 
 // key names a prepared sandbox, by all that shapes it but the image.
-func (s site) key(files ...string) string {
+func (f factory) key(files ...string) string {
 	const layout = 2 // of what the guest keeps
-	e := s.environment
+	e := f.environment
 	return fmt.Sprintf("%d %q %q %q %q %q", layout, e.GetSetup(), sandbox.Variables(e.GetEnv()), e.GetWorkdir(), e.GetWorkspace(), files)
 }
 
-func (s site) source() string { return s.work.Run().GetSource().GetArchive().GetSha256() }
+func (f factory) source() string { return f.work.Run().GetSource().GetArchive().GetSha256() }
 
-func (s site) changeDigest() string {
+func (f factory) changeDigest() string {
 	digest := sha256.New()
-	for _, change := range s.files.Changes() {
+	for _, change := range f.files.Changes() {
 		_, _ = fmt.Fprintf(digest, "%q %d %x\n", change.GetPath(), change.GetMode(), sha256.Sum256(change.GetContent()))
 	}
 	return hex.EncodeToString(digest.Sum(nil))
 }
 
 // dependencies is the same for the commits of one repository that have the same manifests.
-func (s site) dependencies() string {
+func (f factory) dependencies() string {
 	var text strings.Builder
-	for _, name := range s.files.Base.Paths() {
+	for _, name := range f.files.Base.Paths() {
 		if manifest.Is(name) {
-			fmt.Fprintln(&text, name, s.files.Base.Entry(name).CRC32)
+			fmt.Fprintln(&text, name, f.files.Base.Entry(name).CRC32)
 		}
 	}
-	return s.work.Run().GetSource().GetOrigin() + "\n" + text.String()
+	return f.work.Run().GetSource().GetOrigin() + "\n" + text.String()
 }

@@ -21,9 +21,16 @@ import (
 // minSetupTime keeps a short --command-timeout from cutting off an install.
 const minSetupTime = 30 * time.Minute
 
+// Bounds on setup's output: how much is read, and how much of its end an error shows.
+const (
+	maxSetupOutput = 256 << 10
+	maxShownBytes  = 4000
+	maxShownLines  = 20
+)
+
 // A preparation fills a sandbox and runs setup. The sandbox may be new, or hold an earlier preparation.
 type preparation struct {
-	site
+	factory
 	changes []*pb.Change
 	// hosts are those that setup may reach.
 	hosts []string
@@ -32,42 +39,59 @@ type preparation struct {
 }
 
 func (p preparation) run(ctx context.Context, box *sandbox.Box) error {
-	used, err := recallInputs(ctx, box)
-	stale := true
-	if err == nil {
-		stale, err = p.unpack(ctx, box, used)
-	}
-	if err == nil {
-		err = write(ctx, box, p.changes)
-	}
-	if err == nil && p.environment.GetSetup() != "" && (stale || len(p.changes) > 0) {
-		err = p.setUpOnCommit(ctx, box, used)
-	}
+	err := p.fill(ctx, box)
 	if refusal, refused := errors.AsType[*sandbox.RefusalError](err); refused {
-		return setupErrorf("the sandbox cannot be prepared (does the image have a shell, and may its user write to %s?): %v", box.Workspace, refusal)
+		return setupErrorf("the sandbox cannot be prepared (does the image have a shell, and may its user write to %s?): %v",
+			box.Workspace, refusal)
 	}
 	return err
 }
 
+// fill writes the base and the changes, and runs setup unless an earlier run of it still holds.
+func (p preparation) fill(ctx context.Context, box *sandbox.Box) error {
+	used, err := recallInputs(ctx, box)
+	if err != nil {
+		return err
+	}
+	stale, err := p.unpack(ctx, box, used)
+	if err != nil {
+		return err
+	}
+	if err := write(ctx, box, p.changes); err != nil {
+		return err
+	}
+	if p.environment.GetSetup() != "" && (stale || len(p.changes) > 0) {
+		return p.setUpOnCommit(ctx, box, used)
+	}
+	return nil
+}
+
 // unpack puts the base in place of whatever source the sandbox holds, and reports whether setup must run for it.
 func (p preparation) unpack(ctx context.Context, box *sandbox.Box, used inputs) (stale bool, err error) {
-	base, held, now := p.files.Base, new(guestv1.Contents), new(guestv1.Contents)
-	if err := box.Recall(ctx, held); err != nil || held.GetSource() != "" && held.GetSource() == p.source() {
+	base := p.files.Base
+	held, now := new(guestv1.Contents), new(guestv1.Contents)
+	if err := box.Recall(ctx, held); err != nil {
 		return false, err
 	}
+	warm := held.GetSource() != ""
+	if warm && held.GetSource() == p.source() {
+		return false, nil
+	}
 	if box.Kept && p.environment.GetSetup() != "" {
-		if now, err = describe(base, p.source()); err != nil {
+		now, err = describe(base, p.source())
+		if err != nil {
 			return false, err
 		}
 	}
-	warm, remove := held.GetSource() != "", []string{".git"}
+	remove := []string{".git"}
 	var differing map[string]bool
 	var before []string
 	if warm {
 		differing, before = compare(held, now)
 		remove = slices.AppendSeq(remove, maps.Keys(differing))
 	}
-	if used.lost(remove[1:], before, base.Has) { // the back end then starts from the bare image
+	differingPaths := remove[1:]
+	if used.lost(differingPaths, before, base.Has) { // the back end then starts from the bare image
 		return false, errors.New("the earlier image may hold a copy of a file that is gone")
 	}
 	// What differs is dated now, to be newer than whatever setup built from the other commit.
@@ -88,7 +112,8 @@ func (p preparation) unpack(ctx context.Context, box *sandbox.Box, used inputs) 
 	if err == nil {
 		err = box.Remember(ctx, now)
 	}
-	if stale = !warm || used.affected(remove[1:], before, base.Has); !stale {
+	stale = !warm || used.affected(differingPaths, before, base.Has)
+	if !stale {
 		p.work.Journal.Note(ctx, "setup used nothing that differs from an earlier commit, so is not run again", false)
 	}
 	return stale, err
@@ -130,17 +155,18 @@ func (p preparation) setUp(ctx context.Context, box *sandbox.Box, used inputs) e
 // install runs the command with the network and the operator's secrets.
 // It returns the hosts that it reached, and the lines that failed though it went on.
 func (p preparation) install(ctx context.Context, box *sandbox.Box) (hosts, failedLines []string, err error) {
-	setup, way := p.environment.GetSetup(), p.network(ctx, p.work, p.hosts)
-	defer way.Close()
+	setup := p.environment.GetSetup()
+	egress := p.network(ctx, p.work, p.hosts)
+	defer egress.Close()
 	if len(p.changes) > 0 {
-		way.note("the change touches what setup uses, so setting up again: "+setup, false)
+		egress.note("the change touches what setup uses, so setting up again: "+setup, false)
 	} else {
-		way.note("setting up: "+setup, false)
+		egress.note("setting up: "+setup, false)
 	}
-	box.SetProxy(way)
+	box.SetProxy(egress)
 	defer box.SetProxy(nil)
 	command := sandbox.Command{
-		Shell: setup, Dir: p.environment.GetWorkdir(), MaxOutput: 256 << 10,
+		Shell: setup, Dir: p.environment.GetWorkdir(), MaxOutput: maxSetupOutput,
 		// For Corepack. It makes every Node process print a warning, so is not for later commands.
 		Env:     append(sandbox.Variables(p.Secrets), "NODE_USE_ENV_PROXY=1"),
 		Timeout: max(minSetupTime, p.work.Run().GetSpec().GetLimits().GetCommandTimeout().AsDuration()),
@@ -155,12 +181,12 @@ func (p preparation) install(ctx context.Context, box *sandbox.Box) (hosts, fail
 	result := checkResult(setup, exit)
 	output := p.lastLines(result.GetOutput())
 	if !runs.Passed(result) {
-		return nil, nil, setupErrorf("setup `%s` %s\n%s%s", setup, runs.Ending(result), output, way.explain(exit))
+		return nil, nil, setupErrorf("setup `%s` %s\n%s%s", setup, runs.Ending(result), output, egress.explain(exit))
 	}
 	if err := p.checkFailedLines(ctx, failedLines, output); err != nil {
 		return nil, nil, err
 	}
-	return way.hostsReached(), failedLines, p.checkSecretsGone(ctx, box)
+	return egress.hostsReached(), failedLines, p.checkSecretsGone(ctx, box)
 }
 
 // lastLines is the end of setup's output, with the secrets masked.
@@ -168,8 +194,9 @@ func (p preparation) lastLines(output string) string {
 	for name, secret := range p.Secrets {
 		output = strings.ReplaceAll(output, secret, "[$"+name+"]")
 	}
-	lines := strings.Split(strings.TrimSpace(output[max(0, len(output)-4000):]), "\n")
-	return strings.Join(lines[max(0, len(lines)-20):], "\n")
+	tail := output[max(0, len(output)-maxShownBytes):]
+	lines := strings.Split(strings.TrimSpace(tail), "\n")
+	return strings.Join(lines[max(0, len(lines)-maxShownLines):], "\n")
 }
 
 func (p preparation) checkSecretsGone(ctx context.Context, box *sandbox.Box) error {

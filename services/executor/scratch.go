@@ -35,7 +35,8 @@ func (d *delta) notices() []string {
 		notices = append(notices, dropped)
 	}
 	if len(d.ignored) > 0 {
-		notices = append(notices, "[The plan names these files, but git ignores them, so they will not be delivered: "+prose.Some(d.ignored)+".]")
+		const notice = "[The plan names these files, but git ignores them, so they will not be delivered: "
+		notices = append(notices, notice+prose.Some(d.ignored)+".]")
 	}
 	return notices
 }

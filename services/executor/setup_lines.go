@@ -29,7 +29,7 @@ func execWatched(ctx context.Context, box *sandbox.Box, command sandbox.Command)
 	if _, err := box.Collect(ctx, nil, 0); err != nil {
 		return nil, nil, err
 	}
-	marks, err := listMarks(ctx, room{Box: box}, script)
+	marks, err := listMarks(ctx, session{Box: box}, script)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -18,6 +18,9 @@ import (
 // every cache a changed file is newer than whatever setup built from the old one.
 var baseTime = time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC)
 
+// maxLinkTarget is the longest path that Linux takes.
+const maxLinkTarget = 4096
+
 // addBase streams files of the archive, which may be of any size.
 func addBase(w *tar.Writer, files []*zip.File, modified time.Time) error {
 	for _, file := range files {
@@ -25,15 +28,21 @@ func addBase(w *tar.Writer, files []*zip.File, modified time.Time) error {
 		if err != nil {
 			return err
 		}
-		header := &tar.Header{Name: file.Name, Mode: int64(file.Mode().Perm() & 0o755), Size: int64(file.UncompressedSize64), ModTime: modified}
+		header := &tar.Header{
+			Name:    file.Name,
+			Mode:    int64(file.Mode().Perm() & 0o755),
+			Size:    int64(file.UncompressedSize64),
+			ModTime: modified,
+		}
 		switch {
 		case file.Mode().IsDir():
 			header.Typeflag = tar.TypeDir
 		case file.Mode()&fs.ModeSymlink != 0:
-			target, _ := io.ReadAll(io.LimitReader(content, 4096))
+			target, _ := io.ReadAll(io.LimitReader(content, maxLinkTarget))
 			header.Typeflag, header.Linkname, header.Size = tar.TypeSymlink, string(target), 0
 		}
-		if err = w.WriteHeader(header); err == nil {
+		err = w.WriteHeader(header)
+		if err == nil {
 			_, err = io.CopyN(w, content, header.Size)
 		}
 		if err := errors.Join(err, content.Close()); err != nil {
@@ -62,7 +71,8 @@ func addChanges(w *tar.Writer, changes []*pb.Change) error {
 			continue
 		}
 		if change.GetMode() == pb.FileMode_FILE_MODE_LINK {
-			header.Typeflag, header.Linkname, header.Size, content = tar.TypeSymlink, string(content), 0, nil
+			header.Typeflag, header.Linkname, header.Size = tar.TypeSymlink, string(content), 0
+			content = nil
 		}
 		if err := w.WriteHeader(header); err != nil {
 			return err

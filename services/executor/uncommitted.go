@@ -31,15 +31,17 @@ fi
 
 // runCheckOnChange runs a check on the commit. One that looks only at uncommitted work has then seen nothing,
 // so it must also pass with the change uncommitted.
-func (s site) runCheckOnChange(ctx context.Context, r room, way *network, command string, timeout time.Duration) (*pb.CheckResult, error) {
-	onCommit, err := s.runCheck(ctx, r, way, command, timeout)
-	if err != nil || !runs.Passed(onCommit) || len(s.files.Changes()) == 0 {
+func (f factory) runCheckOnChange(
+	ctx context.Context, sess session, egress *network, command string, timeout time.Duration,
+) (*pb.CheckResult, error) {
+	onCommit, err := f.runCheck(ctx, sess, egress, command, timeout)
+	if err != nil || !runs.Passed(onCommit) || len(f.files.Changes()) == 0 {
 		return onCommit, err
 	}
 	// The check's own text comes first, as a makefile may have targets that it never runs.
 	use := uncommitted.UseBy(command)
 	if !use.Checks {
-		use = uncommitted.UseBy(hooks.ScriptsOf(command, s.readFromWorkdir))
+		use = uncommitted.UseBy(hooks.ScriptsOf(command, f.readFromWorkdir))
 	}
 	if !use.Checks || use.Forbids {
 		return onCommit, nil
@@ -48,20 +50,20 @@ func (s site) runCheckOnChange(ctx context.Context, r room, way *network, comman
 	if use.Staged {
 		reset = "--soft"
 	}
-	if err := runGit(ctx, r.Box, openCommitScript, []string{"GREENLIGHT_RESET=" + reset}); err != nil {
+	if err := runGit(ctx, sess.Box, openCommitScript, []string{"GREENLIGHT_RESET=" + reset}); err != nil {
 		return nil, err
 	}
-	if err := s.startServices(ctx, r); err != nil {
+	if err := f.startServices(ctx, sess); err != nil {
 		return nil, err
 	}
-	way.note("running "+command+" again, with the change uncommitted", true)
-	result, err := s.runCheck(ctx, r, way, command, timeout)
+	egress.note("running "+command+" again, with the change uncommitted", true)
+	result, err := f.runCheck(ctx, sess, egress, command, timeout)
 	if err != nil {
 		return nil, err
 	}
-	return result, runGit(ctx, r.Box, closeCommitScript, nil)
+	return result, runGit(ctx, sess.Box, closeCommitScript, nil)
 }
 
-func (s site) readFromWorkdir(name string) string {
-	return s.files.Text(path.Join(s.environment.GetWorkdir(), name))
+func (f factory) readFromWorkdir(name string) string {
+	return f.files.Text(path.Join(f.environment.GetWorkdir(), name))
 }

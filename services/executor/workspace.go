@@ -31,9 +31,10 @@ var (
 type allowance int
 
 func (a *allowance) count(entries []*guestv1.Entry) error {
-	*a += 100 // for the round trip
+	const roundTripCost, pathBytesPerEntry = 100, 200
+	*a += roundTripCost
 	for _, entry := range entries {
-		*a += allowance(1 + len(entry.GetPath())/200)
+		*a += allowance(1 + len(entry.GetPath())/pathBytesPerEntry)
 	}
 	if *a > sandbox.MaxEntries {
 		return errTooManyFiles
@@ -89,7 +90,8 @@ func (w *workspace) tracks(name string) bool { return w.view.Has(name) || w.view
 // refusal says why a file cannot be part of the result as it is, if it cannot.
 func (w *workspace) refusal(file *pb.Change) error {
 	name := file.GetPath()
-	isNew, named := !w.tracks(name), w.scope.Names(name)
+	isNew := !w.tracks(name)
+	named := w.scope.Names(name)
 	switch {
 	case isNew && w.ignored.ignores(name, false):
 		return fmt.Errorf("%s is %w", name, errIgnored)
@@ -143,7 +145,13 @@ func (w *workspace) matters(dir string) bool {
 	if tree.InGitDir(dir) {
 		return false
 	}
-	return w.view.Below(dir) || w.scope.Reaches(dir) && !w.ignored.ignores(dir, true) && (!w.ignored.isLitter(dir, true) || w.scope.Names(dir))
+	if w.view.Below(dir) {
+		return true
+	}
+	if !w.scope.Reaches(dir) || w.ignored.ignores(dir, true) {
+		return false
+	}
+	return !w.ignored.isLitter(dir, true) || w.scope.Names(dir)
 }
 
 // watch takes the sandbox's files as they are, so that sync reports only later changes.
@@ -166,7 +174,9 @@ func (w *workspace) watch(ctx context.Context, box *sandbox.Box) error {
 }
 
 // changed lists the files that a scan's entries show may differ, and starts watching new folders that matter.
-func (w *workspace) changed(ctx context.Context, box *sandbox.Box, entries []*guestv1.Entry, d *delta) (files []*guestv1.Entry, err error) {
+func (w *workspace) changed(
+	ctx context.Context, box *sandbox.Box, entries []*guestv1.Entry, d *delta,
+) (files []*guestv1.Entry, err error) {
 	var walk allowance
 	var unreadable []string
 	for {
@@ -200,7 +210,8 @@ func (w *workspace) changed(ctx context.Context, box *sandbox.Box, entries []*gu
 		if len(dirs) == 0 {
 			break
 		}
-		if entries, err = box.Scan(ctx, dirs, false); err != nil {
+		entries, err = box.Scan(ctx, dirs, false)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -256,11 +267,13 @@ func (w *workspace) sync(ctx context.Context, box *sandbox.Box, scanned []*guest
 				file, err = fetch(ctx, box, name, false)
 			}
 		}
-		if _, unreadable := errors.AsType[*sandbox.RefusalError](err); !unreadable && err != nil && !errors.Is(err, tree.ErrTooLarge) {
+		_, unreadable := errors.AsType[*sandbox.RefusalError](err)
+		if err != nil && !unreadable && !errors.Is(err, tree.ErrTooLarge) {
 			return nil, err
 		}
 		if err == nil {
-			if known, _ := w.view.Read(name); tree.Same(known, file) || tree.Deleted(file) && !w.view.Has(name) {
+			known, _ := w.view.Read(name)
+			if tree.Same(known, file) || tree.Deleted(file) && !w.view.Has(name) {
 				continue
 			}
 			err = w.refusal(file)
@@ -292,7 +305,8 @@ func (w *workspace) place(d *delta, name string, file *pb.Change, refusal error)
 		return
 	}
 	// Past maxScratch a name is not remembered, so the model may hear of it twice.
-	if isNews := !slices.Contains(w.scratch, printableName(name)); isNews && errors.Is(refusal, tree.ErrOutsidePlan) {
+	isNews := !slices.Contains(w.scratch, printableName(name))
+	if isNews && errors.Is(refusal, tree.ErrOutsidePlan) {
 		d.unplanned = append(d.unplanned, name)
 	} else if isNews && errors.Is(refusal, errIgnored) && w.scope.Names(name) {
 		d.ignored = append(d.ignored, name)
@@ -320,8 +334,9 @@ func (w *workspace) putBack(ctx context.Context, box *sandbox.Box, names []strin
 }
 
 var modes = map[guestv1.Kind]pb.FileMode{
-	guestv1.Kind_KIND_REGULAR: pb.FileMode_FILE_MODE_REGULAR, guestv1.Kind_KIND_EXECUTABLE: pb.FileMode_FILE_MODE_EXECUTABLE,
-	guestv1.Kind_KIND_LINK: pb.FileMode_FILE_MODE_LINK,
+	guestv1.Kind_KIND_REGULAR:    pb.FileMode_FILE_MODE_REGULAR,
+	guestv1.Kind_KIND_EXECUTABLE: pb.FileMode_FILE_MODE_EXECUTABLE,
+	guestv1.Kind_KIND_LINK:       pb.FileMode_FILE_MODE_LINK,
 }
 
 // fetch reads a file from the sandbox. What is not a file comes back as deleted.

@@ -13,6 +13,12 @@ import (
 	"github.com/greenlight/greenlight/services/executor/internal/edit"
 )
 
+// After an edit the model sees this many of its new lines at most, and this many on either side.
+const (
+	maxEchoedLines = 20
+	contextLines   = 2
+)
+
 type editArgs struct {
 	Path string `json:"path"`
 	Old  string `json:"old" description:"The text to replace, without line numbers."`
@@ -36,8 +42,9 @@ func (x *execution) editFile(ctx context.Context, args editArgs) (*pb.ToolResult
 	if err != nil {
 		return nil, agent.Mistakef("%s was not changed: %v", name, err)
 	}
-	shown := agent.Numbered([]byte(edited), line-2, line+min(strings.Count(args.New, "\n"), 20)+2)
-	if strings.Count(args.New, "\n") > 20 {
+	newLines := strings.Count(args.New, "\n")
+	shown := agent.Numbered([]byte(edited), line-contextLines, line+min(newLines, maxEchoedLines)+contextLines)
+	if newLines > maxEchoedLines {
 		shown += "[The rest of the new text is in place too.]"
 	}
 	change := &pb.Change{Path: name, Mode: file.GetMode(), Content: encoding.Encode([]byte(edited))}
@@ -114,11 +121,13 @@ func (x *execution) store(ctx context.Context, file *pb.Change, report string) (
 }
 
 // warnOfCopies tells the model, once, why its change might seem to have no effect.
-func (x *execution) warnOfCopies(r room, d *delta) string {
+func (x *execution) warnOfCopies(sess session, d *delta) string {
 	for _, change := range d.changes {
-		if name := change.GetPath(); !x.warned && r.inputs.used(name) && !manifest.Is(name) {
+		name := change.GetPath()
+		if !x.warned && sess.inputs.used(name) && !manifest.Is(name) {
 			x.warned = true
-			return fmt.Sprintf("\n[If a change to %s seems to have no effect, the tests use a copy that setup made: rebuild it. The clean sandbox will.]", name)
+			return fmt.Sprintf("\n[If a change to %s seems to have no effect, the tests use a copy that setup made: rebuild it. "+
+				"The clean sandbox will.]", name)
 		}
 	}
 	return ""

@@ -41,25 +41,27 @@ func (e *Engine) build(ctx context.Context, name string, spec sandbox.Spec) erro
 	defer tunnel.Close()
 	arguments := map[string]*string{}
 	for _, variable := range sandbox.ProxyEnv(tunnel.ProxyAddress) {
-		// Docker knows these by heart, and keeps them out of the image and its cache keys.
-		if name, value, _ := strings.Cut(variable, "="); slices.Contains([]string{"http_proxy", "https_proxy", "no_proxy"}, strings.ToLower(name)) {
+		name, value, _ := strings.Cut(variable, "=")
+		// Docker predefines these arguments, and keeps them out of the image and its cache keys.
+		if slices.Contains([]string{"http_proxy", "https_proxy", "no_proxy"}, strings.ToLower(name)) {
 			arguments[name] = &value
 		}
 	}
 
 	files, feed := io.Pipe()
 	defer files.Close()
+	keep := func(path string) bool {
+		skip, _ := ignored.MatchesOrParentMatches(path)
+		return !skip || path == dockerfile || path == ".dockerignore"
+	}
 	go func() {
-		feed.CloseWithError(writeContext(feed, spec.Build, func(path string) bool {
-			skip, _ := ignored.MatchesOrParentMatches(path)
-			return !skip || path == dockerfile || path == ".dockerignore"
-		}))
+		feed.CloseWithError(writeContext(feed, spec.Build, keep))
 	}()
 	response, err := e.api.ImageBuild(ctx, files, build.ImageBuildOptions{
 		Version: build.BuilderV1, Dockerfile: dockerfile, Tags: []string{name}, Remove: true, ForceRemove: true,
 		Labels:      map[string]string{runLabel: spec.Run}, // or a lone FROM would give that very image this name
 		NetworkMode: "container:" + id, BuildArgs: arguments, AuthConfigs: allCredentials(),
-		Memory: e.Limits.Memory, MemorySwap: e.Limits.Memory, CPUPeriod: 100_000, CPUQuota: int64(e.cpuLimit() * 100_000),
+		Memory: e.Limits.Memory, MemorySwap: e.Limits.Memory, CPUPeriod: cpuPeriod, CPUQuota: e.cpuQuota(),
 	})
 	var said lastBytes
 	if err == nil {
@@ -81,7 +83,9 @@ func writeContext(to io.Writer, from sandbox.Build, keep func(path string) bool)
 
 func (e *Engine) startTunnel(ctx context.Context, spec sandbox.Spec) (*sandbox.Box, string, error) {
 	empty, err := e.ensure(ctx, emptyImage, func() error {
-		progress, err := e.api.ImageImport(ctx, image.ImportSource{Source: bytes.NewReader(make([]byte, 1024)), SourceName: "-"}, emptyImage, image.ImportOptions{})
+		const emptyTarSize = 1024 // the two blocks of zeros that end an archive
+		source := image.ImportSource{Source: bytes.NewReader(make([]byte, emptyTarSize)), SourceName: "-"}
+		progress, err := e.api.ImageImport(ctx, source, emptyImage, image.ImportOptions{})
 		if err != nil {
 			return err
 		}
@@ -98,10 +102,14 @@ func (e *Engine) startTunnel(ctx context.Context, spec sandbox.Spec) (*sandbox.B
 	return tunnel, id, err
 }
 
+// maxShownOutput is how much of a failed build's or service's output an error shows.
+const maxShownOutput = 2000
+
+// lastBytes keeps the end of what is written to it.
 type lastBytes []byte
 
 func (l *lastBytes) Write(p []byte) (int, error) {
 	*l = append(*l, p...)
-	*l = (*l)[max(0, len(*l)-2000):]
+	*l = (*l)[max(0, len(*l)-maxShownOutput):]
 	return len(p), nil
 }

@@ -32,7 +32,9 @@ const (
 )
 
 // setupCapabilities are what package managers need to own files and drop to other users.
-var setupCapabilities = []string{"CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "SETGID", "SETUID", "SETFCAP", "SYS_CHROOT", "AUDIT_WRITE"}
+var setupCapabilities = []string{
+	"CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "SETGID", "SETUID", "SETFCAP", "SYS_CHROOT", "AUDIT_WRITE",
+}
 
 // A role is how a container differs from a sandbox for the model's commands.
 type role struct {
@@ -54,7 +56,8 @@ func (e *Engine) start(ctx context.Context, from image.InspectResponse, spec san
 	}
 	workspace, provisions := statePath, sandbox.Provisions{}
 	if !as.bare {
-		if workspace, err = placeWorkspace(from, spec.Environment.GetWorkspace()); err != nil {
+		workspace, err = placeWorkspace(from, spec.Environment.GetWorkspace())
+		if err != nil {
 			return nil, "", err
 		}
 		provisions = e.Provisions
@@ -73,16 +76,17 @@ func (e *Engine) start(ctx context.Context, from image.InspectResponse, spec san
 		return nil, "", err
 	}
 	remove := func() { e.remove(ctx, id) }
-	streams, err := e.boot(ctx, id, furnishings(program, workspace, trusted, provisions.Files))
+	streams, err := e.boot(ctx, id, bootArchive(program, workspace, trusted, provisions.Files))
 	if err != nil {
-		if remove(); errdefs.IsInvalidArgument(err) || strings.Contains(err.Error(), "unable to find user") {
+		remove()
+		if errdefs.IsInvalidArgument(err) || strings.Contains(err.Error(), "unable to find user") {
 			return nil, "", sandbox.Unusable("Docker cannot start the image: %v", err)
 		}
 		return nil, "", fmt.Errorf("start a container: %w", err)
 	}
 	box, err := sandbox.Connect(ctx, streams, remove)
 	if err != nil {
-		return nil, "", errors.Join(err, streams.lastWords())
+		return nil, "", errors.Join(err, streams.startupError())
 	}
 	if as.hasServices { // before anything can close the box
 		box.Services = &services{engine: e, spec: spec, beside: id}
@@ -90,7 +94,10 @@ func (e *Engine) start(ctx context.Context, from image.InspectResponse, spec san
 	if e.Limits.Disk > 0 {
 		go e.watchDisk(context.WithoutCancel(ctx), box, id)
 	}
-	if box.Memory, box.Workspace, box.OnlineEnv = e.Limits.Memory, workspace, onlineEnv; !as.bare {
+	box.Memory = e.Limits.Memory
+	box.Workspace = workspace
+	box.OnlineEnv = onlineEnv
+	if !as.bare {
 		box.Env = slices.Concat(provisions.Env, sandbox.Variables(spec.Environment.GetEnv()))
 	}
 	return box, id, nil
@@ -125,13 +132,19 @@ func (e *Engine) create(ctx context.Context, from image.InspectResponse, spec sa
 		CapDrop: []string{"ALL"}, SecurityOpt: []string{"no-new-privileges"},
 		LogConfig: container.LogConfig{Type: "none"}, // the output is the protocol, files and all
 		// An engine that cannot limit CPUs, as a rootless one often cannot, refuses NanoCPUs but only warns of a quota.
-		Resources: container.Resources{CPUPeriod: 100_000, CPUQuota: int64(e.cpuLimit() * 100_000), PidsLimit: &e.Limits.Processes, Memory: e.Limits.Memory, MemorySwap: e.Limits.Memory},
+		Resources: container.Resources{
+			CPUPeriod: cpuPeriod, CPUQuota: e.cpuQuota(),
+			PidsLimit: &e.Limits.Processes,
+			Memory:    e.Limits.Memory, MemorySwap: e.Limits.Memory,
+		},
 	}
 	if as.privileged {
 		confinement.CapAdd = setupCapabilities
 	}
 	if as.network == "" { // the guest is the name server
-		config.Hostname, confinement.DNS, confinement.DNSSearch = "localhost", []string{"127.0.0.1"}, []string{"."}
+		config.Hostname = "localhost"
+		confinement.DNS = []string{"127.0.0.1"}
+		confinement.DNSSearch = []string{"."}
 		for _, service := range spec.Environment.GetServices() {
 			confinement.ExtraHosts = append(confinement.ExtraHosts, service.GetName()+":127.0.0.1")
 		}
@@ -154,10 +167,15 @@ func (e *Engine) create(ctx context.Context, from image.InspectResponse, spec sa
 	return created.ID, nil
 }
 
+// cpuPeriod is the time, in microseconds, of which a container gets its quota.
+const cpuPeriod = 100_000
+
+func (e *Engine) cpuQuota() int64 { return int64(e.cpuLimit() * cpuPeriod) }
+
 func (e *Engine) cpuLimit() float64 { return min(e.Limits.CPUs, float64(e.cpus)) }
 
-// furnishings is what each container is given. The guest is copied in afresh, as setup could have replaced it.
-func furnishings(program []byte, workspace string, files ...map[string][]byte) io.Reader {
+// bootArchive holds the files that each container is given. The guest is copied in afresh, as setup could have replaced it.
+func bootArchive(program []byte, workspace string, files ...map[string][]byte) io.Reader {
 	var buffer bytes.Buffer
 	archive := tar.NewWriter(&buffer)
 	add := func(kind byte, name string, mode int64, content []byte) {
@@ -177,8 +195,8 @@ func furnishings(program []byte, workspace string, files ...map[string][]byte) i
 }
 
 // boot attaches before it starts, so the guest never runs without a stream whose closing ends it.
-func (e *Engine) boot(ctx context.Context, id string, furnishings io.Reader) (*streams, error) {
-	if err := e.api.CopyToContainer(ctx, id, "/", furnishings, container.CopyToContainerOptions{}); err != nil {
+func (e *Engine) boot(ctx context.Context, id string, archive io.Reader) (*streams, error) {
+	if err := e.api.CopyToContainer(ctx, id, "/", archive, container.CopyToContainerOptions{}); err != nil {
 		return nil, err
 	}
 	attached, err := e.api.ContainerAttach(ctx, id, container.AttachOptions{Stream: true, Stdin: true, Stdout: true, Stderr: true})
@@ -203,7 +221,8 @@ func (e *Engine) boot(ctx context.Context, id string, furnishings io.Reader) (*s
 func (e *Engine) remove(ctx context.Context, id string) {
 	grace, stop := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
 	defer stop()
-	if err := e.api.ContainerRemove(grace, id, container.RemoveOptions{Force: true, RemoveVolumes: true}); !errdefs.IsConflict(err) {
+	err := e.api.ContainerRemove(grace, id, container.RemoveOptions{Force: true, RemoveVolumes: true})
+	if !errdefs.IsConflict(err) {
 		return
 	}
 	removed, failed := e.api.ContainerWait(grace, id, container.WaitConditionRemoved) // it is removing itself

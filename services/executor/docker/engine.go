@@ -27,6 +27,13 @@ const (
 	runLabel          = "greenlight.run"
 )
 
+const (
+	// startsPerCPU bounds the containers that start at once.
+	startsPerCPU = 4
+	// abandonedAfter is how long a container may wait to be started before Sweep removes it.
+	abandonedAfter = 30 * time.Second
+)
+
 // Limits bound each container.
 type Limits struct {
 	// CPUs is capped at what the engine's machine has.
@@ -56,7 +63,7 @@ type Engine struct {
 	api            *client.Client
 	cpus           int
 	defaultRuntime string
-	fences         map[string]chan struct{}
+	imageLocks     map[string]chan struct{}
 	starts         *semaphore.Weighted
 	warnings       sync.Map
 }
@@ -73,9 +80,7 @@ func (e *Engine) connect(ctx context.Context) error {
 	host := os.Getenv(client.EnvOverrideHost)
 	if host == "" {
 		current, _ := exec.CommandContext(ctx, "docker", "context", "inspect", "--format", "{{.Endpoints.docker.Host}}").Output()
-		if host = strings.TrimSpace(string(current)); host == "" {
-			host = client.DefaultDockerHost
-		}
+		host = cmp.Or(strings.TrimSpace(string(current)), client.DefaultDockerHost)
 	}
 	options := []client.Opt{client.FromEnv, client.WithAPIVersionNegotiation(), client.WithHost(host)}
 	if ssh, _ := connhelper.GetConnectionHelper(host); ssh != nil {
@@ -92,15 +97,16 @@ func (e *Engine) connect(ctx context.Context) error {
 		if strings.HasPrefix(err.Error(), "Cannot connect to the Docker daemon") {
 			why = ""
 		}
-		return &sandbox.UnusableError{Passing: e.Known, Reason: fmt.Sprintf(
+		return &sandbox.UnusableError{Transient: e.Known, Reason: fmt.Sprintf(
 			"no Docker engine answers at %s%s; start Docker or set DOCKER_HOST, or on a disposable machine use --sandbox local", host, why)}
 	}
 	if _, has := info.Runtimes[e.Runtime]; !has && e.Runtime != "" {
 		_ = api.Close()
-		return sandbox.Unusable("the Docker engine at %s has no runtime %s; correct --runtime, or add it to the engine's daemon.json", host, e.Runtime)
+		return sandbox.Unusable("the Docker engine at %s has no runtime %s; correct --runtime, or add it to the engine's daemon.json",
+			host, e.Runtime)
 	}
 	e.api, e.cpus, e.defaultRuntime = api, info.NCPU, info.DefaultRuntime
-	e.starts = semaphore.NewWeighted(int64(4 * max(info.NCPU, 1)))
+	e.starts = semaphore.NewWeighted(int64(startsPerCPU * max(info.NCPU, 1)))
 	return nil
 }
 
@@ -120,7 +126,7 @@ func (e *Engine) Check(ctx context.Context) error {
 		return err
 	}
 	if _, down := e.api.Ping(ctx); down != nil {
-		return &sandbox.UnusableError{Passing: true, Reason: "the Docker engine at " + e.api.DaemonHost() + " has stopped answering"}
+		return &sandbox.UnusableError{Transient: true, Reason: "the Docker engine at " + e.api.DaemonHost() + " has stopped answering"}
 	}
 	return nil
 }
@@ -155,7 +161,7 @@ func (e *Engine) Sweep(ctx context.Context) error {
 		filters.Arg("status", "created"), filters.Arg("status", "exited"), filters.Arg("status", "dead"),
 	)})
 	for _, c := range containers {
-		if c.State != container.StateCreated || time.Since(time.Unix(c.Created, 0)) > 30*time.Second {
+		if c.State != container.StateCreated || time.Since(time.Unix(c.Created, 0)) > abandonedAfter {
 			e.remove(ctx, c.ID)
 		}
 	}

@@ -59,7 +59,8 @@ func (e *Engine) baseImage(ctx context.Context, spec sandbox.Spec) (image.Inspec
 		return e.obtain(ctx, spec.Environment.GetImage(), spec)
 	}
 	if e.Runtime != "" && e.Runtime != e.defaultRuntime {
-		return image.InspectResponse{}, sandbox.Unusable("a Dockerfile would be built outside the runtime %s, as that is not the engine's default; give --image", e.Runtime)
+		return image.InspectResponse{}, sandbox.Unusable("a Dockerfile would be built outside the runtime %s, "+
+			"as that is not the engine's default; give --image", e.Runtime)
 	}
 	name := keptName(spec.Tenant, dockerfile, spec.Build.Key)
 	built, err := e.ensure(ctx, name, func() error { return e.build(ctx, name, spec) })
@@ -69,10 +70,12 @@ func (e *Engine) baseImage(ctx context.Context, spec sandbox.Spec) (image.Inspec
 	return built, e.hold(ctx, built, spec.Source)
 }
 
-// obtain finds an image that a run names. Those that Greenlight has made hold some tenant's code, so none may be named, not by its id either.
+// obtain finds an image that a run names.
+// Those that Greenlight has made hold some tenant's code, so none may be named, not by its id either.
 func (e *Engine) obtain(ctx context.Context, name string, spec sandbox.Spec) (image.InspectResponse, error) {
 	found, err := e.ensure(ctx, name, func() error { return e.pull(ctx, name, spec.Progress) })
-	own := found.Config != nil && found.Config.Labels[runLabel] != "" || slices.ContainsFunc(found.RepoTags, func(tag string) bool { return strings.HasPrefix(tag, preparedName+":") })
+	labelled := found.Config != nil && found.Config.Labels[runLabel] != ""
+	own := labelled || slices.ContainsFunc(found.RepoTags, func(tag string) bool { return strings.HasPrefix(tag, preparedName+":") })
 	if err == nil && (own || nameless(found)) {
 		err = sandbox.Unusable("%s was made for another run, or has no name; give --image one that was pulled or tagged", name)
 	}
@@ -84,7 +87,7 @@ func (e *Engine) ensure(ctx context.Context, name string, build func() error) (i
 	if _, err := reference.ParseAnyReference(name); err != nil {
 		return image.InspectResponse{}, sandbox.Unusable("%q is not an image name (%v); give --image one such as python:3.13", name, err)
 	}
-	release, err := e.fence(ctx, name)
+	release, err := e.lockImage(ctx, name)
 	if err != nil {
 		return image.InspectResponse{}, err
 	}
@@ -99,22 +102,24 @@ func (e *Engine) ensure(ctx context.Context, name string, build func() error) (i
 	return e.api.ImageInspect(ctx, name)
 }
 
-func (e *Engine) fence(ctx context.Context, name string) (release func(), err error) {
+// lockImage waits until no other job is finding or making the image of a name.
+func (e *Engine) lockImage(ctx context.Context, name string) (release func(), err error) {
 	for {
 		e.mu.Lock()
-		held, taken := e.fences[name]
+		held, taken := e.imageLocks[name]
 		if !taken {
-			if held = make(chan struct{}); e.fences == nil {
-				e.fences = map[string]chan struct{}{}
+			held = make(chan struct{})
+			if e.imageLocks == nil {
+				e.imageLocks = map[string]chan struct{}{}
 			}
-			e.fences[name] = held
+			e.imageLocks[name] = held
 		}
 		e.mu.Unlock()
 		if !taken {
 			return func() {
 				e.mu.Lock()
 				defer e.mu.Unlock()
-				delete(e.fences, name)
+				delete(e.imageLocks, name)
 				close(held)
 			}, nil
 		}
@@ -131,7 +136,8 @@ func (e *Engine) prepare(ctx context.Context, base image.InspectResponse, spec s
 		return err
 	}
 	name := keptName(spec.Tenant, base.ID, spec.Key)
-	if earlier, err := e.api.ImageInspect(ctx, keptName(spec.Tenant, base.ID, spec.From)); err == nil && spec.From != "" {
+	earlier, err := e.api.ImageInspect(ctx, keptName(spec.Tenant, base.ID, spec.From))
+	if err == nil && spec.From != "" {
 		// Not every setup can run twice in one place.
 		if err := e.commit(ctx, earlier, name, spec); err == nil || ctx.Err() != nil {
 			return err

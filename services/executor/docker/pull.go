@@ -29,17 +29,21 @@ func (e *Engine) pull(ctx context.Context, name string, progress func(string, bo
 		})
 	}
 	if err != nil && ctx.Err() == nil {
-		return sandbox.Unusable("the image %s is not on this engine and could not be pulled; check --image, or `docker login` for a private one (%v)", name, err)
+		return sandbox.Unusable("the image %s is not on this engine and could not be pulled; "+
+			"check --image, or `docker login` for a private one (%v)", name, err)
 	}
 	return err
 }
 
 // followPull adds up the layers' progress, and reports it once a second.
 func followPull(stream io.Reader, report func(done, total int64)) error {
-	layers, decoder := map[string]jsonmessage.JSONProgress{}, json.NewDecoder(stream)
-	for reported := (time.Time{}); ; {
+	layers := map[string]jsonmessage.JSONProgress{}
+	decoder := json.NewDecoder(stream)
+	var reported time.Time
+	for {
 		var message jsonmessage.JSONMessage
-		switch err := decoder.Decode(&message); {
+		err := decoder.Decode(&message)
+		switch {
 		case errors.Is(err, io.EOF):
 			return nil
 		case err != nil:
@@ -54,7 +58,8 @@ func followPull(stream io.Reader, report func(done, total int64)) error {
 		if len(layers) > 0 && time.Since(reported) >= time.Second {
 			var done, total int64
 			for _, layer := range layers {
-				done, total = done+layer.Current, total+layer.Total
+				done += layer.Current
+				total += layer.Total
 			}
 			report(done, total)
 			reported = time.Now()
@@ -68,7 +73,8 @@ func credentials(name string) string {
 	if err != nil {
 		return ""
 	}
-	logins, server := config.LoadDefaultConfigFile(io.Discard), reference.Domain(named)
+	logins := config.LoadDefaultConfigFile(io.Discard)
+	server := reference.Domain(named)
 	for key := range logins.AuthConfigs {
 		if strings.HasPrefix(key, "https://index."+server+"/") { // the default registry's login is filed under its index
 			server = key

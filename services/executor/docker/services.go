@@ -121,22 +121,38 @@ func (s *services) start(ctx context.Context, service *pb.Service) (*pb.ImageDig
 	return digestOf(from, service.GetImage()), launch(ctx, box, service, from)
 }
 
-// launch runs what the image would have run, and waits until it listens.
-func launch(ctx context.Context, box *sandbox.Box, service *pb.Service, from image.InspectResponse) error {
-	command, ports := sandbox.Command{Argv: service.GetCommand(), Dir: "/", Env: sandbox.Variables(service.GetEnv()), Timeout: forEver, MaxOutput: 2000}, []uint32{service.GetPort()}
+// commandAndPorts gives what the image would have run, and the ports on which it may listen. The service's own settings come first.
+func commandAndPorts(service *pb.Service, from image.InspectResponse) (sandbox.Command, []uint32) {
+	command := sandbox.Command{
+		Argv:      service.GetCommand(),
+		Dir:       "/",
+		Env:       sandbox.Variables(service.GetEnv()),
+		Timeout:   forEver,
+		MaxOutput: maxShownOutput,
+	}
+	ports := []uint32{service.GetPort()}
 	if config := from.Config; config != nil {
-		if command.Dir = cmp.Or(config.WorkingDir, "/"); len(command.Argv) == 0 {
+		command.Dir = cmp.Or(config.WorkingDir, "/")
+		if len(command.Argv) == 0 {
 			command.Argv = config.Cmd
 		}
 		command.Argv = slices.Concat(config.Entrypoint, command.Argv)
 		for exposed := range config.ExposedPorts {
-			if port, err := strconv.ParseUint(strings.TrimSuffix(exposed, "/tcp"), 10, 16); err == nil && service.GetPort() == 0 {
+			port, err := strconv.ParseUint(strings.TrimSuffix(exposed, "/tcp"), 10, 16)
+			if err == nil && service.GetPort() == 0 {
 				ports = append(ports, uint32(port))
 			}
 		}
 	}
-	if ports = slices.DeleteFunc(ports, func(port uint32) bool { return port == 0 }); len(ports) == 0 || len(command.Argv) == 0 {
-		return sandbox.Unusable("the image of the service %s names no port or no command; give it `port` and `command` in greenlight.yaml", service.GetName())
+	return command, slices.DeleteFunc(ports, func(port uint32) bool { return port == 0 })
+}
+
+// launch runs what the image would have run, and waits until it listens.
+func launch(ctx context.Context, box *sandbox.Box, service *pb.Service, from image.InspectResponse) error {
+	command, ports := commandAndPorts(service, from)
+	if len(ports) == 0 || len(command.Argv) == 0 {
+		return sandbox.Unusable("the image of the service %s names no port or no command; "+
+			"give it `port` and `command` in greenlight.yaml", service.GetName())
 	}
 	failed := make(chan error, 1)
 	go func() {
@@ -150,12 +166,15 @@ func launch(ctx context.Context, box *sandbox.Box, service *pb.Service, from ima
 			failed <- err
 		}
 	}()
-	for late := time.After(serviceStartTime); !slices.ContainsFunc(ports, func(port uint32) bool { return box.Listens(ctx, port) }); {
+	late := time.After(serviceStartTime)
+	listens := func(port uint32) bool { return box.Listens(ctx, port) }
+	for !slices.ContainsFunc(ports, listens) {
 		select {
 		case err := <-failed:
 			return err
 		case <-late:
-			return sandbox.Unusable("the service %s did not listen on port %d within %s; check its `port` in greenlight.yaml", service.GetName(), ports[0], serviceStartTime)
+			return sandbox.Unusable("the service %s did not listen on port %d within %s; check its `port` in greenlight.yaml",
+				service.GetName(), ports[0], serviceStartTime)
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-time.After(50 * time.Millisecond):

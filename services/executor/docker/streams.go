@@ -23,17 +23,21 @@ func (s *streams) Close() error {
 	return s.PipeReader.Close()
 }
 
-// lastWords is what a guest that could not start said. The streams must be closed.
-func (s *streams) lastWords() error {
-	if <-s.ended; len(s.stderr) == 0 {
+// startupError is what a guest that could not start said. The streams must be closed.
+func (s *streams) startupError() error {
+	<-s.ended
+	if len(s.stderr) == 0 {
 		return nil
 	}
 	return errors.New(strings.TrimSpace(string(s.stderr)))
 }
 
+const maxStderr = 1000
+
+// firstBytes keeps the start of what is written to it.
 type firstBytes []byte
 
 func (f *firstBytes) Write(p []byte) (int, error) {
-	*f = append(*f, p[:min(len(p), 1000-len(*f))]...)
+	*f = append(*f, p[:min(len(p), maxStderr-len(*f))]...)
 	return len(p), nil
 }

@@ -154,15 +154,19 @@ func (b *Box) call(ctx context.Context, request *guestv1.Request, fill func(*tar
 }
 
 // follow is call, for one that may send a command's output before it answers.
-func (b *Box) follow(ctx context.Context, request *guestv1.Request, fill func(*tar.Writer) error, printed func(uint64, []byte)) (*guestv1.Response, error) {
+func (b *Box) follow(
+	ctx context.Context, request *guestv1.Request, fill func(*tar.Writer) error, printed func(uint64, []byte),
+) (*guestv1.Response, error) {
 	stream, err := b.session.OpenStream()
 	if err != nil {
 		return nil, b.broken(err)
 	}
 	defer stream.Close()
-	defer context.AfterFunc(ctx, func() { _ = stream.SetDeadline(time.Now()) })()
+	stopWatching := context.AfterFunc(ctx, func() { _ = stream.SetDeadline(time.Now()) })
+	defer stopWatching()
 	response := new(guestv1.Response)
-	if err = send(stream, request, fill); err == nil {
+	err = send(stream, request, fill)
+	if err == nil {
 		err = receiveLast(bufio.NewReader(stream), response, printed)
 	}
 	switch {

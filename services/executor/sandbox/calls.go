@@ -46,6 +46,9 @@ func (b *Box) ExecAndScan(ctx context.Context, command Command) (*guestv1.Exit, 
 	return response.GetExit(), local(response.GetEntries()), err
 }
 
+// exitOverhead is how much larger than its output a guest's report of an exit may be.
+const exitOverhead = 4096
+
 func (b *Box) exec(ctx context.Context, command Command, scan bool) (*guestv1.Response, error) {
 	call := &guestv1.Exec{
 		Command: command.Shell, Argv: command.Argv, Dir: command.Dir, Env: slices.Concat(b.Env, command.Env),
@@ -63,9 +66,13 @@ func (b *Box) exec(ctx context.Context, command Command, scan bool) (*guestv1.Re
 	defer stop()
 	ctx, span := telemetry.Start(ctx, "command")
 	response, err := b.follow(ctx, &guestv1.Request{Call: &guestv1.Request_Exec{Exec: call}}, nil, command.Printed)
-	span.SetAttributes(attribute.Int("process.exit.code", int(response.GetExit().GetCode())), attribute.Bool("greenlight.command.timed_out", response.GetExit().GetTimedOut()))
+	exit := response.GetExit()
+	span.SetAttributes(
+		attribute.Int("process.exit.code", int(exit.GetCode())),
+		attribute.Bool("greenlight.command.timed_out", exit.GetTimedOut()),
+	)
 	span.Finish(err)
-	if exit := response.GetExit(); err == nil && (exit == nil || proto.Size(exit) > int(command.MaxOutput)+4096) {
+	if err == nil && (exit == nil || proto.Size(exit) > int(command.MaxOutput)+exitOverhead) {
 		return nil, fmt.Errorf("%w: its guest gave a bad answer", ErrBroken)
 	}
 	return response, err
@@ -117,9 +124,10 @@ func (b *Box) Settle(ctx context.Context) error {
 // Remember keeps a message in the sandbox, and in those made from its image.
 func (b *Box) Remember(ctx context.Context, m proto.Message) error {
 	content, err := proto.Marshal(m)
-	if err == nil {
-		_, err = b.memo(ctx, m, content)
+	if err != nil {
+		return err
 	}
+	_, err = b.memo(ctx, m, content)
 	return err
 }
 
@@ -154,7 +162,8 @@ func (b *Box) Find(ctx context.Context, texts []string) (string, error) {
 
 // Collect begins or ends the gathering of test reports. See guestv1.Collect.
 func (b *Box) Collect(ctx context.Context, files map[string][]byte, maxSize int64) (*guestv1.File, error) {
-	response, err := b.call(ctx, &guestv1.Request{Call: &guestv1.Request_Collect{Collect: &guestv1.Collect{Files: files, MaxSize: maxSize}}}, nil)
+	call := &guestv1.Collect{Files: files, MaxSize: maxSize}
+	response, err := b.call(ctx, &guestv1.Request{Call: &guestv1.Request_Collect{Collect: call}}, nil)
 	return response.GetFile(), err
 }
 

@@ -57,7 +57,8 @@ func (l Local) Open(ctx context.Context, spec Spec) (*Box, error) {
 		return nil, err
 	}
 	box, err := Connect(ctx, pipes{output, input}, func() {
-		defer time.AfterFunc(5*time.Second, func() { _ = guest.Process.Kill() }).Stop()
+		kill := time.AfterFunc(5*time.Second, func() { _ = guest.Process.Kill() })
+		defer kill.Stop()
 		_ = guest.Wait()
 		remove()
 	})
@@ -68,7 +69,9 @@ func (l Local) Open(ctx context.Context, spec Spec) (*Box, error) {
 	for name, content := range files {
 		err = errors.Join(err, os.WriteFile(name, content, 0o600))
 	}
-	box.Workspace, box.OnlineEnv, box.Env = in("workspace"), env, slices.Concat(l.Provisions.Env, Variables(spec.Environment.GetEnv()))
+	box.Workspace = in("workspace")
+	box.OnlineEnv = env
+	box.Env = slices.Concat(l.Provisions.Env, Variables(spec.Environment.GetEnv()))
 	if err == nil {
 		err = spec.Prepare(ctx, box)
 	}
@@ -89,7 +92,8 @@ func (p pipes) Close() error { return errors.Join(p.WriteCloser.Close(), p.ReadC
 // makeFolder lays out one sandbox. It holds a lock there, which tells Sweep that the owner lives.
 func makeFolder(program []byte) (dir string, remove func(), err error) {
 	// Among the temporary files, where tools that look upwards for a project find none.
-	if dir, err = os.MkdirTemp("", folderPattern); err != nil {
+	dir, err = os.MkdirTemp("", folderPattern)
+	if err != nil {
 		return "", nil, err
 	}
 	lock := flock.New(filepath.Join(dir, "lock"))

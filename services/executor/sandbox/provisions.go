@@ -21,6 +21,11 @@ type Provisions struct {
 	Certificates []*x509.Certificate
 }
 
+// bundleVariables are those by which programs are told of a bundle of certificates.
+var bundleVariables = []string{
+	"SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "PIP_CERT", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS", "CARGO_HTTP_CAINFO",
+}
+
 // Trust puts the certificates in each form that package managers read. It gives
 // the files to write, which are below dir, and the variables that point to them.
 func (p Provisions) Trust(dir string) (files map[string][]byte, env []string, err error) {
@@ -34,7 +39,7 @@ func (p Provisions) Trust(dir string) (files map[string][]byte, env []string, er
 		files[bundle] = append(files[bundle], pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate.Raw})...)
 		entries = append(entries, pkcs12.TrustStoreEntry{Cert: certificate, FriendlyName: strconv.Itoa(i)})
 	}
-	for _, name := range []string{"SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "PIP_CERT", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS", "CARGO_HTTP_CAINFO"} {
+	for _, name := range bundleVariables {
 		env = append(env, name+"="+bundle)
 	}
 	files[store], err = pkcs12.Passwordless.EncodeTrustStoreEntries(entries, "")
@@ -46,11 +51,17 @@ const javaOptions = "JAVA_TOOL_OPTIONS=$JAVA_TOOL_OPTIONS"
 // ProxyEnv points programs at a proxy, for all hosts but the loopback and those given.
 func ProxyEnv(address string, direct ...string) (env []string) {
 	direct = append([]string{"localhost", "127.0.0.1", "0.0.0.0", "::1"}, direct...)
-	for _, variable := range [][2]string{{"http_proxy", "http://" + address}, {"https_proxy", "http://" + address}, {"no_proxy", strings.Join(direct, ",")}} {
-		env = append(env, variable[0]+"="+variable[1], strings.ToUpper(variable[0])+"="+variable[1])
+	variables := []struct{ name, value string }{
+		{"http_proxy", "http://" + address},
+		{"https_proxy", "http://" + address},
+		{"no_proxy", strings.Join(direct, ",")},
 	}
-	// Java, Maven 3.9 and Yarn 2 each need their own word.
+	for _, variable := range variables {
+		env = append(env, variable.name+"="+variable.value, strings.ToUpper(variable.name)+"="+variable.value)
+	}
+	// Java, Maven 3.9 and Yarn 2 each need their own setting.
 	host, port, _ := net.SplitHostPort(address)
-	return append(env, "YARN_HTTP_PROXY=http://"+address, "YARN_HTTPS_PROXY=http://"+address, fmt.Sprintf(
-		"%s -Dhttp.proxyHost=%s -Dhttp.proxyPort=%s -Dhttps.proxyHost=%[2]s -Dhttps.proxyPort=%[3]s -Daether.connector.http.useSystemProperties=true", javaOptions, host, port))
+	java := fmt.Sprintf("%s -Dhttp.proxyHost=%s -Dhttp.proxyPort=%s -Dhttps.proxyHost=%[2]s -Dhttps.proxyPort=%[3]s"+
+		" -Daether.connector.http.useSystemProperties=true", javaOptions, host, port)
+	return append(env, "YARN_HTTP_PROXY=http://"+address, "YARN_HTTPS_PROXY=http://"+address, java)
 }

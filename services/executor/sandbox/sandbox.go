@@ -36,7 +36,7 @@ type Spec struct {
 	// From is the key of an outcome that Prepare may start from. If there is none,
 	// or Prepare fails there, it starts from the image, and the outcome is kept under Seeds too.
 	From, Seeds string
-	// Progress hears of slow work. A transient text is replaced by the next.
+	// Progress is told of slow work. A transient text is replaced by the next.
 	Progress func(text string, transient bool)
 }
 
@@ -54,8 +54,8 @@ type Build struct {
 // An UnusableError means that no sandbox can be had until a person changes something.
 type UnusableError struct {
 	Reason string
-	// Passing is set for an engine that has answered before, or is known to be there, and so may be restarting.
-	Passing bool
+	// Transient is set for an engine that has answered before, or is known to be there, and so may be restarting.
+	Transient bool
 }
 
 func (e *UnusableError) Error() string { return e.Reason }

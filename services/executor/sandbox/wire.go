@@ -3,7 +3,6 @@ package sandbox
 import (
 	"archive/tar"
 	"bufio"
-	"cmp"
 	"encoding/binary"
 	"errors"
 	"io"
@@ -40,8 +39,11 @@ func receiveLast(in *bufio.Reader, response *guestv1.Response, printed func(uint
 
 func receive(in *bufio.Reader, response *guestv1.Response) error {
 	size, err := binary.ReadUvarint(in)
-	if err != nil || size > maxResponse {
-		return cmp.Or(err, errors.New("its guest's answer is too large"))
+	if err != nil {
+		return err
+	}
+	if size > maxResponse {
+		return errors.New("its guest's answer is too large")
 	}
 	data := make([]byte, size)
 	if _, err := io.ReadFull(in, data); err != nil {
@@ -64,7 +66,8 @@ func countFields(data []byte, of protoreflect.MessageDescriptor) (n int) {
 		if size < 0 {
 			break // decoding will say so
 		}
-		if field := of.Fields().ByNumber(number); field != nil && field.Message() != nil && kind == protowire.BytesType {
+		field := of.Fields().ByNumber(number)
+		if field != nil && field.Message() != nil && kind == protowire.BytesType {
 			inner, _ := protowire.ConsumeBytes(data[protowire.SizeTag(number):])
 			n += countFields(inner, field.Message())
 		}

@@ -1,0 +1,92 @@
+package executor
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/agent"
+	"github.com/greenlight/greenlight/internal/manifest"
+	"github.com/greenlight/greenlight/internal/runs"
+	"github.com/greenlight/greenlight/internal/tree"
+)
+
+func (x *execution) tools() (tools []agent.Tool) {
+	run := x.work.Run()
+	if run.GetSource() != nil {
+		tools = x.files.Tools()
+	}
+	if !runs.ReadOnly(run.GetSpec()) {
+		tools = append(tools,
+			agent.NewTool("edit_file", "Replace one piece of text in a file. It must occur exactly once.", x.editFile),
+			agent.NewTool("write_file", "Create a file, or replace all of one.", x.writeFile),
+			agent.NewTool("request_paths",
+				"Ask the user to let you change paths that the plan lacks. You go on after the answer.", x.requestPaths))
+	}
+	if x.box != nil {
+		tools = append(tools, agent.NewTool("run_command",
+			"Run a shell command at the repository's root. Each gets a new shell, with no terminal or input.", x.runCommand))
+	}
+	return append(tools, agent.NewTool("finish_step", "End the current step.", x.finishStep))
+}
+
+type finishArgs struct {
+	Outcome string `json:"outcome" enum:"done,replan,task_complete,blocked" description:"done: this step is finished. task_complete: the remaining steps are not needed. replan: the plan is wrong. blocked: only a person can help."`
+	Summary string `json:"summary" description:"What you did and found. For replan or blocked, what stands in the way."`
+}
+
+// maxReport keeps a run's state small, as each step's report is part of it.
+const maxReport = 16 << 10
+
+func (x *execution) finishStep(_ context.Context, args finishArgs) (*pb.ToolResult, error) {
+	summary := cmp.Or(strings.TrimSpace(args.Summary), "(no report)")
+	if len(summary) > maxReport {
+		return nil, agent.Mistakef("the summary is over %d KiB; shorten it", maxReport>>10)
+	}
+	switch args.Outcome {
+	case "replan":
+		x.outcome.Interruption = &pb.Execution_Replan{Replan: summary}
+	case "blocked":
+		x.outcome.Interruption = &pb.Execution_Stop{Stop: &pb.Stop{Cause: pb.Cause_CAUSE_BLOCKED, Reason: summary}}
+	case "done", "task_complete":
+		if x.conversation.Setback() {
+			return nil, agent.Mistakef("the step has not ended, as an earlier call of this reply failed, " +
+				"exited non-zero or named files outside the plan; mend that if it matters, then finish again")
+		}
+		n := len(x.outcome.GetSteps()) + 1
+		step := &pb.StepResult{Number: uint32(n), Summary: summary}
+		x.outcome.Steps = append(x.outcome.Steps, step)
+		if args.Outcome == "done" && n < len(x.plan.GetSteps()) {
+			result := agent.Text("Step %d is finished. Now step %d: %s", n, n+1, x.plan.GetSteps()[n].GetTitle())
+			result.Step = step
+			return result, nil
+		}
+	default:
+		return nil, agent.Mistakef("outcome must be done, replan, task_complete or blocked")
+	}
+	return nil, agent.ErrFinished
+}
+
+type requestArgs struct {
+	Paths  []string `json:"paths" description:"Files, folders or globs."`
+	Reason string   `json:"reason"`
+}
+
+func (x *execution) requestPaths(_ context.Context, args requestArgs) (*pb.ToolResult, error) {
+	paths, err := tree.CleanPatterns(args.Paths)
+	switch {
+	case err != nil:
+		return nil, agent.Mistake(err)
+	case len(paths) == 0 || len(args.Reason)+len(strings.Join(paths, "")) > maxReport:
+		return nil, agent.Mistakef("name at least one path, and keep the request under %d KiB", maxReport>>10)
+	}
+	paths = slices.DeleteFunc(paths, func(name string) bool { return slices.Contains(x.space.scope, name) })
+	if len(paths) == 0 {
+		return agent.Text("The plan already covers these paths."), nil
+	}
+	request := &pb.PathRequest{Paths: manifest.WithLocks(paths, x.space.view.Has), Reason: args.Reason}
+	x.outcome.Interruption = &pb.Execution_Request{Request: request}
+	return nil, agent.ErrFinished
+}
