@@ -193,3 +193,14 @@ func TestARequestThatIsNeverAnsweredEndsLongBeforeItsCallersDeadline(t *testing.
 	}()
 	require.ErrorIs(t, testbed.Receive(t, ended), context.DeadlineExceeded)
 }
+
+func TestAFullDiskIsKnownByWhatGitSays(t *testing.T) {
+	for said, want := range map[string]bool{
+		"error: failed to write new configuration file /tmp/a/.git/config.lock": true,
+		"fatal: unable to write new index file":                                 true,
+		"cannot update ref 'HEAD': couldn't write '/tmp/a/.git/HEAD.lock'":      true,
+		"error: could not lock config file .git/config: Permission denied":      false,
+	} {
+		require.Equal(t, want, bus.Full(errors.New(said)), said)
+	}
+}
