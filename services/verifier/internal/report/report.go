@@ -80,8 +80,7 @@ func (l *list) hasRoom(held int) bool {
 }
 
 func (l *list) add(t Test) {
-	l.full = len(l.tests) == maxTests
-	if l.full {
+	if !l.hasRoom(len(l.tests)) {
 		return
 	}
 	t.Name = strings.Join(strings.Fields(tidy(t.Name)), " ")

@@ -91,6 +91,13 @@ func TestMalformedOrHugeReportsAreRefusedWithTheReason(t *testing.T) {
 		_, err := read(input[0], input[1])
 		assert.ErrorContains(t, err, reason)
 	}
+	for _, log := range []string{
+		"TAP version 13\n" + strings.Repeat("ok 1 - a\n", 200_005) + "not ok 2 - b\n",
+		"running 200006 tests\n" + strings.Repeat("test a ... ok\n", 200_005) + "test b ... FAILED\n",
+	} {
+		_, err := read(log, "")
+		assert.ErrorContains(t, err, "limit of 200000 tests")
+	}
 }
 
 func FuzzRead(f *testing.F) {
