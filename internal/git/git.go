@@ -124,7 +124,7 @@ func Version(ctx context.Context) (string, error) {
 	version, err := Repo{}.Run(ctx, "version")
 	var major, minor int
 	_, scanErr := fmt.Sscanf(version, "git version %d.%d", &major, &minor)
-	if scanErr == nil && major == 2 && minor < 32 {
+	if scanErr == nil && (major < 2 || major == 2 && minor < 32) {
 		return version, fmt.Errorf("%s is too old; Greenlight needs 2.32 or later", version)
 	}
 	return version, err

@@ -51,6 +51,6 @@ func Write(spec *pb.RunSpec) string {
 	section("Containers on localhost, started afresh for each check.",
 		"services", nil, false, `{db: {image: "postgres:17", env: {POSTGRES_PASSWORD: test}}}`)
 	out.WriteString("# Also: model, planner_model, executor_model, reviewer_model, reasoning_effort, context_window,\n" +
-		"# known_failures, check_timeout, max_plans, max_model_calls, max_tokens, max_cost, max_time, command_timeout.\n")
+		"# known_failures, tests, not_tests, check_timeout, max_plans, max_model_calls, max_tokens, max_cost, max_time, command_timeout.\n")
 	return out.String()
 }

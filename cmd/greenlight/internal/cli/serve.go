@@ -193,12 +193,12 @@ func readWebhook(address, secretFile string) (gateway.Webhook, error) {
 		return gateway.Webhook{}, nil
 	}
 	parsed, err := url.Parse(address)
-	if err != nil || parsed.Host == "" || !strings.HasPrefix(parsed.Scheme, "http") || secretFile == "" {
+	if err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" || secretFile == "" {
 		return gateway.Webhook{}, errors.New("--webhook must be an http or https URL, and needs --webhook-secret-file")
 	}
 	secret, err := option.ReadToken(secretFile)
 	hook := gateway.Webhook{URL: address, Key: []byte(secret)}
-	if encoded, standard := strings.CutPrefix(secret, "whsec_"); standard {
+	if encoded, standard := strings.CutPrefix(secret, "whsec_"); standard && err == nil {
 		hook.Key, err = base64.StdEncoding.DecodeString(encoded)
 	}
 	if err != nil {
