@@ -93,7 +93,7 @@ func TestMalformedOrHugeReportsAreRefusedWithTheReason(t *testing.T) {
 	}
 	for _, log := range []string{
 		"TAP version 13\n" + strings.Repeat("ok 1 - a\n", 200_005) + "not ok 2 - b\n",
-		"running 200006 tests\n" + strings.Repeat("test a ... ok\n", 200_005) + "test b ... FAILED\n",
+		"  Running unittests src/lib.rs (target/debug/deps/shop)\n" + strings.Repeat("test a ... ok\n", 200_005) + "test b ... FAILED\n",
 	} {
 		_, err := read(log, "")
 		assert.ErrorContains(t, err, "limit of 200000 tests")
