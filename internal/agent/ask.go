@@ -95,7 +95,7 @@ func (c *Conversation) modelName() string {
 func (c *Conversation) take(ctx context.Context, reply *pb.Reply) error {
 	var refusal error
 	switch {
-	case model.OverWindow(reply, c.Entries()):
+	case reply.GetWindow() > 0 && model.OverWindow(reply, c.Entries()):
 		refusal = model.WindowError(reply.GetWindow())
 	// Only this job's replies are compared, so that a person who continues the run can overrule a false alarm.
 	case reply.GetWindow() == 0 && model.Truncated(reply, c.own()):
@@ -116,8 +116,7 @@ func (c *Conversation) recordLost(ctx context.Context, usage *pb.Usage) error {
 
 func (c *Conversation) giveUp(failure *model.Error) error {
 	// An address at which nothing has ever answered is more likely wrong than down.
-	answered := func(usage *pb.Usage) bool { return usage.GetModelCalls() > usage.GetLostCalls() }
-	tried := c.model.Reached() || answered(c.work.Run().GetUsage()) || answered(c.work.Journal.Usage())
+	tried := c.model.Reached() || runs.Replies(c.work.Run().GetUsage()) > 0 || runs.Replies(c.work.Journal.Usage()) > 0
 	switch {
 	case failure.Kind == model.Misconfigured && c.work.Job().GetKind() == pb.JobKind_JOB_KIND_EXECUTE:
 		id := c.work.Run().GetId()

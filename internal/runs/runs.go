@@ -113,6 +113,9 @@ func NeedsModel(spec *pb.RunSpec) bool {
 	return spec.GetKind() != pb.RunKind_RUN_KIND_TRIAL && slices.Contains(Models(spec), "")
 }
 
+// Replies counts the model calls that gave a reply.
+func Replies(usage *pb.Usage) uint32 { return usage.GetModelCalls() - usage.GetLostCalls() }
+
 // Operator is the submitter of the operator's runs. No other caller's name has a space.
 const Operator = "the operator"
 

@@ -167,7 +167,7 @@ func (t *transition) resume(paused *pb.Job, note string) {
 func (t *transition) halt(stop *pb.Stop, paused *pb.Job) {
 	// Until the planner has had a reply there is no work to keep, and the run's own settings may be the fault.
 	planner := t.Run.GetUsageByRole()[runs.Roles[pb.JobKind_JOB_KIND_PLAN]]
-	hasWork := carriedOut(t.Run) > 0 || planner.GetModelCalls() > planner.GetLostCalls()
+	hasWork := carriedOut(t.Run) > 0 || runs.Replies(planner) > 0
 	if stop.GetCause() == pb.Cause_CAUSE_SETUP && !hasWork {
 		t.enter(pb.RunState_RUN_STATE_FAILED, stop.GetReason())
 	} else {
