@@ -61,7 +61,7 @@ bench: build test-images
 	@go run ./tests/bench $(BENCHFLAGS)
 
 bench-parts: guests
-	go test -run '^$$' -bench . -benchtime 200x ./services/executor/sandbox/ ./internal/journal/
+	go test -run '^$$' -bench . -benchtime 200x ./services/executor/internal/backend/ ./internal/journal/
 	go test -run '^$$' -bench . -benchtime 1x ./services/verifier/internal/report/
 	go test -run '^$$' -bench . -benchtime 5x ./tests/chaos/
 

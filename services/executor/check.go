@@ -18,7 +18,7 @@ import (
 	"github.com/greenlight/greenlight/internal/tree"
 	"github.com/greenlight/greenlight/services/executor/internal/compound"
 	"github.com/greenlight/greenlight/services/executor/internal/hooks"
-	"github.com/greenlight/greenlight/services/executor/sandbox"
+	"github.com/greenlight/greenlight/services/executor/internal/sandbox"
 )
 
 const (

@@ -11,7 +11,7 @@ import (
 	"github.com/greenlight/greenlight/internal/agent"
 	"github.com/greenlight/greenlight/internal/queue"
 	"github.com/greenlight/greenlight/services/executor/internal/proxy"
-	"github.com/greenlight/greenlight/services/executor/sandbox"
+	"github.com/greenlight/greenlight/services/executor/internal/sandbox"
 )
 
 // maxHosts keeps a sandbox from filling the journal with host names.

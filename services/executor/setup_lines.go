@@ -6,7 +6,7 @@ import (
 
 	guestv1 "github.com/greenlight/greenlight/gen/greenlight/guest/v1"
 	"github.com/greenlight/greenlight/services/executor/internal/compound"
-	"github.com/greenlight/greenlight/services/executor/sandbox"
+	"github.com/greenlight/greenlight/services/executor/internal/sandbox"
 )
 
 // execWatched runs a command, and also gives its lines and stages that failed with no effect on its exit code.

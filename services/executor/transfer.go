@@ -11,7 +11,7 @@ import (
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/tree"
-	"github.com/greenlight/greenlight/services/executor/sandbox"
+	"github.com/greenlight/greenlight/services/executor/internal/sandbox"
 )
 
 // baseTime dates the files of the base. It is long past, so that to make and to

@@ -15,7 +15,7 @@ import (
 	guestv1 "github.com/greenlight/greenlight/gen/greenlight/guest/v1"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/tree"
-	"github.com/greenlight/greenlight/services/executor/sandbox"
+	"github.com/greenlight/greenlight/services/executor/internal/sandbox"
 )
 
 var (

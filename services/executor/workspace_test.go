@@ -16,7 +16,7 @@ import (
 	"github.com/greenlight/greenlight/internal/testbed"
 	"github.com/greenlight/greenlight/internal/tree"
 	"github.com/greenlight/greenlight/services/executor/guest"
-	"github.com/greenlight/greenlight/services/executor/sandbox"
+	"github.com/greenlight/greenlight/services/executor/internal/sandbox"
 )
 
 // lyingGuest gives these bytes, whatever it is asked, and then dies.

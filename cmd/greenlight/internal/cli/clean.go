@@ -12,7 +12,7 @@ import (
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/option"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/prose"
-	"github.com/greenlight/greenlight/services/executor/docker"
+	"github.com/greenlight/greenlight/services/executor"
 )
 
 func (a *app) cleanCommand() *cobra.Command {
@@ -49,9 +49,9 @@ func (a *app) clean(ctx context.Context, allImages bool) error {
 	}
 	text := fmt.Sprintf("Removed %s of caches from %s", units.BytesSize(float64(freed)), prose.Line(dir))
 
-	var images docker.Cleared
+	var images executor.Cleared
 	if a.backend() != pb.Sandbox_SANDBOX_LOCAL {
-		engine := &docker.Engine{Retention: docker.Retention{Folder: dir}}
+		engine := &executor.Docker{Retention: executor.Retention{Folder: dir}}
 		defer engine.Close()
 		images, err = engine.Clear(ctx, allImages)
 		if err != nil {

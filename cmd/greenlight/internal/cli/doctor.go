@@ -17,7 +17,7 @@ import (
 	"github.com/greenlight/greenlight/internal/project"
 	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/internal/source"
-	"github.com/greenlight/greenlight/services/executor/docker"
+	"github.com/greenlight/greenlight/services/executor"
 )
 
 // A finding is the result of one of doctor's checks.
@@ -93,7 +93,7 @@ func (a *app) examine(ctx context.Context, report reporter) {
 	if a.backend() == pb.Sandbox_SANDBOX_LOCAL {
 		report.check("engine", "not needed by the local sandbox", nil)
 	} else {
-		engine := &docker.Engine{Runtime: a.hosting.Runtime}
+		engine := &executor.Docker{Runtime: a.hosting.Runtime}
 		defer engine.Close()
 		description, err := engine.Describe(ctx)
 		report.check("engine", description, err)

@@ -8,7 +8,7 @@ import (
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/runs"
-	"github.com/greenlight/greenlight/services/executor/docker"
+	"github.com/greenlight/greenlight/services/executor"
 )
 
 // chooseImages puts in the baseline's environment, and in the plan, the images that the attested checks ran on.
@@ -16,7 +16,7 @@ import (
 func (r *recheck) chooseImages(ctx context.Context, run *pb.Run, environment *pb.Environment, plan *pb.Plan) (err error) {
 	wasLocal := environment.GetSandbox() == pb.Sandbox_SANDBOX_LOCAL
 	checks := run.GetVerdict().GetChecks()
-	engine := new(docker.Engine)
+	engine := new(executor.Docker)
 	defer engine.Close()
 	environment.Sandbox = cmp.Or(r.backend(), pb.Sandbox_SANDBOX_DOCKER)
 	switch {
@@ -66,7 +66,7 @@ func (r *recheck) chooseImages(ctx context.Context, run *pb.Run, environment *pb
 }
 
 // pin gives a name for the very image that another name stood for in the run.
-func (r *recheck) pin(ctx context.Context, engine *docker.Engine, name string, digest *pb.ImageDigest) (string, error) {
+func (r *recheck) pin(ctx context.Context, engine *executor.Docker, name string, digest *pb.ImageDigest) (string, error) {
 	why := "the run recorded no digest for " + name + "; "
 	if digest.GetId() != "" {
 		pinned, err := engine.Locate(ctx, digest)

@@ -7,7 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/greenlight/greenlight/services/executor/sandbox"
+	"github.com/greenlight/greenlight/services/executor"
 )
 
 // The folders of a data folder that hold nothing but copies.
@@ -32,7 +32,7 @@ func ClearCaches(dir string) (freed int64, err error) {
 	for _, name := range []string{sourcesName, localCacheName} {
 		cache := filepath.Join(dir, name)
 		freed += sizeOf(cache)
-		sandbox.RemoveAll(cache)
+		executor.RemoveLocalCache(cache)
 		if _, err := os.Lstat(cache); !errors.Is(err, fs.ErrNotExist) {
 			return freed, fmt.Errorf("cannot remove %s; check who owns it", cache)
 		}

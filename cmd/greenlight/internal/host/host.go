@@ -19,8 +19,7 @@ import (
 	"github.com/greenlight/greenlight/internal/bus"
 	"github.com/greenlight/greenlight/internal/model"
 	"github.com/greenlight/greenlight/internal/tree"
-	"github.com/greenlight/greenlight/services/executor/docker"
-	"github.com/greenlight/greenlight/services/executor/sandbox"
+	"github.com/greenlight/greenlight/services/executor"
 	"github.com/greenlight/greenlight/services/gateway"
 )
 
@@ -37,9 +36,9 @@ type Config struct {
 	Endpoint model.Endpoint
 	// Slots is how many sandboxes run at once.
 	Slots      int
-	Limits     docker.Limits
+	Limits     executor.Limits
 	Networks   []netip.Prefix
-	Provisions sandbox.Provisions
+	Provisions executor.Provisions
 	// SetupNetwork is a Docker network for setup, and Runtime the containers' runtime. Either may be empty.
 	SetupNetwork, Runtime string
 	// Secrets are variables for setup alone.
@@ -70,7 +69,7 @@ type Host struct {
 	cleanups []func()
 	// Each is nil unless this process has it.
 	gateway    *gateway.Gateway
-	engine     *docker.Engine
+	engine     *executor.Docker
 	engineDown atomic.Bool
 }
 

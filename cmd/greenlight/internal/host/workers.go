@@ -16,8 +16,6 @@ import (
 	"github.com/greenlight/greenlight/internal/queue"
 	"github.com/greenlight/greenlight/internal/telemetry"
 	"github.com/greenlight/greenlight/services/executor"
-	"github.com/greenlight/greenlight/services/executor/docker"
-	"github.com/greenlight/greenlight/services/executor/sandbox"
 	"github.com/greenlight/greenlight/services/planner"
 	"github.com/greenlight/greenlight/services/verifier"
 )
@@ -67,8 +65,8 @@ func (h *Host) startWorkers(ctx context.Context) error {
 	return nil
 }
 
-func (h *Host) backends(ctx context.Context, distributed bool) map[pb.Sandbox]sandbox.Backend {
-	engine := &docker.Engine{
+func (h *Host) backends(ctx context.Context, distributed bool) map[pb.Sandbox]executor.Backend {
+	engine := &executor.Docker{
 		Installation: h.bus.Installation(),
 		Limits:       h.config.Limits,
 		Provisions:   h.config.Provisions,
@@ -77,12 +75,12 @@ func (h *Host) backends(ctx context.Context, distributed bool) map[pb.Sandbox]sa
 		Known:        distributed,
 	}
 	if h.config.Replay == nil { // a replay's store will be gone before it could drop a hold
-		engine.Retention = docker.Retention{Folder: h.config.DataDir, Stored: h.bus.Held}
+		engine.Retention = executor.Retention{Folder: h.config.DataDir, Stored: h.bus.Held}
 	}
 	h.onClose(engine.Close)
-	local := sandbox.Local{Cache: filepath.Join(h.config.DataDir, localCacheName), Provisions: h.config.Provisions}
-	backends := map[pb.Sandbox]sandbox.Backend{pb.Sandbox_SANDBOX_DOCKER: engine, pb.Sandbox_SANDBOX_LOCAL: local}
-	maps.DeleteFunc(backends, func(kind pb.Sandbox, _ sandbox.Backend) bool {
+	local := executor.Local{Cache: filepath.Join(h.config.DataDir, localCacheName), Provisions: h.config.Provisions}
+	backends := map[pb.Sandbox]executor.Backend{pb.Sandbox_SANDBOX_DOCKER: engine, pb.Sandbox_SANDBOX_LOCAL: local}
+	maps.DeleteFunc(backends, func(kind pb.Sandbox, _ executor.Backend) bool {
 		return !slices.Contains(h.config.Gateway.Sandboxes, kind)
 	})
 	if backends[pb.Sandbox_SANDBOX_DOCKER] != nil {
@@ -94,7 +92,7 @@ func (h *Host) backends(ctx context.Context, distributed bool) map[pb.Sandbox]sa
 		h.background(func() {
 			for ctx.Err() == nil {
 				err := backend.Sweep(ctx)
-				if !h.engineDown.Load() && !errors.As(err, new(*sandbox.UnusableError)) {
+				if !h.engineDown.Load() && !errors.As(err, new(*executor.UnusableError)) {
 					complain(err)
 				}
 				_ = bus.Sleep(ctx, sweepInterval)

@@ -14,7 +14,7 @@ import (
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/option"
 	"github.com/greenlight/greenlight/internal/project"
 	"github.com/greenlight/greenlight/internal/prose"
-	"github.com/greenlight/greenlight/services/executor/sandbox"
+	"github.com/greenlight/greenlight/services/executor"
 	"github.com/greenlight/greenlight/services/gateway/forge"
 )
 
@@ -24,7 +24,7 @@ func (o *Flags) readProvisions(config *host.Config) (err error) {
 	if _, err := project.Variables(o.sandboxEnv); err != nil {
 		return fmt.Errorf("--sandbox-env: %w", err)
 	}
-	config.Provisions = sandbox.Provisions{Env: o.sandboxEnv, Files: map[string][]byte{}}
+	config.Provisions = executor.Provisions{Env: o.sandboxEnv, Files: map[string][]byte{}}
 	for _, text := range o.sandboxFiles {
 		inside, name, _ := strings.Cut(text, "=")
 		if !path.IsAbs(inside) || name == "" {

@@ -19,7 +19,7 @@ import (
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/option"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/bus"
-	"github.com/greenlight/greenlight/services/executor/docker"
+	"github.com/greenlight/greenlight/services/executor"
 	"github.com/greenlight/greenlight/services/gateway"
 )
 
@@ -133,7 +133,7 @@ const (
 )
 
 func (o *Flags) readLimits(config *host.Config) (err error) {
-	config.Limits = docker.Limits{CPUs: o.cpus, Processes: o.processes}
+	config.Limits = executor.Limits{CPUs: o.cpus, Processes: o.processes}
 	config.Limits.Memory, err = units.RAMInBytes(o.memory)
 	if err != nil || config.Limits.Memory < minMemory {
 		return errors.New("--memory must be a size of at least 32m, such as 512m or 4g")

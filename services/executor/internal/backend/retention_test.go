@@ -1,4 +1,4 @@
-package sandbox_test
+package backend_test
 
 import (
 	"context"
@@ -12,8 +12,8 @@ import (
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/bus"
 	"github.com/greenlight/greenlight/internal/testbed"
-	"github.com/greenlight/greenlight/services/executor/docker"
-	"github.com/greenlight/greenlight/services/executor/sandbox"
+	"github.com/greenlight/greenlight/services/executor/internal/backend/docker"
+	"github.com/greenlight/greenlight/services/executor/internal/sandbox"
 )
 
 func TestAPreparedImageGoesWithTheLastRunOfAnyInstallation(t *testing.T) {

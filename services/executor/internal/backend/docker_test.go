@@ -1,4 +1,4 @@
-package sandbox_test
+package backend_test
 
 import (
 	"fmt"
@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/greenlight/greenlight/internal/testbed"
-	"github.com/greenlight/greenlight/services/executor/docker"
+	"github.com/greenlight/greenlight/services/executor/internal/backend/docker"
 )
 
 func containers(tb testing.TB, e *docker.Engine) string {

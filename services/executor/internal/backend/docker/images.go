@@ -15,7 +15,7 @@ import (
 	"github.com/docker/docker/api/types/image"
 	"github.com/docker/docker/api/types/network"
 
-	"github.com/greenlight/greenlight/services/executor/sandbox"
+	"github.com/greenlight/greenlight/services/executor/internal/sandbox"
 )
 
 const (

@@ -18,7 +18,7 @@ import (
 	"github.com/docker/docker/client"
 	"golang.org/x/sync/semaphore"
 
-	"github.com/greenlight/greenlight/services/executor/sandbox"
+	"github.com/greenlight/greenlight/services/executor/internal/sandbox"
 )
 
 // Labels on containers and images.

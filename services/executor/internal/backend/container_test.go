@@ -1,4 +1,4 @@
-package sandbox_test
+package backend_test
 
 import (
 	"context"
@@ -13,7 +13,7 @@ import (
 	guestv1 "github.com/greenlight/greenlight/gen/greenlight/guest/v1"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/testbed"
-	"github.com/greenlight/greenlight/services/executor/sandbox"
+	"github.com/greenlight/greenlight/services/executor/internal/sandbox"
 )
 
 func TestRootWithNoCapabilitiesKeepsItsFilesAsAnOrdinaryUserDoes(t *testing.T) {

@@ -1,5 +1,5 @@
-// Package sandbox is the executor's hold on a place where commands run, and
-// the local back end. Nothing that a guest answers is trusted.
+// Package sandbox is the contract between the executor and its back ends, and the client
+// of the guest that runs in each sandbox. Nothing that a guest answers is trusted.
 package sandbox
 
 import (

@@ -1,4 +1,4 @@
-package sandbox_test
+package backend_test
 
 import (
 	"archive/tar"
@@ -14,8 +14,9 @@ import (
 	guestv1 "github.com/greenlight/greenlight/gen/greenlight/guest/v1"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/testbed"
-	"github.com/greenlight/greenlight/services/executor/docker"
-	"github.com/greenlight/greenlight/services/executor/sandbox"
+	"github.com/greenlight/greenlight/services/executor/internal/backend/docker"
+	"github.com/greenlight/greenlight/services/executor/internal/backend/local"
+	"github.com/greenlight/greenlight/services/executor/internal/sandbox"
 )
 
 const memory = 256 << 20
@@ -133,7 +134,7 @@ var contract = map[string]func(*testing.T, *sandbox.Box){
 func TestContract(t *testing.T) {
 	t.Setenv("OPENAI_API_KEY", "secret")
 	for name, backend := range map[string]func(*testing.T) sandbox.Backend{
-		"local":  func(t *testing.T) sandbox.Backend { return sandbox.Local{Cache: t.TempDir()} },
+		"local":  func(t *testing.T) sandbox.Backend { return local.Backend{Cache: t.TempDir()} },
 		"docker": func(t *testing.T) sandbox.Backend { return engine(t) },
 	} {
 		t.Run(name, func(t *testing.T) {

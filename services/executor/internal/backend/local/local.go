@@ -1,4 +1,5 @@
-package sandbox
+// Package local is the back end that runs sandboxes as child processes.
+package local
 
 import (
 	"context"
@@ -16,14 +17,15 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/greenlight/greenlight/services/executor/internal/guestbin"
+	"github.com/greenlight/greenlight/services/executor/internal/sandbox"
 )
 
-// Local runs the guest as a child process in a private folder, with a clean
+// A Backend runs the guest as a child process in a private folder, with a clean
 // environment. It isolates nothing, and prepares each sandbox anew.
-type Local struct {
+type Backend struct {
 	// Cache is a folder that the sandboxes share, for compilers' caches.
 	Cache      string
-	Provisions Provisions
+	Provisions sandbox.Provisions
 }
 
 const folderPattern = "greenlight-sandbox-*"
@@ -31,47 +33,23 @@ const folderPattern = "greenlight-sandbox-*"
 // inherited is all that commands get of the executor's environment.
 var inherited = []string{"PATH", "LANG", "LC_ALL", "TZ", "GOROOT", "JAVA_HOME", "RUSTUP_HOME"}
 
-// Open implements Backend.
-func (l Local) Open(ctx context.Context, spec Spec) (*Box, error) {
+// Open implements sandbox.Backend.
+func (b Backend) Open(ctx context.Context, spec sandbox.Spec) (*sandbox.Box, error) {
 	program, err := guestbin.For(runtime.GOOS, runtime.GOARCH)
 	if err != nil {
-		return nil, Unusable("%v", err)
+		return nil, sandbox.Unusable("%v", err)
 	}
 	dir, remove, err := makeFolder(program)
 	if err != nil {
 		return nil, err
 	}
-	in := func(name string) string { return filepath.Join(dir, name) }
-	guest := exec.Command(in("guest"), "serve", in("workspace"), in("state")) //nolint:noctx // it ends when its input closes
-	guest.Env = []string{"HOME=" + in("home"), "TMPDIR=" + in("tmp"), "XDG_CACHE_HOME=" + l.Cache, "GOTOOLCHAIN=local"}
-	for _, name := range inherited {
-		if value, set := os.LookupEnv(name); set {
-			guest.Env = append(guest.Env, name+"="+value)
-		}
-	}
-	guest.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	input, inputErr := guest.StdinPipe()
-	output, outputErr := guest.StdoutPipe()
-	if err := errors.Join(inputErr, outputErr, guest.Start()); err != nil {
-		remove()
-		return nil, err
-	}
-	box, err := Connect(ctx, pipes{output, input}, func() {
-		kill := time.AfterFunc(5*time.Second, func() { _ = guest.Process.Kill() })
-		defer kill.Stop()
-		_ = guest.Wait()
-		remove()
-	})
+	box, err := b.startGuest(ctx, dir, remove)
 	if err != nil {
 		return nil, err
 	}
-	files, env, err := l.Provisions.Trust(in("state"))
-	for name, content := range files {
-		err = errors.Join(err, os.WriteFile(name, content, 0o600))
-	}
-	box.Workspace = in("workspace")
-	box.OnlineEnv = env
-	box.Env = slices.Concat(l.Provisions.Env, Variables(spec.Environment.GetEnv()))
+	box.Workspace = filepath.Join(dir, "workspace")
+	box.Env = slices.Concat(b.Provisions.Env, sandbox.Variables(spec.Environment.GetEnv()))
+	box.OnlineEnv, err = b.writeCertificates(filepath.Join(dir, "state"))
 	if err == nil {
 		err = spec.Prepare(ctx, box)
 	}
@@ -80,6 +58,41 @@ func (l Local) Open(ctx context.Context, spec Spec) (*Box, error) {
 		return nil, err
 	}
 	return box, nil
+}
+
+// startGuest runs the guest in a sandbox's folder. It calls remove once the guest has ended, or has failed to start.
+func (b Backend) startGuest(ctx context.Context, dir string, remove func()) (*sandbox.Box, error) {
+	in := func(name string) string { return filepath.Join(dir, name) }
+	guest := exec.Command(in("guest"), "serve", in("workspace"), in("state")) //nolint:noctx // it ends when its input closes
+	guest.Env = []string{"HOME=" + in("home"), "TMPDIR=" + in("tmp"), "XDG_CACHE_HOME=" + b.Cache, "GOTOOLCHAIN=local"}
+	for _, name := range inherited {
+		if value, set := os.LookupEnv(name); set {
+			guest.Env = append(guest.Env, name+"="+value)
+		}
+	}
+	guest.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	input, inputErr := guest.StdinPipe()
+	output, outputErr := guest.StdoutPipe()
+	startErr := guest.Start()
+	if err := errors.Join(inputErr, outputErr, startErr); err != nil {
+		remove()
+		return nil, err
+	}
+	return sandbox.Connect(ctx, pipes{output, input}, func() {
+		kill := time.AfterFunc(5*time.Second, func() { _ = guest.Process.Kill() })
+		defer kill.Stop()
+		_ = guest.Wait()
+		remove()
+	})
+}
+
+// writeCertificates saves the operator's certificates in dir, and returns the variables that point to them.
+func (b Backend) writeCertificates(dir string) ([]string, error) {
+	files, env, err := b.Provisions.Trust(dir)
+	for name, content := range files {
+		err = errors.Join(err, os.WriteFile(name, content, 0o600))
+	}
+	return env, err
 }
 
 type pipes struct {
@@ -115,15 +128,16 @@ func makeFolder(program []byte) (dir string, remove func(), err error) {
 	return dir, remove, err
 }
 
-// Sweep implements Backend.
-func (Local) Sweep(context.Context) error {
+// Sweep implements sandbox.Backend.
+func (Backend) Sweep(context.Context) error {
 	dirs, _ := filepath.Glob(filepath.Join(os.TempDir(), folderPattern))
 	for _, dir := range dirs {
 		if _, err := os.Stat(filepath.Join(dir, "guest")); err != nil { // written after the lock is taken
 			continue
 		}
 		lock := flock.New(filepath.Join(dir, "lock"))
-		if free, _ := lock.TryLock(); free {
+		free, _ := lock.TryLock()
+		if free {
 			RemoveAll(dir)
 		}
 		_ = lock.Close()

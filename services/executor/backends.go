@@ -1,0 +1,34 @@
+package executor
+
+import (
+	"github.com/greenlight/greenlight/services/executor/internal/backend/docker"
+	"github.com/greenlight/greenlight/services/executor/internal/backend/local"
+	"github.com/greenlight/greenlight/services/executor/internal/sandbox"
+)
+
+// What a command needs to configure any back end.
+type (
+	// A Backend makes sandboxes.
+	Backend = sandbox.Backend
+	// Provisions are what the operator gives every sandbox.
+	Provisions = sandbox.Provisions
+	// An UnusableError means that no sandbox can be had until a person changes something.
+	UnusableError = sandbox.UnusableError
+)
+
+// The back ends, and their settings.
+type (
+	// Docker runs sandboxes as containers.
+	Docker = docker.Engine
+	// Limits bound each container.
+	Limits = docker.Limits
+	// Retention ties prepared images to the runs that use them.
+	Retention = docker.Retention
+	// Cleared counts the prepared images that Docker.Clear has dealt with.
+	Cleared = docker.Cleared
+	// Local runs sandboxes as child processes, with no isolation.
+	Local = local.Backend
+)
+
+// RemoveLocalCache deletes a Local's cache, which may hold read-only folders.
+func RemoveLocalCache(dir string) { local.RemoveAll(dir) }
