@@ -9,6 +9,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/shell"
 	"github.com/greenlight/greenlight/internal/tree"
 )
 
@@ -245,7 +246,7 @@ func quote(name string) string {
 	}
 	quoted, err := syntax.Quote(name, syntax.LangPOSIX)
 	if err != nil { // it has a character that the library would spell out, and that single quotes keep as it is
-		return "'" + strings.ReplaceAll(name, "'", `'\''`) + "'"
+		return shell.Quote(name)
 	}
 	return quoted
 }

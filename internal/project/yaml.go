@@ -11,6 +11,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/greenlight/greenlight/internal/shell"
 )
 
 // readMapping returns the keys and values of the one document, in turn.
@@ -200,7 +202,7 @@ func (t typedText) checkCommand(node *yaml.Node) error {
 		return lineErrorf(node, "YAML joins these lines, so one command only gets the next as its arguments; put | in front of them")
 	}
 
-	script, err := syntax.NewParser().Parse(strings.NewReader(node.Value), "")
+	script, err := shell.Parse(node.Value)
 	if err != nil && node.Style == 0 && node.LineComment != "" {
 		return lineErrorf(node, "YAML takes the rest of the line from # on for a comment; put the whole command in quotes")
 	}
