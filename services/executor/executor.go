@@ -4,7 +4,6 @@ package executor
 
 import (
 	"context"
-	"errors"
 	"net/netip"
 	"net/url"
 	"time"
@@ -13,7 +12,10 @@ import (
 	"github.com/greenlight/greenlight/internal/model"
 	"github.com/greenlight/greenlight/internal/queue"
 	"github.com/greenlight/greenlight/internal/tree"
-	"github.com/greenlight/greenlight/services/executor/internal/sandbox"
+	"github.com/greenlight/greenlight/services/executor/internal/check"
+	"github.com/greenlight/greenlight/services/executor/internal/environment"
+	"github.com/greenlight/greenlight/services/executor/internal/prepare"
+	"github.com/greenlight/greenlight/services/executor/internal/work"
 )
 
 // An Executor handles the jobs of its queue.
@@ -21,7 +23,7 @@ type Executor struct {
 	Model   *model.Client
 	Sources tree.Cache
 	// Backends are those that the operator allows.
-	Backends map[pb.Sandbox]sandbox.Backend
+	Backends map[pb.Sandbox]Backend
 	// Networks are addresses that sandboxes may reach although they are not public.
 	Networks []netip.Prefix
 	// Upstream gives the proxy, if any, through which this machine reaches a URL.
@@ -33,26 +35,23 @@ type Executor struct {
 }
 
 // Handle runs the baseline, a plan, or the checks.
-func (e Executor) Handle(ctx context.Context, work *queue.Work) (_ *pb.JobResult, err error) {
-	defer func() { err = overLimit(err) }()
-	view, err := e.Sources.View(ctx, work.Run().GetSource(), work.Record.GetChanges())
+func (e Executor) Handle(ctx context.Context, job *queue.Work) (*pb.JobResult, error) {
+	view, err := e.Sources.View(ctx, job.Run().GetSource(), job.Record.GetChanges())
 	if err != nil {
 		return nil, err
 	}
 	defer view.Close()
-	if work.Job().GetKind() == pb.JobKind_JOB_KIND_EXECUTE {
-		return e.execute(ctx, work, view)
-	}
-	if work.Job().GetKind() == pb.JobKind_JOB_KIND_PREPARE {
-		return e.prepare(ctx, work, view.Base)
-	}
-	return e.check(ctx, work, view.Base)
-}
 
-// overLimit stops the run if a sandbox has used more than it may, as it would again.
-func overLimit(err error) error {
-	if errors.Is(err, sandbox.ErrDisk) || errors.Is(err, errTooManyFiles) {
-		return queue.Stop(pb.Cause_CAUSE_BUDGET, "%v", err)
+	sandboxes := environment.Config{Backends: e.Backends, Networks: e.Networks, Upstream: e.Upstream, Secrets: e.Secrets}
+	checks := check.Handler{Sandboxes: sandboxes}
+	var result *pb.JobResult
+	switch job.Job().GetKind() {
+	case pb.JobKind_JOB_KIND_PREPARE:
+		result, err = prepare.Handler{Checks: checks, BaselineWait: e.BaselineWait}.Handle(ctx, job, view.Base)
+	case pb.JobKind_JOB_KIND_EXECUTE:
+		result, err = work.Handler{Model: e.Model, Sandboxes: sandboxes}.Handle(ctx, job, view)
+	default:
+		result, err = checks.Handle(ctx, job, view.Base)
 	}
-	return err
+	return result, environment.StopIfOverLimit(err)
 }

@@ -34,7 +34,8 @@ func loadEnvironment(workspace, state string) *environment {
 		given = merge(given, []string{"HOME=" + home})
 	}
 	var stat syscall.Stat_t
-	if syscall.Stat(workspace, &stat) == nil && int(stat.Uid) != os.Getuid() {
+	err := syscall.Stat(workspace, &stat)
+	if err == nil && int(stat.Uid) != os.Getuid() {
 		given = merge(given, []string{"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=safe.directory", "GIT_CONFIG_VALUE_0=" + workspace})
 	}
 	return &environment{given: given, file: filepath.Join(state, "environment")}

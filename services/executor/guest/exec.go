@@ -77,7 +77,8 @@ func (g *guest) run(ctx context.Context, argv, env []string, dir string, output 
 		Dir: dir, Env: env, Files: []uintptr{nothing.Fd(), writer.Fd(), writer.Fd()},
 		Sys: &syscall.SysProcAttr{Setsid: true},
 	})
-	if err := errors.Join(err, writer.Close()); err != nil {
+	err = errors.Join(err, writer.Close())
+	if err != nil {
 		return nil, fmt.Errorf("start %s in %s: %w", argv[0], dir, err)
 	}
 	exit := new(guestv1.Exit)

@@ -59,7 +59,8 @@ func (g *guest) read(call *guestv1.Read) (*guestv1.File, error) {
 
 func (g *guest) unpack(call *guestv1.Unpack, in io.Reader) error {
 	for _, name := range call.GetRemove() {
-		if err := g.root.RemoveAll(string(name)); err != nil && !errors.Is(err, syscall.ENOTDIR) {
+		err := g.root.RemoveAll(string(name))
+		if err != nil && !errors.Is(err, syscall.ENOTDIR) {
 			return err
 		}
 		g.removeEmptyFolders(path.Dir(string(name)))
@@ -128,7 +129,8 @@ func (g *guest) makeFolder(name string, made map[string]bool) error {
 // write dates a file by its header, or now if that has no time.
 func (g *guest) write(name string, header *tar.Header, content io.Reader) error {
 	modified := header.ModTime
-	if old, err := g.root.Lstat(name); err == nil {
+	old, err := g.root.Lstat(name)
+	if err == nil {
 		// Python takes its bytecode for fresh if the source has the same size and second.
 		if old.Size() == header.Size && old.ModTime().Unix() >= time.Now().Unix() {
 			modified = old.ModTime().Add(time.Second)
@@ -145,7 +147,8 @@ func (g *guest) write(name string, header *tar.Header, content io.Reader) error 
 		return err
 	}
 	_, err = io.Copy(file, content)
-	if err := errors.Join(err, file.Close()); err != nil || modified.Unix() <= 0 {
+	err = errors.Join(err, file.Close())
+	if err != nil || modified.Unix() <= 0 {
 		return err
 	}
 	return g.root.Chtimes(name, modified, modified)

@@ -39,8 +39,8 @@ type guest struct {
 	started time.Time
 	lookups lookups
 	reports collection
-	// opened ends the trace that has begun.
-	opened func() map[string]bool
+	// endTrace ends the trace that has begun, and gives the paths that were opened.
+	endTrace func() map[string]bool
 }
 
 // Main runs `serve WORKSPACE STATE`, where STATE is a folder for the guest's

@@ -73,7 +73,8 @@ func (l *lookups) serve() {
 			return
 		}
 		var message dnsmessage.Message
-		if err := message.Unpack(packet[:n]); err != nil || len(message.Questions) == 0 {
+		err = message.Unpack(packet[:n])
+		if err != nil || len(message.Questions) == 0 {
 			continue
 		}
 		l.note(message.Questions[0])

@@ -3,13 +3,11 @@ package guest
 import (
 	"cmp"
 	"errors"
-	"io/fs"
 	"maps"
 	"os"
 	"path"
 	"runtime"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -18,17 +16,6 @@ import (
 
 	guestv1 "github.com/greenlight/greenlight/gen/greenlight/guest/v1"
 )
-
-// tick bounds how far the clock that dates files lags the real one. A file
-// dated within it could change again and keep its stamp.
-const tick = 12 * time.Millisecond
-
-// A stamp differs whenever a file does: no program can set the change time.
-type stamp struct {
-	kind          guestv1.Kind
-	size, changed int64
-	inode         uint64
-}
 
 // A watcher remembers the entries of some folders. A watched folder's parent is watched too. It looks at every
 // file each time: inotify would be quicker, but is not told of a write through a memory map or another hard link.
@@ -45,60 +32,84 @@ type folder struct {
 	unreadable bool
 }
 
-var (
-	isFolder, gone = stamp{kind: guestv1.Kind_KIND_FOLDER}, stamp{}
-	// untrusted equals no real stamp, so its file is reported next time too.
-	untrusted = stamp{kind: guestv1.Kind_KIND_REGULAR, size: -1}
-)
-
-func (w *watcher) scan(workspace string, call *guestv1.Scan) (changed []*guestv1.Entry) {
+// scan starts watching the folders that a call adds or, if it adds none, reports what has changed in all that are watched.
+func (w *watcher) scan(workspace string, call *guestv1.Scan) []*guestv1.Entry {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	var dirs []string
+	dirs := w.foldersToScan(call)
+	result := scanResult{quiet: call.GetQuiet(), recent: time.Now().Add(-tick).UnixNano()}
+	for i, found := range w.compareAll(workspace, dirs) {
+		dir := dirs[i]
+		known := w.folders[dir]
+		if w.isDetached(dir) {
+			found = known.vanished()
+			delete(w.folders, dir)
+		}
+		result.merge(dir, known, found)
+	}
+	if result.quiet { // no command is running, so waiting makes every stamp good
+		time.Sleep(min(tick, time.Until(time.Unix(0, result.newest).Add(tick))))
+	}
+	return result.changed
+}
+
+func (w *watcher) foldersToScan(call *guestv1.Scan) (dirs []string) {
 	for _, dir := range call.GetAdd() {
 		dirs = append(dirs, string(dir))
 		w.folder(string(dir))
 	}
-	if dirs == nil {
-		// By length, so that a parent comes before what is in it.
-		dirs = slices.SortedFunc(maps.Keys(w.folders), func(a, b string) int {
-			return len(strings.TrimPrefix(a+"/", "./")) - len(strings.TrimPrefix(b+"/", "./"))
-		})
+	if dirs != nil {
+		return dirs
 	}
-	recent := time.Now().Add(-tick).UnixNano()
-	var newest int64
-	for i, found := range w.compareAll(workspace, dirs) {
-		dir := dirs[i]
-		f, parent := w.folders[dir], w.folders[path.Dir(dir)]
-		if dir != "." && (parent == nil || parent.entries[path.Base(dir)] != isFolder) {
-			found = f.vanished()
-			delete(w.folders, dir)
+	// By length, so that a parent comes before what is in it.
+	length := func(dir string) int {
+		if dir == "." {
+			return 0
 		}
-		f.own = found.own
-		if f.own.changed > recent || found.unreadable {
-			f.own = untrusted
+		return len(dir)
+	}
+	return slices.SortedFunc(maps.Keys(w.folders), func(a, b string) int { return cmp.Compare(length(a), length(b)) })
+}
+
+// isDetached reports whether a folder's parent is gone, or no longer has a folder of that name.
+func (w *watcher) isDetached(dir string) bool {
+	parent := w.folders[path.Dir(dir)]
+	return dir != "." && (parent == nil || parent.entries[path.Base(dir)] != isFolder)
+}
+
+// A scanResult gathers what one scan finds.
+type scanResult struct {
+	// quiet leaves out all but folders.
+	quiet bool
+	// recent is the time after which a stamp cannot be trusted, and newest is the latest that was seen, in nanoseconds.
+	recent, newest int64
+	changed        []*guestv1.Entry
+}
+
+// merge reports what was found to differ in a folder, and brings what is known of it up to date.
+func (r *scanResult) merge(dir string, known *folder, found folder) {
+	known.own = found.own
+	if found.own.changed > r.recent || found.unreadable {
+		known.own = untrusted
+	}
+	if found.unreadable {
+		r.changed = append(r.changed, &guestv1.Entry{Path: []byte(dir), Kind: guestv1.Kind_KIND_UNREADABLE})
+	}
+	for name, s := range found.entries {
+		if !r.quiet || s == isFolder {
+			kind := cmp.Or(s.kind, guestv1.Kind_KIND_ABSENT)
+			r.changed = append(r.changed, &guestv1.Entry{Path: []byte(path.Join(dir, name)), Kind: kind})
 		}
-		if found.unreadable {
-			changed = append(changed, &guestv1.Entry{Path: []byte(dir), Kind: guestv1.Kind_KIND_UNREADABLE})
-		}
-		for name, s := range found.entries {
-			if !call.GetQuiet() || s == isFolder {
-				kind := cmp.Or(s.kind, guestv1.Kind_KIND_ABSENT)
-				changed = append(changed, &guestv1.Entry{Path: []byte(path.Join(dir, name)), Kind: kind})
-			}
-			f.entries[name] = s
-			newest = max(newest, s.changed)
-			if s == gone {
-				delete(f.entries, name)
-			} else if s.changed > recent && !call.GetQuiet() {
-				f.entries[name] = untrusted
-			}
+		r.newest = max(r.newest, s.changed)
+		switch {
+		case s == gone:
+			delete(known.entries, name)
+		case s.changed > r.recent && !r.quiet:
+			known.entries[name] = untrusted
+		default:
+			known.entries[name] = s
 		}
 	}
-	if call.GetQuiet() { // no command is running, so waiting makes every stamp good
-		time.Sleep(min(tick, time.Until(time.Unix(0, newest).Add(tick))))
-	}
-	return changed
 }
 
 func (w *watcher) folder(dir string) *folder {
@@ -182,28 +193,6 @@ func (f *folder) vanished() folder {
 	return found
 }
 
-func stampAt(name string) stamp {
-	var stat unix.Stat_t
-	if unix.Lstat(name, &stat) != nil {
-		return gone
-	}
-	return stampOf(&stat)
-}
-
-func stampOf(stat *unix.Stat_t) stamp {
-	mode := fs.FileMode(stat.Mode & 0o777)
-	switch stat.Mode & unix.S_IFMT {
-	case unix.S_IFDIR:
-		return isFolder
-	case unix.S_IFLNK:
-		mode = fs.ModeSymlink
-	case unix.S_IFREG:
-	default:
-		mode = fs.ModeIrregular
-	}
-	return stamp{kind: kindOf(mode), size: stat.Size, changed: stat.Ctim.Nano(), inode: stat.Ino}
-}
-
 // written adds a file that the executor sent to those watched, so that its deletion is noticed.
 func (w *watcher) written(workspace, name string) {
 	w.mu.Lock()
@@ -214,7 +203,8 @@ func (w *watcher) written(workspace, name string) {
 	s := untrusted
 	// Waiting for a good stamp costs less than reporting a large file again.
 	const largeFile = 1 << 20
-	if now := stampAt(path.Join(workspace, name)); now.size > largeFile {
+	now := stampAt(path.Join(workspace, name))
+	if now.size > largeFile {
 		s = now
 		time.Sleep(tick)
 	}

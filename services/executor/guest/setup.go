@@ -29,10 +29,10 @@ func (g *guest) trace(call *guestv1.Trace) (used []*guestv1.Entry) {
 	g.watched.mu.Lock()
 	defer g.watched.mu.Unlock()
 	if call.GetBegin() {
-		g.opened = watchOpens(g.root.Name(), slices.Collect(maps.Keys(g.watched.folders)))
+		g.endTrace = watchOpens(g.root.Name(), slices.Collect(maps.Keys(g.watched.folders)))
 		return nil
 	}
-	opened := g.opened()
+	opened := g.endTrace()
 	for dir, f := range g.watched.folders {
 		if opened == nil || opened[dir] {
 			used = append(used, &guestv1.Entry{Path: []byte(dir), Kind: guestv1.Kind_KIND_FOLDER})

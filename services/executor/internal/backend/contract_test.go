@@ -22,6 +22,9 @@ import (
 const memory = 256 << 20
 
 func engine(tb testing.TB) *docker.Engine {
+	if testing.Short() {
+		tb.Skip("needs Docker")
+	}
 	testbed.NeedDocker(tb)
 	e := &docker.Engine{Installation: rand.Text(), Limits: docker.Limits{CPUs: 1, Memory: memory, Processes: 256}}
 	tb.Cleanup(e.Close)
@@ -74,10 +77,14 @@ var contract = map[string]func(*testing.T, *sandbox.Box){
 		require.Regexp(t, `^first\n\x00{494}\n\[99999011 bytes left out\]\n\x00{495}last$`, out)
 	},
 	"a timeout kills grandchildren and keeps the output": func(t *testing.T, box *sandbox.Box) {
+		if testing.Short() {
+			t.Skip("waits for a real timeout")
+		}
 		run(t, box, "sleep 600 & echo $! > older; mkfifo held")
 		// The reader sees the end of the pipe only when every process that holds it is dead.
 		run(t, box, "(cat held; echo gone > gone) > /dev/null & mkfifo gone")
-		exit, err := box.Exec(t.Context(), sandbox.Command{Shell: "exec 3> held; echo started; (setsid sleep 600 &); yes > /dev/null", Timeout: 3 * time.Second, MaxOutput: 1000})
+		const endless = "exec 3> held; echo started; (setsid sleep 600 &); yes > /dev/null"
+		exit, err := box.Exec(t.Context(), sandbox.Command{Shell: endless, Timeout: 3 * time.Second, MaxOutput: 1000})
 		require.NoError(t, err)
 		require.True(t, exit.GetTimedOut())
 		require.Equal(t, "started\n", string(exit.GetOutput()))

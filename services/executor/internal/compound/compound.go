@@ -12,9 +12,8 @@ import (
 	"strconv"
 	"strings"
 
-	"mvdan.cc/sh/v3/syntax"
-
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/shell"
 )
 
 // A Script is a command, rewritten so that each part whose failure would be lost leaves a mark.
@@ -60,27 +59,21 @@ func Watch(command, dir string) Script {
 	if strings.ContainsAny(command, "|;\n") {
 		unread.opaque = command
 	}
-	file, err := parse(command)
+	file, err := shell.Parse(command)
 	if err != nil {
 		return unread
 	}
-	folder := quote(dir)
+	folder := shell.Quote(dir)
 	w := newWatcher(command, fmt.Sprintf(marker, folder))
 	w.list(file.Stmts, false)
 	if len(w.parts) == 0 {
 		return Script{Text: command}
 	}
 	text := w.marker + w.rewritten()
-	if _, err := parse(text); err != nil {
+	if _, err := shell.Parse(text); err != nil {
 		return unread
 	}
 	return Script{Text: text, ListMarks: "cd " + folder + " && echo mark-*", parts: w.parts}
-}
-
-func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
-
-func parse(command string) (*syntax.File, error) {
-	return syntax.NewParser().Parse(strings.NewReader(command), "")
 }
 
 var (
@@ -175,39 +168,3 @@ func firstLine(text string) string {
 	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
 	return fmt.Sprintf("%.200s", strings.TrimSpace(line))
 }
-
-// programs are names, each between spaces.
-type programs string
-
-func (p programs) has(name string) bool {
-	return name != "" && strings.Contains(string(p), " "+name+" ")
-}
-
-const (
-	// searches exit with 1 if they find nothing.
-	searches programs = " grep grep-q egrep fgrep zgrep rg git-grep xargs-grep pgrep "
-	// tests compare words.
-	tests programs = " test [ [[ "
-	// questions answer with their exit code. Before &&, one is a condition.
-	questions = searches + " test [ [[ (( let command which type hash "
-	// judges give their own verdict on what they read.
-	judges = searches + " diff cmp jq awk test [ [[ "
-	// asserters are the judges that show nothing of what they accept, so they are not there as a filter.
-	asserters programs = " grep-q diff cmp "
-	// shells take a command after -c.
-	shells programs = " sh bash dash "
-	// relays pass on what they read, and succeed whatever it is.
-	relays programs = " tee cat head tail "
-	// impatient programs may stop reading early.
-	impatient = searches + " head sed awk cmp read "
-	// plumbing only makes or passes on text, so loses nothing by being cut off.
-	plumbing = searches + " yes seq echo printf cat tac tee head tail sort uniq cut tr sed awk find ls env od base64 jq git "
-	// listers fail if any one file cannot be read, which may or may not matter to the check.
-	listers programs = " cat find du "
-	// lookups fail if a file or a program is not there.
-	lookups = listers + " ls stat readlink which type hash source . cp mv ln chmod "
-	// chores fail when there is nothing to do, and check nothing. A sandbox has its branches, and no remote to fetch from.
-	chores programs = " rm rmdir mkdir kill pkill killall unset unalias read git-fetch "
-	// jumps make the command before && a condition.
-	jumps programs = " break continue exit return "
-)

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/greenlight/greenlight/internal/shell"
 )
 
 var commandFlag = regexp.MustCompile(`^-[a-z]*c$`)
@@ -22,7 +24,7 @@ func (w *watcher) innerShell(stmt *syntax.Stmt) {
 	}
 	word := call.Args[flag+1]
 	mark, command := quotedText(w.source[word.Pos().Offset():word.End().Offset()])
-	file, err := parse(command)
+	file, err := shell.Parse(command)
 	if err != nil {
 		return
 	}
@@ -36,7 +38,7 @@ func (w *watcher) innerShell(stmt *syntax.Stmt) {
 	inner.insertions[0] = w.marker + inner.insertions[0]
 	start := word.Pos().Offset() + 1
 	for offset, text := range inner.insertions {
-		w.insertions[start+offset] += mark + quote(text) + mark // leaves the word's quotes, and enters them again
+		w.insertions[start+offset] += mark + shell.Quote(text) + mark // leaves the word's quotes, and enters them again
 	}
 }
 

@@ -2,7 +2,6 @@ package compound
 
 import (
 	"fmt"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -172,17 +171,26 @@ func (w *watcher) prerequisite(stmt *syntax.Stmt, lost bool) {
 	w.statement(stmt, lost)
 }
 
+// beforeAnd walks the left side of `&&`, but for a command there that is only a condition.
+func (w *watcher) beforeAnd(command *syntax.BinaryCmd, lost bool) {
+	guardsJump := jumps.has(program(command.Y))
+	isCondition := func(stmt *syntax.Stmt) bool { return guardsJump || questions.has(program(stmt)) }
+	earlier, chained := command.X.Cmd.(*syntax.BinaryCmd)
+	switch {
+	case !isCondition(command.X):
+		w.prerequisite(command.X, lost)
+	case chained && earlier.Op == syntax.AndStmt:
+		w.statement(earlier.X, lost && !isCondition(earlier.X))
+		w.substitutions(earlier.Y)
+	default:
+		w.substitutions(command.X)
+	}
+}
+
 func (w *watcher) binary(stmt *syntax.Stmt, command *syntax.BinaryCmd, lost bool) {
 	switch command.Op {
 	case syntax.AndStmt:
-		if !questions.has(program(command.X)) && !jumps.has(program(command.Y)) {
-			w.prerequisite(command.X, lost)
-		} else if first, chained := command.X.Cmd.(*syntax.BinaryCmd); chained && first.Op == syntax.AndStmt {
-			w.statement(first.X, lost && !questions.has(program(first.X)) && !jumps.has(program(command.Y)))
-			w.substitutions(first.Y)
-		} else {
-			w.substitutions(command.X)
-		}
+		w.beforeAnd(command, lost)
 		w.statement(command.Y, lost)
 	case syntax.OrStmt:
 		if givesUp.MatchString(w.text(command.Y)) {
@@ -287,51 +295,4 @@ func end(stmt *syntax.Stmt) uint {
 		offset = max(offset, redirect.Word.End().Offset())
 	}
 	return offset
-}
-
-// program names the last command of a statement, or is "".
-func program(stmt *syntax.Stmt) string {
-	switch command := stmt.Cmd.(type) {
-	case *syntax.BinaryCmd:
-		return program(command.Y)
-	case *syntax.TestClause:
-		return "[["
-	case *syntax.ArithmCmd, *syntax.LetClause:
-		return "(("
-	case *syntax.CallExpr:
-		if len(command.Args) == 0 {
-			return substituted(command)
-		}
-		return programOf(command.Args)
-	}
-	return ""
-}
-
-func programOf(words []*syntax.Word) string {
-	name := path.Base(words[0].Lit())
-	var arguments []string
-	for _, word := range words[1:] {
-		arguments = append(arguments, word.Lit())
-	}
-	switch {
-	case (name == "git" || name == "xargs") && slices.Contains(arguments, "grep"):
-		return name + "-grep"
-	case name == "git" && slices.Index(arguments, "fetch") == 0:
-		return "git-fetch"
-	case name == "grep" && slices.ContainsFunc(arguments, quietFlag.MatchString):
-		return "grep-q"
-	}
-	return name
-}
-
-// substituted names the last command that an assignment such as `n=$(grep -c x file)` runs.
-func substituted(assignment *syntax.CallExpr) (name string) {
-	syntax.Walk(assignment, func(node syntax.Node) bool {
-		substitution, found := node.(*syntax.CmdSubst)
-		if found && len(substitution.Stmts) > 0 {
-			name = program(substitution.Stmts[len(substitution.Stmts)-1])
-		}
-		return !found
-	})
-	return name
 }

@@ -214,6 +214,9 @@ type project struct {
 }
 
 func newProject(t *testing.T, content files) project {
+	if testing.Short() {
+		t.Skip("runs real test runners")
+	}
 	p := project{T: t, dir: t.TempDir()}
 	for name, text := range content {
 		write(t, filepath.Join(p.dir, name), text)

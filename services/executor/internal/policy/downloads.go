@@ -38,7 +38,8 @@ func runs(argv []string, matches func(name string, args []string) bool) bool {
 
 func hasCall(within syntax.Node, matches func(name string, args []string) bool) bool {
 	for node := range syntax.Preorder(within) {
-		if call, ok := node.(*syntax.CallExpr); ok && runs(words(call), matches) {
+		call, ok := node.(*syntax.CallExpr)
+		if ok && runs(words(call), matches) {
 			return true
 		}
 	}

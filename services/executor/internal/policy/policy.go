@@ -13,6 +13,8 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/greenlight/greenlight/internal/shell"
 )
 
 //go:embed allowed.txt
@@ -31,12 +33,13 @@ type Policy struct {
 // With also allows the programs of commands that the user gave, such as the checks.
 func (p Policy) With(commands ...string) Policy {
 	for _, command := range commands {
-		file, err := parse(command)
+		file, err := shell.Parse(command)
 		if err != nil {
 			continue
 		}
 		for node := range syntax.Preorder(file) {
-			if call, ok := node.(*syntax.CallExpr); ok && len(call.Args) > 0 && literal(call.Args[0]) != "*" {
+			call, ok := node.(*syntax.CallExpr)
+			if ok && len(call.Args) > 0 && literal(call.Args[0]) != "*" {
 				p.Programs = append(slices.Clip(p.Programs), path.Base(literal(call.Args[0])))
 			}
 		}
@@ -50,36 +53,33 @@ func (p Policy) Check(command string) error {
 		return nil
 	}
 	root := cmp.Or(p.Workspace, "/workspace")
-	s := shell{programs: p.Programs, root: root, dir: root, previous: root}
+	s := walker{programs: p.Programs, root: root, dir: root, previous: root}
 	return s.script(command, "")
 }
 
-func parse(command string) (*syntax.File, error) {
-	return syntax.NewParser().Parse(strings.NewReader(command), "")
-}
-
-// A shell follows a command as it would run. A subshell is a copy.
-type shell struct {
+// A walker follows a command as it would run. A subshell is a copy.
+type walker struct {
 	programs            []string
 	root, dir, previous string
 	depth               int
 }
 
 // script checks a command. Here and below, input is what it would read, or empty if that is not known.
-func (s *shell) script(command, input string) error {
-	file, err := parse(asWritten(command))
+func (s *walker) script(command, input string) error {
+	file, err := shell.Parse(asWritten(command))
 	if err != nil {
 		return fmt.Errorf("the shell syntax is wrong at %w", err)
 	}
 	for node := range syntax.Preorder(file) {
-		if function, ok := node.(*syntax.FuncDecl); ok && function.Name != nil {
+		function, ok := node.(*syntax.FuncDecl)
+		if ok && function.Name != nil {
 			s.programs = append(slices.Clip(s.programs), function.Name.Value)
 		}
 	}
 	return s.walk(file, input)
 }
 
-func (s *shell) walk(top syntax.Node, input string) (err error) {
+func (s *walker) walk(top syntax.Node, input string) (err error) {
 	syntax.Walk(top, func(node syntax.Node) bool {
 		if err == nil && runsDownload(node) {
 			err = errors.New("a download may not be run as a script")
@@ -116,7 +116,7 @@ func (s *shell) walk(top syntax.Node, input string) (err error) {
 const maxDepth = 8
 
 // call checks one program, and whatever it would run in turn.
-func (s *shell) call(argv []string, input string) error {
+func (s *walker) call(argv []string, input string) error {
 	if len(argv) == 0 {
 		return nil
 	}
@@ -132,7 +132,8 @@ func (s *shell) call(argv []string, input string) error {
 		return fmt.Errorf("%s is not on the list of allowed programs; "+
 			"use another, or report that the user can pass --allow-command %[1]s", name)
 	case name == "cd" || name == "pushd":
-		s.enter(append(operands(args), "~")[0])
+		dirs := append(operands(args), "~") // with none, it goes home
+		s.enter(dirs[0])
 	case name == "popd":
 		s.enter("-")
 	case name == "env":
@@ -167,11 +168,11 @@ func isUsual(name string) bool {
 }
 
 // isOwn reports whether a program is a file of the repository, or one that the model built.
-func (s *shell) isOwn(program string) bool {
+func (s *walker) isOwn(program string) bool {
 	return strings.Contains(program, "/") && s.inside(program)
 }
 
-func (s *shell) enter(dir string) {
+func (s *walker) enter(dir string) {
 	if dir == "-" {
 		dir = s.previous
 	} else if strings.HasPrefix(dir, unknown) && s.inside(".") { // taken to be inside, but with nothing above it
@@ -180,19 +181,19 @@ func (s *shell) enter(dir string) {
 	s.dir, s.previous = s.resolve(dir), s.dir
 }
 
-func (s *shell) resolve(name string) string {
+func (s *walker) resolve(name string) string {
 	if path.IsAbs(name) || strings.HasPrefix(name, "~") {
 		return path.Join("/", name)
 	}
 	return path.Join(s.dir, name)
 }
 
-func (s *shell) inside(name string) bool {
+func (s *walker) inside(name string) bool {
 	full := s.resolve(name)
 	return strings.HasPrefix(full, s.root+"/") || strings.HasPrefix(full, "/tmp/") || full == s.root && path.Clean(name) == "."
 }
 
-func (s *shell) checkRemoval(args []string) error {
+func (s *walker) checkRemoval(args []string) error {
 	if !hasFlag(args, "rR") && !slices.Contains(args, "--recursive") {
 		return nil
 	}

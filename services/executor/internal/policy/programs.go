@@ -1,13 +1,9 @@
 package policy
 
 import (
-	"path"
 	"regexp"
 	"slices"
 	"strings"
-
-	"mvdan.cc/sh/v3/expand"
-	"mvdan.cc/sh/v3/syntax"
 )
 
 func isShell(name string) bool {
@@ -61,24 +57,7 @@ func wrapped(name string, args []string, input string) (commands [][]string) {
 	if !wraps || name == "command" && len(args) > 0 && hasFlag(args[:1], "vV") {
 		return nil
 	}
-	var mark string
-	for len(args) > 0 && (strings.HasPrefix(args[0], "-") || name == "env" && strings.Contains(args[0], "=")) {
-		option := args[0]
-		args = args[1:]
-		if slices.Contains(strings.Fields(valued), option) && len(args) > 0 {
-			option, args = option+args[0], args[1:]
-		}
-		split := splitString.FindStringSubmatch(option)
-		if name == "env" && split != nil {
-			if split[1] == "" && len(args) > 0 {
-				split[1], args = args[0], args[1:]
-			}
-			unquoted := strings.NewReplacer(`"`, "", "'", "").Replace(split[1])
-			args = append(strings.Fields(unquoted), args...)
-		} else if value, marks := strings.CutPrefix(option, "-I"); marks {
-			mark = value
-		}
-	}
+	args, mark := skipOptions(name, strings.Fields(valued), args)
 	if name == "timeout" && len(args) > 0 {
 		args = args[1:]
 	}
@@ -125,67 +104,24 @@ func filled(command []string, mark string, items []string) (commands [][]string)
 	return commands
 }
 
-// anyName stands for a file's name that only the run would tell.
-const anyName = "FILE"
-
-// found gives a path for each folder in which find or ls looks.
-func found(args []string) (paths []string) {
-	for _, arg := range args {
-		if slices.Contains([]string{"-H", "-L", "-P"}, arg) {
-			continue
-		} else if isOption(arg) || arg == "(" || arg == "!" {
-			break
+// skipOptions takes a wrapper's own options off its arguments. mark is the text that `xargs -I` replaces.
+func skipOptions(name string, valued, args []string) (rest []string, mark string) {
+	for len(args) > 0 && (strings.HasPrefix(args[0], "-") || name == "env" && strings.Contains(args[0], "=")) {
+		option := args[0]
+		args = args[1:]
+		if slices.Contains(valued, option) && len(args) > 0 {
+			option, args = option+args[0], args[1:]
 		}
-		if !strings.HasPrefix(arg, unknown) {
-			arg += "/" + anyName
-		}
-		paths = append(paths, arg)
-	}
-	if paths == nil {
-		return []string{"./" + anyName}
-	}
-	return paths
-}
-
-// output tells what a statement prints, or gives "" if the command does not show that.
-func output(statement *syntax.Stmt, input string) (text string) {
-	if pipe, ok := statement.Cmd.(*syntax.BinaryCmd); ok && isPipe(pipe) {
-		return output(pipe.Y, output(pipe.X, input))
-	}
-	call, ok := statement.Cmd.(*syntax.CallExpr)
-	if !ok || len(call.Args) == 0 {
-		return ""
-	}
-	args := words(call)[1:]
-	switch path.Base(literal(call.Args[0])) {
-	case "echo":
-		for len(args) > 0 && isOption(args[0]) {
-			args = args[1:]
-		}
-		return strings.ReplaceAll(strings.Join(args, " "), `\n`, "\n")
-	case "printf":
-		if len(args) == 0 {
-			return ""
-		}
-		format, rest := args[0], args[1:]
-		for { // printf uses its format again while arguments are left
-			part, used, _ := expand.Format(nil, format, rest)
-			text += part
-			rest = rest[used:]
-			if used == 0 || len(rest) == 0 {
-				break
+		split := splitString.FindStringSubmatch(option)
+		if name == "env" && split != nil {
+			if split[1] == "" && len(args) > 0 {
+				split[1], args = args[0], args[1:]
 			}
+			unquoted := strings.NewReplacer(`"`, "", "'", "").Replace(split[1])
+			args = append(strings.Fields(unquoted), args...)
+		} else if value, marks := strings.CutPrefix(option, "-I"); marks {
+			mark = value
 		}
-	case "find":
-		return strings.Join(found(args), "\n")
-	case "ls":
-		return strings.Join(found(operands(args)), "\n")
-	case "git":
-		if len(args) > 0 && args[0] == "ls-files" {
-			return "./" + anyName
-		}
-	case "cat", "grep", "head", "sort", "tail", "tee", "uniq":
-		return redirected(statement, input)
 	}
-	return text
+	return args, mark
 }

@@ -92,7 +92,10 @@ func (e *Engine) startTunnel(ctx context.Context, spec sandbox.Spec) (*sandbox.B
 		defer progress.Close()
 		return jsonmessage.DisplayJSONMessagesStream(progress, io.Discard, 0, false, nil)
 	})
-	if err := errors.Join(err, e.checkSetupNetwork(ctx)); err != nil {
+	if err != nil {
+		return nil, "", err
+	}
+	if err := e.checkSetupNetwork(ctx); err != nil {
 		return nil, "", err
 	}
 	tunnel, id, err := e.start(ctx, empty, spec, role{bare: true, network: e.SetupNetwork})

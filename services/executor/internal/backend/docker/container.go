@@ -160,7 +160,8 @@ func (e *Engine) create(ctx context.Context, from image.InspectResponse, spec sa
 		return "", fmt.Errorf("create a container: %w", err)
 	}
 	for _, warning := range created.Warnings { // of limits that it has dropped
-		if _, told := e.warnings.LoadOrStore(warning, true); !told {
+		_, told := e.warnings.LoadOrStore(warning, true)
+		if !told {
 			spec.Progress("Docker warns: "+warning, false)
 		}
 	}

@@ -63,9 +63,11 @@ type Engine struct {
 	api            *client.Client
 	cpus           int
 	defaultRuntime string
-	imageLocks     map[string]chan struct{}
 	starts         *semaphore.Weighted
-	warnings       sync.Map
+	// imageLocks has a channel for each image that a job is finding or making, which is closed when it is done.
+	imageLocks sync.Map
+	// warnings are those of the engine that have been passed on.
+	warnings sync.Map
 }
 
 // connect finds the engine as the docker command would.
@@ -83,7 +85,8 @@ func (e *Engine) connect(ctx context.Context) error {
 		host = cmp.Or(strings.TrimSpace(string(current)), client.DefaultDockerHost)
 	}
 	options := []client.Opt{client.FromEnv, client.WithAPIVersionNegotiation(), client.WithHost(host)}
-	if ssh, _ := connhelper.GetConnectionHelper(host); ssh != nil {
+	ssh, _ := connhelper.GetConnectionHelper(host)
+	if ssh != nil {
 		options = append(options, client.WithHost(ssh.Host), client.WithDialContext(ssh.Dialer))
 	}
 	api, err := client.NewClientWithOpts(options...)
@@ -100,7 +103,8 @@ func (e *Engine) connect(ctx context.Context) error {
 		return &sandbox.UnusableError{Transient: e.Known, Reason: fmt.Sprintf(
 			"no Docker engine answers at %s%s; start Docker or set DOCKER_HOST, or on a disposable machine use --sandbox local", host, why)}
 	}
-	if _, has := info.Runtimes[e.Runtime]; !has && e.Runtime != "" {
+	_, hasRuntime := info.Runtimes[e.Runtime]
+	if !hasRuntime && e.Runtime != "" {
 		_ = api.Close()
 		return sandbox.Unusable("the Docker engine at %s has no runtime %s; correct --runtime, or add it to the engine's daemon.json",
 			host, e.Runtime)

@@ -1,7 +1,6 @@
 package docker
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -11,7 +10,6 @@ import (
 	"github.com/containerd/errdefs"
 	"github.com/distribution/reference"
 	"github.com/docker/docker/api/types/container"
-	"github.com/docker/docker/api/types/filters"
 	"github.com/docker/docker/api/types/image"
 	"github.com/docker/docker/api/types/network"
 
@@ -34,7 +32,7 @@ func (e *Engine) Open(ctx context.Context, spec sandbox.Spec) (_ *sandbox.Box, e
 	if err != nil {
 		return nil, err
 	}
-	prepared, err := e.ensure(ctx, keptName(spec.Tenant, base.ID, spec.Key), func() error { return e.prepare(ctx, base, spec) })
+	prepared, err := e.ensure(ctx, preparedTag(spec.Tenant, base.ID, spec.Key), func() error { return e.prepare(ctx, base, spec) })
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +47,7 @@ func (e *Engine) Open(ctx context.Context, spec sandbox.Spec) (_ *sandbox.Box, e
 	return box, nil
 }
 
-func keptName(parts ...string) string {
+func preparedTag(parts ...string) string {
 	return fmt.Sprintf("%s:%.20x", preparedName, sha256.Sum256([]byte(strings.Join(parts, "\x00"))))
 }
 
@@ -62,7 +60,7 @@ func (e *Engine) baseImage(ctx context.Context, spec sandbox.Spec) (image.Inspec
 		return image.InspectResponse{}, sandbox.Unusable("a Dockerfile would be built outside the runtime %s, "+
 			"as that is not the engine's default; give --image", e.Runtime)
 	}
-	name := keptName(spec.Tenant, dockerfile, spec.Build.Key)
+	name := preparedTag(spec.Tenant, dockerfile, spec.Build.Key)
 	built, err := e.ensure(ctx, name, func() error { return e.build(ctx, name, spec) })
 	if err != nil {
 		return built, err
@@ -104,27 +102,17 @@ func (e *Engine) ensure(ctx context.Context, name string, build func() error) (i
 
 // lockImage waits until no other job is finding or making the image of a name.
 func (e *Engine) lockImage(ctx context.Context, name string) (release func(), err error) {
+	released := make(chan struct{})
 	for {
-		e.mu.Lock()
-		held, taken := e.imageLocks[name]
-		if !taken {
-			held = make(chan struct{})
-			if e.imageLocks == nil {
-				e.imageLocks = map[string]chan struct{}{}
-			}
-			e.imageLocks[name] = held
-		}
-		e.mu.Unlock()
+		holder, taken := e.imageLocks.LoadOrStore(name, released)
 		if !taken {
 			return func() {
-				e.mu.Lock()
-				defer e.mu.Unlock()
-				delete(e.imageLocks, name)
-				close(held)
+				e.imageLocks.Delete(name)
+				close(released)
 			}, nil
 		}
 		select {
-		case <-held:
+		case <-holder.(chan struct{}):
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}
@@ -135,19 +123,23 @@ func (e *Engine) prepare(ctx context.Context, base image.InspectResponse, spec s
 	if err := e.checkSetupNetwork(ctx); err != nil {
 		return err
 	}
-	name := keptName(spec.Tenant, base.ID, spec.Key)
-	earlier, err := e.api.ImageInspect(ctx, keptName(spec.Tenant, base.ID, spec.From))
+	name := preparedTag(spec.Tenant, base.ID, spec.Key)
+	earlier, err := e.api.ImageInspect(ctx, preparedTag(spec.Tenant, base.ID, spec.From))
 	if err == nil && spec.From != "" {
 		// Not every setup can run twice in one place.
-		if err := e.commit(ctx, earlier, name, spec); err == nil || ctx.Err() != nil {
+		err := e.commit(ctx, earlier, name, spec)
+		if err == nil || ctx.Err() != nil {
 			return err
 		}
 		spec.Progress("the earlier image does not serve; setting up from nothing", false)
 	}
-	if err := e.commit(ctx, base, name, spec); err != nil || spec.Seeds == "" {
+	if err := e.commit(ctx, base, name, spec); err != nil {
 		return err
 	}
-	return e.api.ImageTag(ctx, name, keptName(spec.Tenant, base.ID, spec.Seeds))
+	if spec.Seeds == "" {
+		return nil
+	}
+	return e.api.ImageTag(ctx, name, preparedTag(spec.Tenant, base.ID, spec.Seeds))
 }
 
 func (e *Engine) checkSetupNetwork(ctx context.Context) error {
@@ -179,29 +171,4 @@ func (e *Engine) commit(ctx context.Context, from image.InspectResponse, name st
 	}
 	e.evict(ctx)
 	return nil
-}
-
-// evict removes the oldest prepared images past the limit. Docker keeps those in use.
-func (e *Engine) evict(ctx context.Context) {
-	images, _ := e.api.ImageList(ctx, image.ListOptions{Filters: filters.NewArgs(filters.Arg("reference", preparedName))})
-	slices.SortFunc(images, func(a, b image.Summary) int { return cmp.Compare(b.Created, a.Created) })
-	var atMost, total int64
-	for _, prepared := range images {
-		atMost += prepared.Size
-	}
-	if atMost <= maxPrepared {
-		return
-	}
-	for i, prepared := range images {
-		if layers, _ := e.api.ImageHistory(ctx, prepared.ID); len(layers) > 0 {
-			total += layers[0].Size
-		}
-		if total > maxPrepared && i > 0 {
-			for _, tag := range prepared.RepoTags {
-				if strings.HasPrefix(tag, preparedName+":") {
-					_, _ = e.api.ImageRemove(ctx, tag, image.RemoveOptions{PruneChildren: true})
-				}
-			}
-		}
-	}
 }

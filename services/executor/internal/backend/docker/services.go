@@ -114,7 +114,8 @@ func (s *services) start(ctx context.Context, service *pb.Service) (*pb.ImageDig
 	if err != nil {
 		return nil, err
 	}
-	if !s.adopt(box) {
+	adopted := s.adopt(box)
+	if !adopted {
 		box.Close()
 		return nil, sandbox.ErrBroken
 	}

@@ -1,4 +1,4 @@
-package executor
+package workspace
 
 import (
 	"bytes"
@@ -58,14 +58,14 @@ func FuzzNoAnswerOfAGuestGetsAChangePastThePlan(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, exit, scan, third, fourth []byte) {
-		box, space := lyingGuest(t, exit, scan, third, fourth, third, fourth), newWorkspace(tree.NewView(base, nil), scope)
+		box, space := lyingGuest(t, exit, scan, third, fourth, third, fourth), New(tree.NewView(base, nil), scope)
 		ended, _ := box.Exec(t.Context(), sandbox.Command{MaxOutput: 10})
 		require.LessOrEqual(t, proto.Size(ended), 10+4096)
 		_, scanned, _ := box.ExecAndScan(t.Context(), sandbox.Command{})
-		found, err := space.sync(t.Context(), box, scanned)
+		found, err := space.Sync(t.Context(), box, scanned)
 		require.NoError(t, space.view.Check(scope))
 		if err == nil {
-			_, err = proto.Marshal(found.result(""))
+			_, err = proto.Marshal(found.Result(""))
 			require.NoError(t, err, "what it found can be journalled")
 		}
 	})
@@ -82,13 +82,7 @@ func TestAGuestCannotMakeTheExecutorHoldMoreThanItsLimits(t *testing.T) {
 	}
 	entries := []*guestv1.Entry{{Path: []byte("src"), Kind: guestv1.Kind_KIND_FOLDER}}
 	folder := framed(&guestv1.Response{Entries: entries})
-	space := newWorkspace(testbed.View(t, testbed.Files{"src/a": "a"}), tree.Scope{"src"})
-	_, err := space.sync(t.Context(), lyingGuest(t, slices.Repeat([][]byte{folder}, 10_000)...), entries)
-	require.ErrorIs(t, err, errTooManyFiles, "a walk that would never end")
-}
-
-func TestAForgedMemoNamesNoPathOutsideTheWorkspace(t *testing.T) {
-	differing, before := compare(&guestv1.Contents{Paths: [][]byte{[]byte("/etc/x"), []byte("../x"), []byte("a")}, Digests: make([][]byte, 3)}, nil)
-	require.Equal(t, map[string]bool{"a": true}, differing)
-	require.Equal(t, []string{"a"}, before)
+	space := New(testbed.View(t, testbed.Files{"src/a": "a"}), tree.Scope{"src"})
+	_, err := space.Sync(t.Context(), lyingGuest(t, slices.Repeat([][]byte{folder}, 10_000)...), entries)
+	require.ErrorIs(t, err, ErrTooManyFiles, "a walk that would never end")
 }

@@ -1,4 +1,4 @@
-package executor
+package workspace
 
 import (
 	"bytes"
@@ -46,7 +46,8 @@ func parsePatterns(dir, text string) (patterns []pattern) {
 		if parts == nil || parts[2] == "" || line[0] == '#' {
 			continue
 		}
-		p := pattern{glob: dialect.ReplaceAllStringFunc(parts[2], translate), negated: parts[1] != "", folders: parts[3] != ""}
+		negation, glob, slash := parts[1], parts[2], parts[3]
+		p := pattern{glob: dialect.ReplaceAllStringFunc(glob, translate), negated: negation != "", folders: slash != ""}
 		if strings.Contains(p.glob, "/") {
 			p.dir = dir
 			p.glob = strings.TrimPrefix(p.glob, "/")
@@ -106,10 +107,11 @@ func (r ignoreRules) in(dir string) []pattern {
 
 func (r ignoreRules) ignores(name string, folder bool) bool { return excludes(r.in, name, folder) }
 
-var litter = parsePatterns(".", strings.Join(tree.Litter, "\n"))
+var toolOutput = parsePatterns(".", strings.Join(tree.Litter, "\n"))
 
-func (r ignoreRules) isLitter(name string, folder bool) bool {
-	if excludes(func(string) []pattern { return litter }, name, folder) {
+// isToolOutput spots the caches and build products that tools leave, whether or not git ignores them.
+func (r ignoreRules) isToolOutput(name string, folder bool) bool {
+	if excludes(func(string) []pattern { return toolOutput }, name, folder) {
 		return true
 	}
 	if folder {

@@ -1,9 +1,10 @@
-package executor
+package work
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"strings"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
@@ -11,6 +12,8 @@ import (
 	"github.com/greenlight/greenlight/internal/manifest"
 	"github.com/greenlight/greenlight/internal/tree"
 	"github.com/greenlight/greenlight/services/executor/internal/edit"
+	"github.com/greenlight/greenlight/services/executor/internal/environment"
+	"github.com/greenlight/greenlight/services/executor/internal/workspace"
 )
 
 // After an edit the model sees this many of its new lines at most, and this many on either side.
@@ -69,7 +72,7 @@ func (x *execution) writeFile(ctx context.Context, args writeArgs) (*pb.ToolResu
 		return nil, err
 	}
 	file := &pb.Change{Path: name, Mode: pb.FileMode_FILE_MODE_REGULAR, Content: []byte(args.Content)}
-	if !x.space.view.Has(name) {
+	if !x.view.Has(name) {
 		return x.store(ctx, file, "Wrote "+name+".")
 	}
 	old, err := x.files.Read(ctx, name)
@@ -87,48 +90,61 @@ func (x *execution) writeFile(ctx context.Context, args writeArgs) (*pb.ToolResu
 
 // store writes a file as work if the plan allows it, and otherwise as scratch if it is new.
 func (x *execution) store(ctx context.Context, file *pb.Change, report string) (*pb.ToolResult, error) {
-	name, space := file.GetPath(), x.space
-	if err := errors.Join(tree.CheckPath(name), space.view.CheckPlace(name)); err != nil {
+	name := file.GetPath()
+	if err := errors.Join(tree.CheckPath(name), x.view.CheckPlace(name)); err != nil {
 		return nil, agent.Mistake(err)
 	}
-	refusal := space.refusal(file)
+	refusal := x.workspace.Refusal(file)
 	if errors.Is(refusal, tree.ErrOutsidePlan) {
 		refusal = fmt.Errorf("%w; use request_paths if the task needs it", refusal)
 	}
-	d := new(delta)
-	if errors.Is(refusal, errChangeSize) {
-		space.dropped.add(d, name, refusal)
-		result := d.result(fmt.Sprintf("Nothing was written: %v. Unless a later write succeeds, a person must decide.", refusal))
+	d := new(workspace.Delta)
+	if errors.Is(refusal, workspace.ErrChangeSize) {
+		x.workspace.Drop(d, name, refusal)
+		result := d.Result(fmt.Sprintf("Nothing was written: %v. Unless a later write succeeds, a person must decide.", refusal))
 		result.Setback = true
 		return result, nil
 	}
-	if refusal != nil && space.tracks(name) {
+	if refusal != nil && x.workspace.Tracks(name) {
 		return nil, agent.Mistake(refusal)
 	}
-	box, err := x.box()
+	session, err := x.sandbox.wait()
 	if err != nil {
 		return nil, err
 	}
-	if err := write(ctx, box.Box, []*pb.Change{file}); err != nil {
+	if err := workspace.Write(ctx, session.Box, []*pb.Change{file}); err != nil {
 		return nil, asMistake(err)
 	}
 	if refusal != nil {
-		space.addScratch(d, name)
-		return d.result(fmt.Sprintf("%s\n[It is scratch and will not be delivered: %v.]", report, refusal)), nil
+		x.workspace.AddScratch(d, name)
+		return d.Result(fmt.Sprintf("%s\n[It is scratch and will not be delivered: %v.]", report, refusal)), nil
 	}
-	space.accept(d, file)
-	return d.result(report + x.warnOfCopies(box, d)), nil
+	x.workspace.Accept(d, file)
+	return d.Result(report + x.warnOfCopies(session, d)), nil
 }
 
 // warnOfCopies tells the model, once, why its change might seem to have no effect.
-func (x *execution) warnOfCopies(sess session, d *delta) string {
-	for _, change := range d.changes {
+func (x *execution) warnOfCopies(session *environment.Session, d *workspace.Delta) string {
+	for _, change := range d.Changes {
 		name := change.GetPath()
-		if !x.warned && sess.inputs.used(name) && !manifest.Is(name) {
-			x.warned = true
+		if !x.warnedOfCopies && session.SetupUsed(name) && !manifest.Is(name) {
+			x.warnedOfCopies = true
 			return fmt.Sprintf("\n[If a change to %s seems to have no effect, the tests use a copy that setup made: rebuild it. "+
 				"The clean sandbox will.]", name)
 		}
 	}
 	return ""
+}
+
+// readScratch reads a file that is only in the sandbox, such as an installed dependency's.
+func (x *execution) readScratch(ctx context.Context, name string) (*pb.Change, error) {
+	session, err := x.sandbox.wait()
+	if err != nil {
+		return nil, err
+	}
+	file, err := workspace.Fetch(ctx, session.Box, name, true)
+	if err == nil && tree.Deleted(file) {
+		return nil, fs.ErrNotExist
+	}
+	return file, asMistake(err)
 }

@@ -1,4 +1,4 @@
-package executor
+package workspace
 
 import (
 	"path"
@@ -29,7 +29,7 @@ func TestIgnoreRulesAgreeWithGit(t *testing.T) {
 		view := tree.NewView(&tree.Archive{Manifest: tree.Manifest{Excludes: private}}, []*pb.Change{
 			{Path: ".gitignore", Content: []byte(root)}, {Path: "gen/.gitignore", Content: []byte(nested)},
 		})
-		rules := newWorkspace(view, nil).ignored
+		rules := New(view, nil).ignored
 		got := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !rules.ignores(name, false) })
 		want, _ := git.Repo{Dir: repo.Dir}.Isolated().Feed(t.Context(), strings.Join(names, "\n"), "check-ignore", "--stdin") // fails when none is
 		require.Equal(check, want, strings.Join(got, "\n"), "%q %q %q", root, nested, private)

@@ -1,4 +1,4 @@
-package executor
+package workspace
 
 import (
 	"fmt"
@@ -8,7 +8,6 @@ import (
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/agent"
-	"github.com/greenlight/greenlight/internal/prose"
 )
 
 const (
@@ -20,6 +19,15 @@ const (
 // droppedWork is the paths within the plan whose change could not be taken from the sandbox, with the reasons.
 // A path stays until a later version of it is taken or the model removes it, so it outlives plans and sandboxes.
 type droppedWork map[string]string
+
+// InheritDropped takes over what the run's earlier jobs dropped.
+func (w *Workspace) InheritDropped(files []*pb.DroppedFile) { w.dropped.apply(files) }
+
+// Drop records that a planned change to a path could not be kept.
+func (w *Workspace) Drop(d *Delta, name string, cause error) { w.dropped.add(d, name, cause) }
+
+// Dropped lists the planned changes that are still missing from the change set.
+func (w *Workspace) Dropped() []*pb.DroppedFile { return w.dropped.list() }
 
 // apply takes in what an earlier call or job recorded.
 func (w droppedWork) apply(files []*pb.DroppedFile) {
@@ -34,7 +42,7 @@ func (w droppedWork) apply(files []*pb.DroppedFile) {
 
 func (w droppedWork) has(name string) bool { return w[printableName(name)] != "" }
 
-func (w droppedWork) add(d *delta, name string, cause error) {
+func (w droppedWork) add(d *Delta, name string, cause error) {
 	// Most causes begin with the name.
 	reason := strings.TrimLeft(strings.TrimPrefix(cause.Error(), name), ": ")
 	file := &pb.DroppedFile{Path: printableName(name), Reason: printableName(strings.TrimPrefix(reason, "is "))}
@@ -47,7 +55,7 @@ func (w droppedWork) add(d *delta, name string, cause error) {
 	}
 }
 
-func (w droppedWork) withdraw(d *delta, name string) {
+func (w droppedWork) withdraw(d *Delta, name string) {
 	if w.has(name) && name != moreDropped {
 		delete(w, printableName(name))
 		d.dropped = append(d.dropped, &pb.DroppedFile{Path: printableName(name)})
@@ -60,21 +68,6 @@ func (w droppedWork) list() []*pb.DroppedFile {
 		files = append(files, &pb.DroppedFile{Path: name, Reason: w[name]})
 	}
 	return files
-}
-
-// droppedNotice tells the model what a call has dropped, or is "".
-func (d *delta) droppedNotice() string {
-	var files []string
-	for _, file := range d.dropped {
-		if file.GetReason() != "" {
-			files = append(files, fmt.Sprintf("%s (%s)", file.GetPath(), file.GetReason()))
-		}
-	}
-	if len(files) == 0 {
-		return ""
-	}
-	return "[These changes could not be kept, and will not be delivered: " + prose.Some(files) + ". Tracked files were put back." +
-		" Mend the cause, or remove a new file that the task does not need; otherwise a person must decide.]"
 }
 
 // printableName makes a name that a guest gave fit to store and to show.

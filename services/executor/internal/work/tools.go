@@ -1,8 +1,9 @@
-package executor
+package work
 
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/greenlight/greenlight/internal/manifest"
 	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/internal/tree"
+	"github.com/greenlight/greenlight/services/executor/internal/sandbox"
 )
 
 func (x *execution) tools() (tools []agent.Tool) {
@@ -25,7 +27,7 @@ func (x *execution) tools() (tools []agent.Tool) {
 			agent.NewTool("request_paths",
 				"Ask the user to let you change paths that the plan lacks. You go on after the answer.", x.requestPaths))
 	}
-	if x.box != nil {
+	if x.sandbox != nil {
 		tools = append(tools, agent.NewTool("run_command",
 			"Run a shell command at the repository's root. Each gets a new shell, with no terminal or input.", x.runCommand))
 	}
@@ -82,11 +84,19 @@ func (x *execution) requestPaths(_ context.Context, args requestArgs) (*pb.ToolR
 	case len(paths) == 0 || len(args.Reason)+len(strings.Join(paths, "")) > maxReport:
 		return nil, agent.Mistakef("name at least one path, and keep the request under %d KiB", maxReport>>10)
 	}
-	paths = slices.DeleteFunc(paths, func(name string) bool { return slices.Contains(x.space.scope, name) })
+	paths = slices.DeleteFunc(paths, func(name string) bool { return slices.Contains(x.scope, name) })
 	if len(paths) == 0 {
 		return agent.Text("The plan already covers these paths."), nil
 	}
-	request := &pb.PathRequest{Paths: manifest.WithLocks(paths, x.space.view.Has), Reason: args.Reason}
+	request := &pb.PathRequest{Paths: manifest.WithLocks(paths, x.view.Has), Reason: args.Reason}
 	x.outcome.Interruption = &pb.Execution_Request{Request: request}
 	return nil, agent.ErrFinished
+}
+
+// asMistake passes on to the model what a healthy sandbox refused.
+func asMistake(err error) error {
+	if refusal, refused := errors.AsType[*sandbox.RefusalError](err); refused {
+		return agent.Mistake(refusal)
+	}
+	return err
 }

@@ -1,4 +1,4 @@
-package executor
+package environment
 
 import (
 	"context"
@@ -79,13 +79,13 @@ func (in *inputs) affected(differing, before []string, exists func(string) bool)
 	})
 }
 
-// lost reports whether setup would see that one of them is gone.
+// lost reports whether setup would see that one of the differing paths is gone.
 func (in *inputs) lost(differing, before []string, exists func(string) bool) bool {
 	return in.affected(slices.DeleteFunc(slices.Clone(differing), exists), before, exists)
 }
 
-// describe digests each file of the base, so that another commit can be told from this one.
-func describe(base *tree.Archive, source string) (*guestv1.Contents, error) {
+// digestContents digests each file of the base, so that another commit can be told from this one.
+func digestContents(base *tree.Archive, source string) (*guestv1.Contents, error) {
 	contents := &guestv1.Contents{Source: source}
 	buffer := make([]byte, 64<<10)
 	for _, name := range base.Paths() {
@@ -96,7 +96,8 @@ func describe(base *tree.Archive, source string) (*guestv1.Contents, error) {
 		digest := sha256.New()
 		_, _ = fmt.Fprintln(digest, base.Entry(name).Mode())
 		_, err = io.CopyBuffer(digest, file, buffer)
-		if err := errors.Join(err, file.Close()); err != nil {
+		err = errors.Join(err, file.Close())
+		if err != nil {
 			return nil, err
 		}
 		contents.Paths = append(contents.Paths, []byte(name))
@@ -105,11 +106,13 @@ func describe(base *tree.Archive, source string) (*guestv1.Contents, error) {
 	return contents, nil
 }
 
-// compare lists the paths that differ between two commits, and all paths of the first.
-func compare(old, now *guestv1.Contents) (differing map[string]bool, before []string) {
+// diffContents lists the paths that differ between two commits, and all paths of the first.
+func diffContents(old, now *guestv1.Contents) (differing map[string]bool, before []string) {
 	digests := map[string]string{}
-	for i, name := range old.GetPaths()[:min(len(old.GetPaths()), len(old.GetDigests()))] {
-		if tree.IsLocal(string(name)) { // setup can write to the memo
+	// Setup can write to the memo, so the lists may differ in length, and a path may lead anywhere.
+	count := min(len(old.GetPaths()), len(old.GetDigests()))
+	for i, name := range old.GetPaths()[:count] {
+		if tree.IsLocal(string(name)) {
 			before = append(before, string(name))
 			digests[string(name)] = string(old.GetDigests()[i])
 		}

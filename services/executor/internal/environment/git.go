@@ -1,4 +1,4 @@
-package executor
+package environment
 
 import (
 	"archive/tar"
@@ -13,6 +13,7 @@ import (
 	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/internal/source"
 	"github.com/greenlight/greenlight/services/executor/internal/sandbox"
+	"github.com/greenlight/greenlight/services/executor/internal/workspace"
 )
 
 // changedPaths lists, for git, the paths of a change set.
@@ -48,33 +49,55 @@ if [ -s .git/greenlight-parent ]; then
 fi
 `
 
-// commit makes a sandbox that holds some changes look like CI's checkout of the commit that delivers them.
-func (f factory) commit(ctx context.Context, box *sandbox.Box, changes []*pb.Change) error {
+// openCommitScript takes back the commit of commitScript, in the way that GREENLIGHT_RESET says.
+const openCommitScript = gitPrelude + `
+if [ -s .git/greenlight-parent ]; then
+  read -r parent <.git/greenlight-parent
+  own_git rev-parse HEAD >.git/greenlight-commit
+  own_git reset --quiet "$GREENLIGHT_RESET" "$parent" --
+fi
+`
+
+// closeCommitScript brings that commit back.
+const closeCommitScript = gitPrelude + `
+if [ -s .git/greenlight-commit ]; then
+  read -r commit <.git/greenlight-commit
+  own_git reset --quiet "$commit" --
+  own_git update-index -q --ignore-submodules --refresh || true
+fi
+`
+
+// Commit makes a sandbox look like CI's checkout of the commit that delivers the factory's changes.
+func (f Factory) Commit(ctx context.Context, session *Session) error {
+	return f.commit(ctx, session.Box, f.Files.Changes())
+}
+
+// Uncommit takes back Factory.Commit, and leaves the changes in the files. If staged is set, they are in the index too.
+func (s *Session) Uncommit(ctx context.Context, staged bool) error {
+	reset := "--intent-to-add" // so that a diff has the new files too
+	if staged {
+		reset = "--soft"
+	}
+	return runGit(ctx, s.Box, openCommitScript, []string{"GREENLIGHT_RESET=" + reset})
+}
+
+// Recommit undoes Uncommit.
+func (s *Session) Recommit(ctx context.Context) error {
+	return runGit(ctx, s.Box, closeCommitScript, nil)
+}
+
+// commit commits some changes that the sandbox holds.
+func (f Factory) commit(ctx context.Context, box *sandbox.Box, changes []*pb.Change) error {
 	var paths strings.Builder
 	for _, change := range changes {
 		paths.WriteString(change.GetPath() + "\x00")
 	}
 	list := &pb.Change{Path: changedPaths, Mode: pb.FileMode_FILE_MODE_REGULAR, Content: []byte(paths.String())}
-	err := box.Unpack(ctx, nil, func(w *tar.Writer) error { return addChanges(w, []*pb.Change{list}) })
+	err := box.Unpack(ctx, nil, func(w *tar.Writer) error { return workspace.AddChanges(w, []*pb.Change{list}) })
 	if err != nil {
 		return err
 	}
 	return runGit(ctx, box, commitScript, commitVariables(f.work.Run()))
-}
-
-// setUpOnCommit runs setup with the changes committed, as CI would, since a build may package only what git lists.
-// Afterwards they are uncommitted again, which is how the model expects its work.
-func (p preparation) setUpOnCommit(ctx context.Context, box *sandbox.Box, used inputs) error {
-	if len(p.changes) == 0 {
-		return p.setUp(ctx, box, used)
-	}
-	if err := p.commit(ctx, box, p.changes); err != nil {
-		return err
-	}
-	if err := p.setUp(ctx, box, used); err != nil {
-		return err
-	}
-	return runGit(ctx, box, uncommitScript, nil)
 }
 
 // commitVariables depend on the run alone, so that the same files give the same commit in each of its sandboxes.
@@ -97,9 +120,9 @@ func runGit(ctx context.Context, box *sandbox.Box, script string, variables []st
 	if err != nil {
 		return err
 	}
-	result := checkResult(script, exit)
+	result := ResultOf(script, exit)
 	if !runs.Passed(result) {
-		return setupErrorf("git cannot commit the change in the sandbox: %s", cmp.Or(result.GetOutput(), runs.Ending(result)))
+		return SetupErrorf("git cannot commit the change in the sandbox: %s", cmp.Or(result.GetOutput(), runs.Ending(result)))
 	}
 	return nil
 }

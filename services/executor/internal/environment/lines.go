@@ -1,10 +1,12 @@
-package executor
+package environment
 
 import (
 	"context"
 	"slices"
+	"time"
 
 	guestv1 "github.com/greenlight/greenlight/gen/greenlight/guest/v1"
+	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/services/executor/internal/compound"
 	"github.com/greenlight/greenlight/services/executor/internal/sandbox"
 )
@@ -29,7 +31,7 @@ func execWatched(ctx context.Context, box *sandbox.Box, command sandbox.Command)
 	if _, err := box.Collect(ctx, nil, 0); err != nil {
 		return nil, nil, err
 	}
-	marks, err := listMarks(ctx, session{Box: box}, script)
+	marks, err := ListMarks(ctx, box, script)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -41,15 +43,21 @@ func execWatched(ctx context.Context, box *sandbox.Box, command sandbox.Command)
 	return exit, failedLines, nil
 }
 
-// checkFailedLines lets a line of setup fail on the base, where the user can see it. One that fails only on the
-// change, such as a build or a generator, would leave the checks to test what was made from the old code.
-func (p preparation) checkFailedLines(ctx context.Context, lines []string, output string) error {
-	for _, line := range lines {
-		if len(p.changes) == 0 {
-			p.work.Journal.Note(ctx, "setup went on after `"+line+"` failed", false)
-		} else if !slices.Contains(p.failedOnBase, line) {
-			return setupErrorf("setup `%s` failed, as it does not without the change\n%s", line, output)
-		}
+// maxMarks bounds the list of the lines and stages that failed.
+const maxMarks = 1 << 20
+
+// ListMarks finds out which lines and stages of a compound command failed.
+func ListMarks(ctx context.Context, box *sandbox.Box, script compound.Script) ([]byte, error) {
+	if script.ListMarks == "" {
+		return nil, nil
 	}
-	return nil
+	exit, err := box.Exec(ctx, sandbox.Command{Shell: script.ListMarks, Timeout: time.Minute, MaxOutput: maxMarks})
+	if err != nil {
+		return nil, err
+	}
+	result := ResultOf(script.ListMarks, exit)
+	if !runs.Passed(result) {
+		return nil, SetupErrorf("the record of a check's lines cannot be read: %s", result.GetOutput())
+	}
+	return exit.GetOutput(), nil
 }

@@ -1,0 +1,90 @@
+package environment
+
+import (
+	"archive/tar"
+	"archive/zip"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/prose"
+	"github.com/greenlight/greenlight/internal/queue"
+	"github.com/greenlight/greenlight/internal/telemetry"
+	"github.com/greenlight/greenlight/services/executor/internal/sandbox"
+	"github.com/greenlight/greenlight/services/executor/internal/workspace"
+)
+
+// openSession has the run's back end open a sandbox. spec says only how it is prepared.
+func (f Factory) openSession(ctx context.Context, spec sandbox.Spec) (*Session, error) {
+	kind := f.Environment.GetSandbox()
+	backend, allowed := f.config.Backends[kind]
+	if !allowed {
+		return nil, queue.Stop(pb.Cause_CAUSE_SETUP, "the run needs %s, and its executor was started with another --sandbox", kind)
+	}
+	buildHosts := []string{"*"}
+	if f.HasChanges() {
+		buildHosts = f.knownHosts()
+	}
+	egress := f.Egress(ctx, buildHosts)
+	defer egress.Close()
+
+	box, err := timedOpen(ctx, backend, f.completeSpec(spec, egress))
+	if err != nil {
+		return nil, classify(err, egress.Explain(nil))
+	}
+	used, err := recallInputs(ctx, box)
+	if err != nil {
+		box.Close()
+		return nil, err
+	}
+	used.hosts = append(used.hosts, egress.reachedHosts()...)
+	return &Session{Box: box, inputs: used}, nil
+}
+
+// completeSpec adds what all sandboxes of the job have in common. A Dockerfile's build goes out through egress.
+func (f Factory) completeSpec(spec sandbox.Spec, egress *Egress) sandbox.Spec {
+	run := f.work.Run()
+	spec.Run = run.GetId()
+	spec.Tenant = run.GetTenant()
+	spec.Environment = f.Environment
+	spec.Progress = egress.note
+	if run.GetSpec().GetKind() != pb.RunKind_RUN_KIND_TRIAL { // a trial's store may last only as long as the trial does
+		spec.Source = run.GetSource().GetArchive().GetScope()
+	}
+	if f.Environment.GetDockerfile() != "" {
+		spec.Build = sandbox.Build{
+			Key:    f.source() + f.changeDigest(),
+			Files:  f.buildContext,
+			Ignore: prose.Decoded(f.Files.Text(".dockerignore")),
+			Proxy:  egress,
+		}
+	}
+	return spec
+}
+
+func timedOpen(ctx context.Context, backend sandbox.Backend, spec sandbox.Spec) (*sandbox.Box, error) {
+	ctx, span := telemetry.Start(ctx, "open sandbox")
+	started := time.Now()
+	kind := "prepared"
+	prepare := spec.Prepare
+	spec.Prepare = func(ctx context.Context, box *sandbox.Box) error {
+		kind = "setup"
+		return prepare(ctx, box)
+	}
+	box, err := backend.Open(ctx, spec)
+	span.Finish(err)
+	if err == nil {
+		telemetry.SandboxStart.WithLabelValues(kind).Observe(time.Since(started).Seconds())
+	}
+	return box, err
+}
+
+func (f Factory) buildContext(w *tar.Writer, keep func(string) bool) error {
+	base := slices.DeleteFunc(slices.Clone(f.Files.Base.Entries()), func(file *zip.File) bool {
+		return f.Files.Change(file.Name) != nil || !keep(file.Name)
+	})
+	changes := slices.DeleteFunc(f.Files.Changes(), func(change *pb.Change) bool { return !keep(change.GetPath()) })
+	return errors.Join(workspace.AddBase(w, base, workspace.BaseTime), workspace.AddChanges(w, changes))
+}
