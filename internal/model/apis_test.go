@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -82,24 +81,6 @@ func TestAStreamThatEndsEarlyIsNeverActedOn(t *testing.T) {
 		s := serve(t, scripted(early), scripted(reading(""))).on(api).patient()
 		requireReading(t, s.reply())
 		require.Len(t, s.lost, 1)
-	})
-}
-
-func TestSilenceInAStreamEndsIt(t *testing.T) {
-	onEachAPI(t, func(t *testing.T, api string) {
-		s := serve(t, func(w http.ResponseWriter, r *http.Request) {
-			stalled := reading("")
-			stalled.Midway = func() bool {
-				<-r.Context().Done()
-				return false
-			}
-			scripted(stalled)(w, r)
-		})
-		s.with(func(e *model.Endpoint) { e.API, e.Timeout = api, time.Second })
-		failure := s.failure()
-		require.Equal(t, model.Refused, failure.Kind)
-		require.ErrorContains(t, failure, "sent nothing for 1s; raise --model-timeout")
-		require.Len(t, s.lost, 3)
 	})
 }
 

@@ -72,6 +72,8 @@ type Endpoint struct {
 	Patience time.Duration
 	// Known takes the address to be right, even before anything has answered there.
 	Known bool
+	// Transport carries the requests. Nil means http.DefaultTransport.
+	Transport http.RoundTripper
 }
 
 // Vendor is that of the endpoint's API.

@@ -20,6 +20,7 @@ import (
 	"github.com/greenlight/greenlight/internal/model/anthropic"
 	"github.com/greenlight/greenlight/internal/model/openai"
 	"github.com/greenlight/greenlight/internal/modeltest"
+	"github.com/greenlight/greenlight/internal/testbed"
 )
 
 // A server gives raw answers in turn, and keeps what it was sent.
@@ -27,6 +28,7 @@ type server struct {
 	*testing.T
 	endpoint model.Endpoint
 	client   *model.Client
+	answers  []http.HandlerFunc
 	// loaded answers the question that only Ollama knows.
 	loaded http.HandlerFunc
 	// lost are the calls that the client has reported as such.
@@ -37,25 +39,38 @@ type server struct {
 	bodies   []string
 }
 
+// serve gives the answers on a port. The last one is given again and again.
 func serve(t *testing.T, answers ...http.HandlerFunc) *server {
-	s := &server{T: t, loaded: http.NotFound}
-	listening := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Path == "/api/ps" {
-			s.loaded(w, r)
-			return
-		}
-		body, _ := io.ReadAll(r.Body)
-		r.Body = io.NopCloser(bytes.NewReader(body))
-		s.mu.Lock()
-		s.requests, s.bodies = append(s.requests, r), append(s.bodies, string(body))
-		answer := answers[min(len(s.bodies), len(answers))-1]
-		s.mu.Unlock()
-		answer(w, r)
-	}))
+	s := &server{T: t, answers: answers, loaded: http.NotFound}
+	listening := httptest.NewServer(s)
 	t.Cleanup(listening.Close)
 	return s.with(func(e *model.Endpoint) {
 		*e = model.Endpoint{BaseURL: listening.URL + "/v1", APIKey: "sk-the-secret", Timeout: time.Minute}
 	})
+}
+
+// serveInMemory is serve for a test under synctest.
+func serveInMemory(t *testing.T, answers ...http.HandlerFunc) *server {
+	s := &server{T: t, answers: answers, loaded: http.NotFound}
+	transport := testbed.ServeInMemory(t, s)
+	return s.with(func(e *model.Endpoint) {
+		*e = model.Endpoint{BaseURL: "http://model.test/v1", APIKey: "sk-the-secret", Timeout: time.Minute, Transport: transport}
+	})
+}
+
+func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.URL.Path == "/api/ps" {
+		s.loaded(w, r)
+		return
+	}
+	body, _ := io.ReadAll(r.Body)
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	s.mu.Lock()
+	s.requests = append(s.requests, r)
+	s.bodies = append(s.bodies, string(body))
+	answer := s.answers[min(len(s.bodies), len(s.answers))-1]
+	s.mu.Unlock()
+	answer(w, r)
 }
 
 // with makes a new client, as a restart would.

@@ -3,7 +3,6 @@ package model_test
 import (
 	"net/http"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -76,70 +75,6 @@ func TestAWaitIsTakenFromWhereverTheServerPutsIt(t *testing.T) {
 		require.Equal(t, model.Transient, failure.Kind, name)
 		require.InDelta(t, 135, failure.Wait.Seconds(), 15.01, name)
 	}
-}
-
-func TestACallThatMayHaveBeenBilledIsReported(t *testing.T) {
-	for name, c := range map[string]struct {
-		first http.HandlerFunc
-		lost  int
-	}{
-		"a proxy's timeout":    {answer(504, "", "Retry-After-Ms", "1"), 1},
-		"a dropped connection": {func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, 1},
-		"an outage":            {answer(503, "", "Retry-After-Ms", "1"), 0},
-		"a slow bad gateway": {func(w http.ResponseWriter, r *http.Request) {
-			<-time.After(time.Second) // how long it took is the input
-			answer(502, "", "Retry-After-Ms", "1")(w, r)
-		}, 1},
-	} {
-		s := serve(t, c.first, fine).patient()
-		s.reply()
-		require.Len(t, s.lost, c.lost, name)
-		for _, usage := range s.lost {
-			require.True(t, usage.GetModelCalls() == 1 && usage.GetLostCalls() == 1 && usage.GetInputTokens() > 0 && usage.GetEstimated(), usage)
-		}
-	}
-}
-
-func TestCallsThatAreLostAtOnceAreAnOutage(t *testing.T) {
-	s := serve(t, answer(504, "", "Retry-After-Ms", "1")).patient()
-	failure := s.failure()
-	require.Len(t, s.lost, 3)
-	require.Len(t, s.sent(), 3)
-	require.ErrorContains(t, failure, "504")
-}
-
-func TestWhatMayPassIsTriedAgain(t *testing.T) {
-	for name, first := range map[string]http.HandlerFunc{
-		"a rate limit": answer(429, "", "Retry-After-Ms", "20"),
-		"an outage":    answer(503, "", "Retry-After", "0.02"),
-		"a cut":        answer(200, `{"choi`, "Content-Length", "500"),
-		"silence":      func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() },
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			s := serve(t, first, fine).with(func(e *model.Endpoint) { e.Timeout, e.Patience = time.Second, time.Minute })
-			require.Equal(t, "Fine.", s.reply().GetText())
-			require.Equal(t, s.sent()[0], s.last())
-		})
-	}
-}
-
-func TestOneRateLimitHoldsEveryCall(t *testing.T) {
-	s := serve(t, answer(429, "", "Retry-After", "10800"), fine).with(func(e *model.Endpoint) { e.Patience = time.Minute })
-	for range 3 {
-		failure := s.failure()
-		require.Equal(t, model.Transient, failure.Kind)
-		require.Greater(t, failure.Wait, 170*time.Minute)
-	}
-	require.Len(t, s.sent(), 1)
-}
-
-func TestAModelThatNeverRepliesIsNotPaidForEver(t *testing.T) {
-	s := serve(t, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }).with(func(e *model.Endpoint) { e.Timeout, e.Patience = time.Second, time.Hour })
-	failure := s.failure()
-	require.Equal(t, model.Refused, failure.Kind)
-	require.ErrorContains(t, failure, "raise --model-timeout")
-	require.Len(t, s.sent(), 3)
 }
 
 func TestAnEmptyErrorFieldIsNoError(t *testing.T) {

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -49,7 +50,8 @@ func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	var sent atomic.Bool
 	trace := &httptrace.ClientTrace{WroteRequest: func(info httptrace.WroteRequestInfo) { sent.Store(info.Err == nil) }}
 
-	response, err := http.DefaultTransport.RoundTrip(request.WithContext(httptrace.WithClientTrace(ctx, trace)))
+	carrier := cmp.Or(t.endpoint.Transport, http.DefaultTransport)
+	response, err := carrier.RoundTrip(request.WithContext(httptrace.WithClientTrace(ctx, trace)))
 	if err != nil {
 		defer body.release()
 		if sent.Load() {
