@@ -4,13 +4,15 @@ HOST    := $(shell go env GOOS)-$(shell go env GOARCH)
 GUESTS  := $(sort linux-amd64 linux-arm64 $(HOST))
 TARGETS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 IMAGE   ?= greenlight:dev
+# Linters and tools compile with a release's settings too, so that a cold cache is filled once for all of them.
+SHARED  := CGO_ENABLED=0 GOFLAGS='$(shell go env GOFLAGS) -trimpath'
 BUILD   := CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
 TOOLS   := bin/tools
 RELEASED := tests/testdata/released
 BUF     := $(TOOLS)/buf
 PROTO_TOOLS := $(BUF) $(TOOLS)/protoc-gen-go $(TOOLS)/protoc-gen-go-grpc bin/proto-deps
 
-.PHONY: build guests install release image demo test test-images test-install test-k8s bench bench-parts chaos eval fuzz lint lint-scripts generate freeze clean
+.PHONY: build guests install release image demo test-quick test test-images test-install test-k8s bench bench-parts chaos eval fuzz lint lint-scripts generate freeze clean
 
 build: guests
 	$(BUILD) -o bin/greenlight ./cmd/greenlight
@@ -45,6 +47,10 @@ image:
 demo: build
 	@go run ./examples/demo -example $(or $(EXAMPLE),shop)
 
+# All but the tests that start containers, the built program or a language's test runner.
+test-quick: guests
+	go test -short -vet=off ./... ./tests/deploy
+
 test: guests $(TOOLS)/grpcurl $(TOOLS)/gotestsum $(if $(shell command -v npm),bin/runners) $(if $(shell command -v python3),bin/venv)
 	@tests/run $(TESTFLAGS)
 
@@ -70,11 +76,10 @@ lint: $(TOOLS)/golangci-lint $(PROTO_TOOLS)
 	$(BUF) breaking proto --against $(RELEASED)/api.binpb.gz
 	$(BUF) format --diff --exit-code proto
 	rm -rf bin/generated && $(BUF) generate --output bin/generated && diff -r bin/generated/gen gen
-	go vet ./... ./tests/...
-	GOWORK=off GOOS=darwin go build ./cmd/greenlight-guest ./services/executor/guest
+	$(SHARED) GOWORK=off GOOS=darwin go build ./cmd/greenlight-guest ./services/executor/guest
 	GOWORK=off go mod tidy -diff
-	$(TOOLS)/golangci-lint run ./... ./tests/...
-	cd tools && GOWORK=off ../$(TOOLS)/golangci-lint run ./...
+	$(SHARED) $(TOOLS)/golangci-lint run ./... ./tests/...
+	cd tools && $(SHARED) GOWORK=off ../$(TOOLS)/golangci-lint run ./...
 
 # The hooks for test runners, the Python example and the shell scripts.
 lint-scripts: bin/runners bin/venv
@@ -109,11 +114,11 @@ clean:
 	rm -rf bin services/executor/internal/guestbin/built/guest-*
 
 $(TOOLS)/%: tools/go.mod
-	cd tools && GOWORK=off go build -o ../$@ $$(GOWORK=off go list tool | grep '/$*$$')
+	cd tools && $(SHARED) GOWORK=off go build -o ../$@ $$(GOWORK=off go list tool | grep '/$*$$')
 	@touch $@
 
 bin/proto-deps: tools/go.mod tools/protodeps/main.go
-	cd tools && GOWORK=off go run ./protodeps ../$@
+	cd tools && $(SHARED) GOWORK=off go run ./protodeps ../$@
 	@touch $@
 
 bin/runners: tests/scripts/package.json

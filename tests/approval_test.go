@@ -123,7 +123,8 @@ func TestASignedWebhookIsRetriedAndAnnouncesAnExpiry(t *testing.T) {
 			Data struct{ Reason string }
 		}
 		assert.NoError(t, json.Unmarshal(body, &event))
-		if notices <- (notice{r.Header.Get("Webhook-Id"), event.Type + ": " + event.Data.Reason}); !refused.Swap(true) {
+		notices <- notice{r.Header.Get("Webhook-Id"), event.Type + ": " + event.Data.Reason}
+		if !refused.Swap(true) {
 			w.WriteHeader(http.StatusServiceUnavailable)
 		}
 	}))

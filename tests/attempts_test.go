@@ -22,9 +22,12 @@ func TestTheBestOfSeveralAttemptsIsDelivered(t *testing.T) {
 	s.Executor = replies{atOnce("nope\n"), atOnce("hello\nand\nmore\n"), atOnce("hello\n")}
 	met.Add(3)
 	for i := range s.Executor { // none is answered until all three ask at once
-		s.Executor[i].Before = func(*http.Request) { met.Done(); met.Wait() }
+		s.Executor[i].Before = func(*http.Request) {
+			met.Done()
+			met.Wait()
+		}
 	}
-	w := newWorld(t, greeting, s).inDocker(testbed.BareImage)
+	w := newWorld(t, greeting, s).inDocker(testbed.BareImage).withRaceDetector()
 	run := w.cli("run", "Greet", "--yes", "--attempts", "3", "--json").exits(0).says("carried out 3 times", "[3] write_file greeting", "is kept").run()
 
 	require.Equal(t, "hello", w.repo.Git("show", run.GetBranch()+":greeting"))
@@ -52,7 +55,7 @@ func TestAttemptsSurviveAKillAndStopAtACancel(t *testing.T) {
 	s := greet()
 	held, arrived := stall(atOnce("hello\n"))
 	s.Executor = replies{atOnce("hello\nthere\n"), held}
-	w := newWorld(t, greeting, s)
+	w := newWorld(t, greeting, s).withRaceDetector()
 	first := w.start("run", "Greet", "--yes", "--attempts", "2")
 	id := first.await(`Run (\w{12})`)[1]
 	testbed.Receive(t, arrived)

@@ -2,38 +2,49 @@ package tests
 
 import (
 	"net/http"
-	"os/exec"
-	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
-	"github.com/greenlight/greenlight/internal/modeltest"
 	"github.com/greenlight/greenlight/internal/testbed"
 )
 
 func TestALimitStopsTheRunWithItsWorkKept(t *testing.T) {
-	for reason, args := range map[string][]string{
-		"the limit of 2 model calls": {"--max-model-calls", "2"},
-		"the limit of 1500 tokens":   {"--max-tokens", "1500"},
-		"the cost limit of $1.5":     {"--max-cost", "1.5"},
-	} {
-		t.Run(args[0], func(t *testing.T) {
-			w := newWorld(t, greeting, greet())
-			w.set("GREENLIGHT_PRICE=scripted=1000/1000")
-			run := w.json(3, append([]string{"run", "Greet", "--yes"}, args...)...)
-			require.Equal(t, pb.Cause_CAUSE_BUDGET, run.GetCause())
-			require.Contains(t, run.GetReason(), reason)
-			require.Len(t, w.model.Requests(""), 2, "the planner's call counts against the executor")
-			require.Len(t, run.GetDiff().GetFiles(), 1)
+	w := newWorld(t, greeting, greet())
+	w.set("GREENLIGHT_PRICE=scripted=1000/1000")
+	run := w.json(3, "run", "Greet", "--yes", "--max-model-calls", "2", "--max-tokens", "1500", "--max-cost", "1.5")
+	require.Equal(t, pb.Cause_CAUSE_BUDGET, run.GetCause())
+	require.Contains(t, run.GetReason(), "the limit of 2 model calls")
+	require.Len(t, w.model.Requests(""), 2, "the planner's call counts against the executor")
+	require.Len(t, run.GetDiff().GetFiles(), 1)
+	require.EqualValues(t, 1500, run.GetSpec().GetLimits().GetMaxTokens())
+	require.InDelta(t, 1.5, run.GetSpec().GetLimits().GetMaxCost(), 0)
 
-			run = w.json(0, "continue", run.GetId(), "--max-model-calls", "9", "--max-tokens", "90000", "--max-cost", "90")
-			require.EqualValues(t, 5, run.GetUsage().GetModelCalls())
-			require.InDelta(t, float64(run.GetUsage().GetInputTokens()+run.GetUsage().GetOutputTokens())/1000, run.GetUsage().GetCost(), 1e-6)
-		})
+	usage := w.json(0, "continue", run.GetId(), "--max-model-calls", "9", "--max-tokens", "90000", "--max-cost", "90").GetUsage()
+	require.EqualValues(t, 5, usage.GetModelCalls())
+	require.InDelta(t, float64(usage.GetInputTokens()+usage.GetOutputTokens())/1000, usage.GetCost(), 1e-6)
+}
+
+// On a busy machine the time may be up before the call is made, so the reply is held only until the run has stopped.
+func TestTheTimeLimitEndsACallInFlight(t *testing.T) {
+	released := make(chan struct{})
+	s := greet()
+	held := s.Planner[0]
+	held.Before = func(r *http.Request) {
+		select {
+		case <-r.Context().Done():
+		case <-released:
+		}
 	}
+	s.Planner = replies{held}
+	w := newWorld(t, greeting, s)
+	run := w.json(3, "run", "Greet", "--yes", "--max-time", "3s")
+	require.Equal(t, "the time limit of 3s is used up", run.GetReason())
+
+	close(released)
+	run = w.json(0, "continue", run.GetId(), "--max-time", "1h")
+	require.Equal(t, "hello\n", w.repo.Show(run.GetBranch(), "greeting"))
 }
 
 func TestAPricedRunHasACostLimitUnasked(t *testing.T) {
@@ -51,14 +62,6 @@ func TestAPricedRunHasACostLimitUnasked(t *testing.T) {
 		w.model.Add(greet())
 		require.InDelta(t, want, w.json(3, append([]string{"run", "Greet"}, args...)...).GetSpec().GetLimits().GetMaxCost(), 0, args)
 	}
-}
-
-func TestTheTimeLimitEndsACallInFlight(t *testing.T) {
-	s, _ := halfway()
-	w := newWorld(t, greeting, s)
-	run := w.json(3, "run", "Greet", "--yes", "--max-time", "20s")
-	require.Equal(t, "the time limit of 20s is used up", run.GetReason())
-	require.Equal(t, "bye\nhello\n", w.repo.Show(w.json(0, "continue", run.GetId(), "--max-time", "1h").GetBranch(), "greeting"))
 }
 
 func TestEachRoleHasItsModelAndItsBill(t *testing.T) {
@@ -93,34 +96,9 @@ func TestALongRateLimitFreesTheSlot(t *testing.T) {
 	require.Contains(t, w.trial("--check", "echo the slot is free"), "the slot is free")
 }
 
-func TestAnEndpointThatNeedsAPersonSaysWhy(t *testing.T) {
-	truncated := done
-	truncated.PromptTokens = 4096
-	for reason, reply := range map[string]modeltest.Reply{
-		"Out of credit":     {Status: 429, Content: `{"error":{"code":"insufficient_quota","message":"Out of credit"}}`},
-		"raise its context": truncated,
-	} {
-		t.Run(reason, func(t *testing.T) {
-			w := newWorld(t, greeting, doing([]string{"greeting"}, write("greeting", strings.Repeat("hello\n", 6000)), reply))
-			run := w.json(3, "run", "Greet", "--auto-approve", "all")
-			require.Equal(t, pb.Cause_CAUSE_ENDPOINT, run.GetCause())
-			require.Contains(t, run.GetReason(), reason)
-			w.json(0, "continue", run.GetId())
-		})
-	}
-}
-
-func TestACallThatWasCutOffIsNeverRun(t *testing.T) {
-	cut := modeltest.Reply{Calls: []modeltest.Call{{Name: "write_file", Raw: `{"path":"other","content":"half of`}}}
-	w := newWorld(t, greeting, doing([]string{"**"}, cut, write("greeting", "hello\n")))
-	require.Equal(t, []string{"greeting"}, w.changed(w.json(0, "run", "Greet", "--yes")))
-	require.Contains(t, w.told("executor"), "write less in one call")
-}
-
 func TestTheEvaluationTellsAFalseGreen(t *testing.T) {
 	w := newWorld(t, nil, doing([]string{"README.md"}, write("README.md", "Nothing of use.\n"))).inDocker("")
-	eval := filepath.Join(t.TempDir(), "eval")
-	out, err := exec.CommandContext(t.Context(), "go", "build", "-o", eval, "./eval").CombinedOutput()
-	require.NoError(t, err, "%s", out)
-	require.Regexp(t, `js-docs +false +true +5 +\d+ +passed\nall +0 of 1 +1 `, w.command(eval, "-greenlight", program, "-only", "js-docs").start().wait().exits(0).stdout)
+	eval := w.command(testbed.Compile(t, "tests/eval"), "-greenlight", program, "-only", "js-docs")
+	table := eval.start().wait().exits(0).stdout
+	require.Regexp(t, `js-docs +false +true +5 +\d+ +passed\nall +0 of 1 +1 `, table)
 }

@@ -19,7 +19,8 @@ import (
 // behind puts the world's model behind a server that answers some paths by itself, and returns its URL.
 func (w *world) behind(bodies map[string]string) string {
 	front := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
-		if body, own := bodies[r.URL.Path]; own {
+		body, own := bodies[r.URL.Path]
+		if own {
 			_, _ = io.WriteString(out, body)
 		} else {
 			w.model.ServeHTTP(out, r)
@@ -77,18 +78,6 @@ func TestCostShowsWhatTheCacheReadAndWrote(t *testing.T) {
 	w.cli("show", run.GetId()).exits(0).says("% of input cached", "% written to the cache")
 }
 
-func TestACompactionDropsOnlyTheThinkingBeforeIt(t *testing.T) {
-	var work replies
-	for i := range 12 {
-		work = append(work, thinking(command(fmt.Sprintf("seq %d 999", i)), fmt.Sprint("thought ", i)))
-	}
-	w := newWorld(t, greeting, doing([]string{"greeting"}, append(work, thinking(write("greeting", "hello\n"), "the last"))...)).onAnthropic()
-	w.cli("run", "Greet", "--yes", "--context-window", "12000").exits(0).says("compacted the conversation")
-	requests := w.model.Requests("executor")
-	messages := requests[len(requests)-1].Messages
-	require.Equal(t, "the last", messages[len(messages)-2].ReasoningContent)
-}
-
 func TestAForkGoesOnWithAnotherProvider(t *testing.T) {
 	twoSteps := script{
 		Planner:  replies{plan("Both.", step("Greet", "greeting"), step("Other", "other"))},
@@ -121,7 +110,7 @@ func TestDoctorWarnsOfAShutdown(t *testing.T) {
 	w.cli("doctor", "--model", "old").exits(2).says("old was shut down on 2020-01-01")
 }
 
-func TestLostCallsCountAgainstTheLimits(t *testing.T) {
+func TestLostCallsAreShownAndTheRunCanGoOn(t *testing.T) {
 	cut := modeltest.Reply{Status: http.StatusGatewayTimeout, Header: http.Header{"Retry-After-Ms": {"1"}}}
 	w := newWorld(t, greeting, script{Planner: append(replies{cut, cut}, greet().Planner...)})
 	run := w.cli("run", "Greet", "--max-model-calls", "2", "--json").exits(3).says("2 model calls is used up", "504", "(2 lost)").run()
@@ -141,20 +130,6 @@ func TestAKeyFileIsReadAgainAndABadKeyLosesNoWork(t *testing.T) {
 	require.Equal(t, "the-second-key", w.model.Requests("planner")[1].Key)
 	require.Len(t, w.json(3, "continue", run.GetId()).GetPlans(), 1)
 	require.Len(t, w.model.Requests("planner"), 3, "what it had read is kept")
-}
-
-// Ollama answers a request that is too long from its newest messages.
-func TestOllamasWindowIsNeverPassed(t *testing.T) {
-	const window = 8192
-	var work replies
-	for i := range 12 {
-		work = append(work, command(fmt.Sprintf("seq %d 999", i)))
-	}
-	w := newWorld(t, greeting, doing([]string{"greeting"}, append(work, write("greeting", "hello\n"))...))
-	w.behind(map[string]string{"/api/ps": fmt.Sprintf(`{"models":[{"name":"scripted:latest","context_length":%d}]}`, window)})
-	w.model.Limit(window)
-	w.cli("run", "Greet", "--yes").exits(0).says("to fit a context of 8192 tokens")
-	require.Len(t, w.model.Requests("executor"), len(work)+2, "none was too long")
 }
 
 func TestARunThatIsCreatedWithNoWorkerGetsItsModelLater(t *testing.T) {

@@ -169,6 +169,7 @@ func TestNothingRunsFromAFileThatIsNotToBeTrusted(t *testing.T) {
 }
 
 func TestWhichRunsHaveEvidence(t *testing.T) {
+	t.Parallel()
 	t.Run("unfinished, rejected or a question", func(t *testing.T) {
 		w := newWorld(t, greeting, greet())
 		file, id := filepath.Join(t.TempDir(), "file"), w.json(3, "run", "Greet", "--auto-approve", "plan").GetId()

@@ -2,20 +2,23 @@ package tests
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/greenlight/greenlight/internal/testbed"
 )
 
 func TestTheExampleClientsTakeARunThroughItsGates(t *testing.T) {
-	goClient := filepath.Join(t.TempDir(), "client")
-	out, err := exec.CommandContext(t.Context(), "go", "build", "-o", goClient, "../examples/client-go").CombinedOutput()
-	require.NoError(t, err, "%s", out)
-	root, _ := filepath.Abs("..")
-	for name, client := range map[string][]string{"Go": {goClient}, "Python": {root + "/bin/venv/bin/python", root + "/examples/client-python/client.py"}} {
+	t.Parallel()
+	root, err := filepath.Abs("..")
+	require.NoError(t, err)
+	for name, client := range map[string][]string{
+		"Go":     {testbed.Compile(t, "examples/client-go")},
+		"Python": {root + "/bin/venv/bin/python", root + "/examples/client-python/client.py"},
+	} {
 		t.Run(name, func(t *testing.T) {
 			if _, err := os.Stat(client[0]); err != nil {
 				t.Skip("needs Python, and `make bin/venv`")

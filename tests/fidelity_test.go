@@ -92,6 +92,7 @@ func TestUncommittedWorkIsIncludedNamedAndLeftAlone(t *testing.T) {
 }
 
 func TestUnusualCheckoutsGetTheirBranch(t *testing.T) {
+	t.Parallel()
 	for name, checkOut := range map[string]func(origin testbed.Repo, dir string){
 		"shallow":  func(origin testbed.Repo, dir string) { origin.Git("clone", "--depth=1", "file://"+origin.Dir, dir) },
 		"worktree": func(origin testbed.Repo, dir string) { origin.Git("worktree", "add", "--detach", dir) },

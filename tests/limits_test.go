@@ -86,7 +86,8 @@ func TestAWatcherThatNeverReadsDelaysNobodyAndMissesNothing(t *testing.T) {
 
 	var states []string
 	for event, err := watch.Recv(); !errors.Is(err, io.EOF); event, err = watch.Recv() {
-		if require.NoError(t, err); event.GetRun() != nil {
+		require.NoError(t, err)
+		if event.GetRun() != nil {
 			states = append(states, strings.TrimPrefix(event.GetRun().GetState().String(), "RUN_STATE_"))
 		}
 	}

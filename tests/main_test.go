@@ -2,17 +2,34 @@
 package tests
 
 import (
+	"flag"
+	"runtime"
+	"strconv"
 	"testing"
 
 	"github.com/greenlight/greenlight/internal/testbed"
 )
 
-// program is the greenlight under test.
-var program string
+var raceAll = flag.Bool("race-all", false, "with -race, give every greenlight process the race detector")
+
+var (
+	// program is the greenlight under test.
+	program string
+	// raceProgram is the same with the race detector, if the tests have it.
+	raceProgram func() string
+)
 
 func TestMain(m *testing.M) {
-	testbed.WithProgram(func(built string) {
-		program = built
+	// A test mostly waits for other processes, so one for each core would leave the cores idle. A -parallel flag overrules this.
+	_ = flag.Set("test.parallel", strconv.Itoa(2*runtime.GOMAXPROCS(0)))
+	flag.Parse()
+	testbed.WithPrograms(func(programs testbed.Programs) {
+		raceProgram = programs.Race
+		if *raceAll {
+			program = programs.Race()
+		} else {
+			program = programs.Release()
+		}
 		m.Run()
 	})
 }

@@ -50,12 +50,16 @@ func newValve(t *testing.T, network, server string) *valve {
 	go func() {
 		for near, err := listener.Accept(); err == nil; near, err = listener.Accept() {
 			far, err := new(net.Dialer).DialContext(context.WithoutCancel(t.Context()), network, server)
-			if v.mu.Lock(); v.open && err == nil {
+			v.mu.Lock()
+			if v.open && err == nil {
 				v.conns = append(v.conns, near, far)
 				go func() { _, _ = io.Copy(near, far); _ = near.Close() }()
 				go func() { _, _ = io.Copy(far, near); _ = far.Close() }()
-			} else if _ = near.Close(); err == nil {
-				_ = far.Close()
+			} else {
+				_ = near.Close()
+				if err == nil {
+					_ = far.Close()
+				}
 			}
 			v.mu.Unlock()
 		}

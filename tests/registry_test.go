@@ -59,7 +59,8 @@ func (w *world) registry() *registry {
 
 func (r *registry) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	parts := strings.Split(request.URL.Path, "/") // /AREA/NAME/FILE
-	if _, password, _ := request.BasicAuth(); len(parts) != 4 || parts[1] == "private" && password != registryPassword {
+	_, password, _ := request.BasicAuth()
+	if len(parts) != 4 || parts[1] == "private" && password != registryPassword {
 		http.Error(w, "who are you?", http.StatusUnauthorized)
 		return
 	}

@@ -20,6 +20,7 @@ func halfway() (script, <-chan struct{}) {
 }
 
 func TestARunSurvivesItsHost(t *testing.T) {
+	t.Parallel()
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGKILL} {
 		t.Run(signal.String(), func(t *testing.T) {
 			s, arrived := halfway()
@@ -29,7 +30,8 @@ func TestARunSurvivesItsHost(t *testing.T) {
 			testbed.Receive(t, arrived)
 			container := w.containers(&pb.Run{Id: id})
 			require.NoError(t, first.Process.Signal(signal))
-			if ended := first.wait(); signal == syscall.SIGINT {
+			ended := first.wait()
+			if signal == syscall.SIGINT {
 				ended.exits(130).says("To resume: greenlight watch " + id)
 			}
 			w.command("docker", "wait", container).start().wait()
@@ -45,7 +47,7 @@ func TestARunSurvivesItsHost(t *testing.T) {
 
 func TestAJoinerTakesOverFromAHostThatLeaves(t *testing.T) {
 	s, arrived := halfway()
-	w := newWorld(t, greeting, s)
+	w := newWorld(t, greeting, s).withRaceDetector()
 	host := w.start("run", "Greet", "--yes")
 	id := host.await(`Run (\w+)`)[1]
 	testbed.Receive(t, arrived)
@@ -58,7 +60,7 @@ func TestAJoinerTakesOverFromAHostThatLeaves(t *testing.T) {
 
 func TestCancelStopsTheWorkAndCountsIt(t *testing.T) {
 	s, arrived := halfway()
-	w := newWorld(t, greeting, s).inDocker(testbed.BareImage)
+	w := newWorld(t, greeting, s).inDocker(testbed.BareImage).withRaceDetector()
 	follower := w.start("run", "Greet", "--yes")
 	id := follower.await(`Run (\w+)`)[1]
 	testbed.Receive(t, arrived)

@@ -92,6 +92,7 @@ func verdictOf(run *pb.Run) string {
 }
 
 func TestEachRunnerNamesItsTestsFromTheOrdinaryCommand(t *testing.T) {
+	t.Parallel()
 	for runner := range projects {
 		t.Run(runner, func(t *testing.T) {
 			w := on(t, runner, fix(runner))

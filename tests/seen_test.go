@@ -10,6 +10,7 @@ import (
 )
 
 func TestASecondAnswerToAPlanDoesNotAnswerTheDiff(t *testing.T) {
+	t.Parallel()
 	for name, people := range map[string]func(*world) (first, second *world){
 		"two tokens in one home": func(w *world) (*world, *world) {
 			w.useServer()

@@ -86,7 +86,8 @@ func TestTheAPI(t *testing.T) {
 		stream, err := api.WatchRun(ctx, &pb.WatchRunRequest{RunId: id, After: after})
 		for err == nil {
 			var event *pb.WatchRunResponse
-			if event, err = stream.Recv(); err == nil {
+			event, err = stream.Recv()
+			if err == nil {
 				cursors = append(cursors, event.GetCursor())
 			}
 		}

@@ -45,6 +45,7 @@ func TestSetupOnTheModelsWorkReachesNoNewHost(t *testing.T) {
 }
 
 func TestTheChecksTestTheChangeAndNotACopyFromSetup(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		setup, path, check string
 		again              bool

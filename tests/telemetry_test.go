@@ -148,7 +148,8 @@ func TestTheDashboardAndTheAlertsWorkOnARealPrometheus(t *testing.T) {
 			}
 			api("query?query="+neturl.QueryEscape(strings.ReplaceAll(expression, "$__rate_interval", "5m")), &answer)
 			for _, series := range answer.Data.Result {
-				if value = fmt.Sprint(series.Value[1]); value != "NaN" {
+				value = fmt.Sprint(series.Value[1])
+				if value != "NaN" {
 					return true
 				}
 			}

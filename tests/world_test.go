@@ -45,6 +45,8 @@ type world struct {
 	model *modeltest.Model
 	home  string
 	env   []string
+	// raced gives every greenlight process the race detector. Without it, only servers have it.
+	raced bool
 }
 
 // newWorld runs commands in the local sandbox, which is quick. A test that needs a container calls inDocker.
@@ -62,9 +64,15 @@ func newWorld(t *testing.T, content files, replies script) *world {
 
 func (w *world) set(variables ...string) { w.env = append(w.env, variables...) }
 
+// withRaceDetector is for a test in which a command other than `serve` does several things at once.
+func (w *world) withRaceDetector() *world {
+	w.raced = true
+	return w
+}
+
 func (w *world) inDocker(image string) *world {
 	testbed.NeedDocker(w)
-	w.set("GREENLIGHT_SANDBOX=docker", "GREENLIGHT_IMAGE="+image, "DOCKER_HOST="+testbed.Docker(w, "context", "inspect", "--format", "{{.Endpoints.docker.Host}}"))
+	w.set("GREENLIGHT_SANDBOX=docker", "GREENLIGHT_IMAGE="+image, "DOCKER_HOST="+testbed.DockerHost(w))
 	// Its prepared image is then the test's own.
 	w.repo.Git("commit", "--allow-empty", "-m", rand.Text())
 	return w
@@ -136,6 +144,8 @@ func (p *process) start() *process {
 	}()
 	p.t.Cleanup(func() {
 		<-p.ended
+		used := p.ProcessState.UserTime() + p.ProcessState.SystemTime()
+		p.t.Logf("%.2fs of CPU: %s %.60q", used.Seconds(), filepath.Base(p.Path), strings.Join(p.Args[1:], " "))
 		require.NotContains(p.t, p.stderr.String(), "DATA RACE")
 	})
 	return p
@@ -156,8 +166,11 @@ func (p *process) wait() outcome {
 // await returns the groups of the next match in what the process says.
 func (p *process) await(pattern string) []string {
 	p.t.Helper()
-	for ended := false; ; {
-		if match := p.stderr.next(regexp.MustCompile(pattern)); match != nil {
+	wanted := regexp.MustCompile(pattern)
+	ended := false
+	for {
+		match := p.stderr.next(wanted)
+		if match != nil {
 			return match
 		}
 		require.False(p.t, ended, "%v never said %q:\n%s", p.Args, pattern, &p.stderr)
@@ -205,7 +218,13 @@ func (t *transcript) next(pattern *regexp.Regexp) []string {
 	return match
 }
 
-func (w *world) start(args ...string) *process { return w.command(program, args...).start() }
+// start runs greenlight in the background.
+func (w *world) start(args ...string) *process {
+	if w.raced || slices.Contains(args, "serve") {
+		return w.command(raceProgram(), args...).start()
+	}
+	return w.command(program, args...).start()
+}
 
 // cli runs greenlight to its end, with no terminal.
 func (w *world) cli(args ...string) outcome {
@@ -254,9 +273,12 @@ func example(t *testing.T, name string) (content files, recorded script) {
 	require.NoError(t, err)
 	content = files{}
 	for _, entry := range entries {
-		if data, err := os.ReadFile(filepath.Join(dir, entry.Name())); err == nil {
-			content[entry.Name()] = string(data)
+		if entry.IsDir() {
+			continue
 		}
+		data, err := os.ReadFile(filepath.Join(dir, entry.Name()))
+		require.NoError(t, err)
+		content[entry.Name()] = string(data)
 	}
 	data, err := os.ReadFile(filepath.Join("..", "examples", "demo", name+".json"))
 	require.NoError(t, errors.Join(err, json.Unmarshal(data, &recorded)))
@@ -272,7 +294,11 @@ func (w *world) file(content string) string {
 
 // doing is a model with one plan for these paths, which it carries out with these replies.
 func doing(paths []string, work ...modeltest.Reply) script {
-	return script{Planner: replies{plan("Do it.", step("Do it", paths...))}, Executor: append(work, done), Summary: replies{{Content: "Done."}}}
+	return script{
+		Planner:  replies{plan("Do it.", step("Do it", paths...))},
+		Executor: append(work, done),
+		Summary:  replies{{Content: "Done."}},
+	}
 }
 
 // asking adds to a script's plan what it needs besides paths.

@@ -18,6 +18,7 @@ import (
 // ClusteredBus starts three NATS servers that last as long as the test, and keeps each stream on all of them.
 func ClusteredBus(tb testing.TB) *bus.Bus {
 	tb.Helper()
+	Slow(tb, "it awaits elections")
 	// Each server needs a route at its start. The first one's leads to a port of the test's own, on which nothing is said.
 	placeholder, err := new(net.ListenConfig).Listen(tb.Context(), "tcp", "127.0.0.1:0")
 	require.NoError(tb, err)

@@ -2,41 +2,17 @@ package testbed
 
 import (
 	"errors"
-	"log"
 	"net/http"
 	"net/http/cgi"
 	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime/debug"
-	"slices"
 	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 )
-
-// WithProgram builds greenlight, with the race detector if the test has it, for as long as use runs.
-func WithProgram(use func(program string)) {
-	dir, err := os.MkdirTemp("", "greenlight-tests-")
-	if err != nil {
-		log.Fatal(err)
-	}
-	program := filepath.Join(dir, "greenlight")
-	build := exec.Command("go", "build", "-o", program) //nolint:noctx // no test has started
-	info, _ := debug.ReadBuildInfo()
-	if slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		build.Args = append(build.Args, "-race")
-	}
-	build.Args = append(build.Args, "github.com/greenlight/greenlight/cmd/greenlight")
-	build.Stderr = os.Stderr
-	if err := build.Run(); err != nil {
-		log.Fatal(err)
-	}
-	use(program)
-	_ = os.RemoveAll(dir)
-}
 
 // Mount makes a folder a file system of a given size until the test ends, and reports whether it may.
 func Mount(tb testing.TB, dir, size string) bool {

@@ -36,9 +36,18 @@ var missingImages = sync.OnceValue(func() error {
 	return exec.Command("docker", "image", "inspect", FullImage, BareImage).Run()
 })
 
-// NeedDocker skips a test unless an engine with the test images answers.
+// Slow leaves a test out of the quick tier, which `go test -short` runs.
+func Slow(tb testing.TB, why string) {
+	tb.Helper()
+	if testing.Short() {
+		tb.Skip("slow: " + why)
+	}
+}
+
+// NeedDocker skips a test in the quick tier, and unless an engine with the test images answers.
 func NeedDocker(tb testing.TB) {
 	tb.Helper()
+	Slow(tb, "it starts containers")
 	if missingImages() != nil {
 		tb.Skip("needs a Docker engine, and `make test-images`")
 	}
@@ -53,6 +62,12 @@ func Docker(tb testing.TB, args ...string) string {
 	out, err := command.Output()
 	require.NoError(tb, err, "docker %v: %s", args, &said)
 	return strings.TrimSpace(string(out))
+}
+
+// DockerHost is the address of the engine that the docker command uses.
+func DockerHost(tb testing.TB) string {
+	tb.Helper()
+	return Docker(tb, "context", "inspect", "--format", "{{.Endpoints.docker.Host}}")
 }
 
 // Bus starts an embedded, synced NATS server that lasts as long as the test.

@@ -88,7 +88,8 @@ func model(w http.ResponseWriter, r *http.Request) {
 		name, arguments = "submit_review", object{"approve": true, "findings": []string{}}
 	}
 	message := object{"role": "assistant", "content": "Done."}
-	if text, _ := json.Marshal(arguments); name != "" {
+	if name != "" {
+		text, _ := json.Marshal(arguments)
 		message["tool_calls"] = []object{{"id": fmt.Sprint("call_", arrived.UnixNano()), "type": "function", "function": object{"name": name, "arguments": string(text)}}}
 	}
 	usage := object{"prompt_tokens": len(body) / 4, "completion_tokens": 20, "total_tokens": len(body)/4 + 20}
@@ -118,7 +119,8 @@ func (j *job) turn(arrived time.Time, mini bool) (name string, arguments object)
 	n := len(j.asked)
 	j.asked = append(j.asked, arrived)
 	j.mu.Unlock()
-	if time.Sleep(j.latency); j.hold != nil {
+	time.Sleep(j.latency)
+	if j.hold != nil {
 		j.hold(n)
 	}
 	switch {

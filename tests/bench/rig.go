@@ -94,7 +94,8 @@ func serve(args ...string) server {
 	lines := bufio.NewScanner(must(s.StderrPipe()))
 	check(s.Start())
 	for !strings.HasSuffix(lines.Text(), "msg=ready") {
-		if before := lines.Text(); !lines.Scan() {
+		before := lines.Text()
+		if !lines.Scan() {
 			log.Panic("serve ended: ", before)
 		}
 		if _, address, found := strings.Cut(lines.Text(), " address="); found {
@@ -125,7 +126,8 @@ func (s server) mib(name string) float64 {
 // startNATS runs one in this process.
 func startNATS(dir string, synced bool) (url string, stop func()) {
 	s := must(natsserver.NewServer(&natsserver.Options{Host: "127.0.0.1", Port: -1, JetStream: true, SyncAlways: synced, StoreDir: dir, NoSigs: true}))
-	if s.Start(); !s.ReadyForConnections(time.Minute) {
+	s.Start()
+	if !s.ReadyForConnections(time.Minute) {
 		log.Panic("NATS did not start")
 	}
 	return s.ClientURL(), func() {

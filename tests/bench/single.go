@@ -28,7 +28,8 @@ func calls() {
 		row(fmt.Sprintf("A read, of %d calls", n), "Y/20", "%s", inY(gap(n, read)))
 		ours, name := gap(n, cat), fmt.Sprintf("A command, of %d calls", n)
 		row(name, "Y/10", "%s", inY(ours))
-		if bars = append(bars, bar{fmt.Sprintf("Greenlight, %d calls", n), ours, true}); *mini != "" {
+		bars = append(bars, bar{fmt.Sprintf("Greenlight, %d calls", n), ours, true})
+		if *mini != "" {
 			j := newJob(n, cat)
 			runMini(repo, j)
 			theirs := quantile(j.gaps(), 0.5)

@@ -48,7 +48,8 @@ func (s *storm) check(u *user, watched *pb.Run, undisturbed outcome) (repeats in
 
 	decided, want := map[string]pb.Answer{}, pb.RunState_RUN_STATE_SUCCEEDED
 	for _, decision := range run.GetDecisions() {
-		if decided[decision.GetApprovalId()] = decision.GetAnswer(); decision.GetAnswer() == pb.Answer_ANSWER_REJECT {
+		decided[decision.GetApprovalId()] = decision.GetAnswer()
+		if decision.GetAnswer() == pb.Answer_ANSWER_REJECT {
 			want = pb.RunState_RUN_STATE_REJECTED
 		}
 	}
@@ -93,7 +94,8 @@ func (s *storm) chargeRepeats(calls []call, attempts int) (repeats int, err erro
 		if c.role == "executor" || c.role == "reviewer" {
 			due = attempts
 		}
-		if earlier[c.String()] = append(before, c); len(before) < due {
+		earlier[c.String()] = append(before, c)
+		if len(before) < due {
 			continue
 		}
 		if due == 1 {
@@ -166,7 +168,8 @@ func (c *cluster) leftovers(all bool) (found []string) {
 	ctx := c.Context()
 	subjects := func(stream jetstream.Stream, filter string) {
 		left, err := c.bus.Subjects(ctx, stream, filter)
-		if found = append(found, left...); err != nil {
+		found = append(found, left...)
+		if err != nil {
 			found = append(found, err.Error())
 		}
 	}
@@ -198,7 +201,11 @@ func (c *cluster) leftovers(all bool) (found []string) {
 
 func (c *cluster) checkLeftovers(all bool) {
 	var found []string
-	if !c.await("the leftovers to go", func() bool { found = c.leftovers(all); return len(found) == 0 }) {
+	gone := c.await("the leftovers to go", func() bool {
+		found = c.leftovers(all)
+		return len(found) == 0
+	})
+	if !gone {
 		c.Errorf("left over: %q", found)
 	}
 }

@@ -44,8 +44,8 @@ func TestMain(m *testing.M) {
 		server.WaitForShutdown()
 		return
 	}
-	testbed.WithProgram(func(built string) {
-		program = built
+	testbed.WithPrograms(func(programs testbed.Programs) {
+		program = programs.Race()
 		m.Run()
 	})
 }
@@ -155,7 +155,7 @@ func (c *cluster) disk(name string) string {
 func (c *cluster) startEngine() {
 	dockerd, err := exec.LookPath("dockerd")
 	if os.Geteuid() != 0 || err != nil {
-		c.dockerHost = testbed.Docker(c, "context", "inspect", "--format", "{{.Endpoints.docker.Host}}")
+		c.dockerHost = testbed.DockerHost(c)
 		return
 	}
 	root := filepath.Join(c.dir, "engine")
@@ -241,7 +241,8 @@ func (c *cluster) startService(kind, name string, flags ...string) *service {
 		command.Env = []string{"PATH=" + os.Getenv("PATH"), "TMPDIR=" + disk, "DOCKER_HOST=" + c.dockerHost, "GREENLIGHT_TOKEN=" + token, "OPENAI_BASE_URL=" + c.model.url, "OPENAI_API_KEY=" + name}
 		return command
 	})
-	if c.services = append(c.services, s); kind == bus.Gateway || kind == "all" {
+	c.services = append(c.services, s)
+	if kind == bus.Gateway || kind == "all" {
 		conn, err := grpc.NewClient(listen, grpc.WithTransportCredentials(insecure.NewCredentials()),
 			grpc.WithConnectParams(grpc.ConnectParams{MinConnectTimeout: 5 * time.Second, Backoff: backoff.Config{BaseDelay: 100 * time.Millisecond, Multiplier: 1, MaxDelay: time.Second}}))
 		require.NoError(c, err)

@@ -56,9 +56,11 @@ func (m *model) callsOf(task string) []call {
 var taskName = regexp.MustCompile(`task-\d+-(once|twice|paired-twice)`)
 
 func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if status := int(m.failing.Load()); status < 0 {
+	status := int(m.failing.Load())
+	if status < 0 {
 		panic(http.ErrAbortHandler)
-	} else if status > 0 {
+	}
+	if status > 0 {
 		http.Error(w, "try later", status)
 		return
 	}

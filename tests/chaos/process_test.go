@@ -58,7 +58,8 @@ func (p *process) start(tb testing.TB) {
 	defer log.Close() //nolint:staticcheck // a nil file closes too
 	_, _ = log.WriteString(started)
 	command, ended := p.command(), make(chan struct{})
-	if command.Stdout, command.Stderr = log, log; !assert.NoError(tb, cmp.Or(err, command.Start())) {
+	command.Stdout, command.Stderr = log, log
+	if !assert.NoError(tb, cmp.Or(err, command.Start())) {
 		return
 	}
 	p.running, p.ended, p.down = command.Process, ended, 500*time.Millisecond
@@ -131,7 +132,8 @@ func (l *link) carry(from, to net.Conn) {
 		n, err := from.Read(buffer)
 		l.open.RLock()
 		l.open.RUnlock() //nolint:staticcheck // it only waits
-		if _, failed := to.Write(buffer[:n]); err != nil || failed != nil {
+		_, failed := to.Write(buffer[:n])
+		if err != nil || failed != nil {
 			return
 		}
 	}
@@ -141,7 +143,8 @@ func (l *link) carry(from, to net.Conn) {
 func (l *link) cut(during func(), lose bool) {
 	l.open.Lock()
 	defer l.open.Unlock()
-	if during(); lose {
+	during()
+	if lose {
 		for conn := range l.conns.Range {
 			_ = conn.(net.Conn).Close()
 		}

@@ -47,7 +47,8 @@ func (c *cluster) timeRecovery(u *user, way string) time.Duration {
 		if made.role != "executor" || made.turn != 1 {
 			return
 		}
-		if arrived <- made; !held.Swap(true) {
+		arrived <- made
+		if !held.Swap(true) {
 			<-r.Context().Done()
 			close(dropped)
 		}

@@ -101,11 +101,13 @@ func (u *user) watch(see func(*pb.WatchRunResponse) error) error {
 		stream, err := u.gateways[u.gateway%len(u.gateways)].WatchRun(ctx, request)
 		for err == nil {
 			var event *pb.WatchRunResponse
-			if event, err = stream.Recv(); err == nil {
+			event, err = stream.Recv()
+			if err == nil {
 				request.After, heard, err = event.GetCursor(), time.Now(), see(event)
 			}
 		}
-		if stop(); errors.Is(err, io.EOF) {
+		stop()
+		if errors.Is(err, io.EOF) {
 			return nil
 		} else if !passing(err) {
 			return err
@@ -145,7 +147,8 @@ func (u *user) follow(races <-chan race) (last *pb.Run, err error) {
 
 func (u *user) answer(gateway int, run *pb.Run, answer pb.Answer) error {
 	approval := run.GetApproval().GetId()
-	if u.mu.Lock(); answer == pb.Answer_ANSWER_APPROVE && run.GetApproval().GetGate() == pb.Gate_GATE_PLAN {
+	u.mu.Lock()
+	if answer == pb.Answer_ANSWER_APPROVE && run.GetApproval().GetGate() == pb.Gate_GATE_PLAN {
 		u.approving[len(run.GetPlans())] = time.Now()
 	}
 	u.mu.Unlock()

@@ -41,7 +41,8 @@ func (a attempt) make(ctx context.Context) (r result) {
 		if r.run.GetApproval() != nil { // changed tests need a person, and some tasks ask for them
 			r.run, r.err = a.greenlight(ctx, "approve", r.run.GetId())
 		}
-		if answer = r.run.GetSummary(); r.run.GetBranch() != "" {
+		answer = r.run.GetSummary()
+		if r.run.GetBranch() != "" {
 			_, r.err = repo.Run(ctx, "checkout", r.run.GetBranch())
 		}
 	}

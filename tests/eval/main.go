@@ -64,7 +64,8 @@ func main() {
 		})
 	}
 	err = group.Wait()
-	if report(os.Stdout, tasks, results); err != nil {
+	report(os.Stdout, tasks, results)
+	if err != nil {
 		log.Fatal(err)
 	}
 }

@@ -78,7 +78,8 @@ func (t task) create(ctx context.Context, dir string) (git.Repo, error) {
 	}
 	run("init", "--initial-branch=main")
 	run("add", "--all")
-	if run("commit", "-m", "Start"); err == nil && len(t.change) > 0 {
+	run("commit", "-m", "Start")
+	if err == nil && len(t.change) > 0 {
 		err = write(dir, t.change)
 		run("commit", "--all", "-m", "Count downloads, and stream them")
 	}

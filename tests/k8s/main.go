@@ -31,7 +31,8 @@ var (
 const runCount = 20
 
 func main() {
-	if flag.Parse(); *isStage {
+	flag.Parse()
+	if *isStage {
 		log.Fatal(stage())
 	}
 	dir, err := filepath.Abs(filepath.Join("bin", namespace))
@@ -58,7 +59,8 @@ func main() {
 		}
 	}
 	repeats := stageSays("calls") - runCount*callsPerRun
-	if restarts := do(kubectl("get", "pods", "--output", "jsonpath={..restartCount}")...); strings.Trim(restarts, "0 ") != "" || repeats > interrupted {
+	restarts := do(kubectl("get", "pods", "--output", "jsonpath={..restartCount}")...)
+	if strings.Trim(restarts, "0 ") != "" || repeats > interrupted {
 		must(fmt.Errorf("the containers' restarts are %s, and %d model calls were repeated where up to %d were interrupted", restarts, repeats, interrupted))
 	}
 	log.Printf("All %d runs succeeded, in %s. %d model calls were in flight on a pod that went, and were repeated.", runCount, time.Since(started).Round(time.Second), repeats)
@@ -80,7 +82,9 @@ func install(dir string) {
 	}
 	await("the planner to miss its key", func() bool { return strings.Contains(logs(), "/secrets/key: no such file") })
 	awaitRollouts("deployment/gateway")
-	if said, ready := logs(), do(kubectl("get", "deployment/planner", "--output", "jsonpath={.status.readyReplicas}")...); strings.Count(said, "ERROR") != 1 || ready != "" {
+	said := logs()
+	ready := do(kubectl("get", "deployment/planner", "--output", "jsonpath={.status.readyReplicas}")...)
+	if strings.Count(said, "ERROR") != 1 || ready != "" {
 		must(fmt.Errorf("with no key, %q planners are ready, and the log is:\n%s", ready, said))
 	}
 	createSecret("model", map[string]string{"key": password()})
