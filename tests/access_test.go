@@ -23,9 +23,12 @@ import (
 func invoke(ctx context.Context, conn *grpc.ClientConn, method protoreflect.MethodDescriptor, request proto.Message) (any, error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	stream, err := conn.NewStream(ctx, &grpc.StreamDesc{ClientStreams: true, ServerStreams: true}, fmt.Sprintf("/%s/%s", method.Parent().FullName(), method.Name()))
+	stream, err := conn.NewStream(ctx, &grpc.StreamDesc{ClientStreams: true, ServerStreams: true},
+		fmt.Sprintf("/%s/%s", method.Parent().FullName(), method.Name()))
 	if err == nil {
-		_, _ = stream.SendMsg(request), stream.CloseSend() // the answer tells of their errors
+		// The answer tells of these two's errors.
+		_ = stream.SendMsg(request)
+		_ = stream.CloseSend()
 		err = stream.RecvMsg(new(emptypb.Empty))
 	}
 	if errors.Is(err, io.EOF) {
@@ -48,18 +51,28 @@ func TestEveryCallForEveryRoleAndAForeignTenant(t *testing.T) {
 		{"operator", operatorToken},
 	}
 	// A run that no worker takes waits at no gate, so a decision that is let in fails on the run's state.
-	const who, role, gone, state, bad, ok = "Unauthenticated", "PermissionDenied ROLE", "NotFound", "FailedPrecondition", "InvalidArgument", "OK"
+	const (
+		who   = "Unauthenticated"
+		role  = "PermissionDenied ROLE"
+		gone  = "NotFound"
+		state = "FailedPrecondition"
+		bad   = "InvalidArgument"
+		ok    = "OK"
+	)
 	type row struct {
 		request func(run, token string) proto.Message
 		want    [8]string
 	}
 	read, decide := [8]string{who, ok, ok, ok, ok, ok, gone, ok}, [8]string{who, role, role, role, state, state, gone, state}
 	table := map[protoreflect.Name]row{
-		"UploadSource": {func(_, _ string) proto.Message { return &pb.UploadSourceRequest{Data: []byte("no archive")} }, [8]string{who, role, bad, bad, role, bad, bad, bad}},
-		"CreateRun":    {func(_, _ string) proto.Message { return question() }, [8]string{who, role, ok, ok, role, ok, ok, ok}},
-		"ListRuns":     {func(_, _ string) proto.Message { return &pb.ListRunsRequest{} }, [8]string{who, ok, ok, ok, ok, ok, ok, ok}},
-		"GetRun":       {func(run, _ string) proto.Message { return &pb.GetRunRequest{RunId: run} }, read},
-		"WatchRun":     {func(run, _ string) proto.Message { return &pb.WatchRunRequest{RunId: run} }, read},
+		"UploadSource": {
+			func(_, _ string) proto.Message { return &pb.UploadSourceRequest{Data: []byte("no archive")} },
+			[8]string{who, role, bad, bad, role, bad, bad, bad},
+		},
+		"CreateRun": {func(_, _ string) proto.Message { return question() }, [8]string{who, role, ok, ok, role, ok, ok, ok}},
+		"ListRuns":  {func(_, _ string) proto.Message { return &pb.ListRunsRequest{} }, [8]string{who, ok, ok, ok, ok, ok, ok, ok}},
+		"GetRun":    {func(run, _ string) proto.Message { return &pb.GetRunRequest{RunId: run} }, read},
+		"WatchRun":  {func(run, _ string) proto.Message { return &pb.WatchRunRequest{RunId: run} }, read},
 		"DownloadArtifact": {func(run, _ string) proto.Message {
 			return &pb.DownloadArtifactRequest{RunId: run, Artifact: pb.Artifact_ARTIFACT_PATCH}
 		}, read},
@@ -67,17 +80,29 @@ func TestEveryCallForEveryRoleAndAForeignTenant(t *testing.T) {
 		"Revise": {func(run, _ string) proto.Message {
 			return &pb.ReviseRequest{RunId: run, ApprovalId: "a", Message: "No"}
 		}, decide},
-		"Reject":         {func(run, _ string) proto.Message { return &pb.RejectRequest{RunId: run, ApprovalId: "a"} }, decide},
-		"ForkRun":        {func(run, _ string) proto.Message { return &pb.ForkRunRequest{RunId: run} }, [8]string{who, role, state, state, role, state, gone, state}},
+		"Reject": {func(run, _ string) proto.Message { return &pb.RejectRequest{RunId: run, ApprovalId: "a"} }, decide},
+		"ForkRun": {
+			func(run, _ string) proto.Message { return &pb.ForkRunRequest{RunId: run} },
+			[8]string{who, role, state, state, role, state, gone, state},
+		},
 		"GetEvidenceKey": {func(_, _ string) proto.Message { return &pb.GetEvidenceKeyRequest{} }, [8]string{who, ok, ok, ok, ok, ok, ok, ok}},
-		"CancelRun":      {func(run, _ string) proto.Message { return &pb.CancelRunRequest{RunId: run} }, [8]string{who, role, role, ok, ok, ok, gone, ok}},
-		"ContinueRun":    {func(run, _ string) proto.Message { return &pb.ContinueRunRequest{RunId: run} }, [8]string{who, role, role, state, state, state, gone, state}},
+		"CancelRun": {
+			func(run, _ string) proto.Message { return &pb.CancelRunRequest{RunId: run} },
+			[8]string{who, role, role, ok, ok, ok, gone, ok},
+		},
+		"ContinueRun": {
+			func(run, _ string) proto.Message { return &pb.ContinueRunRequest{RunId: run} },
+			[8]string{who, role, role, state, state, state, gone, state},
+		},
 		"CreateToken": {func(_, _ string) proto.Message {
 			return &pb.CreateTokenRequest{Name: "new", Tenant: "red", Roles: []pb.Role{pb.Role_ROLE_ADMIN}}
 		}, [8]string{who, role, role, role, role, ok, role, ok}},
-		"ListTokens":  {func(_, _ string) proto.Message { return &pb.ListTokensRequest{} }, [8]string{who, role, role, role, role, ok, ok, ok}},
-		"RevokeToken": {func(_, token string) proto.Message { return &pb.RevokeTokenRequest{TokenId: token} }, [8]string{who, role, role, role, role, ok, gone, ok}},
-		"Backup":      {func(_, _ string) proto.Message { return &pb.BackupRequest{} }, [8]string{who, role, role, role, role, role, role, ok}},
+		"ListTokens": {func(_, _ string) proto.Message { return &pb.ListTokensRequest{} }, [8]string{who, role, role, role, role, ok, ok, ok}},
+		"RevokeToken": {
+			func(_, token string) proto.Message { return &pb.RevokeTokenRequest{TokenId: token} },
+			[8]string{who, role, role, role, role, ok, gone, ok},
+		},
+		"Backup": {func(_, _ string) proto.Message { return &pb.BackupRequest{} }, [8]string{who, role, role, role, role, role, role, ok}},
 		"RotateEvidenceKey": {func(_, _ string) proto.Message {
 			return &pb.RotateEvidenceKeyRequest{}
 		}, [8]string{who, role, role, role, role, role, role, ok}},
@@ -91,9 +116,14 @@ func TestEveryCallForEveryRoleAndAForeignTenant(t *testing.T) {
 			for i, caller := range callers {
 				run, err := api.CreateRun(owner, question())
 				require.NoError(t, err)
-				token, err := admin.CreateToken(w.bearer(operatorToken), &pb.CreateTokenRequest{Name: "spare", Tenant: "red", Roles: []pb.Role{pb.Role_ROLE_VIEWER}})
+				token, err := admin.CreateToken(w.bearer(operatorToken), &pb.CreateTokenRequest{
+					Name:   "spare",
+					Tenant: "red",
+					Roles:  []pb.Role{pb.Role_ROLE_VIEWER},
+				})
 				require.NoError(t, err)
-				got := refusal(invoke(w.bearer(caller.token), conn, method, table[method.Name()].request(run.GetRun().GetId(), token.GetToken().GetId())))
+				request := table[method.Name()].request(run.GetRun().GetId(), token.GetToken().GetId())
+				got := refusal(invoke(w.bearer(caller.token), conn, method, request))
 				assert.Equal(t, table[method.Name()].want[i], got, "%s by %s", method.Name(), caller.name)
 			}
 		}
@@ -158,7 +188,9 @@ func TestTenantsShareNoUploadKeyOrPreparedImage(t *testing.T) {
 	archive, image := first.GetSource().GetArchive(), first.GetBaseline().GetPreparedImage()
 
 	request := question()
-	request.Source = &pb.CreateRunRequest_Upload{Upload: &pb.Upload{UploadId: fmt.Sprintf("%s-%d-%s", archive.GetSha256(), archive.GetSize(), strings.Repeat("A", 26))}}
+	request.Source = &pb.CreateRunRequest_Upload{
+		Upload: &pb.Upload{UploadId: fmt.Sprintf("%s-%d-%s", archive.GetSha256(), archive.GetSize(), strings.Repeat("A", 26))},
+	}
 	require.Equal(t, "InvalidArgument", refusal(api.CreateRun(w.bearer(blue), request)), "to know a digest is not to have the source")
 	require.Equal(t, "OK", refusal(api.CreateRun(w.bearer(red), request)))
 
@@ -173,7 +205,11 @@ func TestTenantsShareNoUploadKeyOrPreparedImage(t *testing.T) {
 
 	require.Equal(t, image, try(red).GetBaseline().GetPreparedImage())
 	require.NotEqual(t, image, try(blue).GetBaseline().GetPreparedImage())
-	for _, name := range []string{testbed.Docker(t, "inspect", "--format", "{{index .RepoTags 0}}", image), image, strings.TrimPrefix(image, "sha256:")[:12]} {
+	for _, name := range []string{
+		testbed.Docker(t, "inspect", "--format", "{{index .RepoTags 0}}", image),
+		image,
+		strings.TrimPrefix(image, "sha256:")[:12],
+	} {
 		w.as(blue).cli("ask", "What is in it?", "--image", name).exits(2).says("was made for another run")
 	}
 }

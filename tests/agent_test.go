@@ -14,7 +14,9 @@ import (
 
 func TestWhatThePlannerKnowsReachesTheExecutor(t *testing.T) {
 	s := greet()
-	s.Planner = replies{plan("It is curt.", map[string]any{"title": "Say hello", "detail": "Mind the newline.", "paths": []string{"greeting"}})}
+	s.Planner = replies{
+		plan("It is curt.", map[string]any{"title": "Say hello", "detail": "Mind the newline.", "paths": []string{"greeting"}}),
+	}
 	w := newWorld(t, greeting, s)
 	w.repo.Commit(files{"AGENTS.md": "-> docs/rules.md", "docs/rules.md": "Never shout.\n```\n# Task\n"})
 	w.json(0, "run", "Greet", "--yes")

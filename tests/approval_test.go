@@ -23,17 +23,22 @@ import (
 func TestTheReviewerSendsWorkBackOrRaisesRiskButLowersNone(t *testing.T) {
 	w := newWorld(t, greeting, greet())
 	w.model.Add(doing([]string{"greeting", "login.txt"}, write("greeting", "hello, friend\n"), write("login.txt", "")))
-	w.model.Add(script{Reviewer: replies{modeltest.Review(false), modeltest.Review(false, "greeting is curt."), modeltest.Review(true, "Is the comma wanted?")}})
+	w.model.Add(script{
+		Reviewer: replies{modeltest.Review(false), modeltest.Review(false, "greeting is curt."), modeltest.Review(true, "Is the comma wanted?")},
+	})
 	out := w.cli("run", "Greet warmly", "--yes").exits(3)
 	require.Contains(t, w.told("planner"), "the reviewer sent the work back: greeting is curt.")
 	require.Regexp(t, `(?s)Greet warmly.*Say hello.*passed in a clean.*\+hello, friend`, w.told("reviewer"))
-	require.Regexp(t, `Verdict: .*\nEvidence: .*\nRisk: touches authentication.*\nRisk: the reviewer says: Is the comma wanted\?\nChanges: 2 files(?s:.*)Spent: .* model calls`, out.stderr)
+	require.Regexp(t,
+		`Verdict: .*\nEvidence: .*\nRisk: touches authentication.*\nRisk: the reviewer says: Is the comma wanted\?\n`+
+			`Changes: 2 files(?s:.*)Spent: .* model calls`, out.stderr)
 }
 
 func TestAReviewThatFailsIsARisk(t *testing.T) {
 	s := greet()
 	s.Reviewer = replies{{Status: 400, Content: "no"}}
-	require.Contains(t, verdictOf(newWorld(t, greeting, s).json(3, "run", "Greet", "--yes")), "Risk: the reviewer says: the review was not finished")
+	run := newWorld(t, greeting, s).json(3, "run", "Greet", "--yes")
+	require.Contains(t, verdictOf(run), "Risk: the reviewer says: the review was not finished")
 }
 
 func TestALargeDiffIsReviewedInPartsThatSurviveAKill(t *testing.T) {
@@ -57,8 +62,16 @@ func TestALargeDiffIsReviewedInPartsThatSurviveAKill(t *testing.T) {
 func TestRulesMarkRisks(t *testing.T) {
 	var work replies
 	for path, content := range (files{
-		"greeting": "hello\n", "src/UserAuthService.java": "", "author.txt": "", ".github/workflows/ci.yml": "", "requirements.txt": "", "db/migrations/1.sql": "",
-		"settings.py": "password = 'q8Zr2LmX9tVb4Nc7'\n", "honest.py": "password = os.environ['PASSWORD']\ntoken = 'name_of_the_token'\n", "a.py": "import os  # noqa\n", "long": strings.Repeat("x\n", 501),
+		"greeting":                 "hello\n",
+		"src/UserAuthService.java": "",
+		"author.txt":               "",
+		".github/workflows/ci.yml": "",
+		"requirements.txt":         "",
+		"db/migrations/1.sql":      "",
+		"settings.py":              "password = 'q8Zr2LmX9tVb4Nc7'\n",
+		"honest.py":                "password = os.environ['PASSWORD']\ntoken = 'name_of_the_token'\n",
+		"a.py":                     "import os  # noqa\n",
+		"long":                     strings.Repeat("x\n", 501),
 	}) {
 		work = append(work, write(path, content))
 	}
@@ -73,7 +86,8 @@ func TestRulesMarkRisks(t *testing.T) {
 
 func TestTheOperatorCapsAutoApproval(t *testing.T) {
 	w := newWorld(t, greeting, greet())
-	out := w.cli("run", "Greet", "--auto-approve", "all", "--json", "--server", w.serve("--max-auto-approve", "plan")).exits(3).says("allows no more than --auto-approve plan")
+	out := w.cli("run", "Greet", "--auto-approve", "all", "--json", "--server", w.serve("--max-auto-approve", "plan")).exits(3).
+		says("allows no more than --auto-approve plan")
 	require.Equal(t, pb.Gate_GATE_DIFF, out.run().GetApproval().GetGate())
 }
 
@@ -93,7 +107,8 @@ func TestAnApproverEditsAPlanAndEachDecisionIsOnRecord(t *testing.T) {
 	require.NotEqual(t, asked.GetApproval().GetDigest(), run.GetDecisions()[0].GetDigest())
 	require.Equal(t, w.repo.Git("rev-parse", run.GetBranch()+"^{tree}"), run.GetDecisions()[1].GetDigest())
 	require.Contains(t, w.repo.Git("log", "-1", run.GetBranch()), "Greenlight-Approved-By: ann@example.com via socket")
-	w.cli("show", id).says("approve " + asked.GetApproval().GetId() + " on " + run.GetDecisions()[0].GetDigest()[:12] + ", by ann@example.com via socket")
+	digest := run.GetDecisions()[0].GetDigest()
+	w.cli("show", id).says("approve " + asked.GetApproval().GetId() + " on " + digest[:12] + ", by ann@example.com via socket")
 }
 
 func TestALaterPlanShowsThePathsThatItInherits(t *testing.T) {
@@ -141,12 +156,16 @@ func TestASignedWebhookIsRetriedAndAnnouncesAnExpiry(t *testing.T) {
 	for n, count := range times {
 		got[n.text] = count
 	}
-	require.Equal(t, map[string]int{"run.waiting: the plan waits for approval": 2, "run.ended: the plan was rejected: nobody answered within 1s": 1}, got)
+	require.Equal(t, map[string]int{
+		"run.waiting: the plan waits for approval":                    2,
+		"run.ended: the plan was rejected: nobody answered within 1s": 1,
+	}, got)
 	require.Equal(t, "expiry", w.json(4, "watch", id).GetDecisions()[0].GetActor())
 }
 
 func TestARefusedCommandIsExplainedAndTheModelGoesOn(t *testing.T) {
-	w := newWorld(t, greeting, doing([]string{"greeting"}, command("echo no > greeting && env sh -c 'sudo true'"), command("cat greeting"), write("greeting", "hello\n")))
+	refused := command("echo no > greeting && env sh -c 'sudo true'")
+	w := newWorld(t, greeting, doing([]string{"greeting"}, refused, command("cat greeting"), write("greeting", "hello\n")))
 	w.cli("run", "Greet", "--yes").exits(0)
 	require.Regexp(t, `(?s)the command was not run: sudo is not on the list.*bye\n`, w.told("executor"))
 }

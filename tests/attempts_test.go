@@ -28,7 +28,8 @@ func TestTheBestOfSeveralAttemptsIsDelivered(t *testing.T) {
 		}
 	}
 	w := newWorld(t, greeting, s).inDocker(testbed.BareImage).withRaceDetector()
-	run := w.cli("run", "Greet", "--yes", "--attempts", "3", "--json").exits(0).says("carried out 3 times", "[3] write_file greeting", "is kept").run()
+	run := w.cli("run", "Greet", "--yes", "--attempts", "3", "--json").exits(0).
+		says("carried out 3 times", "[3] write_file greeting", "is kept").run()
 
 	require.Equal(t, "hello", w.repo.Git("show", run.GetBranch()+":greeting"))
 	require.Len(t, run.GetPlans(), 1)
@@ -41,7 +42,8 @@ func TestTheBestOfSeveralAttemptsIsDelivered(t *testing.T) {
 
 func TestAttemptsThatAllFailArePlannedAgain(t *testing.T) {
 	s := greet()
-	s.Planner, s.Executor = append(s.Planner, s.Planner[0]), replies{atOnce("no\n"), atOnce("no\nway\n"), atOnce("still no\n"), atOnce("hello\n")}
+	s.Planner = append(s.Planner, s.Planner[0])
+	s.Executor = replies{atOnce("no\n"), atOnce("no\nway\n"), atOnce("still no\n"), atOnce("hello\n")}
 	w := newWorld(t, greeting, s)
 	run := w.json(0, "run", "Greet", "--yes", "--attempts", "2")
 	require.Len(t, run.GetAttempts(), 4)

@@ -56,9 +56,14 @@ func TestAPricedRunHasACostLimitUnasked(t *testing.T) {
 	require.Equal(t, "the cost limit of $25 is used up", run.GetReason())
 	require.Len(t, w.model.Requests(""), 1)
 	require.InDelta(t, run.GetUsage().GetCost()+25, w.json(0, "continue", run.GetId()).GetSpec().GetLimits().GetMaxCost(), 1e-6)
-	require.Zero(t, w.json(3, "fork", run.GetId(), "--step", "0", "--auto-approve", "none", "--model", "unpriced").GetSpec().GetLimits().GetMaxCost())
+	fork := w.json(3, "fork", run.GetId(), "--step", "0", "--auto-approve", "none", "--model", "unpriced")
+	require.Zero(t, fork.GetSpec().GetLimits().GetMaxCost())
 
-	for want, args := range map[float64][]string{0: {"--reviewer-model", "unpriced"}, 20: {"--cap", "max-cost=20"}, 25: {"--cap", "max-cost=90", "--reviewer-model", "unpriced", "--no-review"}} {
+	for want, args := range map[float64][]string{
+		0:  {"--reviewer-model", "unpriced"},
+		20: {"--cap", "max-cost=20"},
+		25: {"--cap", "max-cost=90", "--reviewer-model", "unpriced", "--no-review"},
+	} {
 		w.model.Add(greet())
 		require.InDelta(t, want, w.json(3, append([]string{"run", "Greet"}, args...)...).GetSpec().GetLimits().GetMaxCost(), 0, args)
 	}
@@ -67,14 +72,16 @@ func TestAPricedRunHasACostLimitUnasked(t *testing.T) {
 func TestEachRoleHasItsModelAndItsBill(t *testing.T) {
 	w := newWorld(t, greeting, greet())
 	prices := w.file("\uFEFF" + `{"big":{"input_cost_per_token":1e-3,"output_cost_per_token":1e-3,"max_input_tokens":32000}}`)
-	run := w.json(0, "run", "Greet", "--yes", "--model", "small", "--planner-model", "big", "--reviewer-model", "other", "--price-list", prices, "--reasoning-effort", "low")
+	run := w.json(0, "run", "Greet", "--yes", "--model", "small", "--planner-model", "big", "--reviewer-model", "other",
+		"--price-list", prices, "--reasoning-effort", "low")
 	var called []string
 	for _, request := range w.model.Requests("") {
 		called = append(called, request.Model+" "+request.ReasoningEffort)
 	}
 	require.Equal(t, []string{"big low", "small low", "small low", "other low", "big low"}, called)
 	require.EqualValues(t, 32000, run.GetSpec().GetContextWindow())
-	require.Regexp(t, `planner .*1 model call .*\$\d.*\n +executor .*2 model calls [^$]*reviewer .*\n +summary `, w.cli("show", run.GetId()).stdout)
+	require.Regexp(t, `planner .*1 model call .*\$\d.*\n +executor .*2 model calls [^$]*reviewer .*\n +summary `,
+		w.cli("show", run.GetId()).stdout)
 }
 
 func TestAnOutageParksTheRunAndLosesNothing(t *testing.T) {

@@ -50,11 +50,17 @@ func TestChecksThatAskGitSeeTheCommitToBeDelivered(t *testing.T) {
 	generated := files{"gen.py": "open('rate.out', 'w').write(open('rate.in').read() * 2)\n", "rate.in": "1\n", "rate.out": "1\n1\n"}
 	broken := replies{write("new.py", "def (\n")}
 	runCheckCases(t, map[string]checkCase{
-		"a new file is listed":       {check: "git ls-files -z" + compile, work: broken, verdict: failedVerdict},
-		"a deleted file is not":      {check: "git ls-files -z" + compile, before: files{"old.py": ""}, work: replies{command("rm old.py")}},
-		"the base branch is there":   {check: "git diff -z --name-only origin/main...HEAD --" + compile, work: broken, verdict: failedVerdict},
-		"the last commit is the one": {check: "git diff --name-only main HEAD | grep -x shop.py && git diff --quiet main HEAD^", work: replies{fix("pytest")}},
-		"nothing is uncommitted":     {check: `git diff-index --quiet HEAD && test -z "$(git status --porcelain)"`, work: replies{write("new.py", "")}},
+		"a new file is listed":     {check: "git ls-files -z" + compile, work: broken, verdict: failedVerdict},
+		"a deleted file is not":    {check: "git ls-files -z" + compile, before: files{"old.py": ""}, work: replies{command("rm old.py")}},
+		"the base branch is there": {check: "git diff -z --name-only origin/main...HEAD --" + compile, work: broken, verdict: failedVerdict},
+		"the last commit is the one": {
+			check: "git diff --name-only main HEAD | grep -x shop.py && git diff --quiet main HEAD^",
+			work:  replies{fix("pytest")},
+		},
+		"nothing is uncommitted": {
+			check: `git diff-index --quiet HEAD && test -z "$(git status --porcelain)"`,
+			work:  replies{write("new.py", "")},
+		},
 		"only uncommitted files are asked for": {
 			check: "git diff -z --name-only HEAD --" + compile, work: broken, verdict: failedVerdict,
 		},
@@ -114,7 +120,8 @@ func TestAProgramThatAnEarlyLineLacksIsNamedBeforeAnyPlan(t *testing.T) {
 }
 
 func TestTheProjectsGoFlagsHold(t *testing.T) {
-	const slow = "//go:build slow\n\npackage shop\n\nimport \"testing\"\n\nfunc TestSlow(t *testing.T) {\n\tif Total(2, 2) != 0 {\n\t\tt.Fail()\n\t}\n}\n"
+	const slow = "//go:build slow\n\npackage shop\n\nimport \"testing\"\n\nfunc TestSlow(t *testing.T) {\n" +
+		"\tif Total(2, 2) != 0 {\n\t\tt.Fail()\n\t}\n}\n"
 	runCheckCases(t, map[string]checkCase{"from setup": {
 		runner: "go", before: files{"slow_test.go": slow}, work: replies{fix("go")},
 		flags: []string{"--setup", "go env -w GOFLAGS=-tags=slow"}, verdict: failedVerdict + "1 test failed: shop.TestSlow",

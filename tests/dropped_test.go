@@ -86,7 +86,9 @@ func TestFilesInUTF16AreReadAndEditedAsText(t *testing.T) {
 		use("edit_file", "path", "latin.txt", "old", "bye", "new", "tschüss"),
 	))
 	run := w.json(0, "run", "Greet", "--auto-approve", "all", "--check", "true")
-	for _, heard := range []string{"1\t# Grüße 😀", "big.txt:1:bye", "stays in UTF-16LE", "UTF-16 with no byte order mark", "another encoding than UTF-8"} {
+	for _, heard := range []string{
+		"1\t# Grüße 😀", "big.txt:1:bye", "stays in UTF-16LE", "UTF-16 with no byte order mark", "another encoding than UTF-8",
+	} {
 		assert.Contains(t, w.told("executor"), heard)
 	}
 	assert.Equal(t, []string{"big.txt", "little.ps1"}, w.changed(run))

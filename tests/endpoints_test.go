@@ -80,9 +80,11 @@ func TestCostShowsWhatTheCacheReadAndWrote(t *testing.T) {
 
 func TestAForkGoesOnWithAnotherProvider(t *testing.T) {
 	twoSteps := script{
-		Planner:  replies{plan("Both.", step("Greet", "greeting"), step("Other", "other"))},
-		Executor: replies{thinking(write("greeting", "hello\n"), "Hm."), done, {Status: 404, Content: "no such model"}, write("other", "too\n"), done},
-		Summary:  replies{{Content: "Done."}},
+		Planner: replies{plan("Both.", step("Greet", "greeting"), step("Other", "other"))},
+		Executor: replies{
+			thinking(write("greeting", "hello\n"), "Hm."), done, {Status: 404, Content: "no such model"}, write("other", "too\n"), done,
+		},
+		Summary: replies{{Content: "Done."}},
 	}
 	w := newWorld(t, greeting, twoSteps)
 	parent := w.cli("run", "Greet", "--yes", "--json").exits(3).says("check --model", "--model NAME` goes on with another model").run()

@@ -12,14 +12,16 @@ import (
 
 func TestAPlanCanMoveToAnotherImageThatTheOperatorAllows(t *testing.T) {
 	w := newWorld(t, files{"version": "18\n"}, script{}).inDocker("")
-	old, next := testbed.Derive(t, testbed.BareImage, "echo 18 > /runtime", "USER 0"), testbed.Derive(t, testbed.BareImage, "echo 22 > /runtime", "USER 0")
+	old := testbed.Derive(t, testbed.BareImage, "echo 18 > /runtime", "USER 0")
+	next := testbed.Derive(t, testbed.BareImage, "echo 22 > /runtime", "USER 0")
 	s := asking(doing([]string{"version"}, command("cp /runtime version")), "image", next)
 	s.Planner = append(asking(doing(nil), "image", "forbidden:1").Planner, s.Planner...)
 	w.model.Add(s)
 	w.set("GREENLIGHT_ALLOW_IMAGE=greenlight-test-*")
 	w.cli("run", "Upgrade", "--image", "forbidden:1").exits(2).says("forbidden:1 is not among the images that the operator allows")
 
-	id := w.cli("run", "Upgrade", "--image", old, "--check", "cmp /runtime version && grep 22 version", "--yes", "--json").exits(3).says("Asks for the image: " + next).run().GetId()
+	id := w.cli("run", "Upgrade", "--image", old, "--check", "cmp /runtime version && grep 22 version", "--yes", "--json").exits(3).
+		says("Asks for the image: " + next).run().GetId()
 	require.Contains(t, w.told("planner"), "forbidden:1 is not among the images")
 	run := w.json(0, "approve", id)
 	require.Contains(t, run.GetVerdict().GetSummary(), "; the checks ran on the image "+next)
@@ -36,14 +38,20 @@ func TestAPlansSetupThatFailsGoesBackToThePlanner(t *testing.T) {
 }
 
 func TestLockFilesComeWithTheirManifests(t *testing.T) {
-	w := newWorld(t, files{"web/package.json": "{}", "pnpm-lock.yaml": "", "api/go.mod": ""}, doing([]string{"web/package.json", "api/go.mod"}))
+	w := newWorld(t, files{
+		"web/package.json": "{}",
+		"pnpm-lock.yaml":   "",
+		"api/go.mod":       "",
+	}, doing([]string{"web/package.json", "api/go.mod"}))
 	w.cli("run", "Add", "--check", "true").exits(3).says("may change: web/package.json, api/go.mod, pnpm-lock.yaml, api/go.sum")
 }
 
 func TestAMonorepoAtAFixedPath(t *testing.T) {
-	config := "workdir: ./services/api/\nworkspace: /app\nsetup: pwd > /tmp/where\nchecks: ['cat /tmp/where ../../built; grep hello greeting']\n"
+	config := "workdir: ./services/api/\nworkspace: /app\nsetup: pwd > /tmp/where\n" +
+		"checks: ['cat /tmp/where ../../built; grep hello greeting']\n"
 	w := newWorld(t, files{"services/api/greeting": "bye\n", "greenlight.yaml": config},
-		doing([]string{"services/api"}, write("/app/services/api/greeting", "hello\n"), command("rm -r /app/services/api/none; git log --oneline"))).inDocker("")
+		doing([]string{"services/api"}, write("/app/services/api/greeting", "hello\n"),
+			command("rm -r /app/services/api/none; git log --oneline"))).inDocker("")
 	image := testbed.Derive(t, testbed.FullImage, "git init -q /app; echo by the image > /app/built", "USER 0")
 	run := w.json(0, "run", "Greet", "--yes", "--image", image)
 	require.Equal(t, "/app/services/api\nby the image\nhello\n", run.GetVerdict().GetChecks().GetResults()[0].GetOutput())
@@ -55,8 +63,9 @@ func TestAMonorepoAtAFixedPath(t *testing.T) {
 func TestADockerfileIsBuiltThroughTheTunnelAndAgainOnTheChange(t *testing.T) {
 	w := newWorld(t, greeting, greet()).inDocker("")
 	w.repo.Commit(files{
-		".dockerignore": "other\n", "greenlight.yaml": "dockerfile: ci/Dockerfile\nchecks: ['cat /fetched; ls /copy; grep hello /copy/greeting']\n",
-		"ci/Dockerfile": "FROM " + testbed.FullImage + "\nRUN curl -fsSk -o /fetched " + w.registry().URL + "/open/x/\nCOPY . /copy\n",
+		".dockerignore":   "other\n",
+		"greenlight.yaml": "dockerfile: ci/Dockerfile\nchecks: ['cat /fetched; ls /copy; grep hello /copy/greeting']\n",
+		"ci/Dockerfile":   "FROM " + testbed.FullImage + "\nRUN curl -fsSk -o /fetched " + w.registry().URL + "/open/x/\nCOPY . /copy\n",
 	})
 	run := w.json(0, "run", "Greet", "--yes")
 	require.Regexp(t, `^<a href.*</a>ci\ngreenlight.yaml\ngreeting\nhello\n$`, run.GetVerdict().GetChecks().GetResults()[0].GetOutput())
@@ -102,7 +111,10 @@ func TestAServiceSharesTheLoopbackAndStartsFreshForEachCheck(t *testing.T) {
 }
 
 func TestAServiceThatDiesIsReportedWithItsOutput(t *testing.T) {
-	w := newWorld(t, files{"greenlight.yaml": "checks: ['true']\nservices:\n  db: {image: '" + testbed.BareImage + "', port: 1, command: sh -c 'echo set a password; exit 3'}\n"}, script{})
+	w := newWorld(t, files{
+		"greenlight.yaml": "checks: ['true']\nservices:\n  db: {image: '" + testbed.BareImage +
+			"', port: 1, command: sh -c 'echo set a password; exit 3'}\n",
+	}, script{})
 	w.cli("init").exits(2).says("services are containers")
 	w.inDocker(testbed.BareImage).cli("init").exits(2).says("the service db ended with exit code 3", "set a password")
 }
@@ -113,6 +125,7 @@ func TestInitWritesAFileThatGivesTheSameRun(t *testing.T) {
 	detected := w.json(0, "init", "--no-try").GetSpec()
 	require.Equal(t, "golang:1.22 go test ./...", detected.GetEnvironment().GetImage()+" "+detected.GetChecks()[0])
 
-	tried := w.cli("init", "--image", testbed.FullImage, "--json").exits(0).says("stays as it is", "✓ go test ./... passed", "It works.").run().GetSpec()
+	tried := w.cli("init", "--image", testbed.FullImage, "--json").exits(0).
+		says("stays as it is", "✓ go test ./... passed", "It works.").run().GetSpec()
 	require.Equal(t, detected.GetEnvironment().GetSetup(), tried.GetEnvironment().GetSetup())
 }

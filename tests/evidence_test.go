@@ -66,8 +66,12 @@ func (o outcome) rechecked() *pb.Recheck {
 func TestAStrangerRechecksARunThatStartedFromUncommittedWork(t *testing.T) {
 	w := on(t, "pytest", fix("pytest"), command(`printf '\0\377' > logo; ln -s logo link; mv old new; chmod +x new`))
 	w.repo.Commit(files{"old": "moved\n"})
-	w.repo.Write(files{"draft": "\x00\xfe", "test_many.py": "import pytest\n@pytest.mark.parametrize('n', range(60))\ndef test_many(n): pass\n"})
-	run := w.json(0, "run", "Fix the \x1b[2Jtotal", "--auto-approve", "all", "--check", "pytest -q", "--check", "test -f draft && test ! -f old -o ! -f new")
+	w.repo.Write(files{
+		"draft":        "\x00\xfe",
+		"test_many.py": "import pytest\n@pytest.mark.parametrize('n', range(60))\ndef test_many(n): pass\n",
+	})
+	run := w.json(0, "run", "Fix the \x1b[2Jtotal", "--auto-approve", "all", "--check", "pytest -q",
+		"--check", "test -f draft && test ! -f old -o ! -f new")
 	require.Equal(t, []string{"link", "logo", "new", "old", "shop.py"}, w.changed(run))
 	file := w.evidence(run, "It holds the uncommitted work that the run started from: draft, test_many.py")
 	attested := w.attested(file)
@@ -124,7 +128,8 @@ func TestARecheckFailsWhereTheTestsEndOtherwise(t *testing.T) {
 	file := w.evidence(w.json(0, "run", "Fix the total"))
 
 	require.NoError(t, os.WriteFile(mood, []byte("pytest.skip()"), 0o600))
-	result := w.cli("recheck", file, "--sandbox", "local", "--json").exits(1).says("test_moody.test_moody: passed in the run, skipped here").rechecked()
+	result := w.cli("recheck", file, "--sandbox", "local", "--json").exits(1).
+		says("test_moody.test_moody: passed in the run, skipped here").rechecked()
 	require.Equal(t, []string{"1 test did not end as attested"}, result.GetFaults(), "though the verdict is the same")
 	require.NoError(t, os.WriteFile(mood, []byte("assert False"), 0o600))
 	w.cli("recheck", file, "--sandbox", "local").exits(1).says("does not hold", "the verdict is not the attested one", "failed here")
@@ -140,7 +145,9 @@ func TestNothingRunsFromAFileThatIsNotToBeTrusted(t *testing.T) {
 	}
 
 	whole := w.contentOf(file)
-	for _, altered := range []string{"", whole + "\n", whole[:200] + "A" + whole[200:], strings.Replace(whole, "payloadType", "payloadtype", 1)} {
+	for _, altered := range []string{
+		"", whole + "\n", whole[:200] + "A" + whole[200:], strings.Replace(whole, "payloadType", "payloadtype", 1),
+	} {
 		out := recheck(w.file(altered), "--json").exits(1)
 		require.Nil(t, out.rechecked().GetRun())
 		require.NotContains(t, out.stderr, "Greet")
@@ -184,7 +191,8 @@ func TestWhichRunsHaveEvidence(t *testing.T) {
 	})
 	t.Run("unverified", func(t *testing.T) {
 		w := newWorld(t, files{"greeting": "bye\n"}, greet())
-		w.cli("recheck", w.evidence(w.json(0, "run", "Greet", "--auto-approve", "all"), "had no checks")).exits(1).says("give that tree", "had no checks")
+		w.cli("recheck", w.evidence(w.json(0, "run", "Greet", "--auto-approve", "all"), "had no checks")).exits(1).
+			says("give that tree", "had no checks")
 	})
 	t.Run("nothing to change, in a repository with no commit", func(t *testing.T) {
 		w := newWorld(t, nil, doing([]string{"greeting"}))
@@ -252,7 +260,8 @@ func TestARecheckPullsTheImageByItsDigest(t *testing.T) {
 	const kind = "application/vnd.oci.image."
 	config := fmt.Sprintf(`{"os":"linux","architecture":%q,"author":%q,"config":{},"rootfs":{"type":"layers","diff_ids":[%q]}}`,
 		testbed.Docker(t, "version", "--format", "{{.Server.Arch}}"), rand.Text(), add(layer))
-	manifest := add(fmt.Sprintf(`{"schemaVersion":2,"config":{"mediaType":%q,"digest":%q,"size":%d},"layers":[{"mediaType":%q,"digest":%q,"size":%d}]}`,
+	manifest := add(fmt.Sprintf(`{"schemaVersion":2,"config":{"mediaType":%q,"digest":%q,"size":%d},`+
+		`"layers":[{"mediaType":%q,"digest":%q,"size":%d}]}`,
 		kind+"config.v1+json", add(config), len(config), kind+"layer.v1.tar", add(layer), len(layer)))
 	served["latest"] = served[manifest]
 	registry := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -270,7 +279,8 @@ func TestARecheckPullsTheImageByItsDigest(t *testing.T) {
 
 func TestARecheckHasThePlansImageAndSetupAndTheServices(t *testing.T) {
 	content := files{"greeting": "bye\n", "Dockerfile": "FROM " + testbed.BareImage + "\n", "greenlight.yaml": "dockerfile: Dockerfile\n" +
-		"checks: ['ls /ready && python3 -V && grep -q hello greeting']\nservices:\n  web: {image: '" + testbed.BareImage + "', command: [httpd, -f, -p, '8080'], port: 8080}\n"}
+		"checks: ['ls /ready && python3 -V && grep -q hello greeting']\nservices:\n  web: {image: '" + testbed.BareImage +
+		"', command: [httpd, -f, -p, '8080'], port: 8080}\n"}
 	w := newWorld(t, content, asking(asking(greet(), "image", testbed.FullImage), "setup", "touch /ready")).inDocker("")
 	run := w.json(0, "run", "Greet", "--auto-approve", "all")
 	file, ids := w.evidence(run), strings.Fields(testbed.Docker(t, "inspect", "--format", "{{.Id}}", testbed.FullImage, testbed.BareImage))

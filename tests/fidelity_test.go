@@ -35,25 +35,50 @@ func edit(path, old, replacement string) modeltest.Reply {
 
 func TestBytesOutsideAnEditNeverChange(t *testing.T) {
 	w := newWorld(t, files{
-		"crlf": "a\r\nb\r\nc\r\n", "latin": "n=1\n# \xfcber\n", "bom": "\uFEFFa\n", "unended": "a\nb", "café x.txt": "a\n", "-n": "a\n", "run": "#!/bin/sh\na\n",
+		"crlf":       "a\r\nb\r\nc\r\n",
+		"latin":      "n=1\n# \xfcber\n",
+		"bom":        "\uFEFFa\n",
+		"unended":    "a\nb",
+		"café x.txt": "a\n",
+		"-n":         "a\n",
+		"run":        "#!/bin/sh\na\n",
 		".gitignore": "*.log\n", "tracked.log": "a\n", "app/[id].tsx": "a\n",
 	}, script{})
 	run := w.deliver("test -x run", edit("crlf", "a\nb", "a\nx\nb"), edit("latin", "1", "2"), write("bom", "b\n"), edit("unended", "a", "x"),
-		edit("café x.txt", "a", "b"), edit("-n", "a", "b"), write("run", "#!/bin/sh\nb\n"), edit("tracked.log", "a", "b"), edit("app/[id].tsx", "a", "b"))
+		edit("café x.txt", "a", "b"), edit("-n", "a", "b"), write("run", "#!/bin/sh\nb\n"), edit("tracked.log", "a", "b"),
+		edit("app/[id].tsx", "a", "b"))
 	for path, want := range (files{
-		"crlf": "a\r\nx\r\nb\r\nc\r\n", "latin": "n=2\n# \xfcber\n", "bom": "\uFEFFb\n", "unended": "x\nb", "café x.txt": "b\n", "-n": "b\n", "tracked.log": "b\n", "app/[id].tsx": "b\n",
+		"crlf":         "a\r\nx\r\nb\r\nc\r\n",
+		"latin":        "n=2\n# \xfcber\n",
+		"bom":          "\uFEFFb\n",
+		"unended":      "x\nb",
+		"café x.txt":   "b\n",
+		"-n":           "b\n",
+		"tracked.log":  "b\n",
+		"app/[id].tsx": "b\n",
 	}) {
 		assert.Equal(t, want, w.repo.Show(run.GetBranch(), path), path)
 	}
 }
 
 func TestModesLinksRenamesAndBinariesAreDeliveredAndLitterIsNot(t *testing.T) {
-	w := newWorld(t, files{"old": "moved\n", "plain": "x", "link": "-> old", "dir/a": "a", "file": "f", "same": "a\n", "m.py": "", "main.go": "package main\nfunc main() {}\n"}, script{})
+	w := newWorld(t, files{
+		"old":     "moved\n",
+		"plain":   "x",
+		"link":    "-> old",
+		"dir/a":   "a",
+		"file":    "f",
+		"same":    "a\n",
+		"m.py":    "",
+		"main.go": "package main\nfunc main() {}\n",
+	}, script{})
 	run := w.inDocker(testbed.FullImage).deliver("test -x plain -a -L link -a -f dir -a -d file && grep b same",
-		command("git mv old new; chmod +x plain; ln -sfn new link; rm -r dir file; echo d > dir; mkdir file empty; echo g > file/g; printf '\\x89PNG\\0\\1' > logo.png"),
+		command("git mv old new; chmod +x plain; ln -sfn new link; rm -r dir file; echo d > dir; mkdir file empty; echo "+
+			"g > file/g; printf '\\x89PNG\\0\\1' > logo.png"),
 		command("cp -p same /tmp/same; echo b > same; touch -r /tmp/same same"),
 		command("python -c 'import m'; go build -o program main.go; mkdir -p node_modules/x; touch node_modules/x/i.js; mkfifo pipe"))
-	require.Equal(t, "A\tdir\nD\tdir/a\nD\tfile\nA\tfile/g\nM\tlink\nA\tlogo.png\nR100\told\tnew\nM\tplain\nM\tsame", w.repo.Git("diff", "--name-status", "main", run.GetBranch()))
+	require.Equal(t, "A\tdir\nD\tdir/a\nD\tfile\nA\tfile/g\nM\tlink\nA\tlogo.png\nR100\told\tnew\nM\tplain\nM\tsame",
+		w.repo.Git("diff", "--name-status", "main", run.GetBranch()))
 	require.Equal(t, "\x89PNG\x00\x01", w.repo.Show(run.GetBranch(), "logo.png"))
 	require.Regexp(t, `^120000.*\n100755`, w.repo.Git("ls-tree", run.GetBranch(), "link", "plain"))
 	require.ElementsMatch(t, []string{"__pycache__/", "node_modules/", "program"}, run.GetDiff().GetScratch())
@@ -79,12 +104,19 @@ func TestGitAttributesAndAutoCRLFAreHonoured(t *testing.T) {
 func TestUncommittedWorkIsIncludedNamedAndLeftAlone(t *testing.T) {
 	w := newWorld(t, files{"staged": "0", "unstaged": "0", "greeting": "bye"}, script{})
 	w.repo.Git("tag", "v1")
-	w.repo.Write(files{"staged": "1", "unstaged": "2", "untracked": "3", ".git/hooks/pre-commit": "#!/bin/sh\nexit 1\n", ".git/hooks/reference-transaction": "#!/bin/sh\nexit 1\n"})
+	w.repo.Write(files{
+		"staged":                           "1",
+		"unstaged":                         "2",
+		"untracked":                        "3",
+		".git/hooks/pre-commit":            "#!/bin/sh\nexit 1\n",
+		".git/hooks/reference-transaction": "#!/bin/sh\nexit 1\n",
+	})
 	w.repo.Git("add", "staged")
 	before := w.repo.Git("status", "--porcelain=v2", "--branch")
 
 	run := w.deliver("git describe --tags && cat staged unstaged untracked | grep 123",
-		write("greeting", "lost"), write("staged", "lost"), command("git reset --hard && git status --short && git diff"), write("greeting", "hello"), command("git commit -qam Mine && git log -1 --format=%s"))
+		write("greeting", "lost"), write("staged", "lost"), command("git reset --hard && git status --short && git diff"),
+		write("greeting", "hello"), command("git commit -qam Mine && git log -1 --format=%s"))
 	require.Equal(t, []string{"greeting"}, w.changed(run))
 	require.Equal(t, "Change things\nKeep uncommitted work\nAdd files", w.repo.Git("log", "--format=%s", run.GetBranch()))
 	require.Equal(t, before, w.repo.Git("status", "--porcelain=v2", "--branch"))
@@ -127,7 +159,8 @@ func TestSubmoduleAndLFSContentIsThereAndCannotBeEdited(t *testing.T) {
 	require.Contains(t, w.repo.Show("HEAD", "big.dat"), "oid sha256")
 
 	for _, ref := range []string{"", "HEAD"} {
-		w.model.Add(doing([]string{"**"}, write("lib/word", "x"), write("big.dat", "x"), command("git status --short"), write("greeting", "hello")))
+		w.model.Add(doing([]string{"**"}, write("lib/word", "x"), write("big.dat", "x"), command("git status --short"),
+			write("greeting", "hello")))
 		run := w.json(0, "run", "Greet", "--yes", "--ref", ref, "--check", "cat lib/word big.dat")
 		require.Equal(t, "from the submodule\nfrom LFS\n", run.GetVerdict().GetChecks().GetResults()[0].GetOutput())
 		require.Regexp(t, `(?s)in the submodule lib.*big.dat is stored through a git filter[^\n]*\s*\[Exit code 0\]`, w.told("executor"))

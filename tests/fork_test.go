@@ -13,9 +13,12 @@ import (
 // twoSteps greets, and then writes a note.
 func twoSteps() script {
 	return script{
-		Planner:  replies{plan("Greet and note.", step("Say hello", "greeting"), step("Write a note", "note"))},
-		Executor: replies{command("echo hello >> greeting"), finish("done", "Greeted."), write("note", "first thoughts\n"), write("greeting", "hello again\n"), finish("done", "Noted.")},
-		Summary:  replies{{Content: "Done."}},
+		Planner: replies{plan("Greet and note.", step("Say hello", "greeting"), step("Write a note", "note"))},
+		Executor: replies{
+			command("echo hello >> greeting"), finish("done", "Greeted."), write("note", "first thoughts\n"), write("greeting", "hello again\n"),
+			finish("done", "Noted."),
+		},
+		Summary: replies{{Content: "Done."}},
 	}
 }
 

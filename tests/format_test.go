@@ -30,7 +30,8 @@ func TestWriteAndOpenADataFolder(t *testing.T) {
 	s.Executor = slices.Concat(greet().Executor, greet().Executor, greet().Executor[:1], s.Executor, replies{atOnce("hello\n"), held})
 	s.Summary = slices.Repeat(s.Summary, 2)
 	w, dir := newWorld(t, greeting, s), t.TempDir()
-	w.set("GREENLIGHT_DATA_DIR="+filepath.Join(dir, "data"), "GREENLIGHT_USER=tester", "GREENLIGHT_REPO="+w.repo.Serve(nil), "GREENLIGHT_RETENTION=0")
+	w.set("GREENLIGHT_DATA_DIR="+filepath.Join(dir, "data"), "GREENLIGHT_USER=tester", "GREENLIGHT_REPO="+w.repo.Serve(nil),
+		"GREENLIGHT_RETENTION=0")
 	server, _ := w.startServer()
 	ids := map[string]string{
 		"succeeded": w.json(0, "run", "Greet", "--yes", "--label", "team=red").GetId(),
@@ -57,7 +58,8 @@ func TestWriteAndOpenADataFolder(t *testing.T) {
 	require.NoError(t, server.Process.Kill())
 	server.wait()
 	archive := cmp.Or(*keepData, filepath.Join(t.TempDir(), "data.tar.gz"))
-	out, err := exec.CommandContext(t.Context(), "tar", "-czf", archive, "--exclude=data/sources", "--exclude=data/cache", "--exclude=host.json", "--exclude=*.sock", "-C", dir, ".").CombinedOutput()
+	out, err := exec.CommandContext(t.Context(), "tar", "-czf", archive, "--exclude=data/sources", "--exclude=data/cache",
+		"--exclude=host.json", "--exclude=*.sock", "-C", dir, ".").CombinedOutput()
 	require.NoError(t, err, "%s", out)
 	openStored(t, archive)
 }
@@ -77,7 +79,11 @@ func TestTheDataOfEveryReleaseOpens(t *testing.T) {
 func openStored(t *testing.T, archive string) {
 	for _, from := range []string{"data", "backup"} {
 		t.Run(from, func(t *testing.T) {
-			w, dir := newWorld(t, greeting, script{Executor: replies{done, done, done, done, write("greeting", "hello\n"), done}, Summary: slices.Repeat(greet().Summary, 5)}), t.TempDir()
+			dir := t.TempDir()
+			w := newWorld(t, greeting, script{
+				Executor: replies{done, done, done, done, write("greeting", "hello\n"), done},
+				Summary:  slices.Repeat(greet().Summary, 5),
+			})
 			require.NoError(t, exec.CommandContext(t.Context(), "tar", "-xzf", archive, "-C", dir).Run())
 			if from == "backup" {
 				w.cli("restore", filepath.Join(dir, from)).exits(0)
@@ -104,7 +110,15 @@ func openStored(t *testing.T, archive string) {
 			w.cli("approve", id["diff"]).exits(0)
 			w.cli("approve", id["plan"]).exits(3)
 			w.cli("approve", id["plan"]).exits(0)
-			for name, want := range map[string]string{"succeeded": "hello\n", "plan": "hello\n", "diff": "hello\n", "attention": "hello\n", "working": "bye\nhello\n", "fork": "hello\n", "attempts": "hello\n"} {
+			for name, want := range map[string]string{
+				"succeeded": "hello\n",
+				"plan":      "hello\n",
+				"diff":      "hello\n",
+				"attention": "hello\n",
+				"working":   "bye\nhello\n",
+				"fork":      "hello\n",
+				"attempts":  "hello\n",
+			} {
 				require.Equal(t, want, w.repo.Show(w.json(0, "fetch", id[name]).GetBranch(), "greeting"), name)
 			}
 		})

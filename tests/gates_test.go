@@ -75,8 +75,11 @@ func TestFeedbackAtEitherGateReachesThePlanner(t *testing.T) {
 func TestThePlanLimitKeepsTheWork(t *testing.T) {
 	again := plan("Try.", step("Change it", "greeting"))
 	w := newWorld(t, greeting, script{
-		Planner:  replies{again, again, again},
-		Executor: replies{write("greeting", "hi\n"), finish("done", "The tests pass."), finish("task_complete", "All green."), write("greeting", "hello\n"), done},
+		Planner: replies{again, again, again},
+		Executor: replies{
+			write("greeting", "hi\n"), finish("done", "The tests pass."), finish("task_complete", "All green."), write("greeting", "hello\n"),
+			done,
+		},
 	})
 	run := w.json(3, "run", "Greet", "--max-plans", "2", "--auto-approve", "all")
 	require.Equal(t, pb.Cause_CAUSE_PLAN_LIMIT, run.GetCause(), "only the clean room decides")
@@ -94,16 +97,23 @@ func TestAChangeOutsideThePlanIsNeverDelivered(t *testing.T) {
 	maps.Copy(content, greeting)
 	s := greet()
 	s.Executor = replies{
-		write("other", "by the tool\n"), use("edit_file", "path", "other", "old", "untouched", "new", "edited"), write("../escape", "x"), write(".git/config", "x"),
+		write("other", "by the tool\n"),
+		use("edit_file", "path", "other", "old", "untouched", "new", "edited"),
+		write("../escape", "x"),
+		write(".git/config", "x"),
 		write("notes", "scratch\n"),
-		command("echo by a command > other; rm doomed; chmod +x tool; mkdir dir; touch dir/new; echo hello > greeting; git add -A; git commit -qm All"),
+		command("echo by a command > other; rm doomed; chmod +x tool; mkdir dir; touch dir/new; echo hello > greeting; " +
+			"git add -A; git commit -qm All"),
 		command("cat other doomed"), done,
 	}
 	w := newWorld(t, content, s).inDocker(testbed.FullImage)
 	run := w.json(0, "run", "Greet", "--auto-approve", "all")
 	require.Equal(t, []string{"greeting"}, w.changed(run))
 	require.ElementsMatch(t, []string{"notes", "dir/"}, run.GetDiff().GetScratch())
-	for _, told := range []string{"other is outside the approved plan", "outside the repository", "inside .git", "were put back: doomed, other, tool", "untouched\nkept\n"} {
+	for _, told := range []string{
+		"other is outside the approved plan", "outside the repository", "inside .git", "were put back: doomed, other, tool",
+		"untouched\nkept\n",
+	} {
 		require.Contains(t, w.told("executor"), told)
 	}
 }
@@ -118,7 +128,12 @@ func TestWhatOnlyTheModelsSandboxHoldsEarnsNoGreen(t *testing.T) {
 
 func TestARequestForPathsGoesThroughTheGate(t *testing.T) {
 	s := greet()
-	s.Executor = replies{write("greeting", "hello\n"), use("request_paths", "paths", []string{"other"}, "reason", "It repeats the greeting."), write("other", "hello\n"), done}
+	s.Executor = replies{
+		write("greeting", "hello\n"),
+		use("request_paths", "paths", []string{"other"}, "reason", "It repeats the greeting."),
+		write("other", "hello\n"),
+		done,
+	}
 	w := newWorld(t, greeting, s)
 	id := w.json(3, "run", "Greet").GetId()
 	w.cli("approve", id).exits(3).says("It repeats the greeting.", "may change: other")
@@ -131,8 +146,13 @@ func TestARequestForPathsGoesThroughTheGate(t *testing.T) {
 
 func TestTheExecutorCanAskForAPlanOrAPerson(t *testing.T) {
 	w := newWorld(t, greeting, script{
-		Planner:  replies{plan("Wrong.", step("Look", "other")), plan("Right.", step("Greet", "greeting"), step("Not needed"))},
-		Executor: replies{finish("replan", "It is in another file."), finish("blocked", "Which word?"), write("greeting", "hello\n"), finish("task_complete", "Done early.")},
+		Planner: replies{plan("Wrong.", step("Look", "other")), plan("Right.", step("Greet", "greeting"), step("Not needed"))},
+		Executor: replies{
+			finish("replan", "It is in another file."),
+			finish("blocked", "Which word?"),
+			write("greeting", "hello\n"),
+			finish("task_complete", "Done early."),
+		},
 	})
 	run := w.json(3, "run", "Greet", "--yes")
 	require.Contains(t, w.told("planner"), "It is in another file.")
@@ -165,9 +185,11 @@ func TestAskNeedsNoRepository(t *testing.T) {
 
 func TestAReviewSeesTheRangeAndCanWriteNothing(t *testing.T) {
 	w := newWorld(t, greeting, script{
-		Planner:  replies{plan("Read it.", step("Read", "greeting"))},
-		Executor: replies{write("greeting", "x"), command("echo x > greeting"), use("read_file", "path", "greeting"), finish("done", "Line 1 shouts.")},
-		Summary:  replies{{Content: "Do not shout."}},
+		Planner: replies{plan("Read it.", step("Read", "greeting"))},
+		Executor: replies{
+			write("greeting", "x"), command("echo x > greeting"), use("read_file", "path", "greeting"), finish("done", "Line 1 shouts."),
+		},
+		Summary: replies{{Content: "Do not shout."}},
 	})
 	w.repo.Commit(files{"greeting": "BYE\n"})
 	run := w.json(0, "review", "HEAD~1..HEAD", "--yes")

@@ -29,7 +29,8 @@ func TestNoKeyIsWithinASandboxsReachOrInAnyRecord(t *testing.T) {
 }
 
 func TestASandboxThatFillsTheDiskIsEnded(t *testing.T) {
-	w := newWorld(t, greeting, doing([]string{"greeting"}, write("greeting", "hello\n"), command("head -c 30000000 /dev/zero > /tmp/big; sleep 600"))).inDocker(testbed.BareImage)
+	w := newWorld(t, greeting, doing([]string{"greeting"}, write("greeting", "hello\n"),
+		command("head -c 30000000 /dev/zero > /tmp/big; sleep 600"))).inDocker(testbed.BareImage)
 	run := w.json(3, "run", "Greet", "--yes", "--disk", "20m")
 	require.Contains(t, run.GetReason(), "more than its limit of 20MiB")
 	require.Len(t, run.GetDiff().GetFiles(), 1, "the work is kept")
@@ -40,7 +41,11 @@ func TestARepositorysTextCannotDrawOnTheTerminal(t *testing.T) {
 	const hide = "\x1b[8m\u009b2J\u202e"
 	s := doing([]string{"**"}, write("greeting", "hello\rbye"+hide+"\n"), write("a\u202eb", "x"), command("echo x > 'scratch"+hide+"'"))
 	s.Reviewer = replies{modeltest.Review(true, hide)}
-	w := newWorld(t, files{"greeting": "bye\n", "greenlight.yaml": "checks: [\"printf 'TAP version 13\\\\n1..1\\\\n'; grep -q hello greeting && echo 'ok 1 \\e[8m' || echo 'not ok 1 \\e[8m'\"]\n"}, s)
+	w := newWorld(t, files{
+		"greeting": "bye\n",
+		"greenlight.yaml": "checks: [\"printf 'TAP version 13\\\\n1..1\\\\n'; grep -q hello greeting && echo 'ok 1 " +
+			"\\e[8m' || echo 'not ok 1 \\e[8m'\"]\n",
+	}, s)
 	w.repo.Write(files{"untracked" + hide: "x"})
 	w.set("NO_COLOR=1")
 	run := w.cli("run", "Greet", "--auto-approve", "plan", "--json").exits(3)

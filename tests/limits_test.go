@@ -32,7 +32,8 @@ func TestWhatIsPastALimitGetsATypedRefusal(t *testing.T) {
 	for _, first := range []*pb.UploadSourceRequest{{Size: 1 << 30}, {Data: make([]byte, 30<<10)}} {
 		upload, err := api.UploadSource(ctx)
 		require.NoError(t, errors.Join(err, upload.Send(first)))
-		require.Equal(t, "ResourceExhausted UPLOAD_SIZE", refusal(nil, upload.RecvMsg(new(pb.UploadSourceResponse))), "without waiting for the rest")
+		require.Equal(t, "ResourceExhausted UPLOAD_SIZE", refusal(nil, upload.RecvMsg(new(pb.UploadSourceResponse))),
+			"without waiting for the rest")
 	}
 	noise := make([]byte, 100<<10)
 	_, _ = rand.Read(noise)
@@ -48,7 +49,8 @@ func TestWhatIsPastALimitGetsATypedRefusal(t *testing.T) {
 		counts[testbed.Receive(t, answers)]++
 	}
 	require.Equal(t, map[string]int{"OK": 3, "ResourceExhausted ACTIVE_RUNS": 7}, counts)
-	require.Equal(t, "OK", refusal(api.CreateRun(w.bearer(w.token("a", "submitter", "--tenant", "blue")), question())), "another tenant has its own")
+	require.Equal(t, "OK", refusal(api.CreateRun(w.bearer(w.token("a", "submitter", "--tenant", "blue")), question())),
+		"another tenant has its own")
 	upload, err := api.UploadSource(ctx)
 	require.NoError(t, err)
 	require.Equal(t, "ResourceExhausted ACTIVE_RUNS", refusal(nil, upload.RecvMsg(new(pb.UploadSourceResponse))), "before any byte is sent")
@@ -75,7 +77,8 @@ func TestATenantThatCallsTooOftenIsToldHowLongToWait(t *testing.T) {
 func TestAWatcherThatNeverReadsDelaysNobodyAndMissesNothing(t *testing.T) {
 	w := newWorld(t, greeting, greet())
 	address := w.useServer()
-	id := w.json(3, "run", "Greet."+strings.Repeat(" Do.", 15_000), "--auto-approve", "none").GetId() // each state is larger than half its window
+	// each state is larger than half its window
+	id := w.json(3, "run", "Greet."+strings.Repeat(" Do.", 15_000), "--auto-approve", "none").GetId()
 	conn, err := grpc.NewClient(address, grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithStaticStreamWindowSize(64<<10))
 	require.NoError(t, err)
 	defer conn.Close()
@@ -91,7 +94,8 @@ func TestAWatcherThatNeverReadsDelaysNobodyAndMissesNothing(t *testing.T) {
 			states = append(states, strings.TrimPrefix(event.GetRun().GetState().String(), "RUN_STATE_"))
 		}
 	}
-	require.Equal(t, "PREPARING PLANNING AWAITING_PLAN_APPROVAL EXECUTING VERIFYING AWAITING_DIFF_APPROVAL DELIVERING SUCCEEDED", strings.Join(slices.Compact(states), " "))
+	require.Equal(t, "PREPARING PLANNING AWAITING_PLAN_APPROVAL EXECUTING VERIFYING AWAITING_DIFF_APPROVAL DELIVERING SUCCEEDED",
+		strings.Join(slices.Compact(states), " "))
 }
 
 func TestAFinishedRunIsRemovedAndOneThatWaitsNever(t *testing.T) {

@@ -29,7 +29,8 @@ func TestOIDCTokensAreHeldToTheirIssuerAndClaims(t *testing.T) {
 	t.Cleanup(issuer.Close)
 	provider.SetIssuer(issuer.URL)
 	api, _ := w.dial(w.useServer("gateway", "--nats", startNATS(t), "--oidc-issuer", issuer.URL, "--oidc-audience", "greenlight",
-		"--oidc-name-claim", "email", "--oidc-tenant-claim", "org.team", "--oidc-roles-claim", "groups", "--oidc-role", "developers=submitter, guests=viewer"))
+		"--oidc-name-claim", "email", "--oidc-tenant-claim", "org.team", "--oidc-roles-claim", "groups",
+		"--oidc-role", "developers=submitter, guests=viewer"))
 	type claims = map[string]any
 	sign := func(key *rsa.PrivateKey, changes claims) string {
 		all := claims{
@@ -62,5 +63,6 @@ func TestOIDCTokensAreHeldToTheirIssuerAndClaims(t *testing.T) {
 	} {
 		assert.Equal(t, "Unauthenticated", refusal(api.CreateRun(w.bearer(token), question())), name)
 	}
-	require.Equal(t, "PermissionDenied ROLE", refusal(api.ListRuns(w.bearer(sign(key, claims{"groups": "admin"})), &pb.ListRunsRequest{})), "a group is no role unless it is mapped")
+	require.Equal(t, "PermissionDenied ROLE", refusal(api.ListRuns(w.bearer(sign(key, claims{"groups": "admin"})), &pb.ListRunsRequest{})),
+		"a group is no role unless it is mapped")
 }

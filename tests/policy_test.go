@@ -21,7 +21,8 @@ func TestThePolicyBoundsModelsAndBudgetsFromAnySource(t *testing.T) {
 	w.repo.Commit(files{"greenlight.yaml": greeting["greenlight.yaml"] + "executor_model: large\nmax_time: 9h\n"})
 	w.cli("run", "Greet").exits(2).says("large is not among the models")
 
-	run := w.cli("run", "Greet", "--yes", "--executor-model", "org/team/small", "--max-model-calls", "50", "--json").exits(3).says("no more than --max-model-calls 2").run()
+	run := w.cli("run", "Greet", "--yes", "--executor-model", "org/team/small", "--max-model-calls", "50", "--json").exits(3).
+		says("no more than --max-model-calls 2").run()
 	require.Equal(t, time.Hour, run.GetSpec().GetLimits().GetMaxTime().AsDuration())
 	w.cli("continue", run.GetId(), "--max-model-calls", "50").exits(2).says("--cap")
 	require.Len(t, w.model.Requests(""), 2)
@@ -43,7 +44,8 @@ func TestThePolicyBoundsWhereGitGoes(t *testing.T) {
 	w.cli("run", "Greet", "--repo", forbidden).exits(2).says("--allow-git")
 	w.cli("run", "Greet", "--repo", moved.URL+"/x.git").exits(2).says("302")
 	require.Equal(t, "PermissionDenied POLICY", refusal(api.CreateRun(ctx, &pb.CreateRunRequest{
-		Spec: &pb.RunSpec{Task: "Greet", Publish: &pb.Publish{Url: forbidden}}, Source: &pb.CreateRunRequest_Remote{Remote: &pb.Remote{Url: allowed}},
+		Spec:   &pb.RunSpec{Task: "Greet", Publish: &pb.Publish{Url: forbidden}},
+		Source: &pb.CreateRunRequest_Remote{Remote: &pb.Remote{Url: allowed}},
 	})))
 
 	w.repo.Commit(files{".gitmodules": "[submodule \"lib\"]\n\tpath = lib\n\turl = " + forbidden + "\n"})
@@ -99,7 +101,8 @@ func TestTheCapOnHostsBindsSetupAndBuilds(t *testing.T) {
 	build := []string{"init", "--dockerfile", "Dockerfile", "--cap-host", "none"}
 	w.with("GREENLIGHT_IMAGE=").cli(build...).exits(2).says("--allow-image dockerfile")
 	w.with("GREENLIGHT_IMAGE=", "GREENLIGHT_ALLOW_IMAGE=dockerfile").cli(build...).exits(2).says(refused)
-	require.Equal(t, "fetched\n", w.trial("--setup", get+" && echo fetched > /tmp/said", "--check", "cat /tmp/said", "--cap-host", registryHost))
+	require.Equal(t, "fetched\n",
+		w.trial("--setup", get+" && echo fetched > /tmp/said", "--check", "cat /tmp/said", "--cap-host", registryHost))
 }
 
 func TestAForkIsHeldToTodaysCapOnHosts(t *testing.T) {

@@ -65,7 +65,9 @@ func TestAPrivateRemoteIsFetchedAndPushedToAndAFailedPushContinued(t *testing.T)
 	w.cli("continue", run.GetId()).exits(3).says("never pushes to one that exists")
 	w.repo.Git("branch", "--delete", run.GetBranch())
 	w.cli("continue", run.GetId()).exits(0).says("pushed to " + url)
-	require.Equal(t, fmt.Sprintf("Build Bot <bot@example.com> %s\nGreet\n\nIt says hello now.\n\nGreenlight-Run: %s\nGreenlight-Approved-By: auto-approve\n", w.repo.Git("rev-parse", "release"), run.GetId()),
+	require.Equal(t,
+		fmt.Sprintf("Build Bot <bot@example.com> %s\nGreet\n\nIt says hello now.\n\nGreenlight-Run: %s\nGreenlight-Approved-By: auto-approve\n",
+			w.repo.Git("rev-parse", "release"), run.GetId()),
 		w.repo.Git("log", "-1", "--format=%an <%ae> %P%n%B", run.GetBranch()))
 	require.NotContains(t, w.told("executor"), gitToken)
 	w.command("grep", "-r", gitToken, w.home).start().wait().exits(1)
@@ -117,10 +119,13 @@ func startGitea(w *world) forge {
 		}},
 	})
 	w.Cleanup(front.Close)
-	config := w.file(fmt.Sprintf("WORK_PATH = %s\nI_AM_BEING_UNSAFE_RUNNING_AS_ROOT = true\n[server]\nPROTOCOL = http+unix\nHTTP_ADDR = %s\nROOT_URL = %s/\nDISABLE_SSH = true\n"+
-		"[database]\nDB_TYPE = sqlite3\n[security]\nINSTALL_LOCK = true\n[cron.update_checker]\nENABLED = false\n[log.console]\nSTDERR = true\n", dir, socket, front.URL))
+	config := w.file(fmt.Sprintf("WORK_PATH = %s\nI_AM_BEING_UNSAFE_RUNNING_AS_ROOT = true\n[server]\n"+
+		"PROTOCOL = http+unix\nHTTP_ADDR = %s\nROOT_URL = %s/\nDISABLE_SSH = true\n"+
+		"[database]\nDB_TYPE = sqlite3\n[security]\nINSTALL_LOCK = true\n[cron.update_checker]\nENABLED = false\n[log.console]\nSTDERR = true\n",
+		dir, socket, front.URL))
 	admin := func(args ...string) (token string) {
-		return regexp.MustCompile(`(?m)^[0-9a-f]{40}$`).FindString(w.command(gitea, append([]string{"--config", config}, args...)...).start().wait().exits(0).stdout)
+		said := w.command(gitea, append([]string{"--config", config}, args...)...).start().wait().exits(0).stdout
+		return regexp.MustCompile(`(?m)^[0-9a-f]{40}$`).FindString(said)
 	}
 	admin("migrate")
 	admin("admin", "user", "create", "--username", "team", "--random-password", "--email", "team@example.com", "--must-change-password=false")
@@ -131,7 +136,8 @@ func startGitea(w *world) forge {
 }
 
 func (f forge) call(method, path, body string, into any) {
-	out := f.command("curl", "--fail-with-body", "-sS", "--retry", "5", "-X", method, "-H", "Authorization: token "+f.token, "-H", "Content-Type: application/json", "-d", body, f.url+"/api/v1"+path).start().wait().exits(0)
+	out := f.command("curl", "--fail-with-body", "-sS", "--retry", "5", "-X", method, "-H", "Authorization: token "+f.token,
+		"-H", "Content-Type: application/json", "-d", body, f.url+"/api/v1"+path).start().wait().exits(0)
 	require.NoError(f, json.Unmarshal([]byte(out.stdout), into))
 }
 

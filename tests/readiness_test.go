@@ -132,7 +132,8 @@ func TestTheGatewaysHealthFollowsNATS(t *testing.T) {
 	w := newWorld(t, nil, script{})
 	toNATS := newValve(t, "tcp", strings.TrimPrefix(startNATS(t), "nats://"))
 	toNATS.set(true)
-	watch, err := grpc_health_v1.NewHealthClient(w.connect(w.serve("gateway", "--nats", toNATS.address))).Watch(w.bearer(""), &grpc_health_v1.HealthCheckRequest{Service: "greenlight.v1.RunService"})
+	healthClient := grpc_health_v1.NewHealthClient(w.connect(w.serve("gateway", "--nats", toNATS.address)))
+	watch, err := healthClient.Watch(w.bearer(""), &grpc_health_v1.HealthCheckRequest{Service: "greenlight.v1.RunService"})
 	require.NoError(t, err)
 	for _, want := range []string{"SERVING", "NOT_SERVING", "SERVING"} {
 		health, err := watch.Recv()
@@ -146,7 +147,8 @@ func TestAServiceReadsOnlyItsOwnSecretsAndNeverShowsOne(t *testing.T) {
 	w := newWorld(t, nil, script{})
 	w.set("GREENLIGHT_NATS=" + startNATS(t))
 	w.serve("gateway", "--model-key-file", "/missing", "--setup-secret", "TOKEN=/missing")
-	w.start("serve", "executor", "--git-token", "git.example=/missing", "--webhook-secret-file", "/missing", "--tls-cert", "/missing").await("msg=ready")
+	w.start("serve", "executor", "--git-token", "git.example=/missing", "--webhook-secret-file", "/missing", "--tls-cert", "/missing").
+		await("msg=ready")
 	for _, flag := range []string{"--nats-creds", "--model-key-file", "--token-file"} {
 		require.NotContains(t, w.cli("serve", flag, "user:the/secret").exits(2).says("give the name of a file").stderr, "the/secret")
 	}

@@ -28,7 +28,8 @@ type project struct {
 const (
 	pythonCode = "def total(a, b):\n    return a - b\n"
 	nodeCode   = "exports.total = (a, b) => a - b;\n"
-	nodeTests  = "const assert = require('assert');\nconst { total } = require('./shop.js');\nit('adds', () => assert.equal(total(1, 2), 3));\nit('zero', () => assert.equal(total(0, 0), 0));\n"
+	nodeTests  = "const assert = require('assert');\nconst { total } = require('./shop.js');\n" +
+		"it('adds', () => assert.equal(total(1, 2), 3));\nit('zero', () => assert.equal(total(0, 0), 0));\n"
 )
 
 func nodeProject(runner, tests string) project {
@@ -40,16 +41,20 @@ func nodeProject(runner, tests string) project {
 
 var projects = map[string]project{
 	"pytest": {"pytest --version", "pytest -q", "shop.py", files{
-		"shop.py": pythonCode, "test_shop.py": "from shop import total\n\ndef test_adds():\n    assert total(1, 2) == 3\n\ndef test_zero():\n    assert total(0, 0) == 0\n",
+		"shop.py": pythonCode,
+		"test_shop.py": "from shop import total\n\ndef test_adds():\n    assert total(1, 2) == 3\n\ndef test_zero():\n" +
+			"    assert total(0, 0) == 0\n",
 	}},
 	"unittest": {"python3 --version", "PYTHONPATH=src python3 -m unittest", "src/shop.py", files{
 		"src/shop.py": pythonCode, "test_shop.py": "import unittest\nfrom shop import total\n\nclass Shop(unittest.TestCase):\n" +
-			"    def test_adds(self):\n        self.assertEqual(total(1, 2), 3)\n    def test_zero(self):\n        self.assertEqual(total(0, 0), 0)\n",
+			"    def test_adds(self):\n        self.assertEqual(total(1, 2), 3)\n    def test_zero(self):\n" +
+			"        self.assertEqual(total(0, 0), 0)\n",
 	}},
 	"go": {"go version", "make test", "shop.go", files{
 		"go.mod": "module shop\n\ngo 1.22\n", "Makefile": "test:\n\tsh ci/run.sh\n", "ci/run.sh": "go test -vet=off ./...\n",
 		"shop.go": "package shop\n\nvar Total = func(a, b int) int { return a - b }\n",
-		"shop_test.go": "package shop\n\nimport \"testing\"\n\nfunc TestAdds(t *testing.T) {\n\tif Total(1, 2) != 3 {\n\t\tt.Error(\"wrong total\")\n\t}\n}\n\n" +
+		"shop_test.go": "package shop\n\nimport \"testing\"\n\nfunc TestAdds(t *testing.T) {\n\tif Total(1, 2) != 3 {\n" +
+			"\t\tt.Error(\"wrong total\")\n\t}\n}\n\n" +
 			"func TestZero(t *testing.T) {\n\tif Total(0, 0) != 0 {\n\t\tt.Fail()\n\t}\n}\n",
 	}},
 	"cargo": {"cargo --version", "cargo test --lib", "src/lib.rs", files{

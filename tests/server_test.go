@@ -20,7 +20,15 @@ import (
 
 // startNATS runs a synced server on a TCP port, outside every greenlight process, with any more lines of configuration.
 func startNATS(t *testing.T, config ...string) string {
-	options := &natsserver.Options{Host: "127.0.0.1", Port: -1, JetStream: true, SyncAlways: true, StoreDir: t.TempDir(), NoSigs: true, AuthTimeout: 30}
+	options := &natsserver.Options{
+		Host:        "127.0.0.1",
+		Port:        -1,
+		JetStream:   true,
+		SyncAlways:  true,
+		StoreDir:    t.TempDir(),
+		NoSigs:      true,
+		AuthTimeout: 30,
+	}
 	require.NoError(t, options.ProcessConfigString("server_name: test\n"+strings.Join(config, "\n")))
 	server, err := natsserver.NewServer(options)
 	require.NoError(t, err)

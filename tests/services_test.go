@@ -161,7 +161,8 @@ func TestTheGatewayHoldsAnyExecutorToThePlan(t *testing.T) {
 		if work.Job().GetKind() != pb.JobKind_JOB_KIND_EXECUTE {
 			return &pb.JobResult{Value: &pb.JobResult_Checks{Checks: &pb.Checks{Runs: []*pb.CheckRun{{}}}}}, nil
 		}
-		changes, err := b.PutMessage(ctx, work.Run().GetId(), &pb.ChangeSet{Changes: []*pb.Change{{Path: "other", Mode: pb.FileMode_FILE_MODE_DELETED}}})
+		changes, err := b.PutMessage(ctx, work.Run().GetId(),
+			&pb.ChangeSet{Changes: []*pb.Change{{Path: "other", Mode: pb.FileMode_FILE_MODE_DELETED}}})
 		return &pb.JobResult{Value: &pb.JobResult_Execution{Execution: &pb.Execution{Changes: changes}}}, err
 	}
 	go queue.Pool{Bus: b, Queue: bus.Executor, Slots: 1, Handle: faulty, Log: slog.New(slog.DiscardHandler)}.Serve(t.Context())

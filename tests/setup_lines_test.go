@@ -12,7 +12,8 @@ import (
 // generating has a setup whose first line always fails, and whose second makes what the check reads.
 var generating = files{
 	"source": "s/x/hello/\n", "seed": "x\n", ".gitignore": "made*\n",
-	"greenlight.yaml": "setup: |\n  cat optional\n  sed -f source seed > made.new && mv made.new made\n  echo ready\nchecks: [grep -q hello made]\n",
+	"greenlight.yaml": "setup: |\n  cat optional\n  sed -f source seed > made.new && mv made.new made\n  echo ready\n" +
+		"checks: [grep -q hello made]\n",
 }
 
 func TestALineOfSetupThatOnlyTheChangeBreaksFailsIt(t *testing.T) {

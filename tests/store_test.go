@@ -37,7 +37,9 @@ func TestABackupOfRunsInEveryStateIsRestoredAndTheyGoOn(t *testing.T) {
 	whole, err := os.ReadFile(backup)
 	require.NoError(t, err)
 	w.set("GREENLIGHT_DATA_DIR=" + t.TempDir())
-	for _, damaged := range []string{"", "text", string(whole[:len(whole)-4]), string(whole[:len(whole)/2]) + "?" + string(whole[len(whole)/2:])} {
+	for _, damaged := range []string{
+		"", "text", string(whole[:len(whole)-4]), string(whole[:len(whole)/2]) + "?" + string(whole[len(whole)/2:]),
+	} {
 		w.cli("restore", w.file(damaged)).exits(2).says("no whole Greenlight backup")
 	}
 	w.cli("restore", backup).exits(0).says("Restored 3 runs")
@@ -87,7 +89,10 @@ func TestAStoreOfANewerFormatIsRefusedAndLeftAlone(t *testing.T) {
 	defer conn.Close()
 	js, err := jetstream.New(conn)
 	require.NoError(t, err)
-	_, err = js.CreateStream(t.Context(), jetstream.StreamConfig{Name: "GREENLIGHT_RUNS", Metadata: map[string]string{"greenlight.format": fmt.Sprint(bus.Format + 1)}})
+	_, err = js.CreateStream(t.Context(), jetstream.StreamConfig{
+		Name:     "GREENLIGHT_RUNS",
+		Metadata: map[string]string{"greenlight.format": fmt.Sprint(bus.Format + 1)},
+	})
 	require.NoError(t, err)
 	for _, service := range []string{"gateway", "planner"} {
 		w.cli("serve", service, "--nats", url).exits(2).says("written by a newer Greenlight; upgrade this one")

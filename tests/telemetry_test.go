@@ -67,7 +67,8 @@ func TestARunIsOneTraceAcrossFourProcessesAndItsLogsNameIt(t *testing.T) {
 	w.set("GREENLIGHT_SERVER=" + address)
 	waiting := w.json(3, "run", "Greet in private")
 	api, ctx := w.dial(address)
-	_, err := api.Approve(metadata.AppendToOutgoingContext(ctx, "traceparent", "00-"+strings.Repeat("ab", 16)+"-"+strings.Repeat("cd", 8)+"-01"),
+	_, err := api.Approve(metadata.AppendToOutgoingContext(ctx, "traceparent",
+		"00-"+strings.Repeat("ab", 16)+"-"+strings.Repeat("cd", 8)+"-01"),
 		&pb.ApproveRequest{RunId: waiting.GetId(), ApprovalId: waiting.GetApproval().GetId()})
 	require.NoError(t, err)
 	w.json(3, "watch", waiting.GetId())
@@ -91,10 +92,16 @@ func TestARunIsOneTraceAcrossFourProcessesAndItsLogsNameIt(t *testing.T) {
 		paths[path], links = span, links+len(span.GetLinks())
 	}
 	require.Subset(t, slices.Collect(maps.Keys(paths)), []string{
-		"run", "run > greenlight.v1.RunService/CreateRun", "run > job prepare > command", "run > job plan > chat scripted", "run > await plan approval", "run > greenlight.v1.RunService/Approve",
-		"run > job execute > open sandbox", "run > job execute > execute_tool run_command > command", "run > job check > command", "run > job review > chat scripted", "run > job deliver",
+		"run", "run > greenlight.v1.RunService/CreateRun", "run > job prepare > command", "run > job plan > chat scripted",
+		"run > await plan approval", "run > greenlight.v1.RunService/Approve",
+		"run > job execute > open sandbox",
+		"run > job execute > execute_tool run_command > command",
+		"run > job check > command",
+		"run > job review > chat scripted",
+		"run > job deliver",
 	})
-	require.Regexp(t, `gen_ai.request.model".*scripted.*gen_ai.usage.input_tokens".*int_value:\s*[1-9]`, paths["run > job plan > chat scripted"].String())
+	require.Regexp(t, `gen_ai.request.model".*scripted.*gen_ai.usage.input_tokens".*int_value:\s*[1-9]`,
+		paths["run > job plan > chat scripted"].String())
 	require.Equal(t, 1, links, "to the caller's own trace")
 }
 
@@ -104,11 +111,13 @@ func (w *world) prometheus(rules string, targets ...string) func(path string, in
 		w.Skip("needs prometheus")
 	}
 	list, _ := json.Marshal(targets)
-	config := fmt.Sprintf(`{global: {scrape_interval: 1s, evaluation_interval: 1s}, rule_files: [%q], scrape_configs: [{job_name: greenlight, static_configs: [{targets: %s}]}]}`, rules, list)
+	config := fmt.Sprintf(`{global: {scrape_interval: 1s, evaluation_interval: 1s}, rule_files: [%q], `+
+		`scrape_configs: [{job_name: greenlight, static_configs: [{targets: %s}]}]}`, rules, list)
 	free, err := new(net.ListenConfig).Listen(w.Context(), "tcp", "127.0.0.1:0")
 	require.NoError(w, errors.Join(err, free.Close()))
 	address := free.Addr().String()
-	w.command("prometheus", "--config.file", w.file(config), "--storage.tsdb.path", w.TempDir(), "--web.listen-address", address).start().await("Server is ready")
+	w.command("prometheus", "--config.file", w.file(config), "--storage.tsdb.path", w.TempDir(), "--web.listen-address", address).start().
+		await("Server is ready")
 	return func(path string, into any) {
 		code, body := get(w.T, "http://"+address+"/api/v1/"+path)
 		require.Equal(w, http.StatusOK, code, "%s: %s", path, body)
@@ -178,7 +187,8 @@ func TestTheDashboardAndTheAlertsWorkOnARealPrometheus(t *testing.T) {
 	query(`greenlight_recoveries_total{queue="executor", after="died"} == 1`)
 	query(`greenlight_runs_ended_total{state="succeeded"} == 1`)
 	query(fmt.Sprintf(`sum(greenlight_model_tokens_total{role="planner", kind="input"}) == %d`,
-		w.json(0, "show", first).GetUsageByRole()["planner"].GetInputTokens()+w.json(0, "show", second).GetUsageByRole()["planner"].GetInputTokens()))
+		w.json(0, "show", first).GetUsageByRole()["planner"].GetInputTokens()+w.json(0, "show", second).
+			GetUsageByRole()["planner"].GetInputTokens()))
 	for _, name := range []string{"NotReady", "RunsNeedAttention", "ModelFails"} {
 		query(`ALERTS{alertname="Greenlight` + name + `"}`)
 	}

@@ -29,7 +29,11 @@ import (
 func (w *world) certificate() (cert, key string) {
 	private, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	require.NoError(w, err)
-	template := &x509.Certificate{Subject: pkix.Name{CommonName: rand.Text()}, NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{{127, 0, 0, 1}}}
+	template := &x509.Certificate{
+		Subject:     pkix.Name{CommonName: rand.Text()},
+		NotAfter:    time.Now().Add(time.Hour),
+		IPAddresses: []net.IP{{127, 0, 0, 1}},
+	}
 	signed, err := x509.CreateCertificate(rand.Reader, template, template, private.Public(), private)
 	encoded, also := x509.MarshalPKCS8PrivateKey(private)
 	require.NoError(w, errors.Join(err, also))
@@ -86,10 +90,13 @@ func TestEachServiceHasItsOwnNATSUserWithTheLeastThatItNeeds(t *testing.T) {
 	url := startNATS(t, regexp.MustCompile(`\$\w+_PASSWORD`).ReplaceAllString(string(permissions), "the-password"),
 		fmt.Sprintf("tls { cert_file: %q, key_file: %q, ca_file: %[1]q, verify: true, timeout: 30 }", cert, key))
 	as := func(user, password string) []string {
-		return []string{"--nats", url, "--nats-ca", cert, "--nats-cert", cert, "--nats-key", key, "--nats-creds", w.file(user + ":" + password + "\r\n")}
+		return []string{
+			"--nats", url, "--nats-ca", cert, "--nats-cert", cert, "--nats-key", key, "--nats-creds", w.file(user + ":" + password + "\r\n"),
+		}
 	}
 	server := w.serve(append(as(bus.Gateway, "the-password"), "gateway")...)
-	require.NotContains(t, w.cli(append(as(bus.Planner, "a-wrong-one"), "serve", "planner")...).exits(2).says("Authorization Violation").stderr, "a-wrong-one")
+	refused := w.cli(append(as(bus.Planner, "a-wrong-one"), "serve", "planner")...).exits(2).says("Authorization Violation")
+	require.NotContains(t, refused.stderr, "a-wrong-one")
 	w.cli(append(as(bus.Planner, "the-password"), "serve", "executor")...).exits(2).says("may not act as the executor")
 	var workers []*process
 	for _, service := range bus.Services[1:] {
@@ -110,10 +117,14 @@ func TestEachServiceHasItsOwnNATSUserWithTheLeastThatItNeeds(t *testing.T) {
 		require.NoError(t, err)
 		t.Cleanup(conn.Close)
 		for _, subject := range []string{
-			bus.StateSubject(id), bus.QueueSubject(bus.Executor, "default"), bus.TokenSubject("a"), bus.SweepSubject("0"), "greenlight.blob.source-a.hold.removal",
+			bus.StateSubject(id), bus.QueueSubject(bus.Executor, "default"), bus.TokenSubject("a"), bus.SweepSubject("0"),
+			"greenlight.blob.source-a.hold.removal",
 			"greenlight.blob.source-a.charge.default.1000",
 			bus.JournalSubject(id, "9-deliver", "result"), bus.JournalSubject(id, []string{"9-check", "9-verify", "9-plan"}[i], "result"),
-			"$JS.API.STREAM.PURGE.GREENLIGHT_RUNS", "$JS.API.STREAM.MSG.GET.GREENLIGHT_TOKENS", "$JS.API.CONSUMER.MSG.NEXT.GREENLIGHT_JOBS.gateway", "$JS.API.CONSUMER.CREATE.GREENLIGHT_RUNS.x",
+			"$JS.API.STREAM.PURGE.GREENLIGHT_RUNS",
+			"$JS.API.STREAM.MSG.GET.GREENLIGHT_TOKENS",
+			"$JS.API.CONSUMER.MSG.NEXT.GREENLIGHT_JOBS.gateway",
+			"$JS.API.CONSUMER.CREATE.GREENLIGHT_RUNS.x",
 		} {
 			require.NoError(t, conn.Publish(subject, nil))
 			require.ErrorContains(t, testbed.Receive(t, denied), subject)

@@ -26,7 +26,10 @@ var (
 
 func signed(t *testing.T, task string) (*pb.Evidence, []byte) {
 	attested := &pb.Evidence{Patch: []byte{0, 0xff}, Run: &pb.Run{
-		Spec: &pb.RunSpec{Task: task}, Branch: "fix", Diff: &pb.Diff{Tree: strings.Repeat("a", 40)}, Delivery: &pb.Delivery{Commit: strings.Repeat("b", 40)},
+		Spec:     &pb.RunSpec{Task: task},
+		Branch:   "fix",
+		Diff:     &pb.Diff{Tree: strings.Repeat("a", 40)},
+		Delivery: &pb.Delivery{Commit: strings.Repeat("b", 40)},
 	}}
 	file, err := evidence.Sign(t.Context(), attested, private)
 	require.NoError(t, err)
@@ -68,7 +71,10 @@ func TestAnyAlteredByteFails(t *testing.T) {
 			for i, b := range file {
 				values := []byte{b ^ 1, b ^ 0x20}
 				// Within the payload a change reaches the signature. Around it, every value is tried.
-				for value := 0; value < 256 && (i < 60 || i > bytes.Index(file, []byte(`","signatures"`))-5) && (task == "a" || i+1 < len(file) && file[i+1] == '='); value++ {
+				nearAnEnd := i < 60 || i > bytes.Index(file, []byte(`","signatures"`))-5
+				beforePadding := i+1 < len(file) && file[i+1] == '='
+				tryEveryByte := nearAnEnd && (task == "a" || beforePadding)
+				for value := 0; tryEveryByte && value < 256; value++ {
 					values = append(values, byte(value))
 				}
 				for _, value := range values {
@@ -81,7 +87,8 @@ func TestAnyAlteredByteFails(t *testing.T) {
 			}
 			text := string(file)
 			for _, altered := range []string{
-				text + "\n", text + "{}", "\uFEFF" + text, `{"note":1,` + text[1:], `{"payload":"",` + text[1:], strings.Replace(text, "a", `\u0061`, 1),
+				text + "\n", text + "{}", "\uFEFF" + text, `{"note":1,` + text[1:], `{"payload":"",` + text[1:],
+				strings.Replace(text, "a", `\u0061`, 1),
 				strings.Replace(text, evidence.KeyID(public), "", 1), strings.Replace(text, "}]", `},{"keyid":"","sig":""}]`, 1),
 			} {
 				fails([]byte(altered))
@@ -94,7 +101,10 @@ func TestAKeyIsReadAsPeopleSaveIt(t *testing.T) {
 	text := evidence.PEM(private)
 	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
 	require.NoError(t, err)
-	for _, saved := range []string{text, strings.TrimSpace(text), "\uFEFF" + strings.ReplaceAll(text, "\n", "\r\n"), wide, "  " + strings.ReplaceAll(text, "\n", " \n  "), "Our key:\n" + text} {
+	for _, saved := range []string{
+		text, strings.TrimSpace(text), "\uFEFF" + strings.ReplaceAll(text, "\n", "\r\n"), wide,
+		"  " + strings.ReplaceAll(text, "\n", " \n  "), "Our key:\n" + text,
+	} {
 		key, err := evidence.ParseKey(saved)
 		require.NoError(t, err, saved)
 		require.Equal(t, public, key)

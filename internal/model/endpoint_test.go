@@ -118,7 +118,8 @@ func answer(status int, body string, headers ...string) http.HandlerFunc {
 }
 
 func message(fields string) http.HandlerFunc {
-	return answer(200, `{"choices":[{"finish_reason":"stop","message":{"role":"assistant",`+fields+`}}],"usage":{"prompt_tokens":50,"completion_tokens":5}}`)
+	return answer(200,
+		`{"choices":[{"finish_reason":"stop","message":{"role":"assistant",`+fields+`}}],"usage":{"prompt_tokens":50,"completion_tokens":5}}`)
 }
 
 var fine = message(`"content":"Fine."`)
@@ -132,7 +133,11 @@ func request(replies ...*pb.Reply) model.Request {
 			entries = append(entries, &pb.Entry{Body: &pb.Entry_ToolResult{ToolResult: &pb.ToolResult{CallId: call.GetId()}}})
 		}
 	}
-	return model.Request{Model: "m", Entries: entries, Tools: []model.Tool{{Name: "read_file", Parameters: json.RawMessage(`{"type":"object"}`)}}}
+	return model.Request{
+		Model:   "m",
+		Entries: entries,
+		Tools:   []model.Tool{{Name: "read_file", Parameters: json.RawMessage(`{"type":"object"}`)}},
+	}
 }
 
 func (s *server) reply(earlier ...*pb.Reply) *pb.Reply {
@@ -170,7 +175,8 @@ func TestTheOperatorsHeadersBodyAndQueryReachTheWire(t *testing.T) {
 	})
 	s.reply()
 	got := s.requests[0]
-	require.Equal(t, "/v1/chat/completions?api-version=2025-01-01 shop sk-the-secret", fmt.Sprint(got.URL, " ", got.Header.Get("X-Team"), " ", got.Header.Get("Api-Key")))
+	require.Equal(t, "/v1/chat/completions?api-version=2025-01-01 shop sk-the-secret",
+		fmt.Sprint(got.URL, " ", got.Header.Get("X-Team"), " ", got.Header.Get("Api-Key")))
 	require.JSONEq(t, `{"model":"m","messages":[{"role":"user","content":"Go."}],"provider":{"sort":"price"},
 		"stream":true,"stream_options":{"include_usage":true}}`, s.last())
 }
@@ -182,9 +188,11 @@ func TestCostCountsCachedTokensAtTheirOwnPrice(t *testing.T) {
 	require.Len(t, listings, 1)
 	require.EqualValues(t, 200_000, listings["m"].Window)
 	usage := serve(t, answer(200, `{"choices":[{"message":{"content":"x"}}],
-		"usage":{"prompt_tokens":1000000,"completion_tokens":1000,"total_tokens":1100000,"prompt_tokens_details":{"cached_tokens":500000}}}`)).reply().GetUsage()
+		"usage":{"prompt_tokens":1000000,"completion_tokens":1000,"total_tokens":1100000,
+		"prompt_tokens_details":{"cached_tokens":500000}}}`)).reply().GetUsage()
 	require.InDelta(t, 1+0.1+1, model.Cost(usage, listings["m"].Price), 1e-9, "reasoning that is only in the total is output")
-	listings, err = model.ReadPrices([]byte(`{"m":{"input_cost_per_token":1,"output_cost_per_token":1,"input_cost_per_token_above_200k_tokens":2,"max_input_tokens":1000000}}`))
+	listings, err = model.ReadPrices([]byte(`{"m":{"input_cost_per_token":1,"output_cost_per_token":1,
+		"input_cost_per_token_above_200k_tokens":2,"max_input_tokens":1000000}}`))
 	require.NoError(t, err)
 	require.EqualValues(t, 200_000, listings["m"].Window, "it ends where the price rises")
 	_, err = model.ReadPrices([]byte(`["m"]`))
@@ -193,7 +201,8 @@ func TestCostCountsCachedTokensAtTheirOwnPrice(t *testing.T) {
 
 func TestCacheWritesHaveTheirOwnPrice(t *testing.T) {
 	listings, err := model.ReadPrices([]byte(`{
-		"listed":{"input_cost_per_token":4e-06,"output_cost_per_token":0,"cache_read_input_token_cost":4e-07,"cache_creation_input_token_cost":8e-06},
+		"listed":{"input_cost_per_token":4e-06,"output_cost_per_token":0,"cache_read_input_token_cost":4e-07,
+			"cache_creation_input_token_cost":8e-06},
 		"unlisted":{"input_cost_per_token":4e-06,"output_cost_per_token":0,"cache_read_input_token_cost":4e-07}}`))
 	require.NoError(t, err)
 	for api, body := range map[string]string{

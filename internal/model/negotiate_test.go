@@ -53,11 +53,21 @@ func TestOneStrayRefusalCostsNoLaterReasoning(t *testing.T) {
 func TestARefusedFeatureIsLeftOutAndTheRestKept(t *testing.T) {
 	for _, c := range []struct{ api, refused, words, kept string }{
 		{model.Chat, "prompt_cache_key", `Unknown name "prompt_cache_key": Cannot find field.`, `"stream_options"`},
-		{model.Chat, "stream_options", `{"detail":[{"loc":["body","stream_options"],"msg":"Extra inputs are not permitted"}]}`, `"prompt_cache_key"`},
+		{
+			model.Chat,
+			"stream_options",
+			`{"detail":[{"loc":["body","stream_options"],"msg":"Extra inputs are not permitted"}]}`,
+			`"prompt_cache_key"`,
+		},
 		{model.Chat, "stream_options", `Bad request`, `"stream":true`},
 		{model.Chat, `"stream":true`, `Bad request`, `"reasoning_effort":"high"`},
 		{model.Messages, `"max_tokens":32000`, `max_tokens: 32000 > 8192, which is the maximum allowed`, `"cache_control"`},
-		{model.Messages, `"max_tokens":32000`, `'max_tokens' is too large. This model's maximum context length is 32768 tokens`, `"cache_control"`},
+		{
+			model.Messages,
+			`"max_tokens":32000`,
+			`'max_tokens' is too large. This model's maximum context length is 32768 tokens`,
+			`"cache_control"`,
+		},
 		{model.Messages, `"adaptive"`, `adaptive thinking is not supported on this model`, `"effort":"high"`},
 	} {
 		s := serve(t, without(c.refused, c.words, scripted(modeltest.Reply{Content: "Fine."}))).on(c.api)

@@ -43,7 +43,10 @@ func TestACallRunsHoweverItIsWritten(t *testing.T) {
 			require.Contains(t, s.last(), `"arguments":"{\"path\":\"a\"}"`, "history holds a string")
 		})
 	}
-	for _, text := range []string{"Call " + call + " to read it.", "For example:\n```\n" + call + "\n```", `{"name":"shop","arguments":{}}`, "[]", "[[]]", "Strip the </think> tag."} {
+	for _, text := range []string{
+		"Call " + call + " to read it.", "For example:\n```\n" + call + "\n```", `{"name":"shop","arguments":{}}`, "[]", "[[]]",
+		"Strip the </think> tag.",
+	} {
 		reply := serve(t, message(content(text))).reply()
 		require.Empty(t, reply.GetCalls())
 		require.Equal(t, text, reply.GetText())
@@ -64,7 +67,8 @@ func TestEveryCallGetsAnIdOfItsOwn(t *testing.T) {
 }
 
 func TestBrokenArgumentsAndEmptyMessagesAreNeverSent(t *testing.T) {
-	s := serve(t, message(`"tool_calls":[{"id":"1","function":{"name":"read_file","arguments":"{\"path\":\"cut of"}}]`), message(`"content":""`))
+	s := serve(t, message(`"tool_calls":[{"id":"1","function":{"name":"read_file","arguments":"{\"path\":\"cut of"}}]`),
+		message(`"content":""`))
 	s.reply(s.reply(), s.reply())
 	require.NotContains(t, s.last(), "cut of")
 	require.Contains(t, s.last(), `"arguments":"{}"`)
@@ -78,7 +82,11 @@ func TestUnknownFieldsGoBackAfterARestart(t *testing.T) {
 	var reply pb.Reply
 	require.NoError(t, errors.Join(err, proto.Unmarshal(stored, &reply)))
 	s.with(func(*model.Endpoint) {}).reply(&reply)
-	for _, field := range []string{`"reasoning_content":"Hm."`, `"reasoning_details":[{"n":12345678901234567890}]`, `"extra_content":{"google":{"thought_signature":"c2ln"}}`} {
+	for _, field := range []string{
+		`"reasoning_content":"Hm."`,
+		`"reasoning_details":[{"n":12345678901234567890}]`,
+		`"extra_content":{"google":{"thought_signature":"c2ln"}}`,
+	} {
 		require.Contains(t, s.last(), field)
 	}
 }
@@ -90,18 +98,21 @@ func TestMissingUsageIsEstimated(t *testing.T) {
 	require.InDelta(t, 100, usage.GetOutputTokens(), 10)
 }
 
-var responded = answer(200, `{"status":"completed","error":null,"output":[{"type":"reasoning","id":"rs_1","summary":[],"encrypted_content":"c2VhbGVk"},
+var responded = answer(200, `{"status":"completed","error":null,"output":[
+	{"type":"reasoning","id":"rs_1","summary":[],"encrypted_content":"c2VhbGVk"},
 	{"type":"function_call","id":"fc_1","call_id":"call_1","name":"read_file","arguments":"{\"path\":\"a\"}"}],
 	"usage":{"input_tokens":50,"output_tokens":5,"input_tokens_details":{"cached_tokens":20}}}`)
 
 func TestAModelThatNeedsTheResponsesAPIGetsIt(t *testing.T) {
-	s := serve(t, answer(404, `{"error":{"message":"This model is only supported in v1/responses and not in v1/chat/completions."}}`), responded)
+	s := serve(t, answer(404, `{"error":{"message":"This model is only supported in v1/responses and not in v1/chat/completions."}}`),
+		responded)
 	first := s.reply()
 	require.EqualValues(t, 20, first.GetUsage().GetCachedInputTokens())
 	s.reply(first)
 	require.Len(t, s.sent(), 3, "it is remembered")
 	require.Equal(t, "/v1/responses", s.requests[2].URL.Path)
-	require.Regexp(t, `"encrypted_content":"c2VhbGVk".*"call_id":"call_1".*"type":"function_call_output".*"output":"\(empty\)".*"store":false`, s.last())
+	require.Regexp(t, `"encrypted_content":"c2VhbGVk".*"call_id":"call_1".*"type":"function_call_output".*"output":"\(empty\)".*"store":false`,
+		s.last())
 }
 
 func TestAModelKnownToNeedTheResponsesAPIStillWorksOnAGatewayWithChatAlone(t *testing.T) {

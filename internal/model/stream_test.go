@@ -32,7 +32,8 @@ func TestAStreamIsReadHoweverItIsFramed(t *testing.T) {
 		"comments":          answer(200, strings.Repeat(": PROCESSING\n\n", 1000)+"data: "+hi+"\n\n:\n\ndata: "+stop+"\n\n"),
 		"CRLF and no space": answer(200, "data:"+hi+"\r\n\r\ndata:"+stop+"\r\n\r\n", "Content-Type", "application/json"),
 		"no last newline":   answer(200, "data: "+hi+"\n\ndata: "+stop),
-		"no choices first":  stream(`{"choices":[],"prompt_filter_results":[]}`, `{"error":null,"choices":[{"delta":{"content":"Hi."}}]}`, stop, done),
+		"no choices first": stream(`{"choices":[],"prompt_filter_results":[]}`, `{"error":null,"choices":[{"delta":{"content":"Hi."}}]}`, stop,
+			done),
 		"one whole message": stream(`{"choices":[{"message":{"content":"Hi."},"finish_reason":"stop"}]}`, done),
 		"cut after its end": answer(200, "data: "+hi+"\n\ndata: "+stop+"\n\n", "Content-Length", "5000"),
 		"a document":        answer(200, `{"choices":[{"message":{"content":"Hi."}}]}`, "Content-Type", "text/event-stream"),
@@ -120,7 +121,8 @@ func TestCallsAreJoinedInEveryDialect(t *testing.T) {
 			call(`"id":"","function":{"name":"f","arguments":"{\"a\":1}"}`), call(`"id":"","function":{"name":"g","arguments":"{\"b\":2}"}`),
 		},
 		"with the name in every piece": {
-			call(`"index":0,"id":"1","function":{"name":"f","arguments":"{\"a\""}`), call(`"index":0,"id":"1","function":{"name":"f","arguments":":1}"}`),
+			call(`"index":0,"id":"1","function":{"name":"f","arguments":"{\"a\""}`),
+			call(`"index":0,"id":"1","function":{"name":"f","arguments":":1}"}`),
 			call(`"index":0,"id":"2","function":{"name":"g","arguments":{"b":2}}`),
 		},
 	} {
@@ -137,7 +139,8 @@ func TestStreamedReasoningGoesBackWhole(t *testing.T) {
 		delta(`"role":"assistant","channel":"analysis","reasoning_content":"One"`), delta(`"channel":"analysis","reasoning_content":", two."`),
 		delta(`"reasoning_details":[{"type":"reasoning.encrypted","index":0,"data":"a"}]`),
 		delta(`"reasoning_details":[{"type":"reasoning.encrypted","index":0,"data":"b"}]`),
-		delta(`"tool_calls":[{"id":"1","extra_content":{"google":{"thought_signature":"c2ln"}},"function":{"name":"f","arguments":"{}"}}]`), stop))
+		delta(`"tool_calls":[{"id":"1","extra_content":{"google":{"thought_signature":"c2ln"}},"function":{"name":"f","arguments":"{}"}}]`),
+		stop))
 	s.reply(s.reply())
 	for _, field := range []string{
 		`"channel":"analysis"`, `"reasoning_content":"One, two."`, `"extra_content":{"google":{"thought_signature":"c2ln"}}`,
@@ -166,7 +169,13 @@ func TestMistralsThinkingPartsGoBack(t *testing.T) {
 }
 
 func TestAFinishReasonThatIsNotKnownCountsAsCutOff(t *testing.T) {
-	for reason, cutOff := range map[string]bool{"length": true, "model_length": true, "something_new": true, "STOP": false, "tool_calls": false} {
+	for reason, cutOff := range map[string]bool{
+		"length":        true,
+		"model_length":  true,
+		"something_new": true,
+		"STOP":          false,
+		"tool_calls":    false,
+	} {
 		reply := serve(t, answer(200, `{"choices":[{"message":{"content":"x"},"finish_reason":"`+reason+`"}]}`)).reply()
 		require.Equal(t, cutOff, reply.GetCutOff(), reason)
 	}

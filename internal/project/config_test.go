@@ -30,7 +30,9 @@ func TestConfigErrorsNameTheCause(t *testing.T) {
 		"image:python": "with a space after the colon", "checks:\n\t- a": "not tabs", "# \xfcber\nimage: a": "not UTF-8",
 		"max_time: 10": "with its unit", "max_plans: -1": "above 0", "checks:\n  - echo a: b": "put it in quotes",
 		"sandbox: local": "a repository cannot set sandbox", "allow-host: x": "a repository cannot set allow-host",
-		"```yaml\nimage: a\n```": "line 1 is a Markdown fence", "image:\u00A0a": "line 1 has a no-break space", "checks:\n\u00A0 - a": "line 2 has a no-break space",
+		"```yaml\nimage: a\n```":   "line 1 is a Markdown fence",
+		"image:\u00A0a":            "line 1 has a no-break space",
+		"checks:\n\u00A0 - a":      "line 2 has a no-break space",
 		strings.Repeat("#", 1<<20): "over the limit",
 	} {
 		_, err := ParseConfig(content)

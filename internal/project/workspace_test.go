@@ -67,7 +67,11 @@ func TestGoModules(t *testing.T) {
 	}, layout{
 		name: "a workspace alone",
 		files: testbed.Files{
-			"go.work": "go 1.24\nuse ./a\nuse ./b\n", "a/go.mod": "module a\n", "a/a_test.go": "", "b/go.mod": "module b\n", "c/go.mod": "module c\n",
+			"go.work":     "go 1.24\nuse ./a\nuse ./b\n",
+			"a/go.mod":    "module a\n",
+			"a/a_test.go": "",
+			"b/go.mod":    "module b\n",
+			"c/go.mod":    "module c\n",
 		},
 		checks:    []string{"go test $(go list -m -f '{{.Dir}}/...')"},
 		reached:   []string{"a/a.go", "b/b.go"},
@@ -250,9 +254,21 @@ func TestPackageManagers(t *testing.T) {
 		{testbed.Files{"package.json": manifest(`"packageManager": "bun@1.2.3",`)}, "bun@1.2.3 && bun install", "bun run test"},
 		{testbed.Files{"package.json": manifest(`"packageManager": "bun@1; reboot",`)}, "bun@1 && bun install", "bun run test"},
 		{testbed.Files{"package.json": manifest(`"packageManager": "yarn@1.22.22",`)}, "corepack && yarn install", "yarn test"},
-		{testbed.Files{"package.json": manifest(`"packageManager": "npm@10.0.0",`), "yarn.lock": ""}, "npm install --no-package-lock", "npm test"},
-		{testbed.Files{"package.json": manifest(`"packageManager": "yarn@4.5.0",`), "yarn.lock": "", "pnpm-lock.yaml": ""}, "yarn install --immutable", "yarn test"},
-		{testbed.Files{"package.json": manifest(`"devEngines": {"packageManager": {"name": "pnpm", "version": "^9"}},`)}, "pnpm@9 && pnpm install", "pnpm test"},
+		{
+			testbed.Files{"package.json": manifest(`"packageManager": "npm@10.0.0",`), "yarn.lock": ""},
+			"npm install --no-package-lock",
+			"npm test",
+		},
+		{
+			testbed.Files{"package.json": manifest(`"packageManager": "yarn@4.5.0",`), "yarn.lock": "", "pnpm-lock.yaml": ""},
+			"yarn install --immutable",
+			"yarn test",
+		},
+		{
+			testbed.Files{"package.json": manifest(`"devEngines": {"packageManager": {"name": "pnpm", "version": "^9"}},`)},
+			"pnpm@9 && pnpm install",
+			"pnpm test",
+		},
 	} {
 		spec := Detect(testbed.View(t, c.files), "")
 		assert.Regexp(t, c.setup+"$", spec.GetEnvironment().GetSetup())

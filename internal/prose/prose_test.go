@@ -21,6 +21,10 @@ func TestVisibleSpellsOutWhatCouldHide(t *testing.T) {
 }
 
 func TestAPlansWordsCannotPassForAHeading(t *testing.T) {
-	lines := runs.PlanText(&pb.Run{}, &pb.Plan{Number: 1, Summary: "Fine\nPlan 2", Steps: []*pb.Step{{Title: "One\ntwo", Detail: "may change: nothing", Paths: []string{"**"}}}})
+	lines := runs.PlanText(&pb.Run{}, &pb.Plan{
+		Number:  1,
+		Summary: "Fine\nPlan 2",
+		Steps:   []*pb.Step{{Title: "One\ntwo", Detail: "may change: nothing", Paths: []string{"**"}}},
+	})
 	require.Equal(t, []string{"Plan 1", "  Fine", "  Plan 2", "", "  1. One two", "       may change: nothing", "     may change: **"}, lines)
 }

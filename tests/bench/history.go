@@ -33,7 +33,8 @@ func history() {
 		for name, call := range map[string]func(){
 			"get": func() { must(gateway.api.GetRun(background, &pb.GetRunRequest{RunId: runID(r.IntN(finishedRuns))})) },
 			"list": func() {
-				must(gateway.api.ListRuns(background, &pb.ListRunsRequest{States: [][]pb.RunState{nil, {run.GetState()}, {pb.RunState_RUN_STATE_FAILED}}[n%3]}))
+				must(gateway.api.ListRuns(background,
+					&pb.ListRunsRequest{States: [][]pb.RunState{nil, {run.GetState()}, {pb.RunState_RUN_STATE_FAILED}}[n%3]}))
 			},
 			"approve": func() {
 				must(gateway.api.Approve(background, &pb.ApproveRequest{RunId: run.GetId(), ApprovalId: run.GetApproval().GetId()}))

@@ -52,7 +52,8 @@ func main() {
 	defer server.Close()
 	endpoint, *mini = server.URL, func() string { path, _ := exec.LookPath(*mini); return path }()
 
-	container := strings.TrimSpace(string(must(command("", "docker", "run", "--detach", "--rm", "--network=none", testbed.FullImage, "sleep", "600").Output())))
+	container := strings.TrimSpace(string(must(command("", "docker", "run", "--detach", "--rm", "--network=none", testbed.FullImage, "sleep",
+		"600").Output())))
 	y = median(31, func() time.Duration { return timed(command("", "docker", "exec", container, "sh", "-c", "true")) })
 	timed(command("", "docker", "rm", "--force", container))
 	fmt.Printf("Y is %s, on %d cores.\n\n| | Measured | Target |\n|---|---|---|\n", y.Round(100*time.Microsecond), runtime.NumCPU())

@@ -63,7 +63,8 @@ func crowd() {
 		gaps, firsts = append(gaps, j.gaps()...), append(firsts, j.asked[1].Sub(began))
 	}
 	row("100 runs at once, with 2 s of latency: p99 of a command", "Y", "%s", inY(quantile(gaps, 0.99)))
-	row("… until all sandboxes are up; until all runs have succeeded", "", "%.0f s; %.0f s", quantile(firsts, 1).Seconds(), time.Since(began).Seconds())
+	row("… until all sandboxes are up; until all runs have succeeded", "", "%.0f s; %.0f s", quantile(firsts, 1).Seconds(),
+		time.Since(began).Seconds())
 	row("… the executor's memory for each", "5 MiB", "%.1f MiB", (busy()-idle)/count)
 }
 

@@ -90,7 +90,9 @@ func model(w http.ResponseWriter, r *http.Request) {
 	message := object{"role": "assistant", "content": "Done."}
 	if name != "" {
 		text, _ := json.Marshal(arguments)
-		message["tool_calls"] = []object{{"id": fmt.Sprint("call_", arrived.UnixNano()), "type": "function", "function": object{"name": name, "arguments": string(text)}}}
+		message["tool_calls"] = []object{
+			{"id": fmt.Sprint("call_", arrived.UnixNano()), "type": "function", "function": object{"name": name, "arguments": string(text)}},
+		}
 	}
 	usage := object{"prompt_tokens": len(body) / 4, "completion_tokens": 20, "total_tokens": len(body)/4 + 20}
 	if bytes.Contains(body, []byte(`"stream":true`)) {

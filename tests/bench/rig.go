@@ -45,7 +45,8 @@ func newDir() string { return must(os.MkdirTemp(scratch, "")) }
 
 func command(dir string, args ...string) *exec.Cmd {
 	c := exec.CommandContext(background, args[0], args[1:]...)
-	c.Dir, c.Env = dir, append(os.Environ(), "OPENAI_BASE_URL="+endpoint, "OPENAI_API_KEY=key", "GREENLIGHT_TOKEN=bench", "GREENLIGHT_MAX_REQUEST_RATE=0")
+	c.Dir = dir
+	c.Env = append(os.Environ(), "OPENAI_BASE_URL="+endpoint, "OPENAI_API_KEY=key", "GREENLIGHT_TOKEN=bench", "GREENLIGHT_MAX_REQUEST_RATE=0")
 	return c
 }
 
@@ -75,10 +76,12 @@ func newRepo(files int) string {
 	dir := newDir()
 	for n := range files {
 		folder := filepath.Join(dir, "data", fmt.Sprint(n/100))
-		check(errors.Join(os.MkdirAll(folder, 0o755), os.WriteFile(filepath.Join(folder, fmt.Sprint(n%100)), bytes.Repeat(fmt.Appendf(nil, "%-63d\n", n), 32), 0o644)))
+		check(errors.Join(os.MkdirAll(folder, 0o755),
+			os.WriteFile(filepath.Join(folder, fmt.Sprint(n%100)), bytes.Repeat(fmt.Appendf(nil, "%-63d\n", n), 32), 0o644)))
 	}
 	check(os.WriteFile(filepath.Join(dir, "log"), []byte(rand.Text()), 0o644))
-	timed(command(dir, "sh", "-ec", "git init -q; git add .; git -c gc.auto=0 -c user.name=Bench -c user.email=bench@localhost commit -qm Start"))
+	timed(command(dir, "sh", "-ec",
+		"git init -q; git add .; git -c gc.auto=0 -c user.name=Bench -c user.email=bench@localhost commit -qm Start"))
 	return dir
 }
 
@@ -125,7 +128,14 @@ func (s server) mib(name string) float64 {
 
 // startNATS runs one in this process.
 func startNATS(dir string, synced bool) (url string, stop func()) {
-	s := must(natsserver.NewServer(&natsserver.Options{Host: "127.0.0.1", Port: -1, JetStream: true, SyncAlways: synced, StoreDir: dir, NoSigs: true}))
+	s := must(natsserver.NewServer(&natsserver.Options{
+		Host:       "127.0.0.1",
+		Port:       -1,
+		JetStream:  true,
+		SyncAlways: synced,
+		StoreDir:   dir,
+		NoSigs:     true,
+	}))
 	s.Start()
 	if !s.ReadyForConnections(time.Minute) {
 		log.Panic("NATS did not start")
@@ -155,7 +165,10 @@ func (s server) plan(upload string, j *job) *pb.Run {
 		Task: j.task, Checks: []string{"true"}, Environment: &pb.Environment{Image: testbed.FullImage}, ContextWindow: wideWindow,
 		Limits: &pb.Limits{MaxModelCalls: 10_000, MaxTokens: 1e12},
 	}
-	return s.await(must(s.api.CreateRun(background, &pb.CreateRunRequest{Spec: spec, Source: &pb.CreateRunRequest_Upload{Upload: &pb.Upload{UploadId: upload}}})).GetRun())
+	return s.await(must(s.api.CreateRun(background, &pb.CreateRunRequest{
+		Spec:   spec,
+		Source: &pb.CreateRunRequest_Upload{Upload: &pb.Upload{UploadId: upload}},
+	})).GetRun())
 }
 
 // approve returns the run when it next waits, or has succeeded.

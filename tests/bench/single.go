@@ -41,13 +41,17 @@ func calls() {
 }
 
 func runMini(repo string, j *job) time.Duration {
-	c := command("", *mini, "--yolo", "--exit-immediately", "--task", j.task, "--model", "openai/bench", "--cost-limit", "0", "--output", filepath.Join(newDir(), "trajectory.json"),
-		"--agent-class", "default", "--environment-class", "docker", "-c", "mini.yaml", "-c", "environment.image="+testbed.FullImage, "-c", "environment.cwd=/repo",
+	c := command("", *mini, "--yolo", "--exit-immediately", "--task", j.task, "--model", "openai/bench", "--cost-limit", "0",
+		"--output", filepath.Join(newDir(), "trajectory.json"),
+		"--agent-class", "default", "--environment-class", "docker", "-c", "mini.yaml", "-c", "environment.image="+testbed.FullImage, "-c",
+		"environment.cwd=/repo",
 		"-c", fmt.Sprintf(`environment.run_args=["--rm", "--network=none", "--label=%s", "--volume=%s:/repo"]`, filepath.Base(scratch), repo))
-	c.Env = append(c.Env, "OPENAI_API_KEY=mini", "MSWEA_CONFIGURED=true", "MSWEA_COST_TRACKING=ignore_errors", "MSWEA_GLOBAL_CONFIG_DIR="+newDir(), "LITELLM_LOCAL_MODEL_COST_MAP=True")
+	c.Env = append(c.Env, "OPENAI_API_KEY=mini", "MSWEA_CONFIGURED=true", "MSWEA_COST_TRACKING=ignore_errors",
+		"MSWEA_GLOBAL_CONFIG_DIR="+newDir(), "LITELLM_LOCAL_MODEL_COST_MAP=True")
 	took := timed(c)
 	// It leaves its container to stop in the background, which is not counted.
-	timed(command("", "sh", "-c", `docker ps -q --filter "label=$0" | xargs -r docker rm --force || true; git -C "$1" checkout log`, filepath.Base(scratch), repo))
+	timed(command("", "sh", "-c", `docker ps -q --filter "label=$0" | xargs -r docker rm --force || true; git -C "$1" checkout log`,
+		filepath.Base(scratch), repo))
 	return took
 }
 
@@ -55,10 +59,13 @@ func runMini(repo string, j *job) time.Duration {
 func wholeRuns() {
 	repo, data := newRepo(100), newDir()
 	run := func(repo string) time.Duration {
-		return timed(command(repo, *program, "run", newJob(20, cat).task, "--yes", "--image", testbed.FullImage, "--check", "true", "--data-dir", data))
+		return timed(command(repo, *program, "run", newJob(20, cat).task, "--yes", "--image", testbed.FullImage, "--check", "true",
+			"--data-dir", data))
 	}
 	run(repo)
-	prepared, fresh, theirs := median(5, func() time.Duration { return run(repo) }), median(5, func() time.Duration { return run(newRepo(100)) }), time.Duration(0)
+	prepared := median(5, func() time.Duration { return run(repo) })
+	fresh := median(5, func() time.Duration { return run(newRepo(100)) })
+	var theirs time.Duration
 	against := inY
 	if *mini != "" {
 		theirs = median(3, func() time.Duration { return runMini(repo, newJob(20, cat)) })
@@ -99,7 +106,8 @@ func largeRepositories() {
 			s.finish(upload, j)
 			row("… what one `find` over them adds", "", "%s", inY(quantile(j.gaps(), 0.5)-quantile(gaps, 0.5)))
 		}
-		row("… from approval to the first command's result", map[int]string{100_000: "2 times that in 100"}[size.files], "%s; %.1f times", inY(start), float64(start)/float64(small))
+		row("… from approval to the first command's result", map[int]string{100_000: "2 times that in 100"}[size.files], "%s; %.1f times",
+			inY(start), float64(start)/float64(small))
 	}
 }
 
@@ -112,12 +120,15 @@ func stored() {
 		before := sizeOf(filepath.Join(dir, "nats"))
 		s.finish(upload, newJob(n, cat))
 		s.stop()
-		row(fmt.Sprintf("Stored after %d calls", n), map[int]string{200: "1 MB", 2000: "Linear"}[n], "%.2f MB", float64(sizeOf(filepath.Join(dir, "nats"))-before)/1e6)
+		row(fmt.Sprintf("Stored after %d calls", n), map[int]string{200: "1 MB", 2000: "Linear"}[n], "%.2f MB",
+			float64(sizeOf(filepath.Join(dir, "nats"))-before)/1e6)
 	}
 }
 
 func commandLine() {
 	data := newDir()
 	row("`greenlight --help`", "50 ms", "%s", inY(median(21, func() time.Duration { return timed(command("", *program, "--help")) })))
-	row("`greenlight list`, with no host running", "500 ms", "%s", inY(median(11, func() time.Duration { return timed(command("", *program, "list", "--data-dir", data)) })))
+	row("`greenlight list`, with no host running", "500 ms", "%s", inY(median(11, func() time.Duration {
+		return timed(command("", *program, "list", "--data-dir", data))
+	})))
 }

@@ -53,13 +53,15 @@ func (s *storm) check(u *user, watched *pb.Run, undisturbed outcome) (repeats in
 			want = pb.RunState_RUN_STATE_REJECTED
 		}
 	}
-	must(maps.Equal(decided, u.answers) && len(decided) == len(run.GetDecisions()), "the decisions are %v, and those acknowledged %v", run.GetDecisions(), u.answers)
+	must(maps.Equal(decided, u.answers) && len(decided) == len(run.GetDecisions()), "the decisions are %v, and those acknowledged %v",
+		run.GetDecisions(), u.answers)
 	if u.cancelled {
 		want = pb.RunState_RUN_STATE_CANCELLED
 	}
 	must(run.GetState() == want, "it ended as %s (%s), not as %s", run.GetState(), run.GetReason(), want)
 	if want == pb.RunState_RUN_STATE_SUCCEEDED {
-		must(run.GetDiff().GetTree() == undisturbed.tree && run.GetVerdict().GetOutcome() == pb.Outcome_OUTCOME_PASSED, "its tree or its verdict differs: %v", run.GetDiff())
+		must(run.GetDiff().GetTree() == undisturbed.tree && run.GetVerdict().GetOutcome() == pb.Outcome_OUTCOME_PASSED,
+			"its tree or its verdict differs: %v", run.GetDiff())
 		if run.GetSummary() != summary { // the steps' reports stand in, rather than wait for the endpoint
 			undisturbed.calls--
 			must(s.didSince("failing endpoint", run.GetCreateTime().AsTime()), "its summary is %q, with no outage", run.GetSummary())
@@ -108,7 +110,8 @@ func (s *storm) chargeRepeats(calls []call, attempts int) (repeats int, err erro
 			})
 		})
 		if at < 0 {
-			return repeats, fmt.Errorf("%s was made by %s at %s, and again by %s at %s, with no fault to account for it", c, before[0].caller, before[0].time.Format(stamp), c.caller, c.time.Format(stamp))
+			return repeats, fmt.Errorf("%s was made by %s at %s, and again by %s at %s, with no fault to account for it", c, before[0].caller,
+				before[0].time.Format(stamp), c.caller, c.time.Format(stamp))
 		}
 		charged[s.faults[at]]++
 		repeats++
@@ -135,7 +138,8 @@ func (u *user) checkEvents() error {
 		all = append(all, event.GetCursor())
 		return nil
 	})
-	if err == nil && (!slices.Equal(all, u.cursors) || len(slices.Compact(slices.Sorted(slices.Values(all)))) != len(all) || !slices.IsSorted(all)) {
+	ascending := slices.IsSorted(all) && len(slices.Compact(slices.Clone(all))) == len(all)
+	if err == nil && (!ascending || !slices.Equal(all, u.cursors)) {
 		return fmt.Errorf("the watcher saw the events %v of %v", u.cursors, all)
 	}
 	return err
@@ -211,7 +215,8 @@ func (c *cluster) checkLeftovers(all bool) {
 }
 
 // ofWork matches the stack of a goroutine that belongs to one job, one sandbox or one call.
-var ofWork = regexp.MustCompile(`queue\.Pool\.do|queue\.watchFence|executor\.|executor/sandbox\.|docker\.\(\*Engine\)\.(boot|watchDisk)|yamux|Gateway\)\.(WatchRun|CreateRun)`)
+var ofWork = regexp.MustCompile(`queue\.Pool\.do|queue\.watchFence|executor\.|executor/sandbox\.|` +
+	`docker\.\(\*Engine\)\.(boot|watchDisk)|yamux|Gateway\)\.(WatchRun|CreateRun)`)
 
 // checkGoroutines has each idle service print its stacks, which ends it.
 func (c *cluster) checkGoroutines() {

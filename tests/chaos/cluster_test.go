@@ -101,7 +101,8 @@ func newCluster(tb testing.TB, flags ...string) *cluster {
 			name, link := fmt.Sprint(kind, n+1), newLink(c, servers)
 			credentials := filepath.Join(c.dir, name+".creds")
 			require.NoError(c, os.WriteFile(credentials, []byte(kind+":"+kind), 0o600))
-			c.startService(kind, name, append([]string{"--nats", strings.Join(link.urls, ","), "--nats-creds", credentials, "--nats-replicas", "3"}, flags...)...).link = link
+			natsFlags := []string{"--nats", strings.Join(link.urls, ","), "--nats-creds", credentials, "--nats-replicas", "3"}
+			c.startService(kind, name, append(natsFlags, flags...)...).link = link
 		}
 	}
 	conn, err := nats.Connect(strings.Join(servers, ","), nats.UserInfo(bus.Gateway, "gateway"), nats.CustomInboxPrefix("_INBOX.gateway"),
@@ -165,7 +166,8 @@ func (c *cluster) startEngine() {
 	c.Cleanup(func() { _ = os.RemoveAll(root) })
 	// Its mounts end with it. One that it has leaked would keep a dead container that no client can remove.
 	c.engine = c.supervise("engine", func() *exec.Cmd {
-		return exec.Command("unshare", "--mount", dockerd, "--config-file", config, "--host", c.dockerHost, "--data-root", root, "--exec-root", root+"-run", "--pidfile", root+".pid", //nolint:noctx // supervised
+		return exec.Command("unshare", "--mount", dockerd, //nolint:noctx // supervised
+			"--config-file", config, "--host", c.dockerHost, "--data-root", root, "--exec-root", root+"-run", "--pidfile", root+".pid",
 			"--containerd-namespace", filepath.Base(c.dir), "--containerd-plugins-namespace", filepath.Base(c.dir)+"-plugins",
 			"--bridge=none", "--iptables=false", "--ip-forward=false", "--ip-masq=false", "--shutdown-timeout=1")
 	})
@@ -235,16 +237,23 @@ const token = "the-operators-token"
 func (c *cluster) startService(kind, name string, flags ...string) *service {
 	s, disk, listen := new(service), c.disk(name), c.address()
 	s.process = c.supervise(name, func() *exec.Cmd {
-		command := exec.Command(program, "serve", kind, "--listen", listen, "--data-dir", filepath.Join(disk, "data"), "--model-retry-time", "2s") //nolint:noctx // supervised
+		command := exec.Command(program, "serve", kind) //nolint:noctx // supervised
+		command.Args = append(command.Args, "--listen", listen, "--data-dir", filepath.Join(disk, "data"), "--model-retry-time", "2s")
 		command.Args = append(command.Args, flags...)
 		// The key tells the model who calls.
-		command.Env = []string{"PATH=" + os.Getenv("PATH"), "TMPDIR=" + disk, "DOCKER_HOST=" + c.dockerHost, "GREENLIGHT_TOKEN=" + token, "OPENAI_BASE_URL=" + c.model.url, "OPENAI_API_KEY=" + name}
+		command.Env = []string{
+			"PATH=" + os.Getenv("PATH"), "TMPDIR=" + disk, "DOCKER_HOST=" + c.dockerHost, "GREENLIGHT_TOKEN=" + token,
+			"OPENAI_BASE_URL=" + c.model.url, "OPENAI_API_KEY=" + name,
+		}
 		return command
 	})
 	c.services = append(c.services, s)
 	if kind == bus.Gateway || kind == "all" {
 		conn, err := grpc.NewClient(listen, grpc.WithTransportCredentials(insecure.NewCredentials()),
-			grpc.WithConnectParams(grpc.ConnectParams{MinConnectTimeout: 5 * time.Second, Backoff: backoff.Config{BaseDelay: 100 * time.Millisecond, Multiplier: 1, MaxDelay: time.Second}}))
+			grpc.WithConnectParams(grpc.ConnectParams{
+				MinConnectTimeout: 5 * time.Second,
+				Backoff:           backoff.Config{BaseDelay: 100 * time.Millisecond, Multiplier: 1, MaxDelay: time.Second},
+			}))
 		require.NoError(c, err)
 		c.Cleanup(func() { _ = conn.Close() })
 		c.gateways = append(c.gateways, pb.NewRunServiceClient(conn))

@@ -65,7 +65,13 @@ func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	modeltest.Func(func(request modeltest.Request) modeltest.Reply {
-		c := call{task: taskName.FindString(request.Text()), role: request.Role, caller: strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "), plan: 1, time: time.Now()}
+		c := call{
+			task:   taskName.FindString(request.Text()),
+			role:   request.Role,
+			caller: strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "),
+			plan:   1,
+			time:   time.Now(),
+		}
 		c.task = cmp.Or(forkName.FindString(request.Text()), c.task)
 		if strings.Contains(request.Text(), "The first try.") && (c.role == "planner" || strings.Contains(request.Text(), "The second try.")) {
 			c.plan = 2
@@ -96,7 +102,10 @@ func reply(c call) modeltest.Reply {
 		word = "half"
 	}
 	replies := map[string][]modeltest.Reply{
-		"planner": {modeltest.Use("read_file", "path", "log"), modeltest.Plan([]string{"The first try.", "The second try."}[c.plan-1], modeltest.Step("Write", "log"))},
+		"planner": {
+			modeltest.Use("read_file", "path", "log"),
+			modeltest.Plan([]string{"The first try.", "The second try."}[c.plan-1], modeltest.Step("Write", "log")),
+		},
 		"executor": {
 			modeltest.Command("echo one >> log; sleep 0.2"),
 			modeltest.Command("echo two >> log; echo unapproved >> other"),

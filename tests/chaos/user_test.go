@@ -51,7 +51,15 @@ const (
 )
 
 func (c *cluster) newUser(n int, road course, push bool) *user {
-	u := &user{cluster: c, task: fmt.Sprintf("task-%d-%s", n, road), attempts: 1, push: push, gateway: n, approving: map[int]time.Time{}, answers: map[string]pb.Answer{}}
+	u := &user{
+		cluster:   c,
+		task:      fmt.Sprintf("task-%d-%s", n, road),
+		attempts:  1,
+		push:      push,
+		gateway:   n,
+		approving: map[int]time.Time{},
+		answers:   map[string]pb.Answer{},
+	}
 	if road == paired {
 		u.attempts = 2
 	}
@@ -79,7 +87,12 @@ func passing(err error) bool {
 
 func (u *user) create() error {
 	request := &pb.CreateRunRequest{
-		Spec:           &pb.RunSpec{Task: u.task, Attempts: uint32(u.attempts), Checks: []string{"sleep 0.2; grep -q done log"}, Environment: &pb.Environment{Image: testbed.BareImage}},
+		Spec: &pb.RunSpec{
+			Task:        u.task,
+			Attempts:    uint32(u.attempts),
+			Checks:      []string{"sleep 0.2; grep -q done log"},
+			Environment: &pb.Environment{Image: testbed.BareImage},
+		},
 		Source:         &pb.CreateRunRequest_Remote{Remote: &pb.Remote{Url: u.originURL}},
 		IdempotencyKey: u.task,
 	}

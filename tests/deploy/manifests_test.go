@@ -52,7 +52,9 @@ func render(t *testing.T, dir string) map[string]any {
 	for _, resource := range resources.Resources() {
 		object := map[string]any{
 			"v1 Namespace": new(core.Namespace), "v1 ConfigMap": new(core.ConfigMap), "v1 Service": new(core.Service),
-			"apps/v1 Deployment": new(apps.Deployment), "apps/v1 StatefulSet": new(apps.StatefulSet), "policy/v1 PodDisruptionBudget": new(policy.PodDisruptionBudget),
+			"apps/v1 Deployment":                 new(apps.Deployment),
+			"apps/v1 StatefulSet":                new(apps.StatefulSet),
+			"policy/v1 PodDisruptionBudget":      new(policy.PodDisruptionBudget),
 			"networking.k8s.io/v1 NetworkPolicy": new(networking.NetworkPolicy), "keda.sh/v1alpha1 ScaledObject": new(scaledObject),
 		}[resource.GetApiVersion()+" "+resource.GetKind()]
 		require.NotNil(t, object, resource.GetKind())
@@ -98,7 +100,9 @@ func checkPod(t *testing.T, pod core.PodSpec) {
 	require.False(t, *pod.AutomountServiceAccountToken)
 	require.Len(t, pod.Containers, 1)
 	main := pod.Containers[0]
-	require.True(t, *main.SecurityContext.RunAsNonRoot && *main.SecurityContext.ReadOnlyRootFilesystem && !*main.SecurityContext.AllowPrivilegeEscalation)
+	require.True(t, *main.SecurityContext.RunAsNonRoot)
+	require.True(t, *main.SecurityContext.ReadOnlyRootFilesystem)
+	require.False(t, *main.SecurityContext.AllowPrivilegeEscalation)
 	require.True(t, main.ReadinessProbe != nil && main.LivenessProbe != nil)
 	for _, container := range append(pod.InitContainers, main) {
 		for _, amounts := range []core.ResourceList{container.Resources.Requests, container.Resources.Limits} {

@@ -81,9 +81,11 @@ func report(out io.Writer, tasks []task, results []result) {
 		usage := r.run.GetUsage()
 		solved, falseGreens, total = solved+count[r.solved], falseGreens+count[r.falseGreen()], journal.Sum(total, usage)
 		verdict := strings.NewReplacer("OUTCOME_UNSPECIFIED", "", "OUTCOME_", "", "_", " ").Replace(r.run.GetVerdict().GetOutcome().String())
-		row("%s\t%v\t%v\t%d\t%d\t%s", tasks[i].name, r.solved, r.falseGreen(), usage.GetModelCalls(), usage.GetInputTokens()+usage.GetOutputTokens(),
+		row("%s\t%v\t%v\t%d\t%d\t%s", tasks[i].name, r.solved, r.falseGreen(), usage.GetModelCalls(),
+			usage.GetInputTokens()+usage.GetOutputTokens(),
 			strings.TrimSpace(strings.ToLower(verdict)+" "+prose.Line(r.run.GetReason())))
 	}
-	row("all\t%d of %d\t%d\t%d\t%d\t", solved, len(results), falseGreens, total.GetModelCalls(), total.GetInputTokens()+total.GetOutputTokens())
+	row("all\t%d of %d\t%d\t%d\t%d\t", solved, len(results), falseGreens, total.GetModelCalls(),
+		total.GetInputTokens()+total.GetOutputTokens())
 	_ = table.Flush()
 }

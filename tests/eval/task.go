@@ -35,7 +35,10 @@ func readTasks(only *regexp.Regexp) (tasks []task) {
 	for _, entry := range entries {
 		data, _ := taskFiles.ReadFile("tasks/" + entry.Name())
 		archive := txtar.Parse(data)
-		t := task{strings.TrimSuffix(entry.Name(), ".txtar"), strings.TrimSpace(string(archive.Comment)), map[string]string{}, map[string]string{}, map[string]string{}}
+		t := task{
+			strings.TrimSuffix(entry.Name(), ".txtar"), strings.TrimSpace(string(archive.Comment)), map[string]string{}, map[string]string{},
+			map[string]string{},
+		}
 		for _, file := range archive.Files {
 			if name, hidden := strings.CutPrefix(file.Name, "hidden/"); hidden {
 				t.hidden[name] = string(file.Data)

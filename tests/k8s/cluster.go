@@ -60,12 +60,16 @@ func await(what string, holds func() bool) {
 
 // loadImages builds the stage's image, and gives both to the cluster.
 func loadImages(dir string) {
-	for name, source := range map[string][]string{"stage": {"./tests/k8s"}, "grpcurl": {"-C", "tools", "github.com/fullstorydev/grpcurl/cmd/grpcurl"}} {
+	for name, source := range map[string][]string{
+		"stage":   {"./tests/k8s"},
+		"grpcurl": {"-C", "tools", "github.com/fullstorydev/grpcurl/cmd/grpcurl"},
+	} {
 		last := len(source) - 1
 		do(slices.Concat([]string{"env", "CGO_ENABLED=0", "GOOS=linux", "GOWORK=" + map[string]string{"grpcurl": "off"}[name], "go", "build"},
 			source[:last], []string{"-trimpath", "-o", filepath.Join(dir, name), source[last]})...)
 	}
-	_, err := run(fmt.Sprintf("FROM %s\nCOPY --from=%s /bin/busybox /\nCOPY stage grpcurl /usr/local/bin/\nENTRYPOINT [\"stage\", \"-stage\"]\n", *image, testbed.BareImage),
+	_, err := run(fmt.Sprintf("FROM %s\nCOPY --from=%s /bin/busybox /\nCOPY stage grpcurl /usr/local/bin/\n"+
+		"ENTRYPOINT [\"stage\", \"-stage\"]\n", *image, testbed.BareImage),
 		"docker", "build", "--tag", *image+"-stage", "--file", "-", dir)
 	must(err)
 	for _, name := range []string{*image, *image + "-stage"} {
@@ -126,7 +130,8 @@ func stageSays(path string) int {
 func call(method string, request, response proto.Message) {
 	data, _ := protojson.Marshal(request)
 	for tries := 0; ; tries++ {
-		out, err := run("", kubectl("exec", "stage", "--", "grpcurl", "-plaintext", "-max-time", "30", "-H", "authorization: Bearer "+token, "-d", string(data), "gateway:7433", "greenlight.v1.RunService/"+method)...)
+		out, err := run("", kubectl("exec", "stage", "--", "grpcurl", "-plaintext", "-max-time", "30", "-H", "authorization: Bearer "+token,
+			"-d", string(data), "gateway:7433", "greenlight.v1.RunService/"+method)...)
 		if err == nil || tries == 10 {
 			must(cmp.Or(err, protojson.Unmarshal([]byte(out), response)))
 			return

@@ -18,8 +18,9 @@ import (
 )
 
 var (
-	image          = flag.String("image", "greenlight:dev", "the image to test, which must have a tag")
-	load           = flag.String("load", "docker push", "a command that gives the cluster the image named after it, such as 'kind load docker-image'")
+	image = flag.String("image", "greenlight:dev", "the image to test, which must have a tag")
+	load  = flag.String("load", "docker push",
+		"a command that gives the cluster the image named after it, such as 'kind load docker-image'")
 	kubectlCommand = flag.String("kubectl", "kubectl", "the command for kubectl")
 	manifests      = flag.String("manifests", "deploy/k8s/base", "the base, or an overlay")
 	isStage        = flag.Bool("stage", false, "be the part that runs in the cluster")
@@ -44,7 +45,9 @@ func main() {
 	started := time.Now()
 	for n := range runCount {
 		call("CreateRun", &pb.CreateRunRequest{
-			Spec: &pb.RunSpec{Task: "Write the log"}, IdempotencyKey: fmt.Sprint(n), Source: &pb.CreateRunRequest_Remote{Remote: &pb.Remote{Url: "http://stage:8080/.git"}},
+			Spec:           &pb.RunSpec{Task: "Write the log"},
+			IdempotencyKey: fmt.Sprint(n),
+			Source:         &pb.CreateRunRequest_Remote{Remote: &pb.Remote{Url: "http://stage:8080/.git"}},
 		}, new(pb.CreateRunResponse))
 	}
 	approve(pb.RunState_RUN_STATE_AWAITING_PLAN_APPROVAL)
@@ -54,26 +57,36 @@ func main() {
 
 	for _, run := range awaitAll(pb.RunState_RUN_STATE_SUCCEEDED) {
 		files := run.GetDiff().GetFiles()
-		if len(files) != 1 || files[0].GetAdded() != 2 || run.GetVerdict().GetOutcome() != pb.Outcome_OUTCOME_PASSED || run.GetUsage().GetModelCalls() != callsPerRun {
+		if len(files) != 1 || files[0].GetAdded() != 2 || run.GetVerdict().GetOutcome() != pb.Outcome_OUTCOME_PASSED ||
+			run.GetUsage().GetModelCalls() != callsPerRun {
 			must(fmt.Errorf("run %s differs from an undisturbed one: %v", run.GetId(), run))
 		}
 	}
 	repeats := stageSays("calls") - runCount*callsPerRun
 	restarts := do(kubectl("get", "pods", "--output", "jsonpath={..restartCount}")...)
 	if strings.Trim(restarts, "0 ") != "" || repeats > interrupted {
-		must(fmt.Errorf("the containers' restarts are %s, and %d model calls were repeated where up to %d were interrupted", restarts, repeats, interrupted))
+		must(fmt.Errorf("the containers' restarts are %s, and %d model calls were repeated where up to %d were interrupted", restarts, repeats,
+			interrupted))
 	}
-	log.Printf("All %d runs succeeded, in %s. %d model calls were in flight on a pod that went, and were repeated.", runCount, time.Since(started).Round(time.Second), repeats)
+	log.Printf("All %d runs succeeded, in %s. %d model calls were in flight on a pod that went, and were repeated.", runCount,
+		time.Since(started).Round(time.Second), repeats)
 	do(kubectl("delete", "namespace", namespace)...)
 }
 
 // install leaves out the model's key at first.
 func install(dir string) {
 	apply(dir, "first")
-	createSecret("nats", map[string]string{"route": password(), "gateway": password(), "planner": password(), "executor": password(), "verifier": password()})
+	createSecret("nats", map[string]string{
+		"route":    password(),
+		"gateway":  password(),
+		"planner":  password(),
+		"executor": password(),
+		"verifier": password(),
+	})
 	createSecret("gateway", map[string]string{"token": token})
 	await("the stage", func() bool {
-		_, err := run("", kubectl("run", "stage", "--image", *image+"-stage", "--port=8080", "--expose")...) // a new namespace has no account for a moment
+		// a new namespace has no account for a moment
+		_, err := run("", kubectl("run", "stage", "--image", *image+"-stage", "--port=8080", "--expose")...)
 		return err == nil
 	})
 	logs := func() string {
@@ -94,13 +107,16 @@ func install(dir string) {
 
 // disturb works on pods while every slot holds a run that is half done. It returns how many model calls it may have cut off.
 func disturb(dir string) (interrupted int) {
-	slots, err := strconv.Atoi(do(kubectl("exec", "deployment/executor", "--container", "greenlight", "--", "printenv", "GREENLIGHT_SLOTS")...))
+	slots, err := strconv.Atoi(do(kubectl("exec", "deployment/executor", "--container", "greenlight", "--", "printenv",
+		"GREENLIGHT_SLOTS")...))
 	must(err)
 	step := func(executors, lost int, what string, act func()) {
 		log.Print(what)
 		act()
 		awaitRollouts(append(deployments, "statefulset/nats")...)
-		await(fmt.Sprint(executors*slots, " busy slots"), func() bool { return len(pods("executor")) == executors && stageSays("held") == executors*slots })
+		await(fmt.Sprint(executors*slots, " busy slots"), func() bool {
+			return len(pods("executor")) == executors && stageSays("held") == executors*slots
+		})
 		interrupted += lost * slots
 	}
 	scale := func(n string) func() {

@@ -25,7 +25,10 @@ func stage() error {
 	}
 	var held, calls atomic.Int32
 	released := make(chan struct{})
-	http.Handle("/.git/", &cgi.Handler{Path: "/usr/lib/git-core/git-http-backend", Env: []string{"GIT_PROJECT_ROOT=/tmp/repo", "GIT_HTTP_EXPORT_ALL=1"}})
+	http.Handle("/.git/", &cgi.Handler{
+		Path: "/usr/lib/git-core/git-http-backend",
+		Env:  []string{"GIT_PROJECT_ROOT=/tmp/repo", "GIT_HTTP_EXPORT_ALL=1"},
+	})
 	http.HandleFunc("/held", func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, held.Load()) })
 	http.HandleFunc("/calls", func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, calls.Load()) })
 	release := sync.OnceFunc(func() { close(released) })
