@@ -81,6 +81,9 @@ func (s *Screen) Prose(lines ...string) {
 	}
 }
 
+// Warn is Prose for a line that a person should not miss.
+func (s *Screen) Warn(line string) { s.Prose(Yellow(line)) }
+
 // Brief is Print for a line that may be cut at the terminal's edge.
 func (s *Screen) Brief(line string) {
 	if s.Live {

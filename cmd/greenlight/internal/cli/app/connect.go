@@ -1,0 +1,94 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/client"
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/host"
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/option"
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/bus"
+	"github.com/greenlight/greenlight/internal/prose"
+)
+
+// Connect reaches a gateway. If this process has to host it, work says whether to run the workers too.
+func (a *App) Connect(ctx context.Context, work bool) (*client.Client, error) {
+	if a.Server != "" {
+		dir, _ := a.Folder() // a machine with no data folder has no token of its own
+		server := client.Server{Address: a.Server, TLS: a.TLS, Token: a.Token, LocalTokenFile: filepath.Join(dir, TokenName)}
+		return client.Dial(ctx, server)
+	}
+	config, err := a.HostConfig(bus.Services...)
+	if err != nil {
+		return nil, err
+	}
+	// Only this user can reach the socket, so each run's own --sandbox is the operator's choice.
+	config.Gateway.Sandboxes = []pb.Sandbox{pb.Sandbox_SANDBOX_DOCKER, pb.Sandbox_SANDBOX_LOCAL}
+	config.Services = []string{bus.Gateway}
+	if work && (a.NeedsNoModel || config.Endpoint.Check() == nil) {
+		config.Services = bus.Services
+	}
+	return a.ConnectLocal(ctx, config)
+}
+
+// ConnectLocal joins the holder of config's data folder, or hosts config's services.
+func (a *App) ConnectLocal(ctx context.Context, config host.Config) (*client.Client, error) {
+	return client.DialLocal(ctx, config, a.Backend(), a.Stderr.Warn)
+}
+
+// WithClient makes the body of a command that needs a gateway and no workers.
+func (a *App) WithClient(act func(context.Context, *client.Client, []string) error) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, args []string) error {
+		c, err := a.Connect(command.Context(), false)
+		if err != nil {
+			return err
+		}
+		defer c.Close()
+		return act(command.Context(), c, args)
+	}
+}
+
+// OnRun makes a command that acts on the run named by its one argument.
+func (a *App) OnRun(use, short string, work bool, act func(context.Context, *client.Client, *pb.Run) error) *cobra.Command {
+	return &cobra.Command{
+		Use: use, Short: short, ValidArgsFunction: a.completeID,
+		RunE: func(command *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return fmt.Errorf("give one run's id, or the start of it: greenlight %s; `greenlight list` shows them", use)
+			}
+			c, err := a.Connect(command.Context(), work)
+			if err != nil {
+				return err
+			}
+			defer c.Close()
+			run, err := c.Find(command.Context(), args[0])
+			if err != nil {
+				return err
+			}
+			return act(command.Context(), c, run)
+		},
+	}
+}
+
+// completeID offers the shell the ids of recent runs.
+func (a *App) completeID(command *cobra.Command, args []string, typed string) (ids []cobra.Completion, _ cobra.ShellCompDirective) {
+	ctx, stop := context.WithTimeout(command.Context(), 3*time.Second)
+	defer stop()
+	if len(args) > 0 || option.FromEnvironment(command.Flags()) != nil {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	if c, err := a.Connect(ctx, false); err == nil {
+		defer c.Close()
+		found, _ := c.ListRuns(ctx, &pb.ListRunsRequest{IdPrefix: typed})
+		for _, run := range found.GetRuns() {
+			ids = append(ids, cobra.CompletionWithDesc(run.GetId(), ui.State(run.GetState())+": "+prose.Line(run.GetSpec().GetTask())))
+		}
+	}
+	return ids, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
+}

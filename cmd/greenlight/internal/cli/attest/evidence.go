@@ -1,0 +1,148 @@
+// Package attest holds the commands that write a run's evidence and recheck it.
+package attest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/app"
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/client"
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/option"
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/prose"
+	"github.com/greenlight/greenlight/internal/runs"
+)
+
+func EvidenceCommand(a *app.App) *cobra.Command {
+	var output string
+	var publicKey, rotate, distrustOld bool
+	write := func(ctx context.Context, c *client.Client, run *pb.Run) error {
+		if output == "" {
+			return errors.New("give the file to write with -o FILE, or -o - for standard output")
+		}
+		download := func(w *os.File) error { return c.Download(ctx, run, pb.Artifact_ARTIFACT_EVIDENCE, nil, w) }
+		if err := app.SaveNew(output, download); err != nil {
+			return err
+		}
+		if caveat := outcomeCaveat(run); caveat != "" {
+			a.Stderr.Prose(ui.Yellow("It says that " + caveat + "."))
+		}
+		if run.GetSource().GetUncommittedFiles() > 0 {
+			a.Stderr.Prose(ui.Yellow("It holds the uncommitted work that the run started from: " + runs.Uncommitted(run.GetSource())))
+		}
+		if output == "-" {
+			return nil
+		}
+		a.Stderr.Print("Wrote " + prose.Line(output) + ". Whoever has it can read the task, the patch, " +
+			"the settings and the checks' output.")
+		if a.JSON {
+			return app.PrintJSON(run)
+		}
+		return nil
+	}
+	command := a.OnRun("evidence ID -o FILE", "Write a signed record of a run, which anyone can recheck", false, write)
+	ofRun := command.RunE
+	command.RunE = func(command *cobra.Command, args []string) error {
+		switch {
+		case distrustOld && !rotate:
+			return errors.New("--distrust-old-keys needs --rotate-key")
+		case rotate && (len(args) > 0 || publicKey || output != ""):
+			return errors.New("--rotate-key takes no run, --public-key or --output: one key signs for the whole installation")
+		case rotate:
+			return rotateKey(command.Context(), a, distrustOld)
+		case !publicKey:
+			return ofRun(command, args)
+		case len(args) > 0:
+			return errors.New("--public-key takes no run: one key signs for the whole installation")
+		}
+		return printKey(command.Context(), a, cmp.Or(output, "-"))
+	}
+	command.Long = command.Short + ".\nIt is an in-toto statement in a DSSE envelope: " +
+		"task, base commit, plans, approvers, patch, image digest, checks,\n" +
+		"results by test, model and spend. A run has it once its diff is approved and delivered."
+	flags := command.Flags()
+	flags.StringVarP(&output, "output", "o", "", "the new `file`, or - for standard output")
+	flags.BoolVar(&publicKey, "public-key", false, "print the keys that verify this installation's evidence, newest first")
+	flags.BoolVar(&rotate, "rotate-key", false, "as the operator, sign with a new key from now on; old evidence still verifies")
+	flags.BoolVar(&distrustOld, "distrust-old-keys", false, "with --rotate-key, after a leak: old evidence no longer verifies")
+	option.TypedOnly(flags, "public-key", "output", "rotate-key", "distrust-old-keys")
+	return command
+}
+
+// outcomeCaveat says what a run's checks do not show, if they did not plainly pass.
+func outcomeCaveat(run *pb.Run) string {
+	switch run.GetVerdict().GetOutcome() {
+	case pb.Outcome_OUTCOME_UNVERIFIED:
+		return "the run had no checks, so nothing shows that the change works"
+	case pb.Outcome_OUTCOME_CHANGED_TESTS:
+		return "the checks pass, but not with the tests as they were, and that a person approved this"
+	default:
+		return ""
+	}
+}
+
+func printKey(ctx context.Context, a *app.App, output string) error {
+	key, err := ownKey(ctx, a, "give the installation's --data-dir, or --server")
+	if err != nil {
+		return err
+	}
+	if a.JSON && output == "-" {
+		return app.PrintJSON(key)
+	}
+	err = app.SaveNew(output, func(w *os.File) error {
+		_, err := io.WriteString(w, prose.Visible(keyFile(key)))
+		return err
+	})
+	if err != nil || output == "-" {
+		return err
+	}
+	return a.Report("Wrote "+prose.Line(output)+".", map[string]any{"file": output})
+}
+
+// keyFile joins all the keys that an installation trusts.
+func keyFile(keys *pb.GetEvidenceKeyResponse) string {
+	return keys.GetPublicKey() + strings.Join(keys.GetRetiredPublicKeys(), "")
+}
+
+func rotateKey(ctx context.Context, a *app.App, distrustOld bool) error {
+	if err := a.CheckStored(); err != nil {
+		return fmt.Errorf("%w, so there is no key; give the installation's --data-dir, or --server", err)
+	}
+	c, err := a.Connect(ctx, false)
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	response, err := c.RotateEvidenceKey(ctx, &pb.RotateEvidenceKeyRequest{DistrustOldKeys: distrustOld})
+	if err != nil {
+		return err
+	}
+	old := "Evidence from before still verifies."
+	if distrustOld {
+		old = "Evidence from before no longer verifies here; `greenlight evidence ID` writes it anew."
+	}
+	text := fmt.Sprintf("The key %s signs from now on. %s\nGive readers the new output of `greenlight evidence --public-key`.",
+		prose.Line(response.GetKeyId()), old)
+	return a.Report(text, map[string]any{"keyId": response.GetKeyId()})
+}
+
+// ownKey asks this installation. It creates none, as the key of a new one has signed nothing.
+func ownKey(ctx context.Context, a *app.App, advice string) (*pb.GetEvidenceKeyResponse, error) {
+	if err := a.CheckStored(); err != nil {
+		return nil, fmt.Errorf("%w, so there is no key; %s", err, advice)
+	}
+	c, err := a.Connect(ctx, false)
+	if err != nil {
+		return nil, err
+	}
+	defer c.Close()
+	return c.GetEvidenceKey(ctx, &pb.GetEvidenceKeyRequest{})
+}

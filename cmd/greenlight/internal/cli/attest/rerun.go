@@ -1,0 +1,146 @@
+package attest
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/app"
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/follow"
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/client"
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/host"
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/bus"
+	"github.com/greenlight/greenlight/internal/model"
+	"github.com/greenlight/greenlight/internal/runs"
+	"github.com/greenlight/greenlight/internal/tree"
+	"github.com/greenlight/greenlight/services/gateway"
+)
+
+// rerun makes a run like any other, in a store of its own, with the attested work in the model's place.
+func (r *recheck) rerun(ctx context.Context, attested *pb.Evidence, archive *os.File, changes []*pb.Change) error {
+	spec, plan := restate(attested.GetRun())
+	if err := r.chooseImages(ctx, attested.GetRun(), spec.GetEnvironment(), plan); err != nil {
+		return err
+	}
+	r.Stderr.Intent(spec, plan)
+	if r.dryRun {
+		return nil
+	}
+	dir, err := os.MkdirTemp("", "greenlight-recheck-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	c, err := hostReplay(ctx, r.App, dir, &host.Replay{Plan: plan, Changes: changes})
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	id, err := c.Upload(ctx, archive, r.Stderr.Status)
+	if err != nil {
+		return err
+	}
+	// Under an origin of its own, setup neither builds on an image of the repository's other commits, nor leaves one for them.
+	upload := &pb.Upload{UploadId: id, Origin: "the evidence of run " + attested.GetRun().GetId()}
+	created, err := c.CreateRun(ctx, &pb.CreateRunRequest{
+		Spec:           spec,
+		Source:         &pb.CreateRunRequest_Upload{Upload: upload},
+		IdempotencyKey: rand.Text(),
+	})
+	if err != nil {
+		return err
+	}
+	again, err := awaitVerdict(ctx, r.App, c, created.GetRun())
+	switch {
+	case err != nil:
+		return err
+	case again.GetVerdict() == nil && again.GetCause() == pb.Cause_CAUSE_PLAN_LIMIT:
+		r.fault("the patch is not one that the approved plans allow: %s", runs.Plan(again).GetSetback())
+		return nil
+	case again.GetVerdict() == nil:
+		return fmt.Errorf("the checks could not be run: %s", again.GetReason())
+	}
+	tests, err := c.Host().Tests(ctx, again.GetVerdict())
+	r.compare(attested, again, tests)
+	return err
+}
+
+// restate keeps of a run what its verdict rested on, with its approved plans as one.
+func restate(run *pb.Run) (*pb.RunSpec, *pb.Plan) {
+	given := run.GetSpec()
+	limits := run.GetSpec().GetLimits()
+	spec := &pb.RunSpec{
+		Task:          "Recheck run " + run.GetId(),
+		Environment:   &pb.Environment{},
+		AutoApprove:   pb.AutoApprove_AUTO_APPROVE_ALL,
+		Checks:        given.GetChecks(),
+		KnownFailures: given.GetKnownFailures(),
+		MustPass:      given.GetMustPass(),
+		AllowHosts:    given.GetAllowHosts(),
+		Tests:         given.GetTests(),
+		NotTests:      given.GetNotTests(),
+		Detection:     given.GetDetection(),
+		Limits: &pb.Limits{
+			MaxPlans:       1,
+			MaxTime:        limits.GetMaxTime(),
+			CommandTimeout: limits.GetCommandTimeout(),
+			CheckTimeout:   limits.GetCheckTimeout(),
+		},
+	}
+	proto.Merge(spec.GetEnvironment(), given.GetEnvironment())
+	plan := &pb.Plan{Steps: []*pb.Step{{Title: "Apply the patch", Paths: tree.ScopeOf(run)}}, Hosts: runs.Hosts(run)}
+	if setup := runs.Environment(run).GetSetup(); setup != given.GetEnvironment().GetSetup() {
+		plan.Setup = setup
+	}
+	return spec, plan
+}
+
+// hostReplay takes the flags that shape sandboxes, and none that concern models or what a server allows.
+func hostReplay(ctx context.Context, a *app.App, dir string, replay *host.Replay) (*client.Client, error) {
+	a.DataDir = dir
+	config, err := a.HostConfig(bus.Services...)
+	if err != nil {
+		return nil, err
+	}
+	config.Replay = replay
+	config.Endpoint = model.Endpoint{}
+	config.BaselineWait = 0
+	config.Gateway.Model = "none" // the replay answers in its place
+	config.Gateway.Policy = gateway.Policy{Sandboxes: config.Gateway.Sandboxes, CapHosts: config.Gateway.CapHosts}
+	return a.ConnectLocal(ctx, config)
+}
+
+// awaitVerdict shows a run's notes until it is judged, or stops short of that.
+func awaitVerdict(ctx context.Context, a *app.App, c *client.Client, run *pb.Run) (*pb.Run, error) {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	events := make(chan *pb.WatchRunResponse)
+	failed := make(chan error, 1)
+	feed := ui.Feed{Screen: a.Stderr}
+	go func(id string) { failed <- c.Watch(ctx, id, events) }(run.GetId())
+	ticker := time.NewTicker(follow.TickInterval)
+	defer ticker.Stop()
+	for run.GetVerdict() == nil && runs.Working(run) {
+		select {
+		case event := <-events:
+			if event.GetRun() == nil {
+				feed.Show(event)
+			} else {
+				run = event.GetRun()
+				feed.Skip(run)
+			}
+		case <-ticker.C:
+			feed.Tick()
+		case err := <-failed:
+			return run, errors.Join(c.Failed(), err)
+		}
+	}
+	return run, nil
+}

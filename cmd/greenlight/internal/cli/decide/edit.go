@@ -1,0 +1,97 @@
+package decide
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/plans"
+	"github.com/greenlight/greenlight/internal/prose"
+	"github.com/greenlight/greenlight/internal/runs"
+)
+
+// A draft is a plan as a person edits it.
+type draft struct {
+	Summary      string
+	Steps        []draftStep
+	Hosts        []string `yaml:",flow"`
+	Image, Setup string
+}
+
+type draftStep struct {
+	Title, Detail string
+	Paths         []string
+}
+
+func draftHeading(run *pb.Run) string {
+	scope := "Only the paths that it names can change."
+	if inherited := runs.Inherited(run, runs.Plan(run)); inherited != "" {
+		scope = "The paths that it names can change, and no edit takes these away.\n# " + inherited
+	}
+	return "# Save and quit to approve this plan. Empty the file to approve nothing.\n# " + scope + "\n"
+}
+
+// editPlan opens the plan that waits in the user's editor. An edit that cannot be used is kept in its file.
+func editPlan(ctx context.Context, run *pb.Run) (*pb.Plan, error) {
+	if run.GetApproval().GetGate() != pb.Gate_GATE_PLAN {
+		return nil, errors.New("--edit is for a plan, and none waits; send other things back with `greenlight revise`")
+	}
+	waiting := runs.Plan(run)
+	d := draft{Summary: waiting.GetSummary(), Hosts: waiting.GetHosts(), Image: waiting.GetImage(), Setup: waiting.GetSetup()}
+	for _, step := range waiting.GetSteps() {
+		d.Steps = append(d.Steps, draftStep{step.GetTitle(), step.GetDetail(), step.GetPaths()})
+	}
+	file, err := os.CreateTemp("", "greenlight-plan-*.yaml")
+	if err != nil {
+		return nil, err
+	}
+	text, _ := yaml.Marshal(d) // strings always encode
+	_, err = file.WriteString(draftHeading(run) + string(text))
+	if err := errors.Join(err, file.Close()); err != nil {
+		return nil, err
+	}
+	program := cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR"), "vi")
+	editor := exec.CommandContext(ctx, "sh", "-c", program+` "$0"`, file.Name())
+	editor.Stdin = os.Stdin
+	editor.Stdout = os.Stderr
+	editor.Stderr = os.Stderr
+	var plan *pb.Plan
+	err = editor.Run()
+	if err == nil {
+		plan, err = readDraft(file.Name(), run)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("nothing was approved: %w\nYour text is kept in %s", err, file.Name())
+	}
+	return plan, os.Remove(file.Name())
+}
+
+func readDraft(name string, run *pb.Run) (*pb.Plan, error) {
+	text, err := os.ReadFile(name)
+	if err != nil {
+		return nil, err
+	}
+	var d draft
+	decoder := yaml.NewDecoder(strings.NewReader(prose.Decoded(string(text))))
+	decoder.KnownFields(true)
+	err = decoder.Decode(&d)
+	if errors.Is(err, io.EOF) {
+		return nil, errors.New("the plan is empty")
+	}
+	if err != nil {
+		return nil, err
+	}
+	plan := &pb.Plan{Number: runs.Plan(run).GetNumber(), Summary: d.Summary, Hosts: d.Hosts, Image: d.Image, Setup: d.Setup}
+	for _, step := range d.Steps {
+		plan.Steps = append(plan.Steps, &pb.Step{Title: step.Title, Detail: step.Detail, Paths: step.Paths})
+	}
+	return plan, plans.Clean(plan, run)
+}

@@ -1,0 +1,117 @@
+package follow
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/app"
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/client"
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/runs"
+)
+
+// An answer with no --approval goes to whatever waits, which may not be what its sender read: someone else
+// may have answered that meanwhile. So for each person and run, a file notes the approval that was last shown
+// to them, until they answer it. A note that is lost, or cannot be written, costs one more look at the gate.
+
+// seenRetention is how long a note is kept.
+const seenRetention = 90 * 24 * time.Hour
+
+// seenFile is "" on a machine with no place for it. People who share a home folder differ by name or by token.
+func seenFile(a *app.App, run *pb.Run) string {
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return ""
+	}
+	token, _ := a.Token()
+	person := sha256.Sum256([]byte(client.UserName() + " " + token))
+	return filepath.Join(cache, "greenlight", "seen", fmt.Sprintf("%.8x-%x", person, run.GetId()))
+}
+
+// MarkSeen notes that the person has been shown the approval that waits, if one does.
+func MarkSeen(a *app.App, run *pb.Run) {
+	file := seenFile(a, run)
+	if run.GetApproval() == nil || file == "" {
+		return
+	}
+	dir := filepath.Dir(file)
+	notes, _ := os.ReadDir(dir)
+	for _, note := range notes {
+		info, err := note.Info()
+		if err == nil && time.Since(info.ModTime()) > seenRetention {
+			_ = os.Remove(filepath.Join(dir, note.Name()))
+		}
+	}
+	_ = os.MkdirAll(dir, 0o700)
+	_ = os.WriteFile(file, []byte(run.GetApproval().GetId()), 0o600)
+}
+
+// MarkAnswered notes that the person has answered what they were shown.
+func MarkAnswered(a *app.App, run *pb.Run) { _ = os.Remove(seenFile(a, run)) }
+
+// CheckSeen refuses an answer that may be meant for an earlier gate, and shows the one that waits.
+func CheckSeen(ctx context.Context, a *app.App, c *client.Client, run *pb.Run, answer pb.Answer) error {
+	seen, _ := os.ReadFile(seenFile(a, run))
+	earlier := lastPersonsDecision(run)
+	if earlier == nil || string(seen) == run.GetApproval().GetId() {
+		return nil
+	}
+	if len(seen) == 0 {
+		response, err := c.GetRun(ctx, &pb.GetRunRequest{RunId: run.GetId()})
+		if err != nil {
+			return err
+		}
+		// They go on from their own answer. A gateway of format 1 does not say who calls, and must go on working.
+		if response.GetCaller() == "" || samePerson(response.GetCaller(), earlier.GetActor()) {
+			return nil
+		}
+	}
+	if err := checkRight(ctx, c, run, earlier, answer); err != nil { // or they would be told to answer again in vain
+		return err
+	}
+	a.Stderr.Text(run.GetApproval().GetText())
+	a.Stderr.Outcome(run)
+	MarkSeen(a, run)
+	const refusal = "your answer was not taken: %s was already answered by %s, and you had not been shown %s, which waits now. " +
+		"Read it above, and answer again; from a script or another machine, add --approval %[3]s"
+	return fmt.Errorf(refusal, earlier.GetApprovalId(), earlier.GetActor(), run.GetApproval().GetId())
+}
+
+// checkRight finds out whether the caller may give an answer at all. It answers a gate that is closed, which changes nothing.
+func checkRight(ctx context.Context, c *client.Client, run *pb.Run, closed *pb.Decision, answer pb.Answer) (err error) {
+	if answer == pb.Answer_ANSWER_APPROVE {
+		_, err = c.Approve(ctx, &pb.ApproveRequest{RunId: run.GetId(), ApprovalId: closed.GetApprovalId()})
+	} else { // Revise needs the same right
+		_, err = c.Reject(ctx, &pb.RejectRequest{RunId: run.GetId(), ApprovalId: closed.GetApprovalId()})
+	}
+	if status.Code(err) == codes.PermissionDenied {
+		return err
+	}
+	return nil
+}
+
+// lastPersonsDecision is nil if no gate has waited for a person before.
+func lastPersonsDecision(run *pb.Run) *pb.Decision {
+	for _, decision := range slices.Backward(run.GetDecisions()) {
+		if decision.GetActor() != runs.AutoApprover {
+			return decision
+		}
+	}
+	return nil
+}
+
+// samePerson compares two actors by name, however each got in.
+func samePerson(a, b string) bool {
+	nameA, _, _ := strings.Cut(a, " via ")
+	nameB, _, _ := strings.Cut(b, " via ")
+	return strings.EqualFold(nameA, nameB)
+}

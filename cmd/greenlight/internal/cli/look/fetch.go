@@ -1,0 +1,53 @@
+package look
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/app"
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/checkout"
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/client"
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/option"
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/source"
+)
+
+func FetchCommand(a *app.App) *cobra.Command {
+	var dir, branch string
+	fetch := func(ctx context.Context, c *client.Client, run *pb.Run) error {
+		if run.GetDelivery() == nil {
+			return fmt.Errorf("run %s has delivered no branch; its state is: %s", run.GetId(), ui.State(run.GetState()))
+		}
+		if source.IsURL(dir) {
+			return errors.New("--repo must be a local clone here, not a URL")
+		}
+		// The repository that the user stands in comes before the one that the run came from.
+		if dir == "" && !checkout.HoldsBase(ctx, ".", run) {
+			dir = checkout.Origin(ctx, run)
+		}
+		root, err := source.Root(ctx, cmp.Or(dir, "."))
+		if err != nil {
+			return err
+		}
+		head := run.GetSource().GetHead()
+		if head != "" && !checkout.HoldsBase(ctx, root, run) {
+			return fmt.Errorf("%s lacks commit %.10s, on which the run builds; run `git fetch` there, or give --repo a clone of %s",
+				root, head, run.GetSource().GetOrigin())
+		}
+		run.Branch = cmp.Or(branch, run.GetBranch())
+		if err := checkout.ImportBranch(ctx, a, c, run, root); err != nil {
+			return err
+		}
+		return a.Conclude(run, run.GetBranch())
+	}
+	command := a.OnRun("fetch ID", "Add a run's branch to a local repository", false, fetch)
+	command.Flags().StringVar(&dir, "repo", "", "the repository's `folder` (default: this one, or the one that the run came from)")
+	command.Flags().StringVar(&branch, "branch", "", "another `name` for the branch")
+	option.TypedOnly(command.Flags(), "repo", "branch")
+	return command
+}

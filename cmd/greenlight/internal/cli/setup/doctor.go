@@ -1,0 +1,104 @@
+package setup
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+	"google.golang.org/grpc/status"
+
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/app"
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/option"
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/git"
+	"github.com/greenlight/greenlight/internal/project"
+	"github.com/greenlight/greenlight/internal/prose"
+	"github.com/greenlight/greenlight/internal/source"
+	"github.com/greenlight/greenlight/services/executor"
+)
+
+// A finding is the result of one of doctor's checks.
+type finding struct {
+	Name   string `json:"name"`
+	OK     bool   `json:"ok"`
+	Detail string `json:"detail"`
+	// Warning marks what works now, and will not for long.
+	Warning bool `json:"warning,omitempty"`
+}
+
+// A reporter takes each finding as it is made.
+type reporter func(finding)
+
+// check reports detail, or else the error.
+func (r reporter) check(name, detail string, err error) {
+	if err != nil {
+		detail = status.Convert(err).Message()
+	}
+	r(finding{Name: name, OK: err == nil, Detail: detail})
+}
+
+func DoctorCommand(a *app.App) *cobra.Command {
+	var modelName string
+	command := &cobra.Command{Use: "doctor", Short: "Check git, the engine, the endpoint and tool calling", Args: cobra.NoArgs}
+	command.Long = command.Short + ". It makes one small model call.\nWith --server it checks git and the gateway."
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		var findings []finding
+		examine(command.Context(), a, modelName, func(found finding) {
+			findings = append(findings, found)
+			mark := ui.Green("✓")
+			if found.Warning {
+				mark = ui.Yellow("!")
+			} else if !found.OK {
+				mark = ui.Red("✗")
+				a.Code = app.ExitUsage
+			}
+			if !a.JSON {
+				a.Stdout.Prose(fmt.Sprintf("%s %-13s%s", mark, found.Name, prose.Line(found.Detail)))
+			}
+		})
+		if a.JSON {
+			return json.NewEncoder(os.Stdout).Encode(map[string]any{"ok": a.Code == app.ExitSucceeded, "checks": findings})
+		}
+		return nil
+	}
+	command.Flags().StringVar(&modelName, "model", "", "the `name` of the model to try (default: the one that a run would choose)")
+	command.Flags().Var(option.Choice(&a.Sandbox, "docker", "local"), "sandbox", "the back end to check (default docker)")
+	return command
+}
+
+func examine(ctx context.Context, a *app.App, modelName string, report reporter) {
+	version, err := git.Version(ctx)
+	report.check("git", version, err)
+	config := new(pb.RunSpec)
+	if root, err := source.Root(ctx, "."); err == nil {
+		name, content, err := source.ReadConfig(root)
+		if err == nil {
+			config, err = project.ParseConfigNamed(name, string(content))
+		}
+		if name != "" || err != nil {
+			report.check("settings", name+" is well formed", err)
+		}
+	}
+	if a.Server != "" {
+		c, err := a.Connect(ctx, false)
+		if err == nil {
+			defer c.Close()
+			_, err = c.ListRuns(ctx, &pb.ListRunsRequest{PageSize: 1})
+		}
+		report.check("gateway", a.Server+" answers and takes the token", err)
+		return
+	}
+	if a.Backend() == pb.Sandbox_SANDBOX_LOCAL {
+		report.check("engine", "not needed by the local sandbox", nil)
+	} else {
+		engine := &executor.Docker{Runtime: a.Hosting.Runtime}
+		defer engine.Close()
+		description, err := engine.Describe(ctx)
+		report.check("engine", description, err)
+	}
+	examineModel(ctx, a, cmp.Or(modelName, config.GetModel()), report)
+}

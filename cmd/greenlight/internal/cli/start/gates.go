@@ -1,0 +1,27 @@
+package start
+
+import (
+	"github.com/spf13/pflag"
+
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/option"
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+)
+
+// gateFlags say which gates open by themselves.
+type gateFlags struct {
+	word string
+	yes  bool
+}
+
+func (g *gateFlags) add(flags *pflag.FlagSet) {
+	flags.Var(option.Choice(&g.word, option.AutoApprovals...), "auto-approve",
+		"the gates that open by themselves; safe is plans, and verified diffs with no risk")
+	flags.BoolVarP(&g.yes, "yes", "y", false, "the same as --auto-approve safe")
+}
+
+func (g *gateFlags) read(flags *pflag.FlagSet) pb.AutoApprove {
+	if g.yes && (g.word == "" || !option.Typed(flags, "auto-approve") && option.Typed(flags, "yes")) {
+		return pb.AutoApprove_AUTO_APPROVE_SAFE
+	}
+	return option.AutoApprove(g.word)
+}
