@@ -1,222 +1,185 @@
 // Package gateway is the service that owns run state. It serves the API, takes
 // in results, queues jobs, and turns change sets into diffs and commits.
 // A gateway keeps no truth of its own, so any number may run.
+//
+// This package only wires together those in internal, which do the work.
 package gateway
 
 import (
-	"cmp"
 	"context"
-	"errors"
+	"io"
 	"log/slog"
-	"strings"
 	"sync"
-	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"golang.org/x/sync/semaphore"
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/health"
+	"google.golang.org/grpc/health/grpc_health_v1"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	workerv1 "github.com/greenlight/greenlight/gen/greenlight/worker/v1"
 	"github.com/greenlight/greenlight/internal/bus"
-	"github.com/greenlight/greenlight/internal/journal"
-	"github.com/greenlight/greenlight/internal/model"
 	"github.com/greenlight/greenlight/internal/queue"
 	"github.com/greenlight/greenlight/internal/tree"
 	"github.com/greenlight/greenlight/services/gateway/access"
-	"github.com/greenlight/greenlight/services/gateway/forge"
-	"github.com/greenlight/greenlight/services/gateway/internal/machine"
+	"github.com/greenlight/greenlight/services/gateway/internal/api"
+	"github.com/greenlight/greenlight/services/gateway/internal/artifact"
+	"github.com/greenlight/greenlight/services/gateway/internal/create"
+	"github.com/greenlight/greenlight/services/gateway/internal/delivery"
+	"github.com/greenlight/greenlight/services/gateway/internal/quota"
+	"github.com/greenlight/greenlight/services/gateway/internal/store"
+	"github.com/greenlight/greenlight/services/gateway/internal/upkeep"
 )
 
-// Settings are the operator's choices.
-type Settings struct {
-	Policy
-	Quotas
-	// Model is for runs that name none. Empty chooses among those that the endpoint serves.
-	Model string
-	// Listings are by model name.
-	Listings map[string]model.Listing
-	Hosts    forge.Hosts
-	Webhook  Webhook
-	// OperatorToken and Issuer are as in access.Authenticator.
-	OperatorToken string
-	Issuer        *access.Issuer
-	// Retention is how long a run that is created now is kept after its end. Zero is for ever.
-	Retention time.Duration
-	// Lease is how long a silent process keeps a job. Zero is queue.DefaultLease.
-	Lease time.Duration
-	// GitTimeout is how long a git host or a forge has to answer. Zero is DefaultGitTimeout.
-	GitTimeout time.Duration
-}
+// jobSlots is how many diffs and commits a gateway makes at once.
+const jobSlots = 4
 
-// A Gateway implements RunService and AdminService. Serve must run while it is in use.
+// A Gateway is the service. Serve must run while its servers are in use.
 type Gateway struct {
-	pb.UnimplementedRunServiceServer
-	pb.UnimplementedAdminServiceServer
-	Settings
-	Bus     *bus.Bus
-	Sources tree.Cache
-	Log     *slog.Logger
+	store *store.Store
 
-	catalog    catalog
-	auth       access.Authenticator
-	dispatcher *queue.Dispatcher
-	index      index
-	tenants    sync.Map
-	fetches    *turns
-	pushes     *turns
-	sweepSoon  chan struct{}
-	health     *health.Server
+	// These answer calls.
+	guard        api.Guard
+	runService   api.RunService
+	adminService api.AdminService
+	health       *health.Server
+
+	// These work in the background.
+	timer        *upkeep.Timer
+	idleHooks    []store.IdleHook
+	retention    upkeep.Retention
+	housekeeping upkeep.Housekeeping
+	models       create.Models
+	committer    delivery.Committer
+	publisher    *delivery.Publisher
 }
 
-// New returns a gateway on a bus that bus.Create gave.
-func New(settings Settings, b *bus.Bus, sources tree.Cache, log *slog.Logger) *Gateway {
-	settings.Lease = cmp.Or(settings.Lease, queue.DefaultLease)
-	settings.GitTimeout = cmp.Or(settings.GitTimeout, DefaultGitTimeout)
-	return &Gateway{
-		fetches:    newTurns(fetchesPerTenant),
-		pushes:     newTurns(pushesPerTenant),
-		Settings:   settings,
-		Bus:        b,
-		Sources:    sources,
-		Log:        log,
-		dispatcher: queue.NewDispatcher(b),
-		sweepSoon:  make(chan struct{}, 1),
-		health:     health.NewServer(),
-		index:      index{turn: semaphore.NewWeighted(1), retention: settings.Retention},
-		auth:       access.Authenticator{OperatorToken: settings.OperatorToken, Tokens: access.Tokens{Bus: b}, Issuer: settings.Issuer},
+// New returns a gateway on a bus that bus.Create gave. Only the store gets the bus as such; to the others it is a store of blobs or keys.
+func New(settings Settings, b *bus.Bus, copies tree.Cache, log *slog.Logger) *Gateway {
+	stored := store.New(b, store.Options{Lease: settings.Lease, Retention: settings.Retention, Log: log})
+	timer := upkeep.NewTimer(stored.Timers, log)
+	retention := upkeep.Retention{Timer: timer, Runs: stored.Runs, Blobs: b, Copies: copies, Log: log}
+	quotas := &quota.Keeper{Quotas: settings.Quotas, Runs: stored.Index, Sources: b}
+	remotes := delivery.NewRemotes(settings.Hosts, settings.Policy, settings.GitTimeout)
+	sources := delivery.Sources{Remotes: remotes, Quotas: quotas, Holds: retention, Blobs: b}
+	presenter := artifact.Presenter{Blobs: b}
+	tokens := access.Tokens{Store: stored.Tokens}
+
+	models := create.Models{Policy: settings.Policy, Default: settings.Model, Listings: settings.Listings, Catalog: stored.Catalog}
+	specs := create.Specs{Policy: settings.Policy, Quotas: quotas, Remotes: remotes, Sources: copies, Models: models}
+	creator := &create.Creator{
+		Specs:     specs,
+		Sources:   sources,
+		Forks:     create.Forks{Specs: specs, History: stored.Runs, Holds: retention, Blobs: b},
+		Quotas:    quotas,
+		Runs:      stored.Runs,
+		Retention: settings.Retention,
 	}
+
+	g := &Gateway{
+		store:        stored,
+		health:       health.NewServer(),
+		timer:        timer,
+		retention:    retention,
+		housekeeping: upkeep.Housekeeping{Copies: copies, Index: stored.Index, Log: log},
+		models:       models,
+		committer:    delivery.Committer{Sources: copies, Blobs: b},
+		publisher:    delivery.NewPublisher(remotes, copies, b),
+	}
+	g.guard = api.Guard{
+		Callers:        access.Authenticator{OperatorToken: settings.OperatorToken, Tokens: tokens, Issuer: settings.Issuer},
+		Rates:          quotas,
+		Runs:           stored.Runs,
+		NoSelfApproval: settings.NoSelfApproval,
+		Log:            log,
+	}
+	g.runService = api.RunService{
+		Creation:  api.Creation{Creator: creator, Presenter: presenter},
+		Reading:   api.Reading{Runs: stored.Runs, Index: stored.Index, Presenter: presenter},
+		Watching:  api.Watching{Runs: stored.Runs, Presenter: presenter},
+		Decisions: api.Decisions{Runs: stored.Runs, Quotas: quotas, Presenter: presenter, Caps: settings.Caps},
+		Uploads:   api.Uploads{Sources: sources, Quotas: quotas},
+		Downloads: api.Downloads{
+			Runs:       stored.Runs,
+			Blobs:      b,
+			Evidence:   artifact.Evidence{Sources: copies, Quotas: quotas, Keys: b, Blobs: b},
+			Trajectory: artifact.Trajectory{Runs: stored.Runs, Blobs: b},
+		},
+		PublicKeys: api.PublicKeys{Keys: b},
+	}
+	g.adminService = api.AdminService{
+		Tokens:      api.Tokens{Tokens: tokens, Log: log},
+		Backups:     api.Backups{Store: b},
+		KeyRotation: api.KeyRotation{Keys: b, Log: log},
+	}
+
+	g.addTask(upkeep.KindRemoval, retention)
+	g.addTask(upkeep.KindExpiry, upkeep.Expiry{Timer: timer, Runs: stored.Runs})
+	if settings.Webhook.URL != "" {
+		g.addTask(upkeep.KindNotice, upkeep.Notices{Timer: timer, Webhook: settings.Webhook, Runs: stored.Runs, Presenter: presenter})
+	}
+	return g
 }
 
-// These are how many jobs of its own, and how many messages of each consumer, a gateway handles at once.
-const (
-	jobSlots      = 4
-	consumerSlots = 16
-	reminderSlots = 8
-)
+// A task sets a timer when a run waits or has ended, and acts when that fires.
+type task interface {
+	Schedule(ctx context.Context, record *pb.Record, sequence uint64) error
+	Fire(context.Context, *workerv1.Timer) error
+}
+
+func (g *Gateway) addTask(kind upkeep.Kind, t task) {
+	g.idleHooks = append(g.idleHooks, t.Schedule)
+	g.timer.Handle(kind, t.Fire)
+}
 
 // Serve moves runs along until ctx ends.
 func (g *Gateway) Serve(ctx context.Context) {
-	for _, name := range bus.Queues {
-		queue.Declare(ctx, g.Bus.Jobs, name, g.Lease, g.Log, bus.QueueSubject(name, "*"))
-	}
-	if prometheus.Register(collector{g}) == nil {
-		defer prometheus.Unregister(collector{g})
+	g.store.DeclareQueues(ctx)
+	collector := g.store.Collector()
+	if err := prometheus.Register(collector); err == nil { // of several gateways in one process, the first reports
+		defer prometheus.Unregister(collector)
 	}
 	var loops sync.WaitGroup
-	defer loops.Wait()
-	loops.Go(func() { g.consume(ctx, outboxName, g.dispatch, bus.States) })
-	loops.Go(func() { g.consume(ctx, "results", g.collect, bus.Results, bus.Cancels) })
-	loops.Go(func() { g.dispatcher.Serve(ctx, g.Log) })
-	loops.Go(func() { g.sweep(ctx) })
-	loops.Go(func() { g.remind(ctx, expiries, g.expire) })
-	if g.Webhook.URL != "" {
-		loops.Go(func() { g.remind(ctx, notices, g.announce) })
-	}
-	loops.Go(func() {
-		queue.Pool{Bus: g.Bus, Queue: bus.Publisher, Slots: publisherSlots, Handle: g.publish, Log: g.Log}.Serve(ctx)
-	})
-	queue.Pool{Bus: g.Bus, Queue: bus.Gateway, Slots: jobSlots, Handle: g.handle, Log: g.Log}.Serve(ctx)
+	loops.Go(func() { g.store.ServeOutbox(ctx, g.idleHooks...) })
+	loops.Go(func() { g.store.ServeResults(ctx, g.models.ChooseLate) })
+	loops.Go(func() { g.store.Work(ctx, bus.Gateway, jobSlots, g.doJob) })
+	loops.Go(func() { g.store.Work(ctx, bus.Publisher, delivery.PublisherSlots, g.publisher.Publish) })
+	loops.Go(func() { g.timer.Serve(ctx) })
+	loops.Go(func() { g.housekeeping.Serve(ctx) })
+	loops.Wait()
 }
 
-// consume acknowledges each message only after handle has made its effect durable.
-func (g *Gateway) consume(ctx context.Context, name string, handle func(context.Context, queue.Delivery) error, subjects ...string) {
-	queue.Declare(ctx, g.Bus.Runs, name, g.Lease, g.Log, subjects...)
-	queue.Consume(ctx, g.Bus.Runs, name, consumerSlots, g.Log, func(ctx context.Context, message queue.Delivery) {
-		// Nearly all are short, and finishing one is quicker than waiting for its redelivery.
-		ctx, stop := withGrace(ctx, queue.DefaultLease)
-		defer stop()
-		if err := handle(ctx, message); err != nil {
-			run, job := bus.Address(message.Subject())
-			g.Log.Warn("will try again", "consumer", name, "run", run, "job", job, "error", err)
-			_ = message.NakWithDelay(time.Second)
-			return
-		}
-		_ = message.Ack()
-	})
-}
-
-// withGrace gives a context that ends some time after its parent does.
-func withGrace(parent context.Context, grace time.Duration) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancel(context.WithoutCancel(parent))
-	unhook := context.AfterFunc(parent, func() {
-		_ = bus.Sleep(ctx, grace)
-		cancel()
-	})
-	return ctx, func() {
-		unhook()
-		cancel()
+func (g *Gateway) doJob(ctx context.Context, work *queue.Work) (*pb.JobResult, error) {
+	switch work.Job().GetKind() {
+	case pb.JobKind_JOB_KIND_INSPECT:
+		return g.committer.Inspect(ctx, work)
+	case pb.JobKind_JOB_KIND_PUBLISH: // queued under stored format 1, which had no queue for these
+		return g.publisher.Publish(ctx, work)
+	default:
+		return g.committer.Deliver(ctx, work)
 	}
 }
 
-// collect applies the entry that closed a journal.
-func (g *Gateway) collect(ctx context.Context, message queue.Delivery) error {
-	run, job := bus.Address(message.Subject())
-	// A service that may write only its own journals cannot answer for another's job.
-	if !strings.HasPrefix(message.Subject(), bus.JournalSubject(run, job, "")) {
-		return nil
-	}
-	in, err := g.readEnding(ctx, run, job, message.Data())
-	if err == nil {
-		_, err = g.apply(ctx, run, in)
-	}
-	if errors.Is(err, bus.ErrNotFound) || errors.Is(err, machine.ErrEarly) && time.Since(message.Time) > queue.StaleTime {
-		return nil
-	}
-	return err
+// Server returns a gRPC server for the gateway, with reflection and health.
+func (g *Gateway) Server(options ...grpc.ServerOption) *grpc.Server {
+	server := api.NewServer(g.guard, options...)
+	pb.RegisterRunServiceServer(server, g.runService)
+	pb.RegisterAdminServiceServer(server, g.adminService)
+	g.health.SetServingStatus(pb.RunService_ServiceDesc.ServiceName, grpc_health_v1.HealthCheckResponse_SERVING)
+	grpc_health_v1.RegisterHealthServer(server, g.health)
+	return server
 }
 
-// readEnding turns a job's result, or its cancel, into an input.
-func (g *Gateway) readEnding(ctx context.Context, run, job string, data []byte) (machine.Input, error) {
-	entry := new(pb.Entry)
-	if err := g.Bus.Decode(ctx, data, entry); err != nil {
-		return nil, err
-	}
-	totals := entry.GetTotals()
-	if entry.GetCancel() == nil {
-		finished := machine.Finished{JobID: job, Result: entry.GetResult(), StoredBytes: totals.GetStoredBytes()}
-		if entry.GetResult().GetModels() != nil {
-			return g.chooseLate(ctx, run, finished)
-		}
-		return finished, nil
-	}
-	if totals == nil { // the journal is empty, or in stored format 1
-		j, err := journal.Read(ctx, g.Bus, run, job)
-		if err != nil {
-			return nil, err
-		}
-		totals = j.Totals()
-	}
-	return machine.Settled{JobID: job, Usage: totals.GetUsage(), StoredBytes: totals.GetStoredBytes()}, nil
-}
-
-// apply stores what follows from an input, and returns the run as it then stands.
-func (g *Gateway) apply(ctx context.Context, id string, in machine.Input) (*pb.Run, error) {
-	for {
-		record, sequence, err := g.Bus.Record(ctx, id)
-		if err != nil {
-			return nil, err
-		}
-		next, err := machine.Decide(record, in, time.Now())
-		if next == nil {
-			return record.GetRun(), err
-		}
-		err = g.store(ctx, next, sequence)
-		if errors.Is(err, bus.ErrConflict) {
-			continue
-		}
-		if err == nil {
-			observe(ctx, record.GetRun(), next.GetRun())
-		}
-		return next.GetRun(), err
+// SetHealth sets what the health service answers.
+func (g *Gateway) SetHealth(well bool) {
+	if well {
+		g.health.Resume()
+	} else {
+		g.health.Shutdown()
 	}
 }
 
-// store appends a record if the one at sequence is still the newest.
-func (g *Gateway) store(ctx context.Context, record *pb.Record, sequence uint64) error {
-	subject := bus.StateSubject(record.GetRun().GetId())
-	if _, err := g.Bus.Append(ctx, subject, subject, sequence, record); err != nil {
-		return err
-	}
-	g.Log.Info("run changed", "run", record.GetRun().GetId(), "state", record.GetRun().GetState().String())
-	return nil
+// Restore fills an empty store from a backup, and returns how many runs that held. Serve must not run meanwhile.
+func (g *Gateway) Restore(ctx context.Context, backup io.ReadSeeker) (int, error) {
+	return g.store.Restore(ctx, backup, g.retention.CheckHoldLater)
 }

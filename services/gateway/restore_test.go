@@ -20,13 +20,14 @@ func TestARestoreLeavesNoStrayAndOneThatWasCutOffDoesNotOpen(t *testing.T) {
 	var backup bytes.Buffer
 	require.NoError(t, errors.Join(err, old.Hold(ctx, "source-a", "UPLOAD"), old.Backup(ctx, &backup)))
 
-	g := New(Settings{}, testbed.Bus(t), tree.Cache{}, slog.New(slog.DiscardHandler))
+	restored := testbed.Bus(t)
+	g := New(Settings{}, restored, tree.Cache{}, slog.New(slog.DiscardHandler))
 	_, err = g.Restore(ctx, bytes.NewReader(backup.Bytes()))
 	require.NoError(t, err)
-	require.ErrorIs(t, g.Bus.Get(ctx, stray, io.Discard), bus.ErrNotFound)
-	sweeps, err := g.Bus.Oldest(ctx, bus.SweepSubject("*"))
+	require.ErrorIs(t, restored.Get(ctx, stray, io.Discard), bus.ErrNotFound)
+	timers, err := restored.Oldest(ctx, bus.SweepSubject("*"))
 	require.NoError(t, err)
-	require.Contains(t, string(sweeps[0].Data), "UPLOAD")
+	require.Contains(t, string(timers[0].Data), "UPLOAD")
 
 	half := testbed.Bus(t)
 	_, err = half.Restore(ctx, bytes.NewReader(backup.Bytes()), func() error { return io.ErrUnexpectedEOF })

@@ -32,6 +32,19 @@ type Caller struct {
 	Operator bool
 }
 
+type callerKey struct{}
+
+// WithCaller gives the context of a call that has been authorised.
+func WithCaller(ctx context.Context, caller Caller) context.Context {
+	return context.WithValue(ctx, callerKey{}, caller)
+}
+
+// CallerOf gives who is calling. Outside a call that is someone with no tenant and no role.
+func CallerOf(ctx context.Context) Caller {
+	caller, _ := ctx.Value(callerKey{}).(Caller)
+	return caller
+}
+
 // Has reports whether the caller may do what a role allows.
 func (c Caller) Has(role pb.Role) bool {
 	if c.Operator || slices.Contains(c.Roles, role) || slices.Contains(c.Roles, pb.Role_ROLE_ADMIN) {
@@ -77,7 +90,8 @@ func unauthenticated(format string, args ...any) error {
 
 // Identify gives the caller of an RPC. Whoever can open the Unix socket is the operator; anyone else needs a token.
 func (a Authenticator) Identify(ctx context.Context) (Caller, error) {
-	if from, known := peer.FromContext(ctx); known && from.LocalAddr.Network() == "unix" {
+	from, known := peer.FromContext(ctx)
+	if known && from.LocalAddr.Network() == "unix" {
 		return operator(ctx, "socket"), nil
 	}
 	given, _ := auth.AuthFromMD(ctx, "bearer")

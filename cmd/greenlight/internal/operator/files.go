@@ -15,7 +15,7 @@ import (
 	"github.com/greenlight/greenlight/internal/project"
 	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/services/executor"
-	"github.com/greenlight/greenlight/services/gateway/forge"
+	"github.com/greenlight/greenlight/services/gateway"
 )
 
 // These read the files that executors and gateways are given.
@@ -91,7 +91,7 @@ func (o *Flags) readGitHosts(config *host.Config) error {
 		return errors.New("--git-timeout must be a time above 0, such as 2m")
 	}
 	config.Gateway.GitTimeout = o.GitTimeout
-	config.Gateway.Hosts = forge.Public()
+	config.Gateway.Hosts = gateway.PublicHosts()
 	for _, text := range o.gitTokens {
 		address, file, _ := strings.Cut(text, "=")
 		at, err := config.Gateway.Hosts.At(address)
@@ -109,7 +109,7 @@ func (o *Flags) readGitHosts(config *host.Config) error {
 		address, kind, _ := strings.Cut(text, "=")
 		at, err := config.Gateway.Hosts.At(address)
 		if err == nil {
-			err = option.Choice(&at.Kind, forge.GitHub, forge.GitLab, forge.Gitea).Set(kind)
+			err = option.Choice(&at.Kind, gateway.GitHub, gateway.GitLab, gateway.Gitea).Set(kind)
 		}
 		if err != nil {
 			return fmt.Errorf("--forge %s: %w", text, err)

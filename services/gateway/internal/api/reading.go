@@ -1,0 +1,48 @@
+package api
+
+import (
+	"context"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/services/gateway/access"
+	"github.com/greenlight/greenlight/services/gateway/internal/store"
+)
+
+// Reading handles the calls that give runs as they stand.
+type Reading struct {
+	Runs  RunLoader
+	Index interface {
+		List(context.Context, store.Query) (page []*pb.Run, nextPageToken string, err error)
+	}
+	Presenter Presenter
+}
+
+// GetRun implements RunService.
+func (r Reading) GetRun(ctx context.Context, request *pb.GetRunRequest) (*pb.GetRunResponse, error) {
+	record, sequence, err := r.Runs.Load(ctx, request.GetRunId())
+	if err != nil {
+		return nil, err
+	}
+	if err := r.Presenter.Present(ctx, record.GetRun()); err != nil {
+		return nil, err
+	}
+	return &pb.GetRunResponse{Run: record.GetRun(), WatchAfter: sequence - 1, Caller: access.CallerOf(ctx).Actor}, nil
+}
+
+// ListRuns implements RunService.
+func (r Reading) ListRuns(ctx context.Context, request *pb.ListRunsRequest) (*pb.ListRunsResponse, error) {
+	caller := access.CallerOf(ctx)
+	query := store.Query{
+		Sees:      caller.Sees,
+		States:    request.GetStates(),
+		Labels:    request.GetLabels(),
+		IDPrefix:  request.GetIdPrefix(),
+		PageSize:  int(request.GetPageSize()),
+		PageToken: request.GetPageToken(),
+	}
+	if request.GetOwnTenant() {
+		query.Sees = func(tenant string) bool { return tenant == caller.Tenant }
+	}
+	page, nextPageToken, err := r.Index.List(ctx, query)
+	return &pb.ListRunsResponse{Runs: page, NextPageToken: nextPageToken}, err
+}

@@ -1,0 +1,43 @@
+package api
+
+import (
+	"strings"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+)
+
+// A rule says who may make a call. The zero rule, which every call that is not listed has, is for the operator alone.
+type rule struct {
+	role pb.Role
+	// orOwnRun lets a submitter make it too, on their own run.
+	orOwnRun bool
+	// approves marks a call that --no-self-approval keeps from the run's own submitter.
+	approves bool
+	// unmetered calls are taken even from a tenant that is over its rate.
+	unmetered bool
+}
+
+var rules = map[string]rule{
+	pb.RunService_GetRun_FullMethodName:           {role: pb.Role_ROLE_VIEWER},
+	pb.RunService_ListRuns_FullMethodName:         {role: pb.Role_ROLE_VIEWER},
+	pb.RunService_WatchRun_FullMethodName:         {role: pb.Role_ROLE_VIEWER},
+	pb.RunService_DownloadArtifact_FullMethodName: {role: pb.Role_ROLE_VIEWER},
+	pb.RunService_GetEvidenceKey_FullMethodName:   {role: pb.Role_ROLE_VIEWER},
+	pb.RunService_ForkRun_FullMethodName:          {role: pb.Role_ROLE_SUBMITTER},
+	pb.RunService_UploadSource_FullMethodName:     {role: pb.Role_ROLE_SUBMITTER},
+	pb.RunService_CreateRun_FullMethodName:        {role: pb.Role_ROLE_SUBMITTER},
+	pb.RunService_Approve_FullMethodName:          {role: pb.Role_ROLE_APPROVER, approves: true},
+	pb.RunService_Revise_FullMethodName:           {role: pb.Role_ROLE_APPROVER},
+	pb.RunService_Reject_FullMethodName:           {role: pb.Role_ROLE_APPROVER},
+	pb.RunService_CancelRun_FullMethodName:        {role: pb.Role_ROLE_APPROVER, orOwnRun: true},
+	pb.RunService_ContinueRun_FullMethodName:      {role: pb.Role_ROLE_APPROVER, orOwnRun: true},
+
+	pb.AdminService_CreateToken_FullMethodName: {role: pb.Role_ROLE_ADMIN},
+	pb.AdminService_ListTokens_FullMethodName:  {role: pb.Role_ROLE_ADMIN},
+	pb.AdminService_RevokeToken_FullMethodName: {role: pb.Role_ROLE_ADMIN, unmetered: true}, // a token that floods can still be ended
+}
+
+// isPublic reports whether a method needs no credentials. These tell nothing of any run.
+func isPublic(method string) bool {
+	return strings.HasPrefix(method, "/grpc.health.") || strings.HasPrefix(method, "/grpc.reflection.")
+}

@@ -1,0 +1,67 @@
+// Package api is the gateway's gRPC server. The Guard authorises and validates each call, and the handlers
+// then call the part that does the work, and convert. To add a call, write its handler and give it a line in rules.go.
+package api
+
+import (
+	"context"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/reflection"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+)
+
+// Limits on a client's connection.
+const (
+	minPingInterval  = 10 * time.Second
+	handshakeTimeout = 20 * time.Second
+	maxHeaderBytes   = 64 << 10
+	maxStreams       = 1000
+)
+
+// NewServer returns a server with reflection, on which every other service that is registered is behind the guard.
+func NewServer(guard Guard, options ...grpc.ServerOption) *grpc.Server {
+	options = append(options,
+		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: minPingInterval}),
+		grpc.ConnectionTimeout(handshakeTimeout),
+		grpc.MaxHeaderListSize(maxHeaderBytes),
+		grpc.MaxConcurrentStreams(maxStreams),
+		grpc.UnaryInterceptor(guard.interceptCall),
+		grpc.StreamInterceptor(guard.interceptStream),
+	)
+	server := grpc.NewServer(options...)
+	reflection.Register(server)
+	return server
+}
+
+// RunService is the handlers of the service of that name.
+type RunService struct {
+	pb.UnsafeRunServiceServer // so that a call with no handler does not compile
+	Creation
+	Reading
+	Watching
+	Decisions
+	Uploads
+	Downloads
+	PublicKeys
+}
+
+// AdminService is the handlers of the service of that name.
+type AdminService struct {
+	pb.UnsafeAdminServiceServer
+	Tokens
+	Backups
+	KeyRotation
+}
+
+// A RunLoader gives a run's newest state, and its sequence.
+type RunLoader interface {
+	Load(ctx context.Context, id string) (*pb.Record, uint64, error)
+}
+
+// A Presenter fills in the text of the approval that a run waits for.
+type Presenter interface {
+	Present(context.Context, *pb.Run) error
+}

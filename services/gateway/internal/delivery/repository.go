@@ -1,0 +1,195 @@
+package delivery
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/bus"
+	"github.com/greenlight/greenlight/internal/git"
+	"github.com/greenlight/greenlight/internal/tree"
+)
+
+// A repository is a bare one that lives for one job. It takes the objects of a
+// source archive, and none of its configuration, which could name programs to run.
+type repository struct {
+	git.Repo
+	base *tree.Archive
+}
+
+// errRefused marks a change set that cannot become a commit.
+var errRefused = errors.New("the changes were discarded")
+
+func openRepository(ctx context.Context, base *tree.Archive) (r repository, remove func(), err error) {
+	dir, err := os.MkdirTemp("", "greenlight-commit-")
+	if err != nil {
+		return r, nil, err
+	}
+	r = repository{Repo: git.Repo{Dir: dir}.Isolated().With("GIT_DIR=" + dir), base: base}
+	remove = func() { _ = os.RemoveAll(dir) }
+	if err := r.fill(ctx); err != nil {
+		remove()
+		return r, nil, err
+	}
+	return r, remove, nil
+}
+
+// objectFormats are git's hashes, by the length of a commit's id.
+var objectFormats = map[int]string{40: "sha1", 64: "sha256"}
+
+func (r repository) fill(ctx context.Context) error {
+	format := objectFormats[len(r.base.Manifest.Base)]
+	if _, err := r.Run(ctx, "init", "--quiet", "--bare", "--template=", "--object-format="+format); err != nil {
+		return err
+	}
+	objects := filepath.Join(r.base.Dir, "objects")
+	if _, err := os.Stat(objects); err != nil {
+		if err := r.index(ctx, objects); err != nil {
+			return err
+		}
+	}
+	alternates := filepath.Join(r.Dir, "objects", "info", "alternates")
+	if err := os.WriteFile(alternates, []byte(objects+"\n"), 0o600); err != nil {
+		return err
+	}
+	shallow, err := r.base.Read(tree.ShallowPath)
+	if err != nil { // the archive has the whole history
+		return nil
+	}
+	return os.WriteFile(filepath.Join(r.Dir, "shallow"), shallow.GetContent(), 0o600)
+}
+
+// index hashes the archive's pack once, for every job on that source.
+func (r repository) index(ctx context.Context, objects string) error {
+	pack, err := r.base.Open(tree.PackPath)
+	if err != nil {
+		return err
+	}
+	defer pack.Close()
+	draft, err := os.MkdirTemp(r.base.Dir, "draft")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(draft)
+	if err := r.With("GIT_OBJECT_DIRECTORY="+draft).Pipe(ctx, pack, nil, "index-pack", "--stdin"); err != nil {
+		return err
+	}
+	err = os.Rename(draft, objects)
+	if errors.Is(err, os.ErrExist) { // another job was quicker
+		return nil
+	}
+	return err
+}
+
+// writeTree stages changes on the base as `git add` would in the user's
+// checkout, line endings and attributes included, and returns the tree.
+func (r repository) writeTree(ctx context.Context, changes []*pb.Change) (string, error) {
+	work := filepath.Join(r.Dir, "work")
+	added, removed, err := writeFiles(work, changes)
+	if err != nil {
+		return "", err
+	}
+	staging := r.staging(work)
+	if _, err := staging.Run(ctx, "read-tree", r.base.Manifest.Base); err != nil {
+		return "", err
+	}
+	if removed != "" {
+		if _, err := staging.Feed(ctx, removed, "update-index", "--force-remove", "-z", "--stdin"); err != nil {
+			return "", err
+		}
+	}
+	if err := r.checkFilters(ctx, staging, added); err != nil {
+		return "", err
+	}
+	// Git passes over a name that it finds unsafe, and the tree would lack a file that was checked.
+	staged, err := staging.Feed(ctx, added, "update-index", "--add", "--verbose", "-z", "--stdin")
+	if err != nil && (ctx.Err() != nil || bus.Full(err)) {
+		return "", err
+	}
+	if err != nil {
+		return "", fmt.Errorf("%w: %w", errRefused, err)
+	}
+	filesStaged := strings.Count("\n"+staged, "\nadd '")
+	filesGiven := strings.Count(added, "\x00")
+	if filesStaged != filesGiven {
+		return "", fmt.Errorf("%w: git does not allow one of the file names", errRefused)
+	}
+	return staging.Run(ctx, "write-tree")
+}
+
+// staging is the repository with a work tree, and with the settings under which files are added to it.
+func (r repository) staging(work string) git.Repo {
+	autoCRLF := "false"
+	usersSetting := strings.ToLower(r.base.Manifest.AutoCRLF)
+	if slices.Contains([]string{"true", "input", "yes", "on", "1"}, usersSetting) {
+		autoCRLF = "input"
+	}
+	settings := []string{
+		"core.autocrlf=" + autoCRLF,
+		"core.safecrlf=false",
+		"core.ignorecase=false",
+		"core.precomposeUnicode=false",
+		"core.protectHFS=true",
+		"core.looseCompression=0", // these objects go with the job, and a patch or a bundle compresses them anew
+	}
+	staging := r.With(
+		"GIT_WORK_TREE="+work,
+		"GIT_INDEX_FILE="+filepath.Join(r.Dir, "staged"),
+		"GIT_CONFIG_PARAMETERS='"+strings.Join(settings, "' '")+"'",
+	)
+	staging.Dir = work
+	return staging
+}
+
+// checkFilters refuses a path that one of the user's git filters, such as that of LFS, would rewrite.
+func (r repository) checkFilters(ctx context.Context, staging git.Repo, paths string) error {
+	if len(r.base.Manifest.Filters) == 0 {
+		return nil
+	}
+	out, err := staging.Feed(ctx, paths, "check-attr", "-z", "--stdin", "filter")
+	for fields := range slices.Chunk(strings.Split(out, "\x00"), 3) { // the path, "filter", and its name
+		if len(fields) == 3 && slices.Contains(r.base.Manifest.Filters, fields[2]) {
+			return fmt.Errorf("%w: %s is stored through the git filter %q, which only the user's machine can run, so it cannot be changed",
+				errRefused, fields[0], fields[2])
+		}
+	}
+	return err
+}
+
+// writeFiles puts the changed files in a new folder, and lists the paths for git.
+func writeFiles(dir string, changes []*pb.Change) (added, removed string, err error) {
+	if err := os.Mkdir(dir, 0o700); err != nil {
+		return "", "", err
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return "", "", err
+	}
+	defer root.Close()
+	var adding, removing strings.Builder
+	for _, change := range changes {
+		name := change.GetPath()
+		if tree.Deleted(change) {
+			removing.WriteString(name + "\x00")
+			continue
+		}
+		adding.WriteString(name + "\x00")
+		if err := root.MkdirAll(filepath.Dir(name), 0o700); err != nil {
+			return "", "", err
+		}
+		if change.GetMode() == pb.FileMode_FILE_MODE_LINK {
+			err = root.Symlink(string(change.GetContent()), name)
+		} else {
+			err = root.WriteFile(name, change.GetContent(), tree.Perm(change.GetMode()))
+		}
+		if err != nil {
+			return "", "", err
+		}
+	}
+	return adding.String(), removing.String(), nil
+}

@@ -1,0 +1,68 @@
+package store
+
+import (
+	"context"
+	"iter"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/bus"
+	"github.com/greenlight/greenlight/internal/journal"
+)
+
+// An Event is one stored message of a run: a state, or an entry of a job's journal.
+type Event struct {
+	// Sequence orders all events, and is a watcher's cursor.
+	Sequence uint64
+	// Record is nil for an entry.
+	Record *pb.Record
+	// Job and Entry are empty for a state.
+	Job   string
+	Entry *pb.Entry
+}
+
+// Events yields a run's events after a sequence, one read at a time, until there is no more or a read fails.
+func (r *Runs) Events(ctx context.Context, id string, after uint64) iter.Seq2[Event, error] {
+	return r.events(ctx, bus.RunSubjects(id), after)
+}
+
+// States is Events for all of a run's states, and no entries.
+func (r *Runs) States(ctx context.Context, id string) iter.Seq2[Event, error] {
+	return r.events(ctx, bus.StateSubject(id), 0)
+}
+
+// LastEvent gives the sequence of a run's newest event.
+func (r *Runs) LastEvent(ctx context.Context, id string) (uint64, error) {
+	last, err := r.bus.Last(ctx, bus.RunSubjects(id))
+	return last.Sequence, err
+}
+
+// Conversation joins the journals of some of a run's jobs.
+func (r *Runs) Conversation(ctx context.Context, record *pb.Record, jobs []string) (*pb.Conversation, error) {
+	return journal.Conversation(ctx, r.bus, record, jobs)
+}
+
+func (r *Runs) events(ctx context.Context, filter string, after uint64) iter.Seq2[Event, error] {
+	return func(yield func(Event, error) bool) {
+		for message, err := range r.bus.Since(ctx, filter, after) {
+			if err != nil {
+				yield(Event{}, err)
+				return
+			}
+			event, err := r.decodeEvent(ctx, message)
+			if !yield(event, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+func (r *Runs) decodeEvent(ctx context.Context, message bus.Message) (Event, error) {
+	_, job := bus.Address(message.Subject)
+	event := Event{Sequence: message.Sequence, Job: job}
+	if job == "" {
+		event.Record = new(pb.Record)
+		return event, decode(ctx, r.bus, message.Data, event.Record)
+	}
+	event.Entry = new(pb.Entry)
+	return event, decode(ctx, r.bus, message.Data, event.Entry)
+}

@@ -1,0 +1,72 @@
+package store
+
+import (
+	"github.com/nats-io/nats.go"
+	"google.golang.org/protobuf/proto"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/bus"
+)
+
+// outputBacklog is how many pieces of live output wait for one subscriber.
+const outputBacklog = 64
+
+// An Output is a piece of what a job's model or command is writing. It is not stored.
+type Output struct {
+	Job   string
+	Piece *pb.Output
+}
+
+// A Subscription tells of what happens to one run. Anything on it can be lost, so a subscriber also reads the store now and then.
+type Subscription struct {
+	// Stored receives when the run has new events.
+	Stored chan struct{}
+	// Outputs stays silent unless live output was asked for.
+	Outputs chan Output
+
+	listeners []*nats.Subscription
+}
+
+// Subscribe listens to a run until Close.
+func (r *Runs) Subscribe(id string, withOutput bool) (*Subscription, error) {
+	s := &Subscription{Stored: make(chan struct{}, 1), Outputs: make(chan Output, outputBacklog)}
+	handlers := map[string]nats.MsgHandler{bus.Stored(bus.RunSubjects(id)): s.onStored}
+	if withOutput {
+		handlers[bus.OutputSubjects(id)] = s.onOutput
+	}
+	for subject, handler := range handlers {
+		listener, err := r.bus.JS.Conn().Subscribe(subject, handler)
+		if err != nil {
+			s.Close()
+			return nil, err
+		}
+		s.listeners = append(s.listeners, listener)
+	}
+	return s, nil
+}
+
+// Close stops listening.
+func (s *Subscription) Close() {
+	for _, listener := range s.listeners {
+		_ = listener.Unsubscribe() // it fails only once the connection has closed
+	}
+}
+
+func (s *Subscription) onStored(*nats.Msg) {
+	select {
+	case s.Stored <- struct{}{}:
+	default:
+	}
+}
+
+func (s *Subscription) onOutput(message *nats.Msg) {
+	piece := new(pb.Output)
+	if err := proto.Unmarshal(message.Data, piece); err != nil {
+		return
+	}
+	_, job := bus.Address(message.Subject)
+	select {
+	case s.Outputs <- Output{Job: job, Piece: piece}:
+	default: // this subscriber is behind, and misses the piece
+	}
+}
