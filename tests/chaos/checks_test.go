@@ -177,12 +177,15 @@ func (c *cluster) leftovers(all bool) (found []string) {
 			found = append(found, err.Error())
 		}
 	}
-	subjects(c.bus.Jobs, bus.QueueSubject("*", "*"))
+	for _, name := range bus.Queues {
+		subjects(c.bus.Jobs, bus.QueueSubject(name, "*"))
+	}
+	subjects(c.bus.Jobs, bus.QueueSubject("timer", "expiry")) // a timer for a removal rightly outlasts its run's end
 	subjects(c.bus.Jobs, bus.BacklogSubject("*", "*"))
 	for _, stream := range []jetstream.Stream{c.bus.Runs, c.bus.Jobs} {
 		consumers := stream.ListConsumers(ctx)
 		for consumer := range consumers.Info() {
-			if !slices.Contains(append([]string{"outbox", "results", "expiry"}, bus.Queues...), consumer.Name) {
+			if !slices.Contains(append([]string{"outbox", "results", "timer-expiry", "timer-removal"}, bus.Queues...), consumer.Name) {
 				found = append(found, "the consumer "+consumer.Name)
 			}
 		}
