@@ -45,7 +45,7 @@ func TestPushesThatHangHoldUpNoOtherRun(t *testing.T) {
 	w := newWorld(t, greeting, script{})
 	remote := newSilentRemote(w.repo, "receive-pack")
 	w.set("GREENLIGHT_TOKEN=" + operatorToken)
-	server := w.command(program, "serve", "--listen", "127.0.0.1:0", "--git-timeout", "1h")
+	server := w.greenlight("serve", "--listen", "127.0.0.1:0", "--git-timeout", "1h")
 	server.SysProcAttr = withoutTerminal
 	w.set("GREENLIGHT_SERVER=" + server.start().await(`msg=started .*address=(\S+)\n`)[1])
 	var hanging []*process
@@ -76,7 +76,7 @@ func TestARemoteThatNeverAnswersIsGivenUp(t *testing.T) {
 	w.repo.Git("remote", "add", "origin", remote.url)
 	// The clone tracks no branch, so the command asks the remote for its commits before the gateway does.
 	for _, args := range [][]string{{"--push"}, {"--repo", remote.url}} {
-		waiting := w.command(program, append([]string{"run", "Greet", "--git-timeout", "1s"}, args...)...)
+		waiting := w.greenlight(append([]string{"run", "Greet", "--git-timeout", "1s"}, args...)...)
 		waiting.SysProcAttr = withoutTerminal
 		waiting.start().wait().exits(2).says("the git host did not answer within 1s", "--git-timeout")
 	}
@@ -86,7 +86,7 @@ func TestARemoteThatNeverAnswersIsGivenUp(t *testing.T) {
 	}
 
 	for _, args := range [][]string{{"--push"}, {"--repo", remote.url}} {
-		waiting := w.command(program, append([]string{"run", "Greet", "--git-timeout", "1h"}, args...)...)
+		waiting := w.greenlight(append([]string{"run", "Greet", "--git-timeout", "1h"}, args...)...)
 		waiting.SysProcAttr = withoutTerminal
 		waiting.start().await("Waiting for " + remote.url)
 	}

@@ -186,9 +186,11 @@ func TestTheDashboardAndTheAlertsWorkOnARealPrometheus(t *testing.T) {
 
 	query(`greenlight_recoveries_total{queue="executor", after="died"} == 1`)
 	query(`greenlight_runs_ended_total{state="succeeded"} == 1`)
-	query(fmt.Sprintf(`sum(greenlight_model_tokens_total{role="planner", kind="input"}) == %d`,
-		w.json(0, "show", first).GetUsageByRole()["planner"].GetInputTokens()+w.json(0, "show", second).
-			GetUsageByRole()["planner"].GetInputTokens()))
+	var plannerTokens uint64
+	for _, id := range []string{first, second} {
+		plannerTokens += w.json(0, "show", id).GetUsageByRole()["planner"].GetInputTokens()
+	}
+	query(fmt.Sprintf(`sum(greenlight_model_tokens_total{role="planner", kind="input"}) == %d`, plannerTokens))
 	for _, name := range []string{"NotReady", "RunsNeedAttention", "ModelFails"} {
 		query(`ALERTS{alertname="Greenlight` + name + `"}`)
 	}

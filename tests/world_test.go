@@ -58,6 +58,7 @@ func newWorld(t *testing.T, content files, replies script) *world {
 	w.env = []string{
 		"PATH=" + os.Getenv("PATH"), "HOME=" + w.home, "TMPDIR=" + t.TempDir(), "GORACE=halt_on_error=1 atexit_sleep_ms=0",
 		"OPENAI_BASE_URL=" + endpoint.URL, "GREENLIGHT_SANDBOX=local",
+		"GOGC=400", // these processes are small and short-lived, so collecting often only costs CPU
 	}
 	return w
 }
@@ -131,8 +132,11 @@ type process struct {
 func (w *world) command(name string, args ...string) *process {
 	p := &process{Cmd: exec.CommandContext(w.Context(), name, args...), t: w.T, ended: make(chan struct{})}
 	p.stderr.grown = make(chan struct{}, 1)
-	p.Dir, p.Env, p.Stdout, p.Stderr = w.repo.Dir, slices.Clone(w.env), &p.stdout, &p.stderr
-	p.Cancel, p.WaitDelay = func() error { return p.Process.Signal(syscall.SIGTERM) }, 30*time.Second
+	p.Dir = w.repo.Dir
+	p.Env = slices.Clone(w.env)
+	p.Stdout, p.Stderr = &p.stdout, &p.stderr
+	p.Cancel = func() error { return p.Process.Signal(syscall.SIGTERM) }
+	p.WaitDelay = 30 * time.Second
 	return p
 }
 
@@ -218,13 +222,16 @@ func (t *transcript) next(pattern *regexp.Regexp) []string {
 	return match
 }
 
-// start runs greenlight in the background.
-func (w *world) start(args ...string) *process {
+// greenlight prepares a command of the program under test.
+func (w *world) greenlight(args ...string) *process {
 	if w.raced || slices.Contains(args, "serve") {
-		return w.command(raceProgram(), args...).start()
+		return w.command(raceProgram(), args...)
 	}
-	return w.command(program, args...).start()
+	return w.command(program, args...)
 }
+
+// start runs greenlight in the background.
+func (w *world) start(args ...string) *process { return w.greenlight(args...).start() }
 
 // cli runs greenlight to its end, with no terminal.
 func (w *world) cli(args ...string) outcome {

@@ -3,7 +3,6 @@ package chaos
 
 import (
 	"fmt"
-	"log"
 	"net"
 	"net/http"
 	"os"
@@ -14,7 +13,6 @@ import (
 	"testing"
 	"time"
 
-	natsserver "github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc"
@@ -28,22 +26,7 @@ import (
 
 var program string
 
-// TestMain also makes this binary a NATS server, so that each can be a process of its own.
 func TestMain(m *testing.M) {
-	if config := os.Getenv("CHAOS_NATS_CONFIG"); config != "" {
-		options, err := natsserver.ProcessConfigFile(config)
-		var server *natsserver.Server
-		if err == nil {
-			server, err = natsserver.NewServer(options)
-		}
-		if err != nil {
-			log.Fatal(err)
-		}
-		server.ConfigureLogger()
-		server.Start()
-		server.WaitForShutdown()
-		return
-	}
 	testbed.WithPrograms(func(programs testbed.Programs) {
 		program = programs.Race()
 		m.Run()
@@ -200,6 +183,7 @@ func (c *cluster) containers(args ...string) []string {
 func (c *cluster) startNATS() (clients []string) {
 	permissions, err := os.ReadFile("../../deploy/nats/permissions.conf")
 	require.NoError(c, err)
+	server := testbed.Compile(c, "tests/chaos/natsserver")
 	routes := []string{c.address(), c.address(), c.address()}
 	for n, route := range routes {
 		name := fmt.Sprint("nats", n+1)
@@ -212,8 +196,7 @@ func (c *cluster) startNATS() (clients []string) {
 			cluster { name: chaos, listen: %q, no_advertise: true, routes: ["nats://%s"] }
 			%s`, name, clients[n], c.monitors[n], c.disk(name), route, strings.Join(routes, `", "nats://`), permissions), 0o600))
 		c.nats = append(c.nats, c.supervise(name, func() *exec.Cmd {
-			command := exec.Command(os.Args[0]) //nolint:noctx // supervised
-			command.Env = []string{"CHAOS_NATS_CONFIG=" + config, "GORACE=report_bugs=0"}
+			command := exec.Command(server, config) //nolint:noctx // supervised
 			for _, kind := range bus.Services {
 				command.Env = append(command.Env, strings.ToUpper(kind)+"_PASSWORD="+kind)
 			}
@@ -243,7 +226,7 @@ func (c *cluster) startService(kind, name string, flags ...string) *service {
 		// The key tells the model who calls.
 		command.Env = []string{
 			"PATH=" + os.Getenv("PATH"), "TMPDIR=" + disk, "DOCKER_HOST=" + c.dockerHost, "GREENLIGHT_TOKEN=" + token,
-			"OPENAI_BASE_URL=" + c.model.url, "OPENAI_API_KEY=" + name,
+			"OPENAI_BASE_URL=" + c.model.url, "OPENAI_API_KEY=" + name, "GORACE=atexit_sleep_ms=0",
 		}
 		return command
 	})
