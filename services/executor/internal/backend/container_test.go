@@ -18,7 +18,8 @@ import (
 
 func TestRootWithNoCapabilitiesKeepsItsFilesAsAnOrdinaryUserDoes(t *testing.T) {
 	box := open(t, engine(t), testbed.FullImage, "true")
-	run(t, box, "mkdir -p from/dir && echo hi > from/dir/file && ln -s file from/dir/link && tar -C from --owner=1000 --group=1000 -cf a.tar dir")
+	run(t, box, "mkdir -p from/dir && echo hi > from/dir/file && ln -s file from/dir/link && "+
+		"tar -C from --owner=1000 --group=1000 -cf a.tar dir")
 	for _, unpack := range []string{
 		"tar xf a.tar",
 		`python3 -c 'import tarfile; tarfile.open("a.tar", errorlevel=2).extractall()'`,

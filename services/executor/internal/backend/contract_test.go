@@ -122,13 +122,15 @@ var contract = map[string]func(*testing.T, *sandbox.Box){
 		require.Empty(t, seen("cat c/file"))
 		require.Equal(t, []string{"c/file REGULAR"}, seen("echo y > $HOME/link"))
 		require.Contains(t, seen("touch a/b/new"), "a/b/new REGULAR")
-		require.Subset(t, seen("mv a moved; ln -s moved a"), []string{"a LINK", "moved FOLDER", "a/b ABSENT", "a/b/file ABSENT", "a/b/new ABSENT"})
+		require.Subset(t, seen("mv a moved; ln -s moved a"),
+			[]string{"a LINK", "moved FOLDER", "a/b ABSENT", "a/b/file ABSENT", "a/b/new ABSENT"})
 	},
 	"no file is read or written through a link that leads out": func(t *testing.T, box *sandbox.Box) {
 		outside := run(t, box, "d=$(mktemp -d); echo kept > $d/file; ln -s $d link; echo $d")
 		_, err := box.Read(t.Context(), "link/file", true)
 		require.ErrorAs(t, err, new(*sandbox.RefusalError))
-		require.NoError(t, box.Unpack(t.Context(), nil, func(w *tar.Writer) error { return w.WriteHeader(&tar.Header{Name: "link/file", Mode: 0o644}) }))
+		throughLink := func(w *tar.Writer) error { return w.WriteHeader(&tar.Header{Name: "link/file", Mode: 0o644}) }
+		require.NoError(t, box.Unpack(t.Context(), nil, throughLink))
 		require.Equal(t, "kept", run(t, box, "cat "+outside+"/file"))
 	},
 	"a closed sandbox is broken": func(t *testing.T, box *sandbox.Box) {

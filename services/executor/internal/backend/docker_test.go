@@ -34,10 +34,11 @@ func TestRunningOutOfMemoryIsReportedAndSurvived(t *testing.T) {
 
 func TestOddImages(t *testing.T) {
 	for name, c := range map[string]struct{ from, build, change, command, want string }{
-		"entrypoint":   {testbed.BareImage, "true", `ENTRYPOINT ["false"]`, "echo fine", "fine"},
-		"user":         {testbed.BareImage, "true", "USER 1001", "touch a $HOME/b && id -u", "1001"},
-		"path-in-env":  {testbed.FullImage, "mkdir /opt/x; ln -s /bin/echo /opt/x/tool", "ENV PATH=/opt/x:/usr/bin", "tool fine", "fine"},
-		"bashrc":       {testbed.FullImage, `printf '[ -z "$PS1" ] && return\nexport CONDA=active\n' > /root/.bashrc`, "USER root", "echo $CONDA", "active"},
+		"entrypoint":  {testbed.BareImage, "true", `ENTRYPOINT ["false"]`, "echo fine", "fine"},
+		"user":        {testbed.BareImage, "true", "USER 1001", "touch a $HOME/b && id -u", "1001"},
+		"path-in-env": {testbed.FullImage, "mkdir /opt/x; ln -s /bin/echo /opt/x/tool", "ENV PATH=/opt/x:/usr/bin", "tool fine", "fine"},
+		"bashrc": {testbed.FullImage, `printf '[ -z "$PS1" ] && return\nexport CONDA=active\n' > /root/.bashrc`, "USER root",
+			"echo $CONDA", "active"},
 		"volume":       {testbed.BareImage, "true", "VOLUME /workspace", "cat prepared", "yes"},
 		"other-folder": {testbed.BareImage, "true", "WORKDIR /app", "cat prepared", "yes"},
 	} {

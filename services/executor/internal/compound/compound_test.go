@@ -116,7 +116,11 @@ func run(t *testing.T, shell, command string) (output []byte, code int) {
 }
 
 func TestLostFailuresAreFoundAndTheCommandRunsAsItWould(t *testing.T) {
-	for _, shell := range []string{"bash", "sh"} {
+	shells := []string{"bash", "sh"}
+	if testing.Short() {
+		shells = shells[:1]
+	}
+	for _, shell := range shells {
 		for command, want := range commands {
 			if shell == "sh" && strings.Contains(command, "[[") {
 				continue

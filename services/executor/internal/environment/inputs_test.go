@@ -9,7 +9,8 @@ import (
 )
 
 func TestAForgedMemoNamesNoPathOutsideTheWorkspace(t *testing.T) {
-	differing, before := diffContents(&guestv1.Contents{Paths: [][]byte{[]byte("/etc/x"), []byte("../x"), []byte("a")}, Digests: make([][]byte, 3)}, nil)
+	forged := &guestv1.Contents{Paths: [][]byte{[]byte("/etc/x"), []byte("../x"), []byte("a")}, Digests: make([][]byte, 3)}
+	differing, before := diffContents(forged, nil)
 	require.Equal(t, map[string]bool{"a": true}, differing)
 	require.Equal(t, []string{"a"}, before)
 }

@@ -29,13 +29,14 @@ const (
 )
 
 var runners = map[string]runner{
-	"pytest":   {"pytest --version", files{"test_shop.py": "def test_adds(): pass\n"}},
-	"unittest": {"python3 --version", files{"test_shop.py": "import unittest\nclass Shop(unittest.TestCase):\n    def test_adds(self): pass\n"}},
-	"go":       {"go version", files{"go.mod": "module shop\n\ngo 1.22\n", "shop_test.go": goTest}},
-	"jest":     {"jest --version", files{"package.json": "{}", "shop.test.js": nodeTest}},
-	"vitest":   {"vitest --version", files{"package.json": "{}", "shop.test.js": nodeTest}},
-	"mocha":    {"mocha --version", files{"package.json": "{}", "test/shop.js": nodeTest}},
-	"node":     {"node --version", files{"shop.test.js": "const { it } = require('node:test');\n" + nodeTest}},
+	"pytest": {"pytest --version", files{"test_shop.py": "def test_adds(): pass\n"}},
+	"unittest": {"python3 --version",
+		files{"test_shop.py": "import unittest\nclass Shop(unittest.TestCase):\n    def test_adds(self): pass\n"}},
+	"go":     {"go version", files{"go.mod": "module shop\n\ngo 1.22\n", "shop_test.go": goTest}},
+	"jest":   {"jest --version", files{"package.json": "{}", "shop.test.js": nodeTest}},
+	"vitest": {"vitest --version", files{"package.json": "{}", "shop.test.js": nodeTest}},
+	"mocha":  {"mocha --version", files{"package.json": "{}", "test/shop.js": nodeTest}},
+	"node":   {"node --version", files{"shop.test.js": "const { it } = require('node:test');\n" + nodeTest}},
 	"cargo": {"cargo --version", files{
 		"Cargo.toml": "[package]\nname = \"shop\"\nversion = \"0.1.0\"\nedition = \"2021\"\n",
 		"src/lib.rs": "#[test]\nfn adds() {}\n#[cfg(slow)]\n#[test]\nfn slow() { panic!() }\n",
@@ -88,9 +89,11 @@ var scenarios = map[string]scenario{
 	"go: a makefile's default": {runner: "go", check: "make", files: with(slowGo, files{
 		"Makefile": "GOFLAGS ?= -tags=slow\nall:\n\tgo build $(GOFLAGS) ./...\n\tgo test $(GOFLAGS) ./...\n",
 	})},
-	"go: its output is read":       {runner: "go", check: `! go test ./... | grep -v '^ok'`, passes: true},
-	"go: its output is kept":       {runner: "go", check: `go test -cover >out; test "$(cut -c1-4 out | tr -d '\n ')" = PASScoveok`, passes: true},
-	"go: a failure in a pipe":      {runner: "go", check: `go test -tags slow ./... 2>&1 | grep -c -e --- | grep -x 1`, files: slowGo, passes: true},
+	"go: its output is read": {runner: "go", check: `! go test ./... | grep -v '^ok'`, passes: true},
+	"go: its output is kept": {runner: "go", check: `go test -cover >out; test "$(cut -c1-4 out | tr -d '\n ')" = PASScoveok`,
+		passes: true},
+	"go: a failure in a pipe": {runner: "go", check: `go test -tags slow ./... 2>&1 | grep -c -e --- | grep -x 1`,
+		files: slowGo, passes: true},
 	"go: a failure into a file":    {runner: "go", check: `go test -tags slow . >out`, files: slowGo},
 	"go: a test that runs go test": {runner: "go", check: "go test .", files: nestedGo, passes: true},
 

@@ -74,12 +74,17 @@ func TestAnUpstreamProxyCarriesWhatTheRulesAllow(t *testing.T) {
 		_, _ = io.WriteString(w, "from upstream")
 	}))
 	defer upstream.Close()
-	p := &Proxy{Hosts: []string{"*"}, Upstream: func(*url.URL) (*url.URL, error) { return url.Parse(strings.Replace(upstream.URL, "://", "://a:b@", 1)) }}
+	p := &Proxy{Hosts: []string{"*"}, Upstream: func(*url.URL) (*url.URL, error) {
+		return url.Parse(strings.Replace(upstream.URL, "://",
+			"://a:b@", 1))
+	}}
 	p.resolve = func(_ context.Context, host string) ([]netip.Addr, error) {
 		return map[string][]netip.Addr{"mixed.test": {netip.MustParseAddr("93.184.216.34"), netip.MustParseAddr("10.0.0.1")}}[host], nil
 	}
 	defer p.Close()
-	for host, status := range map[string]int{"known-upstream.test": http.StatusOK, "mixed.test": http.StatusForbidden, "0x7f.1": http.StatusBadGateway} {
+	for host, status := range map[string]int{
+		"known-upstream.test": http.StatusOK, "mixed.test": http.StatusForbidden, "0x7f.1": http.StatusBadGateway,
+	} {
 		response := httptest.NewRecorder()
 		p.ServeHTTP(response, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+host+"/", nil))
 		require.Equal(t, status, response.Code, host)

@@ -31,20 +31,28 @@ func TestIgnoreRulesAgreeWithGit(t *testing.T) {
 		})
 		rules := New(view, nil).ignored
 		got := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !rules.ignores(name, false) })
-		want, _ := git.Repo{Dir: repo.Dir}.Isolated().Feed(t.Context(), strings.Join(names, "\n"), "check-ignore", "--stdin") // fails when none is
+		// It fails when nothing is ignored.
+		want, _ := git.Repo{Dir: repo.Dir}.Isolated().Feed(t.Context(), strings.Join(names, "\n"), "check-ignore", "--stdin")
 		require.Equal(check, want, strings.Join(got, "\n"), "%q %q %q", root, nested, private)
 	}
 	for _, rules := range []string{"data/**\n!data/*.md", "[!a]*.bak", "**/gen/*.c", "[a/[]a]", "\uFEFFa.c\r\n"} {
 		agree(t, rules, "", "")
 	}
 	part := rapid.SampledFrom([]string{
-		"*", "**", "***", "data", "gen", "x", "*.c", "*.md", "a*", "?", "?.*", "[!a]*", "[^a-b].bak", "[[:digit:]]*", "[]a]", "[a", "{a,b}", "#a", `\#a`, `\!a`, `a\ `, `a\`, "**.c",
+		"*", "**", "***", "data", "gen", "x", "*.c", "*.md", "a*", "?", "?.*", "[!a]*", "[^a-b].bak", "[[:digit:]]*",
+		"[]a]", "[a", "{a,b}", "#a", `\#a`, `\!a`, `a\ `, `a\`, "**.c",
 	})
 	line := rapid.Custom(func(t *rapid.T) string {
-		return rapid.SampledFrom([]string{"", "", "!", "/", "!/"}).Draw(t, "start") + strings.Join(rapid.SliceOfN(part, 1, 3).Draw(t, "parts"), "/") +
-			rapid.SampledFrom([]string{"", "", "/", " ", "/ ", "\r"}).Draw(t, "end") + "\n"
+		start := rapid.SampledFrom([]string{"", "", "!", "/", "!/"}).Draw(t, "start")
+		parts := rapid.SliceOfN(part, 1, 3).Draw(t, "parts")
+		end := rapid.SampledFrom([]string{"", "", "/", " ", "/ ", "\r"}).Draw(t, "end")
+		return start + strings.Join(parts, "/") + end + "\n"
 	})
 	file := rapid.Map(rapid.SliceOfN(line, 0, 4), func(lines []string) string { return strings.Join(lines, "") })
-	testbed.Seed(t, 500)
+	cases := 500 // each starts git
+	if testing.Short() {
+		cases = 50
+	}
+	testbed.Seed(t, cases)
 	rapid.Check(t, func(t *rapid.T) { agree(t, file.Draw(t, "root"), file.Draw(t, "nested"), file.Draw(t, "private")) })
 }

@@ -51,8 +51,9 @@ func framed(response *guestv1.Response) []byte {
 func FuzzNoAnswerOfAGuestGetsAChangePastThePlan(f *testing.F) {
 	base, scope := testbed.View(f, testbed.Files{"src/a": "a", "src/link": "-> ..", "secret": "s"}).Base, tree.Scope{"src"}
 	exit := framed(&guestv1.Response{Exit: &guestv1.Exit{Output: []byte("out")}})
+	kinds := []guestv1.Kind{guestv1.Kind_KIND_REGULAR, guestv1.Kind_KIND_LINK, guestv1.Kind_KIND_FOLDER, guestv1.Kind_KIND_ABSENT}
 	for _, name := range []string{"src/a", "src/new", "secret", "src/../secret", "src/link/x", "src/.git/config", "/etc/passwd", "src/\x1b"} {
-		for _, kind := range []guestv1.Kind{guestv1.Kind_KIND_REGULAR, guestv1.Kind_KIND_LINK, guestv1.Kind_KIND_FOLDER, guestv1.Kind_KIND_ABSENT} {
+		for _, kind := range kinds {
 			f.Add(exit, framed(&guestv1.Response{Exit: &guestv1.Exit{}, Entries: []*guestv1.Entry{{Path: []byte(name), Kind: kind}}}),
 				framed(&guestv1.Response{File: &guestv1.File{Kind: kind, Content: []byte("x")}}), []byte{0})
 		}
