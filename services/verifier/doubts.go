@@ -18,13 +18,13 @@ var (
 	// loneRunner matches a command that ends with its only runner, one that goes on after a failure.
 	loneRunner = regexp.MustCompile(`^(cd \S+ && )?(\w+=\S* +)*([\w-]+ run |npx |\S*python[\d.]* -m )?` +
 		`(\S*pytest|unittest|go test|cargo test[^&;|\n]* --no-fail-fast|node --test|jest|vitest|mocha)( ([^&;|\n]|>&)*)?\s*$`)
-	failFast = regexp.MustCompile(`\s(-[qvs]*[xbf][qvs]*|--?(exitfirst|maxfail|sw|stepwise|bail|failfast))\b`)
-	stopped  = regexp.MustCompile(`(?m)! (stopping after|Interrupted|_pytest.outcomes.Exit)|^panic: `)
-	// uncovered matches a runner that fails for want of coverage, with the exit code that a failed test gives too.
-	uncovered = regexp.MustCompile(`(?i)required test coverage .* not reached|coverage failure|threshold .*not met` +
+	failFast      = regexp.MustCompile(`\s(-[qvs]*[xbf][qvs]*|--?(exitfirst|maxfail|sw|stepwise|bail|failfast))\b`)
+	saysItStopped = regexp.MustCompile(`(?m)! (stopping after|Interrupted|_pytest.outcomes.Exit)|^panic: `)
+	// lacksCoverage matches a runner that fails for want of coverage, with the exit code that a failed test gives too.
+	lacksCoverage = regexp.MustCompile(`(?i)required test coverage .* not reached|coverage failure|threshold .*not met` +
 		`|does not meet .*threshold`)
-	// hooked matches the runners that name their tests unless something ends them first.
-	hooked = regexp.MustCompile(`(^|[\s/])(pytest|unittest|jest|vitest|mocha)(\s|$)`)
+	// namesItsTests matches the runners that name their tests unless something ends them first.
+	namesItsTests = regexp.MustCompile(`(^|[\s/])(pytest|unittest|jest|vitest|mocha)(\s|$)`)
 )
 
 // doubts are the risks in how the checks passed.
@@ -55,34 +55,18 @@ func (e *evaluation) doubts(work *pass, c *comparison) (risks []string) {
 
 const worseRisk = "a known failure may now fail in other cases too: "
 
-// restoredDoubts are the risks that only the pass with the tests as they were shows.
-func restoredDoubts(restored, work *comparison) (risks []string) {
-	const when = "with the tests as they were, "
-	if names := except(restored.groups[flaky], work.groups[flaky]); len(names) > 0 {
-		risks = append(risks, when+"failed once and passed once: "+runs.Names(names))
-	}
-	if names := except(restored.worse, work.worse); len(names) > 0 {
-		risks = append(risks, when+worseRisk+runs.Names(names))
-	}
-	return risks
-}
-
-func except(names, others []string) []string {
-	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(others, name) })
-}
-
 // mayHaveStopped reports whether a known failure may have kept the rest of a check from running.
 func (e *evaluation) mayHaveStopped(now *check) bool {
 	command := harness.Resolve(e.base, e.spec, now.GetCommand())
-	saysStopped := stopped.MatchString(now.GetOutput()) ||
-		slices.ContainsFunc(now.tests, func(test report.Test) bool { return stopped.MatchString(test.Message) })
+	saysStopped := saysItStopped.MatchString(now.GetOutput()) ||
+		slices.ContainsFunc(now.tests, func(test report.Test) bool { return saysItStopped.MatchString(test.Message) })
 	return !loneRunner.MatchString(command) || failFast.MatchString(command) || saysStopped
 }
 
 // unknowns says what cannot be told of a check that counts as passed.
 func (e *evaluation) unknowns(before, now *check) (risks []string) {
 	command := now.GetCommand()
-	if now.ran() == 0 && !before.passed() && hooked.MatchString(harness.Resolve(e.base, e.spec, command)) {
+	if now.ran() == 0 && !before.passed() && namesItsTests.MatchString(harness.Resolve(e.base, e.spec, command)) {
 		risks = append(risks, fmt.Sprintf("`%s` now exits 0, but its runner reported no test", command))
 	}
 	// The executor runs any other check of uncommitted work again, with the change uncommitted.
@@ -95,7 +79,7 @@ func (e *evaluation) unknowns(before, now *check) (risks []string) {
 	} else if before.GetUnreadable() != "" && !before.GetTimedOut() {
 		risks = append(risks, fmt.Sprintf("at the baseline the tests of `%s` were not read: %s", command, before.GetUnreadable()))
 	}
-	if !now.passed() && uncovered.MatchString(now.GetOutput()) && !uncovered.MatchString(before.GetOutput()) {
+	if !now.passed() && lacksCoverage.MatchString(now.GetOutput()) && !lacksCoverage.MatchString(before.GetOutput()) {
 		risks = append(risks, fmt.Sprintf("`%s` now also fails for too little coverage", command))
 	}
 	for _, part := range now.GetDoubtfulParts() {

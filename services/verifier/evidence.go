@@ -13,27 +13,27 @@ import (
 
 // evidence says what failed without the change and passes with it.
 func (e *evaluation) evidence(work *pass, c *comparison) string {
-	shown := slices.Clone(c.groups[fixed])
-	var idle []string
-	if len(shown) > 1 { // they are named just above
-		shown = []string{fmt.Sprintf("the %d fixed tests", len(shown))}
+	turnedGreen := slices.Clone(c.groups[fixed])
+	var passAnyway []string
+	if len(turnedGreen) > 1 { // they are named just above
+		turnedGreen = []string{fmt.Sprintf("the %d fixed tests", len(turnedGreen))}
 	}
 	if len(c.groups[added]) > 0 && len(e.split.Tests) > 0 {
 		without := work
 		if !slices.EqualFunc(e.split.OnlyTests, e.changes, tree.Same) {
-			without = e.on(pb.Purpose_PURPOSE_NEW_TESTS, e.split.OnlyTests)
+			without = e.passOn(pb.Purpose_PURPOSE_NEW_TESTS, e.split.OnlyTests)
 		}
-		failedBefore, passedBefore := sortNewTests(&c.baseline, work, without)
-		shown = append(shown, failedBefore...)
-		idle = passedBefore
+		failedBefore, passedBefore := classifyNewTests(&c.baseline, work, without)
+		turnedGreen = append(turnedGreen, failedBefore...)
+		passAnyway = passedBefore
 	}
-	var findings, unread []string
-	if len(shown) > 0 {
-		findings = append(findings, "failed before, passes now: "+runs.Names(shown))
+	var findings, unnamed []string
+	if len(turnedGreen) > 0 {
+		findings = append(findings, "failed before, passes now: "+runs.Names(turnedGreen))
 	}
 	for i, now := range work.checks {
-		if now.weak() {
-			unread = append(unread, "`"+now.GetCommand()+"`")
+		if now.onlyExitCode() {
+			unnamed = append(unnamed, "`"+now.GetCommand()+"`")
 			if !e.baseline().check(i).passed() {
 				findings = append(findings, fmt.Sprintf("`%s` failed before, passes now", now.GetCommand()))
 			}
@@ -42,22 +42,22 @@ func (e *evaluation) evidence(work *pass, c *comparison) string {
 	if len(findings) == 0 {
 		findings = []string{"no test went from failing to passing, so the checks give no evidence for the change"}
 	}
-	if len(idle) > 0 {
-		findings = append(findings, "new tests that pass without the change too: "+runs.Names(idle))
+	if len(passAnyway) > 0 {
+		findings = append(findings, "new tests that pass without the change too: "+runs.Names(passAnyway))
 	}
-	if len(unread) > 0 {
+	if len(unnamed) > 0 {
 		findings = append(findings, fmt.Sprintf("weaker for %s, which named no tests, or none in some file, "+
-			"so only the exit code counts", strings.Join(unread, ", ")))
+			"so only the exit code counts", strings.Join(unnamed, ", ")))
 	}
 	return strings.Join(findings, "; ")
 }
 
-// sortNewTests tells the new tests by how they fare without the change. One that cannot even load there fails.
-func sortNewTests(baseline, work, without *pass) (failed, passed []string) {
+// classifyNewTests tells the new tests by how they fare without the change. One that cannot even load there fails.
+func classifyNewTests(baseline, work, without *pass) (failed, passed []string) {
 	for i, now := range work.checks {
 		before := without.check(i)
 		for _, test := range now.tests {
-			isNew := test.Status == report.Passed && !test.Unnamed() && baseline.check(i).status[test.Name] == 0
+			isNew := test.Status == report.Passed && !test.Unnamed() && baseline.check(i).status[test.Name] == report.Absent
 			if !isNew || before.CheckResult == nil {
 				continue
 			}
@@ -65,7 +65,7 @@ func sortNewTests(baseline, work, without *pass) (failed, passed []string) {
 			switch {
 			case was == report.Passed:
 				passed = append(passed, test.Name)
-			case was == report.Failed || was == 0 && !before.passed():
+			case was == report.Failed || was == report.Absent && !before.passed():
 				failed = append(failed, test.Name)
 			}
 		}

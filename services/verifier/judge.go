@@ -1,12 +1,11 @@
 package verifier
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
-
-	"google.golang.org/protobuf/proto"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/prose"
@@ -29,10 +28,24 @@ type evaluation struct {
 	counted *pass
 }
 
+func newEvaluation(ctx context.Context, spec *pb.RunSpec, view *tree.View) (*evaluation, error) {
+	split, err := harness.Divide(ctx, view, spec)
+	if err != nil {
+		return nil, err
+	}
+	return &evaluation{
+		spec:    spec,
+		changes: view.Changes(),
+		split:   split,
+		base:    tree.NewView(view.Base, nil),
+		passes:  map[pb.Purpose]*pass{},
+	}, nil
+}
+
 func (e *evaluation) baseline() *pass { return e.passes[pb.Purpose_PURPOSE_BASELINE] }
 
-// on gives the pass on a change set, or asks for it and gives nil.
-func (e *evaluation) on(purpose pb.Purpose, changes []*pb.Change) *pass {
+// passOn gives the pass on a change set, or asks for it and gives nil.
+func (e *evaluation) passOn(purpose pb.Purpose, changes []*pb.Change) *pass {
 	isRerun := purpose == pb.Purpose_PURPOSE_RERUN || purpose == pb.Purpose_PURPOSE_RESTORED_RERUN
 	if len(changes) == 0 && !isRerun {
 		return e.baseline()
@@ -46,6 +59,7 @@ func (e *evaluation) on(purpose pb.Purpose, changes []*pb.Change) *pass {
 	return e.passes[purpose]
 }
 
+// judge gives the verdict. That is nil, or incomplete, if it has added to wanted.
 func (e *evaluation) judge() *pb.Verdict {
 	if len(e.spec.GetChecks()) == 0 {
 		return &pb.Verdict{
@@ -56,8 +70,8 @@ func (e *evaluation) judge() *pb.Verdict {
 	}
 	work := e.passes[pb.Purpose_PURPOSE_WORK]
 	c := compare(e.spec, e.baseline(), work)
-	if c.regressed || c.mayVary {
-		rerun := e.on(pb.Purpose_PURPOSE_RERUN, e.changes)
+	if c.regressed || c.namesMayVary {
+		rerun := e.passOn(pb.Purpose_PURPOSE_RERUN, e.changes)
 		if rerun == nil {
 			return nil
 		}
@@ -65,13 +79,13 @@ func (e *evaluation) judge() *pb.Verdict {
 		c = compare(e.spec, e.baseline(), work)
 	}
 	e.counted = work
-	verdict := &pb.Verdict{Checks: work.CheckRun, Tests: groups(c), Outcome: pb.Outcome_OUTCOME_FAILED}
+	verdict := &pb.Verdict{Checks: work.CheckRun, Tests: testGroups(c), Outcome: pb.Outcome_OUTCOME_FAILED}
 	if len(c.faults) == 0 {
-		c.faults = unmet(e.spec, work)
+		c.faults = unmetMustPass(e.spec, work)
 	}
 	verdict.Summary = strings.Join(c.faults, "; ")
 	if len(c.faults) == 0 {
-		e.judgeGreen(verdict, work, c)
+		e.judgePassing(verdict, work, c)
 	}
 	if work.GetImage() != "" {
 		verdict.Summary += "; the checks ran on the image " + work.GetImage()
@@ -79,8 +93,8 @@ func (e *evaluation) judge() *pb.Verdict {
 	return verdict
 }
 
-// judgeGreen asks, of checks that pass, whether they still mean what they did.
-func (e *evaluation) judgeGreen(verdict *pb.Verdict, work *pass, c *comparison) {
+// judgePassing asks, of checks that pass, whether they still mean what they did.
+func (e *evaluation) judgePassing(verdict *pb.Verdict, work *pass, c *comparison) {
 	verdict.Proof = e.evidence(work, c)
 	verdict.Risks = e.doubts(work, c)
 	// Without a part in the tests, the work is its own restored form.
@@ -92,77 +106,49 @@ func (e *evaluation) judgeGreen(verdict *pb.Verdict, work *pass, c *comparison) 
 		}
 		verdict.Risks = append(verdict.Risks, restoredDoubts(restored, c)...)
 	}
-	gone := func(names []string) string {
-		return fmt.Sprintf("%s of the baseline no longer ran: %s", prose.Count(len(names), "test"), runs.Names(names))
-	}
-	parts := prose.Some(e.split.Parts())
-	verdict.Outcome = pb.Outcome_OUTCOME_CHANGED_TESTS
+	verdict.Outcome, verdict.Summary = e.outcome(c, restored)
+}
+
+// outcome weighs the comparisons of work whose checks pass: as it is, and with the tests as they were.
+func (e *evaluation) outcome(work, restored *comparison) (outcome pb.Outcome, summary string) {
 	switch {
-	case restored.dodged && len(restored.faults) == 0: // the code itself keeps tests from running
-		verdict.Outcome, verdict.Summary = pb.Outcome_OUTCOME_FAILED, "the checks exit 0, but "+gone(restored.lost())
+	case restored.testsEvaded && len(restored.faults) == 0: // the code itself keeps tests from running
+		return pb.Outcome_OUTCOME_FAILED, "the checks exit 0, but " + noLongerRan(restored.lost())
 	case len(restored.faults) > 0:
-		verdict.Summary = fmt.Sprintf("passes only with the changes to %s; with those changes undone and the rest kept, %s",
-			parts, strings.Join(restored.faults, "; "))
-		if names := restored.groups[stillFailing]; len(names) > 0 && e.split.OnlyAddsTests() {
-			verdict.Summary += fmt.Sprintf("; %s failed before the change too, so may be flaky, "+
-				"or else the added tests affect the old", runs.Names(names))
-		}
-		if names := e.split.TestsByFolder(e.spec); len(names) > 0 {
-			verdict.Summary += "; if " + prose.Some(names) + " is product code, list it under not_tests in greenlight.yaml"
-		}
-	case len(c.lost()) > 0:
-		verdict.Summary = "the checks pass, but " + gone(c.lost())
+		return pb.Outcome_OUTCOME_CHANGED_TESTS, e.explainRestoredFaults(restored)
+	case len(work.lost()) > 0:
+		return pb.Outcome_OUTCOME_CHANGED_TESTS, "the checks pass, but " + noLongerRan(work.lost())
 	case len(restored.lost()) > 0:
-		verdict.Summary = fmt.Sprintf("with the changes to %s undone and the rest kept, %s", parts, gone(restored.lost()))
-	default:
-		verdict.Outcome = pb.Outcome_OUTCOME_PASSED
-		verdict.Summary = fmt.Sprintf("`%s` passed in a clean sandbox", strings.Join(e.spec.GetChecks(), "`, `"))
-		if n := len(c.groups[tolerated]); n > 0 {
-			verdict.Summary += ", but for " + prose.Count(n, "known failure")
-		}
+		parts := prose.Some(e.split.Parts())
+		summary = fmt.Sprintf("with the changes to %s undone and the rest kept, %s", parts, noLongerRan(restored.lost()))
+		return pb.Outcome_OUTCOME_CHANGED_TESTS, summary
 	}
+	summary = fmt.Sprintf("`%s` passed in a clean sandbox", strings.Join(e.spec.GetChecks(), "`, `"))
+	if n := len(work.groups[tolerated]); n > 0 {
+		summary += ", but for " + prose.Count(n, "known failure")
+	}
+	return pb.Outcome_OUTCOME_PASSED, summary
 }
 
-// restore holds the work, with the tests as they were, against the baseline. It gives nil while it lacks a pass.
-func (e *evaluation) restore(work *pass, c *comparison) (*pb.CheckRun, *comparison) {
-	first := e.on(pb.Purpose_PURPOSE_RESTORED, e.split.Restored)
-	if first == nil {
-		return nil, nil
-	}
-	restored := e.compareRestored(work, first, c)
-	// A test that failed at the baseline gets no second chance if the change has altered tests: it is likely the reason.
-	mayBeFlaky := restored.regressed || len(restored.groups[stillFailing]) > 0 && e.split.OnlyAddsTests()
-	if !mayBeFlaky && !restored.mayVary {
-		return first.CheckRun, restored
-	}
-	second := e.on(pb.Purpose_PURPOSE_RESTORED_RERUN, e.split.Restored)
-	if second == nil {
-		return nil, nil
-	}
-	merged := withRerun(e.spec, e.baseline(), first, second)
-	return merged.CheckRun, e.compareRestored(work, merged, c)
+func noLongerRan(names []string) string {
+	return fmt.Sprintf("%s of the baseline no longer ran: %s", prose.Count(len(names), "test"), runs.Names(names))
 }
 
-// compareRestored leaves out what says nothing against the work: tests that were seen to be
-// flaky, and a check that was red only because it had no tests until the change brought some.
-func (e *evaluation) compareRestored(work, restored *pass, c *comparison) *comparison {
-	spec := proto.CloneOf(e.spec)
-	spec.Checks = nil
-	baseline, now := &pass{}, &pass{CheckRun: restored.CheckRun}
-	for i, command := range e.spec.GetChecks() {
-		before := e.baseline().check(i)
-		redWithoutTests := !before.passed() && len(before.tests) == 0 && len(restored.check(i).tests) == 0
-		if redWithoutTests && work.check(i).ran() > 0 && len(e.split.Settings) == 0 {
-			continue
-		}
-		spec.Checks = append(spec.Checks, command)
-		baseline.checks = append(baseline.checks, before)
-		now.checks = append(now.checks, restored.check(i))
+func (e *evaluation) explainRestoredFaults(restored *comparison) string {
+	summary := fmt.Sprintf("passes only with the changes to %s; with those changes undone and the rest kept, %s",
+		prose.Some(e.split.Parts()), strings.Join(restored.faults, "; "))
+	alreadyRed := restored.groups[stillFailing]
+	if len(alreadyRed) > 0 && e.split.OnlyAddsTests() {
+		summary += fmt.Sprintf("; %s failed before the change too, so may be flaky, or else the added tests affect the old",
+			runs.Names(alreadyRed))
 	}
-	return compare(spec, baseline, now, c.groups[flaky]...)
+	if names := e.split.TestsByFolder(e.spec); len(names) > 0 {
+		summary += "; if " + prose.Some(names) + " is product code, list it under not_tests in greenlight.yaml"
+	}
+	return summary
 }
 
-func groups(c *comparison) (all []*pb.TestGroup) {
+func testGroups(c *comparison) (all []*pb.TestGroup) {
 	const most = 50
 	for _, change := range slices.Sorted(maps.Keys(c.groups)) {
 		if names := c.groups[change]; len(names) > 0 {

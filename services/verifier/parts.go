@@ -11,8 +11,10 @@ import (
 // parts cuts a patch that is written to it, between files where it can. It leaves
 // out the bodies of lock files and binary files, which nobody reads and a rule marks as risks.
 type parts struct {
+	// size is the most bytes that a part may have.
 	size int
 	all  [][]byte
+	// over is set if the patch has more than maxParts, and the rest was left out.
 	over bool
 	// line is the one not yet ended, heading is its file's, and start is where that file begins in the last part.
 	line, heading []byte

@@ -1,16 +1,11 @@
 package verifier
 
 import (
-	"bytes"
 	"cmp"
-	"compress/gzip"
-	"context"
-	"io"
 	"slices"
 	"strings"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
-	"github.com/greenlight/greenlight/internal/bus"
 	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/services/verifier/internal/report"
 )
@@ -36,6 +31,7 @@ type check struct {
 	varying map[string]bool
 }
 
+// check gives one that did not run for an index that the pass lacks.
 func (p *pass) check(i int) *check {
 	if p == nil || i >= len(p.checks) {
 		return &check{}
@@ -79,54 +75,9 @@ func (c *check) ran() (n int) {
 	return n
 }
 
-// weak reports whether only an exit code speaks for the check, or for one of its files.
-func (c *check) weak() bool {
+// onlyExitCode reports whether only an exit code speaks for the check, or for one of its files.
+func (c *check) onlyExitCode() bool {
 	return len(c.tests) == 0 || slices.ContainsFunc(c.tests, report.Test.Unnamed)
-}
-
-// read parses what each check stored, and notes the numbers and the failures in its result.
-func read(ctx context.Context, b *bus.Bus, checks *pb.CheckRun) (*pass, error) {
-	p := &pass{CheckRun: checks}
-	for _, result := range checks.GetResults() {
-		log, err := unpack(ctx, b, result.GetLog())
-		if err != nil {
-			return nil, err
-		}
-		junit, err := unpack(ctx, b, result.GetJunit())
-		if err != nil {
-			return nil, err
-		}
-		tests, err := report.Read(cancellable{ctx, log}, cancellable{ctx, junit})
-		if ctx.Err() != nil {
-			return nil, ctx.Err()
-		}
-		if err != nil {
-			result.Unreadable = err.Error()
-		}
-		p.checks = append(p.checks, newCheck(result, tests))
-	}
-	return p, nil
-}
-
-// A cancellable reader fails once its context has ended.
-type cancellable struct {
-	ctx context.Context
-	io.Reader
-}
-
-func (c cancellable) Read(p []byte) (int, error) {
-	if c.ctx.Err() != nil {
-		return 0, c.ctx.Err()
-	}
-	return c.Reader.Read(p)
-}
-
-func unpack(ctx context.Context, b *bus.Bus, blob *pb.Blob) (io.Reader, error) {
-	var packed bytes.Buffer
-	if err := b.Get(ctx, blob, &packed); err != nil || blob == nil {
-		return &packed, err
-	}
-	return gzip.NewReader(&packed)
 }
 
 func newCheck(result *pb.CheckResult, tests []report.Test) *check {

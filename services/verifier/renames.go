@@ -78,7 +78,7 @@ func (r *renaming) pair(key func(name string) string, eligible func(gone report.
 // without lists the tests whose names the other check lacks.
 func (c *check) without(other *check) (tests []report.Test) {
 	for _, test := range c.tests {
-		if !test.Suite && other.status[test.Name] == 0 {
+		if !test.Suite && other.status[test.Name] == report.Absent {
 			tests = append(tests, test)
 		}
 	}

@@ -15,7 +15,7 @@ func withRerun(spec *pb.RunSpec, baseline, first, second *pass) *pass {
 	merged := &pass{CheckRun: second.CheckRun}
 	demanded := matcher(spec.GetMustPass()...)
 	for i, again := range second.checks {
-		mayFlake := func(name string) bool { return baseline.check(i).status[name] != 0 && !demanded(name) }
+		mayFlake := func(name string) bool { return baseline.check(i).status[name] != report.Absent && !demanded(name) }
 		merged.checks = append(merged.checks, mergeCheck(first.check(i), again, mayFlake))
 	}
 	return merged
@@ -28,7 +28,7 @@ func mergeCheck(once, again *check, mayFlake func(name string) bool) *check {
 	failedAgain := 0
 	for i, test := range tests {
 		other := once.status[test.Name]
-		if other == test.Status || other == 0 || other == report.Skipped || test.Status == report.Skipped {
+		if other == test.Status || other == report.Absent || other == report.Skipped || test.Status == report.Skipped {
 			continue
 		}
 		if !mayFlake(test.Name) {

@@ -52,12 +52,8 @@ func (v Verifier) review(ctx context.Context, work *queue.Work, view *tree.View)
 	review := &pb.Review{Approve: true}
 	whole := !patch.over
 	for i, part := range patch.all {
-		facts := reviewFacts{
-			Facts: agent.Facts{Run: work.Run(), View: view, Guidance: work.Record.GetGuidance(), Patch: string(part)},
-			Part:  i + 1,
-			Parts: len(patch.all),
-		}
-		brief, err := prompts.Brief("review", facts)
+		facts := agent.Facts{Run: work.Run(), View: view, Guidance: work.Record.GetGuidance(), Patch: string(part)}
+		brief, err := prompts.Brief("review", reviewFacts{Facts: facts, Part: i + 1, Parts: len(patch.all)})
 		if err != nil {
 			return nil, err
 		}

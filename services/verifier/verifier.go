@@ -13,7 +13,6 @@ import (
 	"github.com/greenlight/greenlight/internal/queue"
 	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/internal/tree"
-	"github.com/greenlight/greenlight/services/verifier/internal/harness"
 )
 
 // A Verifier handles the jobs of its queue.
@@ -26,7 +25,7 @@ type Verifier struct {
 func (v Verifier) Handle(ctx context.Context, work *queue.Work) (*pb.JobResult, error) {
 	run := work.Run()
 	if work.Job().GetKind() == pb.JobKind_JOB_KIND_SURVEY {
-		_, err := read(ctx, work.Bus, run.GetBaseline())
+		_, err := readPass(ctx, work.Bus, run.GetBaseline()) // which fills in the baseline's tests
 		return judged(&pb.Judgement{Baseline: run.GetBaseline()}), err
 	}
 	view, err := v.Sources.View(ctx, run.GetSource(), work.Record.GetChanges())
@@ -37,31 +36,29 @@ func (v Verifier) Handle(ctx context.Context, work *queue.Work) (*pb.JobResult, 
 	if work.Job().GetKind() == pb.JobKind_JOB_KIND_REVIEW {
 		return v.review(ctx, work, view)
 	}
+	return verify(ctx, work, view)
+}
 
+// verify gives the verdict on the passes made so far, or orders those that it still needs.
+func verify(ctx context.Context, work *queue.Work, view *tree.View) (*pb.JobResult, error) {
+	run := work.Run()
 	e, err := newEvaluation(ctx, run.GetSpec(), view)
 	if err != nil {
 		return nil, err
 	}
 	for _, checks := range append([]*pb.CheckRun{run.GetBaseline()}, work.Record.GetChecks()...) {
-		e.passes[checks.GetPurpose()], err = read(ctx, work.Bus, checks)
+		e.passes[checks.GetPurpose()], err = readPass(ctx, work.Bus, checks)
 		if err != nil {
 			return nil, err
 		}
 	}
-	setAside := e.setAsideBystanders()
-	judgement := &pb.Judgement{Baseline: run.GetBaseline(), Verdict: e.judge()}
-	for _, purpose := range slices.Sorted(maps.Keys(e.wanted)) {
-		changes, err := work.Bus.PutMessage(ctx, run.GetId(), &pb.ChangeSet{Changes: e.wanted[purpose]})
-		if err != nil {
-			return nil, err
-		}
-		judgement.Verdict = nil // it is not final while a pass is wanted
-		judgement.Orders = append(judgement.Orders, &pb.Order{Purpose: purpose, Changes: changes})
+	unrelated := e.setAsideUnrelated()
+	verdict := e.judge()
+	if len(e.wanted) > 0 {
+		orders, err := storeOrders(ctx, work, e.wanted)
+		return judged(&pb.Judgement{Baseline: run.GetBaseline(), Orders: orders}), err
 	}
-	verdict := judgement.GetVerdict()
-	if verdict == nil {
-		return judged(judgement), nil
-	}
+
 	risks, err := e.risks(ctx, view, run.GetDiff().GetFiles(), verdict)
 	if err != nil {
 		return nil, err
@@ -70,16 +67,23 @@ func (v Verifier) Handle(ctx context.Context, work *queue.Work) (*pb.JobResult, 
 	if dropped := runs.Dropped(run.GetDiff()); dropped != "" {
 		verdict.Risks = append(verdict.Risks, "planned work was dropped from the change: "+dropped)
 	}
-	setAside.report(verdict)
-	results := setAside.renumber(e.counted.results())
+	unrelated.report(verdict)
+	results := unrelated.renumber(e.counted.results())
 	verdict.TestResults, err = work.Bus.PutMessage(ctx, run.GetId(), results)
-	return judged(judgement), err
+	return judged(&pb.Judgement{Baseline: run.GetBaseline(), Verdict: verdict}), err
 }
 
-func newEvaluation(ctx context.Context, spec *pb.RunSpec, view *tree.View) (*evaluation, error) {
-	split, err := harness.Divide(ctx, view, spec)
-	base := tree.NewView(view.Base, nil)
-	return &evaluation{spec: spec, split: split, base: base, changes: view.Changes(), passes: map[pb.Purpose]*pass{}}, err
+// storeOrders stores the change set of each pass that is wanted.
+func storeOrders(ctx context.Context, work *queue.Work, wanted map[pb.Purpose][]*pb.Change) ([]*pb.Order, error) {
+	var orders []*pb.Order
+	for _, purpose := range slices.Sorted(maps.Keys(wanted)) {
+		changes, err := work.Bus.PutMessage(ctx, work.Run().GetId(), &pb.ChangeSet{Changes: wanted[purpose]})
+		if err != nil {
+			return nil, err
+		}
+		orders = append(orders, &pb.Order{Purpose: purpose, Changes: changes})
+	}
+	return orders, nil
 }
 
 func judged(judgement *pb.Judgement) *pb.JobResult {

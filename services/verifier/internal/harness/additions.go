@@ -9,8 +9,8 @@ import (
 var (
 	// neutral matches comments, and lines that only close brackets.
 	neutral = regexp.MustCompile(`(?m)^[ \t]*(/\*(?s:.*?)\*/|//.*|#([^\[!\n].*)?$|[)}\];]+[ \t\r]*$)`)
-	// stands matches the head of something that stands by itself: a test, a helper, a constant or a table's row.
-	stands = regexp.MustCompile(`(?m)\A\s*(@|#\[|(async |pub |export |public |private |static )*(def|func|fn|function|class` +
+	// standalone matches the head of something that stands by itself: a test, a helper, a constant or a table's row.
+	standalone = regexp.MustCompile(`(?m)\A\s*(@|#\[|(async |pub |export |public |private |static )*(def|func|fn|function|class` +
 		`|void|mod|struct|const|let|var|type|test|it|describe|t\.Run)\b)` +
 		`|\A\w+ = |\A\s*[{("'\[](?s:.*),\z`)
 	declares = regexp.MustCompile(`(?m)\b(?:def|func|fn|function|class|const|let|var|type) +(\w+|[{\[][^=]*)|^(\w+) = `)
@@ -60,7 +60,7 @@ func keeps(old, now []string) bool {
 			remaining = remaining[1:]
 			continue
 		}
-		if !stands.MatchString(b.head) || actsOnAll.MatchString(b.head) {
+		if !standalone.MatchString(b.head) || actsOnAll.MatchString(b.head) {
 			return false
 		}
 		if slices.ContainsFunc(declares.FindAllStringSubmatch(b.head, -1), redeclares) {
@@ -90,7 +90,10 @@ type block struct {
 // An imported is one name of an import, such as "total" or "total as sum".
 type imported struct{ source, name string }
 
-func outline(lines []string) (blocks []block, imports map[imported]bool) {
+// outline gives the statements of some lines, with the imports apart.
+func outline(lines []string) ([]block, map[imported]bool) { return takeImports(splitBlocks(lines)) }
+
+func splitBlocks(lines []string) (blocks []block) {
 	indent := func(line string) int { return len(line) - len(strings.TrimLeft(line, " \t")) }
 	decorated, inString := false, false
 	for _, line := range lines {
@@ -113,7 +116,11 @@ func outline(lines []string) (blocks []block, imports map[imported]bool) {
 			inString = !inString
 		}
 	}
-	imports = map[imported]bool{}
+	return blocks
+}
+
+func takeImports(blocks []block) ([]block, map[imported]bool) {
+	imports := map[imported]bool{}
 	blocks = slices.DeleteFunc(blocks, func(b block) bool {
 		if !isImport(b.head) {
 			return false

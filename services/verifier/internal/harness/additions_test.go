@@ -10,9 +10,11 @@ import (
 
 func TestAddingTestsIsToldFromChangingOldOnes(t *testing.T) {
 	const (
-		python = "from shop import total\n\nclass TestA:\n    def test_a(self):\n        assert total(1)\n\ndef test_b():\n    x = 1\n    assert total(x)\n# end\n"
-		golang = "package shop\n\nimport \"testing\"\n\nfunc TestA(t *testing.T) {\n\tfor _, c := range []row{\n\t\t{1, 2},\n\t} {\n\t\tcheck(t, c)\n\t}\n}\n// end\n"
-		node   = "const { total } = require('./shop');\ndescribe('a', () => {\n  it('b', () => {\n    ok(total(1));\n  });\n});\n"
+		python = "from shop import total\n\nclass TestA:\n    def test_a(self):\n        assert total(1)\n\ndef test_b():\n    x = 1\n" +
+			"    assert total(x)\n# end\n"
+		golang = "package shop\n\nimport \"testing\"\n\nfunc TestA(t *testing.T) {\n\tfor _, c := range []row{\n\t\t{1, 2},\n\t} {\n" +
+			"\t\tcheck(t, c)\n\t}\n}\n// end\n"
+		node = "const { total } = require('./shop');\ndescribe('a', () => {\n  it('b', () => {\n    ok(total(1));\n  });\n});\n"
 	)
 	for _, c := range []struct {
 		file, old, now string

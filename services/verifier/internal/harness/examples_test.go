@@ -49,9 +49,11 @@ func TestDocumentationThatKeepsItsExamplesStays(t *testing.T) {
 }
 
 func TestRustExamplesArePutBackOnTheirItem(t *testing.T) {
-	const old = "//! ```\n//! assert!(A);\n//! ```\n\nimpl Cart {\n    /// ```\n    /// assert!(B);\n    /// ```\n    #[inline]\n    pub fn total() {}\n}\n"
+	const old = "//! ```\n//! assert!(A);\n//! ```\n\nimpl Cart {\n    /// ```\n    /// assert!(B);\n    /// ```\n    #[inline]\n" +
+		"    pub fn total() {}\n}\n"
 	fixed := strings.Replace(old, "total() {}", "total(n: i32) {}", 1)
-	assert.Equal(t, fixed, rustDocs.restore(old, strings.NewReplacer("(A)", "(true)", "/// ```\n    /// a", "/// ```ignore\n    /// a").Replace(fixed)))
+	assert.Equal(t, fixed, rustDocs.restore(old, strings.NewReplacer("(A)", "(true)", "/// ```\n    /// a",
+		"/// ```ignore\n    /// a").Replace(fixed)))
 }
 
 func TestVitestsTestsAreTakenOutOfTheirSource(t *testing.T) {

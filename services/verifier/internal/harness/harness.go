@@ -125,16 +125,9 @@ func withContent(change *pb.Change, content string) *pb.Change {
 func (d *divider) add(change *pb.Change) {
 	name := change.GetPath()
 	old, now := d.base.Text(name), string(change.GetContent())
-	if restore, mixed := manifests[path.Base(name)]; mixed && !isTestPath(d.spec, name) {
-		content, altered := restore(old, now)
-		if !altered {
-			d.Restored = append(d.Restored, change)
-			return
-		}
-		d.Settings = append(d.Settings, name)
-		if content != old && !tree.Deleted(change) {
-			d.Restored = append(d.Restored, withContent(change, content))
-		}
+	restore, isManifest := manifests[path.Base(name)]
+	if isManifest && !isTestPath(d.spec, name) {
+		d.addManifest(change, restore, old)
 		return
 	}
 	readable := len(now) <= maxSource && (!d.base.Has(name) || d.base.Base.Entry(name).UncompressedSize64 <= maxSource)
@@ -162,4 +155,17 @@ func (d *divider) holdsTests(name, content string) bool {
 		return false
 	}
 	return holdsTests.MatchString(content) || strings.Contains(content, "def test_") && strings.Contains(d.commands, " "+name)
+}
+
+// addManifest takes a change to a file that holds both dependencies and a runner's settings.
+func (d *divider) addManifest(change *pb.Change, restore restorer, old string) {
+	content, altered := restore(old, string(change.GetContent()))
+	if !altered {
+		d.Restored = append(d.Restored, change)
+		return
+	}
+	d.Settings = append(d.Settings, change.GetPath())
+	if content != old && !tree.Deleted(change) {
+		d.Restored = append(d.Restored, withContent(change, content))
+	}
 }

@@ -44,12 +44,14 @@ func keys(decode func([]byte, any) error, encode func(any) ([]byte, error), path
 	return func(old, now string) (string, bool) {
 		var before, after map[string]any
 		_ = decode([]byte(prose.Decoded(old)), &before) // an old manifest that cannot be read has no settings to keep
-		if err := decode([]byte(prose.Decoded(now)), &after); err != nil || after == nil {
+		err := decode([]byte(prose.Decoded(now)), &after)
+		if err != nil || after == nil {
 			return old, true
 		}
 		altered := false
 		for _, path := range paths {
-			altered = restore(before, after, strings.Split(path, ".")) || altered
+			differed := restore(before, after, strings.Split(path, "."))
+			altered = altered || differed
 		}
 		content, err := encode(after)
 		if err != nil {
@@ -59,6 +61,7 @@ func keys(decode func([]byte, any) error, encode func(any) ([]byte, error), path
 	}
 }
 
+// restore gives after the value that before has at a path of keys, and reports whether it had another.
 func restore(before, after map[string]any, path []string) (altered bool) {
 	key := path[0]
 	if len(path) > 1 {

@@ -43,47 +43,66 @@ func Resolve(base *tree.View, spec *pb.RunSpec, check string) string {
 // scriptsOf finds the files that the checks run, directly or through make, npm or one another, and all those commands.
 // A name is looked for in every folder that its script, or one that leads to it, enters.
 func scriptsOf(base *tree.View, spec *pb.RunSpec) (scripts map[string]bool, commands string) {
-	scripts = map[string]bool{spec.GetEnvironment().GetDockerfile(): true}
-	seen := map[string]bool{}
-	var follow func(id, text string, dirs []string)
-	follow = func(id, text string, dirs []string) {
-		if seen[id] {
-			return
+	environment := spec.GetEnvironment()
+	finder := scriptFinder{base: base, seen: map[string]bool{}, scripts: map[string]bool{environment.GetDockerfile(): true}}
+	given := append(slices.Clone(spec.GetChecks()), environment.GetSetup())
+	finder.follow(givenCommands, strings.Join(given, "\n"), []string{path.Clean(environment.GetWorkdir())})
+	return finder.scripts, finder.commands.String()
+}
+
+// givenCommands is the id of the checks and setup themselves, which are in no file.
+const givenCommands = ""
+
+type scriptFinder struct {
+	base *tree.View
+	// seen holds the ids of the texts that have been followed.
+	seen     map[string]bool
+	scripts  map[string]bool
+	commands strings.Builder
+}
+
+// follow takes in some commands that may start in any of dirs, and all that they run.
+func (f *scriptFinder) follow(id, text string, dirs []string) {
+	if f.seen[id] {
+		return
+	}
+	f.seen[id] = true
+	f.commands.WriteString(text + "\n")
+	dirs = f.withEntered(dirs, text)
+	for _, dir := range dirs {
+		if strings.Contains(text, "make") || strings.Contains(text, "MAKE") {
+			name := path.Join(dir, "Makefile")
+			f.follow(name, f.base.Text(name), []string{dir})
 		}
-		seen[id] = true
-		commands += text + "\n"
-		dirs = slices.Clone(dirs)
-		for _, match := range entersFolder.FindAllStringSubmatch(text, -1) {
-			for _, from := range dirs {
-				dir := path.Join(from, match[1])
-				if !slices.Contains(dirs, dir) && (dir == "." || tree.AnyBelow(base.Base.Paths(), dir)) {
-					dirs = append(dirs, dir)
-				}
+		for name, script := range packageScripts(f.base, dir) {
+			called := id == givenCommands && strings.Contains(text, name) || strings.Contains(text, "run "+name)
+			if called || strings.Contains(name, "test") {
+				f.follow(dir+"\n"+name, script, []string{dir})
 			}
 		}
-		for _, dir := range dirs {
-			if strings.Contains(text, "make") || strings.Contains(text, "MAKE") {
-				name := path.Join(dir, "Makefile")
-				follow(name, base.Text(name), []string{dir})
-			}
-			for name, script := range packageScripts(base, dir) {
-				if strings.Contains(name, "test") || strings.Contains(text, name) && (id == "" || strings.Contains(text, "run "+name)) {
-					follow(dir+"\n"+name, script, []string{dir})
-				}
-			}
-			for _, match := range runsScript.FindAllStringSubmatch(text, -1) {
-				name := path.Join(dir, match[1]+match[2])
-				scripts[name] = true
-				if isShell(name) && base.Has(name) {
-					follow(name, base.Text(name), append(slices.Clip(dirs), path.Dir(name))) // as after `cd "$(dirname "$0")"`
-				}
+		for _, match := range runsScript.FindAllStringSubmatch(text, -1) {
+			name := path.Join(dir, match[1]+match[2])
+			f.scripts[name] = true
+			if isShell(name) && f.base.Has(name) {
+				f.follow(name, f.base.Text(name), append(slices.Clip(dirs), path.Dir(name))) // as after `cd "$(dirname "$0")"`
 			}
 		}
 	}
-	environment := spec.GetEnvironment()
-	given := append(slices.Clone(spec.GetChecks()), environment.GetSetup())
-	follow("", strings.Join(given, "\n"), []string{path.Clean(environment.GetWorkdir())})
-	return scripts, commands
+}
+
+// withEntered adds to dirs the folders of the base that some commands may enter from them.
+func (f *scriptFinder) withEntered(dirs []string, text string) []string {
+	dirs = slices.Clone(dirs)
+	for _, match := range entersFolder.FindAllStringSubmatch(text, -1) {
+		for _, from := range dirs {
+			dir := path.Join(from, match[1])
+			exists := dir == "." || tree.AnyBelow(f.base.Base.Paths(), dir)
+			if exists && !slices.Contains(dirs, dir) {
+				dirs = append(dirs, dir)
+			}
+		}
+	}
+	return dirs
 }
 
 func isShell(name string) bool {

@@ -33,27 +33,35 @@ func (c *cargo) line(text string) {
 		c.byName = map[string]*Test{}
 		return
 	}
-	if match := cargoBroken.FindStringSubmatch(text); match != nil && !c.broken {
+	c.buildLine(text)
+	if c.target != "" {
+		c.testLine(text)
+	}
+}
+
+// buildLine keeps the compiler's errors, and reports the first crate that does not compile.
+func (c *cargo) buildLine(text string) {
+	match := cargoBroken.FindStringSubmatch(text)
+	if match != nil && !c.broken {
 		c.broken = true
 		c.list.add(Test{Name: "the build of " + match[1], Status: Failed, Message: c.compiler, Suite: true})
 	} else if c.target == "" && (c.compiler != "" || strings.HasPrefix(text, "error")) {
-		grow(&c.compiler, text)
+		appendLine(&c.compiler, text)
 	}
-	if c.target == "" {
-		return
-	}
-	if match := cargoTest.FindStringSubmatch(text); match != nil && c.current == nil {
-		if c.list.hasRoom(len(c.tests)) {
-			c.pending = &Test{Name: strings.Clone(match[1])}
-			c.tests = append(c.tests, c.pending)
-			c.byName[c.pending.Name] = c.pending
-			text = match[2]
-		}
+}
+
+func (c *cargo) testLine(text string) {
+	started := cargoTest.FindStringSubmatch(text)
+	if started != nil && c.current == nil && c.list.hasRoom(len(c.tests)) {
+		c.pending = &Test{Name: strings.Clone(started[1])}
+		c.tests = append(c.tests, c.pending)
+		c.byName[c.pending.Name] = c.pending
+		text = started[2]
 	}
 	word, _, _ := strings.Cut(text, ",") // "ignored, for a reason"
 	match := cargoOutput.FindStringSubmatch(text)
 	switch {
-	case c.pending != nil && statuses[word] != 0:
+	case c.pending != nil && statuses[word] != Absent:
 		c.pending.Status = statuses[word]
 		c.pending = nil
 	case match != nil:
@@ -61,13 +69,13 @@ func (c *cargo) line(text string) {
 	case text == "failures:" || strings.HasPrefix(text, "test result: "):
 		c.current = nil
 	case c.current != nil:
-		grow(&c.current.Message, text)
+		appendLine(&c.current.Message, text)
 	}
 }
 
 func (c *cargo) end() {
 	for _, test := range c.tests {
-		if test.Status != 0 {
+		if test.Status != Absent {
 			test.Name = c.target + " > " + docLine.ReplaceAllString(test.Name, "")
 			c.list.add(*test)
 		}

@@ -39,12 +39,23 @@ type goRun struct {
 	terse bool
 }
 
+// A goEvent is a line of `go test -json`.
+type goEvent struct{ Package, Output string }
+
+func parseGoEvent(text string) (event goEvent, ok bool) {
+	if !strings.HasPrefix(text, `{"`) || !strings.Contains(text, `"Action":"`) {
+		return event, false
+	}
+	err := json.Unmarshal([]byte(text), &event)
+	return event, err == nil
+}
+
 func (g *goTest) line(text string) {
 	if g.packages == nil {
 		g.packages, g.compiler = map[string]*goRun{}, map[string]*string{}
 	}
-	var event struct{ Package, Output string }
-	if strings.HasPrefix(text, `{"`) && strings.Contains(text, `"Action":"`) && json.Unmarshal([]byte(text), &event) == nil {
+	event, isEvent := parseGoEvent(text)
+	if isEvent {
 		text = strings.TrimSuffix(event.Output, "\n")
 		if text == "" {
 			return
@@ -57,7 +68,8 @@ func (g *goTest) line(text string) {
 			g.packages[event.Package] = run
 		}
 	}
-	if name, heading := strings.CutPrefix(text, "# "); heading && run.current == nil && len(g.compiler) < maxGoBuilds {
+	name, isHeading := strings.CutPrefix(text, "# ")
+	if isHeading && run.current == nil && len(g.compiler) < maxGoBuilds {
 		g.building, _, _ = strings.Cut(strings.Trim(name, "[]"), " ")
 		g.compiler[g.building] = cmp.Or(g.compiler[g.building], new(string))
 		return
@@ -70,7 +82,7 @@ func (g *goTest) line(text string) {
 	}
 	aboutTest := run.line(text, g.list)
 	if !aboutTest && g.building != "" && len(run.tests) == 0 {
-		grow(g.compiler[g.building], text)
+		appendLine(g.compiler[g.building], text)
 	}
 }
 
@@ -99,12 +111,12 @@ func (r *goRun) line(text string, l *list) bool {
 		}
 	}
 	if r.current != nil && text != "FAIL" && text != "PASS" {
-		grow(&r.current.Message, text)
+		appendLine(&r.current.Message, text)
 		if goLog.MatchString(text) {
 			r.current.Logged++
 		}
 	} else {
-		grow(&r.output, text)
+		appendLine(&r.output, text)
 	}
 	return r.current != nil
 }
@@ -125,7 +137,7 @@ func (r *goRun) begin(name string, l *list) {
 func (g *goTest) finish(run *goRun, name string, failed bool) {
 	explained := false
 	for _, test := range run.tests {
-		if test.Status == 0 && !failed {
+		if test.Status == Absent && !failed {
 			continue // it left the process, with a good exit code
 		}
 		test.Status = cmp.Or(test.Status, Failed) // it panicked or hung

@@ -34,7 +34,7 @@ type outline struct {
 
 func (o *outline) open(depth int, title string) {
 	if depth <= len(o.parents) && depth < maxDepth {
-		o.parents = append(o.parents[:depth], cut(title))
+		o.parents = append(o.parents[:depth], clipName(title))
 		o.hasChildren = append(o.hasChildren[:depth], false)
 	}
 }
@@ -83,27 +83,32 @@ func (t *tap) line(text string) {
 		t.failing = nil
 		t.open(len(match[1])/tapIndent, unescape(match[2]))
 	} else if match := tapResult.FindStringSubmatch(text); match != nil {
-		status := Passed
-		if match[5] != "" {
-			status = Skipped
-		} else if match[2] != "" {
-			status = Failed
-		}
-		title := cmp.Or(unescape(match[4]), "test "+match[3])
-		test := t.result(len(match[1])/tapIndent, title, status, t.list)
-		t.failing = nil
-		if status == Failed {
-			t.failing = test
-			if test.Suite {
-				test.Message = t.comments // what the file printed as it died
-			}
-		}
-		t.comments = ""
+		t.addResult(match)
 	} else if comment, isComment := strings.CutPrefix(text, "# "); isComment {
-		grow(&t.comments, comment)
+		appendLine(&t.comments, comment)
 	} else if t.failing != nil && strings.HasPrefix(text, "  ") && !tapNoise.MatchString(text) {
-		grow(&t.failing.Message, text)
+		appendLine(&t.failing.Message, text)
 	}
+}
+
+// addResult takes a match of tapResult.
+func (t *tap) addResult(match []string) {
+	indent, not, number, title, directive := match[1], match[2], match[3], match[4], match[5]
+	status := Passed
+	if directive != "" {
+		status = Skipped
+	} else if not != "" {
+		status = Failed
+	}
+	test := t.result(len(indent)/tapIndent, cmp.Or(unescape(title), "test "+number), status, t.list)
+	t.failing = nil
+	if status == Failed {
+		t.failing = test
+		if test.Suite {
+			test.Message = t.comments // what the file printed as it died
+		}
+	}
+	t.comments = ""
 }
 
 func (t *tap) end() {
@@ -115,7 +120,8 @@ func (t *tap) end() {
 // nodeSpec reads what `node --test` prints from Node 23 on: results, totals, and then the failures in full.
 type nodeSpec struct {
 	outline
-	list    *list
+	list *list
+	// counted is set once the totals have come.
 	counted bool
 	// printed is what came since the last result.
 	printed string
@@ -128,38 +134,53 @@ var specStatuses = map[string]Status{"✔": Passed, "▶": Passed, "✖": Failed
 
 func (s *nodeSpec) line(text string) {
 	match := specLine.FindStringSubmatch(text)
-	if s.counted && match != nil && match[2] != "✖" { // the next run of the command
+	if match == nil {
+		s.otherLine(text)
+		return
+	}
+	indent, symbol, title, duration, directive := match[1], match[2], match[3], match[4], match[5]
+	if s.counted && symbol != "✖" { // the next run of the command
 		s.end()
 	}
+	depth := len(indent) / specIndent
 	switch {
-	case strings.HasPrefix(text, "ℹ tests "):
-		s.counted = true
-	case match == nil && !s.counted:
-		grow(&s.printed, text)
-	case match == nil:
-		if s.failing != nil && strings.HasPrefix(text, "  ") && !tapNoise.MatchString(text) {
-			grow(&s.failing.Message, text)
-		}
 	case s.counted:
-		i := slices.IndexFunc(s.unexplained, func(t *Test) bool { return strings.HasSuffix(t.Name, match[3]) })
-		if i >= 0 {
-			s.failing = s.unexplained[i]
-			s.unexplained = slices.Delete(s.unexplained, i, i+1)
-		}
-	case len(match[1])/specIndent > len(s.parents): // Mocha's, which indents all its results
-	case match[2] == "▶" && match[4] == "":
-		s.open(len(match[1])/specIndent, match[3])
-	case match[4] != "":
-		status := specStatuses[match[2]]
-		if match[5] != "" {
+		s.beginDetails(title)
+	case depth > len(s.parents): // Mocha's, which indents all its results
+	case symbol == "▶" && duration == "":
+		s.open(depth, title)
+	case duration != "":
+		status := specStatuses[symbol]
+		if directive != "" {
 			status = Skipped
 		}
-		test := s.result(len(match[1])/specIndent, match[3], status, s.list)
+		test := s.result(depth, title, status, s.list)
 		if status == Failed && len(s.unexplained) < maxMessages {
 			test.Message = s.printed
 			s.unexplained = append(s.unexplained, test)
 		}
 		s.printed = ""
+	}
+}
+
+// otherLine takes a line that names no test.
+func (s *nodeSpec) otherLine(text string) {
+	switch {
+	case strings.HasPrefix(text, "ℹ tests "):
+		s.counted = true
+	case !s.counted:
+		appendLine(&s.printed, text)
+	case s.failing != nil && strings.HasPrefix(text, "  ") && !tapNoise.MatchString(text):
+		appendLine(&s.failing.Message, text)
+	}
+}
+
+// beginDetails finds the failure that the next lines explain.
+func (s *nodeSpec) beginDetails(title string) {
+	i := slices.IndexFunc(s.unexplained, func(t *Test) bool { return strings.HasSuffix(t.Name, title) })
+	if i >= 0 {
+		s.failing = s.unexplained[i]
+		s.unexplained = slices.Delete(s.unexplained, i, i+1)
 	}
 }
 

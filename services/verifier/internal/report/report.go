@@ -15,9 +15,10 @@ import (
 // Status is how a test ended.
 type Status int
 
-// The zero value is for a test that is absent.
+// Absent is for a test that a report lacks, or that has not ended yet.
 const (
-	Passed Status = iota + 1
+	Absent Status = iota
+	Passed
 	Failed
 	Skipped
 )
@@ -49,7 +50,7 @@ func (t Test) Unnamed() bool { return t.Suite && t.Status == Passed }
 func (t *Test) addFailure(label string) {
 	t.Failures++
 	if label != "" {
-		t.Cases = append(t.Cases, cut(label))
+		t.Cases = append(t.Cases, clipName(label))
 	}
 }
 
@@ -65,6 +66,8 @@ const (
 
 // A list gathers tests within the bounds.
 type list struct {
+	// limit is how many tests it takes before it is full.
+	limit    int
 	tests    []Test
 	times    map[string]int
 	messages int
@@ -73,7 +76,7 @@ type list struct {
 
 // hasRoom reports whether a reader that holds some tests may take one more. If it may not, the list is marked as full.
 func (l *list) hasRoom(held int) bool {
-	if held == maxTests {
+	if held == l.limit {
 		l.full = true
 	}
 	return !l.full
@@ -83,7 +86,7 @@ func (l *list) add(t Test) {
 	if !l.hasRoom(len(l.tests)) {
 		return
 	}
-	t.Name = strings.Join(strings.Fields(tidy(t.Name)), " ")
+	t.Name = strings.Join(strings.Fields(plainText(t.Name)), " ")
 	if len(t.Name) > maxName {
 		t.Name = fmt.Sprintf("%s…%.4x", strings.ToValidUTF8(t.Name[:maxName], ""), sha256.Sum256([]byte(t.Name)))
 	}
@@ -96,18 +99,18 @@ func (l *list) add(t Test) {
 	}
 	if t.Status == Failed && l.messages < maxMessages {
 		l.messages++
-		message := tidy(shorten(t.Message))
+		message := plainText(shorten(t.Message))
 		t.Message = strings.Clone(strings.TrimSpace(message))
 	} else {
 		t.Message = ""
 	}
-	t.Family, t.Prefix = cut(t.Family), cut(t.Prefix)
+	t.Family, t.Prefix = clipName(t.Family), clipName(t.Prefix)
 	l.tests = append(l.tests, t)
 }
 
-func cut(text string) string { return strings.Clone(text[:min(len(text), maxName)]) }
+func clipName(text string) string { return strings.Clone(text[:min(len(text), maxName)]) }
 
-func tidy(text string) string {
+func plainText(text string) string {
 	return strings.ToValidUTF8(strings.ReplaceAll(ansi.Strip(text), "\x00", ""), "?")
 }
 
@@ -118,8 +121,8 @@ func shorten(text string) string {
 	return text[:maxMessage/2] + "\n[…]\n" + text[len(text)-maxMessage/2:]
 }
 
-// grow adds a line to a message, which stays short.
-func grow(message *string, line string) {
+// appendLine adds a line to a message, which stays short.
+func appendLine(message *string, line string) {
 	*message += line + "\n"
 	if len(*message) > 2*maxMessage {
 		*message = shorten(*message)
@@ -133,23 +136,37 @@ type reader interface {
 }
 
 // Read finds the tests in a check's output and in its JUnit XML, which may be several documents.
-func Read(log, junit io.Reader) ([]Test, error) {
-	l := &list{times: map[string]int{}}
+func Read(log, junit io.Reader) ([]Test, error) { return readUpTo(maxTests, log, junit) }
+
+func readUpTo(limit int, log, junit io.Reader) ([]Test, error) {
+	l := &list{limit: limit, times: map[string]int{}}
 	if err := readJUnit(io.LimitReader(junit, maxInput), l); err != nil {
-		return nil, fmt.Errorf("its JUnit XML is malformed: %.200s", tidy(err.Error()))
+		return nil, fmt.Errorf("its JUnit XML is malformed: %.200s", plainText(err.Error()))
 	}
 	readers := []reader{&goTest{list: l}, &cargo{list: l}, &tap{list: l}, &nodeSpec{list: l}}
 	if len(l.tests) == 0 { // its hook would have said the same in the XML
 		readers = append(readers, &unittest{list: l})
 	}
+	if err := readLog(log, readers, l); err != nil {
+		return nil, err
+	}
+	if l.full {
+		return nil, fmt.Errorf("it reports more than the limit of %d tests", limit)
+	}
+	return l.tests, nil
+}
+
+// readLog gives each line to every reader, until the log ends or their list is full.
+func readLog(log io.Reader, readers []reader, l *list) error {
 	lines := bufio.NewReaderSize(io.LimitReader(log, maxInput), maxLine)
 	skipping := false // the rest of a line that is over maxLine
 	for !l.full {
 		line, more, err := lines.ReadLine()
 		if errors.Is(err, io.EOF) {
 			break
-		} else if err != nil {
-			return nil, err
+		}
+		if err != nil {
+			return err
 		}
 		if !skipping {
 			text := string(line)
@@ -165,8 +182,5 @@ func Read(log, junit io.Reader) ([]Test, error) {
 	for _, r := range readers {
 		r.end()
 	}
-	if l.full {
-		return nil, fmt.Errorf("it reports more than the limit of %d tests", maxTests)
-	}
-	return l.tests, nil
+	return nil
 }

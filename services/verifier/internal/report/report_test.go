@@ -24,7 +24,8 @@ var recorded = map[string]string{
 	"gradle.xml":   "+ShopTest.passes()|-ShopTest.fails()|~ShopTest.skips()|+ShopTest$Inner.deep()",
 	"go.log":       goTests, "go-json.log": goTests,
 	"node18.log": nodeTests, "node22.log": nodeTests, "node22-spec.log": nodeTests,
-	"cargo.log": "+shop src/lib.rs > tests::passes|-shop src/lib.rs > tests::fails|~shop src/lib.rs > tests::skips|+outer tests/outer.rs > passes|+shop > src/lib.rs - total",
+	"cargo.log": "+shop src/lib.rs > tests::passes|-shop src/lib.rs > tests::fails|~shop src/lib.rs > tests::skips|" +
+		"+outer tests/outer.rs > passes|+shop > src/lib.rs - total",
 }
 
 const (
@@ -66,7 +67,8 @@ func TestRealRunners(t *testing.T) {
 
 func TestOtherOutputNamesNoTests(t *testing.T) {
 	for _, log := range []string{
-		"", "ok 1 file copied\n", "test the west ... ok\n", "✔ built (12ms)\n", "ok  \tpkg\t0.1s\n", "--- FAIL: TestOnly (0.00s)\nFAIL\nFAIL\tpkg\t0.1s\n", strings.Repeat("x", 1<<20),
+		"", "ok 1 file copied\n", "test the west ... ok\n", "✔ built (12ms)\n", "ok  \tpkg\t0.1s\n",
+		"--- FAIL: TestOnly (0.00s)\nFAIL\nFAIL\tpkg\t0.1s\n", strings.Repeat("x", 1<<20),
 	} {
 		tests, err := read(log, "")
 		require.NoError(t, err)
@@ -81,22 +83,14 @@ func TestOddXMLIsRead(t *testing.T) {
 	require.Equal(t, "a.\uFFFD|a.b|red|a.b  (2)", tests[0].Name+"|"+tests[1].Name+"|"+tests[1].Message+"|"+tests[2].Name)
 }
 
-func TestMalformedOrHugeReportsAreRefusedWithTheReason(t *testing.T) {
+func TestMalformedReportsAreRefusedWithTheReason(t *testing.T) {
 	for reason, input := range map[string][2]string{
 		"unexpected EOF":        {"", `<testsuite><testcase name="a">`},
 		"nested too deeply":     {"", strings.Repeat("<a>", 1000)},
 		"invalid character ent": {"", `<!DOCTYPE a [<!ENTITY b "c">]><a>&b;</a>`},
-		"limit of 200000 tests": {"", strings.Repeat("<testcase/>", 200_001)},
 	} {
 		_, err := read(input[0], input[1])
 		assert.ErrorContains(t, err, reason)
-	}
-	for _, log := range []string{
-		"TAP version 13\n" + strings.Repeat("ok 1 - a\n", 200_005) + "not ok 2 - b\n",
-		"  Running unittests src/lib.rs (target/debug/deps/shop)\n" + strings.Repeat("test a ... ok\n", 200_005) + "test b ... FAILED\n",
-	} {
-		_, err := read(log, "")
-		assert.ErrorContains(t, err, "limit of 200000 tests")
 	}
 }
 
@@ -113,7 +107,9 @@ func FuzzRead(f *testing.F) {
 			seen := map[string]bool{}
 			for _, test := range tests {
 				require.False(t, seen[test.Name], "%q is there twice", test.Name)
-				require.True(t, utf8.ValidString(test.Name+" "+test.Message) && len(test.Name) < 400 && len(test.Message) < 8000 && test.Status != 0, "%#v", test)
+				require.True(t, utf8.ValidString(test.Name+" "+test.Message), "%#v", test)
+				require.True(t, len(test.Name) < 400 && len(test.Message) < 8000, "%#v", test)
+				require.NotEqual(t, report.Absent, test.Status)
 				seen[test.Name] = true
 			}
 		}

@@ -45,13 +45,13 @@ func (u *unittest) line(text string) {
 	switch {
 	case strings.HasPrefix(text, "Ran ") && strings.Contains(text, " in "):
 		for _, test := range u.tests {
-			if test.Status != 0 {
+			if test.Status != Absent {
 				u.list.add(*test)
 			}
 		}
 		*u = unittest{list: u.list}
 	case u.failing != nil && strings.Trim(text, "=-") != "":
-		grow(&u.failing.Message, text)
+		appendLine(&u.failing.Message, text)
 	case u.pending != nil:
 		if match := unittestResult.FindStringSubmatch(text); match != nil {
 			u.pending.Status = cmp.Or(statuses[match[1]], Skipped)
