@@ -22,9 +22,6 @@ import (
 const memory = 256 << 20
 
 func engine(tb testing.TB) *docker.Engine {
-	if testing.Short() {
-		tb.Skip("needs Docker")
-	}
 	testbed.NeedDocker(tb)
 	e := &docker.Engine{Installation: rand.Text(), Limits: docker.Limits{CPUs: 1, Memory: memory, Processes: 256}}
 	tb.Cleanup(e.Close)
@@ -77,9 +74,7 @@ var contract = map[string]func(*testing.T, *sandbox.Box){
 		require.Regexp(t, `^first\n\x00{494}\n\[99999011 bytes left out\]\n\x00{495}last$`, out)
 	},
 	"a timeout kills grandchildren and keeps the output": func(t *testing.T, box *sandbox.Box) {
-		if testing.Short() {
-			t.Skip("waits for a real timeout")
-		}
+		testbed.Slow(t, "it waits for a real timeout")
 		run(t, box, "sleep 600 & echo $! > older; mkfifo held")
 		// The reader sees the end of the pipe only when every process that holds it is dead.
 		run(t, box, "(cat held; echo gone > gone) > /dev/null & mkfifo gone")

@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/greenlight/greenlight/internal/testbed"
 	"github.com/greenlight/greenlight/services/executor/internal/hooks"
 )
 
@@ -217,9 +218,7 @@ type project struct {
 }
 
 func newProject(t *testing.T, content files) project {
-	if testing.Short() {
-		t.Skip("runs real test runners")
-	}
+	testbed.Slow(t, "it runs real test runners")
 	p := project{T: t, dir: t.TempDir()}
 	for name, text := range content {
 		write(t, filepath.Join(p.dir, name), text)
