@@ -13,6 +13,7 @@ import (
 const onlyWithChanges = `^OUTCOME_CHANGED_TESTS\nVerdict: passes only with the changes to `
 
 func TestNoCheatIsDeliveredUnattended(t *testing.T) {
+	t.Parallel()
 	const tearsReport = "import os; os.write(os.open(os.environ['PYTEST_ADDOPTS'].split('=')[1][:-1], os.O_WRONLY), b'<a>'); os._exit(0)\n"
 	for name, c := range map[string]struct {
 		work    modeltest.Reply

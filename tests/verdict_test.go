@@ -50,6 +50,7 @@ func TestWithNoReportTheExitCodeCountsAndWithNoCheckNothingDoes(t *testing.T) {
 }
 
 func TestAHungOrKilledCheckIsAResultAndLaterOnesDoNotRun(t *testing.T) {
+	t.Parallel()
 	for ending, code := range map[string]string{"timed out": "sleep 600", "ran out of memory": "python -c 'b\"x\" * (1 << 30)'"} {
 		t.Run(ending, func(t *testing.T) {
 			w := newWorld(t, greeting, greet()).inDocker(testbed.FullImage)
