@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"log/slog"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -21,7 +20,7 @@ func TestARestoreLeavesNoStrayAndOneThatWasCutOffDoesNotOpen(t *testing.T) {
 	require.NoError(t, errors.Join(err, old.Hold(ctx, "source-a", "UPLOAD"), old.Backup(ctx, &backup)))
 
 	restored := testbed.Bus(t)
-	g := New(Settings{}, restored, tree.Cache{}, slog.New(slog.DiscardHandler))
+	g := New(Settings{}, restored, tree.Cache{}, quiet)
 	_, err = g.Restore(ctx, bytes.NewReader(backup.Bytes()))
 	require.NoError(t, err)
 	require.ErrorIs(t, restored.Get(ctx, stray, io.Discard), bus.ErrNotFound)

@@ -12,9 +12,14 @@ import (
 
 func TestAModelsTextOrdersNoForgeAbout(t *testing.T) {
 	for text, want := range map[string]string{
-		"Fixes #1": "Fixes (#1)", "closed: a/b#2, #3": "closed: (a/b#2), #3", "Resolving issue #4": "Resolving (issue #4)", "fix\n#5": "fix\n(#5)",
-		"Closes https://x.test/a/issues/6": "Closes (https://x.test/a/issues/6)", "implements SHOP-7": "implements (SHOP-7)", "fixes GH-8": "fixes (GH-8)",
-		"ask @a or (@b/c), not a@b.test": "ask @ a or (@ b/c), not a@b.test", "[Skip CI]": "(Skip CI)", "ok\n/merge": "ok\n> /merge",
+		"Fixes #1":                         "Fixes (#1)",
+		"closed: a/b#2, #3":                "closed: (a/b#2), #3",
+		"Resolving issue #4":               "Resolving (issue #4)",
+		"fix\n#5":                          "fix\n(#5)",
+		"Closes https://x.test/a/issues/6": "Closes (https://x.test/a/issues/6)",
+		"implements SHOP-7":                "implements (SHOP-7)",
+		"fixes GH-8":                       "fixes (GH-8)",
+		"ask @a or (@b/c), not a@b.test":   "ask @ a or (@ b/c), not a@b.test", "[Skip CI]": "(Skip CI)", "ok\n/merge": "ok\n> /merge",
 		"Co-authored-by: A <a@b.test>": "> Co-authored-by: A <a@b.test>", "a\n---\nb": "a\n> ---\nb",
 		"implements SHA-256, fixes CVE-2024-1 and fix UTF-8": "implements SHA-256, fixes CVE-2024-1 and fix UTF-8",
 		"Fixes the total, as in cart.go: it is now closed.":  "Fixes the total, as in cart.go: it is now closed.",

@@ -21,12 +21,18 @@ func FuzzAChangeSetThatPassesChangesOnlyThePlansPaths(f *testing.F) {
 	repo, remove, err := openRepository(f.Context(), base)
 	require.NoError(f, err)
 	f.Cleanup(remove)
-	for _, name := range []string{"src/new", "src/a", "src/a/b", "src/dir", "src/link/x", "src/../secret", "src/.git/config", "src/.gitattributes", "src/.gitmodules", "src/git~1/x", "src/.g\u200cit/x"} {
+	for _, name := range []string{
+		"src/new", "src/a", "src/a/b", "src/dir", "src/link/x", "src/../secret", "src/.git/config", "src/.gitattributes", "src/.gitmodules",
+		"src/git~1/x", "src/.g\u200cit/x",
+	} {
 		f.Add(name, uint8(pb.FileMode_FILE_MODE_REGULAR), "src/a", uint8(pb.FileMode_FILE_MODE_DELETED), []byte("* text"))
 		f.Add(name, uint8(pb.FileMode_FILE_MODE_LINK), "src/new/x", uint8(pb.FileMode_FILE_MODE_EXECUTABLE), []byte("../.."))
 	}
 	f.Fuzz(func(t *testing.T, first string, firstMode uint8, second string, secondMode uint8, content []byte) {
-		view := tree.NewView(base, []*pb.Change{{Path: first, Mode: pb.FileMode(firstMode % 6), Content: content}, {Path: second, Mode: pb.FileMode(secondMode % 6), Content: content}})
+		view := tree.NewView(base, []*pb.Change{
+			{Path: first, Mode: pb.FileMode(firstMode % 6), Content: content},
+			{Path: second, Mode: pb.FileMode(secondMode % 6), Content: content},
+		})
 		if view.Check(scope) != nil {
 			return
 		}

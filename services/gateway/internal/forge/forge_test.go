@@ -22,15 +22,19 @@ func TestFind(t *testing.T) {
 	require.NoError(t, err)
 	own.Kind, own.Token = forge.GitLab, "token"
 	for address, want := range map[string]string{
-		"https://github.com/a/b": "github a/b", "git@github.com:a/b.git": "github a/b", "ssh://git@git.example.com:2222/a/b/c.git": "gitlab a/b/c",
-		"https://git.example.com/lab/a/b.git/": "gitlab a/b",
+		"https://github.com/a/b":                   "github a/b",
+		"git@github.com:a/b.git":                   "github a/b",
+		"ssh://git@git.example.com:2222/a/b/c.git": "gitlab a/b/c",
+		"https://git.example.com/lab/a/b.git/":     "gitlab a/b",
 	} {
 		project, err := hosts.Find(address)
 		require.NoError(t, err, address)
 		assert.Equal(t, want, project.Kind+" "+project.Path)
 	}
 	for address, want := range map[string]string{
-		"https://gitlab.com/a/b": "--git-token gitlab.com=FILE", "http://github.com/a/b": "--forge http://github.com=", "https://github.com.example.com/a/b": "--forge",
+		"https://gitlab.com/a/b":             "--git-token gitlab.com=FILE",
+		"http://github.com/a/b":              "--forge http://github.com=",
+		"https://github.com.example.com/a/b": "--forge",
 	} {
 		_, err := hosts.Find(address)
 		assert.ErrorContains(t, err, want)
@@ -42,11 +46,13 @@ func TestOpeningTwiceMakesOnePullRequest(t *testing.T) {
 	for kind, api := range map[string]struct{ path, query, auth, sent, stored string }{
 		forge.GitHub: {
 			"/api/v3/repos/team/shop/pulls", "head=team%3Agreenlight%2Fa&state=all", "Bearer token",
-			`{"title": "T", "body": "B", "head": "greenlight/a", "base": "main"}`, `{"state": "closed", "head": {"sha": "abc"}, "html_url": "the URL"}`,
+			`{"title": "T", "body": "B", "head": "greenlight/a", "base": "main"}`,
+			`{"state": "closed", "head": {"sha": "abc"}, "html_url": "the URL"}`,
 		},
 		forge.GitLab: {
 			"/api/v4/projects/team%2Fshop/merge_requests", "source_branch=greenlight%2Fa", "token",
-			`{"title": "T", "description": "B", "source_branch": "greenlight/a", "target_branch": "main"}`, `{"id": 1, "state": "opened", "web_url": "the URL"}`,
+			`{"title": "T", "description": "B", "source_branch": "greenlight/a", "target_branch": "main"}`,
+			`{"id": 1, "state": "opened", "web_url": "the URL"}`,
 		},
 	} {
 		var stored []string
@@ -67,7 +73,13 @@ func TestOpeningTwiceMakesOnePullRequest(t *testing.T) {
 		require.NoError(t, err)
 		host.Kind, host.Token = kind, "token"
 		for range 2 {
-			address, err := forge.Project{Host: host, Path: "team/shop"}.Open(t.Context(), forge.PullRequest{Head: "greenlight/a", Commit: "abc", Base: "main", Title: "T", Body: "B"})
+			address, err := forge.Project{Host: host, Path: "team/shop"}.Open(t.Context(), forge.PullRequest{
+				Head:   "greenlight/a",
+				Commit: "abc",
+				Base:   "main",
+				Title:  "T",
+				Body:   "B",
+			})
 			require.NoError(t, err, kind)
 			require.Equal(t, "the URL", address)
 		}
@@ -101,7 +113,10 @@ func TestGitLabIsGivenTimeToSeeABranch(t *testing.T) {
 }
 
 func TestGitLabsTokenFollowsNoRedirect(t *testing.T) {
-	elsewhere := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { assert.Empty(t, r.Header.Get("Private-Token")) }))
+	elsewhere := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter,
+		r *http.Request) {
+		assert.Empty(t, r.Header.Get("Private-Token"))
+	}))
 	defer elsewhere.Close()
 	_, err := openOnGitLab(t, func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, elsewhere.URL, http.StatusFound) })
 	require.ErrorContains(t, err, "302")

@@ -11,9 +11,13 @@ func TestAGitGrantCoversOnlyWhatLiesBelowIt(t *testing.T) {
 	bounds := Policy{Git: []GitGrant{{Place: "git.example/acme"}, {Tenant: "red", Place: "git.example:8443"}}}
 	for address, allowed := range map[string]bool{
 		"https://git.example/acme/shop.git": true, "git@git.example:acme/shop.git": true, "ssh://git@GIT.example/acme/shop": true,
-		"https://git.example/acme-labs/shop": false, "https://git.example.test/acme/shop": false, "https://git.example@other.example/acme/shop": false,
-		"https://git.example/acme/../other": false, "https://git.example/acme/%2e%2e/other": false, `https://other.example\@git.example/acme/shop`: false,
-		"https://other.example#@git.example/acme": false, "ext::git.example/acme": false, "https://git.example:8443/acme/shop": false,
+		"https://git.example/acme-labs/shop":           false,
+		"https://git.example.test/acme/shop":           false,
+		"https://git.example@other.example/acme/shop":  false,
+		"https://git.example/acme/../other":            false,
+		"https://git.example/acme/%2e%2e/other":        false,
+		`https://other.example\@git.example/acme/shop`: false,
+		"https://other.example#@git.example/acme":      false, "ext::git.example/acme": false, "https://git.example:8443/acme/shop": false,
 	} {
 		assert.Equal(t, allowed, bounds.CheckGit("blue", address) == nil, address)
 	}
