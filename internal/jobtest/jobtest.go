@@ -2,13 +2,17 @@
 package jobtest
 
 import (
+	"archive/zip"
 	"bytes"
 	"compress/gzip"
 	"crypto/rand"
+	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -58,6 +62,28 @@ func (s *Store) Source(tb testing.TB, files testbed.Files) *pb.Source {
 		s.sources[key] = &pb.Source{Archive: blob}
 	}
 	return s.sources[key]
+}
+
+// FilesOnly is Source without the git history, which only a sandbox needs. It starts no process.
+func (s *Store) FilesOnly(tb testing.TB, files testbed.Files) *pb.Source {
+	tb.Helper()
+	manifest, err := json.Marshal(tree.Manifest{Format: tree.Format, Base: strings.Repeat("0", 40)})
+	require.NoError(tb, err)
+	entries := maps.Clone(files)
+	entries[tree.ManifestPath] = string(manifest)
+
+	var archive bytes.Buffer
+	w := zip.NewWriter(&archive)
+	for _, name := range slices.Sorted(maps.Keys(entries)) {
+		entry, err := w.CreateHeader(&zip.FileHeader{Name: name, Method: zip.Store})
+		require.NoError(tb, err)
+		_, err = io.WriteString(entry, entries[name])
+		require.NoError(tb, err)
+	}
+	require.NoError(tb, w.Close())
+	blob, err := s.Bus.PutBytes(tb.Context(), "source", archive.Bytes())
+	require.NoError(tb, err)
+	return &pb.Source{Archive: blob}
 }
 
 // Work returns the job of a record, with an empty journal. The run gets a new id.

@@ -74,7 +74,9 @@ func (r *recording) pass(t *testing.T, run *pb.Run, base files, purpose pb.Purpo
 	recorded, found := r.passes[key]
 	if !found {
 		require.True(t, *live, "the %s pass on these files is not recorded; run this test with -record", passName(purpose))
-		recorded = r.record(t, run, purpose, changes)
+		withHistory := proto.CloneOf(run)
+		withHistory.Source = r.store.Source(t, base)
+		recorded = r.record(t, withHistory, purpose, changes)
 		r.passes[key] = recorded
 	}
 
@@ -106,7 +108,7 @@ func (r *recording) record(t *testing.T, run *pb.Run, purpose pb.Purpose, change
 	local := executor.Local{Cache: t.TempDir(), Provisions: executor.Provisions{Env: env}}
 	worker := executor.Executor{Sources: r.store.Sources, Backends: map[pb.Sandbox]executor.Backend{pb.Sandbox_SANDBOX_LOCAL: local}}
 	job := &pb.Job{Kind: pb.JobKind_JOB_KIND_CHECK, Orders: []*pb.Order{{Purpose: purpose, Changes: r.store.Put(t, changes)}}}
-	done, err := worker.Handle(t.Context(), r.store.Work(t, &pb.Record{Run: proto.CloneOf(run), Job: job}))
+	done, err := worker.Handle(t.Context(), r.store.Work(t, &pb.Record{Run: run, Job: job}))
 	require.NoError(t, err)
 	checks := done.GetChecks().GetRuns()[0]
 	require.Len(t, checks.GetResults(), 1, checks.GetSetupFailure())

@@ -3,9 +3,11 @@ package verifier
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
@@ -26,6 +28,46 @@ func risksOf(ctx context.Context, spec *pb.RunSpec, files map[string][]byte) ([]
 		return nil, err
 	}
 	return e.risks(ctx, view, stats, &pb.Verdict{})
+}
+
+func TestEachRuleMarksItsFiles(t *testing.T) {
+	spec := &pb.RunSpec{RiskRules: []*pb.RiskRule{{Path: "db/**", Reason: "changes the schema"}}}
+	for _, c := range []struct{ path, content, risk string }{
+		{"shop.py", "total = 1", ""},
+		{"authors.py", "names = []", ""},
+		{"test_new.py", "import pytest", ""},
+		{"README.md", "Write # noqa, or exit(0).", ""},
+		{"main.py", "sys.exit(1)", ""},
+		{"main.py", "sys.exit(0)", "adds an exit that can end a check early with code 0"},
+		{"pytest.ini", "[pytest]", "changes how the checks run"},
+		{"requirements.txt", "flask", "changes dependencies"},
+		{".github/workflows/ci.yml", "on: push", "changes CI or deployment"},
+		{".gitattributes", "* -diff", "changes how git or agents treat the repository"},
+		{"src/UserLogin.java", "", "touches authentication, permissions or payments"},
+		{"config.py", "-----BEGIN PRIVATE KEY", "adds what looks like a secret"},
+		{"shop.py", "import pytest", "has code that looks at, or speaks for, the test runner"},
+		{"shop.py", "import os  # noqa", "silences a linter or a type checker"},
+		{"logo.png", "\x00", "has a link, or a binary file that nobody can read in the diff"},
+		{"db/1.sql", "drop table a;", "changes the schema"},
+	} {
+		var want []string
+		if c.risk != "" {
+			want = []string{c.risk + ": " + c.path}
+		}
+		risks, err := risksOf(t.Context(), spec, map[string][]byte{c.path: []byte(c.content)})
+		require.NoError(t, err)
+		assert.Equal(t, want, risks, "%s: %s", c.path, c.content)
+	}
+}
+
+func TestAChangeToManyFilesIsARisk(t *testing.T) {
+	files := map[string][]byte{}
+	for i := range largeFiles + 1 {
+		files[fmt.Sprint(i, ".py")] = nil
+	}
+	risks, err := risksOf(t.Context(), &pb.RunSpec{}, files)
+	require.NoError(t, err)
+	require.Equal(t, []string{"the change is large: 0 lines in 26 files"}, risks)
 }
 
 func TestAGiantFileIsARiskWithoutBeingSearched(t *testing.T) {

@@ -73,7 +73,7 @@ func (s scenario) verify(t *testing.T, store *jobtest.Store, checks *recording) 
 	base := maps.Clone(p.files)
 	maps.Copy(base, s.before)
 	changes, diff := s.apply(t, base)
-	run := &pb.Run{Source: store.Source(t, base), Diff: diff, Spec: &pb.RunSpec{
+	run := &pb.Run{Source: store.FilesOnly(t, base), Diff: diff, Spec: &pb.RunSpec{
 		Checks:        []string{cmp.Or(s.check, p.check)},
 		KnownFailures: s.knownFailures,
 		MustPass:      s.mustPass,

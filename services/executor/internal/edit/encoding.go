@@ -71,7 +71,8 @@ func restore(content, replaced, text string) (string, error) {
 		stored := map[string]string{}
 		for _, part := range context.FindAllString(replaced, -1) {
 			seen := strings.ToValidUTF8(part, unreadable)
-			if other, known := stored[seen]; known && other != part {
+			other, known := stored[seen]
+			if known && other != part {
 				part = seen // in doubt, so left to the next
 			}
 			stored[seen] = part

@@ -90,7 +90,8 @@ func (l *list) add(t Test) {
 	if len(t.Name) > maxName {
 		t.Name = fmt.Sprintf("%s…%.4x", strings.ToValidUTF8(t.Name[:maxName], ""), sha256.Sum256([]byte(t.Name)))
 	}
-	if family, _, parameters := strings.Cut(t.Name, "["); parameters && t.Family == "" {
+	family, _, hasParameters := strings.Cut(t.Name, "[")
+	if hasParameters && t.Family == "" {
 		t.Family = family
 	}
 	l.times[t.Name]++
