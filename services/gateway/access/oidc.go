@@ -63,7 +63,12 @@ func (i *Issuer) verify(ctx context.Context, raw string) (Caller, error) {
 	if err := token.Claims(&claims); err != nil {
 		return Caller{}, refusedToken(err)
 	}
-	names, tenants := values(claims, i.NameClaim), []string{DefaultTenant}
+	return i.callerIn(claims)
+}
+
+func (i *Issuer) callerIn(claims map[string]any) (Caller, error) {
+	names := values(claims, i.NameClaim)
+	tenants := []string{DefaultTenant}
 	if i.TenantClaim != "" {
 		tenants = values(claims, i.TenantClaim)
 	}
@@ -78,12 +83,21 @@ func (i *Issuer) verify(ctx context.Context, raw string) (Caller, error) {
 	}
 	caller := Caller{Name: names[0], Actor: names[0] + " via OIDC", Tenant: tenants[0]}
 	for _, value := range values(claims, i.RolesClaim) {
-		if role, err := ParseRole(value); err == nil && len(i.Roles) == 0 {
-			caller.Roles = append(caller.Roles, role)
-		}
-		caller.Roles = append(caller.Roles, i.Roles[value]...)
+		caller.Roles = append(caller.Roles, i.rolesFor(value)...)
 	}
 	return caller, nil
+}
+
+// rolesFor gives what one value of the roles claim grants.
+func (i *Issuer) rolesFor(value string) []pb.Role {
+	if len(i.Roles) > 0 {
+		return i.Roles[value]
+	}
+	role, err := ParseRole(value)
+	if err != nil {
+		return nil
+	}
+	return []pb.Role{role}
 }
 
 // values gives the strings of a claim. Its name is first taken whole, as some are URLs.

@@ -47,9 +47,10 @@ type Hosts map[string]*Host
 func Public() Hosts {
 	hosts := Hosts{}
 	for name, known := range map[string]Host{
-		"github.com": {Kind: GitHub, Token: cmp.Or(os.Getenv("GH_TOKEN"), os.Getenv("GITHUB_TOKEN"))},
-		"gitlab.com": {Kind: GitLab, Token: os.Getenv("GITLAB_TOKEN")},
-		"gitea.com":  {Kind: Gitea}, "codeberg.org": {Kind: Gitea},
+		"github.com":   {Kind: GitHub, Token: cmp.Or(os.Getenv("GH_TOKEN"), os.Getenv("GITHUB_TOKEN"))},
+		"gitlab.com":   {Kind: GitLab, Token: os.Getenv("GITLAB_TOKEN")},
+		"gitea.com":    {Kind: Gitea},
+		"codeberg.org": {Kind: Gitea},
 	} {
 		host, _ := hosts.At(name)
 		host.Kind, host.Token = known.Kind, strings.TrimSpace(known.Token)
@@ -63,7 +64,7 @@ func (h Hosts) At(address string) (*Host, error) {
 		address = "https://" + address
 	}
 	parsed, err := url.Parse(strings.TrimRight(address, "/"))
-	if err != nil || parsed.Host == "" || parsed.Scheme != "https" && parsed.Scheme != "http" {
+	if err != nil || parsed.Host == "" || (parsed.Scheme != "https" && parsed.Scheme != "http") {
 		return nil, errors.New("the host must be a name or an http(s) URL, such as git.example.com")
 	}
 	root := &url.URL{Scheme: parsed.Scheme, Host: strings.ToLower(parsed.Host), Path: parsed.Path}
@@ -101,7 +102,8 @@ func (h Hosts) GitEnv() []string {
 func (h Hosts) Explain(err error) error {
 	text := err.Error()
 	for _, host := range h {
-		if token := host.token(); token != "" {
+		token := host.token()
+		if token != "" {
 			text = strings.ReplaceAll(text, token, "[the token]")
 		}
 	}
@@ -129,21 +131,8 @@ func (h Hosts) Find(address string) (Project, error) {
 	if err != nil {
 		return Project{}, errors.New("the git URL cannot be read")
 	}
-	var found Project
-	for _, root := range slices.Sorted(maps.Keys(h)) {
-		host := h[root]
-		rest, below := strings.CutPrefix(parsed.Path, host.URL.Path+"/")
-		if parsed.Scheme == "ssh" && strings.EqualFold(parsed.Hostname(), host.URL.Hostname()) {
-			found = Project{Host: host, Path: parsed.Path}
-		} else if below && parsed.Scheme == host.URL.Scheme && strings.EqualFold(parsed.Host, host.URL.Host) {
-			found = Project{Host: host, Path: rest}
-		}
-	}
-	name := parsed.Hostname()
-	if parsed.Scheme != "ssh" {
-		name = strings.TrimPrefix(parsed.Scheme+"://"+parsed.Host, "https://")
-	}
-	found.Path = strings.TrimSuffix(strings.Trim(found.Path, "/"), ".git")
+	found := h.match(parsed)
+	name := flagName(parsed)
 	switch {
 	case found.Host == nil || found.Kind == "":
 		return found, fmt.Errorf("to open a pull request, Greenlight must know what %s is: "+
@@ -153,4 +142,34 @@ func (h Hosts) Find(address string) (Project, error) {
 			"give --git-token %s=FILE, or for their own hosts set GITHUB_TOKEN or GITLAB_TOKEN", name)
 	}
 	return found, nil
+}
+
+// match gives a project with no host if none is known for the URL.
+func (h Hosts) match(address *url.URL) Project {
+	var found Project
+	for _, root := range slices.Sorted(maps.Keys(h)) { // so that of two roots that match, the longer comes last
+		host := h[root]
+		sameMachine := strings.EqualFold(address.Hostname(), host.URL.Hostname())
+		sameOrigin := address.Scheme == host.URL.Scheme && strings.EqualFold(address.Host, host.URL.Host)
+		rest, belowRoot := strings.CutPrefix(address.Path, host.URL.Path+"/")
+		switch {
+		case address.Scheme == "ssh" && sameMachine:
+			found = Project{Host: host, Path: address.Path}
+		case sameOrigin && belowRoot:
+			found = Project{Host: host, Path: rest}
+		}
+	}
+	found.Path = strings.TrimSuffix(strings.Trim(found.Path, "/"), ".git")
+	return found
+}
+
+// flagName is a URL's host as --forge and --git-token take it.
+func flagName(address *url.URL) string {
+	switch address.Scheme {
+	case "ssh":
+		return address.Hostname()
+	case "https":
+		return address.Host
+	}
+	return address.Scheme + "://" + address.Host
 }

@@ -80,7 +80,8 @@ func (p Project) openOnGitLab(ctx context.Context, pull PullRequest) (string, er
 	}
 	for _, found := range earlier {
 		// A fork may have a branch of the same name.
-		if found.State == "opened" && found.SourceProjectID == found.TargetProjectID || found.SHA == pull.Commit {
+		openHere := found.State == "opened" && found.SourceProjectID == found.TargetProjectID
+		if openHere || found.SHA == pull.Commit {
 			return found.WebURL, nil
 		}
 	}
@@ -118,7 +119,8 @@ func (p Project) openOnGitea(ctx context.Context, pull PullRequest) (string, err
 		if head == nil {
 			continue
 		}
-		if head.Sha == pull.Commit || (found.State == gitea.StateOpen && head.Name == pull.Head && head.RepoID == found.Base.RepoID) {
+		openHere := found.State == gitea.StateOpen && head.Name == pull.Head && head.RepoID == found.Base.RepoID
+		if openHere || head.Sha == pull.Commit {
 			return found.HTMLURL, nil
 		}
 	}
