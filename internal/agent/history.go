@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/prose"
 )
 
 // Every job stores its prompt and pays for it. So a prompt tells of only so much history, however often a run is revised.
@@ -36,7 +37,7 @@ func (f Facts) OlderPlans() string {
 		}
 	}
 	if len(feedback) > 0 {
-		text += "The user's feedback so far, oldest first:\n\n" + Quote(feedbackSize, strings.Join(feedback, "\n")) + "\n"
+		text += "The user's feedback so far, oldest first:\n\n" + prose.Quote(feedbackSize, strings.Join(feedback, "\n")) + "\n"
 	}
 	return text
 }

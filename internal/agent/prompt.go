@@ -3,7 +3,6 @@ package agent
 import (
 	"cmp"
 	"embed"
-	"fmt"
 	"io/fs"
 	"math"
 	"strings"
@@ -11,6 +10,8 @@ import (
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/manifest"
+	"github.com/greenlight/greenlight/internal/prose"
+	"github.com/greenlight/greenlight/internal/report"
 	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/internal/tree"
 )
@@ -35,7 +36,7 @@ func MustPrompts(files fs.FS) Prompts {
 	templates := template.New("").Funcs(template.FuncMap{
 		"inc":    func(i int) int { return i + 1 },
 		"join":   strings.Join,
-		"quote":  Quote,
+		"quote":  prose.Quote,
 		"ending": runs.Ending,
 		"counts": runs.Counts,
 	})
@@ -73,7 +74,7 @@ func (f Facts) Environment() *pb.Environment { return runs.Environment(f.Run) }
 func (f Facts) Hosts() []string { return runs.Hosts(f.Run) }
 
 // VerdictText is the verdict as a person sees it.
-func (f Facts) VerdictText() []string { return runs.VerdictText(f.GetVerdict()) }
+func (f Facts) VerdictText() []string { return report.Verdict(f.GetVerdict()) }
 
 // Map outlines the repository.
 func (f Facts) Map() string { return Outline(f.View.Paths(), maxMapLines) }
@@ -143,7 +144,7 @@ func (p Prompts) Render(name string, facts Subject) (string, error) {
 	}
 	// The templates' limits are for a large context.
 	share := min(1, float64(cmp.Or(facts.GetSpec().GetContextWindow(), DefaultWindow))/largeWindow)
-	templates.Funcs(template.FuncMap{"quote": func(limit int, text string) string { return Quote(int(share*float64(limit)), text) }})
+	templates.Funcs(template.FuncMap{"quote": func(limit int, text string) string { return prose.Quote(int(share*float64(limit)), text) }})
 	var out strings.Builder
 	err = templates.ExecuteTemplate(&out, name+".tmpl", facts)
 	return strings.TrimSpace(out.String()), err
@@ -160,18 +161,4 @@ func (p Prompts) Brief(name string, facts Subject) (brief Brief, err error) {
 	}
 	brief.Task, err = p.Render(name+"-task", facts)
 	return brief, err
-}
-
-// Quote fences text that is not ours so that it cannot end the fence, keeping
-// the head and tail of what is over limit bytes.
-func Quote(limit int, text string) string {
-	text = strings.TrimRight(text, "\r\n")
-	if len(text) > limit {
-		text = fmt.Sprintf("%s\n[%d bytes left out]\n%s", text[:limit/2], len(text)-limit, text[len(text)-limit/2:])
-	}
-	fence := "```"
-	for strings.Contains(text, fence) {
-		fence += "```"
-	}
-	return fence + "\n" + text + "\n" + fence
 }

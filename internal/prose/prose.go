@@ -64,3 +64,17 @@ func Decoded(saved string) string {
 	text, _, _ := transform.String(xunicode.BOMOverride(transform.Nop), saved)
 	return text
 }
+
+// Quote fences text that is not ours so that it cannot end the fence, keeping
+// the head and tail of what is over limit bytes.
+func Quote(limit int, text string) string {
+	text = strings.TrimRight(text, "\r\n")
+	if len(text) > limit {
+		text = fmt.Sprintf("%s\n[%d bytes left out]\n%s", text[:limit/2], len(text)-limit, text[len(text)-limit/2:])
+	}
+	fence := "```"
+	for strings.Contains(text, fence) {
+		fence += "```"
+	}
+	return fence + "\n" + text + "\n" + fence
+}

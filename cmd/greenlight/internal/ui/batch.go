@@ -9,6 +9,7 @@ import (
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/batch"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/prose"
+	"github.com/greenlight/greenlight/internal/report"
 	"github.com/greenlight/greenlight/internal/runs"
 )
 
@@ -16,7 +17,7 @@ import (
 func Outcome(task *batch.Task) string {
 	switch {
 	case task.Run != nil:
-		return State(task.Run.GetState())
+		return report.StateName(task.Run.GetState())
 	case task.Refused:
 		return "refused"
 	}
@@ -107,7 +108,7 @@ func tally(b *batch.Batch) string {
 		outcomes[i] = fmt.Sprint(counts[outcome], " ", outcome)
 	}
 	usage := b.Usage()
-	text := Bold(strings.Join(outcomes, ", ")) + "  " + runs.Spent(usage, usage.GetDuration().AsDuration())
+	text := Bold(strings.Join(outcomes, ", ")) + "  " + report.Spent(usage)
 	if b.Budget != (batch.Amount{}) {
 		text += ", of a budget of " + b.Budget.String()
 	}

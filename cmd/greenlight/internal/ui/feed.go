@@ -12,6 +12,7 @@ import (
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/journal"
 	"github.com/greenlight/greenlight/internal/prose"
+	"github.com/greenlight/greenlight/internal/report"
 	"github.com/greenlight/greenlight/internal/runs"
 )
 
@@ -138,7 +139,7 @@ func (f *Feed) showChange(before, run *pb.Run) {
 		s.checks(run.GetVerdict().GetChecks(), "", verdictDetailLines)
 	}
 	for _, plan := range run.GetPlans()[len(before.GetPlans()):] {
-		s.Text(runs.PlanText(run, plan))
+		s.Text(report.Plan(run, plan))
 	}
 	for _, decision := range run.GetDecisions()[len(before.GetDecisions()):] {
 		f.showDecision(before, run, decision)
@@ -159,7 +160,7 @@ func (f *Feed) showAttempts(before, run *pb.Run) {
 	for i, was := range before.GetAttempts() {
 		is := run.GetAttempts()[i]
 		if was.GetRunning() && !is.GetRunning() {
-			f.Screen.Prose(fmt.Sprintf("  %s %s", Cyan(fmt.Sprintf("[%d]", is.GetNumber())), runs.AttemptOutcome(is)))
+			f.Screen.Prose(fmt.Sprintf("  %s %s", Cyan(fmt.Sprintf("[%d]", is.GetNumber())), report.AttemptOutcome(is)))
 		}
 		if is.GetChosen() && !was.GetChosen() {
 			kept = is.GetNumber()
@@ -174,13 +175,13 @@ func (f *Feed) showAttempts(before, run *pb.Run) {
 func (f *Feed) showDecision(before, run *pb.Run, decision *pb.Decision) {
 	if before.GetApproval() != nil {
 		if decision.GetGate() == pb.Gate_GATE_PLAN && runs.Plan(run).GetEdited() {
-			f.Screen.Text(runs.PlanText(run, runs.Plan(run)))
+			f.Screen.Text(report.Plan(run, runs.Plan(run)))
 		}
 		return
 	}
 	switch decision.GetGate() {
 	case pb.Gate_GATE_DIFF:
-		f.Screen.Text(runs.DiffText(run))
+		f.Screen.Text(report.Diff(run))
 	case pb.Gate_GATE_PATHS:
 		f.Screen.Prose("  " + Cyan("may also change: "+prose.Line(strings.Join(runs.Plan(run).GetAddedPaths(), ", "))))
 	default:
@@ -207,7 +208,7 @@ func (f *Feed) Tick() {
 	spinner := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
 	f.frame++
 	glyph := string(spinner[f.frame%len(spinner)])
-	spent := runs.Spent(f.usage, f.worked+time.Since(f.since))
-	line := fmt.Sprintf("%s %s · %s", Cyan(glyph), State(f.run.GetState()), spent)
+	spent := report.SpentIn(f.usage, f.worked+time.Since(f.since))
+	line := fmt.Sprintf("%s %s · %s", Cyan(glyph), report.StateName(f.run.GetState()), spent)
 	f.Screen.Status(append(f.liveLines(), line+"  "+Faint(f.note))...)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/batch"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/prose"
+	"github.com/greenlight/greenlight/internal/report"
 )
 
 // List shows one line for each run.
@@ -18,7 +19,7 @@ func (s *Screen) List(all []*pb.Run) {
 	rows := [][]string{{"ID", "STATE", "CREATED", "LABELS", "TASK"}}
 	for _, run := range all {
 		rows = append(rows, []string{
-			run.GetId(), Colour(run)(State(run.GetState())), run.GetCreateTime().AsTime().Local().Format("Jan _2 15:04"),
+			run.GetId(), Colour(run)(report.StateName(run.GetState())), run.GetCreateTime().AsTime().Local().Format("Jan _2 15:04"),
 			s.cell(Labels(run)), prose.Line(run.GetSpec().GetTask()),
 		})
 	}

@@ -8,6 +8,7 @@ import (
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/prose"
+	"github.com/greenlight/greenlight/internal/report"
 	"github.com/greenlight/greenlight/internal/runs"
 )
 
@@ -39,7 +40,7 @@ func (s *Screen) Attested(evidence *pb.Evidence, keyID string) {
 		s.entry("risk", prose.Line(risk))
 	}
 	s.entry("model", prose.Line(strings.Join(runs.Models(run.GetSpec()), ", ")))
-	s.entry("spent", runs.Spent(run.GetUsage(), run.GetUsage().GetDuration().AsDuration()))
+	s.entry("spent", report.Spent(run.GetUsage()))
 	if fork := run.GetFork(); fork != nil {
 		models := strings.Join(fork.GetModels(), ", ")
 		s.entry("fork of", prose.Line(fmt.Sprintf("run %s, whose work by %s is not in that spend", fork.GetRunId(), models)))

@@ -9,32 +9,33 @@ import (
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/project"
 	"github.com/greenlight/greenlight/internal/prose"
+	"github.com/greenlight/greenlight/internal/report"
 	"github.com/greenlight/greenlight/internal/runs"
 )
 
-// State names a state in words, such as "awaiting plan approval".
-func State(state pb.RunState) string {
-	return runs.Words(state, "RUN_STATE_")
-}
-
 // stateHeading is a run's state with a capital letter.
 func stateHeading(run *pb.Run) string {
-	state := State(run.GetState())
+	state := report.StateName(run.GetState())
 	return strings.ToUpper(state[:1]) + state[1:]
 }
 
 // Colour is the style for a run's state.
-func Colour(run *pb.Run) func(...string) string {
-	state := run.GetState()
-	switch {
-	case state == pb.RunState_RUN_STATE_SUCCEEDED:
+func Colour(run *pb.Run) func(...string) string { return styleOf(report.State(run).Tone) }
+
+// Remark shows a few words in the colour of their tone.
+func Remark(remark report.Remark) string { return styleOf(remark.Tone)(remark.Text) }
+
+func styleOf(tone report.Tone) func(...string) string {
+	switch tone {
+	case report.Good:
 		return Green
-	case runs.Final(run):
-		return Red
-	case runs.Waiting(run):
+	case report.Warn:
 		return Yellow
+	case report.Bad:
+		return Red
+	default:
+		return Cyan
 	}
-	return Cyan
 }
 
 // maxUncovered is how many projects without a check the header names.
@@ -95,23 +96,23 @@ func (s *Screen) Header(run *pb.Run) {
 	}
 }
 
-// Text shows a plan or a diff gate's text, as the runs package writes them.
+// Text shows a text of the report package, in colour.
 func (s *Screen) Text(lines []string) {
 	s.Print("")
 	for i, line := range lines {
-		switch {
-		case strings.HasPrefix(line, "diff --git "):
+		switch report.KindOf(line) {
+		case report.PatchStart:
 			s.Patch(lines[i:])
 			return
-		case strings.HasPrefix(line, "Risk: ") || strings.HasPrefix(line, "Asks for "):
-			line = Yellow(line)
-		case strings.HasPrefix(line, "     may change: "):
-			line = Cyan(line)
-		case strings.HasPrefix(line, "Evidence: ") || strings.HasPrefix(line, "Review: "):
-		case strings.HasPrefix(line, "Left in the sandbox: ") || strings.HasPrefix(line, "Spent: "):
-			line = Faint(line)
-		case !strings.HasPrefix(line, " "):
+		case report.Heading:
 			line = Bold(line)
+		case report.Scope:
+			line = Cyan(line)
+		case report.Warning:
+			line = Yellow(line)
+		case report.Aside:
+			line = Faint(line)
+		case report.Body:
 		}
 		s.Prose(line)
 	}
@@ -137,16 +138,10 @@ func (s *Screen) Patch(lines []string) {
 	}
 }
 
-// Glance is a verdict in a few words.
+// Glance is a run's verdict and the size of its diff, in a few words.
 func Glance(run *pb.Run) string {
-	verdict := run.GetVerdict()
-	text := Green("Passed")
-	if verdict.GetOutcome() == pb.Outcome_OUTCOME_CHANGED_TESTS {
-		text = Red("Passes, but not with the tests as they were")
-	} else if verdict.GetOutcome() != pb.Outcome_OUTCOME_PASSED {
-		text = Yellow("Unverified")
-	}
-	if n := len(verdict.GetRisks()); n > 0 {
+	text := Remark(report.Outcome(run.GetVerdict()))
+	if n := len(run.GetVerdict().GetRisks()); n > 0 {
 		text += " · " + Yellow(prose.Count(n, "risk"))
 	}
 	return text + " · " + prose.Count(len(run.GetDiff().GetFiles()), "file")
@@ -198,7 +193,7 @@ func (s *Screen) Run(run *pb.Run) {
 	s.Header(run)
 	gate := run.GetApproval().GetGate()
 	for _, plan := range run.GetPlans() {
-		s.Text(runs.PlanText(run, plan))
+		s.Text(report.Plan(run, plan))
 		for i, step := range plan.GetSteps() {
 			if step.GetResult() != "" {
 				s.Prose(fmt.Sprintf("  %s %d. %s", Green("✓"), i+1, prose.Line(step.GetResult())))
@@ -208,7 +203,7 @@ func (s *Screen) Run(run *pb.Run) {
 			s.Prose("  " + Red("✗") + " " + prose.Line(plan.GetSetback()))
 		}
 		// Those at the newest plan are part of the diff's text.
-		attempts := runs.AttemptsText(run, plan)
+		attempts := report.Attempts(run, plan)
 		if attempts != nil && (plan != runs.Plan(run) || run.GetDiff() == nil || gate == pb.Gate_GATE_PATHS) {
 			s.Text(attempts)
 		}
@@ -221,16 +216,16 @@ func (s *Screen) Run(run *pb.Run) {
 	case gate == pb.Gate_GATE_DIFF || gate == pb.Gate_GATE_PATHS:
 		s.Text(run.GetApproval().GetText())
 	case run.GetDiff() != nil:
-		s.Text(runs.DiffText(run))
+		s.Text(report.Diff(run))
 	case run.GetSummary() != "":
-		s.Text(append([]string{"Answer"}, prose.Indented("  ", run.GetSummary())...))
+		s.Text(report.Summary("Answer", run))
 	}
 	if len(run.GetUsageByRole()) > 0 {
 		s.Print("", Bold("Spent"))
 	}
-	for _, role := range []string{"planner", "executor", "reviewer", "summary"} {
+	for _, role := range report.Roles {
 		if usage := run.GetUsageByRole()[role]; usage != nil {
-			s.Print(fmt.Sprintf("  %-10s%s", role, runs.Spent(usage, usage.GetDuration().AsDuration())))
+			s.Print(fmt.Sprintf("  %-10s%s", role, report.Spent(usage)))
 		}
 	}
 	if len(run.GetDecisions()) > 0 {
@@ -247,7 +242,7 @@ func (s *Screen) Run(run *pb.Run) {
 // Outcome says where a run stands, and what a person can do next.
 func (s *Screen) Outcome(run *pb.Run) {
 	id := run.GetId()
-	spent := runs.Spent(run.GetUsage(), run.GetUsage().GetDuration().AsDuration())
+	spent := report.Spent(run.GetUsage())
 	s.Print("", Colour(run)(Bold(stateHeading(run)))+"  "+Faint(spent))
 	if run.GetApproval() == nil {
 		s.Prose(prose.Indented("  ", run.GetReason())...)

@@ -13,6 +13,7 @@ import (
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/queue"
+	"github.com/greenlight/greenlight/internal/report"
 	"github.com/greenlight/greenlight/internal/source"
 	"github.com/greenlight/greenlight/internal/tree"
 )
@@ -125,7 +126,7 @@ func commitApproved(ctx context.Context, repo repository, run *pb.Run, treeID st
 	}
 	name, email, _ := strings.Cut(strings.TrimSuffix(run.GetSpec().GetAuthor(), ">"), " <")
 	author := repo.As(cmp.Or(name, source.AuthorName), cmp.Or(email, source.AuthorEmail), approval.GetTime().AsTime())
-	return author.Feed(ctx, commitMessage(run, approval), "commit-tree", "-p", run.GetSource().GetBase(), treeID)
+	return author.Feed(ctx, report.CommitMessage(run, approval), "commit-tree", "-p", run.GetSource().GetBase(), treeID)
 }
 
 // storeBundle stores the run's branch at a commit, less what its submitter already has.

@@ -16,6 +16,7 @@ import (
 	"github.com/greenlight/greenlight/internal/bus"
 	"github.com/greenlight/greenlight/internal/git"
 	"github.com/greenlight/greenlight/internal/queue"
+	"github.com/greenlight/greenlight/internal/report"
 	"github.com/greenlight/greenlight/internal/tree"
 	"github.com/greenlight/greenlight/services/gateway/internal/forge"
 )
@@ -112,8 +113,8 @@ func (p *Publisher) openPullRequest(ctx context.Context, run *pb.Run) (string, e
 		Head:   run.GetBranch(),
 		Commit: run.GetDelivery().GetCommit(),
 		Base:   publish.GetBase(),
-		Title:  title(run),
-		Body:   pullRequestBody(run),
+		Title:  report.Title(run),
+		Body:   report.PullRequest(run),
 	})
 	if err != nil {
 		return "", failed(err)

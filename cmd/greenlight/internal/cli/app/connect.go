@@ -11,10 +11,10 @@ import (
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/client"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/host"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/option"
-	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/bus"
 	"github.com/greenlight/greenlight/internal/prose"
+	"github.com/greenlight/greenlight/internal/report"
 )
 
 // Connect reaches a gateway. If this process has to host it, work says whether to run the workers too.
@@ -87,7 +87,7 @@ func (a *App) completeID(command *cobra.Command, args []string, typed string) (i
 		defer c.Close()
 		found, _ := c.ListRuns(ctx, &pb.ListRunsRequest{IdPrefix: typed})
 		for _, run := range found.GetRuns() {
-			ids = append(ids, cobra.CompletionWithDesc(run.GetId(), ui.State(run.GetState())+": "+prose.Line(run.GetSpec().GetTask())))
+			ids = append(ids, cobra.CompletionWithDesc(run.GetId(), report.StateName(run.GetState())+": "+prose.Line(run.GetSpec().GetTask())))
 		}
 	}
 	return ids, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder

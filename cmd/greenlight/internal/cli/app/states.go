@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/option"
-	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/report"
 	"github.com/greenlight/greenlight/internal/runs"
 )
 
@@ -26,7 +26,7 @@ func StateNames() map[string][]pb.RunState {
 		case runs.Working(run):
 			group = "working"
 		}
-		for _, name := range []string{group, strings.ReplaceAll(ui.State(run.GetState()), " ", "-")} {
+		for _, name := range []string{group, strings.ReplaceAll(report.StateName(run.GetState()), " ", "-")} {
 			names[name] = append(names[name], run.GetState())
 		}
 	}

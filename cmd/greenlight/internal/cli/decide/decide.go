@@ -17,6 +17,7 @@ import (
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/option"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/report"
 	"github.com/greenlight/greenlight/internal/runs"
 )
 
@@ -36,7 +37,7 @@ func pending(ctx context.Context, a *app.App, c *client.Client, run *pb.Run, pin
 	case pinned != "":
 		return pinned, nil
 	case run.GetApproval() == nil:
-		return "", fmt.Errorf("run %s waits for no approval; its state is: %s", run.GetId(), ui.State(run.GetState()))
+		return "", fmt.Errorf("run %s waits for no approval; its state is: %s", run.GetId(), report.StateName(run.GetState()))
 	}
 	return run.GetApproval().GetId(), follow.CheckSeen(ctx, a, c, run, answer)
 }
@@ -71,7 +72,7 @@ func ApproveCommand(a *app.App) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			text = runs.PlanText(run, request.GetEditedPlan())
+			text = report.Plan(run, request.GetEditedPlan())
 		}
 		if approval == run.GetApproval().GetId() {
 			a.Stderr.Print(ui.Bold("Approving " + approval + " of run " + run.GetId()))

@@ -15,6 +15,7 @@ import (
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/plans"
 	"github.com/greenlight/greenlight/internal/prose"
+	"github.com/greenlight/greenlight/internal/report"
 	"github.com/greenlight/greenlight/internal/runs"
 )
 
@@ -33,7 +34,7 @@ type draftStep struct {
 
 func draftHeading(run *pb.Run) string {
 	scope := "Only the paths that it names can change."
-	if inherited := runs.Inherited(run, runs.Plan(run)); inherited != "" {
+	if inherited := report.Inherited(run, runs.Plan(run)); inherited != "" {
 		scope = "The paths that it names can change, and no edit takes these away.\n# " + inherited
 	}
 	return "# Save and quit to approve this plan. Empty the file to approve nothing.\n# " + scope + "\n"

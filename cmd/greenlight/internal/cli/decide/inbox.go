@@ -18,6 +18,7 @@ import (
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/bus"
 	"github.com/greenlight/greenlight/internal/prose"
+	"github.com/greenlight/greenlight/internal/report"
 	"github.com/greenlight/greenlight/internal/runs"
 )
 
@@ -145,7 +146,7 @@ func (in *inbox) track(ctx context.Context, leaving bool) (busy int, err error) 
 			}
 			busy++
 		case runs.Final(run):
-			in.Stderr.Print(fmt.Sprintf("Run %s: %s", id, ui.Colour(run)(ui.State(run.GetState()))))
+			in.Stderr.Print(fmt.Sprintf("Run %s: %s", id, ui.Colour(run)(report.StateName(run.GetState()))))
 			if run.GetBranch() != "" {
 				in.undelivered = errors.Join(in.undelivered, checkout.ImportIfLocal(ctx, in.App, in.client, run))
 			}

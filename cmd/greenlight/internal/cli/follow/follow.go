@@ -16,6 +16,7 @@ import (
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/prose"
+	"github.com/greenlight/greenlight/internal/report"
 	"github.com/greenlight/greenlight/internal/runs"
 )
 
@@ -47,7 +48,7 @@ func Run(ctx context.Context, a *app.App, c *client.Client, run *pb.Run, how Opt
 		a.Stderr.Print("")
 		a.Stdout.Prose(prose.Indented("", run.GetSummary())...)
 	} else if run.GetState() == pb.RunState_RUN_STATE_SUCCEEDED && run.GetBranch() == "" {
-		a.Stderr.Text(append([]string{"Summary"}, prose.Indented("  ", run.GetSummary())...))
+		a.Stderr.Text(report.Summary("Summary", run))
 	}
 	a.Stderr.Outcome(run)
 	MarkSeen(a, run)

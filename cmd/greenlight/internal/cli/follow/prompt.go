@@ -13,8 +13,7 @@ import (
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/client"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
-	"github.com/greenlight/greenlight/internal/prose"
-	"github.com/greenlight/greenlight/internal/runs"
+	"github.com/greenlight/greenlight/internal/report"
 )
 
 // A prompt is the question at a gate. Events go on arriving while it is open.
@@ -44,7 +43,7 @@ func (f *follower) offer() {
 	if f.run.GetApproval().GetGate() == pb.Gate_GATE_DIFF { // the diff may have pushed these off the screen
 		f.Stderr.Prose(ui.Glance(f.run))
 	}
-	f.Stderr.Print(ui.Faint(runs.Spent(f.run.GetUsage(), f.run.GetUsage().GetDuration().AsDuration())))
+	f.Stderr.Print(ui.Faint(report.Spent(f.run.GetUsage())))
 	f.ask()
 }
 
@@ -117,8 +116,7 @@ func (f *follower) answer(ctx context.Context, line ui.Line) (leave bool, err er
 func ShowPatch(ctx context.Context, c *client.Client, run *pb.Run, screen *ui.Screen) error {
 	var patch strings.Builder
 	err := c.Download(ctx, run, pb.Artifact_ARTIFACT_PATCH, run.GetDiff().GetPatch(), &patch)
-	text := prose.Visible(strings.TrimSuffix(patch.String(), "\n"))
-	screen.Patch(strings.Split(text, "\n"))
+	screen.Patch(report.Patch(patch.String()))
 	return err
 }
 

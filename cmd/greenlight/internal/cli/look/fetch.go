@@ -12,8 +12,8 @@ import (
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/checkout"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/client"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/option"
-	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/report"
 	"github.com/greenlight/greenlight/internal/source"
 )
 
@@ -21,7 +21,7 @@ func FetchCommand(a *app.App) *cobra.Command {
 	var dir, branch string
 	fetch := func(ctx context.Context, c *client.Client, run *pb.Run) error {
 		if run.GetDelivery() == nil {
-			return fmt.Errorf("run %s has delivered no branch; its state is: %s", run.GetId(), ui.State(run.GetState()))
+			return fmt.Errorf("run %s has delivered no branch; its state is: %s", run.GetId(), report.StateName(run.GetState()))
 		}
 		if source.IsURL(dir) {
 			return errors.New("--repo must be a local clone here, not a URL")

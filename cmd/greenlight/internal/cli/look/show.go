@@ -13,8 +13,8 @@ import (
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/follow"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/client"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/option"
-	"github.com/greenlight/greenlight/cmd/greenlight/internal/page"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/report/page"
 )
 
 func ShowCommand(a *app.App) *cobra.Command {

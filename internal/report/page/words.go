@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/prose"
+	"github.com/greenlight/greenlight/internal/report"
 	"github.com/greenlight/greenlight/internal/runs"
 )
 
@@ -25,20 +25,24 @@ func words() template.FuncMap {
 		"image":        runs.ImageName,
 		"uncommitted":  runs.Uncommitted,
 		"readOnly":     runs.ReadOnly,
-		"stillAllowed": runs.Inherited,
+		"stillAllowed": report.Inherited,
+		"requests":     report.Requests,
+		"edited":       report.Edited,
+		"grounds":      report.Grounds,
+		"state":        report.State,
 		"join":         strings.Join,
 		"length":       length,
 		"number":       number,
 		"title":        title,
 		"clip":         clip,
-		"outcome":      outcome,
-		"fate":         fate,
-		"size":         size,
+		"outcome":      report.Outcome,
+		"testGroup":    report.TestGroup,
+		"size":         report.Size,
 		"origin":       origin,
 		"word":         runs.Words,
 		"date":         func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04:05 UTC") },
 		"unnamed":      func(group *pb.TestGroup) int { return int(group.GetCount()) - len(group.GetNames()) },
-		"roles":        func() []string { return []string{"planner", "executor", "reviewer", "summary"} },
+		"roles":        func() []string { return report.Roles },
 		"tokens":       func(usage *pb.Usage) string { return number(usage.GetInputTokens() + usage.GetOutputTokens()) },
 		"cost":         cost,
 	}
@@ -93,60 +97,6 @@ func origin(source *pb.Source) string {
 	return source.GetOrigin()
 }
 
-func size(diff *pb.Diff) string {
-	var added, removed uint32
-	for _, file := range diff.GetFiles() {
-		added += file.GetAdded()
-		removed += file.GetRemoved()
-	}
-	return fmt.Sprintf("%s, +%d −%d", prose.Count(len(diff.GetFiles()), "file"), added, removed)
-}
-
-// A remark is a few words, and the class that colours them: "good", "bad", "warn" or none.
-type remark struct{ Text, Tone string }
-
-func outcome(verdict *pb.Verdict) remark {
-	switch verdict.GetOutcome() {
-	case pb.Outcome_OUTCOME_PASSED:
-		return remark{"Passed", "good"}
-	case pb.Outcome_OUTCOME_FAILED:
-		return remark{"Failed", "bad"}
-	case pb.Outcome_OUTCOME_UNVERIFIED:
-		return remark{"Unverified", "warn"}
-	case pb.Outcome_OUTCOME_CHANGED_TESTS:
-		return remark{"Passes, but not with the tests as they were", "bad"}
-	default:
-		return remark{Text: "Not judged"}
-	}
-}
-
-// fate colours a group of tests.
-func fate(group *pb.TestGroup) remark {
-	text := runs.Words(group.GetChange(), "TEST_CHANGE_")
-	switch group.GetChange() {
-	case pb.TestChange_TEST_CHANGE_FIXED, pb.TestChange_TEST_CHANGE_ADDED:
-		return remark{text, "good"}
-	case pb.TestChange_TEST_CHANGE_BROKEN, pb.TestChange_TEST_CHANGE_STILL_FAILING, pb.TestChange_TEST_CHANGE_MISSING:
-		return remark{text, "bad"}
-	default:
-		return remark{text, "warn"}
-	}
-}
-
-// Standing is the run's state.
-func (r report) Standing() remark {
-	text := ui.State(r.Run.GetState())
-	switch {
-	case r.Run.GetState() == pb.RunState_RUN_STATE_SUCCEEDED:
-		return remark{text, "good"}
-	case runs.Final(r.Run):
-		return remark{text, "bad"}
-	case runs.Waiting(r.Run):
-		return remark{text, "warn"}
-	}
-	return remark{Text: text}
-}
-
 // A check is one command's results, any of which may be missing.
 type check struct {
 	Command                 string
@@ -154,13 +104,13 @@ type check struct {
 }
 
 // Checks sets each check's results side by side.
-func (r report) Checks() (checks []check) {
-	for _, command := range r.Run.GetSpec().GetChecks() {
+func (c content) Checks() (checks []check) {
+	for _, command := range c.Run.GetSpec().GetChecks() {
 		checks = append(checks, check{
 			Command:  command,
-			Before:   resultOf(r.Run.GetBaseline(), command),
-			After:    resultOf(r.Run.GetVerdict().GetChecks(), command),
-			Restored: resultOf(r.Run.GetVerdict().GetRestored(), command),
+			Before:   resultOf(c.Run.GetBaseline(), command),
+			After:    resultOf(c.Run.GetVerdict().GetChecks(), command),
+			Restored: resultOf(c.Run.GetVerdict().GetRestored(), command),
 		})
 	}
 	return checks

@@ -1,4 +1,4 @@
-package runs
+package report
 
 import (
 	"fmt"
@@ -7,17 +7,8 @@ import (
 	"github.com/greenlight/greenlight/internal/prose"
 )
 
-// Lines is how many lines a diff adds and removes.
-func Lines(diff *pb.Diff) (added, removed uint32) {
-	for _, file := range diff.GetFiles() {
-		added += file.GetAdded()
-		removed += file.GetRemoved()
-	}
-	return added, removed
-}
-
-// AttemptsText compares the attempts at a plan, if there were several. The first line is its heading.
-func AttemptsText(run *pb.Run, plan *pb.Plan) (lines []string) {
+// Attempts compares the attempts at a plan, if there were several. The first line is its heading.
+func Attempts(run *pb.Run, plan *pb.Plan) (lines []string) {
 	for _, attempt := range run.GetAttempts() {
 		if attempt.GetPlan() != plan.GetNumber() {
 			continue
@@ -26,12 +17,9 @@ func AttemptsText(run *pb.Run, plan *pb.Plan) (lines []string) {
 		if attempt.GetChosen() {
 			mark = "*"
 		}
-		added, removed := Lines(attempt.GetDiff())
-		files := prose.Count(len(attempt.GetDiff().GetFiles()), "file")
-		spent := Spent(attempt.GetUsage(), attempt.GetUsage().GetDuration().AsDuration())
 		lines = append(lines,
 			fmt.Sprintf("  %s %d. %s", mark, attempt.GetNumber(), AttemptOutcome(attempt)),
-			fmt.Sprintf("       %s, +%d -%d · %s", files, added, removed, spent))
+			fmt.Sprintf("       %s · %s", Size(attempt.GetDiff()), Spent(attempt.GetUsage())))
 	}
 	if len(lines) == 0 {
 		return nil

@@ -16,8 +16,9 @@ import (
 
 // What the page shows of a trajectory. Each turn counts as turnBytes more than its text, for its markup.
 const (
-	maxText, maxTranscript = 12 << 10, 2 << 20
-	turnBytes              = 200
+	maxText       = 12 << 10
+	maxTranscript = 2 << 20
+	turnBytes     = 200
 )
 
 // A transcript is what was said in each job.
@@ -149,7 +150,8 @@ func head(text string, n int) string {
 	if len(text) <= n {
 		return text
 	}
-	for least := max(0, n-utf8.UTFMax+1); n > least && !utf8.RuneStart(text[n]); {
+	least := max(0, n-utf8.UTFMax+1)
+	for n > least && !utf8.RuneStart(text[n]) {
 		n--
 	}
 	return text[:n]

@@ -15,3 +15,12 @@ func Dropped(diff *pb.Diff) string {
 	}
 	return prose.Line(prose.Some(files))
 }
+
+// Lines is how many lines a diff adds and removes.
+func Lines(diff *pb.Diff) (added, removed uint32) {
+	for _, file := range diff.GetFiles() {
+		added += file.GetAdded()
+		removed += file.GetRemoved()
+	}
+	return added, removed
+}

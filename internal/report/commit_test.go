@@ -1,4 +1,4 @@
-package delivery
+package report
 
 import (
 	"strings"
@@ -31,8 +31,8 @@ func TestAModelsTextOrdersNoForgeAbout(t *testing.T) {
 func TestACommitMessageIsWellFormed(t *testing.T) {
 	run := &pb.Run{Id: "id", Spec: &pb.RunSpec{Task: "# " + strings.Repeat("word ", 30) + "\nmore"}, Summary: strings.Repeat("text ", 20)}
 	require.Equal(t, strings.Repeat("word ", 13)+"word...\n\n"+strings.Repeat("text ", 13)+"text\n"+strings.Repeat("text ", 5)+"text\n\n"+
-		"Greenlight-Run: id\nGreenlight-Approved-By: me\n", commitMessage(run, &pb.Decision{Actor: "me"}))
+		"Greenlight-Run: id\nGreenlight-Approved-By: me\n", CommitMessage(run, &pb.Decision{Actor: "me"}))
 	run.Summary = strings.Repeat("text ", 12) + "src/my-component-name/index.ts"
-	require.Contains(t, commitMessage(run, nil), "text\nsrc/my-component-name/index.ts\n")
-	require.Equal(t, "#12 is broken", title(&pb.Run{Spec: &pb.RunSpec{Task: "#12 is broken."}}))
+	require.Contains(t, CommitMessage(run, nil), "text\nsrc/my-component-name/index.ts\n")
+	require.Equal(t, "#12 is broken", Title(&pb.Run{Spec: &pb.RunSpec{Task: "#12 is broken."}}))
 }

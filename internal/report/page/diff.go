@@ -13,8 +13,11 @@ import (
 
 // What the page shows of a patch. A file has its own limit, so that one lock file does not crowd out the rest.
 const (
-	maxFiles, maxLines, maxFileLines = 300, 10_000, 2000
-	maxLineBytes, maxDiffBytes       = 2000, 1 << 20
+	maxFiles     = 300
+	maxLines     = 10_000
+	maxFileLines = 2000
+	maxLineBytes = 2000
+	maxDiffBytes = 1 << 20
 )
 
 // A diff is as much of a patch as the page shows.
@@ -84,14 +87,14 @@ func (d *diff) read(patch io.Reader) error {
 			d.keep(f, f.line(text))
 		}
 	}
-	for _, f := range d.Files {
-		highlight(f.Name, f.Lines)
-	}
+	highlight(d.Files)
 	return nil
 }
 
+// fileName undoes git's quoting, and keeps the name on one line.
 func fileName(text string) string {
-	if name, err := strconv.Unquote(text); err == nil && text[0] == '"' {
+	name, err := strconv.Unquote(text)
+	if err == nil && text[0] == '"' {
 		text = name
 	}
 	return strings.NewReplacer("\n", `\n`, "\t", `\t`, "\r", `\r`).Replace(text)
@@ -116,7 +119,7 @@ func (f *file) header(text string) {
 		switch {
 		case mode == "120000":
 			f.note("symbolic link")
-		case mode == "100755" && text[0] == 'n':
+		case mode == "100755" && !strings.HasPrefix(text, "index "):
 			f.note("made executable")
 		case text == "new mode 100644":
 			f.note("no longer executable")
@@ -161,18 +164,21 @@ func (f *file) line(text string) *line {
 	return l
 }
 
+// keep adds a line to those that are shown, as far as the limits allow.
 func (d *diff) keep(f *file, l *line) {
 	if len(f.Lines) >= maxFileLines || d.lines >= maxLines || d.bytes >= maxDiffBytes || d.Omitted > 0 {
 		f.Omitted++
 		d.Cut = true
 		return
 	}
-	if shown := head(l.text, maxLineBytes); len(shown) < len(l.text) {
+	shown := head(l.text, maxLineBytes)
+	if len(shown) < len(l.text) {
 		l.Omitted = len(l.text) - len(shown)
 		l.text = strings.Clone(shown)
 		d.Cut = true
 	}
-	if text := strings.TrimSuffix(l.text, "\r"); prose.Visible(text) != text {
+	text := strings.TrimSuffix(l.text, "\r")
+	if prose.Visible(text) != text {
 		f.note("holds invisible characters, spelled out here")
 	}
 	f.Lines = append(f.Lines, l)

@@ -9,8 +9,10 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
+	"time"
 	"unicode/utf8"
 
+	"github.com/alecthomas/chroma/v2/lexers"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/net/html"
 	"google.golang.org/protobuf/encoding/protojson"
@@ -117,7 +119,7 @@ func TestAttemptsAreComparedAndAForksPastIsMarked(t *testing.T) {
 			{Plan: 1, Number: 3, Running: true},
 		},
 	}, "", story("-9 4-execute reply, -8 4-execute result, 1 5-execute-2 started, 2 5-execute-2 prompt")...)
-	require.Contains(t, section(root, "attempts"), "1 of plan 1 Failed TestCart broke – 2 of plan 1 chosen Passed all pass 1 file, +3 −1 4 12,034 $1.50 0 ms 3 of plan 1 running")
+	require.Contains(t, section(root, "attempts"), "1 of plan 1 Failed TestCart broke – 2 of plan 1 chosen Passed all pass 1 file, +3 -1 4 12,034 $1.50 0 ms 3 of plan 1 running")
 	require.Regexp(t, `UTC Attempt 2 Queued: 1.0 s, .* Not yet recorded: 58.0 s, in job 5-execute-2 1 min 0 s Greenlight itself`, section(root, "timeline"))
 	require.Contains(t, section(root, "fork"), "at plan 1 after step 2")
 	require.Contains(t, section(root, "transcript"), "4-execute from the parent run run_command make command: make made 5-execute-2 attempt 2 Prompt")
@@ -151,7 +153,8 @@ func TestHighlightingKeepsEveryCharacter(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text := rapid.StringOf(rapid.RuneFrom([]rune("if 1\"'`\\/*#éè€")))
 		lines := []*line{{Class: "removed", text: text.Draw(t, "old")}, {Class: "added", text: text.Draw(t, "new")}}
-		highlight(rapid.SampledFrom([]string{"a.go", "a.py", "a.sql", "a"}).Draw(t, "name"), lines)
+		name := rapid.SampledFrom([]string{"a.go", "a.py", "a.sql", "a.html", "a.md", "a.yaml", "a"}).Draw(t, "name")
+		highlight([]*file{{Name: name, Lines: lines}})
 		for _, l := range lines {
 			var whole string
 			for _, p := range l.Pieces {
@@ -183,4 +186,24 @@ func TestABrokenDownloadGivesNoPage(t *testing.T) {
 	require.ErrorIs(t, Write(&page, &pb.Run{}, iotest.ErrReader(broken), strings.NewReader(""), second(0)), broken)
 	require.ErrorIs(t, Write(&page, &pb.Run{}, strings.NewReader(""), iotest.ErrReader(broken), second(0)), broken)
 	require.Empty(t, page.String())
+}
+
+func TestALineIsColouredByItsFilesLanguage(t *testing.T) {
+	for _, c := range []struct {
+		name, text string
+		want       []piece
+	}{
+		{"a.py", `x = "#" # y`, []piece{{Text: "x = "}, {Text: `"#"`, Class: "string"}, {Text: " "}, {Text: "# y", Class: "comment"}}},
+		{"src/a.hs", "x -- y", []piece{{Text: "x "}, {Text: "-- y", Class: "comment"}}},
+		{"a.go", "go \xff go", []piece{{Text: "go", Class: "keyword"}, {Text: " \xff go"}}},
+		{"notes", "if 1", []piece{{Text: "if 1"}}},
+	} {
+		l := &line{Class: "added", text: c.text}
+		highlight([]*file{{Name: c.name, Lines: []*line{l}}})
+		require.Equal(t, c.want, l.Pieces, c.name)
+	}
+}
+
+func TestPastTheDeadlineALineIsPlain(t *testing.T) {
+	require.Equal(t, []piece{{Text: "var n = 1"}}, colour(lexers.Go, "var n = 1", time.Time{}))
 }

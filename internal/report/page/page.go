@@ -25,8 +25,8 @@ var (
 	style string
 )
 
-// A report is what the template is given.
-type report struct {
+// content is what the template is given.
+type content struct {
 	Run        *pb.Run
 	Now        time.Time
 	Diff       *diff
@@ -40,40 +40,53 @@ type report struct {
 // Write makes the page from a run, its patch and its trajectory. It writes nothing unless it could read all three.
 func Write(w io.Writer, run *pb.Run, patch, trajectory io.Reader, now time.Time) error {
 	hash := sha256.Sum256([]byte(style))
-	r := report{
-		Run: run, Now: now, Diff: new(diff), Timeline: newTimeline(run), Transcript: new(transcript),
-		Style: template.CSS(style), StyleHash: base64.StdEncoding.EncodeToString(hash[:]),
+	c := content{
+		Run:        run,
+		Now:        now,
+		Diff:       new(diff),
+		Timeline:   newTimeline(run),
+		Transcript: new(transcript),
+		Style:      template.CSS(style),
+		StyleHash:  base64.StdEncoding.EncodeToString(hash[:]),
 	}
-	if err := r.Diff.read(patch); err != nil {
+	if err := c.Diff.read(patch); err != nil {
 		return err
 	}
-	lines := json.NewDecoder(trajectory)
-	for {
-		var line json.RawMessage
-		err := lines.Decode(&line)
-		if err == io.EOF {
-			break
-		}
-		if err != nil {
-			return err
-		}
-		entry := new(pb.TrajectoryEntry)
-		if err := (protojson.UnmarshalOptions{DiscardUnknown: true}).Unmarshal(line, entry); err != nil {
-			return fmt.Errorf("read the trajectory: %w", err)
-		}
-		if entry.GetEvent() != nil { // a newer server may know more kinds
-			r.Timeline.add(entry)
-			r.Transcript.add(entry)
-		}
+	if err := c.readTrajectory(trajectory); err != nil {
+		return err
 	}
-	r.Timeline.finish(now)
+	c.Timeline.finish(now)
 
 	var page strings.Builder
 	parsed := template.Must(template.New("page").Funcs(words()).Parse(layout))
-	if err := parsed.Execute(&page, r); err != nil {
+	if err := parsed.Execute(&page, c); err != nil {
 		return err
 	}
 	// On the whole page, so that no field can be forgotten. It only ever adds backslashes, letters and digits.
 	_, err := io.WriteString(w, prose.Visible(page.String()))
 	return err
+}
+
+// readTrajectory gives each entry to the timeline and the transcript. It skips what only a newer server knows.
+func (c content) readTrajectory(trajectory io.Reader) error {
+	lines := json.NewDecoder(trajectory)
+	lenient := protojson.UnmarshalOptions{DiscardUnknown: true}
+	for {
+		var line json.RawMessage
+		err := lines.Decode(&line)
+		if err == io.EOF {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		entry := new(pb.TrajectoryEntry)
+		if err := lenient.Unmarshal(line, entry); err != nil {
+			return fmt.Errorf("read the trajectory: %w", err)
+		}
+		if entry.GetEvent() != nil {
+			c.Timeline.add(entry)
+			c.Transcript.add(entry)
+		}
+	}
 }
