@@ -36,8 +36,9 @@ func (c Committer) Inspect(ctx context.Context, work *queue.Work) (*pb.JobResult
 		if err != nil || len(diff.GetFiles()) == 0 {
 			return err
 		}
+		base := repo.base.Manifest.Base
 		// Git runs with no work tree, so no .gitattributes can hide a change from its reviewer.
-		diff.Patch, err = c.storeOutput(ctx, run, repo, "diff-tree", "--patch", "--binary", "--find-renames", repo.base.Manifest.Base, treeID)
+		diff.Patch, err = c.storeOutput(ctx, run, repo, "diff-tree", "--patch", "--binary", "--find-renames", base, treeID)
 		return err
 	})
 	if errors.Is(err, errRefused) {

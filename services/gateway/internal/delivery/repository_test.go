@@ -16,7 +16,8 @@ import (
 
 // Git is the judge: what the rules let through becomes a sound tree with just the files that were checked, or is refused.
 func FuzzAChangeSetThatPassesChangesOnlyThePlansPaths(f *testing.F) {
-	base, scope := testbed.View(f, testbed.Files{"src/a": "a", "src/dir/b": "b", "src/link": "-> ..", "secret": "s"}).Base, tree.Scope{"src"}
+	base := testbed.View(f, testbed.Files{"src/a": "a", "src/dir/b": "b", "src/link": "-> ..", "secret": "s"}).Base
+	scope := tree.Scope{"src"}
 	base.Dir = f.TempDir()
 	repo, remove, err := openRepository(f.Context(), base)
 	require.NoError(f, err)

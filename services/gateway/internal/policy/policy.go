@@ -103,7 +103,8 @@ func (p Policy) checkDockerfile(run *pb.Run) error {
 	}
 	// A Dockerfile can copy from any image on the engine, another tenant's too.
 	if run.GetSpec().GetEnvironment().GetDockerfile() != "" && run.GetTenant() != access.DefaultTenant {
-		return refusal.Forbidden("the tenant %s may build a Dockerfile only if the operator gives --allow-image dockerfile", run.GetTenant())
+		return refusal.Forbidden("the tenant %s may build a Dockerfile only if the operator gives --allow-image dockerfile",
+			run.GetTenant())
 	}
 	// The engine itself fetches what an ADD names, past the proxy.
 	if runs.Environment(run).GetDockerfile() != "" && len(p.CapHosts) > 0 {

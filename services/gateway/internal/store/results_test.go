@@ -30,6 +30,7 @@ func TestACancelIsSettledFromTheNewestEntryAlone(t *testing.T) {
 
 	earlier, err := b.JS.Publish(ctx, bus.JournalSubject("run", "1-plan", "note"), []byte("\xff whoever reads this fails"))
 	require.NoError(t, err)
-	require.EqualValues(t, 7, settle("1-plan", earlier.Sequence, &pb.Entry{Body: reply, Totals: &pb.Totals{Usage: &pb.Usage{ModelCalls: 7}}}))
+	totals := &pb.Totals{Usage: &pb.Usage{ModelCalls: 7}}
+	require.EqualValues(t, 7, settle("1-plan", earlier.Sequence, &pb.Entry{Body: reply, Totals: totals}))
 	require.EqualValues(t, 1, settle("2-plan", 0, &pb.Entry{Body: reply}), "a journal in format 1 is added up")
 }

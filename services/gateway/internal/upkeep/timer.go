@@ -76,7 +76,8 @@ func (t *Timer) Handle(kind Kind, handle Handler) {
 	t.byKind[string(kind)] = func(ctx context.Context, timer *workerv1.Timer) time.Duration {
 		outcome := outcomeOf(handle(ctx, timer))
 		if outcome.cause != nil && ctx.Err() == nil {
-			t.log.Warn("a timer's task failed", "kind", kind, "id", timer.GetId(), "error", outcome.cause, "again_in", outcome.again.String())
+			t.log.Warn("a timer's task failed", "kind", kind, "id", timer.GetId(),
+				"error", outcome.cause, "again_in", outcome.again.String())
 		}
 		return outcome.again
 	}
