@@ -1,13 +1,16 @@
-// Package cli is the greenlight command line.
+// Package cli is the greenlight command line. It parses, calls the API and prints.
+//
+// The commands are in packages by what a user does: start, look, decide, attest, batches, setup and operate.
+// They share app (the global flags, the screens and the exit code), follow (a run as it goes, and its prompts) and
+// checkout (the user's repository). A new command is a file in one of them, and an entry in newRoot.
 package cli
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -25,7 +28,6 @@ import (
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/start"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/option"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
-	"github.com/greenlight/greenlight/internal/bus"
 	"github.com/greenlight/greenlight/internal/prose"
 )
 
@@ -34,22 +36,21 @@ func Main(version string) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+
 	a := app.New()
 	root := newRoot(a, version)
 	root.SetArgs(withBareFlags(os.Args[1:]))
 	err := root.ExecuteContext(ctx)
 	a.Stderr.Status("")
-	switch {
-	case err == nil:
+	if err == nil {
 		return a.Code
-	case ctx.Err() != nil:
+	}
+	if ctx.Err() != nil {
 		return app.ExitInterrupted
 	}
-	a.Stderr.Print(ui.Red("greenlight:") + " " + prose.Visible(strings.TrimSpace(status.Convert(err).Message())))
-	if a.Code == app.ExitSucceeded {
-		return app.ExitUsage
-	}
-	return a.Code
+	message := strings.TrimSpace(status.Convert(err).Message())
+	a.Stderr.Print(ui.Red("greenlight:") + " " + prose.Visible(message))
+	return cmp.Or(a.Code, app.ExitUsage)
 }
 
 func newRoot(a *app.App, version string) *cobra.Command {
@@ -66,56 +67,52 @@ func newRoot(a *app.App, version string) *cobra.Command {
 		return fmt.Errorf("%w; see `%s --help`", err, command.CommandPath())
 	})
 	a.ClientFlags(root.PersistentFlags())
-	for _, group := range []struct {
-		title    string
-		commands []*cobra.Command
-	}{
-		{"Start a run:", []*cobra.Command{start.RunCommand(a), start.AskCommand(a), start.ReviewCommand(a), start.ForkCommand(a), batches.Command(a)}},
-		{"Look at runs:", []*cobra.Command{
-			look.ListCommand(a), look.ShowCommand(a), look.WatchCommand(a), look.DiffCommand(a), look.FetchCommand(a), attest.EvidenceCommand(a), attest.RecheckCommand(a),
-		}},
-		{"Decide:", []*cobra.Command{
-			decide.ApproveCommand(a), decide.ReviseCommand(a), decide.RejectCommand(a), decide.CancelCommand(a), decide.ContinueCommand(a), decide.InboxCommand(a),
-		}},
-		{"Set up:", []*cobra.Command{setup.InitCommand(a), setup.DoctorCommand(a), versionCommand(a)}},
-		{"Operate:", []*cobra.Command{operate.ServeCommand(a), operate.TokenCommand(a), operate.BackupCommand(a), operate.RestoreCommand(a), operate.CleanCommand(a)}},
-	} {
-		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
-		for _, command := range group.commands {
-			for _, each := range append(slices.Clone(command.Commands()), command) {
-				if each.Name() != "version" {
-					a.HostFlags(each.Flags(), each.Name() != "serve")
-				}
-			}
-			command.GroupID, command.Flags().SortFlags = group.title, false
-			option.CompleteChoices(command)
+	addGroup := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title})
+		for _, command := range commands {
+			command.GroupID = title
+			addCommonFlags(a, command)
 			root.AddCommand(command)
 		}
 	}
+	addGroup("Start a run:",
+		start.RunCommand(a), start.AskCommand(a), start.ReviewCommand(a), start.ForkCommand(a), batches.Command(a))
+	addGroup("Look at runs:",
+		look.ListCommand(a), look.ShowCommand(a), look.WatchCommand(a), look.DiffCommand(a), look.FetchCommand(a),
+		attest.EvidenceCommand(a), attest.RecheckCommand(a))
+	addGroup("Decide:",
+		decide.ApproveCommand(a), decide.ReviseCommand(a), decide.RejectCommand(a), decide.CancelCommand(a),
+		decide.ContinueCommand(a), decide.InboxCommand(a))
+	addGroup("Set up:",
+		setup.InitCommand(a), setup.DoctorCommand(a), setup.VersionCommand(a))
+	addGroup("Operate:",
+		operate.ServeCommand(a), operate.TokenCommand(a), operate.BackupCommand(a), operate.RestoreCommand(a), operate.CleanCommand(a))
 	return root
 }
 
-func versionCommand(a *app.App) *cobra.Command {
-	command := &cobra.Command{Use: "version", Short: "Print the version, and the format of stored data that it writes", Args: cobra.NoArgs}
-	command.RunE = func(command *cobra.Command, _ []string) error {
-		version := command.Root().Version
-		platform := runtime.GOOS + "/" + runtime.GOARCH
-		if a.JSON {
-			return json.NewEncoder(os.Stdout).Encode(map[string]any{"version": version, "platform": platform, "format": bus.Format})
-		}
-		a.Stdout.Print(fmt.Sprintf("greenlight %s, for %s; stored format %d", version, platform, bus.Format))
-		return nil
+// addCommonFlags gives a command the operator's flags, as any that needs a gateway may have to host one. Only serve shows them.
+func addCommonFlags(a *app.App, command *cobra.Command) {
+	if command.Name() != "version" {
+		a.HostFlags(command.Flags(), command.Name() != "serve")
 	}
-	return command
+	for _, subcommand := range command.Commands() {
+		a.HostFlags(subcommand.Flags(), true)
+	}
+	command.Flags().SortFlags = false
+	option.CompleteChoices(command)
 }
 
 // readFlags takes in the variables, and tells of flags that will do nothing.
 func readFlags(a *app.App, command *cobra.Command) error {
 	err := option.FromEnvironment(command.Flags())
+	worksHere := slices.Contains([]string{"serve", "recheck", "doctor"}, command.Name())
+	if a.Server == "" || worksHere {
+		return err
+	}
 	// A client that pushes asks its remote too, so that timeout is its own as well.
-	typed := slices.DeleteFunc(a.Hosting.Typed(command.Flags()), func(name string) bool { return name == "git-timeout" })
-	if a.Server != "" && len(typed) > 0 && !slices.Contains([]string{"serve", "recheck", "doctor"}, command.Name()) {
-		a.Stderr.Prose(ui.Yellow("The server has its own settings, so these do nothing here: --" + strings.Join(typed, ", --")))
+	ignored := slices.DeleteFunc(a.Hosting.Typed(command.Flags()), func(name string) bool { return name == "git-timeout" })
+	if len(ignored) > 0 {
+		a.Stderr.Warn("The server has its own settings, so these do nothing here: --" + strings.Join(ignored, ", --"))
 	}
 	return err
 }

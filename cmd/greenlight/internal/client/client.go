@@ -21,10 +21,11 @@ type Client struct {
 	conn *grpc.ClientConn
 	// local is nil with --server.
 	local *local
-	// found is what find last read.
+	// found is what Find last read.
 	found *pb.GetRunResponse
 }
 
+// Close ends the connection, and stops the services that this process hosts.
 func (c *Client) Close() {
 	if c.conn != nil {
 		_ = c.conn.Close()
@@ -34,24 +35,24 @@ func (c *Client) Close() {
 	}
 }
 
-// Find reads the run whose id starts with prefix.
-func (c *Client) Find(ctx context.Context, prefix string) (*pb.Run, error) {
+// Find reads the run that a person named: by its id, the start of that, or its branch's default name.
+func (c *Client) Find(ctx context.Context, name string) (*pb.Run, error) {
 	const idLength = 12
-	id := strings.ToLower(strings.TrimPrefix(strings.TrimSpace(prefix), "greenlight/"))
-	missing := fmt.Errorf("there is no run %q; `greenlight list` shows them", prefix)
+	id := strings.ToLower(strings.TrimPrefix(strings.TrimSpace(name), "greenlight/"))
+	missing := fmt.Errorf("there is no run %q; `greenlight list` shows them", name)
 	if len(id) != idLength {
-		found, err := c.ListRuns(ctx, &pb.ListRunsRequest{IdPrefix: id, PageSize: 2})
-		matches := found.GetRuns()
-		switch {
-		case err != nil:
+		listed, err := c.ListRuns(ctx, &pb.ListRunsRequest{IdPrefix: id, PageSize: 2})
+		if err != nil {
 			return nil, err
-		case len(matches) == 0 || id == "":
-			return nil, missing
-		case len(matches) > 1:
-			return nil, fmt.Errorf("%q starts both %s and %s; give more of the id", prefix, matches[0].GetId(), matches[1].GetId())
-		default:
-			id = matches[0].GetId()
 		}
+		matches := listed.GetRuns()
+		if len(matches) == 0 || id == "" {
+			return nil, missing
+		}
+		if len(matches) > 1 {
+			return nil, fmt.Errorf("%q starts both %s and %s; give more of the id", name, matches[0].GetId(), matches[1].GetId())
+		}
+		id = matches[0].GetId()
 	}
 	response, err := c.GetRun(ctx, &pb.GetRunRequest{RunId: id})
 	if code := status.Code(err); code == codes.NotFound || code == codes.InvalidArgument {

@@ -44,16 +44,12 @@ func DialLocal(ctx context.Context, config host.Config, sandbox pb.Sandbox, warn
 		return nil, err
 	}
 	_ = conn.Close()
-	own := config.Describe()
-	holder := l.holder
-	if own.Endpoint != "" && holder.Endpoint != "" {
-		found := differences(own, holder, cmp.Or(sandbox, pb.Sandbox_SANDBOX_DOCKER))
-		if len(found) > 0 {
-			difference := strings.Join(found, ", and ")
-			const notice = "Process %d holds the data folder and does the work, %s. To use yours, stop it or choose another --data-dir."
-			warn(fmt.Sprintf(notice, holder.PID, difference))
-		}
+	found := differences(config.Describe(), l.holder, cmp.Or(sandbox, pb.Sandbox_SANDBOX_DOCKER))
+	if len(found) > 0 {
+		const notice = "Process %d holds the data folder and does the work, %s. To use yours, stop it or choose another --data-dir."
+		warn(fmt.Sprintf(notice, l.holder.PID, strings.Join(found, ", and ")))
 	}
+
 	c, err := open("passthrough:///greenlight", grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithContextDialer(l.dial))
 	if err != nil {
 		l.stop()
@@ -67,7 +63,11 @@ func DialLocal(ctx context.Context, config host.Config, sandbox pb.Sandbox, warn
 	return c, nil
 }
 
+// differences says how the holder would work otherwise than this process. There are none unless both can work.
 func differences(own, holder host.Card, backend pb.Sandbox) (found []string) {
+	if own.Endpoint == "" || holder.Endpoint == "" {
+		return nil
+	}
 	if own.Endpoint != holder.Endpoint {
 		found = append(found, "with a different endpoint, "+holder.Endpoint)
 	} else if own.KeyHash != holder.KeyHash {
@@ -158,7 +158,8 @@ func (c *Client) Failed() error {
 
 // CanWork says why no model could be called for a run, if none could.
 func (c *Client) CanWork() error {
-	if holder := c.Holder(); holder.Lasting || holder.Endpoint != "" {
+	holder := c.Holder()
+	if holder.Lasting || holder.Endpoint != "" {
 		return nil
 	}
 	return c.local.config.Endpoint.Check()

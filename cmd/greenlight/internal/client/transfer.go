@@ -42,6 +42,7 @@ func (c *Client) Upload(ctx context.Context, archive *os.File, progress func(...
 	return response.GetUploadId(), err
 }
 
+// Download writes one of a run's artifacts. With a blob, it must be that very one.
 func (c *Client) Download(ctx context.Context, run *pb.Run, artifact pb.Artifact, blob *pb.Blob, w io.Writer) error {
 	stream, err := c.DownloadArtifact(ctx, &pb.DownloadArtifactRequest{RunId: run.GetId(), Artifact: artifact, Sha256: blob.GetSha256()})
 	if err != nil {
@@ -50,6 +51,7 @@ func (c *Client) Download(ctx context.Context, run *pb.Run, artifact pb.Artifact
 	return CopyStream(w, stream.Recv)
 }
 
+// CopyStream writes the parts of a download until its end.
 func CopyStream[Part interface{ GetData() []byte }](w io.Writer, receive func() (Part, error)) error {
 	for {
 		part, err := receive()

@@ -18,40 +18,55 @@ func (c *Client) Watch(ctx context.Context, id string, events chan<- *pb.WatchRu
 	return c.WatchFrom(ctx, &pb.WatchRunRequest{RunId: id}, events)
 }
 
-// WatchFrom is watch from the request's cursor, which it moves along.
+// WatchFrom is Watch from the request's cursor, which it moves along.
 func (c *Client) WatchFrom(ctx context.Context, request *pb.WatchRunRequest, events chan<- *pb.WatchRunResponse) error {
+	// patience is how long the gateway may stay away.
 	const patience = 2 * time.Minute
-	lost := time.Now()
+	lastHealthy := time.Now()
 	for {
-		stream, err := c.WatchRun(ctx, request)
 		opened := time.Now()
-		before := request.GetAfter()
-		for err == nil {
-			var event *pb.WatchRunResponse
-			event, err = stream.Recv()
-			if err == nil {
-				request.After = event.GetCursor()
-				lost = time.Now()
-				select {
-				case events <- event:
-				case <-ctx.Done():
-				}
-			}
-		}
-		if time.Since(opened) > patience/4 { // the stream was healthy, and only quiet
-			lost = time.Now()
-		}
+		cursor := request.GetAfter()
+		lastEvent, err := c.relay(ctx, request, events)
 		if errors.Is(err, io.EOF) {
 			return nil
 		}
+		lasted := time.Since(opened)
+		if lasted > patience/4 { // the stream was healthy, though it may have been quiet
+			lastHealthy = time.Now()
+		} else if !lastEvent.IsZero() {
+			lastHealthy = lastEvent
+		}
+
 		// A token that has run out in mid-stream may have been renewed.
-		renewable := status.Code(err) == codes.Unauthenticated && (request.GetAfter() > before || time.Since(opened) > time.Second)
+		wasAccepted := request.GetAfter() > cursor || lasted > time.Second
+		renewable := status.Code(err) == codes.Unauthenticated && wasAccepted
 		retriable := status.Code(err) == codes.Unavailable || renewable
-		if !retriable || time.Since(lost) > patience {
+		if !retriable || time.Since(lastHealthy) > patience {
 			return err
 		}
 		if bus.Sleep(ctx, 50*time.Millisecond) != nil {
 			return err
+		}
+	}
+}
+
+// relay passes on the events of one stream, until that ends in an error or io.EOF. It returns when the last came, or zero.
+func (c *Client) relay(ctx context.Context, request *pb.WatchRunRequest, events chan<- *pb.WatchRunResponse) (time.Time, error) {
+	var lastEvent time.Time
+	stream, err := c.WatchRun(ctx, request)
+	if err != nil {
+		return lastEvent, err
+	}
+	for {
+		event, err := stream.Recv()
+		if err != nil {
+			return lastEvent, err
+		}
+		request.After = event.GetCursor()
+		lastEvent = time.Now()
+		select {
+		case events <- event:
+		case <-ctx.Done():
 		}
 	}
 }

@@ -20,7 +20,8 @@ func ReadText(name string) ([]byte, error) {
 // ReadSecret names a missing file only if it has a path or an extension, as people give the secret itself by mistake.
 func ReadSecret(name string) ([]byte, error) {
 	content, err := ReadText(name)
-	if errors.Is(err, fs.ErrNotExist) && !regexp.MustCompile(`^[./~]|^[\w/-]+\.\w{1,5}$`).MatchString(name) {
+	looksLikeFile := regexp.MustCompile(`^[./~]|^[\w/-]+\.\w{1,5}$`)
+	if errors.Is(err, fs.ErrNotExist) && !looksLikeFile.MatchString(name) {
 		return nil, fmt.Errorf("give the name of a file that holds the secret: %w", fs.ErrNotExist)
 	}
 	return content, err
@@ -30,7 +31,8 @@ func ReadSecret(name string) ([]byte, error) {
 func ReadToken(name string) (string, error) {
 	content, err := ReadSecret(name)
 	token := strings.TrimSpace(string(content))
-	if err == nil && (token == "" || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' })) {
+	isForbidden := func(r rune) bool { return r <= ' ' || r > '~' }
+	if err == nil && (token == "" || strings.ContainsFunc(token, isForbidden)) {
 		err = fmt.Errorf("%s must hold one token of ASCII letters, digits and punctuation, and nothing else", name)
 	}
 	return token, err

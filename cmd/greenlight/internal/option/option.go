@@ -10,7 +10,11 @@ import (
 	"github.com/spf13/pflag"
 )
 
-const typedOnly, fromVariable = "typed-only", "from-variable"
+// The annotations of flags.
+const (
+	typedOnly    = "typed-only"
+	fromVariable = "from-variable"
+)
 
 func mark(flags *pflag.FlagSet, as string, names ...string) {
 	for _, name := range names {
@@ -33,7 +37,8 @@ func FromEnvironment(flags *pflag.FlagSet) (failure error) {
 	flags.VisitAll(func(flag *pflag.Flag) {
 		name := "GREENLIGHT_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
 		value := strings.TrimSpace(os.Getenv(name))
-		if flag.Changed || value == "" || flag.Annotations[typedOnly] != nil || flag.Name == "help" || flag.Name == "version" {
+		takesVariable := flag.Annotations[typedOnly] == nil && flag.Name != "help" && flag.Name != "version"
+		if flag.Changed || value == "" || !takesVariable {
 			return
 		}
 		mark(flags, fromVariable, flag.Name)

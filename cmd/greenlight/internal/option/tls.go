@@ -23,7 +23,8 @@ func (f TLS) Config() (*tls.Config, error) {
 		if !config.RootCAs.AppendCertsFromPEM(text) {
 			return nil, fmt.Errorf("%s holds no certificate in PEM form", f.CA)
 		}
-		config.ClientCAs, config.ClientAuth = config.RootCAs, tls.RequireAndVerifyClientCert
+		config.ClientCAs = config.RootCAs
+		config.ClientAuth = tls.RequireAndVerifyClientCert
 	}
 	if f.Cert == "" && f.Key == "" {
 		return config, nil

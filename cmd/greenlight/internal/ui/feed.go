@@ -56,7 +56,7 @@ func (f *Feed) Show(response *pb.WatchRunResponse) {
 	var prefix string
 	if n := response.GetAttempt(); n > 0 {
 		prefix = Cyan(fmt.Sprintf("[%d] ", n))
-	} else if response.GetToolUse() != nil || response.GetModelCall() != nil || response.GetStep() != nil || response.GetOutput() != nil {
+	} else if showsWork(response) {
 		f.announceStep()
 	}
 	switch event := response.GetEvent().(type) {
@@ -87,6 +87,11 @@ func (f *Feed) Show(response *pb.WatchRunResponse) {
 		s.Brief(fmt.Sprintf("    %s%s %.300s", prefix, Green("✓"), prose.Line(event.Step.GetSummary())))
 		f.step = int(event.Step.GetNumber())
 	}
+}
+
+// showsWork reports whether an event shows that a step is being worked on.
+func showsWork(event *pb.WatchRunResponse) bool {
+	return event.GetToolUse() != nil || event.GetModelCall() != nil || event.GetStep() != nil || event.GetOutput() != nil
 }
 
 func (f *Feed) tail(attempt uint32) *tail {

@@ -19,7 +19,7 @@ func (s *Screen) List(all []*pb.Run) {
 	rows := [][]string{{"ID", "STATE", "CREATED", "LABELS", "TASK"}}
 	for _, run := range all {
 		rows = append(rows, []string{
-			run.GetId(), Colour(run)(report.StateName(run.GetState())), run.GetCreateTime().AsTime().Local().Format("Jan _2 15:04"),
+			run.GetId(), Remark(report.State(run)), run.GetCreateTime().AsTime().Local().Format("Jan _2 15:04"),
 			s.cell(Labels(run)), prose.Line(run.GetSpec().GetTask()),
 		})
 	}

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"sync"
 
-	"charm.land/lipgloss/v2"
 	"github.com/charmbracelet/colorprofile"
 	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
@@ -22,20 +21,6 @@ const (
 	// defaultWidth is used if the width is unknown, or no more than minWidth.
 	defaultWidth = 80
 	minWidth     = 20
-)
-
-func paint(style lipgloss.Style) func(...string) string {
-	return style.TabWidth(lipgloss.NoTabConversion).Render
-}
-
-// Styles. Each takes one line of text that is already safe to show.
-var (
-	Bold   = paint(lipgloss.NewStyle().Bold(true))
-	Faint  = paint(lipgloss.NewStyle().Faint(true))
-	Green  = paint(lipgloss.NewStyle().Foreground(lipgloss.Green))
-	Red    = paint(lipgloss.NewStyle().Foreground(lipgloss.Red))
-	Yellow = paint(lipgloss.NewStyle().Foreground(lipgloss.Yellow))
-	Cyan   = paint(lipgloss.NewStyle().Foreground(lipgloss.Cyan))
 )
 
 // A Screen is standard output or error. It is safe for concurrent use.
@@ -102,7 +87,8 @@ func (s *Screen) Status(lines ...string) {
 	if !s.Live {
 		return
 	}
-	if _, height, err := term.GetSize(int(s.file.Fd())); err == nil && height > 1 {
+	_, height, err := term.GetSize(int(s.file.Fd()))
+	if err == nil && height > 1 {
 		lines = lines[max(0, len(lines)-height+1):]
 	}
 	var cut []string
@@ -118,14 +104,17 @@ func (s *Screen) write(text string, status int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.status > 0 {
-		_, _ = fmt.Fprint(s.file, "\r"+ansi.EraseLineRight+strings.Repeat(ansi.CursorUp(1)+ansi.EraseLineRight, s.status-1))
+		eraseLast := "\r" + ansi.EraseLineRight
+		eraseOthers := strings.Repeat(ansi.CursorUp(1)+ansi.EraseLineRight, s.status-1)
+		_, _ = fmt.Fprint(s.file, eraseLast+eraseOthers)
 	}
 	_, _ = io.WriteString(s.styled, text)
 	s.status = status
 }
 
 func (s *Screen) width() int {
-	if width, _, err := term.GetSize(int(s.file.Fd())); err == nil && width > minWidth {
+	width, _, err := term.GetSize(int(s.file.Fd()))
+	if err == nil && width > minWidth {
 		return width
 	}
 	return defaultWidth

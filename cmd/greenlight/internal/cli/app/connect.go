@@ -17,8 +17,14 @@ import (
 	"github.com/greenlight/greenlight/internal/report"
 )
 
-// Connect reaches a gateway. If this process has to host it, work says whether to run the workers too.
-func (a *App) Connect(ctx context.Context, work bool) (*client.Client, error) {
+// Whether a process that has to host the gateway runs the workers too. A command that sets no work going needs none.
+const (
+	WithWorkers = true
+	NoWorkers   = false
+)
+
+// Connect reaches a gateway: that of --server, or else the data folder's.
+func (a *App) Connect(ctx context.Context, workers bool) (*client.Client, error) {
 	if a.Server != "" {
 		dir, _ := a.Folder() // a machine with no data folder has no token of its own
 		server := client.Server{Address: a.Server, TLS: a.TLS, Token: a.Token, LocalTokenFile: filepath.Join(dir, TokenName)}
@@ -31,7 +37,7 @@ func (a *App) Connect(ctx context.Context, work bool) (*client.Client, error) {
 	// Only this user can reach the socket, so each run's own --sandbox is the operator's choice.
 	config.Gateway.Sandboxes = []pb.Sandbox{pb.Sandbox_SANDBOX_DOCKER, pb.Sandbox_SANDBOX_LOCAL}
 	config.Services = []string{bus.Gateway}
-	if work && (a.NeedsNoModel || config.Endpoint.Check() == nil) {
+	if workers && (a.NeedsNoModel || config.Endpoint.Check() == nil) {
 		config.Services = bus.Services
 	}
 	return a.ConnectLocal(ctx, config)
@@ -45,7 +51,7 @@ func (a *App) ConnectLocal(ctx context.Context, config host.Config) (*client.Cli
 // WithClient makes the body of a command that needs a gateway and no workers.
 func (a *App) WithClient(act func(context.Context, *client.Client, []string) error) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) error {
-		c, err := a.Connect(command.Context(), false)
+		c, err := a.Connect(command.Context(), NoWorkers)
 		if err != nil {
 			return err
 		}
@@ -55,14 +61,14 @@ func (a *App) WithClient(act func(context.Context, *client.Client, []string) err
 }
 
 // OnRun makes a command that acts on the run named by its one argument.
-func (a *App) OnRun(use, short string, work bool, act func(context.Context, *client.Client, *pb.Run) error) *cobra.Command {
+func (a *App) OnRun(use, short string, workers bool, act func(context.Context, *client.Client, *pb.Run) error) *cobra.Command {
 	return &cobra.Command{
 		Use: use, Short: short, ValidArgsFunction: a.completeID,
 		RunE: func(command *cobra.Command, args []string) error {
 			if len(args) != 1 {
 				return fmt.Errorf("give one run's id, or the start of it: greenlight %s; `greenlight list` shows them", use)
 			}
-			c, err := a.Connect(command.Context(), work)
+			c, err := a.Connect(command.Context(), workers)
 			if err != nil {
 				return err
 			}
@@ -76,19 +82,26 @@ func (a *App) OnRun(use, short string, work bool, act func(context.Context, *cli
 	}
 }
 
-// completeID offers the shell the ids of recent runs.
-func (a *App) completeID(command *cobra.Command, args []string, typed string) (ids []cobra.Completion, _ cobra.ShellCompDirective) {
-	ctx, stop := context.WithTimeout(command.Context(), 3*time.Second)
-	defer stop()
-	if len(args) > 0 || option.FromEnvironment(command.Flags()) != nil {
+// completeID offers the shell the ids of recent runs. A shell has no place for an error, so any gives none.
+func (a *App) completeID(command *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	const directive = cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
+	err := option.FromEnvironment(command.Flags())
+	if err != nil || len(args) > 0 {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
-	if c, err := a.Connect(ctx, false); err == nil {
-		defer c.Close()
-		found, _ := c.ListRuns(ctx, &pb.ListRunsRequest{IdPrefix: typed})
-		for _, run := range found.GetRuns() {
-			ids = append(ids, cobra.CompletionWithDesc(run.GetId(), report.StateName(run.GetState())+": "+prose.Line(run.GetSpec().GetTask())))
-		}
+	ctx, stop := context.WithTimeout(command.Context(), 3*time.Second)
+	defer stop()
+	c, err := a.Connect(ctx, NoWorkers)
+	if err != nil {
+		return nil, directive
 	}
-	return ids, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
+	defer c.Close()
+
+	found, _ := c.ListRuns(ctx, &pb.ListRunsRequest{IdPrefix: typed})
+	var ids []cobra.Completion
+	for _, run := range found.GetRuns() {
+		description := report.StateName(run.GetState()) + ": " + prose.Line(run.GetSpec().GetTask())
+		ids = append(ids, cobra.CompletionWithDesc(run.GetId(), description))
+	}
+	return ids, directive
 }

@@ -23,7 +23,8 @@ func ReadLabels(pairs []string) (map[string]string, error) {
 		if !found {
 			return nil, fmt.Errorf("--label %.60q is not KEY=VALUE", pair)
 		}
-		if before, given := labels[key]; given && before != value {
+		before, given := labels[key]
+		if given && before != value {
 			return nil, fmt.Errorf("--label gives %.60q two values, and a run has one for each key", key)
 		}
 		labels[key] = value
@@ -46,6 +47,7 @@ func CheckLabels(labels map[string]string) error {
 	return nil
 }
 
+// LabelFilterFlag defines --label for a command that lists runs.
 func LabelFilterFlag(command *cobra.Command, to *[]string) {
 	command.Flags().StringArrayVar(to, "label", nil, "only runs with this `KEY=VALUE`; repeat it to ask for several at once")
 	option.TypedOnly(command.Flags(), "label")

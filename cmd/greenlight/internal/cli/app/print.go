@@ -12,6 +12,7 @@ import (
 	"github.com/greenlight/greenlight/internal/prose"
 )
 
+// PrintJSON prints a message on standard output.
 func PrintJSON(m proto.Message) error {
 	data, err := protojson.MarshalOptions{Multiline: true, EmitDefaultValues: true}.Marshal(m)
 	if err != nil {

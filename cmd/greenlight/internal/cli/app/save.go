@@ -15,7 +15,8 @@ func Save(name string, fill func(*os.File) error) error {
 		return fill(os.Stdout)
 	}
 	// A link, a pipe or a device is written to, not replaced.
-	if info, err := os.Lstat(name); err == nil && !info.Mode().IsRegular() {
+	info, err := os.Lstat(name)
+	if err == nil && !info.Mode().IsRegular() {
 		file, err := os.Create(name)
 		if err != nil {
 			return err
@@ -36,9 +37,10 @@ func Save(name string, fill func(*os.File) error) error {
 	return os.Rename(draft.Name(), name)
 }
 
-// SaveNew is save for what must not take the place of an earlier file.
+// SaveNew is Save for what must not take the place of an earlier file.
 func SaveNew(name string, fill func(*os.File) error) error {
-	if _, err := os.Lstat(name); err == nil && name != "-" {
+	_, err := os.Lstat(name)
+	if err == nil && name != "-" {
 		return fmt.Errorf("%s exists, and is never overwritten; give another name", name)
 	}
 	return Save(name, fill)

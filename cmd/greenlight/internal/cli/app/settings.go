@@ -26,6 +26,7 @@ type Settings struct {
 	Hosting *operator.Flags
 }
 
+// ClientFlags defines the flags that every command has.
 func (s *Settings) ClientFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&s.JSON, "json", false, "print the result as JSON on stdout")
 	flags.StringVar(&s.Server, "server", "", "a gateway's `address`: HOST:PORT, or https://HOST for TLS (default: work on this machine)")
@@ -37,6 +38,7 @@ func (s *Settings) ClientFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&s.DataDir, "data-dir", "", "the `folder` where runs are stored (default ~/.local/share/greenlight)")
 }
 
+// Folder is the data folder, as an absolute path.
 func (s *Settings) Folder() (string, error) {
 	if s.DataDir != "" {
 		return filepath.Abs(s.DataDir)
@@ -64,6 +66,7 @@ func (s *Settings) HostFlags(into *pflag.FlagSet, hidden bool) {
 	s.Hosting.AddTo(into, hidden)
 }
 
+// HostConfig is what the flags say of hosting these services in this process.
 func (s *Settings) HostConfig(services ...string) (host.Config, error) {
 	config, err := s.Hosting.Config(s.Backend(), services...)
 	if err != nil {
@@ -75,8 +78,11 @@ func (s *Settings) HostConfig(services ...string) (host.Config, error) {
 
 // CheckStored keeps a command that only reads from creating an installation.
 func (s *Settings) CheckStored() error {
+	if s.Server != "" {
+		return nil
+	}
 	dir, err := s.Folder()
-	if s.Server != "" || err == nil && host.InUse(dir) {
+	if err == nil && host.InUse(dir) {
 		return nil
 	}
 	return fmt.Errorf("nothing is stored in %s", cmp.Or(dir, "the data folder"))

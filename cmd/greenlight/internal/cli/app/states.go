@@ -12,27 +12,33 @@ import (
 	"github.com/greenlight/greenlight/internal/runs"
 )
 
-// StateNames gives each state under its own name, and under that of its group.
+// StateNames gives each state under its own name, and under that of its group: working, waiting or ended.
 func StateNames() map[string][]pb.RunState {
 	names := map[string][]pb.RunState{}
 	for number := range pb.RunState_name {
-		run := &pb.Run{State: pb.RunState(number)}
-		group := "waiting"
-		switch {
-		case number == 0:
+		state := pb.RunState(number)
+		if state == pb.RunState_RUN_STATE_UNSPECIFIED {
 			continue
-		case runs.Final(run):
-			group = "ended"
-		case runs.Working(run):
-			group = "working"
 		}
-		for _, name := range []string{group, strings.ReplaceAll(report.StateName(run.GetState()), " ", "-")} {
-			names[name] = append(names[name], run.GetState())
-		}
+		own := strings.ReplaceAll(report.StateName(state), " ", "-")
+		names[own] = append(names[own], state)
+		names[groupOf(state)] = append(names[groupOf(state)], state)
 	}
 	return names
 }
 
+func groupOf(state pb.RunState) string {
+	switch {
+	case slices.Contains(runs.FinalStates, state):
+		return "ended"
+	case slices.Contains(runs.WaitingStates, state):
+		return "waiting"
+	default:
+		return "working"
+	}
+}
+
+// ReadStates reads the values of --state.
 func ReadStates(words []string) (states []pb.RunState, err error) {
 	names := StateNames()
 	for _, word := range option.Trimmed(words) {

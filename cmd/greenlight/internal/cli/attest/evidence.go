@@ -15,12 +15,12 @@ import (
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/app"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/client"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/option"
-	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/internal/runs"
 )
 
+// EvidenceCommand makes `greenlight evidence`.
 func EvidenceCommand(a *app.App) *cobra.Command {
 	var output string
 	var publicKey, rotate, distrustOld bool
@@ -33,10 +33,10 @@ func EvidenceCommand(a *app.App) *cobra.Command {
 			return err
 		}
 		if caveat := outcomeCaveat(run); caveat != "" {
-			a.Stderr.Prose(ui.Yellow("It says that " + caveat + "."))
+			a.Stderr.Warn("It says that " + caveat + ".")
 		}
 		if run.GetSource().GetUncommittedFiles() > 0 {
-			a.Stderr.Prose(ui.Yellow("It holds the uncommitted work that the run started from: " + runs.Uncommitted(run.GetSource())))
+			a.Stderr.Warn("It holds the uncommitted work that the run started from: " + runs.Uncommitted(run.GetSource()))
 		}
 		if output == "-" {
 			return nil
@@ -48,7 +48,7 @@ func EvidenceCommand(a *app.App) *cobra.Command {
 		}
 		return nil
 	}
-	command := a.OnRun("evidence ID -o FILE", "Write a signed record of a run, which anyone can recheck", false, write)
+	command := a.OnRun("evidence ID -o FILE", "Write a signed record of a run, which anyone can recheck", app.NoWorkers, write)
 	ofRun := command.RunE
 	command.RunE = func(command *cobra.Command, args []string) error {
 		switch {
@@ -116,7 +116,7 @@ func rotateKey(ctx context.Context, a *app.App, distrustOld bool) error {
 	if err := a.CheckStored(); err != nil {
 		return fmt.Errorf("%w, so there is no key; give the installation's --data-dir, or --server", err)
 	}
-	c, err := a.Connect(ctx, false)
+	c, err := a.Connect(ctx, app.NoWorkers)
 	if err != nil {
 		return err
 	}
@@ -139,7 +139,7 @@ func ownKey(ctx context.Context, a *app.App, advice string) (*pb.GetEvidenceKeyR
 	if err := a.CheckStored(); err != nil {
 		return nil, fmt.Errorf("%w, so there is no key; %s", err, advice)
 	}
-	c, err := a.Connect(ctx, false)
+	c, err := a.Connect(ctx, app.NoWorkers)
 	if err != nil {
 		return nil, err
 	}

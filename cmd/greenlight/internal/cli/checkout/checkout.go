@@ -19,6 +19,7 @@ import (
 	"github.com/greenlight/greenlight/internal/tree"
 )
 
+// HoldsBase reports whether a repository has the commit that a run started from.
 func HoldsBase(ctx context.Context, dir string, run *pb.Run) bool {
 	head := run.GetSource().GetHead()
 	return head != "" && git.Repo{Dir: dir}.Commit(ctx, head) != ""
@@ -31,7 +32,8 @@ func Origin(ctx context.Context, run *pb.Run) string {
 		return ""
 	}
 	root, _ := source.Root(ctx, dir)
-	if root != dir || run.GetSource().GetHead() != "" && !HoldsBase(ctx, dir, run) {
+	lacksBase := run.GetSource().GetHead() != "" && !HoldsBase(ctx, dir, run)
+	if root != dir || lacksBase {
 		return ""
 	}
 	return dir
@@ -44,7 +46,8 @@ func ImportIfLocal(ctx context.Context, a *app.App, c *client.Client, run *pb.Ru
 		a.Stderr.Print("  To get it, in a clone of the repository: greenlight fetch " + run.GetId())
 		return nil
 	}
-	if err := client.WithRetries(ctx, func() error { return ImportBranch(ctx, a, c, run, root) }); err != nil {
+	err := client.WithRetries(ctx, func() error { return ImportBranch(ctx, a, c, run, root) })
+	if err != nil {
 		return fmt.Errorf("%w\nThe result is kept: greenlight fetch %s --branch NAME", err, run.GetId())
 	}
 	return nil
@@ -64,34 +67,37 @@ func IsImported(ctx context.Context, run *pb.Run) bool {
 // ImportBranch adds objects and one new ref. The files, the index and HEAD stay as they are.
 func ImportBranch(ctx context.Context, a *app.App, c *client.Client, run *pb.Run, root string) error {
 	repo := git.Repo{Dir: root}
-	branch := run.GetBranch()
-	commit := run.GetDelivery().GetCommit()
-	if repo.Commit(ctx, "refs/heads/"+branch) != commit {
-		// Here and below, another follower of the run may have made the branch meanwhile.
-		if err := CheckFree(ctx, repo, branch); err != nil && repo.Commit(ctx, "refs/heads/"+branch) != commit {
-			return err
-		}
-		bundle, err := os.CreateTemp("", "greenlight-bundle-")
-		if err != nil {
-			return err
-		}
-		defer os.Remove(bundle.Name())
-		err = c.Download(ctx, run, pb.Artifact_ARTIFACT_BUNDLE, run.GetDelivery().GetBundle(), bundle)
-		if err := errors.Join(err, bundle.Close()); err != nil {
-			return err
-		}
-		if _, err := repo.Run(ctx, "bundle", "unbundle", bundle.Name()); err != nil {
-			return err
-		}
-		// The empty old value makes git refuse a branch that exists.
-		_, err = repo.Run(ctx, "-c", "core.filesRefLockTimeout=2000",
-			"update-ref", "-m", "greenlight: run "+run.GetId(), "--", "refs/heads/"+branch, commit, "")
-		if err != nil && repo.Commit(ctx, "refs/heads/"+branch) != commit {
+	isThere := func() bool { return repo.Commit(ctx, "refs/heads/"+run.GetBranch()) == run.GetDelivery().GetCommit() }
+	if !isThere() {
+		err := createBranch(ctx, c, run, repo)
+		if err != nil && !isThere() { // another follower of the run may have made it meanwhile
 			return err
 		}
 	}
-	a.Stderr.Print(fmt.Sprintf("  The branch %s is in %s", ui.Green(prose.Line(branch)), prose.Line(root)))
+	a.Stderr.Print(fmt.Sprintf("  The branch %s is in %s", ui.Green(prose.Line(run.GetBranch())), prose.Line(root)))
 	return nil
+}
+
+func createBranch(ctx context.Context, c *client.Client, run *pb.Run, repo git.Repo) error {
+	if err := CheckFree(ctx, repo, run.GetBranch()); err != nil {
+		return err
+	}
+	bundle, err := os.CreateTemp("", "greenlight-bundle-")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(bundle.Name())
+	err = c.Download(ctx, run, pb.Artifact_ARTIFACT_BUNDLE, run.GetDelivery().GetBundle(), bundle)
+	if err := errors.Join(err, bundle.Close()); err != nil {
+		return err
+	}
+	if _, err := repo.Run(ctx, "bundle", "unbundle", bundle.Name()); err != nil {
+		return err
+	}
+	const mustNotExist = "" // as the ref's old value
+	_, err = repo.Run(ctx, "-c", "core.filesRefLockTimeout=2000", "update-ref", "-m", "greenlight: run "+run.GetId(),
+		"--", "refs/heads/"+run.GetBranch(), run.GetDelivery().GetCommit(), mustNotExist)
+	return err
 }
 
 // CheckFree says why a repository cannot get a new branch of this name, if it cannot.

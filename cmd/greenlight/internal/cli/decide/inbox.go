@@ -22,6 +22,7 @@ import (
 	"github.com/greenlight/greenlight/internal/runs"
 )
 
+// InboxCommand makes `greenlight inbox`.
 func InboxCommand(a *app.App) *cobra.Command {
 	var labels []string
 	command := &cobra.Command{
@@ -66,6 +67,8 @@ type inbox struct {
 	offered map[string]bool
 	// tracked are the runs that were asked about, until they wait again or end.
 	tracked []string
+	// leaving is set once the person has chosen to answer no more.
+	leaving bool
 	// undelivered is why branches could not be imported.
 	undelivered error
 }
@@ -82,24 +85,26 @@ func stateKey(run *pb.Run) string { return run.GetId() + run.GetUpdateTime().AsT
 
 // walk goes on until the person leaves, or every gate has been offered and no run needs this process.
 func (in *inbox) walk(ctx context.Context) error {
-	leave := false
 	for {
 		// In this order, a run that is found at rest has its next gate in the list.
-		busy, err := in.track(ctx, leave)
+		busy, err := in.track(ctx)
 		if err != nil {
 			return err
 		}
 		gates, err := in.waiting(ctx, runs.GateStates)
-		gates = slices.DeleteFunc(gates, func(run *pb.Run) bool { return leave || in.offered[stateKey(run)] })
-		if err != nil || len(gates)+busy == 0 {
+		if err != nil {
 			return err
 		}
-		for i := 0; i < len(gates) && !leave && err == nil; i++ {
-			leave, err = in.askAbout(ctx, gates[i].GetId(), fmt.Sprintf("%d of %d", i+1, len(gates)))
-		}
-		if len(gates) == 0 {
+		gates = slices.DeleteFunc(gates, func(run *pb.Run) bool { return in.leaving || in.offered[stateKey(run)] })
+
+		switch {
+		case len(gates) > 0:
+			err = in.askAboutEach(ctx, gates)
+		case busy > 0:
 			in.Stderr.Status(ui.Faint(prose.Count(busy, "run") + " at work; Ctrl-C leaves, and loses nothing"))
 			err = bus.Sleep(ctx, pollInterval)
+		default:
+			return nil
 		}
 		if err != nil {
 			return err
@@ -107,12 +112,22 @@ func (in *inbox) walk(ctx context.Context) error {
 	}
 }
 
+func (in *inbox) askAboutEach(ctx context.Context, gates []*pb.Run) error {
+	for i, run := range gates {
+		err := in.askAbout(ctx, run.GetId(), fmt.Sprintf("%d of %d", i+1, len(gates)))
+		if err != nil || in.leaving {
+			return err
+		}
+	}
+	return nil
+}
+
 // askAbout shows a run's gate, if it still waits, and takes the answer.
-func (in *inbox) askAbout(ctx context.Context, id, place string) (leave bool, err error) {
+func (in *inbox) askAbout(ctx context.Context, id, place string) error {
 	response, err := in.client.GetRun(ctx, &pb.GetRunRequest{RunId: id})
 	run := response.GetRun()
 	if err != nil || run.GetApproval() == nil || in.offered[stateKey(run)] {
-		return false, err
+		return err
 	}
 	in.offered[stateKey(run)] = true
 	if !slices.Contains(in.tracked, id) {
@@ -121,16 +136,16 @@ func (in *inbox) askAbout(ctx context.Context, id, place string) (leave bool, er
 	in.Stderr.Prose("", ui.Cyan("Gate "+place)+"  "+ui.Labels(run))
 	in.Stderr.Header(run)
 	in.Stderr.Text(run.GetApproval().GetText())
-	leave, err = in.prompter.Ask(ctx, run)
+	in.leaving, err = in.prompter.Ask(ctx, run)
 	if client.RefusedFor(err, pb.ErrorReason_ERROR_REASON_OWN_RUN) {
-		in.Stderr.Prose(ui.Yellow(prose.Line(status.Convert(err).Message())))
-		return false, nil
+		in.Stderr.Warn(prose.Line(status.Convert(err).Message()))
+		return nil
 	}
-	return leave, err
+	return err
 }
 
 // track imports what the answered runs have delivered, and counts those that are worth waiting for.
-func (in *inbox) track(ctx context.Context, leaving bool) (busy int, err error) {
+func (in *inbox) track(ctx context.Context) (busy int, err error) {
 	var still []string
 	for _, id := range in.tracked {
 		response, err := in.client.GetRun(ctx, &pb.GetRunRequest{RunId: id})
@@ -140,13 +155,13 @@ func (in *inbox) track(ctx context.Context, leaving bool) (busy int, err error) 
 			return 0, err
 		case run.GetState() == pb.RunState_RUN_STATE_DELIVERING:
 			busy++
-		case runs.Working(run) && !leaving && !in.client.Holder().Lasting: // it would pause with this process
+		case runs.Working(run) && !in.leaving && !in.client.Holder().Lasting: // it would pause with this process
 			if err := errors.Join(in.client.Failed(), in.client.CanWork()); err != nil {
 				return 0, fmt.Errorf("%w\nYour answers are kept", err)
 			}
 			busy++
 		case runs.Final(run):
-			in.Stderr.Print(fmt.Sprintf("Run %s: %s", id, ui.Colour(run)(report.StateName(run.GetState()))))
+			in.Stderr.Print(fmt.Sprintf("Run %s: %s", id, ui.Remark(report.State(run))))
 			if run.GetBranch() != "" {
 				in.undelivered = errors.Join(in.undelivered, checkout.ImportIfLocal(ctx, in.App, in.client, run))
 			}

@@ -3,11 +3,10 @@ package follow
 import (
 	"context"
 	"os"
+	"slices"
 	"strings"
 
 	"golang.org/x/term"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/app"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/client"
@@ -16,130 +15,111 @@ import (
 	"github.com/greenlight/greenlight/internal/report"
 )
 
-// A prompt is the question at a gate. Events go on arriving while it is open.
-type prompt struct {
-	input ui.Input
-	open  bool
+// CanAsk reports whether a person is here to answer.
+func CanAsk(a *app.App) bool { return term.IsTerminal(int(os.Stdin.Fd())) && a.Stderr.Terminal }
+
+// A Prompter asks a person about one gate at a time, and sends their answer.
+// It never waits for a line itself, so a follower goes on showing events while a question is open.
+type Prompter struct {
+	app    *app.App
+	client *client.Client
+	input  ui.Input
 	// skippable is set when other gates wait behind this one.
 	skippable bool
-	// feedback is not nil while the lines that come are feedback.
+
+	// run waits at the gate that is asked about. It is nil while no question is open.
+	run *pb.Run
+	// writing is set while the lines that come are feedback.
+	writing  bool
 	feedback []string
+	// leaving is set once the person has chosen to answer no more.
+	leaving bool
 }
 
-func (p *prompt) lines() <-chan ui.Line {
-	if !p.open {
+// NewPrompter makes one for a queue of gates, of which any can be skipped.
+func NewPrompter(a *app.App, c *client.Client) *Prompter {
+	return &Prompter{app: a, client: c, skippable: true}
+}
+
+// Ask waits for the answer to a gate whose text has been shown, and reports whether the person is leaving.
+func (p *Prompter) Ask(ctx context.Context, run *pb.Run) (leaving bool, err error) {
+	p.open(run)
+	for p.isOpen() && !p.leaving && err == nil {
+		select {
+		case line := <-p.lines():
+			err = p.take(ctx, line)
+		case <-ctx.Done():
+			err = ctx.Err()
+		}
+	}
+	return p.leaving, err
+}
+
+// open asks about a gate whose text has been shown.
+func (p *Prompter) open(run *pb.Run) {
+	p.run = run
+	MarkSeen(p.app, run)
+	p.app.Stderr.Print("")
+	if p.gate() == pb.Gate_GATE_DIFF { // the diff may have pushed the verdict off the screen
+		p.app.Stderr.Prose(ui.Glance(run))
+	}
+	p.app.Stderr.Print(ui.Faint(report.Spent(run.GetUsage())))
+	p.showQuestion()
+}
+
+func (p *Prompter) close()        { p.run = nil }
+func (p *Prompter) isOpen() bool  { return p.run != nil }
+func (p *Prompter) gate() pb.Gate { return p.run.GetApproval().GetGate() }
+
+// lines delivers the next line for take, or nothing while no question is open.
+func (p *Prompter) lines() <-chan ui.Line {
+	if !p.isOpen() {
 		return nil
 	}
 	return p.input.Next()
 }
 
-// CanAsk reports whether a person is here to answer.
-func CanAsk(a *app.App) bool { return term.IsTerminal(int(os.Stdin.Fd())) && a.Stderr.Terminal }
-
-// offer asks about a gate whose text has been shown.
-func (f *follower) offer() {
-	MarkSeen(f.App, f.run)
-	f.Stderr.Print("")
-	if f.run.GetApproval().GetGate() == pb.Gate_GATE_DIFF { // the diff may have pushed these off the screen
-		f.Stderr.Prose(ui.Glance(f.run))
+func (p *Prompter) showQuestion() {
+	var labels []string
+	for _, choice := range p.choices() {
+		labels = append(labels, choice.label)
 	}
-	f.Stderr.Print(ui.Faint(report.Spent(f.run.GetUsage())))
-	f.ask()
+	p.input.Discard()
+	p.writing = false
+	p.feedback = nil
+	p.app.Stderr.Prompt(ui.Bold(question(p.gate())) + " " + strings.Join(labels, ", ") + ": ")
 }
 
-func (f *follower) ask() {
-	question, more := "Carry out this plan?", ""
-	switch f.run.GetApproval().GetGate() {
+func question(gate pb.Gate) string {
+	switch gate {
 	case pb.Gate_GATE_PATHS:
-		question = "Allow these paths?"
+		return "Allow these paths?"
 	case pb.Gate_GATE_DIFF:
-		question, more = "Deliver this diff?", "whole [d]iff, "
+		return "Deliver this diff?"
 	default:
+		return "Carry out this plan?"
 	}
-	if f.prompt.skippable {
-		more += "[s]kip, "
-	}
-	f.prompt.input.Discard()
-	f.prompt.open, f.prompt.feedback = true, nil
-	f.Stderr.Prompt(ui.Bold(question) + " [a]pprove, [r]evise, re[j]ect, " + more + "[l]ater: ")
 }
 
-// answer acts on a typed line, and reports whether the person is leaving the gate unanswered.
-func (f *follower) answer(ctx context.Context, line ui.Line) (leave bool, err error) {
-	f.prompt.input.Taken()
-	id := f.run.GetId()
-	approval := f.run.GetApproval().GetId()
+// take acts on a typed line.
+func (p *Prompter) take(ctx context.Context, line ui.Line) error {
+	p.input.Taken()
+	if line.EOF {
+		p.app.Stderr.Print("")
+		return p.leave(ctx)
+	}
+	if p.writing {
+		return p.takeFeedback(ctx, line)
+	}
 	word := strings.ToLower(strings.TrimSpace(line.Text))
-	switch {
-	case line.EOF:
-		f.Stderr.Print("")
-		return true, nil
-	case f.prompt.feedback != nil && (word != "" || line.More):
-		f.prompt.feedback = append(f.prompt.feedback, line.Text)
-		return false, nil
-	case len(f.prompt.feedback) > 0:
-		_, err = f.client.Revise(ctx, &pb.ReviseRequest{RunId: id, ApprovalId: approval, Message: strings.Join(f.prompt.feedback, "\n")})
-	case word == "a" || word == "approve" || word == "y" || word == "yes":
-		_, err = f.client.Approve(ctx, &pb.ApproveRequest{RunId: id, ApprovalId: approval})
-	case word == "j" || word == "reject":
-		_, err = f.client.Reject(ctx, &pb.RejectRequest{RunId: id, ApprovalId: approval})
-	case word == "r" || word == "revise":
-		f.prompt.feedback = []string{}
-		f.Stderr.Prose("What should be different? End with an empty line.")
-		return false, nil
-	case f.prompt.skippable && (word == "s" || word == "skip"):
-		f.prompt.open = false
-		return false, nil
-	case word == "l" || word == "later" || word == "q":
-		return true, nil
-	default:
-		if word == "n" || word == "no" {
-			f.Stderr.Prose("Type j to end the run, r to ask for something else, or l to decide later.")
-		}
-		if (word == "d" || word == "diff") && f.run.GetApproval().GetGate() == pb.Gate_GATE_DIFF {
-			err = ShowPatch(ctx, f.client, f.run, f.Stderr)
-		}
-		f.ask()
-		return false, err
-	}
-	f.prompt.open = false
-	if status.Code(err) == codes.FailedPrecondition { // someone was quicker, and the feed will say how
-		f.Stderr.Prose(ui.Yellow(status.Convert(err).Message()))
-		return false, nil
-	}
-	if err == nil {
-		MarkAnswered(f.App, f.run)
-	}
-	return false, err
-}
-
-func ShowPatch(ctx context.Context, c *client.Client, run *pb.Run, screen *ui.Screen) error {
-	var patch strings.Builder
-	err := c.Download(ctx, run, pb.Artifact_ARTIFACT_PATCH, run.GetDiff().GetPatch(), &patch)
-	screen.Patch(report.Patch(patch.String()))
-	return err
-}
-
-// A Prompter asks about one gate after another, without following their runs.
-type Prompter struct{ follower follower }
-
-// NewPrompter makes one whose questions can be skipped.
-func NewPrompter(a *app.App, c *client.Client) *Prompter {
-	return &Prompter{follower{App: a, client: c, prompt: prompt{skippable: true}}}
-}
-
-// Ask takes the answer to a gate whose text has been shown, and reports whether the person is leaving.
-func (p *Prompter) Ask(ctx context.Context, run *pb.Run) (leave bool, err error) {
-	f := &p.follower
-	f.run = run
-	f.offer()
-	for f.prompt.open && !leave && err == nil {
-		select {
-		case line := <-f.prompt.lines():
-			leave, err = f.answer(ctx, line)
-		case <-ctx.Done():
-			err = ctx.Err()
+	for _, choice := range p.choices() {
+		if slices.Contains(choice.words, word) {
+			return choice.act(ctx)
 		}
 	}
-	return leave, err
+	if word == "n" || word == "no" { // it could mean any of three
+		p.app.Stderr.Prose("Type j to end the run, r to ask for something else, or l to decide later.")
+	}
+	p.showQuestion()
+	return nil
 }

@@ -75,7 +75,8 @@ func CheckSeen(ctx context.Context, a *app.App, c *client.Client, run *pb.Run, a
 			return nil
 		}
 	}
-	if err := checkRight(ctx, c, run, earlier, answer); err != nil { // or they would be told to answer again in vain
+	// Someone who may not answer at all must not be told to answer again.
+	if err := checkRight(ctx, c, run, earlier, answer); err != nil {
 		return err
 	}
 	a.Stderr.Text(run.GetApproval().GetText())

@@ -17,6 +17,7 @@ import (
 	"github.com/greenlight/greenlight/internal/source"
 )
 
+// FetchCommand makes `greenlight fetch`.
 func FetchCommand(a *app.App) *cobra.Command {
 	var dir, branch string
 	fetch := func(ctx context.Context, c *client.Client, run *pb.Run) error {
@@ -45,7 +46,7 @@ func FetchCommand(a *app.App) *cobra.Command {
 		}
 		return a.Conclude(run, run.GetBranch())
 	}
-	command := a.OnRun("fetch ID", "Add a run's branch to a local repository", false, fetch)
+	command := a.OnRun("fetch ID", "Add a run's branch to a local repository", app.NoWorkers, fetch)
 	command.Flags().StringVar(&dir, "repo", "", "the repository's `folder` (default: this one, or the one that the run came from)")
 	command.Flags().StringVar(&branch, "branch", "", "another `name` for the branch")
 	option.TypedOnly(command.Flags(), "repo", "branch")

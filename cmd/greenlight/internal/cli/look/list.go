@@ -11,6 +11,7 @@ import (
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 )
 
+// ListCommand makes `greenlight list`.
 func ListCommand(a *app.App) *cobra.Command {
 	var (
 		limit          uint32
@@ -27,7 +28,7 @@ func ListCommand(a *app.App) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		c, err := a.Connect(command.Context(), false)
+		c, err := a.Connect(command.Context(), app.NoWorkers)
 		if err != nil {
 			return err
 		}

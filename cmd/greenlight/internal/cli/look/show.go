@@ -17,6 +17,7 @@ import (
 	"github.com/greenlight/greenlight/internal/report/page"
 )
 
+// ShowCommand makes `greenlight show`.
 func ShowCommand(a *app.App) *cobra.Command {
 	var (
 		html, trajectory bool
@@ -37,10 +38,11 @@ func ShowCommand(a *app.App) *cobra.Command {
 		a.Stdout.Run(run)
 		return nil
 	}
-	command := a.OnRun("show ID", "Show a run: its plans, its work and what it waits for", false, show)
+	command := a.OnRun("show ID", "Show a run: its plans, its work and what it waits for", app.NoWorkers, show)
 	command.PreRunE = func(command *cobra.Command, _ []string) error {
+		askedForJSON := a.JSON && option.Typed(command.Flags(), "json")
 		switch {
-		case html && (trajectory || a.JSON && option.Typed(command.Flags(), "json")):
+		case html && (trajectory || askedForJSON):
 			return errors.New("--html cannot go with --trajectory or --json; give one of them")
 		case output != "" && !html && !trajectory:
 			return errors.New("--output needs --html or --trajectory")

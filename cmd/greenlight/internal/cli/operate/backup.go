@@ -17,6 +17,7 @@ import (
 	"github.com/greenlight/greenlight/internal/prose"
 )
 
+// BackupCommand makes `greenlight backup`.
 func BackupCommand(a *app.App) *cobra.Command {
 	command := &cobra.Command{Use: "backup FILE", Short: "Save all runs and tokens in a new file, while they go on", Args: app.OneFile}
 	command.PreRunE = func(*cobra.Command, []string) error {
@@ -50,6 +51,7 @@ func BackupCommand(a *app.App) *cobra.Command {
 	return command
 }
 
+// RestoreCommand makes `greenlight restore`.
 func RestoreCommand(a *app.App) *cobra.Command {
 	var store operator.NATS
 	command := &cobra.Command{Use: "restore FILE", Short: "Fill a new data folder, or an empty NATS, from a backup", Args: app.OneFile}

@@ -16,6 +16,7 @@ import (
 	"github.com/greenlight/greenlight/services/executor"
 )
 
+// CleanCommand makes `greenlight clean`.
 func CleanCommand(a *app.App) *cobra.Command {
 	var allImages bool
 	command := &cobra.Command{

@@ -42,6 +42,7 @@ type serveFlags struct {
 	toldOfToken                             sync.Once
 }
 
+// ServeCommand makes `greenlight serve`.
 func ServeCommand(a *app.App) *cobra.Command {
 	var f serveFlags
 	command := &cobra.Command{
@@ -108,7 +109,8 @@ func serveOnce(ctx context.Context, a *app.App, f *serveFlags, service string, m
 	if err != nil {
 		return err
 	}
-	config.Log, config.Monitor = monitor.Log, monitor
+	config.Log = monitor.Log
+	config.Monitor = monitor
 	if err := f.read(&config, a.TLS); err != nil {
 		return err
 	}
@@ -136,7 +138,8 @@ func serveOnce(ctx context.Context, a *app.App, f *serveFlags, service string, m
 }
 
 func (f *serveFlags) read(config *host.Config, own option.TLS) (err error) {
-	config.Listen, config.Gateway.Lease = f.listen, f.lease
+	config.Listen = f.listen
+	config.Gateway.Lease = f.lease
 	config.NATS, err = f.store.Read(config.Services[0])
 	if err != nil {
 		return err
@@ -198,12 +201,14 @@ func readWebhook(address, secretFile string) (gateway.Webhook, error) {
 		return gateway.Webhook{}, nil
 	}
 	parsed, err := url.Parse(address)
-	if err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" || secretFile == "" {
+	isWebAddress := err == nil && parsed.Host != "" && (parsed.Scheme == "http" || parsed.Scheme == "https")
+	if !isWebAddress || secretFile == "" {
 		return gateway.Webhook{}, errors.New("--webhook must be an http or https URL, and needs --webhook-secret-file")
 	}
 	secret, err := option.ReadToken(secretFile)
 	hook := gateway.Webhook{URL: address, Key: []byte(secret)}
-	if encoded, standard := strings.CutPrefix(secret, "whsec_"); standard && err == nil {
+	encoded, isEncoded := strings.CutPrefix(secret, "whsec_") // as Standard Webhooks writes a key
+	if isEncoded && err == nil {
 		hook.Key, err = base64.StdEncoding.DecodeString(encoded)
 	}
 	if err != nil {

@@ -22,6 +22,7 @@ import (
 	"github.com/greenlight/greenlight/services/gateway/access"
 )
 
+// TokenCommand makes `greenlight token`.
 func TokenCommand(a *app.App) *cobra.Command {
 	command := &cobra.Command{Use: "token", Short: "Make, list and revoke bearer tokens", Args: cobra.NoArgs}
 	command.RunE = func(command *cobra.Command, _ []string) error { return command.Help() }
@@ -36,7 +37,7 @@ func TokenCommand(a *app.App) *cobra.Command {
 	revoke := &cobra.Command{Use: "revoke ID", Short: "End a token at once", Args: cobra.ExactArgs(1)}
 	revoke.RunE = a.WithClient(func(ctx context.Context, c *client.Client, args []string) error {
 		id := args[0]
-		if access.IsStored(id) {
+		if access.IsStored(id) { // the whole token was given, and its second part is the id
 			id = strings.Split(id, "_")[1]
 		}
 		response, err := c.RevokeToken(ctx, &pb.RevokeTokenRequest{TokenId: id})

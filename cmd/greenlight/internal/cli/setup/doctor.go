@@ -41,6 +41,7 @@ func (r reporter) check(name, detail string, err error) {
 	r(finding{Name: name, OK: err == nil, Detail: detail})
 }
 
+// DoctorCommand makes `greenlight doctor`.
 func DoctorCommand(a *app.App) *cobra.Command {
 	var modelName string
 	command := &cobra.Command{Use: "doctor", Short: "Check git, the engine, the endpoint and tool calling", Args: cobra.NoArgs}
@@ -73,18 +74,9 @@ func DoctorCommand(a *app.App) *cobra.Command {
 func examine(ctx context.Context, a *app.App, modelName string, report reporter) {
 	version, err := git.Version(ctx)
 	report.check("git", version, err)
-	config := new(pb.RunSpec)
-	if root, err := source.Root(ctx, "."); err == nil {
-		name, content, err := source.ReadConfig(root)
-		if err == nil {
-			config, err = project.ParseConfigNamed(name, string(content))
-		}
-		if name != "" || err != nil {
-			report.check("settings", name+" is well formed", err)
-		}
-	}
+	config := examineConfig(ctx, report)
 	if a.Server != "" {
-		c, err := a.Connect(ctx, false)
+		c, err := a.Connect(ctx, app.NoWorkers)
 		if err == nil {
 			defer c.Close()
 			_, err = c.ListRuns(ctx, &pb.ListRunsRequest{PageSize: 1})
@@ -101,4 +93,21 @@ func examine(ctx context.Context, a *app.App, modelName string, report reporter)
 		report.check("engine", description, err)
 	}
 	examineModel(ctx, a, cmp.Or(modelName, config.GetModel()), report)
+}
+
+// examineConfig reads the greenlight.yaml of the repository that the user stands in. It is nil if there is none.
+func examineConfig(ctx context.Context, report reporter) *pb.RunSpec {
+	root, err := source.Root(ctx, ".")
+	if err != nil {
+		return nil
+	}
+	var config *pb.RunSpec
+	name, content, err := source.ReadConfig(root)
+	if err == nil {
+		config, err = project.ParseConfigNamed(name, string(content))
+	}
+	if name != "" || err != nil {
+		report.check("settings", name+" is well formed", err)
+	}
+	return config
 }

@@ -24,6 +24,7 @@ import (
 	"github.com/greenlight/greenlight/internal/tree"
 )
 
+// InitCommand makes `greenlight init`.
 func InitCommand(a *app.App) *cobra.Command {
 	f := &start.Flags{Spec: &pb.RunSpec{Task: "Try setup and the checks", Kind: pb.RunKind_RUN_KIND_TRIAL, Environment: &pb.Environment{}}}
 	var untried bool

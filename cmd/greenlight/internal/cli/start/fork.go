@@ -15,6 +15,7 @@ import (
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 )
 
+// ForkCommand makes `greenlight fork`.
 func ForkCommand(a *app.App) *cobra.Command {
 	var (
 		request = &pb.ForkRunRequest{IdempotencyKey: rand.Text()}
@@ -47,7 +48,7 @@ func ForkCommand(a *app.App) *cobra.Command {
 		follow.TellLowered(a, &pb.RunSpec{AutoApprove: request.GetAutoApprove(), Limits: request.GetLimits()}, response.GetRun())
 		return follow.Run(ctx, a, c, response.GetRun(), follow.Options{History: true, Detach: f.detach})
 	}
-	command = a.OnRun("fork ID", "Start a new run from where another stood after a step", true, fork)
+	command = a.OnRun("fork ID", "Start a new run from where another stood after a step", app.WithWorkers, fork)
 	command.Long = "Start a new run from the code and the conversation that another had after a step. " +
 		"Nothing before it is paid for again.\n" +
 		"Settings that are not given are the run's own, but the branch is new and is not pushed."

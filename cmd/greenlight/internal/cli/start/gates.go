@@ -19,8 +19,10 @@ func (g *gateFlags) add(flags *pflag.FlagSet) {
 	flags.BoolVarP(&g.yes, "yes", "y", false, "the same as --auto-approve safe")
 }
 
+// read lets --auto-approve beat --yes, unless only --yes was typed and the other came from a variable.
 func (g *gateFlags) read(flags *pflag.FlagSet) pb.AutoApprove {
-	if g.yes && (g.word == "" || !option.Typed(flags, "auto-approve") && option.Typed(flags, "yes")) {
+	onlyYesTyped := option.Typed(flags, "yes") && !option.Typed(flags, "auto-approve")
+	if g.yes && (g.word == "" || onlyYesTyped) {
 		return pb.AutoApprove_AUTO_APPROVE_SAFE
 	}
 	return option.AutoApprove(g.word)

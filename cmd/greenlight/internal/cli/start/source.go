@@ -7,12 +7,10 @@ import (
 	"net/url"
 	"os"
 	"strings"
-	"time"
 
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/app"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/checkout"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/client"
-	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/git"
 	"github.com/greenlight/greenlight/internal/prose"
@@ -51,41 +49,49 @@ func IsRemote(repo string) bool {
 
 // findRemote sets a folder's run to go where the branch that it starts from does.
 func findRemote(ctx context.Context, a *app.App, f *Flags, repo git.Repo) error {
-	remote := "origin"
-	ref, _ := repo.Run(ctx, "rev-parse", "--symbolic-full-name", "--verify", "--end-of-options", cmp.Or(f.Source.Ref, "HEAD"))
-	if rest, tracking := strings.CutPrefix(ref, "refs/remotes/"); tracking {
-		name, branch, _ := strings.Cut(rest, "/")
-		remote = name
-		f.Publish.Base = cmp.Or(f.Publish.GetBase(), branch)
-	} else if strings.HasPrefix(ref, "refs/heads/") {
-		upstream, _ := repo.Run(ctx, "for-each-ref", "--format=%(upstream:remotename) %(upstream:remoteref)", ref)
-		if name, branch, found := strings.Cut(upstream, " refs/heads/"); found && name != "." {
-			remote = name
-			f.Publish.Base = cmp.Or(f.Publish.GetBase(), branch)
-		}
-	}
+	revision := cmp.Or(f.Source.Ref, "HEAD")
+	remote, branch := upstream(ctx, repo, revision)
+	f.Publish.Base = cmp.Or(f.Publish.GetBase(), branch)
 	address, err := repo.Run(ctx, "remote", "get-url", "--push", remote)
 	if err != nil {
 		return fmt.Errorf("the repository has no remote %s to push to; add one with `git remote add`", remote)
 	}
-	if parsed, err := url.Parse(address); err == nil && strings.HasPrefix(parsed.Scheme, "http") {
-		parsed.User = nil // it would be stored with the run
-		address = parsed.String()
-	}
-	f.Publish.Url = address
-	commit := repo.Commit(ctx, cmp.Or(f.Source.Ref, "HEAD"))
+	f.Publish.Url = withoutPassword(address)
+
+	commit := repo.Commit(ctx, revision)
 	if commit == "" {
 		return nil
 	}
-	notice := noticeWait(a, address)
+	notice := noticeWait(a, f.Publish.GetUrl())
 	defer notice.Stop()
 	return source.CheckUnpushed(ctx, repo, commit, remote, a.Hosting.GitTimeout)
 }
 
-// noticeWait says that a git host keeps the command waiting, unless it is stopped soon.
-func noticeWait(a *app.App, address string) *time.Timer {
-	const patience = 3 * time.Second
-	return time.AfterFunc(patience, func() { a.Stderr.Prose(ui.Faint("Waiting for " + prose.Line(address) + "…")) })
+// upstream is the remote branch that a revision is, or tracks. For any other it is origin, with no branch.
+func upstream(ctx context.Context, repo git.Repo, revision string) (remote, branch string) {
+	ref, _ := repo.Run(ctx, "rev-parse", "--symbolic-full-name", "--verify", "--end-of-options", revision)
+	if name, isRemote := strings.CutPrefix(ref, "refs/remotes/"); isRemote {
+		remote, branch, _ = strings.Cut(name, "/")
+		return remote, branch
+	}
+	if strings.HasPrefix(ref, "refs/heads/") {
+		tracked, _ := repo.Run(ctx, "for-each-ref", "--format=%(upstream:remotename) %(upstream:remoteref)", ref)
+		remote, branch, found := strings.Cut(tracked, " refs/heads/")
+		if found && remote != "." { // a dot is this repository
+			return remote, branch
+		}
+	}
+	return "origin", ""
+}
+
+// withoutPassword drops the user and the password of an HTTP address, which is stored with the run.
+func withoutPassword(address string) string {
+	parsed, err := url.Parse(address)
+	if err != nil || !strings.HasPrefix(parsed.Scheme, "http") {
+		return address
+	}
+	parsed.User = nil
+	return parsed.String()
 }
 
 // AttachSource names a remote repository in the request, or uploads a local one.
@@ -105,7 +111,7 @@ func AttachSource(ctx context.Context, a *app.App, c *client.Client, request *pb
 	}
 	defer archive.Close()
 	_ = os.Remove(archive.Name()) // it lives as long as it is open
-	f.Source.Warn = func(text string) { a.Stderr.Prose(ui.Yellow(prose.Line(text))) }
+	f.Source.Warn = func(text string) { a.Stderr.Warn(prose.Line(text)) }
 	if root == "" {
 		err = source.Remote(ctx, f.Repo, []string{"GIT_ALLOW_PROTOCOL=file:https:http:ssh"}, f.Source, archive)
 	} else {
@@ -122,13 +128,4 @@ func AttachSource(ctx context.Context, a *app.App, c *client.Client, request *pb
 	upload := &pb.Upload{UploadId: id, Origin: strings.ToValidUTF8(cmp.Or(root, f.Repo), "?")}
 	request.Source = &pb.CreateRunRequest_Upload{Upload: upload}
 	return err
-}
-
-// CreateRun makes the call, and says so if a git host keeps it waiting.
-func CreateRun(ctx context.Context, a *app.App, c *client.Client, request *pb.CreateRunRequest) (*pb.CreateRunResponse, error) {
-	if address := cmp.Or(request.GetRemote().GetUrl(), request.GetSpec().GetPublish().GetUrl()); address != "" {
-		notice := noticeWait(a, address)
-		defer notice.Stop()
-	}
-	return c.CreateRun(ctx, request)
 }

@@ -1,4 +1,5 @@
-package decide
+// Package editor lets a person change a plan in their own editor.
+package editor
 
 import (
 	"cmp"
@@ -40,39 +41,53 @@ func draftHeading(run *pb.Run) string {
 	return "# Save and quit to approve this plan. Empty the file to approve nothing.\n# " + scope + "\n"
 }
 
-// editPlan opens the plan that waits in the user's editor. An edit that cannot be used is kept in its file.
-func editPlan(ctx context.Context, run *pb.Run) (*pb.Plan, error) {
+// Plan opens the plan that waits in the user's editor. An edit that cannot be used is kept in its file.
+func Plan(ctx context.Context, run *pb.Run) (*pb.Plan, error) {
 	if run.GetApproval().GetGate() != pb.Gate_GATE_PLAN {
 		return nil, errors.New("--edit is for a plan, and none waits; send other things back with `greenlight revise`")
 	}
-	waiting := runs.Plan(run)
-	d := draft{Summary: waiting.GetSummary(), Hosts: waiting.GetHosts(), Image: waiting.GetImage(), Setup: waiting.GetSetup()}
-	for _, step := range waiting.GetSteps() {
-		d.Steps = append(d.Steps, draftStep{step.GetTitle(), step.GetDetail(), step.GetPaths()})
-	}
-	file, err := os.CreateTemp("", "greenlight-plan-*.yaml")
+	name, err := writeDraft(run)
 	if err != nil {
 		return nil, err
 	}
-	text, _ := yaml.Marshal(d) // strings always encode
-	_, err = file.WriteString(draftHeading(run) + string(text))
-	if err := errors.Join(err, file.Close()); err != nil {
-		return nil, err
+	var plan *pb.Plan
+	err = open(ctx, name)
+	if err == nil {
+		plan, err = readDraft(name, run)
 	}
+	if err != nil {
+		return nil, fmt.Errorf("nothing was approved: %w\nYour text is kept in %s", err, name)
+	}
+	return plan, os.Remove(name)
+}
+
+// open runs the user's editor on a file. It draws on standard error, as standard output is for results.
+func open(ctx context.Context, name string) error {
 	program := cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR"), "vi")
-	editor := exec.CommandContext(ctx, "sh", "-c", program+` "$0"`, file.Name())
+	editor := exec.CommandContext(ctx, "sh", "-c", program+` "$0"`, name)
 	editor.Stdin = os.Stdin
 	editor.Stdout = os.Stderr
 	editor.Stderr = os.Stderr
-	var plan *pb.Plan
-	err = editor.Run()
-	if err == nil {
-		plan, err = readDraft(file.Name(), run)
+	return editor.Run()
+}
+
+// writeDraft puts the run's newest plan in a temporary file.
+func writeDraft(run *pb.Run) (name string, err error) {
+	plan := runs.Plan(run)
+	d := draft{Summary: plan.GetSummary(), Hosts: plan.GetHosts(), Image: plan.GetImage(), Setup: plan.GetSetup()}
+	for _, step := range plan.GetSteps() {
+		d.Steps = append(d.Steps, draftStep{Title: step.GetTitle(), Detail: step.GetDetail(), Paths: step.GetPaths()})
 	}
+	text, err := yaml.Marshal(d)
 	if err != nil {
-		return nil, fmt.Errorf("nothing was approved: %w\nYour text is kept in %s", err, file.Name())
+		return "", err
 	}
-	return plan, os.Remove(file.Name())
+	file, err := os.CreateTemp("", "greenlight-plan-*.yaml")
+	if err != nil {
+		return "", err
+	}
+	_, err = file.WriteString(draftHeading(run) + string(text))
+	return file.Name(), errors.Join(err, file.Close())
 }
 
 func readDraft(name string, run *pb.Run) (*pb.Plan, error) {

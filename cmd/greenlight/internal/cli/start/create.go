@@ -1,0 +1,65 @@
+package start
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/app"
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/client"
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/prose"
+)
+
+// Create starts the run. The caller closes the client.
+func Create(ctx context.Context, a *app.App, f *Flags, flags *pflag.FlagSet) (*client.Client, *pb.Run, error) {
+	if err := ReadSpec(a, f, flags); err != nil {
+		return nil, nil, err
+	}
+	root, err := Locate(ctx, a, f)
+	if err != nil {
+		return nil, nil, err
+	}
+	c, err := a.Connect(ctx, app.WithWorkers)
+	if err != nil {
+		return nil, nil, err
+	}
+	run, err := submit(ctx, a, c, f, root)
+	if err != nil {
+		c.Close()
+		return nil, nil, err
+	}
+	return c, run, nil
+}
+
+// submit sends the source and the spec to the gateway.
+func submit(ctx context.Context, a *app.App, c *client.Client, f *Flags, root string) (*pb.Run, error) {
+	request := &pb.CreateRunRequest{Spec: f.Spec, IdempotencyKey: rand.Text()}
+	if err := c.Ready(f.detach); err != nil {
+		return nil, err
+	}
+	if err := AttachSource(ctx, a, c, request, f, root); err != nil {
+		return nil, err
+	}
+	created, err := CreateRun(ctx, a, c, request)
+	return created.GetRun(), err
+}
+
+// CreateRun makes the call, and says so if a git host keeps it waiting.
+func CreateRun(ctx context.Context, a *app.App, c *client.Client, request *pb.CreateRunRequest) (*pb.CreateRunResponse, error) {
+	if address := cmp.Or(request.GetRemote().GetUrl(), request.GetSpec().GetPublish().GetUrl()); address != "" {
+		notice := noticeWait(a, address)
+		defer notice.Stop()
+	}
+	return c.CreateRun(ctx, request)
+}
+
+// noticeWait says that a git host keeps the command waiting, unless it is stopped soon.
+func noticeWait(a *app.App, address string) *time.Timer {
+	const patience = 3 * time.Second
+	return time.AfterFunc(patience, func() { a.Stderr.Prose(ui.Faint("Waiting for " + prose.Line(address) + "…")) })
+}

@@ -1,0 +1,129 @@
+package start
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"buf.build/go/protovalidate"
+	"github.com/spf13/pflag"
+
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/app"
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/option"
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/project"
+	"github.com/greenlight/greenlight/internal/source"
+)
+
+// Flags are those of the commands that create a run.
+type Flags struct {
+	Spec        *pb.RunSpec
+	Repo        string
+	Source      source.Options
+	noRepo      bool
+	limits      option.Limits
+	gates       gateFlags
+	detach      bool
+	env, labels []string
+	push        bool
+	temperature float64
+	Publish     pb.Publish
+}
+
+// define adds the flags that the spec's kind of run takes, in the order of its help.
+func (f *Flags) define(a *app.App, flags *pflag.FlagSet) {
+	kind := f.Spec.GetKind()
+	flags.StringVar(&f.Repo, "repo", ".", "the repository: a `folder` or a git URL")
+	if kind != pb.RunKind_RUN_KIND_REVIEW {
+		flags.StringVar(&f.Source.Ref, "ref", "", "the `revision` to start from (default: the files as they are)")
+	}
+	if kind == pb.RunKind_RUN_KIND_CHANGE {
+		f.defineChangeFlags(flags)
+	}
+	EnvironmentFlags(a, f, flags)
+	f.defineModelFlags(flags)
+	f.gates.add(flags)
+	flags.StringSliceVar(&f.Spec.AllowCommands, "allow-command", nil,
+		"a `program` that the model may run besides the usual ones, or '*'; repeatable")
+	flags.StringSliceVar(&f.Spec.AllowHosts, "allow-host", nil, "a `host` that steps and checks may reach; repeatable")
+	f.limits.Add(flags, false)
+	flags.StringArrayVar(&f.labels, "label", nil, "`KEY=VALUE`, by which list and inbox find the run; repeatable")
+	app.DetachFlag(flags, &f.detach)
+}
+
+// defineChangeFlags adds those that say how a change is judged and delivered.
+func (f *Flags) defineChangeFlags(flags *pflag.FlagSet) {
+	flags.StringArrayVar(&f.Spec.Checks, "check", nil, "a `command` that must pass in a clean sandbox; repeatable, fast ones first")
+	flags.StringArrayVar(&f.Spec.MustPass, "must-pass", nil, "a `test` that must run and pass; repeatable")
+	flags.StringArrayVar(&f.Spec.KnownFailures, "known-failures", nil,
+		"a `test` that may fail; with no name, those that already do; repeatable")
+	flags.Uint32Var(&f.Spec.Attempts, "attempts", 0,
+		"the `number` of times to carry out each plan, side by side; the best is kept (default 1)")
+	flags.BoolVar(&f.Spec.NoReview, "no-review", false, "have no model review the diff")
+	flags.StringVar(&f.Spec.Branch, "branch", "", "the `name` of the new branch (default greenlight/<id>)")
+	flags.StringVar(&f.Spec.Author, "author", "", "the commit's author, as `'Name <address>'` (default Greenlight)")
+	flags.BoolVar(&f.push, "push", false, "push the branch to the repository's remote")
+	flags.BoolVar(&f.Publish.PullRequest, "pr", false, "push, and open a pull request")
+	flags.StringVar(&f.Publish.Base, "pr-base", "", "the `branch` to merge into (default: the one that the run starts from)")
+}
+
+// EnvironmentFlags defines the flags that say where commands run.
+func EnvironmentFlags(a *app.App, f *Flags, flags *pflag.FlagSet) {
+	environment := f.Spec.GetEnvironment()
+	flags.StringVar(&environment.Image, "image", "", "the container image's `name`")
+	flags.StringVar(&environment.Dockerfile, "dockerfile", "", "a `file` of the repository that builds the image")
+	flags.StringVar(&environment.Setup, "setup", "", "a `command` that installs dependencies; it may reach public hosts")
+	flags.StringArrayVar(&f.env, "env", nil, "`NAME=VALUE` for every command; stored with the run; repeatable")
+	flags.StringVar(&environment.Workdir, "workdir", "", "the repository's `folder` in which setup and the checks run")
+	flags.StringVar(&environment.Workspace, "workspace", "", "the `path` of the repository in the container (default /workspace)")
+	flags.Var(option.Choice(&a.Sandbox, "docker", "local"), "sandbox", "where commands run; local isolates nothing (default docker)")
+}
+
+// defineModelFlags adds a run's own choices of model.
+func (f *Flags) defineModelFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&f.Spec.Model, "model", "", "the model's `name` at the endpoint (default: one that it serves)")
+	flags.StringVar(&f.Spec.PlannerModel, "planner-model", "", "the `name` of another for plans and summaries")
+	flags.StringVar(&f.Spec.ExecutorModel, "executor-model", "", "the `name` of another for the steps")
+	if f.Spec.GetKind() == pb.RunKind_RUN_KIND_CHANGE {
+		flags.StringVar(&f.Spec.ReviewerModel, "reviewer-model", "", "the `name` of another for reading the diff")
+	}
+	flags.StringVar(&f.Spec.ReasoningEffort, "reasoning-effort", "", "a `level` such as low or high (default: send none)")
+	flags.Float64Var(&f.temperature, "temperature", 0, "the sampling temperature, a `number` (default: send none)")
+	flags.Uint32Var(&f.Spec.ContextWindow, "context-window", 0, "the model's context, in `tokens` (default: from --price-list, or 128000)")
+}
+
+// ReadSpec turns the flags into the spec.
+func ReadSpec(a *app.App, f *Flags, flags *pflag.FlagSet) (err error) {
+	spec := f.Spec
+	spec.AutoApprove = f.gates.read(flags)
+	spec.KnownFailures = project.KnownFailures(spec.GetKnownFailures())
+	spec.AllowHosts = option.Trimmed(spec.GetAllowHosts())
+	spec.AllowCommands = option.Trimmed(spec.GetAllowCommands())
+	spec.Environment.Sandbox = a.Backend()
+	if f.push || f.Publish.GetPullRequest() {
+		spec.Publish = &f.Publish
+	}
+	if flags.Changed("temperature") {
+		spec.Temperature = &f.temperature
+	}
+	spec.Environment.Env, err = project.Variables(f.env)
+	if err != nil {
+		return fmt.Errorf("--env: %w", err)
+	}
+	spec.Labels, err = app.ReadLabels(f.labels)
+	if err != nil {
+		return err
+	}
+	spec.Limits, err = f.limits.Read(flags)
+	if err != nil {
+		return err
+	}
+	switch {
+	case f.noRepo && (option.Typed(flags, "repo") || option.Typed(flags, "ref")):
+		return errors.New("--no-repo cannot go with --repo or --ref")
+	case slices.ContainsFunc(spec.GetChecks(), func(check string) bool { return strings.TrimSpace(check) == "" }):
+		return errors.New("--check is empty; give it a command")
+	}
+	return protovalidate.Validate(spec)
+}

@@ -1,0 +1,61 @@
+package ui
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/prose"
+	"github.com/greenlight/greenlight/internal/report"
+	"github.com/greenlight/greenlight/internal/runs"
+)
+
+// Outcome says where a run stands, and what a person can do next.
+func (s *Screen) Outcome(run *pb.Run) {
+	id := run.GetId()
+	spent := report.Spent(run.GetUsage())
+	s.Print("", Colour(run)(Bold(stateHeading(run)))+"  "+Faint(spent))
+	if run.GetApproval() == nil {
+		s.Prose(prose.Indented("  ", run.GetReason())...)
+	}
+	switch {
+	case run.GetApproval() != nil:
+		if expiry := run.GetApproval().GetExpireTime(); expiry != nil {
+			s.Print("  It is rejected if nobody answers by " + expiry.AsTime().Local().Format("Jan _2 15:04:05"))
+		}
+		pinned := id + " --approval " + run.GetApproval().GetId()
+		s.Print(
+			"  greenlight approve "+pinned,
+			"  greenlight revise "+pinned+` -m "what should be different"`,
+			"  greenlight reject "+pinned,
+		)
+	case runs.Waiting(run):
+		if len(run.GetDiff().GetFiles()) > 0 {
+			s.Print("  The work is kept: greenlight diff " + id)
+		}
+		s.Print("  greenlight continue "+id+` [-m "guidance"]`, "  greenlight cancel "+id)
+	case run.GetState() == pb.RunState_RUN_STATE_CANCELLED && run.GetBranch() == "" && len(run.GetDiff().GetFiles()) > 0:
+		s.Print("  The work is kept: greenlight diff " + id)
+	case run.GetBranch() != "":
+		s.Print(fmt.Sprintf("  commit %.10s for branch %s", run.GetDelivery().GetCommit(), prose.Line(run.GetBranch())))
+	}
+	if delivery := run.GetDelivery(); delivery.GetPushed() {
+		s.Print("  " + prose.Line(cmp.Or(delivery.GetPullRequestUrl(), "pushed to "+run.GetSpec().GetPublish().GetUrl())))
+	}
+}
+
+// stateHeading is a run's state with a capital letter.
+func stateHeading(run *pb.Run) string {
+	state := report.StateName(run.GetState())
+	return strings.ToUpper(state[:1]) + state[1:]
+}
+
+// Glance is a run's verdict and the size of its diff, in a few words.
+func Glance(run *pb.Run) string {
+	text := Remark(report.Outcome(run.GetVerdict()))
+	if n := len(run.GetVerdict().GetRisks()); n > 0 {
+		text += " · " + Yellow(prose.Count(n, "risk"))
+	}
+	return text + " · " + prose.Count(len(run.GetDiff().GetFiles()), "file")
+}

@@ -1,0 +1,49 @@
+package ui
+
+import (
+	"strings"
+
+	"github.com/greenlight/greenlight/internal/report"
+)
+
+// Text shows a text of the report package, in colour.
+func (s *Screen) Text(lines []string) {
+	s.Print("")
+	for i, line := range lines {
+		switch report.KindOf(line) {
+		case report.PatchStart:
+			s.Patch(lines[i:])
+			return
+		case report.Heading:
+			line = Bold(line)
+		case report.Scope:
+			line = Cyan(line)
+		case report.Warning:
+			line = Yellow(line)
+		case report.Aside:
+			line = Faint(line)
+		case report.Body:
+		}
+		s.Prose(line)
+	}
+}
+
+// Patch shows the visible lines of a patch in colour.
+func (s *Screen) Patch(lines []string) {
+	inHunk := false
+	for _, line := range lines {
+		switch {
+		case strings.HasPrefix(line, "@@"):
+			inHunk = true
+			line = Cyan(line)
+		case !inHunk || strings.HasPrefix(line, "diff "):
+			inHunk = false
+			line = Bold(line)
+		case strings.HasPrefix(line, "+"):
+			line = Green(line)
+		case strings.HasPrefix(line, "-"):
+			line = Red(line)
+		}
+		s.Print(line)
+	}
+}
