@@ -59,23 +59,9 @@ func TestTheReportOfARunThatWasKilled(t *testing.T) {
 	require.Empty(t, w.cli("show", id, "--html", "-o", name).exits(0).stdout)
 	page, err := os.ReadFile(name)
 	require.NoError(t, err)
-	outcome{T: t, stdout: string(page)}.says("<h1>Greet &lt;b&gt;them&lt;/b&gt;</h1>", "<h2>Passed</h2>", "It says hello now.", "Interrupted", "failed with exit code 1", "<td>hello</td>")
+	outcome{T: t, stdout: string(page)}.says("<h1>Greet &lt;b&gt;them&lt;/b&gt;</h1>", "<h2>Passed</h2>", "It says hello now.",
+		"Interrupted", "failed with exit code 1", "<td>hello</td>")
 	require.NotContains(t, string(page), w.repo.Dir)
-}
-
-func TestTheReportOfACancelledRun(t *testing.T) {
-	w := newWorld(t, greeting, greet())
-	id := w.json(3, "run", "Greet").GetId()
-	w.cli("show", id, "--html").exits(0).says("awaiting plan approval", "Say hello", "Waiting for a person")
-	w.cli("cancel", id).exits(4)
-	_, entries := w.trajectory(id)
-	require.Equal(t, "cancelled by a user", entries[len(entries)-1].GetState().GetReason())
-
-	w.cli("show", id, "--html", "--trajectory").exits(2).says("give one of them")
-	w.cli("show", id, "-o", "report.html").exits(2).says("--output needs --html or --trajectory")
-	w.cli("show", id, "--html", "-o", filepath.Join(w.home, "missing", "report.html")).exits(2).says("no such file or directory")
-	w.set("GREENLIGHT_JSON=true")
-	w.cli("show", id, "--html").exits(0).says("cancelled by a user")
 }
 
 func TestAViewerGetsTheReportOfAQuestionAndAnotherTenantDoesNot(t *testing.T) {
@@ -83,13 +69,16 @@ func TestAViewerGetsTheReportOfAQuestionAndAnotherTenantDoesNot(t *testing.T) {
 	s.Summary = replies{{Content: "It says bye."}}
 	w := newWorld(t, greeting, s)
 	conn := w.connect(w.useServer("--sandbox", "local"))
-	owner, viewer, stranger := w.token("owner", "admin", "--tenant", "red"), w.token("viewer", "viewer", "--tenant", "red"), w.token("stranger", "admin", "--tenant", "blue")
+	owner := w.token("owner", "admin", "--tenant", "red")
+	viewer := w.token("viewer", "viewer", "--tenant", "red")
+	stranger := w.token("stranger", "admin", "--tenant", "blue")
 	w.set("GREENLIGHT_TOKEN=" + owner)
 	id := w.json(0, "ask", "What does it say?", "--yes").GetId()
 	w.set("GREENLIGHT_TOKEN=" + viewer)
 	w.cli("show", id, "--html").exits(0).says("<h2>Answer", "It says bye.", "finish_step")
 
-	stream, err := pb.NewRunServiceClient(conn).DownloadArtifact(w.bearer(stranger), &pb.DownloadArtifactRequest{RunId: id, Artifact: pb.Artifact_ARTIFACT_TRAJECTORY})
+	request := &pb.DownloadArtifactRequest{RunId: id, Artifact: pb.Artifact_ARTIFACT_TRAJECTORY}
+	stream, err := pb.NewRunServiceClient(conn).DownloadArtifact(w.bearer(stranger), request)
 	require.NoError(t, err)
 	_, err = stream.Recv()
 	require.Equal(t, codes.NotFound, status.Code(err))

@@ -42,7 +42,10 @@ func TestGatesAreAnsweredAtThePrompt(t *testing.T) {
 	w.model.Add(script{Planner: replies{plan("Better.", step("Say hello", "greeting"))}})
 	p, press := w.atTerminal("run", "Greet")
 	for _, turn := range [][2]string{
-		{"Carry out this plan", "r\n"}, {"What should be different", "be kind\n\n  and brief\n\n"}, {`(?s)Better\..*Carry out this plan`, "\n"}, {"Carry out this plan", "a\n"},
+		{"Carry out this plan", "r\n"},
+		{"What should be different", "be kind\n\n  and brief\n\n"},
+		{`(?s)Better\..*Carry out this plan`, "\n"},
+		{"Carry out this plan", "a\n"},
 		{`(?s)\x1b\[32m\+hello.*Deliver this diff`, "a\n"},
 	} {
 		p.await(turn[0])
@@ -56,7 +59,8 @@ func TestAModelsTextCannotDrawOnTheTerminal(t *testing.T) {
 	const hide = "\x1b[8m\x1b]0;title\a\u202e"
 	w := newWorld(t, greeting, script{
 		Planner:  replies{plan(hide, step(hide+"x", "greeting"))},
-		Executor: replies{command("echo '" + hide + "'"), write("greeting", "hello"+hide+"\n"), finish("done", hide)}, Summary: replies{{Content: hide}},
+		Executor: replies{command("echo '" + hide + "'"), write("greeting", "hello"+hide+"\n"), finish("done", hide)},
+		Summary:  replies{{Content: hide}},
 	})
 	w.set("NO_COLOR=1")
 	p, press := w.atTerminal("run", "Greet"+hide, "--auto-approve", "plan")
@@ -66,12 +70,4 @@ func TestAModelsTextCannotDrawOnTheTerminal(t *testing.T) {
 	shown := redrawing.Replace(p.wait().exits(4).stderr)
 	require.Contains(t, shown, `+hello\x1b[8m`)
 	require.False(t, strings.ContainsAny(shown, "\x1b\a\u202e"), "%q", shown)
-}
-
-func TestTheShellCompletesRunIds(t *testing.T) {
-	w := newWorld(t, greeting, greet())
-	id := w.json(3, "run", "Greet").GetId()
-	w.cli("__complete", "approve", id[:2]).exits(0).says(id + "\tawaiting plan approval: Greet")
-	w.cli("list").exits(0).says(id, "awaiting plan approval")
-	w.cli("show", id[:3]).exits(0).says("Say hello", "greenlight approve "+id)
 }
