@@ -96,7 +96,13 @@ func openStored(t *testing.T, archive string) {
 				was := new(pb.Run)
 				require.NoError(t, errors.Join(err, protojson.Unmarshal(text, was)))
 				id[name] = was.GetId()
-				require.True(t, proto.Equal(was, w.json(0, "show", was.GetId())), name)
+				is := w.json(0, "show", was.GetId())
+				if was.GetVerdict() != nil && was.GetRevisions() == nil { // formats 1 and 2 listed none
+					require.Len(t, is.GetRevisions(), 1, name)
+					require.Equal(t, was.GetDiff().GetTree(), is.GetRevisions()[0].GetTree(), name)
+					is.Revisions = nil
+				}
+				require.True(t, proto.Equal(was, is), name)
 			}
 			require.Equal(t, id["succeeded"], w.attested(filepath.Join(dir, "evidence")).GetRun().GetId())
 			w.cli("list", "--label", "team=red").exits(0).says(id["succeeded"])

@@ -21,6 +21,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/stretchr/testify/require"
 
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/bus"
 	"github.com/greenlight/greenlight/internal/testbed"
 )
@@ -110,7 +111,15 @@ func TestEachServiceHasItsOwnNATSUserWithTheLeastThatItNeeds(t *testing.T) {
 		require.NotContains(t, worker.stderr.String(), "Violation")
 	}
 
-	for i, service := range bus.Services[1:] {
+	resultOf := func(kind pb.JobKind) string {
+		return bus.JournalSubject(&pb.Job{RunId: id, Id: "job", Kind: kind}, "result")
+	}
+	anothersJob := map[string]pb.JobKind{
+		bus.Planner:  pb.JobKind_JOB_KIND_CHECK,
+		bus.Executor: pb.JobKind_JOB_KIND_VERIFY,
+		bus.Verifier: pb.JobKind_JOB_KIND_PLAN,
+	}
+	for _, service := range bus.Services[1:] {
 		denied := make(chan error, 1)
 		conn, err := nats.Connect(url, nats.UserInfo(service, "the-password"), nats.RootCAs(cert), nats.ClientCert(cert, key),
 			nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { denied <- err }))
@@ -120,7 +129,8 @@ func TestEachServiceHasItsOwnNATSUserWithTheLeastThatItNeeds(t *testing.T) {
 			bus.StateSubject(id), bus.QueueSubject(bus.Executor, "default"), bus.TokenSubject("a"), bus.SweepSubject("0"),
 			"greenlight.blob.source-a.hold.removal",
 			"greenlight.blob.source-a.charge.default.1000",
-			bus.JournalSubject(id, "9-deliver", "result"), bus.JournalSubject(id, []string{"9-check", "9-verify", "9-plan"}[i], "result"),
+			resultOf(pb.JobKind_JOB_KIND_DELIVER),
+			resultOf(anothersJob[service]),
 			"$JS.API.STREAM.PURGE.GREENLIGHT_RUNS",
 			"$JS.API.STREAM.MSG.GET.GREENLIGHT_TOKENS",
 			"$JS.API.CONSUMER.MSG.NEXT.GREENLIGHT_JOBS.gateway",

@@ -223,12 +223,11 @@ func digest(dropped []*pb.Entry, size int) string {
 		for _, path := range result.GetReverted() {
 			delete(changed, path)
 		}
-		said := entry.GetPrompt().GetText()
 		switch {
 		case result.GetStep() != nil:
 			progress = append(progress, fmt.Sprintf("You reported: %.500s\n%s", result.GetStep().GetSummary(), result.GetText()))
-		case strings.HasPrefix(said, "The user "):
-			progress = append(progress, said)
+		case entry.GetPrompt().GetFromUser():
+			progress = append(progress, entry.GetPrompt().GetText())
 		case result.GetUse() != nil:
 			calls = append(calls, describeUse(result.GetUse()))
 		case entry.GetReply().GetText() != "":

@@ -104,7 +104,7 @@ func (f *fixture) addTool(name string, run func() (*pb.ToolResult, error)) {
 // run is one worker's turn at the job. It knows only what the journal holds.
 func (f *fixture) run(ctx context.Context) (answer string, err error) {
 	f.Helper()
-	f.work.Journal, err = journal.Read(ctx, f.work.Bus, "run", f.work.Job().GetId())
+	f.work.Journal, err = journal.Read(ctx, f.work.Bus, f.work.Job())
 	require.NoError(f, err)
 	var provider model.Provider = openai.New(f.endpoint)
 	if f.endpoint.API == model.Messages {

@@ -3,7 +3,6 @@
 package agent
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -30,8 +29,9 @@ type Conversation struct {
 
 // Open reads the conversation so far.
 func Open(ctx context.Context, work *queue.Work, client *model.Client) (*Conversation, error) {
-	earlier, err := journal.Conversation(ctx, work.Bus, work.Record, work.Job().GetResumes())
-	return &Conversation{work: work, model: client, earlier: earlier.GetEntries(), earlierSize: proto.Size(earlier)}, err
+	earlier, err := journal.Earlier(ctx, work.Bus, work.Record)
+	size := proto.Size(&pb.Conversation{Entries: earlier})
+	return &Conversation{work: work, model: client, earlier: earlier, earlierSize: size}, err
 }
 
 // Part is for a job that holds several conversations, one after another. Each opens with a system prompt.
@@ -145,10 +145,13 @@ func (c *Conversation) begin(ctx context.Context, brief Brief) error {
 			return err
 		}
 	}
-	if len(pending) > 0 {
-		note = cmp.Or(note, "The run goes on. Your last call did not finish; make it again if you still need it.")
+	switch {
+	case note != "":
+		return c.work.Journal.Append(ctx, &pb.Entry{Body: &pb.Entry_Prompt{Prompt: &pb.Prompt{Text: note, FromUser: true}}})
+	case len(pending) > 0:
+		return c.say(ctx, "The run goes on. Your last call did not finish; make it again if you still need it.")
 	}
-	return c.say(ctx, note)
+	return nil
 }
 
 // lastReply returns the newest reply, and those of its calls that have no result yet.

@@ -106,7 +106,7 @@ func TestAWorkerThatWasTakenOverActsOnNoReply(t *testing.T) {
 	f := newFixture(t)
 	late := echo("too late")
 	late.Before = func(r *http.Request) {
-		successor, err := journal.Read(r.Context(), f.work.Bus, "run", f.work.Job().GetId())
+		successor, err := journal.Read(r.Context(), f.work.Bus, f.work.Job())
 		if err == nil {
 			_ = successor.Append(r.Context(), &pb.Entry{Body: &pb.Entry_Claim{Claim: &pb.Claim{}}})
 		}

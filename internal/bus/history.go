@@ -49,7 +49,10 @@ func splitHistory(record *pb.Record) (rest *pb.Record, lists [][]*pb.Record) {
 	decisions := paginate(&run.Decisions, 0, func(items []*pb.Decision) *pb.Record {
 		return &pb.Record{Run: &pb.Run{Decisions: items}}
 	})
-	return rest, append(lists, plans, attempts, decisions)
+	revisions := paginate(&run.Revisions, 0, func(items []*pb.Revision) *pb.Record {
+		return &pb.Record{Run: &pb.Run{Revisions: items}}
+	})
+	return rest, append(lists, plans, attempts, decisions, revisions)
 }
 
 // paginate takes full pages off the front of a list, and leaves at least its last keep items.

@@ -1,7 +1,6 @@
 package bus
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
@@ -17,12 +16,6 @@ import (
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 )
-
-// Format is the version of the stored data that this build writes. It reads every earlier one as it is.
-const Format = 2
-
-// maxInline keeps messages well under the server's limit of 1 MiB.
-const maxInline = 256 << 10
 
 const (
 	// A publish is tried publishTries times, with a wait that starts at firstPublishWait and doubles.
@@ -43,13 +36,6 @@ var (
 	// ErrNewerFormat means that a later release wrote the data.
 	ErrNewerFormat = errors.New("the data was written by a newer Greenlight; upgrade this one")
 )
-
-func checkFormat(format uint32) error {
-	if format > Format {
-		return fmt.Errorf("%w (the format is %d, and this build reads up to %d)", ErrNewerFormat, format, Format)
-	}
-	return nil
-}
 
 // A Message is a stored message, still encoded.
 type Message struct {
@@ -168,80 +154,6 @@ func (b *Bus) Record(ctx context.Context, run string) (*pb.Record, uint64, error
 	}
 	record := new(pb.Record)
 	return record, last.Sequence, b.Decode(ctx, last.Data, record)
-}
-
-func (b *Bus) encode(ctx context.Context, scope, id string, m proto.Message) ([]byte, error) {
-	envelope := &pb.Envelope{Format: Format, Id: id}
-	if record, isState := m.(*pb.Record); isState {
-		rest, pages, err := b.storeHistory(ctx, scope, record)
-		if err != nil {
-			return nil, err
-		}
-		m, envelope.Pages = rest, pages
-	}
-	body, err := proto.Marshal(m)
-	if err != nil {
-		return nil, err
-	}
-	envelope.Body = &pb.Envelope_Inline{Inline: body}
-	if len(body) > maxInline {
-		// The blob is stored first, so no reader meets a reference to nothing.
-		blob, err := b.PutBytes(ctx, scope, body)
-		if err != nil {
-			return nil, err
-		}
-		envelope.Body = &pb.Envelope_Blob{Blob: blob}
-	}
-	return proto.Marshal(envelope)
-}
-
-// Decode unwraps the data of a stored message into m.
-func (b *Bus) Decode(ctx context.Context, data []byte, m proto.Message) error {
-	var envelope pb.Envelope
-	if err := proto.Unmarshal(data, &envelope); err != nil {
-		return err
-	}
-	if err := checkFormat(envelope.GetFormat()); err != nil {
-		return err
-	}
-	body, err := b.readBody(ctx, &envelope)
-	if errors.Is(err, ErrNotFound) {
-		return b.explainMissing(ctx, &envelope, err)
-	}
-	if err != nil {
-		return err
-	}
-	return proto.Unmarshal(body, m)
-}
-
-// readBody joins an envelope's pages and its own message. To decode messages that are joined is to merge them.
-func (b *Bus) readBody(ctx context.Context, envelope *pb.Envelope) ([]byte, error) {
-	history, err := b.readPages(ctx, envelope.GetPages())
-	if err != nil {
-		return nil, err
-	}
-	body := bytes.NewBuffer(history)
-	body.Write(envelope.GetInline())
-	if envelope.GetBlob() != nil {
-		err = b.Get(ctx, envelope.GetBlob(), body)
-	}
-	return body.Bytes(), err
-}
-
-// explainMissing lets ErrNotFound stand only for a run that has been removed, as readers drop its messages on that word.
-func (b *Bus) explainMissing(ctx context.Context, envelope *pb.Envelope, missing error) error {
-	named := envelope.GetBlob()
-	if named == nil {
-		named = envelope.GetPages()[0]
-	}
-	_, err := b.Last(ctx, StateSubject(named.GetScope()))
-	switch {
-	case errors.Is(err, ErrNotFound):
-		return missing
-	case err != nil:
-		return err
-	}
-	return fmt.Errorf("%w: %s", ErrIncomplete, missing.Error())
 }
 
 // ReadAll gives each the messages of a stream, in order, far faster than one request for each.

@@ -2,6 +2,8 @@ package bus
 
 import (
 	"strings"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 )
 
 // The services. Each has a queue, and can be given the right to write the journals of its own jobs alone.
@@ -15,17 +17,18 @@ const (
 // Services is all four.
 var Services = []string{Gateway, Planner, Executor, Verifier}
 
-// ServiceOf names the service that does a job, whose id is such as "3-execute", or "3-execute-2" in the second of several attempts.
-func ServiceOf(job string) string {
-	switch strings.Split(job+"-", "-")[1] {
-	case "choose", "plan", "summarise":
+// ServiceOf names the service that does a kind of job.
+func ServiceOf(kind pb.JobKind) string {
+	switch kind {
+	case pb.JobKind_JOB_KIND_CHOOSE, pb.JobKind_JOB_KIND_PLAN, pb.JobKind_JOB_KIND_SUMMARISE:
 		return Planner
-	case "prepare", "execute", "check":
+	case pb.JobKind_JOB_KIND_PREPARE, pb.JobKind_JOB_KIND_EXECUTE, pb.JobKind_JOB_KIND_CHECK:
 		return Executor
-	case "survey", "verify", "review":
+	case pb.JobKind_JOB_KIND_SURVEY, pb.JobKind_JOB_KIND_VERIFY, pb.JobKind_JOB_KIND_REVIEW:
 		return Verifier
+	default:
+		return Gateway
 	}
-	return Gateway
 }
 
 // Publisher is the gateway's second queue. Its jobs wait on git hosts, and so take no slot from the others.
@@ -34,12 +37,12 @@ const Publisher = "publisher"
 // Queues are all that carry jobs.
 var Queues = []string{Gateway, Planner, Executor, Verifier, Publisher}
 
-// QueueOf names the queue that carries a job.
-func QueueOf(job string) string {
-	if strings.HasSuffix(job, "-publish") {
+// QueueOf names the queue that carries a kind of job.
+func QueueOf(kind pb.JobKind) string {
+	if kind == pb.JobKind_JOB_KIND_PUBLISH {
 		return Publisher
 	}
-	return ServiceOf(job)
+	return ServiceOf(kind)
 }
 
 // Subjects that span runs.
@@ -57,8 +60,8 @@ func RunSubjects(run string) string { return "greenlight.run." + run + ".>" }
 func StateSubject(run string) string { return "greenlight.run." + run + ".state" }
 
 // JournalSubject holds one kind of a job's entries. The kind "*" matches all.
-func JournalSubject(run, job, kind string) string {
-	return "greenlight.run." + run + "." + ServiceOf(job) + "." + job + "." + kind
+func JournalSubject(job *pb.Job, kind string) string {
+	return "greenlight.run." + job.GetRunId() + "." + ServiceOf(job.GetKind()) + "." + job.GetId() + "." + kind
 }
 
 // Address returns the run that a subject belongs to, and the job if it is a journal's.

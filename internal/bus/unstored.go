@@ -1,13 +1,15 @@
 package bus
 
+import pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+
 // These subjects are in no stream. A message reaches only those who listen at the time.
 
 // ModelsSubject is where a gateway asks any worker for its endpoint's models.
 const ModelsSubject = "greenlight.models"
 
-// OutputSubject carries what a job's model or command is writing. Address reads it as it does a journal's.
-func OutputSubject(run, job string) string {
-	return "greenlight.output." + run + "." + ServiceOf(job) + "." + job
+// OutputSubject carries what a job's model or command is writing, as a WatchRunResponse with no cursor.
+func OutputSubject(job *pb.Job) string {
+	return "greenlight.output." + job.GetRunId() + "." + ServiceOf(job.GetKind()) + "." + job.GetId()
 }
 
 // OutputSubjects matches those of all a run's jobs.

@@ -93,7 +93,7 @@ func (s *Store) Work(tb testing.TB, record *pb.Record) *queue.Work {
 	record.Run.Id = id
 	record.Job.RunId = id
 	record.Job.Id = "1-job"
-	entries, err := journal.Read(tb.Context(), s.Bus, id, record.GetJob().GetId())
+	entries, err := journal.Read(tb.Context(), s.Bus, record.GetJob())
 	require.NoError(tb, err)
 	return &queue.Work{Record: record, Journal: entries, Bus: s.Bus}
 }

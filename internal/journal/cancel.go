@@ -16,26 +16,38 @@ import (
 //
 // It states its expected sequence on the same subject string as workers do. A replicated
 // stream compares the writes that are in flight by that string, and would let two others both through.
-func Cancel(ctx context.Context, b *bus.Bus, run, job string) error {
-	subject, all := bus.JournalSubject(run, job, "cancel"), bus.JournalSubject(run, job, "*")
+func Cancel(ctx context.Context, b *bus.Bus, job *pb.Job) error {
 	for {
-		newest, sequence, err := newestEntry(ctx, b, all)
-		if err != nil || newest.GetCancel() != nil {
+		err := appendCancel(ctx, b, job)
+		if err != nil && !errors.Is(err, bus.ErrConflict) {
 			return err
 		}
-		entry := &pb.Entry{Time: timestamppb.Now(), Body: &pb.Entry_Cancel{Cancel: &pb.Cancel{}}, Totals: newest.GetTotals()}
-		_, err = b.Append(ctx, subject, all, sequence, entry)
-		if !errors.Is(err, bus.ErrConflict) {
-			return err
-		}
-		// A worker that writes without pause would win every race, so tell it now to stop.
-		if err := b.JS.Conn().Publish(bus.Stored(subject), nil); err != nil {
-			return err
+		// The stream's own word of the entry can be lost with its leader. And after a
+		// conflict there is none yet, while a worker that writes without pause would win every race.
+		pushErr := b.JS.Conn().Publish(bus.Stored(bus.JournalSubject(job, "cancel")), nil)
+		if err == nil || pushErr != nil {
+			return pushErr
 		}
 		if err := bus.Sleep(ctx, 5*time.Millisecond); err != nil {
 			return err
 		}
 	}
+}
+
+func appendCancel(ctx context.Context, b *bus.Bus, job *pb.Job) error {
+	all := bus.JournalSubject(job, "*")
+	newest, sequence, err := newestEntry(ctx, b, all)
+	if err != nil || newest.GetCancel() != nil {
+		return err
+	}
+	entry := &pb.Entry{
+		Time:   timestamppb.Now(),
+		Job:    label(job),
+		Body:   &pb.Entry_Cancel{Cancel: &pb.Cancel{}},
+		Totals: newest.GetTotals(),
+	}
+	_, err = b.Append(ctx, bus.JournalSubject(job, "cancel"), all, sequence, entry)
+	return err
 }
 
 // newestEntry gives nil and zero for an empty journal.
@@ -47,6 +59,6 @@ func newestEntry(ctx context.Context, b *bus.Bus, filter string) (*pb.Entry, uin
 	if err != nil {
 		return nil, 0, err
 	}
-	entry := new(pb.Entry)
-	return entry, message.Sequence, b.Decode(ctx, message.Data, entry)
+	entry, err := b.DecodeEntry(ctx, message.Subject, message.Data)
+	return entry, message.Sequence, err
 }

@@ -16,14 +16,17 @@ import (
 )
 
 func TestOnThreeServersNothingLandsAfterACancel(t *testing.T) {
+	if testing.Short() {
+		t.Skip("starts three NATS servers")
+	}
 	b, ctx := testbed.ClusteredBus(t), t.Context()
 	missed := 0
 	for n := range 200 {
-		job := fmt.Sprint(n, "-plan")
-		worker, err := journal.Read(ctx, b, "run", job)
+		job := &pb.Job{RunId: "run", Id: fmt.Sprint(n), Kind: pb.JobKind_JOB_KIND_PLAN}
+		worker, err := journal.Read(ctx, b, job)
 		require.NoError(t, err)
 		var racing errgroup.Group
-		racing.Go(func() error { return journal.Cancel(ctx, b, "run", job) })
+		racing.Go(func() error { return journal.Cancel(ctx, b, job) })
 		racing.Go(func() error {
 			for range n % 3 { // to vary who is first
 				_ = worker.Check(ctx)
@@ -44,7 +47,7 @@ func TestOnThreeServersNothingLandsAfterACancel(t *testing.T) {
 func TestACancelStopsAWorkerThatWritesWithoutPause(t *testing.T) {
 	b := testbed.Bus(t)
 	worker, told := read(t, b), make(chan *nats.Msg, 1000)
-	_, err := b.JS.Conn().ChanSubscribe(bus.Stored(bus.JournalSubject("run", "job", "cancel")), told)
+	_, err := b.JS.Conn().ChanSubscribe(bus.Stored(bus.JournalSubject(job, "cancel")), told)
 	require.NoError(t, err)
 	require.NoError(t, worker.Append(t.Context(), claim()))
 	var working errgroup.Group
@@ -54,7 +57,7 @@ func TestACancelStopsAWorkerThatWritesWithoutPause(t *testing.T) {
 		}
 		return err
 	})
-	require.NoError(t, journal.Cancel(t.Context(), b, "run", "job"))
+	require.NoError(t, journal.Cancel(t.Context(), b, job))
 	if err := working.Wait(); err != nil {
 		require.ErrorIs(t, err, journal.ErrFenced)
 	}
@@ -71,8 +74,8 @@ func reply() *pb.Entry {
 
 func TestTotalsGoOnFromAJournalInFormat1(t *testing.T) {
 	b := testbed.Bus(t)
-	all := bus.JournalSubject("run", "job", "*")
-	_, err := b.Append(t.Context(), bus.JournalSubject("run", "job", "reply"), all, 0, reply())
+	all := bus.JournalSubject(job, "*")
+	_, err := b.Append(t.Context(), bus.JournalSubject(job, "reply"), all, 0, reply())
 	require.NoError(t, err)
 	j := read(t, b)
 	require.NoError(t, j.Append(t.Context(), claim()))

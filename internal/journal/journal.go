@@ -23,8 +23,8 @@ var ErrFenced = errors.New("the job was cancelled or taken over")
 
 // A Journal is one reader's or writer's hold on a job's entries. It is safe for concurrent use.
 type Journal struct {
-	bus      *bus.Bus
-	run, job string
+	bus *bus.Bus
+	job *pb.Job
 
 	mu      sync.Mutex
 	last    uint64
@@ -35,15 +35,15 @@ type Journal struct {
 }
 
 // Read loads a job's journal, which may be empty.
-func Read(ctx context.Context, b *bus.Bus, run, job string) (*Journal, error) {
-	j := &Journal{bus: b, run: run, job: job}
-	unreadable := func(err error) error { return fmt.Errorf("read the journal of job %s: %w", job, err) }
+func Read(ctx context.Context, b *bus.Bus, job *pb.Job) (*Journal, error) {
+	j := &Journal{bus: b, job: job}
+	unreadable := func(err error) error { return fmt.Errorf("read the journal of job %s: %w", job.GetId(), err) }
 	for message, err := range b.Since(ctx, j.subject("*"), 0) {
 		if err != nil {
 			return nil, unreadable(err)
 		}
-		entry := new(pb.Entry)
-		if err := b.Decode(ctx, message.Data, entry); err != nil {
+		entry, err := b.DecodeEntry(ctx, message.Subject, message.Data)
+		if err != nil {
 			return nil, unreadable(err)
 		}
 		j.add(message.Sequence, entry)
@@ -51,23 +51,23 @@ func Read(ctx context.Context, b *bus.Bus, run, job string) (*Journal, error) {
 	return j, nil
 }
 
-// Conversation loads the entries of some of a run's jobs, one after another.
-func Conversation(ctx context.Context, b *bus.Bus, record *pb.Record, jobs []string) (*pb.Conversation, error) {
-	all := new(pb.Conversation)
-	for _, job := range jobs {
-		if job == runs.InheritedJob { // it can only be the first
-			if err := b.GetMessage(ctx, record.GetInherited(), all); err != nil {
-				return nil, err
-			}
-			continue
-		}
-		j, err := Read(ctx, b, record.GetRun().GetId(), job)
+// Earlier loads the conversation that a record's job carries on: what a fork took over, and the entries of the jobs that it resumes.
+func Earlier(ctx context.Context, b *bus.Bus, record *pb.Record) (entries []*pb.Entry, err error) {
+	job := record.GetJob()
+	if job.GetKind() == pb.JobKind_JOB_KIND_EXECUTE && runs.Inherits(record) {
+		entries, err = b.Inherited(ctx, record)
 		if err != nil {
 			return nil, err
 		}
-		all.Entries = append(all.Entries, j.entries...)
 	}
-	return all, nil
+	for _, id := range job.GetResumes() {
+		resumed, err := Read(ctx, b, &pb.Job{RunId: job.GetRunId(), Id: id, Kind: job.GetKind()})
+		if err != nil {
+			return nil, err
+		}
+		entries = append(entries, resumed.entries...)
+	}
+	return entries, nil
 }
 
 func (j *Journal) add(sequence uint64, entry *pb.Entry) {
@@ -84,7 +84,7 @@ func (j *Journal) Size() int {
 	return j.size
 }
 
-func (j *Journal) subject(kind string) string { return bus.JournalSubject(j.run, j.job, kind) }
+func (j *Journal) subject(kind string) string { return bus.JournalSubject(j.job, kind) }
 
 // Entries returns what was read and what has been appended since.
 func (j *Journal) Entries() []*pb.Entry {
@@ -99,6 +99,7 @@ func (j *Journal) Append(ctx context.Context, entry *pb.Entry) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	entry.Time = timestamppb.Now()
+	entry.Job = label(j.job)
 	entry.Totals = nil // it may have come from another journal
 	entry.Totals = j.totalsWith(entry)
 	// Abandoning a write would leave last in doubt, and fence this writer off from itself.
@@ -144,4 +145,9 @@ func (j *Journal) Closed() bool {
 func kind(entry *pb.Entry) string {
 	m := entry.ProtoReflect()
 	return string(m.WhichOneof(m.Descriptor().Oneofs().ByName("body")).Name())
+}
+
+// label is what an entry says of its job. The ids are in its subject.
+func label(job *pb.Job) *pb.Job {
+	return &pb.Job{Kind: job.GetKind(), Number: job.GetNumber(), Attempt: job.GetAttempt()}
 }

@@ -16,10 +16,12 @@ import (
 	"github.com/greenlight/greenlight/internal/testbed"
 )
 
+var job = &pb.Job{RunId: "run", Id: "1-plan", Number: 1, Kind: pb.JobKind_JOB_KIND_PLAN}
+
 func claim() *pb.Entry { return &pb.Entry{Body: &pb.Entry_Claim{Claim: &pb.Claim{}}} }
 
 func read(tb testing.TB, b *bus.Bus) *journal.Journal {
-	j, err := journal.Read(tb.Context(), b, "run", "job")
+	j, err := journal.Read(tb.Context(), b, job)
 	require.NoError(tb, err)
 	return j
 }
@@ -41,7 +43,7 @@ func TestACancelClosesAnEmptyJournalOnce(t *testing.T) {
 	b := testbed.Bus(t)
 	late := read(t, b)
 	for range 2 {
-		require.NoError(t, journal.Cancel(t.Context(), b, "run", "job"))
+		require.NoError(t, journal.Cancel(t.Context(), b, job))
 	}
 	require.ErrorIs(t, late.Append(t.Context(), claim()), journal.ErrFenced)
 	require.True(t, read(t, b).Closed())
@@ -51,7 +53,11 @@ func TestACancelClosesAnEmptyJournalOnce(t *testing.T) {
 func TestUsageAddsUpTheReplies(t *testing.T) {
 	b := testbed.Bus(t)
 	j := read(t, b)
-	for _, usage := range []*pb.Usage{{ModelCalls: 1, InputTokens: 10, Cost: 0.5}, {ModelCalls: 1, InputTokens: 20, OutputTokens: 3, Estimated: true}} {
+	calls := []*pb.Usage{
+		{ModelCalls: 1, InputTokens: 10, Cost: 0.5},
+		{ModelCalls: 1, InputTokens: 20, OutputTokens: 3, Estimated: true},
+	}
+	for _, usage := range calls {
 		require.NoError(t, j.Append(t.Context(), &pb.Entry{Body: &pb.Entry_Reply{Reply: &pb.Reply{Usage: usage}}}))
 	}
 	got := read(t, b).Usage()

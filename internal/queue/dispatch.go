@@ -32,15 +32,15 @@ func NewDispatcher(b *bus.Bus) *Dispatcher { return &Dispatcher{bus: b, poke: ma
 
 // Publish queues a job. Publishing it again is harmless.
 func (d *Dispatcher) Publish(ctx context.Context, run *pb.Run, job *pb.Job) error {
-	// The note tells this job from that of an earlier run under the same idempotency key.
-	created := run.GetCreateTime().AsTime().Format(time.RFC3339Nano)
-	data, err := proto.Marshal(&pb.Job{RunId: job.GetRunId(), Id: job.GetId(), Note: created})
+	// The worker reads the rest of the job from the run's state.
+	queued := &pb.Job{RunId: job.GetRunId(), Id: job.GetId(), Number: job.GetNumber(), RunCreateTime: run.GetCreateTime()}
+	data, err := proto.Marshal(queued)
 	if err != nil {
 		return err
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	service, tenant := bus.QueueOf(job.GetId()), run.GetTenant()
+	service, tenant := bus.QueueOf(job.GetKind()), run.GetTenant()
 	waits := true
 	_, err = d.bus.Jobs.GetLastMsgForSubject(ctx, bus.BacklogSubject(service, tenant))
 	if errors.Is(err, bus.ErrNotFound) {

@@ -3,7 +3,6 @@ package queue
 import (
 	"context"
 	"errors"
-	"strings"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -36,7 +35,7 @@ func (p Pool) offer() (withdraw func()) {
 
 // observe traces and counts a turn at a job that has just been claimed.
 func (p Pool) observe(ctx context.Context, work *Work, message Delivery) (_ context.Context, ended func(outcome string)) {
-	kind := runs.JobKind(work.Job().GetId())
+	kind := runs.KindWord(work.Job().GetKind())
 	attributes := trace.WithAttributes(
 		attribute.String("messaging.system", "nats"),
 		attribute.String("messaging.operation.type", "process"),
@@ -74,7 +73,7 @@ func ending(last *pb.Entry) string {
 		return wasParked
 	case last.GetRelease() != nil:
 		return handedBack
-	case strings.HasPrefix(last.GetNote().GetText(), retryNote):
+	case last.GetFailure() != "":
 		return failed
 	}
 	return died

@@ -12,9 +12,11 @@ import (
 // Output returns a function that sends a piece of text to those who watch the run now. Nothing is stored,
 // and nobody is waited for. offset is as in pb.Output.
 func (w *Work) Output(source pb.OutputSource) func(offset uint64, data []byte) {
-	subject := bus.OutputSubject(w.Run().GetId(), w.Job().GetId())
+	subject := bus.OutputSubject(w.Job())
 	return func(offset uint64, data []byte) {
-		message, err := proto.Marshal(&pb.Output{Source: source, Text: asText(data), Offset: offset})
+		output := &pb.Output{Source: source, Text: asText(data), Offset: offset}
+		event := &pb.WatchRunResponse{Attempt: w.Job().GetAttempt(), Event: &pb.WatchRunResponse_Output{Output: output}}
+		message, err := proto.Marshal(event)
 		if err == nil {
 			_ = w.Bus.JS.Conn().Publish(subject, message) // a lost piece costs only its showing
 		}

@@ -11,7 +11,7 @@ import (
 )
 
 func TestAPanicStopsItsJobAlone(t *testing.T) {
-	d, other := newDesk(t), &pb.Job{RunId: "other", Id: "1-plan"}
+	d, other := newDesk(t), planJob("other", 1)
 	d.await(other)
 	d.publish(d.job)
 	d.publish(other)

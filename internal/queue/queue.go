@@ -13,7 +13,6 @@ import (
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/bus"
 	"github.com/greenlight/greenlight/internal/journal"
-	"github.com/greenlight/greenlight/internal/runs"
 )
 
 // Recall makes every message that a consumer has handed out available at once. It is
@@ -76,7 +75,7 @@ func Stopped(ctx context.Context, err error) *pb.Stop {
 
 // UsedUp stops a job at a limit, such as "the time limit of 1h".
 func (w *Work) UsedUp(limit string, args ...any) error {
-	if runs.JobAttempt(w.Job().GetId()) > 0 {
+	if w.Job().GetAttempt() > 0 {
 		limit = "the attempt's share of " + limit
 	}
 	return Stop(pb.Cause_CAUSE_BUDGET, limit+" is used up", args...)

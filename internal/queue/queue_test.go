@@ -17,7 +17,6 @@ import (
 	"github.com/greenlight/greenlight/internal/bus"
 	"github.com/greenlight/greenlight/internal/journal"
 	"github.com/greenlight/greenlight/internal/queue"
-	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/internal/testbed"
 )
 
@@ -30,7 +29,7 @@ type desk struct {
 }
 
 func newDesk(t *testing.T) desk {
-	d := desk{t, testbed.Bus(t), &pb.Job{RunId: "run", Id: "1-plan"}, make(chan *nats.Msg, 8)}
+	d := desk{t, testbed.Bus(t), planJob("run", 1), make(chan *nats.Msg, 8)}
 	queue.Declare(t.Context(), d.bus.Jobs, bus.Planner, queue.DefaultLease, quiet, bus.QueueSubject(bus.Planner, "*"))
 	_, err := d.bus.JS.Conn().ChanSubscribe(bus.Results, d.results)
 	require.NoError(t, err)
@@ -38,12 +37,17 @@ func newDesk(t *testing.T) desk {
 	return d
 }
 
+func planJob(run string, number uint32) *pb.Job {
+	return &pb.Job{RunId: run, Id: fmt.Sprint(number, "-plan"), Number: number, Kind: pb.JobKind_JOB_KIND_PLAN}
+}
+
 var quiet = slog.New(slog.DiscardHandler)
 
 // await stores a run that waits for a job.
 func (d desk) await(job *pb.Job) {
 	_, last, _ := d.bus.Record(d.Context(), job.GetRunId())
-	_, err := d.bus.Append(d.Context(), bus.StateSubject(job.GetRunId()), bus.StateSubject(job.GetRunId()), last, &pb.Record{Job: job, Jobs: runs.JobNumber(job.GetId())})
+	subject := bus.StateSubject(job.GetRunId())
+	_, err := d.bus.Append(d.Context(), subject, subject, last, &pb.Record{Job: job, Jobs: job.GetNumber()})
 	require.NoError(d, err)
 }
 
@@ -79,8 +83,8 @@ func summary(text string) *pb.JobResult {
 
 func TestAJobThatTheRunDoesNotAwaitIsDropped(t *testing.T) {
 	d := newDesk(t)
-	d.publish(&pb.Job{RunId: "run", Id: "0-plan", Kind: pb.JobKind_JOB_KIND_PLAN})
-	d.publish(&pb.Job{RunId: "gone", Id: "1-plan", Kind: pb.JobKind_JOB_KIND_PLAN})
+	d.publish(planJob("run", 0))
+	d.publish(planJob("gone", 1))
 	d.publish(d.job)
 	var calls atomic.Int32
 	d.serve(func(_ context.Context, work *queue.Work) (*pb.JobResult, error) {
@@ -116,7 +120,7 @@ func TestACancelAbortsTheWorkAndLeavesNoResult(t *testing.T) {
 		return summary("too late"), nil
 	})
 	testbed.Receive(t, started)
-	require.NoError(t, journal.Cancel(t.Context(), d.bus, "run", "1-plan"))
+	require.NoError(t, journal.Cancel(t.Context(), d.bus, d.job))
 	require.ErrorIs(t, testbed.Receive(t, cause), journal.ErrFenced)
 	stop()
 	_, err := d.bus.Last(t.Context(), bus.Results)
@@ -138,7 +142,7 @@ func TestAPassingFailureIsTriedAgain(t *testing.T) {
 
 func TestAJobThatKillsEveryWorkerStopsTheRun(t *testing.T) {
 	d := newDesk(t)
-	j, err := journal.Read(t.Context(), d.bus, "run", "1-plan")
+	j, err := journal.Read(t.Context(), d.bus, d.job)
 	require.NoError(t, err)
 	for range 6 {
 		require.NoError(t, j.Append(t.Context(), &pb.Entry{Body: &pb.Entry_Claim{Claim: &pb.Claim{QueueSequence: 1}}}))

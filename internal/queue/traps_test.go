@@ -21,7 +21,7 @@ import (
 // hold starts a worker that keeps its job until release is called, and whose result is its name.
 func (d desk) hold(name string) (started <-chan *queue.Work, release, stop func()) {
 	works, released := make(chan *queue.Work, 8), make(chan struct{})
-	return works, sync.OnceFunc(func() { close(released) }), d.serve(func(ctx context.Context, work *queue.Work) (*pb.JobResult, error) {
+	stop = d.serve(func(ctx context.Context, work *queue.Work) (*pb.JobResult, error) {
 		works <- work
 		select {
 		case <-released:
@@ -29,6 +29,7 @@ func (d desk) hold(name string) (started <-chan *queue.Work, release, stop func(
 		}
 		return summary(name), ctx.Err()
 	})
+	return works, sync.OnceFunc(func() { close(released) }), stop
 }
 
 // acks gives all that workers say of their messages, but for heartbeats.
@@ -55,7 +56,7 @@ func TestAFencedWorkerLeavesItsSuccessorsMessageAlone(t *testing.T) {
 	d.publish(d.job)
 	started, release, stop := d.hold("first")
 	testbed.Receive(t, started)
-	successor, err := journal.Read(t.Context(), d.bus, "run", "1-plan")
+	successor, err := journal.Read(t.Context(), d.bus, d.job)
 	require.NoError(t, err)
 	require.NoError(t, successor.Append(t.Context(), &pb.Entry{Body: &pb.Entry_Claim{Claim: &pb.Claim{QueueSequence: 1}}}))
 	release()
@@ -85,7 +86,7 @@ func TestACopyOfAJobEvictsNoWorkerAndRepeatsNoWork(t *testing.T) {
 func TestAWorkerTakesNoMoreThanItHasSlotsForAndNoJobIsEverDropped(t *testing.T) {
 	d := newDesk(t)
 	for _, run := range []string{"run", "b", "c"} {
-		job := &pb.Job{RunId: run, Id: "1-plan"}
+		job := planJob(run, 1)
 		d.await(job)
 		d.publish(job)
 	}
@@ -100,7 +101,7 @@ func TestAWorkerTakesNoMoreThanItHasSlotsForAndNoJobIsEverDropped(t *testing.T) 
 }
 
 func TestAStateThatIsBehindItsJobDoesNotDropIt(t *testing.T) {
-	d, next := newDesk(t), &pb.Job{RunId: "run", Id: "2-plan"}
+	d, next := newDesk(t), planJob("run", 2)
 	acks := d.acks()
 	d.publish(next)
 	started, _, _ := d.hold("worker")
@@ -127,7 +128,7 @@ func TestOneTenants500JobsDoNotStarveAnothersOne(t *testing.T) {
 	go dispatcher.Serve(t.Context(), quiet)
 	submit := func(tenant string, n int) {
 		for i := range n {
-			job := &pb.Job{RunId: fmt.Sprint(tenant, i), Id: "1-plan"}
+			job := planJob(fmt.Sprint(tenant, i), 1)
 			if i < 5 {
 				d.await(job)
 			}

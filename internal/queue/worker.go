@@ -11,9 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nats-io/nats.go"
-	"google.golang.org/protobuf/proto"
-
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/bus"
 	"github.com/greenlight/greenlight/internal/journal"
@@ -50,8 +47,8 @@ func (p Pool) Serve(ctx context.Context) {
 
 // take sees one message through. A lost ack or nak only costs a redelivery.
 func (p Pool) take(ctx context.Context, message Delivery) {
-	job := new(pb.Job)
-	if err := proto.Unmarshal(message.Data(), job); err != nil {
+	job, err := bus.DecodeJob(message.Data())
+	if err != nil {
 		p.Log.Error("dropping an unreadable job", "error", err)
 		_ = message.Term()
 		return
@@ -105,14 +102,14 @@ func (p Pool) claim(ctx context.Context, job *pb.Job, message Delivery) (*Work, 
 	if err != nil {
 		return nil, err
 	}
-	if err := checkFresh(record, job.GetId()); err != nil {
+	if err := checkFresh(record, job); err != nil {
 		return nil, err
 	}
 	record = runs.ForJob(record, job.GetId())
 	if record == nil {
 		return nil, nil
 	}
-	j, err := journal.Read(ctx, p.Bus, job.GetRunId(), job.GetId())
+	j, err := journal.Read(ctx, p.Bus, record.GetJob())
 	if err != nil || j.Closed() {
 		return nil, err
 	}
@@ -133,9 +130,9 @@ const StaleTime = 15 * time.Second
 
 // checkFresh refuses a record from before one of its run's jobs. Only such a
 // leader gives one, and to take it for the truth would drop the job.
-func checkFresh(record *pb.Record, job string) error {
-	if runs.JobNumber(job) > record.GetJobs() {
-		return fmt.Errorf("NATS gave a state from before job %s", job)
+func checkFresh(record *pb.Record, job *pb.Job) error {
+	if job.GetNumber() > record.GetJobs() {
+		return fmt.Errorf("NATS gave a state from before job %s", job.GetId())
 	}
 	return nil
 }
@@ -197,14 +194,13 @@ func (p Pool) do(serving context.Context, work *Work) error {
 	case serving.Err() != nil || Parked(err):
 		last = &pb.Entry{Body: &pb.Entry_Release{Release: &pb.Release{Parked: Parked(err)}}}
 	default:
-		note := &pb.Note{Text: retryNote + strings.ToValidUTF8(err.Error(), "?")}
-		last = &pb.Entry{Body: &pb.Entry_Note{Note: note}}
+		failure := strings.ToValidUTF8(err.Error(), "?")
+		note := &pb.Note{Text: "trying again after: " + failure}
+		last = &pb.Entry{Failure: failure, Body: &pb.Entry_Note{Note: note}}
 	}
 	// Even a failure is written, since that is how a worker learns that the message is no longer its own.
 	return errors.Join(err, work.Journal.Append(ctx, last))
 }
-
-const retryNote = "trying again after: "
 
 func (p Pool) attempt(ctx context.Context, work *Work) (result *pb.JobResult, err error) {
 	defer Catch(&err)
@@ -213,9 +209,7 @@ func (p Pool) attempt(ctx context.Context, work *Work) (result *pb.JobResult, er
 	}
 	reason := "its worker died each time"
 	for _, entry := range work.Journal.Entries() {
-		if text, ok := strings.CutPrefix(entry.GetNote().GetText(), retryNote); ok {
-			reason = text
-		}
+		reason = cmp.Or(entry.GetFailure(), reason)
 	}
 	return nil, Stop(pb.Cause_CAUSE_INTERNAL, "job %s made no progress in %d tries: %s", work.Job().GetId(), maxFruitlessClaims, reason)
 }
@@ -236,23 +230,4 @@ func fruitlessClaims(work *Work) (n int) {
 		}
 	}
 	return n
-}
-
-// watchFence aborts the work when someone else writes to its journal. The
-// subscription makes a cancel prompt; the poll catches whatever it misses.
-func watchFence(ctx context.Context, work *Work, abort context.CancelCauseFunc) (stop func(), err error) {
-	cancelled := bus.Stored(bus.JournalSubject(work.Job().GetRunId(), work.Job().GetId(), "cancel"))
-	subscription, err := work.Bus.JS.Conn().Subscribe(cancelled, func(*nats.Msg) { abort(journal.ErrFenced) })
-	if err != nil {
-		return nil, err
-	}
-	stopPolling := every(ctx, time.Second, func() {
-		if err := work.Journal.Check(ctx); errors.Is(err, journal.ErrFenced) {
-			abort(err)
-		}
-	})
-	return func() {
-		stopPolling()
-		_ = subscription.Unsubscribe()
-	}, nil
 }

@@ -13,19 +13,25 @@ import (
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 )
 
-// Environment is the spec's, with what approved plans have changed.
+// Environment is the spec's, with what approved plans, or a verification, have changed.
 func Environment(run *pb.Run) *pb.Environment {
 	environment := proto.CloneOf(cmp.Or(run.GetSpec().GetEnvironment(), &pb.Environment{}))
+	verification := run.GetSpec().GetVerification()
+	override(environment, verification.GetImage(), verification.GetSetup())
 	for _, plan := range run.GetPlans() {
-		if !plan.GetApproved() {
-			continue
-		}
-		environment.Setup = cmp.Or(plan.GetSetup(), environment.GetSetup())
-		if plan.GetImage() != "" {
-			environment.Image, environment.Dockerfile = plan.GetImage(), ""
+		if plan.GetApproved() {
+			override(environment, plan.GetImage(), plan.GetSetup())
 		}
 	}
 	return environment
+}
+
+// override sets the image and the setup command, each unless it is empty.
+func override(environment *pb.Environment, image, setup string) {
+	environment.Setup = cmp.Or(setup, environment.GetSetup())
+	if image != "" {
+		environment.Image, environment.Dockerfile = image, ""
+	}
 }
 
 // ImageName names an environment's image for a person. The local back end has none.

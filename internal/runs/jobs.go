@@ -1,34 +1,19 @@
 package runs
 
 import (
-	"strconv"
-	"strings"
-
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 )
 
-// jobPart is one of the three parts of an id such as "7-execute-2". The last is there only in one of several attempts.
-func jobPart(job string, n int) string { return strings.SplitN(job+"--", "-", 4)[n] }
+// KindWord names a kind of job, as in "execute".
+func KindWord(kind pb.JobKind) string { return Word(kind, "JOB_KIND_") }
 
-// JobNumber is the place of a job among its run's, from its id.
-func JobNumber(job string) uint32 {
-	n, _ := strconv.ParseUint(jobPart(job, 0), 10, 32)
-	return uint32(n)
+// Inherits reports whether the current plan was begun in another run, whose conversation the executor carries on.
+func Inherits(record *pb.Record) bool {
+	run := record.GetRun()
+	return record.GetInherited() != nil && run.GetFork().GetPlan() == Plan(run).GetNumber()
 }
-
-// JobKind is the word for a job's kind, such as "execute".
-func JobKind(job string) string { return jobPart(job, 1) }
-
-// JobAttempt is the number of the attempt that a job belongs to, or zero.
-func JobAttempt(job string) uint32 {
-	n, _ := strconv.ParseUint(jobPart(job, 2), 10, 32)
-	return uint32(n)
-}
-
-// InheritedJob stands, among the jobs that one resumes, for the conversation that a fork took over.
-const InheritedJob = "inherited"
 
 // Jobs are those that a run waits for.
 func Jobs(record *pb.Record) (jobs []*pb.Job) {

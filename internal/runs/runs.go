@@ -37,6 +37,14 @@ func ReadOnly(spec *pb.RunSpec) bool {
 	return spec.GetKind() == pb.RunKind_RUN_KIND_ASK || spec.GetKind() == pb.RunKind_RUN_KIND_REVIEW
 }
 
+// VerifiesOnly reports whether a run judges a patch that it was given.
+func VerifiesOnly(spec *pb.RunSpec) bool { return spec.GetKind() == pb.RunKind_RUN_KIND_VERIFY }
+
+// CallsModels reports whether a run is of a kind that calls a model.
+func CallsModels(spec *pb.RunSpec) bool {
+	return spec.GetKind() != pb.RunKind_RUN_KIND_TRIAL && !VerifiesOnly(spec)
+}
+
 // HasSandbox reports whether a run has somewhere to run commands.
 func HasSandbox(spec *pb.RunSpec) bool {
 	return ImageName(spec.GetEnvironment()) != "" || spec.GetEnvironment().GetSandbox() == pb.Sandbox_SANDBOX_LOCAL
@@ -110,7 +118,7 @@ func Models(spec *pb.RunSpec) (names []string) {
 
 // NeedsModel reports whether a run has a role for which no model is chosen yet.
 func NeedsModel(spec *pb.RunSpec) bool {
-	return spec.GetKind() != pb.RunKind_RUN_KIND_TRIAL && slices.Contains(Models(spec), "")
+	return CallsModels(spec) && slices.Contains(Models(spec), "")
 }
 
 // Replies counts the model calls that gave a reply.

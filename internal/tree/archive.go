@@ -26,7 +26,9 @@ const (
 	// ConfigPath is a copy of greenlight.yaml, which may itself be ignored by git.
 	ConfigPath = ".git/greenlight.yaml"
 	// ReviewPath is the diff that a review is about.
-	ReviewPath  = ".git/review.diff"
+	ReviewPath = ".git/review.diff"
+	// PatchPath is the change that a verification judges.
+	PatchPath   = ".git/greenlight.patch"
 	ShallowPath = ".git/shallow"
 	PackPath    = ".git/objects/pack/pack-base.pack"
 )

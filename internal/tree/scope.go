@@ -14,8 +14,11 @@ import (
 // A Scope is the files, folders and globs that may change.
 type Scope []string
 
-// ScopeOf collects the paths of a run's approved plans.
+// ScopeOf collects the paths of a run's approved plans. A verification has no plans, and names its own.
 func ScopeOf(run *pb.Run) Scope {
+	if run.GetSpec().GetKind() == pb.RunKind_RUN_KIND_VERIFY {
+		return verificationScope(run.GetSpec().GetVerification())
+	}
 	var scope Scope
 	for _, plan := range run.GetPlans() {
 		if !plan.GetApproved() {
@@ -28,6 +31,14 @@ func ScopeOf(run *pb.Run) Scope {
 	}
 	slices.Sort(scope)
 	return slices.Compact(scope)
+}
+
+func verificationScope(verification *pb.Verification) Scope {
+	if len(verification.GetPaths()) == 0 {
+		return Scope{"**"}
+	}
+	scope, _ := CleanPatterns(verification.GetPaths()) // bad ones allow nothing
+	return scope
 }
 
 // Allows reports whether a file may change.

@@ -62,6 +62,7 @@ func New(settings Settings, b *bus.Bus, copies tree.Cache, log *slog.Logger) *Ga
 	quotas := &quota.Keeper{Quotas: settings.Quotas, Runs: stored.Index, Sources: b}
 	remotes := delivery.NewRemotes(settings.Hosts, settings.Policy, settings.GitTimeout)
 	sources := delivery.Sources{Remotes: remotes, Quotas: quotas, Holds: retention, Blobs: b}
+	committer := delivery.Committer{Sources: copies, Blobs: b}
 	presenter := artifact.Presenter{Blobs: b}
 	tokens := access.Tokens{Store: stored.Tokens}
 
@@ -71,6 +72,7 @@ func New(settings Settings, b *bus.Bus, copies tree.Cache, log *slog.Logger) *Ga
 		Specs:     specs,
 		Sources:   sources,
 		Forks:     create.Forks{Specs: specs, History: stored.Runs, Holds: retention, Blobs: b},
+		Patches:   committer,
 		Quotas:    quotas,
 		Runs:      stored.Runs,
 		Retention: settings.Retention,
@@ -83,7 +85,7 @@ func New(settings Settings, b *bus.Bus, copies tree.Cache, log *slog.Logger) *Ga
 		retention:    retention,
 		housekeeping: upkeep.Housekeeping{Copies: copies, Index: stored.Index, Log: log},
 		models:       models,
-		committer:    delivery.Committer{Sources: copies, Blobs: b},
+		committer:    committer,
 		publisher:    delivery.NewPublisher(remotes, copies, b),
 	}
 	g.guard = api.Guard{
@@ -103,7 +105,7 @@ func New(settings Settings, b *bus.Bus, copies tree.Cache, log *slog.Logger) *Ga
 			Runs:       stored.Runs,
 			Blobs:      b,
 			Evidence:   artifact.Evidence{Sources: copies, Quotas: quotas, Keys: b, Blobs: b},
-			Trajectory: artifact.Trajectory{Runs: stored.Runs, Blobs: b},
+			Trajectory: artifact.Trajectory{Runs: stored.Runs},
 		},
 		PublicKeys: api.PublicKeys{Keys: b},
 	}

@@ -11,7 +11,6 @@ import (
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/agent"
 	"github.com/greenlight/greenlight/internal/queue"
-	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/internal/tree"
 )
 
@@ -61,7 +60,7 @@ func (v Verifier) review(ctx context.Context, work *queue.Work, view *tree.View)
 		_, err = conversation.Part(i).Run(ctx, brief)
 		stop := queue.Stopped(ctx, err)
 		// At the end of its share, an attempt waits: if it is kept, it is reviewed on what the others have left.
-		waits := stop.GetCause() == pb.Cause_CAUSE_BUDGET && runs.JobAttempt(work.Job().GetId()) != 0
+		waits := stop.GetCause() == pb.Cause_CAUSE_BUDGET && work.Job().GetAttempt() != 0
 		if stop != nil && !waits {
 			review.Findings = append(review.Findings, "the review was not finished: "+stop.GetReason())
 			whole = false

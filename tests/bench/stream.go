@@ -21,7 +21,8 @@ func stream() {
 	defer conn.Close()
 	b, journals := must(bus.Open(background, conn)), make([]*journal.Journal, jobs)
 	for i := range journals {
-		journals[i] = must(journal.Read(background, b, runID(i), "1-execute"))
+		job := &pb.Job{RunId: runID(i), Id: "1-execute", Kind: pb.JobKind_JOB_KIND_EXECUTE}
+		journals[i] = must(journal.Read(background, b, job))
 	}
 	rate := func(do func(*journal.Journal) error) float64 {
 		began := time.Now()

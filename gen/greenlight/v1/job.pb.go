@@ -298,7 +298,7 @@ type Record struct {
 	Cancelled []*Job `protobuf:"bytes,3,rep,name=cancelled,proto3" json:"cancelled,omitempty"`
 	// What to queue when a person lets the run go on.
 	Paused *Job `protobuf:"bytes,4,opt,name=paused,proto3" json:"paused,omitempty"`
-	// How many jobs there have been. It makes their ids.
+	// How many jobs there have been.
 	Jobs uint32 `protobuf:"varint,5,opt,name=jobs,proto3" json:"jobs,omitempty"`
 	// The work so far, as a ChangeSet that the gateway has inspected.
 	Changes *Blob `protobuf:"bytes,6,opt,name=changes,proto3" json:"changes,omitempty"`
@@ -316,7 +316,7 @@ type Record struct {
 	Retention *durationpb.Duration `protobuf:"bytes,12,opt,name=retention,proto3" json:"retention,omitempty"`
 	// The attempts at the current plan, until one is chosen. Meanwhile `job` is unset.
 	Lanes []*Lane `protobuf:"bytes,13,rep,name=lanes,proto3" json:"lanes,omitempty"`
-	// For a fork, the Conversation that it took over. `Job.resumes` calls it "inherited".
+	// For a fork, the Conversation that it took over. The jobs that carry out the forked plan begin with it.
 	Inherited     *Blob `protobuf:"bytes,14,opt,name=inherited,proto3" json:"inherited,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -636,17 +636,24 @@ func (x *Conversation) GetEntries() []*Entry {
 type Job struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	RunId string                 `protobuf:"bytes,1,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
-	Id    string                 `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
-	Kind  JobKind                `protobuf:"varint,3,opt,name=kind,proto3,enum=greenlight.v1.JobKind" json:"kind,omitempty"`
+	// Unique within the run. It names the job's journal, and means nothing else.
+	Id   string  `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
+	Kind JobKind `protobuf:"varint,3,opt,name=kind,proto3,enum=greenlight.v1.JobKind" json:"kind,omitempty"`
 	// What is left of the run's calls, tokens, cost and time. Unset for a job
 	// that only keeps or delivers work, which no limit may stop.
 	Budget *Limits `protobuf:"bytes,4,opt,name=budget,proto3" json:"budget,omitempty"`
-	// Earlier jobs whose conversation this one carries on, oldest first.
+	// Earlier jobs of the same kind whose conversation this one carries on, oldest first.
 	Resumes []string `protobuf:"bytes,5,rep,name=resumes,proto3" json:"resumes,omitempty"`
-	// What the model is told when the conversation resumes.
+	// What the model is told of the user's answer when the conversation resumes.
 	Note string `protobuf:"bytes,6,opt,name=note,proto3" json:"note,omitempty"`
 	// For JOB_KIND_CHECK, the passes to make.
-	Orders        []*Order `protobuf:"bytes,7,rep,name=orders,proto3" json:"orders,omitempty"`
+	Orders []*Order `protobuf:"bytes,7,rep,name=orders,proto3" json:"orders,omitempty"`
+	// Its place among the run's jobs, from 1.
+	Number uint32 `protobuf:"varint,8,opt,name=number,proto3" json:"number,omitempty"`
+	// The `Attempt.number` that it belongs to, or zero.
+	Attempt uint32 `protobuf:"varint,9,opt,name=attempt,proto3" json:"attempt,omitempty"`
+	// Set in a queue, to tell the job from that of a removed run that had the same id.
+	RunCreateTime *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=run_create_time,json=runCreateTime,proto3" json:"run_create_time,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -726,6 +733,27 @@ func (x *Job) GetNote() string {
 func (x *Job) GetOrders() []*Order {
 	if x != nil {
 		return x.Orders
+	}
+	return nil
+}
+
+func (x *Job) GetNumber() uint32 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+func (x *Job) GetAttempt() uint32 {
+	if x != nil {
+		return x.Attempt
+	}
+	return 0
+}
+
+func (x *Job) GetRunCreateTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.RunCreateTime
 	}
 	return nil
 }
@@ -1231,6 +1259,10 @@ type Entry struct {
 	//	*Entry_Compaction
 	//	*Entry_LostCall
 	Body isEntry_Body `protobuf_oneof:"body"`
+	// The kind, number and attempt of the job that it belongs to.
+	Job *Job `protobuf:"bytes,12,opt,name=job,proto3" json:"job,omitempty"`
+	// Set on the note with which a worker gives up one try at the job: what went wrong.
+	Failure string `protobuf:"bytes,13,opt,name=failure,proto3" json:"failure,omitempty"`
 	// The job's totals up to and including this entry, so that the newest entry is enough to settle the job.
 	// Unset in stored format 1.
 	Totals        *Totals `protobuf:"bytes,15,opt,name=totals,proto3" json:"totals,omitempty"`
@@ -1370,6 +1402,20 @@ func (x *Entry) GetLostCall() *Usage {
 		}
 	}
 	return nil
+}
+
+func (x *Entry) GetJob() *Job {
+	if x != nil {
+		return x.Job
+	}
+	return nil
+}
+
+func (x *Entry) GetFailure() string {
+	if x != nil {
+		return x.Failure
+	}
+	return ""
 }
 
 func (x *Entry) GetTotals() *Totals {
@@ -1719,9 +1765,11 @@ func (*Cancel) Descriptor() ([]byte, []int) {
 
 // A Prompt is a message to the model.
 type Prompt struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Text          string                 `protobuf:"bytes,1,opt,name=text,proto3" json:"text,omitempty"`
-	System        bool                   `protobuf:"varint,2,opt,name=system,proto3" json:"system,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Text   string                 `protobuf:"bytes,1,opt,name=text,proto3" json:"text,omitempty"`
+	System bool                   `protobuf:"varint,2,opt,name=system,proto3" json:"system,omitempty"`
+	// It tells what a person said or decided, so a compaction keeps it.
+	FromUser      bool `protobuf:"varint,3,opt,name=from_user,json=fromUser,proto3" json:"from_user,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1766,6 +1814,13 @@ func (x *Prompt) GetText() string {
 func (x *Prompt) GetSystem() bool {
 	if x != nil {
 		return x.System
+	}
+	return false
+}
+
+func (x *Prompt) GetFromUser() bool {
+	if x != nil {
+		return x.FromUser
 	}
 	return false
 }
@@ -2655,7 +2710,7 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\x06ending\x18\v \x01(\v2\x18.greenlight.v1.JobResultR\x06ending\x12\x18\n" +
 	"\achanged\x18\f \x01(\bR\achanged\">\n" +
 	"\fConversation\x12.\n" +
-	"\aentries\x18\x01 \x03(\v2\x14.greenlight.v1.EntryR\aentries\"\xe3\x01\n" +
+	"\aentries\x18\x01 \x03(\v2\x14.greenlight.v1.EntryR\aentries\"\xd9\x02\n" +
 	"\x03Job\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12*\n" +
@@ -2663,7 +2718,11 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\x06budget\x18\x04 \x01(\v2\x15.greenlight.v1.LimitsR\x06budget\x12\x18\n" +
 	"\aresumes\x18\x05 \x03(\tR\aresumes\x12\x12\n" +
 	"\x04note\x18\x06 \x01(\tR\x04note\x12,\n" +
-	"\x06orders\x18\a \x03(\v2\x14.greenlight.v1.OrderR\x06orders\"h\n" +
+	"\x06orders\x18\a \x03(\v2\x14.greenlight.v1.OrderR\x06orders\x12\x16\n" +
+	"\x06number\x18\b \x01(\rR\x06number\x12\x18\n" +
+	"\aattempt\x18\t \x01(\rR\aattempt\x12B\n" +
+	"\x0frun_create_time\x18\n" +
+	" \x01(\v2\x1a.google.protobuf.TimestampR\rrunCreateTime\"h\n" +
 	"\x05Order\x120\n" +
 	"\apurpose\x18\x01 \x01(\x0e2\x16.greenlight.v1.PurposeR\apurpose\x12-\n" +
 	"\achanges\x18\x02 \x01(\v2\x13.greenlight.v1.BlobR\achanges\"5\n" +
@@ -2690,7 +2749,7 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\x05tests\x18\x01 \x03(\v2\x19.greenlight.v1.TestResultR\x05tests\"5\n" +
 	"\x05Saved\x12\x18\n" +
 	"\asubject\x18\x01 \x01(\tR\asubject\x12\x12\n" +
-	"\x04data\x18\x02 \x01(\fR\x04data\"\xef\x04\n" +
+	"\x04data\x18\x02 \x01(\fR\x04data\"\xaf\x05\n" +
 	"\x05Entry\x12.\n" +
 	"\x04time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12,\n" +
 	"\x05claim\x18\x02 \x01(\v2\x14.greenlight.v1.ClaimH\x00R\x05claim\x122\n" +
@@ -2706,7 +2765,9 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"compaction\x18\n" +
 	" \x01(\v2\x19.greenlight.v1.CompactionH\x00R\n" +
 	"compaction\x123\n" +
-	"\tlost_call\x18\v \x01(\v2\x14.greenlight.v1.UsageH\x00R\blostCall\x12-\n" +
+	"\tlost_call\x18\v \x01(\v2\x14.greenlight.v1.UsageH\x00R\blostCall\x12$\n" +
+	"\x03job\x18\f \x01(\v2\x12.greenlight.v1.JobR\x03job\x12\x18\n" +
+	"\afailure\x18\r \x01(\tR\afailure\x12-\n" +
 	"\x06totals\x18\x0f \x01(\v2\x15.greenlight.v1.TotalsR\x06totalsB\x06\n" +
 	"\x04body\"W\n" +
 	"\x06Totals\x12*\n" +
@@ -2725,10 +2786,11 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"resultSize\x12\x1b\n" +
 	"\ttask_size\x18\x04 \x01(\rR\btaskSize\x12\x16\n" +
 	"\x06window\x18\x05 \x01(\rR\x06window\"\b\n" +
-	"\x06Cancel\"4\n" +
+	"\x06Cancel\"Q\n" +
 	"\x06Prompt\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12\x16\n" +
-	"\x06system\x18\x02 \x01(\bR\x06system\"\xca\x02\n" +
+	"\x06system\x18\x02 \x01(\bR\x06system\x12\x1b\n" +
+	"\tfrom_user\x18\x03 \x01(\bR\bfromUser\"\xca\x02\n" +
 	"\x05Reply\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12-\n" +
 	"\x05calls\x18\x02 \x03(\v2\x17.greenlight.v1.ToolCallR\x05calls\x12*\n" +
@@ -2867,8 +2929,8 @@ var file_greenlight_v1_job_proto_goTypes = []any{
 	(*Diff)(nil),                  // 36: greenlight.v1.Diff
 	(*Verdict)(nil),               // 37: greenlight.v1.Verdict
 	(*Step)(nil),                  // 38: greenlight.v1.Step
-	(Purpose)(0),                  // 39: greenlight.v1.Purpose
-	(*timestamppb.Timestamp)(nil), // 40: google.protobuf.Timestamp
+	(*timestamppb.Timestamp)(nil), // 39: google.protobuf.Timestamp
+	(Purpose)(0),                  // 40: greenlight.v1.Purpose
 	(*Token)(nil),                 // 41: greenlight.v1.Token
 	(*TestResult)(nil),            // 42: greenlight.v1.TestResult
 	(*Note)(nil),                  // 43: greenlight.v1.Note
@@ -2911,57 +2973,59 @@ var file_greenlight_v1_job_proto_depIdxs = []int32{
 	0,  // 24: greenlight.v1.Job.kind:type_name -> greenlight.v1.JobKind
 	34, // 25: greenlight.v1.Job.budget:type_name -> greenlight.v1.Limits
 	7,  // 26: greenlight.v1.Job.orders:type_name -> greenlight.v1.Order
-	39, // 27: greenlight.v1.Order.purpose:type_name -> greenlight.v1.Purpose
-	31, // 28: greenlight.v1.Order.changes:type_name -> greenlight.v1.Blob
-	33, // 29: greenlight.v1.Checks.runs:type_name -> greenlight.v1.CheckRun
-	37, // 30: greenlight.v1.Judgement.verdict:type_name -> greenlight.v1.Verdict
-	7,  // 31: greenlight.v1.Judgement.orders:type_name -> greenlight.v1.Order
-	33, // 32: greenlight.v1.Judgement.baseline:type_name -> greenlight.v1.CheckRun
-	40, // 33: greenlight.v1.Sweep.due:type_name -> google.protobuf.Timestamp
-	41, // 34: greenlight.v1.StoredToken.token:type_name -> greenlight.v1.Token
-	42, // 35: greenlight.v1.TestResults.tests:type_name -> greenlight.v1.TestResult
-	40, // 36: greenlight.v1.Entry.time:type_name -> google.protobuf.Timestamp
-	18, // 37: greenlight.v1.Entry.claim:type_name -> greenlight.v1.Claim
-	19, // 38: greenlight.v1.Entry.release:type_name -> greenlight.v1.Release
-	21, // 39: greenlight.v1.Entry.cancel:type_name -> greenlight.v1.Cancel
-	43, // 40: greenlight.v1.Entry.note:type_name -> greenlight.v1.Note
-	22, // 41: greenlight.v1.Entry.prompt:type_name -> greenlight.v1.Prompt
-	23, // 42: greenlight.v1.Entry.reply:type_name -> greenlight.v1.Reply
-	25, // 43: greenlight.v1.Entry.tool_result:type_name -> greenlight.v1.ToolResult
-	28, // 44: greenlight.v1.Entry.result:type_name -> greenlight.v1.JobResult
-	20, // 45: greenlight.v1.Entry.compaction:type_name -> greenlight.v1.Compaction
-	44, // 46: greenlight.v1.Entry.lost_call:type_name -> greenlight.v1.Usage
-	17, // 47: greenlight.v1.Entry.totals:type_name -> greenlight.v1.Totals
-	44, // 48: greenlight.v1.Totals.usage:type_name -> greenlight.v1.Usage
-	24, // 49: greenlight.v1.Reply.calls:type_name -> greenlight.v1.ToolCall
-	44, // 50: greenlight.v1.Reply.usage:type_name -> greenlight.v1.Usage
-	45, // 51: greenlight.v1.ToolResult.use:type_name -> greenlight.v1.ToolUse
-	27, // 52: greenlight.v1.ToolResult.changes:type_name -> greenlight.v1.Change
-	46, // 53: greenlight.v1.ToolResult.step:type_name -> greenlight.v1.StepResult
-	47, // 54: greenlight.v1.ToolResult.dropped:type_name -> greenlight.v1.DroppedFile
-	27, // 55: greenlight.v1.ChangeSet.changes:type_name -> greenlight.v1.Change
-	1,  // 56: greenlight.v1.Change.mode:type_name -> greenlight.v1.FileMode
-	44, // 57: greenlight.v1.JobResult.usage:type_name -> greenlight.v1.Usage
-	29, // 58: greenlight.v1.JobResult.stop:type_name -> greenlight.v1.Stop
-	8,  // 59: greenlight.v1.JobResult.checks:type_name -> greenlight.v1.Checks
-	48, // 60: greenlight.v1.JobResult.plan:type_name -> greenlight.v1.Plan
-	30, // 61: greenlight.v1.JobResult.execution:type_name -> greenlight.v1.Execution
-	36, // 62: greenlight.v1.JobResult.diff:type_name -> greenlight.v1.Diff
-	9,  // 63: greenlight.v1.JobResult.judgement:type_name -> greenlight.v1.Judgement
-	49, // 64: greenlight.v1.JobResult.delivery:type_name -> greenlight.v1.Delivery
-	50, // 65: greenlight.v1.JobResult.review:type_name -> greenlight.v1.Review
-	51, // 66: greenlight.v1.JobResult.models:type_name -> greenlight.worker.v1.ModelList
-	52, // 67: greenlight.v1.Stop.cause:type_name -> greenlight.v1.Cause
-	31, // 68: greenlight.v1.Execution.changes:type_name -> greenlight.v1.Blob
-	46, // 69: greenlight.v1.Execution.steps:type_name -> greenlight.v1.StepResult
-	53, // 70: greenlight.v1.Execution.request:type_name -> greenlight.v1.PathRequest
-	29, // 71: greenlight.v1.Execution.stop:type_name -> greenlight.v1.Stop
-	47, // 72: greenlight.v1.Execution.dropped:type_name -> greenlight.v1.DroppedFile
-	73, // [73:73] is the sub-list for method output_type
-	73, // [73:73] is the sub-list for method input_type
-	73, // [73:73] is the sub-list for extension type_name
-	73, // [73:73] is the sub-list for extension extendee
-	0,  // [0:73] is the sub-list for field type_name
+	39, // 27: greenlight.v1.Job.run_create_time:type_name -> google.protobuf.Timestamp
+	40, // 28: greenlight.v1.Order.purpose:type_name -> greenlight.v1.Purpose
+	31, // 29: greenlight.v1.Order.changes:type_name -> greenlight.v1.Blob
+	33, // 30: greenlight.v1.Checks.runs:type_name -> greenlight.v1.CheckRun
+	37, // 31: greenlight.v1.Judgement.verdict:type_name -> greenlight.v1.Verdict
+	7,  // 32: greenlight.v1.Judgement.orders:type_name -> greenlight.v1.Order
+	33, // 33: greenlight.v1.Judgement.baseline:type_name -> greenlight.v1.CheckRun
+	39, // 34: greenlight.v1.Sweep.due:type_name -> google.protobuf.Timestamp
+	41, // 35: greenlight.v1.StoredToken.token:type_name -> greenlight.v1.Token
+	42, // 36: greenlight.v1.TestResults.tests:type_name -> greenlight.v1.TestResult
+	39, // 37: greenlight.v1.Entry.time:type_name -> google.protobuf.Timestamp
+	18, // 38: greenlight.v1.Entry.claim:type_name -> greenlight.v1.Claim
+	19, // 39: greenlight.v1.Entry.release:type_name -> greenlight.v1.Release
+	21, // 40: greenlight.v1.Entry.cancel:type_name -> greenlight.v1.Cancel
+	43, // 41: greenlight.v1.Entry.note:type_name -> greenlight.v1.Note
+	22, // 42: greenlight.v1.Entry.prompt:type_name -> greenlight.v1.Prompt
+	23, // 43: greenlight.v1.Entry.reply:type_name -> greenlight.v1.Reply
+	25, // 44: greenlight.v1.Entry.tool_result:type_name -> greenlight.v1.ToolResult
+	28, // 45: greenlight.v1.Entry.result:type_name -> greenlight.v1.JobResult
+	20, // 46: greenlight.v1.Entry.compaction:type_name -> greenlight.v1.Compaction
+	44, // 47: greenlight.v1.Entry.lost_call:type_name -> greenlight.v1.Usage
+	6,  // 48: greenlight.v1.Entry.job:type_name -> greenlight.v1.Job
+	17, // 49: greenlight.v1.Entry.totals:type_name -> greenlight.v1.Totals
+	44, // 50: greenlight.v1.Totals.usage:type_name -> greenlight.v1.Usage
+	24, // 51: greenlight.v1.Reply.calls:type_name -> greenlight.v1.ToolCall
+	44, // 52: greenlight.v1.Reply.usage:type_name -> greenlight.v1.Usage
+	45, // 53: greenlight.v1.ToolResult.use:type_name -> greenlight.v1.ToolUse
+	27, // 54: greenlight.v1.ToolResult.changes:type_name -> greenlight.v1.Change
+	46, // 55: greenlight.v1.ToolResult.step:type_name -> greenlight.v1.StepResult
+	47, // 56: greenlight.v1.ToolResult.dropped:type_name -> greenlight.v1.DroppedFile
+	27, // 57: greenlight.v1.ChangeSet.changes:type_name -> greenlight.v1.Change
+	1,  // 58: greenlight.v1.Change.mode:type_name -> greenlight.v1.FileMode
+	44, // 59: greenlight.v1.JobResult.usage:type_name -> greenlight.v1.Usage
+	29, // 60: greenlight.v1.JobResult.stop:type_name -> greenlight.v1.Stop
+	8,  // 61: greenlight.v1.JobResult.checks:type_name -> greenlight.v1.Checks
+	48, // 62: greenlight.v1.JobResult.plan:type_name -> greenlight.v1.Plan
+	30, // 63: greenlight.v1.JobResult.execution:type_name -> greenlight.v1.Execution
+	36, // 64: greenlight.v1.JobResult.diff:type_name -> greenlight.v1.Diff
+	9,  // 65: greenlight.v1.JobResult.judgement:type_name -> greenlight.v1.Judgement
+	49, // 66: greenlight.v1.JobResult.delivery:type_name -> greenlight.v1.Delivery
+	50, // 67: greenlight.v1.JobResult.review:type_name -> greenlight.v1.Review
+	51, // 68: greenlight.v1.JobResult.models:type_name -> greenlight.worker.v1.ModelList
+	52, // 69: greenlight.v1.Stop.cause:type_name -> greenlight.v1.Cause
+	31, // 70: greenlight.v1.Execution.changes:type_name -> greenlight.v1.Blob
+	46, // 71: greenlight.v1.Execution.steps:type_name -> greenlight.v1.StepResult
+	53, // 72: greenlight.v1.Execution.request:type_name -> greenlight.v1.PathRequest
+	29, // 73: greenlight.v1.Execution.stop:type_name -> greenlight.v1.Stop
+	47, // 74: greenlight.v1.Execution.dropped:type_name -> greenlight.v1.DroppedFile
+	75, // [75:75] is the sub-list for method output_type
+	75, // [75:75] is the sub-list for method input_type
+	75, // [75:75] is the sub-list for extension type_name
+	75, // [75:75] is the sub-list for extension extendee
+	0,  // [0:75] is the sub-list for field type_name
 }
 
 func init() { file_greenlight_v1_job_proto_init() }

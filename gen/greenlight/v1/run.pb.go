@@ -132,21 +132,27 @@ const (
 	Cause_CAUSE_PUBLISH Cause = 8
 	// For a day the endpoint or the engine has been down, or a disk full.
 	Cause_CAUSE_OUTAGE Cause = 9
+	// The patch of a RUN_KIND_VERIFY failed its checks.
+	Cause_CAUSE_CHECKS Cause = 10
+	// The patch of a RUN_KIND_VERIFY changes what it may not, so no check was run on it.
+	Cause_CAUSE_PATCH Cause = 11
 )
 
 // Enum value maps for Cause.
 var (
 	Cause_name = map[int32]string{
-		0: "CAUSE_UNSPECIFIED",
-		1: "CAUSE_SETUP",
-		2: "CAUSE_PLAN_LIMIT",
-		3: "CAUSE_BUDGET",
-		4: "CAUSE_BLOCKED",
-		5: "CAUSE_STUCK",
-		6: "CAUSE_ENDPOINT",
-		7: "CAUSE_INTERNAL",
-		8: "CAUSE_PUBLISH",
-		9: "CAUSE_OUTAGE",
+		0:  "CAUSE_UNSPECIFIED",
+		1:  "CAUSE_SETUP",
+		2:  "CAUSE_PLAN_LIMIT",
+		3:  "CAUSE_BUDGET",
+		4:  "CAUSE_BLOCKED",
+		5:  "CAUSE_STUCK",
+		6:  "CAUSE_ENDPOINT",
+		7:  "CAUSE_INTERNAL",
+		8:  "CAUSE_PUBLISH",
+		9:  "CAUSE_OUTAGE",
+		10: "CAUSE_CHECKS",
+		11: "CAUSE_PATCH",
 	}
 	Cause_value = map[string]int32{
 		"CAUSE_UNSPECIFIED": 0,
@@ -159,6 +165,8 @@ var (
 		"CAUSE_INTERNAL":    7,
 		"CAUSE_PUBLISH":     8,
 		"CAUSE_OUTAGE":      9,
+		"CAUSE_CHECKS":      10,
+		"CAUSE_PATCH":       11,
 	}
 )
 
@@ -203,6 +211,10 @@ const (
 	// Only setup and the checks, to try an environment. No model is called, and
 	// the result is `Run.baseline`.
 	RunKind_RUN_KIND_TRIAL RunKind = 4
+	// A verdict on `CreateRunRequest.patch`. No model is called, there is no gate,
+	// and nothing is delivered. The run fails if the verdict is OUTCOME_FAILED and
+	// otherwise succeeds, so read `Run.verdict` before you trust the patch.
+	RunKind_RUN_KIND_VERIFY RunKind = 5
 )
 
 // Enum value maps for RunKind.
@@ -213,6 +225,7 @@ var (
 		2: "RUN_KIND_ASK",
 		3: "RUN_KIND_REVIEW",
 		4: "RUN_KIND_TRIAL",
+		5: "RUN_KIND_VERIFY",
 	}
 	RunKind_value = map[string]int32{
 		"RUN_KIND_UNSPECIFIED": 0,
@@ -220,6 +233,7 @@ var (
 		"RUN_KIND_ASK":         2,
 		"RUN_KIND_REVIEW":      3,
 		"RUN_KIND_TRIAL":       4,
+		"RUN_KIND_VERIFY":      5,
 	}
 )
 
@@ -362,6 +376,58 @@ func (Sandbox) EnumDescriptor() ([]byte, []int) {
 	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{4}
 }
 
+// Maker says where a Revision came from.
+type Maker int32
+
+const (
+	Maker_MAKER_UNSPECIFIED Maker = 0
+	// The executor, under a plan.
+	Maker_MAKER_MODEL Maker = 1
+	// A person gave it as a patch.
+	Maker_MAKER_PERSON Maker = 2
+)
+
+// Enum value maps for Maker.
+var (
+	Maker_name = map[int32]string{
+		0: "MAKER_UNSPECIFIED",
+		1: "MAKER_MODEL",
+		2: "MAKER_PERSON",
+	}
+	Maker_value = map[string]int32{
+		"MAKER_UNSPECIFIED": 0,
+		"MAKER_MODEL":       1,
+		"MAKER_PERSON":      2,
+	}
+)
+
+func (x Maker) Enum() *Maker {
+	p := new(Maker)
+	*p = x
+	return p
+}
+
+func (x Maker) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Maker) Descriptor() protoreflect.EnumDescriptor {
+	return file_greenlight_v1_run_proto_enumTypes[5].Descriptor()
+}
+
+func (Maker) Type() protoreflect.EnumType {
+	return &file_greenlight_v1_run_proto_enumTypes[5]
+}
+
+func (x Maker) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Maker.Descriptor instead.
+func (Maker) EnumDescriptor() ([]byte, []int) {
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{5}
+}
+
 // Gate is a point at which a run waits for approval.
 type Gate int32
 
@@ -400,11 +466,11 @@ func (x Gate) String() string {
 }
 
 func (Gate) Descriptor() protoreflect.EnumDescriptor {
-	return file_greenlight_v1_run_proto_enumTypes[5].Descriptor()
+	return file_greenlight_v1_run_proto_enumTypes[6].Descriptor()
 }
 
 func (Gate) Type() protoreflect.EnumType {
-	return &file_greenlight_v1_run_proto_enumTypes[5]
+	return &file_greenlight_v1_run_proto_enumTypes[6]
 }
 
 func (x Gate) Number() protoreflect.EnumNumber {
@@ -413,7 +479,7 @@ func (x Gate) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Gate.Descriptor instead.
 func (Gate) EnumDescriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{5}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{6}
 }
 
 // Answer is what a person can say at a gate.
@@ -453,11 +519,11 @@ func (x Answer) String() string {
 }
 
 func (Answer) Descriptor() protoreflect.EnumDescriptor {
-	return file_greenlight_v1_run_proto_enumTypes[6].Descriptor()
+	return file_greenlight_v1_run_proto_enumTypes[7].Descriptor()
 }
 
 func (Answer) Type() protoreflect.EnumType {
-	return &file_greenlight_v1_run_proto_enumTypes[6]
+	return &file_greenlight_v1_run_proto_enumTypes[7]
 }
 
 func (x Answer) Number() protoreflect.EnumNumber {
@@ -466,7 +532,7 @@ func (x Answer) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Answer.Descriptor instead.
 func (Answer) EnumDescriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{6}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{7}
 }
 
 // A Run is one task on its way from a plan to a branch or an answer.
@@ -520,7 +586,10 @@ type Run struct {
 	// Set if ForkRun made this run.
 	Fork *Fork `protobuf:"bytes,24,opt,name=fork,proto3" json:"fork,omitempty"`
 	// About how much its states and finished jobs take in the store, without its source.
-	StoredBytes   uint64 `protobuf:"varint,25,opt,name=stored_bytes,json=storedBytes,proto3" json:"stored_bytes,omitempty"`
+	StoredBytes uint64 `protobuf:"varint,25,opt,name=stored_bytes,json=storedBytes,proto3" json:"stored_bytes,omitempty"`
+	// Each version of the work that has been judged, oldest first. While `verdict`
+	// is set and no review is pending, the last one stands for `diff` and `verdict`.
+	Revisions     []*Revision `protobuf:"bytes,26,rep,name=revisions,proto3" json:"revisions,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -730,6 +799,13 @@ func (x *Run) GetStoredBytes() uint64 {
 	return 0
 }
 
+func (x *Run) GetRevisions() []*Revision {
+	if x != nil {
+		return x.Revisions
+	}
+	return nil
+}
+
 // RunSpec says what to do and how. What is left unset comes from the
 // repository's greenlight.yaml, then from detection, then from the server.
 type RunSpec struct {
@@ -804,7 +880,9 @@ type RunSpec struct {
 	// those with a usual name. They beat `not_tests`.
 	Tests []string `protobuf:"bytes,29,rep,name=tests,proto3" json:"tests,omitempty"`
 	// Files, folders and globs that are product code, though named like tests.
-	NotTests      []string `protobuf:"bytes,30,rep,name=not_tests,json=notTests,proto3" json:"not_tests,omitempty"`
+	NotTests []string `protobuf:"bytes,30,rep,name=not_tests,json=notTests,proto3" json:"not_tests,omitempty"`
+	// Only for RUN_KIND_VERIFY.
+	Verification  *Verification `protobuf:"bytes,31,opt,name=verification,proto3" json:"verification,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1049,6 +1127,77 @@ func (x *RunSpec) GetNotTests() []string {
 	return nil
 }
 
+func (x *RunSpec) GetVerification() *Verification {
+	if x != nil {
+		return x.Verification
+	}
+	return nil
+}
+
+// Verification gives a patch what approved plans give a model's work.
+type Verification struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The files, folders and globs that the patch may change. Empty allows any.
+	Paths []string `protobuf:"bytes,1,rep,name=paths,proto3" json:"paths,omitempty"`
+	// Another image for the patched code. The baseline runs in `RunSpec.environment` as it is.
+	Image string `protobuf:"bytes,2,opt,name=image,proto3" json:"image,omitempty"`
+	// Another setup command, in the same way.
+	Setup         string `protobuf:"bytes,3,opt,name=setup,proto3" json:"setup,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Verification) Reset() {
+	*x = Verification{}
+	mi := &file_greenlight_v1_run_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Verification) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Verification) ProtoMessage() {}
+
+func (x *Verification) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_v1_run_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Verification.ProtoReflect.Descriptor instead.
+func (*Verification) Descriptor() ([]byte, []int) {
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Verification) GetPaths() []string {
+	if x != nil {
+		return x.Paths
+	}
+	return nil
+}
+
+func (x *Verification) GetImage() string {
+	if x != nil {
+		return x.Image
+	}
+	return ""
+}
+
+func (x *Verification) GetSetup() string {
+	if x != nil {
+		return x.Setup
+	}
+	return ""
+}
+
 // A RiskRule makes a diff risky if it touches some paths.
 type RiskRule struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1061,7 +1210,7 @@ type RiskRule struct {
 
 func (x *RiskRule) Reset() {
 	*x = RiskRule{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[2]
+	mi := &file_greenlight_v1_run_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1073,7 +1222,7 @@ func (x *RiskRule) String() string {
 func (*RiskRule) ProtoMessage() {}
 
 func (x *RiskRule) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[2]
+	mi := &file_greenlight_v1_run_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1086,7 +1235,7 @@ func (x *RiskRule) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RiskRule.ProtoReflect.Descriptor instead.
 func (*RiskRule) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{2}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *RiskRule) GetPath() string {
@@ -1119,7 +1268,7 @@ type Publish struct {
 
 func (x *Publish) Reset() {
 	*x = Publish{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[3]
+	mi := &file_greenlight_v1_run_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1131,7 +1280,7 @@ func (x *Publish) String() string {
 func (*Publish) ProtoMessage() {}
 
 func (x *Publish) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[3]
+	mi := &file_greenlight_v1_run_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1144,7 +1293,7 @@ func (x *Publish) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Publish.ProtoReflect.Descriptor instead.
 func (*Publish) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{3}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Publish) GetUrl() string {
@@ -1194,7 +1343,7 @@ type Environment struct {
 
 func (x *Environment) Reset() {
 	*x = Environment{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[4]
+	mi := &file_greenlight_v1_run_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1206,7 +1355,7 @@ func (x *Environment) String() string {
 func (*Environment) ProtoMessage() {}
 
 func (x *Environment) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[4]
+	mi := &file_greenlight_v1_run_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1219,7 +1368,7 @@ func (x *Environment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Environment.ProtoReflect.Descriptor instead.
 func (*Environment) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{4}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Environment) GetSandbox() Sandbox {
@@ -1296,7 +1445,7 @@ type Service struct {
 
 func (x *Service) Reset() {
 	*x = Service{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[5]
+	mi := &file_greenlight_v1_run_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1308,7 +1457,7 @@ func (x *Service) String() string {
 func (*Service) ProtoMessage() {}
 
 func (x *Service) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[5]
+	mi := &file_greenlight_v1_run_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1321,7 +1470,7 @@ func (x *Service) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Service.ProtoReflect.Descriptor instead.
 func (*Service) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{5}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Service) GetName() string {
@@ -1385,7 +1534,7 @@ type Limits struct {
 
 func (x *Limits) Reset() {
 	*x = Limits{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[6]
+	mi := &file_greenlight_v1_run_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1397,7 +1546,7 @@ func (x *Limits) String() string {
 func (*Limits) ProtoMessage() {}
 
 func (x *Limits) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[6]
+	mi := &file_greenlight_v1_run_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1410,7 +1559,7 @@ func (x *Limits) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Limits.ProtoReflect.Descriptor instead.
 func (*Limits) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{6}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Limits) GetMaxPlans() uint32 {
@@ -1484,7 +1633,7 @@ type Price struct {
 
 func (x *Price) Reset() {
 	*x = Price{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[7]
+	mi := &file_greenlight_v1_run_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1496,7 +1645,7 @@ func (x *Price) String() string {
 func (*Price) ProtoMessage() {}
 
 func (x *Price) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[7]
+	mi := &file_greenlight_v1_run_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1509,7 +1658,7 @@ func (x *Price) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Price.ProtoReflect.Descriptor instead.
 func (*Price) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{7}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Price) GetInput() float64 {
@@ -1564,7 +1713,7 @@ type Usage struct {
 
 func (x *Usage) Reset() {
 	*x = Usage{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[8]
+	mi := &file_greenlight_v1_run_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1576,7 +1725,7 @@ func (x *Usage) String() string {
 func (*Usage) ProtoMessage() {}
 
 func (x *Usage) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[8]
+	mi := &file_greenlight_v1_run_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1589,7 +1738,7 @@ func (x *Usage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Usage.ProtoReflect.Descriptor instead.
 func (*Usage) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{8}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Usage) GetModelCalls() uint32 {
@@ -1677,7 +1826,7 @@ type Source struct {
 
 func (x *Source) Reset() {
 	*x = Source{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[9]
+	mi := &file_greenlight_v1_run_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1689,7 +1838,7 @@ func (x *Source) String() string {
 func (*Source) ProtoMessage() {}
 
 func (x *Source) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[9]
+	mi := &file_greenlight_v1_run_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1702,7 +1851,7 @@ func (x *Source) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Source.ProtoReflect.Descriptor instead.
 func (*Source) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{9}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Source) GetOrigin() string {
@@ -1773,7 +1922,7 @@ type Plan struct {
 
 func (x *Plan) Reset() {
 	*x = Plan{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[10]
+	mi := &file_greenlight_v1_run_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1785,7 +1934,7 @@ func (x *Plan) String() string {
 func (*Plan) ProtoMessage() {}
 
 func (x *Plan) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[10]
+	mi := &file_greenlight_v1_run_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1798,7 +1947,7 @@ func (x *Plan) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Plan.ProtoReflect.Descriptor instead.
 func (*Plan) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{10}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Plan) GetNumber() uint32 {
@@ -1887,7 +2036,7 @@ type Step struct {
 
 func (x *Step) Reset() {
 	*x = Step{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[11]
+	mi := &file_greenlight_v1_run_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1899,7 +2048,7 @@ func (x *Step) String() string {
 func (*Step) ProtoMessage() {}
 
 func (x *Step) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[11]
+	mi := &file_greenlight_v1_run_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1912,7 +2061,7 @@ func (x *Step) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Step.ProtoReflect.Descriptor instead.
 func (*Step) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{11}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Step) GetTitle() string {
@@ -1943,6 +2092,156 @@ func (x *Step) GetResult() string {
 	return ""
 }
 
+// A Revision is one version of a run's work, with its verdict in short.
+type Revision struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Counts from 1.
+	Number uint32 `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
+	// The commit that it builds on.
+	Base string `protobuf:"bytes,2,opt,name=base,proto3" json:"base,omitempty"`
+	// As `Diff.tree`.
+	Tree    string  `protobuf:"bytes,3,opt,name=tree,proto3" json:"tree,omitempty"`
+	Outcome Outcome `protobuf:"varint,4,opt,name=outcome,proto3,enum=greenlight.v1.Outcome" json:"outcome,omitempty"`
+	// As `Verdict.summary`, cut to 200 characters.
+	Summary string `protobuf:"bytes,5,opt,name=summary,proto3" json:"summary,omitempty"`
+	// How many risks the verdict named.
+	Risks uint32 `protobuf:"varint,6,opt,name=risks,proto3" json:"risks,omitempty"`
+	Maker Maker  `protobuf:"varint,7,opt,name=maker,proto3,enum=greenlight.v1.Maker" json:"maker,omitempty"`
+	// Who made it: the executor's model, or a person's name.
+	Author string `protobuf:"bytes,8,opt,name=author,proto3" json:"author,omitempty"`
+	// The `Plan.number` that it was made under, or zero.
+	Plan uint32 `protobuf:"varint,9,opt,name=plan,proto3" json:"plan,omitempty"`
+	// How many files differ from `base`, and by how many lines.
+	Files   uint32 `protobuf:"varint,10,opt,name=files,proto3" json:"files,omitempty"`
+	Added   uint32 `protobuf:"varint,11,opt,name=added,proto3" json:"added,omitempty"`
+	Removed uint32 `protobuf:"varint,12,opt,name=removed,proto3" json:"removed,omitempty"`
+	// When it was judged.
+	Time          *timestamppb.Timestamp `protobuf:"bytes,13,opt,name=time,proto3" json:"time,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Revision) Reset() {
+	*x = Revision{}
+	mi := &file_greenlight_v1_run_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Revision) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Revision) ProtoMessage() {}
+
+func (x *Revision) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_v1_run_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Revision.ProtoReflect.Descriptor instead.
+func (*Revision) Descriptor() ([]byte, []int) {
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *Revision) GetNumber() uint32 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+func (x *Revision) GetBase() string {
+	if x != nil {
+		return x.Base
+	}
+	return ""
+}
+
+func (x *Revision) GetTree() string {
+	if x != nil {
+		return x.Tree
+	}
+	return ""
+}
+
+func (x *Revision) GetOutcome() Outcome {
+	if x != nil {
+		return x.Outcome
+	}
+	return Outcome_OUTCOME_UNSPECIFIED
+}
+
+func (x *Revision) GetSummary() string {
+	if x != nil {
+		return x.Summary
+	}
+	return ""
+}
+
+func (x *Revision) GetRisks() uint32 {
+	if x != nil {
+		return x.Risks
+	}
+	return 0
+}
+
+func (x *Revision) GetMaker() Maker {
+	if x != nil {
+		return x.Maker
+	}
+	return Maker_MAKER_UNSPECIFIED
+}
+
+func (x *Revision) GetAuthor() string {
+	if x != nil {
+		return x.Author
+	}
+	return ""
+}
+
+func (x *Revision) GetPlan() uint32 {
+	if x != nil {
+		return x.Plan
+	}
+	return 0
+}
+
+func (x *Revision) GetFiles() uint32 {
+	if x != nil {
+		return x.Files
+	}
+	return 0
+}
+
+func (x *Revision) GetAdded() uint32 {
+	if x != nil {
+		return x.Added
+	}
+	return 0
+}
+
+func (x *Revision) GetRemoved() uint32 {
+	if x != nil {
+		return x.Removed
+	}
+	return 0
+}
+
+func (x *Revision) GetTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Time
+	}
+	return nil
+}
+
 // An Attempt is one of several executions of a plan.
 type Attempt struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1967,7 +2266,7 @@ type Attempt struct {
 
 func (x *Attempt) Reset() {
 	*x = Attempt{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[12]
+	mi := &file_greenlight_v1_run_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1979,7 +2278,7 @@ func (x *Attempt) String() string {
 func (*Attempt) ProtoMessage() {}
 
 func (x *Attempt) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[12]
+	mi := &file_greenlight_v1_run_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1992,7 +2291,7 @@ func (x *Attempt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attempt.ProtoReflect.Descriptor instead.
 func (*Attempt) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{12}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Attempt) GetPlan() uint32 {
@@ -2069,7 +2368,7 @@ type Fork struct {
 
 func (x *Fork) Reset() {
 	*x = Fork{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[13]
+	mi := &file_greenlight_v1_run_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2081,7 +2380,7 @@ func (x *Fork) String() string {
 func (*Fork) ProtoMessage() {}
 
 func (x *Fork) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[13]
+	mi := &file_greenlight_v1_run_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2094,7 +2393,7 @@ func (x *Fork) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Fork.ProtoReflect.Descriptor instead.
 func (*Fork) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{13}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Fork) GetRunId() string {
@@ -2161,7 +2460,7 @@ type Approval struct {
 
 func (x *Approval) Reset() {
 	*x = Approval{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[14]
+	mi := &file_greenlight_v1_run_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2173,7 +2472,7 @@ func (x *Approval) String() string {
 func (*Approval) ProtoMessage() {}
 
 func (x *Approval) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[14]
+	mi := &file_greenlight_v1_run_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2186,7 +2485,7 @@ func (x *Approval) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Approval.ProtoReflect.Descriptor instead.
 func (*Approval) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{14}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Approval) GetId() string {
@@ -2242,7 +2541,7 @@ type PathRequest struct {
 
 func (x *PathRequest) Reset() {
 	*x = PathRequest{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[15]
+	mi := &file_greenlight_v1_run_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2254,7 +2553,7 @@ func (x *PathRequest) String() string {
 func (*PathRequest) ProtoMessage() {}
 
 func (x *PathRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[15]
+	mi := &file_greenlight_v1_run_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2267,7 +2566,7 @@ func (x *PathRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PathRequest.ProtoReflect.Descriptor instead.
 func (*PathRequest) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{15}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *PathRequest) GetPaths() []string {
@@ -2305,7 +2604,7 @@ type Decision struct {
 
 func (x *Decision) Reset() {
 	*x = Decision{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[16]
+	mi := &file_greenlight_v1_run_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2317,7 +2616,7 @@ func (x *Decision) String() string {
 func (*Decision) ProtoMessage() {}
 
 func (x *Decision) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[16]
+	mi := &file_greenlight_v1_run_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2330,7 +2629,7 @@ func (x *Decision) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Decision.ProtoReflect.Descriptor instead.
 func (*Decision) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{16}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Decision) GetApprovalId() string {
@@ -2403,7 +2702,7 @@ type Diff struct {
 
 func (x *Diff) Reset() {
 	*x = Diff{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[17]
+	mi := &file_greenlight_v1_run_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2415,7 +2714,7 @@ func (x *Diff) String() string {
 func (*Diff) ProtoMessage() {}
 
 func (x *Diff) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[17]
+	mi := &file_greenlight_v1_run_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2428,7 +2727,7 @@ func (x *Diff) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Diff.ProtoReflect.Descriptor instead.
 func (*Diff) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{17}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Diff) GetTree() string {
@@ -2478,7 +2777,7 @@ type DroppedFile struct {
 
 func (x *DroppedFile) Reset() {
 	*x = DroppedFile{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[18]
+	mi := &file_greenlight_v1_run_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2490,7 +2789,7 @@ func (x *DroppedFile) String() string {
 func (*DroppedFile) ProtoMessage() {}
 
 func (x *DroppedFile) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[18]
+	mi := &file_greenlight_v1_run_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2503,7 +2802,7 @@ func (x *DroppedFile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DroppedFile.ProtoReflect.Descriptor instead.
 func (*DroppedFile) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{18}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *DroppedFile) GetPath() string {
@@ -2536,7 +2835,7 @@ type FileStat struct {
 
 func (x *FileStat) Reset() {
 	*x = FileStat{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[19]
+	mi := &file_greenlight_v1_run_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2548,7 +2847,7 @@ func (x *FileStat) String() string {
 func (*FileStat) ProtoMessage() {}
 
 func (x *FileStat) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[19]
+	mi := &file_greenlight_v1_run_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2561,7 +2860,7 @@ func (x *FileStat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileStat.ProtoReflect.Descriptor instead.
 func (*FileStat) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{19}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *FileStat) GetPath() string {
@@ -2622,7 +2921,7 @@ type Delivery struct {
 
 func (x *Delivery) Reset() {
 	*x = Delivery{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[20]
+	mi := &file_greenlight_v1_run_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2634,7 +2933,7 @@ func (x *Delivery) String() string {
 func (*Delivery) ProtoMessage() {}
 
 func (x *Delivery) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[20]
+	mi := &file_greenlight_v1_run_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2647,7 +2946,7 @@ func (x *Delivery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Delivery.ProtoReflect.Descriptor instead.
 func (*Delivery) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{20}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Delivery) GetCommit() string {
@@ -2682,7 +2981,7 @@ var File_greenlight_v1_run_proto protoreflect.FileDescriptor
 
 const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\n" +
-	"\x17greenlight/v1/run.proto\x12\rgreenlight.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18greenlight/v1/blob.proto\x1a\x1dgreenlight/v1/detection.proto\x1a\x1bgreenlight/v1/verdict.proto\"\xa9\t\n" +
+	"\x17greenlight/v1/run.proto\x12\rgreenlight.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18greenlight/v1/blob.proto\x1a\x1dgreenlight/v1/detection.proto\x1a\x1bgreenlight/v1/verdict.proto\"\xe0\t\n" +
 	"\x03Run\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12-\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x17.greenlight.v1.RunStateR\x05state\x12\x16\n" +
@@ -2712,10 +3011,11 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"removeTime\x122\n" +
 	"\battempts\x18\x17 \x03(\v2\x16.greenlight.v1.AttemptR\battempts\x12'\n" +
 	"\x04fork\x18\x18 \x01(\v2\x13.greenlight.v1.ForkR\x04fork\x12!\n" +
-	"\fstored_bytes\x18\x19 \x01(\x04R\vstoredBytes\x1aT\n" +
+	"\fstored_bytes\x18\x19 \x01(\x04R\vstoredBytes\x125\n" +
+	"\trevisions\x18\x1a \x03(\v2\x17.greenlight.v1.RevisionR\trevisions\x1aT\n" +
 	"\x10UsageByRoleEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12*\n" +
-	"\x05value\x18\x02 \x01(\v2\x14.greenlight.v1.UsageR\x05value:\x028\x01\"\xae\x11\n" +
+	"\x05value\x18\x02 \x01(\v2\x14.greenlight.v1.UsageR\x05value:\x028\x01\"\xef\x11\n" +
 	"\aRunSpec\x12X\n" +
 	"\x04task\x18\x01 \x01(\tBD\xbaHA\xba\x018\n" +
 	"\x0etask.not_blank\x12\x13must say what to do\x1a\x11this.trim() != ''r\x04(\x80\x80\x04R\x04task\x124\n" +
@@ -2755,14 +3055,20 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\x05tests\x18\x1d \x03(\tB\x10\xbaH\r\x92\x01\n" +
 	"\x10\x80\x02\"\x05r\x03(\x80\bR\x05tests\x12-\n" +
 	"\tnot_tests\x18\x1e \x03(\tB\x10\xbaH\r\x92\x01\n" +
-	"\x10\x80\x02\"\x05r\x03(\x80\bR\bnotTests\x1aO\n" +
+	"\x10\x80\x02\"\x05r\x03(\x80\bR\bnotTests\x12?\n" +
+	"\fverification\x18\x1f \x01(\v2\x1b.greenlight.v1.VerificationR\fverification\x1aO\n" +
 	"\vPricesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12*\n" +
 	"\x05value\x18\x02 \x01(\v2\x14.greenlight.v1.PriceR\x05value:\x028\x01\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x0e\n" +
-	"\f_temperature\"6\n" +
+	"\f_temperature\"t\n" +
+	"\fVerification\x12#\n" +
+	"\x05paths\x18\x01 \x03(\tB\r\xbaH\n" +
+	"\x92\x01\a\"\x05r\x03(\x80 R\x05paths\x12\x1e\n" +
+	"\x05image\x18\x02 \x01(\tB\b\xbaH\x05r\x03(\x80\x04R\x05image\x12\x1f\n" +
+	"\x05setup\x18\x03 \x01(\tB\t\xbaH\x06r\x04(\x80\x80\x01R\x05setup\"6\n" +
 	"\bRiskRule\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\"f\n" +
@@ -2846,7 +3152,22 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\x05title\x18\x01 \x01(\tR\x05title\x12\x16\n" +
 	"\x06detail\x18\x02 \x01(\tR\x06detail\x12\x14\n" +
 	"\x05paths\x18\x03 \x03(\tR\x05paths\x12\x16\n" +
-	"\x06result\x18\x04 \x01(\tR\x06result\"\x88\x02\n" +
+	"\x06result\x18\x04 \x01(\tR\x06result\"\xfa\x02\n" +
+	"\bRevision\x12\x16\n" +
+	"\x06number\x18\x01 \x01(\rR\x06number\x12\x12\n" +
+	"\x04base\x18\x02 \x01(\tR\x04base\x12\x12\n" +
+	"\x04tree\x18\x03 \x01(\tR\x04tree\x120\n" +
+	"\aoutcome\x18\x04 \x01(\x0e2\x16.greenlight.v1.OutcomeR\aoutcome\x12\x18\n" +
+	"\asummary\x18\x05 \x01(\tR\asummary\x12\x14\n" +
+	"\x05risks\x18\x06 \x01(\rR\x05risks\x12*\n" +
+	"\x05maker\x18\a \x01(\x0e2\x14.greenlight.v1.MakerR\x05maker\x12\x16\n" +
+	"\x06author\x18\b \x01(\tR\x06author\x12\x12\n" +
+	"\x04plan\x18\t \x01(\rR\x04plan\x12\x14\n" +
+	"\x05files\x18\n" +
+	" \x01(\rR\x05files\x12\x14\n" +
+	"\x05added\x18\v \x01(\rR\x05added\x12\x18\n" +
+	"\aremoved\x18\f \x01(\rR\aremoved\x12.\n" +
+	"\x04time\x18\r \x01(\v2\x1a.google.protobuf.TimestampR\x04time\"\x88\x02\n" +
 	"\aAttempt\x12\x12\n" +
 	"\x04plan\x18\x01 \x01(\rR\x04plan\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\rR\x06number\x12\x18\n" +
@@ -2918,7 +3239,7 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\x10RUN_STATE_FAILED\x10\n" +
 	"\x12\x16\n" +
 	"\x12RUN_STATE_REJECTED\x10\v\x12\x17\n" +
-	"\x13RUN_STATE_CANCELLED\x10\f*\xc8\x01\n" +
+	"\x13RUN_STATE_CANCELLED\x10\f*\xeb\x01\n" +
 	"\x05Cause\x12\x15\n" +
 	"\x11CAUSE_UNSPECIFIED\x10\x00\x12\x0f\n" +
 	"\vCAUSE_SETUP\x10\x01\x12\x14\n" +
@@ -2929,13 +3250,17 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\x0eCAUSE_ENDPOINT\x10\x06\x12\x12\n" +
 	"\x0eCAUSE_INTERNAL\x10\a\x12\x11\n" +
 	"\rCAUSE_PUBLISH\x10\b\x12\x10\n" +
-	"\fCAUSE_OUTAGE\x10\t*s\n" +
+	"\fCAUSE_OUTAGE\x10\t\x12\x10\n" +
+	"\fCAUSE_CHECKS\x10\n" +
+	"\x12\x0f\n" +
+	"\vCAUSE_PATCH\x10\v*\x88\x01\n" +
 	"\aRunKind\x12\x18\n" +
 	"\x14RUN_KIND_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fRUN_KIND_CHANGE\x10\x01\x12\x10\n" +
 	"\fRUN_KIND_ASK\x10\x02\x12\x13\n" +
 	"\x0fRUN_KIND_REVIEW\x10\x03\x12\x12\n" +
-	"\x0eRUN_KIND_TRIAL\x10\x04*\x86\x01\n" +
+	"\x0eRUN_KIND_TRIAL\x10\x04\x12\x13\n" +
+	"\x0fRUN_KIND_VERIFY\x10\x05*\x86\x01\n" +
 	"\vAutoApprove\x12\x1c\n" +
 	"\x18AUTO_APPROVE_UNSPECIFIED\x10\x00\x12\x15\n" +
 	"\x11AUTO_APPROVE_NONE\x10\x01\x12\x15\n" +
@@ -2945,7 +3270,11 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\aSandbox\x12\x17\n" +
 	"\x13SANDBOX_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eSANDBOX_DOCKER\x10\x01\x12\x11\n" +
-	"\rSANDBOX_LOCAL\x10\x02*J\n" +
+	"\rSANDBOX_LOCAL\x10\x02*A\n" +
+	"\x05Maker\x12\x15\n" +
+	"\x11MAKER_UNSPECIFIED\x10\x00\x12\x0f\n" +
+	"\vMAKER_MODEL\x10\x01\x12\x10\n" +
+	"\fMAKER_PERSON\x10\x02*J\n" +
 	"\x04Gate\x12\x14\n" +
 	"\x10GATE_UNSPECIFIED\x10\x00\x12\r\n" +
 	"\tGATE_PLAN\x10\x01\x12\x0e\n" +
@@ -2970,109 +3299,118 @@ func file_greenlight_v1_run_proto_rawDescGZIP() []byte {
 	return file_greenlight_v1_run_proto_rawDescData
 }
 
-var file_greenlight_v1_run_proto_enumTypes = make([]protoimpl.EnumInfo, 7)
-var file_greenlight_v1_run_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
+var file_greenlight_v1_run_proto_enumTypes = make([]protoimpl.EnumInfo, 8)
+var file_greenlight_v1_run_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
 var file_greenlight_v1_run_proto_goTypes = []any{
 	(RunState)(0),                 // 0: greenlight.v1.RunState
 	(Cause)(0),                    // 1: greenlight.v1.Cause
 	(RunKind)(0),                  // 2: greenlight.v1.RunKind
 	(AutoApprove)(0),              // 3: greenlight.v1.AutoApprove
 	(Sandbox)(0),                  // 4: greenlight.v1.Sandbox
-	(Gate)(0),                     // 5: greenlight.v1.Gate
-	(Answer)(0),                   // 6: greenlight.v1.Answer
-	(*Run)(nil),                   // 7: greenlight.v1.Run
-	(*RunSpec)(nil),               // 8: greenlight.v1.RunSpec
-	(*RiskRule)(nil),              // 9: greenlight.v1.RiskRule
-	(*Publish)(nil),               // 10: greenlight.v1.Publish
-	(*Environment)(nil),           // 11: greenlight.v1.Environment
-	(*Service)(nil),               // 12: greenlight.v1.Service
-	(*Limits)(nil),                // 13: greenlight.v1.Limits
-	(*Price)(nil),                 // 14: greenlight.v1.Price
-	(*Usage)(nil),                 // 15: greenlight.v1.Usage
-	(*Source)(nil),                // 16: greenlight.v1.Source
-	(*Plan)(nil),                  // 17: greenlight.v1.Plan
-	(*Step)(nil),                  // 18: greenlight.v1.Step
-	(*Attempt)(nil),               // 19: greenlight.v1.Attempt
-	(*Fork)(nil),                  // 20: greenlight.v1.Fork
-	(*Approval)(nil),              // 21: greenlight.v1.Approval
-	(*PathRequest)(nil),           // 22: greenlight.v1.PathRequest
-	(*Decision)(nil),              // 23: greenlight.v1.Decision
-	(*Diff)(nil),                  // 24: greenlight.v1.Diff
-	(*DroppedFile)(nil),           // 25: greenlight.v1.DroppedFile
-	(*FileStat)(nil),              // 26: greenlight.v1.FileStat
-	(*Delivery)(nil),              // 27: greenlight.v1.Delivery
-	nil,                           // 28: greenlight.v1.Run.UsageByRoleEntry
-	nil,                           // 29: greenlight.v1.RunSpec.PricesEntry
-	nil,                           // 30: greenlight.v1.RunSpec.LabelsEntry
-	nil,                           // 31: greenlight.v1.Environment.EnvEntry
-	nil,                           // 32: greenlight.v1.Service.EnvEntry
-	(*CheckRun)(nil),              // 33: greenlight.v1.CheckRun
-	(*Verdict)(nil),               // 34: greenlight.v1.Verdict
-	(*timestamppb.Timestamp)(nil), // 35: google.protobuf.Timestamp
-	(*Detection)(nil),             // 36: greenlight.v1.Detection
-	(*durationpb.Duration)(nil),   // 37: google.protobuf.Duration
-	(*Blob)(nil),                  // 38: greenlight.v1.Blob
+	(Maker)(0),                    // 5: greenlight.v1.Maker
+	(Gate)(0),                     // 6: greenlight.v1.Gate
+	(Answer)(0),                   // 7: greenlight.v1.Answer
+	(*Run)(nil),                   // 8: greenlight.v1.Run
+	(*RunSpec)(nil),               // 9: greenlight.v1.RunSpec
+	(*Verification)(nil),          // 10: greenlight.v1.Verification
+	(*RiskRule)(nil),              // 11: greenlight.v1.RiskRule
+	(*Publish)(nil),               // 12: greenlight.v1.Publish
+	(*Environment)(nil),           // 13: greenlight.v1.Environment
+	(*Service)(nil),               // 14: greenlight.v1.Service
+	(*Limits)(nil),                // 15: greenlight.v1.Limits
+	(*Price)(nil),                 // 16: greenlight.v1.Price
+	(*Usage)(nil),                 // 17: greenlight.v1.Usage
+	(*Source)(nil),                // 18: greenlight.v1.Source
+	(*Plan)(nil),                  // 19: greenlight.v1.Plan
+	(*Step)(nil),                  // 20: greenlight.v1.Step
+	(*Revision)(nil),              // 21: greenlight.v1.Revision
+	(*Attempt)(nil),               // 22: greenlight.v1.Attempt
+	(*Fork)(nil),                  // 23: greenlight.v1.Fork
+	(*Approval)(nil),              // 24: greenlight.v1.Approval
+	(*PathRequest)(nil),           // 25: greenlight.v1.PathRequest
+	(*Decision)(nil),              // 26: greenlight.v1.Decision
+	(*Diff)(nil),                  // 27: greenlight.v1.Diff
+	(*DroppedFile)(nil),           // 28: greenlight.v1.DroppedFile
+	(*FileStat)(nil),              // 29: greenlight.v1.FileStat
+	(*Delivery)(nil),              // 30: greenlight.v1.Delivery
+	nil,                           // 31: greenlight.v1.Run.UsageByRoleEntry
+	nil,                           // 32: greenlight.v1.RunSpec.PricesEntry
+	nil,                           // 33: greenlight.v1.RunSpec.LabelsEntry
+	nil,                           // 34: greenlight.v1.Environment.EnvEntry
+	nil,                           // 35: greenlight.v1.Service.EnvEntry
+	(*CheckRun)(nil),              // 36: greenlight.v1.CheckRun
+	(*Verdict)(nil),               // 37: greenlight.v1.Verdict
+	(*timestamppb.Timestamp)(nil), // 38: google.protobuf.Timestamp
+	(*Detection)(nil),             // 39: greenlight.v1.Detection
+	(*durationpb.Duration)(nil),   // 40: google.protobuf.Duration
+	(*Blob)(nil),                  // 41: greenlight.v1.Blob
+	(Outcome)(0),                  // 42: greenlight.v1.Outcome
 }
 var file_greenlight_v1_run_proto_depIdxs = []int32{
 	0,  // 0: greenlight.v1.Run.state:type_name -> greenlight.v1.RunState
 	1,  // 1: greenlight.v1.Run.cause:type_name -> greenlight.v1.Cause
-	8,  // 2: greenlight.v1.Run.spec:type_name -> greenlight.v1.RunSpec
-	16, // 3: greenlight.v1.Run.source:type_name -> greenlight.v1.Source
-	21, // 4: greenlight.v1.Run.approval:type_name -> greenlight.v1.Approval
-	17, // 5: greenlight.v1.Run.plans:type_name -> greenlight.v1.Plan
-	23, // 6: greenlight.v1.Run.decisions:type_name -> greenlight.v1.Decision
-	33, // 7: greenlight.v1.Run.baseline:type_name -> greenlight.v1.CheckRun
-	24, // 8: greenlight.v1.Run.diff:type_name -> greenlight.v1.Diff
-	34, // 9: greenlight.v1.Run.verdict:type_name -> greenlight.v1.Verdict
-	27, // 10: greenlight.v1.Run.delivery:type_name -> greenlight.v1.Delivery
-	15, // 11: greenlight.v1.Run.usage:type_name -> greenlight.v1.Usage
-	35, // 12: greenlight.v1.Run.create_time:type_name -> google.protobuf.Timestamp
-	35, // 13: greenlight.v1.Run.update_time:type_name -> google.protobuf.Timestamp
-	28, // 14: greenlight.v1.Run.usage_by_role:type_name -> greenlight.v1.Run.UsageByRoleEntry
-	35, // 15: greenlight.v1.Run.remove_time:type_name -> google.protobuf.Timestamp
-	19, // 16: greenlight.v1.Run.attempts:type_name -> greenlight.v1.Attempt
-	20, // 17: greenlight.v1.Run.fork:type_name -> greenlight.v1.Fork
-	2,  // 18: greenlight.v1.RunSpec.kind:type_name -> greenlight.v1.RunKind
-	11, // 19: greenlight.v1.RunSpec.environment:type_name -> greenlight.v1.Environment
-	13, // 20: greenlight.v1.RunSpec.limits:type_name -> greenlight.v1.Limits
-	3,  // 21: greenlight.v1.RunSpec.auto_approve:type_name -> greenlight.v1.AutoApprove
-	29, // 22: greenlight.v1.RunSpec.prices:type_name -> greenlight.v1.RunSpec.PricesEntry
-	10, // 23: greenlight.v1.RunSpec.publish:type_name -> greenlight.v1.Publish
-	9,  // 24: greenlight.v1.RunSpec.risk_rules:type_name -> greenlight.v1.RiskRule
-	30, // 25: greenlight.v1.RunSpec.labels:type_name -> greenlight.v1.RunSpec.LabelsEntry
-	36, // 26: greenlight.v1.RunSpec.detection:type_name -> greenlight.v1.Detection
-	4,  // 27: greenlight.v1.Environment.sandbox:type_name -> greenlight.v1.Sandbox
-	31, // 28: greenlight.v1.Environment.env:type_name -> greenlight.v1.Environment.EnvEntry
-	12, // 29: greenlight.v1.Environment.services:type_name -> greenlight.v1.Service
-	32, // 30: greenlight.v1.Service.env:type_name -> greenlight.v1.Service.EnvEntry
-	37, // 31: greenlight.v1.Limits.max_time:type_name -> google.protobuf.Duration
-	37, // 32: greenlight.v1.Limits.command_timeout:type_name -> google.protobuf.Duration
-	37, // 33: greenlight.v1.Limits.check_timeout:type_name -> google.protobuf.Duration
-	37, // 34: greenlight.v1.Limits.approval_timeout:type_name -> google.protobuf.Duration
-	37, // 35: greenlight.v1.Usage.duration:type_name -> google.protobuf.Duration
-	38, // 36: greenlight.v1.Source.archive:type_name -> greenlight.v1.Blob
-	18, // 37: greenlight.v1.Plan.steps:type_name -> greenlight.v1.Step
-	24, // 38: greenlight.v1.Attempt.diff:type_name -> greenlight.v1.Diff
-	34, // 39: greenlight.v1.Attempt.verdict:type_name -> greenlight.v1.Verdict
-	15, // 40: greenlight.v1.Attempt.usage:type_name -> greenlight.v1.Usage
-	23, // 41: greenlight.v1.Fork.decisions:type_name -> greenlight.v1.Decision
-	5,  // 42: greenlight.v1.Approval.gate:type_name -> greenlight.v1.Gate
-	22, // 43: greenlight.v1.Approval.request:type_name -> greenlight.v1.PathRequest
-	35, // 44: greenlight.v1.Approval.expire_time:type_name -> google.protobuf.Timestamp
-	5,  // 45: greenlight.v1.Decision.gate:type_name -> greenlight.v1.Gate
-	6,  // 46: greenlight.v1.Decision.answer:type_name -> greenlight.v1.Answer
-	35, // 47: greenlight.v1.Decision.time:type_name -> google.protobuf.Timestamp
-	26, // 48: greenlight.v1.Diff.files:type_name -> greenlight.v1.FileStat
-	38, // 49: greenlight.v1.Diff.patch:type_name -> greenlight.v1.Blob
-	25, // 50: greenlight.v1.Diff.dropped:type_name -> greenlight.v1.DroppedFile
-	38, // 51: greenlight.v1.Delivery.bundle:type_name -> greenlight.v1.Blob
-	15, // 52: greenlight.v1.Run.UsageByRoleEntry.value:type_name -> greenlight.v1.Usage
-	14, // 53: greenlight.v1.RunSpec.PricesEntry.value:type_name -> greenlight.v1.Price
-	54, // [54:54] is the sub-list for method output_type
-	54, // [54:54] is the sub-list for method input_type
-	54, // [54:54] is the sub-list for extension type_name
-	54, // [54:54] is the sub-list for extension extendee
-	0,  // [0:54] is the sub-list for field type_name
+	9,  // 2: greenlight.v1.Run.spec:type_name -> greenlight.v1.RunSpec
+	18, // 3: greenlight.v1.Run.source:type_name -> greenlight.v1.Source
+	24, // 4: greenlight.v1.Run.approval:type_name -> greenlight.v1.Approval
+	19, // 5: greenlight.v1.Run.plans:type_name -> greenlight.v1.Plan
+	26, // 6: greenlight.v1.Run.decisions:type_name -> greenlight.v1.Decision
+	36, // 7: greenlight.v1.Run.baseline:type_name -> greenlight.v1.CheckRun
+	27, // 8: greenlight.v1.Run.diff:type_name -> greenlight.v1.Diff
+	37, // 9: greenlight.v1.Run.verdict:type_name -> greenlight.v1.Verdict
+	30, // 10: greenlight.v1.Run.delivery:type_name -> greenlight.v1.Delivery
+	17, // 11: greenlight.v1.Run.usage:type_name -> greenlight.v1.Usage
+	38, // 12: greenlight.v1.Run.create_time:type_name -> google.protobuf.Timestamp
+	38, // 13: greenlight.v1.Run.update_time:type_name -> google.protobuf.Timestamp
+	31, // 14: greenlight.v1.Run.usage_by_role:type_name -> greenlight.v1.Run.UsageByRoleEntry
+	38, // 15: greenlight.v1.Run.remove_time:type_name -> google.protobuf.Timestamp
+	22, // 16: greenlight.v1.Run.attempts:type_name -> greenlight.v1.Attempt
+	23, // 17: greenlight.v1.Run.fork:type_name -> greenlight.v1.Fork
+	21, // 18: greenlight.v1.Run.revisions:type_name -> greenlight.v1.Revision
+	2,  // 19: greenlight.v1.RunSpec.kind:type_name -> greenlight.v1.RunKind
+	13, // 20: greenlight.v1.RunSpec.environment:type_name -> greenlight.v1.Environment
+	15, // 21: greenlight.v1.RunSpec.limits:type_name -> greenlight.v1.Limits
+	3,  // 22: greenlight.v1.RunSpec.auto_approve:type_name -> greenlight.v1.AutoApprove
+	32, // 23: greenlight.v1.RunSpec.prices:type_name -> greenlight.v1.RunSpec.PricesEntry
+	12, // 24: greenlight.v1.RunSpec.publish:type_name -> greenlight.v1.Publish
+	11, // 25: greenlight.v1.RunSpec.risk_rules:type_name -> greenlight.v1.RiskRule
+	33, // 26: greenlight.v1.RunSpec.labels:type_name -> greenlight.v1.RunSpec.LabelsEntry
+	39, // 27: greenlight.v1.RunSpec.detection:type_name -> greenlight.v1.Detection
+	10, // 28: greenlight.v1.RunSpec.verification:type_name -> greenlight.v1.Verification
+	4,  // 29: greenlight.v1.Environment.sandbox:type_name -> greenlight.v1.Sandbox
+	34, // 30: greenlight.v1.Environment.env:type_name -> greenlight.v1.Environment.EnvEntry
+	14, // 31: greenlight.v1.Environment.services:type_name -> greenlight.v1.Service
+	35, // 32: greenlight.v1.Service.env:type_name -> greenlight.v1.Service.EnvEntry
+	40, // 33: greenlight.v1.Limits.max_time:type_name -> google.protobuf.Duration
+	40, // 34: greenlight.v1.Limits.command_timeout:type_name -> google.protobuf.Duration
+	40, // 35: greenlight.v1.Limits.check_timeout:type_name -> google.protobuf.Duration
+	40, // 36: greenlight.v1.Limits.approval_timeout:type_name -> google.protobuf.Duration
+	40, // 37: greenlight.v1.Usage.duration:type_name -> google.protobuf.Duration
+	41, // 38: greenlight.v1.Source.archive:type_name -> greenlight.v1.Blob
+	20, // 39: greenlight.v1.Plan.steps:type_name -> greenlight.v1.Step
+	42, // 40: greenlight.v1.Revision.outcome:type_name -> greenlight.v1.Outcome
+	5,  // 41: greenlight.v1.Revision.maker:type_name -> greenlight.v1.Maker
+	38, // 42: greenlight.v1.Revision.time:type_name -> google.protobuf.Timestamp
+	27, // 43: greenlight.v1.Attempt.diff:type_name -> greenlight.v1.Diff
+	37, // 44: greenlight.v1.Attempt.verdict:type_name -> greenlight.v1.Verdict
+	17, // 45: greenlight.v1.Attempt.usage:type_name -> greenlight.v1.Usage
+	26, // 46: greenlight.v1.Fork.decisions:type_name -> greenlight.v1.Decision
+	6,  // 47: greenlight.v1.Approval.gate:type_name -> greenlight.v1.Gate
+	25, // 48: greenlight.v1.Approval.request:type_name -> greenlight.v1.PathRequest
+	38, // 49: greenlight.v1.Approval.expire_time:type_name -> google.protobuf.Timestamp
+	6,  // 50: greenlight.v1.Decision.gate:type_name -> greenlight.v1.Gate
+	7,  // 51: greenlight.v1.Decision.answer:type_name -> greenlight.v1.Answer
+	38, // 52: greenlight.v1.Decision.time:type_name -> google.protobuf.Timestamp
+	29, // 53: greenlight.v1.Diff.files:type_name -> greenlight.v1.FileStat
+	41, // 54: greenlight.v1.Diff.patch:type_name -> greenlight.v1.Blob
+	28, // 55: greenlight.v1.Diff.dropped:type_name -> greenlight.v1.DroppedFile
+	41, // 56: greenlight.v1.Delivery.bundle:type_name -> greenlight.v1.Blob
+	17, // 57: greenlight.v1.Run.UsageByRoleEntry.value:type_name -> greenlight.v1.Usage
+	16, // 58: greenlight.v1.RunSpec.PricesEntry.value:type_name -> greenlight.v1.Price
+	59, // [59:59] is the sub-list for method output_type
+	59, // [59:59] is the sub-list for method input_type
+	59, // [59:59] is the sub-list for extension type_name
+	59, // [59:59] is the sub-list for extension extendee
+	0,  // [0:59] is the sub-list for field type_name
 }
 
 func init() { file_greenlight_v1_run_proto_init() }
@@ -3084,14 +3422,14 @@ func file_greenlight_v1_run_proto_init() {
 	file_greenlight_v1_detection_proto_init()
 	file_greenlight_v1_verdict_proto_init()
 	file_greenlight_v1_run_proto_msgTypes[1].OneofWrappers = []any{}
-	file_greenlight_v1_run_proto_msgTypes[7].OneofWrappers = []any{}
+	file_greenlight_v1_run_proto_msgTypes[8].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_greenlight_v1_run_proto_rawDesc), len(file_greenlight_v1_run_proto_rawDesc)),
-			NumEnums:      7,
-			NumMessages:   26,
+			NumEnums:      8,
+			NumMessages:   28,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -324,8 +324,11 @@ type CreateRunRequest struct {
 	// A tenant's requests with the same key give the same run. A different spec under a
 	// used key is ALREADY_EXISTS.
 	IdempotencyKey string `protobuf:"bytes,4,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// For RUN_KIND_VERIFY, the change to judge, as `git diff --binary` prints it.
+	// At most 3 MiB. With none, the source is judged as it is.
+	Patch         []byte `protobuf:"bytes,5,opt,name=patch,proto3" json:"patch,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *CreateRunRequest) Reset() {
@@ -395,6 +398,13 @@ func (x *CreateRunRequest) GetIdempotencyKey() string {
 		return x.IdempotencyKey
 	}
 	return ""
+}
+
+func (x *CreateRunRequest) GetPatch() []byte {
+	if x != nil {
+		return x.Patch
+	}
+	return nil
 }
 
 type isCreateRunRequest_Source interface {
@@ -2272,12 +2282,14 @@ const file_greenlight_v1_run_service_proto_rawDesc = "" +
 	"\x04data\x18\x01 \x01(\fR\x04data\x12\x12\n" +
 	"\x04size\x18\x02 \x01(\x04R\x04size\"3\n" +
 	"\x14UploadSourceResponse\x12\x1b\n" +
-	"\tupload_id\x18\x01 \x01(\tR\buploadId\"\xe5\x01\n" +
+	"\tupload_id\x18\x01 \x01(\tR\buploadId\"\x87\x02\n" +
 	"\x10CreateRunRequest\x122\n" +
 	"\x04spec\x18\x01 \x01(\v2\x16.greenlight.v1.RunSpecB\x06\xbaH\x03\xc8\x01\x01R\x04spec\x12/\n" +
 	"\x06upload\x18\x02 \x01(\v2\x15.greenlight.v1.UploadH\x00R\x06upload\x12/\n" +
 	"\x06remote\x18\x03 \x01(\v2\x15.greenlight.v1.RemoteH\x00R\x06remote\x121\n" +
-	"\x0fidempotency_key\x18\x04 \x01(\tB\b\xbaH\x05r\x03(\x80\x02R\x0eidempotencyKeyB\b\n" +
+	"\x0fidempotency_key\x18\x04 \x01(\tB\b\xbaH\x05r\x03(\x80\x02R\x0eidempotencyKey\x12 \n" +
+	"\x05patch\x18\x05 \x01(\fB\n" +
+	"\xbaH\az\x05\x18\x80\x80\xc0\x01R\x05patchB\b\n" +
 	"\x06source\"w\n" +
 	"\x06Upload\x12K\n" +
 	"\tupload_id\x18\x01 \x01(\tB.\xbaH+r)2'^[0-9a-f]{64}-[0-9]{1,12}-[A-Z2-7]{26}$R\buploadId\x12 \n" +

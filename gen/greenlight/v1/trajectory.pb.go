@@ -99,6 +99,9 @@ type TrajectoryEntry struct {
 	Attempt uint32 `protobuf:"varint,4,opt,name=attempt,proto3" json:"attempt,omitempty"`
 	// It happened in the run that this one was forked from, and was paid for there.
 	Inherited bool `protobuf:"varint,5,opt,name=inherited,proto3" json:"inherited,omitempty"`
+	// What the job does: "choose", "prepare", "survey", "plan", "execute", "inspect", "check",
+	// "verify", "review", "summarise", "deliver" or "publish". Later releases can add others.
+	JobKind string `protobuf:"bytes,13,opt,name=job_kind,json=jobKind,proto3" json:"job_kind,omitempty"`
 	// Types that are valid to be assigned to Event:
 	//
 	//	*TrajectoryEntry_State_
@@ -176,6 +179,13 @@ func (x *TrajectoryEntry) GetInherited() bool {
 		return x.Inherited
 	}
 	return false
+}
+
+func (x *TrajectoryEntry) GetJobKind() string {
+	if x != nil {
+		return x.JobKind
+	}
+	return ""
 }
 
 func (x *TrajectoryEntry) GetEvent() isTrajectoryEntry_Event {
@@ -596,13 +606,14 @@ var File_greenlight_v1_trajectory_proto protoreflect.FileDescriptor
 
 const file_greenlight_v1_trajectory_proto_rawDesc = "" +
 	"\n" +
-	"\x1egreenlight/v1/trajectory.proto\x12\rgreenlight.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17greenlight/v1/run.proto\"\xf0\b\n" +
+	"\x1egreenlight/v1/trajectory.proto\x12\rgreenlight.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17greenlight/v1/run.proto\"\x8b\t\n" +
 	"\x0fTrajectoryEntry\x12.\n" +
 	"\x04time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x10\n" +
 	"\x03job\x18\x02 \x01(\tR\x03job\x12\x12\n" +
 	"\x04role\x18\x03 \x01(\tR\x04role\x12\x18\n" +
 	"\aattempt\x18\x04 \x01(\rR\aattempt\x12\x1c\n" +
-	"\tinherited\x18\x05 \x01(\bR\tinherited\x12<\n" +
+	"\tinherited\x18\x05 \x01(\bR\tinherited\x12\x19\n" +
+	"\bjob_kind\x18\r \x01(\tR\ajobKind\x12<\n" +
 	"\x05state\x18\x06 \x01(\v2$.greenlight.v1.TrajectoryEntry.StateH\x00R\x05state\x129\n" +
 	"\x04work\x18\a \x01(\x0e2#.greenlight.v1.TrajectoryEntry.WorkH\x00R\x04work\x12\x14\n" +
 	"\x04note\x18\b \x01(\tH\x00R\x04note\x12?\n" +

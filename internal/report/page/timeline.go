@@ -68,7 +68,7 @@ func laneOf(entry *pb.TrajectoryEntry) string {
 	if entry.GetAttempt() > 0 {
 		return fmt.Sprint("Attempt ", entry.GetAttempt())
 	}
-	switch runs.JobKind(entry.GetJob()) {
+	switch entry.GetJobKind() {
 	case "prepare", "survey":
 		return "Prepare"
 	case "plan":
@@ -133,7 +133,7 @@ func (t *timeline) next(j *job, entry *pb.TrajectoryEntry) activity {
 	case entry.GetToolResult() != nil:
 		j.calls = max(0, j.calls-1)
 	}
-	kind := runs.JobKind(j.id)
+	kind := entry.GetJobKind()
 	switch {
 	case kind == "prepare" || kind == "check" || kind == "execute" && j.calls > 0 && t.hasSandbox:
 		return sandbox

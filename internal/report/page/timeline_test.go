@@ -11,7 +11,6 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
-	"github.com/greenlight/greenlight/internal/runs"
 )
 
 func second(n int) time.Time { return time.Unix(1e9+int64(n), 0) }
@@ -27,8 +26,10 @@ func story(text string) (entries []*pb.TrajectoryEntry) {
 			e.Event = &pb.TrajectoryEntry_State_{State: &pb.TrajectoryEntry_State{State: pb.RunState(pb.RunState_value["RUN_STATE_"+strings.ToUpper(what)])}}
 			continue
 		}
-		e.Job, e.Attempt = words[1], runs.JobAttempt(words[1])
-		e.Role = map[string]string{"plan": "planner", "execute": "executor"}[runs.JobKind(e.GetJob())]
+		job := strings.Split(words[1]+"-0", "-") // its number, kind and attempt
+		attempt, _ := strconv.Atoi(job[2])
+		e.Job, e.JobKind, e.Attempt = words[1], job[1], uint32(attempt)
+		e.Role = map[string]string{"plan": "planner", "execute": "executor"}[e.GetJobKind()]
 		switch what {
 		case "prompt":
 			e.Event = &pb.TrajectoryEntry_Prompt_{Prompt: &pb.TrajectoryEntry_Prompt{Text: "Do it"}}

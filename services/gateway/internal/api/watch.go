@@ -8,7 +8,6 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
-	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/services/gateway/internal/store"
 )
 
@@ -113,7 +112,7 @@ func (w *watcher) sendOutput(output store.Output) error {
 	return w.stream.Send(&pb.WatchRunResponse{
 		Cursor:  w.sent,
 		Time:    timestamppb.Now(),
-		Attempt: runs.JobAttempt(output.Job),
+		Attempt: output.Attempt,
 		Event:   &pb.WatchRunResponse_Output{Output: output.Piece},
 	})
 }
@@ -121,15 +120,15 @@ func (w *watcher) sendOutput(output store.Output) error {
 // responseTo gives what a watcher sees of an event, which may be nothing.
 func (w *watcher) responseTo(ctx context.Context, event store.Event) (*pb.WatchRunResponse, error) {
 	if event.Record == nil {
-		return responseToEntry(event.Job, event.Entry), nil
+		return responseToEntry(event.Entry), nil
 	}
 	run := event.Record.GetRun()
 	response := &pb.WatchRunResponse{Time: run.GetUpdateTime(), Event: &pb.WatchRunResponse_Run{Run: run}}
 	return response, w.Presenter.Present(ctx, run)
 }
 
-func responseToEntry(job string, entry *pb.Entry) *pb.WatchRunResponse {
-	response := &pb.WatchRunResponse{Time: entry.GetTime(), Attempt: runs.JobAttempt(job)}
+func responseToEntry(entry *pb.Entry) *pb.WatchRunResponse {
+	response := &pb.WatchRunResponse{Time: entry.GetTime(), Attempt: entry.GetJob().GetAttempt()}
 	execution := entry.GetResult().GetExecution()
 	steps := execution.GetSteps()
 	switch {

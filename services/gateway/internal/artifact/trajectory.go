@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"iter"
-	"strings"
 	"unicode"
 	"unicode/utf16"
 
@@ -25,9 +24,7 @@ type Trajectory struct {
 	Runs interface {
 		LastEvent(ctx context.Context, id string) (uint64, error)
 		Events(ctx context.Context, id string, after uint64) iter.Seq2[store.Event, error]
-	}
-	Blobs interface {
-		GetMessage(context.Context, *pb.Blob, proto.Message) error
+		Inherited(context.Context, *pb.Record) ([]*pb.Entry, error)
 	}
 }
 
@@ -63,12 +60,13 @@ func (t Trajectory) Write(ctx context.Context, record *pb.Record, w io.Writer) e
 
 // writeInherited writes the conversation that a fork took over. Its parent paid for that.
 func (t Trajectory) writeInherited(ctx context.Context, record *pb.Record, w io.Writer) error {
-	var inherited pb.Conversation
-	if err := t.Blobs.GetMessage(ctx, record.GetInherited(), &inherited); err != nil {
+	inherited, err := t.Runs.Inherited(ctx, record)
+	if err != nil {
 		return err
 	}
-	for _, entry := range inherited.GetEntries() {
-		line := ofEntry("0-execute", entry)
+	for _, entry := range inherited {
+		entry.Job = &pb.Job{Id: "0-execute", Kind: pb.JobKind_JOB_KIND_EXECUTE}
+		line := ofEntry(entry)
 		line.Inherited = true
 		if line.GetReply() != nil {
 			line.GetReply().Usage = nil
@@ -83,7 +81,7 @@ func (t Trajectory) writeInherited(ctx context.Context, record *pb.Record, w io.
 // ofEvent gives the public form of a stored state or journal entry.
 func ofEvent(event store.Event) *pb.TrajectoryEntry {
 	if event.Record == nil {
-		return ofEntry(event.Job, event.Entry)
+		return ofEntry(event.Entry)
 	}
 	run := event.Record.GetRun()
 	state := &pb.TrajectoryEntry_State{State: run.GetState(), Reason: run.GetReason()}
@@ -91,9 +89,15 @@ func ofEvent(event store.Event) *pb.TrajectoryEntry {
 }
 
 // ofEntry gives the public form of a journal's entry. Some have no event.
-func ofEntry(job string, entry *pb.Entry) *pb.TrajectoryEntry {
-	kind := pb.JobKind(pb.JobKind_value["JOB_KIND_"+strings.ToUpper(runs.JobKind(job))])
-	line := &pb.TrajectoryEntry{Time: entry.GetTime(), Job: job, Role: runs.Roles[kind], Attempt: runs.JobAttempt(job)}
+func ofEntry(entry *pb.Entry) *pb.TrajectoryEntry {
+	job := entry.GetJob()
+	line := &pb.TrajectoryEntry{
+		Time:    entry.GetTime(),
+		Job:     job.GetId(),
+		JobKind: runs.KindWord(job.GetKind()),
+		Role:    runs.Roles[job.GetKind()],
+		Attempt: job.GetAttempt(),
+	}
 	work := func(work pb.TrajectoryEntry_Work) { line.Event = &pb.TrajectoryEntry_Work_{Work: work} }
 	switch body := entry.GetBody().(type) {
 	case *pb.Entry_Claim:

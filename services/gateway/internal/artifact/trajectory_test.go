@@ -11,15 +11,22 @@ import (
 )
 
 func TestATrajectoryNamesRolesAndAttempts(t *testing.T) {
-	for _, c := range []struct{ job, stored, want string }{
-		{"4-execute", `{"reply": {"text": "old", "extra": "e30="}}`, `{"job":"4-execute","role":"executor","reply":{"text":"old"}}`},
-		{"7-execute-2", `{"claim": {"worker": "host/1"}}`, `{"job":"7-execute-2","role":"executor","attempt":2,"work":"WORK_STARTED"}`},
-		{"7-execute-2", `{"release": {"parked": true}}`, `{"job":"7-execute-2","role":"executor","attempt":2,"work":"WORK_PARKED"}`},
-		{"8-check-1", `{"cancel": {}}`, `{"job":"8-check-1","attempt":1,"work":"WORK_CANCELLED"}`},
+	alone := &pb.Job{Id: "a", Kind: pb.JobKind_JOB_KIND_EXECUTE}
+	second := &pb.Job{Id: "b", Kind: pb.JobKind_JOB_KIND_EXECUTE, Attempt: 2}
+	check := &pb.Job{Id: "c", Kind: pb.JobKind_JOB_KIND_CHECK, Attempt: 1}
+	for _, c := range []struct {
+		job          *pb.Job
+		stored, want string
+	}{
+		{alone, `{"reply": {"text": "old", "extra": "e30="}}`, `{"job":"a","role":"executor","jobKind":"execute","reply":{"text":"old"}}`},
+		{second, `{"claim": {"worker": "host/1"}}`, `{"job":"b","role":"executor","attempt":2,"jobKind":"execute","work":"WORK_STARTED"}`},
+		{second, `{"release": {"parked": true}}`, `{"job":"b","role":"executor","attempt":2,"jobKind":"execute","work":"WORK_PARKED"}`},
+		{check, `{"cancel": {}}`, `{"job":"c","attempt":1,"jobKind":"check","work":"WORK_CANCELLED"}`},
 	} {
 		entry, line := new(pb.Entry), new(strings.Builder)
 		require.NoError(t, protojson.Unmarshal([]byte(c.stored), entry))
-		require.NoError(t, writeLine(line, ofEntry(c.job, entry)))
+		entry.Job = c.job
+		require.NoError(t, writeLine(line, ofEntry(entry)))
 		require.Equal(t, c.want+"\n", line.String())
 	}
 }

@@ -17,6 +17,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/services/gateway/access"
 	"github.com/greenlight/greenlight/services/gateway/internal/delivery"
 	"github.com/greenlight/greenlight/services/gateway/internal/machine"
@@ -32,6 +33,7 @@ type Creator struct {
 	Specs   Specs
 	Sources delivery.Sources
 	Forks   Forks
+	Patches delivery.Committer
 	Quotas  *quota.Keeper
 	Runs    interface {
 		Load(ctx context.Context, id string) (*pb.Record, uint64, error)
@@ -77,6 +79,10 @@ func (c *Creator) Fork(ctx context.Context, caller access.Caller, request *pb.Fo
 func (c *Creator) build(ctx context.Context, caller access.Caller, in machine.Create, request *pb.CreateRunRequest) (machine.Input, error) {
 	run := in.Run
 	run.Spec = proto.CloneOf(request.GetSpec())
+	forVerification := len(request.GetPatch()) > 0 || run.GetSpec().GetVerification() != nil
+	if forVerification && !runs.VerifiesOnly(run.GetSpec()) {
+		return nil, refusal.Invalidf("patch and spec.verification are only for RUN_KIND_VERIFY")
+	}
 	err := c.Specs.admit(ctx, caller, run, request.GetRemote())
 	if err != nil {
 		return nil, err
@@ -90,6 +96,9 @@ func (c *Creator) build(ctx context.Context, caller access.Caller, in machine.Cr
 	}
 	if err := c.Specs.finish(ctx, &in); err != nil {
 		return nil, err
+	}
+	if runs.VerifiesOnly(run.GetSpec()) {
+		return c.buildVerification(ctx, in, request.GetPatch())
 	}
 	return in, nil
 }

@@ -94,7 +94,7 @@ func (m Models) priceAndBound(in *machine.Create) error {
 		return err
 	}
 
-	needsPrices := spec.GetLimits().GetMaxCost() > 0 && spec.GetKind() != pb.RunKind_RUN_KIND_TRIAL
+	needsPrices := spec.GetLimits().GetMaxCost() > 0 && runs.CallsModels(spec)
 	spec.Prices = map[string]*pb.Price{}
 	var windows []uint32
 	for _, name := range names {

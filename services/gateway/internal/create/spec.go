@@ -105,7 +105,11 @@ func (s Specs) readSource(ctx context.Context, run *pb.Run) error {
 
 // finish holds a complete spec to the operator's policy, and adds what the server knows of its models.
 func (s Specs) finish(ctx context.Context, in *machine.Create) error {
-	err := project.CheckImages(in.Run.GetSpec(), runs.Environment(in.Run))
+	spec := in.Run.GetSpec()
+	err := project.CheckImages(spec, runs.Environment(in.Run))
+	if err == nil && spec.GetVerification().GetImage() != "" { // the baseline still runs on the first one
+		err = project.CheckImages(spec, spec.GetEnvironment())
+	}
 	if errors.Is(err, runs.ErrImage) {
 		return refusal.Forbidden("%v", err)
 	}

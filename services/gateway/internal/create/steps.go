@@ -18,7 +18,8 @@ import (
 type History interface {
 	Load(ctx context.Context, id string) (*pb.Record, uint64, error)
 	States(ctx context.Context, id string) iter.Seq2[store.Event, error]
-	Conversation(ctx context.Context, record *pb.Record, jobs []string) (*pb.Conversation, error)
+	Earlier(context.Context, *pb.Record) ([]*pb.Entry, error)
+	Journal(context.Context, *pb.Job) ([]*pb.Entry, error)
 }
 
 // A moment is a run as it stood when a step had been finished.
@@ -75,16 +76,20 @@ type conversationReader struct {
 // through gives the conversation up to the end of a record's job.
 func (r *conversationReader) through(ctx context.Context, record *pb.Record) ([]*pb.Entry, error) {
 	job := record.GetJob()
-	if !slices.Equal(job.GetResumes(), r.jobs) {
-		r.jobs, r.entries = nil, nil
+	goesOn := len(r.jobs) > 0 && slices.Equal(job.GetResumes(), r.jobs)
+	if !goesOn {
+		earlier, err := r.history.Earlier(ctx, record)
+		if err != nil {
+			return nil, err
+		}
+		r.entries = earlier
 	}
-	jobs := append(slices.Clone(job.GetResumes()), job.GetId())
-	unread, err := r.history.Conversation(ctx, record, jobs[len(r.jobs):])
+	own, err := r.history.Journal(ctx, job)
 	if err != nil {
 		return nil, err
 	}
-	r.jobs = jobs
-	r.entries = append(r.entries, unread.GetEntries()...)
+	r.jobs = append(slices.Clone(job.GetResumes()), job.GetId())
+	r.entries = append(r.entries, own...)
 	return r.entries, nil
 }
 
@@ -115,7 +120,7 @@ func executions(ctx context.Context, history History, id string, plan uint32, an
 			continue
 		}
 		for _, job := range runs.Jobs(state.Record) {
-			attempt := runs.JobAttempt(job.GetId())
+			attempt := job.GetAttempt()
 			counts := anyAttempt || attempt == 0 || attempt == chosen
 			if job.GetKind() == pb.JobKind_JOB_KIND_EXECUTE && counts && !seen[job.GetId()] {
 				seen[job.GetId()] = true

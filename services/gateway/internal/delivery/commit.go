@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 
+	"google.golang.org/protobuf/proto"
+
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/queue"
 	"github.com/greenlight/greenlight/internal/report"
@@ -23,6 +25,7 @@ type Committer struct {
 	Sources tree.Cache
 	Blobs   interface {
 		Put(ctx context.Context, scope string, content io.ReadSeeker) (*pb.Blob, error)
+		PutMessage(ctx context.Context, scope string, m proto.Message) (*pb.Blob, error)
 	}
 }
 

@@ -68,6 +68,7 @@ func (t *transition) keep(lane *pb.Lane, from *pb.Record) {
 	lane.Verdict = run.GetVerdict()
 	lane.Steps = runs.Plan(run).GetSteps()
 	lane.Job.Id += fmt.Sprint("-", lane.GetNumber())
+	lane.Job.Attempt = lane.GetNumber()
 	if lane.GetJob().GetBudget() != nil {
 		lane.Job.Budget = after(lane.GetShare(), t.attempt(lane.GetNumber()).GetUsage())
 	}

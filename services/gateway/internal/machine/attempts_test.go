@@ -17,7 +17,9 @@ import (
 // race takes a run to where its attempts have begun.
 func race(t *testing.T, attempts uint32, change func(*pb.RunSpec)) *story {
 	s := begin(t, func(spec *pb.RunSpec) {
-		if spec.Attempts, spec.Limits.MaxModelCalls = attempts, 92; change != nil {
+		spec.Attempts = attempts
+		spec.Limits.MaxModelCalls = 92
+		if change != nil {
 			change(spec)
 		}
 	})
@@ -43,12 +45,14 @@ func (s *story) play(number, lines uint32, c course) {
 			execution.Changed = lines > 0
 		}
 		if diff := result.GetDiff(); diff != nil {
-			if diff.Tree, diff.Files[0].Added = fmt.Sprint(number), lines; lines == 0 {
+			diff.Tree = fmt.Sprint(number)
+			diff.Files[0].Added = lines
+			if lines == 0 {
 				diff.Files = nil
 			}
 		}
 		delete(c, kind)
-		s.must(machine.Finished{JobID: alone.GetJob().GetId(), Result: result})
+		s.must(machine.Finished{Job: alone.GetJob(), Result: result})
 	}
 }
 
@@ -133,12 +137,13 @@ func TestAnAttemptGoesOnPastAGateThatOpensByItself(t *testing.T) {
 func TestACancelStopsAndCountsEveryAttempt(t *testing.T) {
 	s := race(t, 3, nil)
 	s.play(2, 1, nil)
-	require.ErrorIs(t, s.try(machine.Settled{JobID: "3-execute-1"}), machine.ErrEarly)
+	first, third := s.GetLanes()[0].GetJob(), s.GetLanes()[2].GetJob()
+	require.ErrorIs(t, s.try(machine.Settled{Job: first}), machine.ErrEarly)
 	s.must(machine.Cancel{})
 	before := s.GetRun().GetUsage().GetModelCalls()
-	for _, job := range []string{"3-execute-1", "3-execute-1", "5-execute-3"} {
+	for _, job := range []*pb.Job{first, first, third} {
 		require.NotEmpty(t, s.GetCancelled())
-		s.must(machine.Settled{JobID: job, Usage: &pb.Usage{ModelCalls: 5}})
+		s.must(machine.Settled{Job: job, Usage: &pb.Usage{ModelCalls: 5}})
 	}
 	require.Empty(t, s.GetCancelled())
 	require.Equal(t, before+10, s.GetRun().GetUsage().GetModelCalls())

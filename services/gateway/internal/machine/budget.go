@@ -129,7 +129,8 @@ func (t *transition) spend(job *pb.Job, usage *pb.Usage) {
 	if t.Run.UsageByRole == nil {
 		t.Run.UsageByRole = map[string]*pb.Usage{}
 	}
-	if attempt := t.attempt(runs.JobAttempt(job.GetId())); attempt != nil {
+	attempt := t.attempt(job.GetAttempt())
+	if attempt != nil {
 		attempt.Usage = journal.Sum(attempt.GetUsage(), usage)
 	}
 	if role := runs.Roles[job.GetKind()]; role != "" {

@@ -4,6 +4,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/runs"
 )
 
 // Chosen is the result of a job that listed the models, with what the gateway has made of the list.
@@ -17,7 +18,7 @@ type Chosen struct {
 
 func (in Chosen) apply(t *transition) error {
 	job := t.GetJob()
-	if job.GetId() != in.JobID || job.GetKind() != pb.JobKind_JOB_KIND_CHOOSE {
+	if find(runs.Jobs(t.Record), in.Job) == nil || job.GetKind() != pb.JobKind_JOB_KIND_CHOOSE {
 		return in.Finished.apply(t)
 	}
 	t.spend(job, in.Result.GetUsage())

@@ -36,22 +36,15 @@ func (in Fork) apply(t *transition) error {
 	return nil
 }
 
-// inherits reports whether the current plan was begun in another run.
-func (t *transition) inherits() bool {
-	return t.GetInherited() != nil && t.Run.GetFork().GetPlan() == runs.Plan(t.Run).GetNumber()
-}
-
 // opening is the job that carries out the current plan, and what its model is told if it has a conversation already.
 func (t *transition) opening() (job *pb.Job, note string) {
 	job = &pb.Job{Kind: pb.JobKind_JOB_KIND_EXECUTE}
-	if !t.inherits() {
+	if !runs.Inherits(t.Record) {
 		return job, ""
 	}
 	fork := t.Run.GetFork()
 	step := runs.Plan(t.Run).GetSteps()[fork.GetStep()]
-	// A compaction keeps what begins with the note's first two words.
 	note = fmt.Sprintf("The user forked the run here. Go on with step %d: %s", fork.GetStep()+1, step.GetTitle())
-	job.Resumes = []string{runs.InheritedJob}
 	if fork.GetMessage() != "" {
 		note += "\n\nThe user says:\n\n" + fork.GetMessage()
 	}

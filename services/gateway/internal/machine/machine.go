@@ -76,6 +76,8 @@ type Create struct {
 	CostUnasked bool
 	// ModelPending means that the run must first have a job list the models.
 	ModelPending bool
+	// Work is the ChangeSet that a verification judges.
+	Work *pb.Blob
 }
 
 func (in Create) fill(t *transition) {
@@ -86,6 +88,10 @@ func (in Create) fill(t *transition) {
 
 func (in Create) apply(t *transition) error {
 	in.fill(t)
+	if runs.VerifiesOnly(t.Run.GetSpec()) {
+		t.Execution = &pb.Execution{Changes: in.Work}
+		t.Run.StoredBytes = in.Work.GetSize()
+	}
 	if in.ModelPending {
 		t.start(pb.JobKind_JOB_KIND_CHOOSE)
 	} else {
@@ -99,7 +105,7 @@ func (t *transition) begin() {
 	if runs.HasSandbox(t.Run.GetSpec()) {
 		t.start(pb.JobKind_JOB_KIND_PREPARE)
 	} else {
-		t.start(pb.JobKind_JOB_KIND_PLAN)
+		t.prepared()
 	}
 }
 
@@ -150,12 +156,14 @@ func (t *transition) resume(paused *pb.Job, note string) {
 	t.Jobs++
 	t.Job = &pb.Job{
 		RunId:   t.Run.GetId(),
-		Id:      fmt.Sprintf("%d-%s", t.Jobs, runs.Word(kind, "JOB_KIND_")),
+		Id:      fmt.Sprintf("%d-%s", t.Jobs, runs.KindWord(kind)),
+		Number:  t.Jobs,
 		Kind:    kind,
 		Resumes: paused.GetResumes(),
 		Orders:  paused.GetOrders(),
 	}
-	if len(paused.GetResumes()) > 0 {
+	inherits := kind == pb.JobKind_JOB_KIND_EXECUTE && runs.Inherits(t.Record)
+	if len(paused.GetResumes()) > 0 || inherits {
 		t.Job.Note = note
 	}
 	if !slices.Contains(unbudgeted, kind) {
@@ -169,12 +177,17 @@ func (t *transition) halt(stop *pb.Stop, paused *pb.Job) {
 	planner := t.Run.GetUsageByRole()[runs.Roles[pb.JobKind_JOB_KIND_PLAN]]
 	hasWork := carriedOut(t.Run) > 0 || runs.Replies(planner) > 0
 	if stop.GetCause() == pb.Cause_CAUSE_SETUP && !hasWork {
-		t.enter(pb.RunState_RUN_STATE_FAILED, stop.GetReason())
-	} else {
-		t.enter(pb.RunState_RUN_STATE_NEEDS_ATTENTION, stop.GetReason())
-		t.Paused = paused
+		t.fail(stop.GetCause(), stop.GetReason())
+		return
 	}
+	t.enter(pb.RunState_RUN_STATE_NEEDS_ATTENTION, stop.GetReason())
 	t.Run.Cause = stop.GetCause()
+	t.Paused = paused
+}
+
+func (t *transition) fail(cause pb.Cause, reason string) {
+	t.enter(pb.RunState_RUN_STATE_FAILED, reason)
+	t.Run.Cause = cause
 }
 
 // refuse explains an input that the state does not allow.

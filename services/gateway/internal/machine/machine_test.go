@@ -44,7 +44,7 @@ func (s *story) try(in machine.Input) error {
 func (s *story) must(in machine.Input) { require.NoError(s, s.try(in)) }
 
 func (s *story) finish(result *pb.JobResult) {
-	s.must(machine.Finished{JobID: s.GetJob().GetId(), Result: result})
+	s.must(machine.Finished{Job: s.GetJob(), Result: result})
 }
 
 func (s *story) answer(answer pb.Answer) {
@@ -56,7 +56,8 @@ func (s *story) good(kind pb.JobKind) *pb.JobResult {
 	result := &pb.JobResult{Usage: &pb.Usage{ModelCalls: 1}}
 	switch kind {
 	case pb.JobKind_JOB_KIND_PLAN:
-		result.Value = &pb.JobResult_Plan{Plan: &pb.Plan{Approved: true, Steps: []*pb.Step{{Title: "Fix", Paths: []string{fmt.Sprint("planned", s.GetJobs())}}}}}
+		step := &pb.Step{Title: "Fix", Paths: []string{fmt.Sprint("planned", s.GetJobs())}}
+		result.Value = &pb.JobResult_Plan{Plan: &pb.Plan{Approved: true, Steps: []*pb.Step{step}}}
 	case pb.JobKind_JOB_KIND_EXECUTE:
 		result = executed(&pb.Execution{})
 	case pb.JobKind_JOB_KIND_INSPECT:
@@ -137,13 +138,16 @@ func TestARepeatedAnswerIsHarmlessAndAStaleOneFails(t *testing.T) {
 	s.work()
 	before := s.Record
 	s.must(first)
-	require.ErrorContains(t, s.try(machine.Answer{ApprovalID: first.ApprovalID, Answer: pb.Answer_ANSWER_APPROVE}), "already answered with revise")
-	require.ErrorContains(t, s.try(machine.Answer{ApprovalID: "plan-0", Answer: pb.Answer_ANSWER_APPROVE}), "not the approval that waits")
+	approve := func(id string) error { return s.try(machine.Answer{ApprovalID: id, Answer: pb.Answer_ANSWER_APPROVE}) }
+	require.ErrorContains(t, approve(first.ApprovalID), "already answered with revise")
+	require.ErrorContains(t, approve("plan-0"), "not the approval that waits")
 	require.Same(t, before, s.Record)
 }
 
 func TestAutoApproval(t *testing.T) {
-	passed, risky, unverified := verdict(pb.Outcome_OUTCOME_PASSED), verdict(pb.Outcome_OUTCOME_PASSED, "risk"), verdict(pb.Outcome_OUTCOME_UNVERIFIED)
+	passed := verdict(pb.Outcome_OUTCOME_PASSED)
+	risky := verdict(pb.Outcome_OUTCOME_PASSED, "risk")
+	unverified := verdict(pb.Outcome_OUTCOME_UNVERIFIED)
 	for _, c := range []struct {
 		level   pb.AutoApprove
 		verdict *pb.JobResult
@@ -159,7 +163,8 @@ func TestAutoApproval(t *testing.T) {
 	} {
 		s := begin(t, auto(c.level))
 		s.workUntil(pb.JobKind_JOB_KIND_VERIFY)
-		if s.finish(c.verdict); s.GetJob().GetKind() == pb.JobKind_JOB_KIND_REVIEW {
+		s.finish(c.verdict)
+		if s.GetJob().GetKind() == pb.JobKind_JOB_KIND_REVIEW {
 			s.workUntil(pb.JobKind_JOB_KIND_DELIVER)
 		}
 		s.is(c.state)
@@ -197,7 +202,8 @@ func TestARequestForPathsCostsNoPlan(t *testing.T) {
 	s.work()
 	s.answer(pb.Answer_ANSWER_APPROVE)
 	for _, answer := range []pb.Answer{pb.Answer_ANSWER_REVISE, pb.Answer_ANSWER_APPROVE} {
-		s.finish(executed(&pb.Execution{Interruption: &pb.Execution_Request{Request: &pb.PathRequest{Paths: []string{answer.String()}}}}))
+		request := &pb.PathRequest{Paths: []string{answer.String()}}
+		s.finish(executed(&pb.Execution{Interruption: &pb.Execution_Request{Request: request}}))
 		s.work()
 		s.is("AWAITING_PLAN_APPROVAL")
 		s.answer(answer)
@@ -211,9 +217,9 @@ func TestACancelledJobsSpendIsCountedOnce(t *testing.T) {
 	s := begin(t, nil)
 	job := s.GetJob()
 	s.must(machine.Cancel{})
-	s.must(machine.Finished{JobID: job.GetId(), Result: s.good(job.GetKind())})
+	s.must(machine.Finished{Job: job, Result: s.good(job.GetKind())})
 	for range 2 {
-		s.must(machine.Settled{JobID: job.GetId(), Usage: &pb.Usage{ModelCalls: 3}})
+		s.must(machine.Settled{Job: job, Usage: &pb.Usage{ModelCalls: 3}})
 	}
 	s.is("CANCELLED")
 	require.EqualValues(t, 3, s.GetRun().GetUsage().GetModelCalls())
@@ -241,7 +247,8 @@ func TestAnApprovalPastItsTimeCannotBeGiven(t *testing.T) {
 	s.must(machine.Expire{})
 	s.is("AWAITING_PLAN_APPROVAL")
 	late := s.GetRun().GetApproval().GetExpireTime().AsTime()
-	_, err := machine.Decide(s.Record, machine.Answer{ApprovalID: s.GetRun().GetApproval().GetId(), Answer: pb.Answer_ANSWER_APPROVE}, late)
+	approval := machine.Answer{ApprovalID: s.GetRun().GetApproval().GetId(), Answer: pb.Answer_ANSWER_APPROVE}
+	_, err := machine.Decide(s.Record, approval, late)
 	require.ErrorContains(t, err, "the approval has expired")
 }
 
@@ -258,4 +265,13 @@ func TestAnEditedPlanIsTheOneThatBinds(t *testing.T) {
 	require.Equal(t, tree.Scope{"mine"}, tree.ScopeOf(s.GetRun()))
 	require.NotEqual(t, shown.GetDigest(), s.GetRun().GetDecisions()[0].GetDigest())
 	require.ErrorContains(t, s.try(plain), "already answered")
+}
+
+func TestAResultInTheNameOfAnotherKindOfJobIsIgnored(t *testing.T) {
+	s := begin(t, auto(pb.AutoApprove_AUTO_APPROVE_ALL))
+	s.workUntil(pb.JobKind_JOB_KIND_VERIFY)
+	before := s.Record
+	forged := &pb.Job{Id: s.GetJob().GetId(), Number: s.GetJob().GetNumber(), Kind: pb.JobKind_JOB_KIND_EXECUTE}
+	s.must(machine.Finished{Job: forged, Result: verdict(pb.Outcome_OUTCOME_PASSED)})
+	require.Same(t, before, s.Record)
 }

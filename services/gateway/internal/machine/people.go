@@ -41,7 +41,7 @@ func (in Answer) apply(t *transition) error {
 		return t.refuse("the approval has expired")
 	case in.Edited != nil && (pending.GetGate() != pb.Gate_GATE_PLAN || !acceptable(t.Run, in.Edited)):
 		return t.refuse("no plan waits that could be replaced by this one")
-	case in.Edited != nil && t.inherits():
+	case in.Edited != nil && runs.Inherits(t.Record):
 		return t.refuse("a plan that has been begun cannot be edited; revise it, or fork at step 0")
 	case in.Edited != nil:
 		plan := proposal(in.Edited, runs.Plan(t.Run).GetNumber())

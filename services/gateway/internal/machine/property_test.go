@@ -23,16 +23,17 @@ type witness struct {
 	paths        []string
 	plans        map[uint32]bool
 	trees, green map[string]bool
-	// approvals and jobs are all the ids so far, for stale and repeated inputs.
-	approvals, jobs []string
+	// approvals and jobs are all so far, for stale and repeated inputs.
+	approvals []string
+	jobs      []*pb.Job
 }
 
-// mostlyLast draws the newest id, and now and then an older one.
-func (w *witness) mostlyLast(ids []string) string {
-	if rapid.IntRange(0, 5).Draw(w.t, "stale") < 5 {
-		return ids[len(ids)-1]
+// mostlyLast draws the newest item, and now and then an older one.
+func mostlyLast[T any](t *rapid.T, items []T) T {
+	if rapid.IntRange(0, 5).Draw(t, "stale") < 5 {
+		return items[len(items)-1]
 	}
-	return rapid.SampledFrom(ids).Draw(w.t, "id")
+	return rapid.SampledFrom(items).Draw(t, "item")
 }
 
 func (w *witness) result(seen *story) *pb.JobResult {
@@ -40,38 +41,49 @@ func (w *witness) result(seen *story) *pb.JobResult {
 	case 9:
 		return seen.good(pb.JobKind(rapid.Int32Range(1, 11).Draw(w.t, "kind")))
 	case 10, 11:
+		request := &pb.PathRequest{Paths: []string{fmt.Sprint("asked", w.GetJobs())}}
 		return rapid.SampledFrom([]*pb.JobResult{
-			{}, stopped(pb.Cause_CAUSE_BUDGET), stopped(pb.Cause_CAUSE_SETUP), verdict(pb.Outcome_OUTCOME_FAILED), verdict(pb.Outcome_OUTCOME_UNSPECIFIED),
-			ordered(pb.Purpose_PURPOSE_RESTORED), {Value: &pb.JobResult_Review{Review: &pb.Review{}}},
+			{},
+			stopped(pb.Cause_CAUSE_BUDGET),
+			stopped(pb.Cause_CAUSE_SETUP),
+			verdict(pb.Outcome_OUTCOME_FAILED),
+			verdict(pb.Outcome_OUTCOME_UNSPECIFIED),
+			ordered(pb.Purpose_PURPOSE_RESTORED),
+			{Value: &pb.JobResult_Review{Review: &pb.Review{}}},
 			executed(&pb.Execution{Interruption: &pb.Execution_Replan{Replan: "again"}}),
 			executed(&pb.Execution{Interruption: &pb.Execution_Stop{Stop: &pb.Stop{Cause: pb.Cause_CAUSE_BLOCKED}}}),
-			executed(&pb.Execution{Interruption: &pb.Execution_Request{Request: &pb.PathRequest{Paths: []string{fmt.Sprint("asked", w.GetJobs())}}}}),
+			executed(&pb.Execution{Interruption: &pb.Execution_Request{Request: request}}),
 		}).Draw(w.t, "setback")
 	}
 	return seen.good(seen.GetJob().GetKind())
 }
 
 func (w *witness) finishJob() {
-	in := machine.Finished{JobID: w.mostlyLast(w.jobs)}
+	in := machine.Finished{Job: mostlyLast(w.t, w.jobs)}
 	w.story.trees++
-	seen := &story{Record: runs.ForJob(w.Record, in.JobID), trees: w.story.trees}
-	if in.Result = w.result(seen); seen.GetJob().GetKind() == pb.JobKind_JOB_KIND_VERIFY {
-		w.green[seen.GetRun().GetDiff().GetTree()] = in.Result.GetJudgement().GetVerdict().GetOutcome() == pb.Outcome_OUTCOME_PASSED
+	seen := &story{Record: runs.ForJob(w.Record, in.Job.GetId()), trees: w.story.trees}
+	in.Result = w.result(seen)
+	if seen.GetJob().GetKind() == pb.JobKind_JOB_KIND_VERIFY {
+		outcome := in.Result.GetJudgement().GetVerdict().GetOutcome()
+		w.green[seen.GetRun().GetDiff().GetTree()] = outcome == pb.Outcome_OUTCOME_PASSED
 	}
 	w.must(in)
 }
 
 func (w *witness) answerGate() {
-	answers := append(slices.Repeat([]pb.Answer{pb.Answer_ANSWER_APPROVE}, 6), pb.Answer_ANSWER_REVISE, pb.Answer_ANSWER_REVISE, pb.Answer_ANSWER_REJECT)
-	in := machine.Answer{ApprovalID: w.mostlyLast(w.approvals), Answer: rapid.SampledFrom(answers).Draw(w.t, "answer")}
-	if shown := w.GetRun().GetApproval(); in.ApprovalID == shown.GetId() && in.Answer == pb.Answer_ANSWER_APPROVE {
-		switch plan := runs.Plan(w.GetRun()); shown.GetGate() {
+	answers := slices.Repeat([]pb.Answer{pb.Answer_ANSWER_APPROVE}, 6)
+	answers = append(answers, pb.Answer_ANSWER_REVISE, pb.Answer_ANSWER_REVISE, pb.Answer_ANSWER_REJECT)
+	in := machine.Answer{ApprovalID: mostlyLast(w.t, w.approvals), Answer: rapid.SampledFrom(answers).Draw(w.t, "answer")}
+	shown, plan := w.GetRun().GetApproval(), runs.Plan(w.GetRun())
+	if in.ApprovalID == shown.GetId() && in.Answer == pb.Answer_ANSWER_APPROVE {
+		switch shown.GetGate() {
 		case pb.Gate_GATE_PLAN:
 			if rapid.Bool().Draw(w.t, "edit") {
 				plan = &pb.Plan{Number: plan.GetNumber(), Steps: []*pb.Step{{Paths: []string{"edited"}}}}
 				in.Edited = plan
 			}
-			w.plans[plan.GetNumber()], w.paths = true, append(w.paths, plan.GetSteps()[0].GetPaths()...)
+			w.plans[plan.GetNumber()] = true
+			w.paths = append(w.paths, plan.GetSteps()[0].GetPaths()...)
 		case pb.Gate_GATE_PATHS:
 			w.paths = append(w.paths, shown.GetRequest().GetPaths()...)
 		default:
@@ -84,7 +96,7 @@ func (w *witness) answerGate() {
 func (w *witness) step() {
 	before := w.GetRun()
 	if jobs := runs.Jobs(w.Record); len(jobs) > 0 {
-		w.jobs = append(w.jobs, rapid.SampledFrom(jobs).Draw(w.t, "job").GetId())
+		w.jobs = append(w.jobs, rapid.SampledFrom(jobs).Draw(w.t, "job"))
 	}
 	if id := before.GetApproval().GetId(); id != "" {
 		w.approvals = append(w.approvals, id)
@@ -108,8 +120,10 @@ func (w *witness) step() {
 	if w.GetJob().GetKind() == pb.JobKind_JOB_KIND_DELIVER || run.GetBranch() != "" {
 		require.True(w.t, w.trees[run.GetDiff().GetTree()], "an unapproved diff is delivered")
 		require.True(w.t, w.green[run.GetDiff().GetTree()], "a diff that did not pass is delivered")
+		newest := run.GetRevisions()[len(run.GetRevisions())-1]
+		require.Equal(w.t, run.GetDiff().GetTree(), newest.GetTree(), "what is delivered is not the newest revision")
 	}
-	require.Equal(w.t, runs.Final(run) || runs.Waiting(run), len(runs.Jobs(w.Record)) == 0, "a run has a job unless it waits or has ended")
+	require.Equal(w.t, runs.Working(run), len(runs.Jobs(w.Record)) > 0, "a run has a job unless it waits or has ended")
 	if runs.Final(before) {
 		require.Equal(w.t, before.GetState(), run.GetState())
 	}
@@ -120,15 +134,23 @@ func TestNoOrderOfInputsPassesAGateUnapproved(t *testing.T) {
 	ends := map[pb.RunState]int{}
 	rapid.Check(t, func(t *rapid.T) {
 		attempts := func(spec *pb.RunSpec) { spec.Attempts = rapid.Uint32Range(1, 3).Draw(t, "attempts") }
-		w := &witness{story: begin(t, attempts), t: t, plans: map[uint32]bool{}, trees: map[string]bool{}, green: map[string]bool{}, approvals: []string{"none"}}
+		w := &witness{
+			story:     begin(t, attempts),
+			t:         t,
+			plans:     map[uint32]bool{},
+			trees:     map[string]bool{},
+			green:     map[string]bool{},
+			approvals: []string{"none"},
+		}
 		for n, afterEnd := 0, 0; n < 80 && afterEnd < 4; n++ {
-			if w.step(); runs.Final(w.GetRun()) {
+			w.step()
+			if runs.Final(w.GetRun()) {
 				afterEnd++
 			}
 		}
 		ends[w.GetRun().GetState()]++
 	})
-	for _, state := range []pb.RunState{pb.RunState_RUN_STATE_SUCCEEDED, pb.RunState_RUN_STATE_REJECTED, pb.RunState_RUN_STATE_CANCELLED, pb.RunState_RUN_STATE_FAILED} {
+	for _, state := range runs.FinalStates {
 		require.NotZero(t, ends[state], "no drawn run ends as %s: %v", state, ends)
 	}
 }

@@ -11,33 +11,38 @@ import (
 
 // Finished is a job's result. That of any job but an awaited one is ignored.
 type Finished struct {
-	JobID  string
+	// Job needs only its id, kind and number.
+	Job    *pb.Job
 	Result *pb.JobResult
 	// StoredBytes is what the job has left in the store.
 	StoredBytes uint64
 }
 
 func (in Finished) apply(t *transition) error {
-	if runs.JobNumber(in.JobID) > t.GetJobs() {
+	if in.Job.GetNumber() > t.GetJobs() {
 		return ErrEarly
 	}
-	job := named(runs.Jobs(t.Record), in.JobID)
+	job := find(runs.Jobs(t.Record), in.Job)
 	if job == nil {
 		return errNoChange
 	}
 	t.spend(job, in.Result.GetUsage())
 	t.Run.StoredBytes += in.StoredBytes
 	if len(t.GetLanes()) > 0 {
-		t.advance(t.GetLanes()[runs.JobAttempt(in.JobID)-1], in.Result)
+		t.advance(t.GetLanes()[job.GetAttempt()-1], in.Result)
 	} else {
 		t.finish(in.Result)
 	}
 	return nil
 }
 
-func named(jobs []*pb.Job, id string) *pb.Job {
-	if i := slices.IndexFunc(jobs, func(job *pb.Job) bool { return job.GetId() == id }); i >= 0 {
-		return jobs[i]
+// find gives the one of jobs that an input is about, or nil. The kind must fit too,
+// so that a service that may write only its own journals cannot answer for another's job.
+func find(jobs []*pb.Job, wanted *pb.Job) *pb.Job {
+	for _, job := range jobs {
+		if job.GetId() == wanted.GetId() && job.GetKind() == wanted.GetKind() {
+			return job
+		}
 	}
 	return nil
 }
@@ -92,7 +97,7 @@ func (t *transition) take(job *pb.Job, result *pb.JobResult) bool {
 		t.executed()
 	case kind == pb.JobKind_JOB_KIND_INSPECT && result.GetExecution().GetReplan() != "":
 		t.Execution = nil
-		t.replan(result.GetExecution().GetReplan())
+		t.discarded(result.GetExecution().GetReplan())
 	case kind == pb.JobKind_JOB_KIND_CHECK:
 		return t.checked(job.GetOrders(), result.GetChecks().GetRuns())
 	case kind == pb.JobKind_JOB_KIND_VERIFY:
@@ -160,10 +165,22 @@ func (t *transition) executed() {
 }
 
 func (t *transition) prepared() {
-	if t.Run.GetSpec().GetKind() == pb.RunKind_RUN_KIND_TRIAL {
+	switch t.Run.GetSpec().GetKind() {
+	case pb.RunKind_RUN_KIND_TRIAL:
 		t.enter(pb.RunState_RUN_STATE_SUCCEEDED, "")
-	} else {
+	case pb.RunKind_RUN_KIND_VERIFY:
+		t.start(pb.JobKind_JOB_KIND_INSPECT)
+	default:
 		t.start(pb.JobKind_JOB_KIND_PLAN)
+	}
+}
+
+// discarded acts on a change set that broke the rules.
+func (t *transition) discarded(reason string) {
+	if runs.VerifiesOnly(t.Run.GetSpec()) {
+		t.fail(pb.Cause_CAUSE_PATCH, reason)
+	} else {
+		t.replan(reason)
 	}
 }
 
@@ -195,16 +212,17 @@ func (t *transition) replan(setback string) {
 
 // Settled is what a cancelled job had spent and stored.
 type Settled struct {
-	JobID       string
+	// Job is as in Finished.
+	Job         *pb.Job
 	Usage       *pb.Usage
 	StoredBytes uint64
 }
 
 func (in Settled) apply(t *transition) error {
-	if named(runs.Jobs(t.Record), in.JobID) != nil {
+	if find(runs.Jobs(t.Record), in.Job) != nil {
 		return ErrEarly
 	}
-	job := named(t.GetCancelled(), in.JobID)
+	job := find(t.GetCancelled(), in.Job)
 	if job == nil {
 		return errNoChange
 	}

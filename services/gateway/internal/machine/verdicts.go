@@ -49,21 +49,50 @@ func (t *transition) judged(judgement *pb.Judgement) bool {
 	t.Run.Verdict = verdict
 	t.Run.Baseline = cmp.Or(judgement.GetBaseline(), t.Run.GetBaseline())
 	t.Checks = nil
-	outcome := verdict.GetOutcome()
+	if t.needsReview() {
+		t.start(pb.JobKind_JOB_KIND_REVIEW)
+		return true
+	}
+	t.addRevision()
+	t.actOnVerdict()
+	return true
+}
+
+func failed(verdict *pb.Verdict) bool {
+	return verdict.GetOutcome() == pb.Outcome_OUTCOME_FAILED || verdict.GetOutcome() == pb.Outcome_OUTCOME_UNSPECIFIED
+}
+
+func (t *transition) needsReview() bool {
+	spec := t.Run.GetSpec()
+	changed := len(t.Run.GetDiff().GetFiles()) > 0
+	return changed && !failed(t.Run.GetVerdict()) && runs.CallsModels(spec) && !spec.GetNoReview()
+}
+
+// addRevision lists the work, once its verdict is complete.
+func (t *transition) addRevision() {
+	t.Run.Revisions = append(t.Run.Revisions, runs.NextRevision(t.Run, t.now))
+}
+
+// actOnVerdict moves on from work that no model reviews.
+func (t *transition) actOnVerdict() {
+	verdict := t.Run.GetVerdict()
+	failure := cmp.Or(verdict.GetSummary(), "the checks failed")
+	verifiesOnly := runs.VerifiesOnly(t.Run.GetSpec())
 	unchanged := len(t.Run.GetDiff().GetFiles()) == 0
 	switch {
-	case outcome == pb.Outcome_OUTCOME_FAILED || outcome == pb.Outcome_OUTCOME_UNSPECIFIED:
-		t.replan(cmp.Or(verdict.GetSummary(), "the checks failed"))
-	case unchanged && outcome != pb.Outcome_OUTCOME_PASSED:
+	case verifiesOnly && failed(verdict):
+		t.fail(pb.Cause_CAUSE_CHECKS, failure)
+	case verifiesOnly:
+		t.enter(pb.RunState_RUN_STATE_SUCCEEDED, verdict.GetSummary())
+	case failed(verdict):
+		t.replan(failure)
+	case unchanged && verdict.GetOutcome() != pb.Outcome_OUTCOME_PASSED:
 		const reason = "nothing was changed, and no check shows that the task was already done"
 		runs.Plan(t.Run).Setback = reason
 		t.halt(&pb.Stop{Cause: pb.Cause_CAUSE_BLOCKED, Reason: reason}, &pb.Job{Kind: pb.JobKind_JOB_KIND_PLAN})
-	case unchanged || t.Run.GetSpec().GetNoReview():
-		t.start(pb.JobKind_JOB_KIND_SUMMARISE)
 	default:
-		t.start(pb.JobKind_JOB_KIND_REVIEW)
+		t.start(pb.JobKind_JOB_KIND_SUMMARISE)
 	}
-	return true
 }
 
 // reviewed can only add to the risks. With no plan left, work that passes goes to a person with the objections.
@@ -77,12 +106,13 @@ func (t *transition) reviewed(review *pb.Review) {
 		verdict.Risks = append(verdict.Risks, "the review was not finished")
 	}
 	sentBack := !review.GetApprove() && !review.GetUnfinished()
-	if sentBack && t.hasPlanLeft() {
-		t.replan("the reviewer sent the work back: " + strings.Join(review.GetFindings(), " "))
-		return
-	}
-	if sentBack {
+	if sentBack && !t.hasPlanLeft() {
 		verdict.Risks = append(verdict.Risks, "the reviewer would send it back, but no plan is left")
 	}
-	t.start(pb.JobKind_JOB_KIND_SUMMARISE)
+	t.addRevision()
+	if sentBack && t.hasPlanLeft() {
+		t.replan("the reviewer sent the work back: " + strings.Join(review.GetFindings(), " "))
+	} else {
+		t.start(pb.JobKind_JOB_KIND_SUMMARISE)
+	}
 }

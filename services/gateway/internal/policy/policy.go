@@ -84,7 +84,7 @@ func (p Policy) admitSandbox(spec *pb.RunSpec) error {
 func (p Policy) Bound(run *pb.Run) error {
 	spec := run.GetSpec()
 	for _, name := range runs.Models(spec) {
-		if name != "" && !p.allowsModel(name) && spec.GetKind() != pb.RunKind_RUN_KIND_TRIAL {
+		if name != "" && !p.allowsModel(name) && runs.CallsModels(spec) {
 			return refusal.Forbidden("%s is not among the models that the operator allows with --allow-model: %s",
 				name, strings.Join(p.Models, ", "))
 		}
@@ -107,7 +107,7 @@ func (p Policy) checkDockerfile(run *pb.Run) error {
 			run.GetTenant())
 	}
 	// The engine itself fetches what an ADD names, past the proxy.
-	if runs.Environment(run).GetDockerfile() != "" && len(p.CapHosts) > 0 {
+	if run.GetSpec().GetEnvironment().GetDockerfile() != "" && len(p.CapHosts) > 0 {
 		return refusal.Forbidden("with --cap-host, a run may build a Dockerfile only if the operator gives --allow-image dockerfile")
 	}
 	return nil

@@ -15,8 +15,7 @@ type Event struct {
 	Sequence uint64
 	// Record is nil for an entry.
 	Record *pb.Record
-	// Job and Entry are empty for a state.
-	Job   string
+	// Entry is nil for a state.
 	Entry *pb.Entry
 }
 
@@ -36,9 +35,23 @@ func (r *Runs) LastEvent(ctx context.Context, id string) (uint64, error) {
 	return last.Sequence, err
 }
 
-// Conversation joins the journals of some of a run's jobs.
-func (r *Runs) Conversation(ctx context.Context, record *pb.Record, jobs []string) (*pb.Conversation, error) {
-	return journal.Conversation(ctx, r.bus, record, jobs)
+// Earlier gives the conversation that a record's job carries on.
+func (r *Runs) Earlier(ctx context.Context, record *pb.Record) ([]*pb.Entry, error) {
+	return journal.Earlier(ctx, r.bus, record)
+}
+
+// Inherited gives the conversation that a fork took over.
+func (r *Runs) Inherited(ctx context.Context, record *pb.Record) ([]*pb.Entry, error) {
+	return r.bus.Inherited(ctx, record)
+}
+
+// Journal gives a job's own entries.
+func (r *Runs) Journal(ctx context.Context, job *pb.Job) ([]*pb.Entry, error) {
+	j, err := journal.Read(ctx, r.bus, job)
+	if err != nil {
+		return nil, err
+	}
+	return j.Entries(), nil
 }
 
 func (r *Runs) events(ctx context.Context, filter string, after uint64) iter.Seq2[Event, error] {
@@ -56,13 +69,13 @@ func (r *Runs) events(ctx context.Context, filter string, after uint64) iter.Seq
 	}
 }
 
-func (r *Runs) decodeEvent(ctx context.Context, message bus.Message) (Event, error) {
+func (r *Runs) decodeEvent(ctx context.Context, message bus.Message) (event Event, err error) {
+	event.Sequence = message.Sequence
 	_, job := bus.Address(message.Subject)
-	event := Event{Sequence: message.Sequence, Job: job}
 	if job == "" {
 		event.Record = new(pb.Record)
 		return event, decode(ctx, r.bus, message.Data, event.Record)
 	}
-	event.Entry = new(pb.Entry)
-	return event, decode(ctx, r.bus, message.Data, event.Entry)
+	event.Entry, err = decodeEntry(ctx, r.bus, message.Subject, message.Data)
+	return event, err
 }

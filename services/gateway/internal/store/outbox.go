@@ -84,7 +84,7 @@ func (o outbox) dispatch(ctx context.Context, record *pb.Record) error {
 	run := record.GetRun()
 	var errs []error
 	for _, job := range record.GetCancelled() {
-		errs = append(errs, journal.Cancel(ctx, o.bus, run.GetId(), job.GetId()))
+		errs = append(errs, journal.Cancel(ctx, o.bus, job))
 	}
 	for _, job := range runs.Jobs(record) {
 		errs = append(errs, o.dispatcher.Publish(ctx, run, job))

@@ -32,15 +32,7 @@ func (s *Store) ServeResults(ctx context.Context, chooseModel ModelChooser) {
 }
 
 func (r results) handle(ctx context.Context, message queue.Delivery) error {
-	run, job := bus.Address(message.Subject())
-	// A service that may write only its own journals cannot answer for another's job.
-	if !strings.HasPrefix(message.Subject(), bus.JournalSubject(run, job, "")) {
-		return nil
-	}
-	in, err := r.input(ctx, run, job, message.Data())
-	if err == nil {
-		_, err = r.runs.Apply(ctx, run, in)
-	}
+	err := r.apply(ctx, message)
 	removed := errors.Is(err, ErrNotFound)
 	neverAwaited := errors.Is(err, machine.ErrEarly) && time.Since(message.Time) > queue.StaleTime
 	if removed || neverAwaited {
@@ -49,20 +41,34 @@ func (r results) handle(ctx context.Context, message queue.Delivery) error {
 	return err
 }
 
+func (r results) apply(ctx context.Context, message queue.Delivery) error {
+	entry, err := decodeEntry(ctx, r.bus, message.Subject(), message.Data())
+	if err != nil {
+		return err
+	}
+	// A service that may write only its own journals cannot answer for another's job.
+	if !strings.HasPrefix(message.Subject(), bus.JournalSubject(entry.GetJob(), "")) {
+		return nil
+	}
+	in, err := r.input(ctx, entry)
+	if err != nil {
+		return err
+	}
+	_, err = r.runs.Apply(ctx, entry.GetJob().GetRunId(), in)
+	return err
+}
+
 // input reads the entry that closed a job's journal.
-func (r results) input(ctx context.Context, run, job string, data []byte) (machine.Input, error) {
-	entry := new(pb.Entry)
-	if err := decode(ctx, r.bus, data, entry); err != nil {
-		return nil, err
-	}
+func (r results) input(ctx context.Context, entry *pb.Entry) (machine.Input, error) {
+	job := entry.GetJob()
 	if entry.GetCancel() != nil {
-		return r.settled(ctx, run, job, entry.GetTotals())
+		return r.settled(ctx, job, entry.GetTotals())
 	}
-	finished := machine.Finished{JobID: job, Result: entry.GetResult(), StoredBytes: entry.GetTotals().GetStoredBytes()}
+	finished := machine.Finished{Job: job, Result: entry.GetResult(), StoredBytes: entry.GetTotals().GetStoredBytes()}
 	if entry.GetResult().GetModels() == nil {
 		return finished, nil
 	}
-	record, _, err := r.runs.Load(ctx, run)
+	record, _, err := r.runs.Load(ctx, job.GetRunId())
 	if err != nil {
 		return nil, err
 	}
@@ -70,13 +76,13 @@ func (r results) input(ctx context.Context, run, job string, data []byte) (machi
 }
 
 // settled says what a cancelled job had spent.
-func (r results) settled(ctx context.Context, run, job string, totals *pb.Totals) (machine.Input, error) {
+func (r results) settled(ctx context.Context, job *pb.Job, totals *pb.Totals) (machine.Input, error) {
 	if totals == nil { // the journal is empty, or in stored format 1
-		whole, err := journal.Read(ctx, r.bus, run, job)
+		whole, err := journal.Read(ctx, r.bus, job)
 		if err != nil {
 			return nil, err
 		}
 		totals = whole.Totals()
 	}
-	return machine.Settled{JobID: job, Usage: totals.GetUsage(), StoredBytes: totals.GetStoredBytes()}, nil
+	return machine.Settled{Job: job, Usage: totals.GetUsage(), StoredBytes: totals.GetStoredBytes()}, nil
 }

@@ -12,6 +12,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/bus"
 	"github.com/greenlight/greenlight/internal/queue"
 )
@@ -80,6 +81,11 @@ func (s *Store) Work(ctx context.Context, name string, slots int, handle queue.H
 // decode unwraps a stored state or journal entry.
 func decode(ctx context.Context, b *bus.Bus, data []byte, into proto.Message) error {
 	return markUndecodable(b.Decode(ctx, data, into))
+}
+
+func decodeEntry(ctx context.Context, b *bus.Bus, subject string, data []byte) (*pb.Entry, error) {
+	entry, err := b.DecodeEntry(ctx, subject, data)
+	return entry, markUndecodable(err)
 }
 
 func markUndecodable(readErr error) error {

@@ -13,8 +13,8 @@ const outputBacklog = 64
 
 // An Output is a piece of what a job's model or command is writing. It is not stored.
 type Output struct {
-	Job   string
-	Piece *pb.Output
+	Attempt uint32
+	Piece   *pb.Output
 }
 
 // A Subscription tells of what happens to one run. Anything on it can be lost, so a subscriber also reads the store now and then.
@@ -60,13 +60,13 @@ func (s *Subscription) onStored(*nats.Msg) {
 }
 
 func (s *Subscription) onOutput(message *nats.Msg) {
-	piece := new(pb.Output)
-	if err := proto.Unmarshal(message.Data, piece); err != nil {
+	sent := new(pb.WatchRunResponse)
+	err := proto.Unmarshal(message.Data, sent)
+	if err != nil || sent.GetOutput() == nil {
 		return
 	}
-	_, job := bus.Address(message.Subject)
 	select {
-	case s.Outputs <- Output{Job: job, Piece: piece}:
+	case s.Outputs <- Output{Attempt: sent.GetAttempt(), Piece: sent.GetOutput()}:
 	default: // this subscriber is behind, and misses the piece
 	}
 }

@@ -1,0 +1,46 @@
+package create
+
+import (
+	"context"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/runs"
+	"github.com/greenlight/greenlight/internal/tree"
+	"github.com/greenlight/greenlight/services/gateway/internal/machine"
+	"github.com/greenlight/greenlight/services/gateway/internal/refusal"
+)
+
+// buildVerification turns the patch into the work that the run will judge.
+func (c *Creator) buildVerification(ctx context.Context, in machine.Create, patch []byte) (machine.Input, error) {
+	if err := checkVerification(in.Run.GetSpec()); err != nil {
+		return nil, err
+	}
+	done, err := c.Quotas.AwaitTransfer(ctx, in.Run.GetTenant()) // the work is held in memory
+	if err != nil {
+		return nil, err
+	}
+	defer done()
+	if len(patch) == 0 {
+		patch, err = c.Patches.EnclosedPatch(ctx, in.Run.GetSource())
+		if err != nil {
+			return nil, err
+		}
+	}
+	in.Work, err = c.Patches.ApplyPatch(ctx, in.Run, nil, patch)
+	return in, err
+}
+
+func checkVerification(spec *pb.RunSpec) error {
+	verification := spec.GetVerification()
+	isLocal := spec.GetEnvironment().GetSandbox() == pb.Sandbox_SANDBOX_LOCAL
+	switch {
+	case verification.GetImage() != "" && isLocal:
+		return refusal.Invalidf("the local sandbox has no image, so verification.image cannot be set")
+	case verification.GetImage()+verification.GetSetup() != "" && !runs.HasSandbox(spec):
+		return refusal.Invalidf("the baseline needs an image too; give environment.image")
+	}
+	if _, err := tree.CleanPatterns(verification.GetPaths()); err != nil {
+		return refusal.Invalidf("verification.paths: %v", err)
+	}
+	return nil
+}
