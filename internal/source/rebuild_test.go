@@ -17,19 +17,14 @@ func TestAPatchMustGiveTheAttestedTree(t *testing.T) {
 	repo.Commit(testbed.Files{"a": "two \n"})
 	repo.Git("config", "apply.whitespace", "fix")
 	patch, want := repo.Git("diff", base, "HEAD")+"\n", repo.Git("rev-parse", "HEAD^{tree}")
-	rebuild := func(patch, tree, autocrlf string) ([]*pb.Change, error) {
+	rebuild := func(patch, tree string) error {
 		run := &pb.Run{Source: &pb.Source{Head: base, Base: base}, Diff: &pb.Diff{Tree: tree}}
-		return source.Rebuild(t.Context(), repo.Dir, &pb.Evidence{Run: run, Patch: []byte(patch), Autocrlf: autocrlf}, nil, io.Discard)
+		return source.Rebuild(t.Context(), repo.Dir, &pb.Evidence{Run: run, Patch: []byte(patch)}, nil, io.Discard)
 	}
 	before := fingerprint(t, repo.Dir)
-	for autocrlf, content := range map[string]string{"": "two \n", "true": "two \r\n"} {
-		changes, err := rebuild(patch, want, autocrlf)
-		require.NoError(t, err)
-		require.Equal(t, content, string(changes[0].GetContent()))
-	}
+	require.NoError(t, rebuild(patch, want))
 	for _, other := range []string{"", "no patch\n", repo.Git("diff", "HEAD", base) + "\n"} {
-		_, err := rebuild(other, want, "")
-		require.ErrorIs(t, err, source.ErrOtherTree)
+		require.ErrorIs(t, rebuild(other, want), source.ErrOtherTree)
 	}
 	require.Equal(t, before, fingerprint(t, repo.Dir))
 }

@@ -16,6 +16,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
 
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/bus"
 	"github.com/greenlight/greenlight/internal/model"
 	"github.com/greenlight/greenlight/internal/tree"
@@ -45,8 +46,8 @@ type Config struct {
 	Secrets map[string]string
 	// BaselineWait is how long the baseline may hold up a plan.
 	BaselineWait time.Duration
-	// Replay, if set, takes the model's place in every run.
-	Replay *Replay
+	// Temporary means that the store is removed when the command ends.
+	Temporary bool
 	// Flags are the values of the flags that made this, for joiners to compare.
 	Flags map[string]string
 	Log   *slog.Logger
@@ -168,4 +169,11 @@ func (h *Host) background(loop func()) {
 		loop()
 		return nil
 	})
+}
+
+// Tests reads every test of a verdict in this host's store.
+func (h *Host) Tests(ctx context.Context, verdict *pb.Verdict) ([]*pb.TestResult, error) {
+	var results pb.TestResults
+	err := h.bus.GetMessage(ctx, verdict.GetTestResults(), &results)
+	return results.GetTests(), err
 }

@@ -40,7 +40,7 @@ func (h *Host) startWorkers(ctx context.Context) error {
 	}
 	serve := func(name string, slots int, handle queue.Handler, roles ...string) {
 		if slices.Contains(h.config.Services, name) {
-			pool := queue.Pool{Bus: h.bus, Queue: name, Slots: slots, Handle: h.config.Replay.around(handle), Log: h.config.Log}
+			pool := queue.Pool{Bus: h.bus, Queue: name, Slots: slots, Handle: handle, Log: h.config.Log}
 			agent.Expect(roles...)
 			if name == bus.Executor && distributed { // another executor's engine may be well
 				pool.Ready = func() bool { return !h.engineDown.Load() }
@@ -74,7 +74,7 @@ func (h *Host) backends(ctx context.Context, distributed bool) map[pb.Sandbox]ex
 		Runtime:      h.config.Runtime,
 		Known:        distributed,
 	}
-	if h.config.Replay == nil { // a replay's store will be gone before it could drop a hold
+	if !h.config.Temporary { // such a store will be gone before it could drop a hold
 		engine.Retention = executor.Retention{Folder: h.config.DataDir, Stored: h.bus.Held}
 	}
 	h.onClose(engine.Close)

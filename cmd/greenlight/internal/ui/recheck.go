@@ -49,14 +49,14 @@ func (s *Screen) Attested(evidence *pb.Evidence, keyID string) {
 }
 
 // Intent shows all that a recheck is about to run. The plan has what is different for the work.
-func (s *Screen) Intent(spec *pb.RunSpec, plan *pb.Plan) {
-	environment := spec.GetEnvironment()
+func (s *Screen) Intent(spec *pb.RunSpec) {
+	environment, patched := spec.GetEnvironment(), spec.GetVerification()
 	s.Print("", Bold("To run, on the base and then with the patch"))
 	if environment.GetSandbox() == pb.Sandbox_SANDBOX_LOCAL {
 		s.entry("sandbox", "local, with no isolation")
 	}
 	s.entry("image", runs.ImageName(environment))
-	s.entry("  then", plan.GetImage())
+	s.entry("  then", patched.GetImage())
 	for _, service := range environment.GetServices() {
 		s.entry("service", service.GetName()+": "+service.GetImage()+" "+strings.Join(service.GetCommand(), " "))
 		s.variables("  env", service.GetEnv())
@@ -64,7 +64,7 @@ func (s *Screen) Intent(spec *pb.RunSpec, plan *pb.Plan) {
 	s.entry("workdir", environment.GetWorkdir())
 	s.variables("env", environment.GetEnv())
 	s.entry("setup", environment.GetSetup())
-	s.entry("  then", plan.GetSetup())
+	s.entry("  then", patched.GetSetup())
 	for _, check := range spec.GetChecks() {
 		s.entry("check", check)
 	}
@@ -74,7 +74,7 @@ func (s *Screen) Intent(spec *pb.RunSpec, plan *pb.Plan) {
 	} else if len(spec.GetAllowHosts()) > 0 {
 		hosts = strings.Join(spec.GetAllowHosts(), ", ") + " for the checks"
 	}
-	if environment.GetSandbox() != pb.Sandbox_SANDBOX_LOCAL && environment.GetSetup()+plan.GetSetup()+environment.GetDockerfile() != "" {
+	if environment.GetSandbox() != pb.Sandbox_SANDBOX_LOCAL && environment.GetSetup()+patched.GetSetup()+environment.GetDockerfile() != "" {
 		hosts += "; any public one for setup"
 	}
 	s.entry("hosts", hosts)

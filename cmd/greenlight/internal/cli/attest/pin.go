@@ -11,9 +11,10 @@ import (
 	"github.com/greenlight/greenlight/services/executor"
 )
 
-// chooseImages puts in the baseline's environment, and in the plan, the images that the attested checks ran on.
+// chooseImages puts in a spec the images that the attested checks ran on.
 // The sandbox is this user's choice, whatever the run's was.
-func (r *recheck) chooseImages(ctx context.Context, run *pb.Run, environment *pb.Environment, plan *pb.Plan) (err error) {
+func (r *recheck) chooseImages(ctx context.Context, run *pb.Run, spec *pb.RunSpec) (err error) {
+	environment := spec.GetEnvironment()
 	wasLocal := environment.GetSandbox() == pb.Sandbox_SANDBOX_LOCAL
 	checks := run.GetVerdict().GetChecks()
 	engine := new(executor.Docker)
@@ -47,7 +48,7 @@ func (r *recheck) chooseImages(ctx context.Context, run *pb.Run, environment *pb
 	later := runs.Environment(run).GetImage()
 	moved := checks.GetBaseImage().GetId() != run.GetBaseline().GetBaseImage().GetId()
 	if r.image == "" && later != "" && (moved || later != run.GetSpec().GetEnvironment().GetImage()) {
-		plan.Image, err = r.pin(ctx, engine, later, checks.GetBaseImage())
+		spec.Verification.Image, err = r.pin(ctx, engine, later, checks.GetBaseImage())
 		if err != nil {
 			return err
 		}

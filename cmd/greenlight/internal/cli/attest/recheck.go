@@ -102,7 +102,7 @@ func (r *recheck) examine(ctx context.Context, name string) error {
 	_ = os.Remove(archive.Name()) // it lives as long as it is open
 	r.Stderr.Status("reading the repository…")
 	warn := func(text string) { r.Stderr.Prose(ui.Yellow(prose.Line(text))) }
-	changes, err := source.Rebuild(ctx, root, attested, warn, archive)
+	err = source.Rebuild(ctx, root, attested, warn, archive)
 	if errors.Is(err, source.ErrOtherTree) {
 		r.fault("%v", err)
 		return nil
@@ -115,7 +115,7 @@ func (r *recheck) examine(ctx context.Context, name string) error {
 		r.fault("%s", outcomeCaveat(attested.GetRun()))
 		return nil
 	}
-	return r.rerun(ctx, attested, archive, changes)
+	return r.rerun(ctx, attested, archive)
 }
 
 func (r *recheck) trustedKeys(ctx context.Context) ([]ed25519.PublicKey, error) {

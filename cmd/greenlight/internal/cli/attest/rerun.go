@@ -13,7 +13,6 @@ import (
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/app"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/follow"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/client"
-	"github.com/greenlight/greenlight/cmd/greenlight/internal/host"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/bus"
@@ -23,13 +22,19 @@ import (
 	"github.com/greenlight/greenlight/services/gateway"
 )
 
-// rerun makes a run like any other, in a store of its own, with the attested work in the model's place.
-func (r *recheck) rerun(ctx context.Context, attested *pb.Evidence, archive *os.File, changes []*pb.Change) error {
-	spec, plan := restate(attested.GetRun())
-	if err := r.chooseImages(ctx, attested.GetRun(), spec.GetEnvironment(), plan); err != nil {
+const notAllowed = "the patch is not one that the approved plans allow"
+
+// rerun verifies the attested patch, which the archive encloses, in a store of its own.
+func (r *recheck) rerun(ctx context.Context, attested *pb.Evidence, archive *os.File) error {
+	spec := restate(attested.GetRun())
+	if len(spec.GetVerification().GetPaths()) == 0 && len(attested.GetPatch()) > 0 {
+		r.fault("%s: they name no path", notAllowed)
+		return nil
+	}
+	if err := r.chooseImages(ctx, attested.GetRun(), spec); err != nil {
 		return err
 	}
-	r.Stderr.Intent(spec, plan)
+	r.Stderr.Intent(spec)
 	if r.dryRun {
 		return nil
 	}
@@ -38,7 +43,7 @@ func (r *recheck) rerun(ctx context.Context, attested *pb.Evidence, archive *os.
 		return err
 	}
 	defer os.RemoveAll(dir)
-	c, err := hostReplay(ctx, r.App, dir, &host.Replay{Plan: plan, Changes: changes})
+	c, err := hostTemporary(ctx, r.App, dir)
 	if err != nil {
 		return err
 	}
@@ -61,8 +66,8 @@ func (r *recheck) rerun(ctx context.Context, attested *pb.Evidence, archive *os.
 	switch {
 	case err != nil:
 		return err
-	case again.GetVerdict() == nil && again.GetCause() == pb.Cause_CAUSE_PLAN_LIMIT:
-		r.fault("the patch is not one that the approved plans allow: %s", runs.Plan(again).GetSetback())
+	case again.GetCause() == pb.Cause_CAUSE_PATCH:
+		r.fault("%s: %s", notAllowed, again.GetReason())
 		return nil
 	case again.GetVerdict() == nil:
 		return fmt.Errorf("the checks could not be run: %s", again.GetReason())
@@ -72,14 +77,15 @@ func (r *recheck) rerun(ctx context.Context, attested *pb.Evidence, archive *os.
 	return err
 }
 
-// restate keeps of a run what its verdict rested on, with its approved plans as one.
-func restate(run *pb.Run) (*pb.RunSpec, *pb.Plan) {
+// restate keeps of a run what its verdict rested on.
+func restate(run *pb.Run) *pb.RunSpec {
 	given := run.GetSpec()
 	limits := run.GetSpec().GetLimits()
 	spec := &pb.RunSpec{
 		Task:          "Recheck run " + run.GetId(),
 		Environment:   &pb.Environment{},
-		AutoApprove:   pb.AutoApprove_AUTO_APPROVE_ALL,
+		Kind:          pb.RunKind_RUN_KIND_VERIFY,
+		Verification:  &pb.Verification{Paths: tree.ScopeOf(run)},
 		Checks:        given.GetChecks(),
 		KnownFailures: given.GetKnownFailures(),
 		MustPass:      given.GetMustPass(),
@@ -88,31 +94,29 @@ func restate(run *pb.Run) (*pb.RunSpec, *pb.Plan) {
 		NotTests:      given.GetNotTests(),
 		Detection:     given.GetDetection(),
 		Limits: &pb.Limits{
-			MaxPlans:       1,
 			MaxTime:        limits.GetMaxTime(),
 			CommandTimeout: limits.GetCommandTimeout(),
 			CheckTimeout:   limits.GetCheckTimeout(),
 		},
 	}
 	proto.Merge(spec.GetEnvironment(), given.GetEnvironment())
-	plan := &pb.Plan{Steps: []*pb.Step{{Title: "Apply the patch", Paths: tree.ScopeOf(run)}}, Hosts: runs.Hosts(run)}
-	if setup := runs.Environment(run).GetSetup(); setup != given.GetEnvironment().GetSetup() {
-		plan.Setup = setup
+	setup := runs.Environment(run).GetSetup()
+	if setup != given.GetEnvironment().GetSetup() {
+		spec.Verification.Setup = setup
 	}
-	return spec, plan
+	return spec
 }
 
-// hostReplay takes the flags that shape sandboxes, and none that concern models or what a server allows.
-func hostReplay(ctx context.Context, a *app.App, dir string, replay *host.Replay) (*client.Client, error) {
+// hostTemporary takes the flags that shape sandboxes, and none that concern models or what a server allows.
+func hostTemporary(ctx context.Context, a *app.App, dir string) (*client.Client, error) {
 	a.DataDir = dir
 	config, err := a.HostConfig(bus.Services...)
 	if err != nil {
 		return nil, err
 	}
-	config.Replay = replay
+	config.Temporary = true
 	config.Endpoint = model.Endpoint{}
 	config.BaselineWait = 0
-	config.Gateway.Model = "none" // the replay answers in its place
 	config.Gateway.Policy = gateway.Policy{Sandboxes: config.Gateway.Sandboxes, CapHosts: config.Gateway.CapHosts}
 	return a.ConnectLocal(ctx, config)
 }
@@ -127,7 +131,7 @@ func awaitVerdict(ctx context.Context, a *app.App, c *client.Client, run *pb.Run
 	go func(id string) { failed <- c.Watch(ctx, id, events) }(run.GetId())
 	ticker := time.NewTicker(follow.TickInterval)
 	defer ticker.Stop()
-	for run.GetVerdict() == nil && runs.Working(run) {
+	for runs.Working(run) {
 		select {
 		case event := <-events:
 			if event.GetRun() == nil {
