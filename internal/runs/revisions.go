@@ -8,11 +8,11 @@ import (
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 )
 
-// NextRevision describes a run's diff and verdict as they stand.
+// NextRevision describes a run's diff and verdict as they stand, as the executor's work.
 func NextRevision(run *pb.Run, judged *timestamppb.Timestamp) *pb.Revision {
 	diff, verdict := run.GetDiff(), run.GetVerdict()
 	added, removed := Lines(diff)
-	revision := &pb.Revision{
+	return &pb.Revision{
 		Number:  uint32(len(run.GetRevisions()) + 1),
 		Base:    run.GetSource().GetBase(),
 		Tree:    diff.GetTree(),
@@ -27,11 +27,6 @@ func NextRevision(run *pb.Run, judged *timestamppb.Timestamp) *pb.Revision {
 		Removed: removed,
 		Time:    judged,
 	}
-	if VerifiesOnly(run.GetSpec()) {
-		revision.Maker = pb.Maker_MAKER_PERSON
-		revision.Author = run.GetSubmitter()
-	}
-	return revision
 }
 
 // approvedPlan is the newest plan that was approved, or nil.

@@ -14,12 +14,12 @@ import (
 // A Scope is the files, folders and globs that may change.
 type Scope []string
 
-// ScopeOf collects the paths of a run's approved plans. A verification has no plans, and names its own.
+// ScopeOf collects the paths of a run's approved plans, and those that it carries. A verification has no plans, and names its own.
 func ScopeOf(run *pb.Run) Scope {
 	if run.GetSpec().GetKind() == pb.RunKind_RUN_KIND_VERIFY {
 		return verificationScope(run.GetSpec().GetVerification())
 	}
-	var scope Scope
+	scope := Scope(slices.Clone(run.GetCarriedPaths()))
 	for _, plan := range run.GetPlans() {
 		if !plan.GetApproved() {
 			continue

@@ -317,7 +317,12 @@ type Record struct {
 	// The attempts at the current plan, until one is chosen. Meanwhile `job` is unset.
 	Lanes []*Lane `protobuf:"bytes,13,rep,name=lanes,proto3" json:"lanes,omitempty"`
 	// For a fork, the Conversation that it took over. The jobs that carry out the forked plan begin with it.
-	Inherited     *Blob `protobuf:"bytes,14,opt,name=inherited,proto3" json:"inherited,omitempty"`
+	Inherited *Blob `protobuf:"bytes,14,opt,name=inherited,proto3" json:"inherited,omitempty"`
+	// Who made the work that is being judged, as in Revision. Unset for the executor.
+	Maker  Maker  `protobuf:"varint,15,opt,name=maker,proto3,enum=greenlight.v1.Maker" json:"maker,omitempty"`
+	Author string `protobuf:"bytes,16,opt,name=author,proto3" json:"author,omitempty"`
+	// The review of the work that a patch or a merge was laid on.
+	EarlierReview *Review `protobuf:"bytes,17,opt,name=earlier_review,json=earlierReview,proto3" json:"earlier_review,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -446,6 +451,27 @@ func (x *Record) GetLanes() []*Lane {
 func (x *Record) GetInherited() *Blob {
 	if x != nil {
 		return x.Inherited
+	}
+	return nil
+}
+
+func (x *Record) GetMaker() Maker {
+	if x != nil {
+		return x.Maker
+	}
+	return Maker_MAKER_UNSPECIFIED
+}
+
+func (x *Record) GetAuthor() string {
+	if x != nil {
+		return x.Author
+	}
+	return ""
+}
+
+func (x *Record) GetEarlierReview() *Review {
+	if x != nil {
+		return x.EarlierReview
 	}
 	return nil
 }
@@ -2678,7 +2704,7 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\x06inline\x18\x03 \x01(\fH\x00R\x06inline\x12)\n" +
 	"\x04blob\x18\x04 \x01(\v2\x13.greenlight.v1.BlobH\x00R\x04blob\x12)\n" +
 	"\x05pages\x18\x05 \x03(\v2\x13.greenlight.v1.BlobR\x05pagesB\x06\n" +
-	"\x04body\"\xee\x04\n" +
+	"\x04body\"\xf0\x05\n" +
 	"\x06Record\x12$\n" +
 	"\x03run\x18\x01 \x01(\v2\x12.greenlight.v1.RunR\x03run\x12$\n" +
 	"\x03job\x18\x02 \x01(\v2\x12.greenlight.v1.JobR\x03job\x120\n" +
@@ -2694,7 +2720,10 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\bguidance\x18\v \x03(\tR\bguidance\x127\n" +
 	"\tretention\x18\f \x01(\v2\x19.google.protobuf.DurationR\tretention\x12)\n" +
 	"\x05lanes\x18\r \x03(\v2\x13.greenlight.v1.LaneR\x05lanes\x121\n" +
-	"\tinherited\x18\x0e \x01(\v2\x13.greenlight.v1.BlobR\tinherited\"\x90\x04\n" +
+	"\tinherited\x18\x0e \x01(\v2\x13.greenlight.v1.BlobR\tinherited\x12*\n" +
+	"\x05maker\x18\x0f \x01(\x0e2\x14.greenlight.v1.MakerR\x05maker\x12\x16\n" +
+	"\x06author\x18\x10 \x01(\tR\x06author\x12<\n" +
+	"\x0eearlier_review\x18\x11 \x01(\v2\x15.greenlight.v1.ReviewR\rearlierReview\"\x90\x04\n" +
 	"\x04Lane\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\rR\x06number\x12$\n" +
 	"\x03job\x18\x02 \x01(\v2\x12.greenlight.v1.JobR\x03job\x12-\n" +
@@ -2926,24 +2955,25 @@ var file_greenlight_v1_job_proto_goTypes = []any{
 	(*CheckRun)(nil),              // 33: greenlight.v1.CheckRun
 	(*Limits)(nil),                // 34: greenlight.v1.Limits
 	(*durationpb.Duration)(nil),   // 35: google.protobuf.Duration
-	(*Diff)(nil),                  // 36: greenlight.v1.Diff
-	(*Verdict)(nil),               // 37: greenlight.v1.Verdict
-	(*Step)(nil),                  // 38: greenlight.v1.Step
-	(*timestamppb.Timestamp)(nil), // 39: google.protobuf.Timestamp
-	(Purpose)(0),                  // 40: greenlight.v1.Purpose
-	(*Token)(nil),                 // 41: greenlight.v1.Token
-	(*TestResult)(nil),            // 42: greenlight.v1.TestResult
-	(*Note)(nil),                  // 43: greenlight.v1.Note
-	(*Usage)(nil),                 // 44: greenlight.v1.Usage
-	(*ToolUse)(nil),               // 45: greenlight.v1.ToolUse
-	(*StepResult)(nil),            // 46: greenlight.v1.StepResult
-	(*DroppedFile)(nil),           // 47: greenlight.v1.DroppedFile
-	(*Plan)(nil),                  // 48: greenlight.v1.Plan
-	(*Delivery)(nil),              // 49: greenlight.v1.Delivery
-	(*Review)(nil),                // 50: greenlight.v1.Review
-	(*v1.ModelList)(nil),          // 51: greenlight.worker.v1.ModelList
-	(Cause)(0),                    // 52: greenlight.v1.Cause
-	(*PathRequest)(nil),           // 53: greenlight.v1.PathRequest
+	(Maker)(0),                    // 36: greenlight.v1.Maker
+	(*Review)(nil),                // 37: greenlight.v1.Review
+	(*Diff)(nil),                  // 38: greenlight.v1.Diff
+	(*Verdict)(nil),               // 39: greenlight.v1.Verdict
+	(*Step)(nil),                  // 40: greenlight.v1.Step
+	(*timestamppb.Timestamp)(nil), // 41: google.protobuf.Timestamp
+	(Purpose)(0),                  // 42: greenlight.v1.Purpose
+	(*Token)(nil),                 // 43: greenlight.v1.Token
+	(*TestResult)(nil),            // 44: greenlight.v1.TestResult
+	(*Note)(nil),                  // 45: greenlight.v1.Note
+	(*Usage)(nil),                 // 46: greenlight.v1.Usage
+	(*ToolUse)(nil),               // 47: greenlight.v1.ToolUse
+	(*StepResult)(nil),            // 48: greenlight.v1.StepResult
+	(*DroppedFile)(nil),           // 49: greenlight.v1.DroppedFile
+	(*Plan)(nil),                  // 50: greenlight.v1.Plan
+	(*Delivery)(nil),              // 51: greenlight.v1.Delivery
+	(*v1.ModelList)(nil),          // 52: greenlight.worker.v1.ModelList
+	(Cause)(0),                    // 53: greenlight.v1.Cause
+	(*PathRequest)(nil),           // 54: greenlight.v1.PathRequest
 }
 var file_greenlight_v1_job_proto_depIdxs = []int32{
 	31, // 0: greenlight.v1.Envelope.blob:type_name -> greenlight.v1.Blob
@@ -2959,73 +2989,75 @@ var file_greenlight_v1_job_proto_depIdxs = []int32{
 	35, // 10: greenlight.v1.Record.retention:type_name -> google.protobuf.Duration
 	4,  // 11: greenlight.v1.Record.lanes:type_name -> greenlight.v1.Lane
 	31, // 12: greenlight.v1.Record.inherited:type_name -> greenlight.v1.Blob
-	6,  // 13: greenlight.v1.Lane.job:type_name -> greenlight.v1.Job
-	31, // 14: greenlight.v1.Lane.changes:type_name -> greenlight.v1.Blob
-	30, // 15: greenlight.v1.Lane.execution:type_name -> greenlight.v1.Execution
-	33, // 16: greenlight.v1.Lane.checks:type_name -> greenlight.v1.CheckRun
-	33, // 17: greenlight.v1.Lane.baseline:type_name -> greenlight.v1.CheckRun
-	36, // 18: greenlight.v1.Lane.diff:type_name -> greenlight.v1.Diff
-	37, // 19: greenlight.v1.Lane.verdict:type_name -> greenlight.v1.Verdict
-	38, // 20: greenlight.v1.Lane.steps:type_name -> greenlight.v1.Step
-	34, // 21: greenlight.v1.Lane.share:type_name -> greenlight.v1.Limits
-	28, // 22: greenlight.v1.Lane.ending:type_name -> greenlight.v1.JobResult
-	16, // 23: greenlight.v1.Conversation.entries:type_name -> greenlight.v1.Entry
-	0,  // 24: greenlight.v1.Job.kind:type_name -> greenlight.v1.JobKind
-	34, // 25: greenlight.v1.Job.budget:type_name -> greenlight.v1.Limits
-	7,  // 26: greenlight.v1.Job.orders:type_name -> greenlight.v1.Order
-	39, // 27: greenlight.v1.Job.run_create_time:type_name -> google.protobuf.Timestamp
-	40, // 28: greenlight.v1.Order.purpose:type_name -> greenlight.v1.Purpose
-	31, // 29: greenlight.v1.Order.changes:type_name -> greenlight.v1.Blob
-	33, // 30: greenlight.v1.Checks.runs:type_name -> greenlight.v1.CheckRun
-	37, // 31: greenlight.v1.Judgement.verdict:type_name -> greenlight.v1.Verdict
-	7,  // 32: greenlight.v1.Judgement.orders:type_name -> greenlight.v1.Order
-	33, // 33: greenlight.v1.Judgement.baseline:type_name -> greenlight.v1.CheckRun
-	39, // 34: greenlight.v1.Sweep.due:type_name -> google.protobuf.Timestamp
-	41, // 35: greenlight.v1.StoredToken.token:type_name -> greenlight.v1.Token
-	42, // 36: greenlight.v1.TestResults.tests:type_name -> greenlight.v1.TestResult
-	39, // 37: greenlight.v1.Entry.time:type_name -> google.protobuf.Timestamp
-	18, // 38: greenlight.v1.Entry.claim:type_name -> greenlight.v1.Claim
-	19, // 39: greenlight.v1.Entry.release:type_name -> greenlight.v1.Release
-	21, // 40: greenlight.v1.Entry.cancel:type_name -> greenlight.v1.Cancel
-	43, // 41: greenlight.v1.Entry.note:type_name -> greenlight.v1.Note
-	22, // 42: greenlight.v1.Entry.prompt:type_name -> greenlight.v1.Prompt
-	23, // 43: greenlight.v1.Entry.reply:type_name -> greenlight.v1.Reply
-	25, // 44: greenlight.v1.Entry.tool_result:type_name -> greenlight.v1.ToolResult
-	28, // 45: greenlight.v1.Entry.result:type_name -> greenlight.v1.JobResult
-	20, // 46: greenlight.v1.Entry.compaction:type_name -> greenlight.v1.Compaction
-	44, // 47: greenlight.v1.Entry.lost_call:type_name -> greenlight.v1.Usage
-	6,  // 48: greenlight.v1.Entry.job:type_name -> greenlight.v1.Job
-	17, // 49: greenlight.v1.Entry.totals:type_name -> greenlight.v1.Totals
-	44, // 50: greenlight.v1.Totals.usage:type_name -> greenlight.v1.Usage
-	24, // 51: greenlight.v1.Reply.calls:type_name -> greenlight.v1.ToolCall
-	44, // 52: greenlight.v1.Reply.usage:type_name -> greenlight.v1.Usage
-	45, // 53: greenlight.v1.ToolResult.use:type_name -> greenlight.v1.ToolUse
-	27, // 54: greenlight.v1.ToolResult.changes:type_name -> greenlight.v1.Change
-	46, // 55: greenlight.v1.ToolResult.step:type_name -> greenlight.v1.StepResult
-	47, // 56: greenlight.v1.ToolResult.dropped:type_name -> greenlight.v1.DroppedFile
-	27, // 57: greenlight.v1.ChangeSet.changes:type_name -> greenlight.v1.Change
-	1,  // 58: greenlight.v1.Change.mode:type_name -> greenlight.v1.FileMode
-	44, // 59: greenlight.v1.JobResult.usage:type_name -> greenlight.v1.Usage
-	29, // 60: greenlight.v1.JobResult.stop:type_name -> greenlight.v1.Stop
-	8,  // 61: greenlight.v1.JobResult.checks:type_name -> greenlight.v1.Checks
-	48, // 62: greenlight.v1.JobResult.plan:type_name -> greenlight.v1.Plan
-	30, // 63: greenlight.v1.JobResult.execution:type_name -> greenlight.v1.Execution
-	36, // 64: greenlight.v1.JobResult.diff:type_name -> greenlight.v1.Diff
-	9,  // 65: greenlight.v1.JobResult.judgement:type_name -> greenlight.v1.Judgement
-	49, // 66: greenlight.v1.JobResult.delivery:type_name -> greenlight.v1.Delivery
-	50, // 67: greenlight.v1.JobResult.review:type_name -> greenlight.v1.Review
-	51, // 68: greenlight.v1.JobResult.models:type_name -> greenlight.worker.v1.ModelList
-	52, // 69: greenlight.v1.Stop.cause:type_name -> greenlight.v1.Cause
-	31, // 70: greenlight.v1.Execution.changes:type_name -> greenlight.v1.Blob
-	46, // 71: greenlight.v1.Execution.steps:type_name -> greenlight.v1.StepResult
-	53, // 72: greenlight.v1.Execution.request:type_name -> greenlight.v1.PathRequest
-	29, // 73: greenlight.v1.Execution.stop:type_name -> greenlight.v1.Stop
-	47, // 74: greenlight.v1.Execution.dropped:type_name -> greenlight.v1.DroppedFile
-	75, // [75:75] is the sub-list for method output_type
-	75, // [75:75] is the sub-list for method input_type
-	75, // [75:75] is the sub-list for extension type_name
-	75, // [75:75] is the sub-list for extension extendee
-	0,  // [0:75] is the sub-list for field type_name
+	36, // 13: greenlight.v1.Record.maker:type_name -> greenlight.v1.Maker
+	37, // 14: greenlight.v1.Record.earlier_review:type_name -> greenlight.v1.Review
+	6,  // 15: greenlight.v1.Lane.job:type_name -> greenlight.v1.Job
+	31, // 16: greenlight.v1.Lane.changes:type_name -> greenlight.v1.Blob
+	30, // 17: greenlight.v1.Lane.execution:type_name -> greenlight.v1.Execution
+	33, // 18: greenlight.v1.Lane.checks:type_name -> greenlight.v1.CheckRun
+	33, // 19: greenlight.v1.Lane.baseline:type_name -> greenlight.v1.CheckRun
+	38, // 20: greenlight.v1.Lane.diff:type_name -> greenlight.v1.Diff
+	39, // 21: greenlight.v1.Lane.verdict:type_name -> greenlight.v1.Verdict
+	40, // 22: greenlight.v1.Lane.steps:type_name -> greenlight.v1.Step
+	34, // 23: greenlight.v1.Lane.share:type_name -> greenlight.v1.Limits
+	28, // 24: greenlight.v1.Lane.ending:type_name -> greenlight.v1.JobResult
+	16, // 25: greenlight.v1.Conversation.entries:type_name -> greenlight.v1.Entry
+	0,  // 26: greenlight.v1.Job.kind:type_name -> greenlight.v1.JobKind
+	34, // 27: greenlight.v1.Job.budget:type_name -> greenlight.v1.Limits
+	7,  // 28: greenlight.v1.Job.orders:type_name -> greenlight.v1.Order
+	41, // 29: greenlight.v1.Job.run_create_time:type_name -> google.protobuf.Timestamp
+	42, // 30: greenlight.v1.Order.purpose:type_name -> greenlight.v1.Purpose
+	31, // 31: greenlight.v1.Order.changes:type_name -> greenlight.v1.Blob
+	33, // 32: greenlight.v1.Checks.runs:type_name -> greenlight.v1.CheckRun
+	39, // 33: greenlight.v1.Judgement.verdict:type_name -> greenlight.v1.Verdict
+	7,  // 34: greenlight.v1.Judgement.orders:type_name -> greenlight.v1.Order
+	33, // 35: greenlight.v1.Judgement.baseline:type_name -> greenlight.v1.CheckRun
+	41, // 36: greenlight.v1.Sweep.due:type_name -> google.protobuf.Timestamp
+	43, // 37: greenlight.v1.StoredToken.token:type_name -> greenlight.v1.Token
+	44, // 38: greenlight.v1.TestResults.tests:type_name -> greenlight.v1.TestResult
+	41, // 39: greenlight.v1.Entry.time:type_name -> google.protobuf.Timestamp
+	18, // 40: greenlight.v1.Entry.claim:type_name -> greenlight.v1.Claim
+	19, // 41: greenlight.v1.Entry.release:type_name -> greenlight.v1.Release
+	21, // 42: greenlight.v1.Entry.cancel:type_name -> greenlight.v1.Cancel
+	45, // 43: greenlight.v1.Entry.note:type_name -> greenlight.v1.Note
+	22, // 44: greenlight.v1.Entry.prompt:type_name -> greenlight.v1.Prompt
+	23, // 45: greenlight.v1.Entry.reply:type_name -> greenlight.v1.Reply
+	25, // 46: greenlight.v1.Entry.tool_result:type_name -> greenlight.v1.ToolResult
+	28, // 47: greenlight.v1.Entry.result:type_name -> greenlight.v1.JobResult
+	20, // 48: greenlight.v1.Entry.compaction:type_name -> greenlight.v1.Compaction
+	46, // 49: greenlight.v1.Entry.lost_call:type_name -> greenlight.v1.Usage
+	6,  // 50: greenlight.v1.Entry.job:type_name -> greenlight.v1.Job
+	17, // 51: greenlight.v1.Entry.totals:type_name -> greenlight.v1.Totals
+	46, // 52: greenlight.v1.Totals.usage:type_name -> greenlight.v1.Usage
+	24, // 53: greenlight.v1.Reply.calls:type_name -> greenlight.v1.ToolCall
+	46, // 54: greenlight.v1.Reply.usage:type_name -> greenlight.v1.Usage
+	47, // 55: greenlight.v1.ToolResult.use:type_name -> greenlight.v1.ToolUse
+	27, // 56: greenlight.v1.ToolResult.changes:type_name -> greenlight.v1.Change
+	48, // 57: greenlight.v1.ToolResult.step:type_name -> greenlight.v1.StepResult
+	49, // 58: greenlight.v1.ToolResult.dropped:type_name -> greenlight.v1.DroppedFile
+	27, // 59: greenlight.v1.ChangeSet.changes:type_name -> greenlight.v1.Change
+	1,  // 60: greenlight.v1.Change.mode:type_name -> greenlight.v1.FileMode
+	46, // 61: greenlight.v1.JobResult.usage:type_name -> greenlight.v1.Usage
+	29, // 62: greenlight.v1.JobResult.stop:type_name -> greenlight.v1.Stop
+	8,  // 63: greenlight.v1.JobResult.checks:type_name -> greenlight.v1.Checks
+	50, // 64: greenlight.v1.JobResult.plan:type_name -> greenlight.v1.Plan
+	30, // 65: greenlight.v1.JobResult.execution:type_name -> greenlight.v1.Execution
+	38, // 66: greenlight.v1.JobResult.diff:type_name -> greenlight.v1.Diff
+	9,  // 67: greenlight.v1.JobResult.judgement:type_name -> greenlight.v1.Judgement
+	51, // 68: greenlight.v1.JobResult.delivery:type_name -> greenlight.v1.Delivery
+	37, // 69: greenlight.v1.JobResult.review:type_name -> greenlight.v1.Review
+	52, // 70: greenlight.v1.JobResult.models:type_name -> greenlight.worker.v1.ModelList
+	53, // 71: greenlight.v1.Stop.cause:type_name -> greenlight.v1.Cause
+	31, // 72: greenlight.v1.Execution.changes:type_name -> greenlight.v1.Blob
+	48, // 73: greenlight.v1.Execution.steps:type_name -> greenlight.v1.StepResult
+	54, // 74: greenlight.v1.Execution.request:type_name -> greenlight.v1.PathRequest
+	29, // 75: greenlight.v1.Execution.stop:type_name -> greenlight.v1.Stop
+	49, // 76: greenlight.v1.Execution.dropped:type_name -> greenlight.v1.DroppedFile
+	77, // [77:77] is the sub-list for method output_type
+	77, // [77:77] is the sub-list for method input_type
+	77, // [77:77] is the sub-list for extension type_name
+	77, // [77:77] is the sub-list for extension extendee
+	0,  // [0:77] is the sub-list for field type_name
 }
 
 func init() { file_greenlight_v1_job_proto_init() }

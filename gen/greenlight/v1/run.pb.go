@@ -385,6 +385,8 @@ const (
 	Maker_MAKER_MODEL Maker = 1
 	// A person gave it as a patch.
 	Maker_MAKER_PERSON Maker = 2
+	// Earlier work, merged with a newer base.
+	Maker_MAKER_MERGE Maker = 3
 )
 
 // Enum value maps for Maker.
@@ -393,11 +395,13 @@ var (
 		0: "MAKER_UNSPECIFIED",
 		1: "MAKER_MODEL",
 		2: "MAKER_PERSON",
+		3: "MAKER_MERGE",
 	}
 	Maker_value = map[string]int32{
 		"MAKER_UNSPECIFIED": 0,
 		"MAKER_MODEL":       1,
 		"MAKER_PERSON":      2,
+		"MAKER_MERGE":       3,
 	}
 )
 
@@ -589,7 +593,9 @@ type Run struct {
 	StoredBytes uint64 `protobuf:"varint,25,opt,name=stored_bytes,json=storedBytes,proto3" json:"stored_bytes,omitempty"`
 	// Each version of the work that has been judged, oldest first. While `verdict`
 	// is set and no review is pending, the last one stands for `diff` and `verdict`.
-	Revisions     []*Revision `protobuf:"bytes,26,rep,name=revisions,proto3" json:"revisions,omitempty"`
+	Revisions []*Revision `protobuf:"bytes,26,rep,name=revisions,proto3" json:"revisions,omitempty"`
+	// Paths outside the approved plans that a person's patch or a merge has changed. They may differ in the result too.
+	CarriedPaths  []string `protobuf:"bytes,27,rep,name=carried_paths,json=carriedPaths,proto3" json:"carried_paths,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -802,6 +808,13 @@ func (x *Run) GetStoredBytes() uint64 {
 func (x *Run) GetRevisions() []*Revision {
 	if x != nil {
 		return x.Revisions
+	}
+	return nil
+}
+
+func (x *Run) GetCarriedPaths() []string {
+	if x != nil {
+		return x.CarriedPaths
 	}
 	return nil
 }
@@ -2981,7 +2994,8 @@ var File_greenlight_v1_run_proto protoreflect.FileDescriptor
 
 const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\n" +
-	"\x17greenlight/v1/run.proto\x12\rgreenlight.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18greenlight/v1/blob.proto\x1a\x1dgreenlight/v1/detection.proto\x1a\x1bgreenlight/v1/verdict.proto\"\xe0\t\n" +
+	"\x17greenlight/v1/run.proto\x12\rgreenlight.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18greenlight/v1/blob.proto\x1a\x1dgreenlight/v1/detection.proto\x1a\x1bgreenlight/v1/verdict.proto\"\x85\n" +
+	"\n" +
 	"\x03Run\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12-\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x17.greenlight.v1.RunStateR\x05state\x12\x16\n" +
@@ -3012,7 +3026,8 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\battempts\x18\x17 \x03(\v2\x16.greenlight.v1.AttemptR\battempts\x12'\n" +
 	"\x04fork\x18\x18 \x01(\v2\x13.greenlight.v1.ForkR\x04fork\x12!\n" +
 	"\fstored_bytes\x18\x19 \x01(\x04R\vstoredBytes\x125\n" +
-	"\trevisions\x18\x1a \x03(\v2\x17.greenlight.v1.RevisionR\trevisions\x1aT\n" +
+	"\trevisions\x18\x1a \x03(\v2\x17.greenlight.v1.RevisionR\trevisions\x12#\n" +
+	"\rcarried_paths\x18\x1b \x03(\tR\fcarriedPaths\x1aT\n" +
 	"\x10UsageByRoleEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12*\n" +
 	"\x05value\x18\x02 \x01(\v2\x14.greenlight.v1.UsageR\x05value:\x028\x01\"\xef\x11\n" +
@@ -3270,11 +3285,12 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\aSandbox\x12\x17\n" +
 	"\x13SANDBOX_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eSANDBOX_DOCKER\x10\x01\x12\x11\n" +
-	"\rSANDBOX_LOCAL\x10\x02*A\n" +
+	"\rSANDBOX_LOCAL\x10\x02*R\n" +
 	"\x05Maker\x12\x15\n" +
 	"\x11MAKER_UNSPECIFIED\x10\x00\x12\x0f\n" +
 	"\vMAKER_MODEL\x10\x01\x12\x10\n" +
-	"\fMAKER_PERSON\x10\x02*J\n" +
+	"\fMAKER_PERSON\x10\x02\x12\x0f\n" +
+	"\vMAKER_MERGE\x10\x03*J\n" +
 	"\x04Gate\x12\x14\n" +
 	"\x10GATE_UNSPECIFIED\x10\x00\x12\r\n" +
 	"\tGATE_PLAN\x10\x01\x12\x0e\n" +

@@ -89,8 +89,7 @@ func (in Create) fill(t *transition) {
 func (in Create) apply(t *transition) error {
 	in.fill(t)
 	if runs.VerifiesOnly(t.Run.GetSpec()) {
-		t.Execution = &pb.Execution{Changes: in.Work}
-		t.Run.StoredBytes = in.Work.GetSize()
+		t.adopt(Work{Changes: in.Work, Maker: pb.Maker_MAKER_PERSON, Author: t.Run.GetSubmitter()})
 	}
 	if in.ModelPending {
 		t.start(pb.JobKind_JOB_KIND_CHOOSE)
@@ -153,6 +152,9 @@ func (t *transition) start(kind pb.JobKind) { t.resume(&pb.Job{Kind: kind}, "") 
 func (t *transition) resume(paused *pb.Job, note string) {
 	kind := paused.GetKind()
 	t.enter(stateDuring[kind], "")
+	if kind == pb.JobKind_JOB_KIND_EXECUTE {
+		t.handToExecutor()
+	}
 	t.Jobs++
 	t.Job = &pb.Job{
 		RunId:   t.Run.GetId(),

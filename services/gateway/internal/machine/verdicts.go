@@ -46,9 +46,14 @@ func (t *transition) judged(judgement *pb.Judgement) bool {
 		t.order(orders...)
 		return true
 	}
+	verdict.Review = nil // only a review's own job can give one
 	t.Run.Verdict = verdict
 	t.Run.Baseline = cmp.Or(judgement.GetBaseline(), t.Run.GetBaseline())
 	t.Checks = nil
+	if t.GetEarlierReview() != nil && !failed(verdict) {
+		// The model's part has been reviewed already, and what the reviewer said of it still stands.
+		addReview(verdict, t.GetEarlierReview())
+	}
 	if t.needsReview() {
 		t.start(pb.JobKind_JOB_KIND_REVIEW)
 		return true
@@ -65,12 +70,17 @@ func failed(verdict *pb.Verdict) bool {
 func (t *transition) needsReview() bool {
 	spec := t.Run.GetSpec()
 	changed := len(t.Run.GetDiff().GetFiles()) > 0
-	return changed && !failed(t.Run.GetVerdict()) && runs.CallsModels(spec) && !spec.GetNoReview()
+	verdict := t.Run.GetVerdict()
+	return changed && !failed(verdict) && verdict.GetReview() == nil && runs.CallsModels(spec) && !spec.GetNoReview()
 }
 
 // addRevision lists the work, once its verdict is complete.
 func (t *transition) addRevision() {
-	t.Run.Revisions = append(t.Run.Revisions, runs.NextRevision(t.Run, t.now))
+	revision := runs.NextRevision(t.Run, t.now)
+	if t.isGiven() {
+		revision.Maker, revision.Author = t.GetMaker(), t.GetAuthor()
+	}
+	t.Run.Revisions = append(t.Run.Revisions, revision)
 }
 
 // actOnVerdict moves on from work that no model reviews.
@@ -91,20 +101,38 @@ func (t *transition) actOnVerdict() {
 		runs.Plan(t.Run).Setback = reason
 		t.halt(&pb.Stop{Cause: pb.Cause_CAUSE_BLOCKED, Reason: reason}, &pb.Job{Kind: pb.JobKind_JOB_KIND_PLAN})
 	default:
+		t.summarise()
+	}
+}
+
+// summarise asks for a summary, unless one stands and no model has worked since.
+func (t *transition) summarise() {
+	if t.isGiven() && t.Run.GetSummary() != "" {
+		t.summarised()
+	} else {
 		t.start(pb.JobKind_JOB_KIND_SUMMARISE)
 	}
 }
 
-// reviewed can only add to the risks. With no plan left, work that passes goes to a person with the objections.
-func (t *transition) reviewed(review *pb.Review) {
-	verdict := t.Run.GetVerdict()
+// addReview can only add to the risks.
+func addReview(verdict *pb.Verdict, review *pb.Review) {
 	verdict.Review = review
 	for _, finding := range review.GetFindings() {
 		verdict.Risks = append(verdict.Risks, "the reviewer says: "+finding)
 	}
-	if review.GetUnfinished() && len(review.GetFindings()) == 0 {
+	switch {
+	case len(review.GetFindings()) > 0:
+	case review.GetUnfinished():
 		verdict.Risks = append(verdict.Risks, "the review was not finished")
+	case !review.GetApprove():
+		verdict.Risks = append(verdict.Risks, "the reviewer did not approve")
 	}
+}
+
+// reviewed acts on a review. With no plan left, work that passes goes to a person with the objections.
+func (t *transition) reviewed(review *pb.Review) {
+	verdict := t.Run.GetVerdict()
+	addReview(verdict, review)
 	sentBack := !review.GetApprove() && !review.GetUnfinished()
 	if sentBack && !t.hasPlanLeft() {
 		verdict.Risks = append(verdict.Risks, "the reviewer would send it back, but no plan is left")
@@ -113,6 +141,6 @@ func (t *transition) reviewed(review *pb.Review) {
 	if sentBack && t.hasPlanLeft() {
 		t.replan("the reviewer sent the work back: " + strings.Join(review.GetFindings(), " "))
 	} else {
-		t.start(pb.JobKind_JOB_KIND_SUMMARISE)
+		t.summarise()
 	}
 }
