@@ -20,6 +20,7 @@ type checkCase struct {
 }
 
 func runCheckCases(t *testing.T, cases map[string]checkCase) {
+	t.Parallel()
 	for name, c := range cases {
 		t.Run(name, func(t *testing.T) {
 			if c.runner == "" {

@@ -79,12 +79,25 @@ var toolchains = sync.OnceValue(func() []string {
 	}
 })
 
+// hasRunner asks each runner at most once whether it works here, as that takes a good part of a test's time.
+var hasRunner = func() map[string]func() bool {
+	probes := map[string]func() bool{}
+	for runner, p := range projects {
+		probes[runner] = sync.OnceValue(func() bool {
+			probe := exec.Command("sh", "-c", p.needs) //nolint:noctx // it serves many tests
+			probe.Env = append(os.Environ(), toolchains()...)
+			return probe.Run() == nil
+		})
+	}
+	return probes
+}()
+
 // on gives a world with a runner's project, and a model that may change anything and does this work.
 func on(t *testing.T, runner string, work ...modeltest.Reply) *world {
 	p := projects[runner]
 	w := newWorld(t, p.files, doing([]string{"**"}, work...))
 	w.set(append(toolchains(), "GREENLIGHT_CHECK="+p.check, "GREENLIGHT_MAX_PLANS=1", "GREENLIGHT_YES=true")...)
-	if w.command("sh", "-c", p.needs).start().wait().code != 0 {
+	if !hasRunner[runner]() {
 		t.Skip("needs " + runner)
 	}
 	return w
