@@ -37,7 +37,10 @@ func run(repo, task string) error {
 	api := pb.NewRunServiceClient(conn)
 	ctx := metadata.AppendToOutgoingContext(context.Background(), "authorization", "Bearer "+os.Getenv("GREENLIGHT_TOKEN"))
 
-	created, err := api.CreateRun(ctx, &pb.CreateRunRequest{Spec: &pb.RunSpec{Task: task}, Source: &pb.CreateRunRequest_Remote{Remote: &pb.Remote{Url: repo}}})
+	created, err := api.CreateRun(ctx, &pb.CreateRunRequest{
+		Spec:   &pb.RunSpec{Task: task},
+		Source: &pb.CreateRunRequest_Remote{Remote: &pb.Remote{Url: repo}},
+	})
 	if err != nil {
 		return err
 	}

@@ -50,7 +50,8 @@ func demo(ctx context.Context, program, example string) error {
 	if err != nil {
 		return err
 	}
-	run := exec.CommandContext(ctx, program, "run", "Fix the failing tests", "--repo", repo.Dir, "--branch", branch, "--yes", "--data-dir", filepath.Join(dir, "data"))
+	run := exec.CommandContext(ctx, program, "run", "Fix the failing tests", "--repo", repo.Dir, "--branch", branch,
+		"--yes", "--data-dir", filepath.Join(dir, "data"))
 	run.Stdin, run.Stderr = os.Stdin, os.Stderr
 	if os.Getenv("OPENAI_API_KEY")+os.Getenv("OPENAI_BASE_URL")+os.Getenv("ANTHROPIC_API_KEY") == "" {
 		var script modeltest.Script

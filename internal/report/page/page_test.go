@@ -74,7 +74,8 @@ func poison(m protoreflect.Message) {
 }
 
 func TestAllTextStaysText(t *testing.T) {
-	run, entries := &pb.Run{CreateTime: timestamppb.New(second(0))}, story("1 1-plan started, 2 1-plan prompt, 3 1-plan reply, 4 1-plan result, 5 1-plan note")
+	run := &pb.Run{CreateTime: timestamppb.New(second(0))}
+	entries := story("1 1-plan started, 2 1-plan prompt, 3 1-plan reply, 4 1-plan result, 5 1-plan note")
 	poison(run.ProtoReflect())
 	for _, entry := range entries {
 		poison(entry.ProtoReflect())
@@ -83,7 +84,9 @@ func TestAllTextStaysText(t *testing.T) {
 	page, root := write(t, run, patch, entries...)
 
 	require.NotRegexp(t, `[\x00-\x08\x0b-\x1f\x{7f}-\x{9f}\x{202e}\x{fffd}]`, page)
-	for _, id := range []string{"verdict", "risks", "summary", "fork", "timeline", "attempts", "tests", "diff", "plan-0", "decisions", "settings", "transcript"} {
+	for _, id := range []string{
+		"verdict", "risks", "summary", "fork", "timeline", "attempts", "tests", "diff", "plan-0", "decisions", "settings", "transcript",
+	} {
 		require.Contains(t, section(root, id), `<script>alert(1)</script><img src=//example.com/x onerror=alert(1)>\x1b[2J\u202e\u009b`, id)
 	}
 	var policy, sheet string
@@ -93,7 +96,9 @@ func TestAllTextStaysText(t *testing.T) {
 		}
 		require.NotContains(t, []string{"script", "img", "a", "link", "iframe", "form"}, node.Data)
 		for _, attribute := range node.Attr {
-			require.Contains(t, strings.Fields("lang charset http-equiv name content class id open colspan role aria-label aria-hidden x y width height"), attribute.Key)
+			require.Contains(t,
+				strings.Fields("lang charset http-equiv name content class id open colspan role aria-label aria-hidden x y width height"),
+				attribute.Key)
 			if attribute.Val == "Content-Security-Policy" {
 				policy = node.Attr[1].Val
 			}
@@ -103,7 +108,8 @@ func TestAllTextStaysText(t *testing.T) {
 		}
 	}
 	hash := sha256.Sum256([]byte(sheet))
-	require.Equal(t, "default-src 'none'; style-src 'sha256-"+base64.StdEncoding.EncodeToString(hash[:])+"'; base-uri 'none'; form-action 'none'", policy)
+	require.Equal(t,
+		"default-src 'none'; style-src 'sha256-"+base64.StdEncoding.EncodeToString(hash[:])+"'; base-uri 'none'; form-action 'none'", policy)
 }
 
 func TestAttemptsAreComparedAndAForksPastIsMarked(t *testing.T) {
@@ -114,20 +120,29 @@ func TestAttemptsAreComparedAndAForksPastIsMarked(t *testing.T) {
 			{Plan: 1, Number: 1, Setback: "TestCart broke", Verdict: &pb.Verdict{Outcome: pb.Outcome_OUTCOME_FAILED}},
 			{
 				Plan: 1, Number: 2, Chosen: true, Verdict: &pb.Verdict{Outcome: pb.Outcome_OUTCOME_PASSED, Summary: "all pass"},
-				Diff: &pb.Diff{Files: []*pb.FileStat{{Added: 3, Removed: 1}}}, Usage: &pb.Usage{ModelCalls: 4, InputTokens: 12000, OutputTokens: 34, Cost: 1.5},
+				Diff:  &pb.Diff{Files: []*pb.FileStat{{Added: 3, Removed: 1}}},
+				Usage: &pb.Usage{ModelCalls: 4, InputTokens: 12000, OutputTokens: 34, Cost: 1.5},
 			},
 			{Plan: 1, Number: 3, Running: true},
 		},
 	}, "", story("-9 4-execute reply, -8 4-execute result, 1 5-execute-2 started, 2 5-execute-2 prompt")...)
-	require.Contains(t, section(root, "attempts"), "1 of plan 1 Failed TestCart broke – 2 of plan 1 chosen Passed all pass 1 file, +3 -1 4 12,034 $1.50 0 ms 3 of plan 1 running")
-	require.Regexp(t, `UTC Attempt 2 Queued: 1.0 s, .* Not yet recorded: 58.0 s, in job 5-execute-2 1 min 0 s Greenlight itself`, section(root, "timeline"))
+	require.Contains(t, section(root, "attempts"),
+		"1 of plan 1 Failed TestCart broke – 2 of plan 1 chosen Passed all pass 1 file, +3 -1 4 12,034 $1.50 0 ms 3 of plan 1 running")
+	require.Regexp(t, `UTC Attempt 2 Queued: 1.0 s, .* Not yet recorded: 58.0 s, in job 5-execute-2 1 min 0 s Greenlight itself`,
+		section(root, "timeline"))
 	require.Contains(t, section(root, "fork"), "at plan 1 after step 2")
-	require.Contains(t, section(root, "transcript"), "4-execute from the parent run run_command make command: make made 5-execute-2 attempt 2 Prompt")
+	require.Contains(t, section(root, "transcript"),
+		"4-execute from the parent run run_command make command: make made 5-execute-2 attempt 2 Prompt")
 }
 
 func TestADiffAsGitWritesIt(t *testing.T) {
 	long := strings.Repeat("the same\n", 20)
-	repo := testbed.NewRepo(t, testbed.Files{"a b/é.go": "package a\n\nvar n = 1 // one\n", "gone": "-- a/x\n", "old": long, "run.sh": "true\n"})
+	repo := testbed.NewRepo(t, testbed.Files{
+		"a b/é.go": "package a\n\nvar n = 1 // one\n",
+		"gone":     "-- a/x\n",
+		"old":      long,
+		"run.sh":   "true\n",
+	})
 	repo.Git("mv", "old", "new\nname")
 	repo.Git("rm", "gone")
 	repo.Write(testbed.Files{"a b/é.go": "package a\n\nvar n = 12 // one\n", "blob": "\x00\x01", "z": "diff --git a/y b/y\u202e"})
@@ -140,12 +155,15 @@ func TestADiffAsGitWritesIt(t *testing.T) {
 		files = append(files, fmt.Sprintf("%s %v +%d -%d", f.Name, f.Notes, f.Added, f.Removed))
 	}
 	require.Equal(t, []string{
-		"a b/é.go [] +1 -1", "blob [new binary] +0 -0", "gone [deleted] +0 -1", `new\nname [renamed from old] +0 -0`, "run.sh [made executable] +0 -0",
+		"a b/é.go [] +1 -1", "blob [new binary] +0 -0", "gone [deleted] +0 -1", `new\nname [renamed from old] +0 -0`,
+		"run.sh [made executable] +0 -0",
 		"z [new holds invisible characters, spelled out here] +1 -0",
 	}, files)
 	added := d.Files[0].Lines[4]
 	require.Equal(t, [2]int{0, 3}, [2]int{added.Old, added.New})
-	require.Equal(t, []piece{{"var", "keyword", false}, {" n = ", "", false}, {"12", "number", true}, {" ", "", false}, {"// one", "comment", false}}, added.Pieces)
+	require.Equal(t, []piece{
+		{"var", "keyword", false}, {" n = ", "", false}, {"12", "number", true}, {" ", "", false}, {"// one", "comment", false},
+	}, added.Pieces)
 }
 
 func TestHighlightingKeepsEveryCharacter(t *testing.T) {
@@ -168,11 +186,17 @@ func TestHighlightingKeepsEveryCharacter(t *testing.T) {
 
 func TestWhatIsTooLargeIsCutWithANote(t *testing.T) {
 	patch := "diff --git a/lock b/lock\n@@ -0,0 +1,5000 @@\n" + strings.Repeat("+pinned\n", 5000) +
-		"diff --git a/min b/min\n@@ -0,0 +1 @@\n+" + strings.Repeat("€", 1000) + "\n" + strings.Repeat("diff --git a/f b/f\nnew file mode 100644\n", maxFiles)
-	prompt := &pb.TrajectoryEntry{Job: "1-plan", Event: &pb.TrajectoryEntry_Prompt_{Prompt: &pb.TrajectoryEntry_Prompt{Text: "first\n" + strings.Repeat("x", 20_000) + " last"}}}
+		"diff --git a/min b/min\n@@ -0,0 +1 @@\n+" + strings.Repeat("€", 1000) + "\n" +
+		strings.Repeat("diff --git a/f b/f\nnew file mode 100644\n", maxFiles)
+	prompt := &pb.TrajectoryEntry{
+		Job:   "1-plan",
+		Event: &pb.TrajectoryEntry_Prompt_{Prompt: &pb.TrajectoryEntry_Prompt{Text: "first\n" + strings.Repeat("x", 20_000) + " last"}},
+	}
 	page, root := write(t, &pb.Run{Id: "abc"}, patch, slices.Repeat([]*pb.TrajectoryEntry{prompt}, 300)...)
 	require.Less(t, len(page), 3<<20)
-	for _, note := range []string{"greenlight diff abc", "+5000", "3001 more lines not shown", "€ 1002 more bytes not shown", "2 more files not shown"} {
+	for _, note := range []string{
+		"greenlight diff abc", "+5000", "3001 more lines not shown", "€ 1002 more bytes not shown", "2 more files not shown",
+	} {
 		require.True(t, strings.Contains(section(root, "diff"), note), note)
 	}
 	for _, note := range []string{"x [… 7,723 bytes left out …] x", "x last", "too long to show in full"} {

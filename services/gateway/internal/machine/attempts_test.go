@@ -76,7 +76,12 @@ func TestTheBestAttemptIsKept(t *testing.T) {
 		{"passed", 91, nil, pb.RunState_RUN_STATE_VERIFYING},
 		{"risky", 80, judged(pb.Outcome_OUTCOME_PASSED, "a risk"), pb.RunState_RUN_STATE_VERIFYING},
 		{"not reviewed", 75, course{pb.JobKind_JOB_KIND_REVIEW: stopped(pb.Cause_CAUSE_BUDGET)}, pb.RunState_RUN_STATE_VERIFYING},
-		{"sent back", 70, course{pb.JobKind_JOB_KIND_REVIEW: {Value: &pb.JobResult_Review{Review: &pb.Review{}}}}, pb.RunState_RUN_STATE_PLANNING},
+		{
+			"sent back",
+			70,
+			course{pb.JobKind_JOB_KIND_REVIEW: {Value: &pb.JobResult_Review{Review: &pb.Review{}}}},
+			pb.RunState_RUN_STATE_PLANNING,
+		},
 		{"changed tests", 60, judged(pb.Outcome_OUTCOME_CHANGED_TESTS), pb.RunState_RUN_STATE_VERIFYING},
 		{"asks for paths", 50, course{pb.JobKind_JOB_KIND_EXECUTE: asksForPaths()}, pb.RunState_RUN_STATE_AWAITING_PLAN_APPROVAL},
 		{"out of its share", 55, course{pb.JobKind_JOB_KIND_EXECUTE: halted(pb.Cause_CAUSE_BUDGET)}, pb.RunState_RUN_STATE_EXECUTING},
@@ -93,7 +98,8 @@ func TestTheBestAttemptIsKept(t *testing.T) {
 				s.play(number, better.lines, maps.Clone(better.course))
 				s.play(3-number, worse.lines, maps.Clone(worse.course))
 				run := s.GetRun()
-				require.True(t, run.GetAttempts()[number-1].GetChosen() && !run.GetAttempts()[2-number].GetChosen(), "%s against %s", better.name, worse.name)
+				require.True(t, run.GetAttempts()[number-1].GetChosen() && !run.GetAttempts()[2-number].GetChosen(), "%s against %s", better.name,
+					worse.name)
 				require.Equal(t, fmt.Sprint(number), run.GetDiff().GetTree())
 				require.Equal(t, better.then, run.GetState(), better.name)
 			}
@@ -122,7 +128,8 @@ func TestAttemptsShareTheBudget(t *testing.T) {
 	require.Equal(t, []string{"3-execute-1"}, s.GetJob().GetResumes(), "the one that is kept gets what the others left")
 	require.EqualValues(t, 92-29, s.GetJob().GetBudget().GetMaxModelCalls())
 
-	require.Len(t, race(t, 3, func(spec *pb.RunSpec) { spec.Limits.MaxModelCalls = 4 }).GetLanes(), 2, "no attempt starts without a call to make")
+	require.Len(t, race(t, 3, func(spec *pb.RunSpec) { spec.Limits.MaxModelCalls = 4 }).GetLanes(), 2,
+		"no attempt starts without a call to make")
 }
 
 func TestAnAttemptGoesOnPastAGateThatOpensByItself(t *testing.T) {
