@@ -42,6 +42,7 @@ type Gateway struct {
 	guard        api.Guard
 	runService   api.RunService
 	adminService api.AdminService
+	batchService api.BatchService
 	health       *health.Server
 
 	// These work in the background.
@@ -58,7 +59,8 @@ type Gateway struct {
 func New(settings Settings, b *bus.Bus, copies tree.Cache, log *slog.Logger) *Gateway {
 	stored := store.New(b, store.Options{Lease: settings.Lease, Retention: settings.Retention, Log: log})
 	timer := upkeep.NewTimer(stored.Timers, log)
-	retention := upkeep.Retention{Timer: timer, Runs: stored.Runs, Blobs: b, Copies: copies, Log: log}
+	batches := store.NewBatches(stored)
+	retention := upkeep.Retention{Timer: timer, Runs: stored.Runs, Batches: batches, Blobs: b, Copies: copies, Log: log}
 	quotas := &quota.Keeper{Quotas: settings.Quotas, Runs: stored.Index, Sources: b}
 	remotes := delivery.NewRemotes(settings.Hosts, settings.Policy, settings.GitTimeout)
 	sources := delivery.Sources{Remotes: remotes, Quotas: quotas, Holds: retention, Blobs: b}
@@ -109,6 +111,7 @@ func New(settings Settings, b *bus.Bus, copies tree.Cache, log *slog.Logger) *Ga
 		},
 		PublicKeys: api.PublicKeys{Keys: b},
 	}
+	g.batchService = newBatchService(settings, stored, batches, b, creator, log)
 	g.adminService = api.AdminService{
 		Tokens:      api.Tokens{Tokens: tokens, Log: log},
 		Backups:     api.Backups{Store: b},
@@ -148,6 +151,7 @@ func (g *Gateway) Serve(ctx context.Context) {
 	loops.Go(func() { g.store.Work(ctx, bus.Publisher, delivery.PublisherSlots, g.publisher.Publish) })
 	loops.Go(func() { g.timer.Serve(ctx) })
 	loops.Go(func() { g.housekeeping.Serve(ctx) })
+	loops.Go(func() { g.batchService.Scheduler.Serve(ctx) })
 	loops.Wait()
 }
 
@@ -166,6 +170,7 @@ func (g *Gateway) doJob(ctx context.Context, work *queue.Work) (*pb.JobResult, e
 func (g *Gateway) Server(options ...grpc.ServerOption) *grpc.Server {
 	server := api.NewServer(g.guard, options...)
 	pb.RegisterRunServiceServer(server, g.runService)
+	pb.RegisterBatchServiceServer(server, g.batchService)
 	pb.RegisterAdminServiceServer(server, g.adminService)
 	g.health.SetServingStatus(pb.RunService_ServiceDesc.ServiceName, grpc_health_v1.HealthCheckResponse_SERVING)
 	grpc_health_v1.RegisterHealthServer(server, g.health)

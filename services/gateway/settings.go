@@ -28,6 +28,8 @@ type Settings struct {
 	Issuer        *access.Issuer
 	// Retention is how long a run that is created now is kept after its end. Zero is for ever.
 	Retention time.Duration
+	// Lasting is set for a server, which starts the tasks of batches whose client is gone.
+	Lasting bool
 	// Lease is how long a silent process keeps a job. Zero is queue.DefaultLease.
 	Lease time.Duration
 	// GitTimeout is how long a git host or a forge has to answer. Zero is DefaultGitTimeout.

@@ -43,10 +43,14 @@ func TestNothingIsLostWhateverIsKilled(t *testing.T) {
 			underWay, working sync.WaitGroup
 			calm              atomic.Bool
 		)
-		for range users {
+		for n := range users {
 			working.Go(func() {
 				for !calm.Load() {
-					s.use(undisturbed, total)
+					if n == 0 {
+						s.useBatch(undisturbed, total)
+					} else {
+						s.use(undisturbed, total)
+					}
 				}
 			})
 		}

@@ -185,7 +185,8 @@ func (c *cluster) leftovers(all bool) (found []string) {
 	for _, stream := range []jetstream.Stream{c.bus.Runs, c.bus.Jobs} {
 		consumers := stream.ListConsumers(ctx)
 		for consumer := range consumers.Info() {
-			if !slices.Contains(append([]string{"outbox", "results", "timer-expiry", "timer-removal"}, bus.Queues...), consumer.Name) {
+			lasting := append([]string{"outbox", "results", "batches", "timer-expiry", "timer-removal"}, bus.Queues...)
+			if !slices.Contains(lasting, consumer.Name) {
 				found = append(found, "the consumer "+consumer.Name)
 			}
 		}

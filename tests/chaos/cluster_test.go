@@ -42,6 +42,7 @@ type cluster struct {
 	monitors []string
 	services []*service
 	gateways []pb.RunServiceClient
+	batches  []pb.BatchServiceClient
 	bus      *bus.Bus
 	// engine is nil, and there are no disks, unless the test may start the one and mount the others.
 	engine     *process
@@ -240,6 +241,7 @@ func (c *cluster) startService(kind, name string, flags ...string) *service {
 		require.NoError(c, err)
 		c.Cleanup(func() { _ = conn.Close() })
 		c.gateways = append(c.gateways, pb.NewRunServiceClient(conn))
+		c.batches = append(c.batches, pb.NewBatchServiceClient(conn))
 	}
 	return s
 }

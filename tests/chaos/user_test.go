@@ -85,14 +85,18 @@ func passing(err error) bool {
 	return slices.Contains([]codes.Code{codes.Unavailable, codes.DeadlineExceeded, codes.Canceled, codes.ResourceExhausted}, status.Code(err))
 }
 
+func (u *user) spec() *pb.RunSpec {
+	return &pb.RunSpec{
+		Task:        u.task,
+		Attempts:    uint32(u.attempts),
+		Checks:      []string{"sleep 0.2; grep -q done log"},
+		Environment: &pb.Environment{Image: testbed.BareImage},
+	}
+}
+
 func (u *user) create() error {
 	request := &pb.CreateRunRequest{
-		Spec: &pb.RunSpec{
-			Task:        u.task,
-			Attempts:    uint32(u.attempts),
-			Checks:      []string{"sleep 0.2; grep -q done log"},
-			Environment: &pb.Environment{Image: testbed.BareImage},
-		},
+		Spec:           u.spec(),
 		Source:         &pb.CreateRunRequest_Remote{Remote: &pb.Remote{Url: u.originURL}},
 		IdempotencyKey: u.task,
 	}

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/grpc-ecosystem/go-grpc-middleware/v2/interceptors/auth"
 	"google.golang.org/grpc/codes"
@@ -30,6 +31,9 @@ type Caller struct {
 	Roles       []pb.Role
 	// Operator is above tenants and roles.
 	Operator bool
+	// TokenID is set for a stored token, and Expiry for an OIDC token. By them, work that starts later ends with the token.
+	TokenID string
+	Expiry  time.Time
 }
 
 type callerKey struct{}

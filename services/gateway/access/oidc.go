@@ -63,7 +63,9 @@ func (i *Issuer) verify(ctx context.Context, raw string) (Caller, error) {
 	if err := token.Claims(&claims); err != nil {
 		return Caller{}, refusedToken(err)
 	}
-	return i.callerIn(claims)
+	caller, err := i.callerIn(claims)
+	caller.Expiry = token.Expiry
+	return caller, err
 }
 
 func (i *Issuer) callerIn(claims map[string]any) (Caller, error) {

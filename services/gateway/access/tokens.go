@@ -88,9 +88,10 @@ func (t Tokens) verify(ctx context.Context, secret string) (Caller, error) {
 		return Caller{}, unauthenticated("the token expired at %s", end.AsTime().Format(time.RFC3339))
 	}
 	return Caller{
-		Name:   token.GetName(),
-		Actor:  token.GetName() + " via token " + token.GetId(),
-		Tenant: token.GetTenant(),
-		Roles:  token.GetRoles(),
+		Name:    token.GetName(),
+		Actor:   token.GetName() + " via token " + token.GetId(),
+		Tenant:  token.GetTenant(),
+		Roles:   token.GetRoles(),
+		TokenID: token.GetId(),
 	}, nil
 }

@@ -1,5 +1,4 @@
-// Package batch reads a file of tasks, and works out from their runs which may start, and with what limits.
-// It stores nothing: a batch is the runs that carry its name.
+// Package batch reads a file of tasks, and keeps what the gateway has said of each.
 package batch
 
 import (
@@ -12,14 +11,6 @@ import (
 	"github.com/greenlight/greenlight/internal/journal"
 	"github.com/greenlight/greenlight/internal/project"
 	"github.com/greenlight/greenlight/internal/runs"
-)
-
-// The labels of a batch's runs.
-const (
-	NameLabel = "batch"
-	TaskLabel = "batch.task"
-	// DigestLabel tells whether a line has been edited since its run started.
-	DigestLabel = "batch.digest"
 )
 
 // A Task is one line of the file.
@@ -45,33 +36,22 @@ func (t *Task) Digest() string { return digest(t.Content, t.Repo) }
 
 // A Batch is tasks and what has become of them.
 type Batch struct {
-	Name   string
-	Tasks  []*Task
-	Budget Amount
-	// runs are all that carry the name, with those of lines that are gone.
-	runs []*pb.Run
+	Name  string
+	Tasks []*Task
+	// Status is what the gateway last said of the whole.
+	Status *pb.Batch
 }
 
-// Key is the idempotency key of a task's next run.
-func (b *Batch) Key(task *Task) string { return "batch " + digest(b.Name, task.ID, task.Replaces) }
-
-// Update takes in the runs that carry the batch's name, newest first.
-func (b *Batch) Update(listed []*pb.Run) {
-	newest := map[string]*pb.Run{}
-	for _, run := range slices.Backward(listed) {
-		if labels := run.GetSpec().GetLabels(); labels[DigestLabel] != "" {
-			newest[labels[TaskLabel]] = run
-		}
-	}
+// Match gives each task its run, of those that carry the batch's name, newest first.
+func (b *Batch) Match(listed []*pb.Run) {
+	newest := runs.NewestByTask(listed)
 	for _, task := range b.Tasks {
-		if run := newest[task.ID]; run != nil && run.GetId() != task.Replaces {
-			if task.Run == nil {
-				task.Refused, task.Note = false, ""
-			}
-			task.Run = run
-		}
+		task.Run = newest[task.ID]
 	}
-	b.runs = listed
+	b.Status = &pb.Batch{Usage: new(pb.Usage), Counts: new(pb.BatchCounts)}
+	for _, run := range listed {
+		b.Status.Usage = journal.Sum(b.Status.GetUsage(), run.GetUsage())
+	}
 }
 
 // Pending are the tasks that are still to be started, in the file's order.
@@ -79,34 +59,13 @@ func (b *Batch) Pending() []*Task {
 	return slices.DeleteFunc(slices.Clone(b.Tasks), func(task *Task) bool { return task.Run != nil || task.Refused })
 }
 
-// AtWork counts the batch's runs that go on without a person.
-func (b *Batch) AtWork() (n int) {
-	for _, run := range b.runs {
-		if runs.Working(run) {
-			n++
-		}
+// Update takes in what the gateway says of the task.
+func (t *Task) Update(status *pb.BatchTaskStatus) {
+	if t.Run == nil || t.Run.GetId() != status.GetRun().GetId() {
+		t.Note = status.GetReason()
 	}
-	return n
-}
-
-// Others counts the batch's runs that are no task's: those that were replaced, or whose line is gone.
-func (b *Batch) Others() int {
-	n := len(b.runs)
-	for _, task := range b.Tasks {
-		if task.Run != nil {
-			n--
-		}
-	}
-	return n
-}
-
-// Usage is what all the batch's runs have spent.
-func (b *Batch) Usage() *pb.Usage {
-	total := new(pb.Usage)
-	for _, run := range b.runs {
-		total = journal.Sum(total, run.GetUsage())
-	}
-	return total
+	t.Run = status.GetRun()
+	t.Refused = status.GetState() == pb.BatchTaskState_BATCH_TASK_STATE_REFUSED
 }
 
 func digest(values ...any) string {

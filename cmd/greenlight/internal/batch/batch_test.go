@@ -56,30 +56,3 @@ func TestAnInstanceNamesItsPublishedImage(t *testing.T) {
 	require.Equal(t, "swebench/sweb.eval.x86_64.acme_1776_shop-12:latest", task.Spec.GetEnvironment().GetImage())
 	require.Equal(t, "https://github.com/Acme/Shop.git abc", task.Repo+" "+task.Ref)
 }
-
-func TestAllot(t *testing.T) {
-	run := func(state pb.RunState, limit, used uint64) *pb.Run {
-		return &pb.Run{State: state, Spec: &pb.RunSpec{Limits: &pb.Limits{MaxTokens: limit}}, Usage: &pb.Usage{InputTokens: used}}
-	}
-	const ended, working, waiting = pb.RunState_RUN_STATE_FAILED, pb.RunState_RUN_STATE_EXECUTING, pb.RunState_RUN_STATE_AWAITING_PLAN_APPROVAL
-	for name, c := range map[string]struct {
-		run         *pb.Run
-		asked, want uint64
-		lack        string
-	}{
-		"an ended run gives back what it left": {run: run(ended, 60, 20), want: 40},
-		"a waiting run keeps its limit":        {run: run(waiting, 60, 20), want: 20},
-		"a run past its limit counts in full":  {run: run(waiting, 60, 80), want: 10},
-		"a task gets what it asks for":         {run: run(working, 60, 0), asked: 40, want: 40},
-		"or waits while more may come free":    {run: run(working, 60, 0), asked: 41, lack: "hold the rest"},
-		"or takes the rest":                    {run: run(ended, 60, 70), asked: 41, want: 30},
-		"a run with no limit holds everything": {run: run(working, 0, 0), lack: "hold the rest"},
-		"nothing is left":                      {run: run(ended, 60, 120), asked: 1, lack: "used up"},
-	} {
-		task := &Task{Task: project.Task{Spec: &pb.RunSpec{Limits: &pb.Limits{MaxTokens: c.asked, MaxCost: 3}}}}
-		limit, lack := (&Batch{Tasks: []*Task{task, {}}, Budget: Amount{Tokens: 100}, runs: []*pb.Run{c.run}}).Allot(task)
-		require.Equal(t, c.want, limit.Tokens, name)
-		require.Contains(t, lack, c.lack, name)
-		require.Equal(t, c.lack == "", limit.Cost == 3, name)
-	}
-}

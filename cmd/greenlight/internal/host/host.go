@@ -124,7 +124,9 @@ func (h *Host) Close() error {
 func (h *Host) onClose(cleanup func()) { h.cleanups = append(h.cleanups, cleanup) }
 
 func (h *Host) startGateway(ctx context.Context) error {
-	g := gateway.New(h.config.Gateway, h.bus, h.sources, h.config.Log)
+	settings := h.config.Gateway
+	settings.Lasting = h.config.Describe().Lasting
+	g := gateway.New(settings, h.bus, h.sources, h.config.Log)
 	h.gateway = g
 	h.background(func() { g.Serve(ctx) })
 	serve := func(listener net.Listener, options ...grpc.ServerOption) {

@@ -76,13 +76,14 @@ func (s *Screen) taskRow(task *batch.Task) []string {
 	if run == nil {
 		return []string{id, "-", Yellow(Outcome(task)), "-", "-", prose.Line(task.Note)}
 	}
-	used := batch.Used(run)
+	used := run.GetUsage()
 	cost := "-"
 	detail := cmp.Or(task.Note, run.GetReason(), run.GetSpec().GetTask())
-	if used.Cost > 0 {
-		cost = fmt.Sprintf("$%.4f", used.Cost)
+	if used.GetCost() > 0 {
+		cost = fmt.Sprintf("$%.4f", used.GetCost())
 	}
-	return []string{id, run.GetId(), Colour(run)(Outcome(task)), fmt.Sprint(used.Tokens), cost, prose.Line(detail)}
+	tokens := used.GetInputTokens() + used.GetOutputTokens()
+	return []string{id, run.GetId(), Colour(run)(Outcome(task)), fmt.Sprint(tokens), cost, prose.Line(detail)}
 }
 
 // Delivered is a succeeded run's result in a few words.
@@ -107,13 +108,45 @@ func tally(b *batch.Batch) string {
 	for i, outcome := range outcomes {
 		outcomes[i] = fmt.Sprint(counts[outcome], " ", outcome)
 	}
-	usage := b.Usage()
+	usage := b.Status.GetUsage()
 	text := Bold(strings.Join(outcomes, ", ")) + "  " + report.Spent(usage)
-	if b.Budget != (batch.Amount{}) {
-		text += ", of a budget of " + b.Budget.String()
+	if budget := budgetText(b.Status); budget != "" {
+		text += ", of a budget of " + budget
 	}
-	if n := b.Others(); n > 0 {
+	if n := int(b.Status.GetCounts().GetOtherRuns()); n > 0 {
 		text += ", with " + prose.Count(n, "other run") + " of this batch"
 	}
 	return text
+}
+
+func budgetText(b *pb.Batch) string {
+	var parts []string
+	budget := b.GetSettings().GetBudget()
+	if budget.GetCost() > 0 {
+		parts = append(parts, fmt.Sprintf("$%g", budget.GetCost()))
+	}
+	if budget.GetTokens() > 0 {
+		parts = append(parts, fmt.Sprint(budget.GetTokens(), " tokens"))
+	}
+	return strings.Join(parts, " and ")
+}
+
+// Batches shows one line for each batch.
+func (s *Screen) Batches(all []*pb.Batch) {
+	rows := [][]string{{"BATCH", "TENANT", "STATE", "STARTED", "SUCCEEDED", "SPENT", "BUDGET", "DETAIL"}}
+	for _, b := range all {
+		counts, usage := b.GetCounts(), b.GetUsage()
+		started := fmt.Sprintf("%d of %d", counts.GetTasks()-counts.GetNotStarted()-counts.GetRefused(), counts.GetTasks())
+		spent := fmt.Sprint(usage.GetInputTokens()+usage.GetOutputTokens(), " tokens")
+		if usage.GetCost() > 0 {
+			spent = fmt.Sprintf("$%.2f", usage.GetCost())
+		}
+		rows = append(rows, []string{
+			s.cell(prose.Line(b.GetName())), prose.Line(b.GetTenant()), runs.Words(b.GetState(), "BATCH_STATE_"),
+			started, fmt.Sprint(counts.GetSucceeded()), spent, cmp.Or(budgetText(b), "-"), prose.Line(b.GetReason()),
+		})
+	}
+	for _, line := range columns(rows) {
+		s.Brief(line)
+	}
 }

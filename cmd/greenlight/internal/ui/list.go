@@ -7,10 +7,10 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"github.com/greenlight/greenlight/cmd/greenlight/internal/batch"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/internal/report"
+	"github.com/greenlight/greenlight/internal/runs"
 )
 
 // List shows one line for each run.
@@ -38,7 +38,7 @@ func (s *Screen) List(all []*pb.Run) {
 func Labels(run *pb.Run) string {
 	var pairs []string
 	for _, key := range slices.Sorted(maps.Keys(run.GetSpec().GetLabels())) {
-		if key != batch.DigestLabel {
+		if key != runs.DigestLabel {
 			pairs = append(pairs, key+"="+run.GetSpec().GetLabels()[key])
 		}
 	}

@@ -32,6 +32,14 @@ var rules = map[string]rule{
 	pb.RunService_CancelRun_FullMethodName:        {role: pb.Role_ROLE_APPROVER, orOwnRun: true},
 	pb.RunService_ContinueRun_FullMethodName:      {role: pb.Role_ROLE_APPROVER, orOwnRun: true},
 
+	pb.BatchService_GetBatch_FullMethodName:     {role: pb.Role_ROLE_VIEWER},
+	pb.BatchService_ListBatches_FullMethodName:  {role: pb.Role_ROLE_VIEWER},
+	pb.BatchService_WatchBatch_FullMethodName:   {role: pb.Role_ROLE_VIEWER},
+	pb.BatchService_UploadSource_FullMethodName: {role: pb.Role_ROLE_SUBMITTER},
+	pb.BatchService_SubmitBatch_FullMethodName:  {role: pb.Role_ROLE_SUBMITTER},
+	// A batch that takes all its tenant's calls can still be stopped.
+	pb.BatchService_StopBatch_FullMethodName: {role: pb.Role_ROLE_APPROVER, orOwnRun: true, unmetered: true},
+
 	pb.AdminService_CreateToken_FullMethodName: {role: pb.Role_ROLE_ADMIN},
 	pb.AdminService_ListTokens_FullMethodName:  {role: pb.Role_ROLE_ADMIN},
 	pb.AdminService_RevokeToken_FullMethodName: {role: pb.Role_ROLE_ADMIN, unmetered: true}, // a token that floods can still be ended

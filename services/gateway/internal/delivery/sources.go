@@ -39,6 +39,10 @@ func (s Sources) Upload(ctx context.Context, tenant string, receive func(io.Writ
 	if err := s.Quotas.CheckNewRun(ctx, tenant); err != nil {
 		return "", err
 	}
+	return s.upload(ctx, tenant, receive)
+}
+
+func (s Sources) upload(ctx context.Context, tenant string, receive func(io.Writer) error) (id string, err error) {
 	done, err := s.Quotas.AwaitTransfer(ctx, tenant)
 	if err != nil {
 		return "", err

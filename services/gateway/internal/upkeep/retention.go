@@ -29,6 +29,10 @@ type Retention struct {
 		Release(ctx context.Context, scope, holder string) error
 		RemoveBlobs(ctx context.Context, scope string) error
 	}
+	// Batches, if set, says which holders are batches that will let go by themselves.
+	Batches interface {
+		IsCurrent(ctx context.Context, holder string) (bool, error)
+	}
 	// Copies are this machine's copies of sources.
 	Copies interface{ Prune(context.Context) error }
 	Log    *slog.Logger
@@ -74,6 +78,12 @@ func (r Retention) removeAt(ctx context.Context, due time.Time, removal *workerv
 // Fire is the Handler of KindRemoval. It goes by the run as it stands, so that no stray timer can take one that waits.
 func (r Retention) Fire(ctx context.Context, timer *workerv1.Timer) error {
 	holder, scope := timer.GetRemoval().GetHolder(), timer.GetRemoval().GetSource()
+	if r.Batches != nil {
+		current, err := r.Batches.IsCurrent(ctx, holder)
+		if err != nil || current {
+			return err
+		}
+	}
 	record, _, err := r.Runs.Load(ctx, holder)
 	run := record.GetRun()
 	switch {

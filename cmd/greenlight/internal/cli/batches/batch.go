@@ -1,4 +1,4 @@
-// Package batches holds the command that carries out a file of tasks.
+// Package batches holds the commands that submit a file of tasks, and that show and stop batches.
 package batches
 
 import (
@@ -9,6 +9,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -24,20 +25,26 @@ import (
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/project"
 	"github.com/greenlight/greenlight/internal/prose"
+	"github.com/greenlight/greenlight/internal/runs"
 )
 
-// A batcher carries out a batch, as an ordinary client.
+// A batcher submits a file of tasks, and follows them. The gateway starts them.
 type batcher struct {
 	*app.App
 	batch.Batch
-	client *client.Client
+	client  *client.Client
+	batches pb.BatchServiceClient
 	// defaults are the flags of run.
-	defaults          *start.Flags
-	file, predictions string
-	jobs              uint32
-	retryFailed       bool
+	defaults            *start.Flags
+	file, predictions   string
+	jobs                uint32
+	budget              pb.Budget
+	retryFailed, detach bool
+	// submitted has the tasks that the gateway has taken, by id. It is nil until it has.
+	submitted map[string]*batch.Task
 }
 
+// Command is `greenlight batch`.
 func Command(a *app.App) *cobra.Command {
 	command, f := start.Command(a, pb.RunKind_RUN_KIND_CHANGE, &cobra.Command{
 		Use: "batch FILE", Short: "Carry out a file of tasks or SWE-bench instances, under one budget",
@@ -58,13 +65,12 @@ func Command(a *app.App) *cobra.Command {
 	flags.StringVar(&b.Name, "name", "",
 		"the batch's `name`; another starts every task afresh (default: the file's, without its extension)")
 	flags.Uint32Var(&b.jobs, "jobs", 4, "the `number` of runs at work at once")
-	flags.Float64Var(&b.Budget.Cost, "budget-cost", 0, "the `dollars` that all its runs may spend together; needs the model's --price")
-	flags.Uint64Var(&b.Budget.Tokens, "budget-tokens", 0, "the `number` of tokens that they may spend together")
+	flags.Float64Var(&b.budget.Cost, "budget-cost", 0, "the `dollars` that all its runs may spend together; needs the model's --price")
+	flags.Uint64Var(&b.budget.Tokens, "budget-tokens", 0, "the `number` of tokens that they may spend together")
 	flags.BoolVar(&b.retryFailed, "retry-failed", false, "give a new run to each task whose last one failed or was cancelled")
 	flags.StringVar(&b.predictions, "predictions", "", "a .jsonl `file` to write the patches of SWE-bench instances to")
-	for _, name := range []string{"branch", "detach"} {
-		_ = flags.MarkHidden(name)
-	}
+	flags.Lookup("detach").Usage = "return once it is submitted, and leave the batch to the server"
+	_ = flags.MarkHidden("branch")
 	option.TypedOnly(flags, "branch", "detach", "name")
 	return command
 }
@@ -82,35 +88,72 @@ func (b *batcher) execute(ctx context.Context, flags *pflag.FlagSet) error {
 		return cmp.Or(problems.Err(b.file), err)
 	}
 	defer b.client.Close()
-	d := &driver{batcher: b, progress: ui.Progress{Screen: b.Stderr}, uploads: map[revision]*pb.Upload{}, closed: map[string]bool{}}
-	if err := d.refresh(ctx); err != nil {
+	b.batches = pb.NewBatchServiceClient(b.client.Conn())
+	request := &pb.ListRunsRequest{Labels: map[string]string{runs.BatchLabel: b.Name}, OwnTenant: true}
+	listed, err := b.client.List(ctx, request, 0)
+	if err != nil {
 		return cmp.Or(problems.Err(b.file), err)
 	}
+	b.Match(listed.GetRuns())
 	b.vet(ctx, problems)
 	if err := cmp.Or(ctx.Err(), problems.Err(b.file), b.checkPredictions()); err != nil {
 		return err
 	}
+	if b.detach && !b.client.Holder().Lasting {
+		return errors.New("--detach needs a server to carry on the batch; start `greenlight serve`, or give --server")
+	}
 	counts := fmt.Sprintf("  %s, %d to start", prose.Count(len(b.Tasks), "task"), len(b.Pending()))
 	b.Stderr.Prose(ui.Bold("Batch "+prose.Line(b.Name)) + counts)
-	err = d.drive(ctx)
+	err = b.submit(ctx, slices.ContainsFunc(listed.GetRuns(), runs.Working))
+	if err == nil && b.detach && b.submitted != nil {
+		return b.reportDetached()
+	}
+	return b.finish(ctx, err)
+}
+
+// reportDetached leaves a batch to the server. Only a task that could not be submitted is a failure.
+func (b *batcher) reportDetached() error {
+	b.Stderr.Status("")
+	for _, task := range b.Tasks {
+		if b.submitted[task.ID] == nil {
+			b.Stderr.Prose(ui.Yellow("Not submitted: " + prose.Line(task.ID) + ": " + prose.Line(task.Note)))
+			b.Code = app.ExitFailed
+		}
+	}
+	b.adviseLeaving("Submitted.")
+	if b.JSON {
+		return b.printJSON()
+	}
+	return nil
+}
+
+// finish follows the batch until it rests, unless its submission has failed, and then reports.
+func (b *batcher) finish(ctx context.Context, err error) error {
+	w := newWatcher(b)
+	if err == nil {
+		err = w.follow(ctx)
+	}
 	b.Stderr.Status("")
 	if err == nil && b.predictions != "" {
 		err = b.writePredictions(ctx)
 	}
 	err = errors.Join(b.report(), err)
 	if ctx.Err() != nil {
-		b.Stderr.Prose("", ui.Yellow("Interrupted.")+" Nothing is lost: the same command takes up the batch where it stopped.")
+		b.adviseLeaving(ui.Yellow("Interrupted."))
 		return ctx.Err()
 	}
 	if err != nil {
 		b.Code = app.ExitUsage
+		if b.goesOn() {
+			return fmt.Errorf("%s\nThe server has the batch, and the same command follows it again", status.Convert(err).Message())
+		}
 		return fmt.Errorf("%s\nThe same command takes up the batch where it stopped", status.Convert(err).Message())
 	}
 	b.advise()
-	if d.undelivered != nil {
+	if w.undelivered != nil {
 		b.Code = app.ExitFailed
 	}
-	return d.undelivered
+	return w.undelivered
 }
 
 func (b *batcher) readFlags(flags *pflag.FlagSet) error {
@@ -119,6 +162,7 @@ func (b *batcher) readFlags(flags *pflag.FlagSet) error {
 		return err
 	}
 	b.defaults.Spec.Task = ""
+	b.detach, _ = flags.GetBool("detach")
 	info, err := os.Stat(b.file)
 	fromPipe := b.file == "-" || err == nil && info.Mode()&os.ModeNamedPipe != 0
 	if fromPipe && b.Name == "" {
@@ -130,14 +174,14 @@ func (b *batcher) readFlags(flags *pflag.FlagSet) error {
 	switch {
 	case flags.Changed("branch"):
 		return errors.New(`each task needs a branch of its own; in place of --branch, give its line a "branch"`)
-	case flags.Changed("detach"):
-		return errors.New("a batch cannot --detach, as this command starts each task in its turn; stop it when you like, and run it again")
+	case b.detach && b.predictions != "":
+		return errors.New("--predictions are written at the end, so leave out --detach; or give them when you run the command again")
 	case b.jobs == 0:
 		return errors.New("--jobs must be above 0")
-	case flags.Changed("budget-tokens") && b.Budget.Tokens == 0,
-		flags.Changed("budget-cost") && (!(b.Budget.Cost > 0) || math.IsInf(b.Budget.Cost, 0)):
+	case flags.Changed("budget-tokens") && b.budget.GetTokens() == 0,
+		flags.Changed("budget-cost") && (!(b.budget.GetCost() > 0) || math.IsInf(b.budget.GetCost(), 0)):
 		return errors.New("a budget must be a number above 0")
-	case b.Name == "" || app.CheckLabels(map[string]string{batch.NameLabel: b.Name}) != nil:
+	case b.Name == "" || app.CheckLabels(map[string]string{runs.BatchLabel: b.Name}) != nil:
 		return errors.New("give the batch a --name of up to 256 bytes of visible text")
 	}
 	return checkOwnLabels(b.defaults.Spec.GetLabels())

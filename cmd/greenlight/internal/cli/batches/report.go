@@ -63,7 +63,7 @@ func (b *batcher) printJSON() (err error) {
 			}
 		}
 	}
-	usage, err := options.Marshal(b.Usage())
+	usage, err := options.Marshal(b.Status.GetUsage())
 	if err != nil {
 		return err
 	}
@@ -74,7 +74,6 @@ func (b *batcher) printJSON() (err error) {
 
 // advise says what a person can do next, and gives in full the reasons that a terminal's table cuts.
 func (b *batcher) advise() {
-	label, _ := syntax.Quote(batch.NameLabel+"="+b.Name, syntax.LangBash)
 	var said []string
 	for _, task := range b.Tasks {
 		var advice string
@@ -83,9 +82,9 @@ func (b *batcher) advise() {
 		case task.Refused:
 			advice = "Refused: " + prose.Line(task.Note)
 		case task.Run == nil:
-			advice = "Not started, as " + prose.Line(task.Note) + ". Once there is room, run the batch again."
+			advice = "Not started, as " + prose.Line(task.Note) + ". " + b.nextStep(task)
 		case slices.Contains(runs.GateStates, state):
-			advice = "To answer the gates: greenlight inbox --label " + prose.Line(label)
+			advice = "To answer the gates: greenlight inbox --label " + shellWord(runs.BatchLabel+"="+b.Name)
 		case state == pb.RunState_RUN_STATE_NEEDS_ATTENTION:
 			advice = "To see what a run needs: greenlight show ID"
 		case task.Run.GetBranch() != "" && source.IsURL(task.Repo):
@@ -98,4 +97,35 @@ func (b *batcher) advise() {
 		}
 	}
 	b.Stderr.Prose(said...)
+}
+
+// nextStep says what will start a task that has not started.
+func (b *batcher) nextStep(task *batch.Task) string {
+	if b.goesOn() && b.submitted[task.ID] != nil {
+		return "The server starts it once there is room; to prevent that: " + b.stopCommand()
+	}
+	return "Once there is room, run the batch again."
+}
+
+// goesOn reports whether a server may still start tasks when this command has left.
+func (b *batcher) goesOn() bool {
+	over := b.Status.GetState() == pb.BatchState_BATCH_STATE_ENDED || b.Status.GetStopped()
+	return b.submitted != nil && b.client.Holder().Lasting && !over
+}
+
+// adviseLeaving says what happens to an unfinished batch without this command.
+func (b *batcher) adviseLeaving(lead string) {
+	if !b.goesOn() {
+		b.Stderr.Prose("", lead+" Nothing is lost, and no more tasks start until the same command takes up the batch.")
+		return
+	}
+	b.Stderr.Prose("", lead+" The batch goes on at the server. The same command follows it again, and imports its branches.",
+		"To see it: greenlight batches show "+shellWord(b.Name), "To stop it: "+b.stopCommand())
+}
+
+func (b *batcher) stopCommand() string { return "greenlight batches stop " + shellWord(b.Name) }
+
+func shellWord(text string) string {
+	quoted, _ := syntax.Quote(text, syntax.LangBash) // it fails only for a NUL, which no label has
+	return prose.Line(quoted)
 }

@@ -14,11 +14,14 @@ import (
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/app"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/checkout"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/start"
-	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/git"
+	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/internal/source"
 	"github.com/greenlight/greenlight/internal/tree"
 )
+
+// A revision is the repository and the ref that a task starts from.
+type revision struct{ repo, ref string }
 
 // A validator finds what would keep lines from starting. It asks git about each repository and revision once.
 type validator struct {
@@ -33,8 +36,7 @@ type validator struct {
 func (b *batcher) vet(ctx context.Context, problems batch.Problems) {
 	v := &validator{batcher: b, roots: map[string]string{}, refs: map[revision]bool{}}
 	for _, task := range b.Tasks {
-		state := task.Run.GetState()
-		if b.retryFailed && (state == pb.RunState_RUN_STATE_FAILED || state == pb.RunState_RUN_STATE_CANCELLED) {
+		if b.retryFailed && runs.Retryable(task.Run) {
 			task.Replaces = task.Run.GetId()
 			task.Run = nil
 		}
@@ -43,7 +45,7 @@ func (b *batcher) vet(ctx context.Context, problems batch.Problems) {
 		case err != nil:
 		case task.Run == nil:
 			err = v.checkStart(ctx, task)
-		case task.Run.GetSpec().GetLabels()[batch.DigestLabel] != task.Digest():
+		case task.Run.GetSpec().GetLabels()[runs.DigestLabel] != task.Digest():
 			err = fmt.Errorf("the batch %s started %s as run %s, and the line or its repository was different then; "+
 				"put it back, give it a new id, or start afresh with another --name",
 				b.Name, task.ID, task.Run.GetId())
@@ -54,7 +56,7 @@ func (b *batcher) vet(ctx context.Context, problems batch.Problems) {
 	}
 }
 
-// complete puts the task and its repository in their one spelling, and adds the batch's labels.
+// complete puts the task and its repository in their one spelling, and checks its spec.
 func (v *validator) complete(ctx context.Context, task *batch.Task) (err error) {
 	spec := task.Spec
 	if spec.GetTask() == "" {
@@ -63,7 +65,7 @@ func (v *validator) complete(ctx context.Context, task *batch.Task) (err error) 
 	if strings.Contains(spec.GetTask(), "\x00") {
 		return errors.New(`the task holds \u0000; remove it`)
 	}
-	if app.CheckLabels(map[string]string{batch.TaskLabel: task.ID}) != nil {
+	if app.CheckLabels(map[string]string{runs.TaskLabel: task.ID}) != nil {
 		return errors.New("an id is up to 256 bytes of visible text")
 	}
 	flags := &start.Flags{Spec: spec}
@@ -87,15 +89,14 @@ func (v *validator) complete(ctx context.Context, task *batch.Task) (err error) 
 		delete(v.roots, repo)
 		return err
 	}
-	labels := map[string]string{batch.NameLabel: v.Name, batch.TaskLabel: task.ID, batch.DigestLabel: task.Digest()}
+	labels := map[string]string{runs.BatchLabel: v.Name, runs.TaskLabel: task.ID, runs.DigestLabel: task.Digest()}
 	maps.Copy(labels, spec.GetLabels())
-	spec.Labels = labels
 	return cmp.Or(app.CheckLabels(labels), protovalidate.Validate(spec))
 }
 
 func checkOwnLabels(labels map[string]string) error {
 	for key := range labels {
-		if key == batch.NameLabel || strings.HasPrefix(key, batch.NameLabel+".") {
+		if runs.IsBatchLabel(key) {
 			return fmt.Errorf("the label %s is the batch's own; name a batch with --name", key)
 		}
 	}

@@ -1,0 +1,35 @@
+package gateway
+
+import (
+	"log/slog"
+
+	"github.com/greenlight/greenlight/services/gateway/internal/api"
+	"github.com/greenlight/greenlight/services/gateway/internal/batch"
+	"github.com/greenlight/greenlight/services/gateway/internal/create"
+	"github.com/greenlight/greenlight/services/gateway/internal/delivery"
+	"github.com/greenlight/greenlight/services/gateway/internal/store"
+)
+
+// newBatchService wires the parts of batches together.
+func newBatchService(
+	settings Settings, stored *store.Store, logs *store.Batches, blobs batch.Blobs, creator *create.Creator, log *slog.Logger,
+) api.BatchService {
+	reader := batch.Reader{Logs: logs, Index: stored.Index, Runs: stored.Runs, Blobs: blobs}
+	writer := batch.Writer{Logs: logs, Runs: stored.Runs, Blobs: blobs}
+	sources := delivery.BatchSources{Sources: creator.Sources}
+	starter := batch.Starter{Reader: reader, Writer: writer, Creator: creator, Quotas: creator.Quotas, Tokens: stored.Tokens}
+	return api.BatchService{
+		Uploads: api.Uploads{Sources: sources, Quotas: creator.Quotas},
+		Intake: batch.Intake{
+			Reader:    reader,
+			Writer:    writer,
+			Quotas:    creator.Quotas,
+			Holds:     sources.Holds,
+			Uploads:   sources,
+			Retention: settings.Retention,
+		},
+		Scheduler: &batch.Scheduler{Starter: starter, Lasting: settings.Lasting, Log: log},
+		Stopper:   batch.Stopper{Reader: reader, Writer: writer},
+		Logs:      logs,
+	}
+}
