@@ -95,7 +95,7 @@ func DecodeJob(data []byte) (*pb.Job, error) {
 	if err := proto.Unmarshal(data, job); err != nil {
 		return nil, err
 	}
-	upgradeJob(job)
+	upgradeQueuedJob(job)
 	return job, nil
 }
 

@@ -4,6 +4,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/runs"
@@ -62,6 +65,15 @@ func upgradeJob(job *pb.Job) {
 	job.Kind = pb.JobKind(pb.JobKind_value["JOB_KIND_"+strings.ToUpper(kind)])
 	job.Number = numberOrZero(number)
 	job.Attempt = numberOrZero(attempt)
+}
+
+// upgradeQueuedJob reads the time of the run's creation, which stood in the note.
+func upgradeQueuedJob(job *pb.Job) {
+	upgradeJob(job)
+	created, err := time.Parse(time.RFC3339Nano, job.GetNote())
+	if err == nil {
+		job.Note, job.RunCreateTime = "", timestamppb.New(created)
+	}
 }
 
 func upgradeEntry(entry *pb.Entry, job string) {

@@ -6,10 +6,12 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/stretchr/testify/require"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/bus"
@@ -81,6 +83,27 @@ func TestACopyOfAJobEvictsNoWorkerAndRepeatsNoWork(t *testing.T) {
 	d.publish(d.job)
 	require.Equal(t, "+ACK+ACK", testbed.Receive(t, acks)+testbed.Receive(t, acks))
 	require.Zero(t, len(others)+len(started))
+}
+
+// Each state of a run with several attempts queues all their jobs again, so an upgrade leaves a job in both forms.
+func TestAJobQueuedUnderFormat2AndAgainNowIsOneJob(t *testing.T) {
+	d := newDesk(t)
+	acks := d.acks()
+	created := time.Date(2026, 1, 2, 3, 4, 5, 6, time.UTC)
+	d.publish(&pb.Job{RunId: "run", Id: d.job.GetId(), Note: created.Format(time.RFC3339Nano)})
+	started, release, _ := d.hold("first")
+	testbed.Receive(t, started)
+	others, _, _ := d.hold("second")
+	run := &pb.Run{Tenant: "a", CreateTime: timestamppb.New(created)}
+	require.NoError(t, queue.NewDispatcher(d.bus).Publish(t.Context(), run, d.job))
+	select {
+	case <-others:
+		require.Fail(t, "the copy took the job from its worker")
+	case ack := <-acks:
+		require.Equal(t, "+ACK", ack)
+	}
+	release()
+	require.Equal(t, "first", d.result().GetSummary())
 }
 
 func TestAWorkerTakesNoMoreThanItHasSlotsForAndNoJobIsEverDropped(t *testing.T) {

@@ -1,7 +1,6 @@
 package queue
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -10,6 +9,8 @@ import (
 	"os"
 	"strings"
 	"time"
+
+	"google.golang.org/protobuf/proto"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/bus"
@@ -113,7 +114,7 @@ func (p Pool) claim(ctx context.Context, job *pb.Job, message Delivery) (*Work, 
 	if err != nil || j.Closed() {
 		return nil, err
 	}
-	copied, err := p.isCopy(ctx, j, message)
+	copied, err := p.isCopy(ctx, j, job, message)
 	if copied || err != nil {
 		return nil, err
 	}
@@ -138,7 +139,7 @@ func checkFresh(record *pb.Record, job *pb.Job) error {
 }
 
 // isCopy reports whether the job is claimed through another message, which stays queued until the job is done.
-func (p Pool) isCopy(ctx context.Context, j *journal.Journal, message Delivery) (bool, error) {
+func (p Pool) isCopy(ctx context.Context, j *journal.Journal, job *pb.Job, message Delivery) (bool, error) {
 	var claimed uint64
 	for _, entry := range j.Entries() {
 		claimed = cmp.Or(entry.GetClaim().GetQueueSequence(), claimed)
@@ -153,7 +154,14 @@ func (p Pool) isCopy(ctx context.Context, j *journal.Journal, message Delivery) 
 	if err != nil {
 		return false, err
 	}
-	return bytes.Equal(other.Data, message.Data()), nil
+	held, err := bus.DecodeJob(other.Data)
+	return err == nil && sameJob(held, job), nil
+}
+
+// sameJob compares two queued jobs. Their bytes can differ, as one may be in an earlier format.
+func sameJob(a, b *pb.Job) bool {
+	sameRun := a.GetRunId() == b.GetRunId() && proto.Equal(a.GetRunCreateTime(), b.GetRunCreateTime())
+	return sameRun && a.GetId() == b.GetId()
 }
 
 // do runs the handler and records how it ended.
