@@ -142,12 +142,20 @@ func (t *Timers) deliver(ctx context.Context, message queue.Delivery, fire FireF
 	_ = message.Ack()
 }
 
+// errUnknownTask marks a timer that a later release has set.
+var errUnknownTask = errors.New("this build does not know its task")
+
 func decodeTimer(data []byte) (*workerv1.Timer, error) {
 	timer := new(workerv1.Timer)
 	if err := proto.Unmarshal(data, timer); err != nil {
 		return nil, err
 	}
-	if timerKind(timer) == "" || timer.GetId() == "" {
+	hasID, hasTask := timer.GetId() != "", timerKind(timer) != ""
+	hasUnknownField := len(timer.ProtoReflect().GetUnknown()) > 0
+	switch {
+	case hasID && !hasTask && hasUnknownField:
+		return nil, errUnknownTask
+	case !hasID || !hasTask:
 		return nil, errors.New("it lacks an id or a task")
 	}
 	return timer, nil
@@ -212,8 +220,9 @@ func (t *Timers) advance(ctx context.Context, horizon time.Time) error {
 
 // move queues the timers that match a filter, oldest first, and stops at one that is due after until.
 func (t *Timers) move(ctx context.Context, filter string, until time.Time, decode func([]byte) (*workerv1.Timer, error)) error {
+	from := uint64(1)
 	for {
-		message, err := t.bus.Jobs.GetMsg(ctx, 1, jetstream.WithGetMsgSubject(filter))
+		message, err := t.bus.Jobs.GetMsg(ctx, from, jetstream.WithGetMsgSubject(filter))
 		if errors.Is(err, ErrNotFound) {
 			return nil
 		}
@@ -222,6 +231,9 @@ func (t *Timers) move(ctx context.Context, filter string, until time.Time, decod
 		}
 		timer, err := decode(message.Data)
 		switch {
+		case errors.Is(err, errUnknownTask): // a gateway that knows it will move it
+			from = message.Sequence + 1
+			continue
 		case err != nil:
 			t.logDropped(message.Subject, err)
 		case timer.GetDue().AsTime().After(until):

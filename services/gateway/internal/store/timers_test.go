@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	workerv1 "github.com/greenlight/greenlight/gen/greenlight/worker/v1"
@@ -120,6 +122,23 @@ func TestWhatCannotBeDecodedIsDroppedAndHoldsUpNothing(t *testing.T) {
 
 	require.Equal(t, []string{"behind them"}, serveForAMoment(t, s))
 	require.Eventually(t, func() bool { return count(t, s, ">") == 0 }, time.Minute, time.Millisecond)
+}
+
+func TestATimerOfALaterReleaseStaysInItsBucketAndHoldsUpNothing(t *testing.T) {
+	s, ctx := newStore(t), t.Context()
+	tomorrow := time.Now().Add(24 * time.Hour)
+	bucket := bucketSubject(tomorrow.Truncate(bucketSpan))
+	data, err := proto.Marshal(&workerv1.Timer{Id: "newer", Due: timestamppb.New(tomorrow)})
+	require.NoError(t, err)
+	const unknownTask = 1000
+	data = protowire.AppendBytes(protowire.AppendTag(data, unknownTask, protowire.BytesType), nil)
+	_, err = s.bus.JS.Publish(ctx, bucket, data)
+	require.NoError(t, err)
+	require.NoError(t, s.Timers.Set(ctx, expiryAt("known", tomorrow)))
+
+	require.NoError(t, s.Timers.advance(ctx, tomorrow))
+	require.EqualValues(t, 1, count(t, s, timerSubject("expiry")))
+	require.EqualValues(t, 1, count(t, s, bucket))
 }
 
 func TestATimerNeedsAnIDAndATask(t *testing.T) {
