@@ -102,6 +102,8 @@ func New(settings Settings, b *bus.Bus, copies tree.Cache, log *slog.Logger) *Ga
 		Reading:   api.Reading{Runs: stored.Runs, Index: stored.Index, Presenter: presenter},
 		Watching:  api.Watching{Runs: stored.Runs, Presenter: presenter},
 		Decisions: api.Decisions{Runs: stored.Runs, Quotas: quotas, Presenter: presenter, Caps: settings.Caps},
+		Inbox:     api.Inbox{Runs: stored.Runs, Index: stored.Index},
+		Identity:  api.Identity{NoSelfApproval: settings.NoSelfApproval},
 		Uploads:   api.Uploads{Sources: sources, Quotas: quotas},
 		Downloads: api.Downloads{
 			Runs:       stored.Runs,

@@ -29,9 +29,9 @@ type Role int32
 
 const (
 	Role_ROLE_UNSPECIFIED Role = 0
-	// GetRun, ListRuns, WatchRun, DownloadArtifact and GetEvidenceKey.
+	// GetRun, ListRuns, WatchRun, WatchInbox, DownloadArtifact and GetEvidenceKey.
 	Role_ROLE_VIEWER Role = 1
-	// UploadSource, CreateRun and ForkRun; CancelRun and ContinueRun for their own runs.
+	// UploadSource, CreateRun and ForkRun; Revise, CancelRun and ContinueRun for their own runs.
 	Role_ROLE_SUBMITTER Role = 2
 	// Approve, Revise, Reject, CancelRun and ContinueRun.
 	Role_ROLE_APPROVER Role = 3

@@ -323,6 +323,8 @@ type Record struct {
 	Author string `protobuf:"bytes,16,opt,name=author,proto3" json:"author,omitempty"`
 	// The review of the work that a patch or a merge was laid on.
 	EarlierReview *Review `protobuf:"bytes,17,opt,name=earlier_review,json=earlierReview,proto3" json:"earlier_review,omitempty"`
+	// What `Diff.since_last` is made against: the last diff that a person answered, or else the first that waited for one.
+	ShownDiff     *ShownDiff `protobuf:"bytes,60,opt,name=shown_diff,json=shownDiff,proto3" json:"shown_diff,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -472,6 +474,13 @@ func (x *Record) GetAuthor() string {
 func (x *Record) GetEarlierReview() *Review {
 	if x != nil {
 		return x.EarlierReview
+	}
+	return nil
+}
+
+func (x *Record) GetShownDiff() *ShownDiff {
+	if x != nil {
+		return x.ShownDiff
 	}
 	return nil
 }
@@ -2704,7 +2713,7 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\x06inline\x18\x03 \x01(\fH\x00R\x06inline\x12)\n" +
 	"\x04blob\x18\x04 \x01(\v2\x13.greenlight.v1.BlobH\x00R\x04blob\x12)\n" +
 	"\x05pages\x18\x05 \x03(\v2\x13.greenlight.v1.BlobR\x05pagesB\x06\n" +
-	"\x04body\"\xf0\x05\n" +
+	"\x04body\"\xa9\x06\n" +
 	"\x06Record\x12$\n" +
 	"\x03run\x18\x01 \x01(\v2\x12.greenlight.v1.RunR\x03run\x12$\n" +
 	"\x03job\x18\x02 \x01(\v2\x12.greenlight.v1.JobR\x03job\x120\n" +
@@ -2723,7 +2732,9 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\tinherited\x18\x0e \x01(\v2\x13.greenlight.v1.BlobR\tinherited\x12*\n" +
 	"\x05maker\x18\x0f \x01(\x0e2\x14.greenlight.v1.MakerR\x05maker\x12\x16\n" +
 	"\x06author\x18\x10 \x01(\tR\x06author\x12<\n" +
-	"\x0eearlier_review\x18\x11 \x01(\v2\x15.greenlight.v1.ReviewR\rearlierReview\"\x90\x04\n" +
+	"\x0eearlier_review\x18\x11 \x01(\v2\x15.greenlight.v1.ReviewR\rearlierReview\x127\n" +
+	"\n" +
+	"shown_diff\x18< \x01(\v2\x18.greenlight.v1.ShownDiffR\tshownDiff\"\x90\x04\n" +
 	"\x04Lane\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\rR\x06number\x12$\n" +
 	"\x03job\x18\x02 \x01(\v2\x12.greenlight.v1.JobR\x03job\x12-\n" +
@@ -2957,23 +2968,24 @@ var file_greenlight_v1_job_proto_goTypes = []any{
 	(*durationpb.Duration)(nil),   // 35: google.protobuf.Duration
 	(Maker)(0),                    // 36: greenlight.v1.Maker
 	(*Review)(nil),                // 37: greenlight.v1.Review
-	(*Diff)(nil),                  // 38: greenlight.v1.Diff
-	(*Verdict)(nil),               // 39: greenlight.v1.Verdict
-	(*Step)(nil),                  // 40: greenlight.v1.Step
-	(*timestamppb.Timestamp)(nil), // 41: google.protobuf.Timestamp
-	(Purpose)(0),                  // 42: greenlight.v1.Purpose
-	(*Token)(nil),                 // 43: greenlight.v1.Token
-	(*TestResult)(nil),            // 44: greenlight.v1.TestResult
-	(*Note)(nil),                  // 45: greenlight.v1.Note
-	(*Usage)(nil),                 // 46: greenlight.v1.Usage
-	(*ToolUse)(nil),               // 47: greenlight.v1.ToolUse
-	(*StepResult)(nil),            // 48: greenlight.v1.StepResult
-	(*DroppedFile)(nil),           // 49: greenlight.v1.DroppedFile
-	(*Plan)(nil),                  // 50: greenlight.v1.Plan
-	(*Delivery)(nil),              // 51: greenlight.v1.Delivery
-	(*v1.ModelList)(nil),          // 52: greenlight.worker.v1.ModelList
-	(Cause)(0),                    // 53: greenlight.v1.Cause
-	(*PathRequest)(nil),           // 54: greenlight.v1.PathRequest
+	(*ShownDiff)(nil),             // 38: greenlight.v1.ShownDiff
+	(*Diff)(nil),                  // 39: greenlight.v1.Diff
+	(*Verdict)(nil),               // 40: greenlight.v1.Verdict
+	(*Step)(nil),                  // 41: greenlight.v1.Step
+	(*timestamppb.Timestamp)(nil), // 42: google.protobuf.Timestamp
+	(Purpose)(0),                  // 43: greenlight.v1.Purpose
+	(*Token)(nil),                 // 44: greenlight.v1.Token
+	(*TestResult)(nil),            // 45: greenlight.v1.TestResult
+	(*Note)(nil),                  // 46: greenlight.v1.Note
+	(*Usage)(nil),                 // 47: greenlight.v1.Usage
+	(*ToolUse)(nil),               // 48: greenlight.v1.ToolUse
+	(*StepResult)(nil),            // 49: greenlight.v1.StepResult
+	(*DroppedFile)(nil),           // 50: greenlight.v1.DroppedFile
+	(*Plan)(nil),                  // 51: greenlight.v1.Plan
+	(*Delivery)(nil),              // 52: greenlight.v1.Delivery
+	(*v1.ModelList)(nil),          // 53: greenlight.worker.v1.ModelList
+	(Cause)(0),                    // 54: greenlight.v1.Cause
+	(*PathRequest)(nil),           // 55: greenlight.v1.PathRequest
 }
 var file_greenlight_v1_job_proto_depIdxs = []int32{
 	31, // 0: greenlight.v1.Envelope.blob:type_name -> greenlight.v1.Blob
@@ -2991,73 +3003,74 @@ var file_greenlight_v1_job_proto_depIdxs = []int32{
 	31, // 12: greenlight.v1.Record.inherited:type_name -> greenlight.v1.Blob
 	36, // 13: greenlight.v1.Record.maker:type_name -> greenlight.v1.Maker
 	37, // 14: greenlight.v1.Record.earlier_review:type_name -> greenlight.v1.Review
-	6,  // 15: greenlight.v1.Lane.job:type_name -> greenlight.v1.Job
-	31, // 16: greenlight.v1.Lane.changes:type_name -> greenlight.v1.Blob
-	30, // 17: greenlight.v1.Lane.execution:type_name -> greenlight.v1.Execution
-	33, // 18: greenlight.v1.Lane.checks:type_name -> greenlight.v1.CheckRun
-	33, // 19: greenlight.v1.Lane.baseline:type_name -> greenlight.v1.CheckRun
-	38, // 20: greenlight.v1.Lane.diff:type_name -> greenlight.v1.Diff
-	39, // 21: greenlight.v1.Lane.verdict:type_name -> greenlight.v1.Verdict
-	40, // 22: greenlight.v1.Lane.steps:type_name -> greenlight.v1.Step
-	34, // 23: greenlight.v1.Lane.share:type_name -> greenlight.v1.Limits
-	28, // 24: greenlight.v1.Lane.ending:type_name -> greenlight.v1.JobResult
-	16, // 25: greenlight.v1.Conversation.entries:type_name -> greenlight.v1.Entry
-	0,  // 26: greenlight.v1.Job.kind:type_name -> greenlight.v1.JobKind
-	34, // 27: greenlight.v1.Job.budget:type_name -> greenlight.v1.Limits
-	7,  // 28: greenlight.v1.Job.orders:type_name -> greenlight.v1.Order
-	41, // 29: greenlight.v1.Job.run_create_time:type_name -> google.protobuf.Timestamp
-	42, // 30: greenlight.v1.Order.purpose:type_name -> greenlight.v1.Purpose
-	31, // 31: greenlight.v1.Order.changes:type_name -> greenlight.v1.Blob
-	33, // 32: greenlight.v1.Checks.runs:type_name -> greenlight.v1.CheckRun
-	39, // 33: greenlight.v1.Judgement.verdict:type_name -> greenlight.v1.Verdict
-	7,  // 34: greenlight.v1.Judgement.orders:type_name -> greenlight.v1.Order
-	33, // 35: greenlight.v1.Judgement.baseline:type_name -> greenlight.v1.CheckRun
-	41, // 36: greenlight.v1.Sweep.due:type_name -> google.protobuf.Timestamp
-	43, // 37: greenlight.v1.StoredToken.token:type_name -> greenlight.v1.Token
-	44, // 38: greenlight.v1.TestResults.tests:type_name -> greenlight.v1.TestResult
-	41, // 39: greenlight.v1.Entry.time:type_name -> google.protobuf.Timestamp
-	18, // 40: greenlight.v1.Entry.claim:type_name -> greenlight.v1.Claim
-	19, // 41: greenlight.v1.Entry.release:type_name -> greenlight.v1.Release
-	21, // 42: greenlight.v1.Entry.cancel:type_name -> greenlight.v1.Cancel
-	45, // 43: greenlight.v1.Entry.note:type_name -> greenlight.v1.Note
-	22, // 44: greenlight.v1.Entry.prompt:type_name -> greenlight.v1.Prompt
-	23, // 45: greenlight.v1.Entry.reply:type_name -> greenlight.v1.Reply
-	25, // 46: greenlight.v1.Entry.tool_result:type_name -> greenlight.v1.ToolResult
-	28, // 47: greenlight.v1.Entry.result:type_name -> greenlight.v1.JobResult
-	20, // 48: greenlight.v1.Entry.compaction:type_name -> greenlight.v1.Compaction
-	46, // 49: greenlight.v1.Entry.lost_call:type_name -> greenlight.v1.Usage
-	6,  // 50: greenlight.v1.Entry.job:type_name -> greenlight.v1.Job
-	17, // 51: greenlight.v1.Entry.totals:type_name -> greenlight.v1.Totals
-	46, // 52: greenlight.v1.Totals.usage:type_name -> greenlight.v1.Usage
-	24, // 53: greenlight.v1.Reply.calls:type_name -> greenlight.v1.ToolCall
-	46, // 54: greenlight.v1.Reply.usage:type_name -> greenlight.v1.Usage
-	47, // 55: greenlight.v1.ToolResult.use:type_name -> greenlight.v1.ToolUse
-	27, // 56: greenlight.v1.ToolResult.changes:type_name -> greenlight.v1.Change
-	48, // 57: greenlight.v1.ToolResult.step:type_name -> greenlight.v1.StepResult
-	49, // 58: greenlight.v1.ToolResult.dropped:type_name -> greenlight.v1.DroppedFile
-	27, // 59: greenlight.v1.ChangeSet.changes:type_name -> greenlight.v1.Change
-	1,  // 60: greenlight.v1.Change.mode:type_name -> greenlight.v1.FileMode
-	46, // 61: greenlight.v1.JobResult.usage:type_name -> greenlight.v1.Usage
-	29, // 62: greenlight.v1.JobResult.stop:type_name -> greenlight.v1.Stop
-	8,  // 63: greenlight.v1.JobResult.checks:type_name -> greenlight.v1.Checks
-	50, // 64: greenlight.v1.JobResult.plan:type_name -> greenlight.v1.Plan
-	30, // 65: greenlight.v1.JobResult.execution:type_name -> greenlight.v1.Execution
-	38, // 66: greenlight.v1.JobResult.diff:type_name -> greenlight.v1.Diff
-	9,  // 67: greenlight.v1.JobResult.judgement:type_name -> greenlight.v1.Judgement
-	51, // 68: greenlight.v1.JobResult.delivery:type_name -> greenlight.v1.Delivery
-	37, // 69: greenlight.v1.JobResult.review:type_name -> greenlight.v1.Review
-	52, // 70: greenlight.v1.JobResult.models:type_name -> greenlight.worker.v1.ModelList
-	53, // 71: greenlight.v1.Stop.cause:type_name -> greenlight.v1.Cause
-	31, // 72: greenlight.v1.Execution.changes:type_name -> greenlight.v1.Blob
-	48, // 73: greenlight.v1.Execution.steps:type_name -> greenlight.v1.StepResult
-	54, // 74: greenlight.v1.Execution.request:type_name -> greenlight.v1.PathRequest
-	29, // 75: greenlight.v1.Execution.stop:type_name -> greenlight.v1.Stop
-	49, // 76: greenlight.v1.Execution.dropped:type_name -> greenlight.v1.DroppedFile
-	77, // [77:77] is the sub-list for method output_type
-	77, // [77:77] is the sub-list for method input_type
-	77, // [77:77] is the sub-list for extension type_name
-	77, // [77:77] is the sub-list for extension extendee
-	0,  // [0:77] is the sub-list for field type_name
+	38, // 15: greenlight.v1.Record.shown_diff:type_name -> greenlight.v1.ShownDiff
+	6,  // 16: greenlight.v1.Lane.job:type_name -> greenlight.v1.Job
+	31, // 17: greenlight.v1.Lane.changes:type_name -> greenlight.v1.Blob
+	30, // 18: greenlight.v1.Lane.execution:type_name -> greenlight.v1.Execution
+	33, // 19: greenlight.v1.Lane.checks:type_name -> greenlight.v1.CheckRun
+	33, // 20: greenlight.v1.Lane.baseline:type_name -> greenlight.v1.CheckRun
+	39, // 21: greenlight.v1.Lane.diff:type_name -> greenlight.v1.Diff
+	40, // 22: greenlight.v1.Lane.verdict:type_name -> greenlight.v1.Verdict
+	41, // 23: greenlight.v1.Lane.steps:type_name -> greenlight.v1.Step
+	34, // 24: greenlight.v1.Lane.share:type_name -> greenlight.v1.Limits
+	28, // 25: greenlight.v1.Lane.ending:type_name -> greenlight.v1.JobResult
+	16, // 26: greenlight.v1.Conversation.entries:type_name -> greenlight.v1.Entry
+	0,  // 27: greenlight.v1.Job.kind:type_name -> greenlight.v1.JobKind
+	34, // 28: greenlight.v1.Job.budget:type_name -> greenlight.v1.Limits
+	7,  // 29: greenlight.v1.Job.orders:type_name -> greenlight.v1.Order
+	42, // 30: greenlight.v1.Job.run_create_time:type_name -> google.protobuf.Timestamp
+	43, // 31: greenlight.v1.Order.purpose:type_name -> greenlight.v1.Purpose
+	31, // 32: greenlight.v1.Order.changes:type_name -> greenlight.v1.Blob
+	33, // 33: greenlight.v1.Checks.runs:type_name -> greenlight.v1.CheckRun
+	40, // 34: greenlight.v1.Judgement.verdict:type_name -> greenlight.v1.Verdict
+	7,  // 35: greenlight.v1.Judgement.orders:type_name -> greenlight.v1.Order
+	33, // 36: greenlight.v1.Judgement.baseline:type_name -> greenlight.v1.CheckRun
+	42, // 37: greenlight.v1.Sweep.due:type_name -> google.protobuf.Timestamp
+	44, // 38: greenlight.v1.StoredToken.token:type_name -> greenlight.v1.Token
+	45, // 39: greenlight.v1.TestResults.tests:type_name -> greenlight.v1.TestResult
+	42, // 40: greenlight.v1.Entry.time:type_name -> google.protobuf.Timestamp
+	18, // 41: greenlight.v1.Entry.claim:type_name -> greenlight.v1.Claim
+	19, // 42: greenlight.v1.Entry.release:type_name -> greenlight.v1.Release
+	21, // 43: greenlight.v1.Entry.cancel:type_name -> greenlight.v1.Cancel
+	46, // 44: greenlight.v1.Entry.note:type_name -> greenlight.v1.Note
+	22, // 45: greenlight.v1.Entry.prompt:type_name -> greenlight.v1.Prompt
+	23, // 46: greenlight.v1.Entry.reply:type_name -> greenlight.v1.Reply
+	25, // 47: greenlight.v1.Entry.tool_result:type_name -> greenlight.v1.ToolResult
+	28, // 48: greenlight.v1.Entry.result:type_name -> greenlight.v1.JobResult
+	20, // 49: greenlight.v1.Entry.compaction:type_name -> greenlight.v1.Compaction
+	47, // 50: greenlight.v1.Entry.lost_call:type_name -> greenlight.v1.Usage
+	6,  // 51: greenlight.v1.Entry.job:type_name -> greenlight.v1.Job
+	17, // 52: greenlight.v1.Entry.totals:type_name -> greenlight.v1.Totals
+	47, // 53: greenlight.v1.Totals.usage:type_name -> greenlight.v1.Usage
+	24, // 54: greenlight.v1.Reply.calls:type_name -> greenlight.v1.ToolCall
+	47, // 55: greenlight.v1.Reply.usage:type_name -> greenlight.v1.Usage
+	48, // 56: greenlight.v1.ToolResult.use:type_name -> greenlight.v1.ToolUse
+	27, // 57: greenlight.v1.ToolResult.changes:type_name -> greenlight.v1.Change
+	49, // 58: greenlight.v1.ToolResult.step:type_name -> greenlight.v1.StepResult
+	50, // 59: greenlight.v1.ToolResult.dropped:type_name -> greenlight.v1.DroppedFile
+	27, // 60: greenlight.v1.ChangeSet.changes:type_name -> greenlight.v1.Change
+	1,  // 61: greenlight.v1.Change.mode:type_name -> greenlight.v1.FileMode
+	47, // 62: greenlight.v1.JobResult.usage:type_name -> greenlight.v1.Usage
+	29, // 63: greenlight.v1.JobResult.stop:type_name -> greenlight.v1.Stop
+	8,  // 64: greenlight.v1.JobResult.checks:type_name -> greenlight.v1.Checks
+	51, // 65: greenlight.v1.JobResult.plan:type_name -> greenlight.v1.Plan
+	30, // 66: greenlight.v1.JobResult.execution:type_name -> greenlight.v1.Execution
+	39, // 67: greenlight.v1.JobResult.diff:type_name -> greenlight.v1.Diff
+	9,  // 68: greenlight.v1.JobResult.judgement:type_name -> greenlight.v1.Judgement
+	52, // 69: greenlight.v1.JobResult.delivery:type_name -> greenlight.v1.Delivery
+	37, // 70: greenlight.v1.JobResult.review:type_name -> greenlight.v1.Review
+	53, // 71: greenlight.v1.JobResult.models:type_name -> greenlight.worker.v1.ModelList
+	54, // 72: greenlight.v1.Stop.cause:type_name -> greenlight.v1.Cause
+	31, // 73: greenlight.v1.Execution.changes:type_name -> greenlight.v1.Blob
+	49, // 74: greenlight.v1.Execution.steps:type_name -> greenlight.v1.StepResult
+	55, // 75: greenlight.v1.Execution.request:type_name -> greenlight.v1.PathRequest
+	29, // 76: greenlight.v1.Execution.stop:type_name -> greenlight.v1.Stop
+	50, // 77: greenlight.v1.Execution.dropped:type_name -> greenlight.v1.DroppedFile
+	78, // [78:78] is the sub-list for method output_type
+	78, // [78:78] is the sub-list for method input_type
+	78, // [78:78] is the sub-list for extension type_name
+	78, // [78:78] is the sub-list for extension extendee
+	0,  // [0:78] is the sub-list for field type_name
 }
 
 func init() { file_greenlight_v1_job_proto_init() }

@@ -555,7 +555,8 @@ type Run struct {
 	// What was done. For a question or a review, the answer.
 	Summary string `protobuf:"bytes,6,opt,name=summary,proto3" json:"summary,omitempty"`
 	// What was asked, with every default filled in. Once the model is chosen,
-	// only `limits` changes, through ContinueRun.
+	// only `limits` changes, through ContinueRun, and `auto_approve`, which ends
+	// when someone who is no approver steers the work.
 	Spec *RunSpec `protobuf:"bytes,7,opt,name=spec,proto3" json:"spec,omitempty"`
 	// The code that the run started from. Unset for a question with no repository.
 	Source *Source `protobuf:"bytes,8,opt,name=source,proto3" json:"source,omitempty"`
@@ -2458,7 +2459,8 @@ type Approval struct {
 	Id   string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	Gate Gate   `protobuf:"varint,2,opt,name=gate,proto3,enum=greenlight.v1.Gate" json:"gate,omitempty"`
 	// All there is to decide on, as lines of plain text: the plan, or the
-	// verdict, the diffstat and the start of the diff. Filled in responses.
+	// verdict, the diffstat and the start of the diff. At a later gate it begins
+	// with what has changed since the one before. Filled in responses.
 	Text []string `protobuf:"bytes,3,rep,name=text,proto3" json:"text,omitempty"`
 	// Names what is to be decided on: the git tree that would be delivered, or
 	// the SHA-256 of the plan or the request.
@@ -2602,7 +2604,7 @@ type Decision struct {
 	ApprovalId string                 `protobuf:"bytes,1,opt,name=approval_id,json=approvalId,proto3" json:"approval_id,omitempty"`
 	Gate       Gate                   `protobuf:"varint,2,opt,name=gate,proto3,enum=greenlight.v1.Gate" json:"gate,omitempty"`
 	Answer     Answer                 `protobuf:"varint,3,opt,name=answer,proto3,enum=greenlight.v1.Answer" json:"answer,omitempty"`
-	// What was said with a revision or a rejection.
+	// What was said with the answer.
 	Message string `protobuf:"bytes,4,opt,name=message,proto3" json:"message,omitempty"`
 	// Who answered: "auto-approve", "expiry", or a name and how it was shown, as in
 	// "ann via token 4kq2x7ab" or "ann@example.com via OIDC". Before "via socket"
@@ -2708,7 +2710,9 @@ type Diff struct {
 	Scratch []string `protobuf:"bytes,4,rep,name=scratch,proto3" json:"scratch,omitempty"`
 	// Work within the plans that is not in `tree`, as a limit or a rule kept it
 	// out. Only a person can approve such a diff. At most 100 are named.
-	Dropped       []*DroppedFile `protobuf:"bytes,5,rep,name=dropped,proto3" json:"dropped,omitempty"`
+	Dropped []*DroppedFile `protobuf:"bytes,5,rep,name=dropped,proto3" json:"dropped,omitempty"`
+	// How the work differs from the last diff that a person answered. Unset if there was none, and once this one is answered.
+	SinceLast     *Interdiff `protobuf:"bytes,60,opt,name=since_last,json=sinceLast,proto3" json:"since_last,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2778,6 +2782,157 @@ func (x *Diff) GetDropped() []*DroppedFile {
 	return nil
 }
 
+func (x *Diff) GetSinceLast() *Interdiff {
+	if x != nil {
+		return x.SinceLast
+	}
+	return nil
+}
+
+// An Interdiff is what the work has changed since an earlier diff. If the base has moved
+// meanwhile, the earlier work is first laid on the new base, so the base's own changes are not in it.
+type Interdiff struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	From  *ShownDiff             `protobuf:"bytes,1,opt,name=from,proto3" json:"from,omitempty"`
+	Files []*FileStat            `protobuf:"bytes,2,rep,name=files,proto3" json:"files,omitempty"`
+	// Unset if nothing differs. Get it with DownloadArtifact.
+	Patch *Blob `protobuf:"bytes,3,opt,name=patch,proto3" json:"patch,omitempty"`
+	// Files whose earlier changes do not fit the new base. All that the work now changes in them counts as new.
+	RedonePaths   []string `protobuf:"bytes,4,rep,name=redone_paths,json=redonePaths,proto3" json:"redone_paths,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Interdiff) Reset() {
+	*x = Interdiff{}
+	mi := &file_greenlight_v1_run_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Interdiff) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Interdiff) ProtoMessage() {}
+
+func (x *Interdiff) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_v1_run_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Interdiff.ProtoReflect.Descriptor instead.
+func (*Interdiff) Descriptor() ([]byte, []int) {
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *Interdiff) GetFrom() *ShownDiff {
+	if x != nil {
+		return x.From
+	}
+	return nil
+}
+
+func (x *Interdiff) GetFiles() []*FileStat {
+	if x != nil {
+		return x.Files
+	}
+	return nil
+}
+
+func (x *Interdiff) GetPatch() *Blob {
+	if x != nil {
+		return x.Patch
+	}
+	return nil
+}
+
+func (x *Interdiff) GetRedonePaths() []string {
+	if x != nil {
+		return x.RedonePaths
+	}
+	return nil
+}
+
+// A ShownDiff is a diff that waited at a gate.
+type ShownDiff struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// `Approval.id`. The Decision that names it, if there is one, holds the feedback.
+	ApprovalId string `protobuf:"bytes,1,opt,name=approval_id,json=approvalId,proto3" json:"approval_id,omitempty"`
+	// `Revision.number`. Zero for work from before revisions were listed.
+	Revision uint32 `protobuf:"varint,2,opt,name=revision,proto3" json:"revision,omitempty"`
+	// `Source.base` and `Diff.patch` at the time. No call downloads the patch.
+	Base          string `protobuf:"bytes,3,opt,name=base,proto3" json:"base,omitempty"`
+	Patch         *Blob  `protobuf:"bytes,4,opt,name=patch,proto3" json:"patch,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ShownDiff) Reset() {
+	*x = ShownDiff{}
+	mi := &file_greenlight_v1_run_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ShownDiff) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ShownDiff) ProtoMessage() {}
+
+func (x *ShownDiff) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_v1_run_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ShownDiff.ProtoReflect.Descriptor instead.
+func (*ShownDiff) Descriptor() ([]byte, []int) {
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *ShownDiff) GetApprovalId() string {
+	if x != nil {
+		return x.ApprovalId
+	}
+	return ""
+}
+
+func (x *ShownDiff) GetRevision() uint32 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *ShownDiff) GetBase() string {
+	if x != nil {
+		return x.Base
+	}
+	return ""
+}
+
+func (x *ShownDiff) GetPatch() *Blob {
+	if x != nil {
+		return x.Patch
+	}
+	return nil
+}
+
 // A DroppedFile is one whose change could not be taken from the sandbox.
 type DroppedFile struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2790,7 +2945,7 @@ type DroppedFile struct {
 
 func (x *DroppedFile) Reset() {
 	*x = DroppedFile{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[20]
+	mi := &file_greenlight_v1_run_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2802,7 +2957,7 @@ func (x *DroppedFile) String() string {
 func (*DroppedFile) ProtoMessage() {}
 
 func (x *DroppedFile) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[20]
+	mi := &file_greenlight_v1_run_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2815,7 +2970,7 @@ func (x *DroppedFile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DroppedFile.ProtoReflect.Descriptor instead.
 func (*DroppedFile) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{20}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *DroppedFile) GetPath() string {
@@ -2848,7 +3003,7 @@ type FileStat struct {
 
 func (x *FileStat) Reset() {
 	*x = FileStat{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[21]
+	mi := &file_greenlight_v1_run_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2860,7 +3015,7 @@ func (x *FileStat) String() string {
 func (*FileStat) ProtoMessage() {}
 
 func (x *FileStat) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[21]
+	mi := &file_greenlight_v1_run_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2873,7 +3028,7 @@ func (x *FileStat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileStat.ProtoReflect.Descriptor instead.
 func (*FileStat) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{21}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *FileStat) GetPath() string {
@@ -2934,7 +3089,7 @@ type Delivery struct {
 
 func (x *Delivery) Reset() {
 	*x = Delivery{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[22]
+	mi := &file_greenlight_v1_run_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2946,7 +3101,7 @@ func (x *Delivery) String() string {
 func (*Delivery) ProtoMessage() {}
 
 func (x *Delivery) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[22]
+	mi := &file_greenlight_v1_run_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2959,7 +3114,7 @@ func (x *Delivery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Delivery.ProtoReflect.Descriptor instead.
 func (*Delivery) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{22}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Delivery) GetCommit() string {
@@ -3218,13 +3373,26 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\amessage\x18\x04 \x01(\tR\amessage\x12\x14\n" +
 	"\x05actor\x18\x05 \x01(\tR\x05actor\x12\x16\n" +
 	"\x06digest\x18\x06 \x01(\tR\x06digest\x12.\n" +
-	"\x04time\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\x04time\"\xc4\x01\n" +
+	"\x04time\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\x04time\"\xfd\x01\n" +
 	"\x04Diff\x12\x12\n" +
 	"\x04tree\x18\x01 \x01(\tR\x04tree\x12-\n" +
 	"\x05files\x18\x02 \x03(\v2\x17.greenlight.v1.FileStatR\x05files\x12)\n" +
 	"\x05patch\x18\x03 \x01(\v2\x13.greenlight.v1.BlobR\x05patch\x12\x18\n" +
 	"\ascratch\x18\x04 \x03(\tR\ascratch\x124\n" +
-	"\adropped\x18\x05 \x03(\v2\x1a.greenlight.v1.DroppedFileR\adropped\"9\n" +
+	"\adropped\x18\x05 \x03(\v2\x1a.greenlight.v1.DroppedFileR\adropped\x127\n" +
+	"\n" +
+	"since_last\x18< \x01(\v2\x18.greenlight.v1.InterdiffR\tsinceLast\"\xb6\x01\n" +
+	"\tInterdiff\x12,\n" +
+	"\x04from\x18\x01 \x01(\v2\x18.greenlight.v1.ShownDiffR\x04from\x12-\n" +
+	"\x05files\x18\x02 \x03(\v2\x17.greenlight.v1.FileStatR\x05files\x12)\n" +
+	"\x05patch\x18\x03 \x01(\v2\x13.greenlight.v1.BlobR\x05patch\x12!\n" +
+	"\fredone_paths\x18\x04 \x03(\tR\vredonePaths\"\x87\x01\n" +
+	"\tShownDiff\x12\x1f\n" +
+	"\vapproval_id\x18\x01 \x01(\tR\n" +
+	"approvalId\x12\x1a\n" +
+	"\brevision\x18\x02 \x01(\rR\brevision\x12\x12\n" +
+	"\x04base\x18\x03 \x01(\tR\x04base\x12)\n" +
+	"\x05patch\x18\x04 \x01(\v2\x13.greenlight.v1.BlobR\x05patch\"9\n" +
 	"\vDroppedFile\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\"\x9a\x01\n" +
@@ -3316,7 +3484,7 @@ func file_greenlight_v1_run_proto_rawDescGZIP() []byte {
 }
 
 var file_greenlight_v1_run_proto_enumTypes = make([]protoimpl.EnumInfo, 8)
-var file_greenlight_v1_run_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
+var file_greenlight_v1_run_proto_msgTypes = make([]protoimpl.MessageInfo, 30)
 var file_greenlight_v1_run_proto_goTypes = []any{
 	(RunState)(0),                 // 0: greenlight.v1.RunState
 	(Cause)(0),                    // 1: greenlight.v1.Cause
@@ -3346,21 +3514,23 @@ var file_greenlight_v1_run_proto_goTypes = []any{
 	(*PathRequest)(nil),           // 25: greenlight.v1.PathRequest
 	(*Decision)(nil),              // 26: greenlight.v1.Decision
 	(*Diff)(nil),                  // 27: greenlight.v1.Diff
-	(*DroppedFile)(nil),           // 28: greenlight.v1.DroppedFile
-	(*FileStat)(nil),              // 29: greenlight.v1.FileStat
-	(*Delivery)(nil),              // 30: greenlight.v1.Delivery
-	nil,                           // 31: greenlight.v1.Run.UsageByRoleEntry
-	nil,                           // 32: greenlight.v1.RunSpec.PricesEntry
-	nil,                           // 33: greenlight.v1.RunSpec.LabelsEntry
-	nil,                           // 34: greenlight.v1.Environment.EnvEntry
-	nil,                           // 35: greenlight.v1.Service.EnvEntry
-	(*CheckRun)(nil),              // 36: greenlight.v1.CheckRun
-	(*Verdict)(nil),               // 37: greenlight.v1.Verdict
-	(*timestamppb.Timestamp)(nil), // 38: google.protobuf.Timestamp
-	(*Detection)(nil),             // 39: greenlight.v1.Detection
-	(*durationpb.Duration)(nil),   // 40: google.protobuf.Duration
-	(*Blob)(nil),                  // 41: greenlight.v1.Blob
-	(Outcome)(0),                  // 42: greenlight.v1.Outcome
+	(*Interdiff)(nil),             // 28: greenlight.v1.Interdiff
+	(*ShownDiff)(nil),             // 29: greenlight.v1.ShownDiff
+	(*DroppedFile)(nil),           // 30: greenlight.v1.DroppedFile
+	(*FileStat)(nil),              // 31: greenlight.v1.FileStat
+	(*Delivery)(nil),              // 32: greenlight.v1.Delivery
+	nil,                           // 33: greenlight.v1.Run.UsageByRoleEntry
+	nil,                           // 34: greenlight.v1.RunSpec.PricesEntry
+	nil,                           // 35: greenlight.v1.RunSpec.LabelsEntry
+	nil,                           // 36: greenlight.v1.Environment.EnvEntry
+	nil,                           // 37: greenlight.v1.Service.EnvEntry
+	(*CheckRun)(nil),              // 38: greenlight.v1.CheckRun
+	(*Verdict)(nil),               // 39: greenlight.v1.Verdict
+	(*timestamppb.Timestamp)(nil), // 40: google.protobuf.Timestamp
+	(*Detection)(nil),             // 41: greenlight.v1.Detection
+	(*durationpb.Duration)(nil),   // 42: google.protobuf.Duration
+	(*Blob)(nil),                  // 43: greenlight.v1.Blob
+	(Outcome)(0),                  // 44: greenlight.v1.Outcome
 }
 var file_greenlight_v1_run_proto_depIdxs = []int32{
 	0,  // 0: greenlight.v1.Run.state:type_name -> greenlight.v1.RunState
@@ -3370,15 +3540,15 @@ var file_greenlight_v1_run_proto_depIdxs = []int32{
 	24, // 4: greenlight.v1.Run.approval:type_name -> greenlight.v1.Approval
 	19, // 5: greenlight.v1.Run.plans:type_name -> greenlight.v1.Plan
 	26, // 6: greenlight.v1.Run.decisions:type_name -> greenlight.v1.Decision
-	36, // 7: greenlight.v1.Run.baseline:type_name -> greenlight.v1.CheckRun
+	38, // 7: greenlight.v1.Run.baseline:type_name -> greenlight.v1.CheckRun
 	27, // 8: greenlight.v1.Run.diff:type_name -> greenlight.v1.Diff
-	37, // 9: greenlight.v1.Run.verdict:type_name -> greenlight.v1.Verdict
-	30, // 10: greenlight.v1.Run.delivery:type_name -> greenlight.v1.Delivery
+	39, // 9: greenlight.v1.Run.verdict:type_name -> greenlight.v1.Verdict
+	32, // 10: greenlight.v1.Run.delivery:type_name -> greenlight.v1.Delivery
 	17, // 11: greenlight.v1.Run.usage:type_name -> greenlight.v1.Usage
-	38, // 12: greenlight.v1.Run.create_time:type_name -> google.protobuf.Timestamp
-	38, // 13: greenlight.v1.Run.update_time:type_name -> google.protobuf.Timestamp
-	31, // 14: greenlight.v1.Run.usage_by_role:type_name -> greenlight.v1.Run.UsageByRoleEntry
-	38, // 15: greenlight.v1.Run.remove_time:type_name -> google.protobuf.Timestamp
+	40, // 12: greenlight.v1.Run.create_time:type_name -> google.protobuf.Timestamp
+	40, // 13: greenlight.v1.Run.update_time:type_name -> google.protobuf.Timestamp
+	33, // 14: greenlight.v1.Run.usage_by_role:type_name -> greenlight.v1.Run.UsageByRoleEntry
+	40, // 15: greenlight.v1.Run.remove_time:type_name -> google.protobuf.Timestamp
 	22, // 16: greenlight.v1.Run.attempts:type_name -> greenlight.v1.Attempt
 	23, // 17: greenlight.v1.Run.fork:type_name -> greenlight.v1.Fork
 	21, // 18: greenlight.v1.Run.revisions:type_name -> greenlight.v1.Revision
@@ -3386,47 +3556,52 @@ var file_greenlight_v1_run_proto_depIdxs = []int32{
 	13, // 20: greenlight.v1.RunSpec.environment:type_name -> greenlight.v1.Environment
 	15, // 21: greenlight.v1.RunSpec.limits:type_name -> greenlight.v1.Limits
 	3,  // 22: greenlight.v1.RunSpec.auto_approve:type_name -> greenlight.v1.AutoApprove
-	32, // 23: greenlight.v1.RunSpec.prices:type_name -> greenlight.v1.RunSpec.PricesEntry
+	34, // 23: greenlight.v1.RunSpec.prices:type_name -> greenlight.v1.RunSpec.PricesEntry
 	12, // 24: greenlight.v1.RunSpec.publish:type_name -> greenlight.v1.Publish
 	11, // 25: greenlight.v1.RunSpec.risk_rules:type_name -> greenlight.v1.RiskRule
-	33, // 26: greenlight.v1.RunSpec.labels:type_name -> greenlight.v1.RunSpec.LabelsEntry
-	39, // 27: greenlight.v1.RunSpec.detection:type_name -> greenlight.v1.Detection
+	35, // 26: greenlight.v1.RunSpec.labels:type_name -> greenlight.v1.RunSpec.LabelsEntry
+	41, // 27: greenlight.v1.RunSpec.detection:type_name -> greenlight.v1.Detection
 	10, // 28: greenlight.v1.RunSpec.verification:type_name -> greenlight.v1.Verification
 	4,  // 29: greenlight.v1.Environment.sandbox:type_name -> greenlight.v1.Sandbox
-	34, // 30: greenlight.v1.Environment.env:type_name -> greenlight.v1.Environment.EnvEntry
+	36, // 30: greenlight.v1.Environment.env:type_name -> greenlight.v1.Environment.EnvEntry
 	14, // 31: greenlight.v1.Environment.services:type_name -> greenlight.v1.Service
-	35, // 32: greenlight.v1.Service.env:type_name -> greenlight.v1.Service.EnvEntry
-	40, // 33: greenlight.v1.Limits.max_time:type_name -> google.protobuf.Duration
-	40, // 34: greenlight.v1.Limits.command_timeout:type_name -> google.protobuf.Duration
-	40, // 35: greenlight.v1.Limits.check_timeout:type_name -> google.protobuf.Duration
-	40, // 36: greenlight.v1.Limits.approval_timeout:type_name -> google.protobuf.Duration
-	40, // 37: greenlight.v1.Usage.duration:type_name -> google.protobuf.Duration
-	41, // 38: greenlight.v1.Source.archive:type_name -> greenlight.v1.Blob
+	37, // 32: greenlight.v1.Service.env:type_name -> greenlight.v1.Service.EnvEntry
+	42, // 33: greenlight.v1.Limits.max_time:type_name -> google.protobuf.Duration
+	42, // 34: greenlight.v1.Limits.command_timeout:type_name -> google.protobuf.Duration
+	42, // 35: greenlight.v1.Limits.check_timeout:type_name -> google.protobuf.Duration
+	42, // 36: greenlight.v1.Limits.approval_timeout:type_name -> google.protobuf.Duration
+	42, // 37: greenlight.v1.Usage.duration:type_name -> google.protobuf.Duration
+	43, // 38: greenlight.v1.Source.archive:type_name -> greenlight.v1.Blob
 	20, // 39: greenlight.v1.Plan.steps:type_name -> greenlight.v1.Step
-	42, // 40: greenlight.v1.Revision.outcome:type_name -> greenlight.v1.Outcome
+	44, // 40: greenlight.v1.Revision.outcome:type_name -> greenlight.v1.Outcome
 	5,  // 41: greenlight.v1.Revision.maker:type_name -> greenlight.v1.Maker
-	38, // 42: greenlight.v1.Revision.time:type_name -> google.protobuf.Timestamp
+	40, // 42: greenlight.v1.Revision.time:type_name -> google.protobuf.Timestamp
 	27, // 43: greenlight.v1.Attempt.diff:type_name -> greenlight.v1.Diff
-	37, // 44: greenlight.v1.Attempt.verdict:type_name -> greenlight.v1.Verdict
+	39, // 44: greenlight.v1.Attempt.verdict:type_name -> greenlight.v1.Verdict
 	17, // 45: greenlight.v1.Attempt.usage:type_name -> greenlight.v1.Usage
 	26, // 46: greenlight.v1.Fork.decisions:type_name -> greenlight.v1.Decision
 	6,  // 47: greenlight.v1.Approval.gate:type_name -> greenlight.v1.Gate
 	25, // 48: greenlight.v1.Approval.request:type_name -> greenlight.v1.PathRequest
-	38, // 49: greenlight.v1.Approval.expire_time:type_name -> google.protobuf.Timestamp
+	40, // 49: greenlight.v1.Approval.expire_time:type_name -> google.protobuf.Timestamp
 	6,  // 50: greenlight.v1.Decision.gate:type_name -> greenlight.v1.Gate
 	7,  // 51: greenlight.v1.Decision.answer:type_name -> greenlight.v1.Answer
-	38, // 52: greenlight.v1.Decision.time:type_name -> google.protobuf.Timestamp
-	29, // 53: greenlight.v1.Diff.files:type_name -> greenlight.v1.FileStat
-	41, // 54: greenlight.v1.Diff.patch:type_name -> greenlight.v1.Blob
-	28, // 55: greenlight.v1.Diff.dropped:type_name -> greenlight.v1.DroppedFile
-	41, // 56: greenlight.v1.Delivery.bundle:type_name -> greenlight.v1.Blob
-	17, // 57: greenlight.v1.Run.UsageByRoleEntry.value:type_name -> greenlight.v1.Usage
-	16, // 58: greenlight.v1.RunSpec.PricesEntry.value:type_name -> greenlight.v1.Price
-	59, // [59:59] is the sub-list for method output_type
-	59, // [59:59] is the sub-list for method input_type
-	59, // [59:59] is the sub-list for extension type_name
-	59, // [59:59] is the sub-list for extension extendee
-	0,  // [0:59] is the sub-list for field type_name
+	40, // 52: greenlight.v1.Decision.time:type_name -> google.protobuf.Timestamp
+	31, // 53: greenlight.v1.Diff.files:type_name -> greenlight.v1.FileStat
+	43, // 54: greenlight.v1.Diff.patch:type_name -> greenlight.v1.Blob
+	30, // 55: greenlight.v1.Diff.dropped:type_name -> greenlight.v1.DroppedFile
+	28, // 56: greenlight.v1.Diff.since_last:type_name -> greenlight.v1.Interdiff
+	29, // 57: greenlight.v1.Interdiff.from:type_name -> greenlight.v1.ShownDiff
+	31, // 58: greenlight.v1.Interdiff.files:type_name -> greenlight.v1.FileStat
+	43, // 59: greenlight.v1.Interdiff.patch:type_name -> greenlight.v1.Blob
+	43, // 60: greenlight.v1.ShownDiff.patch:type_name -> greenlight.v1.Blob
+	43, // 61: greenlight.v1.Delivery.bundle:type_name -> greenlight.v1.Blob
+	17, // 62: greenlight.v1.Run.UsageByRoleEntry.value:type_name -> greenlight.v1.Usage
+	16, // 63: greenlight.v1.RunSpec.PricesEntry.value:type_name -> greenlight.v1.Price
+	64, // [64:64] is the sub-list for method output_type
+	64, // [64:64] is the sub-list for method input_type
+	64, // [64:64] is the sub-list for extension type_name
+	64, // [64:64] is the sub-list for extension extendee
+	0,  // [0:64] is the sub-list for field type_name
 }
 
 func init() { file_greenlight_v1_run_proto_init() }
@@ -3445,7 +3620,7 @@ func file_greenlight_v1_run_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_greenlight_v1_run_proto_rawDesc), len(file_greenlight_v1_run_proto_rawDesc)),
 			NumEnums:      8,
-			NumMessages:   28,
+			NumMessages:   30,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -73,6 +73,64 @@ func (OutputSource) EnumDescriptor() ([]byte, []int) {
 	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{0}
 }
 
+// Credential is what a caller was identified by.
+type Credential int32
+
+const (
+	Credential_CREDENTIAL_UNSPECIFIED Credential = 0
+	// Access to the data folder's socket.
+	Credential_CREDENTIAL_SOCKET         Credential = 1
+	Credential_CREDENTIAL_OPERATOR_TOKEN Credential = 2
+	// A token from CreateToken.
+	Credential_CREDENTIAL_TOKEN Credential = 3
+	Credential_CREDENTIAL_OIDC  Credential = 4
+)
+
+// Enum value maps for Credential.
+var (
+	Credential_name = map[int32]string{
+		0: "CREDENTIAL_UNSPECIFIED",
+		1: "CREDENTIAL_SOCKET",
+		2: "CREDENTIAL_OPERATOR_TOKEN",
+		3: "CREDENTIAL_TOKEN",
+		4: "CREDENTIAL_OIDC",
+	}
+	Credential_value = map[string]int32{
+		"CREDENTIAL_UNSPECIFIED":    0,
+		"CREDENTIAL_SOCKET":         1,
+		"CREDENTIAL_OPERATOR_TOKEN": 2,
+		"CREDENTIAL_TOKEN":          3,
+		"CREDENTIAL_OIDC":           4,
+	}
+)
+
+func (x Credential) Enum() *Credential {
+	p := new(Credential)
+	*p = x
+	return p
+}
+
+func (x Credential) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Credential) Descriptor() protoreflect.EnumDescriptor {
+	return file_greenlight_v1_run_service_proto_enumTypes[1].Descriptor()
+}
+
+func (Credential) Type() protoreflect.EnumType {
+	return &file_greenlight_v1_run_service_proto_enumTypes[1]
+}
+
+func (x Credential) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Credential.Descriptor instead.
+func (Credential) EnumDescriptor() ([]byte, []int) {
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{1}
+}
+
 // Artifact is a file that a run produces.
 type Artifact int32
 
@@ -86,16 +144,19 @@ const (
 	Artifact_ARTIFACT_EVIDENCE Artifact = 3
 	// All that has happened so far, as JSON Lines of TrajectoryEntry.
 	Artifact_ARTIFACT_TRAJECTORY Artifact = 4
+	// The patch of `Diff.since_last`.
+	Artifact_ARTIFACT_INTERDIFF Artifact = 60
 )
 
 // Enum value maps for Artifact.
 var (
 	Artifact_name = map[int32]string{
-		0: "ARTIFACT_UNSPECIFIED",
-		1: "ARTIFACT_PATCH",
-		2: "ARTIFACT_BUNDLE",
-		3: "ARTIFACT_EVIDENCE",
-		4: "ARTIFACT_TRAJECTORY",
+		0:  "ARTIFACT_UNSPECIFIED",
+		1:  "ARTIFACT_PATCH",
+		2:  "ARTIFACT_BUNDLE",
+		3:  "ARTIFACT_EVIDENCE",
+		4:  "ARTIFACT_TRAJECTORY",
+		60: "ARTIFACT_INTERDIFF",
 	}
 	Artifact_value = map[string]int32{
 		"ARTIFACT_UNSPECIFIED": 0,
@@ -103,6 +164,7 @@ var (
 		"ARTIFACT_BUNDLE":      2,
 		"ARTIFACT_EVIDENCE":    3,
 		"ARTIFACT_TRAJECTORY":  4,
+		"ARTIFACT_INTERDIFF":   60,
 	}
 )
 
@@ -117,11 +179,11 @@ func (x Artifact) String() string {
 }
 
 func (Artifact) Descriptor() protoreflect.EnumDescriptor {
-	return file_greenlight_v1_run_service_proto_enumTypes[1].Descriptor()
+	return file_greenlight_v1_run_service_proto_enumTypes[2].Descriptor()
 }
 
 func (Artifact) Type() protoreflect.EnumType {
-	return &file_greenlight_v1_run_service_proto_enumTypes[1]
+	return &file_greenlight_v1_run_service_proto_enumTypes[2]
 }
 
 func (x Artifact) Number() protoreflect.EnumNumber {
@@ -130,7 +192,7 @@ func (x Artifact) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Artifact.Descriptor instead.
 func (Artifact) EnumDescriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{1}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{2}
 }
 
 // ErrorReason is the `reason` of the google.rpc.ErrorInfo, of the domain
@@ -194,11 +256,11 @@ func (x ErrorReason) String() string {
 }
 
 func (ErrorReason) Descriptor() protoreflect.EnumDescriptor {
-	return file_greenlight_v1_run_service_proto_enumTypes[2].Descriptor()
+	return file_greenlight_v1_run_service_proto_enumTypes[3].Descriptor()
 }
 
 func (ErrorReason) Type() protoreflect.EnumType {
-	return &file_greenlight_v1_run_service_proto_enumTypes[2]
+	return &file_greenlight_v1_run_service_proto_enumTypes[3]
 }
 
 func (x ErrorReason) Number() protoreflect.EnumNumber {
@@ -207,7 +269,7 @@ func (x ErrorReason) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use ErrorReason.Descriptor instead.
 func (ErrorReason) EnumDescriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{2}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{3}
 }
 
 // UploadSourceRequest is the next part of a source archive, as the greenlight
@@ -788,7 +850,7 @@ func (x *ListRunsRequest) GetOwnTenant() bool {
 // ListRunsResponse is one page of runs.
 type ListRunsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Short forms: id, tenant, submitter, state, reason, cause, branch, usage, stored_bytes, the times, and the
+	// Short forms: id, tenant, submitter, state, reason, cause, branch, usage, stored_bytes, the times, the source's origin, and the
 	// kind, the labels and the first 200 bytes of the task; until a run ends, its limits on tokens
 	// and cost too. GetRun has the rest.
 	Runs []*Run `protobuf:"bytes,1,rep,name=runs,proto3" json:"runs,omitempty"`
@@ -1360,6 +1422,261 @@ func (x *StepResult) GetSummary() string {
 	return ""
 }
 
+// WatchInboxRequest selects runs.
+type WatchInboxRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Only runs that have all these labels.
+	Labels        map[string]string `protobuf:"bytes,1,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WatchInboxRequest) Reset() {
+	*x = WatchInboxRequest{}
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WatchInboxRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WatchInboxRequest) ProtoMessage() {}
+
+func (x *WatchInboxRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WatchInboxRequest.ProtoReflect.Descriptor instead.
+func (*WatchInboxRequest) Descriptor() ([]byte, []int) {
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *WatchInboxRequest) GetLabels() map[string]string {
+	if x != nil {
+		return x.Labels
+	}
+	return nil
+}
+
+// WatchInboxResponse is all that waits now.
+type WatchInboxResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Short forms, as in ListRunsResponse, from the one that has waited longest. At most 1000.
+	Runs          []*Run `protobuf:"bytes,1,rep,name=runs,proto3" json:"runs,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WatchInboxResponse) Reset() {
+	*x = WatchInboxResponse{}
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WatchInboxResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WatchInboxResponse) ProtoMessage() {}
+
+func (x *WatchInboxResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WatchInboxResponse.ProtoReflect.Descriptor instead.
+func (*WatchInboxResponse) Descriptor() ([]byte, []int) {
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *WatchInboxResponse) GetRuns() []*Run {
+	if x != nil {
+		return x.Runs
+	}
+	return nil
+}
+
+// WhoAmIRequest asks who the caller is.
+type WhoAmIRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WhoAmIRequest) Reset() {
+	*x = WhoAmIRequest{}
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WhoAmIRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WhoAmIRequest) ProtoMessage() {}
+
+func (x *WhoAmIRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WhoAmIRequest.ProtoReflect.Descriptor instead.
+func (*WhoAmIRequest) Descriptor() ([]byte, []int) {
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{19}
+}
+
+// WhoAmIResponse describes the caller.
+type WhoAmIResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As `Run.submitter` would have it.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// As `Decision.actor` would have it.
+	Actor string `protobuf:"bytes,2,opt,name=actor,proto3" json:"actor,omitempty"`
+	// The tenant in which the caller's runs are made.
+	Tenant string `protobuf:"bytes,3,opt,name=tenant,proto3" json:"tenant,omitempty"`
+	// Empty for the operator, who needs none.
+	Roles []Role `protobuf:"varint,4,rep,packed,name=roles,proto3,enum=greenlight.v1.Role" json:"roles,omitempty"`
+	// The caller may do everything, in every tenant.
+	Operator   bool       `protobuf:"varint,5,opt,name=operator,proto3" json:"operator,omitempty"`
+	Credential Credential `protobuf:"varint,6,opt,name=credential,proto3,enum=greenlight.v1.Credential" json:"credential,omitempty"`
+	// With CREDENTIAL_TOKEN, `Token.id`.
+	TokenId string `protobuf:"bytes,7,opt,name=token_id,json=tokenId,proto3" json:"token_id,omitempty"`
+	// When the credential ends. Unset for never.
+	ExpireTime *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=expire_time,json=expireTime,proto3" json:"expire_time,omitempty"`
+	// The gateway's address, as the caller gave it.
+	Server string `protobuf:"bytes,9,opt,name=server,proto3" json:"server,omitempty"`
+	// Nobody approves their own run on this server.
+	NoSelfApproval bool `protobuf:"varint,10,opt,name=no_self_approval,json=noSelfApproval,proto3" json:"no_self_approval,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *WhoAmIResponse) Reset() {
+	*x = WhoAmIResponse{}
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WhoAmIResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WhoAmIResponse) ProtoMessage() {}
+
+func (x *WhoAmIResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WhoAmIResponse.ProtoReflect.Descriptor instead.
+func (*WhoAmIResponse) Descriptor() ([]byte, []int) {
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *WhoAmIResponse) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *WhoAmIResponse) GetActor() string {
+	if x != nil {
+		return x.Actor
+	}
+	return ""
+}
+
+func (x *WhoAmIResponse) GetTenant() string {
+	if x != nil {
+		return x.Tenant
+	}
+	return ""
+}
+
+func (x *WhoAmIResponse) GetRoles() []Role {
+	if x != nil {
+		return x.Roles
+	}
+	return nil
+}
+
+func (x *WhoAmIResponse) GetOperator() bool {
+	if x != nil {
+		return x.Operator
+	}
+	return false
+}
+
+func (x *WhoAmIResponse) GetCredential() Credential {
+	if x != nil {
+		return x.Credential
+	}
+	return Credential_CREDENTIAL_UNSPECIFIED
+}
+
+func (x *WhoAmIResponse) GetTokenId() string {
+	if x != nil {
+		return x.TokenId
+	}
+	return ""
+}
+
+func (x *WhoAmIResponse) GetExpireTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ExpireTime
+	}
+	return nil
+}
+
+func (x *WhoAmIResponse) GetServer() string {
+	if x != nil {
+		return x.Server
+	}
+	return ""
+}
+
+func (x *WhoAmIResponse) GetNoSelfApproval() bool {
+	if x != nil {
+		return x.NoSelfApproval
+	}
+	return false
+}
+
 // ApproveRequest says yes to an approval.
 type ApproveRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1368,14 +1685,16 @@ type ApproveRequest struct {
 	ApprovalId string `protobuf:"bytes,2,opt,name=approval_id,json=approvalId,proto3" json:"approval_id,omitempty"`
 	// At GATE_PLAN, a plan to carry out in place of the one that waits. Its
 	// summary, steps, hosts, image and setup count.
-	EditedPlan    *Plan `protobuf:"bytes,3,opt,name=edited_plan,json=editedPlan,proto3" json:"edited_plan,omitempty"`
+	EditedPlan *Plan `protobuf:"bytes,3,opt,name=edited_plan,json=editedPlan,proto3" json:"edited_plan,omitempty"`
+	// A remark, for the record. No model reads it.
+	Message       string `protobuf:"bytes,60,opt,name=message,proto3" json:"message,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ApproveRequest) Reset() {
 	*x = ApproveRequest{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[17]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1387,7 +1706,7 @@ func (x *ApproveRequest) String() string {
 func (*ApproveRequest) ProtoMessage() {}
 
 func (x *ApproveRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[17]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1400,7 +1719,7 @@ func (x *ApproveRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApproveRequest.ProtoReflect.Descriptor instead.
 func (*ApproveRequest) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{17}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ApproveRequest) GetRunId() string {
@@ -1424,6 +1743,13 @@ func (x *ApproveRequest) GetEditedPlan() *Plan {
 	return nil
 }
 
+func (x *ApproveRequest) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
 // ApproveResponse holds the run after the decision.
 type ApproveResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1434,7 +1760,7 @@ type ApproveResponse struct {
 
 func (x *ApproveResponse) Reset() {
 	*x = ApproveResponse{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[18]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1446,7 +1772,7 @@ func (x *ApproveResponse) String() string {
 func (*ApproveResponse) ProtoMessage() {}
 
 func (x *ApproveResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[18]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1459,7 +1785,7 @@ func (x *ApproveResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApproveResponse.ProtoReflect.Descriptor instead.
 func (*ApproveResponse) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{18}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ApproveResponse) GetRun() *Run {
@@ -1483,7 +1809,7 @@ type ReviseRequest struct {
 
 func (x *ReviseRequest) Reset() {
 	*x = ReviseRequest{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[19]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1495,7 +1821,7 @@ func (x *ReviseRequest) String() string {
 func (*ReviseRequest) ProtoMessage() {}
 
 func (x *ReviseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[19]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1508,7 +1834,7 @@ func (x *ReviseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReviseRequest.ProtoReflect.Descriptor instead.
 func (*ReviseRequest) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{19}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ReviseRequest) GetRunId() string {
@@ -1542,7 +1868,7 @@ type ReviseResponse struct {
 
 func (x *ReviseResponse) Reset() {
 	*x = ReviseResponse{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[20]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1554,7 +1880,7 @@ func (x *ReviseResponse) String() string {
 func (*ReviseResponse) ProtoMessage() {}
 
 func (x *ReviseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[20]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1567,7 +1893,7 @@ func (x *ReviseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReviseResponse.ProtoReflect.Descriptor instead.
 func (*ReviseResponse) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{20}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *ReviseResponse) GetRun() *Run {
@@ -1591,7 +1917,7 @@ type RejectRequest struct {
 
 func (x *RejectRequest) Reset() {
 	*x = RejectRequest{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[21]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1603,7 +1929,7 @@ func (x *RejectRequest) String() string {
 func (*RejectRequest) ProtoMessage() {}
 
 func (x *RejectRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[21]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1616,7 +1942,7 @@ func (x *RejectRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RejectRequest.ProtoReflect.Descriptor instead.
 func (*RejectRequest) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{21}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *RejectRequest) GetRunId() string {
@@ -1650,7 +1976,7 @@ type RejectResponse struct {
 
 func (x *RejectResponse) Reset() {
 	*x = RejectResponse{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[22]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1662,7 +1988,7 @@ func (x *RejectResponse) String() string {
 func (*RejectResponse) ProtoMessage() {}
 
 func (x *RejectResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[22]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1675,7 +2001,7 @@ func (x *RejectResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RejectResponse.ProtoReflect.Descriptor instead.
 func (*RejectResponse) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{22}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *RejectResponse) GetRun() *Run {
@@ -1697,7 +2023,7 @@ type CancelRunRequest struct {
 
 func (x *CancelRunRequest) Reset() {
 	*x = CancelRunRequest{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[23]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1709,7 +2035,7 @@ func (x *CancelRunRequest) String() string {
 func (*CancelRunRequest) ProtoMessage() {}
 
 func (x *CancelRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[23]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1722,7 +2048,7 @@ func (x *CancelRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelRunRequest.ProtoReflect.Descriptor instead.
 func (*CancelRunRequest) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{23}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *CancelRunRequest) GetRunId() string {
@@ -1749,7 +2075,7 @@ type CancelRunResponse struct {
 
 func (x *CancelRunResponse) Reset() {
 	*x = CancelRunResponse{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[24]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1761,7 +2087,7 @@ func (x *CancelRunResponse) String() string {
 func (*CancelRunResponse) ProtoMessage() {}
 
 func (x *CancelRunResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[24]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1774,7 +2100,7 @@ func (x *CancelRunResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelRunResponse.ProtoReflect.Descriptor instead.
 func (*CancelRunResponse) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{24}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *CancelRunResponse) GetRun() *Run {
@@ -1801,7 +2127,7 @@ type ContinueRunRequest struct {
 
 func (x *ContinueRunRequest) Reset() {
 	*x = ContinueRunRequest{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[25]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1813,7 +2139,7 @@ func (x *ContinueRunRequest) String() string {
 func (*ContinueRunRequest) ProtoMessage() {}
 
 func (x *ContinueRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[25]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1826,7 +2152,7 @@ func (x *ContinueRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ContinueRunRequest.ProtoReflect.Descriptor instead.
 func (*ContinueRunRequest) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{25}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *ContinueRunRequest) GetRunId() string {
@@ -1867,7 +2193,7 @@ type ContinueRunResponse struct {
 
 func (x *ContinueRunResponse) Reset() {
 	*x = ContinueRunResponse{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[26]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1879,7 +2205,7 @@ func (x *ContinueRunResponse) String() string {
 func (*ContinueRunResponse) ProtoMessage() {}
 
 func (x *ContinueRunResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[26]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1892,7 +2218,7 @@ func (x *ContinueRunResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ContinueRunResponse.ProtoReflect.Descriptor instead.
 func (*ContinueRunResponse) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{26}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *ContinueRunResponse) GetRun() *Run {
@@ -1930,7 +2256,7 @@ type ForkRunRequest struct {
 
 func (x *ForkRunRequest) Reset() {
 	*x = ForkRunRequest{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[27]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1942,7 +2268,7 @@ func (x *ForkRunRequest) String() string {
 func (*ForkRunRequest) ProtoMessage() {}
 
 func (x *ForkRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[27]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1955,7 +2281,7 @@ func (x *ForkRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForkRunRequest.ProtoReflect.Descriptor instead.
 func (*ForkRunRequest) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{27}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *ForkRunRequest) GetRunId() string {
@@ -2038,7 +2364,7 @@ type ForkRunResponse struct {
 
 func (x *ForkRunResponse) Reset() {
 	*x = ForkRunResponse{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[28]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2050,7 +2376,7 @@ func (x *ForkRunResponse) String() string {
 func (*ForkRunResponse) ProtoMessage() {}
 
 func (x *ForkRunResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[28]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2063,7 +2389,7 @@ func (x *ForkRunResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForkRunResponse.ProtoReflect.Descriptor instead.
 func (*ForkRunResponse) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{28}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *ForkRunResponse) GetRun() *Run {
@@ -2087,7 +2413,7 @@ type DownloadArtifactRequest struct {
 
 func (x *DownloadArtifactRequest) Reset() {
 	*x = DownloadArtifactRequest{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[29]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2099,7 +2425,7 @@ func (x *DownloadArtifactRequest) String() string {
 func (*DownloadArtifactRequest) ProtoMessage() {}
 
 func (x *DownloadArtifactRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[29]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2112,7 +2438,7 @@ func (x *DownloadArtifactRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DownloadArtifactRequest.ProtoReflect.Descriptor instead.
 func (*DownloadArtifactRequest) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{29}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *DownloadArtifactRequest) GetRunId() string {
@@ -2146,7 +2472,7 @@ type DownloadArtifactResponse struct {
 
 func (x *DownloadArtifactResponse) Reset() {
 	*x = DownloadArtifactResponse{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[30]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2158,7 +2484,7 @@ func (x *DownloadArtifactResponse) String() string {
 func (*DownloadArtifactResponse) ProtoMessage() {}
 
 func (x *DownloadArtifactResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[30]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2171,7 +2497,7 @@ func (x *DownloadArtifactResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DownloadArtifactResponse.ProtoReflect.Descriptor instead.
 func (*DownloadArtifactResponse) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{30}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *DownloadArtifactResponse) GetData() []byte {
@@ -2190,7 +2516,7 @@ type GetEvidenceKeyRequest struct {
 
 func (x *GetEvidenceKeyRequest) Reset() {
 	*x = GetEvidenceKeyRequest{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[31]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2202,7 +2528,7 @@ func (x *GetEvidenceKeyRequest) String() string {
 func (*GetEvidenceKeyRequest) ProtoMessage() {}
 
 func (x *GetEvidenceKeyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[31]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2215,7 +2541,7 @@ func (x *GetEvidenceKeyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetEvidenceKeyRequest.ProtoReflect.Descriptor instead.
 func (*GetEvidenceKeyRequest) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{31}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{35}
 }
 
 // GetEvidenceKeyResponse holds it.
@@ -2231,7 +2557,7 @@ type GetEvidenceKeyResponse struct {
 
 func (x *GetEvidenceKeyResponse) Reset() {
 	*x = GetEvidenceKeyResponse{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[32]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2243,7 +2569,7 @@ func (x *GetEvidenceKeyResponse) String() string {
 func (*GetEvidenceKeyResponse) ProtoMessage() {}
 
 func (x *GetEvidenceKeyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[32]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2256,7 +2582,7 @@ func (x *GetEvidenceKeyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetEvidenceKeyResponse.ProtoReflect.Descriptor instead.
 func (*GetEvidenceKeyResponse) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{32}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *GetEvidenceKeyResponse) GetPublicKey() string {
@@ -2277,7 +2603,7 @@ var File_greenlight_v1_run_service_proto protoreflect.FileDescriptor
 
 const file_greenlight_v1_run_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1fgreenlight/v1/run_service.proto\x12\rgreenlight.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17greenlight/v1/run.proto\"=\n" +
+	"\x1fgreenlight/v1/run_service.proto\x12\rgreenlight.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a!greenlight/v1/admin_service.proto\x1a\x17greenlight/v1/run.proto\"=\n" +
 	"\x13UploadSourceRequest\x12\x12\n" +
 	"\x04data\x18\x01 \x01(\fR\x04data\x12\x12\n" +
 	"\x04size\x18\x02 \x01(\x04R\x04size\"3\n" +
@@ -2357,13 +2683,37 @@ const file_greenlight_v1_run_service_proto_rawDesc = "" +
 	"\n" +
 	"StepResult\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\rR\x06number\x12\x18\n" +
-	"\asummary\x18\x02 \x01(\tR\asummary\"\x9d\x01\n" +
+	"\asummary\x18\x02 \x01(\tR\asummary\"\x9e\x01\n" +
+	"\x11WatchInboxRequest\x12N\n" +
+	"\x06labels\x18\x01 \x03(\v2,.greenlight.v1.WatchInboxRequest.LabelsEntryB\b\xbaH\x05\x9a\x01\x02\x10\x10R\x06labels\x1a9\n" +
+	"\vLabelsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"<\n" +
+	"\x12WatchInboxResponse\x12&\n" +
+	"\x04runs\x18\x01 \x03(\v2\x12.greenlight.v1.RunR\x04runs\"\x0f\n" +
+	"\rWhoAmIRequest\"\xee\x02\n" +
+	"\x0eWhoAmIResponse\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
+	"\x05actor\x18\x02 \x01(\tR\x05actor\x12\x16\n" +
+	"\x06tenant\x18\x03 \x01(\tR\x06tenant\x12)\n" +
+	"\x05roles\x18\x04 \x03(\x0e2\x13.greenlight.v1.RoleR\x05roles\x12\x1a\n" +
+	"\boperator\x18\x05 \x01(\bR\boperator\x129\n" +
+	"\n" +
+	"credential\x18\x06 \x01(\x0e2\x19.greenlight.v1.CredentialR\n" +
+	"credential\x12\x19\n" +
+	"\btoken_id\x18\a \x01(\tR\atokenId\x12;\n" +
+	"\vexpire_time\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"expireTime\x12\x16\n" +
+	"\x06server\x18\t \x01(\tR\x06server\x12(\n" +
+	"\x10no_self_approval\x18\n" +
+	" \x01(\bR\x0enoSelfApproval\"\xc2\x01\n" +
 	"\x0eApproveRequest\x12,\n" +
 	"\x06run_id\x18\x01 \x01(\tB\x15\xbaH\x12r\x102\x0e^[a-z0-9]{12}$R\x05runId\x12'\n" +
 	"\vapproval_id\x18\x02 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\n" +
 	"approvalId\x124\n" +
 	"\vedited_plan\x18\x03 \x01(\v2\x13.greenlight.v1.PlanR\n" +
-	"editedPlan\"7\n" +
+	"editedPlan\x12#\n" +
+	"\amessage\x18< \x01(\tB\t\xbaH\x06r\x04(\x80\x80\x01R\amessage\"7\n" +
 	"\x0fApproveResponse\x12$\n" +
 	"\x03run\x18\x01 \x01(\v2\x12.greenlight.v1.RunR\x03run\"\xd7\x01\n" +
 	"\rReviseRequest\x12,\n" +
@@ -2426,13 +2776,21 @@ const file_greenlight_v1_run_service_proto_rawDesc = "" +
 	"\fOutputSource\x12\x1d\n" +
 	"\x19OUTPUT_SOURCE_UNSPECIFIED\x10\x00\x12\x17\n" +
 	"\x13OUTPUT_SOURCE_MODEL\x10\x01\x12\x19\n" +
-	"\x15OUTPUT_SOURCE_COMMAND\x10\x02*}\n" +
+	"\x15OUTPUT_SOURCE_COMMAND\x10\x02*\x89\x01\n" +
+	"\n" +
+	"Credential\x12\x1a\n" +
+	"\x16CREDENTIAL_UNSPECIFIED\x10\x00\x12\x15\n" +
+	"\x11CREDENTIAL_SOCKET\x10\x01\x12\x1d\n" +
+	"\x19CREDENTIAL_OPERATOR_TOKEN\x10\x02\x12\x14\n" +
+	"\x10CREDENTIAL_TOKEN\x10\x03\x12\x13\n" +
+	"\x0fCREDENTIAL_OIDC\x10\x04*\x95\x01\n" +
 	"\bArtifact\x12\x18\n" +
 	"\x14ARTIFACT_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eARTIFACT_PATCH\x10\x01\x12\x13\n" +
 	"\x0fARTIFACT_BUNDLE\x10\x02\x12\x15\n" +
 	"\x11ARTIFACT_EVIDENCE\x10\x03\x12\x17\n" +
-	"\x13ARTIFACT_TRAJECTORY\x10\x04*\x8e\x02\n" +
+	"\x13ARTIFACT_TRAJECTORY\x10\x04\x12\x16\n" +
+	"\x12ARTIFACT_INTERDIFF\x10<*\x8e\x02\n" +
 	"\vErrorReason\x12\x1c\n" +
 	"\x18ERROR_REASON_UNSPECIFIED\x10\x00\x12\x15\n" +
 	"\x11ERROR_REASON_ROLE\x10\x01\x12\x18\n" +
@@ -2442,14 +2800,17 @@ const file_greenlight_v1_run_service_proto_rawDesc = "" +
 	"\x18ERROR_REASON_ACTIVE_RUNS\x10\x05\x12\x1c\n" +
 	"\x18ERROR_REASON_UPLOAD_SIZE\x10\x06\x12\x1d\n" +
 	"\x19ERROR_REASON_STORAGE_FULL\x10\a\x12\x1d\n" +
-	"\x19ERROR_REASON_STORED_BYTES\x10\b2\xa8\b\n" +
+	"\x19ERROR_REASON_STORED_BYTES\x10\b2\xc4\t\n" +
 	"\n" +
 	"RunService\x12Y\n" +
 	"\fUploadSource\x12\".greenlight.v1.UploadSourceRequest\x1a#.greenlight.v1.UploadSourceResponse(\x01\x12N\n" +
 	"\tCreateRun\x12\x1f.greenlight.v1.CreateRunRequest\x1a .greenlight.v1.CreateRunResponse\x12E\n" +
 	"\x06GetRun\x12\x1c.greenlight.v1.GetRunRequest\x1a\x1d.greenlight.v1.GetRunResponse\x12K\n" +
 	"\bListRuns\x12\x1e.greenlight.v1.ListRunsRequest\x1a\x1f.greenlight.v1.ListRunsResponse\x12M\n" +
-	"\bWatchRun\x12\x1e.greenlight.v1.WatchRunRequest\x1a\x1f.greenlight.v1.WatchRunResponse0\x01\x12H\n" +
+	"\bWatchRun\x12\x1e.greenlight.v1.WatchRunRequest\x1a\x1f.greenlight.v1.WatchRunResponse0\x01\x12S\n" +
+	"\n" +
+	"WatchInbox\x12 .greenlight.v1.WatchInboxRequest\x1a!.greenlight.v1.WatchInboxResponse0\x01\x12E\n" +
+	"\x06WhoAmI\x12\x1c.greenlight.v1.WhoAmIRequest\x1a\x1d.greenlight.v1.WhoAmIResponse\x12H\n" +
 	"\aApprove\x12\x1d.greenlight.v1.ApproveRequest\x1a\x1e.greenlight.v1.ApproveResponse\x12E\n" +
 	"\x06Revise\x12\x1c.greenlight.v1.ReviseRequest\x1a\x1d.greenlight.v1.ReviseResponse\x12E\n" +
 	"\x06Reject\x12\x1c.greenlight.v1.RejectRequest\x1a\x1d.greenlight.v1.RejectResponse\x12N\n" +
@@ -2471,118 +2832,134 @@ func file_greenlight_v1_run_service_proto_rawDescGZIP() []byte {
 	return file_greenlight_v1_run_service_proto_rawDescData
 }
 
-var file_greenlight_v1_run_service_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_greenlight_v1_run_service_proto_msgTypes = make([]protoimpl.MessageInfo, 35)
+var file_greenlight_v1_run_service_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
+var file_greenlight_v1_run_service_proto_msgTypes = make([]protoimpl.MessageInfo, 40)
 var file_greenlight_v1_run_service_proto_goTypes = []any{
 	(OutputSource)(0),                // 0: greenlight.v1.OutputSource
-	(Artifact)(0),                    // 1: greenlight.v1.Artifact
-	(ErrorReason)(0),                 // 2: greenlight.v1.ErrorReason
-	(*UploadSourceRequest)(nil),      // 3: greenlight.v1.UploadSourceRequest
-	(*UploadSourceResponse)(nil),     // 4: greenlight.v1.UploadSourceResponse
-	(*CreateRunRequest)(nil),         // 5: greenlight.v1.CreateRunRequest
-	(*Upload)(nil),                   // 6: greenlight.v1.Upload
-	(*Remote)(nil),                   // 7: greenlight.v1.Remote
-	(*CreateRunResponse)(nil),        // 8: greenlight.v1.CreateRunResponse
-	(*GetRunRequest)(nil),            // 9: greenlight.v1.GetRunRequest
-	(*GetRunResponse)(nil),           // 10: greenlight.v1.GetRunResponse
-	(*ListRunsRequest)(nil),          // 11: greenlight.v1.ListRunsRequest
-	(*ListRunsResponse)(nil),         // 12: greenlight.v1.ListRunsResponse
-	(*WatchRunRequest)(nil),          // 13: greenlight.v1.WatchRunRequest
-	(*WatchRunResponse)(nil),         // 14: greenlight.v1.WatchRunResponse
-	(*Note)(nil),                     // 15: greenlight.v1.Note
-	(*Output)(nil),                   // 16: greenlight.v1.Output
-	(*ModelCall)(nil),                // 17: greenlight.v1.ModelCall
-	(*ToolUse)(nil),                  // 18: greenlight.v1.ToolUse
-	(*StepResult)(nil),               // 19: greenlight.v1.StepResult
-	(*ApproveRequest)(nil),           // 20: greenlight.v1.ApproveRequest
-	(*ApproveResponse)(nil),          // 21: greenlight.v1.ApproveResponse
-	(*ReviseRequest)(nil),            // 22: greenlight.v1.ReviseRequest
-	(*ReviseResponse)(nil),           // 23: greenlight.v1.ReviseResponse
-	(*RejectRequest)(nil),            // 24: greenlight.v1.RejectRequest
-	(*RejectResponse)(nil),           // 25: greenlight.v1.RejectResponse
-	(*CancelRunRequest)(nil),         // 26: greenlight.v1.CancelRunRequest
-	(*CancelRunResponse)(nil),        // 27: greenlight.v1.CancelRunResponse
-	(*ContinueRunRequest)(nil),       // 28: greenlight.v1.ContinueRunRequest
-	(*ContinueRunResponse)(nil),      // 29: greenlight.v1.ContinueRunResponse
-	(*ForkRunRequest)(nil),           // 30: greenlight.v1.ForkRunRequest
-	(*ForkRunResponse)(nil),          // 31: greenlight.v1.ForkRunResponse
-	(*DownloadArtifactRequest)(nil),  // 32: greenlight.v1.DownloadArtifactRequest
-	(*DownloadArtifactResponse)(nil), // 33: greenlight.v1.DownloadArtifactResponse
-	(*GetEvidenceKeyRequest)(nil),    // 34: greenlight.v1.GetEvidenceKeyRequest
-	(*GetEvidenceKeyResponse)(nil),   // 35: greenlight.v1.GetEvidenceKeyResponse
-	nil,                              // 36: greenlight.v1.ListRunsRequest.LabelsEntry
-	nil,                              // 37: greenlight.v1.ForkRunRequest.LabelsEntry
-	(*RunSpec)(nil),                  // 38: greenlight.v1.RunSpec
-	(*Run)(nil),                      // 39: greenlight.v1.Run
-	(RunState)(0),                    // 40: greenlight.v1.RunState
-	(*timestamppb.Timestamp)(nil),    // 41: google.protobuf.Timestamp
-	(*Usage)(nil),                    // 42: greenlight.v1.Usage
-	(*Plan)(nil),                     // 43: greenlight.v1.Plan
-	(*Limits)(nil),                   // 44: greenlight.v1.Limits
-	(AutoApprove)(0),                 // 45: greenlight.v1.AutoApprove
+	(Credential)(0),                  // 1: greenlight.v1.Credential
+	(Artifact)(0),                    // 2: greenlight.v1.Artifact
+	(ErrorReason)(0),                 // 3: greenlight.v1.ErrorReason
+	(*UploadSourceRequest)(nil),      // 4: greenlight.v1.UploadSourceRequest
+	(*UploadSourceResponse)(nil),     // 5: greenlight.v1.UploadSourceResponse
+	(*CreateRunRequest)(nil),         // 6: greenlight.v1.CreateRunRequest
+	(*Upload)(nil),                   // 7: greenlight.v1.Upload
+	(*Remote)(nil),                   // 8: greenlight.v1.Remote
+	(*CreateRunResponse)(nil),        // 9: greenlight.v1.CreateRunResponse
+	(*GetRunRequest)(nil),            // 10: greenlight.v1.GetRunRequest
+	(*GetRunResponse)(nil),           // 11: greenlight.v1.GetRunResponse
+	(*ListRunsRequest)(nil),          // 12: greenlight.v1.ListRunsRequest
+	(*ListRunsResponse)(nil),         // 13: greenlight.v1.ListRunsResponse
+	(*WatchRunRequest)(nil),          // 14: greenlight.v1.WatchRunRequest
+	(*WatchRunResponse)(nil),         // 15: greenlight.v1.WatchRunResponse
+	(*Note)(nil),                     // 16: greenlight.v1.Note
+	(*Output)(nil),                   // 17: greenlight.v1.Output
+	(*ModelCall)(nil),                // 18: greenlight.v1.ModelCall
+	(*ToolUse)(nil),                  // 19: greenlight.v1.ToolUse
+	(*StepResult)(nil),               // 20: greenlight.v1.StepResult
+	(*WatchInboxRequest)(nil),        // 21: greenlight.v1.WatchInboxRequest
+	(*WatchInboxResponse)(nil),       // 22: greenlight.v1.WatchInboxResponse
+	(*WhoAmIRequest)(nil),            // 23: greenlight.v1.WhoAmIRequest
+	(*WhoAmIResponse)(nil),           // 24: greenlight.v1.WhoAmIResponse
+	(*ApproveRequest)(nil),           // 25: greenlight.v1.ApproveRequest
+	(*ApproveResponse)(nil),          // 26: greenlight.v1.ApproveResponse
+	(*ReviseRequest)(nil),            // 27: greenlight.v1.ReviseRequest
+	(*ReviseResponse)(nil),           // 28: greenlight.v1.ReviseResponse
+	(*RejectRequest)(nil),            // 29: greenlight.v1.RejectRequest
+	(*RejectResponse)(nil),           // 30: greenlight.v1.RejectResponse
+	(*CancelRunRequest)(nil),         // 31: greenlight.v1.CancelRunRequest
+	(*CancelRunResponse)(nil),        // 32: greenlight.v1.CancelRunResponse
+	(*ContinueRunRequest)(nil),       // 33: greenlight.v1.ContinueRunRequest
+	(*ContinueRunResponse)(nil),      // 34: greenlight.v1.ContinueRunResponse
+	(*ForkRunRequest)(nil),           // 35: greenlight.v1.ForkRunRequest
+	(*ForkRunResponse)(nil),          // 36: greenlight.v1.ForkRunResponse
+	(*DownloadArtifactRequest)(nil),  // 37: greenlight.v1.DownloadArtifactRequest
+	(*DownloadArtifactResponse)(nil), // 38: greenlight.v1.DownloadArtifactResponse
+	(*GetEvidenceKeyRequest)(nil),    // 39: greenlight.v1.GetEvidenceKeyRequest
+	(*GetEvidenceKeyResponse)(nil),   // 40: greenlight.v1.GetEvidenceKeyResponse
+	nil,                              // 41: greenlight.v1.ListRunsRequest.LabelsEntry
+	nil,                              // 42: greenlight.v1.WatchInboxRequest.LabelsEntry
+	nil,                              // 43: greenlight.v1.ForkRunRequest.LabelsEntry
+	(*RunSpec)(nil),                  // 44: greenlight.v1.RunSpec
+	(*Run)(nil),                      // 45: greenlight.v1.Run
+	(RunState)(0),                    // 46: greenlight.v1.RunState
+	(*timestamppb.Timestamp)(nil),    // 47: google.protobuf.Timestamp
+	(*Usage)(nil),                    // 48: greenlight.v1.Usage
+	(Role)(0),                        // 49: greenlight.v1.Role
+	(*Plan)(nil),                     // 50: greenlight.v1.Plan
+	(*Limits)(nil),                   // 51: greenlight.v1.Limits
+	(AutoApprove)(0),                 // 52: greenlight.v1.AutoApprove
 }
 var file_greenlight_v1_run_service_proto_depIdxs = []int32{
-	38, // 0: greenlight.v1.CreateRunRequest.spec:type_name -> greenlight.v1.RunSpec
-	6,  // 1: greenlight.v1.CreateRunRequest.upload:type_name -> greenlight.v1.Upload
-	7,  // 2: greenlight.v1.CreateRunRequest.remote:type_name -> greenlight.v1.Remote
-	39, // 3: greenlight.v1.CreateRunResponse.run:type_name -> greenlight.v1.Run
-	39, // 4: greenlight.v1.GetRunResponse.run:type_name -> greenlight.v1.Run
-	40, // 5: greenlight.v1.ListRunsRequest.states:type_name -> greenlight.v1.RunState
-	36, // 6: greenlight.v1.ListRunsRequest.labels:type_name -> greenlight.v1.ListRunsRequest.LabelsEntry
-	39, // 7: greenlight.v1.ListRunsResponse.runs:type_name -> greenlight.v1.Run
-	41, // 8: greenlight.v1.WatchRunResponse.time:type_name -> google.protobuf.Timestamp
-	39, // 9: greenlight.v1.WatchRunResponse.run:type_name -> greenlight.v1.Run
-	15, // 10: greenlight.v1.WatchRunResponse.note:type_name -> greenlight.v1.Note
-	17, // 11: greenlight.v1.WatchRunResponse.model_call:type_name -> greenlight.v1.ModelCall
-	18, // 12: greenlight.v1.WatchRunResponse.tool_use:type_name -> greenlight.v1.ToolUse
-	19, // 13: greenlight.v1.WatchRunResponse.step:type_name -> greenlight.v1.StepResult
-	16, // 14: greenlight.v1.WatchRunResponse.output:type_name -> greenlight.v1.Output
+	44, // 0: greenlight.v1.CreateRunRequest.spec:type_name -> greenlight.v1.RunSpec
+	7,  // 1: greenlight.v1.CreateRunRequest.upload:type_name -> greenlight.v1.Upload
+	8,  // 2: greenlight.v1.CreateRunRequest.remote:type_name -> greenlight.v1.Remote
+	45, // 3: greenlight.v1.CreateRunResponse.run:type_name -> greenlight.v1.Run
+	45, // 4: greenlight.v1.GetRunResponse.run:type_name -> greenlight.v1.Run
+	46, // 5: greenlight.v1.ListRunsRequest.states:type_name -> greenlight.v1.RunState
+	41, // 6: greenlight.v1.ListRunsRequest.labels:type_name -> greenlight.v1.ListRunsRequest.LabelsEntry
+	45, // 7: greenlight.v1.ListRunsResponse.runs:type_name -> greenlight.v1.Run
+	47, // 8: greenlight.v1.WatchRunResponse.time:type_name -> google.protobuf.Timestamp
+	45, // 9: greenlight.v1.WatchRunResponse.run:type_name -> greenlight.v1.Run
+	16, // 10: greenlight.v1.WatchRunResponse.note:type_name -> greenlight.v1.Note
+	18, // 11: greenlight.v1.WatchRunResponse.model_call:type_name -> greenlight.v1.ModelCall
+	19, // 12: greenlight.v1.WatchRunResponse.tool_use:type_name -> greenlight.v1.ToolUse
+	20, // 13: greenlight.v1.WatchRunResponse.step:type_name -> greenlight.v1.StepResult
+	17, // 14: greenlight.v1.WatchRunResponse.output:type_name -> greenlight.v1.Output
 	0,  // 15: greenlight.v1.Output.source:type_name -> greenlight.v1.OutputSource
-	42, // 16: greenlight.v1.ModelCall.usage:type_name -> greenlight.v1.Usage
-	43, // 17: greenlight.v1.ApproveRequest.edited_plan:type_name -> greenlight.v1.Plan
-	39, // 18: greenlight.v1.ApproveResponse.run:type_name -> greenlight.v1.Run
-	39, // 19: greenlight.v1.ReviseResponse.run:type_name -> greenlight.v1.Run
-	39, // 20: greenlight.v1.RejectResponse.run:type_name -> greenlight.v1.Run
-	39, // 21: greenlight.v1.CancelRunResponse.run:type_name -> greenlight.v1.Run
-	44, // 22: greenlight.v1.ContinueRunRequest.limits:type_name -> greenlight.v1.Limits
-	41, // 23: greenlight.v1.ContinueRunRequest.update_time:type_name -> google.protobuf.Timestamp
-	39, // 24: greenlight.v1.ContinueRunResponse.run:type_name -> greenlight.v1.Run
-	44, // 25: greenlight.v1.ForkRunRequest.limits:type_name -> greenlight.v1.Limits
-	45, // 26: greenlight.v1.ForkRunRequest.auto_approve:type_name -> greenlight.v1.AutoApprove
-	37, // 27: greenlight.v1.ForkRunRequest.labels:type_name -> greenlight.v1.ForkRunRequest.LabelsEntry
-	39, // 28: greenlight.v1.ForkRunResponse.run:type_name -> greenlight.v1.Run
-	1,  // 29: greenlight.v1.DownloadArtifactRequest.artifact:type_name -> greenlight.v1.Artifact
-	3,  // 30: greenlight.v1.RunService.UploadSource:input_type -> greenlight.v1.UploadSourceRequest
-	5,  // 31: greenlight.v1.RunService.CreateRun:input_type -> greenlight.v1.CreateRunRequest
-	9,  // 32: greenlight.v1.RunService.GetRun:input_type -> greenlight.v1.GetRunRequest
-	11, // 33: greenlight.v1.RunService.ListRuns:input_type -> greenlight.v1.ListRunsRequest
-	13, // 34: greenlight.v1.RunService.WatchRun:input_type -> greenlight.v1.WatchRunRequest
-	20, // 35: greenlight.v1.RunService.Approve:input_type -> greenlight.v1.ApproveRequest
-	22, // 36: greenlight.v1.RunService.Revise:input_type -> greenlight.v1.ReviseRequest
-	24, // 37: greenlight.v1.RunService.Reject:input_type -> greenlight.v1.RejectRequest
-	26, // 38: greenlight.v1.RunService.CancelRun:input_type -> greenlight.v1.CancelRunRequest
-	28, // 39: greenlight.v1.RunService.ContinueRun:input_type -> greenlight.v1.ContinueRunRequest
-	30, // 40: greenlight.v1.RunService.ForkRun:input_type -> greenlight.v1.ForkRunRequest
-	32, // 41: greenlight.v1.RunService.DownloadArtifact:input_type -> greenlight.v1.DownloadArtifactRequest
-	34, // 42: greenlight.v1.RunService.GetEvidenceKey:input_type -> greenlight.v1.GetEvidenceKeyRequest
-	4,  // 43: greenlight.v1.RunService.UploadSource:output_type -> greenlight.v1.UploadSourceResponse
-	8,  // 44: greenlight.v1.RunService.CreateRun:output_type -> greenlight.v1.CreateRunResponse
-	10, // 45: greenlight.v1.RunService.GetRun:output_type -> greenlight.v1.GetRunResponse
-	12, // 46: greenlight.v1.RunService.ListRuns:output_type -> greenlight.v1.ListRunsResponse
-	14, // 47: greenlight.v1.RunService.WatchRun:output_type -> greenlight.v1.WatchRunResponse
-	21, // 48: greenlight.v1.RunService.Approve:output_type -> greenlight.v1.ApproveResponse
-	23, // 49: greenlight.v1.RunService.Revise:output_type -> greenlight.v1.ReviseResponse
-	25, // 50: greenlight.v1.RunService.Reject:output_type -> greenlight.v1.RejectResponse
-	27, // 51: greenlight.v1.RunService.CancelRun:output_type -> greenlight.v1.CancelRunResponse
-	29, // 52: greenlight.v1.RunService.ContinueRun:output_type -> greenlight.v1.ContinueRunResponse
-	31, // 53: greenlight.v1.RunService.ForkRun:output_type -> greenlight.v1.ForkRunResponse
-	33, // 54: greenlight.v1.RunService.DownloadArtifact:output_type -> greenlight.v1.DownloadArtifactResponse
-	35, // 55: greenlight.v1.RunService.GetEvidenceKey:output_type -> greenlight.v1.GetEvidenceKeyResponse
-	43, // [43:56] is the sub-list for method output_type
-	30, // [30:43] is the sub-list for method input_type
-	30, // [30:30] is the sub-list for extension type_name
-	30, // [30:30] is the sub-list for extension extendee
-	0,  // [0:30] is the sub-list for field type_name
+	48, // 16: greenlight.v1.ModelCall.usage:type_name -> greenlight.v1.Usage
+	42, // 17: greenlight.v1.WatchInboxRequest.labels:type_name -> greenlight.v1.WatchInboxRequest.LabelsEntry
+	45, // 18: greenlight.v1.WatchInboxResponse.runs:type_name -> greenlight.v1.Run
+	49, // 19: greenlight.v1.WhoAmIResponse.roles:type_name -> greenlight.v1.Role
+	1,  // 20: greenlight.v1.WhoAmIResponse.credential:type_name -> greenlight.v1.Credential
+	47, // 21: greenlight.v1.WhoAmIResponse.expire_time:type_name -> google.protobuf.Timestamp
+	50, // 22: greenlight.v1.ApproveRequest.edited_plan:type_name -> greenlight.v1.Plan
+	45, // 23: greenlight.v1.ApproveResponse.run:type_name -> greenlight.v1.Run
+	45, // 24: greenlight.v1.ReviseResponse.run:type_name -> greenlight.v1.Run
+	45, // 25: greenlight.v1.RejectResponse.run:type_name -> greenlight.v1.Run
+	45, // 26: greenlight.v1.CancelRunResponse.run:type_name -> greenlight.v1.Run
+	51, // 27: greenlight.v1.ContinueRunRequest.limits:type_name -> greenlight.v1.Limits
+	47, // 28: greenlight.v1.ContinueRunRequest.update_time:type_name -> google.protobuf.Timestamp
+	45, // 29: greenlight.v1.ContinueRunResponse.run:type_name -> greenlight.v1.Run
+	51, // 30: greenlight.v1.ForkRunRequest.limits:type_name -> greenlight.v1.Limits
+	52, // 31: greenlight.v1.ForkRunRequest.auto_approve:type_name -> greenlight.v1.AutoApprove
+	43, // 32: greenlight.v1.ForkRunRequest.labels:type_name -> greenlight.v1.ForkRunRequest.LabelsEntry
+	45, // 33: greenlight.v1.ForkRunResponse.run:type_name -> greenlight.v1.Run
+	2,  // 34: greenlight.v1.DownloadArtifactRequest.artifact:type_name -> greenlight.v1.Artifact
+	4,  // 35: greenlight.v1.RunService.UploadSource:input_type -> greenlight.v1.UploadSourceRequest
+	6,  // 36: greenlight.v1.RunService.CreateRun:input_type -> greenlight.v1.CreateRunRequest
+	10, // 37: greenlight.v1.RunService.GetRun:input_type -> greenlight.v1.GetRunRequest
+	12, // 38: greenlight.v1.RunService.ListRuns:input_type -> greenlight.v1.ListRunsRequest
+	14, // 39: greenlight.v1.RunService.WatchRun:input_type -> greenlight.v1.WatchRunRequest
+	21, // 40: greenlight.v1.RunService.WatchInbox:input_type -> greenlight.v1.WatchInboxRequest
+	23, // 41: greenlight.v1.RunService.WhoAmI:input_type -> greenlight.v1.WhoAmIRequest
+	25, // 42: greenlight.v1.RunService.Approve:input_type -> greenlight.v1.ApproveRequest
+	27, // 43: greenlight.v1.RunService.Revise:input_type -> greenlight.v1.ReviseRequest
+	29, // 44: greenlight.v1.RunService.Reject:input_type -> greenlight.v1.RejectRequest
+	31, // 45: greenlight.v1.RunService.CancelRun:input_type -> greenlight.v1.CancelRunRequest
+	33, // 46: greenlight.v1.RunService.ContinueRun:input_type -> greenlight.v1.ContinueRunRequest
+	35, // 47: greenlight.v1.RunService.ForkRun:input_type -> greenlight.v1.ForkRunRequest
+	37, // 48: greenlight.v1.RunService.DownloadArtifact:input_type -> greenlight.v1.DownloadArtifactRequest
+	39, // 49: greenlight.v1.RunService.GetEvidenceKey:input_type -> greenlight.v1.GetEvidenceKeyRequest
+	5,  // 50: greenlight.v1.RunService.UploadSource:output_type -> greenlight.v1.UploadSourceResponse
+	9,  // 51: greenlight.v1.RunService.CreateRun:output_type -> greenlight.v1.CreateRunResponse
+	11, // 52: greenlight.v1.RunService.GetRun:output_type -> greenlight.v1.GetRunResponse
+	13, // 53: greenlight.v1.RunService.ListRuns:output_type -> greenlight.v1.ListRunsResponse
+	15, // 54: greenlight.v1.RunService.WatchRun:output_type -> greenlight.v1.WatchRunResponse
+	22, // 55: greenlight.v1.RunService.WatchInbox:output_type -> greenlight.v1.WatchInboxResponse
+	24, // 56: greenlight.v1.RunService.WhoAmI:output_type -> greenlight.v1.WhoAmIResponse
+	26, // 57: greenlight.v1.RunService.Approve:output_type -> greenlight.v1.ApproveResponse
+	28, // 58: greenlight.v1.RunService.Revise:output_type -> greenlight.v1.ReviseResponse
+	30, // 59: greenlight.v1.RunService.Reject:output_type -> greenlight.v1.RejectResponse
+	32, // 60: greenlight.v1.RunService.CancelRun:output_type -> greenlight.v1.CancelRunResponse
+	34, // 61: greenlight.v1.RunService.ContinueRun:output_type -> greenlight.v1.ContinueRunResponse
+	36, // 62: greenlight.v1.RunService.ForkRun:output_type -> greenlight.v1.ForkRunResponse
+	38, // 63: greenlight.v1.RunService.DownloadArtifact:output_type -> greenlight.v1.DownloadArtifactResponse
+	40, // 64: greenlight.v1.RunService.GetEvidenceKey:output_type -> greenlight.v1.GetEvidenceKeyResponse
+	50, // [50:65] is the sub-list for method output_type
+	35, // [35:50] is the sub-list for method input_type
+	35, // [35:35] is the sub-list for extension type_name
+	35, // [35:35] is the sub-list for extension extendee
+	0,  // [0:35] is the sub-list for field type_name
 }
 
 func init() { file_greenlight_v1_run_service_proto_init() }
@@ -2590,6 +2967,7 @@ func file_greenlight_v1_run_service_proto_init() {
 	if File_greenlight_v1_run_service_proto != nil {
 		return
 	}
+	file_greenlight_v1_admin_service_proto_init()
 	file_greenlight_v1_run_proto_init()
 	file_greenlight_v1_run_service_proto_msgTypes[2].OneofWrappers = []any{
 		(*CreateRunRequest_Upload)(nil),
@@ -2608,8 +2986,8 @@ func file_greenlight_v1_run_service_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_greenlight_v1_run_service_proto_rawDesc), len(file_greenlight_v1_run_service_proto_rawDesc)),
-			NumEnums:      3,
-			NumMessages:   35,
+			NumEnums:      4,
+			NumMessages:   40,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -481,7 +481,9 @@ type TestGroup struct {
 	Change TestChange             `protobuf:"varint,1,opt,name=change,proto3,enum=greenlight.v1.TestChange" json:"change,omitempty"`
 	Count  uint32                 `protobuf:"varint,2,opt,name=count,proto3" json:"count,omitempty"`
 	// The first 50.
-	Names         []string `protobuf:"bytes,3,rep,name=names,proto3" json:"names,omitempty"`
+	Names []string `protobuf:"bytes,3,rep,name=names,proto3" json:"names,omitempty"`
+	// The same tests with the cases of each taken together; the first 50. Empty in verdicts of earlier releases.
+	Families      []*TestFamily `protobuf:"bytes,60,rep,name=families,proto3" json:"families,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -537,6 +539,68 @@ func (x *TestGroup) GetNames() []string {
 	return nil
 }
 
+func (x *TestGroup) GetFamilies() []*TestFamily {
+	if x != nil {
+		return x.Families
+	}
+	return nil
+}
+
+// A TestFamily is one test, or several cases of one that takes parameters.
+type TestFamily struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The test's name, or for several cases their `TestResult.family`.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// How many of the group's tests it stands for.
+	Cases         uint32 `protobuf:"varint,2,opt,name=cases,proto3" json:"cases,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TestFamily) Reset() {
+	*x = TestFamily{}
+	mi := &file_greenlight_v1_verdict_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TestFamily) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TestFamily) ProtoMessage() {}
+
+func (x *TestFamily) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_v1_verdict_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TestFamily.ProtoReflect.Descriptor instead.
+func (*TestFamily) Descriptor() ([]byte, []int) {
+	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *TestFamily) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *TestFamily) GetCases() uint32 {
+	if x != nil {
+		return x.Cases
+	}
+	return 0
+}
+
 // A Review is a model's reading of a diff. It can add risks or send the work back, and nothing else.
 type Review struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -552,7 +616,7 @@ type Review struct {
 
 func (x *Review) Reset() {
 	*x = Review{}
-	mi := &file_greenlight_v1_verdict_proto_msgTypes[3]
+	mi := &file_greenlight_v1_verdict_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -564,7 +628,7 @@ func (x *Review) String() string {
 func (*Review) ProtoMessage() {}
 
 func (x *Review) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_verdict_proto_msgTypes[3]
+	mi := &file_greenlight_v1_verdict_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -577,7 +641,7 @@ func (x *Review) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Review.ProtoReflect.Descriptor instead.
 func (*Review) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{3}
+	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Review) GetApprove() bool {
@@ -629,7 +693,7 @@ type CheckRun struct {
 
 func (x *CheckRun) Reset() {
 	*x = CheckRun{}
-	mi := &file_greenlight_v1_verdict_proto_msgTypes[4]
+	mi := &file_greenlight_v1_verdict_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -641,7 +705,7 @@ func (x *CheckRun) String() string {
 func (*CheckRun) ProtoMessage() {}
 
 func (x *CheckRun) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_verdict_proto_msgTypes[4]
+	mi := &file_greenlight_v1_verdict_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -654,7 +718,7 @@ func (x *CheckRun) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckRun.ProtoReflect.Descriptor instead.
 func (*CheckRun) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{4}
+	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *CheckRun) GetTree() string {
@@ -740,7 +804,7 @@ type ImageDigest struct {
 
 func (x *ImageDigest) Reset() {
 	*x = ImageDigest{}
-	mi := &file_greenlight_v1_verdict_proto_msgTypes[5]
+	mi := &file_greenlight_v1_verdict_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -752,7 +816,7 @@ func (x *ImageDigest) String() string {
 func (*ImageDigest) ProtoMessage() {}
 
 func (x *ImageDigest) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_verdict_proto_msgTypes[5]
+	mi := &file_greenlight_v1_verdict_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -765,7 +829,7 @@ func (x *ImageDigest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImageDigest.ProtoReflect.Descriptor instead.
 func (*ImageDigest) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{5}
+	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ImageDigest) GetId() string {
@@ -814,7 +878,7 @@ type CheckResult struct {
 
 func (x *CheckResult) Reset() {
 	*x = CheckResult{}
-	mi := &file_greenlight_v1_verdict_proto_msgTypes[6]
+	mi := &file_greenlight_v1_verdict_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -826,7 +890,7 @@ func (x *CheckResult) String() string {
 func (*CheckResult) ProtoMessage() {}
 
 func (x *CheckResult) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_verdict_proto_msgTypes[6]
+	mi := &file_greenlight_v1_verdict_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -839,7 +903,7 @@ func (x *CheckResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckResult.ProtoReflect.Descriptor instead.
 func (*CheckResult) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{6}
+	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *CheckResult) GetCommand() string {
@@ -962,7 +1026,7 @@ type FailedPart struct {
 
 func (x *FailedPart) Reset() {
 	*x = FailedPart{}
-	mi := &file_greenlight_v1_verdict_proto_msgTypes[7]
+	mi := &file_greenlight_v1_verdict_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -974,7 +1038,7 @@ func (x *FailedPart) String() string {
 func (*FailedPart) ProtoMessage() {}
 
 func (x *FailedPart) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_verdict_proto_msgTypes[7]
+	mi := &file_greenlight_v1_verdict_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -987,7 +1051,7 @@ func (x *FailedPart) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FailedPart.ProtoReflect.Descriptor instead.
 func (*FailedPart) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{7}
+	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *FailedPart) GetCommand() string {
@@ -1022,7 +1086,7 @@ type Failure struct {
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_greenlight_v1_verdict_proto_msgTypes[8]
+	mi := &file_greenlight_v1_verdict_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1034,7 +1098,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_verdict_proto_msgTypes[8]
+	mi := &file_greenlight_v1_verdict_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1047,7 +1111,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{8}
+	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Failure) GetName() string {
@@ -1084,11 +1148,16 @@ const file_greenlight_v1_verdict_proto_rawDesc = "" +
 	"\x05check\x18\x01 \x01(\rR\x05check\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x121\n" +
 	"\x06status\x18\x03 \x01(\x0e2\x19.greenlight.v1.TestStatusR\x06status\x12\x16\n" +
-	"\x06family\x18\x04 \x01(\tR\x06family\"j\n" +
+	"\x06family\x18\x04 \x01(\tR\x06family\"\xa1\x01\n" +
 	"\tTestGroup\x121\n" +
 	"\x06change\x18\x01 \x01(\x0e2\x19.greenlight.v1.TestChangeR\x06change\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\rR\x05count\x12\x14\n" +
-	"\x05names\x18\x03 \x03(\tR\x05names\"^\n" +
+	"\x05names\x18\x03 \x03(\tR\x05names\x125\n" +
+	"\bfamilies\x18< \x03(\v2\x19.greenlight.v1.TestFamilyR\bfamilies\"6\n" +
+	"\n" +
+	"TestFamily\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
+	"\x05cases\x18\x02 \x01(\rR\x05cases\"^\n" +
 	"\x06Review\x12\x18\n" +
 	"\aapprove\x18\x01 \x01(\bR\aapprove\x12\x1a\n" +
 	"\bfindings\x18\x02 \x03(\tR\bfindings\x12\x1e\n" +
@@ -1186,7 +1255,7 @@ func file_greenlight_v1_verdict_proto_rawDescGZIP() []byte {
 }
 
 var file_greenlight_v1_verdict_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_greenlight_v1_verdict_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_greenlight_v1_verdict_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_greenlight_v1_verdict_proto_goTypes = []any{
 	(TestStatus)(0),             // 0: greenlight.v1.TestStatus
 	(Outcome)(0),                // 1: greenlight.v1.Outcome
@@ -1195,39 +1264,41 @@ var file_greenlight_v1_verdict_proto_goTypes = []any{
 	(*Verdict)(nil),             // 4: greenlight.v1.Verdict
 	(*TestResult)(nil),          // 5: greenlight.v1.TestResult
 	(*TestGroup)(nil),           // 6: greenlight.v1.TestGroup
-	(*Review)(nil),              // 7: greenlight.v1.Review
-	(*CheckRun)(nil),            // 8: greenlight.v1.CheckRun
-	(*ImageDigest)(nil),         // 9: greenlight.v1.ImageDigest
-	(*CheckResult)(nil),         // 10: greenlight.v1.CheckResult
-	(*FailedPart)(nil),          // 11: greenlight.v1.FailedPart
-	(*Failure)(nil),             // 12: greenlight.v1.Failure
-	(*Blob)(nil),                // 13: greenlight.v1.Blob
-	(*durationpb.Duration)(nil), // 14: google.protobuf.Duration
+	(*TestFamily)(nil),          // 7: greenlight.v1.TestFamily
+	(*Review)(nil),              // 8: greenlight.v1.Review
+	(*CheckRun)(nil),            // 9: greenlight.v1.CheckRun
+	(*ImageDigest)(nil),         // 10: greenlight.v1.ImageDigest
+	(*CheckResult)(nil),         // 11: greenlight.v1.CheckResult
+	(*FailedPart)(nil),          // 12: greenlight.v1.FailedPart
+	(*Failure)(nil),             // 13: greenlight.v1.Failure
+	(*Blob)(nil),                // 14: greenlight.v1.Blob
+	(*durationpb.Duration)(nil), // 15: google.protobuf.Duration
 }
 var file_greenlight_v1_verdict_proto_depIdxs = []int32{
 	1,  // 0: greenlight.v1.Verdict.outcome:type_name -> greenlight.v1.Outcome
-	8,  // 1: greenlight.v1.Verdict.checks:type_name -> greenlight.v1.CheckRun
+	9,  // 1: greenlight.v1.Verdict.checks:type_name -> greenlight.v1.CheckRun
 	6,  // 2: greenlight.v1.Verdict.tests:type_name -> greenlight.v1.TestGroup
-	8,  // 3: greenlight.v1.Verdict.restored:type_name -> greenlight.v1.CheckRun
-	7,  // 4: greenlight.v1.Verdict.review:type_name -> greenlight.v1.Review
-	13, // 5: greenlight.v1.Verdict.test_results:type_name -> greenlight.v1.Blob
+	9,  // 3: greenlight.v1.Verdict.restored:type_name -> greenlight.v1.CheckRun
+	8,  // 4: greenlight.v1.Verdict.review:type_name -> greenlight.v1.Review
+	14, // 5: greenlight.v1.Verdict.test_results:type_name -> greenlight.v1.Blob
 	0,  // 6: greenlight.v1.TestResult.status:type_name -> greenlight.v1.TestStatus
 	2,  // 7: greenlight.v1.TestGroup.change:type_name -> greenlight.v1.TestChange
-	10, // 8: greenlight.v1.CheckRun.results:type_name -> greenlight.v1.CheckResult
-	3,  // 9: greenlight.v1.CheckRun.purpose:type_name -> greenlight.v1.Purpose
-	9,  // 10: greenlight.v1.CheckRun.base_image:type_name -> greenlight.v1.ImageDigest
-	9,  // 11: greenlight.v1.CheckRun.service_images:type_name -> greenlight.v1.ImageDigest
-	14, // 12: greenlight.v1.CheckResult.duration:type_name -> google.protobuf.Duration
-	13, // 13: greenlight.v1.CheckResult.log:type_name -> greenlight.v1.Blob
-	13, // 14: greenlight.v1.CheckResult.junit:type_name -> greenlight.v1.Blob
-	12, // 15: greenlight.v1.CheckResult.failures:type_name -> greenlight.v1.Failure
-	11, // 16: greenlight.v1.CheckResult.failed_parts:type_name -> greenlight.v1.FailedPart
-	11, // 17: greenlight.v1.CheckResult.doubtful_parts:type_name -> greenlight.v1.FailedPart
-	18, // [18:18] is the sub-list for method output_type
-	18, // [18:18] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	7,  // 8: greenlight.v1.TestGroup.families:type_name -> greenlight.v1.TestFamily
+	11, // 9: greenlight.v1.CheckRun.results:type_name -> greenlight.v1.CheckResult
+	3,  // 10: greenlight.v1.CheckRun.purpose:type_name -> greenlight.v1.Purpose
+	10, // 11: greenlight.v1.CheckRun.base_image:type_name -> greenlight.v1.ImageDigest
+	10, // 12: greenlight.v1.CheckRun.service_images:type_name -> greenlight.v1.ImageDigest
+	15, // 13: greenlight.v1.CheckResult.duration:type_name -> google.protobuf.Duration
+	14, // 14: greenlight.v1.CheckResult.log:type_name -> greenlight.v1.Blob
+	14, // 15: greenlight.v1.CheckResult.junit:type_name -> greenlight.v1.Blob
+	13, // 16: greenlight.v1.CheckResult.failures:type_name -> greenlight.v1.Failure
+	12, // 17: greenlight.v1.CheckResult.failed_parts:type_name -> greenlight.v1.FailedPart
+	12, // 18: greenlight.v1.CheckResult.doubtful_parts:type_name -> greenlight.v1.FailedPart
+	19, // [19:19] is the sub-list for method output_type
+	19, // [19:19] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_greenlight_v1_verdict_proto_init() }
@@ -1242,7 +1313,7 @@ func file_greenlight_v1_verdict_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_greenlight_v1_verdict_proto_rawDesc), len(file_greenlight_v1_verdict_proto_rawDesc)),
 			NumEnums:      4,
-			NumMessages:   9,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -31,7 +31,9 @@ type Caller struct {
 	Roles       []pb.Role
 	// Operator is above tenants and roles.
 	Operator bool
-	// TokenID is set for a stored token, and Expiry for an OIDC token. By them, work that starts later ends with the token.
+	// Credential is what they showed.
+	Credential pb.Credential
+	// TokenID is set for a stored token, and Expiry for any token that ends. By them, work that starts later ends with the token.
 	TokenID string
 	Expiry  time.Time
 }
@@ -96,15 +98,16 @@ func unauthenticated(format string, args ...any) error {
 func (a Authenticator) Identify(ctx context.Context) (Caller, error) {
 	from, known := peer.FromContext(ctx)
 	if known && from.LocalAddr.Network() == "unix" {
-		return operator(ctx, "socket"), nil
+		return operator(ctx, pb.Credential_CREDENTIAL_SOCKET), nil
 	}
 	given, _ := auth.AuthFromMD(ctx, "bearer")
 	given = strings.TrimSpace(given)
 	switch {
 	case given == "":
-		return Caller{}, unauthenticated("the gateway needs a token: set GREENLIGHT_TOKEN, or send `authorization: Bearer <token>`")
+		return Caller{}, unauthenticated("the gateway needs a token: set GREENLIGHT_TOKEN, or send `authorization: Bearer <token>`. " +
+			"An admin makes one with `greenlight token create`.")
 	case subtle.ConstantTimeCompare([]byte(given), []byte(a.OperatorToken)) == 1:
-		return operator(ctx, "operator token"), nil
+		return operator(ctx, pb.Credential_CREDENTIAL_OPERATOR_TOKEN), nil
 	case a.Issuer != nil && strings.Count(given, ".") == 2:
 		return a.Issuer.verify(ctx, given)
 	}
@@ -113,9 +116,10 @@ func (a Authenticator) Identify(ctx context.Context) (Caller, error) {
 
 var userName = regexp.MustCompile(`^[\w.+-][\w.+@-]{0,99}$`)
 
-// operator is the caller who came in by a method, such as "socket".
-func operator(ctx context.Context, method string) Caller {
-	caller := Caller{Name: runs.Operator, Actor: method, Tenant: DefaultTenant, Operator: true}
+// operator is the caller who came in by the socket, or with the operator's token.
+func operator(ctx context.Context, credential pb.Credential) Caller {
+	method := runs.Words(credential, "CREDENTIAL_")
+	caller := Caller{Name: runs.Operator, Actor: method, Tenant: DefaultTenant, Operator: true, Credential: credential}
 	names := metadata.ValueFromIncomingContext(ctx, "greenlight-user")
 	if len(names) > 0 && userName.MatchString(names[0]) {
 		caller.Actor = names[0] + " via " + method

@@ -48,7 +48,9 @@ var (
 
 const maxNameBytes = 255
 
-func refusedToken(err error) error { return unauthenticated("the OIDC token is refused: %.300v", err) }
+func refusedToken(err error) error {
+	return unauthenticated("the OIDC token is refused: %.300v. Sign in again for a new one, and try it with `greenlight whoami`.", err)
+}
 
 func (i *Issuer) verify(ctx context.Context, raw string) (Caller, error) {
 	verifier, err := i.discover(ctx)
@@ -64,8 +66,12 @@ func (i *Issuer) verify(ctx context.Context, raw string) (Caller, error) {
 		return Caller{}, refusedToken(err)
 	}
 	caller, err := i.callerIn(claims)
-	caller.Expiry = token.Expiry
-	return caller, err
+	if err != nil {
+		const advice = "%s. Ask whoever runs the identity provider, or an admin for a token from `greenlight token create`."
+		return Caller{}, unauthenticated(advice, status.Convert(err).Message())
+	}
+	caller.Credential, caller.Expiry = pb.Credential_CREDENTIAL_OIDC, token.Expiry
+	return caller, nil
 }
 
 func (i *Issuer) callerIn(claims map[string]any) (Caller, error) {

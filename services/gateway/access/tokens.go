@@ -85,13 +85,19 @@ func (t Tokens) verify(ctx context.Context, secret string) (Caller, error) {
 	token := stored.GetToken()
 	end := token.GetExpireTime()
 	if end != nil && !time.Now().Before(end.AsTime()) {
-		return Caller{}, unauthenticated("the token expired at %s", end.AsTime().Format(time.RFC3339))
+		return Caller{}, unauthenticated("the token expired at %s; an admin makes a new one with `greenlight token create %s`",
+			end.AsTime().Format(time.RFC3339), token.GetName())
 	}
-	return Caller{
-		Name:    token.GetName(),
-		Actor:   token.GetName() + " via token " + token.GetId(),
-		Tenant:  token.GetTenant(),
-		Roles:   token.GetRoles(),
-		TokenID: token.GetId(),
-	}, nil
+	caller := Caller{
+		Name:       token.GetName(),
+		Actor:      token.GetName() + " via token " + token.GetId(),
+		Tenant:     token.GetTenant(),
+		Roles:      token.GetRoles(),
+		Credential: pb.Credential_CREDENTIAL_TOKEN,
+		TokenID:    token.GetId(),
+	}
+	if end != nil {
+		caller.Expiry = end.AsTime()
+	}
+	return caller, nil
 }

@@ -50,7 +50,8 @@ func (c *Client) Find(ctx context.Context, name string) (*pb.Run, error) {
 			return nil, missing
 		}
 		if len(matches) > 1 {
-			return nil, fmt.Errorf("%q starts both %s and %s; give more of the id", name, matches[0].GetId(), matches[1].GetId())
+			return nil, fmt.Errorf("%q starts both %s and %s; give more of the id, as `greenlight list` shows it",
+				name, matches[0].GetId(), matches[1].GetId())
 		}
 		id = matches[0].GetId()
 	}

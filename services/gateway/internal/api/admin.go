@@ -32,7 +32,8 @@ func (t Tokens) CreateToken(ctx context.Context, request *pb.CreateTokenRequest)
 		Creator:    caller.Actor,
 	}
 	if !caller.Sees(token.GetTenant()) {
-		return nil, refusal.New(pb.ErrorReason_ERROR_REASON_ROLE, "only the operator makes tokens for another tenant")
+		return nil, refusal.New(pb.ErrorReason_ERROR_REASON_ROLE,
+			"only the operator makes tokens for another tenant; ask them, or use `greenlight token create` without --tenant")
 	}
 	lifetime := request.GetLifetime().AsDuration()
 	if lifetime > 0 {

@@ -35,6 +35,7 @@ func (d Decisions) Approve(ctx context.Context, request *pb.ApproveRequest) (*pb
 	run, err := d.answer(ctx, request.GetRunId(), machine.Answer{
 		ApprovalID: request.GetApprovalId(),
 		Answer:     pb.Answer_ANSWER_APPROVE,
+		Comment:    request.GetMessage(),
 		Edited:     request.GetEditedPlan(),
 	})
 	return &pb.ApproveResponse{Run: run}, err
@@ -79,7 +80,7 @@ func (d Decisions) Reject(ctx context.Context, request *pb.RejectRequest) (*pb.R
 
 func (d Decisions) answer(ctx context.Context, id string, answer machine.Answer) (*pb.Run, error) {
 	answer.Actor = access.CallerOf(ctx).Actor
-	run, err := d.Runs.Apply(ctx, id, answer)
+	run, err := d.Runs.Apply(ctx, id, onBehalf(ctx, answer))
 	if err != nil {
 		return nil, err
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"path"
 
 	"buf.build/go/protovalidate"
 	"google.golang.org/grpc/codes"
@@ -13,7 +12,6 @@ import (
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/services/gateway/access"
-	"github.com/greenlight/greenlight/services/gateway/internal/refusal"
 	"github.com/greenlight/greenlight/services/gateway/internal/store"
 )
 
@@ -39,18 +37,13 @@ func (g Guard) authorize(ctx context.Context, method string) (access.Caller, err
 	mayOnOwnRun := needed.orOwnRun && caller.Has(pb.Role_ROLE_SUBMITTER)
 	switch {
 	case needed.role == pb.Role_ROLE_UNSPECIFIED:
-		return caller, refusal.New(pb.ErrorReason_ERROR_REASON_ROLE, "%s is for the operator alone", path.Base(method))
-	case !caller.Has(needed.role) && !mayOnOwnRun:
+		return caller, operatorOnly(method)
+	case !caller.Has(needed.role) && !mayOnOwnRun && !needed.anyone:
 		return caller, lacksRole(caller, method)
 	case needed.unmetered:
 		return caller, nil
 	}
 	return caller, g.Rates.CheckRate(caller.Tenant)
-}
-
-func lacksRole(caller access.Caller, method string) error {
-	return refusal.New(pb.ErrorReason_ERROR_REASON_ROLE, "%s needs the role %s, which %s lacks",
-		path.Base(method), access.RoleName(rules[method].role), caller.Actor)
 }
 
 // checkRequest holds a request to its fields' rules and, if it names a run, to whose that is.
@@ -96,7 +89,7 @@ func (g Guard) checkRun(ctx context.Context, method, id string) error {
 	case !caller.Has(needed.role) && !caller.Submitted(run):
 		return lacksRole(caller, method)
 	case needsAnotherPerson && caller.Submitted(run):
-		return refusal.New(pb.ErrorReason_ERROR_REASON_OWN_RUN, "on this server nobody approves their own run; ask another approver")
+		return ownRun(id)
 	}
 	return nil
 }

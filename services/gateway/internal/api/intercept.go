@@ -98,7 +98,8 @@ func asStatus(ctx context.Context, err error) error {
 	_, wrongState := errors.AsType[*machine.StateError](err)
 	switch {
 	case bus.Full(err):
-		return refusal.New(pb.ErrorReason_ERROR_REASON_STORAGE_FULL, "a disk of the server is full: %s", given.Message())
+		const text = "a disk of the server is full: %s. Try again when the operator has made room, as with `greenlight clean`."
+		return refusal.New(pb.ErrorReason_ERROR_REASON_STORAGE_FULL, text, given.Message())
 	case ctx.Err() != nil: // whatever failed, failed because of this
 		return status.FromContextError(ctx.Err()).Err()
 	case hasCode:
@@ -106,7 +107,7 @@ func asStatus(ctx context.Context, err error) error {
 	case wrongState || errors.Is(err, bus.ErrNewerFormat):
 		return status.Error(codes.FailedPrecondition, err.Error())
 	case err == store.ErrNotFound: //nolint:errorlint // a missing blob wraps it, and is no missing run
-		return status.Error(codes.NotFound, "there is no run with that id")
+		return status.Error(codes.NotFound, "there is no run with that id; `greenlight list` shows those that you can see")
 	}
 	return status.Error(codes.Unavailable, err.Error())
 }

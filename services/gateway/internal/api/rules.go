@@ -9,6 +9,8 @@ import (
 // A rule says who may make a call. The zero rule, which every call that is not listed has, is for the operator alone.
 type rule struct {
 	role pb.Role
+	// anyone who has shown who they are may make it, even with no role.
+	anyone bool
 	// orOwnRun lets a submitter make it too, on their own run.
 	orOwnRun bool
 	// approves marks a call that --no-self-approval keeps from the run's own submitter.
@@ -19,6 +21,8 @@ type rule struct {
 
 var rules = map[string]rule{
 	pb.RunService_GetRun_FullMethodName:           {role: pb.Role_ROLE_VIEWER},
+	pb.RunService_WhoAmI_FullMethodName:           {role: pb.Role_ROLE_VIEWER, anyone: true},
+	pb.RunService_WatchInbox_FullMethodName:       {role: pb.Role_ROLE_VIEWER},
 	pb.RunService_ListRuns_FullMethodName:         {role: pb.Role_ROLE_VIEWER},
 	pb.RunService_WatchRun_FullMethodName:         {role: pb.Role_ROLE_VIEWER},
 	pb.RunService_DownloadArtifact_FullMethodName: {role: pb.Role_ROLE_VIEWER},
@@ -27,7 +31,7 @@ var rules = map[string]rule{
 	pb.RunService_UploadSource_FullMethodName:     {role: pb.Role_ROLE_SUBMITTER},
 	pb.RunService_CreateRun_FullMethodName:        {role: pb.Role_ROLE_SUBMITTER},
 	pb.RunService_Approve_FullMethodName:          {role: pb.Role_ROLE_APPROVER, approves: true},
-	pb.RunService_Revise_FullMethodName:           {role: pb.Role_ROLE_APPROVER},
+	pb.RunService_Revise_FullMethodName:           {role: pb.Role_ROLE_APPROVER, orOwnRun: true},
 	pb.RunService_Reject_FullMethodName:           {role: pb.Role_ROLE_APPROVER},
 	pb.RunService_CancelRun_FullMethodName:        {role: pb.Role_ROLE_APPROVER, orOwnRun: true},
 	pb.RunService_ContinueRun_FullMethodName:      {role: pb.Role_ROLE_APPROVER, orOwnRun: true},

@@ -42,6 +42,8 @@ type RunService struct {
 	Creation
 	Reading
 	Watching
+	Inbox
+	Identity
 	Decisions
 	Uploads
 	Downloads

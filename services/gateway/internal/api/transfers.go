@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/report"
 	"github.com/greenlight/greenlight/services/gateway/access"
 	"github.com/greenlight/greenlight/services/gateway/internal/refusal"
 )
@@ -84,13 +85,19 @@ func (d Downloads) DownloadArtifact(request *pb.DownloadArtifactRequest, stream 
 	case pb.Artifact_ARTIFACT_BUNDLE:
 		blob = record.GetRun().GetDelivery().GetBundle()
 		if blob == nil {
-			return refusal.Precondition("run %s has delivered no branch", id)
+			return refusal.Precondition("the run has delivered no branch. %s", report.NextStep(record.GetRun()))
 		}
+	case pb.Artifact_ARTIFACT_INTERDIFF:
+		since := record.GetRun().GetDiff().GetSinceLast()
+		if since == nil {
+			return refusal.Precondition("run %s has no earlier diff to compare with; `greenlight diff %[1]s` gives the whole", id)
+		}
+		blob = since.GetPatch()
 	default:
 		blob = record.GetRun().GetDiff().GetPatch() // nil, so empty, when nothing differs
 	}
 	if request.GetSha256() != "" && request.GetSha256() != blob.GetSha256() {
-		return refusal.Precondition("run %s has changed since it was read; read it again", id)
+		return refusal.Precondition("run %s has changed since it was read; read it again with `greenlight show %[1]s`", id)
 	}
 	return d.Blobs.Get(ctx, blob, w)
 }

@@ -10,6 +10,7 @@ import (
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/evidence"
+	"github.com/greenlight/greenlight/internal/report"
 	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/internal/tree"
 	"github.com/greenlight/greenlight/services/gateway/internal/delivery"
@@ -44,6 +45,9 @@ func (e Evidence) Write(ctx context.Context, record *pb.Record, w io.Writer) err
 	return err
 }
 
+// unsignedRecord ends a format whose first operand is a run's id.
+const unsignedRecord = "; `greenlight show %[1]s --html` writes a record that is not signed"
+
 // checkAttestable keeps the key from work that failed or that nobody approved, so that a good signature never stands on such.
 func checkAttestable(run *pb.Run) error {
 	var why string
@@ -57,7 +61,7 @@ func checkAttestable(run *pb.Run) error {
 	default:
 		why = "its diff has not been approved and delivered yet"
 	}
-	return refusal.Precondition("run %s has no evidence: %s", run.GetId(), why)
+	return refusal.Precondition("the run has no evidence: %s. %s", why, report.NextStep(run))
 }
 
 // attest holds the whole file in memory, so takes its turn among the tenant's transfers.
@@ -82,7 +86,8 @@ func (e Evidence) attest(ctx context.Context, run *pb.Run) ([]byte, error) {
 	}
 	file, err := evidence.Sign(ctx, attested, key)
 	if len(file) > evidence.MaxFile {
-		return nil, refusal.Precondition("the evidence of run %s is over the limit of %d MiB", run.GetId(), evidence.MaxFile>>20)
+		return nil, refusal.Precondition("the evidence of run %s is over the limit of %d MiB"+unsignedRecord,
+			run.GetId(), evidence.MaxFile>>20)
 	}
 	return file, err
 }
@@ -119,7 +124,7 @@ type codeBuffer struct {
 
 func (b *codeBuffer) Write(part []byte) (int, error) {
 	if len(b.data)+len(part) > evidence.MaxCode {
-		const text = "the patch and the uncommitted work of run %s are over the limit of %d MiB for evidence"
+		const text = "the patch and the uncommitted work of run %s are over the limit of %d MiB for evidence" + unsignedRecord
 		b.tooLarge = refusal.Precondition(text, b.runID, evidence.MaxCode>>20)
 		return 0, b.tooLarge
 	}

@@ -54,11 +54,13 @@ func derive(run *pb.Run, from *pb.Record, request *pb.ForkRunRequest) error {
 	message := strings.TrimSpace(request.GetMessage())
 	afterLastStep := int(request.GetStep()) == len(runs.Plan(parent).GetSteps())
 	if afterLastStep && message == "" {
-		return refusal.Invalidf("step %d is the last, so a fork needs a message that says what is left to do", request.GetStep())
+		return refusal.Invalidf("step %d is the last, so a fork needs a message that says what is left to do: "+
+			"`greenlight fork %s --step %[1]d -m TEXT`", request.GetStep(), parent.GetId())
 	}
 	// The source and the baseline are stored for the tenant, and the operator can see the runs of all.
 	if parent.GetTenant() != run.GetTenant() {
-		return refusal.Invalidf("run %s can be forked only with a token of its tenant, %s", parent.GetId(), parent.GetTenant())
+		return refusal.Invalidf("run %s can be forked only with a token of its tenant, %s; "+
+			"make one with `greenlight token create NAME --role submitter --tenant %[2]s`", parent.GetId(), parent.GetTenant())
 	}
 	run.Spec = forkSpec(from, request)
 	run.Source = parent.GetSource()

@@ -9,6 +9,7 @@ import (
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/prose"
+	"github.com/greenlight/greenlight/internal/report"
 	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/services/gateway/internal/refusal"
 	"github.com/greenlight/greenlight/services/gateway/internal/store"
@@ -57,8 +58,9 @@ func findStep(ctx context.Context, history History, id string, plan, step uint32
 	carriedOut := runs.Plan(at.record.GetRun())
 	steps := carriedOut.GetSteps()
 	if at.entries == nil || int(step) > len(steps) { // only a broken worker reports a step that the plan lacks
-		return moment{}, refusal.Precondition("run %s has finished %s of plan %d, so there is no step %d to fork after",
-			id, prose.Count(len(finished), "step"), carriedOut.GetNumber(), step)
+		return moment{}, refusal.Precondition("run %s has finished %s of plan %d, so there is no step %d to fork after; "+
+			"the latest is `greenlight fork %[1]s --plan %[3]d --step %[5]d`",
+			id, prose.Count(len(finished), "step"), carriedOut.GetNumber(), step, min(len(finished), len(steps)))
 	}
 	for i, result := range finished {
 		steps[i].Result = result.GetSummary()
@@ -102,11 +104,11 @@ func executions(ctx context.Context, history History, id string, plan uint32, an
 	}
 	run := newest.GetRun()
 	if run.GetSpec().GetKind() != pb.RunKind_RUN_KIND_CHANGE {
-		return nil, refusal.Precondition("run %s changes no code, so it cannot be forked", id)
+		return nil, refusal.Precondition("run %s changes no code, so it cannot be forked; start a change with `greenlight run`", id)
 	}
 	plan = cmp.Or(plan, lastApprovedPlan(run))
 	if plan == 0 {
-		return nil, refusal.Precondition("run %s has no approved plan to fork", id)
+		return nil, refusal.Precondition("the run has no approved plan to fork. %s", report.NextStep(run))
 	}
 	chosen := chosenAttempt(run, plan)
 
@@ -129,7 +131,8 @@ func executions(ctx context.Context, history History, id string, plan uint32, an
 		}
 	}
 	if len(records) == 0 {
-		return nil, refusal.Precondition("run %s has not carried out plan %d, or has chosen no attempt at it", id, plan)
+		return nil, refusal.Precondition(
+			"run %s has not carried out plan %d, or has chosen no attempt at it; `greenlight show %[1]s` lists its plans", id, plan)
 	}
 	return records, nil
 }

@@ -66,7 +66,7 @@ func (t *transition) raise(given, caps *pb.Limits) error {
 		renew("cost", &limits.MaxCost, given.GetMaxCost(), used.GetCost(), cmp.Or(first.GetMaxCost(), DefaultCost)),
 		renew("time", &maxTime, given.GetMaxTime().AsDuration(), used.GetDuration().AsDuration(), first.GetMaxTime().AsDuration()))
 	if err != nil {
-		return t.refuse(err.Error())
+		return t.refuseWith("%[2]v. Use `greenlight continue %[1]s` with a higher total, or with none to renew the first allowance.", err)
 	}
 	limits.MaxTime = durationpb.New(maxTime)
 	if given.GetCommandTimeout().AsDuration() > 0 {
@@ -80,7 +80,8 @@ func (t *transition) raise(given, caps *pb.Limits) error {
 	}
 	Cap(limits, caps)
 	if !slices.Contains(unbudgeted, t.GetPaused().GetKind()) && (plans >= limits.GetMaxPlans() || !hasBudget(t.Run)) {
-		return t.refuse("it has used all that the operator's --cap allows; `greenlight diff` gives its work")
+		return t.refuseWith("run %s has used all that the operator's --cap allows. " +
+			"Take its work with `greenlight diff %[1]s`, and end it with `greenlight cancel %[1]s`.")
 	}
 	return nil
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -14,6 +13,7 @@ import (
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/bus"
+	"github.com/greenlight/greenlight/internal/report"
 	"github.com/greenlight/greenlight/internal/runs"
 )
 
@@ -53,6 +53,7 @@ func Decide(record *pb.Record, in Input, now time.Time) (*pb.Record, error) {
 		return nil, err
 	}
 	t.Run.UpdateTime = t.now
+	t.noteShownDiff(record.GetRun())
 	if runs.Final(t.Run) && len(t.GetCancelled()) == 0 && t.GetRetention().AsDuration() > 0 {
 		t.Run.RemoveTime = timestamppb.New(now.Add(t.GetRetention().AsDuration()))
 	}
@@ -192,8 +193,12 @@ func (t *transition) fail(cause pb.Cause, reason string) {
 	t.Run.Cause = cause
 }
 
-// refuse explains an input that the state does not allow.
+// refuse explains an input that the state does not allow, and adds the step that it does allow.
 func (t *transition) refuse(why string) error {
-	state := strings.TrimPrefix(t.Run.GetState().String(), "RUN_STATE_")
-	return &StateError{fmt.Sprintf("run %s is in state %s: %s", t.Run.GetId(), state, why)}
+	return &StateError{why + ". " + report.NextStep(t.Run)}
+}
+
+// refuseWith is refuse for a cause that has a remedy of its own. The text is a format, whose first operand is the run's id.
+func (t *transition) refuseWith(text string, operands ...any) error {
+	return &StateError{fmt.Sprintf(text, append([]any{t.Run.GetId()}, operands...)...)}
 }

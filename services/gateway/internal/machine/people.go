@@ -29,20 +29,22 @@ func (in Answer) apply(t *transition) error {
 		if in.repeats(t.Run, earlier) {
 			return errNoChange
 		}
-		return t.refuse(fmt.Sprintf("approval %s was already answered with %s", in.ApprovalID, runs.Word(earlier.GetAnswer(), "ANSWER_")))
+		return t.refuse(alreadyAnswered(earlier))
 	}
 	pending := t.Run.GetApproval()
 	switch {
 	case pending == nil:
 		return t.refuse("nothing waits for approval")
 	case pending.GetId() != in.ApprovalID:
-		return t.refuse(fmt.Sprintf("%.40q is not the approval that waits; read the run again", in.ApprovalID))
+		return t.refuse(fmt.Sprintf("%.40q is not the approval that waits", in.ApprovalID))
 	case t.expired():
-		return t.refuse("the approval has expired")
+		return t.refuseWith("the approval has expired, so run %s ends as rejected. Start another with `greenlight run`.")
 	case in.Edited != nil && (pending.GetGate() != pb.Gate_GATE_PLAN || !acceptable(t.Run, in.Edited)):
 		return t.refuse("no plan waits that could be replaced by this one")
 	case in.Edited != nil && runs.Inherits(t.Record):
-		return t.refuse("a plan that has been begun cannot be edited; revise it, or fork at step 0")
+		return t.refuseWith("a plan that has been begun cannot be edited. "+
+			"Ask for another with `greenlight revise %s -m TEXT`, or start it afresh with `greenlight fork %s --step 0`.",
+			t.Run.GetFork().GetRunId())
 	case in.Edited != nil:
 		plan := proposal(in.Edited, runs.Plan(t.Run).GetNumber())
 		edited := digest(plan)
@@ -124,7 +126,7 @@ func (in Cancel) apply(t *transition) error {
 	case t.Run.GetState() == pb.RunState_RUN_STATE_CANCELLED:
 		return errNoChange
 	case runs.Final(t.Run):
-		return t.refuse("it has already ended")
+		return t.refuse("a run that has already ended cannot be cancelled")
 	}
 	t.Cancelled = runs.Jobs(t.Record)
 	t.keepBestWork()
@@ -152,9 +154,10 @@ func (in Continue) apply(t *transition) error {
 	case t.Run.GetState() != pb.RunState_RUN_STATE_NEEDS_ATTENTION:
 		return t.refuse("only a run that needs attention can be continued")
 	case in.Seen != nil && !proto.Equal(in.Seen, t.Run.GetUpdateTime()):
-		return t.refuse("it has changed since it was read; read it again")
+		return t.refuse("the run has changed since it was read")
 	case in.Limits.GetMaxCost() > 0 && len(t.Run.GetSpec().GetPrices()) < len(runs.Models(t.Run.GetSpec())):
-		return t.refuse("its model has no price, so it can have no cost limit")
+		return t.refuseWith("the run's model has no price, so it can have no cost limit. " +
+			"Use `greenlight continue %s` with --max-tokens in place of --max-cost.")
 	}
 	if err := t.raise(in.Limits, in.Caps); err != nil {
 		return err

@@ -101,7 +101,8 @@ func (k *Keeper) CheckUpload(size uint64) error {
 	if size <= limit {
 		return nil
 	}
-	const text = "the source, with its recent history, is over the limit of %s"
+	const text = "the source, with its recent history, is over the limit of %s; " +
+		"leave large uncommitted files out with `greenlight run --ref HEAD`, or ask the operator to raise --max-upload"
 	return refusal.New(pb.ErrorReason_ERROR_REASON_UPLOAD_SIZE, text, formatBytes(limit))
 }
 
@@ -133,6 +134,7 @@ func (k *Keeper) checkActiveRuns(ctx context.Context, tenant string) error {
 	if err != nil || active < limit {
 		return err
 	}
-	const text = "the tenant %s is at its limit of %s that have not ended; answer or cancel some"
+	const text = "the tenant %s is at its limit of %s that have not ended; " +
+		"answer some with `greenlight inbox`, or end some with `greenlight cancel ID`"
 	return refusal.New(pb.ErrorReason_ERROR_REASON_ACTIVE_RUNS, text, tenant, prose.Count(limit, "run"))
 }

@@ -25,9 +25,10 @@ func Precondition(format string, args ...any) error {
 	return status.Errorf(codes.FailedPrecondition, format, args...)
 }
 
-// Forbidden says that the operator's policy does not allow a request.
+// Forbidden says that the operator's policy does not allow a request. The text should name the operator's flag.
 func Forbidden(format string, args ...any) error {
-	return New(pb.ErrorReason_ERROR_REASON_POLICY, format, args...)
+	const advice = ". Ask for what is allowed, or have the operator change that flag of `greenlight serve`."
+	return New(pb.ErrorReason_ERROR_REASON_POLICY, format+advice, args...)
 }
 
 // New makes an error whose reason a program can read.

@@ -45,6 +45,17 @@ func (r *Runs) Subscribe(id string, withOutput bool) (*Subscription, error) {
 	return s, nil
 }
 
+// SubscribeToStates listens until Close for a new state of any run.
+func (r *Runs) SubscribeToStates() (*Subscription, error) {
+	s := &Subscription{Stored: make(chan struct{}, 1)}
+	listener, err := r.bus.JS.Conn().Subscribe(bus.Stored(bus.States), s.onStored)
+	if err != nil {
+		return nil, err
+	}
+	s.listeners = append(s.listeners, listener)
+	return s, nil
+}
+
 // Close stops listening.
 func (s *Subscription) Close() {
 	for _, listener := range s.listeners {

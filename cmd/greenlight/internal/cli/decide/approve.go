@@ -29,7 +29,7 @@ func ApproveCommand(a *app.App) *cobra.Command {
 				return err
 			}
 		}
-		request := &pb.ApproveRequest{RunId: run.GetId(), ApprovalId: approval}
+		request := &pb.ApproveRequest{RunId: run.GetId(), ApprovalId: approval, Message: f.message}
 		text := run.GetApproval().GetText()
 		if edit {
 			request.EditedPlan, err = editor.Plan(ctx, run)
@@ -51,6 +51,7 @@ func ApproveCommand(a *app.App) *cobra.Command {
 	command := a.OnRun("approve ID", "Approve the plan or the diff that waits", app.WithWorkers, approve)
 	command.Flags().BoolVar(&edit, "edit", false, "change the plan in $VISUAL or $EDITOR first")
 	option.TypedOnly(command.Flags(), "edit")
+	app.MessageFlag(command.Flags(), &f.message, "a `remark`, for the record")
 	f.pinFlag(command.Flags())
 	app.DetachFlag(command.Flags(), &f.detach)
 	return command

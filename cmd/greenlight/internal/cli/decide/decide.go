@@ -30,7 +30,7 @@ func pending(ctx context.Context, a *app.App, c *client.Client, run *pb.Run, pin
 	case pinned != "":
 		return pinned, nil
 	case run.GetApproval() == nil:
-		return "", fmt.Errorf("run %s waits for no approval; its state is: %s", run.GetId(), report.StateName(run.GetState()))
+		return "", fmt.Errorf("the run waits for no approval. %s", report.NextStep(run))
 	}
 	return run.GetApproval().GetId(), follow.CheckSeen(ctx, a, c, run, answer)
 }

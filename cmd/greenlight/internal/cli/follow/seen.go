@@ -89,9 +89,12 @@ func CheckSeen(ctx context.Context, a *app.App, c *client.Client, run *pb.Run, a
 
 // checkRight finds out whether the caller may give an answer at all. It answers a gate that is closed, which changes nothing.
 func checkRight(ctx context.Context, c *client.Client, run *pb.Run, closed *pb.Decision, answer pb.Answer) (err error) {
-	if answer == pb.Answer_ANSWER_APPROVE {
+	switch answer {
+	case pb.Answer_ANSWER_APPROVE:
 		_, err = c.Approve(ctx, &pb.ApproveRequest{RunId: run.GetId(), ApprovalId: closed.GetApprovalId()})
-	} else { // Revise needs the same right
+	case pb.Answer_ANSWER_REVISE:
+		_, err = c.Revise(ctx, &pb.ReviseRequest{RunId: run.GetId(), ApprovalId: closed.GetApprovalId(), Message: "none"})
+	default:
 		_, err = c.Reject(ctx, &pb.RejectRequest{RunId: run.GetId(), ApprovalId: closed.GetApprovalId()})
 	}
 	if status.Code(err) == codes.PermissionDenied {

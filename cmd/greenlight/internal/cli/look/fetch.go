@@ -22,7 +22,7 @@ func FetchCommand(a *app.App) *cobra.Command {
 	var dir, branch string
 	fetch := func(ctx context.Context, c *client.Client, run *pb.Run) error {
 		if run.GetDelivery() == nil {
-			return fmt.Errorf("run %s has delivered no branch; its state is: %s", run.GetId(), report.StateName(run.GetState()))
+			return fmt.Errorf("the run has delivered no branch. %s", report.NextStep(run))
 		}
 		if source.IsURL(dir) {
 			return errors.New("--repo must be a local clone here, not a URL")

@@ -1,0 +1,17 @@
+package runs
+
+import (
+	"slices"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+)
+
+// DecisionOn is the answer that an approval got, or nil.
+func DecisionOn(run *pb.Run, approvalID string) *pb.Decision {
+	for _, decision := range slices.Backward(run.GetDecisions()) {
+		if decision.GetApprovalId() == approvalID {
+			return decision
+		}
+	}
+	return nil
+}

@@ -1,0 +1,44 @@
+package api
+
+import (
+	"context"
+	"strings"
+
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/services/gateway/access"
+	"github.com/greenlight/greenlight/services/gateway/internal/machine"
+)
+
+// Identity handles WhoAmI.
+type Identity struct{ NoSelfApproval bool }
+
+// WhoAmI implements RunService.
+func (i Identity) WhoAmI(ctx context.Context, _ *pb.WhoAmIRequest) (*pb.WhoAmIResponse, error) {
+	caller := access.CallerOf(ctx)
+	response := &pb.WhoAmIResponse{
+		Name:           caller.Name,
+		Actor:          caller.Actor,
+		Tenant:         caller.Tenant,
+		Roles:          caller.Roles,
+		Operator:       caller.Operator,
+		Credential:     caller.Credential,
+		TokenId:        caller.TokenID,
+		Server:         strings.Join(metadata.ValueFromIncomingContext(ctx, ":authority"), ""),
+		NoSelfApproval: i.NoSelfApproval,
+	}
+	if !caller.Expiry.IsZero() {
+		response.ExpireTime = timestamppb.New(caller.Expiry)
+	}
+	return response, nil
+}
+
+// onBehalf wraps an input that steers the work, so that a caller who may not approve gets nothing approved through it.
+func onBehalf(ctx context.Context, in machine.Input) machine.Input {
+	if access.CallerOf(ctx).Has(pb.Role_ROLE_APPROVER) {
+		return in
+	}
+	return machine.FromSubmitter{Input: in}
+}
