@@ -10,6 +10,7 @@ linters:
     - errorlint
     - forbidigo
     - gocritic
+    - lll
     - noctx
     - nolintlint
     - revive
@@ -52,6 +53,8 @@ linters:
         - {pattern: ^bus\.(StateSubject|Bus\.Append)$, msg: only the gateway writes run state; workers write through their journal}
     errcheck:
       exclude-functions: [(*os.File).Close, (io.Closer).Close, (net.Conn).Close, (*os.Root).Close, os.Remove, os.RemoveAll]
+    lll:
+      line-length: 140
     revive:
       enable-default-rules: true
       rules:
@@ -59,6 +62,8 @@ linters:
   exclusions:
     presets: [std-error-handling]
     rules:
+      # A struct tag cannot be broken.
+      - {linters: [lll], source: '`json:".* description:"'}
       - {linters: [forbidigo], path: (services/gateway/|internal/journal/|internal/bus/|_test\.go$)}
 
 formatters:

@@ -21,7 +21,12 @@ import (
 func greeters(t *testing.T) *world {
 	w := newWorld(t, greeting, script{})
 	endpoint := httptest.NewServer(modeltest.Func(func(request modeltest.Request) modeltest.Reply {
-		reply := map[string]modeltest.Reply{"planner": greet().Planner[0], "executor": greet().Executor[0], "reviewer": modeltest.Review(true), "summary": greet().Summary[0]}[request.Role]
+		reply := map[string]modeltest.Reply{
+			"planner":  greet().Planner[0],
+			"executor": greet().Executor[0],
+			"reviewer": modeltest.Review(true),
+			"summary":  greet().Summary[0],
+		}[request.Role]
 		if request.Role == "executor" && request.Messages[len(request.Messages)-1].Role == "tool" {
 			reply = done
 		}
@@ -178,7 +183,8 @@ func TestListFiltersByLabelAndState(t *testing.T) {
 	require.Len(t, w.listed("--state", "succeeded,waiting"), 3)
 	require.Empty(t, w.listed("--label", "team="))
 	require.Equal(t, web, w.listed("--label", "team=web", "--state", "awaiting-plan-approval")[0].GetId())
-	require.NotContains(t, w.cli("list", "--label", "ticket=a=1,b", "--label", "team=web", "--limit", "1").says(web, "team=web,ticket=a=1,b").stderr, "older runs")
+	require.NotContains(t,
+		w.cli("list", "--label", "ticket=a=1,b", "--label", "team=web", "--limit", "1").says(web, "team=web,ticket=a=1,b").stderr, "older runs")
 	w.cli("list", "--state", "done").exits(2).says("needs-attention")
 	w.cli("run", "Greet", "--label", "team").exits(2).says("is not KEY=VALUE")
 }
@@ -190,7 +196,12 @@ func TestTheInboxPutsEachGateInTurn(t *testing.T) {
 	w.cli("inbox", "--label", "batch=file").exits(3).says(runs["a"].GetId(), runs["c"].GetId())
 	require.Len(t, w.listed("--state", "awaiting-plan-approval"), 4)
 	p, press := w.atTerminal("inbox", "--label", "batch=file")
-	for _, turn := range [][2]string{{"Greet a.*Say hello.*Carry out", "s\n"}, {"Greet b.*Carry out", "a\n"}, {"Greet c.*Carry out", "j\n"}, {`Greet b.*\+hello.*Deliver this`, "a\n"}} {
+	for _, turn := range [][2]string{
+		{"Greet a.*Say hello.*Carry out", "s\n"},
+		{"Greet b.*Carry out", "a\n"},
+		{"Greet c.*Carry out", "j\n"},
+		{`Greet b.*\+hello.*Deliver this`, "a\n"},
+	} {
 		p.await("(?s)" + turn[0])
 		press(turn[1])
 	}
@@ -203,15 +214,22 @@ func TestTheInboxPutsEachGateInTurn(t *testing.T) {
 func TestInstancesGivePredictionsAndKeepTheirAnswers(t *testing.T) {
 	testbed.NeedDocker(t)
 	const search = `echo "in $PWD of $CONDA_DEFAULT_ENV with $(cat built.so)"; git log --all -p`
-	w := newWorld(t, files{"shop.py": "RATE = 1\n", ".gitignore": "*.so\n"}, doing([]string{"shop.py"}, command(search), write("shop.py", "RATE = 2\n"))).inDocker("")
+	w := newWorld(t, files{"shop.py": "RATE = 1\n", ".gitignore": "*.so\n"},
+		doing([]string{"shop.py"}, command(search), write("shop.py", "RATE = 2\n"))).inDocker("")
 	// As in the published images, the project is built in /testbed and .bashrc chooses its environment.
 	image := testbed.Derive(t, testbed.FullImage, `git init -q /testbed; cd /testbed; echo extension >built.so
-		git -c user.name=a -c user.email=a@b commit -q --allow-empty -m HIDDEN; echo 'export CONDA_DEFAULT_ENV=testbed' >>/root/.bashrc`, "WORKDIR /testbed")
+		git -c user.name=a -c user.email=a@b commit -q --allow-empty -m HIDDEN
+		echo 'export CONDA_DEFAULT_ENV=testbed' >>/root/.bashrc`, "WORKDIR /testbed")
 	base := w.repo.Git("rev-parse", "HEAD")
 	w.repo.Commit(files{"shop.py": "RATE = 2 # HIDDEN\n"})
 	instance, _ := json.Marshal(map[string]any{
 		"instance_id": "acme__shop-1", "repo": w.repo.Dir, "base_commit": base, "image": image, "problem_statement": "The rate is wrong.",
-		"patch": "HIDDEN", "test_patch": "HIDDEN", "hints_text": "HIDDEN", "FAIL_TO_PASS": `["HIDDEN"]`, "PASS_TO_PASS": []string{"HIDDEN"}, "eval_script": "HIDDEN",
+		"patch":        "HIDDEN",
+		"test_patch":   "HIDDEN",
+		"hints_text":   "HIDDEN",
+		"FAIL_TO_PASS": `["HIDDEN"]`,
+		"PASS_TO_PASS": []string{"HIDDEN"},
+		"eval_script":  "HIDDEN",
 	})
 	file, predictions := w.file(string(instance)), filepath.Join(t.TempDir(), "predictions.jsonl")
 	w.cli("batch", file, "--predictions", filepath.Join(predictions, "missing", "p.jsonl")).exits(2).says("cannot be written")

@@ -25,10 +25,15 @@ func read(t *testing.T, content string, defaults project.Task) []*Task {
 func TestALineOverridesOnlyItself(t *testing.T) {
 	flags := defaults()
 	flags.Spec.Checks, flags.Spec.Environment.Dockerfile = []string{"make"}, "Dockerfile"
-	tasks := read(t, `{"id": 7, "task": "\ud83d\ude00", "check": "go vet", "image": "go", "env": {"N": 1}, "max-cost": 0.5, "max_plans": 5.0, "ref": null}`+"\n"+`{"task": "Plain"}`, flags)
+	tasks := read(t,
+		`{"id": 7, "task": "\ud83d\ude00", "check": "go vet", "image": "go", "env": {"N": 1}, "max-cost": 0.5, "max_plans": 5.0, "ref": null}`+
+			"\n"+`{"task": "Plain"}`, flags)
 	own, plain := tasks[0].Spec, tasks[1].Spec
 	require.Equal(t, []any{"7", "😀", []string{"go vet"}, "", 0.5, uint32(5)},
-		[]any{tasks[0].ID, own.GetTask(), own.GetChecks(), own.GetEnvironment().GetDockerfile(), own.GetLimits().GetMaxCost(), own.GetLimits().GetMaxPlans()})
+		[]any{
+			tasks[0].ID, own.GetTask(), own.GetChecks(), own.GetEnvironment().GetDockerfile(), own.GetLimits().GetMaxCost(),
+			own.GetLimits().GetMaxPlans(),
+		})
 	require.Equal(t, map[string]string{"TZ": "UTC", "N": "1"}, own.GetEnvironment().GetEnv())
 	require.Equal(t, []any{[]string{"make"}, map[string]string{"TZ": "UTC"}}, []any{plain.GetChecks(), plain.GetEnvironment().GetEnv()})
 }
