@@ -45,7 +45,7 @@ func TestAForkPaysForNothingBeforeItsStep(t *testing.T) {
 	require.Equal(t, "Greeted.", fork.GetPlans()[0].GetSteps()[0].GetResult())
 
 	w.cli("recheck", w.evidence(fork)).exits(0).says("whose work by scripted")
-	w.cli("show", fork.GetId(), "--trajectory").exits(0).says(`"inherited":true,"toolResult"`)
+	w.cli("show", fork.GetId(), "--trajectory").exits(0).says(`"inherited":true,"jobKind":"execute","toolResult"`)
 	w.cli("show", fork.GetId(), "--html").exits(0).says("from the parent run", "echo hello &gt;&gt; greeting")
 
 	w.goOn(write("note", "last words\n"))
