@@ -6,7 +6,7 @@
 // 	protoc        (unknown)
 // source: greenlight/store/v1/batch.proto
 
-package workerv1
+package storev1
 
 import (
 	v1 "github.com/greenlight/greenlight/gen/greenlight/v1"
@@ -967,7 +967,7 @@ const file_greenlight_store_v1_batch_proto_rawDesc = "" +
 	"\tBatchStop\x12\x16\n" +
 	"\x06reason\x18\x01 \x01(\tR\x06reason\"\n" +
 	"\n" +
-	"\bBatchEndBFZDgithub.com/greenlight/greenlight/gen/greenlight.store.v1;workerv1b\x06proto3"
+	"\bBatchEndBEZCgithub.com/greenlight/greenlight/gen/greenlight/store/v1;storev1b\x06proto3"
 
 var (
 	file_greenlight_store_v1_batch_proto_rawDescOnce sync.Once
