@@ -29,11 +29,22 @@ func (c *Conversation) ask(ctx context.Context, brief Brief) error {
 	request := c.request(ctx, brief.Tools)
 	var overflow *model.Error
 	for {
+		if err := c.sayMessages(ctx); err != nil {
+			return err
+		}
 		if err := c.fit(ctx, &request, overflow); err != nil {
 			return err
 		}
+		overflow = nil
+		if len(c.unsaid()) > 0 { // those writes met another
+			continue
+		}
 		reply, err := c.complete(ctx, request)
+		if errors.Is(err, errOutdated) {
+			continue
+		}
 		if err == nil {
+			reply.MessagesRead = c.said()
 			err = c.take(ctx, reply)
 		}
 		failure, failed := errors.AsType[*model.Error](err)
@@ -69,6 +80,7 @@ func (c *Conversation) request(ctx context.Context, tools []Tool) model.Request 
 	request.Retrying = func(err error, wait time.Duration) {
 		c.work.Journal.Note(ctx, fmt.Sprintf("%v; trying again in %s", err, wait.Round(100*time.Millisecond)), true)
 	}
+	request.Waited = func() error { return c.checkCurrent(ctx) }
 	request.Lost = func(usage *pb.Usage, failure *model.Error) error {
 		c.count(usage, "failed")
 		if err := c.recordLost(ctx, usage); err != nil {

@@ -153,6 +153,7 @@ func visible(entries []*pb.Entry) []*pb.Entry {
 	if compaction.GetDigest() != "" {
 		shown = append(shown, prompt(compaction.GetDigest()))
 	}
+	shown = append(shown, messagesIn(groups[:compaction.GetDropped()])...)
 	return append(shown, slices.Concat(groups[compaction.GetDropped():]...)...)
 }
 
@@ -182,7 +183,7 @@ func compact(entries []*pb.Entry, budget int) *pb.Compaction {
 		return compaction
 	}
 	digestSize := min(max(budget/5, minDigestSize), maxDigestSize)
-	budget -= min(model.Size(opening), openingBudget) + digestSize
+	budget -= min(model.Size(opening), openingBudget) + digestSize + model.Size(messagesIn(groups))
 
 	first := len(groups) - 1
 	last := groups[first]
@@ -226,6 +227,7 @@ func digest(dropped []*pb.Entry, size int) string {
 		switch {
 		case result.GetStep() != nil:
 			progress = append(progress, fmt.Sprintf("You reported: %.500s\n%s", result.GetStep().GetSummary(), result.GetText()))
+		case isMessage(entry): // it stays whole, after the digest
 		case entry.GetPrompt().GetFromUser():
 			progress = append(progress, entry.GetPrompt().GetText())
 		case result.GetUse() != nil:

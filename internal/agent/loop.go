@@ -71,13 +71,26 @@ type Brief struct {
 // Run goes on until a tool returns ErrFinished. With no tools, it returns the model's answer.
 func (c *Conversation) Run(ctx context.Context, brief Brief) (string, error) {
 	c.memo = model.Memo{}
+	written := len(c.work.Journal.Entries())
 	if err := c.begin(ctx, brief); err != nil {
 		return "", err
+	}
+	// A worker meets messages as it writes. A successor may have nothing to write before its first call.
+	if len(c.work.Journal.Entries()) == written {
+		if err := c.work.Journal.Check(ctx); err != nil {
+			return "", err
+		}
 	}
 	for {
 		reply, pending := lastReply(c.Entries())
 		if reply != nil && len(brief.Tools) == 0 {
-			return answerIn(reply), nil
+			if !c.answerIsOutdated(reply) {
+				return answerIn(reply), nil
+			}
+			if err := c.ask(ctx, brief); err != nil {
+				return "", err
+			}
+			continue
 		}
 		for _, call := range pending {
 			if err := c.checkSize(); err != nil {

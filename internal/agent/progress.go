@@ -4,6 +4,7 @@ import (
 	"hash/maphash"
 	"regexp"
 	"slices"
+	"strings"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/queue"
@@ -27,6 +28,7 @@ type turn struct {
 	results      []string
 	idle, cutOff bool
 	failed       bool   // every call was a mistake
+	text         string // what the model wrote beside its calls
 	told         string // what the model was told after it
 }
 
@@ -50,8 +52,7 @@ func judgeProgress(entries []*pb.Entry) (string, error) {
 		return "", queue.Stop(pb.Cause_CAUSE_STUCK, "the model called no tool in %d replies, and ran into its limit on output; "+
 			"raise that at its server or with --model-body", idle)
 	case idle >= maxIdleTurns:
-		return "", queue.Stop(pb.Cause_CAUSE_STUCK,
-			"the model called no tool in %d replies; `greenlight doctor` tells whether it can", idle)
+		return "", stopForProse(turns[:idle])
 	case idle > 0 && turns[0].cutOff:
 		advice = writeLess
 	case idle > 0:
@@ -110,6 +111,7 @@ func lastTurns(entries []*pb.Entry, n int) []turn {
 				mix(call.GetName() + call.GetArguments())
 			}
 			current.idle, current.cutOff = len(body.Reply.GetCalls()) == 0, body.Reply.GetCutOff()
+			current.text = strings.TrimSpace(body.Reply.GetText())
 			turns = append(turns, current)
 			if len(turns) == n {
 				return turns

@@ -103,6 +103,9 @@ func use(ctx context.Context, tools []Tool, reply *pb.Reply, call *pb.ToolCall) 
 		if mistake, ok := errors.AsType[mistakeError](err); ok {
 			return answer(call, Text("Error: %v", mistake), true), nil
 		}
+		if postponed, ok := errors.AsType[postponedError](err); ok {
+			return answer(call, Text("%v", postponed), false), nil
+		}
 		if err != nil {
 			return nil, err
 		}

@@ -52,7 +52,10 @@ func splitHistory(record *pb.Record) (rest *pb.Record, lists [][]*pb.Record) {
 	revisions := paginate(&run.Revisions, 0, func(items []*pb.Revision) *pb.Record {
 		return &pb.Record{Run: &pb.Run{Revisions: items}}
 	})
-	return rest, append(lists, plans, attempts, decisions, revisions)
+	messages := paginate(&run.Messages, 0, func(items []*pb.UserMessage) *pb.Record {
+		return &pb.Record{Run: &pb.Run{Messages: items}}
+	})
+	return rest, append(lists, messages, plans, attempts, decisions, revisions)
 }
 
 // paginate takes full pages off the front of a list, and leaves at least its last keep items.

@@ -3,7 +3,6 @@ package journal
 import (
 	"context"
 	"errors"
-	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
@@ -28,7 +27,7 @@ func Cancel(ctx context.Context, b *bus.Bus, job *pb.Job) error {
 		if err == nil || pushErr != nil {
 			return pushErr
 		}
-		if err := bus.Sleep(ctx, 5*time.Millisecond); err != nil {
+		if err := bus.Sleep(ctx, conflictWait); err != nil {
 			return err
 		}
 	}

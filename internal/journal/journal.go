@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -30,6 +31,8 @@ type Journal struct {
 	last    uint64
 	entries []*pb.Entry
 	size    int
+	// messages are kept apart from the entries, which tell what workers did.
+	messages []*pb.UserMessage
 	// totals are those of all the entries. The message is replaced, and never changed.
 	totals *pb.Totals
 }
@@ -72,9 +75,13 @@ func Earlier(ctx context.Context, b *bus.Bus, record *pb.Record) (entries []*pb.
 
 func (j *Journal) add(sequence uint64, entry *pb.Entry) {
 	j.totals = j.totalsWith(entry)
-	j.entries = append(j.entries, entry)
 	j.size += proto.Size(entry)
 	j.last = sequence
+	if entry.GetTold() != nil {
+		j.messages = append(j.messages, entry.GetTold().GetMessages()...)
+	} else {
+		j.entries = append(j.entries, entry)
+	}
 }
 
 // Size is the bytes of its entries.
@@ -86,7 +93,7 @@ func (j *Journal) Size() int {
 
 func (j *Journal) subject(kind string) string { return bus.JournalSubject(j.job, kind) }
 
-// Entries returns what was read and what has been appended since.
+// Entries returns what was read and what has been appended since, but for Messages.
 func (j *Journal) Entries() []*pb.Entry {
 	j.mu.Lock()
 	defer j.mu.Unlock()
@@ -94,19 +101,41 @@ func (j *Journal) Entries() []*pb.Entry {
 }
 
 // Append stamps and stores an entry. It fails with ErrFenced if anyone else has
-// written since this journal was read.
+// written anything but messages since this journal was read.
 func (j *Journal) Append(ctx context.Context, entry *pb.Entry) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
+	// To give up after a conflict would lose the entry, which may be a reply that is paid for.
+	ctx = context.WithoutCancel(ctx)
+	for wait := conflictWait; wait < longestConflictWait; {
+		err := j.appendOnce(ctx, entry)
+		if !errors.Is(err, bus.ErrConflict) {
+			return err
+		}
+		before := j.last
+		err = j.catchUp(ctx)
+		if errors.Is(err, ErrFenced) {
+			return err
+		}
+		if j.last == before { // the other write is still in flight, or NATS is changing its leader
+			time.Sleep(wait)
+			wait *= 2
+		}
+	}
+	return ErrFenced // no other entry has appeared, so the run has been removed
+}
+
+// longestConflictWait ends the waits for another's write, which double and add up to about as much.
+const longestConflictWait = 2 * time.Second
+
+// appendOnce fails with bus.ErrConflict if anyone else has written.
+func (j *Journal) appendOnce(ctx context.Context, entry *pb.Entry) error {
 	entry.Time = timestamppb.Now()
 	entry.Job = label(j.job)
 	entry.Totals = nil // it may have come from another journal
 	entry.Totals = j.totalsWith(entry)
 	// Abandoning a write would leave last in doubt, and fence this writer off from itself.
 	sequence, err := j.bus.Append(context.WithoutCancel(ctx), j.subject(kind(entry)), j.subject("*"), j.last, entry)
-	if errors.Is(err, bus.ErrConflict) {
-		return ErrFenced
-	}
 	if err != nil {
 		return err
 	}
@@ -114,18 +143,28 @@ func (j *Journal) Append(ctx context.Context, entry *pb.Entry) error {
 	return nil
 }
 
-// Check fails with ErrFenced if anyone else has written.
+// Check takes in new messages, and fails with ErrFenced if anyone else has written anything else.
 func (j *Journal) Check(ctx context.Context) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	_, err := j.bus.Next(ctx, j.subject("*"), j.last)
-	switch {
-	case err == nil:
-		return ErrFenced
-	case errors.Is(err, bus.ErrNotFound):
-		return nil
+	return j.catchUp(ctx)
+}
+
+func (j *Journal) catchUp(ctx context.Context) error {
+	for message, err := range j.bus.Since(ctx, j.subject("*"), j.last) {
+		if err != nil {
+			return err
+		}
+		if message.Subject != j.subject("told") {
+			return ErrFenced
+		}
+		entry, err := j.bus.DecodeEntry(ctx, message.Subject, message.Data)
+		if err != nil {
+			return err
+		}
+		j.add(message.Sequence, entry)
 	}
-	return err
+	return nil
 }
 
 // Note tells watchers what the worker is doing. A transient note is replaced by the next.
@@ -137,8 +176,10 @@ func (j *Journal) Note(ctx context.Context, text string, transient bool) {
 
 // Closed reports whether the job has a result or was cancelled.
 func (j *Journal) Closed() bool {
-	return slices.ContainsFunc(j.Entries(), func(e *pb.Entry) bool { return e.GetResult() != nil || e.GetCancel() != nil })
+	return slices.ContainsFunc(j.Entries(), closes)
 }
+
+func closes(entry *pb.Entry) bool { return entry.GetResult() != nil || entry.GetCancel() != nil }
 
 // kind is the name of the entry's body, such as "reply". It ends the subject,
 // so that consumers can ask for results alone.

@@ -12,6 +12,9 @@ func (j *Journal) totalsWith(entry *pb.Entry) *pb.Totals {
 	if entry.GetTotals() != nil {
 		return entry.GetTotals()
 	}
+	if entry.GetTold() != nil {
+		return totalsWithTold(j.totals, entry)
+	}
 	var previous *pb.Entry
 	if len(j.entries) > 0 {
 		previous = j.entries[len(j.entries)-1]

@@ -39,6 +39,8 @@ type Request struct {
 	Output func() io.WriteCloser
 	// Retrying, if set, hears of each wait.
 	Retrying func(err error, wait time.Duration)
+	// Waited, if set, is called after each wait. An error from it ends the call.
+	Waited func() error
 	// Lost, if set, hears of each try that may have been billed and gave no reply. An error from it ends the call.
 	Lost func(*pb.Usage, *Error) error
 }

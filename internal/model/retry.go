@@ -104,7 +104,11 @@ func (r *retries) pause(ctx context.Context, failure *Error, wait time.Duration)
 	if r.request.Retrying != nil {
 		r.request.Retrying(failure, wait)
 	}
-	return bus.Sleep(ctx, wait)
+	err := bus.Sleep(ctx, wait)
+	if err != nil || r.request.Waited == nil {
+		return err
+	}
+	return r.request.Waited()
 }
 
 func (r *retries) awaitRateLimit(ctx context.Context) error {

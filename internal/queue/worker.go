@@ -173,6 +173,11 @@ func (p Pool) do(serving context.Context, work *Work) error {
 		return err
 	}
 	defer unwatch()
+	stopAccepting, err := acceptHandOvers(ctx, work)
+	if err != nil {
+		return err
+	}
+	defer stopAccepting()
 	if budget := work.Job().GetBudget(); budget != nil {
 		limit := work.Run().GetSpec().GetLimits().GetMaxTime().AsDuration()
 		left := budget.GetMaxTime().AsDuration() - work.Journal.Usage().GetDuration().AsDuration()
@@ -198,6 +203,7 @@ func (p Pool) do(serving context.Context, work *Work) error {
 	switch {
 	case err == nil:
 		result.Usage = work.Journal.UsageUntil(time.Now())
+		result.MessagesRead = work.Journal.MessagesRead()
 		last = &pb.Entry{Body: &pb.Entry_Result{Result: result}}
 	case serving.Err() != nil || Parked(err):
 		last = &pb.Entry{Body: &pb.Entry_Release{Release: &pb.Release{Parked: Parked(err)}}}

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
@@ -15,6 +16,15 @@ const MaxShownPatch = 64 << 10
 // Approval is the text of the gate at which a run waits, or nil.
 // A diff gate needs patchStart, which is the run's patch up to MaxShownPatch.
 func Approval(run *pb.Run, patchStart []byte) []string {
+	lines := gateText(run, patchStart)
+	warning := Unread(run)
+	if lines == nil || warning == nil {
+		return lines
+	}
+	return slices.Concat(warning, []string{""}, lines)
+}
+
+func gateText(run *pb.Run, patchStart []byte) []string {
 	switch run.GetApproval().GetGate() {
 	case pb.Gate_GATE_PLAN:
 		return Plan(run, runs.Plan(run))

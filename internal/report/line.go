@@ -37,7 +37,7 @@ func KindOf(line string) LineKind {
 	switch {
 	case starts(patchLabel):
 		return PatchStart
-	case starts(riskLabel), starts(requestLabel):
+	case starts(riskLabel), starts(unreadLabel), starts(requestLabel):
 		return Warning
 	case starts(scopeLabel):
 		return Scope

@@ -52,6 +52,7 @@ func InLane(record *pb.Record, lane *pb.Lane) *pb.Record {
 	record.Run.Baseline = lane.GetBaseline()
 	record.Run.Diff = lane.GetDiff()
 	record.Run.Verdict = lane.GetVerdict()
+	record.Run.MessagesRead = lane.GetMessagesRead()
 	Plan(record.GetRun()).Steps = lane.GetSteps()
 	return record
 }

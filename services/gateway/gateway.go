@@ -104,6 +104,7 @@ func New(settings Settings, b *bus.Bus, copies tree.Cache, log *slog.Logger) *Ga
 		Decisions: api.Decisions{Runs: stored.Runs, Quotas: quotas, Presenter: presenter, Caps: settings.Caps},
 		Inbox:     api.Inbox{Runs: stored.Runs, Index: stored.Index},
 		Identity:  api.Identity{NoSelfApproval: settings.NoSelfApproval},
+		Telling:   api.Telling{Runs: stored.Runs, Presenter: presenter},
 		Uploads:   api.Uploads{Sources: sources, Quotas: quotas},
 		Downloads: api.Downloads{
 			Runs:       stored.Runs,

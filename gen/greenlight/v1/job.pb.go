@@ -503,7 +503,9 @@ type Lane struct {
 	// The result of `job` that ended the attempt. It is applied if the attempt is chosen.
 	Ending *JobResult `protobuf:"bytes,11,opt,name=ending,proto3" json:"ending,omitempty"`
 	// Any of its executions has changed a file.
-	Changed       bool `protobuf:"varint,12,opt,name=changed,proto3" json:"changed,omitempty"`
+	Changed bool `protobuf:"varint,12,opt,name=changed,proto3" json:"changed,omitempty"`
+	// As in Run.
+	MessagesRead  uint32 `protobuf:"varint,50,opt,name=messages_read,json=messagesRead,proto3" json:"messages_read,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -622,6 +624,13 @@ func (x *Lane) GetChanged() bool {
 	return false
 }
 
+func (x *Lane) GetMessagesRead() uint32 {
+	if x != nil {
+		return x.MessagesRead
+	}
+	return 0
+}
+
 // A Conversation is entries of journals.
 type Conversation struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -689,6 +698,8 @@ type Job struct {
 	Attempt uint32 `protobuf:"varint,9,opt,name=attempt,proto3" json:"attempt,omitempty"`
 	// Set in a queue, to tell the job from that of a removed run that had the same id.
 	RunCreateTime *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=run_create_time,json=runCreateTime,proto3" json:"run_create_time,omitempty"`
+	// How many messages the run had when the job was made. Later ones are put in its journal.
+	KnownMessages uint32 `protobuf:"varint,50,opt,name=known_messages,json=knownMessages,proto3" json:"known_messages,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -791,6 +802,13 @@ func (x *Job) GetRunCreateTime() *timestamppb.Timestamp {
 		return x.RunCreateTime
 	}
 	return nil
+}
+
+func (x *Job) GetKnownMessages() uint32 {
+	if x != nil {
+		return x.KnownMessages
+	}
+	return 0
 }
 
 // An Order asks for one pass over the checks.
@@ -1293,6 +1311,7 @@ type Entry struct {
 	//	*Entry_Result
 	//	*Entry_Compaction
 	//	*Entry_LostCall
+	//	*Entry_Told
 	Body isEntry_Body `protobuf_oneof:"body"`
 	// The kind, number and attempt of the job that it belongs to.
 	Job *Job `protobuf:"bytes,12,opt,name=job,proto3" json:"job,omitempty"`
@@ -1439,6 +1458,15 @@ func (x *Entry) GetLostCall() *Usage {
 	return nil
 }
 
+func (x *Entry) GetTold() *Told {
+	if x != nil {
+		if x, ok := x.Body.(*Entry_Told); ok {
+			return x.Told
+		}
+	}
+	return nil
+}
+
 func (x *Entry) GetJob() *Job {
 	if x != nil {
 		return x.Job
@@ -1505,6 +1533,10 @@ type Entry_LostCall struct {
 	LostCall *Usage `protobuf:"bytes,11,opt,name=lost_call,json=lostCall,proto3,oneof"`
 }
 
+type Entry_Told struct {
+	Told *Told `protobuf:"bytes,50,opt,name=told,proto3,oneof"`
+}
+
 func (*Entry_Claim) isEntry_Body() {}
 
 func (*Entry_Release) isEntry_Body() {}
@@ -1524,6 +1556,8 @@ func (*Entry_Result) isEntry_Body() {}
 func (*Entry_Compaction) isEntry_Body() {}
 
 func (*Entry_LostCall) isEntry_Body() {}
+
+func (*Entry_Told) isEntry_Body() {}
 
 // Totals are what a job has spent and stored.
 type Totals struct {
@@ -1798,20 +1832,67 @@ func (*Cancel) Descriptor() ([]byte, []int) {
 	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{19}
 }
 
+// Told holds messages from people. It is the one entry that another than the worker can write without fencing it off.
+type Told struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Messages      []*UserMessage         `protobuf:"bytes,1,rep,name=messages,proto3" json:"messages,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Told) Reset() {
+	*x = Told{}
+	mi := &file_greenlight_v1_job_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Told) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Told) ProtoMessage() {}
+
+func (x *Told) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_v1_job_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Told.ProtoReflect.Descriptor instead.
+func (*Told) Descriptor() ([]byte, []int) {
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *Told) GetMessages() []*UserMessage {
+	if x != nil {
+		return x.Messages
+	}
+	return nil
+}
+
 // A Prompt is a message to the model.
 type Prompt struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Text   string                 `protobuf:"bytes,1,opt,name=text,proto3" json:"text,omitempty"`
 	System bool                   `protobuf:"varint,2,opt,name=system,proto3" json:"system,omitempty"`
 	// It tells what a person said or decided, so a compaction keeps it.
-	FromUser      bool `protobuf:"varint,3,opt,name=from_user,json=fromUser,proto3" json:"from_user,omitempty"`
+	FromUser bool `protobuf:"varint,3,opt,name=from_user,json=fromUser,proto3" json:"from_user,omitempty"`
+	// The `UserMessage.number` that it tells of, or zero. A compaction keeps such a prompt whole.
+	MessageNumber uint32 `protobuf:"varint,50,opt,name=message_number,json=messageNumber,proto3" json:"message_number,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Prompt) Reset() {
 	*x = Prompt{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[20]
+	mi := &file_greenlight_v1_job_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1823,7 +1904,7 @@ func (x *Prompt) String() string {
 func (*Prompt) ProtoMessage() {}
 
 func (x *Prompt) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[20]
+	mi := &file_greenlight_v1_job_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1836,7 +1917,7 @@ func (x *Prompt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Prompt.ProtoReflect.Descriptor instead.
 func (*Prompt) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{20}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Prompt) GetText() string {
@@ -1860,6 +1941,13 @@ func (x *Prompt) GetFromUser() bool {
 	return false
 }
 
+func (x *Prompt) GetMessageNumber() uint32 {
+	if x != nil {
+		return x.MessageNumber
+	}
+	return 0
+}
+
 // A Reply is a message from the model.
 type Reply struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1879,14 +1967,16 @@ type Reply struct {
 	// The endpoint no longer took the reasoning of the replies before this one, so that stays out from here on.
 	EarlierReasoningDropped bool `protobuf:"varint,9,opt,name=earlier_reasoning_dropped,json=earlierReasoningDropped,proto3" json:"earlier_reasoning_dropped,omitempty"`
 	// The context window in tokens, if the server told it.
-	Window        uint32 `protobuf:"varint,10,opt,name=window,proto3" json:"window,omitempty"`
+	Window uint32 `protobuf:"varint,10,opt,name=window,proto3" json:"window,omitempty"`
+	// How many of the run's messages the request held.
+	MessagesRead  uint32 `protobuf:"varint,50,opt,name=messages_read,json=messagesRead,proto3" json:"messages_read,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Reply) Reset() {
 	*x = Reply{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[21]
+	mi := &file_greenlight_v1_job_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1898,7 +1988,7 @@ func (x *Reply) String() string {
 func (*Reply) ProtoMessage() {}
 
 func (x *Reply) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[21]
+	mi := &file_greenlight_v1_job_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1911,7 +2001,7 @@ func (x *Reply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reply.ProtoReflect.Descriptor instead.
 func (*Reply) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{21}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Reply) GetText() string {
@@ -1984,6 +2074,13 @@ func (x *Reply) GetWindow() uint32 {
 	return 0
 }
 
+func (x *Reply) GetMessagesRead() uint32 {
+	if x != nil {
+		return x.MessagesRead
+	}
+	return 0
+}
+
 // A ToolCall is the model's request to use a tool.
 type ToolCall struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1999,7 +2096,7 @@ type ToolCall struct {
 
 func (x *ToolCall) Reset() {
 	*x = ToolCall{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[22]
+	mi := &file_greenlight_v1_job_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2011,7 +2108,7 @@ func (x *ToolCall) String() string {
 func (*ToolCall) ProtoMessage() {}
 
 func (x *ToolCall) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[22]
+	mi := &file_greenlight_v1_job_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2024,7 +2121,7 @@ func (x *ToolCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ToolCall.ProtoReflect.Descriptor instead.
 func (*ToolCall) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{22}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ToolCall) GetId() string {
@@ -2078,7 +2175,7 @@ type ToolResult struct {
 
 func (x *ToolResult) Reset() {
 	*x = ToolResult{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[23]
+	mi := &file_greenlight_v1_job_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2090,7 +2187,7 @@ func (x *ToolResult) String() string {
 func (*ToolResult) ProtoMessage() {}
 
 func (x *ToolResult) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[23]
+	mi := &file_greenlight_v1_job_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2103,7 +2200,7 @@ func (x *ToolResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ToolResult.ProtoReflect.Descriptor instead.
 func (*ToolResult) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{23}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *ToolResult) GetCallId() string {
@@ -2179,7 +2276,7 @@ type ChangeSet struct {
 
 func (x *ChangeSet) Reset() {
 	*x = ChangeSet{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[24]
+	mi := &file_greenlight_v1_job_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2191,7 +2288,7 @@ func (x *ChangeSet) String() string {
 func (*ChangeSet) ProtoMessage() {}
 
 func (x *ChangeSet) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[24]
+	mi := &file_greenlight_v1_job_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2204,7 +2301,7 @@ func (x *ChangeSet) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ChangeSet.ProtoReflect.Descriptor instead.
 func (*ChangeSet) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{24}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *ChangeSet) GetChanges() []*Change {
@@ -2227,7 +2324,7 @@ type Change struct {
 
 func (x *Change) Reset() {
 	*x = Change{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[25]
+	mi := &file_greenlight_v1_job_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2239,7 +2336,7 @@ func (x *Change) String() string {
 func (*Change) ProtoMessage() {}
 
 func (x *Change) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[25]
+	mi := &file_greenlight_v1_job_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2252,7 +2349,7 @@ func (x *Change) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change.ProtoReflect.Descriptor instead.
 func (*Change) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{25}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Change) GetPath() string {
@@ -2292,14 +2389,16 @@ type JobResult struct {
 	//	*JobResult_Delivery
 	//	*JobResult_Review
 	//	*JobResult_Models
-	Value         isJobResult_Value `protobuf_oneof:"value"`
+	Value isJobResult_Value `protobuf_oneof:"value"`
+	// As in its last Reply.
+	MessagesRead  uint32 `protobuf:"varint,50,opt,name=messages_read,json=messagesRead,proto3" json:"messages_read,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *JobResult) Reset() {
 	*x = JobResult{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[26]
+	mi := &file_greenlight_v1_job_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2311,7 +2410,7 @@ func (x *JobResult) String() string {
 func (*JobResult) ProtoMessage() {}
 
 func (x *JobResult) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[26]
+	mi := &file_greenlight_v1_job_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2324,7 +2423,7 @@ func (x *JobResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JobResult.ProtoReflect.Descriptor instead.
 func (*JobResult) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{26}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *JobResult) GetUsage() *Usage {
@@ -2431,6 +2530,13 @@ func (x *JobResult) GetModels() *v1.ModelList {
 	return nil
 }
 
+func (x *JobResult) GetMessagesRead() uint32 {
+	if x != nil {
+		return x.MessagesRead
+	}
+	return 0
+}
+
 type isJobResult_Value interface {
 	isJobResult_Value()
 }
@@ -2497,16 +2603,18 @@ func (*JobResult_Models) isJobResult_Value() {}
 
 // A Stop says that a job cannot go on without a person.
 type Stop struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Cause         Cause                  `protobuf:"varint,1,opt,name=cause,proto3,enum=greenlight.v1.Cause" json:"cause,omitempty"`
-	Reason        string                 `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Cause  Cause                  `protobuf:"varint,1,opt,name=cause,proto3,enum=greenlight.v1.Cause" json:"cause,omitempty"`
+	Reason string                 `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
+	// As in Run.
+	Question      string `protobuf:"bytes,50,opt,name=question,proto3" json:"question,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Stop) Reset() {
 	*x = Stop{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[27]
+	mi := &file_greenlight_v1_job_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2518,7 +2626,7 @@ func (x *Stop) String() string {
 func (*Stop) ProtoMessage() {}
 
 func (x *Stop) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[27]
+	mi := &file_greenlight_v1_job_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2531,7 +2639,7 @@ func (x *Stop) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stop.ProtoReflect.Descriptor instead.
 func (*Stop) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{27}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Stop) GetCause() Cause {
@@ -2544,6 +2652,13 @@ func (x *Stop) GetCause() Cause {
 func (x *Stop) GetReason() string {
 	if x != nil {
 		return x.Reason
+	}
+	return ""
+}
+
+func (x *Stop) GetQuestion() string {
+	if x != nil {
+		return x.Question
 	}
 	return ""
 }
@@ -2575,7 +2690,7 @@ type Execution struct {
 
 func (x *Execution) Reset() {
 	*x = Execution{}
-	mi := &file_greenlight_v1_job_proto_msgTypes[28]
+	mi := &file_greenlight_v1_job_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2587,7 +2702,7 @@ func (x *Execution) String() string {
 func (*Execution) ProtoMessage() {}
 
 func (x *Execution) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_job_proto_msgTypes[28]
+	mi := &file_greenlight_v1_job_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2600,7 +2715,7 @@ func (x *Execution) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Execution.ProtoReflect.Descriptor instead.
 func (*Execution) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{28}
+	return file_greenlight_v1_job_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Execution) GetChanges() *Blob {
@@ -2706,7 +2821,7 @@ var File_greenlight_v1_job_proto protoreflect.FileDescriptor
 
 const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\n" +
-	"\x17greenlight/v1/job.proto\x12\rgreenlight.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a!greenlight/v1/admin_service.proto\x1a\x18greenlight/v1/blob.proto\x1a\x17greenlight/v1/run.proto\x1a\x1fgreenlight/v1/run_service.proto\x1a\x1bgreenlight/v1/verdict.proto\x1a!greenlight/worker/v1/models.proto\"\xaa\x01\n" +
+	"\x17greenlight/v1/job.proto\x12\rgreenlight.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a!greenlight/v1/admin_service.proto\x1a\x18greenlight/v1/blob.proto\x1a\x17greenlight/v1/run.proto\x1a\x1fgreenlight/v1/run_service.proto\x1a greenlight/v1/user_message.proto\x1a\x1bgreenlight/v1/verdict.proto\x1a!greenlight/worker/v1/models.proto\"\xaa\x01\n" +
 	"\bEnvelope\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x18\n" +
@@ -2734,7 +2849,7 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\x06author\x18\x10 \x01(\tR\x06author\x12<\n" +
 	"\x0eearlier_review\x18\x11 \x01(\v2\x15.greenlight.v1.ReviewR\rearlierReview\x127\n" +
 	"\n" +
-	"shown_diff\x18< \x01(\v2\x18.greenlight.v1.ShownDiffR\tshownDiff\"\x90\x04\n" +
+	"shown_diff\x18< \x01(\v2\x18.greenlight.v1.ShownDiffR\tshownDiff\"\xb5\x04\n" +
 	"\x04Lane\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\rR\x06number\x12$\n" +
 	"\x03job\x18\x02 \x01(\v2\x12.greenlight.v1.JobR\x03job\x12-\n" +
@@ -2748,9 +2863,10 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\x05share\x18\n" +
 	" \x01(\v2\x15.greenlight.v1.LimitsR\x05share\x120\n" +
 	"\x06ending\x18\v \x01(\v2\x18.greenlight.v1.JobResultR\x06ending\x12\x18\n" +
-	"\achanged\x18\f \x01(\bR\achanged\">\n" +
+	"\achanged\x18\f \x01(\bR\achanged\x12#\n" +
+	"\rmessages_read\x182 \x01(\rR\fmessagesRead\">\n" +
 	"\fConversation\x12.\n" +
-	"\aentries\x18\x01 \x03(\v2\x14.greenlight.v1.EntryR\aentries\"\xd9\x02\n" +
+	"\aentries\x18\x01 \x03(\v2\x14.greenlight.v1.EntryR\aentries\"\x80\x03\n" +
 	"\x03Job\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12*\n" +
@@ -2762,7 +2878,8 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\x06number\x18\b \x01(\rR\x06number\x12\x18\n" +
 	"\aattempt\x18\t \x01(\rR\aattempt\x12B\n" +
 	"\x0frun_create_time\x18\n" +
-	" \x01(\v2\x1a.google.protobuf.TimestampR\rrunCreateTime\"h\n" +
+	" \x01(\v2\x1a.google.protobuf.TimestampR\rrunCreateTime\x12%\n" +
+	"\x0eknown_messages\x182 \x01(\rR\rknownMessages\"h\n" +
 	"\x05Order\x120\n" +
 	"\apurpose\x18\x01 \x01(\x0e2\x16.greenlight.v1.PurposeR\apurpose\x12-\n" +
 	"\achanges\x18\x02 \x01(\v2\x13.greenlight.v1.BlobR\achanges\"5\n" +
@@ -2789,7 +2906,7 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\x05tests\x18\x01 \x03(\v2\x19.greenlight.v1.TestResultR\x05tests\"5\n" +
 	"\x05Saved\x12\x18\n" +
 	"\asubject\x18\x01 \x01(\tR\asubject\x12\x12\n" +
-	"\x04data\x18\x02 \x01(\fR\x04data\"\xaf\x05\n" +
+	"\x04data\x18\x02 \x01(\fR\x04data\"\xda\x05\n" +
 	"\x05Entry\x12.\n" +
 	"\x04time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12,\n" +
 	"\x05claim\x18\x02 \x01(\v2\x14.greenlight.v1.ClaimH\x00R\x05claim\x122\n" +
@@ -2805,7 +2922,8 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"compaction\x18\n" +
 	" \x01(\v2\x19.greenlight.v1.CompactionH\x00R\n" +
 	"compaction\x123\n" +
-	"\tlost_call\x18\v \x01(\v2\x14.greenlight.v1.UsageH\x00R\blostCall\x12$\n" +
+	"\tlost_call\x18\v \x01(\v2\x14.greenlight.v1.UsageH\x00R\blostCall\x12)\n" +
+	"\x04told\x182 \x01(\v2\x13.greenlight.v1.ToldH\x00R\x04told\x12$\n" +
 	"\x03job\x18\f \x01(\v2\x12.greenlight.v1.JobR\x03job\x12\x18\n" +
 	"\afailure\x18\r \x01(\tR\afailure\x12-\n" +
 	"\x06totals\x18\x0f \x01(\v2\x15.greenlight.v1.TotalsR\x06totalsB\x06\n" +
@@ -2826,11 +2944,14 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"resultSize\x12\x1b\n" +
 	"\ttask_size\x18\x04 \x01(\rR\btaskSize\x12\x16\n" +
 	"\x06window\x18\x05 \x01(\rR\x06window\"\b\n" +
-	"\x06Cancel\"Q\n" +
+	"\x06Cancel\">\n" +
+	"\x04Told\x126\n" +
+	"\bmessages\x18\x01 \x03(\v2\x1a.greenlight.v1.UserMessageR\bmessages\"x\n" +
 	"\x06Prompt\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12\x16\n" +
 	"\x06system\x18\x02 \x01(\bR\x06system\x12\x1b\n" +
-	"\tfrom_user\x18\x03 \x01(\bR\bfromUser\"\xca\x02\n" +
+	"\tfrom_user\x18\x03 \x01(\bR\bfromUser\x12%\n" +
+	"\x0emessage_number\x182 \x01(\rR\rmessageNumber\"\xef\x02\n" +
 	"\x05Reply\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12-\n" +
 	"\x05calls\x18\x02 \x03(\v2\x17.greenlight.v1.ToolCallR\x05calls\x12*\n" +
@@ -2842,7 +2963,8 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\frequest_size\x18\a \x01(\rR\vrequestSize\x12:\n" +
 	"\x19earlier_reasoning_dropped\x18\t \x01(\bR\x17earlierReasoningDropped\x12\x16\n" +
 	"\x06window\x18\n" +
-	" \x01(\rR\x06window\"b\n" +
+	" \x01(\rR\x06window\x12#\n" +
+	"\rmessages_read\x182 \x01(\rR\fmessagesRead\"b\n" +
 	"\bToolCall\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1c\n" +
@@ -2864,7 +2986,7 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\x06Change\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12+\n" +
 	"\x04mode\x18\x02 \x01(\x0e2\x17.greenlight.v1.FileModeR\x04mode\x12\x18\n" +
-	"\acontent\x18\x03 \x01(\fR\acontent\"\xa5\x04\n" +
+	"\acontent\x18\x03 \x01(\fR\acontent\"\xca\x04\n" +
 	"\tJobResult\x12*\n" +
 	"\x05usage\x18\x01 \x01(\v2\x14.greenlight.v1.UsageR\x05usage\x12)\n" +
 	"\x04stop\x18\x02 \x01(\v2\x13.greenlight.v1.StopH\x00R\x04stop\x12/\n" +
@@ -2877,11 +2999,13 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\bdelivery\x18\t \x01(\v2\x17.greenlight.v1.DeliveryH\x00R\bdelivery\x12/\n" +
 	"\x06review\x18\n" +
 	" \x01(\v2\x15.greenlight.v1.ReviewH\x00R\x06review\x129\n" +
-	"\x06models\x18\v \x01(\v2\x1f.greenlight.worker.v1.ModelListH\x00R\x06modelsB\a\n" +
-	"\x05value\"J\n" +
+	"\x06models\x18\v \x01(\v2\x1f.greenlight.worker.v1.ModelListH\x00R\x06models\x12#\n" +
+	"\rmessages_read\x182 \x01(\rR\fmessagesReadB\a\n" +
+	"\x05value\"f\n" +
 	"\x04Stop\x12*\n" +
 	"\x05cause\x18\x01 \x01(\x0e2\x14.greenlight.v1.CauseR\x05cause\x12\x16\n" +
-	"\x06reason\x18\x02 \x01(\tR\x06reason\"\x86\x03\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x1a\n" +
+	"\bquestion\x182 \x01(\tR\bquestion\"\x86\x03\n" +
 	"\tExecution\x12-\n" +
 	"\achanges\x18\x01 \x01(\v2\x13.greenlight.v1.BlobR\achanges\x12\x18\n" +
 	"\ascratch\x18\x02 \x03(\tR\ascratch\x12/\n" +
@@ -2928,7 +3052,7 @@ func file_greenlight_v1_job_proto_rawDescGZIP() []byte {
 }
 
 var file_greenlight_v1_job_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_greenlight_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
+var file_greenlight_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 30)
 var file_greenlight_v1_job_proto_goTypes = []any{
 	(JobKind)(0),                  // 0: greenlight.v1.JobKind
 	(FileMode)(0),                 // 1: greenlight.v1.FileMode
@@ -2952,125 +3076,129 @@ var file_greenlight_v1_job_proto_goTypes = []any{
 	(*Release)(nil),               // 19: greenlight.v1.Release
 	(*Compaction)(nil),            // 20: greenlight.v1.Compaction
 	(*Cancel)(nil),                // 21: greenlight.v1.Cancel
-	(*Prompt)(nil),                // 22: greenlight.v1.Prompt
-	(*Reply)(nil),                 // 23: greenlight.v1.Reply
-	(*ToolCall)(nil),              // 24: greenlight.v1.ToolCall
-	(*ToolResult)(nil),            // 25: greenlight.v1.ToolResult
-	(*ChangeSet)(nil),             // 26: greenlight.v1.ChangeSet
-	(*Change)(nil),                // 27: greenlight.v1.Change
-	(*JobResult)(nil),             // 28: greenlight.v1.JobResult
-	(*Stop)(nil),                  // 29: greenlight.v1.Stop
-	(*Execution)(nil),             // 30: greenlight.v1.Execution
-	(*Blob)(nil),                  // 31: greenlight.v1.Blob
-	(*Run)(nil),                   // 32: greenlight.v1.Run
-	(*CheckRun)(nil),              // 33: greenlight.v1.CheckRun
-	(*Limits)(nil),                // 34: greenlight.v1.Limits
-	(*durationpb.Duration)(nil),   // 35: google.protobuf.Duration
-	(Maker)(0),                    // 36: greenlight.v1.Maker
-	(*Review)(nil),                // 37: greenlight.v1.Review
-	(*ShownDiff)(nil),             // 38: greenlight.v1.ShownDiff
-	(*Diff)(nil),                  // 39: greenlight.v1.Diff
-	(*Verdict)(nil),               // 40: greenlight.v1.Verdict
-	(*Step)(nil),                  // 41: greenlight.v1.Step
-	(*timestamppb.Timestamp)(nil), // 42: google.protobuf.Timestamp
-	(Purpose)(0),                  // 43: greenlight.v1.Purpose
-	(*Token)(nil),                 // 44: greenlight.v1.Token
-	(*TestResult)(nil),            // 45: greenlight.v1.TestResult
-	(*Note)(nil),                  // 46: greenlight.v1.Note
-	(*Usage)(nil),                 // 47: greenlight.v1.Usage
-	(*ToolUse)(nil),               // 48: greenlight.v1.ToolUse
-	(*StepResult)(nil),            // 49: greenlight.v1.StepResult
-	(*DroppedFile)(nil),           // 50: greenlight.v1.DroppedFile
-	(*Plan)(nil),                  // 51: greenlight.v1.Plan
-	(*Delivery)(nil),              // 52: greenlight.v1.Delivery
-	(*v1.ModelList)(nil),          // 53: greenlight.worker.v1.ModelList
-	(Cause)(0),                    // 54: greenlight.v1.Cause
-	(*PathRequest)(nil),           // 55: greenlight.v1.PathRequest
+	(*Told)(nil),                  // 22: greenlight.v1.Told
+	(*Prompt)(nil),                // 23: greenlight.v1.Prompt
+	(*Reply)(nil),                 // 24: greenlight.v1.Reply
+	(*ToolCall)(nil),              // 25: greenlight.v1.ToolCall
+	(*ToolResult)(nil),            // 26: greenlight.v1.ToolResult
+	(*ChangeSet)(nil),             // 27: greenlight.v1.ChangeSet
+	(*Change)(nil),                // 28: greenlight.v1.Change
+	(*JobResult)(nil),             // 29: greenlight.v1.JobResult
+	(*Stop)(nil),                  // 30: greenlight.v1.Stop
+	(*Execution)(nil),             // 31: greenlight.v1.Execution
+	(*Blob)(nil),                  // 32: greenlight.v1.Blob
+	(*Run)(nil),                   // 33: greenlight.v1.Run
+	(*CheckRun)(nil),              // 34: greenlight.v1.CheckRun
+	(*Limits)(nil),                // 35: greenlight.v1.Limits
+	(*durationpb.Duration)(nil),   // 36: google.protobuf.Duration
+	(Maker)(0),                    // 37: greenlight.v1.Maker
+	(*Review)(nil),                // 38: greenlight.v1.Review
+	(*ShownDiff)(nil),             // 39: greenlight.v1.ShownDiff
+	(*Diff)(nil),                  // 40: greenlight.v1.Diff
+	(*Verdict)(nil),               // 41: greenlight.v1.Verdict
+	(*Step)(nil),                  // 42: greenlight.v1.Step
+	(*timestamppb.Timestamp)(nil), // 43: google.protobuf.Timestamp
+	(Purpose)(0),                  // 44: greenlight.v1.Purpose
+	(*Token)(nil),                 // 45: greenlight.v1.Token
+	(*TestResult)(nil),            // 46: greenlight.v1.TestResult
+	(*Note)(nil),                  // 47: greenlight.v1.Note
+	(*Usage)(nil),                 // 48: greenlight.v1.Usage
+	(*UserMessage)(nil),           // 49: greenlight.v1.UserMessage
+	(*ToolUse)(nil),               // 50: greenlight.v1.ToolUse
+	(*StepResult)(nil),            // 51: greenlight.v1.StepResult
+	(*DroppedFile)(nil),           // 52: greenlight.v1.DroppedFile
+	(*Plan)(nil),                  // 53: greenlight.v1.Plan
+	(*Delivery)(nil),              // 54: greenlight.v1.Delivery
+	(*v1.ModelList)(nil),          // 55: greenlight.worker.v1.ModelList
+	(Cause)(0),                    // 56: greenlight.v1.Cause
+	(*PathRequest)(nil),           // 57: greenlight.v1.PathRequest
 }
 var file_greenlight_v1_job_proto_depIdxs = []int32{
-	31, // 0: greenlight.v1.Envelope.blob:type_name -> greenlight.v1.Blob
-	31, // 1: greenlight.v1.Envelope.pages:type_name -> greenlight.v1.Blob
-	32, // 2: greenlight.v1.Record.run:type_name -> greenlight.v1.Run
+	32, // 0: greenlight.v1.Envelope.blob:type_name -> greenlight.v1.Blob
+	32, // 1: greenlight.v1.Envelope.pages:type_name -> greenlight.v1.Blob
+	33, // 2: greenlight.v1.Record.run:type_name -> greenlight.v1.Run
 	6,  // 3: greenlight.v1.Record.job:type_name -> greenlight.v1.Job
 	6,  // 4: greenlight.v1.Record.cancelled:type_name -> greenlight.v1.Job
 	6,  // 5: greenlight.v1.Record.paused:type_name -> greenlight.v1.Job
-	31, // 6: greenlight.v1.Record.changes:type_name -> greenlight.v1.Blob
-	30, // 7: greenlight.v1.Record.execution:type_name -> greenlight.v1.Execution
-	33, // 8: greenlight.v1.Record.checks:type_name -> greenlight.v1.CheckRun
-	34, // 9: greenlight.v1.Record.first_limits:type_name -> greenlight.v1.Limits
-	35, // 10: greenlight.v1.Record.retention:type_name -> google.protobuf.Duration
+	32, // 6: greenlight.v1.Record.changes:type_name -> greenlight.v1.Blob
+	31, // 7: greenlight.v1.Record.execution:type_name -> greenlight.v1.Execution
+	34, // 8: greenlight.v1.Record.checks:type_name -> greenlight.v1.CheckRun
+	35, // 9: greenlight.v1.Record.first_limits:type_name -> greenlight.v1.Limits
+	36, // 10: greenlight.v1.Record.retention:type_name -> google.protobuf.Duration
 	4,  // 11: greenlight.v1.Record.lanes:type_name -> greenlight.v1.Lane
-	31, // 12: greenlight.v1.Record.inherited:type_name -> greenlight.v1.Blob
-	36, // 13: greenlight.v1.Record.maker:type_name -> greenlight.v1.Maker
-	37, // 14: greenlight.v1.Record.earlier_review:type_name -> greenlight.v1.Review
-	38, // 15: greenlight.v1.Record.shown_diff:type_name -> greenlight.v1.ShownDiff
+	32, // 12: greenlight.v1.Record.inherited:type_name -> greenlight.v1.Blob
+	37, // 13: greenlight.v1.Record.maker:type_name -> greenlight.v1.Maker
+	38, // 14: greenlight.v1.Record.earlier_review:type_name -> greenlight.v1.Review
+	39, // 15: greenlight.v1.Record.shown_diff:type_name -> greenlight.v1.ShownDiff
 	6,  // 16: greenlight.v1.Lane.job:type_name -> greenlight.v1.Job
-	31, // 17: greenlight.v1.Lane.changes:type_name -> greenlight.v1.Blob
-	30, // 18: greenlight.v1.Lane.execution:type_name -> greenlight.v1.Execution
-	33, // 19: greenlight.v1.Lane.checks:type_name -> greenlight.v1.CheckRun
-	33, // 20: greenlight.v1.Lane.baseline:type_name -> greenlight.v1.CheckRun
-	39, // 21: greenlight.v1.Lane.diff:type_name -> greenlight.v1.Diff
-	40, // 22: greenlight.v1.Lane.verdict:type_name -> greenlight.v1.Verdict
-	41, // 23: greenlight.v1.Lane.steps:type_name -> greenlight.v1.Step
-	34, // 24: greenlight.v1.Lane.share:type_name -> greenlight.v1.Limits
-	28, // 25: greenlight.v1.Lane.ending:type_name -> greenlight.v1.JobResult
+	32, // 17: greenlight.v1.Lane.changes:type_name -> greenlight.v1.Blob
+	31, // 18: greenlight.v1.Lane.execution:type_name -> greenlight.v1.Execution
+	34, // 19: greenlight.v1.Lane.checks:type_name -> greenlight.v1.CheckRun
+	34, // 20: greenlight.v1.Lane.baseline:type_name -> greenlight.v1.CheckRun
+	40, // 21: greenlight.v1.Lane.diff:type_name -> greenlight.v1.Diff
+	41, // 22: greenlight.v1.Lane.verdict:type_name -> greenlight.v1.Verdict
+	42, // 23: greenlight.v1.Lane.steps:type_name -> greenlight.v1.Step
+	35, // 24: greenlight.v1.Lane.share:type_name -> greenlight.v1.Limits
+	29, // 25: greenlight.v1.Lane.ending:type_name -> greenlight.v1.JobResult
 	16, // 26: greenlight.v1.Conversation.entries:type_name -> greenlight.v1.Entry
 	0,  // 27: greenlight.v1.Job.kind:type_name -> greenlight.v1.JobKind
-	34, // 28: greenlight.v1.Job.budget:type_name -> greenlight.v1.Limits
+	35, // 28: greenlight.v1.Job.budget:type_name -> greenlight.v1.Limits
 	7,  // 29: greenlight.v1.Job.orders:type_name -> greenlight.v1.Order
-	42, // 30: greenlight.v1.Job.run_create_time:type_name -> google.protobuf.Timestamp
-	43, // 31: greenlight.v1.Order.purpose:type_name -> greenlight.v1.Purpose
-	31, // 32: greenlight.v1.Order.changes:type_name -> greenlight.v1.Blob
-	33, // 33: greenlight.v1.Checks.runs:type_name -> greenlight.v1.CheckRun
-	40, // 34: greenlight.v1.Judgement.verdict:type_name -> greenlight.v1.Verdict
+	43, // 30: greenlight.v1.Job.run_create_time:type_name -> google.protobuf.Timestamp
+	44, // 31: greenlight.v1.Order.purpose:type_name -> greenlight.v1.Purpose
+	32, // 32: greenlight.v1.Order.changes:type_name -> greenlight.v1.Blob
+	34, // 33: greenlight.v1.Checks.runs:type_name -> greenlight.v1.CheckRun
+	41, // 34: greenlight.v1.Judgement.verdict:type_name -> greenlight.v1.Verdict
 	7,  // 35: greenlight.v1.Judgement.orders:type_name -> greenlight.v1.Order
-	33, // 36: greenlight.v1.Judgement.baseline:type_name -> greenlight.v1.CheckRun
-	42, // 37: greenlight.v1.Sweep.due:type_name -> google.protobuf.Timestamp
-	44, // 38: greenlight.v1.StoredToken.token:type_name -> greenlight.v1.Token
-	45, // 39: greenlight.v1.TestResults.tests:type_name -> greenlight.v1.TestResult
-	42, // 40: greenlight.v1.Entry.time:type_name -> google.protobuf.Timestamp
+	34, // 36: greenlight.v1.Judgement.baseline:type_name -> greenlight.v1.CheckRun
+	43, // 37: greenlight.v1.Sweep.due:type_name -> google.protobuf.Timestamp
+	45, // 38: greenlight.v1.StoredToken.token:type_name -> greenlight.v1.Token
+	46, // 39: greenlight.v1.TestResults.tests:type_name -> greenlight.v1.TestResult
+	43, // 40: greenlight.v1.Entry.time:type_name -> google.protobuf.Timestamp
 	18, // 41: greenlight.v1.Entry.claim:type_name -> greenlight.v1.Claim
 	19, // 42: greenlight.v1.Entry.release:type_name -> greenlight.v1.Release
 	21, // 43: greenlight.v1.Entry.cancel:type_name -> greenlight.v1.Cancel
-	46, // 44: greenlight.v1.Entry.note:type_name -> greenlight.v1.Note
-	22, // 45: greenlight.v1.Entry.prompt:type_name -> greenlight.v1.Prompt
-	23, // 46: greenlight.v1.Entry.reply:type_name -> greenlight.v1.Reply
-	25, // 47: greenlight.v1.Entry.tool_result:type_name -> greenlight.v1.ToolResult
-	28, // 48: greenlight.v1.Entry.result:type_name -> greenlight.v1.JobResult
+	47, // 44: greenlight.v1.Entry.note:type_name -> greenlight.v1.Note
+	23, // 45: greenlight.v1.Entry.prompt:type_name -> greenlight.v1.Prompt
+	24, // 46: greenlight.v1.Entry.reply:type_name -> greenlight.v1.Reply
+	26, // 47: greenlight.v1.Entry.tool_result:type_name -> greenlight.v1.ToolResult
+	29, // 48: greenlight.v1.Entry.result:type_name -> greenlight.v1.JobResult
 	20, // 49: greenlight.v1.Entry.compaction:type_name -> greenlight.v1.Compaction
-	47, // 50: greenlight.v1.Entry.lost_call:type_name -> greenlight.v1.Usage
-	6,  // 51: greenlight.v1.Entry.job:type_name -> greenlight.v1.Job
-	17, // 52: greenlight.v1.Entry.totals:type_name -> greenlight.v1.Totals
-	47, // 53: greenlight.v1.Totals.usage:type_name -> greenlight.v1.Usage
-	24, // 54: greenlight.v1.Reply.calls:type_name -> greenlight.v1.ToolCall
-	47, // 55: greenlight.v1.Reply.usage:type_name -> greenlight.v1.Usage
-	48, // 56: greenlight.v1.ToolResult.use:type_name -> greenlight.v1.ToolUse
-	27, // 57: greenlight.v1.ToolResult.changes:type_name -> greenlight.v1.Change
-	49, // 58: greenlight.v1.ToolResult.step:type_name -> greenlight.v1.StepResult
-	50, // 59: greenlight.v1.ToolResult.dropped:type_name -> greenlight.v1.DroppedFile
-	27, // 60: greenlight.v1.ChangeSet.changes:type_name -> greenlight.v1.Change
-	1,  // 61: greenlight.v1.Change.mode:type_name -> greenlight.v1.FileMode
-	47, // 62: greenlight.v1.JobResult.usage:type_name -> greenlight.v1.Usage
-	29, // 63: greenlight.v1.JobResult.stop:type_name -> greenlight.v1.Stop
-	8,  // 64: greenlight.v1.JobResult.checks:type_name -> greenlight.v1.Checks
-	51, // 65: greenlight.v1.JobResult.plan:type_name -> greenlight.v1.Plan
-	30, // 66: greenlight.v1.JobResult.execution:type_name -> greenlight.v1.Execution
-	39, // 67: greenlight.v1.JobResult.diff:type_name -> greenlight.v1.Diff
-	9,  // 68: greenlight.v1.JobResult.judgement:type_name -> greenlight.v1.Judgement
-	52, // 69: greenlight.v1.JobResult.delivery:type_name -> greenlight.v1.Delivery
-	37, // 70: greenlight.v1.JobResult.review:type_name -> greenlight.v1.Review
-	53, // 71: greenlight.v1.JobResult.models:type_name -> greenlight.worker.v1.ModelList
-	54, // 72: greenlight.v1.Stop.cause:type_name -> greenlight.v1.Cause
-	31, // 73: greenlight.v1.Execution.changes:type_name -> greenlight.v1.Blob
-	49, // 74: greenlight.v1.Execution.steps:type_name -> greenlight.v1.StepResult
-	55, // 75: greenlight.v1.Execution.request:type_name -> greenlight.v1.PathRequest
-	29, // 76: greenlight.v1.Execution.stop:type_name -> greenlight.v1.Stop
-	50, // 77: greenlight.v1.Execution.dropped:type_name -> greenlight.v1.DroppedFile
-	78, // [78:78] is the sub-list for method output_type
-	78, // [78:78] is the sub-list for method input_type
-	78, // [78:78] is the sub-list for extension type_name
-	78, // [78:78] is the sub-list for extension extendee
-	0,  // [0:78] is the sub-list for field type_name
+	48, // 50: greenlight.v1.Entry.lost_call:type_name -> greenlight.v1.Usage
+	22, // 51: greenlight.v1.Entry.told:type_name -> greenlight.v1.Told
+	6,  // 52: greenlight.v1.Entry.job:type_name -> greenlight.v1.Job
+	17, // 53: greenlight.v1.Entry.totals:type_name -> greenlight.v1.Totals
+	48, // 54: greenlight.v1.Totals.usage:type_name -> greenlight.v1.Usage
+	49, // 55: greenlight.v1.Told.messages:type_name -> greenlight.v1.UserMessage
+	25, // 56: greenlight.v1.Reply.calls:type_name -> greenlight.v1.ToolCall
+	48, // 57: greenlight.v1.Reply.usage:type_name -> greenlight.v1.Usage
+	50, // 58: greenlight.v1.ToolResult.use:type_name -> greenlight.v1.ToolUse
+	28, // 59: greenlight.v1.ToolResult.changes:type_name -> greenlight.v1.Change
+	51, // 60: greenlight.v1.ToolResult.step:type_name -> greenlight.v1.StepResult
+	52, // 61: greenlight.v1.ToolResult.dropped:type_name -> greenlight.v1.DroppedFile
+	28, // 62: greenlight.v1.ChangeSet.changes:type_name -> greenlight.v1.Change
+	1,  // 63: greenlight.v1.Change.mode:type_name -> greenlight.v1.FileMode
+	48, // 64: greenlight.v1.JobResult.usage:type_name -> greenlight.v1.Usage
+	30, // 65: greenlight.v1.JobResult.stop:type_name -> greenlight.v1.Stop
+	8,  // 66: greenlight.v1.JobResult.checks:type_name -> greenlight.v1.Checks
+	53, // 67: greenlight.v1.JobResult.plan:type_name -> greenlight.v1.Plan
+	31, // 68: greenlight.v1.JobResult.execution:type_name -> greenlight.v1.Execution
+	40, // 69: greenlight.v1.JobResult.diff:type_name -> greenlight.v1.Diff
+	9,  // 70: greenlight.v1.JobResult.judgement:type_name -> greenlight.v1.Judgement
+	54, // 71: greenlight.v1.JobResult.delivery:type_name -> greenlight.v1.Delivery
+	38, // 72: greenlight.v1.JobResult.review:type_name -> greenlight.v1.Review
+	55, // 73: greenlight.v1.JobResult.models:type_name -> greenlight.worker.v1.ModelList
+	56, // 74: greenlight.v1.Stop.cause:type_name -> greenlight.v1.Cause
+	32, // 75: greenlight.v1.Execution.changes:type_name -> greenlight.v1.Blob
+	51, // 76: greenlight.v1.Execution.steps:type_name -> greenlight.v1.StepResult
+	57, // 77: greenlight.v1.Execution.request:type_name -> greenlight.v1.PathRequest
+	30, // 78: greenlight.v1.Execution.stop:type_name -> greenlight.v1.Stop
+	52, // 79: greenlight.v1.Execution.dropped:type_name -> greenlight.v1.DroppedFile
+	80, // [80:80] is the sub-list for method output_type
+	80, // [80:80] is the sub-list for method input_type
+	80, // [80:80] is the sub-list for extension type_name
+	80, // [80:80] is the sub-list for extension extendee
+	0,  // [0:80] is the sub-list for field type_name
 }
 
 func init() { file_greenlight_v1_job_proto_init() }
@@ -3082,6 +3210,7 @@ func file_greenlight_v1_job_proto_init() {
 	file_greenlight_v1_blob_proto_init()
 	file_greenlight_v1_run_proto_init()
 	file_greenlight_v1_run_service_proto_init()
+	file_greenlight_v1_user_message_proto_init()
 	file_greenlight_v1_verdict_proto_init()
 	file_greenlight_v1_job_proto_msgTypes[0].OneofWrappers = []any{
 		(*Envelope_Inline)(nil),
@@ -3098,8 +3227,9 @@ func file_greenlight_v1_job_proto_init() {
 		(*Entry_Result)(nil),
 		(*Entry_Compaction)(nil),
 		(*Entry_LostCall)(nil),
+		(*Entry_Told)(nil),
 	}
-	file_greenlight_v1_job_proto_msgTypes[26].OneofWrappers = []any{
+	file_greenlight_v1_job_proto_msgTypes[27].OneofWrappers = []any{
 		(*JobResult_Stop)(nil),
 		(*JobResult_Checks)(nil),
 		(*JobResult_Plan)(nil),
@@ -3111,7 +3241,7 @@ func file_greenlight_v1_job_proto_init() {
 		(*JobResult_Review)(nil),
 		(*JobResult_Models)(nil),
 	}
-	file_greenlight_v1_job_proto_msgTypes[28].OneofWrappers = []any{
+	file_greenlight_v1_job_proto_msgTypes[29].OneofWrappers = []any{
 		(*Execution_Replan)(nil),
 		(*Execution_Request)(nil),
 		(*Execution_Stop)(nil),
@@ -3122,7 +3252,7 @@ func file_greenlight_v1_job_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_greenlight_v1_job_proto_rawDesc), len(file_greenlight_v1_job_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   29,
+			NumMessages:   30,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -596,7 +596,15 @@ type Run struct {
 	// is set and no review is pending, the last one stands for `diff` and `verdict`.
 	Revisions []*Revision `protobuf:"bytes,26,rep,name=revisions,proto3" json:"revisions,omitempty"`
 	// Paths outside the approved plans that a person's patch or a merge has changed. They may differ in the result too.
-	CarriedPaths  []string `protobuf:"bytes,27,rep,name=carried_paths,json=carriedPaths,proto3" json:"carried_paths,omitempty"`
+	CarriedPaths []string `protobuf:"bytes,27,rep,name=carried_paths,json=carriedPaths,proto3" json:"carried_paths,omitempty"`
+	// What people told the run while it worked, and their answers to its questions, oldest first.
+	Messages []*UserMessage `protobuf:"bytes,50,rep,name=messages,proto3" json:"messages,omitempty"`
+	// How many of `messages` the planner or the executor has read, in jobs that have
+	// ended. While it is short of them all, no gate is passed automatically.
+	MessagesRead uint32 `protobuf:"varint,51,opt,name=messages_read,json=messagesRead,proto3" json:"messages_read,omitempty"`
+	// Set while the run needs attention because a model asked this, or wrote it
+	// in place of using its tools. `reason` shows it too. Answer with ContinueRun.
+	Question      string `protobuf:"bytes,52,opt,name=question,proto3" json:"question,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -818,6 +826,27 @@ func (x *Run) GetCarriedPaths() []string {
 		return x.CarriedPaths
 	}
 	return nil
+}
+
+func (x *Run) GetMessages() []*UserMessage {
+	if x != nil {
+		return x.Messages
+	}
+	return nil
+}
+
+func (x *Run) GetMessagesRead() uint32 {
+	if x != nil {
+		return x.MessagesRead
+	}
+	return 0
+}
+
+func (x *Run) GetQuestion() string {
+	if x != nil {
+		return x.Question
+	}
+	return ""
 }
 
 // RunSpec says what to do and how. What is left unset comes from the
@@ -3149,7 +3178,7 @@ var File_greenlight_v1_run_proto protoreflect.FileDescriptor
 
 const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\n" +
-	"\x17greenlight/v1/run.proto\x12\rgreenlight.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18greenlight/v1/blob.proto\x1a\x1dgreenlight/v1/detection.proto\x1a\x1bgreenlight/v1/verdict.proto\"\x85\n" +
+	"\x17greenlight/v1/run.proto\x12\rgreenlight.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18greenlight/v1/blob.proto\x1a\x1dgreenlight/v1/detection.proto\x1a greenlight/v1/user_message.proto\x1a\x1bgreenlight/v1/verdict.proto\"\xfe\n" +
 	"\n" +
 	"\x03Run\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12-\n" +
@@ -3182,7 +3211,10 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\x04fork\x18\x18 \x01(\v2\x13.greenlight.v1.ForkR\x04fork\x12!\n" +
 	"\fstored_bytes\x18\x19 \x01(\x04R\vstoredBytes\x125\n" +
 	"\trevisions\x18\x1a \x03(\v2\x17.greenlight.v1.RevisionR\trevisions\x12#\n" +
-	"\rcarried_paths\x18\x1b \x03(\tR\fcarriedPaths\x1aT\n" +
+	"\rcarried_paths\x18\x1b \x03(\tR\fcarriedPaths\x126\n" +
+	"\bmessages\x182 \x03(\v2\x1a.greenlight.v1.UserMessageR\bmessages\x12#\n" +
+	"\rmessages_read\x183 \x01(\rR\fmessagesRead\x12\x1a\n" +
+	"\bquestion\x184 \x01(\tR\bquestion\x1aT\n" +
 	"\x10UsageByRoleEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12*\n" +
 	"\x05value\x18\x02 \x01(\v2\x14.greenlight.v1.UsageR\x05value:\x028\x01\"\xef\x11\n" +
@@ -3527,10 +3559,11 @@ var file_greenlight_v1_run_proto_goTypes = []any{
 	(*CheckRun)(nil),              // 38: greenlight.v1.CheckRun
 	(*Verdict)(nil),               // 39: greenlight.v1.Verdict
 	(*timestamppb.Timestamp)(nil), // 40: google.protobuf.Timestamp
-	(*Detection)(nil),             // 41: greenlight.v1.Detection
-	(*durationpb.Duration)(nil),   // 42: google.protobuf.Duration
-	(*Blob)(nil),                  // 43: greenlight.v1.Blob
-	(Outcome)(0),                  // 44: greenlight.v1.Outcome
+	(*UserMessage)(nil),           // 41: greenlight.v1.UserMessage
+	(*Detection)(nil),             // 42: greenlight.v1.Detection
+	(*durationpb.Duration)(nil),   // 43: google.protobuf.Duration
+	(*Blob)(nil),                  // 44: greenlight.v1.Blob
+	(Outcome)(0),                  // 45: greenlight.v1.Outcome
 }
 var file_greenlight_v1_run_proto_depIdxs = []int32{
 	0,  // 0: greenlight.v1.Run.state:type_name -> greenlight.v1.RunState
@@ -3552,56 +3585,57 @@ var file_greenlight_v1_run_proto_depIdxs = []int32{
 	22, // 16: greenlight.v1.Run.attempts:type_name -> greenlight.v1.Attempt
 	23, // 17: greenlight.v1.Run.fork:type_name -> greenlight.v1.Fork
 	21, // 18: greenlight.v1.Run.revisions:type_name -> greenlight.v1.Revision
-	2,  // 19: greenlight.v1.RunSpec.kind:type_name -> greenlight.v1.RunKind
-	13, // 20: greenlight.v1.RunSpec.environment:type_name -> greenlight.v1.Environment
-	15, // 21: greenlight.v1.RunSpec.limits:type_name -> greenlight.v1.Limits
-	3,  // 22: greenlight.v1.RunSpec.auto_approve:type_name -> greenlight.v1.AutoApprove
-	34, // 23: greenlight.v1.RunSpec.prices:type_name -> greenlight.v1.RunSpec.PricesEntry
-	12, // 24: greenlight.v1.RunSpec.publish:type_name -> greenlight.v1.Publish
-	11, // 25: greenlight.v1.RunSpec.risk_rules:type_name -> greenlight.v1.RiskRule
-	35, // 26: greenlight.v1.RunSpec.labels:type_name -> greenlight.v1.RunSpec.LabelsEntry
-	41, // 27: greenlight.v1.RunSpec.detection:type_name -> greenlight.v1.Detection
-	10, // 28: greenlight.v1.RunSpec.verification:type_name -> greenlight.v1.Verification
-	4,  // 29: greenlight.v1.Environment.sandbox:type_name -> greenlight.v1.Sandbox
-	36, // 30: greenlight.v1.Environment.env:type_name -> greenlight.v1.Environment.EnvEntry
-	14, // 31: greenlight.v1.Environment.services:type_name -> greenlight.v1.Service
-	37, // 32: greenlight.v1.Service.env:type_name -> greenlight.v1.Service.EnvEntry
-	42, // 33: greenlight.v1.Limits.max_time:type_name -> google.protobuf.Duration
-	42, // 34: greenlight.v1.Limits.command_timeout:type_name -> google.protobuf.Duration
-	42, // 35: greenlight.v1.Limits.check_timeout:type_name -> google.protobuf.Duration
-	42, // 36: greenlight.v1.Limits.approval_timeout:type_name -> google.protobuf.Duration
-	42, // 37: greenlight.v1.Usage.duration:type_name -> google.protobuf.Duration
-	43, // 38: greenlight.v1.Source.archive:type_name -> greenlight.v1.Blob
-	20, // 39: greenlight.v1.Plan.steps:type_name -> greenlight.v1.Step
-	44, // 40: greenlight.v1.Revision.outcome:type_name -> greenlight.v1.Outcome
-	5,  // 41: greenlight.v1.Revision.maker:type_name -> greenlight.v1.Maker
-	40, // 42: greenlight.v1.Revision.time:type_name -> google.protobuf.Timestamp
-	27, // 43: greenlight.v1.Attempt.diff:type_name -> greenlight.v1.Diff
-	39, // 44: greenlight.v1.Attempt.verdict:type_name -> greenlight.v1.Verdict
-	17, // 45: greenlight.v1.Attempt.usage:type_name -> greenlight.v1.Usage
-	26, // 46: greenlight.v1.Fork.decisions:type_name -> greenlight.v1.Decision
-	6,  // 47: greenlight.v1.Approval.gate:type_name -> greenlight.v1.Gate
-	25, // 48: greenlight.v1.Approval.request:type_name -> greenlight.v1.PathRequest
-	40, // 49: greenlight.v1.Approval.expire_time:type_name -> google.protobuf.Timestamp
-	6,  // 50: greenlight.v1.Decision.gate:type_name -> greenlight.v1.Gate
-	7,  // 51: greenlight.v1.Decision.answer:type_name -> greenlight.v1.Answer
-	40, // 52: greenlight.v1.Decision.time:type_name -> google.protobuf.Timestamp
-	31, // 53: greenlight.v1.Diff.files:type_name -> greenlight.v1.FileStat
-	43, // 54: greenlight.v1.Diff.patch:type_name -> greenlight.v1.Blob
-	30, // 55: greenlight.v1.Diff.dropped:type_name -> greenlight.v1.DroppedFile
-	28, // 56: greenlight.v1.Diff.since_last:type_name -> greenlight.v1.Interdiff
-	29, // 57: greenlight.v1.Interdiff.from:type_name -> greenlight.v1.ShownDiff
-	31, // 58: greenlight.v1.Interdiff.files:type_name -> greenlight.v1.FileStat
-	43, // 59: greenlight.v1.Interdiff.patch:type_name -> greenlight.v1.Blob
-	43, // 60: greenlight.v1.ShownDiff.patch:type_name -> greenlight.v1.Blob
-	43, // 61: greenlight.v1.Delivery.bundle:type_name -> greenlight.v1.Blob
-	17, // 62: greenlight.v1.Run.UsageByRoleEntry.value:type_name -> greenlight.v1.Usage
-	16, // 63: greenlight.v1.RunSpec.PricesEntry.value:type_name -> greenlight.v1.Price
-	64, // [64:64] is the sub-list for method output_type
-	64, // [64:64] is the sub-list for method input_type
-	64, // [64:64] is the sub-list for extension type_name
-	64, // [64:64] is the sub-list for extension extendee
-	0,  // [0:64] is the sub-list for field type_name
+	41, // 19: greenlight.v1.Run.messages:type_name -> greenlight.v1.UserMessage
+	2,  // 20: greenlight.v1.RunSpec.kind:type_name -> greenlight.v1.RunKind
+	13, // 21: greenlight.v1.RunSpec.environment:type_name -> greenlight.v1.Environment
+	15, // 22: greenlight.v1.RunSpec.limits:type_name -> greenlight.v1.Limits
+	3,  // 23: greenlight.v1.RunSpec.auto_approve:type_name -> greenlight.v1.AutoApprove
+	34, // 24: greenlight.v1.RunSpec.prices:type_name -> greenlight.v1.RunSpec.PricesEntry
+	12, // 25: greenlight.v1.RunSpec.publish:type_name -> greenlight.v1.Publish
+	11, // 26: greenlight.v1.RunSpec.risk_rules:type_name -> greenlight.v1.RiskRule
+	35, // 27: greenlight.v1.RunSpec.labels:type_name -> greenlight.v1.RunSpec.LabelsEntry
+	42, // 28: greenlight.v1.RunSpec.detection:type_name -> greenlight.v1.Detection
+	10, // 29: greenlight.v1.RunSpec.verification:type_name -> greenlight.v1.Verification
+	4,  // 30: greenlight.v1.Environment.sandbox:type_name -> greenlight.v1.Sandbox
+	36, // 31: greenlight.v1.Environment.env:type_name -> greenlight.v1.Environment.EnvEntry
+	14, // 32: greenlight.v1.Environment.services:type_name -> greenlight.v1.Service
+	37, // 33: greenlight.v1.Service.env:type_name -> greenlight.v1.Service.EnvEntry
+	43, // 34: greenlight.v1.Limits.max_time:type_name -> google.protobuf.Duration
+	43, // 35: greenlight.v1.Limits.command_timeout:type_name -> google.protobuf.Duration
+	43, // 36: greenlight.v1.Limits.check_timeout:type_name -> google.protobuf.Duration
+	43, // 37: greenlight.v1.Limits.approval_timeout:type_name -> google.protobuf.Duration
+	43, // 38: greenlight.v1.Usage.duration:type_name -> google.protobuf.Duration
+	44, // 39: greenlight.v1.Source.archive:type_name -> greenlight.v1.Blob
+	20, // 40: greenlight.v1.Plan.steps:type_name -> greenlight.v1.Step
+	45, // 41: greenlight.v1.Revision.outcome:type_name -> greenlight.v1.Outcome
+	5,  // 42: greenlight.v1.Revision.maker:type_name -> greenlight.v1.Maker
+	40, // 43: greenlight.v1.Revision.time:type_name -> google.protobuf.Timestamp
+	27, // 44: greenlight.v1.Attempt.diff:type_name -> greenlight.v1.Diff
+	39, // 45: greenlight.v1.Attempt.verdict:type_name -> greenlight.v1.Verdict
+	17, // 46: greenlight.v1.Attempt.usage:type_name -> greenlight.v1.Usage
+	26, // 47: greenlight.v1.Fork.decisions:type_name -> greenlight.v1.Decision
+	6,  // 48: greenlight.v1.Approval.gate:type_name -> greenlight.v1.Gate
+	25, // 49: greenlight.v1.Approval.request:type_name -> greenlight.v1.PathRequest
+	40, // 50: greenlight.v1.Approval.expire_time:type_name -> google.protobuf.Timestamp
+	6,  // 51: greenlight.v1.Decision.gate:type_name -> greenlight.v1.Gate
+	7,  // 52: greenlight.v1.Decision.answer:type_name -> greenlight.v1.Answer
+	40, // 53: greenlight.v1.Decision.time:type_name -> google.protobuf.Timestamp
+	31, // 54: greenlight.v1.Diff.files:type_name -> greenlight.v1.FileStat
+	44, // 55: greenlight.v1.Diff.patch:type_name -> greenlight.v1.Blob
+	30, // 56: greenlight.v1.Diff.dropped:type_name -> greenlight.v1.DroppedFile
+	28, // 57: greenlight.v1.Diff.since_last:type_name -> greenlight.v1.Interdiff
+	29, // 58: greenlight.v1.Interdiff.from:type_name -> greenlight.v1.ShownDiff
+	31, // 59: greenlight.v1.Interdiff.files:type_name -> greenlight.v1.FileStat
+	44, // 60: greenlight.v1.Interdiff.patch:type_name -> greenlight.v1.Blob
+	44, // 61: greenlight.v1.ShownDiff.patch:type_name -> greenlight.v1.Blob
+	44, // 62: greenlight.v1.Delivery.bundle:type_name -> greenlight.v1.Blob
+	17, // 63: greenlight.v1.Run.UsageByRoleEntry.value:type_name -> greenlight.v1.Usage
+	16, // 64: greenlight.v1.RunSpec.PricesEntry.value:type_name -> greenlight.v1.Price
+	65, // [65:65] is the sub-list for method output_type
+	65, // [65:65] is the sub-list for method input_type
+	65, // [65:65] is the sub-list for extension type_name
+	65, // [65:65] is the sub-list for extension extendee
+	0,  // [0:65] is the sub-list for field type_name
 }
 
 func init() { file_greenlight_v1_run_proto_init() }
@@ -3611,6 +3645,7 @@ func file_greenlight_v1_run_proto_init() {
 	}
 	file_greenlight_v1_blob_proto_init()
 	file_greenlight_v1_detection_proto_init()
+	file_greenlight_v1_user_message_proto_init()
 	file_greenlight_v1_verdict_proto_init()
 	file_greenlight_v1_run_proto_msgTypes[1].OneofWrappers = []any{}
 	file_greenlight_v1_run_proto_msgTypes[8].OneofWrappers = []any{}

@@ -2114,7 +2114,7 @@ func (x *CancelRunResponse) GetRun() *Run {
 type ContinueRunRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	RunId string                 `protobuf:"bytes,1,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
-	// Guidance for the model.
+	// Guidance for the model, or the answer to `Run.question`. Given no answer, the model decides for itself.
 	Message string `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
 	// New totals. A limit that is used up and not given here grows by its first value.
 	Limits *Limits `protobuf:"bytes,3,opt,name=limits,proto3" json:"limits,omitempty"`
@@ -2228,6 +2228,114 @@ func (x *ContinueRunResponse) GetRun() *Run {
 	return nil
 }
 
+// TellRunRequest is a message for a working run.
+type TellRunRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	RunId string                 `protobuf:"bytes,1,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
+	// At most 4 KiB.
+	Text string `protobuf:"bytes,2,opt,name=text,proto3" json:"text,omitempty"`
+	// A run takes one message for each key, so a repeat changes nothing, even after the run has moved on.
+	IdempotencyKey string `protobuf:"bytes,3,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *TellRunRequest) Reset() {
+	*x = TellRunRequest{}
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[31]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TellRunRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TellRunRequest) ProtoMessage() {}
+
+func (x *TellRunRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[31]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TellRunRequest.ProtoReflect.Descriptor instead.
+func (*TellRunRequest) Descriptor() ([]byte, []int) {
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{31}
+}
+
+func (x *TellRunRequest) GetRunId() string {
+	if x != nil {
+		return x.RunId
+	}
+	return ""
+}
+
+func (x *TellRunRequest) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+func (x *TellRunRequest) GetIdempotencyKey() string {
+	if x != nil {
+		return x.IdempotencyKey
+	}
+	return ""
+}
+
+// TellRunResponse holds the run, with the message among its `messages`.
+type TellRunResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Run           *Run                   `protobuf:"bytes,1,opt,name=run,proto3" json:"run,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TellRunResponse) Reset() {
+	*x = TellRunResponse{}
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[32]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TellRunResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TellRunResponse) ProtoMessage() {}
+
+func (x *TellRunResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[32]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TellRunResponse.ProtoReflect.Descriptor instead.
+func (*TellRunResponse) Descriptor() ([]byte, []int) {
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{32}
+}
+
+func (x *TellRunResponse) GetRun() *Run {
+	if x != nil {
+		return x.Run
+	}
+	return nil
+}
+
 // ForkRunRequest names a place in a run, and says what is to differ from there
 // on. The rest of the spec is the run's own, but nothing is pushed.
 type ForkRunRequest struct {
@@ -2256,7 +2364,7 @@ type ForkRunRequest struct {
 
 func (x *ForkRunRequest) Reset() {
 	*x = ForkRunRequest{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[31]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2268,7 +2376,7 @@ func (x *ForkRunRequest) String() string {
 func (*ForkRunRequest) ProtoMessage() {}
 
 func (x *ForkRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[31]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2281,7 +2389,7 @@ func (x *ForkRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForkRunRequest.ProtoReflect.Descriptor instead.
 func (*ForkRunRequest) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{31}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *ForkRunRequest) GetRunId() string {
@@ -2364,7 +2472,7 @@ type ForkRunResponse struct {
 
 func (x *ForkRunResponse) Reset() {
 	*x = ForkRunResponse{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[32]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2376,7 +2484,7 @@ func (x *ForkRunResponse) String() string {
 func (*ForkRunResponse) ProtoMessage() {}
 
 func (x *ForkRunResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[32]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2389,7 +2497,7 @@ func (x *ForkRunResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForkRunResponse.ProtoReflect.Descriptor instead.
 func (*ForkRunResponse) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{32}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *ForkRunResponse) GetRun() *Run {
@@ -2413,7 +2521,7 @@ type DownloadArtifactRequest struct {
 
 func (x *DownloadArtifactRequest) Reset() {
 	*x = DownloadArtifactRequest{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[33]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2425,7 +2533,7 @@ func (x *DownloadArtifactRequest) String() string {
 func (*DownloadArtifactRequest) ProtoMessage() {}
 
 func (x *DownloadArtifactRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[33]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2438,7 +2546,7 @@ func (x *DownloadArtifactRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DownloadArtifactRequest.ProtoReflect.Descriptor instead.
 func (*DownloadArtifactRequest) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{33}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *DownloadArtifactRequest) GetRunId() string {
@@ -2472,7 +2580,7 @@ type DownloadArtifactResponse struct {
 
 func (x *DownloadArtifactResponse) Reset() {
 	*x = DownloadArtifactResponse{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[34]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2484,7 +2592,7 @@ func (x *DownloadArtifactResponse) String() string {
 func (*DownloadArtifactResponse) ProtoMessage() {}
 
 func (x *DownloadArtifactResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[34]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2497,7 +2605,7 @@ func (x *DownloadArtifactResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DownloadArtifactResponse.ProtoReflect.Descriptor instead.
 func (*DownloadArtifactResponse) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{34}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *DownloadArtifactResponse) GetData() []byte {
@@ -2516,7 +2624,7 @@ type GetEvidenceKeyRequest struct {
 
 func (x *GetEvidenceKeyRequest) Reset() {
 	*x = GetEvidenceKeyRequest{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[35]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2528,7 +2636,7 @@ func (x *GetEvidenceKeyRequest) String() string {
 func (*GetEvidenceKeyRequest) ProtoMessage() {}
 
 func (x *GetEvidenceKeyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[35]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2541,7 +2649,7 @@ func (x *GetEvidenceKeyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetEvidenceKeyRequest.ProtoReflect.Descriptor instead.
 func (*GetEvidenceKeyRequest) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{35}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{37}
 }
 
 // GetEvidenceKeyResponse holds it.
@@ -2557,7 +2665,7 @@ type GetEvidenceKeyResponse struct {
 
 func (x *GetEvidenceKeyResponse) Reset() {
 	*x = GetEvidenceKeyResponse{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[36]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2569,7 +2677,7 @@ func (x *GetEvidenceKeyResponse) String() string {
 func (*GetEvidenceKeyResponse) ProtoMessage() {}
 
 func (x *GetEvidenceKeyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[36]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2582,7 +2690,7 @@ func (x *GetEvidenceKeyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetEvidenceKeyResponse.ProtoReflect.Descriptor instead.
 func (*GetEvidenceKeyResponse) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{36}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *GetEvidenceKeyResponse) GetPublicKey() string {
@@ -2743,6 +2851,13 @@ const file_greenlight_v1_run_service_proto_rawDesc = "" +
 	"\vupdate_time\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"updateTime\";\n" +
 	"\x13ContinueRunResponse\x12$\n" +
+	"\x03run\x18\x01 \x01(\v2\x12.greenlight.v1.RunR\x03run\"\xc9\x01\n" +
+	"\x0eTellRunRequest\x12,\n" +
+	"\x06run_id\x18\x01 \x01(\tB\x15\xbaH\x12r\x102\x0e^[a-z0-9]{12}$R\x05runId\x12V\n" +
+	"\x04text\x18\x02 \x01(\tBB\xbaH?\xba\x017\n" +
+	"\x0etext.not_blank\x12\x12must say something\x1a\x11this.trim() != ''r\x03(\x80 R\x04text\x121\n" +
+	"\x0fidempotency_key\x18\x03 \x01(\tB\b\xbaH\x05r\x03(\x80\x02R\x0eidempotencyKey\"7\n" +
+	"\x0fTellRunResponse\x12$\n" +
 	"\x03run\x18\x01 \x01(\v2\x12.greenlight.v1.RunR\x03run\"\xf6\x03\n" +
 	"\x0eForkRunRequest\x12,\n" +
 	"\x06run_id\x18\x01 \x01(\tB\x15\xbaH\x12r\x102\x0e^[a-z0-9]{12}$R\x05runId\x12\x12\n" +
@@ -2800,7 +2915,8 @@ const file_greenlight_v1_run_service_proto_rawDesc = "" +
 	"\x18ERROR_REASON_ACTIVE_RUNS\x10\x05\x12\x1c\n" +
 	"\x18ERROR_REASON_UPLOAD_SIZE\x10\x06\x12\x1d\n" +
 	"\x19ERROR_REASON_STORAGE_FULL\x10\a\x12\x1d\n" +
-	"\x19ERROR_REASON_STORED_BYTES\x10\b2\xc4\t\n" +
+	"\x19ERROR_REASON_STORED_BYTES\x10\b2\x8e\n" +
+	"\n" +
 	"\n" +
 	"RunService\x12Y\n" +
 	"\fUploadSource\x12\".greenlight.v1.UploadSourceRequest\x1a#.greenlight.v1.UploadSourceResponse(\x01\x12N\n" +
@@ -2816,6 +2932,7 @@ const file_greenlight_v1_run_service_proto_rawDesc = "" +
 	"\x06Reject\x12\x1c.greenlight.v1.RejectRequest\x1a\x1d.greenlight.v1.RejectResponse\x12N\n" +
 	"\tCancelRun\x12\x1f.greenlight.v1.CancelRunRequest\x1a .greenlight.v1.CancelRunResponse\x12T\n" +
 	"\vContinueRun\x12!.greenlight.v1.ContinueRunRequest\x1a\".greenlight.v1.ContinueRunResponse\x12H\n" +
+	"\aTellRun\x12\x1d.greenlight.v1.TellRunRequest\x1a\x1e.greenlight.v1.TellRunResponse\x12H\n" +
 	"\aForkRun\x12\x1d.greenlight.v1.ForkRunRequest\x1a\x1e.greenlight.v1.ForkRunResponse\x12e\n" +
 	"\x10DownloadArtifact\x12&.greenlight.v1.DownloadArtifactRequest\x1a'.greenlight.v1.DownloadArtifactResponse0\x01\x12]\n" +
 	"\x0eGetEvidenceKey\x12$.greenlight.v1.GetEvidenceKeyRequest\x1a%.greenlight.v1.GetEvidenceKeyResponseBDZBgithub.com/greenlight/greenlight/gen/greenlight/v1;greenlightv1b\x06proto3"
@@ -2833,7 +2950,7 @@ func file_greenlight_v1_run_service_proto_rawDescGZIP() []byte {
 }
 
 var file_greenlight_v1_run_service_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_greenlight_v1_run_service_proto_msgTypes = make([]protoimpl.MessageInfo, 40)
+var file_greenlight_v1_run_service_proto_msgTypes = make([]protoimpl.MessageInfo, 42)
 var file_greenlight_v1_run_service_proto_goTypes = []any{
 	(OutputSource)(0),                // 0: greenlight.v1.OutputSource
 	(Credential)(0),                  // 1: greenlight.v1.Credential
@@ -2870,96 +2987,101 @@ var file_greenlight_v1_run_service_proto_goTypes = []any{
 	(*CancelRunResponse)(nil),        // 32: greenlight.v1.CancelRunResponse
 	(*ContinueRunRequest)(nil),       // 33: greenlight.v1.ContinueRunRequest
 	(*ContinueRunResponse)(nil),      // 34: greenlight.v1.ContinueRunResponse
-	(*ForkRunRequest)(nil),           // 35: greenlight.v1.ForkRunRequest
-	(*ForkRunResponse)(nil),          // 36: greenlight.v1.ForkRunResponse
-	(*DownloadArtifactRequest)(nil),  // 37: greenlight.v1.DownloadArtifactRequest
-	(*DownloadArtifactResponse)(nil), // 38: greenlight.v1.DownloadArtifactResponse
-	(*GetEvidenceKeyRequest)(nil),    // 39: greenlight.v1.GetEvidenceKeyRequest
-	(*GetEvidenceKeyResponse)(nil),   // 40: greenlight.v1.GetEvidenceKeyResponse
-	nil,                              // 41: greenlight.v1.ListRunsRequest.LabelsEntry
-	nil,                              // 42: greenlight.v1.WatchInboxRequest.LabelsEntry
-	nil,                              // 43: greenlight.v1.ForkRunRequest.LabelsEntry
-	(*RunSpec)(nil),                  // 44: greenlight.v1.RunSpec
-	(*Run)(nil),                      // 45: greenlight.v1.Run
-	(RunState)(0),                    // 46: greenlight.v1.RunState
-	(*timestamppb.Timestamp)(nil),    // 47: google.protobuf.Timestamp
-	(*Usage)(nil),                    // 48: greenlight.v1.Usage
-	(Role)(0),                        // 49: greenlight.v1.Role
-	(*Plan)(nil),                     // 50: greenlight.v1.Plan
-	(*Limits)(nil),                   // 51: greenlight.v1.Limits
-	(AutoApprove)(0),                 // 52: greenlight.v1.AutoApprove
+	(*TellRunRequest)(nil),           // 35: greenlight.v1.TellRunRequest
+	(*TellRunResponse)(nil),          // 36: greenlight.v1.TellRunResponse
+	(*ForkRunRequest)(nil),           // 37: greenlight.v1.ForkRunRequest
+	(*ForkRunResponse)(nil),          // 38: greenlight.v1.ForkRunResponse
+	(*DownloadArtifactRequest)(nil),  // 39: greenlight.v1.DownloadArtifactRequest
+	(*DownloadArtifactResponse)(nil), // 40: greenlight.v1.DownloadArtifactResponse
+	(*GetEvidenceKeyRequest)(nil),    // 41: greenlight.v1.GetEvidenceKeyRequest
+	(*GetEvidenceKeyResponse)(nil),   // 42: greenlight.v1.GetEvidenceKeyResponse
+	nil,                              // 43: greenlight.v1.ListRunsRequest.LabelsEntry
+	nil,                              // 44: greenlight.v1.WatchInboxRequest.LabelsEntry
+	nil,                              // 45: greenlight.v1.ForkRunRequest.LabelsEntry
+	(*RunSpec)(nil),                  // 46: greenlight.v1.RunSpec
+	(*Run)(nil),                      // 47: greenlight.v1.Run
+	(RunState)(0),                    // 48: greenlight.v1.RunState
+	(*timestamppb.Timestamp)(nil),    // 49: google.protobuf.Timestamp
+	(*Usage)(nil),                    // 50: greenlight.v1.Usage
+	(Role)(0),                        // 51: greenlight.v1.Role
+	(*Plan)(nil),                     // 52: greenlight.v1.Plan
+	(*Limits)(nil),                   // 53: greenlight.v1.Limits
+	(AutoApprove)(0),                 // 54: greenlight.v1.AutoApprove
 }
 var file_greenlight_v1_run_service_proto_depIdxs = []int32{
-	44, // 0: greenlight.v1.CreateRunRequest.spec:type_name -> greenlight.v1.RunSpec
+	46, // 0: greenlight.v1.CreateRunRequest.spec:type_name -> greenlight.v1.RunSpec
 	7,  // 1: greenlight.v1.CreateRunRequest.upload:type_name -> greenlight.v1.Upload
 	8,  // 2: greenlight.v1.CreateRunRequest.remote:type_name -> greenlight.v1.Remote
-	45, // 3: greenlight.v1.CreateRunResponse.run:type_name -> greenlight.v1.Run
-	45, // 4: greenlight.v1.GetRunResponse.run:type_name -> greenlight.v1.Run
-	46, // 5: greenlight.v1.ListRunsRequest.states:type_name -> greenlight.v1.RunState
-	41, // 6: greenlight.v1.ListRunsRequest.labels:type_name -> greenlight.v1.ListRunsRequest.LabelsEntry
-	45, // 7: greenlight.v1.ListRunsResponse.runs:type_name -> greenlight.v1.Run
-	47, // 8: greenlight.v1.WatchRunResponse.time:type_name -> google.protobuf.Timestamp
-	45, // 9: greenlight.v1.WatchRunResponse.run:type_name -> greenlight.v1.Run
+	47, // 3: greenlight.v1.CreateRunResponse.run:type_name -> greenlight.v1.Run
+	47, // 4: greenlight.v1.GetRunResponse.run:type_name -> greenlight.v1.Run
+	48, // 5: greenlight.v1.ListRunsRequest.states:type_name -> greenlight.v1.RunState
+	43, // 6: greenlight.v1.ListRunsRequest.labels:type_name -> greenlight.v1.ListRunsRequest.LabelsEntry
+	47, // 7: greenlight.v1.ListRunsResponse.runs:type_name -> greenlight.v1.Run
+	49, // 8: greenlight.v1.WatchRunResponse.time:type_name -> google.protobuf.Timestamp
+	47, // 9: greenlight.v1.WatchRunResponse.run:type_name -> greenlight.v1.Run
 	16, // 10: greenlight.v1.WatchRunResponse.note:type_name -> greenlight.v1.Note
 	18, // 11: greenlight.v1.WatchRunResponse.model_call:type_name -> greenlight.v1.ModelCall
 	19, // 12: greenlight.v1.WatchRunResponse.tool_use:type_name -> greenlight.v1.ToolUse
 	20, // 13: greenlight.v1.WatchRunResponse.step:type_name -> greenlight.v1.StepResult
 	17, // 14: greenlight.v1.WatchRunResponse.output:type_name -> greenlight.v1.Output
 	0,  // 15: greenlight.v1.Output.source:type_name -> greenlight.v1.OutputSource
-	48, // 16: greenlight.v1.ModelCall.usage:type_name -> greenlight.v1.Usage
-	42, // 17: greenlight.v1.WatchInboxRequest.labels:type_name -> greenlight.v1.WatchInboxRequest.LabelsEntry
-	45, // 18: greenlight.v1.WatchInboxResponse.runs:type_name -> greenlight.v1.Run
-	49, // 19: greenlight.v1.WhoAmIResponse.roles:type_name -> greenlight.v1.Role
+	50, // 16: greenlight.v1.ModelCall.usage:type_name -> greenlight.v1.Usage
+	44, // 17: greenlight.v1.WatchInboxRequest.labels:type_name -> greenlight.v1.WatchInboxRequest.LabelsEntry
+	47, // 18: greenlight.v1.WatchInboxResponse.runs:type_name -> greenlight.v1.Run
+	51, // 19: greenlight.v1.WhoAmIResponse.roles:type_name -> greenlight.v1.Role
 	1,  // 20: greenlight.v1.WhoAmIResponse.credential:type_name -> greenlight.v1.Credential
-	47, // 21: greenlight.v1.WhoAmIResponse.expire_time:type_name -> google.protobuf.Timestamp
-	50, // 22: greenlight.v1.ApproveRequest.edited_plan:type_name -> greenlight.v1.Plan
-	45, // 23: greenlight.v1.ApproveResponse.run:type_name -> greenlight.v1.Run
-	45, // 24: greenlight.v1.ReviseResponse.run:type_name -> greenlight.v1.Run
-	45, // 25: greenlight.v1.RejectResponse.run:type_name -> greenlight.v1.Run
-	45, // 26: greenlight.v1.CancelRunResponse.run:type_name -> greenlight.v1.Run
-	51, // 27: greenlight.v1.ContinueRunRequest.limits:type_name -> greenlight.v1.Limits
-	47, // 28: greenlight.v1.ContinueRunRequest.update_time:type_name -> google.protobuf.Timestamp
-	45, // 29: greenlight.v1.ContinueRunResponse.run:type_name -> greenlight.v1.Run
-	51, // 30: greenlight.v1.ForkRunRequest.limits:type_name -> greenlight.v1.Limits
-	52, // 31: greenlight.v1.ForkRunRequest.auto_approve:type_name -> greenlight.v1.AutoApprove
-	43, // 32: greenlight.v1.ForkRunRequest.labels:type_name -> greenlight.v1.ForkRunRequest.LabelsEntry
-	45, // 33: greenlight.v1.ForkRunResponse.run:type_name -> greenlight.v1.Run
-	2,  // 34: greenlight.v1.DownloadArtifactRequest.artifact:type_name -> greenlight.v1.Artifact
-	4,  // 35: greenlight.v1.RunService.UploadSource:input_type -> greenlight.v1.UploadSourceRequest
-	6,  // 36: greenlight.v1.RunService.CreateRun:input_type -> greenlight.v1.CreateRunRequest
-	10, // 37: greenlight.v1.RunService.GetRun:input_type -> greenlight.v1.GetRunRequest
-	12, // 38: greenlight.v1.RunService.ListRuns:input_type -> greenlight.v1.ListRunsRequest
-	14, // 39: greenlight.v1.RunService.WatchRun:input_type -> greenlight.v1.WatchRunRequest
-	21, // 40: greenlight.v1.RunService.WatchInbox:input_type -> greenlight.v1.WatchInboxRequest
-	23, // 41: greenlight.v1.RunService.WhoAmI:input_type -> greenlight.v1.WhoAmIRequest
-	25, // 42: greenlight.v1.RunService.Approve:input_type -> greenlight.v1.ApproveRequest
-	27, // 43: greenlight.v1.RunService.Revise:input_type -> greenlight.v1.ReviseRequest
-	29, // 44: greenlight.v1.RunService.Reject:input_type -> greenlight.v1.RejectRequest
-	31, // 45: greenlight.v1.RunService.CancelRun:input_type -> greenlight.v1.CancelRunRequest
-	33, // 46: greenlight.v1.RunService.ContinueRun:input_type -> greenlight.v1.ContinueRunRequest
-	35, // 47: greenlight.v1.RunService.ForkRun:input_type -> greenlight.v1.ForkRunRequest
-	37, // 48: greenlight.v1.RunService.DownloadArtifact:input_type -> greenlight.v1.DownloadArtifactRequest
-	39, // 49: greenlight.v1.RunService.GetEvidenceKey:input_type -> greenlight.v1.GetEvidenceKeyRequest
-	5,  // 50: greenlight.v1.RunService.UploadSource:output_type -> greenlight.v1.UploadSourceResponse
-	9,  // 51: greenlight.v1.RunService.CreateRun:output_type -> greenlight.v1.CreateRunResponse
-	11, // 52: greenlight.v1.RunService.GetRun:output_type -> greenlight.v1.GetRunResponse
-	13, // 53: greenlight.v1.RunService.ListRuns:output_type -> greenlight.v1.ListRunsResponse
-	15, // 54: greenlight.v1.RunService.WatchRun:output_type -> greenlight.v1.WatchRunResponse
-	22, // 55: greenlight.v1.RunService.WatchInbox:output_type -> greenlight.v1.WatchInboxResponse
-	24, // 56: greenlight.v1.RunService.WhoAmI:output_type -> greenlight.v1.WhoAmIResponse
-	26, // 57: greenlight.v1.RunService.Approve:output_type -> greenlight.v1.ApproveResponse
-	28, // 58: greenlight.v1.RunService.Revise:output_type -> greenlight.v1.ReviseResponse
-	30, // 59: greenlight.v1.RunService.Reject:output_type -> greenlight.v1.RejectResponse
-	32, // 60: greenlight.v1.RunService.CancelRun:output_type -> greenlight.v1.CancelRunResponse
-	34, // 61: greenlight.v1.RunService.ContinueRun:output_type -> greenlight.v1.ContinueRunResponse
-	36, // 62: greenlight.v1.RunService.ForkRun:output_type -> greenlight.v1.ForkRunResponse
-	38, // 63: greenlight.v1.RunService.DownloadArtifact:output_type -> greenlight.v1.DownloadArtifactResponse
-	40, // 64: greenlight.v1.RunService.GetEvidenceKey:output_type -> greenlight.v1.GetEvidenceKeyResponse
-	50, // [50:65] is the sub-list for method output_type
-	35, // [35:50] is the sub-list for method input_type
-	35, // [35:35] is the sub-list for extension type_name
-	35, // [35:35] is the sub-list for extension extendee
-	0,  // [0:35] is the sub-list for field type_name
+	49, // 21: greenlight.v1.WhoAmIResponse.expire_time:type_name -> google.protobuf.Timestamp
+	52, // 22: greenlight.v1.ApproveRequest.edited_plan:type_name -> greenlight.v1.Plan
+	47, // 23: greenlight.v1.ApproveResponse.run:type_name -> greenlight.v1.Run
+	47, // 24: greenlight.v1.ReviseResponse.run:type_name -> greenlight.v1.Run
+	47, // 25: greenlight.v1.RejectResponse.run:type_name -> greenlight.v1.Run
+	47, // 26: greenlight.v1.CancelRunResponse.run:type_name -> greenlight.v1.Run
+	53, // 27: greenlight.v1.ContinueRunRequest.limits:type_name -> greenlight.v1.Limits
+	49, // 28: greenlight.v1.ContinueRunRequest.update_time:type_name -> google.protobuf.Timestamp
+	47, // 29: greenlight.v1.ContinueRunResponse.run:type_name -> greenlight.v1.Run
+	47, // 30: greenlight.v1.TellRunResponse.run:type_name -> greenlight.v1.Run
+	53, // 31: greenlight.v1.ForkRunRequest.limits:type_name -> greenlight.v1.Limits
+	54, // 32: greenlight.v1.ForkRunRequest.auto_approve:type_name -> greenlight.v1.AutoApprove
+	45, // 33: greenlight.v1.ForkRunRequest.labels:type_name -> greenlight.v1.ForkRunRequest.LabelsEntry
+	47, // 34: greenlight.v1.ForkRunResponse.run:type_name -> greenlight.v1.Run
+	2,  // 35: greenlight.v1.DownloadArtifactRequest.artifact:type_name -> greenlight.v1.Artifact
+	4,  // 36: greenlight.v1.RunService.UploadSource:input_type -> greenlight.v1.UploadSourceRequest
+	6,  // 37: greenlight.v1.RunService.CreateRun:input_type -> greenlight.v1.CreateRunRequest
+	10, // 38: greenlight.v1.RunService.GetRun:input_type -> greenlight.v1.GetRunRequest
+	12, // 39: greenlight.v1.RunService.ListRuns:input_type -> greenlight.v1.ListRunsRequest
+	14, // 40: greenlight.v1.RunService.WatchRun:input_type -> greenlight.v1.WatchRunRequest
+	21, // 41: greenlight.v1.RunService.WatchInbox:input_type -> greenlight.v1.WatchInboxRequest
+	23, // 42: greenlight.v1.RunService.WhoAmI:input_type -> greenlight.v1.WhoAmIRequest
+	25, // 43: greenlight.v1.RunService.Approve:input_type -> greenlight.v1.ApproveRequest
+	27, // 44: greenlight.v1.RunService.Revise:input_type -> greenlight.v1.ReviseRequest
+	29, // 45: greenlight.v1.RunService.Reject:input_type -> greenlight.v1.RejectRequest
+	31, // 46: greenlight.v1.RunService.CancelRun:input_type -> greenlight.v1.CancelRunRequest
+	33, // 47: greenlight.v1.RunService.ContinueRun:input_type -> greenlight.v1.ContinueRunRequest
+	35, // 48: greenlight.v1.RunService.TellRun:input_type -> greenlight.v1.TellRunRequest
+	37, // 49: greenlight.v1.RunService.ForkRun:input_type -> greenlight.v1.ForkRunRequest
+	39, // 50: greenlight.v1.RunService.DownloadArtifact:input_type -> greenlight.v1.DownloadArtifactRequest
+	41, // 51: greenlight.v1.RunService.GetEvidenceKey:input_type -> greenlight.v1.GetEvidenceKeyRequest
+	5,  // 52: greenlight.v1.RunService.UploadSource:output_type -> greenlight.v1.UploadSourceResponse
+	9,  // 53: greenlight.v1.RunService.CreateRun:output_type -> greenlight.v1.CreateRunResponse
+	11, // 54: greenlight.v1.RunService.GetRun:output_type -> greenlight.v1.GetRunResponse
+	13, // 55: greenlight.v1.RunService.ListRuns:output_type -> greenlight.v1.ListRunsResponse
+	15, // 56: greenlight.v1.RunService.WatchRun:output_type -> greenlight.v1.WatchRunResponse
+	22, // 57: greenlight.v1.RunService.WatchInbox:output_type -> greenlight.v1.WatchInboxResponse
+	24, // 58: greenlight.v1.RunService.WhoAmI:output_type -> greenlight.v1.WhoAmIResponse
+	26, // 59: greenlight.v1.RunService.Approve:output_type -> greenlight.v1.ApproveResponse
+	28, // 60: greenlight.v1.RunService.Revise:output_type -> greenlight.v1.ReviseResponse
+	30, // 61: greenlight.v1.RunService.Reject:output_type -> greenlight.v1.RejectResponse
+	32, // 62: greenlight.v1.RunService.CancelRun:output_type -> greenlight.v1.CancelRunResponse
+	34, // 63: greenlight.v1.RunService.ContinueRun:output_type -> greenlight.v1.ContinueRunResponse
+	36, // 64: greenlight.v1.RunService.TellRun:output_type -> greenlight.v1.TellRunResponse
+	38, // 65: greenlight.v1.RunService.ForkRun:output_type -> greenlight.v1.ForkRunResponse
+	40, // 66: greenlight.v1.RunService.DownloadArtifact:output_type -> greenlight.v1.DownloadArtifactResponse
+	42, // 67: greenlight.v1.RunService.GetEvidenceKey:output_type -> greenlight.v1.GetEvidenceKeyResponse
+	52, // [52:68] is the sub-list for method output_type
+	36, // [36:52] is the sub-list for method input_type
+	36, // [36:36] is the sub-list for extension type_name
+	36, // [36:36] is the sub-list for extension extendee
+	0,  // [0:36] is the sub-list for field type_name
 }
 
 func init() { file_greenlight_v1_run_service_proto_init() }
@@ -2987,7 +3109,7 @@ func file_greenlight_v1_run_service_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_greenlight_v1_run_service_proto_rawDesc), len(file_greenlight_v1_run_service_proto_rawDesc)),
 			NumEnums:      4,
-			NumMessages:   40,
+			NumMessages:   42,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

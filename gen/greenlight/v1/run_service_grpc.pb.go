@@ -31,6 +31,7 @@ const (
 	RunService_Reject_FullMethodName           = "/greenlight.v1.RunService/Reject"
 	RunService_CancelRun_FullMethodName        = "/greenlight.v1.RunService/CancelRun"
 	RunService_ContinueRun_FullMethodName      = "/greenlight.v1.RunService/ContinueRun"
+	RunService_TellRun_FullMethodName          = "/greenlight.v1.RunService/TellRun"
 	RunService_ForkRun_FullMethodName          = "/greenlight.v1.RunService/ForkRun"
 	RunService_DownloadArtifact_FullMethodName = "/greenlight.v1.RunService/DownloadArtifact"
 	RunService_GetEvidenceKey_FullMethodName   = "/greenlight.v1.RunService/GetEvidenceKey"
@@ -45,7 +46,7 @@ const (
 // Over TCP, send `authorization: Bearer <token>`. Role says who may make which
 // call, and another tenant's run is NOT_FOUND. Any gateway can serve any
 // call. A reply means that the change is on disk. After UNAVAILABLE, every
-// call is safe to repeat (CreateRun if it has an idempotency key).
+// call is safe to repeat (CreateRun and TellRun if they have an idempotency key).
 //
 // Errors: INVALID_ARGUMENT for a bad request or greenlight.yaml, NOT_FOUND for
 // an unknown run, FAILED_PRECONDITION when the run's state does not allow the
@@ -82,6 +83,10 @@ type RunServiceClient interface {
 	CancelRun(ctx context.Context, in *CancelRunRequest, opts ...grpc.CallOption) (*CancelRunResponse, error)
 	// ContinueRun restarts a run that needs attention, from where it stopped.
 	ContinueRun(ctx context.Context, in *ContinueRunRequest, opts ...grpc.CallOption) (*ContinueRunResponse, error)
+	// TellRun sends a message to the models of a working run. Once it has returned,
+	// each request that they begin holds the message. It widens nothing. A run that
+	// waits, delivers or has ended, or has had 32, is FAILED_PRECONDITION.
+	TellRun(ctx context.Context, in *TellRunRequest, opts ...grpc.CallOption) (*TellRunResponse, error)
 	// ForkRun starts a run from the code and the conversation that another had
 	// after one of its steps. It waits at the plan gate, and pays for nothing before it.
 	ForkRun(ctx context.Context, in *ForkRunRequest, opts ...grpc.CallOption) (*ForkRunResponse, error)
@@ -240,6 +245,16 @@ func (c *runServiceClient) ContinueRun(ctx context.Context, in *ContinueRunReque
 	return out, nil
 }
 
+func (c *runServiceClient) TellRun(ctx context.Context, in *TellRunRequest, opts ...grpc.CallOption) (*TellRunResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(TellRunResponse)
+	err := c.cc.Invoke(ctx, RunService_TellRun_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *runServiceClient) ForkRun(ctx context.Context, in *ForkRunRequest, opts ...grpc.CallOption) (*ForkRunResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ForkRunResponse)
@@ -288,7 +303,7 @@ func (c *runServiceClient) GetEvidenceKey(ctx context.Context, in *GetEvidenceKe
 // Over TCP, send `authorization: Bearer <token>`. Role says who may make which
 // call, and another tenant's run is NOT_FOUND. Any gateway can serve any
 // call. A reply means that the change is on disk. After UNAVAILABLE, every
-// call is safe to repeat (CreateRun if it has an idempotency key).
+// call is safe to repeat (CreateRun and TellRun if they have an idempotency key).
 //
 // Errors: INVALID_ARGUMENT for a bad request or greenlight.yaml, NOT_FOUND for
 // an unknown run, FAILED_PRECONDITION when the run's state does not allow the
@@ -325,6 +340,10 @@ type RunServiceServer interface {
 	CancelRun(context.Context, *CancelRunRequest) (*CancelRunResponse, error)
 	// ContinueRun restarts a run that needs attention, from where it stopped.
 	ContinueRun(context.Context, *ContinueRunRequest) (*ContinueRunResponse, error)
+	// TellRun sends a message to the models of a working run. Once it has returned,
+	// each request that they begin holds the message. It widens nothing. A run that
+	// waits, delivers or has ended, or has had 32, is FAILED_PRECONDITION.
+	TellRun(context.Context, *TellRunRequest) (*TellRunResponse, error)
 	// ForkRun starts a run from the code and the conversation that another had
 	// after one of its steps. It waits at the plan gate, and pays for nothing before it.
 	ForkRun(context.Context, *ForkRunRequest) (*ForkRunResponse, error)
@@ -377,6 +396,9 @@ func (UnimplementedRunServiceServer) CancelRun(context.Context, *CancelRunReques
 }
 func (UnimplementedRunServiceServer) ContinueRun(context.Context, *ContinueRunRequest) (*ContinueRunResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ContinueRun not implemented")
+}
+func (UnimplementedRunServiceServer) TellRun(context.Context, *TellRunRequest) (*TellRunResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method TellRun not implemented")
 }
 func (UnimplementedRunServiceServer) ForkRun(context.Context, *ForkRunRequest) (*ForkRunResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ForkRun not implemented")
@@ -599,6 +621,24 @@ func _RunService_ContinueRun_Handler(srv interface{}, ctx context.Context, dec f
 	return interceptor(ctx, in, info, handler)
 }
 
+func _RunService_TellRun_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(TellRunRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RunServiceServer).TellRun(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RunService_TellRun_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RunServiceServer).TellRun(ctx, req.(*TellRunRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _RunService_ForkRun_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(ForkRunRequest)
 	if err := dec(in); err != nil {
@@ -688,6 +728,10 @@ var RunService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ContinueRun",
 			Handler:    _RunService_ContinueRun_Handler,
+		},
+		{
+			MethodName: "TellRun",
+			Handler:    _RunService_TellRun_Handler,
 		},
 		{
 			MethodName: "ForkRun",

@@ -111,6 +111,7 @@ type TrajectoryEntry struct {
 	//	*TrajectoryEntry_Reply_
 	//	*TrajectoryEntry_ToolResult_
 	//	*TrajectoryEntry_LostCall
+	//	*TrajectoryEntry_UserMessage
 	Event         isTrajectoryEntry_Event `protobuf_oneof:"event"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -258,6 +259,15 @@ func (x *TrajectoryEntry) GetLostCall() *Usage {
 	return nil
 }
 
+func (x *TrajectoryEntry) GetUserMessage() *UserMessage {
+	if x != nil {
+		if x, ok := x.Event.(*TrajectoryEntry_UserMessage); ok {
+			return x.UserMessage
+		}
+	}
+	return nil
+}
+
 type isTrajectoryEntry_Event interface {
 	isTrajectoryEntry_Event()
 }
@@ -292,6 +302,11 @@ type TrajectoryEntry_LostCall struct {
 	LostCall *Usage `protobuf:"bytes,12,opt,name=lost_call,json=lostCall,proto3,oneof"`
 }
 
+type TrajectoryEntry_UserMessage struct {
+	// A person sent this. It has no job; each conversation that gets it has a `prompt` for it.
+	UserMessage *UserMessage `protobuf:"bytes,50,opt,name=user_message,json=userMessage,proto3,oneof"`
+}
+
 func (*TrajectoryEntry_State_) isTrajectoryEntry_Event() {}
 
 func (*TrajectoryEntry_Work_) isTrajectoryEntry_Event() {}
@@ -305,6 +320,8 @@ func (*TrajectoryEntry_Reply_) isTrajectoryEntry_Event() {}
 func (*TrajectoryEntry_ToolResult_) isTrajectoryEntry_Event() {}
 
 func (*TrajectoryEntry_LostCall) isTrajectoryEntry_Event() {}
+
+func (*TrajectoryEntry_UserMessage) isTrajectoryEntry_Event() {}
 
 // State is where the run stands from now on.
 type TrajectoryEntry_State struct {
@@ -606,7 +623,7 @@ var File_greenlight_v1_trajectory_proto protoreflect.FileDescriptor
 
 const file_greenlight_v1_trajectory_proto_rawDesc = "" +
 	"\n" +
-	"\x1egreenlight/v1/trajectory.proto\x12\rgreenlight.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17greenlight/v1/run.proto\"\x8b\t\n" +
+	"\x1egreenlight/v1/trajectory.proto\x12\rgreenlight.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17greenlight/v1/run.proto\x1a greenlight/v1/user_message.proto\"\xcc\t\n" +
 	"\x0fTrajectoryEntry\x12.\n" +
 	"\x04time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x10\n" +
 	"\x03job\x18\x02 \x01(\tR\x03job\x12\x12\n" +
@@ -622,7 +639,8 @@ const file_greenlight_v1_trajectory_proto_rawDesc = "" +
 	" \x01(\v2$.greenlight.v1.TrajectoryEntry.ReplyH\x00R\x05reply\x12L\n" +
 	"\vtool_result\x18\v \x01(\v2).greenlight.v1.TrajectoryEntry.ToolResultH\x00R\n" +
 	"toolResult\x123\n" +
-	"\tlost_call\x18\f \x01(\v2\x14.greenlight.v1.UsageH\x00R\blostCall\x1aN\n" +
+	"\tlost_call\x18\f \x01(\v2\x14.greenlight.v1.UsageH\x00R\blostCall\x12?\n" +
+	"\fuser_message\x182 \x01(\v2\x1a.greenlight.v1.UserMessageH\x00R\vuserMessage\x1aN\n" +
 	"\x05State\x12-\n" +
 	"\x05state\x18\x01 \x01(\x0e2\x17.greenlight.v1.RunStateR\x05state\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x1a4\n" +
@@ -676,7 +694,8 @@ var file_greenlight_v1_trajectory_proto_goTypes = []any{
 	(*TrajectoryEntry_ToolResult)(nil), // 6: greenlight.v1.TrajectoryEntry.ToolResult
 	(*timestamppb.Timestamp)(nil),      // 7: google.protobuf.Timestamp
 	(*Usage)(nil),                      // 8: greenlight.v1.Usage
-	(RunState)(0),                      // 9: greenlight.v1.RunState
+	(*UserMessage)(nil),                // 9: greenlight.v1.UserMessage
+	(RunState)(0),                      // 10: greenlight.v1.RunState
 }
 var file_greenlight_v1_trajectory_proto_depIdxs = []int32{
 	7,  // 0: greenlight.v1.TrajectoryEntry.time:type_name -> google.protobuf.Timestamp
@@ -686,14 +705,15 @@ var file_greenlight_v1_trajectory_proto_depIdxs = []int32{
 	4,  // 4: greenlight.v1.TrajectoryEntry.reply:type_name -> greenlight.v1.TrajectoryEntry.Reply
 	6,  // 5: greenlight.v1.TrajectoryEntry.tool_result:type_name -> greenlight.v1.TrajectoryEntry.ToolResult
 	8,  // 6: greenlight.v1.TrajectoryEntry.lost_call:type_name -> greenlight.v1.Usage
-	9,  // 7: greenlight.v1.TrajectoryEntry.State.state:type_name -> greenlight.v1.RunState
-	5,  // 8: greenlight.v1.TrajectoryEntry.Reply.tool_calls:type_name -> greenlight.v1.TrajectoryEntry.ToolCall
-	8,  // 9: greenlight.v1.TrajectoryEntry.Reply.usage:type_name -> greenlight.v1.Usage
-	10, // [10:10] is the sub-list for method output_type
-	10, // [10:10] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	9,  // 7: greenlight.v1.TrajectoryEntry.user_message:type_name -> greenlight.v1.UserMessage
+	10, // 8: greenlight.v1.TrajectoryEntry.State.state:type_name -> greenlight.v1.RunState
+	5,  // 9: greenlight.v1.TrajectoryEntry.Reply.tool_calls:type_name -> greenlight.v1.TrajectoryEntry.ToolCall
+	8,  // 10: greenlight.v1.TrajectoryEntry.Reply.usage:type_name -> greenlight.v1.Usage
+	11, // [11:11] is the sub-list for method output_type
+	11, // [11:11] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_greenlight_v1_trajectory_proto_init() }
@@ -702,6 +722,7 @@ func file_greenlight_v1_trajectory_proto_init() {
 		return
 	}
 	file_greenlight_v1_run_proto_init()
+	file_greenlight_v1_user_message_proto_init()
 	file_greenlight_v1_trajectory_proto_msgTypes[0].OneofWrappers = []any{
 		(*TrajectoryEntry_State_)(nil),
 		(*TrajectoryEntry_Work_)(nil),
@@ -710,6 +731,7 @@ func file_greenlight_v1_trajectory_proto_init() {
 		(*TrajectoryEntry_Reply_)(nil),
 		(*TrajectoryEntry_ToolResult_)(nil),
 		(*TrajectoryEntry_LostCall)(nil),
+		(*TrajectoryEntry_UserMessage)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

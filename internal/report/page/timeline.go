@@ -87,7 +87,7 @@ func laneOf(entry *pb.TrajectoryEntry) string {
 }
 
 func (t *timeline) add(entry *pb.TrajectoryEntry) {
-	if entry.GetInherited() || t.ended {
+	if entry.GetInherited() || entry.GetUserMessage() != nil || t.ended {
 		return
 	}
 	// Entries are in the order of their storing, whatever their writers' clocks say.

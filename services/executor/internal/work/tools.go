@@ -31,7 +31,7 @@ func (x *execution) tools() (tools []agent.Tool) {
 		tools = append(tools, agent.NewTool("run_command",
 			"Run a shell command at the repository's root. Each gets a new shell, with no terminal or input.", x.runCommand))
 	}
-	return append(tools, agent.NewTool("finish_step", "End the current step.", x.finishStep))
+	return append(tools, x.conversation.AskUser(), agent.NewTool("finish_step", "End the current step.", x.finishStep))
 }
 
 type finishArgs struct {
@@ -47,6 +47,12 @@ func (x *execution) finishStep(_ context.Context, args finishArgs) (*pb.ToolResu
 	if len(summary) > maxReport {
 		return nil, agent.Mistakef("the summary is over %d KiB; shorten it", maxReport>>10)
 	}
+	goesOn := args.Outcome == "done" && len(x.outcome.GetSteps())+1 < len(x.plan.GetSteps())
+	if !goesOn {
+		if err := x.conversation.MayEnd(); err != nil {
+			return nil, err
+		}
+	}
 	switch args.Outcome {
 	case "replan":
 		x.outcome.Interruption = &pb.Execution_Replan{Replan: summary}
@@ -60,7 +66,7 @@ func (x *execution) finishStep(_ context.Context, args finishArgs) (*pb.ToolResu
 		n := len(x.outcome.GetSteps()) + 1
 		step := &pb.StepResult{Number: uint32(n), Summary: summary}
 		x.outcome.Steps = append(x.outcome.Steps, step)
-		if args.Outcome == "done" && n < len(x.plan.GetSteps()) {
+		if goesOn {
 			result := agent.Text("Step %d is finished. Now step %d: %s", n, n+1, x.plan.GetSteps()[n].GetTitle())
 			result.Step = step
 			return result, nil
@@ -87,6 +93,9 @@ func (x *execution) requestPaths(_ context.Context, args requestArgs) (*pb.ToolR
 	paths = slices.DeleteFunc(paths, func(name string) bool { return slices.Contains(x.scope, name) })
 	if len(paths) == 0 {
 		return agent.Text("The plan already covers these paths."), nil
+	}
+	if err := x.conversation.MayEnd(); err != nil {
+		return nil, err
 	}
 	request := &pb.PathRequest{Paths: manifest.WithLocks(paths, x.view.Has), Reason: args.Reason}
 	x.outcome.Interruption = &pb.Execution_Request{Request: request}

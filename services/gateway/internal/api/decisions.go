@@ -104,6 +104,7 @@ func (d Decisions) ContinueRun(ctx context.Context, request *pb.ContinueRunReque
 	}
 	run, err := d.Runs.Apply(ctx, request.GetRunId(), machine.Continue{
 		Message: request.GetMessage(),
+		Actor:   access.CallerOf(ctx).Actor,
 		Limits:  request.GetLimits(),
 		Caps:    d.Caps,
 		Seen:    request.GetUpdateTime(),

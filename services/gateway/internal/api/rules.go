@@ -33,6 +33,7 @@ var rules = map[string]rule{
 	pb.RunService_Approve_FullMethodName:          {role: pb.Role_ROLE_APPROVER, approves: true},
 	pb.RunService_Revise_FullMethodName:           {role: pb.Role_ROLE_APPROVER, orOwnRun: true},
 	pb.RunService_Reject_FullMethodName:           {role: pb.Role_ROLE_APPROVER},
+	pb.RunService_TellRun_FullMethodName:          {role: pb.Role_ROLE_APPROVER, orOwnRun: true},
 	pb.RunService_CancelRun_FullMethodName:        {role: pb.Role_ROLE_APPROVER, orOwnRun: true},
 	pb.RunService_ContinueRun_FullMethodName:      {role: pb.Role_ROLE_APPROVER, orOwnRun: true},
 

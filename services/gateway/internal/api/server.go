@@ -45,6 +45,7 @@ type RunService struct {
 	Inbox
 	Identity
 	Decisions
+	Telling
 	Uploads
 	Downloads
 	PublicKeys

@@ -2,12 +2,14 @@ package api
 
 import (
 	"context"
+	"fmt"
 	"iter"
 	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/services/gateway/internal/store"
 )
 
@@ -134,6 +136,9 @@ func responseToEntry(entry *pb.Entry) *pb.WatchRunResponse {
 	switch {
 	case entry.GetNote() != nil:
 		response.Event = &pb.WatchRunResponse_Note{Note: entry.GetNote()}
+	case entry.GetPrompt().GetMessageNumber() > 0:
+		text := fmt.Sprintf("message %d goes to the %s", entry.GetPrompt().GetMessageNumber(), runs.Roles[entry.GetJob().GetKind()])
+		response.Event = &pb.WatchRunResponse_Note{Note: &pb.Note{Text: text}}
 	case entry.GetReply() != nil:
 		response.Event = &pb.WatchRunResponse_ModelCall{ModelCall: &pb.ModelCall{Usage: entry.GetReply().GetUsage()}}
 	case entry.GetLostCall() != nil:

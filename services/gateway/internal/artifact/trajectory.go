@@ -39,9 +39,16 @@ func (t Trajectory) Write(ctx context.Context, record *pb.Record, w io.Writer) e
 		return err
 	}
 	var state *pb.TrajectoryEntry_State
+	messagesWritten := 0
 	for event, err := range t.Runs.Events(ctx, id, 0) {
 		if err != nil {
 			return err
+		}
+		messages := event.Record.GetRun().GetMessages()
+		for ; messagesWritten < len(messages); messagesWritten++ {
+			if err := writeLine(w, ofMessage(messages[messagesWritten])); err != nil {
+				return err
+			}
 		}
 		line := ofEvent(event)
 		sameState := line.GetState() != nil && proto.Equal(line.GetState(), state)
@@ -86,6 +93,10 @@ func ofEvent(event store.Event) *pb.TrajectoryEntry {
 	run := event.Record.GetRun()
 	state := &pb.TrajectoryEntry_State{State: run.GetState(), Reason: run.GetReason()}
 	return &pb.TrajectoryEntry{Time: run.GetUpdateTime(), Event: &pb.TrajectoryEntry_State_{State: state}}
+}
+
+func ofMessage(message *pb.UserMessage) *pb.TrajectoryEntry {
+	return &pb.TrajectoryEntry{Time: message.GetTime(), Event: &pb.TrajectoryEntry_UserMessage{UserMessage: message}}
 }
 
 // ofEntry gives the public form of a journal's entry. Some have no event.

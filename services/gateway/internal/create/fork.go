@@ -105,7 +105,11 @@ func (f Forks) copyWork(ctx context.Context, in machine.Create, at moment) (mach
 	if err != nil {
 		return nil, err
 	}
-	fork := machine.Fork{Create: in, Guidance: at.record.GetGuidance()}
+	guidance, err := guidanceAt(ctx, f.History, at)
+	if err != nil {
+		return nil, err
+	}
+	fork := machine.Fork{Create: in, Guidance: guidance}
 	if at.changes != nil {
 		fork.Changes, err = f.Blobs.Copy(ctx, at.changes, run.GetId())
 		if err != nil {

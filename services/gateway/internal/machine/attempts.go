@@ -66,6 +66,7 @@ func (t *transition) keep(lane *pb.Lane, from *pb.Record) {
 	lane.Baseline = run.GetBaseline()
 	lane.Diff = run.GetDiff()
 	lane.Verdict = run.GetVerdict()
+	lane.MessagesRead = run.GetMessagesRead()
 	lane.Steps = runs.Plan(run).GetSteps()
 	lane.Job.Id += fmt.Sprint("-", lane.GetNumber())
 	lane.Job.Attempt = lane.GetNumber()
@@ -95,6 +96,9 @@ func (t *transition) advance(lane *pb.Lane, result *pb.JobResult) {
 		lane.Ending = cmp.Or(result, &pb.JobResult{})
 		attempt.Running = false
 		attempt.Setback = cmp.Or(runs.Plan(alone.Run).GetSetback(), alone.Run.GetReason())
+		if question := alone.Run.GetQuestion(); question != "" {
+			attempt.Setback = "it asked: " + question
+		}
 		if request := lane.GetExecution().GetRequest(); request != nil {
 			attempt.Setback = "it asked for more paths: " + prose.Some(request.GetPaths())
 		}
@@ -153,7 +157,8 @@ func (t *transition) worked(lane *pb.Lane) bool {
 // unfinished reports whether an attempt would have gone on, had it been the only one.
 func unfinished(lane *pb.Lane) bool {
 	stop := cmp.Or(lane.GetEnding().GetStop(), lane.GetExecution().GetStop())
-	return lane.GetExecution().GetRequest() != nil || stop.GetCause() == pb.Cause_CAUSE_BUDGET
+	asked := stop.GetCause() == pb.Cause_CAUSE_BLOCKED && stop.GetQuestion() != ""
+	return asked || lane.GetExecution().GetRequest() != nil || stop.GetCause() == pb.Cause_CAUSE_BUDGET
 }
 
 // The classes of attempt, from best to worst. The idle ones have no diff of their own.

@@ -17,7 +17,7 @@ import (
 	"github.com/greenlight/greenlight/internal/runs"
 )
 
-// An Input is something that happens to a run: a Create, Fork, Chosen, Finished, Settled, Answer, Expire, Cancel or Continue.
+// An Input is something that happens to a run: a Create, Fork, Chosen, Finished, Settled, Answer, Tell, Expire, Cancel or Continue.
 type Input interface {
 	apply(*transition) error
 }
@@ -144,6 +144,7 @@ var unbudgeted = []pb.JobKind{
 // enter clears all that belongs to the state before.
 func (t *transition) enter(state pb.RunState, reason string) {
 	t.Run.State, t.Run.Reason, t.Run.Cause, t.Run.Approval = state, reason, pb.Cause_CAUSE_UNSPECIFIED, nil
+	t.Run.Question = ""
 	t.Job, t.Paused = nil, nil
 }
 
@@ -165,6 +166,7 @@ func (t *transition) resume(paused *pb.Job, note string) {
 		Resumes: paused.GetResumes(),
 		Orders:  paused.GetOrders(),
 	}
+	t.Job.KnownMessages = uint32(len(t.Run.GetMessages()))
 	inherits := kind == pb.JobKind_JOB_KIND_EXECUTE && runs.Inherits(t.Record)
 	if len(paused.GetResumes()) > 0 || inherits {
 		t.Job.Note = note
@@ -185,6 +187,7 @@ func (t *transition) halt(stop *pb.Stop, paused *pb.Job) {
 	}
 	t.enter(pb.RunState_RUN_STATE_NEEDS_ATTENTION, stop.GetReason())
 	t.Run.Cause = stop.GetCause()
+	t.Run.Question = stop.GetQuestion()
 	t.Paused = paused
 }
 

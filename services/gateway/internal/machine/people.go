@@ -142,7 +142,7 @@ func (in Cancel) apply(t *transition) error {
 
 // Continue restarts a run that needs attention.
 type Continue struct {
-	Message string
+	Message, Actor string
 	// Caps are the operator's, as for Cap.
 	Limits, Caps *pb.Limits
 	// Seen, if set, is the update time of the state that the person read.
@@ -161,6 +161,10 @@ func (in Continue) apply(t *transition) error {
 	}
 	if err := t.raise(in.Limits, in.Caps); err != nil {
 		return err
+	}
+	if t.Run.GetQuestion() != "" {
+		t.answerQuestion(in.Message, in.Actor)
+		return nil
 	}
 	note := "The user lets the run go on. If your last call did not finish and you still need it, make it again."
 	if message := strings.TrimSpace(in.Message); message != "" {

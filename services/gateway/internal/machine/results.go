@@ -50,6 +50,7 @@ func find(jobs []*pb.Job, wanted *pb.Job) *pb.Job {
 // finish acts on the result of the record's job.
 func (t *transition) finish(result *pb.JobResult) {
 	job := t.GetJob()
+	t.markRead(job, result.GetMessagesRead())
 	// A job that talks to the model goes on with its conversation; any other starts again.
 	again := &pb.Job{Kind: job.GetKind(), Orders: job.GetOrders()}
 	if job.GetKind() == pb.JobKind_JOB_KIND_PLAN || job.GetKind() == pb.JobKind_JOB_KIND_EXECUTE {
@@ -187,9 +188,13 @@ func (t *transition) discarded(reason string) {
 func (t *transition) summarised() {
 	switch {
 	case runs.ReadOnly(t.Run.GetSpec()):
-		t.enter(pb.RunState_RUN_STATE_SUCCEEDED, "")
+		t.enter(pb.RunState_RUN_STATE_SUCCEEDED, t.unreadReason())
 	case len(t.Run.GetDiff().GetFiles()) == 0 && len(t.Run.GetDiff().GetDropped()) > 0:
 		reason := "all of the work was dropped: " + runs.Dropped(t.Run.GetDiff())
+		runs.Plan(t.Run).Setback = reason
+		t.halt(&pb.Stop{Cause: pb.Cause_CAUSE_BLOCKED, Reason: reason}, &pb.Job{Kind: pb.JobKind_JOB_KIND_PLAN})
+	case len(t.Run.GetDiff().GetFiles()) == 0 && t.hasUnread():
+		reason := "nothing was changed, and " + t.unreadReason()
 		runs.Plan(t.Run).Setback = reason
 		t.halt(&pb.Stop{Cause: pb.Cause_CAUSE_BLOCKED, Reason: reason}, &pb.Job{Kind: pb.JobKind_JOB_KIND_PLAN})
 	case len(t.Run.GetDiff().GetFiles()) == 0:

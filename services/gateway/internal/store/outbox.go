@@ -79,7 +79,7 @@ func (o outbox) superseded(ctx context.Context, state queue.Delivery, run *pb.Ru
 	return last.Sequence > state.Sequence, err
 }
 
-// dispatch stops the jobs that a record has cancelled, and queues those that it waits for.
+// dispatch stops the jobs that a record has cancelled. It queues those that it waits for, and gives them its new messages.
 func (o outbox) dispatch(ctx context.Context, record *pb.Record) error {
 	run := record.GetRun()
 	var errs []error
@@ -89,6 +89,7 @@ func (o outbox) dispatch(ctx context.Context, record *pb.Record) error {
 	for _, job := range runs.Jobs(record) {
 		errs = append(errs, o.dispatcher.Publish(ctx, run, job))
 	}
+	errs = append(errs, passOnMessages(ctx, o.bus, record))
 	return errors.Join(errs...)
 }
 

@@ -56,6 +56,11 @@ func (r *Runs) Create(ctx context.Context, first machine.Input) (*pb.Record, err
 
 // Apply stores what follows from an input, and returns the run as it then stands.
 func (r *Runs) Apply(ctx context.Context, id string, in machine.Input) (*pb.Run, error) {
+	record, err := r.apply(ctx, id, in)
+	return record.GetRun(), err
+}
+
+func (r *Runs) apply(ctx context.Context, id string, in machine.Input) (*pb.Record, error) {
 	for {
 		record, sequence, err := r.Load(ctx, id)
 		if err != nil {
@@ -66,7 +71,7 @@ func (r *Runs) Apply(ctx context.Context, id string, in machine.Input) (*pb.Run,
 			return nil, err
 		}
 		if next == nil { // the input is stale or repeated
-			return record.GetRun(), nil
+			return record, nil
 		}
 		err = r.append(ctx, next, sequence)
 		if errors.Is(err, ErrConflict) {
@@ -76,7 +81,7 @@ func (r *Runs) Apply(ctx context.Context, id string, in machine.Input) (*pb.Run,
 			return nil, err
 		}
 		observe(ctx, record.GetRun(), next.GetRun())
-		return next.GetRun(), nil
+		return next, nil
 	}
 }
 
