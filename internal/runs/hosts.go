@@ -9,9 +9,9 @@ import (
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 )
 
-// Hosts are those that the model's commands may reach.
+// Hosts are those that the model's commands may reach, and setup when it runs on the work.
 func Hosts(run *pb.Run) []string {
-	hosts := slices.Clone(run.GetSpec().GetAllowHosts())
+	hosts := slices.Concat(run.GetSpec().GetAllowHosts(), run.GetSpec().GetVerification().GetHosts())
 	for _, plan := range run.GetPlans() {
 		if plan.GetApproved() {
 			hosts = append(hosts, plan.GetHosts()...)

@@ -1185,7 +1185,10 @@ type Verification struct {
 	// Another image for the patched code. The baseline runs in `RunSpec.environment` as it is.
 	Image string `protobuf:"bytes,2,opt,name=image,proto3" json:"image,omitempty"`
 	// Another setup command, in the same way.
-	Setup         string `protobuf:"bytes,3,opt,name=setup,proto3" json:"setup,omitempty"`
+	Setup string `protobuf:"bytes,3,opt,name=setup,proto3" json:"setup,omitempty"`
+	// More hosts that setup may reach when it runs on the patched code, written
+	// as in `RunSpec.allow_hosts`. The checks do not get them.
+	Hosts         []string `protobuf:"bytes,4,rep,name=hosts,proto3" json:"hosts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1239,6 +1242,13 @@ func (x *Verification) GetSetup() string {
 		return x.Setup
 	}
 	return ""
+}
+
+func (x *Verification) GetHosts() []string {
+	if x != nil {
+		return x.Hosts
+	}
+	return nil
 }
 
 // A RiskRule makes a diff risky if it touches some paths.
@@ -3265,12 +3275,14 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x0e\n" +
-	"\f_temperature\"t\n" +
+	"\f_temperature\"\xdf\x02\n" +
 	"\fVerification\x12#\n" +
 	"\x05paths\x18\x01 \x03(\tB\r\xbaH\n" +
 	"\x92\x01\a\"\x05r\x03(\x80 R\x05paths\x12\x1e\n" +
 	"\x05image\x18\x02 \x01(\tB\b\xbaH\x05r\x03(\x80\x04R\x05image\x12\x1f\n" +
-	"\x05setup\x18\x03 \x01(\tB\t\xbaH\x06r\x04(\x80\x80\x01R\x05setup\"6\n" +
+	"\x05setup\x18\x03 \x01(\tB\t\xbaH\x06r\x04(\x80\x80\x01R\x05setup\x12\xe8\x01\n" +
+	"\x05hosts\x18\x04 \x03(\tB\xd1\x01\xbaH\xcd\x01\x92\x01\xc9\x01\"\xc6\x01\xba\x01\xc2\x01\n" +
+	"\thost.name\x12Vmust be a host name such as example.com or *.example.com, with no scheme, port or path\x1a]this.isHostname() || this.isIp() || (this.startsWith('*.') && this.substring(2).isHostname())R\x05hosts\"6\n" +
 	"\bRiskRule\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\"f\n" +

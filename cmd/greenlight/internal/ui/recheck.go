@@ -48,7 +48,7 @@ func (s *Screen) Attested(evidence *pb.Evidence, keyID string) {
 	s.Print("", "  "+Green("✓")+" signed by "+keyID)
 }
 
-// Intent shows all that a recheck is about to run. The plan has what is different for the work.
+// Intent shows all that a recheck is about to run.
 func (s *Screen) Intent(spec *pb.RunSpec) {
 	environment, patched := spec.GetEnvironment(), spec.GetVerification()
 	s.Print("", Bold("To run, on the base and then with the patch"))

@@ -5,6 +5,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/services/gateway/access"
 )
 
 func TestAGitGrantCoversOnlyWhatLiesBelowIt(t *testing.T) {
@@ -22,4 +25,14 @@ func TestAGitGrantCoversOnlyWhatLiesBelowIt(t *testing.T) {
 		assert.Equal(t, allowed, bounds.CheckGit("blue", address) == nil, address)
 	}
 	require.NoError(t, bounds.CheckGit("red", "https://git.example:8443/any"))
+}
+
+func TestAVerificationsHostsAreHeldToTheCap(t *testing.T) {
+	bounds := Policy{Sandboxes: []pb.Sandbox{pb.Sandbox_SANDBOX_DOCKER}, CapHosts: []string{"*.example"}}
+	admit := func(host string) error {
+		spec := &pb.RunSpec{Kind: pb.RunKind_RUN_KIND_VERIFY, Verification: &pb.Verification{Hosts: []string{host}}}
+		return bounds.Admit(access.Caller{}, &pb.Run{Spec: spec})
+	}
+	require.NoError(t, admit("packages.example"))
+	require.ErrorContains(t, admit("packages.test"), "--cap-host")
 }

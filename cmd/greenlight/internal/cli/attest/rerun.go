@@ -85,7 +85,7 @@ func restate(run *pb.Run) *pb.RunSpec {
 		Task:          "Recheck run " + run.GetId(),
 		Environment:   &pb.Environment{},
 		Kind:          pb.RunKind_RUN_KIND_VERIFY,
-		Verification:  &pb.Verification{Paths: tree.ScopeOf(run)},
+		Verification:  &pb.Verification{Paths: tree.ScopeOf(run), Hosts: runs.Hosts(run)},
 		Checks:        given.GetChecks(),
 		KnownFailures: given.GetKnownFailures(),
 		MustPass:      given.GetMustPass(),
