@@ -66,6 +66,12 @@ func (r Repo) Commit(ctx context.Context, revision string) string {
 	return id
 }
 
+// IsAncestor reports whether the repository has both commits, and the first is the second or comes before it.
+func (r Repo) IsAncestor(ctx context.Context, ancestor, commit string) bool {
+	_, err := r.Run(ctx, "merge-base", "--is-ancestor", "--end-of-options", ancestor, commit)
+	return err == nil
+}
+
 // Pipe runs git on streams. An error holds what git said.
 func (r Repo) Pipe(ctx context.Context, in io.Reader, out io.Writer, args ...string) error {
 	command := exec.CommandContext(ctx, "git", slices.Concat(settings, args)...)

@@ -45,7 +45,6 @@ func Complete(spec *pb.RunSpec, base *tree.Archive) error {
 	if err := settlePaths(spec.GetEnvironment(), view); err != nil {
 		return err
 	}
-	local := spec.GetEnvironment().GetSandbox() == pb.Sandbox_SANDBOX_LOCAL
 	if runs.ReadOnly(spec) {
 		spec.Checks, spec.Detection = nil, nil
 	} else {
@@ -58,7 +57,13 @@ func Complete(spec *pb.RunSpec, base *tree.Archive) error {
 		}
 		fill(spec, found)
 	}
+	return settleSandbox(spec)
+}
+
+// settleSandbox drops what the spec's back end has no use for, and checks that the rest fits together.
+func settleSandbox(spec *pb.RunSpec) error {
 	environment := spec.GetEnvironment()
+	local := environment.GetSandbox() == pb.Sandbox_SANDBOX_LOCAL
 	if local {
 		environment.Image, environment.Dockerfile, environment.Workspace = "", "", ""
 	}

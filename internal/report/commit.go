@@ -2,8 +2,8 @@ package report
 
 import (
 	"cmp"
-	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
@@ -15,19 +15,10 @@ import (
 // commitWidth is the column at which a commit message is wrapped.
 const commitWidth = 72
 
-var markdownHeading = regexp.MustCompile(`^#+ `)
+// maxTaskLine is how many columns of the task a commit quotes.
+const maxTaskLine = 200
 
-// Title heads a run's commit and pull request. It is the first line of the task: those are the user's words, and stay as they are.
-func Title(run *pb.Run) string {
-	first, _, _ := strings.Cut(strings.TrimSpace(run.GetSpec().GetTask()), "\n")
-	first = markdownHeading.ReplaceAllString(first, "")
-	subject := strings.TrimSuffix(prose.Line(first), ".")
-	if len([]rune(subject)) > commitWidth {
-		subject, _, _ = strings.Cut(wrap(ansi.Wrap, subject, commitWidth-3), "\n")
-		subject += "..."
-	}
-	return cmp.Or(subject, "Carry out run "+run.GetId())
-}
+var markdownHeading = regexp.MustCompile(`^#+ `)
 
 // wrap hides hyphens from a wrapper, which would break paths and flags at them.
 func wrap(wrapper func(string, int, string) string, text string, width int) string {
@@ -37,10 +28,19 @@ func wrap(wrapper func(string, int, string) string, text string, width int) stri
 	return strings.ReplaceAll(wrapped, nonBreakingHyphen, "-")
 }
 
-// CommitMessage is the title, the model's summary, and trailers that name the run and its approver.
+// CommitMessage is the title, the model's summary, the task's first line, and trailers that name the run and its people.
 func CommitMessage(run *pb.Run, approval *pb.Decision) string {
-	summary := prose.Visible(strings.TrimSpace(run.GetSummary()))
-	body := defuse(wrap(ansi.Wordwrap, summary, commitWidth))
-	text := strings.TrimSpace(Title(run) + "\n\n" + body)
-	return fmt.Sprintf("%s\n\nGreenlight-Run: %s\nGreenlight-Approved-By: %s\n", text, run.GetId(), approval.GetActor())
+	title, task := Title(run), taskLine(run)
+	paragraphs := []string{title, defuse(wrap(ansi.Wordwrap, summaryBody(run), commitWidth))}
+	if task != title && task != "" { // the user's words stay as they are, so that their "Fixes #1" closes the issue
+		paragraphs = append(paragraphs, "Task: "+ansi.Truncate(task, maxTaskLine, "..."))
+	}
+	trailers := "Greenlight-Run: " + run.GetId() + "\n"
+	submitter := cmp.Or(run.GetSubmittedBy(), run.GetSubmitter())
+	if submitter != "" {
+		trailers += "Greenlight-Submitted-By: " + prose.Line(submitter) + "\n"
+	}
+	trailers += "Greenlight-Approved-By: " + prose.Line(approval.GetActor()) + "\n"
+	paragraphs = slices.DeleteFunc(paragraphs, func(paragraph string) bool { return paragraph == "" })
+	return strings.Join(append(paragraphs, trailers), "\n\n")
 }

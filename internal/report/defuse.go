@@ -16,7 +16,10 @@ var (
 )
 
 // defuse rewrites what a forge would act on in a model's text, so that it still reads the same.
-func defuse(text string) string {
+func defuse(text string) string { return directive.ReplaceAllString(defuseWords(text), "> $1") }
+
+// defuseWords is the part of defuse for what acts anywhere in a line.
+func defuseWords(text string) string {
 	text = closing.ReplaceAllStringFunc(text, func(phrase string) string {
 		if standard.MatchString(phrase) {
 			return phrase
@@ -24,6 +27,5 @@ func defuse(text string) string {
 		return closing.ReplaceAllString(phrase, "$1$2($3)")
 	})
 	text = mention.ReplaceAllString(text, "$1@ $2")
-	text = skipCI.ReplaceAllString(text, "($1)")
-	return directive.ReplaceAllString(text, "> $1")
+	return skipCI.ReplaceAllString(text, "($1)")
 }

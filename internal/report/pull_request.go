@@ -14,13 +14,54 @@ import (
 // pullRequestWidth is the column at which a pull request's text is wrapped.
 const pullRequestWidth = 110
 
+// maxPullRequest is in bytes. GitHub takes no longer text.
+const maxPullRequest = 65000
+
 // PullRequest is a run in Markdown. All that the model wrote is inside code fences, where no Markdown takes effect.
 func PullRequest(run *pb.Run) string {
-	return section("Summary", 8000, prose.Indented("", run.GetSummary())) +
+	return earlierWork(run) +
+		section("Task", 4000, prose.Indented("", run.GetSpec().GetTask())) +
+		section("Summary", 8000, prose.Indented("", run.GetSummary())) +
 		section("Plan", 24000, approvedPlans(run)) +
 		section("Verdict", 12000, Verdict(run.GetVerdict())) +
 		section("Approved", 4000, approvals(run)) +
-		fmt.Sprintf("Greenlight run `%s`, tree `%s`.\n", run.GetId(), run.GetDiff().GetTree())
+		footer(run) + "\n"
+}
+
+// WithFollowUp adds a follow-up to the text of a pull request, unless that has it. Where room is short, it adds only the footer.
+func WithFollowUp(body string, run *pb.Run) string {
+	if strings.Contains(body, footer(run)) {
+		return body
+	}
+	heading := fmt.Sprintf("\n\n---\n\n## Follow-up %s\n\n", run.GetDelivery().GetCommit())
+	sections := section("Task", 2000, prose.Indented("", run.GetSpec().GetTask())) +
+		section("Summary", 3000, prose.Indented("", run.GetSummary())) +
+		section("Verdict", 3000, Verdict(run.GetVerdict())) +
+		section("Approved", 1000, approvals(run))
+	for _, details := range []string{sections, ""} {
+		longer := strings.TrimSpace(body) + heading + details + footer(run) + "\n"
+		if len(longer) <= maxPullRequest {
+			return longer
+		}
+	}
+	return body
+}
+
+func footer(run *pb.Run) string {
+	return fmt.Sprintf("Greenlight run `%s`, tree `%s`.", run.GetId(), run.GetDiff().GetTree())
+}
+
+// earlierWork is for a pull request that a follow-up opens, and that so has other commits too.
+func earlierWork(run *pb.Run) string {
+	var lines []string
+	for _, earlier := range run.GetEarlier() {
+		lines = append(lines, fmt.Sprintf("%.10s, of run %s", earlier.GetCommit(), earlier.GetRunId()))
+		lines = append(lines, prose.Indented("  ", earlier.GetSummary())...)
+	}
+	if len(lines) == 0 {
+		return ""
+	}
+	return section("Earlier commits", 6000, lines)
 }
 
 // section quotes lines under a heading, and leaves out their middle if they pass maxBytes.

@@ -34,18 +34,28 @@ func (s *snapshot) writeArchive(ctx context.Context, w io.Writer) error {
 	if err := s.addCheckout(ctx, archive, s.repo, ""); err != nil {
 		return err
 	}
-	manifest, err := json.Marshal(s.manifest)
-	writeErr := writeFile(s.staged(tree.ManifestPath), string(manifest))
-	if err := errors.Join(err, writeErr); err != nil {
+	if err := s.stageManifest(); err != nil {
 		return err
 	}
-	err = fs.WalkDir(os.DirFS(s.staged("")), ".", func(path string, entry fs.DirEntry, err error) error {
+	err := s.addStaged(archive)
+	return errors.Join(err, archive.Close(), buffered.Flush())
+}
+
+func (s *snapshot) stageManifest() error {
+	manifest, err := json.Marshal(s.manifest)
+	if err != nil {
+		return err
+	}
+	return writeFile(s.staged(tree.ManifestPath), string(manifest))
+}
+
+func (s *snapshot) addStaged(archive *zip.Writer) error {
+	return fs.WalkDir(os.DirFS(s.staged("")), ".", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
 		return addFile(archive, path, 0o644, s.staged(path))
 	})
-	return errors.Join(err, archive.Close(), buffered.Flush())
 }
 
 func (s *snapshot) stageConfig(context.Context) error {

@@ -63,15 +63,21 @@ func (s *snapshot) writeGitDir(ctx context.Context) error {
 			err = errors.Join(err, writeFile(s.staged(path), content))
 		}
 	}
-	// An index made from the tree has no file times in it, which keeps the archive reproducible.
-	index := s.repo.With("GIT_INDEX_FILE="+s.staged(".git/index"), plainIndex)
-	_, failure := index.Run(ctx, "read-tree", m.Base)
-	if failure == nil && len(m.Filtered) > 0 { // with no filter there, the sandbox's git would call them changed
-		_, failure = index.Feed(ctx, strings.Join(m.Filtered, "\x00"), "update-index", "--assume-unchanged", "-z", "--stdin")
-	}
+	failure := s.writeIndex(ctx)
 	tips := append(slices.Sorted(maps.Keys(commits)), tagObjects...)
 	packErr := s.writePack(ctx, tips)
 	return errors.Join(err, failure, packErr)
+}
+
+// writeIndex makes the index from the tree. So it has no file times in it, which keeps the archive reproducible.
+func (s *snapshot) writeIndex(ctx context.Context) error {
+	index := s.repo.With("GIT_INDEX_FILE="+s.staged(".git/index"), plainIndex)
+	_, err := index.Run(ctx, "read-tree", s.manifest.Base)
+	filtered := s.manifest.Filtered
+	if err == nil && len(filtered) > 0 { // with no filter there, the sandbox's git would call them changed
+		_, err = index.Feed(ctx, strings.Join(filtered, "\x00"), "update-index", "--assume-unchanged", "-z", "--stdin")
+	}
+	return err
 }
 
 // history picks the commits to take, and lists those whose parents are left behind.
@@ -81,7 +87,7 @@ func (s *snapshot) history(ctx context.Context) (commits map[string][]string, sh
 		walks = append(walks, []string{"--max-count=" + strconv.Itoa(furthestTag), s.manifest.Base, "^refs/tags/" + tag})
 	}
 	for _, fork := range slices.Compact(slices.Sorted(maps.Values(s.manifest.Branches))) {
-		if fork != s.manifest.Head {
+		if fork != s.manifest.Base {
 			walks = append(walks, []string{"--max-count=" + strconv.Itoa(furthestBranch), s.manifest.Base, "^" + fork})
 		}
 	}
@@ -126,6 +132,11 @@ func (s *snapshot) writePack(ctx context.Context, tips []string) error {
 	if err != nil {
 		return err
 	}
+	return s.packObjects(ctx, objects)
+}
+
+// packObjects stages the pack of some objects, which are one to a line.
+func (s *snapshot) packObjects(ctx context.Context, objects string) error {
 	stem := strings.TrimSuffix(s.staged(tree.PackPath), ".pack")
 	if err := os.MkdirAll(filepath.Dir(stem), 0o700); err != nil {
 		return err

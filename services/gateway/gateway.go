@@ -71,9 +71,14 @@ func New(settings Settings, b *bus.Bus, copies tree.Cache, log *slog.Logger) *Ga
 	models := create.Models{Policy: settings.Policy, Default: settings.Model, Listings: settings.Listings, Catalog: stored.Catalog}
 	specs := create.Specs{Policy: settings.Policy, Quotas: quotas, Remotes: remotes, Sources: copies, Models: models}
 	creator := &create.Creator{
-		Specs:     specs,
-		Sources:   sources,
-		Forks:     create.Forks{Specs: specs, History: stored.Runs, Holds: retention, Blobs: b},
+		Specs:   specs,
+		Sources: sources,
+		Forks:   create.Forks{Specs: specs, History: stored.Runs, Holds: retention, Blobs: b},
+		FollowUps: create.FollowUps{
+			Specs:    specs,
+			Lineages: create.Lineages{Runs: stored.Runs, Index: stored.Index},
+			Branches: delivery.Branches{Sources: sources, Copies: copies, Blobs: b},
+		},
 		Patches:   committer,
 		Quotas:    quotas,
 		Runs:      stored.Runs,

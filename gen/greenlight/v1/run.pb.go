@@ -604,7 +604,13 @@ type Run struct {
 	MessagesRead uint32 `protobuf:"varint,51,opt,name=messages_read,json=messagesRead,proto3" json:"messages_read,omitempty"`
 	// Set while the run needs attention because a model asked this, or wrote it
 	// in place of using its tools. `reason` shows it too. Answer with ContinueRun.
-	Question      string `protobuf:"bytes,52,opt,name=question,proto3" json:"question,omitempty"`
+	Question string `protobuf:"bytes,52,opt,name=question,proto3" json:"question,omitempty"`
+	// Set if FollowUpRun made this run.
+	FollowUp *FollowUp `protobuf:"bytes,40,opt,name=follow_up,json=followUp,proto3" json:"follow_up,omitempty"`
+	// The runs whose commits it builds on, oldest first: the first of the branch, and the last seven.
+	Earlier []*EarlierRun `protobuf:"bytes,41,rep,name=earlier,proto3" json:"earlier,omitempty"`
+	// `submitter` and how that was shown, as in `Decision.actor`. Empty in runs of older releases.
+	SubmittedBy   string `protobuf:"bytes,42,opt,name=submitted_by,json=submittedBy,proto3" json:"submitted_by,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -845,6 +851,27 @@ func (x *Run) GetMessagesRead() uint32 {
 func (x *Run) GetQuestion() string {
 	if x != nil {
 		return x.Question
+	}
+	return ""
+}
+
+func (x *Run) GetFollowUp() *FollowUp {
+	if x != nil {
+		return x.FollowUp
+	}
+	return nil
+}
+
+func (x *Run) GetEarlier() []*EarlierRun {
+	if x != nil {
+		return x.Earlier
+	}
+	return nil
+}
+
+func (x *Run) GetSubmittedBy() string {
+	if x != nil {
+		return x.SubmittedBy
 	}
 	return ""
 }
@@ -1305,7 +1332,7 @@ func (x *RiskRule) GetReason() string {
 	return ""
 }
 
-// Publish says where a delivered branch goes. It is never pushed over one that exists.
+// Publish says where a delivered branch goes. Only a follow-up pushes to one that exists.
 type Publish struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// An https, http or ssh git URL. The default is the remote source's.
@@ -1862,10 +1889,11 @@ type Source struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The folder or URL that it came from.
 	Origin string `protobuf:"bytes,1,opt,name=origin,proto3" json:"origin,omitempty"`
-	// The commit that was checked out. Empty if the repository had none.
+	// The commit that was checked out. Empty if the repository had none. A follow-up
+	// keeps its parent's where it can, as a clone may lack the branch.
 	Head string `protobuf:"bytes,2,opt,name=head,proto3" json:"head,omitempty"`
 	// The commit that the work builds on: `head`, or a commit on top of it that
-	// holds the uncommitted work.
+	// holds the uncommitted work. For a follow-up, the tip of the branch.
 	Base string `protobuf:"bytes,3,opt,name=base,proto3" json:"base,omitempty"`
 	// How many files differed from `head`.
 	UncommittedFiles uint32 `protobuf:"varint,4,opt,name=uncommitted_files,json=uncommittedFiles,proto3" json:"uncommitted_files,omitempty"`
@@ -2491,6 +2519,183 @@ func (x *Fork) GetDecisions() []*Decision {
 	return nil
 }
 
+// A FollowUp says which branch a run adds to, and where that stood when the run began.
+type FollowUp struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The newest run whose commit is in `Source.base`.
+	RunId string `protobuf:"bytes,1,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
+	// The run that made the branch, and its commit. A branch that lacks this commit is not Greenlight's.
+	FirstRunId  string `protobuf:"bytes,2,opt,name=first_run_id,json=firstRunId,proto3" json:"first_run_id,omitempty"`
+	FirstCommit string `protobuf:"bytes,3,opt,name=first_commit,json=firstCommit,proto3" json:"first_commit,omitempty"`
+	// The tip of the branch at `Source.origin`. Empty if the request gave no source.
+	GivenTip string `protobuf:"bytes,4,opt,name=given_tip,json=givenTip,proto3" json:"given_tip,omitempty"`
+	// The tip of the branch at `RunSpec.publish.url`. Empty if it was not there.
+	RemoteTip string `protobuf:"bytes,5,opt,name=remote_tip,json=remoteTip,proto3" json:"remote_tip,omitempty"`
+	// The pull request that the branch already had.
+	PullRequestUrl string `protobuf:"bytes,6,opt,name=pull_request_url,json=pullRequestUrl,proto3" json:"pull_request_url,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *FollowUp) Reset() {
+	*x = FollowUp{}
+	mi := &file_greenlight_v1_run_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FollowUp) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FollowUp) ProtoMessage() {}
+
+func (x *FollowUp) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_v1_run_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FollowUp.ProtoReflect.Descriptor instead.
+func (*FollowUp) Descriptor() ([]byte, []int) {
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *FollowUp) GetRunId() string {
+	if x != nil {
+		return x.RunId
+	}
+	return ""
+}
+
+func (x *FollowUp) GetFirstRunId() string {
+	if x != nil {
+		return x.FirstRunId
+	}
+	return ""
+}
+
+func (x *FollowUp) GetFirstCommit() string {
+	if x != nil {
+		return x.FirstCommit
+	}
+	return ""
+}
+
+func (x *FollowUp) GetGivenTip() string {
+	if x != nil {
+		return x.GivenTip
+	}
+	return ""
+}
+
+func (x *FollowUp) GetRemoteTip() string {
+	if x != nil {
+		return x.RemoteTip
+	}
+	return ""
+}
+
+func (x *FollowUp) GetPullRequestUrl() string {
+	if x != nil {
+		return x.PullRequestUrl
+	}
+	return ""
+}
+
+// An EarlierRun is what the models are told of a run that delivered. Each text is cut to 2,000 bytes.
+type EarlierRun struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	RunId  string                 `protobuf:"bytes,1,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
+	Commit string                 `protobuf:"bytes,2,opt,name=commit,proto3" json:"commit,omitempty"`
+	Task   string                 `protobuf:"bytes,3,opt,name=task,proto3" json:"task,omitempty"`
+	// Its approved plans, as text.
+	Plans   string `protobuf:"bytes,4,opt,name=plans,proto3" json:"plans,omitempty"`
+	Summary string `protobuf:"bytes,5,opt,name=summary,proto3" json:"summary,omitempty"`
+	// How many runs between the one before and this one are left out.
+	Skipped       uint32 `protobuf:"varint,6,opt,name=skipped,proto3" json:"skipped,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EarlierRun) Reset() {
+	*x = EarlierRun{}
+	mi := &file_greenlight_v1_run_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EarlierRun) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EarlierRun) ProtoMessage() {}
+
+func (x *EarlierRun) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_v1_run_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EarlierRun.ProtoReflect.Descriptor instead.
+func (*EarlierRun) Descriptor() ([]byte, []int) {
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *EarlierRun) GetRunId() string {
+	if x != nil {
+		return x.RunId
+	}
+	return ""
+}
+
+func (x *EarlierRun) GetCommit() string {
+	if x != nil {
+		return x.Commit
+	}
+	return ""
+}
+
+func (x *EarlierRun) GetTask() string {
+	if x != nil {
+		return x.Task
+	}
+	return ""
+}
+
+func (x *EarlierRun) GetPlans() string {
+	if x != nil {
+		return x.Plans
+	}
+	return ""
+}
+
+func (x *EarlierRun) GetSummary() string {
+	if x != nil {
+		return x.Summary
+	}
+	return ""
+}
+
+func (x *EarlierRun) GetSkipped() uint32 {
+	if x != nil {
+		return x.Skipped
+	}
+	return 0
+}
+
 // An Approval is a question to a person.
 type Approval struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2514,7 +2719,7 @@ type Approval struct {
 
 func (x *Approval) Reset() {
 	*x = Approval{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[16]
+	mi := &file_greenlight_v1_run_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2526,7 +2731,7 @@ func (x *Approval) String() string {
 func (*Approval) ProtoMessage() {}
 
 func (x *Approval) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[16]
+	mi := &file_greenlight_v1_run_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2539,7 +2744,7 @@ func (x *Approval) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Approval.ProtoReflect.Descriptor instead.
 func (*Approval) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{16}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Approval) GetId() string {
@@ -2595,7 +2800,7 @@ type PathRequest struct {
 
 func (x *PathRequest) Reset() {
 	*x = PathRequest{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[17]
+	mi := &file_greenlight_v1_run_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2607,7 +2812,7 @@ func (x *PathRequest) String() string {
 func (*PathRequest) ProtoMessage() {}
 
 func (x *PathRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[17]
+	mi := &file_greenlight_v1_run_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2620,7 +2825,7 @@ func (x *PathRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PathRequest.ProtoReflect.Descriptor instead.
 func (*PathRequest) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{17}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *PathRequest) GetPaths() []string {
@@ -2658,7 +2863,7 @@ type Decision struct {
 
 func (x *Decision) Reset() {
 	*x = Decision{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[18]
+	mi := &file_greenlight_v1_run_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2670,7 +2875,7 @@ func (x *Decision) String() string {
 func (*Decision) ProtoMessage() {}
 
 func (x *Decision) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[18]
+	mi := &file_greenlight_v1_run_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2683,7 +2888,7 @@ func (x *Decision) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Decision.ProtoReflect.Descriptor instead.
 func (*Decision) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{18}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Decision) GetApprovalId() string {
@@ -2758,7 +2963,7 @@ type Diff struct {
 
 func (x *Diff) Reset() {
 	*x = Diff{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[19]
+	mi := &file_greenlight_v1_run_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2770,7 +2975,7 @@ func (x *Diff) String() string {
 func (*Diff) ProtoMessage() {}
 
 func (x *Diff) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[19]
+	mi := &file_greenlight_v1_run_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2783,7 +2988,7 @@ func (x *Diff) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Diff.ProtoReflect.Descriptor instead.
 func (*Diff) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{19}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Diff) GetTree() string {
@@ -2844,7 +3049,7 @@ type Interdiff struct {
 
 func (x *Interdiff) Reset() {
 	*x = Interdiff{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[20]
+	mi := &file_greenlight_v1_run_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2856,7 +3061,7 @@ func (x *Interdiff) String() string {
 func (*Interdiff) ProtoMessage() {}
 
 func (x *Interdiff) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[20]
+	mi := &file_greenlight_v1_run_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2869,7 +3074,7 @@ func (x *Interdiff) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Interdiff.ProtoReflect.Descriptor instead.
 func (*Interdiff) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{20}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Interdiff) GetFrom() *ShownDiff {
@@ -2916,7 +3121,7 @@ type ShownDiff struct {
 
 func (x *ShownDiff) Reset() {
 	*x = ShownDiff{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[21]
+	mi := &file_greenlight_v1_run_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2928,7 +3133,7 @@ func (x *ShownDiff) String() string {
 func (*ShownDiff) ProtoMessage() {}
 
 func (x *ShownDiff) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[21]
+	mi := &file_greenlight_v1_run_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2941,7 +3146,7 @@ func (x *ShownDiff) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShownDiff.ProtoReflect.Descriptor instead.
 func (*ShownDiff) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{21}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ShownDiff) GetApprovalId() string {
@@ -2984,7 +3189,7 @@ type DroppedFile struct {
 
 func (x *DroppedFile) Reset() {
 	*x = DroppedFile{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[22]
+	mi := &file_greenlight_v1_run_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2996,7 +3201,7 @@ func (x *DroppedFile) String() string {
 func (*DroppedFile) ProtoMessage() {}
 
 func (x *DroppedFile) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[22]
+	mi := &file_greenlight_v1_run_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3009,7 +3214,7 @@ func (x *DroppedFile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DroppedFile.ProtoReflect.Descriptor instead.
 func (*DroppedFile) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{22}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *DroppedFile) GetPath() string {
@@ -3042,7 +3247,7 @@ type FileStat struct {
 
 func (x *FileStat) Reset() {
 	*x = FileStat{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[23]
+	mi := &file_greenlight_v1_run_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3054,7 +3259,7 @@ func (x *FileStat) String() string {
 func (*FileStat) ProtoMessage() {}
 
 func (x *FileStat) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[23]
+	mi := &file_greenlight_v1_run_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3067,7 +3272,7 @@ func (x *FileStat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileStat.ProtoReflect.Descriptor instead.
 func (*FileStat) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{23}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *FileStat) GetPath() string {
@@ -3128,7 +3333,7 @@ type Delivery struct {
 
 func (x *Delivery) Reset() {
 	*x = Delivery{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[24]
+	mi := &file_greenlight_v1_run_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3140,7 +3345,7 @@ func (x *Delivery) String() string {
 func (*Delivery) ProtoMessage() {}
 
 func (x *Delivery) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[24]
+	mi := &file_greenlight_v1_run_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3153,7 +3358,7 @@ func (x *Delivery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Delivery.ProtoReflect.Descriptor instead.
 func (*Delivery) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{24}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Delivery) GetCommit() string {
@@ -3188,8 +3393,7 @@ var File_greenlight_v1_run_proto protoreflect.FileDescriptor
 
 const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\n" +
-	"\x17greenlight/v1/run.proto\x12\rgreenlight.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18greenlight/v1/blob.proto\x1a\x1dgreenlight/v1/detection.proto\x1a greenlight/v1/user_message.proto\x1a\x1bgreenlight/v1/verdict.proto\"\xfe\n" +
-	"\n" +
+	"\x17greenlight/v1/run.proto\x12\rgreenlight.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18greenlight/v1/blob.proto\x1a\x1dgreenlight/v1/detection.proto\x1a greenlight/v1/user_message.proto\x1a\x1bgreenlight/v1/verdict.proto\"\x8c\f\n" +
 	"\x03Run\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12-\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x17.greenlight.v1.RunStateR\x05state\x12\x16\n" +
@@ -3224,7 +3428,10 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\rcarried_paths\x18\x1b \x03(\tR\fcarriedPaths\x126\n" +
 	"\bmessages\x182 \x03(\v2\x1a.greenlight.v1.UserMessageR\bmessages\x12#\n" +
 	"\rmessages_read\x183 \x01(\rR\fmessagesRead\x12\x1a\n" +
-	"\bquestion\x184 \x01(\tR\bquestion\x1aT\n" +
+	"\bquestion\x184 \x01(\tR\bquestion\x124\n" +
+	"\tfollow_up\x18( \x01(\v2\x17.greenlight.v1.FollowUpR\bfollowUp\x123\n" +
+	"\aearlier\x18) \x03(\v2\x19.greenlight.v1.EarlierRunR\aearlier\x12!\n" +
+	"\fsubmitted_by\x18* \x01(\tR\vsubmittedBy\x1aT\n" +
 	"\x10UsageByRoleEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12*\n" +
 	"\x05value\x18\x02 \x01(\v2\x14.greenlight.v1.UsageR\x05value:\x028\x01\"\xef\x11\n" +
@@ -3397,7 +3604,24 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\x04step\x18\x03 \x01(\rR\x04step\x12\x18\n" +
 	"\amessage\x18\x04 \x01(\tR\amessage\x12\x16\n" +
 	"\x06models\x18\x05 \x03(\tR\x06models\x125\n" +
-	"\tdecisions\x18\x06 \x03(\v2\x17.greenlight.v1.DecisionR\tdecisions\"\xe2\x01\n" +
+	"\tdecisions\x18\x06 \x03(\v2\x17.greenlight.v1.DecisionR\tdecisions\"\xcc\x01\n" +
+	"\bFollowUp\x12\x15\n" +
+	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12 \n" +
+	"\ffirst_run_id\x18\x02 \x01(\tR\n" +
+	"firstRunId\x12!\n" +
+	"\ffirst_commit\x18\x03 \x01(\tR\vfirstCommit\x12\x1b\n" +
+	"\tgiven_tip\x18\x04 \x01(\tR\bgivenTip\x12\x1d\n" +
+	"\n" +
+	"remote_tip\x18\x05 \x01(\tR\tremoteTip\x12(\n" +
+	"\x10pull_request_url\x18\x06 \x01(\tR\x0epullRequestUrl\"\x99\x01\n" +
+	"\n" +
+	"EarlierRun\x12\x15\n" +
+	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12\x16\n" +
+	"\x06commit\x18\x02 \x01(\tR\x06commit\x12\x12\n" +
+	"\x04task\x18\x03 \x01(\tR\x04task\x12\x14\n" +
+	"\x05plans\x18\x04 \x01(\tR\x05plans\x12\x18\n" +
+	"\asummary\x18\x05 \x01(\tR\asummary\x12\x18\n" +
+	"\askipped\x18\x06 \x01(\rR\askipped\"\xe2\x01\n" +
 	"\bApproval\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12'\n" +
 	"\x04gate\x18\x02 \x01(\x0e2\x13.greenlight.v1.GateR\x04gate\x12\x12\n" +
@@ -3528,7 +3752,7 @@ func file_greenlight_v1_run_proto_rawDescGZIP() []byte {
 }
 
 var file_greenlight_v1_run_proto_enumTypes = make([]protoimpl.EnumInfo, 8)
-var file_greenlight_v1_run_proto_msgTypes = make([]protoimpl.MessageInfo, 30)
+var file_greenlight_v1_run_proto_msgTypes = make([]protoimpl.MessageInfo, 32)
 var file_greenlight_v1_run_proto_goTypes = []any{
 	(RunState)(0),                 // 0: greenlight.v1.RunState
 	(Cause)(0),                    // 1: greenlight.v1.Cause
@@ -3554,100 +3778,104 @@ var file_greenlight_v1_run_proto_goTypes = []any{
 	(*Revision)(nil),              // 21: greenlight.v1.Revision
 	(*Attempt)(nil),               // 22: greenlight.v1.Attempt
 	(*Fork)(nil),                  // 23: greenlight.v1.Fork
-	(*Approval)(nil),              // 24: greenlight.v1.Approval
-	(*PathRequest)(nil),           // 25: greenlight.v1.PathRequest
-	(*Decision)(nil),              // 26: greenlight.v1.Decision
-	(*Diff)(nil),                  // 27: greenlight.v1.Diff
-	(*Interdiff)(nil),             // 28: greenlight.v1.Interdiff
-	(*ShownDiff)(nil),             // 29: greenlight.v1.ShownDiff
-	(*DroppedFile)(nil),           // 30: greenlight.v1.DroppedFile
-	(*FileStat)(nil),              // 31: greenlight.v1.FileStat
-	(*Delivery)(nil),              // 32: greenlight.v1.Delivery
-	nil,                           // 33: greenlight.v1.Run.UsageByRoleEntry
-	nil,                           // 34: greenlight.v1.RunSpec.PricesEntry
-	nil,                           // 35: greenlight.v1.RunSpec.LabelsEntry
-	nil,                           // 36: greenlight.v1.Environment.EnvEntry
-	nil,                           // 37: greenlight.v1.Service.EnvEntry
-	(*CheckRun)(nil),              // 38: greenlight.v1.CheckRun
-	(*Verdict)(nil),               // 39: greenlight.v1.Verdict
-	(*timestamppb.Timestamp)(nil), // 40: google.protobuf.Timestamp
-	(*UserMessage)(nil),           // 41: greenlight.v1.UserMessage
-	(*Detection)(nil),             // 42: greenlight.v1.Detection
-	(*durationpb.Duration)(nil),   // 43: google.protobuf.Duration
-	(*Blob)(nil),                  // 44: greenlight.v1.Blob
-	(Outcome)(0),                  // 45: greenlight.v1.Outcome
+	(*FollowUp)(nil),              // 24: greenlight.v1.FollowUp
+	(*EarlierRun)(nil),            // 25: greenlight.v1.EarlierRun
+	(*Approval)(nil),              // 26: greenlight.v1.Approval
+	(*PathRequest)(nil),           // 27: greenlight.v1.PathRequest
+	(*Decision)(nil),              // 28: greenlight.v1.Decision
+	(*Diff)(nil),                  // 29: greenlight.v1.Diff
+	(*Interdiff)(nil),             // 30: greenlight.v1.Interdiff
+	(*ShownDiff)(nil),             // 31: greenlight.v1.ShownDiff
+	(*DroppedFile)(nil),           // 32: greenlight.v1.DroppedFile
+	(*FileStat)(nil),              // 33: greenlight.v1.FileStat
+	(*Delivery)(nil),              // 34: greenlight.v1.Delivery
+	nil,                           // 35: greenlight.v1.Run.UsageByRoleEntry
+	nil,                           // 36: greenlight.v1.RunSpec.PricesEntry
+	nil,                           // 37: greenlight.v1.RunSpec.LabelsEntry
+	nil,                           // 38: greenlight.v1.Environment.EnvEntry
+	nil,                           // 39: greenlight.v1.Service.EnvEntry
+	(*CheckRun)(nil),              // 40: greenlight.v1.CheckRun
+	(*Verdict)(nil),               // 41: greenlight.v1.Verdict
+	(*timestamppb.Timestamp)(nil), // 42: google.protobuf.Timestamp
+	(*UserMessage)(nil),           // 43: greenlight.v1.UserMessage
+	(*Detection)(nil),             // 44: greenlight.v1.Detection
+	(*durationpb.Duration)(nil),   // 45: google.protobuf.Duration
+	(*Blob)(nil),                  // 46: greenlight.v1.Blob
+	(Outcome)(0),                  // 47: greenlight.v1.Outcome
 }
 var file_greenlight_v1_run_proto_depIdxs = []int32{
 	0,  // 0: greenlight.v1.Run.state:type_name -> greenlight.v1.RunState
 	1,  // 1: greenlight.v1.Run.cause:type_name -> greenlight.v1.Cause
 	9,  // 2: greenlight.v1.Run.spec:type_name -> greenlight.v1.RunSpec
 	18, // 3: greenlight.v1.Run.source:type_name -> greenlight.v1.Source
-	24, // 4: greenlight.v1.Run.approval:type_name -> greenlight.v1.Approval
+	26, // 4: greenlight.v1.Run.approval:type_name -> greenlight.v1.Approval
 	19, // 5: greenlight.v1.Run.plans:type_name -> greenlight.v1.Plan
-	26, // 6: greenlight.v1.Run.decisions:type_name -> greenlight.v1.Decision
-	38, // 7: greenlight.v1.Run.baseline:type_name -> greenlight.v1.CheckRun
-	27, // 8: greenlight.v1.Run.diff:type_name -> greenlight.v1.Diff
-	39, // 9: greenlight.v1.Run.verdict:type_name -> greenlight.v1.Verdict
-	32, // 10: greenlight.v1.Run.delivery:type_name -> greenlight.v1.Delivery
+	28, // 6: greenlight.v1.Run.decisions:type_name -> greenlight.v1.Decision
+	40, // 7: greenlight.v1.Run.baseline:type_name -> greenlight.v1.CheckRun
+	29, // 8: greenlight.v1.Run.diff:type_name -> greenlight.v1.Diff
+	41, // 9: greenlight.v1.Run.verdict:type_name -> greenlight.v1.Verdict
+	34, // 10: greenlight.v1.Run.delivery:type_name -> greenlight.v1.Delivery
 	17, // 11: greenlight.v1.Run.usage:type_name -> greenlight.v1.Usage
-	40, // 12: greenlight.v1.Run.create_time:type_name -> google.protobuf.Timestamp
-	40, // 13: greenlight.v1.Run.update_time:type_name -> google.protobuf.Timestamp
-	33, // 14: greenlight.v1.Run.usage_by_role:type_name -> greenlight.v1.Run.UsageByRoleEntry
-	40, // 15: greenlight.v1.Run.remove_time:type_name -> google.protobuf.Timestamp
+	42, // 12: greenlight.v1.Run.create_time:type_name -> google.protobuf.Timestamp
+	42, // 13: greenlight.v1.Run.update_time:type_name -> google.protobuf.Timestamp
+	35, // 14: greenlight.v1.Run.usage_by_role:type_name -> greenlight.v1.Run.UsageByRoleEntry
+	42, // 15: greenlight.v1.Run.remove_time:type_name -> google.protobuf.Timestamp
 	22, // 16: greenlight.v1.Run.attempts:type_name -> greenlight.v1.Attempt
 	23, // 17: greenlight.v1.Run.fork:type_name -> greenlight.v1.Fork
 	21, // 18: greenlight.v1.Run.revisions:type_name -> greenlight.v1.Revision
-	41, // 19: greenlight.v1.Run.messages:type_name -> greenlight.v1.UserMessage
-	2,  // 20: greenlight.v1.RunSpec.kind:type_name -> greenlight.v1.RunKind
-	13, // 21: greenlight.v1.RunSpec.environment:type_name -> greenlight.v1.Environment
-	15, // 22: greenlight.v1.RunSpec.limits:type_name -> greenlight.v1.Limits
-	3,  // 23: greenlight.v1.RunSpec.auto_approve:type_name -> greenlight.v1.AutoApprove
-	34, // 24: greenlight.v1.RunSpec.prices:type_name -> greenlight.v1.RunSpec.PricesEntry
-	12, // 25: greenlight.v1.RunSpec.publish:type_name -> greenlight.v1.Publish
-	11, // 26: greenlight.v1.RunSpec.risk_rules:type_name -> greenlight.v1.RiskRule
-	35, // 27: greenlight.v1.RunSpec.labels:type_name -> greenlight.v1.RunSpec.LabelsEntry
-	42, // 28: greenlight.v1.RunSpec.detection:type_name -> greenlight.v1.Detection
-	10, // 29: greenlight.v1.RunSpec.verification:type_name -> greenlight.v1.Verification
-	4,  // 30: greenlight.v1.Environment.sandbox:type_name -> greenlight.v1.Sandbox
-	36, // 31: greenlight.v1.Environment.env:type_name -> greenlight.v1.Environment.EnvEntry
-	14, // 32: greenlight.v1.Environment.services:type_name -> greenlight.v1.Service
-	37, // 33: greenlight.v1.Service.env:type_name -> greenlight.v1.Service.EnvEntry
-	43, // 34: greenlight.v1.Limits.max_time:type_name -> google.protobuf.Duration
-	43, // 35: greenlight.v1.Limits.command_timeout:type_name -> google.protobuf.Duration
-	43, // 36: greenlight.v1.Limits.check_timeout:type_name -> google.protobuf.Duration
-	43, // 37: greenlight.v1.Limits.approval_timeout:type_name -> google.protobuf.Duration
-	43, // 38: greenlight.v1.Usage.duration:type_name -> google.protobuf.Duration
-	44, // 39: greenlight.v1.Source.archive:type_name -> greenlight.v1.Blob
-	20, // 40: greenlight.v1.Plan.steps:type_name -> greenlight.v1.Step
-	45, // 41: greenlight.v1.Revision.outcome:type_name -> greenlight.v1.Outcome
-	5,  // 42: greenlight.v1.Revision.maker:type_name -> greenlight.v1.Maker
-	40, // 43: greenlight.v1.Revision.time:type_name -> google.protobuf.Timestamp
-	27, // 44: greenlight.v1.Attempt.diff:type_name -> greenlight.v1.Diff
-	39, // 45: greenlight.v1.Attempt.verdict:type_name -> greenlight.v1.Verdict
-	17, // 46: greenlight.v1.Attempt.usage:type_name -> greenlight.v1.Usage
-	26, // 47: greenlight.v1.Fork.decisions:type_name -> greenlight.v1.Decision
-	6,  // 48: greenlight.v1.Approval.gate:type_name -> greenlight.v1.Gate
-	25, // 49: greenlight.v1.Approval.request:type_name -> greenlight.v1.PathRequest
-	40, // 50: greenlight.v1.Approval.expire_time:type_name -> google.protobuf.Timestamp
-	6,  // 51: greenlight.v1.Decision.gate:type_name -> greenlight.v1.Gate
-	7,  // 52: greenlight.v1.Decision.answer:type_name -> greenlight.v1.Answer
-	40, // 53: greenlight.v1.Decision.time:type_name -> google.protobuf.Timestamp
-	31, // 54: greenlight.v1.Diff.files:type_name -> greenlight.v1.FileStat
-	44, // 55: greenlight.v1.Diff.patch:type_name -> greenlight.v1.Blob
-	30, // 56: greenlight.v1.Diff.dropped:type_name -> greenlight.v1.DroppedFile
-	28, // 57: greenlight.v1.Diff.since_last:type_name -> greenlight.v1.Interdiff
-	29, // 58: greenlight.v1.Interdiff.from:type_name -> greenlight.v1.ShownDiff
-	31, // 59: greenlight.v1.Interdiff.files:type_name -> greenlight.v1.FileStat
-	44, // 60: greenlight.v1.Interdiff.patch:type_name -> greenlight.v1.Blob
-	44, // 61: greenlight.v1.ShownDiff.patch:type_name -> greenlight.v1.Blob
-	44, // 62: greenlight.v1.Delivery.bundle:type_name -> greenlight.v1.Blob
-	17, // 63: greenlight.v1.Run.UsageByRoleEntry.value:type_name -> greenlight.v1.Usage
-	16, // 64: greenlight.v1.RunSpec.PricesEntry.value:type_name -> greenlight.v1.Price
-	65, // [65:65] is the sub-list for method output_type
-	65, // [65:65] is the sub-list for method input_type
-	65, // [65:65] is the sub-list for extension type_name
-	65, // [65:65] is the sub-list for extension extendee
-	0,  // [0:65] is the sub-list for field type_name
+	43, // 19: greenlight.v1.Run.messages:type_name -> greenlight.v1.UserMessage
+	24, // 20: greenlight.v1.Run.follow_up:type_name -> greenlight.v1.FollowUp
+	25, // 21: greenlight.v1.Run.earlier:type_name -> greenlight.v1.EarlierRun
+	2,  // 22: greenlight.v1.RunSpec.kind:type_name -> greenlight.v1.RunKind
+	13, // 23: greenlight.v1.RunSpec.environment:type_name -> greenlight.v1.Environment
+	15, // 24: greenlight.v1.RunSpec.limits:type_name -> greenlight.v1.Limits
+	3,  // 25: greenlight.v1.RunSpec.auto_approve:type_name -> greenlight.v1.AutoApprove
+	36, // 26: greenlight.v1.RunSpec.prices:type_name -> greenlight.v1.RunSpec.PricesEntry
+	12, // 27: greenlight.v1.RunSpec.publish:type_name -> greenlight.v1.Publish
+	11, // 28: greenlight.v1.RunSpec.risk_rules:type_name -> greenlight.v1.RiskRule
+	37, // 29: greenlight.v1.RunSpec.labels:type_name -> greenlight.v1.RunSpec.LabelsEntry
+	44, // 30: greenlight.v1.RunSpec.detection:type_name -> greenlight.v1.Detection
+	10, // 31: greenlight.v1.RunSpec.verification:type_name -> greenlight.v1.Verification
+	4,  // 32: greenlight.v1.Environment.sandbox:type_name -> greenlight.v1.Sandbox
+	38, // 33: greenlight.v1.Environment.env:type_name -> greenlight.v1.Environment.EnvEntry
+	14, // 34: greenlight.v1.Environment.services:type_name -> greenlight.v1.Service
+	39, // 35: greenlight.v1.Service.env:type_name -> greenlight.v1.Service.EnvEntry
+	45, // 36: greenlight.v1.Limits.max_time:type_name -> google.protobuf.Duration
+	45, // 37: greenlight.v1.Limits.command_timeout:type_name -> google.protobuf.Duration
+	45, // 38: greenlight.v1.Limits.check_timeout:type_name -> google.protobuf.Duration
+	45, // 39: greenlight.v1.Limits.approval_timeout:type_name -> google.protobuf.Duration
+	45, // 40: greenlight.v1.Usage.duration:type_name -> google.protobuf.Duration
+	46, // 41: greenlight.v1.Source.archive:type_name -> greenlight.v1.Blob
+	20, // 42: greenlight.v1.Plan.steps:type_name -> greenlight.v1.Step
+	47, // 43: greenlight.v1.Revision.outcome:type_name -> greenlight.v1.Outcome
+	5,  // 44: greenlight.v1.Revision.maker:type_name -> greenlight.v1.Maker
+	42, // 45: greenlight.v1.Revision.time:type_name -> google.protobuf.Timestamp
+	29, // 46: greenlight.v1.Attempt.diff:type_name -> greenlight.v1.Diff
+	41, // 47: greenlight.v1.Attempt.verdict:type_name -> greenlight.v1.Verdict
+	17, // 48: greenlight.v1.Attempt.usage:type_name -> greenlight.v1.Usage
+	28, // 49: greenlight.v1.Fork.decisions:type_name -> greenlight.v1.Decision
+	6,  // 50: greenlight.v1.Approval.gate:type_name -> greenlight.v1.Gate
+	27, // 51: greenlight.v1.Approval.request:type_name -> greenlight.v1.PathRequest
+	42, // 52: greenlight.v1.Approval.expire_time:type_name -> google.protobuf.Timestamp
+	6,  // 53: greenlight.v1.Decision.gate:type_name -> greenlight.v1.Gate
+	7,  // 54: greenlight.v1.Decision.answer:type_name -> greenlight.v1.Answer
+	42, // 55: greenlight.v1.Decision.time:type_name -> google.protobuf.Timestamp
+	33, // 56: greenlight.v1.Diff.files:type_name -> greenlight.v1.FileStat
+	46, // 57: greenlight.v1.Diff.patch:type_name -> greenlight.v1.Blob
+	32, // 58: greenlight.v1.Diff.dropped:type_name -> greenlight.v1.DroppedFile
+	30, // 59: greenlight.v1.Diff.since_last:type_name -> greenlight.v1.Interdiff
+	31, // 60: greenlight.v1.Interdiff.from:type_name -> greenlight.v1.ShownDiff
+	33, // 61: greenlight.v1.Interdiff.files:type_name -> greenlight.v1.FileStat
+	46, // 62: greenlight.v1.Interdiff.patch:type_name -> greenlight.v1.Blob
+	46, // 63: greenlight.v1.ShownDiff.patch:type_name -> greenlight.v1.Blob
+	46, // 64: greenlight.v1.Delivery.bundle:type_name -> greenlight.v1.Blob
+	17, // 65: greenlight.v1.Run.UsageByRoleEntry.value:type_name -> greenlight.v1.Usage
+	16, // 66: greenlight.v1.RunSpec.PricesEntry.value:type_name -> greenlight.v1.Price
+	67, // [67:67] is the sub-list for method output_type
+	67, // [67:67] is the sub-list for method input_type
+	67, // [67:67] is the sub-list for extension type_name
+	67, // [67:67] is the sub-list for extension extendee
+	0,  // [0:67] is the sub-list for field type_name
 }
 
 func init() { file_greenlight_v1_run_proto_init() }
@@ -3667,7 +3895,7 @@ func file_greenlight_v1_run_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_greenlight_v1_run_proto_rawDesc), len(file_greenlight_v1_run_proto_rawDesc)),
 			NumEnums:      8,
-			NumMessages:   30,
+			NumMessages:   32,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

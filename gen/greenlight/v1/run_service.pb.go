@@ -2507,6 +2507,175 @@ func (x *ForkRunResponse) GetRun() *Run {
 	return nil
 }
 
+// FollowUpRunRequest names a delivered run, and says what to do next on its branch.
+type FollowUpRunRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Any run of the branch. The commits of later ones are kept.
+	RunId string `protobuf:"bytes,1,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
+	// As `RunSpec.task`.
+	Task string `protobuf:"bytes,2,opt,name=task,proto3" json:"task,omitempty"`
+	// What is to differ from that run's spec. The branch's greenlight.yaml is not read.
+	// The rules of RunSpec hold for the two together.
+	Spec *RunSpec `protobuf:"bytes,3,opt,name=spec,proto3" json:"spec,omitempty"`
+	// The branch as the caller has it, for commits that a person has added and not
+	// pushed. Without it, a pushed branch is fetched, and any other is as it was delivered.
+	//
+	// Types that are valid to be assigned to Source:
+	//
+	//	*FollowUpRunRequest_Upload
+	//	*FollowUpRunRequest_Remote
+	Source isFollowUpRunRequest_Source `protobuf_oneof:"source"`
+	// As in CreateRunRequest.
+	IdempotencyKey string `protobuf:"bytes,6,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *FollowUpRunRequest) Reset() {
+	*x = FollowUpRunRequest{}
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[35]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FollowUpRunRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FollowUpRunRequest) ProtoMessage() {}
+
+func (x *FollowUpRunRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[35]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FollowUpRunRequest.ProtoReflect.Descriptor instead.
+func (*FollowUpRunRequest) Descriptor() ([]byte, []int) {
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{35}
+}
+
+func (x *FollowUpRunRequest) GetRunId() string {
+	if x != nil {
+		return x.RunId
+	}
+	return ""
+}
+
+func (x *FollowUpRunRequest) GetTask() string {
+	if x != nil {
+		return x.Task
+	}
+	return ""
+}
+
+func (x *FollowUpRunRequest) GetSpec() *RunSpec {
+	if x != nil {
+		return x.Spec
+	}
+	return nil
+}
+
+func (x *FollowUpRunRequest) GetSource() isFollowUpRunRequest_Source {
+	if x != nil {
+		return x.Source
+	}
+	return nil
+}
+
+func (x *FollowUpRunRequest) GetUpload() *Upload {
+	if x != nil {
+		if x, ok := x.Source.(*FollowUpRunRequest_Upload); ok {
+			return x.Upload
+		}
+	}
+	return nil
+}
+
+func (x *FollowUpRunRequest) GetRemote() *Remote {
+	if x != nil {
+		if x, ok := x.Source.(*FollowUpRunRequest_Remote); ok {
+			return x.Remote
+		}
+	}
+	return nil
+}
+
+func (x *FollowUpRunRequest) GetIdempotencyKey() string {
+	if x != nil {
+		return x.IdempotencyKey
+	}
+	return ""
+}
+
+type isFollowUpRunRequest_Source interface {
+	isFollowUpRunRequest_Source()
+}
+
+type FollowUpRunRequest_Upload struct {
+	Upload *Upload `protobuf:"bytes,4,opt,name=upload,proto3,oneof"`
+}
+
+type FollowUpRunRequest_Remote struct {
+	// Its `ref` is the branch, whatever is given.
+	Remote *Remote `protobuf:"bytes,5,opt,name=remote,proto3,oneof"`
+}
+
+func (*FollowUpRunRequest_Upload) isFollowUpRunRequest_Source() {}
+
+func (*FollowUpRunRequest_Remote) isFollowUpRunRequest_Source() {}
+
+// FollowUpRunResponse holds the new run.
+type FollowUpRunResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Run           *Run                   `protobuf:"bytes,1,opt,name=run,proto3" json:"run,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FollowUpRunResponse) Reset() {
+	*x = FollowUpRunResponse{}
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[36]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FollowUpRunResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FollowUpRunResponse) ProtoMessage() {}
+
+func (x *FollowUpRunResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[36]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FollowUpRunResponse.ProtoReflect.Descriptor instead.
+func (*FollowUpRunResponse) Descriptor() ([]byte, []int) {
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{36}
+}
+
+func (x *FollowUpRunResponse) GetRun() *Run {
+	if x != nil {
+		return x.Run
+	}
+	return nil
+}
+
 // DownloadArtifactRequest names a file of a run.
 type DownloadArtifactRequest struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -2521,7 +2690,7 @@ type DownloadArtifactRequest struct {
 
 func (x *DownloadArtifactRequest) Reset() {
 	*x = DownloadArtifactRequest{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[35]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2533,7 +2702,7 @@ func (x *DownloadArtifactRequest) String() string {
 func (*DownloadArtifactRequest) ProtoMessage() {}
 
 func (x *DownloadArtifactRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[35]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2546,7 +2715,7 @@ func (x *DownloadArtifactRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DownloadArtifactRequest.ProtoReflect.Descriptor instead.
 func (*DownloadArtifactRequest) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{35}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *DownloadArtifactRequest) GetRunId() string {
@@ -2580,7 +2749,7 @@ type DownloadArtifactResponse struct {
 
 func (x *DownloadArtifactResponse) Reset() {
 	*x = DownloadArtifactResponse{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[36]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2592,7 +2761,7 @@ func (x *DownloadArtifactResponse) String() string {
 func (*DownloadArtifactResponse) ProtoMessage() {}
 
 func (x *DownloadArtifactResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[36]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2605,7 +2774,7 @@ func (x *DownloadArtifactResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DownloadArtifactResponse.ProtoReflect.Descriptor instead.
 func (*DownloadArtifactResponse) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{36}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *DownloadArtifactResponse) GetData() []byte {
@@ -2624,7 +2793,7 @@ type GetEvidenceKeyRequest struct {
 
 func (x *GetEvidenceKeyRequest) Reset() {
 	*x = GetEvidenceKeyRequest{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[37]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2636,7 +2805,7 @@ func (x *GetEvidenceKeyRequest) String() string {
 func (*GetEvidenceKeyRequest) ProtoMessage() {}
 
 func (x *GetEvidenceKeyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[37]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2649,7 +2818,7 @@ func (x *GetEvidenceKeyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetEvidenceKeyRequest.ProtoReflect.Descriptor instead.
 func (*GetEvidenceKeyRequest) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{37}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{39}
 }
 
 // GetEvidenceKeyResponse holds it.
@@ -2665,7 +2834,7 @@ type GetEvidenceKeyResponse struct {
 
 func (x *GetEvidenceKeyResponse) Reset() {
 	*x = GetEvidenceKeyResponse{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[38]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2677,7 +2846,7 @@ func (x *GetEvidenceKeyResponse) String() string {
 func (*GetEvidenceKeyResponse) ProtoMessage() {}
 
 func (x *GetEvidenceKeyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[38]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2690,7 +2859,7 @@ func (x *GetEvidenceKeyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetEvidenceKeyResponse.ProtoReflect.Descriptor instead.
 func (*GetEvidenceKeyResponse) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{38}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *GetEvidenceKeyResponse) GetPublicKey() string {
@@ -2875,6 +3044,16 @@ const file_greenlight_v1_run_service_proto_rawDesc = "" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"7\n" +
 	"\x0fForkRunResponse\x12$\n" +
+	"\x03run\x18\x01 \x01(\v2\x12.greenlight.v1.RunR\x03run\"\xa9\x02\n" +
+	"\x12FollowUpRunRequest\x12,\n" +
+	"\x06run_id\x18\x01 \x01(\tB\x15\xbaH\x12r\x102\x0e^[a-z0-9]{12}$R\x05runId\x12\x12\n" +
+	"\x04task\x18\x02 \x01(\tR\x04task\x122\n" +
+	"\x04spec\x18\x03 \x01(\v2\x16.greenlight.v1.RunSpecB\x06\xbaH\x03\xd8\x01\x03R\x04spec\x12/\n" +
+	"\x06upload\x18\x04 \x01(\v2\x15.greenlight.v1.UploadH\x00R\x06upload\x12/\n" +
+	"\x06remote\x18\x05 \x01(\v2\x15.greenlight.v1.RemoteH\x00R\x06remote\x121\n" +
+	"\x0fidempotency_key\x18\x06 \x01(\tB\b\xbaH\x05r\x03(\x80\x02R\x0eidempotencyKeyB\b\n" +
+	"\x06source\";\n" +
+	"\x13FollowUpRunResponse\x12$\n" +
 	"\x03run\x18\x01 \x01(\v2\x12.greenlight.v1.RunR\x03run\"\xa0\x01\n" +
 	"\x17DownloadArtifactRequest\x12,\n" +
 	"\x06run_id\x18\x01 \x01(\tB\x15\xbaH\x12r\x102\x0e^[a-z0-9]{12}$R\x05runId\x12?\n" +
@@ -2915,7 +3094,7 @@ const file_greenlight_v1_run_service_proto_rawDesc = "" +
 	"\x18ERROR_REASON_ACTIVE_RUNS\x10\x05\x12\x1c\n" +
 	"\x18ERROR_REASON_UPLOAD_SIZE\x10\x06\x12\x1d\n" +
 	"\x19ERROR_REASON_STORAGE_FULL\x10\a\x12\x1d\n" +
-	"\x19ERROR_REASON_STORED_BYTES\x10\b2\x8e\n" +
+	"\x19ERROR_REASON_STORED_BYTES\x10\b2\xe4\n" +
 	"\n" +
 	"\n" +
 	"RunService\x12Y\n" +
@@ -2933,7 +3112,8 @@ const file_greenlight_v1_run_service_proto_rawDesc = "" +
 	"\tCancelRun\x12\x1f.greenlight.v1.CancelRunRequest\x1a .greenlight.v1.CancelRunResponse\x12T\n" +
 	"\vContinueRun\x12!.greenlight.v1.ContinueRunRequest\x1a\".greenlight.v1.ContinueRunResponse\x12H\n" +
 	"\aTellRun\x12\x1d.greenlight.v1.TellRunRequest\x1a\x1e.greenlight.v1.TellRunResponse\x12H\n" +
-	"\aForkRun\x12\x1d.greenlight.v1.ForkRunRequest\x1a\x1e.greenlight.v1.ForkRunResponse\x12e\n" +
+	"\aForkRun\x12\x1d.greenlight.v1.ForkRunRequest\x1a\x1e.greenlight.v1.ForkRunResponse\x12T\n" +
+	"\vFollowUpRun\x12!.greenlight.v1.FollowUpRunRequest\x1a\".greenlight.v1.FollowUpRunResponse\x12e\n" +
 	"\x10DownloadArtifact\x12&.greenlight.v1.DownloadArtifactRequest\x1a'.greenlight.v1.DownloadArtifactResponse0\x01\x12]\n" +
 	"\x0eGetEvidenceKey\x12$.greenlight.v1.GetEvidenceKeyRequest\x1a%.greenlight.v1.GetEvidenceKeyResponseBDZBgithub.com/greenlight/greenlight/gen/greenlight/v1;greenlightv1b\x06proto3"
 
@@ -2950,7 +3130,7 @@ func file_greenlight_v1_run_service_proto_rawDescGZIP() []byte {
 }
 
 var file_greenlight_v1_run_service_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_greenlight_v1_run_service_proto_msgTypes = make([]protoimpl.MessageInfo, 42)
+var file_greenlight_v1_run_service_proto_msgTypes = make([]protoimpl.MessageInfo, 44)
 var file_greenlight_v1_run_service_proto_goTypes = []any{
 	(OutputSource)(0),                // 0: greenlight.v1.OutputSource
 	(Credential)(0),                  // 1: greenlight.v1.Credential
@@ -2991,97 +3171,105 @@ var file_greenlight_v1_run_service_proto_goTypes = []any{
 	(*TellRunResponse)(nil),          // 36: greenlight.v1.TellRunResponse
 	(*ForkRunRequest)(nil),           // 37: greenlight.v1.ForkRunRequest
 	(*ForkRunResponse)(nil),          // 38: greenlight.v1.ForkRunResponse
-	(*DownloadArtifactRequest)(nil),  // 39: greenlight.v1.DownloadArtifactRequest
-	(*DownloadArtifactResponse)(nil), // 40: greenlight.v1.DownloadArtifactResponse
-	(*GetEvidenceKeyRequest)(nil),    // 41: greenlight.v1.GetEvidenceKeyRequest
-	(*GetEvidenceKeyResponse)(nil),   // 42: greenlight.v1.GetEvidenceKeyResponse
-	nil,                              // 43: greenlight.v1.ListRunsRequest.LabelsEntry
-	nil,                              // 44: greenlight.v1.WatchInboxRequest.LabelsEntry
-	nil,                              // 45: greenlight.v1.ForkRunRequest.LabelsEntry
-	(*RunSpec)(nil),                  // 46: greenlight.v1.RunSpec
-	(*Run)(nil),                      // 47: greenlight.v1.Run
-	(RunState)(0),                    // 48: greenlight.v1.RunState
-	(*timestamppb.Timestamp)(nil),    // 49: google.protobuf.Timestamp
-	(*Usage)(nil),                    // 50: greenlight.v1.Usage
-	(Role)(0),                        // 51: greenlight.v1.Role
-	(*Plan)(nil),                     // 52: greenlight.v1.Plan
-	(*Limits)(nil),                   // 53: greenlight.v1.Limits
-	(AutoApprove)(0),                 // 54: greenlight.v1.AutoApprove
+	(*FollowUpRunRequest)(nil),       // 39: greenlight.v1.FollowUpRunRequest
+	(*FollowUpRunResponse)(nil),      // 40: greenlight.v1.FollowUpRunResponse
+	(*DownloadArtifactRequest)(nil),  // 41: greenlight.v1.DownloadArtifactRequest
+	(*DownloadArtifactResponse)(nil), // 42: greenlight.v1.DownloadArtifactResponse
+	(*GetEvidenceKeyRequest)(nil),    // 43: greenlight.v1.GetEvidenceKeyRequest
+	(*GetEvidenceKeyResponse)(nil),   // 44: greenlight.v1.GetEvidenceKeyResponse
+	nil,                              // 45: greenlight.v1.ListRunsRequest.LabelsEntry
+	nil,                              // 46: greenlight.v1.WatchInboxRequest.LabelsEntry
+	nil,                              // 47: greenlight.v1.ForkRunRequest.LabelsEntry
+	(*RunSpec)(nil),                  // 48: greenlight.v1.RunSpec
+	(*Run)(nil),                      // 49: greenlight.v1.Run
+	(RunState)(0),                    // 50: greenlight.v1.RunState
+	(*timestamppb.Timestamp)(nil),    // 51: google.protobuf.Timestamp
+	(*Usage)(nil),                    // 52: greenlight.v1.Usage
+	(Role)(0),                        // 53: greenlight.v1.Role
+	(*Plan)(nil),                     // 54: greenlight.v1.Plan
+	(*Limits)(nil),                   // 55: greenlight.v1.Limits
+	(AutoApprove)(0),                 // 56: greenlight.v1.AutoApprove
 }
 var file_greenlight_v1_run_service_proto_depIdxs = []int32{
-	46, // 0: greenlight.v1.CreateRunRequest.spec:type_name -> greenlight.v1.RunSpec
+	48, // 0: greenlight.v1.CreateRunRequest.spec:type_name -> greenlight.v1.RunSpec
 	7,  // 1: greenlight.v1.CreateRunRequest.upload:type_name -> greenlight.v1.Upload
 	8,  // 2: greenlight.v1.CreateRunRequest.remote:type_name -> greenlight.v1.Remote
-	47, // 3: greenlight.v1.CreateRunResponse.run:type_name -> greenlight.v1.Run
-	47, // 4: greenlight.v1.GetRunResponse.run:type_name -> greenlight.v1.Run
-	48, // 5: greenlight.v1.ListRunsRequest.states:type_name -> greenlight.v1.RunState
-	43, // 6: greenlight.v1.ListRunsRequest.labels:type_name -> greenlight.v1.ListRunsRequest.LabelsEntry
-	47, // 7: greenlight.v1.ListRunsResponse.runs:type_name -> greenlight.v1.Run
-	49, // 8: greenlight.v1.WatchRunResponse.time:type_name -> google.protobuf.Timestamp
-	47, // 9: greenlight.v1.WatchRunResponse.run:type_name -> greenlight.v1.Run
+	49, // 3: greenlight.v1.CreateRunResponse.run:type_name -> greenlight.v1.Run
+	49, // 4: greenlight.v1.GetRunResponse.run:type_name -> greenlight.v1.Run
+	50, // 5: greenlight.v1.ListRunsRequest.states:type_name -> greenlight.v1.RunState
+	45, // 6: greenlight.v1.ListRunsRequest.labels:type_name -> greenlight.v1.ListRunsRequest.LabelsEntry
+	49, // 7: greenlight.v1.ListRunsResponse.runs:type_name -> greenlight.v1.Run
+	51, // 8: greenlight.v1.WatchRunResponse.time:type_name -> google.protobuf.Timestamp
+	49, // 9: greenlight.v1.WatchRunResponse.run:type_name -> greenlight.v1.Run
 	16, // 10: greenlight.v1.WatchRunResponse.note:type_name -> greenlight.v1.Note
 	18, // 11: greenlight.v1.WatchRunResponse.model_call:type_name -> greenlight.v1.ModelCall
 	19, // 12: greenlight.v1.WatchRunResponse.tool_use:type_name -> greenlight.v1.ToolUse
 	20, // 13: greenlight.v1.WatchRunResponse.step:type_name -> greenlight.v1.StepResult
 	17, // 14: greenlight.v1.WatchRunResponse.output:type_name -> greenlight.v1.Output
 	0,  // 15: greenlight.v1.Output.source:type_name -> greenlight.v1.OutputSource
-	50, // 16: greenlight.v1.ModelCall.usage:type_name -> greenlight.v1.Usage
-	44, // 17: greenlight.v1.WatchInboxRequest.labels:type_name -> greenlight.v1.WatchInboxRequest.LabelsEntry
-	47, // 18: greenlight.v1.WatchInboxResponse.runs:type_name -> greenlight.v1.Run
-	51, // 19: greenlight.v1.WhoAmIResponse.roles:type_name -> greenlight.v1.Role
+	52, // 16: greenlight.v1.ModelCall.usage:type_name -> greenlight.v1.Usage
+	46, // 17: greenlight.v1.WatchInboxRequest.labels:type_name -> greenlight.v1.WatchInboxRequest.LabelsEntry
+	49, // 18: greenlight.v1.WatchInboxResponse.runs:type_name -> greenlight.v1.Run
+	53, // 19: greenlight.v1.WhoAmIResponse.roles:type_name -> greenlight.v1.Role
 	1,  // 20: greenlight.v1.WhoAmIResponse.credential:type_name -> greenlight.v1.Credential
-	49, // 21: greenlight.v1.WhoAmIResponse.expire_time:type_name -> google.protobuf.Timestamp
-	52, // 22: greenlight.v1.ApproveRequest.edited_plan:type_name -> greenlight.v1.Plan
-	47, // 23: greenlight.v1.ApproveResponse.run:type_name -> greenlight.v1.Run
-	47, // 24: greenlight.v1.ReviseResponse.run:type_name -> greenlight.v1.Run
-	47, // 25: greenlight.v1.RejectResponse.run:type_name -> greenlight.v1.Run
-	47, // 26: greenlight.v1.CancelRunResponse.run:type_name -> greenlight.v1.Run
-	53, // 27: greenlight.v1.ContinueRunRequest.limits:type_name -> greenlight.v1.Limits
-	49, // 28: greenlight.v1.ContinueRunRequest.update_time:type_name -> google.protobuf.Timestamp
-	47, // 29: greenlight.v1.ContinueRunResponse.run:type_name -> greenlight.v1.Run
-	47, // 30: greenlight.v1.TellRunResponse.run:type_name -> greenlight.v1.Run
-	53, // 31: greenlight.v1.ForkRunRequest.limits:type_name -> greenlight.v1.Limits
-	54, // 32: greenlight.v1.ForkRunRequest.auto_approve:type_name -> greenlight.v1.AutoApprove
-	45, // 33: greenlight.v1.ForkRunRequest.labels:type_name -> greenlight.v1.ForkRunRequest.LabelsEntry
-	47, // 34: greenlight.v1.ForkRunResponse.run:type_name -> greenlight.v1.Run
-	2,  // 35: greenlight.v1.DownloadArtifactRequest.artifact:type_name -> greenlight.v1.Artifact
-	4,  // 36: greenlight.v1.RunService.UploadSource:input_type -> greenlight.v1.UploadSourceRequest
-	6,  // 37: greenlight.v1.RunService.CreateRun:input_type -> greenlight.v1.CreateRunRequest
-	10, // 38: greenlight.v1.RunService.GetRun:input_type -> greenlight.v1.GetRunRequest
-	12, // 39: greenlight.v1.RunService.ListRuns:input_type -> greenlight.v1.ListRunsRequest
-	14, // 40: greenlight.v1.RunService.WatchRun:input_type -> greenlight.v1.WatchRunRequest
-	21, // 41: greenlight.v1.RunService.WatchInbox:input_type -> greenlight.v1.WatchInboxRequest
-	23, // 42: greenlight.v1.RunService.WhoAmI:input_type -> greenlight.v1.WhoAmIRequest
-	25, // 43: greenlight.v1.RunService.Approve:input_type -> greenlight.v1.ApproveRequest
-	27, // 44: greenlight.v1.RunService.Revise:input_type -> greenlight.v1.ReviseRequest
-	29, // 45: greenlight.v1.RunService.Reject:input_type -> greenlight.v1.RejectRequest
-	31, // 46: greenlight.v1.RunService.CancelRun:input_type -> greenlight.v1.CancelRunRequest
-	33, // 47: greenlight.v1.RunService.ContinueRun:input_type -> greenlight.v1.ContinueRunRequest
-	35, // 48: greenlight.v1.RunService.TellRun:input_type -> greenlight.v1.TellRunRequest
-	37, // 49: greenlight.v1.RunService.ForkRun:input_type -> greenlight.v1.ForkRunRequest
-	39, // 50: greenlight.v1.RunService.DownloadArtifact:input_type -> greenlight.v1.DownloadArtifactRequest
-	41, // 51: greenlight.v1.RunService.GetEvidenceKey:input_type -> greenlight.v1.GetEvidenceKeyRequest
-	5,  // 52: greenlight.v1.RunService.UploadSource:output_type -> greenlight.v1.UploadSourceResponse
-	9,  // 53: greenlight.v1.RunService.CreateRun:output_type -> greenlight.v1.CreateRunResponse
-	11, // 54: greenlight.v1.RunService.GetRun:output_type -> greenlight.v1.GetRunResponse
-	13, // 55: greenlight.v1.RunService.ListRuns:output_type -> greenlight.v1.ListRunsResponse
-	15, // 56: greenlight.v1.RunService.WatchRun:output_type -> greenlight.v1.WatchRunResponse
-	22, // 57: greenlight.v1.RunService.WatchInbox:output_type -> greenlight.v1.WatchInboxResponse
-	24, // 58: greenlight.v1.RunService.WhoAmI:output_type -> greenlight.v1.WhoAmIResponse
-	26, // 59: greenlight.v1.RunService.Approve:output_type -> greenlight.v1.ApproveResponse
-	28, // 60: greenlight.v1.RunService.Revise:output_type -> greenlight.v1.ReviseResponse
-	30, // 61: greenlight.v1.RunService.Reject:output_type -> greenlight.v1.RejectResponse
-	32, // 62: greenlight.v1.RunService.CancelRun:output_type -> greenlight.v1.CancelRunResponse
-	34, // 63: greenlight.v1.RunService.ContinueRun:output_type -> greenlight.v1.ContinueRunResponse
-	36, // 64: greenlight.v1.RunService.TellRun:output_type -> greenlight.v1.TellRunResponse
-	38, // 65: greenlight.v1.RunService.ForkRun:output_type -> greenlight.v1.ForkRunResponse
-	40, // 66: greenlight.v1.RunService.DownloadArtifact:output_type -> greenlight.v1.DownloadArtifactResponse
-	42, // 67: greenlight.v1.RunService.GetEvidenceKey:output_type -> greenlight.v1.GetEvidenceKeyResponse
-	52, // [52:68] is the sub-list for method output_type
-	36, // [36:52] is the sub-list for method input_type
-	36, // [36:36] is the sub-list for extension type_name
-	36, // [36:36] is the sub-list for extension extendee
-	0,  // [0:36] is the sub-list for field type_name
+	51, // 21: greenlight.v1.WhoAmIResponse.expire_time:type_name -> google.protobuf.Timestamp
+	54, // 22: greenlight.v1.ApproveRequest.edited_plan:type_name -> greenlight.v1.Plan
+	49, // 23: greenlight.v1.ApproveResponse.run:type_name -> greenlight.v1.Run
+	49, // 24: greenlight.v1.ReviseResponse.run:type_name -> greenlight.v1.Run
+	49, // 25: greenlight.v1.RejectResponse.run:type_name -> greenlight.v1.Run
+	49, // 26: greenlight.v1.CancelRunResponse.run:type_name -> greenlight.v1.Run
+	55, // 27: greenlight.v1.ContinueRunRequest.limits:type_name -> greenlight.v1.Limits
+	51, // 28: greenlight.v1.ContinueRunRequest.update_time:type_name -> google.protobuf.Timestamp
+	49, // 29: greenlight.v1.ContinueRunResponse.run:type_name -> greenlight.v1.Run
+	49, // 30: greenlight.v1.TellRunResponse.run:type_name -> greenlight.v1.Run
+	55, // 31: greenlight.v1.ForkRunRequest.limits:type_name -> greenlight.v1.Limits
+	56, // 32: greenlight.v1.ForkRunRequest.auto_approve:type_name -> greenlight.v1.AutoApprove
+	47, // 33: greenlight.v1.ForkRunRequest.labels:type_name -> greenlight.v1.ForkRunRequest.LabelsEntry
+	49, // 34: greenlight.v1.ForkRunResponse.run:type_name -> greenlight.v1.Run
+	48, // 35: greenlight.v1.FollowUpRunRequest.spec:type_name -> greenlight.v1.RunSpec
+	7,  // 36: greenlight.v1.FollowUpRunRequest.upload:type_name -> greenlight.v1.Upload
+	8,  // 37: greenlight.v1.FollowUpRunRequest.remote:type_name -> greenlight.v1.Remote
+	49, // 38: greenlight.v1.FollowUpRunResponse.run:type_name -> greenlight.v1.Run
+	2,  // 39: greenlight.v1.DownloadArtifactRequest.artifact:type_name -> greenlight.v1.Artifact
+	4,  // 40: greenlight.v1.RunService.UploadSource:input_type -> greenlight.v1.UploadSourceRequest
+	6,  // 41: greenlight.v1.RunService.CreateRun:input_type -> greenlight.v1.CreateRunRequest
+	10, // 42: greenlight.v1.RunService.GetRun:input_type -> greenlight.v1.GetRunRequest
+	12, // 43: greenlight.v1.RunService.ListRuns:input_type -> greenlight.v1.ListRunsRequest
+	14, // 44: greenlight.v1.RunService.WatchRun:input_type -> greenlight.v1.WatchRunRequest
+	21, // 45: greenlight.v1.RunService.WatchInbox:input_type -> greenlight.v1.WatchInboxRequest
+	23, // 46: greenlight.v1.RunService.WhoAmI:input_type -> greenlight.v1.WhoAmIRequest
+	25, // 47: greenlight.v1.RunService.Approve:input_type -> greenlight.v1.ApproveRequest
+	27, // 48: greenlight.v1.RunService.Revise:input_type -> greenlight.v1.ReviseRequest
+	29, // 49: greenlight.v1.RunService.Reject:input_type -> greenlight.v1.RejectRequest
+	31, // 50: greenlight.v1.RunService.CancelRun:input_type -> greenlight.v1.CancelRunRequest
+	33, // 51: greenlight.v1.RunService.ContinueRun:input_type -> greenlight.v1.ContinueRunRequest
+	35, // 52: greenlight.v1.RunService.TellRun:input_type -> greenlight.v1.TellRunRequest
+	37, // 53: greenlight.v1.RunService.ForkRun:input_type -> greenlight.v1.ForkRunRequest
+	39, // 54: greenlight.v1.RunService.FollowUpRun:input_type -> greenlight.v1.FollowUpRunRequest
+	41, // 55: greenlight.v1.RunService.DownloadArtifact:input_type -> greenlight.v1.DownloadArtifactRequest
+	43, // 56: greenlight.v1.RunService.GetEvidenceKey:input_type -> greenlight.v1.GetEvidenceKeyRequest
+	5,  // 57: greenlight.v1.RunService.UploadSource:output_type -> greenlight.v1.UploadSourceResponse
+	9,  // 58: greenlight.v1.RunService.CreateRun:output_type -> greenlight.v1.CreateRunResponse
+	11, // 59: greenlight.v1.RunService.GetRun:output_type -> greenlight.v1.GetRunResponse
+	13, // 60: greenlight.v1.RunService.ListRuns:output_type -> greenlight.v1.ListRunsResponse
+	15, // 61: greenlight.v1.RunService.WatchRun:output_type -> greenlight.v1.WatchRunResponse
+	22, // 62: greenlight.v1.RunService.WatchInbox:output_type -> greenlight.v1.WatchInboxResponse
+	24, // 63: greenlight.v1.RunService.WhoAmI:output_type -> greenlight.v1.WhoAmIResponse
+	26, // 64: greenlight.v1.RunService.Approve:output_type -> greenlight.v1.ApproveResponse
+	28, // 65: greenlight.v1.RunService.Revise:output_type -> greenlight.v1.ReviseResponse
+	30, // 66: greenlight.v1.RunService.Reject:output_type -> greenlight.v1.RejectResponse
+	32, // 67: greenlight.v1.RunService.CancelRun:output_type -> greenlight.v1.CancelRunResponse
+	34, // 68: greenlight.v1.RunService.ContinueRun:output_type -> greenlight.v1.ContinueRunResponse
+	36, // 69: greenlight.v1.RunService.TellRun:output_type -> greenlight.v1.TellRunResponse
+	38, // 70: greenlight.v1.RunService.ForkRun:output_type -> greenlight.v1.ForkRunResponse
+	40, // 71: greenlight.v1.RunService.FollowUpRun:output_type -> greenlight.v1.FollowUpRunResponse
+	42, // 72: greenlight.v1.RunService.DownloadArtifact:output_type -> greenlight.v1.DownloadArtifactResponse
+	44, // 73: greenlight.v1.RunService.GetEvidenceKey:output_type -> greenlight.v1.GetEvidenceKeyResponse
+	57, // [57:74] is the sub-list for method output_type
+	40, // [40:57] is the sub-list for method input_type
+	40, // [40:40] is the sub-list for extension type_name
+	40, // [40:40] is the sub-list for extension extendee
+	0,  // [0:40] is the sub-list for field type_name
 }
 
 func init() { file_greenlight_v1_run_service_proto_init() }
@@ -3103,13 +3291,17 @@ func file_greenlight_v1_run_service_proto_init() {
 		(*WatchRunResponse_Step)(nil),
 		(*WatchRunResponse_Output)(nil),
 	}
+	file_greenlight_v1_run_service_proto_msgTypes[35].OneofWrappers = []any{
+		(*FollowUpRunRequest_Upload)(nil),
+		(*FollowUpRunRequest_Remote)(nil),
+	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_greenlight_v1_run_service_proto_rawDesc), len(file_greenlight_v1_run_service_proto_rawDesc)),
 			NumEnums:      4,
-			NumMessages:   42,
+			NumMessages:   44,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

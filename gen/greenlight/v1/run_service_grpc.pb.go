@@ -33,6 +33,7 @@ const (
 	RunService_ContinueRun_FullMethodName      = "/greenlight.v1.RunService/ContinueRun"
 	RunService_TellRun_FullMethodName          = "/greenlight.v1.RunService/TellRun"
 	RunService_ForkRun_FullMethodName          = "/greenlight.v1.RunService/ForkRun"
+	RunService_FollowUpRun_FullMethodName      = "/greenlight.v1.RunService/FollowUpRun"
 	RunService_DownloadArtifact_FullMethodName = "/greenlight.v1.RunService/DownloadArtifact"
 	RunService_GetEvidenceKey_FullMethodName   = "/greenlight.v1.RunService/GetEvidenceKey"
 )
@@ -90,6 +91,9 @@ type RunServiceClient interface {
 	// ForkRun starts a run from the code and the conversation that another had
 	// after one of its steps. It waits at the plan gate, and pays for nothing before it.
 	ForkRun(ctx context.Context, in *ForkRunRequest, opts ...grpc.CallOption) (*ForkRunResponse, error)
+	// FollowUpRun starts a run that adds a commit to the branch, and the pull request, of one that
+	// has delivered. It is FAILED_PRECONDITION if the branch is gone or rewritten, or the pull request closed.
+	FollowUpRun(ctx context.Context, in *FollowUpRunRequest, opts ...grpc.CallOption) (*FollowUpRunResponse, error)
 	// DownloadArtifact sends one of a run's files.
 	DownloadArtifact(ctx context.Context, in *DownloadArtifactRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[DownloadArtifactResponse], error)
 	// GetEvidenceKey returns the public key that verifies this installation's evidence.
@@ -265,6 +269,16 @@ func (c *runServiceClient) ForkRun(ctx context.Context, in *ForkRunRequest, opts
 	return out, nil
 }
 
+func (c *runServiceClient) FollowUpRun(ctx context.Context, in *FollowUpRunRequest, opts ...grpc.CallOption) (*FollowUpRunResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(FollowUpRunResponse)
+	err := c.cc.Invoke(ctx, RunService_FollowUpRun_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *runServiceClient) DownloadArtifact(ctx context.Context, in *DownloadArtifactRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[DownloadArtifactResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	stream, err := c.cc.NewStream(ctx, &RunService_ServiceDesc.Streams[3], RunService_DownloadArtifact_FullMethodName, cOpts...)
@@ -347,6 +361,9 @@ type RunServiceServer interface {
 	// ForkRun starts a run from the code and the conversation that another had
 	// after one of its steps. It waits at the plan gate, and pays for nothing before it.
 	ForkRun(context.Context, *ForkRunRequest) (*ForkRunResponse, error)
+	// FollowUpRun starts a run that adds a commit to the branch, and the pull request, of one that
+	// has delivered. It is FAILED_PRECONDITION if the branch is gone or rewritten, or the pull request closed.
+	FollowUpRun(context.Context, *FollowUpRunRequest) (*FollowUpRunResponse, error)
 	// DownloadArtifact sends one of a run's files.
 	DownloadArtifact(*DownloadArtifactRequest, grpc.ServerStreamingServer[DownloadArtifactResponse]) error
 	// GetEvidenceKey returns the public key that verifies this installation's evidence.
@@ -402,6 +419,9 @@ func (UnimplementedRunServiceServer) TellRun(context.Context, *TellRunRequest) (
 }
 func (UnimplementedRunServiceServer) ForkRun(context.Context, *ForkRunRequest) (*ForkRunResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ForkRun not implemented")
+}
+func (UnimplementedRunServiceServer) FollowUpRun(context.Context, *FollowUpRunRequest) (*FollowUpRunResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method FollowUpRun not implemented")
 }
 func (UnimplementedRunServiceServer) DownloadArtifact(*DownloadArtifactRequest, grpc.ServerStreamingServer[DownloadArtifactResponse]) error {
 	return status.Error(codes.Unimplemented, "method DownloadArtifact not implemented")
@@ -657,6 +677,24 @@ func _RunService_ForkRun_Handler(srv interface{}, ctx context.Context, dec func(
 	return interceptor(ctx, in, info, handler)
 }
 
+func _RunService_FollowUpRun_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(FollowUpRunRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RunServiceServer).FollowUpRun(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RunService_FollowUpRun_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RunServiceServer).FollowUpRun(ctx, req.(*FollowUpRunRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _RunService_DownloadArtifact_Handler(srv interface{}, stream grpc.ServerStream) error {
 	m := new(DownloadArtifactRequest)
 	if err := stream.RecvMsg(m); err != nil {
@@ -736,6 +774,10 @@ var RunService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ForkRun",
 			Handler:    _RunService_ForkRun_Handler,
+		},
+		{
+			MethodName: "FollowUpRun",
+			Handler:    _RunService_FollowUpRun_Handler,
 		},
 		{
 			MethodName: "GetEvidenceKey",

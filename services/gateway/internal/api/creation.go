@@ -12,6 +12,7 @@ type Creation struct {
 	Creator interface {
 		Create(context.Context, access.Caller, *pb.CreateRunRequest) (*pb.Run, error)
 		Fork(context.Context, access.Caller, *pb.ForkRunRequest) (*pb.Run, error)
+		FollowUp(context.Context, access.Caller, *pb.FollowUpRunRequest) (*pb.Run, error)
 	}
 	Presenter Presenter
 }
@@ -32,4 +33,13 @@ func (c Creation) ForkRun(ctx context.Context, request *pb.ForkRunRequest) (*pb.
 		return nil, err
 	}
 	return &pb.ForkRunResponse{Run: run}, c.Presenter.Present(ctx, run)
+}
+
+// FollowUpRun implements RunService.
+func (c Creation) FollowUpRun(ctx context.Context, request *pb.FollowUpRunRequest) (*pb.FollowUpRunResponse, error) {
+	run, err := c.Creator.FollowUp(ctx, access.CallerOf(ctx), request)
+	if err != nil {
+		return nil, err
+	}
+	return &pb.FollowUpRunResponse{Run: run}, c.Presenter.Present(ctx, run)
 }

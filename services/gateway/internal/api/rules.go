@@ -28,6 +28,7 @@ var rules = map[string]rule{
 	pb.RunService_DownloadArtifact_FullMethodName: {role: pb.Role_ROLE_VIEWER},
 	pb.RunService_GetEvidenceKey_FullMethodName:   {role: pb.Role_ROLE_VIEWER},
 	pb.RunService_ForkRun_FullMethodName:          {role: pb.Role_ROLE_SUBMITTER},
+	pb.RunService_FollowUpRun_FullMethodName:      {role: pb.Role_ROLE_SUBMITTER},
 	pb.RunService_UploadSource_FullMethodName:     {role: pb.Role_ROLE_SUBMITTER},
 	pb.RunService_CreateRun_FullMethodName:        {role: pb.Role_ROLE_SUBMITTER},
 	pb.RunService_Approve_FullMethodName:          {role: pb.Role_ROLE_APPROVER, approves: true},

@@ -1,4 +1,4 @@
-// Package create makes new runs and forks: it completes the spec, holds it to the policy and the quotas, and gets the source.
+// Package create makes new runs, forks and follow-ups: it completes the spec, holds it to the policy and the quotas, and gets the source.
 package create
 
 import (
@@ -30,12 +30,13 @@ const runIDLength = 12
 
 // A Creator makes runs for callers who are known to be submitters, from requests that have been validated.
 type Creator struct {
-	Specs   Specs
-	Sources delivery.Sources
-	Forks   Forks
-	Patches delivery.Committer
-	Quotas  *quota.Keeper
-	Runs    interface {
+	Specs     Specs
+	Sources   delivery.Sources
+	Forks     Forks
+	FollowUps FollowUps
+	Patches   delivery.Committer
+	Quotas    *quota.Keeper
+	Runs      interface {
 		Load(ctx context.Context, id string) (*pb.Record, uint64, error)
 		Create(ctx context.Context, first machine.Input) (*pb.Record, error)
 	}
@@ -135,7 +136,7 @@ func (c *Creator) once(ctx context.Context, caller access.Caller, request keyedR
 	for {
 		record, _, err := c.Runs.Load(ctx, id)
 		if errors.Is(err, store.ErrNotFound) {
-			run := &pb.Run{Id: id, Tenant: caller.Tenant, Submitter: caller.Name}
+			run := &pb.Run{Id: id, Tenant: caller.Tenant, Submitter: caller.Name, SubmittedBy: caller.Actor}
 			record, err = c.add(ctx, machine.Create{Run: run, RequestHash: hash, Retention: c.Retention}, build)
 		}
 		switch {

@@ -66,6 +66,7 @@ func derive(run *pb.Run, from *pb.Record, request *pb.ForkRunRequest) error {
 	run.Source = parent.GetSource()
 	run.Baseline = parent.GetBaseline()
 	run.Plans = parent.GetPlans()
+	run.Earlier = parent.GetEarlier()
 	models := slices.Concat(parent.GetFork().GetModels(), runs.Models(parent.GetSpec()))
 	slices.Sort(models)
 	run.Fork = &pb.Fork{

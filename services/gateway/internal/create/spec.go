@@ -32,6 +32,17 @@ type Specs struct {
 
 // admit settles what needs no source, before any is fetched. origin is where that will come from, or nil.
 func (s Specs) admit(ctx context.Context, caller access.Caller, run *pb.Run, origin *pb.Remote) error {
+	if err := s.admitSpec(ctx, caller, run, origin); err != nil {
+		return err
+	}
+	if run.GetSpec().GetPublish() == nil {
+		return nil
+	}
+	return s.Remotes.CheckDestination(ctx, run, origin)
+}
+
+// admitSpec is the part of admit that asks no git host.
+func (s Specs) admitSpec(ctx context.Context, caller access.Caller, run *pb.Run, origin *pb.Remote) error {
 	spec := run.GetSpec()
 	spec.Kind = cmp.Or(spec.GetKind(), pb.RunKind_RUN_KIND_CHANGE)
 	if err := s.Policy.Admit(caller, run); err != nil {
@@ -54,10 +65,7 @@ func (s Specs) admit(ctx context.Context, caller access.Caller, run *pb.Run, ori
 			return err
 		}
 	}
-	if spec.GetPublish() == nil {
-		return nil
-	}
-	return s.Remotes.CheckDestination(ctx, run, origin)
+	return nil
 }
 
 func settleBranch(ctx context.Context, run *pb.Run) error {

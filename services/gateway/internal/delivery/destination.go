@@ -20,15 +20,7 @@ func (r *Remotes) CheckDestination(ctx context.Context, run *pb.Run, origin *pb.
 	if spec.GetKind() != pb.RunKind_RUN_KIND_CHANGE {
 		return refusal.Invalidf("only a change has a branch to publish")
 	}
-	if err := source.CheckURL(publish.GetUrl()); err != nil {
-		return refusal.Invalidf("the place to push to: %v", err)
-	}
-	if publish.GetPullRequest() {
-		if _, err := r.hosts.Find(publish.GetUrl()); err != nil {
-			return refusal.Invalid(err)
-		}
-	}
-	done, err := r.awaitFetch(ctx, run.GetTenant(), publish.GetUrl())
+	done, err := r.approach(ctx, run)
 	if err != nil {
 		return err
 	}
@@ -37,6 +29,20 @@ func (r *Remotes) CheckDestination(ctx context.Context, run *pb.Run, origin *pb.
 		return refusal.Invalid(err)
 	}
 	return nil
+}
+
+// approach checks the address that a run is published to, and takes a turn at asking it, until done is called.
+func (r *Remotes) approach(ctx context.Context, run *pb.Run) (done func(), err error) {
+	publish := run.GetSpec().GetPublish()
+	if err := source.CheckURL(publish.GetUrl()); err != nil {
+		return nil, refusal.Invalidf("the place to push to: %v", err)
+	}
+	if publish.GetPullRequest() {
+		if _, err := r.hosts.Find(publish.GetUrl()); err != nil {
+			return nil, refusal.Invalid(err)
+		}
+	}
+	return r.awaitFetch(ctx, run.GetTenant(), publish.GetUrl())
 }
 
 // checkBranches asks the remote whether the run's branch is free, and settles the one to merge into.
@@ -52,6 +58,13 @@ func (r *Remotes) checkBranches(ctx context.Context, spec *pb.RunSpec, origin *p
 	case found.tips[spec.GetBranch()] != "":
 		return fmt.Errorf("%s already has a branch %s, and Greenlight only makes new ones; choose another with --branch",
 			address, spec.GetBranch())
+	}
+	return settleBase(publish, wanted, found)
+}
+
+// settleBase sets the branch that a pull request is to merge into.
+func settleBase(publish *pb.Publish, wanted string, found remoteBranches) error {
+	switch {
 	case !publish.GetPullRequest():
 		publish.Base = ""
 	case wanted != "HEAD" && found.tips[wanted] != "":
@@ -59,7 +72,39 @@ func (r *Remotes) checkBranches(ctx context.Context, spec *pb.RunSpec, origin *p
 	case publish.GetBase() == "" && found.defaultBranch != "":
 		publish.Base = found.defaultBranch
 	default:
-		return fmt.Errorf("%s has no branch %s to merge into; push it, or give --pr-base", address, wanted)
+		return fmt.Errorf("%s has no branch %s to merge into; push it, or give --pr-base", publish.GetUrl(), wanted)
+	}
+	return nil
+}
+
+// CheckFollowUp is CheckDestination for a run whose branch may be there already. It notes where that stands.
+// pushed says that it must be there.
+func (r *Remotes) CheckFollowUp(ctx context.Context, run *pb.Run, pushed bool) error {
+	spec, followUp := run.GetSpec(), run.GetFollowUp()
+	publish := spec.GetPublish()
+	done, err := r.approach(ctx, run)
+	if err != nil {
+		return err
+	}
+	defer done()
+	if err := r.checkOpen(ctx, run); err != nil {
+		return refusal.Precondition("%v", err)
+	}
+	wanted := cmp.Or(publish.GetBase(), "HEAD")
+	found, err := r.branches(ctx, publish.GetUrl(), spec.GetBranch(), wanted)
+	if err != nil {
+		return refusal.Invalid(r.hosts.Explain(fmt.Errorf("cannot reach %s: %w", publish.GetUrl(), err)))
+	}
+	followUp.RemoteTip = found.tips[spec.GetBranch()]
+	if pushed && followUp.GetRemoteTip() == "" {
+		const text = "%s no longer has the branch %s; if it is merged, start anew with `greenlight run`, and otherwise push it again"
+		return refusal.Precondition(text, publish.GetUrl(), spec.GetBranch())
+	}
+	if followUp.GetPullRequestUrl() != "" {
+		return nil
+	}
+	if err := settleBase(publish, wanted, found); err != nil {
+		return refusal.Invalid(err)
 	}
 	return nil
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/greenlight/greenlight/internal/tree"
 )
 
-// PackUncommitted writes a git pack of what a clone of the repository lacks: the base that was made of uncommitted work.
+// PackUncommitted writes a git pack of what a clone of the repository lacks: a base made of uncommitted work, or a follow-up's branch.
 // It writes nothing if the source was a commit as it stood.
 func PackUncommitted(ctx context.Context, pinned *pb.Source, base *tree.Archive, w io.Writer) error {
 	if pinned.GetBase() == pinned.GetHead() {

@@ -32,12 +32,16 @@ func (p Project) Open(ctx context.Context, pull PullRequest) (string, error) {
 	return p.openOnGitea(ctx, pull)
 }
 
-func (p Project) openOnGitHub(ctx context.Context, pull PullRequest) (string, error) {
+func (p Project) gitHubClient() (*github.Client, error) {
 	options := []github.ClientOptionsFunc{github.WithAuthToken(p.token()), github.WithTimeout(p.Timeout)}
 	if p.URL.Host != "github.com" {
 		options = append(options, github.WithEnterpriseURLs(p.URL.String(), p.URL.String()))
 	}
-	client, err := github.NewClient(options...)
+	return github.NewClient(options...)
+}
+
+func (p Project) openOnGitHub(ctx context.Context, pull PullRequest) (string, error) {
+	client, err := p.gitHubClient()
 	if err != nil {
 		return "", err
 	}
@@ -61,7 +65,7 @@ func (p Project) openOnGitHub(ctx context.Context, pull PullRequest) (string, er
 	return created.GetHTMLURL(), err
 }
 
-func (p Project) openOnGitLab(ctx context.Context, pull PullRequest) (string, error) {
+func (p Project) gitLabClient() (*gitlab.Client, error) {
 	// Go does not know this forge's header for a secret, and would send it after a redirect.
 	staying := &http.Client{Timeout: p.Timeout, CheckRedirect: func(next *http.Request, via []*http.Request) error {
 		if next.URL.Host != p.URL.Host || next.URL.Scheme != p.URL.Scheme || len(via) >= maxRedirects {
@@ -69,7 +73,11 @@ func (p Project) openOnGitLab(ctx context.Context, pull PullRequest) (string, er
 		}
 		return nil
 	}}
-	client, err := gitlab.NewClient(p.token(), gitlab.WithBaseURL(p.URL.String()), gitlab.WithoutRetries(), gitlab.WithHTTPClient(staying))
+	return gitlab.NewClient(p.token(), gitlab.WithBaseURL(p.URL.String()), gitlab.WithoutRetries(), gitlab.WithHTTPClient(staying))
+}
+
+func (p Project) openOnGitLab(ctx context.Context, pull PullRequest) (string, error) {
+	client, err := p.gitLabClient()
 	if err != nil {
 		return "", err
 	}
@@ -99,9 +107,13 @@ func (p Project) openOnGitLab(ctx context.Context, pull PullRequest) (string, er
 	}, backoff.WithMaxElapsedTime(2*time.Minute))
 }
 
-func (p Project) openOnGitea(ctx context.Context, pull PullRequest) (string, error) {
+func (p Project) giteaClient() (*gitea.Client, error) {
 	timed := gitea.SetHTTPClient(&http.Client{Timeout: p.Timeout})
-	client, err := gitea.NewClient(p.URL.String(), timed, gitea.SetToken(p.token()), gitea.SetGiteaVersion(""))
+	return gitea.NewClient(p.URL.String(), timed, gitea.SetToken(p.token()), gitea.SetGiteaVersion(""))
+}
+
+func (p Project) openOnGitea(ctx context.Context, pull PullRequest) (string, error) {
+	client, err := p.giteaClient()
 	if err != nil {
 		return "", err
 	}

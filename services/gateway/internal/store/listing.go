@@ -28,6 +28,7 @@ type listing struct {
 	removeTime  time.Time
 	storedBytes uint64
 	labels      labelFilter
+	firstRunID  string
 	short       []byte
 }
 
@@ -38,6 +39,7 @@ func newListing(run *pb.Run) *listing {
 		state:       run.GetState(),
 		storedBytes: run.GetStoredBytes(),
 		labels:      labelFilterOf(run.GetSpec().GetLabels()),
+		firstRunID:  run.GetFollowUp().GetFirstRunId(),
 	}
 	l.short, _ = proto.Marshal(short(run)) // what was decoded can be encoded
 	if run.GetRemoveTime() != nil {
@@ -82,6 +84,7 @@ func short(run *pb.Run) *pb.Run {
 		Submitter:   run.GetSubmitter(),
 		Spec:        spec,
 		StoredBytes: run.GetStoredBytes(),
+		FollowUp:    run.GetFollowUp(),
 	}
 }
 

@@ -22,6 +22,8 @@ type Query struct {
 	States   []pb.RunState
 	Labels   map[string]string
 	IDPrefix string
+	// FirstRunID selects the follow-ups of the branch that this run made.
+	FirstRunID string
 	// PageSize zero is 50.
 	PageSize int
 	// PageToken is the one that came with the page before.
@@ -66,7 +68,8 @@ func (q Query) page(t *table, now time.Time) (page []*pb.Run, nextPageToken stri
 // selects looks at all but the labels.
 func (q Query) selects(l *listing) bool {
 	wantedState := len(q.States) == 0 || slices.Contains(q.States, l.state)
-	return wantedState && strings.HasPrefix(l.id(), q.IDPrefix) && q.Sees(l.tenant)
+	wantedBranch := q.FirstRunID == "" || q.FirstRunID == l.firstRunID
+	return wantedState && wantedBranch && strings.HasPrefix(l.id(), q.IDPrefix) && q.Sees(l.tenant)
 }
 
 func hasLabels(run *pb.Run, labels map[string]string) bool {

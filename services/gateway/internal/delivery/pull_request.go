@@ -1,0 +1,80 @@
+package delivery
+
+import (
+	"context"
+	"fmt"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/queue"
+	"github.com/greenlight/greenlight/internal/report"
+	"github.com/greenlight/greenlight/services/gateway/internal/forge"
+)
+
+// project is the repository that a run is published to, on its forge.
+func (r *Remotes) project(run *pb.Run) (forge.Project, error) {
+	hosted, err := r.hosts.Find(run.GetSpec().GetPublish().GetUrl())
+	hosted.Timeout = r.timeout
+	return hosted, err
+}
+
+// checkOpen fails unless the pull request that a follow-up adds to, if there is one, is known to be open.
+func (r *Remotes) checkOpen(ctx context.Context, run *pb.Run) error {
+	url := run.GetFollowUp().GetPullRequestUrl()
+	if url == "" {
+		return nil
+	}
+	hosted, err := r.project(run)
+	if err != nil {
+		return err
+	}
+	found, err := hosted.Read(ctx, url)
+	switch {
+	case err != nil:
+		return r.hosts.Explain(fmt.Errorf("cannot read the pull request %s: %w", url, err))
+	case found.Merged:
+		return fmt.Errorf("the pull request %s is merged, so its branch takes no more commits; start anew with `greenlight run`", url)
+	case !found.Open:
+		return fmt.Errorf("the pull request %s is closed; reopen it, or start anew with `greenlight run`", url)
+	}
+	return nil
+}
+
+// announce gives the address of a pushed run's pull request, which it opens or adds to.
+func (p *Publisher) announce(ctx context.Context, run *pb.Run) (string, error) {
+	url, err := p.openOrUpdate(ctx, run)
+	if err != nil {
+		explained := p.remotes.hosts.Explain(err)
+		return "", queue.Stop(pb.Cause_CAUSE_PUBLISH, "the branch is pushed, but the pull request failed: %v", explained)
+	}
+	return url, nil
+}
+
+func (p *Publisher) openOrUpdate(ctx context.Context, run *pb.Run) (string, error) {
+	hosted, err := p.remotes.project(run)
+	if err != nil {
+		return "", err
+	}
+	url := run.GetFollowUp().GetPullRequestUrl()
+	if url == "" {
+		url, err = hosted.Open(ctx, forge.PullRequest{
+			Head:   run.GetBranch(),
+			Commit: run.GetDelivery().GetCommit(),
+			Base:   run.GetSpec().GetPublish().GetBase(),
+			Title:  report.Title(run),
+			Body:   report.PullRequest(run),
+		})
+	}
+	if err != nil || run.GetFollowUp() == nil {
+		return url, err
+	}
+	// A person may have edited the text, or opened the pull request, so it is only added to.
+	found, err := hosted.Read(ctx, url)
+	if err != nil {
+		return "", err
+	}
+	body := report.WithFollowUp(found.Body, run)
+	if body == found.Body {
+		return url, nil
+	}
+	return url, hosted.SetBody(ctx, url, body)
+}

@@ -1,0 +1,150 @@
+package delivery
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/bus"
+	"github.com/greenlight/greenlight/internal/git"
+	"github.com/greenlight/greenlight/internal/queue"
+)
+
+// push stops the run for what the git host does. A failure on this side is tried again.
+func (p *Publisher) push(ctx context.Context, run *pb.Run) error {
+	address, branch := run.GetSpec().GetPublish().GetUrl(), run.GetBranch()
+	found, err := p.remotes.branches(ctx, address, branch)
+	tip := found.tips[branch]
+	switch {
+	case err != nil:
+		return p.pushFailed(err)
+	case tip == run.GetDelivery().GetCommit(): // an earlier try got this far
+		return nil
+	case tip != "" && run.GetFollowUp() == nil:
+		const text = "%s has got a branch %s since the run began, and Greenlight never pushes to one that it did not make"
+		return p.pushFailed(fmt.Errorf(text, address, branch))
+	}
+	return withRepository(ctx, p.sources, run.GetSource(), func(repo repository) error {
+		if err := repo.unbundle(ctx, p.blobs, run); err != nil {
+			return err
+		}
+		if run.GetFollowUp() != nil {
+			return p.moveForward(ctx, repo, run, tip)
+		}
+		return p.swap(ctx, repo, run, "")
+	})
+}
+
+// moveForward pushes a follow-up's commit to a branch that is at tip.
+func (p *Publisher) moveForward(ctx context.Context, repo repository, run *pb.Run, tip string) error {
+	history, err := repo.history(ctx)
+	if err != nil {
+		return err
+	}
+	mayMove := isVerifiedTip(history, run.GetFollowUp(), tip)
+	if !mayMove && tip != "" && p.hasArrived(ctx, repo, run) {
+		return nil
+	}
+	// First, since a merge often deletes the branch too, and is the better explanation.
+	if err := p.remotes.checkOpen(ctx, run); err != nil {
+		return queue.Stop(pb.Cause_CAUSE_PUBLISH, "nothing was pushed: %v. %s", err, keptAdvice(run))
+	}
+	if !mayMove {
+		return branchMoved(run, tip)
+	}
+	return p.swap(ctx, repo, run, tip)
+}
+
+// isVerifiedTip reports whether a remote's branch is where it was when the run began. It may also
+// have caught up with the run's base, as when a person pushes the commits that the run took from their clone.
+func isVerifiedTip(base History, followUp *pb.FollowUp, tip string) bool {
+	switch followUp.GetRemoteTip() {
+	case tip:
+		return true
+	case "":
+		return base.Contains(tip, followUp.GetFirstCommit())
+	default:
+		return base.Contains(tip, followUp.GetRemoteTip())
+	}
+}
+
+// hasArrived reports whether the remote's branch has the run's commit behind newer ones: after an earlier try, or a person's merge.
+func (p *Publisher) hasArrived(ctx context.Context, repo repository, run *pb.Run) bool {
+	address, ref := run.GetSpec().GetPublish().GetUrl(), "refs/heads/"+run.GetBranch()
+	if _, err := p.withCredentials(repo).Run(ctx, "fetch", "--quiet", "--no-tags", "--", address, ref); err != nil {
+		return false
+	}
+	return repo.IsAncestor(ctx, run.GetDelivery().GetCommit(), "FETCH_HEAD")
+}
+
+// swap sets the remote's branch to the run's commit if it is still at tip, which must be an ancestor of that. "" is no branch.
+func (p *Publisher) swap(ctx context.Context, repo repository, run *pb.Run, tip string) error {
+	address := run.GetSpec().GetPublish().GetUrl()
+	branch, commit := run.GetBranch(), run.GetDelivery().GetCommit()
+	// The lease forces nothing: it makes the host refuse a branch that is anywhere else, where a plain push could move it forward.
+	ref := "refs/heads/" + branch
+	lease := "--force-with-lease=" + ref + ":" + tip
+	_, err := p.withCredentials(repo).Run(ctx, "-c", "push.negotiate=true", "push", "--quiet", lease, "--", address, commit+":"+ref)
+	if err == nil {
+		return nil
+	}
+	found, listErr := p.remotes.branches(ctx, address, branch)
+	switch now := found.tips[branch]; {
+	case now == commit: // the git of a gateway that has died was quicker
+		return nil
+	case listErr == nil && now != tip && run.GetFollowUp() != nil:
+		return branchMoved(run, now)
+	}
+	return p.pushFailed(err)
+}
+
+// withCredentials is the repository under this machine's git configuration.
+func (p *Publisher) withCredentials(repo repository) git.Repo {
+	return git.Repo{Dir: repo.Dir}.With(p.remotes.env()...).With("GIT_DIR=" + repo.Dir)
+}
+
+func branchMoved(run *pb.Run, tip string) error {
+	fate := fmt.Sprintf("has moved to %.10s", tip)
+	if tip == "" {
+		fate = "has been deleted"
+	}
+	const text = "nothing was pushed: the branch %s at %s %s since the run began, and the work was verified on %.10s. %s"
+	return queue.Stop(pb.Cause_CAUSE_PUBLISH, text,
+		run.GetBranch(), run.GetSpec().GetPublish().GetUrl(), fate, run.GetSource().GetBase(), keptAdvice(run))
+}
+
+func keptAdvice(run *pb.Run) string {
+	const text = "The commit is kept: `greenlight fetch %s --branch NAME` gives it. " +
+		"To have the work done again on the branch as it is now, cancel this run and follow up run %s"
+	return fmt.Sprintf(text, run.GetId(), run.GetFollowUp().GetRunId())
+}
+
+func (p *Publisher) pushFailed(err error) error {
+	explained := p.remotes.hosts.Explain(err)
+	if bus.Full(err) {
+		return explained
+	}
+	return queue.Stop(pb.Cause_CAUSE_PUBLISH, "the push failed: %v", explained)
+}
+
+// unbundle adds a run's delivered commit to the repository of its source.
+func (r repository) unbundle(ctx context.Context, blobs BlobReader, run *pb.Run) error {
+	bundle, err := os.Create(filepath.Join(r.Dir, "bundle"))
+	if err != nil {
+		return err
+	}
+	err = blobs.Get(ctx, run.GetDelivery().GetBundle(), bundle)
+	err = errors.Join(err, bundle.Close())
+	if err != nil {
+		return err
+	}
+	// From 2.40, git wants every object behind a bundle unless a ref holds them, and a partial clone lacks some.
+	if _, err := r.Run(ctx, "update-ref", "refs/greenlight/base", run.GetSource().GetBase()); err != nil {
+		return err
+	}
+	_, err = r.Run(ctx, "bundle", "unbundle", bundle.Name())
+	return err
+}
