@@ -22,6 +22,7 @@ func (s *Screen) Header(run *pb.Run) {
 	}
 	s.field("labels", Labels(run))
 	s.field("source", origin(run.GetSource()))
+	s.field("follows", follows(run))
 	s.environmentFields(spec.GetEnvironment())
 	s.checkFields(spec)
 	s.field("hosts", strings.Join(spec.GetAllowHosts(), ", "))
@@ -36,6 +37,14 @@ func (s *Screen) field(name, value string) {
 	if value != "" {
 		s.Prose("  " + Faint(fmt.Sprintf("%-9s", name)) + prose.Line(value))
 	}
+}
+
+// follows says what a follow-up builds on, and is empty for any other run.
+func follows(run *pb.Run) string {
+	if run.GetFollowUp() == nil {
+		return ""
+	}
+	return fmt.Sprintf("run %s, on the branch %s at %.10s", run.GetFollowUp().GetRunId(), run.GetSpec().GetBranch(), run.GetSource().GetBase())
 }
 
 func origin(source *pb.Source) string {

@@ -167,7 +167,8 @@ func (w *watcher) collect(ctx context.Context) error {
 		w.collected[id] = true
 		task.Note = ui.Delivered(run)
 		if run.GetBranch() != "" && !source.IsURL(task.Repo) && !checkout.IsImported(ctx, run) {
-			w.undelivered = errors.Join(w.undelivered, checkout.ImportIfLocal(ctx, w.App, w.client, run))
+			err := checkout.ImportInto(ctx, w.App, w.client, run, checkout.Origin(ctx, run))
+			w.undelivered = errors.Join(w.undelivered, err)
 		}
 	}
 	return nil

@@ -2,6 +2,7 @@
 package follow
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,6 +26,8 @@ type Options struct {
 	History bool
 	// Detach only says how to follow the run.
 	Detach bool
+	// Clone, if set, is the repository that gets the branch, in place of the nearest.
+	Clone string
 	// After, if set, is a cursor up to which the history is not even read. Before is then a state from that history.
 	After  uint64
 	Before *pb.Run
@@ -48,7 +51,7 @@ func Run(ctx context.Context, a *app.App, c *client.Client, run *pb.Run, how Opt
 	a.Stderr.Outcome(run)
 	MarkSeen(a, run)
 	if run.GetBranch() != "" {
-		err = checkout.ImportIfLocal(ctx, a, c, run)
+		err = checkout.ImportInto(ctx, a, c, run, cmp.Or(how.Clone, checkout.Nearest(ctx, run)))
 	}
 	failure := a.Conclude(run, run.GetBranch())
 	if err != nil {

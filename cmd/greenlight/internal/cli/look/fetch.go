@@ -27,18 +27,12 @@ func FetchCommand(a *app.App) *cobra.Command {
 		if source.IsURL(dir) {
 			return errors.New("--repo must be a local clone here, not a URL")
 		}
-		// The repository that the user stands in comes before the one that the run came from.
-		if dir == "" && !checkout.HoldsBase(ctx, ".", run) {
-			dir = checkout.Origin(ctx, run)
-		}
-		root, err := source.Root(ctx, cmp.Or(dir, "."))
+		root, err := source.Root(ctx, cmp.Or(dir, checkout.Nearest(ctx, run), "."))
 		if err != nil {
 			return err
 		}
-		head := run.GetSource().GetHead()
-		if head != "" && !checkout.HoldsBase(ctx, root, run) {
-			return fmt.Errorf("%s lacks commit %.10s, on which the run builds; run `git fetch` there, or give --repo a clone of %s",
-				root, head, run.GetSource().GetOrigin())
+		if err := checkout.CheckHoldsBase(ctx, root, run); err != nil {
+			return err
 		}
 		run.Branch = cmp.Or(branch, run.GetBranch())
 		if err := checkout.ImportBranch(ctx, a, c, run, root); err != nil {

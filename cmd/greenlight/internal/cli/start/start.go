@@ -5,6 +5,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/app"
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/checkout"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/follow"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 )
@@ -25,7 +26,8 @@ func Command(
 		}
 		defer c.Close()
 		follow.TellLowered(a, f.Spec, run)
-		return follow.Run(command.Context(), a, c, run, follow.Options{History: true, Detach: f.detach})
+		how := follow.Options{History: true, Detach: f.detach, Clone: checkout.Origin(command.Context(), run)}
+		return follow.Run(command.Context(), a, c, run, how)
 	}
 	f.define(a, command.Flags())
 	return command, f
