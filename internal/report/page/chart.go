@@ -3,7 +3,6 @@ package page
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -89,12 +88,15 @@ func (t *timeline) layOut() {
 
 // sortAttempts puts the attempts' lanes together and in order of number. They were added as workers took them.
 func (t *timeline) sortAttempts() {
-	isAttempt := func(l *lane) bool { return strings.HasPrefix(l.Name, "Attempt") }
-	if first := slices.IndexFunc(t.Lanes, isAttempt); first >= 0 {
-		attempts := slices.DeleteFunc(slices.Clone(t.Lanes), func(l *lane) bool { return !isAttempt(l) })
-		slices.SortFunc(attempts, func(a, b *lane) int { return cmp.Or(len(a.Name)-len(b.Name), strings.Compare(a.Name, b.Name)) })
-		t.Lanes = slices.Insert(slices.DeleteFunc(t.Lanes, isAttempt), first, attempts...)
+	isAttempt := func(l *lane) bool { return t.attemptOf[l.Name] > 0 }
+	first := slices.IndexFunc(t.Lanes, isAttempt)
+	if first < 0 {
+		return
 	}
+	attempts := slices.DeleteFunc(slices.Clone(t.Lanes), func(l *lane) bool { return !isAttempt(l) })
+	slices.SortFunc(attempts, func(a, b *lane) int { return cmp.Compare(t.attemptOf[a.Name], t.attemptOf[b.Name]) })
+	stages := slices.DeleteFunc(t.Lanes, isAttempt)
+	t.Lanes = slices.Insert(stages, first, attempts...)
 }
 
 // quiet is the part of a span, around its middle, in which no lane works.

@@ -49,6 +49,8 @@ type timeline struct {
 	waiting time.Time
 	// free is when each attempt, or for zero the run itself, last finished with a job or a person.
 	free map[uint32]time.Time
+	// attemptOf has the number of each lane's attempt, or zero for a stage.
+	attemptOf map[string]uint32
 }
 
 func newTimeline(run *pb.Run) *timeline {
@@ -58,6 +60,7 @@ func newTimeline(run *pb.Run) *timeline {
 		End:        start,
 		newest:     nextJob,
 		hasSandbox: runs.HasSandbox(run.GetSpec()),
+		attemptOf:  map[string]uint32{},
 		free:       map[uint32]time.Time{0: start},
 	}
 }
@@ -100,6 +103,7 @@ func (t *timeline) add(entry *pb.TrajectoryEntry) {
 	i := slices.IndexFunc(t.open, func(j *job) bool { return j.id == entry.GetJob() })
 	if i < 0 {
 		i = len(t.open)
+		t.attemptOf[laneOf(entry)] = entry.GetAttempt()
 		t.open = append(t.open, &job{id: entry.GetJob(), lane: laneOf(entry), since: t.ready(entry.GetAttempt()), doing: queued})
 	}
 	j := t.open[i]
