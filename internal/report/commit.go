@@ -40,6 +40,9 @@ func CommitMessage(run *pb.Run, approval *pb.Decision) string {
 	if submitter != "" {
 		trailers += "Greenlight-Submitted-By: " + prose.Line(submitter) + "\n"
 	}
+	for _, author := range run.GetPatchAuthors() {
+		trailers += "Greenlight-Patched-By: " + prose.Line(author.GetActor()) + "\n"
+	}
 	trailers += "Greenlight-Approved-By: " + prose.Line(approval.GetActor()) + "\n"
 	paragraphs = slices.DeleteFunc(paragraphs, func(paragraph string) bool { return paragraph == "" })
 	return strings.Join(append(paragraphs, trailers), "\n\n")

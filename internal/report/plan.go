@@ -49,6 +49,12 @@ func planNotes(run *pb.Run, plan *pb.Plan) (lines []string) {
 	if inherited := Inherited(run, plan); inherited != "" {
 		note(inherited)
 	}
+	if len(run.GetCarriedPaths()) > 0 {
+		note("A patch or a merge has changed these too, so they may change again: " + prose.Line(paths(run.GetCarriedPaths())))
+	}
+	if plan.GetSetAside() {
+		note("It was set aside for an earlier revision, and allows nothing.")
+	}
 	if fork := run.GetFork(); fork != nil && fork.GetPlan() == plan.GetNumber() {
 		steps := prose.Count(int(fork.GetStep()), "step")
 		note(fmt.Sprintf("It goes on from run %s, with the work of %s.", fork.GetRunId(), steps))
@@ -72,7 +78,7 @@ type Request struct {
 func Requests(run *pb.Run, plan *pb.Plan) (requests []Request) {
 	forked := run.GetFork().GetPlan()
 	for _, earlier := range run.GetPlans() {
-		if earlier.GetApproved() && earlier.GetNumber() < forked && plan.GetNumber() >= forked {
+		if runs.InForce(earlier) && earlier.GetNumber() < forked && plan.GetNumber() >= forked {
 			whose := fmt.Sprintf(" of plan %d", earlier.GetNumber())
 			requests = append(requests, requestsOf(earlier, whose)...)
 		}

@@ -73,7 +73,7 @@ func section(heading string, maxBytes int, lines []string) string {
 
 func approvedPlans(run *pb.Run) (lines []string) {
 	for _, plan := range run.GetPlans() {
-		if plan.GetApproved() {
+		if plan.GetApproved() && !plan.GetSetAside() {
 			lines = append(lines, Plan(run, plan)...)
 		}
 	}

@@ -19,7 +19,7 @@ func Environment(run *pb.Run) *pb.Environment {
 	verification := run.GetSpec().GetVerification()
 	override(environment, verification.GetImage(), verification.GetSetup())
 	for _, plan := range run.GetPlans() {
-		if plan.GetApproved() {
+		if InForce(plan) {
 			override(environment, plan.GetImage(), plan.GetSetup())
 		}
 	}

@@ -13,7 +13,7 @@ import (
 func Hosts(run *pb.Run) []string {
 	hosts := slices.Concat(run.GetSpec().GetAllowHosts(), run.GetSpec().GetVerification().GetHosts())
 	for _, plan := range run.GetPlans() {
-		if plan.GetApproved() {
+		if InForce(plan) {
 			hosts = append(hosts, plan.GetHosts()...)
 		}
 	}

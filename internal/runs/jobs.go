@@ -49,6 +49,7 @@ func InLane(record *pb.Record, lane *pb.Lane) *pb.Record {
 	record.Changes = lane.GetChanges()
 	record.Execution = lane.GetExecution()
 	record.Checks = lane.GetChecks()
+	record.Conversation = lane.GetConversation()
 	record.Run.Baseline = lane.GetBaseline()
 	record.Run.Diff = lane.GetDiff()
 	record.Run.Verdict = lane.GetVerdict()

@@ -2,6 +2,7 @@ package runs
 
 import (
 	"fmt"
+	"slices"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
@@ -32,9 +33,40 @@ func NextRevision(run *pb.Run, judged *timestamppb.Timestamp) *pb.Revision {
 // approvedPlan is the newest plan that was approved, or nil.
 func approvedPlan(run *pb.Run) (newest *pb.Plan) {
 	for _, plan := range run.GetPlans() {
-		if plan.GetApproved() {
+		if InForce(plan) {
 			newest = plan
 		}
 	}
 	return newest
+}
+
+// Revision gives a run's revision of a number, or nil.
+func Revision(run *pb.Run, number uint32) *pb.Revision {
+	if number == 0 || int(number) > len(run.GetRevisions()) {
+		return nil
+	}
+	return run.GetRevisions()[number-1]
+}
+
+// Holds reports whether a state of a run has a revision as its judged work.
+func Holds(state *pb.Run, revision *pb.Revision) bool {
+	isNewest := len(state.GetRevisions()) == int(revision.GetNumber())
+	isSame := state.GetDiff().GetTree() == revision.GetTree() && state.GetSource().GetBase() == revision.GetBase()
+	return isNewest && isSame && state.GetVerdict() != nil && state.GetVerdict().GetOutcome() == revision.GetOutcome()
+}
+
+// Restorable reports whether a person can go back to a revision.
+func Restorable(revision *pb.Revision) bool {
+	outcome := revision.GetOutcome()
+	return revision.GetFiles() > 0 && outcome != pb.Outcome_OUTCOME_FAILED && outcome != pb.Outcome_OUTCOME_UNSPECIFIED
+}
+
+// LastRestorable gives the newest revision that a person can go back to and that differs from the work, or nil.
+func LastRestorable(run *pb.Run) *pb.Revision {
+	for _, revision := range slices.Backward(run.GetRevisions()) {
+		if Restorable(revision) && revision.GetTree() != run.GetDiff().GetTree() {
+			return revision
+		}
+	}
+	return nil
 }

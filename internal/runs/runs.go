@@ -50,13 +50,18 @@ func HasSandbox(spec *pb.RunSpec) bool {
 	return ImageName(spec.GetEnvironment()) != "" || spec.GetEnvironment().GetSandbox() == pb.Sandbox_SANDBOX_LOCAL
 }
 
-// Plan returns the newest plan, or nil.
+// Plan returns the newest plan that has not been set aside, or nil.
 func Plan(run *pb.Run) *pb.Plan {
-	if plans := run.GetPlans(); len(plans) > 0 {
-		return plans[len(plans)-1]
+	for _, plan := range slices.Backward(run.GetPlans()) {
+		if !plan.GetSetAside() {
+			return plan
+		}
 	}
 	return nil
 }
+
+// InForce reports whether a plan's paths, hosts, image and setup count.
+func InForce(plan *pb.Plan) bool { return plan.GetApproved() && !plan.GetSetAside() }
 
 // AlreadyRed is the known failure that stands for all that failed at the baseline.
 const AlreadyRed = "baseline"

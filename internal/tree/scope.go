@@ -21,7 +21,7 @@ func ScopeOf(run *pb.Run) Scope {
 	}
 	scope := Scope(slices.Clone(run.GetCarriedPaths()))
 	for _, plan := range run.GetPlans() {
-		if !plan.GetApproved() {
+		if !plan.GetApproved() || plan.GetSetAside() {
 			continue
 		}
 		for _, step := range plan.GetSteps() {
@@ -40,6 +40,11 @@ func verificationScope(verification *pb.Verification) Scope {
 	scope, _ := CleanPatterns(verification.GetPaths()) // bad ones allow nothing
 	return scope
 }
+
+var globEscaper = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "]", `\]`, "{", `\{`, "}", `\}`)
+
+// Literal is the pattern for one file, whatever its name.
+func Literal(file string) string { return globEscaper.Replace(file) }
 
 // Allows reports whether a file may change.
 func (s Scope) Allows(file string) bool {

@@ -35,6 +35,7 @@ type reviewFacts struct {
 type reviewArgs struct {
 	Approve  bool     `json:"approve" description:"False sends the work back to be done again."`
 	Findings []string `json:"findings" description:"Each names a file and says what is wrong. Empty if nothing is."`
+	FitsPlan bool     `json:"fits_plan,omitempty" description:"With approve false: all can be mended within the approved plan and paths."`
 }
 
 // review never stops a run. What it could not read leaves it unfinished, with a finding, so a person looks.
@@ -88,6 +89,9 @@ func submitTool(review *pb.Review) agent.Tool {
 		}
 		for _, finding := range findings[:min(len(findings), maxFindings)] {
 			review.Findings = append(review.Findings, fmt.Sprintf("%.1000s", finding))
+		}
+		if !args.Approve { // every part that objects must say that it fits
+			review.FitsPlan = args.FitsPlan && (review.GetApprove() || review.GetFitsPlan())
 		}
 		review.Approve = review.GetApprove() && args.Approve
 		return nil, agent.ErrFinished

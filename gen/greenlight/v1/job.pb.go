@@ -324,7 +324,9 @@ type Record struct {
 	// The review of the work that a patch or a merge was laid on.
 	EarlierReview *Review `protobuf:"bytes,17,opt,name=earlier_review,json=earlierReview,proto3" json:"earlier_review,omitempty"`
 	// What `Diff.since_last` is made against: the last diff that a person answered, or else the first that waited for one.
-	ShownDiff     *ShownDiff `protobuf:"bytes,60,opt,name=shown_diff,json=shownDiff,proto3" json:"shown_diff,omitempty"`
+	ShownDiff *ShownDiff `protobuf:"bytes,60,opt,name=shown_diff,json=shownDiff,proto3" json:"shown_diff,omitempty"`
+	// The jobs that hold the executor's conversation, if that has finished the plan. Feedback carries it on.
+	Conversation  []string `protobuf:"bytes,55,rep,name=conversation,proto3" json:"conversation,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -485,6 +487,13 @@ func (x *Record) GetShownDiff() *ShownDiff {
 	return nil
 }
 
+func (x *Record) GetConversation() []string {
+	if x != nil {
+		return x.Conversation
+	}
+	return nil
+}
+
 // A Lane holds what one attempt has of its own. With these fields in their
 // places, the record is as if there were no other attempt.
 type Lane struct {
@@ -505,7 +514,8 @@ type Lane struct {
 	// Any of its executions has changed a file.
 	Changed bool `protobuf:"varint,12,opt,name=changed,proto3" json:"changed,omitempty"`
 	// As in Run.
-	MessagesRead  uint32 `protobuf:"varint,50,opt,name=messages_read,json=messagesRead,proto3" json:"messages_read,omitempty"`
+	MessagesRead  uint32   `protobuf:"varint,50,opt,name=messages_read,json=messagesRead,proto3" json:"messages_read,omitempty"`
+	Conversation  []string `protobuf:"bytes,55,rep,name=conversation,proto3" json:"conversation,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -629,6 +639,13 @@ func (x *Lane) GetMessagesRead() uint32 {
 		return x.MessagesRead
 	}
 	return 0
+}
+
+func (x *Lane) GetConversation() []string {
+	if x != nil {
+		return x.Conversation
+	}
+	return nil
 }
 
 // A Conversation is entries of journals.
@@ -2683,9 +2700,11 @@ type Execution struct {
 	// This job changed a file.
 	Changed bool `protobuf:"varint,8,opt,name=changed,proto3" json:"changed,omitempty"`
 	// As in Diff, with what earlier jobs dropped.
-	Dropped       []*DroppedFile `protobuf:"bytes,9,rep,name=dropped,proto3" json:"dropped,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Dropped []*DroppedFile `protobuf:"bytes,9,rep,name=dropped,proto3" json:"dropped,omitempty"`
+	// What the executor reported at the end of a round of feedback.
+	FeedbackResult string `protobuf:"bytes,55,opt,name=feedback_result,json=feedbackResult,proto3" json:"feedback_result,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Execution) Reset() {
@@ -2794,6 +2813,13 @@ func (x *Execution) GetDropped() []*DroppedFile {
 	return nil
 }
 
+func (x *Execution) GetFeedbackResult() string {
+	if x != nil {
+		return x.FeedbackResult
+	}
+	return ""
+}
+
 type isExecution_Interruption interface {
 	isExecution_Interruption()
 }
@@ -2828,7 +2854,7 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\x06inline\x18\x03 \x01(\fH\x00R\x06inline\x12)\n" +
 	"\x04blob\x18\x04 \x01(\v2\x13.greenlight.v1.BlobH\x00R\x04blob\x12)\n" +
 	"\x05pages\x18\x05 \x03(\v2\x13.greenlight.v1.BlobR\x05pagesB\x06\n" +
-	"\x04body\"\xa9\x06\n" +
+	"\x04body\"\xcd\x06\n" +
 	"\x06Record\x12$\n" +
 	"\x03run\x18\x01 \x01(\v2\x12.greenlight.v1.RunR\x03run\x12$\n" +
 	"\x03job\x18\x02 \x01(\v2\x12.greenlight.v1.JobR\x03job\x120\n" +
@@ -2849,7 +2875,8 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\x06author\x18\x10 \x01(\tR\x06author\x12<\n" +
 	"\x0eearlier_review\x18\x11 \x01(\v2\x15.greenlight.v1.ReviewR\rearlierReview\x127\n" +
 	"\n" +
-	"shown_diff\x18< \x01(\v2\x18.greenlight.v1.ShownDiffR\tshownDiff\"\xb5\x04\n" +
+	"shown_diff\x18< \x01(\v2\x18.greenlight.v1.ShownDiffR\tshownDiff\x12\"\n" +
+	"\fconversation\x187 \x03(\tR\fconversation\"\xd9\x04\n" +
 	"\x04Lane\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\rR\x06number\x12$\n" +
 	"\x03job\x18\x02 \x01(\v2\x12.greenlight.v1.JobR\x03job\x12-\n" +
@@ -2864,7 +2891,8 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	" \x01(\v2\x15.greenlight.v1.LimitsR\x05share\x120\n" +
 	"\x06ending\x18\v \x01(\v2\x18.greenlight.v1.JobResultR\x06ending\x12\x18\n" +
 	"\achanged\x18\f \x01(\bR\achanged\x12#\n" +
-	"\rmessages_read\x182 \x01(\rR\fmessagesRead\">\n" +
+	"\rmessages_read\x182 \x01(\rR\fmessagesRead\x12\"\n" +
+	"\fconversation\x187 \x03(\tR\fconversation\">\n" +
 	"\fConversation\x12.\n" +
 	"\aentries\x18\x01 \x03(\v2\x14.greenlight.v1.EntryR\aentries\"\x80\x03\n" +
 	"\x03Job\x12\x15\n" +
@@ -3005,7 +3033,7 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\x04Stop\x12*\n" +
 	"\x05cause\x18\x01 \x01(\x0e2\x14.greenlight.v1.CauseR\x05cause\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x1a\n" +
-	"\bquestion\x182 \x01(\tR\bquestion\"\x86\x03\n" +
+	"\bquestion\x182 \x01(\tR\bquestion\"\xaf\x03\n" +
 	"\tExecution\x12-\n" +
 	"\achanges\x18\x01 \x01(\v2\x13.greenlight.v1.BlobR\achanges\x12\x18\n" +
 	"\ascratch\x18\x02 \x03(\tR\ascratch\x12/\n" +
@@ -3015,7 +3043,8 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\x04stop\x18\x06 \x01(\v2\x13.greenlight.v1.StopH\x00R\x04stop\x12\"\n" +
 	"\fconversation\x18\a \x03(\tR\fconversation\x12\x18\n" +
 	"\achanged\x18\b \x01(\bR\achanged\x124\n" +
-	"\adropped\x18\t \x03(\v2\x1a.greenlight.v1.DroppedFileR\adroppedB\x0e\n" +
+	"\adropped\x18\t \x03(\v2\x1a.greenlight.v1.DroppedFileR\adropped\x12'\n" +
+	"\x0ffeedback_result\x187 \x01(\tR\x0efeedbackResultB\x0e\n" +
 	"\finterruption*\xa4\x02\n" +
 	"\aJobKind\x12\x18\n" +
 	"\x14JOB_KIND_UNSPECIFIED\x10\x00\x12\x14\n" +

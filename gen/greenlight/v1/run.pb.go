@@ -132,9 +132,9 @@ const (
 	Cause_CAUSE_PUBLISH Cause = 8
 	// For a day the endpoint or the engine has been down, or a disk full.
 	Cause_CAUSE_OUTAGE Cause = 9
-	// The patch of a RUN_KIND_VERIFY failed its checks.
+	// The patch of a RUN_KIND_VERIFY, or one from PatchRun, failed its checks.
 	Cause_CAUSE_CHECKS Cause = 10
-	// The patch of a RUN_KIND_VERIFY changes what it may not, so no check was run on it.
+	// Such a patch changes what it may not, so no check was run on it.
 	Cause_CAUSE_PATCH Cause = 11
 )
 
@@ -610,7 +610,9 @@ type Run struct {
 	// The runs whose commits it builds on, oldest first: the first of the branch, and the last seven.
 	Earlier []*EarlierRun `protobuf:"bytes,41,rep,name=earlier,proto3" json:"earlier,omitempty"`
 	// `submitter` and how that was shown, as in `Decision.actor`. Empty in runs of older releases.
-	SubmittedBy   string `protobuf:"bytes,42,opt,name=submitted_by,json=submittedBy,proto3" json:"submitted_by,omitempty"`
+	SubmittedBy string `protobuf:"bytes,42,opt,name=submitted_by,json=submittedBy,proto3" json:"submitted_by,omitempty"`
+	// The people whose own patches are in the work, each once.
+	PatchAuthors  []*PatchAuthor `protobuf:"bytes,55,rep,name=patch_authors,json=patchAuthors,proto3" json:"patch_authors,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -874,6 +876,13 @@ func (x *Run) GetSubmittedBy() string {
 		return x.SubmittedBy
 	}
 	return ""
+}
+
+func (x *Run) GetPatchAuthors() []*PatchAuthor {
+	if x != nil {
+		return x.PatchAuthors
+	}
+	return nil
 }
 
 // RunSpec says what to do and how. What is left unset comes from the
@@ -1996,7 +2005,11 @@ type Plan struct {
 	// Another setup command for the rest of the run.
 	Setup string `protobuf:"bytes,9,opt,name=setup,proto3" json:"setup,omitempty"`
 	// Its approver changed it.
-	Edited        bool `protobuf:"varint,10,opt,name=edited,proto3" json:"edited,omitempty"`
+	Edited bool `protobuf:"varint,10,opt,name=edited,proto3" json:"edited,omitempty"`
+	// A person went back to a revision from before this plan. Its work is gone, and it allows nothing.
+	SetAside bool `protobuf:"varint,55,opt,name=set_aside,json=setAside,proto3" json:"set_aside,omitempty"`
+	// What went to the executor after the steps, with no new plan. Oldest first.
+	Feedback      []*Feedback `protobuf:"bytes,56,rep,name=feedback,proto3" json:"feedback,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2101,6 +2114,147 @@ func (x *Plan) GetEdited() bool {
 	return false
 }
 
+func (x *Plan) GetSetAside() bool {
+	if x != nil {
+		return x.SetAside
+	}
+	return false
+}
+
+func (x *Plan) GetFeedback() []*Feedback {
+	if x != nil {
+		return x.Feedback
+	}
+	return nil
+}
+
+// Feedback is one round of corrections within a plan's paths.
+type Feedback struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Text  string                 `protobuf:"bytes,1,opt,name=text,proto3" json:"text,omitempty"`
+	// It is the reviewer's, and not a person's.
+	FromReviewer bool `protobuf:"varint,2,opt,name=from_reviewer,json=fromReviewer,proto3" json:"from_reviewer,omitempty"`
+	// What the executor reported. Empty until it has finished.
+	Result        string `protobuf:"bytes,3,opt,name=result,proto3" json:"result,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Feedback) Reset() {
+	*x = Feedback{}
+	mi := &file_greenlight_v1_run_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Feedback) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Feedback) ProtoMessage() {}
+
+func (x *Feedback) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_v1_run_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Feedback.ProtoReflect.Descriptor instead.
+func (*Feedback) Descriptor() ([]byte, []int) {
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *Feedback) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+func (x *Feedback) GetFromReviewer() bool {
+	if x != nil {
+		return x.FromReviewer
+	}
+	return false
+}
+
+func (x *Feedback) GetResult() string {
+	if x != nil {
+		return x.Result
+	}
+	return ""
+}
+
+// A PatchAuthor has changed a run's work with PatchRun.
+type PatchAuthor struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As in `Run.submitter`.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// As in `Decision.actor`.
+	Actor string `protobuf:"bytes,2,opt,name=actor,proto3" json:"actor,omitempty"`
+	// They could not approve their own patch, so no diff that holds it is approved automatically.
+	NeedsApprover bool `protobuf:"varint,3,opt,name=needs_approver,json=needsApprover,proto3" json:"needs_approver,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PatchAuthor) Reset() {
+	*x = PatchAuthor{}
+	mi := &file_greenlight_v1_run_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PatchAuthor) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PatchAuthor) ProtoMessage() {}
+
+func (x *PatchAuthor) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_v1_run_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PatchAuthor.ProtoReflect.Descriptor instead.
+func (*PatchAuthor) Descriptor() ([]byte, []int) {
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *PatchAuthor) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *PatchAuthor) GetActor() string {
+	if x != nil {
+		return x.Actor
+	}
+	return ""
+}
+
+func (x *PatchAuthor) GetNeedsApprover() bool {
+	if x != nil {
+		return x.NeedsApprover
+	}
+	return false
+}
+
 // A Step is one part of a plan.
 type Step struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -2117,7 +2271,7 @@ type Step struct {
 
 func (x *Step) Reset() {
 	*x = Step{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[12]
+	mi := &file_greenlight_v1_run_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2129,7 +2283,7 @@ func (x *Step) String() string {
 func (*Step) ProtoMessage() {}
 
 func (x *Step) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[12]
+	mi := &file_greenlight_v1_run_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2142,7 +2296,7 @@ func (x *Step) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Step.ProtoReflect.Descriptor instead.
 func (*Step) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{12}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Step) GetTitle() string {
@@ -2197,14 +2351,16 @@ type Revision struct {
 	Added   uint32 `protobuf:"varint,11,opt,name=added,proto3" json:"added,omitempty"`
 	Removed uint32 `protobuf:"varint,12,opt,name=removed,proto3" json:"removed,omitempty"`
 	// When it was judged.
-	Time          *timestamppb.Timestamp `protobuf:"bytes,13,opt,name=time,proto3" json:"time,omitempty"`
+	Time *timestamppb.Timestamp `protobuf:"bytes,13,opt,name=time,proto3" json:"time,omitempty"`
+	// If a person went back to an earlier revision, its number. The maker and the author are that one's.
+	Restores      uint32 `protobuf:"varint,55,opt,name=restores,proto3" json:"restores,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Revision) Reset() {
 	*x = Revision{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[13]
+	mi := &file_greenlight_v1_run_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2216,7 +2372,7 @@ func (x *Revision) String() string {
 func (*Revision) ProtoMessage() {}
 
 func (x *Revision) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[13]
+	mi := &file_greenlight_v1_run_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2229,7 +2385,7 @@ func (x *Revision) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Revision.ProtoReflect.Descriptor instead.
 func (*Revision) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{13}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Revision) GetNumber() uint32 {
@@ -2323,6 +2479,13 @@ func (x *Revision) GetTime() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Revision) GetRestores() uint32 {
+	if x != nil {
+		return x.Restores
+	}
+	return 0
+}
+
 // An Attempt is one of several executions of a plan.
 type Attempt struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2347,7 +2510,7 @@ type Attempt struct {
 
 func (x *Attempt) Reset() {
 	*x = Attempt{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[14]
+	mi := &file_greenlight_v1_run_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2359,7 +2522,7 @@ func (x *Attempt) String() string {
 func (*Attempt) ProtoMessage() {}
 
 func (x *Attempt) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[14]
+	mi := &file_greenlight_v1_run_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2372,7 +2535,7 @@ func (x *Attempt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attempt.ProtoReflect.Descriptor instead.
 func (*Attempt) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{14}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Attempt) GetPlan() uint32 {
@@ -2449,7 +2612,7 @@ type Fork struct {
 
 func (x *Fork) Reset() {
 	*x = Fork{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[15]
+	mi := &file_greenlight_v1_run_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2461,7 +2624,7 @@ func (x *Fork) String() string {
 func (*Fork) ProtoMessage() {}
 
 func (x *Fork) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[15]
+	mi := &file_greenlight_v1_run_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2474,7 +2637,7 @@ func (x *Fork) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Fork.ProtoReflect.Descriptor instead.
 func (*Fork) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{15}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Fork) GetRunId() string {
@@ -2539,7 +2702,7 @@ type FollowUp struct {
 
 func (x *FollowUp) Reset() {
 	*x = FollowUp{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[16]
+	mi := &file_greenlight_v1_run_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2551,7 +2714,7 @@ func (x *FollowUp) String() string {
 func (*FollowUp) ProtoMessage() {}
 
 func (x *FollowUp) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[16]
+	mi := &file_greenlight_v1_run_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2564,7 +2727,7 @@ func (x *FollowUp) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FollowUp.ProtoReflect.Descriptor instead.
 func (*FollowUp) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{16}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *FollowUp) GetRunId() string {
@@ -2626,7 +2789,7 @@ type EarlierRun struct {
 
 func (x *EarlierRun) Reset() {
 	*x = EarlierRun{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[17]
+	mi := &file_greenlight_v1_run_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2638,7 +2801,7 @@ func (x *EarlierRun) String() string {
 func (*EarlierRun) ProtoMessage() {}
 
 func (x *EarlierRun) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[17]
+	mi := &file_greenlight_v1_run_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2651,7 +2814,7 @@ func (x *EarlierRun) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EarlierRun.ProtoReflect.Descriptor instead.
 func (*EarlierRun) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{17}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *EarlierRun) GetRunId() string {
@@ -2719,7 +2882,7 @@ type Approval struct {
 
 func (x *Approval) Reset() {
 	*x = Approval{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[18]
+	mi := &file_greenlight_v1_run_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2731,7 +2894,7 @@ func (x *Approval) String() string {
 func (*Approval) ProtoMessage() {}
 
 func (x *Approval) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[18]
+	mi := &file_greenlight_v1_run_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2744,7 +2907,7 @@ func (x *Approval) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Approval.ProtoReflect.Descriptor instead.
 func (*Approval) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{18}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Approval) GetId() string {
@@ -2800,7 +2963,7 @@ type PathRequest struct {
 
 func (x *PathRequest) Reset() {
 	*x = PathRequest{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[19]
+	mi := &file_greenlight_v1_run_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2812,7 +2975,7 @@ func (x *PathRequest) String() string {
 func (*PathRequest) ProtoMessage() {}
 
 func (x *PathRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[19]
+	mi := &file_greenlight_v1_run_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2825,7 +2988,7 @@ func (x *PathRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PathRequest.ProtoReflect.Descriptor instead.
 func (*PathRequest) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{19}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *PathRequest) GetPaths() []string {
@@ -2855,15 +3018,24 @@ type Decision struct {
 	// and "via operator token", the name is the caller's own word.
 	Actor string `protobuf:"bytes,5,opt,name=actor,proto3" json:"actor,omitempty"`
 	// `Approval.digest`. For a plan that was edited, the edited one's.
-	Digest        string                 `protobuf:"bytes,6,opt,name=digest,proto3" json:"digest,omitempty"`
-	Time          *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=time,proto3" json:"time,omitempty"`
+	Digest string                 `protobuf:"bytes,6,opt,name=digest,proto3" json:"digest,omitempty"`
+	Time   *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=time,proto3" json:"time,omitempty"`
+	// These tell kinds of ANSWER_REVISE apart. For a patch or a return that was sent while the
+	// run needed attention, `approval_id` is "stop-" and a hash, and `digest` is the tree of that time.
+	//
+	// The SHA-256 of the patch that was sent with PatchRun.
+	PatchSha256 string `protobuf:"bytes,55,opt,name=patch_sha256,json=patchSha256,proto3" json:"patch_sha256,omitempty"`
+	// The revision that RestoreRevision went back to.
+	RestoredRevision uint32 `protobuf:"varint,56,opt,name=restored_revision,json=restoredRevision,proto3" json:"restored_revision,omitempty"`
+	// As in ReviseRequest.
+	KeepPlan      bool `protobuf:"varint,57,opt,name=keep_plan,json=keepPlan,proto3" json:"keep_plan,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Decision) Reset() {
 	*x = Decision{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[20]
+	mi := &file_greenlight_v1_run_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2875,7 +3047,7 @@ func (x *Decision) String() string {
 func (*Decision) ProtoMessage() {}
 
 func (x *Decision) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[20]
+	mi := &file_greenlight_v1_run_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2888,7 +3060,7 @@ func (x *Decision) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Decision.ProtoReflect.Descriptor instead.
 func (*Decision) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{20}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Decision) GetApprovalId() string {
@@ -2940,6 +3112,27 @@ func (x *Decision) GetTime() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Decision) GetPatchSha256() string {
+	if x != nil {
+		return x.PatchSha256
+	}
+	return ""
+}
+
+func (x *Decision) GetRestoredRevision() uint32 {
+	if x != nil {
+		return x.RestoredRevision
+	}
+	return 0
+}
+
+func (x *Decision) GetKeepPlan() bool {
+	if x != nil {
+		return x.KeepPlan
+	}
+	return false
+}
+
 // A Diff is the work, as it differs from the base.
 type Diff struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2963,7 +3156,7 @@ type Diff struct {
 
 func (x *Diff) Reset() {
 	*x = Diff{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[21]
+	mi := &file_greenlight_v1_run_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2975,7 +3168,7 @@ func (x *Diff) String() string {
 func (*Diff) ProtoMessage() {}
 
 func (x *Diff) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[21]
+	mi := &file_greenlight_v1_run_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2988,7 +3181,7 @@ func (x *Diff) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Diff.ProtoReflect.Descriptor instead.
 func (*Diff) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{21}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Diff) GetTree() string {
@@ -3049,7 +3242,7 @@ type Interdiff struct {
 
 func (x *Interdiff) Reset() {
 	*x = Interdiff{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[22]
+	mi := &file_greenlight_v1_run_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3061,7 +3254,7 @@ func (x *Interdiff) String() string {
 func (*Interdiff) ProtoMessage() {}
 
 func (x *Interdiff) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[22]
+	mi := &file_greenlight_v1_run_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3074,7 +3267,7 @@ func (x *Interdiff) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Interdiff.ProtoReflect.Descriptor instead.
 func (*Interdiff) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{22}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Interdiff) GetFrom() *ShownDiff {
@@ -3121,7 +3314,7 @@ type ShownDiff struct {
 
 func (x *ShownDiff) Reset() {
 	*x = ShownDiff{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[23]
+	mi := &file_greenlight_v1_run_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3133,7 +3326,7 @@ func (x *ShownDiff) String() string {
 func (*ShownDiff) ProtoMessage() {}
 
 func (x *ShownDiff) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[23]
+	mi := &file_greenlight_v1_run_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3146,7 +3339,7 @@ func (x *ShownDiff) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShownDiff.ProtoReflect.Descriptor instead.
 func (*ShownDiff) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{23}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *ShownDiff) GetApprovalId() string {
@@ -3189,7 +3382,7 @@ type DroppedFile struct {
 
 func (x *DroppedFile) Reset() {
 	*x = DroppedFile{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[24]
+	mi := &file_greenlight_v1_run_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3201,7 +3394,7 @@ func (x *DroppedFile) String() string {
 func (*DroppedFile) ProtoMessage() {}
 
 func (x *DroppedFile) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[24]
+	mi := &file_greenlight_v1_run_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3214,7 +3407,7 @@ func (x *DroppedFile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DroppedFile.ProtoReflect.Descriptor instead.
 func (*DroppedFile) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{24}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *DroppedFile) GetPath() string {
@@ -3247,7 +3440,7 @@ type FileStat struct {
 
 func (x *FileStat) Reset() {
 	*x = FileStat{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[25]
+	mi := &file_greenlight_v1_run_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3259,7 +3452,7 @@ func (x *FileStat) String() string {
 func (*FileStat) ProtoMessage() {}
 
 func (x *FileStat) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[25]
+	mi := &file_greenlight_v1_run_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3272,7 +3465,7 @@ func (x *FileStat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileStat.ProtoReflect.Descriptor instead.
 func (*FileStat) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{25}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *FileStat) GetPath() string {
@@ -3333,7 +3526,7 @@ type Delivery struct {
 
 func (x *Delivery) Reset() {
 	*x = Delivery{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[26]
+	mi := &file_greenlight_v1_run_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3345,7 +3538,7 @@ func (x *Delivery) String() string {
 func (*Delivery) ProtoMessage() {}
 
 func (x *Delivery) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[26]
+	mi := &file_greenlight_v1_run_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3358,7 +3551,7 @@ func (x *Delivery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Delivery.ProtoReflect.Descriptor instead.
 func (*Delivery) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{26}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Delivery) GetCommit() string {
@@ -3393,7 +3586,7 @@ var File_greenlight_v1_run_proto protoreflect.FileDescriptor
 
 const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\n" +
-	"\x17greenlight/v1/run.proto\x12\rgreenlight.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18greenlight/v1/blob.proto\x1a\x1dgreenlight/v1/detection.proto\x1a greenlight/v1/user_message.proto\x1a\x1bgreenlight/v1/verdict.proto\"\x8c\f\n" +
+	"\x17greenlight/v1/run.proto\x12\rgreenlight.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18greenlight/v1/blob.proto\x1a\x1dgreenlight/v1/detection.proto\x1a greenlight/v1/user_message.proto\x1a\x1bgreenlight/v1/verdict.proto\"\xcd\f\n" +
 	"\x03Run\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12-\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x17.greenlight.v1.RunStateR\x05state\x12\x16\n" +
@@ -3431,7 +3624,8 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\bquestion\x184 \x01(\tR\bquestion\x124\n" +
 	"\tfollow_up\x18( \x01(\v2\x17.greenlight.v1.FollowUpR\bfollowUp\x123\n" +
 	"\aearlier\x18) \x03(\v2\x19.greenlight.v1.EarlierRunR\aearlier\x12!\n" +
-	"\fsubmitted_by\x18* \x01(\tR\vsubmittedBy\x1aT\n" +
+	"\fsubmitted_by\x18* \x01(\tR\vsubmittedBy\x12?\n" +
+	"\rpatch_authors\x187 \x03(\v2\x1a.greenlight.v1.PatchAuthorR\fpatchAuthors\x1aT\n" +
 	"\x10UsageByRoleEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12*\n" +
 	"\x05value\x18\x02 \x01(\v2\x14.greenlight.v1.UsageR\x05value:\x028\x01\"\xef\x11\n" +
@@ -3555,7 +3749,7 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\x04base\x18\x03 \x01(\tR\x04base\x12+\n" +
 	"\x11uncommitted_files\x18\x04 \x01(\rR\x10uncommittedFiles\x12-\n" +
 	"\aarchive\x18\x05 \x01(\v2\x13.greenlight.v1.BlobR\aarchive\x12+\n" +
-	"\x11uncommitted_paths\x18\x06 \x03(\tR\x10uncommittedPaths\"\x94\x02\n" +
+	"\x11uncommitted_paths\x18\x06 \x03(\tR\x10uncommittedPaths\"\xe6\x02\n" +
 	"\x04Plan\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\rR\x06number\x12\x18\n" +
 	"\asummary\x18\x02 \x01(\tR\asummary\x12)\n" +
@@ -3568,12 +3762,22 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\x05image\x18\b \x01(\tR\x05image\x12\x14\n" +
 	"\x05setup\x18\t \x01(\tR\x05setup\x12\x16\n" +
 	"\x06edited\x18\n" +
-	" \x01(\bR\x06edited\"b\n" +
+	" \x01(\bR\x06edited\x12\x1b\n" +
+	"\tset_aside\x187 \x01(\bR\bsetAside\x123\n" +
+	"\bfeedback\x188 \x03(\v2\x17.greenlight.v1.FeedbackR\bfeedback\"[\n" +
+	"\bFeedback\x12\x12\n" +
+	"\x04text\x18\x01 \x01(\tR\x04text\x12#\n" +
+	"\rfrom_reviewer\x18\x02 \x01(\bR\ffromReviewer\x12\x16\n" +
+	"\x06result\x18\x03 \x01(\tR\x06result\"^\n" +
+	"\vPatchAuthor\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
+	"\x05actor\x18\x02 \x01(\tR\x05actor\x12%\n" +
+	"\x0eneeds_approver\x18\x03 \x01(\bR\rneedsApprover\"b\n" +
 	"\x04Step\x12\x14\n" +
 	"\x05title\x18\x01 \x01(\tR\x05title\x12\x16\n" +
 	"\x06detail\x18\x02 \x01(\tR\x06detail\x12\x14\n" +
 	"\x05paths\x18\x03 \x03(\tR\x05paths\x12\x16\n" +
-	"\x06result\x18\x04 \x01(\tR\x06result\"\xfa\x02\n" +
+	"\x06result\x18\x04 \x01(\tR\x06result\"\x96\x03\n" +
 	"\bRevision\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\rR\x06number\x12\x12\n" +
 	"\x04base\x18\x02 \x01(\tR\x04base\x12\x12\n" +
@@ -3588,7 +3792,8 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	" \x01(\rR\x05files\x12\x14\n" +
 	"\x05added\x18\v \x01(\rR\x05added\x12\x18\n" +
 	"\aremoved\x18\f \x01(\rR\aremoved\x12.\n" +
-	"\x04time\x18\r \x01(\v2\x1a.google.protobuf.TimestampR\x04time\"\x88\x02\n" +
+	"\x04time\x18\r \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x1a\n" +
+	"\brestores\x187 \x01(\rR\brestores\"\x88\x02\n" +
 	"\aAttempt\x12\x12\n" +
 	"\x04plan\x18\x01 \x01(\rR\x04plan\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\rR\x06number\x12\x18\n" +
@@ -3632,7 +3837,7 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"expireTime\";\n" +
 	"\vPathRequest\x12\x14\n" +
 	"\x05paths\x18\x01 \x03(\tR\x05paths\x12\x16\n" +
-	"\x06reason\x18\x02 \x01(\tR\x06reason\"\xfb\x01\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\"\xe8\x02\n" +
 	"\bDecision\x12\x1f\n" +
 	"\vapproval_id\x18\x01 \x01(\tR\n" +
 	"approvalId\x12'\n" +
@@ -3641,7 +3846,10 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\amessage\x18\x04 \x01(\tR\amessage\x12\x14\n" +
 	"\x05actor\x18\x05 \x01(\tR\x05actor\x12\x16\n" +
 	"\x06digest\x18\x06 \x01(\tR\x06digest\x12.\n" +
-	"\x04time\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\x04time\"\xfd\x01\n" +
+	"\x04time\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12!\n" +
+	"\fpatch_sha256\x187 \x01(\tR\vpatchSha256\x12+\n" +
+	"\x11restored_revision\x188 \x01(\rR\x10restoredRevision\x12\x1b\n" +
+	"\tkeep_plan\x189 \x01(\bR\bkeepPlan\"\xfd\x01\n" +
 	"\x04Diff\x12\x12\n" +
 	"\x04tree\x18\x01 \x01(\tR\x04tree\x12-\n" +
 	"\x05files\x18\x02 \x03(\v2\x17.greenlight.v1.FileStatR\x05files\x12)\n" +
@@ -3752,7 +3960,7 @@ func file_greenlight_v1_run_proto_rawDescGZIP() []byte {
 }
 
 var file_greenlight_v1_run_proto_enumTypes = make([]protoimpl.EnumInfo, 8)
-var file_greenlight_v1_run_proto_msgTypes = make([]protoimpl.MessageInfo, 32)
+var file_greenlight_v1_run_proto_msgTypes = make([]protoimpl.MessageInfo, 34)
 var file_greenlight_v1_run_proto_goTypes = []any{
 	(RunState)(0),                 // 0: greenlight.v1.RunState
 	(Cause)(0),                    // 1: greenlight.v1.Cause
@@ -3774,108 +3982,112 @@ var file_greenlight_v1_run_proto_goTypes = []any{
 	(*Usage)(nil),                 // 17: greenlight.v1.Usage
 	(*Source)(nil),                // 18: greenlight.v1.Source
 	(*Plan)(nil),                  // 19: greenlight.v1.Plan
-	(*Step)(nil),                  // 20: greenlight.v1.Step
-	(*Revision)(nil),              // 21: greenlight.v1.Revision
-	(*Attempt)(nil),               // 22: greenlight.v1.Attempt
-	(*Fork)(nil),                  // 23: greenlight.v1.Fork
-	(*FollowUp)(nil),              // 24: greenlight.v1.FollowUp
-	(*EarlierRun)(nil),            // 25: greenlight.v1.EarlierRun
-	(*Approval)(nil),              // 26: greenlight.v1.Approval
-	(*PathRequest)(nil),           // 27: greenlight.v1.PathRequest
-	(*Decision)(nil),              // 28: greenlight.v1.Decision
-	(*Diff)(nil),                  // 29: greenlight.v1.Diff
-	(*Interdiff)(nil),             // 30: greenlight.v1.Interdiff
-	(*ShownDiff)(nil),             // 31: greenlight.v1.ShownDiff
-	(*DroppedFile)(nil),           // 32: greenlight.v1.DroppedFile
-	(*FileStat)(nil),              // 33: greenlight.v1.FileStat
-	(*Delivery)(nil),              // 34: greenlight.v1.Delivery
-	nil,                           // 35: greenlight.v1.Run.UsageByRoleEntry
-	nil,                           // 36: greenlight.v1.RunSpec.PricesEntry
-	nil,                           // 37: greenlight.v1.RunSpec.LabelsEntry
-	nil,                           // 38: greenlight.v1.Environment.EnvEntry
-	nil,                           // 39: greenlight.v1.Service.EnvEntry
-	(*CheckRun)(nil),              // 40: greenlight.v1.CheckRun
-	(*Verdict)(nil),               // 41: greenlight.v1.Verdict
-	(*timestamppb.Timestamp)(nil), // 42: google.protobuf.Timestamp
-	(*UserMessage)(nil),           // 43: greenlight.v1.UserMessage
-	(*Detection)(nil),             // 44: greenlight.v1.Detection
-	(*durationpb.Duration)(nil),   // 45: google.protobuf.Duration
-	(*Blob)(nil),                  // 46: greenlight.v1.Blob
-	(Outcome)(0),                  // 47: greenlight.v1.Outcome
+	(*Feedback)(nil),              // 20: greenlight.v1.Feedback
+	(*PatchAuthor)(nil),           // 21: greenlight.v1.PatchAuthor
+	(*Step)(nil),                  // 22: greenlight.v1.Step
+	(*Revision)(nil),              // 23: greenlight.v1.Revision
+	(*Attempt)(nil),               // 24: greenlight.v1.Attempt
+	(*Fork)(nil),                  // 25: greenlight.v1.Fork
+	(*FollowUp)(nil),              // 26: greenlight.v1.FollowUp
+	(*EarlierRun)(nil),            // 27: greenlight.v1.EarlierRun
+	(*Approval)(nil),              // 28: greenlight.v1.Approval
+	(*PathRequest)(nil),           // 29: greenlight.v1.PathRequest
+	(*Decision)(nil),              // 30: greenlight.v1.Decision
+	(*Diff)(nil),                  // 31: greenlight.v1.Diff
+	(*Interdiff)(nil),             // 32: greenlight.v1.Interdiff
+	(*ShownDiff)(nil),             // 33: greenlight.v1.ShownDiff
+	(*DroppedFile)(nil),           // 34: greenlight.v1.DroppedFile
+	(*FileStat)(nil),              // 35: greenlight.v1.FileStat
+	(*Delivery)(nil),              // 36: greenlight.v1.Delivery
+	nil,                           // 37: greenlight.v1.Run.UsageByRoleEntry
+	nil,                           // 38: greenlight.v1.RunSpec.PricesEntry
+	nil,                           // 39: greenlight.v1.RunSpec.LabelsEntry
+	nil,                           // 40: greenlight.v1.Environment.EnvEntry
+	nil,                           // 41: greenlight.v1.Service.EnvEntry
+	(*CheckRun)(nil),              // 42: greenlight.v1.CheckRun
+	(*Verdict)(nil),               // 43: greenlight.v1.Verdict
+	(*timestamppb.Timestamp)(nil), // 44: google.protobuf.Timestamp
+	(*UserMessage)(nil),           // 45: greenlight.v1.UserMessage
+	(*Detection)(nil),             // 46: greenlight.v1.Detection
+	(*durationpb.Duration)(nil),   // 47: google.protobuf.Duration
+	(*Blob)(nil),                  // 48: greenlight.v1.Blob
+	(Outcome)(0),                  // 49: greenlight.v1.Outcome
 }
 var file_greenlight_v1_run_proto_depIdxs = []int32{
 	0,  // 0: greenlight.v1.Run.state:type_name -> greenlight.v1.RunState
 	1,  // 1: greenlight.v1.Run.cause:type_name -> greenlight.v1.Cause
 	9,  // 2: greenlight.v1.Run.spec:type_name -> greenlight.v1.RunSpec
 	18, // 3: greenlight.v1.Run.source:type_name -> greenlight.v1.Source
-	26, // 4: greenlight.v1.Run.approval:type_name -> greenlight.v1.Approval
+	28, // 4: greenlight.v1.Run.approval:type_name -> greenlight.v1.Approval
 	19, // 5: greenlight.v1.Run.plans:type_name -> greenlight.v1.Plan
-	28, // 6: greenlight.v1.Run.decisions:type_name -> greenlight.v1.Decision
-	40, // 7: greenlight.v1.Run.baseline:type_name -> greenlight.v1.CheckRun
-	29, // 8: greenlight.v1.Run.diff:type_name -> greenlight.v1.Diff
-	41, // 9: greenlight.v1.Run.verdict:type_name -> greenlight.v1.Verdict
-	34, // 10: greenlight.v1.Run.delivery:type_name -> greenlight.v1.Delivery
+	30, // 6: greenlight.v1.Run.decisions:type_name -> greenlight.v1.Decision
+	42, // 7: greenlight.v1.Run.baseline:type_name -> greenlight.v1.CheckRun
+	31, // 8: greenlight.v1.Run.diff:type_name -> greenlight.v1.Diff
+	43, // 9: greenlight.v1.Run.verdict:type_name -> greenlight.v1.Verdict
+	36, // 10: greenlight.v1.Run.delivery:type_name -> greenlight.v1.Delivery
 	17, // 11: greenlight.v1.Run.usage:type_name -> greenlight.v1.Usage
-	42, // 12: greenlight.v1.Run.create_time:type_name -> google.protobuf.Timestamp
-	42, // 13: greenlight.v1.Run.update_time:type_name -> google.protobuf.Timestamp
-	35, // 14: greenlight.v1.Run.usage_by_role:type_name -> greenlight.v1.Run.UsageByRoleEntry
-	42, // 15: greenlight.v1.Run.remove_time:type_name -> google.protobuf.Timestamp
-	22, // 16: greenlight.v1.Run.attempts:type_name -> greenlight.v1.Attempt
-	23, // 17: greenlight.v1.Run.fork:type_name -> greenlight.v1.Fork
-	21, // 18: greenlight.v1.Run.revisions:type_name -> greenlight.v1.Revision
-	43, // 19: greenlight.v1.Run.messages:type_name -> greenlight.v1.UserMessage
-	24, // 20: greenlight.v1.Run.follow_up:type_name -> greenlight.v1.FollowUp
-	25, // 21: greenlight.v1.Run.earlier:type_name -> greenlight.v1.EarlierRun
-	2,  // 22: greenlight.v1.RunSpec.kind:type_name -> greenlight.v1.RunKind
-	13, // 23: greenlight.v1.RunSpec.environment:type_name -> greenlight.v1.Environment
-	15, // 24: greenlight.v1.RunSpec.limits:type_name -> greenlight.v1.Limits
-	3,  // 25: greenlight.v1.RunSpec.auto_approve:type_name -> greenlight.v1.AutoApprove
-	36, // 26: greenlight.v1.RunSpec.prices:type_name -> greenlight.v1.RunSpec.PricesEntry
-	12, // 27: greenlight.v1.RunSpec.publish:type_name -> greenlight.v1.Publish
-	11, // 28: greenlight.v1.RunSpec.risk_rules:type_name -> greenlight.v1.RiskRule
-	37, // 29: greenlight.v1.RunSpec.labels:type_name -> greenlight.v1.RunSpec.LabelsEntry
-	44, // 30: greenlight.v1.RunSpec.detection:type_name -> greenlight.v1.Detection
-	10, // 31: greenlight.v1.RunSpec.verification:type_name -> greenlight.v1.Verification
-	4,  // 32: greenlight.v1.Environment.sandbox:type_name -> greenlight.v1.Sandbox
-	38, // 33: greenlight.v1.Environment.env:type_name -> greenlight.v1.Environment.EnvEntry
-	14, // 34: greenlight.v1.Environment.services:type_name -> greenlight.v1.Service
-	39, // 35: greenlight.v1.Service.env:type_name -> greenlight.v1.Service.EnvEntry
-	45, // 36: greenlight.v1.Limits.max_time:type_name -> google.protobuf.Duration
-	45, // 37: greenlight.v1.Limits.command_timeout:type_name -> google.protobuf.Duration
-	45, // 38: greenlight.v1.Limits.check_timeout:type_name -> google.protobuf.Duration
-	45, // 39: greenlight.v1.Limits.approval_timeout:type_name -> google.protobuf.Duration
-	45, // 40: greenlight.v1.Usage.duration:type_name -> google.protobuf.Duration
-	46, // 41: greenlight.v1.Source.archive:type_name -> greenlight.v1.Blob
-	20, // 42: greenlight.v1.Plan.steps:type_name -> greenlight.v1.Step
-	47, // 43: greenlight.v1.Revision.outcome:type_name -> greenlight.v1.Outcome
-	5,  // 44: greenlight.v1.Revision.maker:type_name -> greenlight.v1.Maker
-	42, // 45: greenlight.v1.Revision.time:type_name -> google.protobuf.Timestamp
-	29, // 46: greenlight.v1.Attempt.diff:type_name -> greenlight.v1.Diff
-	41, // 47: greenlight.v1.Attempt.verdict:type_name -> greenlight.v1.Verdict
-	17, // 48: greenlight.v1.Attempt.usage:type_name -> greenlight.v1.Usage
-	28, // 49: greenlight.v1.Fork.decisions:type_name -> greenlight.v1.Decision
-	6,  // 50: greenlight.v1.Approval.gate:type_name -> greenlight.v1.Gate
-	27, // 51: greenlight.v1.Approval.request:type_name -> greenlight.v1.PathRequest
-	42, // 52: greenlight.v1.Approval.expire_time:type_name -> google.protobuf.Timestamp
-	6,  // 53: greenlight.v1.Decision.gate:type_name -> greenlight.v1.Gate
-	7,  // 54: greenlight.v1.Decision.answer:type_name -> greenlight.v1.Answer
-	42, // 55: greenlight.v1.Decision.time:type_name -> google.protobuf.Timestamp
-	33, // 56: greenlight.v1.Diff.files:type_name -> greenlight.v1.FileStat
-	46, // 57: greenlight.v1.Diff.patch:type_name -> greenlight.v1.Blob
-	32, // 58: greenlight.v1.Diff.dropped:type_name -> greenlight.v1.DroppedFile
-	30, // 59: greenlight.v1.Diff.since_last:type_name -> greenlight.v1.Interdiff
-	31, // 60: greenlight.v1.Interdiff.from:type_name -> greenlight.v1.ShownDiff
-	33, // 61: greenlight.v1.Interdiff.files:type_name -> greenlight.v1.FileStat
-	46, // 62: greenlight.v1.Interdiff.patch:type_name -> greenlight.v1.Blob
-	46, // 63: greenlight.v1.ShownDiff.patch:type_name -> greenlight.v1.Blob
-	46, // 64: greenlight.v1.Delivery.bundle:type_name -> greenlight.v1.Blob
-	17, // 65: greenlight.v1.Run.UsageByRoleEntry.value:type_name -> greenlight.v1.Usage
-	16, // 66: greenlight.v1.RunSpec.PricesEntry.value:type_name -> greenlight.v1.Price
-	67, // [67:67] is the sub-list for method output_type
-	67, // [67:67] is the sub-list for method input_type
-	67, // [67:67] is the sub-list for extension type_name
-	67, // [67:67] is the sub-list for extension extendee
-	0,  // [0:67] is the sub-list for field type_name
+	44, // 12: greenlight.v1.Run.create_time:type_name -> google.protobuf.Timestamp
+	44, // 13: greenlight.v1.Run.update_time:type_name -> google.protobuf.Timestamp
+	37, // 14: greenlight.v1.Run.usage_by_role:type_name -> greenlight.v1.Run.UsageByRoleEntry
+	44, // 15: greenlight.v1.Run.remove_time:type_name -> google.protobuf.Timestamp
+	24, // 16: greenlight.v1.Run.attempts:type_name -> greenlight.v1.Attempt
+	25, // 17: greenlight.v1.Run.fork:type_name -> greenlight.v1.Fork
+	23, // 18: greenlight.v1.Run.revisions:type_name -> greenlight.v1.Revision
+	45, // 19: greenlight.v1.Run.messages:type_name -> greenlight.v1.UserMessage
+	26, // 20: greenlight.v1.Run.follow_up:type_name -> greenlight.v1.FollowUp
+	27, // 21: greenlight.v1.Run.earlier:type_name -> greenlight.v1.EarlierRun
+	21, // 22: greenlight.v1.Run.patch_authors:type_name -> greenlight.v1.PatchAuthor
+	2,  // 23: greenlight.v1.RunSpec.kind:type_name -> greenlight.v1.RunKind
+	13, // 24: greenlight.v1.RunSpec.environment:type_name -> greenlight.v1.Environment
+	15, // 25: greenlight.v1.RunSpec.limits:type_name -> greenlight.v1.Limits
+	3,  // 26: greenlight.v1.RunSpec.auto_approve:type_name -> greenlight.v1.AutoApprove
+	38, // 27: greenlight.v1.RunSpec.prices:type_name -> greenlight.v1.RunSpec.PricesEntry
+	12, // 28: greenlight.v1.RunSpec.publish:type_name -> greenlight.v1.Publish
+	11, // 29: greenlight.v1.RunSpec.risk_rules:type_name -> greenlight.v1.RiskRule
+	39, // 30: greenlight.v1.RunSpec.labels:type_name -> greenlight.v1.RunSpec.LabelsEntry
+	46, // 31: greenlight.v1.RunSpec.detection:type_name -> greenlight.v1.Detection
+	10, // 32: greenlight.v1.RunSpec.verification:type_name -> greenlight.v1.Verification
+	4,  // 33: greenlight.v1.Environment.sandbox:type_name -> greenlight.v1.Sandbox
+	40, // 34: greenlight.v1.Environment.env:type_name -> greenlight.v1.Environment.EnvEntry
+	14, // 35: greenlight.v1.Environment.services:type_name -> greenlight.v1.Service
+	41, // 36: greenlight.v1.Service.env:type_name -> greenlight.v1.Service.EnvEntry
+	47, // 37: greenlight.v1.Limits.max_time:type_name -> google.protobuf.Duration
+	47, // 38: greenlight.v1.Limits.command_timeout:type_name -> google.protobuf.Duration
+	47, // 39: greenlight.v1.Limits.check_timeout:type_name -> google.protobuf.Duration
+	47, // 40: greenlight.v1.Limits.approval_timeout:type_name -> google.protobuf.Duration
+	47, // 41: greenlight.v1.Usage.duration:type_name -> google.protobuf.Duration
+	48, // 42: greenlight.v1.Source.archive:type_name -> greenlight.v1.Blob
+	22, // 43: greenlight.v1.Plan.steps:type_name -> greenlight.v1.Step
+	20, // 44: greenlight.v1.Plan.feedback:type_name -> greenlight.v1.Feedback
+	49, // 45: greenlight.v1.Revision.outcome:type_name -> greenlight.v1.Outcome
+	5,  // 46: greenlight.v1.Revision.maker:type_name -> greenlight.v1.Maker
+	44, // 47: greenlight.v1.Revision.time:type_name -> google.protobuf.Timestamp
+	31, // 48: greenlight.v1.Attempt.diff:type_name -> greenlight.v1.Diff
+	43, // 49: greenlight.v1.Attempt.verdict:type_name -> greenlight.v1.Verdict
+	17, // 50: greenlight.v1.Attempt.usage:type_name -> greenlight.v1.Usage
+	30, // 51: greenlight.v1.Fork.decisions:type_name -> greenlight.v1.Decision
+	6,  // 52: greenlight.v1.Approval.gate:type_name -> greenlight.v1.Gate
+	29, // 53: greenlight.v1.Approval.request:type_name -> greenlight.v1.PathRequest
+	44, // 54: greenlight.v1.Approval.expire_time:type_name -> google.protobuf.Timestamp
+	6,  // 55: greenlight.v1.Decision.gate:type_name -> greenlight.v1.Gate
+	7,  // 56: greenlight.v1.Decision.answer:type_name -> greenlight.v1.Answer
+	44, // 57: greenlight.v1.Decision.time:type_name -> google.protobuf.Timestamp
+	35, // 58: greenlight.v1.Diff.files:type_name -> greenlight.v1.FileStat
+	48, // 59: greenlight.v1.Diff.patch:type_name -> greenlight.v1.Blob
+	34, // 60: greenlight.v1.Diff.dropped:type_name -> greenlight.v1.DroppedFile
+	32, // 61: greenlight.v1.Diff.since_last:type_name -> greenlight.v1.Interdiff
+	33, // 62: greenlight.v1.Interdiff.from:type_name -> greenlight.v1.ShownDiff
+	35, // 63: greenlight.v1.Interdiff.files:type_name -> greenlight.v1.FileStat
+	48, // 64: greenlight.v1.Interdiff.patch:type_name -> greenlight.v1.Blob
+	48, // 65: greenlight.v1.ShownDiff.patch:type_name -> greenlight.v1.Blob
+	48, // 66: greenlight.v1.Delivery.bundle:type_name -> greenlight.v1.Blob
+	17, // 67: greenlight.v1.Run.UsageByRoleEntry.value:type_name -> greenlight.v1.Usage
+	16, // 68: greenlight.v1.RunSpec.PricesEntry.value:type_name -> greenlight.v1.Price
+	69, // [69:69] is the sub-list for method output_type
+	69, // [69:69] is the sub-list for method input_type
+	69, // [69:69] is the sub-list for extension type_name
+	69, // [69:69] is the sub-list for extension extendee
+	0,  // [0:69] is the sub-list for field type_name
 }
 
 func init() { file_greenlight_v1_run_proto_init() }
@@ -3895,7 +4107,7 @@ func file_greenlight_v1_run_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_greenlight_v1_run_proto_rawDesc), len(file_greenlight_v1_run_proto_rawDesc)),
 			NumEnums:      8,
-			NumMessages:   32,
+			NumMessages:   34,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -1802,7 +1802,9 @@ type ReviseRequest struct {
 	// `Run.approval.id`.
 	ApprovalId string `protobuf:"bytes,2,opt,name=approval_id,json=approvalId,proto3" json:"approval_id,omitempty"`
 	// What should be different.
-	Message       string `protobuf:"bytes,3,opt,name=message,proto3" json:"message,omitempty"`
+	Message string `protobuf:"bytes,3,opt,name=message,proto3" json:"message,omitempty"`
+	// At GATE_DIFF, send the message to the executor, in its conversation. There is no new plan and no plan gate.
+	KeepPlan      bool `protobuf:"varint,55,opt,name=keep_plan,json=keepPlan,proto3" json:"keep_plan,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1858,6 +1860,13 @@ func (x *ReviseRequest) GetMessage() string {
 	return ""
 }
 
+func (x *ReviseRequest) GetKeepPlan() bool {
+	if x != nil {
+		return x.KeepPlan
+	}
+	return false
+}
+
 // ReviseResponse holds the run after the decision.
 type ReviseResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1903,6 +1912,446 @@ func (x *ReviseResponse) GetRun() *Run {
 	return nil
 }
 
+// PatchRunRequest holds a person's own change.
+type PatchRunRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	RunId string                 `protobuf:"bytes,1,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
+	// What the person read. The same request again changes nothing.
+	//
+	// Types that are valid to be assigned to Seen:
+	//
+	//	*PatchRunRequest_ApprovalId
+	//	*PatchRunRequest_UpdateTime
+	Seen isPatchRunRequest_Seen `protobuf_oneof:"seen"`
+	// As `git diff`, `git format-patch` or `diff -u` prints it, with any line endings,
+	// in UTF-8 or in UTF-16 with a byte order mark. At most 3 MiB.
+	Patch []byte `protobuf:"bytes,4,opt,name=patch,proto3" json:"patch,omitempty"`
+	// The patch is against the base, and takes the place of all the work. Otherwise it is against the work.
+	Replace bool `protobuf:"varint,5,opt,name=replace,proto3" json:"replace,omitempty"`
+	// Why, for the record.
+	Message       string `protobuf:"bytes,6,opt,name=message,proto3" json:"message,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PatchRunRequest) Reset() {
+	*x = PatchRunRequest{}
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PatchRunRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PatchRunRequest) ProtoMessage() {}
+
+func (x *PatchRunRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PatchRunRequest.ProtoReflect.Descriptor instead.
+func (*PatchRunRequest) Descriptor() ([]byte, []int) {
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{25}
+}
+
+func (x *PatchRunRequest) GetRunId() string {
+	if x != nil {
+		return x.RunId
+	}
+	return ""
+}
+
+func (x *PatchRunRequest) GetSeen() isPatchRunRequest_Seen {
+	if x != nil {
+		return x.Seen
+	}
+	return nil
+}
+
+func (x *PatchRunRequest) GetApprovalId() string {
+	if x != nil {
+		if x, ok := x.Seen.(*PatchRunRequest_ApprovalId); ok {
+			return x.ApprovalId
+		}
+	}
+	return ""
+}
+
+func (x *PatchRunRequest) GetUpdateTime() *timestamppb.Timestamp {
+	if x != nil {
+		if x, ok := x.Seen.(*PatchRunRequest_UpdateTime); ok {
+			return x.UpdateTime
+		}
+	}
+	return nil
+}
+
+func (x *PatchRunRequest) GetPatch() []byte {
+	if x != nil {
+		return x.Patch
+	}
+	return nil
+}
+
+func (x *PatchRunRequest) GetReplace() bool {
+	if x != nil {
+		return x.Replace
+	}
+	return false
+}
+
+func (x *PatchRunRequest) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
+type isPatchRunRequest_Seen interface {
+	isPatchRunRequest_Seen()
+}
+
+type PatchRunRequest_ApprovalId struct {
+	// `Run.approval.id`.
+	ApprovalId string `protobuf:"bytes,2,opt,name=approval_id,json=approvalId,proto3,oneof"`
+}
+
+type PatchRunRequest_UpdateTime struct {
+	// `Run.update_time`, of a run that needs attention.
+	UpdateTime *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=update_time,json=updateTime,proto3,oneof"`
+}
+
+func (*PatchRunRequest_ApprovalId) isPatchRunRequest_Seen() {}
+
+func (*PatchRunRequest_UpdateTime) isPatchRunRequest_Seen() {}
+
+// PatchRunResponse holds the run after the decision.
+type PatchRunResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Run           *Run                   `protobuf:"bytes,1,opt,name=run,proto3" json:"run,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PatchRunResponse) Reset() {
+	*x = PatchRunResponse{}
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[26]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PatchRunResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PatchRunResponse) ProtoMessage() {}
+
+func (x *PatchRunResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[26]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PatchRunResponse.ProtoReflect.Descriptor instead.
+func (*PatchRunResponse) Descriptor() ([]byte, []int) {
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{26}
+}
+
+func (x *PatchRunResponse) GetRun() *Run {
+	if x != nil {
+		return x.Run
+	}
+	return nil
+}
+
+// RestoreRevisionRequest names the revision to go back to.
+type RestoreRevisionRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	RunId string                 `protobuf:"bytes,1,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
+	// As in PatchRunRequest, but any gate will do.
+	//
+	// Types that are valid to be assigned to Seen:
+	//
+	//	*RestoreRevisionRequest_ApprovalId
+	//	*RestoreRevisionRequest_UpdateTime
+	Seen isRestoreRevisionRequest_Seen `protobuf_oneof:"seen"`
+	// A `Revision.number`. One that failed its checks is FAILED_PRECONDITION.
+	Revision uint32 `protobuf:"varint,4,opt,name=revision,proto3" json:"revision,omitempty"`
+	// Why, for the record.
+	Message       string `protobuf:"bytes,5,opt,name=message,proto3" json:"message,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RestoreRevisionRequest) Reset() {
+	*x = RestoreRevisionRequest{}
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[27]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RestoreRevisionRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RestoreRevisionRequest) ProtoMessage() {}
+
+func (x *RestoreRevisionRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[27]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RestoreRevisionRequest.ProtoReflect.Descriptor instead.
+func (*RestoreRevisionRequest) Descriptor() ([]byte, []int) {
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{27}
+}
+
+func (x *RestoreRevisionRequest) GetRunId() string {
+	if x != nil {
+		return x.RunId
+	}
+	return ""
+}
+
+func (x *RestoreRevisionRequest) GetSeen() isRestoreRevisionRequest_Seen {
+	if x != nil {
+		return x.Seen
+	}
+	return nil
+}
+
+func (x *RestoreRevisionRequest) GetApprovalId() string {
+	if x != nil {
+		if x, ok := x.Seen.(*RestoreRevisionRequest_ApprovalId); ok {
+			return x.ApprovalId
+		}
+	}
+	return ""
+}
+
+func (x *RestoreRevisionRequest) GetUpdateTime() *timestamppb.Timestamp {
+	if x != nil {
+		if x, ok := x.Seen.(*RestoreRevisionRequest_UpdateTime); ok {
+			return x.UpdateTime
+		}
+	}
+	return nil
+}
+
+func (x *RestoreRevisionRequest) GetRevision() uint32 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *RestoreRevisionRequest) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
+type isRestoreRevisionRequest_Seen interface {
+	isRestoreRevisionRequest_Seen()
+}
+
+type RestoreRevisionRequest_ApprovalId struct {
+	ApprovalId string `protobuf:"bytes,2,opt,name=approval_id,json=approvalId,proto3,oneof"`
+}
+
+type RestoreRevisionRequest_UpdateTime struct {
+	UpdateTime *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=update_time,json=updateTime,proto3,oneof"`
+}
+
+func (*RestoreRevisionRequest_ApprovalId) isRestoreRevisionRequest_Seen() {}
+
+func (*RestoreRevisionRequest_UpdateTime) isRestoreRevisionRequest_Seen() {}
+
+// RestoreRevisionResponse holds the run after the decision.
+type RestoreRevisionResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Run           *Run                   `protobuf:"bytes,1,opt,name=run,proto3" json:"run,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RestoreRevisionResponse) Reset() {
+	*x = RestoreRevisionResponse{}
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[28]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RestoreRevisionResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RestoreRevisionResponse) ProtoMessage() {}
+
+func (x *RestoreRevisionResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[28]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RestoreRevisionResponse.ProtoReflect.Descriptor instead.
+func (*RestoreRevisionResponse) Descriptor() ([]byte, []int) {
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{28}
+}
+
+func (x *RestoreRevisionResponse) GetRun() *Run {
+	if x != nil {
+		return x.Run
+	}
+	return nil
+}
+
+// GetFileRequest names a file of a run's work.
+type GetFileRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	RunId string                 `protobuf:"bytes,1,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
+	// From the repository's root.
+	Path string `protobuf:"bytes,2,opt,name=path,proto3" json:"path,omitempty"`
+	// `Diff.tree` as it was read. If it is given and the work has changed, the call is FAILED_PRECONDITION.
+	Tree          string `protobuf:"bytes,3,opt,name=tree,proto3" json:"tree,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetFileRequest) Reset() {
+	*x = GetFileRequest{}
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[29]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetFileRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetFileRequest) ProtoMessage() {}
+
+func (x *GetFileRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[29]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetFileRequest.ProtoReflect.Descriptor instead.
+func (*GetFileRequest) Descriptor() ([]byte, []int) {
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{29}
+}
+
+func (x *GetFileRequest) GetRunId() string {
+	if x != nil {
+		return x.RunId
+	}
+	return ""
+}
+
+func (x *GetFileRequest) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *GetFileRequest) GetTree() string {
+	if x != nil {
+		return x.Tree
+	}
+	return ""
+}
+
+// GetFileResponse holds it. A link, or a file over 3 MiB, is INVALID_ARGUMENT.
+type GetFileResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Exists        bool                   `protobuf:"varint,1,opt,name=exists,proto3" json:"exists,omitempty"`
+	Content       []byte                 `protobuf:"bytes,2,opt,name=content,proto3" json:"content,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetFileResponse) Reset() {
+	*x = GetFileResponse{}
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[30]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetFileResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetFileResponse) ProtoMessage() {}
+
+func (x *GetFileResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[30]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetFileResponse.ProtoReflect.Descriptor instead.
+func (*GetFileResponse) Descriptor() ([]byte, []int) {
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{30}
+}
+
+func (x *GetFileResponse) GetExists() bool {
+	if x != nil {
+		return x.Exists
+	}
+	return false
+}
+
+func (x *GetFileResponse) GetContent() []byte {
+	if x != nil {
+		return x.Content
+	}
+	return nil
+}
+
 // RejectRequest says no to an approval.
 type RejectRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1917,7 +2366,7 @@ type RejectRequest struct {
 
 func (x *RejectRequest) Reset() {
 	*x = RejectRequest{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[25]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1929,7 +2378,7 @@ func (x *RejectRequest) String() string {
 func (*RejectRequest) ProtoMessage() {}
 
 func (x *RejectRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[25]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1942,7 +2391,7 @@ func (x *RejectRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RejectRequest.ProtoReflect.Descriptor instead.
 func (*RejectRequest) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{25}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *RejectRequest) GetRunId() string {
@@ -1976,7 +2425,7 @@ type RejectResponse struct {
 
 func (x *RejectResponse) Reset() {
 	*x = RejectResponse{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[26]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1988,7 +2437,7 @@ func (x *RejectResponse) String() string {
 func (*RejectResponse) ProtoMessage() {}
 
 func (x *RejectResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[26]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2001,7 +2450,7 @@ func (x *RejectResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RejectResponse.ProtoReflect.Descriptor instead.
 func (*RejectResponse) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{26}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *RejectResponse) GetRun() *Run {
@@ -2023,7 +2472,7 @@ type CancelRunRequest struct {
 
 func (x *CancelRunRequest) Reset() {
 	*x = CancelRunRequest{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[27]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2035,7 +2484,7 @@ func (x *CancelRunRequest) String() string {
 func (*CancelRunRequest) ProtoMessage() {}
 
 func (x *CancelRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[27]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2048,7 +2497,7 @@ func (x *CancelRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelRunRequest.ProtoReflect.Descriptor instead.
 func (*CancelRunRequest) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{27}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *CancelRunRequest) GetRunId() string {
@@ -2075,7 +2524,7 @@ type CancelRunResponse struct {
 
 func (x *CancelRunResponse) Reset() {
 	*x = CancelRunResponse{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[28]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2087,7 +2536,7 @@ func (x *CancelRunResponse) String() string {
 func (*CancelRunResponse) ProtoMessage() {}
 
 func (x *CancelRunResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[28]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2100,7 +2549,7 @@ func (x *CancelRunResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelRunResponse.ProtoReflect.Descriptor instead.
 func (*CancelRunResponse) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{28}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *CancelRunResponse) GetRun() *Run {
@@ -2127,7 +2576,7 @@ type ContinueRunRequest struct {
 
 func (x *ContinueRunRequest) Reset() {
 	*x = ContinueRunRequest{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[29]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2139,7 +2588,7 @@ func (x *ContinueRunRequest) String() string {
 func (*ContinueRunRequest) ProtoMessage() {}
 
 func (x *ContinueRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[29]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2152,7 +2601,7 @@ func (x *ContinueRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ContinueRunRequest.ProtoReflect.Descriptor instead.
 func (*ContinueRunRequest) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{29}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *ContinueRunRequest) GetRunId() string {
@@ -2193,7 +2642,7 @@ type ContinueRunResponse struct {
 
 func (x *ContinueRunResponse) Reset() {
 	*x = ContinueRunResponse{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[30]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2205,7 +2654,7 @@ func (x *ContinueRunResponse) String() string {
 func (*ContinueRunResponse) ProtoMessage() {}
 
 func (x *ContinueRunResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[30]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2218,7 +2667,7 @@ func (x *ContinueRunResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ContinueRunResponse.ProtoReflect.Descriptor instead.
 func (*ContinueRunResponse) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{30}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *ContinueRunResponse) GetRun() *Run {
@@ -2242,7 +2691,7 @@ type TellRunRequest struct {
 
 func (x *TellRunRequest) Reset() {
 	*x = TellRunRequest{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[31]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2254,7 +2703,7 @@ func (x *TellRunRequest) String() string {
 func (*TellRunRequest) ProtoMessage() {}
 
 func (x *TellRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[31]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2267,7 +2716,7 @@ func (x *TellRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TellRunRequest.ProtoReflect.Descriptor instead.
 func (*TellRunRequest) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{31}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *TellRunRequest) GetRunId() string {
@@ -2301,7 +2750,7 @@ type TellRunResponse struct {
 
 func (x *TellRunResponse) Reset() {
 	*x = TellRunResponse{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[32]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2313,7 +2762,7 @@ func (x *TellRunResponse) String() string {
 func (*TellRunResponse) ProtoMessage() {}
 
 func (x *TellRunResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[32]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2326,7 +2775,7 @@ func (x *TellRunResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TellRunResponse.ProtoReflect.Descriptor instead.
 func (*TellRunResponse) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{32}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *TellRunResponse) GetRun() *Run {
@@ -2364,7 +2813,7 @@ type ForkRunRequest struct {
 
 func (x *ForkRunRequest) Reset() {
 	*x = ForkRunRequest{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[33]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2376,7 +2825,7 @@ func (x *ForkRunRequest) String() string {
 func (*ForkRunRequest) ProtoMessage() {}
 
 func (x *ForkRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[33]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2389,7 +2838,7 @@ func (x *ForkRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForkRunRequest.ProtoReflect.Descriptor instead.
 func (*ForkRunRequest) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{33}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *ForkRunRequest) GetRunId() string {
@@ -2472,7 +2921,7 @@ type ForkRunResponse struct {
 
 func (x *ForkRunResponse) Reset() {
 	*x = ForkRunResponse{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[34]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2484,7 +2933,7 @@ func (x *ForkRunResponse) String() string {
 func (*ForkRunResponse) ProtoMessage() {}
 
 func (x *ForkRunResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[34]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2497,7 +2946,7 @@ func (x *ForkRunResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForkRunResponse.ProtoReflect.Descriptor instead.
 func (*ForkRunResponse) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{34}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *ForkRunResponse) GetRun() *Run {
@@ -2533,7 +2982,7 @@ type FollowUpRunRequest struct {
 
 func (x *FollowUpRunRequest) Reset() {
 	*x = FollowUpRunRequest{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[35]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2545,7 +2994,7 @@ func (x *FollowUpRunRequest) String() string {
 func (*FollowUpRunRequest) ProtoMessage() {}
 
 func (x *FollowUpRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[35]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2558,7 +3007,7 @@ func (x *FollowUpRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FollowUpRunRequest.ProtoReflect.Descriptor instead.
 func (*FollowUpRunRequest) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{35}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *FollowUpRunRequest) GetRunId() string {
@@ -2641,7 +3090,7 @@ type FollowUpRunResponse struct {
 
 func (x *FollowUpRunResponse) Reset() {
 	*x = FollowUpRunResponse{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[36]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2653,7 +3102,7 @@ func (x *FollowUpRunResponse) String() string {
 func (*FollowUpRunResponse) ProtoMessage() {}
 
 func (x *FollowUpRunResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[36]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2666,7 +3115,7 @@ func (x *FollowUpRunResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FollowUpRunResponse.ProtoReflect.Descriptor instead.
 func (*FollowUpRunResponse) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{36}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *FollowUpRunResponse) GetRun() *Run {
@@ -2683,14 +3132,16 @@ type DownloadArtifactRequest struct {
 	Artifact Artifact               `protobuf:"varint,2,opt,name=artifact,proto3,enum=greenlight.v1.Artifact" json:"artifact,omitempty"`
 	// The `sha256` of the blob as it was read in the run. If it is given and the
 	// run has moved on, the call is FAILED_PRECONDITION.
-	Sha256        string `protobuf:"bytes,3,opt,name=sha256,proto3" json:"sha256,omitempty"`
+	Sha256 string `protobuf:"bytes,3,opt,name=sha256,proto3" json:"sha256,omitempty"`
+	// With ARTIFACT_PATCH, a `Revision.number`. Zero is the work as it stands.
+	Revision      uint32 `protobuf:"varint,55,opt,name=revision,proto3" json:"revision,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *DownloadArtifactRequest) Reset() {
 	*x = DownloadArtifactRequest{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[37]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2702,7 +3153,7 @@ func (x *DownloadArtifactRequest) String() string {
 func (*DownloadArtifactRequest) ProtoMessage() {}
 
 func (x *DownloadArtifactRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[37]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2715,7 +3166,7 @@ func (x *DownloadArtifactRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DownloadArtifactRequest.ProtoReflect.Descriptor instead.
 func (*DownloadArtifactRequest) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{37}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *DownloadArtifactRequest) GetRunId() string {
@@ -2739,6 +3190,13 @@ func (x *DownloadArtifactRequest) GetSha256() string {
 	return ""
 }
 
+func (x *DownloadArtifactRequest) GetRevision() uint32 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
 // DownloadArtifactResponse is the next part of the file.
 type DownloadArtifactResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -2749,7 +3207,7 @@ type DownloadArtifactResponse struct {
 
 func (x *DownloadArtifactResponse) Reset() {
 	*x = DownloadArtifactResponse{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[38]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2761,7 +3219,7 @@ func (x *DownloadArtifactResponse) String() string {
 func (*DownloadArtifactResponse) ProtoMessage() {}
 
 func (x *DownloadArtifactResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[38]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2774,7 +3232,7 @@ func (x *DownloadArtifactResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DownloadArtifactResponse.ProtoReflect.Descriptor instead.
 func (*DownloadArtifactResponse) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{38}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *DownloadArtifactResponse) GetData() []byte {
@@ -2793,7 +3251,7 @@ type GetEvidenceKeyRequest struct {
 
 func (x *GetEvidenceKeyRequest) Reset() {
 	*x = GetEvidenceKeyRequest{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[39]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2805,7 +3263,7 @@ func (x *GetEvidenceKeyRequest) String() string {
 func (*GetEvidenceKeyRequest) ProtoMessage() {}
 
 func (x *GetEvidenceKeyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[39]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2818,7 +3276,7 @@ func (x *GetEvidenceKeyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetEvidenceKeyRequest.ProtoReflect.Descriptor instead.
 func (*GetEvidenceKeyRequest) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{39}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{45}
 }
 
 // GetEvidenceKeyResponse holds it.
@@ -2834,7 +3292,7 @@ type GetEvidenceKeyResponse struct {
 
 func (x *GetEvidenceKeyResponse) Reset() {
 	*x = GetEvidenceKeyResponse{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[40]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2846,7 +3304,7 @@ func (x *GetEvidenceKeyResponse) String() string {
 func (*GetEvidenceKeyResponse) ProtoMessage() {}
 
 func (x *GetEvidenceKeyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[40]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2859,7 +3317,7 @@ func (x *GetEvidenceKeyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetEvidenceKeyResponse.ProtoReflect.Descriptor instead.
 func (*GetEvidenceKeyResponse) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{40}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *GetEvidenceKeyResponse) GetPublicKey() string {
@@ -2992,15 +3450,47 @@ const file_greenlight_v1_run_service_proto_rawDesc = "" +
 	"editedPlan\x12#\n" +
 	"\amessage\x18< \x01(\tB\t\xbaH\x06r\x04(\x80\x80\x01R\amessage\"7\n" +
 	"\x0fApproveResponse\x12$\n" +
-	"\x03run\x18\x01 \x01(\v2\x12.greenlight.v1.RunR\x03run\"\xd7\x01\n" +
+	"\x03run\x18\x01 \x01(\v2\x12.greenlight.v1.RunR\x03run\"\xf4\x01\n" +
 	"\rReviseRequest\x12,\n" +
 	"\x06run_id\x18\x01 \x01(\tB\x15\xbaH\x12r\x102\x0e^[a-z0-9]{12}$R\x05runId\x12'\n" +
 	"\vapproval_id\x18\x02 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\n" +
 	"approvalId\x12o\n" +
 	"\amessage\x18\x03 \x01(\tBU\xbaHR\xba\x01I\n" +
-	"\x11message.not_blank\x12!must say what should be different\x1a\x11this.trim() != ''r\x04(\x80\x80\x01R\amessage\"6\n" +
+	"\x11message.not_blank\x12!must say what should be different\x1a\x11this.trim() != ''r\x04(\x80\x80\x01R\amessage\x12\x1b\n" +
+	"\tkeep_plan\x187 \x01(\bR\bkeepPlan\"6\n" +
 	"\x0eReviseResponse\x12$\n" +
-	"\x03run\x18\x01 \x01(\v2\x12.greenlight.v1.RunR\x03run\"\x8b\x01\n" +
+	"\x03run\x18\x01 \x01(\v2\x12.greenlight.v1.RunR\x03run\"\x9a\x02\n" +
+	"\x0fPatchRunRequest\x12,\n" +
+	"\x06run_id\x18\x01 \x01(\tB\x15\xbaH\x12r\x102\x0e^[a-z0-9]{12}$R\x05runId\x12*\n" +
+	"\vapproval_id\x18\x02 \x01(\tB\a\xbaH\x04r\x02\x10\x01H\x00R\n" +
+	"approvalId\x12=\n" +
+	"\vupdate_time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampH\x00R\n" +
+	"updateTime\x12 \n" +
+	"\x05patch\x18\x04 \x01(\fB\n" +
+	"\xbaH\az\x05\x18\x80\x80\xc0\x01R\x05patch\x12\x18\n" +
+	"\areplace\x18\x05 \x01(\bR\areplace\x12#\n" +
+	"\amessage\x18\x06 \x01(\tB\t\xbaH\x06r\x04(\x80\x80\x01R\amessageB\r\n" +
+	"\x04seen\x12\x05\xbaH\x02\b\x01\"8\n" +
+	"\x10PatchRunResponse\x12$\n" +
+	"\x03run\x18\x01 \x01(\v2\x12.greenlight.v1.RunR\x03run\"\x8a\x02\n" +
+	"\x16RestoreRevisionRequest\x12,\n" +
+	"\x06run_id\x18\x01 \x01(\tB\x15\xbaH\x12r\x102\x0e^[a-z0-9]{12}$R\x05runId\x12*\n" +
+	"\vapproval_id\x18\x02 \x01(\tB\a\xbaH\x04r\x02\x10\x01H\x00R\n" +
+	"approvalId\x12=\n" +
+	"\vupdate_time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampH\x00R\n" +
+	"updateTime\x12#\n" +
+	"\brevision\x18\x04 \x01(\rB\a\xbaH\x04*\x02(\x01R\brevision\x12#\n" +
+	"\amessage\x18\x05 \x01(\tB\t\xbaH\x06r\x04(\x80\x80\x01R\amessageB\r\n" +
+	"\x04seen\x12\x05\xbaH\x02\b\x01\"?\n" +
+	"\x17RestoreRevisionResponse\x12$\n" +
+	"\x03run\x18\x01 \x01(\v2\x12.greenlight.v1.RunR\x03run\"p\n" +
+	"\x0eGetFileRequest\x12,\n" +
+	"\x06run_id\x18\x01 \x01(\tB\x15\xbaH\x12r\x102\x0e^[a-z0-9]{12}$R\x05runId\x12\x1c\n" +
+	"\x04path\x18\x02 \x01(\tB\b\xbaH\x05r\x03(\x80 R\x04path\x12\x12\n" +
+	"\x04tree\x18\x03 \x01(\tR\x04tree\"C\n" +
+	"\x0fGetFileResponse\x12\x16\n" +
+	"\x06exists\x18\x01 \x01(\bR\x06exists\x12\x18\n" +
+	"\acontent\x18\x02 \x01(\fR\acontent\"\x8b\x01\n" +
 	"\rRejectRequest\x12,\n" +
 	"\x06run_id\x18\x01 \x01(\tB\x15\xbaH\x12r\x102\x0e^[a-z0-9]{12}$R\x05runId\x12'\n" +
 	"\vapproval_id\x18\x02 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\n" +
@@ -3054,12 +3544,13 @@ const file_greenlight_v1_run_service_proto_rawDesc = "" +
 	"\x0fidempotency_key\x18\x06 \x01(\tB\b\xbaH\x05r\x03(\x80\x02R\x0eidempotencyKeyB\b\n" +
 	"\x06source\";\n" +
 	"\x13FollowUpRunResponse\x12$\n" +
-	"\x03run\x18\x01 \x01(\v2\x12.greenlight.v1.RunR\x03run\"\xa0\x01\n" +
+	"\x03run\x18\x01 \x01(\v2\x12.greenlight.v1.RunR\x03run\"\xbc\x01\n" +
 	"\x17DownloadArtifactRequest\x12,\n" +
 	"\x06run_id\x18\x01 \x01(\tB\x15\xbaH\x12r\x102\x0e^[a-z0-9]{12}$R\x05runId\x12?\n" +
 	"\bartifact\x18\x02 \x01(\x0e2\x17.greenlight.v1.ArtifactB\n" +
 	"\xbaH\a\x82\x01\x04\x10\x01 \x00R\bartifact\x12\x16\n" +
-	"\x06sha256\x18\x03 \x01(\tR\x06sha256\".\n" +
+	"\x06sha256\x18\x03 \x01(\tR\x06sha256\x12\x1a\n" +
+	"\brevision\x187 \x01(\rR\brevision\".\n" +
 	"\x18DownloadArtifactResponse\x12\x12\n" +
 	"\x04data\x18\x01 \x01(\fR\x04data\"\x17\n" +
 	"\x15GetEvidenceKeyRequest\"g\n" +
@@ -3094,8 +3585,7 @@ const file_greenlight_v1_run_service_proto_rawDesc = "" +
 	"\x18ERROR_REASON_ACTIVE_RUNS\x10\x05\x12\x1c\n" +
 	"\x18ERROR_REASON_UPLOAD_SIZE\x10\x06\x12\x1d\n" +
 	"\x19ERROR_REASON_STORAGE_FULL\x10\a\x12\x1d\n" +
-	"\x19ERROR_REASON_STORED_BYTES\x10\b2\xe4\n" +
-	"\n" +
+	"\x19ERROR_REASON_STORED_BYTES\x10\b2\xdd\f\n" +
 	"\n" +
 	"RunService\x12Y\n" +
 	"\fUploadSource\x12\".greenlight.v1.UploadSourceRequest\x1a#.greenlight.v1.UploadSourceResponse(\x01\x12N\n" +
@@ -3107,7 +3597,10 @@ const file_greenlight_v1_run_service_proto_rawDesc = "" +
 	"WatchInbox\x12 .greenlight.v1.WatchInboxRequest\x1a!.greenlight.v1.WatchInboxResponse0\x01\x12E\n" +
 	"\x06WhoAmI\x12\x1c.greenlight.v1.WhoAmIRequest\x1a\x1d.greenlight.v1.WhoAmIResponse\x12H\n" +
 	"\aApprove\x12\x1d.greenlight.v1.ApproveRequest\x1a\x1e.greenlight.v1.ApproveResponse\x12E\n" +
-	"\x06Revise\x12\x1c.greenlight.v1.ReviseRequest\x1a\x1d.greenlight.v1.ReviseResponse\x12E\n" +
+	"\x06Revise\x12\x1c.greenlight.v1.ReviseRequest\x1a\x1d.greenlight.v1.ReviseResponse\x12K\n" +
+	"\bPatchRun\x12\x1e.greenlight.v1.PatchRunRequest\x1a\x1f.greenlight.v1.PatchRunResponse\x12`\n" +
+	"\x0fRestoreRevision\x12%.greenlight.v1.RestoreRevisionRequest\x1a&.greenlight.v1.RestoreRevisionResponse\x12H\n" +
+	"\aGetFile\x12\x1d.greenlight.v1.GetFileRequest\x1a\x1e.greenlight.v1.GetFileResponse\x12E\n" +
 	"\x06Reject\x12\x1c.greenlight.v1.RejectRequest\x1a\x1d.greenlight.v1.RejectResponse\x12N\n" +
 	"\tCancelRun\x12\x1f.greenlight.v1.CancelRunRequest\x1a .greenlight.v1.CancelRunResponse\x12T\n" +
 	"\vContinueRun\x12!.greenlight.v1.ContinueRunRequest\x1a\".greenlight.v1.ContinueRunResponse\x12H\n" +
@@ -3130,7 +3623,7 @@ func file_greenlight_v1_run_service_proto_rawDescGZIP() []byte {
 }
 
 var file_greenlight_v1_run_service_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_greenlight_v1_run_service_proto_msgTypes = make([]protoimpl.MessageInfo, 44)
+var file_greenlight_v1_run_service_proto_msgTypes = make([]protoimpl.MessageInfo, 50)
 var file_greenlight_v1_run_service_proto_goTypes = []any{
 	(OutputSource)(0),                // 0: greenlight.v1.OutputSource
 	(Credential)(0),                  // 1: greenlight.v1.Credential
@@ -3161,115 +3654,131 @@ var file_greenlight_v1_run_service_proto_goTypes = []any{
 	(*ApproveResponse)(nil),          // 26: greenlight.v1.ApproveResponse
 	(*ReviseRequest)(nil),            // 27: greenlight.v1.ReviseRequest
 	(*ReviseResponse)(nil),           // 28: greenlight.v1.ReviseResponse
-	(*RejectRequest)(nil),            // 29: greenlight.v1.RejectRequest
-	(*RejectResponse)(nil),           // 30: greenlight.v1.RejectResponse
-	(*CancelRunRequest)(nil),         // 31: greenlight.v1.CancelRunRequest
-	(*CancelRunResponse)(nil),        // 32: greenlight.v1.CancelRunResponse
-	(*ContinueRunRequest)(nil),       // 33: greenlight.v1.ContinueRunRequest
-	(*ContinueRunResponse)(nil),      // 34: greenlight.v1.ContinueRunResponse
-	(*TellRunRequest)(nil),           // 35: greenlight.v1.TellRunRequest
-	(*TellRunResponse)(nil),          // 36: greenlight.v1.TellRunResponse
-	(*ForkRunRequest)(nil),           // 37: greenlight.v1.ForkRunRequest
-	(*ForkRunResponse)(nil),          // 38: greenlight.v1.ForkRunResponse
-	(*FollowUpRunRequest)(nil),       // 39: greenlight.v1.FollowUpRunRequest
-	(*FollowUpRunResponse)(nil),      // 40: greenlight.v1.FollowUpRunResponse
-	(*DownloadArtifactRequest)(nil),  // 41: greenlight.v1.DownloadArtifactRequest
-	(*DownloadArtifactResponse)(nil), // 42: greenlight.v1.DownloadArtifactResponse
-	(*GetEvidenceKeyRequest)(nil),    // 43: greenlight.v1.GetEvidenceKeyRequest
-	(*GetEvidenceKeyResponse)(nil),   // 44: greenlight.v1.GetEvidenceKeyResponse
-	nil,                              // 45: greenlight.v1.ListRunsRequest.LabelsEntry
-	nil,                              // 46: greenlight.v1.WatchInboxRequest.LabelsEntry
-	nil,                              // 47: greenlight.v1.ForkRunRequest.LabelsEntry
-	(*RunSpec)(nil),                  // 48: greenlight.v1.RunSpec
-	(*Run)(nil),                      // 49: greenlight.v1.Run
-	(RunState)(0),                    // 50: greenlight.v1.RunState
-	(*timestamppb.Timestamp)(nil),    // 51: google.protobuf.Timestamp
-	(*Usage)(nil),                    // 52: greenlight.v1.Usage
-	(Role)(0),                        // 53: greenlight.v1.Role
-	(*Plan)(nil),                     // 54: greenlight.v1.Plan
-	(*Limits)(nil),                   // 55: greenlight.v1.Limits
-	(AutoApprove)(0),                 // 56: greenlight.v1.AutoApprove
+	(*PatchRunRequest)(nil),          // 29: greenlight.v1.PatchRunRequest
+	(*PatchRunResponse)(nil),         // 30: greenlight.v1.PatchRunResponse
+	(*RestoreRevisionRequest)(nil),   // 31: greenlight.v1.RestoreRevisionRequest
+	(*RestoreRevisionResponse)(nil),  // 32: greenlight.v1.RestoreRevisionResponse
+	(*GetFileRequest)(nil),           // 33: greenlight.v1.GetFileRequest
+	(*GetFileResponse)(nil),          // 34: greenlight.v1.GetFileResponse
+	(*RejectRequest)(nil),            // 35: greenlight.v1.RejectRequest
+	(*RejectResponse)(nil),           // 36: greenlight.v1.RejectResponse
+	(*CancelRunRequest)(nil),         // 37: greenlight.v1.CancelRunRequest
+	(*CancelRunResponse)(nil),        // 38: greenlight.v1.CancelRunResponse
+	(*ContinueRunRequest)(nil),       // 39: greenlight.v1.ContinueRunRequest
+	(*ContinueRunResponse)(nil),      // 40: greenlight.v1.ContinueRunResponse
+	(*TellRunRequest)(nil),           // 41: greenlight.v1.TellRunRequest
+	(*TellRunResponse)(nil),          // 42: greenlight.v1.TellRunResponse
+	(*ForkRunRequest)(nil),           // 43: greenlight.v1.ForkRunRequest
+	(*ForkRunResponse)(nil),          // 44: greenlight.v1.ForkRunResponse
+	(*FollowUpRunRequest)(nil),       // 45: greenlight.v1.FollowUpRunRequest
+	(*FollowUpRunResponse)(nil),      // 46: greenlight.v1.FollowUpRunResponse
+	(*DownloadArtifactRequest)(nil),  // 47: greenlight.v1.DownloadArtifactRequest
+	(*DownloadArtifactResponse)(nil), // 48: greenlight.v1.DownloadArtifactResponse
+	(*GetEvidenceKeyRequest)(nil),    // 49: greenlight.v1.GetEvidenceKeyRequest
+	(*GetEvidenceKeyResponse)(nil),   // 50: greenlight.v1.GetEvidenceKeyResponse
+	nil,                              // 51: greenlight.v1.ListRunsRequest.LabelsEntry
+	nil,                              // 52: greenlight.v1.WatchInboxRequest.LabelsEntry
+	nil,                              // 53: greenlight.v1.ForkRunRequest.LabelsEntry
+	(*RunSpec)(nil),                  // 54: greenlight.v1.RunSpec
+	(*Run)(nil),                      // 55: greenlight.v1.Run
+	(RunState)(0),                    // 56: greenlight.v1.RunState
+	(*timestamppb.Timestamp)(nil),    // 57: google.protobuf.Timestamp
+	(*Usage)(nil),                    // 58: greenlight.v1.Usage
+	(Role)(0),                        // 59: greenlight.v1.Role
+	(*Plan)(nil),                     // 60: greenlight.v1.Plan
+	(*Limits)(nil),                   // 61: greenlight.v1.Limits
+	(AutoApprove)(0),                 // 62: greenlight.v1.AutoApprove
 }
 var file_greenlight_v1_run_service_proto_depIdxs = []int32{
-	48, // 0: greenlight.v1.CreateRunRequest.spec:type_name -> greenlight.v1.RunSpec
+	54, // 0: greenlight.v1.CreateRunRequest.spec:type_name -> greenlight.v1.RunSpec
 	7,  // 1: greenlight.v1.CreateRunRequest.upload:type_name -> greenlight.v1.Upload
 	8,  // 2: greenlight.v1.CreateRunRequest.remote:type_name -> greenlight.v1.Remote
-	49, // 3: greenlight.v1.CreateRunResponse.run:type_name -> greenlight.v1.Run
-	49, // 4: greenlight.v1.GetRunResponse.run:type_name -> greenlight.v1.Run
-	50, // 5: greenlight.v1.ListRunsRequest.states:type_name -> greenlight.v1.RunState
-	45, // 6: greenlight.v1.ListRunsRequest.labels:type_name -> greenlight.v1.ListRunsRequest.LabelsEntry
-	49, // 7: greenlight.v1.ListRunsResponse.runs:type_name -> greenlight.v1.Run
-	51, // 8: greenlight.v1.WatchRunResponse.time:type_name -> google.protobuf.Timestamp
-	49, // 9: greenlight.v1.WatchRunResponse.run:type_name -> greenlight.v1.Run
+	55, // 3: greenlight.v1.CreateRunResponse.run:type_name -> greenlight.v1.Run
+	55, // 4: greenlight.v1.GetRunResponse.run:type_name -> greenlight.v1.Run
+	56, // 5: greenlight.v1.ListRunsRequest.states:type_name -> greenlight.v1.RunState
+	51, // 6: greenlight.v1.ListRunsRequest.labels:type_name -> greenlight.v1.ListRunsRequest.LabelsEntry
+	55, // 7: greenlight.v1.ListRunsResponse.runs:type_name -> greenlight.v1.Run
+	57, // 8: greenlight.v1.WatchRunResponse.time:type_name -> google.protobuf.Timestamp
+	55, // 9: greenlight.v1.WatchRunResponse.run:type_name -> greenlight.v1.Run
 	16, // 10: greenlight.v1.WatchRunResponse.note:type_name -> greenlight.v1.Note
 	18, // 11: greenlight.v1.WatchRunResponse.model_call:type_name -> greenlight.v1.ModelCall
 	19, // 12: greenlight.v1.WatchRunResponse.tool_use:type_name -> greenlight.v1.ToolUse
 	20, // 13: greenlight.v1.WatchRunResponse.step:type_name -> greenlight.v1.StepResult
 	17, // 14: greenlight.v1.WatchRunResponse.output:type_name -> greenlight.v1.Output
 	0,  // 15: greenlight.v1.Output.source:type_name -> greenlight.v1.OutputSource
-	52, // 16: greenlight.v1.ModelCall.usage:type_name -> greenlight.v1.Usage
-	46, // 17: greenlight.v1.WatchInboxRequest.labels:type_name -> greenlight.v1.WatchInboxRequest.LabelsEntry
-	49, // 18: greenlight.v1.WatchInboxResponse.runs:type_name -> greenlight.v1.Run
-	53, // 19: greenlight.v1.WhoAmIResponse.roles:type_name -> greenlight.v1.Role
+	58, // 16: greenlight.v1.ModelCall.usage:type_name -> greenlight.v1.Usage
+	52, // 17: greenlight.v1.WatchInboxRequest.labels:type_name -> greenlight.v1.WatchInboxRequest.LabelsEntry
+	55, // 18: greenlight.v1.WatchInboxResponse.runs:type_name -> greenlight.v1.Run
+	59, // 19: greenlight.v1.WhoAmIResponse.roles:type_name -> greenlight.v1.Role
 	1,  // 20: greenlight.v1.WhoAmIResponse.credential:type_name -> greenlight.v1.Credential
-	51, // 21: greenlight.v1.WhoAmIResponse.expire_time:type_name -> google.protobuf.Timestamp
-	54, // 22: greenlight.v1.ApproveRequest.edited_plan:type_name -> greenlight.v1.Plan
-	49, // 23: greenlight.v1.ApproveResponse.run:type_name -> greenlight.v1.Run
-	49, // 24: greenlight.v1.ReviseResponse.run:type_name -> greenlight.v1.Run
-	49, // 25: greenlight.v1.RejectResponse.run:type_name -> greenlight.v1.Run
-	49, // 26: greenlight.v1.CancelRunResponse.run:type_name -> greenlight.v1.Run
-	55, // 27: greenlight.v1.ContinueRunRequest.limits:type_name -> greenlight.v1.Limits
-	51, // 28: greenlight.v1.ContinueRunRequest.update_time:type_name -> google.protobuf.Timestamp
-	49, // 29: greenlight.v1.ContinueRunResponse.run:type_name -> greenlight.v1.Run
-	49, // 30: greenlight.v1.TellRunResponse.run:type_name -> greenlight.v1.Run
-	55, // 31: greenlight.v1.ForkRunRequest.limits:type_name -> greenlight.v1.Limits
-	56, // 32: greenlight.v1.ForkRunRequest.auto_approve:type_name -> greenlight.v1.AutoApprove
-	47, // 33: greenlight.v1.ForkRunRequest.labels:type_name -> greenlight.v1.ForkRunRequest.LabelsEntry
-	49, // 34: greenlight.v1.ForkRunResponse.run:type_name -> greenlight.v1.Run
-	48, // 35: greenlight.v1.FollowUpRunRequest.spec:type_name -> greenlight.v1.RunSpec
-	7,  // 36: greenlight.v1.FollowUpRunRequest.upload:type_name -> greenlight.v1.Upload
-	8,  // 37: greenlight.v1.FollowUpRunRequest.remote:type_name -> greenlight.v1.Remote
-	49, // 38: greenlight.v1.FollowUpRunResponse.run:type_name -> greenlight.v1.Run
-	2,  // 39: greenlight.v1.DownloadArtifactRequest.artifact:type_name -> greenlight.v1.Artifact
-	4,  // 40: greenlight.v1.RunService.UploadSource:input_type -> greenlight.v1.UploadSourceRequest
-	6,  // 41: greenlight.v1.RunService.CreateRun:input_type -> greenlight.v1.CreateRunRequest
-	10, // 42: greenlight.v1.RunService.GetRun:input_type -> greenlight.v1.GetRunRequest
-	12, // 43: greenlight.v1.RunService.ListRuns:input_type -> greenlight.v1.ListRunsRequest
-	14, // 44: greenlight.v1.RunService.WatchRun:input_type -> greenlight.v1.WatchRunRequest
-	21, // 45: greenlight.v1.RunService.WatchInbox:input_type -> greenlight.v1.WatchInboxRequest
-	23, // 46: greenlight.v1.RunService.WhoAmI:input_type -> greenlight.v1.WhoAmIRequest
-	25, // 47: greenlight.v1.RunService.Approve:input_type -> greenlight.v1.ApproveRequest
-	27, // 48: greenlight.v1.RunService.Revise:input_type -> greenlight.v1.ReviseRequest
-	29, // 49: greenlight.v1.RunService.Reject:input_type -> greenlight.v1.RejectRequest
-	31, // 50: greenlight.v1.RunService.CancelRun:input_type -> greenlight.v1.CancelRunRequest
-	33, // 51: greenlight.v1.RunService.ContinueRun:input_type -> greenlight.v1.ContinueRunRequest
-	35, // 52: greenlight.v1.RunService.TellRun:input_type -> greenlight.v1.TellRunRequest
-	37, // 53: greenlight.v1.RunService.ForkRun:input_type -> greenlight.v1.ForkRunRequest
-	39, // 54: greenlight.v1.RunService.FollowUpRun:input_type -> greenlight.v1.FollowUpRunRequest
-	41, // 55: greenlight.v1.RunService.DownloadArtifact:input_type -> greenlight.v1.DownloadArtifactRequest
-	43, // 56: greenlight.v1.RunService.GetEvidenceKey:input_type -> greenlight.v1.GetEvidenceKeyRequest
-	5,  // 57: greenlight.v1.RunService.UploadSource:output_type -> greenlight.v1.UploadSourceResponse
-	9,  // 58: greenlight.v1.RunService.CreateRun:output_type -> greenlight.v1.CreateRunResponse
-	11, // 59: greenlight.v1.RunService.GetRun:output_type -> greenlight.v1.GetRunResponse
-	13, // 60: greenlight.v1.RunService.ListRuns:output_type -> greenlight.v1.ListRunsResponse
-	15, // 61: greenlight.v1.RunService.WatchRun:output_type -> greenlight.v1.WatchRunResponse
-	22, // 62: greenlight.v1.RunService.WatchInbox:output_type -> greenlight.v1.WatchInboxResponse
-	24, // 63: greenlight.v1.RunService.WhoAmI:output_type -> greenlight.v1.WhoAmIResponse
-	26, // 64: greenlight.v1.RunService.Approve:output_type -> greenlight.v1.ApproveResponse
-	28, // 65: greenlight.v1.RunService.Revise:output_type -> greenlight.v1.ReviseResponse
-	30, // 66: greenlight.v1.RunService.Reject:output_type -> greenlight.v1.RejectResponse
-	32, // 67: greenlight.v1.RunService.CancelRun:output_type -> greenlight.v1.CancelRunResponse
-	34, // 68: greenlight.v1.RunService.ContinueRun:output_type -> greenlight.v1.ContinueRunResponse
-	36, // 69: greenlight.v1.RunService.TellRun:output_type -> greenlight.v1.TellRunResponse
-	38, // 70: greenlight.v1.RunService.ForkRun:output_type -> greenlight.v1.ForkRunResponse
-	40, // 71: greenlight.v1.RunService.FollowUpRun:output_type -> greenlight.v1.FollowUpRunResponse
-	42, // 72: greenlight.v1.RunService.DownloadArtifact:output_type -> greenlight.v1.DownloadArtifactResponse
-	44, // 73: greenlight.v1.RunService.GetEvidenceKey:output_type -> greenlight.v1.GetEvidenceKeyResponse
-	57, // [57:74] is the sub-list for method output_type
-	40, // [40:57] is the sub-list for method input_type
-	40, // [40:40] is the sub-list for extension type_name
-	40, // [40:40] is the sub-list for extension extendee
-	0,  // [0:40] is the sub-list for field type_name
+	57, // 21: greenlight.v1.WhoAmIResponse.expire_time:type_name -> google.protobuf.Timestamp
+	60, // 22: greenlight.v1.ApproveRequest.edited_plan:type_name -> greenlight.v1.Plan
+	55, // 23: greenlight.v1.ApproveResponse.run:type_name -> greenlight.v1.Run
+	55, // 24: greenlight.v1.ReviseResponse.run:type_name -> greenlight.v1.Run
+	57, // 25: greenlight.v1.PatchRunRequest.update_time:type_name -> google.protobuf.Timestamp
+	55, // 26: greenlight.v1.PatchRunResponse.run:type_name -> greenlight.v1.Run
+	57, // 27: greenlight.v1.RestoreRevisionRequest.update_time:type_name -> google.protobuf.Timestamp
+	55, // 28: greenlight.v1.RestoreRevisionResponse.run:type_name -> greenlight.v1.Run
+	55, // 29: greenlight.v1.RejectResponse.run:type_name -> greenlight.v1.Run
+	55, // 30: greenlight.v1.CancelRunResponse.run:type_name -> greenlight.v1.Run
+	61, // 31: greenlight.v1.ContinueRunRequest.limits:type_name -> greenlight.v1.Limits
+	57, // 32: greenlight.v1.ContinueRunRequest.update_time:type_name -> google.protobuf.Timestamp
+	55, // 33: greenlight.v1.ContinueRunResponse.run:type_name -> greenlight.v1.Run
+	55, // 34: greenlight.v1.TellRunResponse.run:type_name -> greenlight.v1.Run
+	61, // 35: greenlight.v1.ForkRunRequest.limits:type_name -> greenlight.v1.Limits
+	62, // 36: greenlight.v1.ForkRunRequest.auto_approve:type_name -> greenlight.v1.AutoApprove
+	53, // 37: greenlight.v1.ForkRunRequest.labels:type_name -> greenlight.v1.ForkRunRequest.LabelsEntry
+	55, // 38: greenlight.v1.ForkRunResponse.run:type_name -> greenlight.v1.Run
+	54, // 39: greenlight.v1.FollowUpRunRequest.spec:type_name -> greenlight.v1.RunSpec
+	7,  // 40: greenlight.v1.FollowUpRunRequest.upload:type_name -> greenlight.v1.Upload
+	8,  // 41: greenlight.v1.FollowUpRunRequest.remote:type_name -> greenlight.v1.Remote
+	55, // 42: greenlight.v1.FollowUpRunResponse.run:type_name -> greenlight.v1.Run
+	2,  // 43: greenlight.v1.DownloadArtifactRequest.artifact:type_name -> greenlight.v1.Artifact
+	4,  // 44: greenlight.v1.RunService.UploadSource:input_type -> greenlight.v1.UploadSourceRequest
+	6,  // 45: greenlight.v1.RunService.CreateRun:input_type -> greenlight.v1.CreateRunRequest
+	10, // 46: greenlight.v1.RunService.GetRun:input_type -> greenlight.v1.GetRunRequest
+	12, // 47: greenlight.v1.RunService.ListRuns:input_type -> greenlight.v1.ListRunsRequest
+	14, // 48: greenlight.v1.RunService.WatchRun:input_type -> greenlight.v1.WatchRunRequest
+	21, // 49: greenlight.v1.RunService.WatchInbox:input_type -> greenlight.v1.WatchInboxRequest
+	23, // 50: greenlight.v1.RunService.WhoAmI:input_type -> greenlight.v1.WhoAmIRequest
+	25, // 51: greenlight.v1.RunService.Approve:input_type -> greenlight.v1.ApproveRequest
+	27, // 52: greenlight.v1.RunService.Revise:input_type -> greenlight.v1.ReviseRequest
+	29, // 53: greenlight.v1.RunService.PatchRun:input_type -> greenlight.v1.PatchRunRequest
+	31, // 54: greenlight.v1.RunService.RestoreRevision:input_type -> greenlight.v1.RestoreRevisionRequest
+	33, // 55: greenlight.v1.RunService.GetFile:input_type -> greenlight.v1.GetFileRequest
+	35, // 56: greenlight.v1.RunService.Reject:input_type -> greenlight.v1.RejectRequest
+	37, // 57: greenlight.v1.RunService.CancelRun:input_type -> greenlight.v1.CancelRunRequest
+	39, // 58: greenlight.v1.RunService.ContinueRun:input_type -> greenlight.v1.ContinueRunRequest
+	41, // 59: greenlight.v1.RunService.TellRun:input_type -> greenlight.v1.TellRunRequest
+	43, // 60: greenlight.v1.RunService.ForkRun:input_type -> greenlight.v1.ForkRunRequest
+	45, // 61: greenlight.v1.RunService.FollowUpRun:input_type -> greenlight.v1.FollowUpRunRequest
+	47, // 62: greenlight.v1.RunService.DownloadArtifact:input_type -> greenlight.v1.DownloadArtifactRequest
+	49, // 63: greenlight.v1.RunService.GetEvidenceKey:input_type -> greenlight.v1.GetEvidenceKeyRequest
+	5,  // 64: greenlight.v1.RunService.UploadSource:output_type -> greenlight.v1.UploadSourceResponse
+	9,  // 65: greenlight.v1.RunService.CreateRun:output_type -> greenlight.v1.CreateRunResponse
+	11, // 66: greenlight.v1.RunService.GetRun:output_type -> greenlight.v1.GetRunResponse
+	13, // 67: greenlight.v1.RunService.ListRuns:output_type -> greenlight.v1.ListRunsResponse
+	15, // 68: greenlight.v1.RunService.WatchRun:output_type -> greenlight.v1.WatchRunResponse
+	22, // 69: greenlight.v1.RunService.WatchInbox:output_type -> greenlight.v1.WatchInboxResponse
+	24, // 70: greenlight.v1.RunService.WhoAmI:output_type -> greenlight.v1.WhoAmIResponse
+	26, // 71: greenlight.v1.RunService.Approve:output_type -> greenlight.v1.ApproveResponse
+	28, // 72: greenlight.v1.RunService.Revise:output_type -> greenlight.v1.ReviseResponse
+	30, // 73: greenlight.v1.RunService.PatchRun:output_type -> greenlight.v1.PatchRunResponse
+	32, // 74: greenlight.v1.RunService.RestoreRevision:output_type -> greenlight.v1.RestoreRevisionResponse
+	34, // 75: greenlight.v1.RunService.GetFile:output_type -> greenlight.v1.GetFileResponse
+	36, // 76: greenlight.v1.RunService.Reject:output_type -> greenlight.v1.RejectResponse
+	38, // 77: greenlight.v1.RunService.CancelRun:output_type -> greenlight.v1.CancelRunResponse
+	40, // 78: greenlight.v1.RunService.ContinueRun:output_type -> greenlight.v1.ContinueRunResponse
+	42, // 79: greenlight.v1.RunService.TellRun:output_type -> greenlight.v1.TellRunResponse
+	44, // 80: greenlight.v1.RunService.ForkRun:output_type -> greenlight.v1.ForkRunResponse
+	46, // 81: greenlight.v1.RunService.FollowUpRun:output_type -> greenlight.v1.FollowUpRunResponse
+	48, // 82: greenlight.v1.RunService.DownloadArtifact:output_type -> greenlight.v1.DownloadArtifactResponse
+	50, // 83: greenlight.v1.RunService.GetEvidenceKey:output_type -> greenlight.v1.GetEvidenceKeyResponse
+	64, // [64:84] is the sub-list for method output_type
+	44, // [44:64] is the sub-list for method input_type
+	44, // [44:44] is the sub-list for extension type_name
+	44, // [44:44] is the sub-list for extension extendee
+	0,  // [0:44] is the sub-list for field type_name
 }
 
 func init() { file_greenlight_v1_run_service_proto_init() }
@@ -3291,7 +3800,15 @@ func file_greenlight_v1_run_service_proto_init() {
 		(*WatchRunResponse_Step)(nil),
 		(*WatchRunResponse_Output)(nil),
 	}
-	file_greenlight_v1_run_service_proto_msgTypes[35].OneofWrappers = []any{
+	file_greenlight_v1_run_service_proto_msgTypes[25].OneofWrappers = []any{
+		(*PatchRunRequest_ApprovalId)(nil),
+		(*PatchRunRequest_UpdateTime)(nil),
+	}
+	file_greenlight_v1_run_service_proto_msgTypes[27].OneofWrappers = []any{
+		(*RestoreRevisionRequest_ApprovalId)(nil),
+		(*RestoreRevisionRequest_UpdateTime)(nil),
+	}
+	file_greenlight_v1_run_service_proto_msgTypes[41].OneofWrappers = []any{
 		(*FollowUpRunRequest_Upload)(nil),
 		(*FollowUpRunRequest_Remote)(nil),
 	}
@@ -3301,7 +3818,7 @@ func file_greenlight_v1_run_service_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_greenlight_v1_run_service_proto_rawDesc), len(file_greenlight_v1_run_service_proto_rawDesc)),
 			NumEnums:      4,
-			NumMessages:   44,
+			NumMessages:   50,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -28,6 +28,9 @@ const (
 	RunService_WhoAmI_FullMethodName           = "/greenlight.v1.RunService/WhoAmI"
 	RunService_Approve_FullMethodName          = "/greenlight.v1.RunService/Approve"
 	RunService_Revise_FullMethodName           = "/greenlight.v1.RunService/Revise"
+	RunService_PatchRun_FullMethodName         = "/greenlight.v1.RunService/PatchRun"
+	RunService_RestoreRevision_FullMethodName  = "/greenlight.v1.RunService/RestoreRevision"
+	RunService_GetFile_FullMethodName          = "/greenlight.v1.RunService/GetFile"
 	RunService_Reject_FullMethodName           = "/greenlight.v1.RunService/Reject"
 	RunService_CancelRun_FullMethodName        = "/greenlight.v1.RunService/CancelRun"
 	RunService_ContinueRun_FullMethodName      = "/greenlight.v1.RunService/ContinueRun"
@@ -78,6 +81,14 @@ type RunServiceClient interface {
 	// Revise sends a plan or a diff back to the planner, with feedback. For a
 	// request for paths, it refuses them and the executor goes on.
 	Revise(ctx context.Context, in *ReviseRequest, opts ...grpc.CallOption) (*ReviseResponse, error)
+	// PatchRun lays a person's own patch on the work, and verifies the result with no
+	// planner or executor. It answers a diff gate, or a run that needs attention. A patch that does
+	// not apply is INVALID_ARGUMENT and changes nothing. If it fails the checks, the run needs attention.
+	PatchRun(ctx context.Context, in *PatchRunRequest, opts ...grpc.CallOption) (*PatchRunResponse, error)
+	// RestoreRevision brings a run that waits back to the diff gate of an earlier revision, with a new approval.
+	RestoreRevision(ctx context.Context, in *RestoreRevisionRequest, opts ...grpc.CallOption) (*RestoreRevisionResponse, error)
+	// GetFile returns one file as the work has it, to make a patch from. It is for those who may call PatchRun.
+	GetFile(ctx context.Context, in *GetFileRequest, opts ...grpc.CallOption) (*GetFileResponse, error)
 	// Reject ends the run. Nothing is delivered.
 	Reject(ctx context.Context, in *RejectRequest, opts ...grpc.CallOption) (*RejectResponse, error)
 	// CancelRun ends a run in any state that is not final, and stops its work.
@@ -219,6 +230,36 @@ func (c *runServiceClient) Revise(ctx context.Context, in *ReviseRequest, opts .
 	return out, nil
 }
 
+func (c *runServiceClient) PatchRun(ctx context.Context, in *PatchRunRequest, opts ...grpc.CallOption) (*PatchRunResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(PatchRunResponse)
+	err := c.cc.Invoke(ctx, RunService_PatchRun_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *runServiceClient) RestoreRevision(ctx context.Context, in *RestoreRevisionRequest, opts ...grpc.CallOption) (*RestoreRevisionResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RestoreRevisionResponse)
+	err := c.cc.Invoke(ctx, RunService_RestoreRevision_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *runServiceClient) GetFile(ctx context.Context, in *GetFileRequest, opts ...grpc.CallOption) (*GetFileResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetFileResponse)
+	err := c.cc.Invoke(ctx, RunService_GetFile_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *runServiceClient) Reject(ctx context.Context, in *RejectRequest, opts ...grpc.CallOption) (*RejectResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(RejectResponse)
@@ -348,6 +389,14 @@ type RunServiceServer interface {
 	// Revise sends a plan or a diff back to the planner, with feedback. For a
 	// request for paths, it refuses them and the executor goes on.
 	Revise(context.Context, *ReviseRequest) (*ReviseResponse, error)
+	// PatchRun lays a person's own patch on the work, and verifies the result with no
+	// planner or executor. It answers a diff gate, or a run that needs attention. A patch that does
+	// not apply is INVALID_ARGUMENT and changes nothing. If it fails the checks, the run needs attention.
+	PatchRun(context.Context, *PatchRunRequest) (*PatchRunResponse, error)
+	// RestoreRevision brings a run that waits back to the diff gate of an earlier revision, with a new approval.
+	RestoreRevision(context.Context, *RestoreRevisionRequest) (*RestoreRevisionResponse, error)
+	// GetFile returns one file as the work has it, to make a patch from. It is for those who may call PatchRun.
+	GetFile(context.Context, *GetFileRequest) (*GetFileResponse, error)
 	// Reject ends the run. Nothing is delivered.
 	Reject(context.Context, *RejectRequest) (*RejectResponse, error)
 	// CancelRun ends a run in any state that is not final, and stops its work.
@@ -404,6 +453,15 @@ func (UnimplementedRunServiceServer) Approve(context.Context, *ApproveRequest) (
 }
 func (UnimplementedRunServiceServer) Revise(context.Context, *ReviseRequest) (*ReviseResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Revise not implemented")
+}
+func (UnimplementedRunServiceServer) PatchRun(context.Context, *PatchRunRequest) (*PatchRunResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method PatchRun not implemented")
+}
+func (UnimplementedRunServiceServer) RestoreRevision(context.Context, *RestoreRevisionRequest) (*RestoreRevisionResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method RestoreRevision not implemented")
+}
+func (UnimplementedRunServiceServer) GetFile(context.Context, *GetFileRequest) (*GetFileResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetFile not implemented")
 }
 func (UnimplementedRunServiceServer) Reject(context.Context, *RejectRequest) (*RejectResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Reject not implemented")
@@ -587,6 +645,60 @@ func _RunService_Revise_Handler(srv interface{}, ctx context.Context, dec func(i
 	return interceptor(ctx, in, info, handler)
 }
 
+func _RunService_PatchRun_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(PatchRunRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RunServiceServer).PatchRun(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RunService_PatchRun_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RunServiceServer).PatchRun(ctx, req.(*PatchRunRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RunService_RestoreRevision_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RestoreRevisionRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RunServiceServer).RestoreRevision(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RunService_RestoreRevision_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RunServiceServer).RestoreRevision(ctx, req.(*RestoreRevisionRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RunService_GetFile_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetFileRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RunServiceServer).GetFile(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RunService_GetFile_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RunServiceServer).GetFile(ctx, req.(*GetFileRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _RunService_Reject_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(RejectRequest)
 	if err := dec(in); err != nil {
@@ -754,6 +866,18 @@ var RunService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Revise",
 			Handler:    _RunService_Revise_Handler,
+		},
+		{
+			MethodName: "PatchRun",
+			Handler:    _RunService_PatchRun_Handler,
+		},
+		{
+			MethodName: "RestoreRevision",
+			Handler:    _RunService_RestoreRevision_Handler,
+		},
+		{
+			MethodName: "GetFile",
+			Handler:    _RunService_GetFile_Handler,
 		},
 		{
 			MethodName: "Reject",

@@ -609,7 +609,9 @@ type Review struct {
 	Findings []string `protobuf:"bytes,2,rep,name=findings,proto3" json:"findings,omitempty"`
 	// The model objected to nothing, but did not get through the diff. A finding says why.
 	// That neither approves the work nor sends it back: a person must look.
-	Unfinished    bool `protobuf:"varint,3,opt,name=unfinished,proto3" json:"unfinished,omitempty"`
+	Unfinished bool `protobuf:"varint,3,opt,name=unfinished,proto3" json:"unfinished,omitempty"`
+	// The model sent the work back, and said that all of its findings can be mended within the approved plan.
+	FitsPlan      bool `protobuf:"varint,55,opt,name=fits_plan,json=fitsPlan,proto3" json:"fits_plan,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -661,6 +663,13 @@ func (x *Review) GetFindings() []string {
 func (x *Review) GetUnfinished() bool {
 	if x != nil {
 		return x.Unfinished
+	}
+	return false
+}
+
+func (x *Review) GetFitsPlan() bool {
+	if x != nil {
+		return x.FitsPlan
 	}
 	return false
 }
@@ -1157,13 +1166,14 @@ const file_greenlight_v1_verdict_proto_rawDesc = "" +
 	"\n" +
 	"TestFamily\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
-	"\x05cases\x18\x02 \x01(\rR\x05cases\"^\n" +
+	"\x05cases\x18\x02 \x01(\rR\x05cases\"{\n" +
 	"\x06Review\x12\x18\n" +
 	"\aapprove\x18\x01 \x01(\bR\aapprove\x12\x1a\n" +
 	"\bfindings\x18\x02 \x03(\tR\bfindings\x12\x1e\n" +
 	"\n" +
 	"unfinished\x18\x03 \x01(\bR\n" +
-	"unfinished\"\xa4\x03\n" +
+	"unfinished\x12\x1b\n" +
+	"\tfits_plan\x187 \x01(\bR\bfitsPlan\"\xa4\x03\n" +
 	"\bCheckRun\x12\x12\n" +
 	"\x04tree\x18\x01 \x01(\tR\x04tree\x12%\n" +
 	"\x0eprepared_image\x18\x02 \x01(\tR\rpreparedImage\x124\n" +

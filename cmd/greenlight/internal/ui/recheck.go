@@ -30,6 +30,9 @@ func (s *Screen) Attested(evidence *pb.Evidence, keyID string) {
 	}
 	s.entry("tree", run.GetDiff().GetTree())
 	s.entry("commit", run.GetDelivery().GetCommit())
+	for _, author := range run.GetPatchAuthors() {
+		s.entry("patched", "by "+prose.Line(author.GetActor()))
+	}
 	for _, decision := range run.GetDecisions() {
 		if decision.GetAnswer() == pb.Answer_ANSWER_APPROVE {
 			s.entry("approved", "the "+runs.Word(decision.GetGate(), "GATE_")+", by "+prose.Line(decision.GetActor()))

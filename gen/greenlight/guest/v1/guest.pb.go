@@ -1276,7 +1276,9 @@ type Inputs struct {
 	Entries []*Entry               `protobuf:"bytes,1,rep,name=entries,proto3" json:"entries,omitempty"`
 	Hosts   []string               `protobuf:"bytes,2,rep,name=hosts,proto3" json:"hosts,omitempty"`
 	// Its lines and stages that failed, though it went on.
-	FailedLines   []string `protobuf:"bytes,3,rep,name=failed_lines,json=failedLines,proto3" json:"failed_lines,omitempty"`
+	FailedLines []string `protobuf:"bytes,3,rep,name=failed_lines,json=failedLines,proto3" json:"failed_lines,omitempty"`
+	// The changes to the base that setup last ran on: for each path a digest, which is empty for a deleted file.
+	Changes       map[string][]byte `protobuf:"bytes,4,rep,name=changes,proto3" json:"changes,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1328,6 +1330,13 @@ func (x *Inputs) GetHosts() []string {
 func (x *Inputs) GetFailedLines() []string {
 	if x != nil {
 		return x.FailedLines
+	}
+	return nil
+}
+
+func (x *Inputs) GetChanges() map[string][]byte {
+	if x != nil {
+		return x.Changes
 	}
 	return nil
 }
@@ -1414,11 +1423,15 @@ const file_greenlight_guest_v1_guest_proto_rawDesc = "" +
 	"\bContents\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\tR\x06source\x12\x14\n" +
 	"\x05paths\x18\x02 \x03(\fR\x05paths\x12\x18\n" +
-	"\adigests\x18\x03 \x03(\fR\adigests\"w\n" +
+	"\adigests\x18\x03 \x03(\fR\adigests\"\xf7\x01\n" +
 	"\x06Inputs\x124\n" +
 	"\aentries\x18\x01 \x03(\v2\x1a.greenlight.guest.v1.EntryR\aentries\x12\x14\n" +
 	"\x05hosts\x18\x02 \x03(\tR\x05hosts\x12!\n" +
-	"\ffailed_lines\x18\x03 \x03(\tR\vfailedLines*\x89\x01\n" +
+	"\ffailed_lines\x18\x03 \x03(\tR\vfailedLines\x12B\n" +
+	"\achanges\x18\x04 \x03(\v2(.greenlight.guest.v1.Inputs.ChangesEntryR\achanges\x1a:\n" +
+	"\fChangesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01*\x89\x01\n" +
 	"\x04Kind\x12\x14\n" +
 	"\x10KIND_UNSPECIFIED\x10\x00\x12\x10\n" +
 	"\fKIND_REGULAR\x10\x01\x12\x13\n" +
@@ -1441,7 +1454,7 @@ func file_greenlight_guest_v1_guest_proto_rawDescGZIP() []byte {
 }
 
 var file_greenlight_guest_v1_guest_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_greenlight_guest_v1_guest_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
+var file_greenlight_guest_v1_guest_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_greenlight_guest_v1_guest_proto_goTypes = []any{
 	(Kind)(0),        // 0: greenlight.guest.v1.Kind
 	(*Request)(nil),  // 1: greenlight.guest.v1.Request
@@ -1463,6 +1476,7 @@ var file_greenlight_guest_v1_guest_proto_goTypes = []any{
 	(*Contents)(nil), // 17: greenlight.guest.v1.Contents
 	(*Inputs)(nil),   // 18: greenlight.guest.v1.Inputs
 	nil,              // 19: greenlight.guest.v1.Collect.FilesEntry
+	nil,              // 20: greenlight.guest.v1.Inputs.ChangesEntry
 }
 var file_greenlight_guest_v1_guest_proto_depIdxs = []int32{
 	3,  // 0: greenlight.guest.v1.Request.exec:type_name -> greenlight.guest.v1.Exec
@@ -1483,11 +1497,12 @@ var file_greenlight_guest_v1_guest_proto_depIdxs = []int32{
 	0,  // 15: greenlight.guest.v1.Entry.kind:type_name -> greenlight.guest.v1.Kind
 	19, // 16: greenlight.guest.v1.Collect.files:type_name -> greenlight.guest.v1.Collect.FilesEntry
 	10, // 17: greenlight.guest.v1.Inputs.entries:type_name -> greenlight.guest.v1.Entry
-	18, // [18:18] is the sub-list for method output_type
-	18, // [18:18] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	20, // 18: greenlight.guest.v1.Inputs.changes:type_name -> greenlight.guest.v1.Inputs.ChangesEntry
+	19, // [19:19] is the sub-list for method output_type
+	19, // [19:19] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_greenlight_guest_v1_guest_proto_init() }
@@ -1513,7 +1528,7 @@ func file_greenlight_guest_v1_guest_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_greenlight_guest_v1_guest_proto_rawDesc), len(file_greenlight_guest_v1_guest_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   19,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -80,7 +80,8 @@ func (f Factory) Open(ctx context.Context) (*Session, error) {
 	}
 	// On top of the old image, a dependency that was dropped or the copy of a deleted file would still be there.
 	afresh := slices.ContainsFunc(paths, manifest.Is) || onBase.inputs.lost(paths, f.Files.Base.Paths(), f.Files.Has)
-	if !afresh && !onBase.inputs.affected(paths, f.Files.Base.Paths(), f.Files.Has) {
+	seen := onBase.inputs.seen(paths, f.Files.Base.Paths(), f.Files.Has)
+	if len(seen) == 0 {
 		return onBase, nil
 	}
 	onBase.Close()
@@ -91,11 +92,11 @@ func (f Factory) Open(ctx context.Context) (*Session, error) {
 		hosts:        slices.Concat(f.knownHosts(), onBase.inputs.hosts),
 		failedOnBase: onBase.inputs.failedLines,
 	}
-	spec := sandbox.Spec{Prepare: again.run, Key: f.key(f.source(), f.changeDigest())}
+	spec := sandbox.Spec{Prepare: again.run}
 	if !afresh {
 		spec.From = f.key(f.source())
 	}
-	session, err := f.openSession(ctx, spec)
+	session, err := f.openWithOwnSetup(ctx, spec, seen)
 	if err != nil {
 		return nil, err
 	}

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	guestv1 "github.com/greenlight/greenlight/gen/greenlight/guest/v1"
+	"github.com/greenlight/greenlight/internal/manifest"
 	"github.com/greenlight/greenlight/internal/tree"
 	"github.com/greenlight/greenlight/services/executor/internal/sandbox"
 )
@@ -28,12 +29,14 @@ type inputs struct {
 	hosts []string
 	// failedLines are those that failed the last time, though setup went on.
 	failedLines []string
+	// changes are those that it last ran on, as digestsOf gives them.
+	changes map[string][]byte
 }
 
 func recallInputs(ctx context.Context, box *sandbox.Box) (inputs, error) {
 	var memo guestv1.Inputs
 	err := box.Recall(ctx, &memo)
-	in := inputs{kinds: map[string]guestv1.Kind{}, failedLines: memo.GetFailedLines()}
+	in := inputs{kinds: map[string]guestv1.Kind{}, failedLines: memo.GetFailedLines(), changes: memo.GetChanges()}
 	in.add(memo.GetEntries(), memo.GetHosts())
 	return in, err
 }
@@ -51,7 +54,7 @@ func (in *inputs) add(entries []*guestv1.Entry, hosts []string) {
 }
 
 func (in *inputs) remember(ctx context.Context, box *sandbox.Box) error {
-	memo := &guestv1.Inputs{Hosts: in.hosts, FailedLines: in.failedLines}
+	memo := &guestv1.Inputs{Hosts: in.hosts, FailedLines: in.failedLines, Changes: in.changes}
 	for name, kind := range in.kinds {
 		memo.Entries = append(memo.Entries, &guestv1.Entry{Path: []byte(name), Kind: kind})
 	}
@@ -76,6 +79,13 @@ func (in *inputs) affected(differing, before []string, exists func(string) bool)
 			dir = path.Dir(dir)
 		}
 		return in.used(dir)
+	})
+}
+
+// seen gives those of the differing paths that setup would see. A manifest always counts.
+func (in *inputs) seen(differing, before []string, exists func(string) bool) []string {
+	return slices.DeleteFunc(slices.Clone(differing), func(name string) bool {
+		return !manifest.Is(name) && !in.affected([]string{name}, before, exists)
 	})
 }
 

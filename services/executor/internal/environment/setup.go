@@ -45,6 +45,7 @@ func (p preparation) setUp(ctx context.Context, box *sandbox.Box, used inputs) e
 	}
 	used.add(read, hosts)
 	used.failedLines = failedLines
+	used.changes = digestsOf(p.changes)
 	scanned, err := box.Scan(ctx, nil, false)
 	if err != nil {
 		return err

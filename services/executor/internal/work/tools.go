@@ -63,6 +63,10 @@ func (x *execution) finishStep(_ context.Context, args finishArgs) (*pb.ToolResu
 			return nil, agent.Mistakef("the step has not ended, as an earlier call of this reply failed, " +
 				"exited non-zero or named files outside the plan; mend that if it matters, then finish again")
 		}
+		if len(x.plan.GetFeedback()) > 0 { // the steps were finished before
+			x.outcome.FeedbackResult = summary
+			return nil, agent.ErrFinished
+		}
 		n := len(x.outcome.GetSteps()) + 1
 		step := &pb.StepResult{Number: uint32(n), Summary: summary}
 		x.outcome.Steps = append(x.outcome.Steps, step)

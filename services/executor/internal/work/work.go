@@ -98,14 +98,25 @@ func newExecution(work *queue.Work, conversation *agent.Conversation, view *tree
 }
 
 // replay brings the change set and the steps up to where the conversation is, and reports whether it had begun.
+// The work that an earlier job handed in is in the view already. It is not laid over that again, as a patch or a merge may have followed.
 func (x *execution) replay(entries []*pb.Entry) (begun bool) {
-	for _, entry := range entries {
+	handedIn := 0
+	for i, entry := range entries {
+		if entry.GetResult().GetExecution() != nil {
+			handedIn = i
+		}
+	}
+	for i, entry := range entries {
 		result := entry.GetToolResult()
 		if result == nil {
 			continue
 		}
 		begun = true
-		x.workspace.Replay(result)
+		if i < handedIn {
+			x.workspace.Replay(&pb.ToolResult{Scratch: result.GetScratch()})
+		} else {
+			x.workspace.Replay(result)
+		}
 		if result.GetStep() != nil {
 			x.outcome.Steps = append(x.outcome.Steps, result.GetStep())
 		}

@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"errors"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/plans"
@@ -23,6 +24,8 @@ type Decisions struct {
 	Presenter Presenter
 	// Caps are the most that a run's limits may be raised to.
 	Caps *pb.Limits
+	// NoSelfApproval keeps everyone from approving a diff that holds their own patch.
+	NoSelfApproval bool
 }
 
 // Approve implements RunService.
@@ -63,6 +66,7 @@ func (d Decisions) Revise(ctx context.Context, request *pb.ReviseRequest) (*pb.R
 	run, err := d.answer(ctx, request.GetRunId(), machine.Answer{
 		ApprovalID: request.GetApprovalId(),
 		Answer:     pb.Answer_ANSWER_REVISE,
+		KeepPlan:   request.GetKeepPlan(),
 		Comment:    request.GetMessage(),
 	})
 	return &pb.ReviseResponse{Run: run}, err
@@ -80,7 +84,13 @@ func (d Decisions) Reject(ctx context.Context, request *pb.RejectRequest) (*pb.R
 
 func (d Decisions) answer(ctx context.Context, id string, answer machine.Answer) (*pb.Run, error) {
 	answer.Actor = access.CallerOf(ctx).Actor
+	if d.NoSelfApproval && answer.Answer == pb.Answer_ANSWER_APPROVE {
+		answer.Barred = access.CallerOf(ctx).Name
+	}
 	run, err := d.Runs.Apply(ctx, id, onBehalf(ctx, answer))
+	if errors.Is(err, machine.ErrOwnPatch) {
+		return nil, refusal.New(pb.ErrorReason_ERROR_REASON_OWN_RUN, "%v", err)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -46,6 +46,7 @@ type RunService struct {
 	Identity
 	Decisions
 	Telling
+	Corrections
 	Uploads
 	Downloads
 	PublicKeys

@@ -66,6 +66,7 @@ type Downloads struct {
 		Get(context.Context, *pb.Blob, io.Writer) error
 	}
 	Evidence, Trajectory ArtifactWriter
+	Revisions            RevisionFinder
 }
 
 // DownloadArtifact implements RunService.
@@ -74,6 +75,9 @@ func (d Downloads) DownloadArtifact(request *pb.DownloadArtifactRequest, stream 
 	record, _, err := d.Runs.Load(ctx, id)
 	if err != nil {
 		return err
+	}
+	if request.GetRevision() > 0 && request.GetArtifact() != pb.Artifact_ARTIFACT_PATCH {
+		return refusal.Invalidf("only ARTIFACT_PATCH can be had for a revision")
 	}
 	w := partWriter(func(part []byte) error { return stream.Send(&pb.DownloadArtifactResponse{Data: part}) })
 	var blob *pb.Blob
@@ -95,6 +99,12 @@ func (d Downloads) DownloadArtifact(request *pb.DownloadArtifactRequest, stream 
 		blob = since.GetPatch()
 	default:
 		blob = record.GetRun().GetDiff().GetPatch() // nil, so empty, when nothing differs
+	}
+	if request.GetRevision() > 0 {
+		blob, err = revisionPatch(ctx, d.Revisions, record.GetRun(), request.GetRevision())
+		if err != nil {
+			return err
+		}
 	}
 	if request.GetSha256() != "" && request.GetSha256() != blob.GetSha256() {
 		return refusal.Precondition("run %s has changed since it was read; read it again with `greenlight show %[1]s`", id)

@@ -67,6 +67,8 @@ func derive(run *pb.Run, from *pb.Record, request *pb.ForkRunRequest) error {
 	run.Baseline = parent.GetBaseline()
 	run.Plans = parent.GetPlans()
 	run.Earlier = parent.GetEarlier()
+	run.CarriedPaths = parent.GetCarriedPaths()
+	run.PatchAuthors = parent.GetPatchAuthors()
 	models := slices.Concat(parent.GetFork().GetModels(), runs.Models(parent.GetSpec()))
 	slices.Sort(models)
 	run.Fork = &pb.Fork{

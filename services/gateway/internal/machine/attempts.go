@@ -63,6 +63,7 @@ func (t *transition) keep(lane *pb.Lane, from *pb.Record) {
 	lane.Changes = from.GetChanges()
 	lane.Execution = from.GetExecution()
 	lane.Checks = from.GetChecks()
+	lane.Conversation = from.GetConversation()
 	lane.Baseline = run.GetBaseline()
 	lane.Diff = run.GetDiff()
 	lane.Verdict = run.GetVerdict()
@@ -86,7 +87,9 @@ func (t *transition) advance(lane *pb.Lane, result *pb.JobResult) {
 	if attempt.GetVerdict() != nil {
 		attempt.Verdict.Checks, attempt.Verdict.Restored = nil, nil
 	}
-	if slices.Contains(laneJobs, alone.GetJob().GetKind()) {
+	// Only the attempt that is chosen acts on its reviewer's feedback.
+	fedBack := len(runs.Plan(alone.Run).GetFeedback()) > 0
+	if slices.Contains(laneJobs, alone.GetJob().GetKind()) && !fedBack {
 		t.Jobs = alone.GetJobs()
 		// Paths that were approved automatically are the whole plan's.
 		t.Run.Decisions = alone.Run.GetDecisions()

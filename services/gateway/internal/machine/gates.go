@@ -25,7 +25,7 @@ func (t *transition) ask(approval *pb.Approval, paused *pb.Job) {
 		t.enter(pb.RunState_RUN_STATE_AWAITING_PLAN_APPROVAL, "the plan waits for approval")
 	}
 	// The hash keeps an id from fitting another run, or what the same job made a second time, as after a restore.
-	hash := sha256.Sum256(fmt.Appendf(nil, "%s %d %s", t.Run.GetId(), t.Jobs, approval.GetDigest()))
+	hash := sha256.Sum256(fmt.Appendf(nil, "%s %d %d %s", t.Run.GetId(), t.Jobs, len(t.Run.GetRevisions()), approval.GetDigest()))
 	approval.Id = fmt.Sprintf("%s-%.4x", runs.Word(approval.GetGate(), "GATE_"), hash)
 	t.Run.Approval, t.Paused = approval, paused
 	if wait := t.Run.GetSpec().GetLimits().GetApprovalTimeout().AsDuration(); wait > 0 {
@@ -33,7 +33,7 @@ func (t *transition) ask(approval *pb.Approval, paused *pb.Job) {
 	}
 	weakened := t.Run.GetVerdict().GetOutcome() == pb.Outcome_OUTCOME_CHANGED_TESTS
 	partial := len(t.Run.GetDiff().GetDropped()) > 0
-	needsPerson := approval.GetGate() == pb.Gate_GATE_DIFF && (weakened || partial)
+	needsPerson := approval.GetGate() == pb.Gate_GATE_DIFF && (weakened || partial || correctionNeedsPerson(t.Run))
 	if !needsPerson && !t.hasUnread() && t.Run.GetSpec().GetAutoApprove() >= needed(t.Run) {
 		t.decide(Answer{ApprovalID: approval.GetId(), Answer: pb.Answer_ANSWER_APPROVE, Actor: runs.AutoApprover})
 	}
@@ -75,7 +75,7 @@ func widens(run *pb.Run, plan *pb.Plan) bool {
 // inheritsWidening reports whether a fork's first approval would also let in what its parent's plans asked for.
 func inheritsWidening(run *pb.Run) bool {
 	fresh := &pb.Run{Spec: run.GetSpec(), Baseline: run.GetBaseline()}
-	widened := func(plan *pb.Plan) bool { return plan.GetApproved() && widens(fresh, plan) }
+	widened := func(plan *pb.Plan) bool { return runs.InForce(plan) && widens(fresh, plan) }
 	return carriedOut(run) == 0 && slices.ContainsFunc(run.GetPlans(), widened)
 }
 

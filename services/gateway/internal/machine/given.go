@@ -26,7 +26,9 @@ func (t *transition) verifyGiven(work Work) {
 func (t *transition) adopt(work Work) {
 	scope := tree.ScopeOf(t.Run)
 	outside := slices.DeleteFunc(slices.Clone(work.Paths), scope.Allows)
-	t.Run.CarriedPaths = append(t.Run.CarriedPaths, outside...)
+	for _, path := range outside {
+		t.Run.CarriedPaths = append(t.Run.CarriedPaths, tree.Literal(path))
+	}
 	t.Run.StoredBytes += work.Changes.GetSize()
 
 	t.Execution = &pb.Execution{Changes: work.Changes, Scratch: t.Run.GetDiff().GetScratch(), Dropped: t.Run.GetDiff().GetDropped()}
@@ -41,7 +43,8 @@ func (t *transition) adopt(work Work) {
 // isGiven reports whether the work is other than the executor's.
 func (t *transition) isGiven() bool { return t.GetMaker() != pb.Maker_MAKER_UNSPECIFIED }
 
-// handToExecutor forgets who made the work before.
+// handToExecutor forgets who made the work before, and what was said of it.
 func (t *transition) handToExecutor() {
 	t.Maker, t.Author, t.EarlierReview = pb.Maker_MAKER_UNSPECIFIED, "", nil
+	t.Conversation, t.Run.Summary = nil, ""
 }

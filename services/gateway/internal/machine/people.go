@@ -19,6 +19,10 @@ type Answer struct {
 	Comment, Actor string
 	// Edited, with an approval of a plan, is the plan to carry out in its place.
 	Edited *pb.Plan
+	// KeepPlan, with feedback on a diff, sends it to the executor.
+	KeepPlan bool
+	// Barred, if set, is the name of an approver who may not approve a patch of their own.
+	Barred string
 }
 
 func (in Answer) apply(t *transition) error {
@@ -39,6 +43,12 @@ func (in Answer) apply(t *transition) error {
 		return t.refuse(fmt.Sprintf("%.40q is not the approval that waits", in.ApprovalID))
 	case t.expired():
 		return t.refuseWith("the approval has expired, so run %s ends as rejected. Start another with `greenlight run`.")
+	case in.Barred != "" && pending.GetGate() == pb.Gate_GATE_DIFF && patchedBy(t.Run, in.Barred):
+		return ErrOwnPatch
+	case in.KeepPlan:
+		if err := t.checkKeepPlan(); err != nil {
+			return err
+		}
 	case in.Edited != nil && (pending.GetGate() != pb.Gate_GATE_PLAN || !acceptable(t.Run, in.Edited)):
 		return t.refuse("no plan waits that could be replaced by this one")
 	case in.Edited != nil && runs.Inherits(t.Record):
@@ -60,6 +70,9 @@ func (in Answer) apply(t *transition) error {
 // approval is not, if what was approved is an edit that its sender has not seen.
 func (in Answer) repeats(run *pb.Run, earlier *pb.Decision) bool {
 	if in.Answer != earlier.GetAnswer() || in.Answer == pb.Answer_ANSWER_REVISE && in.Comment != earlier.GetMessage() {
+		return false
+	}
+	if in.KeepPlan != earlier.GetKeepPlan() || earlier.GetPatchSha256() != "" || earlier.GetRestoredRevision() > 0 {
 		return false
 	}
 	for _, plan := range run.GetPlans() {
@@ -94,6 +107,7 @@ func (t *transition) decide(in Answer) {
 		Actor:      in.Actor,
 		Digest:     approval.GetDigest(),
 		Time:       t.now,
+		KeepPlan:   in.KeepPlan,
 	})
 	switch {
 	case in.Answer == pb.Answer_ANSWER_REJECT:
@@ -111,6 +125,8 @@ func (t *transition) decide(in Answer) {
 		t.resume(t.Paused, "The user refused those paths, and says:\n\n"+in.Comment)
 	case approved:
 		t.start(pb.JobKind_JOB_KIND_DELIVER)
+	case in.KeepPlan:
+		t.sendToExecutor(&pb.Feedback{Text: in.Comment})
 	default:
 		// A person asked for this plan, so the plan limit does not stand in its way.
 		plan.Setback, t.Run.Summary = "the user read the diff and sent it back: "+in.Comment, ""

@@ -1,6 +1,7 @@
 package machine_test
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"testing"
@@ -26,6 +27,11 @@ type witness struct {
 	// approvals and jobs are all so far, for stale and repeated inputs.
 	approvals []string
 	jobs      []*pb.Job
+	// judged holds, for each revision, the state that the store would find for it.
+	judged map[uint32]*pb.Record
+	// patched are the trees that hold the person's patch, and patching is set while the work does.
+	patched  map[string]bool
+	patching bool
 }
 
 // mostlyLast draws the newest item, and now and then an older one.
@@ -50,6 +56,7 @@ func (w *witness) result(seen *story) *pb.JobResult {
 			verdict(pb.Outcome_OUTCOME_UNSPECIFIED),
 			ordered(pb.Purpose_PURPOSE_RESTORED),
 			{Value: &pb.JobResult_Review{Review: &pb.Review{}}},
+			objection(true),
 			executed(&pb.Execution{Interruption: &pb.Execution_Replan{Replan: "again"}}),
 			executed(&pb.Execution{Interruption: &pb.Execution_Stop{Stop: &pb.Stop{Cause: pb.Cause_CAUSE_BLOCKED}}}),
 			executed(&pb.Execution{Interruption: &pb.Execution_Request{Request: request}}),
@@ -66,6 +73,7 @@ func (w *witness) finishJob() {
 	if seen.GetJob().GetKind() == pb.JobKind_JOB_KIND_VERIFY {
 		outcome := in.Result.GetJudgement().GetVerdict().GetOutcome()
 		w.green[seen.GetRun().GetDiff().GetTree()] = outcome == pb.Outcome_OUTCOME_PASSED
+		w.patched[seen.GetRun().GetDiff().GetTree()] = w.patching
 	}
 	w.must(in)
 }
@@ -90,7 +98,48 @@ func (w *witness) answerGate() {
 			w.trees[shown.GetDigest()] = true
 		}
 	}
+	in.KeepPlan = in.Answer == pb.Answer_ANSWER_REVISE && rapid.Bool().Draw(w.t, "keep the plan")
 	_ = w.try(in) // a refusal is a fine answer to a stale input
+}
+
+// correct sends a patch, or goes back to a revision that may not exist or may have failed.
+func (w *witness) correct() {
+	correction, before := w.correction(), w.Record
+	if rapid.IntRange(0, 5).Draw(w.t, "stale") == 5 {
+		correction.ApprovalID = rapid.SampledFrom(w.approvals).Draw(w.t, "approval")
+	}
+	if rapid.Bool().Draw(w.t, "go back") {
+		number := rapid.Uint32Range(1, uint32(len(w.judged))+1).Draw(w.t, "revision")
+		_ = w.try(machine.Restore{Correction: correction, Revision: number, Then: w.judged[number]})
+		if w.Record != before {
+			require.True(w.t, w.green[w.GetRun().GetDiff().GetTree()], "a revision that did not pass is chosen")
+			w.patching = w.patched[w.GetRun().GetDiff().GetTree()]
+		}
+		return
+	}
+	patch := w.patch(fmt.Sprint("patched", w.GetJobs()))
+	patch.Correction = correction
+	_ = w.try(patch)
+	if w.Record != before {
+		w.paths = append(w.paths, patch.Paths...)
+		w.patching = true
+	}
+}
+
+// checkRevision notes where the newest revision is stored, and tries the approval of the patch's own author.
+func (w *witness) checkRevision() {
+	run := w.GetRun()
+	number := uint32(len(run.GetRevisions()))
+	atGate := run.GetApproval().GetGate() == pb.Gate_GATE_DIFF
+	if number > 0 && (w.judged[number] == nil || atGate) {
+		require.True(w.t, runs.Holds(run, runs.Revision(run, number)), "no stored state holds a revision")
+		w.judged[number] = w.Record
+	}
+	if atGate {
+		own := machine.Answer{ApprovalID: run.GetApproval().GetId(), Answer: pb.Answer_ANSWER_APPROVE, Barred: "ann"}
+		_, err := machine.Decide(w.Record, own, run.GetUpdateTime().AsTime())
+		require.Equal(w.t, w.patching, errors.Is(err, machine.ErrOwnPatch), "whose patch is in the diff")
+	}
 }
 
 func (w *witness) step() {
@@ -102,6 +151,8 @@ func (w *witness) step() {
 		w.approvals = append(w.approvals, id)
 	}
 	switch n := rapid.IntRange(0, 99).Draw(w.t, "input"); {
+	case n%3 == 1 && before.GetDiff() != nil && runs.Waiting(before), n == 50:
+		w.correct()
 	case n == 77:
 		_ = w.try(machine.Cancel{})
 	case n%10 == 9:
@@ -112,6 +163,7 @@ func (w *witness) step() {
 		w.finishJob()
 	}
 
+	w.checkRevision()
 	run := w.GetRun()
 	require.Subset(w.t, w.paths, []string(tree.ScopeOf(run)), "only approved paths may change")
 	if w.GetJob().GetKind() == pb.JobKind_JOB_KIND_EXECUTE || len(w.GetLanes()) > 0 {
@@ -140,6 +192,8 @@ func TestNoOrderOfInputsPassesAGateUnapproved(t *testing.T) {
 			plans:     map[uint32]bool{},
 			trees:     map[string]bool{},
 			green:     map[string]bool{},
+			judged:    map[uint32]*pb.Record{},
+			patched:   map[string]bool{},
 			approvals: []string{"none"},
 		}
 		for n, afterEnd := 0, 0; n < 80 && afterEnd < 4; n++ {

@@ -142,7 +142,8 @@ func proposal(given *pb.Plan, number uint32) *pb.Plan {
 // executed acts on an execution whose changes have been inspected.
 func (t *transition) executed() {
 	execution, steps := t.Execution, runs.Plan(t.Run).GetSteps()
-	t.Execution, t.Checks = nil, nil
+	t.Execution, t.Checks, t.Run.Verdict = nil, nil, nil
+	t.noteFinished(execution)
 	for _, finished := range execution.GetSteps() {
 		if n := int(finished.GetNumber()); n >= 1 && n <= len(steps) {
 			steps[n-1].Result = finished.GetSummary()
@@ -178,9 +179,12 @@ func (t *transition) prepared() {
 
 // discarded acts on a change set that broke the rules.
 func (t *transition) discarded(reason string) {
-	if runs.VerifiesOnly(t.Run.GetSpec()) {
+	switch {
+	case runs.VerifiesOnly(t.Run.GetSpec()):
 		t.fail(pb.Cause_CAUSE_PATCH, reason)
-	} else {
+	case t.isPatched():
+		t.patchFailed(pb.Cause_CAUSE_PATCH, reason)
+	default:
 		t.replan(reason)
 	}
 }

@@ -94,6 +94,8 @@ func (t *transition) actOnVerdict() {
 		t.fail(pb.Cause_CAUSE_CHECKS, failure)
 	case verifiesOnly:
 		t.enter(pb.RunState_RUN_STATE_SUCCEEDED, verdict.GetSummary())
+	case failed(verdict) && t.isPatched():
+		t.patchFailed(pb.Cause_CAUSE_CHECKS, failure)
 	case failed(verdict):
 		t.replan(failure)
 	case unchanged && verdict.GetOutcome() != pb.Outcome_OUTCOME_PASSED:
@@ -134,13 +136,18 @@ func (t *transition) reviewed(review *pb.Review) {
 	verdict := t.Run.GetVerdict()
 	addReview(verdict, review)
 	sentBack := !review.GetApprove() && !review.GetUnfinished()
-	if sentBack && !t.hasPlanLeft() {
+	fits := sentBack && t.fitsPlan(review)
+	if sentBack && !fits && !t.hasPlanLeft() {
 		verdict.Risks = append(verdict.Risks, "the reviewer would send it back, but no plan is left")
 	}
 	t.addRevision()
-	if sentBack && t.hasPlanLeft() {
-		t.replan("the reviewer sent the work back: " + strings.Join(review.GetFindings(), " "))
-	} else {
+	findings := strings.Join(review.GetFindings(), " ")
+	switch {
+	case fits:
+		t.sendToExecutor(&pb.Feedback{Text: findings, FromReviewer: true})
+	case sentBack && t.hasPlanLeft():
+		t.replan("the reviewer sent the work back: " + findings)
+	default:
 		t.summarise()
 	}
 }

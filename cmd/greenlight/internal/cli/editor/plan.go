@@ -1,4 +1,4 @@
-// Package editor lets a person change a plan in their own editor.
+// Package editor lets a person change a plan, or the files of a diff, in their own editor.
 package editor
 
 import (
@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+	"google.golang.org/protobuf/proto"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/plans"
@@ -41,30 +42,67 @@ func draftHeading(run *pb.Run) string {
 	return "# Save and quit to approve this plan. Empty the file to approve nothing.\n# " + scope + "\n"
 }
 
+// An EditedPlan is a plan as a person saved it.
+type EditedPlan struct {
+	*pb.Plan
+	// file stays until the plan has been taken, so that no edit is lost.
+	file    string
+	changed bool
+}
+
+// Done ends an edit, given how the call that sent it ended.
+func (p EditedPlan) Done(sendErr error) (kept string) {
+	if sendErr == nil {
+		_ = os.Remove(p.file)
+		return ""
+	}
+	return "Your text is kept in " + p.file
+}
+
 // Plan opens the plan that waits in the user's editor. An edit that cannot be used is kept in its file.
 func Plan(ctx context.Context, run *pb.Run) (*pb.Plan, error) {
-	if run.GetApproval().GetGate() != pb.Gate_GATE_PLAN {
-		return nil, errors.New("--edit is for a plan, and none waits; send other things back with `greenlight revise`")
-	}
-	name, err := writeDraft(run)
+	edited, err := editPlan(ctx, run)
 	if err != nil {
 		return nil, err
 	}
+	return edited.Plan, os.Remove(edited.file)
+}
+
+// ChangedPlan is Plan for someone who has not yet said that they approve, so to close the editor with no change approves nothing.
+func ChangedPlan(ctx context.Context, run *pb.Run) (EditedPlan, error) {
+	edited, err := editPlan(ctx, run)
+	if err == nil && !edited.changed {
+		edited.Done(nil)
+		return EditedPlan{}, ErrUnchanged
+	}
+	return edited, err
+}
+
+func editPlan(ctx context.Context, run *pb.Run) (EditedPlan, error) {
+	if run.GetApproval().GetGate() != pb.Gate_GATE_PLAN {
+		return EditedPlan{}, errors.New("--edit is for a plan, and none waits; change a diff with `greenlight revise --edit`")
+	}
+	name, err := writeDraft(run)
+	if err != nil {
+		return EditedPlan{}, err
+	}
+	original, _ := readDraft(name, run) // one that no longer reads well differs from any that does
 	var plan *pb.Plan
 	err = open(ctx, name)
 	if err == nil {
 		plan, err = readDraft(name, run)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("nothing was approved: %w\nYour text is kept in %s", err, name)
+		return EditedPlan{}, fmt.Errorf("nothing was approved: %w\nYour text is kept in %s", err, name)
 	}
-	return plan, os.Remove(name)
+	return EditedPlan{Plan: plan, file: name, changed: !proto.Equal(plan, original)}, nil
 }
 
-// open runs the user's editor on a file. It draws on standard error, as standard output is for results.
-func open(ctx context.Context, name string) error {
+// open runs the user's editor on some files. It draws on standard error, as standard output is for results.
+func open(ctx context.Context, names ...string) error {
 	program := cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR"), "vi")
-	editor := exec.CommandContext(ctx, "sh", "-c", program+` "$0"`, name)
+	args := append([]string{"-c", program + ` "$@"`, "editor"}, names...)
+	editor := exec.CommandContext(ctx, "sh", args...)
 	editor.Stdin = os.Stdin
 	editor.Stdout = os.Stderr
 	editor.Stderr = os.Stderr
