@@ -32,7 +32,8 @@ func plan(ctx context.Context, conversation *agent.Conversation, facts agent.Fac
 		brief.Tools = agent.Files{View: facts.View, Root: facts.Environment().GetWorkspace()}.Tools()
 	}
 	var submitted *pb.Plan
-	brief.Tools = append(brief.Tools, conversation.AskUser(), agent.NewTool("submit_plan", "Submit the plan for approval. This ends your work.",
+	brief.Tools = append(brief.Tools, conversation.AskUser())
+	brief.Tools = append(brief.Tools, agent.NewTool("submit_plan", "Submit the plan for approval. This ends your work.",
 		func(_ context.Context, args planArgs) (*pb.ToolResult, error) {
 			if err := conversation.MayEnd(); err != nil {
 				return nil, err

@@ -76,13 +76,14 @@ func newRoot(a *app.App, version string) *cobra.Command {
 		}
 	}
 	addGroup("Start a run:",
-		start.RunCommand(a), start.FollowUpCommand(a), start.AskCommand(a), start.ReviewCommand(a), start.ForkCommand(a), batches.Command(a), batches.ListCommand(a))
+		start.RunCommand(a), start.FollowUpCommand(a), start.AskCommand(a), start.ReviewCommand(a), start.ForkCommand(a),
+		batches.Command(a), batches.ListCommand(a))
 	addGroup("Look at runs:",
 		look.ListCommand(a), look.ShowCommand(a), look.WatchCommand(a), look.DiffCommand(a), look.FetchCommand(a),
 		attest.EvidenceCommand(a), attest.RecheckCommand(a))
 	addGroup("Decide:",
 		decide.ApproveCommand(a), decide.ReviseCommand(a), decide.RejectCommand(a), decide.CancelCommand(a),
-		decide.ContinueCommand(a), decide.InboxCommand(a))
+		decide.ContinueCommand(a), decide.TellCommand(a), decide.InboxCommand(a))
 	addGroup("Set up:",
 		setup.InitCommand(a), setup.DoctorCommand(a), setup.VersionCommand(a))
 	addGroup("Operate:",

@@ -19,6 +19,8 @@ import (
 // A Feed prints a run's progress as its events arrive.
 type Feed struct {
 	Screen *Screen
+	// Draft, if set, is shown below the status line.
+	Draft *Draft
 
 	run *pb.Run
 	// usage is the run's, with the calls that were made since it last changed.
@@ -62,7 +64,11 @@ func (f *Feed) Show(response *pb.WatchRunResponse) {
 	switch event := response.GetEvent().(type) {
 	case *pb.WatchRunResponse_Run:
 		before := f.run
-		f.Skip(event.Run)
+		if onlyTells(before, event.Run) {
+			f.run = event.Run
+		} else {
+			f.Skip(event.Run)
+		}
 		f.showChange(before, event.Run)
 	case *pb.WatchRunResponse_ModelCall:
 		f.usage = journal.Sum(f.usage, event.ModelCall.GetUsage())
@@ -149,6 +155,7 @@ func (f *Feed) showChange(before, run *pb.Run) {
 	for _, decision := range run.GetDecisions()[len(before.GetDecisions()):] {
 		f.showDecision(before, run, decision)
 	}
+	f.showMessages(before, run)
 	if run.GetState() != before.GetState() && runs.Working(run) {
 		s.Print("", Bold(stateHeading(run)))
 		setback := runs.Plan(run).GetSetback()
@@ -215,5 +222,9 @@ func (f *Feed) Tick() {
 	glyph := string(spinner[f.frame%len(spinner)])
 	spent := report.SpentIn(f.usage, f.worked+time.Since(f.since))
 	line := fmt.Sprintf("%s %s · %s", Cyan(glyph), report.StateName(f.run.GetState()), spent)
-	f.Screen.Status(append(f.liveLines(), line+"  "+Faint(f.note))...)
+	lines := append(f.liveLines(), line+"  "+Faint(f.note))
+	if f.Draft != nil {
+		lines = append(lines, f.Draft.line(f.Screen.width()-1))
+	}
+	f.Screen.Status(lines...)
 }

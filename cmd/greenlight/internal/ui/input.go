@@ -4,14 +4,14 @@ import (
 	"bufio"
 	"os"
 	"strings"
-
-	"golang.org/x/sys/unix"
 )
 
 // Input reads answers from a terminal, one line for each question.
 type Input struct {
 	reader  *bufio.Reader
 	pending chan Line
+	// abandoned is closed to end the wait for the pending line.
+	abandoned chan struct{}
 }
 
 // A Line is what was typed. EOF is set if the input has ended.
@@ -24,11 +24,15 @@ type Line struct {
 // Discard drops what was typed ahead, so that no stray key answers a question that nobody has read.
 func (in *Input) Discard() {
 	discardInput(int(os.Stdin.Fd()))
-	select {
-	case <-in.pending:
-		in.pending = nil
-	default:
+	in.Abandon()
+}
+
+// Abandon stops waiting for a line, and leaves the keys that are typed from now on to another reader.
+func (in *Input) Abandon() {
+	if in.pending != nil {
+		close(in.abandoned)
 	}
+	in.pending, in.reader = nil, nil
 }
 
 // Next delivers the next line. Call Taken after receiving it.
@@ -37,16 +41,27 @@ func (in *Input) Next() <-chan Line {
 		in.reader = bufio.NewReader(os.Stdin)
 	}
 	if in.pending == nil {
-		in.pending = make(chan Line, 1)
-		go func(lines chan<- Line) {
-			text, err := in.reader.ReadString('\n')
-			const pasteWaitMillis = 20
-			waiting, _ := unix.Poll([]unix.PollFd{{Fd: int32(os.Stdin.Fd()), Events: unix.POLLIN}}, pasteWaitMillis)
-			text = strings.ToValidUTF8(strings.TrimRight(text, "\r\n"), "?")
-			lines <- Line{Text: text, More: waiting > 0, EOF: err != nil}
-		}(in.pending)
+		in.pending, in.abandoned = make(chan Line, 1), make(chan struct{})
+		go readLine(in.reader, in.pending, in.abandoned)
 	}
 	return in.pending
+}
+
+// readLine reads only once there is something, as a read cannot be called off.
+func readLine(reader *bufio.Reader, lines chan<- Line, abandoned <-chan struct{}) {
+	const lookMillis, pasteWaitMillis = 200, 20
+	fd := int(os.Stdin.Fd())
+	for ready := false; !ready; {
+		ready = reader.Buffered() > 0 || isReadable(fd, lookMillis)
+		select {
+		case <-abandoned:
+			return
+		default:
+		}
+	}
+	text, err := reader.ReadString('\n')
+	text = strings.ToValidUTF8(strings.TrimRight(text, "\r\n"), "?")
+	lines <- Line{Text: text, More: isReadable(fd, pasteWaitMillis), EOF: err != nil}
 }
 
 // Taken says that the line from Next has been received.

@@ -3,3 +3,5 @@ package ui
 import "golang.org/x/sys/unix"
 
 func discardInput(fd int) { _ = unix.IoctlSetPointerInt(fd, unix.TIOCFLUSH, unix.TCIFLUSH) }
+
+const getTermios, setTermios = unix.TIOCGETA, unix.TIOCSETA

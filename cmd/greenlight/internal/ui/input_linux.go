@@ -3,3 +3,5 @@ package ui
 import "golang.org/x/sys/unix"
 
 func discardInput(fd int) { _ = unix.IoctlSetInt(fd, unix.TCFLSH, unix.TCIFLUSH) }
+
+const getTermios, setTermios = unix.TCGETS, unix.TCSETS

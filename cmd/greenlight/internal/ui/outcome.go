@@ -34,7 +34,11 @@ func (s *Screen) Outcome(run *pb.Run) {
 		if len(run.GetDiff().GetFiles()) > 0 {
 			s.Print("  The work is kept: greenlight diff " + id)
 		}
-		s.Print("  greenlight continue "+id+` [-m "guidance"]`, "  greenlight cancel "+id)
+		message := ` [-m "guidance"]`
+		if run.GetQuestion() != "" {
+			message = ` -m "your answer"`
+		}
+		s.Print("  greenlight continue "+id+message, "  greenlight cancel "+id)
 	case run.GetState() == pb.RunState_RUN_STATE_CANCELLED && run.GetBranch() == "" && len(run.GetDiff().GetFiles()) > 0:
 		s.Print("  The work is kept: greenlight diff " + id)
 	case run.GetBranch() != "":
@@ -54,6 +58,9 @@ func stateHeading(run *pb.Run) string {
 // Glance is a run's verdict and the size of its diff, in a few words.
 func Glance(run *pb.Run) string {
 	text := Remark(report.Outcome(run.GetVerdict()))
+	if n := len(runs.Unread(run)); n > 0 {
+		text += " · " + Yellow(prose.Count(n, "message")+" not read")
+	}
 	if n := len(run.GetVerdict().GetRisks()); n > 0 {
 		text += " · " + Yellow(prose.Count(n, "risk"))
 	}

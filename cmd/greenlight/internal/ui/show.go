@@ -17,6 +17,7 @@ func (s *Screen) Run(run *pb.Run) {
 	}
 	s.work(run)
 	s.spending(run)
+	s.messages(run)
 	s.decisions(run)
 	s.Outcome(run)
 }

@@ -11,7 +11,7 @@ import (
 // Telling handles the messages that people send to a working run.
 type Telling struct {
 	Runs interface {
-		Tell(ctx context.Context, id string, message machine.Tell) (*pb.Run, error)
+		Tell(ctx context.Context, id string, message machine.Input) (*pb.Run, error)
 	}
 	Presenter Presenter
 }
@@ -19,7 +19,7 @@ type Telling struct {
 // TellRun implements RunService.
 func (t Telling) TellRun(ctx context.Context, request *pb.TellRunRequest) (*pb.TellRunResponse, error) {
 	message := machine.Tell{Text: request.GetText(), Actor: access.CallerOf(ctx).Actor, Key: request.GetIdempotencyKey()}
-	run, err := t.Runs.Tell(ctx, request.GetRunId(), message)
+	run, err := t.Runs.Tell(ctx, request.GetRunId(), onBehalf(ctx, message))
 	if err != nil {
 		return nil, err
 	}

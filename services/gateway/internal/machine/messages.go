@@ -28,44 +28,43 @@ func (in Tell) apply(t *transition) error {
 		case sameKey && earlier.GetText() == text:
 			return errNoChange
 		case sameKey:
-			return t.refuse("another message has that idempotency key; send this one with a new key")
+			return t.refuseWith("run %s has another message under that idempotency key. Send this one with a new key.")
 		case earlier.GetQuestion() == "":
 			told++
 		}
 	}
-	if why := whyDeaf(t.Run); why != "" {
-		return t.refuse(why)
+	if why := whyNoModelReads(t.Run); why != "" {
+		return t.refuseWith(why)
 	}
 	if told >= MaxTold {
-		return t.refuse(fmt.Sprintf("it has had the %d messages that a run takes; say the rest at its next gate: greenlight revise %s -m TEXT",
-			MaxTold, t.Run.GetId()))
+		return t.refuseWith("run %[1]s has had the %[2]d messages that a run takes. "+
+			"Say the rest at its next gate, with `greenlight revise %[1]s -m TEXT`.", MaxTold)
 	}
 	t.addMessage(&pb.UserMessage{Text: text, Actor: in.Actor, IdempotencyKey: in.Key})
 	return nil
 }
 
-// whyDeaf says why no model would read a message, and what to do in its place. It is empty if one would.
-func whyDeaf(run *pb.Run) string {
-	id := run.GetId()
+// whyNoModelReads refuses a message and names what to do in its place, as a format for the run's id. It is empty if a model would read it.
+func whyNoModelReads(run *pb.Run) string {
 	switch {
 	case !runs.CallsModels(run.GetSpec()):
-		return "it calls no model; to have something changed: greenlight run TASK"
+		return "run %s calls no model. To have something changed, use `greenlight run TASK`."
 	case run.GetApproval() != nil:
-		return "no model works while it waits at a gate; ask for changes with: greenlight revise " + id + " -m TEXT"
+		return "run %s waits for approval, so no model is working. Ask for changes with `greenlight revise %[1]s -m TEXT`."
 	case runs.Waiting(run):
-		return "no model works while it needs attention; say it with: greenlight continue " + id + " -m TEXT"
+		return "run %s needs attention, so no model is working. Say it with `greenlight continue %[1]s -m TEXT`."
 	case run.GetState() == pb.RunState_RUN_STATE_DELIVERING:
-		return "its diff has been approved; once that is delivered, add to it with: greenlight followup " + id + " TASK"
+		return "run %s is delivering its approved diff. Once it has, add to it with `greenlight followup %[1]s TASK`."
 	case runs.Working(run):
 		return ""
 	case run.GetState() == pb.RunState_RUN_STATE_SUCCEEDED && run.GetBranch() != "":
-		return "it has ended; add to its branch with: greenlight followup " + id + " TASK"
+		return "run %s has ended. Add to its branch with `greenlight followup %[1]s TASK`."
 	case runs.ReadOnly(run.GetSpec()):
-		return "it has ended; ask anew with: greenlight ask QUESTION"
+		return "run %s has ended. Start another with `greenlight ask` or `greenlight review`."
 	case carriedOut(run) > 0:
-		return "it has ended; go on from one of its steps with: greenlight fork " + id + " -m TEXT"
+		return "run %s has ended. Go on from one of its steps with `greenlight fork %[1]s -m TEXT`."
 	}
-	return "it has ended; start another with: greenlight run TASK"
+	return "run %s has ended. Start another with `greenlight run TASK`."
 }
 
 func (t *transition) addMessage(message *pb.UserMessage) {

@@ -73,6 +73,7 @@ func short(run *pb.Run) *pb.Run {
 	return &pb.Run{
 		Id:          run.GetId(),
 		State:       run.GetState(),
+		Question:    truncate(run.GetQuestion(), maxListedReason),
 		Reason:      truncate(run.GetReason(), maxListedReason),
 		Cause:       run.GetCause(),
 		Branch:      run.GetBranch(),

@@ -14,7 +14,7 @@ import (
 // Tell records a message, and returns once each job that is under way has it in its journal.
 //
 // The state comes first. A job that is made later finds the message there, and after a crash the outbox writes the journals from it.
-func (r *Runs) Tell(ctx context.Context, id string, message machine.Tell) (*pb.Run, error) {
+func (r *Runs) Tell(ctx context.Context, id string, message machine.Input) (*pb.Run, error) {
 	record, err := r.apply(ctx, id, message)
 	if err != nil {
 		return nil, err

@@ -63,7 +63,7 @@ func (a *App) WithClient(act func(context.Context, *client.Client, []string) err
 // OnRun makes a command that acts on the run named by its one argument.
 func (a *App) OnRun(use, short string, workers bool, act func(context.Context, *client.Client, *pb.Run) error) *cobra.Command {
 	return &cobra.Command{
-		Use: use, Short: short, ValidArgsFunction: a.completeID,
+		Use: use, Short: short, ValidArgsFunction: a.CompleteID,
 		RunE: func(command *cobra.Command, args []string) error {
 			if len(args) != 1 {
 				return fmt.Errorf("give one run's id, or the start of it: greenlight %s; `greenlight list` shows them", use)
@@ -82,8 +82,8 @@ func (a *App) OnRun(use, short string, workers bool, act func(context.Context, *
 	}
 }
 
-// completeID offers the shell the ids of recent runs. A shell has no place for an error, so any gives none.
-func (a *App) completeID(command *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+// CompleteID offers the shell the ids of recent runs. A shell has no place for an error, so any gives none.
+func (a *App) CompleteID(command *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 	const directive = cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
 	err := option.FromEnvironment(command.Flags())
 	if err != nil || len(args) > 0 {

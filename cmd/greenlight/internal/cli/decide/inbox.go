@@ -80,6 +80,11 @@ func (in *inbox) waiting(ctx context.Context, states []pb.RunState) ([]*pb.Run, 
 	return found.GetRuns(), err
 }
 
+// takesAnswer reports whether a run, whole or as listed, waits at a gate or with a model's question.
+func takesAnswer(run *pb.Run) bool {
+	return slices.Contains(runs.GateStates, run.GetState()) || run.GetQuestion() != ""
+}
+
 // stateKey identifies one state of one run.
 func stateKey(run *pb.Run) string { return run.GetId() + run.GetUpdateTime().AsTime().String() }
 
@@ -91,11 +96,11 @@ func (in *inbox) walk(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		gates, err := in.waiting(ctx, runs.GateStates)
+		gates, err := in.waiting(ctx, runs.WaitingStates)
 		if err != nil {
 			return err
 		}
-		gates = slices.DeleteFunc(gates, func(run *pb.Run) bool { return in.leaving || in.offered[stateKey(run)] })
+		gates = slices.DeleteFunc(gates, func(run *pb.Run) bool { return in.leaving || in.offered[stateKey(run)] || !takesAnswer(run) })
 
 		switch {
 		case len(gates) > 0:
@@ -126,7 +131,7 @@ func (in *inbox) askAboutEach(ctx context.Context, gates []*pb.Run) error {
 func (in *inbox) askAbout(ctx context.Context, id, place string) error {
 	response, err := in.client.GetRun(ctx, &pb.GetRunRequest{RunId: id})
 	run := response.GetRun()
-	if err != nil || run.GetApproval() == nil || in.offered[stateKey(run)] {
+	if err != nil || !takesAnswer(run) || in.offered[stateKey(run)] {
 		return err
 	}
 	in.offered[stateKey(run)] = true
@@ -135,7 +140,11 @@ func (in *inbox) askAbout(ctx context.Context, id, place string) error {
 	}
 	in.Stderr.Prose("", ui.Cyan("Gate "+place)+"  "+ui.Labels(run))
 	in.Stderr.Header(run)
-	in.Stderr.Text(run.GetApproval().GetText())
+	if run.GetQuestion() != "" {
+		in.Stderr.Question(run)
+	} else {
+		in.Stderr.Text(run.GetApproval().GetText())
+	}
 	in.leaving, err = in.prompter.Ask(ctx, run)
 	if client.RefusedFor(err, pb.ErrorReason_ERROR_REASON_OWN_RUN) {
 		in.Stderr.Warn(prose.Line(status.Convert(err).Message()))

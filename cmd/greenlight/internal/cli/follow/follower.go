@@ -26,12 +26,15 @@ func Events(ctx context.Context, a *app.App, c *client.Client, run *pb.Run, how 
 		client:   c,
 		feed:     ui.Feed{Screen: a.Stderr},
 		prompter: Prompter{app: a, client: c},
+		composer: composer{screen: a.Stderr, client: c},
 		run:      run,
 		from:     run.GetUpdateTime().AsTime(),
 		showing:  how.History,
 	}
 	f.feed.Skip(how.Before)
 	err := f.loop(ctx, how.After)
+	f.composer.close()
+	f.prompter.input.Abandon()
 	a.Stderr.Status("")
 	return f.run, err
 }
@@ -42,6 +45,9 @@ type follower struct {
 	client   *client.Client
 	feed     ui.Feed
 	prompter Prompter
+	composer composer
+	// interrupted is set while the line that is being typed was begun before the open question.
+	interrupted bool
 
 	// run is the newest state.
 	run *pb.Run
@@ -62,6 +68,8 @@ func (f *follower) loop(ctx context.Context, after uint64) error {
 	go func() { ended <- f.client.WatchFrom(ctx, request, events) }()
 	ticker := time.NewTicker(TickInterval)
 	defer ticker.Stop()
+	keys := time.NewTicker(keyInterval)
+	defer keys.Stop()
 
 	for {
 		var done bool
@@ -70,8 +78,12 @@ func (f *follower) loop(ctx context.Context, after uint64) error {
 		case event := <-events:
 			done = f.show(event)
 		case line := <-f.prompter.lines():
-			err = f.prompter.take(ctx, line)
+			err = f.answer(ctx, line)
 			done = f.prompter.leaving
+		case <-keys.C:
+			if f.composer.takeKeys(ctx, f.run) {
+				f.feed.Tick()
+			}
 		case <-ticker.C:
 			f.feed.Tick()
 			err = f.checkHolder()
@@ -100,21 +112,57 @@ func (f *follower) show(event *pb.WatchRunResponse) (done bool) {
 	if f.prompter.isOpen() {
 		f.app.Stderr.Print("", ui.Faint("It was answered elsewhere."))
 		f.prompter.close()
+		f.prompter.input.Abandon()
 	}
 	f.showing = true
 	f.run = run
 	f.feed.Show(event)
+	if run.GetQuestion() != "" && CanAsk(f.app) {
+		f.app.Stderr.Question(run)
+		f.ask(run)
+		return false
+	}
 	if run.GetApproval() == nil {
+		f.compose(run)
 		return runs.Waiting(run) // a run that has ended ends its stream
 	}
 	if run.GetApproval().GetGate() != pb.Gate_GATE_PLAN { // the feed has shown the plan
 		f.app.Stderr.Text(run.GetApproval().GetText())
+	} else {
+		f.app.Stderr.Unread(run)
 	}
 	if !CanAsk(f.app) {
 		return true
 	}
-	f.prompter.open(run)
+	f.ask(run)
 	return false
+}
+
+// compose lets a person type messages for as long as the run takes them.
+func (f *follower) compose(run *pb.Run) {
+	if CanAsk(f.app) && takesMessages(run) {
+		f.composer.open()
+	} else {
+		f.composer.close()
+	}
+	f.feed.Draft = f.composer.draft
+}
+
+// ask hands the keyboard from the composer to the prompter.
+func (f *follower) ask(run *pb.Run) {
+	f.interrupted = f.composer.close()
+	f.feed.Draft = nil
+	f.prompter.open(run)
+}
+
+// answer gives a line to the prompter, unless it is the rest of one that was meant for the model.
+func (f *follower) answer(ctx context.Context, line ui.Line) error {
+	if f.interrupted && !line.EOF {
+		f.interrupted = false
+		f.prompter.passOver()
+		return nil
+	}
+	return f.prompter.take(ctx, line)
 }
 
 // checkHolder notices a run that nobody works on. The holder may have left it to this process, or have no workers.

@@ -80,6 +80,10 @@ func (p *Prompter) lines() <-chan ui.Line {
 }
 
 func (p *Prompter) showQuestion() {
+	if p.modelAsks() {
+		p.askForAnswer()
+		return
+	}
 	var labels []string
 	for _, choice := range p.choices() {
 		labels = append(labels, choice.label)
@@ -107,6 +111,9 @@ func (p *Prompter) take(ctx context.Context, line ui.Line) error {
 	if line.EOF {
 		p.app.Stderr.Print("")
 		return p.leave(ctx)
+	}
+	if p.modelAsks() {
+		return p.takeAnswer(ctx, line)
 	}
 	if p.writing {
 		return p.takeFeedback(ctx, line)

@@ -1,0 +1,47 @@
+package decide
+
+import (
+	"context"
+	"errors"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/app"
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/client"
+)
+
+// TellCommand makes `greenlight tell`.
+func TellCommand(a *app.App) *cobra.Command {
+	tell := func(ctx context.Context, c *client.Client, args []string) error {
+		run, err := c.Find(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		run, err = c.Tell(ctx, run.GetId(), strings.Join(args[1:], " "))
+		if err != nil {
+			return err
+		}
+		a.Stderr.Prose("Run " + run.GetId() + " has the message. Its next model call will hold it.")
+		holder := c.Holder()
+		if !holder.Lasting && holder.PID == os.Getpid() {
+			a.Stderr.Prose("Nothing works on the run now. To resume it: greenlight watch " + run.GetId())
+		}
+		return a.Conclude(run, "")
+	}
+	return &cobra.Command{
+		Use:   "tell ID TEXT",
+		Short: "Send a message to the model of a working run",
+		Long: "Send a message to the model of a working run, which reads it before its next call. It widens nothing.\n" +
+			"Typing a line while you follow a run in a terminal does the same.",
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) < 2 {
+				return errors.New(`give a run's id and the message: greenlight tell ID "what the model should know"`)
+			}
+			return nil
+		},
+		ValidArgsFunction: a.CompleteID,
+		RunE:              a.WithClient(tell),
+	}
+}
