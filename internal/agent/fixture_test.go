@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"testing"
 
@@ -55,6 +56,8 @@ type fixture struct {
 	brief    agent.Brief
 	// echoed is what the tool echo was called with.
 	echoed []string
+	// asks offers the tool ask_user.
+	asks bool
 }
 
 func newFixture(t *testing.T, script ...modeltest.Reply) *fixture {
@@ -112,7 +115,11 @@ func (f *fixture) run(ctx context.Context) (answer string, err error) {
 	}
 	conversation, err := agent.Open(ctx, f.work, model.New(f.endpoint, provider))
 	require.NoError(f, err)
-	return conversation.Run(ctx, f.brief)
+	brief := f.brief
+	if f.asks {
+		brief.Tools = append(slices.Clip(brief.Tools), conversation.AskUser())
+	}
+	return conversation.Run(ctx, brief)
 }
 
 // finishes runs the job, and expects it to reach its end.

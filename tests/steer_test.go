@@ -1,0 +1,107 @@
+package tests
+
+import (
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/greenlight/greenlight/internal/modeltest"
+	"github.com/greenlight/greenlight/internal/testbed"
+)
+
+// A heldReply is one that the model does not give until it is let go.
+type heldReply struct {
+	modeltest.Reply
+	asked, released chan struct{}
+}
+
+func holdReply(reply modeltest.Reply) heldReply {
+	held := heldReply{Reply: reply, asked: make(chan struct{}), released: make(chan struct{})}
+	held.Before = func(request *http.Request) {
+		close(held.asked)
+		select {
+		case <-held.released:
+		case <-request.Context().Done():
+		}
+	}
+	return held
+}
+
+func TestAMessageDuringTheLastReplyIsActedOnAndRecorded(t *testing.T) {
+	last := holdReply(done)
+	steered := greet()
+	steered.Executor = replies{write("greeting", "hello\n"), last.Reply, write("other", "x"), write("greeting", "hello, world\n"), done}
+	w := newWorld(t, greeting, steered)
+	p := w.start("run", "Greet", "--yes", "--json")
+	id := p.await(`Run ([a-z0-9]{12})`)[1]
+	testbed.Receive(t, last.asked)
+	w.do("tell", id, " ").exits(2).says("the message is empty")
+	w.do("tell", id, "Greet the <world>, and change other").exits(0)
+	close(last.released)
+
+	run := p.wait().exits(0).says("message 1 goes to the executor").run()
+	require.Equal(t, "hello, world\n", w.repo.Show(run.GetBranch(), "greeting"))
+	require.Equal(t, "untouched\n", w.repo.Show(run.GetBranch(), "other"), "a message widens nothing")
+	require.Contains(t, w.model.Requests("executor")[2].Text(), "Greet the <world>")
+	require.Contains(t, w.told("reviewer"), "Greet the <world>")
+	w.do("show", id).says("Messages", "> Greet the <world>")
+	w.do("tell", id, "more").exits(2).says("greenlight followup " + id)
+
+	page := filepath.Join(t.TempDir(), "report.html")
+	w.do("show", id, "--html", page).exits(0)
+	html, err := os.ReadFile(page)
+	require.NoError(t, err)
+	require.Regexp(t, `(?s)<h2>Messages</h2>.*Greet the &lt;world&gt;`, string(html))
+}
+
+func TestAQuestionIsAnsweredInTheSameConversation(t *testing.T) {
+	asking := greet()
+	asking.Executor = replies{write("greeting", "hello\n"), use("ask_user", "question", "Whom?\x1b[8m"), done}
+	w := newWorld(t, greeting, asking)
+	run := w.do("run", "Greet", "--yes", "--max-plans", "1", "--json").exits(3).says(`Whom?\x1b[8m`, `-m "your answer"`).run()
+	require.Equal(t, "Whom?\x1b[8m", run.GetReason())
+
+	run = w.do("continue", run.GetId(), "-m", "Nobody.", "--json").exits(0).run()
+	require.Equal(t, "hello\n", w.repo.Show(run.GetBranch(), "greeting"))
+	require.Len(t, run.GetPlans(), 1)
+	require.EqualValues(t, 1, run.GetSpec().GetLimits().GetMaxPlans())
+	require.Regexp(t, `(?s)Whom\?.*Nobody\.`, w.told("reviewer"))
+}
+
+func TestTypingSteersARunAndAnswersNoGate(t *testing.T) {
+	question := holdReply(use("ask_user", "question", "Whom shall I greet?"))
+	planning := holdReply(greet().Planner[0])
+	typed := greet()
+	typed.Planner = replies{question.Reply, question.Reply, planning.Reply}
+	typed.Planner[1].Before = nil
+	w := newWorld(t, greeting, typed)
+	p, press := w.atTerminal("run", "Greet")
+	testbed.Receive(t, question.asked)
+	p.await("type a line")
+	press("a\n")
+	p.await("Not sent")
+	press("be kinx\x7fd\n")
+	p.await("> be kind")
+	close(question.released)
+
+	p.await(`(?s)Whom shall I greet\?.*Your answer`)
+	press("everyone\n")
+	testbed.Receive(t, planning.asked)
+	p.await("type a line")
+	press("take option ")
+	p.await("take option")
+	close(planning.released)
+
+	p.await(`(?s)Not sent.*take option.*Carry out this plan`)
+	press("a\n")
+	p.await(`(?s)answers nothing.*Carry out this plan`)
+	press("l\n")
+	p.wait().exits(3)
+	require.Empty(t, w.model.Requests("executor"))
+	require.Equal(t, 1, strings.Count(w.model.Requests("planner")[2].Text(), "be kind"))
+	require.Contains(t, w.told("planner"), "everyone")
+}
