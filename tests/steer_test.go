@@ -2,8 +2,6 @@ package tests
 
 import (
 	"net/http"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -39,8 +37,8 @@ func TestAMessageDuringTheLastReplyIsActedOnAndRecorded(t *testing.T) {
 	p := w.start("run", "Greet", "--yes", "--json")
 	id := p.await(`Run ([a-z0-9]{12})`)[1]
 	testbed.Receive(t, last.asked)
-	w.do("tell", id, " ").exits(2).says("the message is empty")
-	w.do("tell", id, "Greet the <world>, and change other").exits(0)
+	w.cli("tell", id, " ").exits(2).says("the message is empty")
+	w.cli("tell", id, "Greet the <world>, and change other").exits(0)
 	close(last.released)
 
 	run := p.wait().exits(0).says("message 1 goes to the executor").run()
@@ -48,24 +46,29 @@ func TestAMessageDuringTheLastReplyIsActedOnAndRecorded(t *testing.T) {
 	require.Equal(t, "untouched\n", w.repo.Show(run.GetBranch(), "other"), "a message widens nothing")
 	require.Contains(t, w.model.Requests("executor")[2].Text(), "Greet the <world>")
 	require.Contains(t, w.told("reviewer"), "Greet the <world>")
-	w.do("show", id).says("Messages", "> Greet the <world>")
-	w.do("tell", id, "more").exits(2).says("greenlight followup " + id)
+	w.cli("show", id).says("Messages", "> Greet the <world>")
+	w.cli("tell", id, "more").exits(2).says("greenlight followup " + id)
 
-	page := filepath.Join(t.TempDir(), "report.html")
-	w.do("show", id, "--html", page).exits(0)
-	html, err := os.ReadFile(page)
-	require.NoError(t, err)
-	require.Regexp(t, `(?s)<h2>Messages</h2>.*Greet the &lt;world&gt;`, string(html))
+	require.Regexp(t, `(?s)<h2>Messages</h2>.*Greet the &lt;world&gt;`, w.cli("show", id, "--html").exits(0).stdout)
+	trajectory, _ := w.trajectory(id)
+	require.Equal(t, 1, strings.Count(trajectory, `"userMessage"`))
+	attested := w.attested(w.evidence(run)).GetRun().GetMessages()
+	require.Len(t, attested, 1)
+	require.Contains(t, attested[0].GetActor(), "via socket")
+
+	w.model.Add(script{Executor: replies{done}, Summary: replies{{Content: "Forked."}}})
+	w.json(0, "fork", id, "--step", "1", "-m", "Look again", "--yes")
+	require.Contains(t, w.told("reviewer"), "Greet the <world>", "a fork knows what its parent was told")
 }
 
 func TestAQuestionIsAnsweredInTheSameConversation(t *testing.T) {
 	asking := greet()
 	asking.Executor = replies{write("greeting", "hello\n"), use("ask_user", "question", "Whom?\x1b[8m"), done}
 	w := newWorld(t, greeting, asking)
-	run := w.do("run", "Greet", "--yes", "--max-plans", "1", "--json").exits(3).says(`Whom?\x1b[8m`, `-m "your answer"`).run()
+	run := w.cli("run", "Greet", "--yes", "--max-plans", "1", "--json").exits(3).says(`Whom?\x1b[8m`, `-m "your answer"`).run()
 	require.Equal(t, "Whom?\x1b[8m", run.GetReason())
 
-	run = w.do("continue", run.GetId(), "-m", "Nobody.", "--json").exits(0).run()
+	run = w.cli("continue", run.GetId(), "-m", "Nobody.", "--json").exits(0).run()
 	require.Equal(t, "hello\n", w.repo.Show(run.GetBranch(), "greeting"))
 	require.Len(t, run.GetPlans(), 1)
 	require.EqualValues(t, 1, run.GetSpec().GetLimits().GetMaxPlans())

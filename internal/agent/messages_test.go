@@ -31,8 +31,8 @@ func (f *fixture) tellDuring(text string, script ...modeltest.Reply) {
 }
 
 func TestAMessageFollowsTheResultsOfAllCallsOnEachAPI(t *testing.T) {
-	for _, api := range []model.API{model.Chat, model.Responses, model.Messages} {
-		t.Run(string(api), func(t *testing.T) {
+	for _, api := range []string{model.Chat, model.Responses, model.Messages} {
+		t.Run(api, func(t *testing.T) {
 			f := newFixture(t, together(echo("a"), modeltest.Use("meanwhile"), echo("b")), echo("c"), done)
 			f.endpoint.API = api
 			f.addTool("meanwhile", func() (*pb.ToolResult, error) {

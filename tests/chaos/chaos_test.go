@@ -93,6 +93,7 @@ func (s *storm) undisturbed() map[course]outcome {
 	fork := s.newUser(0, forked, false)
 	finish(start(once, fork), once, lastTry)
 	finish(fork, forked, lastTry+"forked\n")
+	finish(start(steered, nil), steered, lastTry)
 	finish(start(twice, nil), twice, firstTry+lastTry)
 	finish(start(paired, nil), paired, firstTry+lastTry)
 	return outcomes
@@ -101,7 +102,7 @@ func (s *storm) undisturbed() map[course]outcome {
 // use takes one run through the storm, and then its fork if it has one.
 func (s *storm) use(undisturbed map[course]outcome, total *tally) {
 	n := int(total.runs.Add(1))
-	c := []course{twice, once, once, once, paired, once, once, once}[n%8]
+	c := []course{twice, once, steered, once, paired, once, steered, once}[n%8]
 	u := s.newUser(n, c, n%3 != 0)
 	if n%4 == 1 {
 		u.child = s.newUser(n, forked, false)

@@ -76,7 +76,7 @@ func (s *storm) check(u *user, watched *pb.Run, undisturbed outcome) (repeats in
 		must(c.role != "executor" || was && c.time.After(sent) && run.GetPlans()[c.plan-1].GetApproved(), "%s ran with no approval", c)
 	}
 	repeats, err = s.chargeRepeats(calls, u.attempts)
-	return repeats, errors.Join(append(failures, err, u.checkDelivery(run), u.checkEvents(), u.checkCancels())...)
+	return repeats, errors.Join(append(failures, err, u.checkDelivery(run), u.checkMessages(run), u.checkEvents(), u.checkCancels())...)
 }
 
 func (s *storm) didSince(kind string, since time.Time) bool {

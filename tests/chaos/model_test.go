@@ -25,6 +25,8 @@ type model struct {
 	failing atomic.Int32
 	// think, if set, runs in place of the usual short wait.
 	think atomic.Pointer[func(call, *http.Request)]
+	// signals holds a *signal for each steered task.
+	signals sync.Map
 
 	mu    sync.Mutex
 	calls map[string][]call
@@ -53,7 +55,7 @@ func (m *model) callsOf(task string) []call {
 	return slices.Clone(m.calls[task])
 }
 
-var taskName = regexp.MustCompile(`task-\d+-(once|twice|paired-twice)`)
+var taskName = regexp.MustCompile(`task-\d+-(once|steered|twice|paired-twice)`)
 
 func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	status := int(m.failing.Load())
@@ -88,6 +90,9 @@ func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			(*think)(c, r)
 		} else {
 			_ = bus.Sleep(r.Context(), 150*time.Millisecond)
+		}
+		if isSteered(c.task) {
+			return m.steeredReply(c, request, r)
 		}
 		return reply(c)
 	}).ServeHTTP(w, r)

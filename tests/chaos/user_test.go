@@ -17,6 +17,7 @@ import (
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/bus"
+	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/internal/testbed"
 )
 
@@ -46,6 +47,8 @@ const (
 	// twice goes through a red check and a second plan, and paired makes two attempts at each of those plans.
 	twice  course = "twice"
 	paired course = "paired-twice"
+	// steered goes once, with a message and a question on the way.
+	steered course = "steered"
 	// forked adds a step to a run that went once.
 	forked course = "forked"
 )
@@ -142,6 +145,8 @@ func (u *user) follow(races <-chan race) (last *pb.Run, err error) {
 	err = u.watch(func(event *pb.WatchRunResponse) error {
 		u.cursors, last = append(u.cursors, event.GetCursor()), cmp.Or(event.GetRun(), last)
 		switch run := event.GetRun(); {
+		case isSteered(u.task) && (runs.Working(run) || run.GetQuestion() == questionText):
+			return u.steer(run)
 		case run.GetState() == pb.RunState_RUN_STATE_NEEDS_ATTENTION:
 			return errors.New("the run needs attention: " + run.GetReason())
 		case run.GetApproval() == nil:
