@@ -30,7 +30,7 @@ func TestTheReviewerSendsWorkBackOrRaisesRiskButLowersNone(t *testing.T) {
 	require.Contains(t, w.told("planner"), "the reviewer sent the work back: greeting is curt.")
 	require.Regexp(t, `(?s)Greet warmly.*Say hello.*passed in a clean.*\+hello, friend`, w.told("reviewer"))
 	require.Regexp(t,
-		`Verdict: .*\nEvidence: .*\nRisk: touches authentication.*\nRisk: the reviewer says: Is the comma wanted\?\n`+
+		`Verdict: .*\n  .*\nEvidence: .*\nRisk: touches authentication.*\nRisk: the reviewer says: Is the comma wanted\?\n`+
 			`Changes: 2 files(?s:.*)Spent: .* model calls`, out.stderr)
 }
 

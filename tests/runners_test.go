@@ -13,7 +13,7 @@ import (
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/modeltest"
-	"github.com/greenlight/greenlight/internal/report"
+	"github.com/greenlight/greenlight/internal/testbed"
 )
 
 // A project has total(a, b), which subtracts by mistake, and two tests: "adds" fails and "zero" passes.
@@ -106,7 +106,7 @@ func on(t *testing.T, runner string, work ...modeltest.Reply) *world {
 func fix(runner string) modeltest.Reply { return edit(projects[runner].code, "a - b", "a + b") }
 
 func verdictOf(run *pb.Run) string {
-	return run.GetVerdict().GetOutcome().String() + "\n" + strings.Join(report.Verdict(run.GetVerdict()), "\n")
+	return testbed.VerdictFields(run.GetVerdict())
 }
 
 func TestEachRunnerNamesItsTestsFromTheOrdinaryCommand(t *testing.T) {

@@ -14,9 +14,9 @@ import (
 const MaxShownPatch = 64 << 10
 
 // Approval is the text of the gate at which a run waits, or nil.
-// A diff gate needs patchStart, which is the run's patch up to MaxShownPatch.
-func Approval(run *pb.Run, patchStart []byte) []string {
-	lines := gateText(run, patchStart)
+// A diff gate needs patchStart, which is the run's patch up to MaxShownPatch, and the like of its interdiff.
+func Approval(run *pb.Run, patchStart, interdiffStart []byte) []string {
+	lines := gateText(run, patchStart, interdiffStart)
 	warning := Unread(run)
 	if lines == nil || warning == nil {
 		return lines
@@ -24,14 +24,14 @@ func Approval(run *pb.Run, patchStart []byte) []string {
 	return slices.Concat(warning, []string{""}, lines)
 }
 
-func gateText(run *pb.Run, patchStart []byte) []string {
+func gateText(run *pb.Run, patchStart, interdiffStart []byte) []string {
 	switch run.GetApproval().GetGate() {
 	case pb.Gate_GATE_PLAN:
-		return Plan(run, runs.Plan(run))
+		return PlanGate(run, runs.Plan(run))
 	case pb.Gate_GATE_PATHS:
 		return pathRequest(run.GetApproval().GetRequest())
 	case pb.Gate_GATE_DIFF:
-		return diffApproval(run, patchStart)
+		return append(sinceLastDiff(run, interdiffStart), diffApproval(run, patchStart)...)
 	default:
 		return nil
 	}

@@ -42,19 +42,21 @@ func Size(diff *pb.Diff) string {
 }
 
 func diffstat(diff *pb.Diff) []string {
-	files := diff.GetFiles()
+	return append([]string{"Changes: " + Size(diff)}, fileLines("  ", diff.GetFiles())...)
+}
+
+func fileLines(indent string, files []*pb.FileStat) (lines []string) {
 	var width int
 	for _, file := range files {
 		width = max(width, len(file.GetPath()))
 	}
 	width = min(width, maxStatWidth)
 
-	lines := []string{"Changes: " + Size(diff)}
 	for _, file := range files[:min(len(files), maxStatFiles)] {
-		lines = append(lines, fmt.Sprintf("  %-*s  %s", width, prose.Visible(file.GetPath()), stat(file)))
+		lines = append(lines, indent+fmt.Sprintf("%-*s  %s", width, prose.Visible(file.GetPath()), stat(file)))
 	}
 	if len(files) > maxStatFiles {
-		lines = append(lines, fmt.Sprintf("  and %d more", len(files)-maxStatFiles))
+		lines = append(lines, indent+fmt.Sprintf("and %d more", len(files)-maxStatFiles))
 	}
 	return lines
 }

@@ -11,6 +11,7 @@ const (
 	riskLabel     = "Risk: "
 	scratchLabel  = "Left in the sandbox: "
 	spentLabel    = "Spent: "
+	quoteLabel    = "| "
 	patchLabel    = "diff --git "
 )
 
@@ -27,6 +28,10 @@ const (
 	Warning
 	// Aside matters little to a decision.
 	Aside
+	// QuotedPatch is a line of a patch within a text, and QuotedAdded and QuotedRemoved are those that it changes.
+	QuotedPatch
+	QuotedAdded
+	QuotedRemoved
 	// PatchStart is the first line of a patch, which goes on to the end of the text.
 	PatchStart
 )
@@ -37,6 +42,12 @@ func KindOf(line string) LineKind {
 	switch {
 	case starts(patchLabel):
 		return PatchStart
+	case starts(quoteLabel + "+"):
+		return QuotedAdded
+	case starts(quoteLabel + "-"):
+		return QuotedRemoved
+	case starts(quoteLabel):
+		return QuotedPatch
 	case starts(riskLabel), starts(unreadLabel), starts(requestLabel):
 		return Warning
 	case starts(scopeLabel):

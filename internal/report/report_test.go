@@ -75,10 +75,14 @@ func TestTheTextOfADiffGate(t *testing.T) {
 Summary
   It adds up now.
 
-Verdict: 1 check passed
-  3 fixed: sum, "a, b", and 1 more
+Verdict: the change passes its checks, with 1 risk to look at.
+  1 check passed.
+  3 tests failed before the change, and pass now:
+    sum
+    a, b
+    and 1 more
 Evidence: sum fails without the change
-Review: the model that read the diff found nothing
+Review: a model read the diff, and found nothing wrong
 Risk: it edits a test
 Changes: 2 files, +2 -1
   cart.go  +2 -1
@@ -90,7 +94,7 @@ diff --git a/cart.go b/cart.go
 +\x1b[8m
 
 That was the first 64 of 100 KiB. `+"`greenlight diff abc`"+` or DownloadArtifact gives all.
-`, text(Approval(run, []byte("diff --git a/cart.go b/cart.go\n+\x1b[8m\n"))))
+`, text(Approval(run, []byte("diff --git a/cart.go b/cart.go\n+\x1b[8m\n"), nil)))
 }
 
 func TestOnlyAPassIsGoodNews(t *testing.T) {

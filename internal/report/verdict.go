@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
@@ -9,20 +10,51 @@ import (
 	"github.com/greenlight/greenlight/internal/runs"
 )
 
-// maxTestNames is how many tests of one group a verdict's text names.
-const maxTestNames = 5
-
 // Verdict shows a verdict, its tests and its risks.
 func Verdict(verdict *pb.Verdict) []string {
-	lines := []string{"Verdict: " + prose.Line(verdict.GetSummary())}
+	lines := []string{"Verdict: " + headline(verdict)}
+	if verdict.GetSummary() != "" {
+		lines = append(lines, "  "+sentence(prose.Line(verdict.GetSummary())))
+	}
 	for _, group := range verdict.GetTests() {
-		lines = append(lines, fmt.Sprintf("  %s: %s", TestGroup(group).Text, testNames(group)))
+		lines = append(lines, testLines(group)...)
 	}
 	lines = append(lines, Grounds(verdict)...)
 	for _, risk := range verdict.GetRisks() {
 		lines = append(lines, riskLabel+prose.Line(risk))
 	}
 	return lines
+}
+
+// headline says what an outcome means to someone who has not read the manual.
+func headline(verdict *pb.Verdict) string {
+	risks := len(verdict.GetRisks())
+	switch verdict.GetOutcome() {
+	case pb.Outcome_OUTCOME_PASSED:
+		if risks > 0 {
+			return "the change passes its checks, with " + prose.Count(risks, "risk") + " to look at."
+		}
+		return "the change passes its checks."
+	case pb.Outcome_OUTCOME_FAILED:
+		return "the change fails its checks."
+	case pb.Outcome_OUTCOME_UNVERIFIED:
+		return "nothing has tested the change, so only your reading can tell whether it works."
+	case pb.Outcome_OUTCOME_CHANGED_TESTS:
+		return "the checks pass, but not with the tests as they were. Read what the change does to them."
+	default:
+		return "the change has not been judged."
+	}
+}
+
+// plainWord is one that cannot be the name of a file or a test.
+var plainWord = regexp.MustCompile(`^[a-z]+:? `)
+
+// sentence gives a clause its capital and its full stop.
+func sentence(clause string) string {
+	if plainWord.MatchString(clause) {
+		clause = strings.ToUpper(clause[:1]) + clause[1:]
+	}
+	return strings.TrimSuffix(clause, ".") + "."
 }
 
 // Outcome is a verdict in a few words.
@@ -48,7 +80,7 @@ func Grounds(verdict *pb.Verdict) (lines []string) {
 	}
 	review := verdict.GetReview()
 	if review.GetApprove() && len(review.GetFindings()) == 0 {
-		lines = append(lines, reviewLabel+"the model that read the diff found nothing")
+		lines = append(lines, reviewLabel+"a model read the diff, and found nothing wrong")
 	}
 	return lines
 }
@@ -64,13 +96,4 @@ func TestGroup(group *pb.TestGroup) Remark {
 	default:
 		return Remark{text, Warn}
 	}
-}
-
-func testNames(group *pb.TestGroup) string {
-	named := min(len(group.GetNames()), maxTestNames)
-	names := runs.QuotedNames(group.GetNames()[:named])
-	if more := int(group.GetCount()) - named; more > 0 {
-		names = append(names, fmt.Sprintf("and %d more", more))
-	}
-	return prose.Line(strings.Join(names, ", "))
 }

@@ -28,7 +28,7 @@ func Uncommitted(source *pb.Source) string {
 }
 
 // Names is Some for tests, whose names may hold what parts a list or a sentence.
-func Names(tests []string) string { return prose.Some(QuotedNames(tests)) }
+func Names(tests []string) string { return prose.Some(QuotedNames(shortList(tests))) }
 
 // QuotedNames puts quotes around each test's name that holds a comma or a semicolon.
 func QuotedNames(tests []string) (names []string) {

@@ -3,8 +3,6 @@ package verifier
 import (
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
@@ -79,7 +77,7 @@ func (e *evaluation) judge() *pb.Verdict {
 		c = compare(e.spec, e.baseline(), work)
 	}
 	e.counted = work
-	verdict := &pb.Verdict{Checks: work.CheckRun, Tests: testGroups(c), Outcome: pb.Outcome_OUTCOME_FAILED}
+	verdict := &pb.Verdict{Checks: work.CheckRun, Tests: testGroups(c, work), Outcome: pb.Outcome_OUTCOME_FAILED}
 	if len(c.faults) == 0 {
 		c.faults = unmetMustPass(e.spec, work)
 	}
@@ -146,14 +144,4 @@ func (e *evaluation) explainRestoredFaults(restored *comparison) string {
 		summary += "; if " + prose.Some(names) + " is product code, list it under not_tests in greenlight.yaml"
 	}
 	return summary
-}
-
-func testGroups(c *comparison) (all []*pb.TestGroup) {
-	const most = 50
-	for _, change := range slices.Sorted(maps.Keys(c.groups)) {
-		if names := c.groups[change]; len(names) > 0 {
-			all = append(all, &pb.TestGroup{Change: change, Count: uint32(len(names)), Names: names[:min(len(names), most)]})
-		}
-	}
-	return all
 }

@@ -12,8 +12,8 @@ import (
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/jobtest"
-	"github.com/greenlight/greenlight/internal/report"
 	"github.com/greenlight/greenlight/internal/runs"
+	"github.com/greenlight/greenlight/internal/testbed"
 	"github.com/greenlight/greenlight/services/verifier"
 )
 
@@ -57,7 +57,7 @@ func runScenarios(t *testing.T, scenarios map[string]scenario) {
 	for name, s := range scenarios {
 		t.Run(name, func(t *testing.T) {
 			verdict, ordered := s.verify(t, store, checks)
-			text := verdict.GetOutcome().String() + "\n" + strings.Join(report.Verdict(verdict), "\n")
+			text := testbed.VerdictFields(verdict)
 			require.Regexp(t, s.verdict, text)
 			safe := verdict.GetOutcome() == pb.Outcome_OUTCOME_PASSED && len(verdict.GetRisks()) == 0
 			require.Equal(t, s.safe, safe, "whether it is safe to deliver unattended:\n%s", text)

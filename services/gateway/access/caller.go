@@ -33,7 +33,9 @@ type Caller struct {
 	Operator bool
 	// Credential is what they showed.
 	Credential pb.Credential
-	// TokenID is set for a stored token, and Expiry for any token that ends. By them, work that starts later ends with the token.
+	// StoredExpiry is when a stored token ends, if it does.
+	StoredExpiry time.Time
+	// TokenID is set for a stored token, and Expiry for an OIDC token. By them, work that starts later ends with the token.
 	TokenID string
 	Expiry  time.Time
 }

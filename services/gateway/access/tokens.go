@@ -97,7 +97,7 @@ func (t Tokens) verify(ctx context.Context, secret string) (Caller, error) {
 		TokenID:    token.GetId(),
 	}
 	if end != nil {
-		caller.Expiry = end.AsTime()
+		caller.StoredExpiry = end.AsTime()
 	}
 	return caller, nil
 }

@@ -85,7 +85,7 @@ func newRoot(a *app.App, version string) *cobra.Command {
 		decide.ApproveCommand(a), decide.ReviseCommand(a), decide.RejectCommand(a), decide.CancelCommand(a),
 		decide.ContinueCommand(a), decide.TellCommand(a), decide.InboxCommand(a))
 	addGroup("Set up:",
-		setup.InitCommand(a), setup.DoctorCommand(a), setup.VersionCommand(a))
+		setup.InitCommand(a), setup.DoctorCommand(a), setup.WhoAmICommand(a), setup.VersionCommand(a))
 	addGroup("Operate:",
 		operate.ServeCommand(a), operate.TokenCommand(a), operate.BackupCommand(a), operate.RestoreCommand(a), operate.CleanCommand(a))
 	return root

@@ -150,7 +150,7 @@ func (f *Feed) showChange(before, run *pb.Run) {
 		s.checks(run.GetVerdict().GetChecks(), "", verdictDetailLines)
 	}
 	for _, plan := range run.GetPlans()[len(before.GetPlans()):] {
-		s.Text(report.Plan(run, plan))
+		s.Text(report.PlanGate(run, plan))
 	}
 	for _, decision := range run.GetDecisions()[len(before.GetDecisions()):] {
 		f.showDecision(before, run, decision)

@@ -1,9 +1,12 @@
 package ui
 
 import (
+	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/charmbracelet/x/ansi"
 
@@ -13,25 +16,93 @@ import (
 	"github.com/greenlight/greenlight/internal/runs"
 )
 
+// wideList is the least width at which a terminal gets a list's full columns.
+const wideList = 130
+
 // List shows one line for each run.
 func (s *Screen) List(all []*pb.Run) {
-	labelled := slices.ContainsFunc(all, func(run *pb.Run) bool { return Labels(run) != "" })
-	rows := [][]string{{"ID", "STATE", "CREATED", "LABELS", "TASK"}}
-	for _, run := range all {
-		rows = append(rows, []string{
-			run.GetId(), Remark(report.State(run)), run.GetCreateTime().AsTime().Local().Format("Jan _2 15:04"),
-			s.cell(Labels(run)), prose.Line(run.GetSpec().GetTask()),
-		})
-	}
-	if !labelled {
-		const labelsColumn = 3
-		for i := range rows {
-			rows[i] = slices.Delete(rows[i], labelsColumn, labelsColumn+1)
-		}
+	rows := s.fullRows(all)
+	if s.Live && s.width() < wideList {
+		rows = narrowRows(all, s.width(), time.Now())
 	}
 	for _, line := range columns(rows) {
 		s.Brief(line)
 	}
+}
+
+func (s *Screen) fullRows(all []*pb.Run) [][]string {
+	rows := [][]string{{"ID", "STATE", "CREATED", "SUBMITTER", "REPOSITORY", "LABELS", "TASK"}}
+	for _, run := range all {
+		rows = append(rows, []string{
+			run.GetId(), Remark(report.State(run)), run.GetCreateTime().AsTime().Local().Format("Jan _2 15:04"),
+			s.cell(submitter(run)), s.cell(repository(run)), s.cell(Labels(run)), prose.Line(run.GetSpec().GetTask()),
+		})
+	}
+	labelled := slices.ContainsFunc(all, func(run *pb.Run) bool { return Labels(run) != "" })
+	if !labelled {
+		const labelsColumn = 5
+		for i := range rows {
+			rows[i] = slices.Delete(rows[i], labelsColumn, labelsColumn+1)
+		}
+	}
+	return rows
+}
+
+// shortStates stand for the states whose names would crowd out the task.
+var shortStates = map[pb.RunState]string{
+	pb.RunState_RUN_STATE_AWAITING_PLAN_APPROVAL: "plan waits",
+	pb.RunState_RUN_STATE_AWAITING_DIFF_APPROVAL: "diff waits",
+	pb.RunState_RUN_STATE_NEEDS_ATTENTION:        "attention",
+}
+
+// narrowRows leave the task at least a quarter of 80 columns. The labels follow it, as far as they fit.
+func narrowRows(all []*pb.Run, width int, now time.Time) [][]string {
+	rows := [][]string{{"ID", "STATE", "AGE", "BY", "REPO", "TASK"}}
+	for _, run := range all {
+		state := report.State(run)
+		state.Text = cmp.Or(shortStates[run.GetState()], state.Text)
+		rows = append(rows, []string{
+			run.GetId(), Remark(state), age(now.Sub(run.GetCreateTime().AsTime())),
+			ansi.Truncate(submitter(run), width/8, "…"), ansi.Truncate(repository(run), width/6, "…"),
+			prose.Line(run.GetSpec().GetTask()) + "  " + Faint(Labels(run)),
+		})
+	}
+	return rows
+}
+
+func age(d time.Duration) string {
+	const day = 24 * time.Hour
+	switch {
+	case d < time.Hour:
+		return fmt.Sprintf("%dm", max(0, d/time.Minute))
+	case d < 2*day:
+		return fmt.Sprintf("%dh", d/time.Hour)
+	default:
+		return fmt.Sprintf("%dd", d/day)
+	}
+}
+
+func submitter(run *pb.Run) string {
+	if run.GetSubmitter() == runs.Operator {
+		return "operator"
+	}
+	return cmp.Or(prose.Line(run.GetSubmitter()), "-")
+}
+
+// repository is the last part of the folder or the URL that a run came from.
+func repository(run *pb.Run) string {
+	origin := strings.TrimSuffix(strings.TrimRight(run.GetSource().GetOrigin(), "/"), ".git")
+	origin = strings.TrimRight(origin, "/")
+	name := origin[strings.LastIndexAny(origin, "/:")+1:]
+	return cmp.Or(prose.Line(name), "-")
+}
+
+// Waiting is one line about a run that has come to wait, for a log.
+func Waiting(run *pb.Run) string {
+	return strings.Join([]string{
+		run.GetUpdateTime().AsTime().Local().Format("Jan _2 15:04:05"), run.GetId(), Remark(report.State(run)),
+		submitter(run), repository(run), prose.Line(run.GetSpec().GetTask()),
+	}, "  ")
 }
 
 // Labels are those of a run that mean something to a person.
@@ -48,7 +119,7 @@ func Labels(run *pb.Run) string {
 // cell keeps one column from pushing the others off a terminal.
 func (s *Screen) cell(text string) string {
 	if s.Live {
-		return ansi.Truncate(text, s.width()/3, "…")
+		return ansi.Truncate(text, s.width()/6, "…")
 	}
 	return text
 }

@@ -64,5 +64,9 @@ func Glance(run *pb.Run) string {
 	if n := len(run.GetVerdict().GetRisks()); n > 0 {
 		text += " · " + Yellow(prose.Count(n, "risk"))
 	}
-	return text + " · " + prose.Count(len(run.GetDiff().GetFiles()), "file")
+	text += " · " + prose.Count(len(run.GetDiff().GetFiles()), "file")
+	if since := report.SinceLast(run); since != "" {
+		text += " · " + since
+	}
+	return text
 }

@@ -16,6 +16,9 @@ func (s *Screen) Run(run *pb.Run) {
 		s.plan(run, plan)
 	}
 	s.work(run)
+	if revisions := report.Revisions(run); revisions != nil {
+		s.Text(revisions)
+	}
 	s.spending(run)
 	s.messages(run)
 	s.decisions(run)
@@ -24,7 +27,12 @@ func (s *Screen) Run(run *pb.Run) {
 
 // plan shows a plan and what came of it.
 func (s *Screen) plan(run *pb.Run, plan *pb.Plan) {
-	s.Text(report.Plan(run, plan))
+	waits := plan == runs.Plan(run) && run.GetApproval().GetGate() == pb.Gate_GATE_PLAN
+	if waits {
+		s.Text(report.PlanGate(run, plan))
+	} else {
+		s.Text(report.Plan(run, plan))
+	}
 	for i, step := range plan.GetSteps() {
 		if step.GetResult() != "" {
 			s.Prose(fmt.Sprintf("  %s %d. %s", Green("✓"), i+1, prose.Line(step.GetResult())))
@@ -79,5 +87,6 @@ func (s *Screen) decisions(run *pb.Run) {
 		answer := runs.Word(d.GetAnswer(), "ANSWER_")
 		when := d.GetTime().AsTime().Local().Format("Jan _2 15:04")
 		s.Prose(fmt.Sprintf("  %s  %s %s on %.12s, by %s", when, answer, d.GetApprovalId(), d.GetDigest(), prose.Line(d.GetActor())))
+		s.Prose(prose.Indented("    > ", d.GetMessage())...)
 	}
 }

@@ -14,6 +14,15 @@ func (s *Screen) Text(lines []string) {
 		case report.PatchStart:
 			s.Patch(lines[i:])
 			return
+		case report.QuotedPatch:
+			s.Print(line)
+			continue
+		case report.QuotedAdded:
+			s.Print(Green(line))
+			continue
+		case report.QuotedRemoved:
+			s.Print(Red(line))
+			continue
 		case report.Heading:
 			line = Bold(line)
 		case report.Scope:

@@ -112,12 +112,16 @@ func (d Decisions) ContinueRun(ctx context.Context, request *pb.ContinueRunReque
 	if err := d.Quotas.CheckContinue(ctx, record); err != nil {
 		return nil, err
 	}
-	run, err := d.Runs.Apply(ctx, request.GetRunId(), machine.Continue{
+	var in machine.Input = machine.Continue{
 		Message: request.GetMessage(),
 		Actor:   access.CallerOf(ctx).Actor,
 		Limits:  request.GetLimits(),
 		Caps:    d.Caps,
 		Seen:    request.GetUpdateTime(),
-	})
+	}
+	if request.GetMessage() != "" {
+		in = onBehalf(ctx, in)
+	}
+	run, err := d.Runs.Apply(ctx, request.GetRunId(), in)
 	return &pb.ContinueRunResponse{Run: run}, err
 }

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -29,8 +30,9 @@ func (i Identity) WhoAmI(ctx context.Context, _ *pb.WhoAmIRequest) (*pb.WhoAmIRe
 		Server:         strings.Join(metadata.ValueFromIncomingContext(ctx, ":authority"), ""),
 		NoSelfApproval: i.NoSelfApproval,
 	}
-	if !caller.Expiry.IsZero() {
-		response.ExpireTime = timestamppb.New(caller.Expiry)
+	expiry := cmp.Or(caller.StoredExpiry, caller.Expiry)
+	if !expiry.IsZero() {
+		response.ExpireTime = timestamppb.New(expiry)
 	}
 	return response, nil
 }

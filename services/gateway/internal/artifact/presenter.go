@@ -22,13 +22,17 @@ func (p Presenter) Present(ctx context.Context, run *pb.Run) (err error) {
 	if approval == nil {
 		return nil
 	}
-	var patchStart []byte
+	var patchStart, interdiffStart []byte
 	if approval.GetGate() == pb.Gate_GATE_DIFF {
 		patchStart, err = p.Blobs.Head(ctx, run.GetDiff().GetPatch(), report.MaxShownPatch)
 		if err != nil {
 			return err
 		}
+		interdiffStart, err = p.Blobs.Head(ctx, run.GetDiff().GetSinceLast().GetPatch(), report.MaxShownInterdiff)
+		if err != nil {
+			return err
+		}
 	}
-	approval.Text = report.Approval(run, patchStart)
+	approval.Text = report.Approval(run, patchStart, interdiffStart)
 	return nil
 }

@@ -25,6 +25,7 @@ type Committer struct {
 	Sources tree.Cache
 	Blobs   interface {
 		Put(ctx context.Context, scope string, content io.ReadSeeker) (*pb.Blob, error)
+		Head(ctx context.Context, blob *pb.Blob, n int) ([]byte, error)
 		PutMessage(ctx context.Context, scope string, m proto.Message) (*pb.Blob, error)
 	}
 }
@@ -42,6 +43,10 @@ func (c Committer) Inspect(ctx context.Context, work *queue.Work) (*pb.JobResult
 		base := repo.base.Manifest.Base
 		// Git runs with no work tree, so no .gitattributes can hide a change from its reviewer.
 		diff.Patch, err = c.storeOutput(ctx, run, repo, "diff-tree", "--patch", "--binary", "--find-renames", base, treeID)
+		if err != nil {
+			return err
+		}
+		diff.SinceLast, err = c.interdiff(ctx, run, repo, work.Record.GetShownDiff(), treeID)
 		return err
 	})
 	if errors.Is(err, errRefused) {
@@ -96,7 +101,11 @@ func (c Committer) withTree(ctx context.Context, run *pb.Run, changes *pb.Blob, 
 
 // fileStats says how each file of a tree differs from the base.
 func (r repository) fileStats(ctx context.Context, treeID string) ([]*pb.FileStat, error) {
-	fields, err := r.List(ctx, "diff-tree", "-r", "-z", "--raw", "--numstat", r.base.Manifest.Base, treeID)
+	return r.statsBetween(ctx, r.base.Manifest.Base, treeID)
+}
+
+func (r repository) statsBetween(ctx context.Context, from, to string) ([]*pb.FileStat, error) {
+	fields, err := r.List(ctx, "diff-tree", "-r", "-z", "--raw", "--numstat", from, to)
 	if err != nil {
 		return nil, err
 	}

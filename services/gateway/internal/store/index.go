@@ -120,7 +120,7 @@ func (x *Index) load(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := x.addUnfinished(ctx, byID, unfinished); err != nil {
+	if err := x.addFromStates(ctx, byID, unfinished); err != nil {
 		return err
 	}
 	x.table = newTable(byID)
@@ -155,14 +155,15 @@ func (x *Index) readStream(ctx context.Context) (ended map[string]*listing, unfi
 			return err
 		}
 		ended[run.GetId()] = newListing(run)
+		ended[run.GetId()].lacksOrigin = run.GetSource() == nil
 		return nil
 	})
 	unfinished = slices.DeleteFunc(begun, func(id string) bool { return ended[id] != nil })
 	return ended, unfinished, err
 }
 
-// addUnfinished lists runs from their newest states.
-func (x *Index) addUnfinished(ctx context.Context, byID map[string]*listing, ids []string) error {
+// addFromStates lists runs from their newest states.
+func (x *Index) addFromStates(ctx context.Context, byID map[string]*listing, ids []string) error {
 	var adding sync.Mutex
 	readers, ctx := errgroup.WithContext(ctx)
 	readers.SetLimit(indexReaders)

@@ -13,9 +13,10 @@ import (
 )
 
 const (
-	// A list gives only this many bytes of a run's task and reason.
+	// A list gives only this many bytes of a run's task, reason and origin.
 	maxListedTask   = 200
 	maxListedReason = 1000
+	maxListedOrigin = 500
 	// timeDigits is the width of the time at the start of a sort key.
 	timeDigits = 20
 )
@@ -30,6 +31,8 @@ type listing struct {
 	labels      labelFilter
 	firstRunID  string
 	short       []byte
+	// lacksOrigin is set for a short form that an earlier release wrote.
+	lacksOrigin bool
 }
 
 func newListing(run *pb.Run) *listing {
@@ -84,6 +87,7 @@ func short(run *pb.Run) *pb.Run {
 		Tenant:      run.GetTenant(),
 		Submitter:   run.GetSubmitter(),
 		Spec:        spec,
+		Source:      &pb.Source{Origin: truncate(run.GetSource().GetOrigin(), maxListedOrigin)},
 		StoredBytes: run.GetStoredBytes(),
 		FollowUp:    run.GetFollowUp(),
 	}

@@ -34,7 +34,10 @@ type Query struct {
 func (x *Index) List(ctx context.Context, query Query) (page []*pb.Run, nextPageToken string, err error) {
 	err = x.read(ctx, func(t *table) error {
 		page, nextPageToken, err = query.page(t, time.Now())
-		return err
+		if err != nil {
+			return err
+		}
+		return x.addOrigins(ctx, t, page)
 	})
 	return page, nextPageToken, err
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/checkout"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/follow"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/client"
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/option"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/bus"
@@ -25,6 +26,7 @@ import (
 // InboxCommand makes `greenlight inbox`.
 func InboxCommand(a *app.App) *cobra.Command {
 	var labels []string
+	var watch bool
 	command := &cobra.Command{
 		Use: "inbox", Short: "Answer each gate that waits, oldest first", Args: cobra.NoArgs,
 		Long: "Answer each gate that waits, oldest first. Without a terminal, or with --json, it only lists them.",
@@ -32,25 +34,33 @@ func InboxCommand(a *app.App) *cobra.Command {
 	command.RunE = func(command *cobra.Command, _ []string) (err error) {
 		ctx := command.Context()
 		asking := follow.CanAsk(a) && !a.JSON
-		in := &inbox{App: a, offered: map[string]bool{}}
+		in := &inbox{App: a, offered: map[string]bool{}, staying: watch}
 		in.labels, err = app.ReadLabels(labels)
 		if err != nil {
 			return err
 		}
-		in.client, err = a.Connect(ctx, asking)
+		in.client, err = a.Connect(ctx, asking || watch)
 		if err != nil {
 			return err
 		}
 		defer in.client.Close()
-		if asking {
-			in.prompter = follow.NewPrompter(a, in.client)
-			if err := in.walk(ctx); err != nil {
-				return err
-			}
+		in.prompter = follow.NewPrompter(a, in.client)
+		switch {
+		case watch && asking:
+			err = in.stay(ctx)
+		case watch:
+			err = in.log(ctx)
+		case asking:
+			err = in.walk(ctx)
+		}
+		if err != nil {
+			return err
 		}
 		return in.summarise(ctx, asking)
 	}
 	app.LabelFilterFlag(command, &labels)
+	command.Flags().BoolVar(&watch, "watch", false, "stay, and put each new gate as it comes; without a terminal, print a line for each")
+	option.TypedOnly(command.Flags(), "watch")
 	return command
 }
 
@@ -67,6 +77,8 @@ type inbox struct {
 	offered map[string]bool
 	// tracked are the runs that were asked about, until they wait again or end.
 	tracked []string
+	// staying is set with --watch.
+	staying bool
 	// leaving is set once the person has chosen to answer no more.
 	leaving bool
 	// undelivered is why branches could not be imported.
@@ -146,7 +158,11 @@ func (in *inbox) askAbout(ctx context.Context, id, place string) error {
 		in.Stderr.Text(run.GetApproval().GetText())
 	}
 	in.leaving, err = in.prompter.Ask(ctx, run)
-	if client.RefusedFor(err, pb.ErrorReason_ERROR_REASON_OWN_RUN) {
+	if client.IsTransient(err) { // the answer may not have arrived
+		delete(in.offered, stateKey(run))
+	}
+	lacksRole := client.RefusedFor(err, pb.ErrorReason_ERROR_REASON_ROLE)
+	if client.RefusedFor(err, pb.ErrorReason_ERROR_REASON_OWN_RUN) || lacksRole && in.staying {
 		in.Stderr.Warn(prose.Line(status.Convert(err).Message()))
 		return nil
 	}
@@ -168,7 +184,9 @@ func (in *inbox) track(ctx context.Context) (busy int, err error) {
 			if err := errors.Join(in.client.Failed(), in.client.CanWork()); err != nil {
 				return 0, fmt.Errorf("%w\nYour answers are kept", err)
 			}
-			busy++
+			if !in.staying {
+				busy++
+			}
 		case runs.Final(run):
 			in.Stderr.Print(fmt.Sprintf("Run %s: %s", id, ui.Remark(report.State(run))))
 			if run.GetBranch() != "" {
