@@ -59,6 +59,7 @@ func TestTheTextOfADiffGate(t *testing.T) {
 		Summary:  "It adds up now.",
 		Approval: &pb.Approval{Gate: pb.Gate_GATE_DIFF},
 		Verdict: &pb.Verdict{
+			Outcome: pb.Outcome_OUTCOME_PASSED,
 			Summary: "1 check passed",
 			Tests:   []*pb.TestGroup{{Change: pb.TestChange_TEST_CHANGE_FIXED, Count: 3, Names: []string{"sum", "a, b"}}},
 			Proof:   "sum fails without the change",

@@ -59,12 +59,16 @@ var shortStates = map[pb.RunState]string{
 func narrowRows(all []*pb.Run, width int, now time.Time) [][]string {
 	rows := [][]string{{"ID", "STATE", "AGE", "BY", "REPO", "TASK"}}
 	for _, run := range all {
+		task := prose.Line(run.GetSpec().GetTask())
+		if labels := Labels(run); labels != "" {
+			task += "  " + Faint(labels)
+		}
 		state := report.State(run)
 		state.Text = cmp.Or(shortStates[run.GetState()], state.Text)
 		rows = append(rows, []string{
 			run.GetId(), Remark(state), age(now.Sub(run.GetCreateTime().AsTime())),
 			ansi.Truncate(submitter(run), width/8, "…"), ansi.Truncate(repository(run), width/6, "…"),
-			prose.Line(run.GetSpec().GetTask()) + "  " + Faint(Labels(run)),
+			task,
 		})
 	}
 	return rows
