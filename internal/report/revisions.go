@@ -42,10 +42,12 @@ func RevisionSize(revision *pb.Revision) string {
 
 // RevisionMaker says where a revision came from.
 func RevisionMaker(revision *pb.Revision) string {
-	switch revision.GetMaker() {
-	case pb.Maker_MAKER_PERSON:
+	switch {
+	case revision.GetRestores() > 0:
+		return fmt.Sprint("back to revision ", revision.GetRestores())
+	case revision.GetMaker() == pb.Maker_MAKER_PERSON:
 		return "a patch by " + revision.GetAuthor()
-	case pb.Maker_MAKER_MERGE:
+	case revision.GetMaker() == pb.Maker_MAKER_MERGE:
 		return fmt.Sprintf("a merge with %.10s", revision.GetBase())
 	default:
 		return fmt.Sprintf("by the model %s, under plan %d", revision.GetAuthor(), revision.GetPlan())

@@ -16,7 +16,7 @@ const MaxShownInterdiff = 16 << 10
 func sinceLastDiff(run *pb.Run, patchStart []byte) []string {
 	since := run.GetDiff().GetSinceLast()
 	if since == nil {
-		return nil
+		return wentBack(run)
 	}
 	lines := []string{"Since " + shownName(since.GetFrom())}
 	lines = append(lines, answerTo(run, since.GetFrom().GetApprovalId())...)
@@ -37,6 +37,17 @@ func sinceLastDiff(run *pb.Run, patchStart []byte) []string {
 		lines = append(lines, "", fmt.Sprintf(notice, MaxShownInterdiff>>10, (size+1023)>>10, run.GetId()))
 	}
 	return append(lines, "", "An approval is for the whole change, which follows.", "")
+}
+
+// wentBack begins the gate of a revision that was chosen again. That is not inspected anew, so it has no interdiff.
+func wentBack(run *pb.Run) []string {
+	revisions, decisions := run.GetRevisions(), run.GetDecisions()
+	if len(revisions) == 0 || len(decisions) == 0 || revisions[len(revisions)-1].GetRestores() == 0 {
+		return nil
+	}
+	lines := []string{fmt.Sprint("Back to revision ", revisions[len(revisions)-1].GetRestores())}
+	lines = append(lines, answerTo(run, decisions[len(decisions)-1].GetApprovalId())...)
+	return append(lines, "  The work and its verdict are as they were then.", "")
 }
 
 // SinceLast sums up an interdiff, such as "since revision 1: 2 files, +3 -1", or is empty if there is none.
@@ -77,8 +88,13 @@ func answerTo(run *pb.Run, approvalID string) []string {
 		return []string{"  Nobody answered it, so it may not have been read."}
 	}
 	did := "Sent back"
-	if decision.GetAnswer() == pb.Answer_ANSWER_APPROVE {
+	switch {
+	case decision.GetAnswer() == pb.Answer_ANSWER_APPROVE:
 		did = "Approved"
+	case decision.GetPatchSha256() != "":
+		did = "Patched"
+	case decision.GetRestoredRevision() > 0:
+		did = "Chosen"
 	}
 	line := "  " + did + " by " + prose.Line(decision.GetActor())
 	if decision.GetMessage() == "" {

@@ -6,6 +6,7 @@ import (
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/prose"
+	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/internal/tree"
 )
 
@@ -20,7 +21,10 @@ func sinceLastPlan(run *pb.Run, plan *pb.Plan) []string {
 	if isFirst || int(number) > len(run.GetPlans()) {
 		return nil
 	}
-	last := run.GetPlans()[number-2]
+	last := runs.Plan(&pb.Run{Plans: run.GetPlans()[:number-1]}) // one that was set aside has left nothing behind
+	if last == nil {
+		return nil
+	}
 	lines := []string{fmt.Sprint("Since plan ", last.GetNumber())}
 	if last.GetSetback() != "" {
 		lines = append(lines, "  There is a new plan, because "+prose.Line(last.GetSetback()))
