@@ -164,6 +164,7 @@ func (f *Feed) showChange(before, run *pb.Run) {
 		}
 		f.announced = 0
 	}
+	f.showFeedback(before, run)
 }
 
 // showAttempts tells of each that has ended, and of the choice.
@@ -185,6 +186,10 @@ func (f *Feed) showAttempts(before, run *pb.Run) {
 
 // showDecision shows what passed a gate with nobody looking.
 func (f *Feed) showDecision(before, run *pb.Run, decision *pb.Decision) {
+	if isCorrection(decision) {
+		f.showCorrection(decision)
+		return
+	}
 	if before.GetApproval() != nil {
 		if decision.GetGate() == pb.Gate_GATE_PLAN && runs.Plan(run).GetEdited() {
 			f.Screen.Text(report.Plan(run, runs.Plan(run)))
@@ -205,7 +210,8 @@ func (f *Feed) showDecision(before, run *pb.Run, decision *pb.Decision) {
 // announceStep names the step in hand, once the model is seen to work on it.
 func (f *Feed) announceStep() {
 	steps := runs.Plan(f.run).GetSteps()
-	if f.run.GetState() == pb.RunState_RUN_STATE_EXECUTING && f.step < len(steps) && f.announced != f.step+1 {
+	inSteps := f.run.GetState() == pb.RunState_RUN_STATE_EXECUTING && len(runs.Plan(f.run).GetFeedback()) == 0
+	if inSteps && f.step < len(steps) && f.announced != f.step+1 {
 		f.announced = f.step + 1
 		f.Screen.Prose(fmt.Sprintf("  %d/%d %s", f.announced, len(steps), prose.Line(steps[f.step].GetTitle())))
 	}

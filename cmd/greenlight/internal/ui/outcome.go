@@ -34,6 +34,7 @@ func (s *Screen) Outcome(run *pb.Run) {
 		if len(run.GetDiff().GetFiles()) > 0 {
 			s.Print("  The work is kept: greenlight diff " + id)
 		}
+		s.Print(correctionHints(run)...)
 		message := ` [-m "guidance"]`
 		if run.GetQuestion() != "" {
 			message = ` -m "your answer"`

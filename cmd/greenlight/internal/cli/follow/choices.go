@@ -28,6 +28,7 @@ func (p *Prompter) choices() []choice {
 		{"[r]evise", []string{"r", "revise"}, p.beginFeedback},
 		{"re[j]ect", []string{"j", "reject"}, p.reject},
 	}
+	choices = append(choices, p.corrections()...)
 	if p.gate() == pb.Gate_GATE_DIFF {
 		choices = append(choices, choice{"whole [d]iff", []string{"d", "diff"}, p.showWholeDiff})
 	}
@@ -67,7 +68,11 @@ func (p *Prompter) takeFeedback(ctx context.Context, line ui.Line) error {
 		RunId:      p.run.GetId(),
 		ApprovalId: p.run.GetApproval().GetId(),
 		Message:    strings.Join(p.feedback, "\n"),
+		KeepPlan:   p.keepPlan,
 	})
+	if p.keepPlan {
+		return p.corrected(err, "")
+	}
 	return p.answered(err)
 }
 

@@ -32,6 +32,10 @@ type Prompter struct {
 	// writing is set while the lines that come are feedback.
 	writing  bool
 	feedback []string
+	// keepPlan is set if that feedback is for the executor.
+	keepPlan bool
+	// operands are the words that were typed after a choice.
+	operands []string
 	// leaving is set once the person has chosen to answer no more.
 	leaving bool
 }
@@ -91,6 +95,7 @@ func (p *Prompter) showQuestion() {
 	p.input.Discard()
 	p.writing = false
 	p.feedback = nil
+	p.keepPlan = false
 	p.app.Stderr.Prompt(ui.Bold(question(p.gate())) + " " + strings.Join(labels, ", ") + ": ")
 }
 
@@ -118,7 +123,8 @@ func (p *Prompter) take(ctx context.Context, line ui.Line) error {
 	if p.writing {
 		return p.takeFeedback(ctx, line)
 	}
-	word := strings.ToLower(strings.TrimSpace(line.Text))
+	word, operands := p.splitOperands(line.Text)
+	p.operands = operands
 	for _, choice := range p.choices() {
 		if slices.Contains(choice.words, word) {
 			return choice.act(ctx)

@@ -89,7 +89,7 @@ func TestOnlyAClearAnswerPassesAGate(t *testing.T) {
 	f := newFixture(t)
 	f.enter("", "approve please", "d", "no", "r", "")
 	require.Empty(t, f.decisions())
-	require.Equal(t, 6, strings.Count(f.shown(), "Carry out this plan? [a]pprove, [r]evise, re[j]ect, [s]kip, [l]ater: "))
+	require.Equal(t, 6, strings.Count(f.shown(), "Carry out this plan? [a]pprove, [r]evise, re[j]ect, [e]dit, [s]kip, [l]ater: "))
 	require.Contains(t, f.shown(), "Type j to end the run")
 
 	f.enter(" Yes ")
