@@ -66,9 +66,24 @@ func (f Factory) OnBaselineImage() bool { return !f.Altered() && !f.buildsChange
 // buildsChanges reports whether the image itself is built from the model's work.
 func (f Factory) buildsChanges() bool { return f.Environment.GetDockerfile() != "" && f.HasChanges() }
 
+// setsUpFromNothing reports whether a setup on the base would be wasted: the back end does not
+// keep it, a changed manifest rules out its use, and the baseline says which hosts it reaches.
+func (f Factory) setsUpFromNothing() bool {
+	isManifest := func(change *pb.Change) bool { return manifest.Is(change.GetPath()) }
+	keepsNothing := f.Environment.GetSandbox() == pb.Sandbox_SANDBOX_LOCAL
+	return keepsNothing && f.Environment.GetSetup() != "" && !f.Altered() && slices.ContainsFunc(f.Files.Changes(), isManifest)
+}
+
 // Open gives a sandbox. If the changes touch what setup used, setup is run again
 // on them, so that nothing in it is a copy of the old code or its old dependencies.
 func (f Factory) Open(ctx context.Context) (*Session, error) {
+	if f.setsUpFromNothing() {
+		direct := preparation{Factory: f, changes: f.Files.Changes(), hosts: f.knownHosts()}
+		session, err := f.openSession(ctx, sandbox.Spec{Prepare: direct.run})
+		if _, failed := errors.AsType[*SetupError](err); !failed { // only the base can tell whether the change is to blame
+			return session, err
+		}
+	}
 	onBase, err := f.openWithBaseSetup(ctx)
 	if err != nil || f.Environment.GetSetup() == "" {
 		return onBase, err
