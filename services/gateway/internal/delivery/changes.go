@@ -48,6 +48,9 @@ func (r repository) changesOf(ctx context.Context, treeID string) ([]*pb.Change,
 			present = append(present, change)
 		}
 	}
+	if err := r.checkSizes(ctx, treeID, present); err != nil {
+		return nil, err
+	}
 	dir, err := r.checkOut(ctx, treeID, present)
 	if err != nil {
 		return nil, err
@@ -93,7 +96,7 @@ func readContents(dir string, files []*pb.Change) error {
 		case info.Size() > tree.MaxFileSize:
 			return fmt.Errorf("%w: %s is %w", errRefused, file.GetPath(), tree.ErrTooLarge)
 		case total > tree.MaxChangeSetSize:
-			return fmt.Errorf("%w: they are larger than the limit of %d MiB", errRefused, tree.MaxChangeSetSize>>20)
+			return errChangeSetSize
 		}
 		file.Content, err = readContent(root, file)
 		if err != nil {

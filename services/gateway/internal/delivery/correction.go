@@ -57,6 +57,9 @@ func (m *mismatch) Error() string { return m.reason }
 
 // correct gives the change set that a patch makes of the tree of some work.
 func (r repository) correct(ctx context.Context, work, patch string, replace bool) ([]*pb.Change, error) {
+	if err := checkExpansion(patch); err != nil {
+		return nil, err
+	}
 	onto := work
 	if replace {
 		onto = r.base.Manifest.Base

@@ -51,6 +51,9 @@ func (c Committer) EnclosedPatch(ctx context.Context, source *pb.Source) ([]byte
 
 // applyPatch gives the tree that a patch makes of another. It writes no file.
 func (r repository) applyPatch(ctx context.Context, treeID string, patch []byte) (string, error) {
+	if err := checkExpansion(string(patch)); err != nil {
+		return "", err
+	}
 	index := r.withIndex("patched")
 	if _, err := index.Run(ctx, "read-tree", treeID); err != nil {
 		return "", err
