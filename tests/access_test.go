@@ -80,6 +80,22 @@ func TestEveryCallForEveryRoleAndAForeignTenant(t *testing.T) {
 		"Revise": {func(run, _ string) proto.Message {
 			return &pb.ReviseRequest{RunId: run, ApprovalId: "a", Message: "No"}
 		}, decide},
+		"PatchRun": {
+			func(run, _ string) proto.Message {
+				return &pb.PatchRunRequest{RunId: run, Seen: &pb.PatchRunRequest_ApprovalId{ApprovalId: "a"}}
+			},
+			[8]string{who, role, role, state, state, state, gone, state},
+		},
+		"RestoreRevision": {
+			func(run, _ string) proto.Message {
+				return &pb.RestoreRevisionRequest{RunId: run, Seen: &pb.RestoreRevisionRequest_ApprovalId{ApprovalId: "a"}, Revision: 1}
+			},
+			[8]string{who, role, role, state, state, state, gone, state},
+		},
+		"GetFile": {
+			func(run, _ string) proto.Message { return &pb.GetFileRequest{RunId: run, Path: "a"} },
+			[8]string{who, role, role, state, state, state, gone, state},
+		},
 		"Reject": {func(run, _ string) proto.Message { return &pb.RejectRequest{RunId: run, ApprovalId: "a"} }, decide},
 		"ForkRun": {
 			func(run, _ string) proto.Message { return &pb.ForkRunRequest{RunId: run} },

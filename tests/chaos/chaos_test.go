@@ -95,6 +95,7 @@ func (s *storm) undisturbed() map[course]outcome {
 	finish(fork, forked, lastTry+"forked\n")
 	finish(start(steered, nil), steered, lastTry)
 	finish(start(twice, nil), twice, firstTry+lastTry)
+	finish(start(corrected, nil), corrected, lastTry+"patched\nmended\n")
 	finish(start(paired, nil), paired, firstTry+lastTry)
 	return outcomes
 }
@@ -102,7 +103,7 @@ func (s *storm) undisturbed() map[course]outcome {
 // use takes one run through the storm, and then its fork if it has one.
 func (s *storm) use(undisturbed map[course]outcome, total *tally) {
 	n := int(total.runs.Add(1))
-	c := []course{twice, once, steered, once, paired, once, steered, once}[n%8]
+	c := []course{twice, once, steered, corrected, paired, once, steered, once}[n%8]
 	u := s.newUser(n, c, n%3 != 0)
 	if n%4 == 1 {
 		u.child = s.newUser(n, forked, false)

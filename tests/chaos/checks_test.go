@@ -66,6 +66,7 @@ func (s *storm) check(u *user, watched *pb.Run, undisturbed outcome) (repeats in
 			undisturbed.calls--
 			must(s.didSince("failing endpoint", run.GetCreateTime().AsTime()), "its summary is %q, with no outage", run.GetSummary())
 		}
+		undisturbed.calls -= u.lostSummaries
 		answered := int(run.GetUsage().GetModelCalls() - run.GetUsage().GetLostCalls()) // an endpoint that hangs up loses calls
 		must(answered == undisturbed.calls, "it is billed for %d replies, not %d", answered, undisturbed.calls)
 	}

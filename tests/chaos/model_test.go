@@ -37,9 +37,17 @@ type call struct {
 	task, role, caller string
 	plan, turn         int
 	time               time.Time
+	// fedBack is set for the calls that follow a person's feedback.
+	fedBack bool
 }
 
-func (c call) String() string { return fmt.Sprintf("%s of plan %d, turn %d", c.role, c.plan, c.turn) }
+func (c call) String() string {
+	text := fmt.Sprintf("%s of plan %d, turn %d", c.role, c.plan, c.turn)
+	if c.fedBack {
+		text += ", after feedback"
+	}
+	return text
+}
 
 func newModel(tb testing.TB) *model {
 	m := &model{calls: map[string][]call{}}
@@ -55,7 +63,7 @@ func (m *model) callsOf(task string) []call {
 	return slices.Clone(m.calls[task])
 }
 
-var taskName = regexp.MustCompile(`task-\d+-(once|steered|twice|paired-twice)`)
+var taskName = regexp.MustCompile(`task-\d+-(once|corrected|steered|twice|paired-twice)`)
 
 func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	status := int(m.failing.Load())
@@ -78,6 +86,7 @@ func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		if strings.Contains(request.Text(), "The first try.") && (c.role == "planner" || strings.Contains(request.Text(), "The second try.")) {
 			c.plan = 2
 		}
+		c.fedBack = strings.Contains(request.Text(), feedback)
 		for _, message := range request.Messages {
 			if message.Role == "assistant" {
 				c.turn++
@@ -122,6 +131,9 @@ func reply(c call) modeltest.Reply {
 	}[c.role]
 	if c.role == "executor" && forkName.MatchString(c.task) {
 		replies = append(replies, forkReplies...)
+	}
+	if c.role == "executor" && c.fedBack {
+		replies = append(replies, feedbackReplies...)
 	}
 	if c.turn >= len(replies) {
 		return modeltest.Reply{Status: http.StatusBadRequest, Content: "no reply for " + c.String()}

@@ -30,13 +30,17 @@ type user struct {
 	gateway  int
 	// child, if set, forks this run while it waits at its diff gate.
 	child *user
+	// corrects is set for the course of that name.
+	corrects bool
 
 	mu sync.Mutex
 	// approving is when each plan's approval was first sent.
 	approving map[int]time.Time
 	answers   map[string]pb.Answer
 	cancelled bool
-	cursors   []uint64
+	// lostSummaries counts those before the last that the endpoint did not give.
+	lostSummaries int
+	cursors       []uint64
 }
 
 // A course is the road that a run takes. It ends the task's name, which is how the model knows it.
@@ -51,6 +55,8 @@ const (
 	steered course = "steered"
 	// forked adds a step to a run that went once.
 	forked course = "forked"
+	// corrected goes once, and then through a patch and feedback for the executor.
+	corrected course = "corrected"
 )
 
 func (c *cluster) newUser(n int, road course, push bool) *user {
@@ -59,6 +65,7 @@ func (c *cluster) newUser(n int, road course, push bool) *user {
 		task:      fmt.Sprintf("task-%d-%s", n, road),
 		attempts:  1,
 		push:      push,
+		corrects:  road == corrected,
 		gateway:   n,
 		approving: map[int]time.Time{},
 		answers:   map[string]pb.Answer{},
@@ -151,6 +158,9 @@ func (u *user) follow(races <-chan race) (last *pb.Run, err error) {
 			return errors.New("the run needs attention: " + run.GetReason())
 		case run.GetApproval() == nil:
 			return nil
+		}
+		if u.wantsCorrection(last) {
+			return u.correct(last)
 		}
 		if u.child != nil && last.GetApproval().GetGate() == pb.Gate_GATE_DIFF {
 			if err := u.child.forkFrom(u.id); err != nil {
