@@ -46,7 +46,7 @@ func TestAPersonsPatchIsVerifiedDeliveredAndRecheckedAsTheirs(t *testing.T) {
 	require.Equal(t, "mine\n", w.repo.Show(run.GetBranch(), "other"))
 	require.Contains(t, w.repo.Git("log", "-1", "--format=%(trailers)", run.GetBranch()), "Greenlight-Patched-By: bob via token")
 
-	evidence := w.file(ann.cli("evidence", id).exits(0).stdout)
+	evidence := w.file(ann.cli("evidence", id, "-o", "-").exits(0).stdout)
 	ann.cli("recheck", evidence, "--sandbox", "local").exits(0).says("by bob via token")
 }
 
@@ -78,7 +78,7 @@ func TestFeedbackWithinThePlanBuildsOnAPatchAndAForkCarriesIt(t *testing.T) {
 	run = w.json(0, "approve", id)
 	require.Equal(t, []string{"greeting"}, w.changed(run))
 	require.Equal(t, "hello you\n", w.repo.Show(run.GetBranch(), "greeting"))
-	w.cli("recheck", w.file(w.cli("evidence", id).exits(0).stdout), "--sandbox", "local").exits(0)
+	w.cli("recheck", w.file(w.cli("evidence", id, "-o", "-").exits(0).stdout), "--sandbox", "local").exits(0)
 }
 
 func TestThePlanAndTheWorkAreEditedAtThePrompt(t *testing.T) {
