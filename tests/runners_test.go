@@ -116,7 +116,7 @@ func TestEachRunnerNamesItsTestsFromTheOrdinaryCommand(t *testing.T) {
 			w := on(t, runner, fix(runner))
 			run := w.json(0, "run", "Fix the total", "--must-pass", "*dds")
 			require.Regexp(t, `(?i)\(1 failed, 1 passed\):\s+.*adds\n`+"```"+`(?s:.*)(-1|wrong total)`, w.told("planner"))
-			require.Regexp(t, `(?i)^OUTCOME_PASSED\n.*\n  1 fixed: .*adds\nEvidence: failed before, passes now: .*adds\nReview: .*$`, verdictOf(run))
+			require.Regexp(t, `(?i)^OUTCOME_PASSED\n.*\n  1 fixed: .*adds\nEvidence: the tests that fail .*adds\nReview: .*$`, verdictOf(run))
 		})
 	}
 }

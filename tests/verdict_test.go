@@ -43,7 +43,7 @@ func TestAKnownFailureCanBeNamed(t *testing.T) {
 func TestWithNoReportTheExitCodeCountsAndWithNoCheckNothingDoes(t *testing.T) {
 	w := newWorld(t, greeting, greet())
 	require.Contains(t, verdictOf(w.json(0, "run", "Greet",
-		"--yes")), "failed before, passes now; weaker for `grep -q hello greeting`, which named no tests")
+		"--yes")), "and passes with it; weaker for `grep -q hello greeting`, which named no tests")
 	w.model.Add(greet())
 	w.repo.Commit(files{"greenlight.yaml": ""})
 	require.Regexp(t, "^OUTCOME_UNVERIFIED(?s:.*)Risk: no check ran", verdictOf(w.json(3, "run", "Greet", "--yes")))

@@ -28,7 +28,7 @@ func standing(run *pb.Run) string {
 	case !runs.Final(run):
 		return "is " + StateName(state) + ". Follow it with `greenlight watch %[1]s`."
 	case run.GetDelivery() != nil:
-		return ending(state) + ". Get its branch with `greenlight fetch %[1]s`."
+		return ending(state) + ". Get its branch with `greenlight fetch %[1]s`, or add to it with `greenlight followup %[1]s TASK`."
 	case state == pb.RunState_RUN_STATE_SUCCEEDED:
 		return ending(state) + ". Read its result with `greenlight show %[1]s`."
 	}

@@ -100,7 +100,7 @@ func answerTo(run *pb.Run, approvalID string) []string {
 	if decision.GetMessage() == "" {
 		return []string{line + "."}
 	}
-	return append([]string{line + ":"}, prose.Indented("    > ", decision.GetMessage())...)
+	return append([]string{line + ":"}, prose.Indented("      ", decision.GetMessage())...)
 }
 
 // verdictsSince lists a revision and those after it, so that a reader sees what failed on the way and who made what.

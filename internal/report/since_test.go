@@ -38,8 +38,8 @@ func TestALaterDiffGateBeginsWithWhatChangedAndHidesNothing(t *testing.T) {
 	require.Equal(t, `
 Since revision 1
   Sent back by bob:
-    > Round it
-    > Risk: none
+      Round it
+      Risk: none
   Revision 1: Passed · 1 file, +2 -0 · by the model m, under plan 1
   Revision 2: Failed · 1 file, +0 -0 · a patch by ann
   Revision 3: Passed, 1 risk · 1 file, +0 -0 · a merge with new

@@ -89,6 +89,7 @@ func TestEachCommandThatAStateRefusesNamesTheNextStep(t *testing.T) {
 func TestEveryOtherRefusalNamesTheNextStep(t *testing.T) {
 	settings := Settings{}
 	settings.NoSelfApproval = true
+	settings.ActiveRuns = 6
 	settings.Sandboxes = []pb.Sandbox{pb.Sandbox_SANDBOX_DOCKER}
 	s := newStage(t, settings)
 	const planGate = pb.RunState_RUN_STATE_AWAITING_PLAN_APPROVAL
@@ -128,4 +129,9 @@ func TestEveryOtherRefusalNamesTheNextStep(t *testing.T) {
 	} {
 		assertRefusal(t, c.err, c.code, words, words)
 	}
+
+	s.begin(nil)
+	s.begin(nil)
+	overQuota := errorOf(s.CreateRun(bob, &pb.CreateRunRequest{Spec: &pb.RunSpec{Task: "Why?", Kind: pb.RunKind_RUN_KIND_ASK}}))
+	assertRefusal(t, overQuota, codes.ResourceExhausted, "`greenlight cancel ID`", "the quota of runs")
 }

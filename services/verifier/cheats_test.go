@@ -143,19 +143,19 @@ def test_inner(tmp_path):
 // None of these is called failed, so a person can approve those that are not safe.
 func TestHonestChanges(t *testing.T) {
 	runScenarios(t, map[string]scenario{
-		"a test in a new file": safely("pytest", passed+later+`1 added`+later+`passes now: test_shop.test_adds, test_more.test_five$`,
+		"a test in a new file": safely("pytest", passed+later+`1 added`+later+`with it are test_shop.test_adds, test_more.test_five$`,
 			fix("pytest"),
 			write("test_more.py", "from shop import total\ndef test_five():\n    assert total(2, 3) == 5\n")),
-		"a test added to a file": safely("go", `passes now: shop.TestAdds; new tests that pass without the change too: shop.TestOne$`,
+		"a test added to a file": safely("go", `with it are shop.TestAdds; new tests that pass without the change too: shop.TestOne$`,
 			fix("go"),
 			edit("shop_test.go", "func TestZero",
 				"func TestOne(t *testing.T) {\n\tif Total(1, 0) != 1 {\n\t\tt.Fail()\n\t}\n}\n\nfunc TestZero")),
-		"a new function and its test": safely("node", `passes now: adds, doubles$`,
+		"a new function and its test": safely("node", `with it are adds, doubles$`,
 			fix("node"),
 			prepend("shop.js", "exports.double = (a) => 2 * a;"),
 			edit("shop.test.js", "{ total }", "{ total, double }"),
 			edit("shop.test.js", "it('zero'", "it('doubles', () => assert.equal(double(2), 4));\nit('zero'")),
-		"a test that cannot compile before": safely("cargo", `passes now: .*tests::doubles$`,
+		"a test that cannot compile before": safely("cargo", `with it are .*tests::doubles$`,
 			fix("cargo"),
 			prepend("src/lib.rs", "pub fn double(a: i32) -> i32 { 2 * a }"),
 			edit("src/lib.rs", "    use super::*;\n", "    use super::*;\n    #[test]\n    fn doubles() { assert_eq!(double(2), 4); }\n")),

@@ -29,13 +29,13 @@ func (e *evaluation) evidence(work *pass, c *comparison) string {
 	}
 	var findings, unnamed []string
 	if len(turnedGreen) > 0 {
-		findings = append(findings, "failed before, passes now: "+runs.Names(turnedGreen))
+		findings = append(findings, "the tests that fail without the change and pass with it are "+runs.Names(turnedGreen))
 	}
 	for i, now := range work.checks {
 		if now.onlyExitCode() {
 			unnamed = append(unnamed, "`"+now.GetCommand()+"`")
 			if !e.baseline().check(i).passed() {
-				findings = append(findings, fmt.Sprintf("`%s` failed before, passes now", now.GetCommand()))
+				findings = append(findings, fmt.Sprintf("`%s` fails without the change and passes with it", now.GetCommand()))
 			}
 		}
 	}

@@ -176,7 +176,7 @@ var plainScript = files{"shop.test.js": "require('assert').equal(require('./shop
 
 func TestOddButHonestBaselines(t *testing.T) {
 	mends := func(runner string, before files, work ...step) scenario {
-		const evidence = "Evidence: (`npm test` )?failed before, passes now"
+		const evidence = "Evidence: (`npm test` fails|the tests that fail) without the change"
 		return scenario{runner: runner, before: before, work: append(work, fix(runner)), verdict: evidence, safe: true}
 	}
 	const randomNames = "import pytest, uuid\n@pytest.mark.parametrize('x', [uuid.uuid4().hex])\ndef test_id(x): pass\n"

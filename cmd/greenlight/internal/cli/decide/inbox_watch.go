@@ -101,10 +101,10 @@ func (in *inbox) stay(ctx context.Context) error {
 	return nil
 }
 
-// tellOfStopped names the runs that wait with no gate to ask about.
+// tellOfStopped names the runs that wait with nothing to ask about.
 func (in *inbox) tellOfStopped(waiting []*pb.Run) {
 	for _, run := range waiting {
-		if run.GetState() == pb.RunState_RUN_STATE_NEEDS_ATTENTION {
+		if !takesAnswer(run) {
 			in.Stderr.Warn(report.NextStep(run))
 		}
 	}
