@@ -85,7 +85,7 @@ func TestNoGateOpensByItselfPastAMessageThatNoModelCouldActOn(t *testing.T) {
 		if then == "SUCCEEDED" {
 			continue
 		}
-		require.Contains(t, report.Approval(s.GetRun(), nil), "  1. use tabs", during)
+		require.Contains(t, report.Approval(s.GetRun(), nil, nil), "  1. use tabs", during)
 		s.answer(pb.Answer_ANSWER_REVISE)
 		s.workReading(pb.JobKind_JOB_KIND_UNSPECIFIED)
 		s.is("SUCCEEDED")
