@@ -62,11 +62,12 @@ func TestAPrivateRemoteIsFetchedAndPushedToAndAFailedPushContinued(t *testing.T)
 
 	down.Store(false)
 	w.repo.Git("branch", run.GetBranch(), "release")
-	w.cli("continue", run.GetId()).exits(3).says("never pushes to one that exists")
+	w.cli("continue", run.GetId()).exits(3).says("never pushes to one that it did not make")
 	w.repo.Git("branch", "--delete", run.GetBranch())
 	w.cli("continue", run.GetId()).exits(0).says("pushed to " + url)
-	require.Equal(t,
-		fmt.Sprintf("Build Bot <bot@example.com> %s\nGreet\n\nIt says hello now.\n\nGreenlight-Run: %s\nGreenlight-Approved-By: auto-approve\n",
+	require.Regexp(t,
+		fmt.Sprintf("^Build Bot <bot@example.com> %s\nIt says hello now\n\nTask: Greet\n\n"+
+			"Greenlight-Run: %s\nGreenlight-Submitted-By: .+ via socket\nGreenlight-Approved-By: auto-approve\n$",
 			w.repo.Git("rev-parse", "release"), run.GetId()),
 		w.repo.Git("log", "-1", "--format=%an <%ae> %P%n%B", run.GetBranch()))
 	require.NotContains(t, w.told("executor"), gitToken)
@@ -177,7 +178,7 @@ func TestAPullRequestOnARealGitea(t *testing.T) {
 	var pulls []struct{ Title, Body string }
 	f.call("GET", "/repos/team/shop/pulls?state=all", "", &pulls)
 	require.Len(t, pulls, 1)
-	require.Regexp(t, `(?s)^Greet.*Say hello.*Verdict: .*passed.*diff-\w+ by auto-approve`, pulls[0].Title+pulls[0].Body)
+	require.Regexp(t, `(?s)^Fixes \(#1\).*Greet.*Say hello.*Verdict: .*passed.*diff-\w+ by auto-approve`, pulls[0].Title+pulls[0].Body)
 
 	// Gitea acts on a push's commit messages in order, so once the later issue has closed, it has read ours.
 	f.call("POST", "/repos/team/shop/issues", `{"title": "Must close"}`, new(any))

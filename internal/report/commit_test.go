@@ -30,7 +30,8 @@ func TestAModelsTextOrdersNoForgeAbout(t *testing.T) {
 
 func TestACommitMessageIsWellFormed(t *testing.T) {
 	run := &pb.Run{Id: "id", Spec: &pb.RunSpec{Task: "# " + strings.Repeat("word ", 30) + "\nmore"}, Summary: strings.Repeat("text ", 20)}
-	require.Equal(t, strings.Repeat("word ", 13)+"word...\n\n"+strings.Repeat("text ", 13)+"text\n"+strings.Repeat("text ", 5)+"text\n\n"+
+	line := strings.Repeat("text ", 13) + "text"
+	require.Equal(t, line+"...\n\n"+line+"\n"+strings.Repeat("text ", 5)+"text\n\nTask:"+strings.Repeat(" word", 30)+"\n\n"+
 		"Greenlight-Run: id\nGreenlight-Approved-By: me\n", CommitMessage(run, &pb.Decision{Actor: "me"}))
 	run.Summary = strings.Repeat("text ", 12) + "src/my-component-name/index.ts"
 	require.Contains(t, CommitMessage(run, nil), "text\nsrc/my-component-name/index.ts\n")

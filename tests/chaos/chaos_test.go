@@ -28,7 +28,7 @@ const (
 	meanGap = 1200 * time.Millisecond
 )
 
-type tally struct{ runs, forks, succeeded, calls, repeats atomic.Int64 }
+type tally struct{ runs, forks, followUps, succeeded, calls, repeats atomic.Int64 }
 
 func TestNothingIsLostWhateverIsKilled(t *testing.T) {
 	s := &storm{cluster: newCluster(t, "--lease", lease.String(), "--retention", "45s"), races: make(chan race)}
@@ -67,8 +67,9 @@ func TestNothingIsLostWhateverIsKilled(t *testing.T) {
 		working.Wait()
 		s.checkLeftovers(done == *faultCount)
 		s.checkGoroutines()
-		t.Logf("%d faults; %d runs and %d forks, of which %d were delivered and the rest lost a race; %d model calls, of which %d were repeats",
-			done, total.runs.Load(), total.forks.Load(), total.succeeded.Load(), total.calls.Load(), total.repeats.Load())
+		t.Logf("%d faults; %d runs, %d forks and %d follow-ups, of which %d were delivered and the rest lost a race",
+			done, total.runs.Load(), total.forks.Load(), total.followUps.Load(), total.succeeded.Load())
+		t.Logf("%d model calls, of which %d were repeats", total.calls.Load(), total.repeats.Load())
 	}
 	s.reportKinds(t)
 }
@@ -77,12 +78,13 @@ func TestNothingIsLostWhateverIsKilled(t *testing.T) {
 func (s *storm) undisturbed() map[course]outcome {
 	const firstTry, lastTry = "one\ntwo\nhalf\n", "one\ntwo\ndone\n"
 	outcomes := map[course]outcome{}
-	finish := func(u *user, c course, log string) {
+	finish := func(u *user, c course, log string) *pb.Run {
 		run, err := u.follow(nil)
 		require.NoError(s, err)
 		expected := testbed.NewRepo(s, testbed.Files{"log": log, "other": "untouched\n"})
 		require.Equal(s, expected.Git("rev-parse", "HEAD^{tree}"), run.GetDiff().GetTree(), c)
 		outcomes[c] = outcome{run.GetDiff().GetTree(), len(s.model.callsOf(u.task))}
+		return run
 	}
 	start := func(c course, child *user) *user {
 		u := s.newUser(0, c, true)
@@ -91,7 +93,10 @@ func (s *storm) undisturbed() map[course]outcome {
 		return u
 	}
 	fork := s.newUser(0, forked, false)
-	finish(start(once, fork), once, lastTry)
+	first := start(once, fork)
+	next, err := first.followUp(0, finish(first, once, lastTry))
+	require.NoError(s, err)
+	finish(next, followedUp, lastTry+lastTry)
 	finish(fork, forked, lastTry+"forked\n")
 	finish(start(steered, nil), steered, lastTry)
 	finish(start(twice, nil), twice, firstTry+lastTry)
@@ -100,7 +105,7 @@ func (s *storm) undisturbed() map[course]outcome {
 	return outcomes
 }
 
-// use takes one run through the storm, and then its fork if it has one.
+// use takes one run through the storm, and then its fork or its follow-up if it has one.
 func (s *storm) use(undisturbed map[course]outcome, total *tally) {
 	n := int(total.runs.Add(1))
 	c := []course{twice, once, steered, corrected, paired, once, steered, once}[n%8]
@@ -112,7 +117,10 @@ func (s *storm) use(undisturbed map[course]outcome, total *tally) {
 		s.Errorf("create %s: %v", u.task, err)
 		return
 	}
-	s.finish(u, undisturbed[c], total)
+	run := s.finish(u, undisturbed[c], total)
+	if n%4 == 3 {
+		s.useFollowUp(n, u, run, undisturbed[followedUp], total)
+	}
 	if u.child != nil && u.child.id != "" {
 		total.forks.Add(1)
 		s.finish(u.child, undisturbed[forked], total)
@@ -120,7 +128,7 @@ func (s *storm) use(undisturbed map[course]outcome, total *tally) {
 }
 
 // finish follows a run to its end, and checks it.
-func (s *storm) finish(u *user, undisturbed outcome, total *tally) {
+func (s *storm) finish(u *user, undisturbed outcome, total *tally) *pb.Run {
 	var repeats int
 	run, err := u.follow(s.races)
 	if err == nil {
@@ -135,4 +143,5 @@ func (s *storm) finish(u *user, undisturbed outcome, total *tally) {
 	if run.GetState() == pb.RunState_RUN_STATE_SUCCEEDED {
 		total.succeeded.Add(1)
 	}
+	return run
 }

@@ -77,7 +77,8 @@ func (s *storm) check(u *user, watched *pb.Run, undisturbed outcome) (repeats in
 		must(c.role != "executor" || was && c.time.After(sent) && run.GetPlans()[c.plan-1].GetApproved(), "%s ran with no approval", c)
 	}
 	repeats, err = s.chargeRepeats(calls, u.attempts)
-	return repeats, errors.Join(append(failures, err, u.checkDelivery(run), u.checkMessages(run), u.checkEvents(), u.checkCancels())...)
+	failures = append(failures, err, u.checkDelivery(run), u.checkFollowUp(run), u.checkMessages(run), u.checkEvents(), u.checkCancels())
+	return repeats, errors.Join(failures...)
 }
 
 func (s *storm) didSince(kind string, since time.Time) bool {
@@ -124,6 +125,9 @@ func (s *storm) chargeRepeats(calls []call, attempts int) (repeats int, err erro
 func (u *user) checkDelivery(run *pb.Run) error {
 	log, _ := os.ReadFile(filepath.Join(u.origin.Dir, ".git/logs/refs/heads", run.GetSpec().GetBranch()))
 	pushes, last := strings.Count(string(log), "\n"), run.GetDecisions()[max(0, len(run.GetDecisions())-1):]
+	if u.parent.GetDelivery().GetPushed() {
+		pushes--
+	}
 	approved := len(last) == 1 && last[0].GetGate() == pb.Gate_GATE_DIFF && last[0].GetAnswer() == pb.Answer_ANSWER_APPROVE
 	if pushes > 1 || !approved && (pushes > 0 || run.GetDelivery() != nil) ||
 		u.push && run.GetState() == pb.RunState_RUN_STATE_SUCCEEDED && !strings.Contains(string(log), run.GetDelivery().GetCommit()) {

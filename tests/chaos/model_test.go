@@ -87,6 +87,9 @@ func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			c.plan = 2
 		}
 		c.fedBack = strings.Contains(request.Text(), feedback)
+		if name := followUpName.FindString(request.Text()); name != "" {
+			c.task, c.plan = name, 1
+		}
 		for _, message := range request.Messages {
 			if message.Role == "assistant" {
 				c.turn++

@@ -32,6 +32,8 @@ type user struct {
 	child *user
 	// corrects is set for the course of that name.
 	corrects bool
+	// parent, if set, is the run that this one follows up.
+	parent *pb.Run
 
 	mu sync.Mutex
 	// approving is when each plan's approval was first sent.
