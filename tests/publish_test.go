@@ -48,7 +48,9 @@ func TestAPrivateRemoteIsFetchedAndPushedToAndAFailedPushContinued(t *testing.T)
 	w, down := newWorld(t, greeting, s), new(atomic.Bool)
 	w.repo.Git("branch", "release")
 	w.repo.Commit(files{"later": ""})
-	url := private(w.repo, down)
+	remote := w.repo
+	url := private(remote, down)
+	w.repo = remote.At(t.TempDir()) // the user stands in no clone
 	w.cli("run", "Greet", "--repo", url).exits(2).says("--git-token")
 	w.cli("run", "Greet", "--repo", strings.Replace(url, "://", "://me:"+gitToken+"@", 1)).exits(2).says("holds credentials")
 
@@ -61,15 +63,15 @@ func TestAPrivateRemoteIsFetchedAndPushedToAndAFailedPushContinued(t *testing.T)
 	require.Contains(t, run.GetReason(), "down for [the token]")
 
 	down.Store(false)
-	w.repo.Git("branch", run.GetBranch(), "release")
-	w.cli("continue", run.GetId()).exits(3).says("never pushes to one that it did not make")
-	w.repo.Git("branch", "--delete", run.GetBranch())
+	remote.Git("branch", run.GetBranch(), "release")
+	w.cli("continue", run.GetId()).exits(3).says("never pushes to one that exists")
+	remote.Git("branch", "--delete", run.GetBranch())
 	w.cli("continue", run.GetId()).exits(0).says("pushed to " + url)
 	require.Regexp(t,
 		fmt.Sprintf("^Build Bot <bot@example.com> %s\nIt says hello now\n\nTask: Greet\n\n"+
 			"Greenlight-Run: %s\nGreenlight-Submitted-By: .+ via socket\nGreenlight-Approved-By: auto-approve\n$",
-			w.repo.Git("rev-parse", "release"), run.GetId()),
-		w.repo.Git("log", "-1", "--format=%an <%ae> %P%n%B", run.GetBranch()))
+			remote.Git("rev-parse", "release"), run.GetId()),
+		remote.Git("log", "-1", "--format=%an <%ae> %P%n%B", run.GetBranch()))
 	require.NotContains(t, w.told("executor"), gitToken)
 	w.command("grep", "-r", gitToken, w.home).start().wait().exits(1)
 }

@@ -18,6 +18,7 @@ func Inherit(spec, earlier *pb.RunSpec) {
 	window := spec.GetContextWindow()
 	otherModel := cmp.Or(spec.GetModel(), spec.GetPlannerModel(), spec.GetExecutorModel(), spec.GetReviewerModel()) != ""
 	fill(spec, earlier)
+	fill(spec, defaults) // for limits that an older release did not have
 	if otherModel { // the earlier window was that of the earlier models
 		spec.ContextWindow = window
 	}

@@ -24,7 +24,7 @@ func (p *Publisher) push(ctx context.Context, run *pb.Run) error {
 	case tip == run.GetDelivery().GetCommit(): // an earlier try got this far
 		return nil
 	case tip != "" && run.GetFollowUp() == nil:
-		const text = "%s has got a branch %s since the run began, and Greenlight never pushes to one that it did not make"
+		const text = "%s has got a branch %s since the run began, and a first run never pushes to one that exists"
 		return p.pushFailed(fmt.Errorf(text, address, branch))
 	}
 	return withRepository(ctx, p.sources, run.GetSource(), func(repo repository) error {
