@@ -77,7 +77,7 @@ func stat(file *pb.FileStat) string {
 
 // delivery says what approving a diff does besides making a branch.
 func delivery(run *pb.Run) (lines []string) {
-	if run.GetSource().GetUncommittedFiles() > 0 {
+	if run.GetSource().GetUncommittedFiles() > 0 && run.GetFollowUp() == nil { // a follow-up's branch has it already
 		lines = append(lines, "The branch also gets your uncommitted work, as a commit of its own: "+runs.Uncommitted(run.GetSource()))
 	}
 	publish := run.GetSpec().GetPublish()

@@ -9,6 +9,7 @@ import (
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/prose"
+	"github.com/greenlight/greenlight/internal/runs"
 )
 
 var (
@@ -39,7 +40,7 @@ func Title(run *pb.Run) string {
 func titleCandidates(run *pb.Run) (candidates []string) {
 	texts := []string{run.GetSummary()}
 	for _, plan := range run.GetPlans() {
-		if !plan.GetApproved() {
+		if !runs.InForce(plan) {
 			continue
 		}
 		texts = append(texts, plan.GetSummary())

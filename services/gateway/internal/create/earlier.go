@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/runs"
 )
 
 // What a run keeps of those before it is bounded, however long their chain.
@@ -39,7 +40,7 @@ func withEarlier(parent *pb.Run) []*pb.EarlierRun {
 func outlinePlans(run *pb.Run) string {
 	var lines []string
 	for _, plan := range run.GetPlans() {
-		if !plan.GetApproved() {
+		if !runs.InForce(plan) {
 			continue
 		}
 		lines = append(lines, plan.GetSummary())
