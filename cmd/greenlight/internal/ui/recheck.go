@@ -28,6 +28,9 @@ func (s *Screen) Attested(evidence *pb.Evidence, keyID string) {
 	if run.GetSource().GetUncommittedFiles() > 0 {
 		s.entry("", "with uncommitted work in "+runs.Uncommitted(run.GetSource()))
 	}
+	if len(run.GetEarlier()) > 0 {
+		s.entry("", "with the commits of earlier runs, which this file does not attest")
+	}
 	s.entry("tree", run.GetDiff().GetTree())
 	s.entry("commit", run.GetDelivery().GetCommit())
 	for _, author := range run.GetPatchAuthors() {
