@@ -101,6 +101,14 @@ func TestEveryCallForEveryRoleAndAForeignTenant(t *testing.T) {
 			func(run, _ string) proto.Message { return &pb.ForkRunRequest{RunId: run} },
 			[8]string{who, role, state, state, role, state, gone, state},
 		},
+		"GetDrift": {
+			func(run, _ string) proto.Message { return &pb.GetDriftRequest{RunId: run} },
+			[8]string{who, state, state, state, state, state, gone, state},
+		},
+		"RefreshRun": {
+			func(run, _ string) proto.Message { return &pb.RefreshRunRequest{RunId: run} },
+			[8]string{who, role, role, state, state, state, gone, state},
+		},
 		"GetEvidenceKey": {func(_, _ string) proto.Message { return &pb.GetEvidenceKeyRequest{} }, [8]string{who, ok, ok, ok, ok, ok, ok, ok}},
 		"CancelRun": {
 			func(run, _ string) proto.Message { return &pb.CancelRunRequest{RunId: run} },

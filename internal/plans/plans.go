@@ -47,6 +47,9 @@ func Clean(plan *pb.Plan, run *pb.Run) (err error) {
 	if proto.Size(plan) > maxBytes {
 		return fmt.Errorf("the plan is over %d KiB; shorten it, and use folders or globs for long lists of files", maxBytes>>10)
 	}
+	if err := CheckConflicts(plan, run); err != nil {
+		return err
+	}
 	return cleanRequests(plan, run)
 }
 

@@ -1,11 +1,14 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/greenlight/greenlight/internal/git"
 )
 
 // workBranch is the one that a sandbox has checked out.
@@ -16,6 +19,26 @@ const furthestBranch = 500
 
 // usualTargets are the names that checks take for granted, as in `git diff origin/main...HEAD`.
 var usualTargets = []string{"main", "master", "develop", "trunk"}
+
+// Branch is the full name of the branch that a revision names, or "" for a tag or a bare commit. An empty revision is HEAD.
+func Branch(ctx context.Context, repo git.Repo, revision string) string {
+	ref, _ := repo.Run(ctx, "rev-parse", "--verify", "--quiet", "--symbolic-full-name", "--end-of-options", cmp.Or(revision, "HEAD"))
+	if strings.HasPrefix(ref, "refs/heads/") || strings.HasPrefix(ref, "refs/remotes/") {
+		return ref
+	}
+	return ""
+}
+
+// remoteBranch is Branch for a new clone, by the name that its remote has for it.
+func remoteBranch(ctx context.Context, clone git.Repo, revision string) string {
+	const tracking = "refs/remotes/origin/"
+	short := strings.TrimPrefix(strings.TrimPrefix(revision, "refs/heads/"), "origin/")
+	name, found := strings.CutPrefix(Branch(ctx, clone, tracking+cmp.Or(short, "HEAD")), tracking)
+	if !found {
+		return ""
+	}
+	return "refs/heads/" + name
+}
 
 // findBranches notes the branches that a check may compare the work with. Each stands where it parts from the
 // base. That gives a check the diff that CI sees, and keeps later commits, which may hold the answer, from the model.

@@ -21,6 +21,9 @@ var remoteForm = regexp.MustCompile(`^([a-z][a-z0-9+.-]*://|[\w.-]+@[\w.-]+:|\w[
 // IsURL tells a git URL from a folder's name.
 func IsURL(repo string) bool { return remoteForm.MatchString(repo) }
 
+// IsHosted reports whether a source's origin is at a git host, which a gateway can ask. A file:// URL is on the user's machine.
+func IsHosted(origin string) bool { return IsURL(origin) && !strings.HasPrefix(origin, "file://") }
+
 // CheckURL refuses what is no git URL, or would put a secret into the run. Its errors do not repeat the URL.
 func CheckURL(address string) error {
 	parsed, err := url.Parse(address)
@@ -65,6 +68,7 @@ func Remote(ctx context.Context, address string, access []string, options Option
 	if err != nil {
 		return err
 	}
+	branch := remoteBranch(ctx, clone, options.Ref)
 	if _, err := clone.Run(ctx, "checkout", "--quiet", "--detach", head); err != nil {
 		return err
 	}
@@ -72,6 +76,7 @@ func Remote(ctx context.Context, address string, access []string, options Option
 		return fmt.Errorf("fetch the submodules of %s: %w", address, err)
 	}
 	s := &snapshot{root: temp, reviewBase: base, options: options}
+	s.manifest.Branch = branch
 	return s.write(ctx, w)
 }
 

@@ -21,6 +21,9 @@ const (
 	furthestTag   = 5000
 )
 
+// FurthestMerge is how many commits Options.Since adds at most.
+const FurthestMerge = 5000
+
 // plainIndex makes git write an index that is whole and stands alone.
 const plainIndex = "GIT_CONFIG_PARAMETERS='core.splitIndex=false' 'core.sparseCheckout=false' 'core.untrackedCache=false'"
 
@@ -90,6 +93,9 @@ func (s *snapshot) history(ctx context.Context) (commits map[string][]string, sh
 		if fork != s.manifest.Base {
 			walks = append(walks, []string{"--max-count=" + strconv.Itoa(furthestBranch), s.manifest.Base, "^" + fork})
 		}
+	}
+	if s.options.Since != "" && s.repo.Commit(ctx, s.options.Since) != "" {
+		walks = append(walks, []string{"--max-count=" + strconv.Itoa(FurthestMerge), s.manifest.Base, "^" + s.options.Since})
 	}
 	commits = map[string][]string{}
 	for _, walk := range walks {

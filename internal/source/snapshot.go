@@ -31,6 +31,8 @@ type Options struct {
 	Ref string
 	// ReviewBase adds the diff from where it and Ref part.
 	ReviewBase string
+	// Since, if the repository has that commit, makes the history go back to it, as a merge commit needs.
+	Since string
 	// Warn, if set, is told of what goes in otherwise than the user would expect.
 	Warn func(string)
 }
@@ -51,6 +53,7 @@ func Root(ctx context.Context, dir string) (string, error) {
 // Folder writes the archive of the checkout at root.
 func Folder(ctx context.Context, root string, options Options, w io.Writer) (err error) {
 	s := &snapshot{root: root, options: options}
+	s.manifest.Branch = Branch(ctx, git.Repo{Dir: root}, options.Ref)
 	if options.Ref != "" {
 		findCommit := func(revision string) string { return git.Repo{Dir: root}.Commit(ctx, revision) }
 		s.revision, s.reviewBase, err = options.resolve(root, findCommit)

@@ -45,6 +45,8 @@ type Manifest struct {
 	Uncommitted int    `json:"uncommitted"`
 	// UncommittedPaths are the first few of those files.
 	UncommittedPaths []string `json:"uncommitted_paths,omitempty"`
+	// Branch is the full name of the branch that Head was taken from, if it was taken from one.
+	Branch string `json:"branch,omitempty"`
 	// Branches are those that a check may compare the work with: the commit of each, by its full name.
 	Branches map[string]string `json:"branches,omitempty"`
 	// AutoCRLF is the checkout's core.autocrlf: how its bytes become blobs.

@@ -124,6 +124,12 @@ func New(settings Settings, b *bus.Bus, copies tree.Cache, log *slog.Logger) *Ga
 		Identity: api.Identity{NoSelfApproval: settings.NoSelfApproval},
 		Uploads:  api.Uploads{Sources: sources, Quotas: quotas},
 		Telling:  api.Telling{Runs: stored.Runs, Presenter: presenter},
+		Refreshing: api.Refreshing{
+			Runs:      stored.Runs,
+			Drifts:    delivery.Drifts{Remotes: remotes, Copies: copies, Blobs: b},
+			Refresher: create.Refresher{Creator: creator, Runs: stored.Runs},
+			Presenter: presenter,
+		},
 		Downloads: api.Downloads{
 			Runs:       stored.Runs,
 			Blobs:      b,

@@ -326,7 +326,9 @@ type Record struct {
 	// What `Diff.since_last` is made against: the last diff that a person answered, or else the first that waited for one.
 	ShownDiff *ShownDiff `protobuf:"bytes,60,opt,name=shown_diff,json=shownDiff,proto3" json:"shown_diff,omitempty"`
 	// The jobs that hold the executor's conversation, if that has finished the plan. Feedback carries it on.
-	Conversation  []string `protobuf:"bytes,55,rep,name=conversation,proto3" json:"conversation,omitempty"`
+	Conversation []string `protobuf:"bytes,55,rep,name=conversation,proto3" json:"conversation,omitempty"`
+	// The archives on either side of each merge. The run holds them all, for its commit, its earlier revisions and its forks.
+	MergedSources []*Blob `protobuf:"bytes,45,rep,name=merged_sources,json=mergedSources,proto3" json:"merged_sources,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -490,6 +492,13 @@ func (x *Record) GetShownDiff() *ShownDiff {
 func (x *Record) GetConversation() []string {
 	if x != nil {
 		return x.Conversation
+	}
+	return nil
+}
+
+func (x *Record) GetMergedSources() []*Blob {
+	if x != nil {
+		return x.MergedSources
 	}
 	return nil
 }
@@ -2854,7 +2863,7 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\x06inline\x18\x03 \x01(\fH\x00R\x06inline\x12)\n" +
 	"\x04blob\x18\x04 \x01(\v2\x13.greenlight.v1.BlobH\x00R\x04blob\x12)\n" +
 	"\x05pages\x18\x05 \x03(\v2\x13.greenlight.v1.BlobR\x05pagesB\x06\n" +
-	"\x04body\"\xcd\x06\n" +
+	"\x04body\"\x89\a\n" +
 	"\x06Record\x12$\n" +
 	"\x03run\x18\x01 \x01(\v2\x12.greenlight.v1.RunR\x03run\x12$\n" +
 	"\x03job\x18\x02 \x01(\v2\x12.greenlight.v1.JobR\x03job\x120\n" +
@@ -2876,7 +2885,8 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\x0eearlier_review\x18\x11 \x01(\v2\x15.greenlight.v1.ReviewR\rearlierReview\x127\n" +
 	"\n" +
 	"shown_diff\x18< \x01(\v2\x18.greenlight.v1.ShownDiffR\tshownDiff\x12\"\n" +
-	"\fconversation\x187 \x03(\tR\fconversation\"\xd9\x04\n" +
+	"\fconversation\x187 \x03(\tR\fconversation\x12:\n" +
+	"\x0emerged_sources\x18- \x03(\v2\x13.greenlight.v1.BlobR\rmergedSources\"\xd9\x04\n" +
 	"\x04Lane\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\rR\x06number\x12$\n" +
 	"\x03job\x18\x02 \x01(\v2\x12.greenlight.v1.JobR\x03job\x12-\n" +
@@ -3159,75 +3169,76 @@ var file_greenlight_v1_job_proto_depIdxs = []int32{
 	37, // 13: greenlight.v1.Record.maker:type_name -> greenlight.v1.Maker
 	38, // 14: greenlight.v1.Record.earlier_review:type_name -> greenlight.v1.Review
 	39, // 15: greenlight.v1.Record.shown_diff:type_name -> greenlight.v1.ShownDiff
-	6,  // 16: greenlight.v1.Lane.job:type_name -> greenlight.v1.Job
-	32, // 17: greenlight.v1.Lane.changes:type_name -> greenlight.v1.Blob
-	31, // 18: greenlight.v1.Lane.execution:type_name -> greenlight.v1.Execution
-	34, // 19: greenlight.v1.Lane.checks:type_name -> greenlight.v1.CheckRun
-	34, // 20: greenlight.v1.Lane.baseline:type_name -> greenlight.v1.CheckRun
-	40, // 21: greenlight.v1.Lane.diff:type_name -> greenlight.v1.Diff
-	41, // 22: greenlight.v1.Lane.verdict:type_name -> greenlight.v1.Verdict
-	42, // 23: greenlight.v1.Lane.steps:type_name -> greenlight.v1.Step
-	35, // 24: greenlight.v1.Lane.share:type_name -> greenlight.v1.Limits
-	29, // 25: greenlight.v1.Lane.ending:type_name -> greenlight.v1.JobResult
-	16, // 26: greenlight.v1.Conversation.entries:type_name -> greenlight.v1.Entry
-	0,  // 27: greenlight.v1.Job.kind:type_name -> greenlight.v1.JobKind
-	35, // 28: greenlight.v1.Job.budget:type_name -> greenlight.v1.Limits
-	7,  // 29: greenlight.v1.Job.orders:type_name -> greenlight.v1.Order
-	43, // 30: greenlight.v1.Job.run_create_time:type_name -> google.protobuf.Timestamp
-	44, // 31: greenlight.v1.Order.purpose:type_name -> greenlight.v1.Purpose
-	32, // 32: greenlight.v1.Order.changes:type_name -> greenlight.v1.Blob
-	34, // 33: greenlight.v1.Checks.runs:type_name -> greenlight.v1.CheckRun
-	41, // 34: greenlight.v1.Judgement.verdict:type_name -> greenlight.v1.Verdict
-	7,  // 35: greenlight.v1.Judgement.orders:type_name -> greenlight.v1.Order
-	34, // 36: greenlight.v1.Judgement.baseline:type_name -> greenlight.v1.CheckRun
-	43, // 37: greenlight.v1.Sweep.due:type_name -> google.protobuf.Timestamp
-	45, // 38: greenlight.v1.StoredToken.token:type_name -> greenlight.v1.Token
-	46, // 39: greenlight.v1.TestResults.tests:type_name -> greenlight.v1.TestResult
-	43, // 40: greenlight.v1.Entry.time:type_name -> google.protobuf.Timestamp
-	18, // 41: greenlight.v1.Entry.claim:type_name -> greenlight.v1.Claim
-	19, // 42: greenlight.v1.Entry.release:type_name -> greenlight.v1.Release
-	21, // 43: greenlight.v1.Entry.cancel:type_name -> greenlight.v1.Cancel
-	47, // 44: greenlight.v1.Entry.note:type_name -> greenlight.v1.Note
-	23, // 45: greenlight.v1.Entry.prompt:type_name -> greenlight.v1.Prompt
-	24, // 46: greenlight.v1.Entry.reply:type_name -> greenlight.v1.Reply
-	26, // 47: greenlight.v1.Entry.tool_result:type_name -> greenlight.v1.ToolResult
-	29, // 48: greenlight.v1.Entry.result:type_name -> greenlight.v1.JobResult
-	20, // 49: greenlight.v1.Entry.compaction:type_name -> greenlight.v1.Compaction
-	48, // 50: greenlight.v1.Entry.lost_call:type_name -> greenlight.v1.Usage
-	22, // 51: greenlight.v1.Entry.told:type_name -> greenlight.v1.Told
-	6,  // 52: greenlight.v1.Entry.job:type_name -> greenlight.v1.Job
-	17, // 53: greenlight.v1.Entry.totals:type_name -> greenlight.v1.Totals
-	48, // 54: greenlight.v1.Totals.usage:type_name -> greenlight.v1.Usage
-	49, // 55: greenlight.v1.Told.messages:type_name -> greenlight.v1.UserMessage
-	25, // 56: greenlight.v1.Reply.calls:type_name -> greenlight.v1.ToolCall
-	48, // 57: greenlight.v1.Reply.usage:type_name -> greenlight.v1.Usage
-	50, // 58: greenlight.v1.ToolResult.use:type_name -> greenlight.v1.ToolUse
-	28, // 59: greenlight.v1.ToolResult.changes:type_name -> greenlight.v1.Change
-	51, // 60: greenlight.v1.ToolResult.step:type_name -> greenlight.v1.StepResult
-	52, // 61: greenlight.v1.ToolResult.dropped:type_name -> greenlight.v1.DroppedFile
-	28, // 62: greenlight.v1.ChangeSet.changes:type_name -> greenlight.v1.Change
-	1,  // 63: greenlight.v1.Change.mode:type_name -> greenlight.v1.FileMode
-	48, // 64: greenlight.v1.JobResult.usage:type_name -> greenlight.v1.Usage
-	30, // 65: greenlight.v1.JobResult.stop:type_name -> greenlight.v1.Stop
-	8,  // 66: greenlight.v1.JobResult.checks:type_name -> greenlight.v1.Checks
-	53, // 67: greenlight.v1.JobResult.plan:type_name -> greenlight.v1.Plan
-	31, // 68: greenlight.v1.JobResult.execution:type_name -> greenlight.v1.Execution
-	40, // 69: greenlight.v1.JobResult.diff:type_name -> greenlight.v1.Diff
-	9,  // 70: greenlight.v1.JobResult.judgement:type_name -> greenlight.v1.Judgement
-	54, // 71: greenlight.v1.JobResult.delivery:type_name -> greenlight.v1.Delivery
-	38, // 72: greenlight.v1.JobResult.review:type_name -> greenlight.v1.Review
-	55, // 73: greenlight.v1.JobResult.models:type_name -> greenlight.worker.v1.ModelList
-	56, // 74: greenlight.v1.Stop.cause:type_name -> greenlight.v1.Cause
-	32, // 75: greenlight.v1.Execution.changes:type_name -> greenlight.v1.Blob
-	51, // 76: greenlight.v1.Execution.steps:type_name -> greenlight.v1.StepResult
-	57, // 77: greenlight.v1.Execution.request:type_name -> greenlight.v1.PathRequest
-	30, // 78: greenlight.v1.Execution.stop:type_name -> greenlight.v1.Stop
-	52, // 79: greenlight.v1.Execution.dropped:type_name -> greenlight.v1.DroppedFile
-	80, // [80:80] is the sub-list for method output_type
-	80, // [80:80] is the sub-list for method input_type
-	80, // [80:80] is the sub-list for extension type_name
-	80, // [80:80] is the sub-list for extension extendee
-	0,  // [0:80] is the sub-list for field type_name
+	32, // 16: greenlight.v1.Record.merged_sources:type_name -> greenlight.v1.Blob
+	6,  // 17: greenlight.v1.Lane.job:type_name -> greenlight.v1.Job
+	32, // 18: greenlight.v1.Lane.changes:type_name -> greenlight.v1.Blob
+	31, // 19: greenlight.v1.Lane.execution:type_name -> greenlight.v1.Execution
+	34, // 20: greenlight.v1.Lane.checks:type_name -> greenlight.v1.CheckRun
+	34, // 21: greenlight.v1.Lane.baseline:type_name -> greenlight.v1.CheckRun
+	40, // 22: greenlight.v1.Lane.diff:type_name -> greenlight.v1.Diff
+	41, // 23: greenlight.v1.Lane.verdict:type_name -> greenlight.v1.Verdict
+	42, // 24: greenlight.v1.Lane.steps:type_name -> greenlight.v1.Step
+	35, // 25: greenlight.v1.Lane.share:type_name -> greenlight.v1.Limits
+	29, // 26: greenlight.v1.Lane.ending:type_name -> greenlight.v1.JobResult
+	16, // 27: greenlight.v1.Conversation.entries:type_name -> greenlight.v1.Entry
+	0,  // 28: greenlight.v1.Job.kind:type_name -> greenlight.v1.JobKind
+	35, // 29: greenlight.v1.Job.budget:type_name -> greenlight.v1.Limits
+	7,  // 30: greenlight.v1.Job.orders:type_name -> greenlight.v1.Order
+	43, // 31: greenlight.v1.Job.run_create_time:type_name -> google.protobuf.Timestamp
+	44, // 32: greenlight.v1.Order.purpose:type_name -> greenlight.v1.Purpose
+	32, // 33: greenlight.v1.Order.changes:type_name -> greenlight.v1.Blob
+	34, // 34: greenlight.v1.Checks.runs:type_name -> greenlight.v1.CheckRun
+	41, // 35: greenlight.v1.Judgement.verdict:type_name -> greenlight.v1.Verdict
+	7,  // 36: greenlight.v1.Judgement.orders:type_name -> greenlight.v1.Order
+	34, // 37: greenlight.v1.Judgement.baseline:type_name -> greenlight.v1.CheckRun
+	43, // 38: greenlight.v1.Sweep.due:type_name -> google.protobuf.Timestamp
+	45, // 39: greenlight.v1.StoredToken.token:type_name -> greenlight.v1.Token
+	46, // 40: greenlight.v1.TestResults.tests:type_name -> greenlight.v1.TestResult
+	43, // 41: greenlight.v1.Entry.time:type_name -> google.protobuf.Timestamp
+	18, // 42: greenlight.v1.Entry.claim:type_name -> greenlight.v1.Claim
+	19, // 43: greenlight.v1.Entry.release:type_name -> greenlight.v1.Release
+	21, // 44: greenlight.v1.Entry.cancel:type_name -> greenlight.v1.Cancel
+	47, // 45: greenlight.v1.Entry.note:type_name -> greenlight.v1.Note
+	23, // 46: greenlight.v1.Entry.prompt:type_name -> greenlight.v1.Prompt
+	24, // 47: greenlight.v1.Entry.reply:type_name -> greenlight.v1.Reply
+	26, // 48: greenlight.v1.Entry.tool_result:type_name -> greenlight.v1.ToolResult
+	29, // 49: greenlight.v1.Entry.result:type_name -> greenlight.v1.JobResult
+	20, // 50: greenlight.v1.Entry.compaction:type_name -> greenlight.v1.Compaction
+	48, // 51: greenlight.v1.Entry.lost_call:type_name -> greenlight.v1.Usage
+	22, // 52: greenlight.v1.Entry.told:type_name -> greenlight.v1.Told
+	6,  // 53: greenlight.v1.Entry.job:type_name -> greenlight.v1.Job
+	17, // 54: greenlight.v1.Entry.totals:type_name -> greenlight.v1.Totals
+	48, // 55: greenlight.v1.Totals.usage:type_name -> greenlight.v1.Usage
+	49, // 56: greenlight.v1.Told.messages:type_name -> greenlight.v1.UserMessage
+	25, // 57: greenlight.v1.Reply.calls:type_name -> greenlight.v1.ToolCall
+	48, // 58: greenlight.v1.Reply.usage:type_name -> greenlight.v1.Usage
+	50, // 59: greenlight.v1.ToolResult.use:type_name -> greenlight.v1.ToolUse
+	28, // 60: greenlight.v1.ToolResult.changes:type_name -> greenlight.v1.Change
+	51, // 61: greenlight.v1.ToolResult.step:type_name -> greenlight.v1.StepResult
+	52, // 62: greenlight.v1.ToolResult.dropped:type_name -> greenlight.v1.DroppedFile
+	28, // 63: greenlight.v1.ChangeSet.changes:type_name -> greenlight.v1.Change
+	1,  // 64: greenlight.v1.Change.mode:type_name -> greenlight.v1.FileMode
+	48, // 65: greenlight.v1.JobResult.usage:type_name -> greenlight.v1.Usage
+	30, // 66: greenlight.v1.JobResult.stop:type_name -> greenlight.v1.Stop
+	8,  // 67: greenlight.v1.JobResult.checks:type_name -> greenlight.v1.Checks
+	53, // 68: greenlight.v1.JobResult.plan:type_name -> greenlight.v1.Plan
+	31, // 69: greenlight.v1.JobResult.execution:type_name -> greenlight.v1.Execution
+	40, // 70: greenlight.v1.JobResult.diff:type_name -> greenlight.v1.Diff
+	9,  // 71: greenlight.v1.JobResult.judgement:type_name -> greenlight.v1.Judgement
+	54, // 72: greenlight.v1.JobResult.delivery:type_name -> greenlight.v1.Delivery
+	38, // 73: greenlight.v1.JobResult.review:type_name -> greenlight.v1.Review
+	55, // 74: greenlight.v1.JobResult.models:type_name -> greenlight.worker.v1.ModelList
+	56, // 75: greenlight.v1.Stop.cause:type_name -> greenlight.v1.Cause
+	32, // 76: greenlight.v1.Execution.changes:type_name -> greenlight.v1.Blob
+	51, // 77: greenlight.v1.Execution.steps:type_name -> greenlight.v1.StepResult
+	57, // 78: greenlight.v1.Execution.request:type_name -> greenlight.v1.PathRequest
+	30, // 79: greenlight.v1.Execution.stop:type_name -> greenlight.v1.Stop
+	52, // 80: greenlight.v1.Execution.dropped:type_name -> greenlight.v1.DroppedFile
+	81, // [81:81] is the sub-list for method output_type
+	81, // [81:81] is the sub-list for method input_type
+	81, // [81:81] is the sub-list for extension type_name
+	81, // [81:81] is the sub-list for extension extendee
+	0,  // [0:81] is the sub-list for field type_name
 }
 
 func init() { file_greenlight_v1_job_proto_init() }

@@ -555,10 +555,10 @@ type Run struct {
 	// What was done. For a question or a review, the answer.
 	Summary string `protobuf:"bytes,6,opt,name=summary,proto3" json:"summary,omitempty"`
 	// What was asked, with every default filled in. Once the model is chosen,
-	// only `limits` changes, through ContinueRun, and `auto_approve`, which ends
-	// when someone who is no approver steers the work.
+	// only `limits` changes, through ContinueRun, and `auto_approve`, which RefreshRun
+	// can set, and which ends when someone who is no approver steers the work.
 	Spec *RunSpec `protobuf:"bytes,7,opt,name=spec,proto3" json:"spec,omitempty"`
-	// The code that the run started from. Unset for a question with no repository.
+	// The code that the run started from, or that RefreshRun brought it onto. Unset for a question with no repository.
 	Source *Source `protobuf:"bytes,8,opt,name=source,proto3" json:"source,omitempty"`
 	// What waits for a decision. Set in the two AWAITING states only.
 	Approval *Approval `protobuf:"bytes,9,opt,name=approval,proto3" json:"approval,omitempty"`
@@ -612,7 +612,11 @@ type Run struct {
 	// `submitter` and how that was shown, as in `Decision.actor`. Empty in runs of older releases.
 	SubmittedBy string `protobuf:"bytes,42,opt,name=submitted_by,json=submittedBy,proto3" json:"submitted_by,omitempty"`
 	// The people whose own patches are in the work, each once.
-	PatchAuthors  []*PatchAuthor `protobuf:"bytes,55,rep,name=patch_authors,json=patchAuthors,proto3" json:"patch_authors,omitempty"`
+	PatchAuthors []*PatchAuthor `protobuf:"bytes,55,rep,name=patch_authors,json=patchAuthors,proto3" json:"patch_authors,omitempty"`
+	// Unset in a run from before stored format 3.
+	Upstream *Upstream `protobuf:"bytes,45,opt,name=upstream,proto3" json:"upstream,omitempty"`
+	// The newest merge that RefreshRun made.
+	Merge         *Merge `protobuf:"bytes,46,opt,name=merge,proto3" json:"merge,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -881,6 +885,20 @@ func (x *Run) GetSubmittedBy() string {
 func (x *Run) GetPatchAuthors() []*PatchAuthor {
 	if x != nil {
 		return x.PatchAuthors
+	}
+	return nil
+}
+
+func (x *Run) GetUpstream() *Upstream {
+	if x != nil {
+		return x.Upstream
+	}
+	return nil
+}
+
+func (x *Run) GetMerge() *Merge {
+	if x != nil {
+		return x.Merge
 	}
 	return nil
 }
@@ -1986,6 +2004,113 @@ func (x *Source) GetUncommittedPaths() []string {
 	return nil
 }
 
+// A Merge brought a run's work onto a newer base. Since then `Run.source` is that base, and `Run.diff` is against it.
+type Merge struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// `Upstream.commit` as it was before.
+	PreviousCommit string `protobuf:"bytes,1,opt,name=previous_commit,json=previousCommit,proto3" json:"previous_commit,omitempty"`
+	// For delivered work, the tip of its branch. That is the first parent of the run's commit, and `Source.base` is the second.
+	BranchTip *Source     `protobuf:"bytes,2,opt,name=branch_tip,json=branchTip,proto3" json:"branch_tip,omitempty"`
+	Conflicts []*Conflict `protobuf:"bytes,3,rep,name=conflicts,proto3" json:"conflicts,omitempty"`
+	// Who asked for it, as in `Decision.actor`.
+	Actor string                 `protobuf:"bytes,4,opt,name=actor,proto3" json:"actor,omitempty"`
+	Time  *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=time,proto3" json:"time,omitempty"`
+	// How many plans the run had by then. Later ones must cover the conflicts.
+	EarlierPlans uint32 `protobuf:"varint,6,opt,name=earlier_plans,json=earlierPlans,proto3" json:"earlier_plans,omitempty"`
+	// If the work had stopped halfway, why. It then needs attention again after its verdict, in place of a diff gate.
+	Unfinished string `protobuf:"bytes,7,opt,name=unfinished,proto3" json:"unfinished,omitempty"`
+	// As `Plan.setback`, in a run that had no plan yet.
+	Setback       string `protobuf:"bytes,8,opt,name=setback,proto3" json:"setback,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Merge) Reset() {
+	*x = Merge{}
+	mi := &file_greenlight_v1_run_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Merge) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Merge) ProtoMessage() {}
+
+func (x *Merge) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_v1_run_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Merge.ProtoReflect.Descriptor instead.
+func (*Merge) Descriptor() ([]byte, []int) {
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *Merge) GetPreviousCommit() string {
+	if x != nil {
+		return x.PreviousCommit
+	}
+	return ""
+}
+
+func (x *Merge) GetBranchTip() *Source {
+	if x != nil {
+		return x.BranchTip
+	}
+	return nil
+}
+
+func (x *Merge) GetConflicts() []*Conflict {
+	if x != nil {
+		return x.Conflicts
+	}
+	return nil
+}
+
+func (x *Merge) GetActor() string {
+	if x != nil {
+		return x.Actor
+	}
+	return ""
+}
+
+func (x *Merge) GetTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Time
+	}
+	return nil
+}
+
+func (x *Merge) GetEarlierPlans() uint32 {
+	if x != nil {
+		return x.EarlierPlans
+	}
+	return 0
+}
+
+func (x *Merge) GetUnfinished() string {
+	if x != nil {
+		return x.Unfinished
+	}
+	return ""
+}
+
+func (x *Merge) GetSetback() string {
+	if x != nil {
+		return x.Setback
+	}
+	return ""
+}
+
 // A Plan says what will be done, and bounds what may change.
 type Plan struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2016,7 +2141,7 @@ type Plan struct {
 
 func (x *Plan) Reset() {
 	*x = Plan{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[11]
+	mi := &file_greenlight_v1_run_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2028,7 +2153,7 @@ func (x *Plan) String() string {
 func (*Plan) ProtoMessage() {}
 
 func (x *Plan) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[11]
+	mi := &file_greenlight_v1_run_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2041,7 +2166,7 @@ func (x *Plan) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Plan.ProtoReflect.Descriptor instead.
 func (*Plan) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{11}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Plan) GetNumber() uint32 {
@@ -2142,7 +2267,7 @@ type Feedback struct {
 
 func (x *Feedback) Reset() {
 	*x = Feedback{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[12]
+	mi := &file_greenlight_v1_run_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2154,7 +2279,7 @@ func (x *Feedback) String() string {
 func (*Feedback) ProtoMessage() {}
 
 func (x *Feedback) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[12]
+	mi := &file_greenlight_v1_run_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2167,7 +2292,7 @@ func (x *Feedback) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Feedback.ProtoReflect.Descriptor instead.
 func (*Feedback) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{12}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Feedback) GetText() string {
@@ -2206,7 +2331,7 @@ type PatchAuthor struct {
 
 func (x *PatchAuthor) Reset() {
 	*x = PatchAuthor{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[13]
+	mi := &file_greenlight_v1_run_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2218,7 +2343,7 @@ func (x *PatchAuthor) String() string {
 func (*PatchAuthor) ProtoMessage() {}
 
 func (x *PatchAuthor) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[13]
+	mi := &file_greenlight_v1_run_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2231,7 +2356,7 @@ func (x *PatchAuthor) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PatchAuthor.ProtoReflect.Descriptor instead.
 func (*PatchAuthor) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{13}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *PatchAuthor) GetName() string {
@@ -2271,7 +2396,7 @@ type Step struct {
 
 func (x *Step) Reset() {
 	*x = Step{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[14]
+	mi := &file_greenlight_v1_run_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2283,7 +2408,7 @@ func (x *Step) String() string {
 func (*Step) ProtoMessage() {}
 
 func (x *Step) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[14]
+	mi := &file_greenlight_v1_run_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2296,7 +2421,7 @@ func (x *Step) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Step.ProtoReflect.Descriptor instead.
 func (*Step) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{14}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Step) GetTitle() string {
@@ -2360,7 +2485,7 @@ type Revision struct {
 
 func (x *Revision) Reset() {
 	*x = Revision{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[15]
+	mi := &file_greenlight_v1_run_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2372,7 +2497,7 @@ func (x *Revision) String() string {
 func (*Revision) ProtoMessage() {}
 
 func (x *Revision) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[15]
+	mi := &file_greenlight_v1_run_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2385,7 +2510,7 @@ func (x *Revision) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Revision.ProtoReflect.Descriptor instead.
 func (*Revision) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{15}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Revision) GetNumber() uint32 {
@@ -2510,7 +2635,7 @@ type Attempt struct {
 
 func (x *Attempt) Reset() {
 	*x = Attempt{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[16]
+	mi := &file_greenlight_v1_run_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2522,7 +2647,7 @@ func (x *Attempt) String() string {
 func (*Attempt) ProtoMessage() {}
 
 func (x *Attempt) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[16]
+	mi := &file_greenlight_v1_run_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2535,7 +2660,7 @@ func (x *Attempt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attempt.ProtoReflect.Descriptor instead.
 func (*Attempt) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{16}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Attempt) GetPlan() uint32 {
@@ -2612,7 +2737,7 @@ type Fork struct {
 
 func (x *Fork) Reset() {
 	*x = Fork{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[17]
+	mi := &file_greenlight_v1_run_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2624,7 +2749,7 @@ func (x *Fork) String() string {
 func (*Fork) ProtoMessage() {}
 
 func (x *Fork) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[17]
+	mi := &file_greenlight_v1_run_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2637,7 +2762,7 @@ func (x *Fork) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Fork.ProtoReflect.Descriptor instead.
 func (*Fork) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{17}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Fork) GetRunId() string {
@@ -2702,7 +2827,7 @@ type FollowUp struct {
 
 func (x *FollowUp) Reset() {
 	*x = FollowUp{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[18]
+	mi := &file_greenlight_v1_run_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2714,7 +2839,7 @@ func (x *FollowUp) String() string {
 func (*FollowUp) ProtoMessage() {}
 
 func (x *FollowUp) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[18]
+	mi := &file_greenlight_v1_run_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2727,7 +2852,7 @@ func (x *FollowUp) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FollowUp.ProtoReflect.Descriptor instead.
 func (*FollowUp) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{18}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *FollowUp) GetRunId() string {
@@ -2789,7 +2914,7 @@ type EarlierRun struct {
 
 func (x *EarlierRun) Reset() {
 	*x = EarlierRun{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[19]
+	mi := &file_greenlight_v1_run_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2801,7 +2926,7 @@ func (x *EarlierRun) String() string {
 func (*EarlierRun) ProtoMessage() {}
 
 func (x *EarlierRun) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[19]
+	mi := &file_greenlight_v1_run_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2814,7 +2939,7 @@ func (x *EarlierRun) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EarlierRun.ProtoReflect.Descriptor instead.
 func (*EarlierRun) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{19}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *EarlierRun) GetRunId() string {
@@ -2882,7 +3007,7 @@ type Approval struct {
 
 func (x *Approval) Reset() {
 	*x = Approval{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[20]
+	mi := &file_greenlight_v1_run_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2894,7 +3019,7 @@ func (x *Approval) String() string {
 func (*Approval) ProtoMessage() {}
 
 func (x *Approval) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[20]
+	mi := &file_greenlight_v1_run_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2907,7 +3032,7 @@ func (x *Approval) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Approval.ProtoReflect.Descriptor instead.
 func (*Approval) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{20}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Approval) GetId() string {
@@ -2963,7 +3088,7 @@ type PathRequest struct {
 
 func (x *PathRequest) Reset() {
 	*x = PathRequest{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[21]
+	mi := &file_greenlight_v1_run_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2975,7 +3100,7 @@ func (x *PathRequest) String() string {
 func (*PathRequest) ProtoMessage() {}
 
 func (x *PathRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[21]
+	mi := &file_greenlight_v1_run_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2988,7 +3113,7 @@ func (x *PathRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PathRequest.ProtoReflect.Descriptor instead.
 func (*PathRequest) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{21}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *PathRequest) GetPaths() []string {
@@ -3035,7 +3160,7 @@ type Decision struct {
 
 func (x *Decision) Reset() {
 	*x = Decision{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[22]
+	mi := &file_greenlight_v1_run_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3047,7 +3172,7 @@ func (x *Decision) String() string {
 func (*Decision) ProtoMessage() {}
 
 func (x *Decision) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[22]
+	mi := &file_greenlight_v1_run_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3060,7 +3185,7 @@ func (x *Decision) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Decision.ProtoReflect.Descriptor instead.
 func (*Decision) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{22}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Decision) GetApprovalId() string {
@@ -3148,6 +3273,10 @@ type Diff struct {
 	// Work within the plans that is not in `tree`, as a limit or a rule kept it
 	// out. Only a person can approve such a diff. At most 100 are named.
 	Dropped []*DroppedFile `protobuf:"bytes,5,rep,name=dropped,proto3" json:"dropped,omitempty"`
+	// Files that still hold conflict markers. Such work gets no verdict and no diff gate.
+	Unresolved []string `protobuf:"bytes,45,rep,name=unresolved,proto3" json:"unresolved,omitempty"`
+	// Paths in `Merge.conflicts` that are as git left them. Only a person can approve such a diff.
+	UntouchedConflicts []string `protobuf:"bytes,46,rep,name=untouched_conflicts,json=untouchedConflicts,proto3" json:"untouched_conflicts,omitempty"`
 	// How the work differs from the last diff that a person answered. Unset if there was none, and once this one is answered.
 	SinceLast     *Interdiff `protobuf:"bytes,60,opt,name=since_last,json=sinceLast,proto3" json:"since_last,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -3156,7 +3285,7 @@ type Diff struct {
 
 func (x *Diff) Reset() {
 	*x = Diff{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[23]
+	mi := &file_greenlight_v1_run_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3168,7 +3297,7 @@ func (x *Diff) String() string {
 func (*Diff) ProtoMessage() {}
 
 func (x *Diff) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[23]
+	mi := &file_greenlight_v1_run_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3181,7 +3310,7 @@ func (x *Diff) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Diff.ProtoReflect.Descriptor instead.
 func (*Diff) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{23}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Diff) GetTree() string {
@@ -3219,6 +3348,20 @@ func (x *Diff) GetDropped() []*DroppedFile {
 	return nil
 }
 
+func (x *Diff) GetUnresolved() []string {
+	if x != nil {
+		return x.Unresolved
+	}
+	return nil
+}
+
+func (x *Diff) GetUntouchedConflicts() []string {
+	if x != nil {
+		return x.UntouchedConflicts
+	}
+	return nil
+}
+
 func (x *Diff) GetSinceLast() *Interdiff {
 	if x != nil {
 		return x.SinceLast
@@ -3242,7 +3385,7 @@ type Interdiff struct {
 
 func (x *Interdiff) Reset() {
 	*x = Interdiff{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[24]
+	mi := &file_greenlight_v1_run_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3254,7 +3397,7 @@ func (x *Interdiff) String() string {
 func (*Interdiff) ProtoMessage() {}
 
 func (x *Interdiff) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[24]
+	mi := &file_greenlight_v1_run_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3267,7 +3410,7 @@ func (x *Interdiff) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Interdiff.ProtoReflect.Descriptor instead.
 func (*Interdiff) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{24}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Interdiff) GetFrom() *ShownDiff {
@@ -3314,7 +3457,7 @@ type ShownDiff struct {
 
 func (x *ShownDiff) Reset() {
 	*x = ShownDiff{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[25]
+	mi := &file_greenlight_v1_run_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3326,7 +3469,7 @@ func (x *ShownDiff) String() string {
 func (*ShownDiff) ProtoMessage() {}
 
 func (x *ShownDiff) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[25]
+	mi := &file_greenlight_v1_run_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3339,7 +3482,7 @@ func (x *ShownDiff) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShownDiff.ProtoReflect.Descriptor instead.
 func (*ShownDiff) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{25}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *ShownDiff) GetApprovalId() string {
@@ -3382,7 +3525,7 @@ type DroppedFile struct {
 
 func (x *DroppedFile) Reset() {
 	*x = DroppedFile{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[26]
+	mi := &file_greenlight_v1_run_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3394,7 +3537,7 @@ func (x *DroppedFile) String() string {
 func (*DroppedFile) ProtoMessage() {}
 
 func (x *DroppedFile) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[26]
+	mi := &file_greenlight_v1_run_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3407,7 +3550,7 @@ func (x *DroppedFile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DroppedFile.ProtoReflect.Descriptor instead.
 func (*DroppedFile) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{26}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *DroppedFile) GetPath() string {
@@ -3440,7 +3583,7 @@ type FileStat struct {
 
 func (x *FileStat) Reset() {
 	*x = FileStat{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[27]
+	mi := &file_greenlight_v1_run_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3452,7 +3595,7 @@ func (x *FileStat) String() string {
 func (*FileStat) ProtoMessage() {}
 
 func (x *FileStat) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[27]
+	mi := &file_greenlight_v1_run_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3465,7 +3608,7 @@ func (x *FileStat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileStat.ProtoReflect.Descriptor instead.
 func (*FileStat) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{27}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *FileStat) GetPath() string {
@@ -3513,7 +3656,7 @@ func (x *FileStat) GetDeleted() bool {
 // Delivery is the result as git objects.
 type Delivery struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// One commit on `Source.base`.
+	// One commit on `Source.base`. With `Merge.branch_tip` it is a merge commit.
 	Commit string `protobuf:"bytes,1,opt,name=commit,proto3" json:"commit,omitempty"`
 	// A git bundle that needs only `Source.head`. Get it with DownloadArtifact.
 	Bundle *Blob `protobuf:"bytes,2,opt,name=bundle,proto3" json:"bundle,omitempty"`
@@ -3526,7 +3669,7 @@ type Delivery struct {
 
 func (x *Delivery) Reset() {
 	*x = Delivery{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[28]
+	mi := &file_greenlight_v1_run_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3538,7 +3681,7 @@ func (x *Delivery) String() string {
 func (*Delivery) ProtoMessage() {}
 
 func (x *Delivery) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[28]
+	mi := &file_greenlight_v1_run_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3551,7 +3694,7 @@ func (x *Delivery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Delivery.ProtoReflect.Descriptor instead.
 func (*Delivery) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{28}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Delivery) GetCommit() string {
@@ -3586,7 +3729,7 @@ var File_greenlight_v1_run_proto protoreflect.FileDescriptor
 
 const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\n" +
-	"\x17greenlight/v1/run.proto\x12\rgreenlight.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18greenlight/v1/blob.proto\x1a\x1dgreenlight/v1/detection.proto\x1a greenlight/v1/user_message.proto\x1a\x1bgreenlight/v1/verdict.proto\"\xcd\f\n" +
+	"\x17greenlight/v1/run.proto\x12\rgreenlight.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18greenlight/v1/blob.proto\x1a\x1dgreenlight/v1/detection.proto\x1a\x19greenlight/v1/merge.proto\x1a greenlight/v1/user_message.proto\x1a\x1bgreenlight/v1/verdict.proto\"\xae\r\n" +
 	"\x03Run\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12-\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x17.greenlight.v1.RunStateR\x05state\x12\x16\n" +
@@ -3625,7 +3768,9 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\tfollow_up\x18( \x01(\v2\x17.greenlight.v1.FollowUpR\bfollowUp\x123\n" +
 	"\aearlier\x18) \x03(\v2\x19.greenlight.v1.EarlierRunR\aearlier\x12!\n" +
 	"\fsubmitted_by\x18* \x01(\tR\vsubmittedBy\x12?\n" +
-	"\rpatch_authors\x187 \x03(\v2\x1a.greenlight.v1.PatchAuthorR\fpatchAuthors\x1aT\n" +
+	"\rpatch_authors\x187 \x03(\v2\x1a.greenlight.v1.PatchAuthorR\fpatchAuthors\x123\n" +
+	"\bupstream\x18- \x01(\v2\x17.greenlight.v1.UpstreamR\bupstream\x12*\n" +
+	"\x05merge\x18. \x01(\v2\x14.greenlight.v1.MergeR\x05merge\x1aT\n" +
 	"\x10UsageByRoleEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12*\n" +
 	"\x05value\x18\x02 \x01(\v2\x14.greenlight.v1.UsageR\x05value:\x028\x01\"\xef\x11\n" +
@@ -3749,7 +3894,19 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\x04base\x18\x03 \x01(\tR\x04base\x12+\n" +
 	"\x11uncommitted_files\x18\x04 \x01(\rR\x10uncommittedFiles\x12-\n" +
 	"\aarchive\x18\x05 \x01(\v2\x13.greenlight.v1.BlobR\aarchive\x12+\n" +
-	"\x11uncommitted_paths\x18\x06 \x03(\tR\x10uncommittedPaths\"\xe6\x02\n" +
+	"\x11uncommitted_paths\x18\x06 \x03(\tR\x10uncommittedPaths\"\xc2\x02\n" +
+	"\x05Merge\x12'\n" +
+	"\x0fprevious_commit\x18\x01 \x01(\tR\x0epreviousCommit\x124\n" +
+	"\n" +
+	"branch_tip\x18\x02 \x01(\v2\x15.greenlight.v1.SourceR\tbranchTip\x125\n" +
+	"\tconflicts\x18\x03 \x03(\v2\x17.greenlight.v1.ConflictR\tconflicts\x12\x14\n" +
+	"\x05actor\x18\x04 \x01(\tR\x05actor\x12.\n" +
+	"\x04time\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12#\n" +
+	"\rearlier_plans\x18\x06 \x01(\rR\fearlierPlans\x12\x1e\n" +
+	"\n" +
+	"unfinished\x18\a \x01(\tR\n" +
+	"unfinished\x12\x18\n" +
+	"\asetback\x18\b \x01(\tR\asetback\"\xe6\x02\n" +
 	"\x04Plan\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\rR\x06number\x12\x18\n" +
 	"\asummary\x18\x02 \x01(\tR\asummary\x12)\n" +
@@ -3849,13 +4006,17 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\x04time\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12!\n" +
 	"\fpatch_sha256\x187 \x01(\tR\vpatchSha256\x12+\n" +
 	"\x11restored_revision\x188 \x01(\rR\x10restoredRevision\x12\x1b\n" +
-	"\tkeep_plan\x189 \x01(\bR\bkeepPlan\"\xfd\x01\n" +
+	"\tkeep_plan\x189 \x01(\bR\bkeepPlan\"\xce\x02\n" +
 	"\x04Diff\x12\x12\n" +
 	"\x04tree\x18\x01 \x01(\tR\x04tree\x12-\n" +
 	"\x05files\x18\x02 \x03(\v2\x17.greenlight.v1.FileStatR\x05files\x12)\n" +
 	"\x05patch\x18\x03 \x01(\v2\x13.greenlight.v1.BlobR\x05patch\x12\x18\n" +
 	"\ascratch\x18\x04 \x03(\tR\ascratch\x124\n" +
-	"\adropped\x18\x05 \x03(\v2\x1a.greenlight.v1.DroppedFileR\adropped\x127\n" +
+	"\adropped\x18\x05 \x03(\v2\x1a.greenlight.v1.DroppedFileR\adropped\x12\x1e\n" +
+	"\n" +
+	"unresolved\x18- \x03(\tR\n" +
+	"unresolved\x12/\n" +
+	"\x13untouched_conflicts\x18. \x03(\tR\x12untouchedConflicts\x127\n" +
 	"\n" +
 	"since_last\x18< \x01(\v2\x18.greenlight.v1.InterdiffR\tsinceLast\"\xb6\x01\n" +
 	"\tInterdiff\x12,\n" +
@@ -3960,7 +4121,7 @@ func file_greenlight_v1_run_proto_rawDescGZIP() []byte {
 }
 
 var file_greenlight_v1_run_proto_enumTypes = make([]protoimpl.EnumInfo, 8)
-var file_greenlight_v1_run_proto_msgTypes = make([]protoimpl.MessageInfo, 34)
+var file_greenlight_v1_run_proto_msgTypes = make([]protoimpl.MessageInfo, 35)
 var file_greenlight_v1_run_proto_goTypes = []any{
 	(RunState)(0),                 // 0: greenlight.v1.RunState
 	(Cause)(0),                    // 1: greenlight.v1.Cause
@@ -3981,113 +4142,121 @@ var file_greenlight_v1_run_proto_goTypes = []any{
 	(*Price)(nil),                 // 16: greenlight.v1.Price
 	(*Usage)(nil),                 // 17: greenlight.v1.Usage
 	(*Source)(nil),                // 18: greenlight.v1.Source
-	(*Plan)(nil),                  // 19: greenlight.v1.Plan
-	(*Feedback)(nil),              // 20: greenlight.v1.Feedback
-	(*PatchAuthor)(nil),           // 21: greenlight.v1.PatchAuthor
-	(*Step)(nil),                  // 22: greenlight.v1.Step
-	(*Revision)(nil),              // 23: greenlight.v1.Revision
-	(*Attempt)(nil),               // 24: greenlight.v1.Attempt
-	(*Fork)(nil),                  // 25: greenlight.v1.Fork
-	(*FollowUp)(nil),              // 26: greenlight.v1.FollowUp
-	(*EarlierRun)(nil),            // 27: greenlight.v1.EarlierRun
-	(*Approval)(nil),              // 28: greenlight.v1.Approval
-	(*PathRequest)(nil),           // 29: greenlight.v1.PathRequest
-	(*Decision)(nil),              // 30: greenlight.v1.Decision
-	(*Diff)(nil),                  // 31: greenlight.v1.Diff
-	(*Interdiff)(nil),             // 32: greenlight.v1.Interdiff
-	(*ShownDiff)(nil),             // 33: greenlight.v1.ShownDiff
-	(*DroppedFile)(nil),           // 34: greenlight.v1.DroppedFile
-	(*FileStat)(nil),              // 35: greenlight.v1.FileStat
-	(*Delivery)(nil),              // 36: greenlight.v1.Delivery
-	nil,                           // 37: greenlight.v1.Run.UsageByRoleEntry
-	nil,                           // 38: greenlight.v1.RunSpec.PricesEntry
-	nil,                           // 39: greenlight.v1.RunSpec.LabelsEntry
-	nil,                           // 40: greenlight.v1.Environment.EnvEntry
-	nil,                           // 41: greenlight.v1.Service.EnvEntry
-	(*CheckRun)(nil),              // 42: greenlight.v1.CheckRun
-	(*Verdict)(nil),               // 43: greenlight.v1.Verdict
-	(*timestamppb.Timestamp)(nil), // 44: google.protobuf.Timestamp
-	(*UserMessage)(nil),           // 45: greenlight.v1.UserMessage
-	(*Detection)(nil),             // 46: greenlight.v1.Detection
-	(*durationpb.Duration)(nil),   // 47: google.protobuf.Duration
-	(*Blob)(nil),                  // 48: greenlight.v1.Blob
-	(Outcome)(0),                  // 49: greenlight.v1.Outcome
+	(*Merge)(nil),                 // 19: greenlight.v1.Merge
+	(*Plan)(nil),                  // 20: greenlight.v1.Plan
+	(*Feedback)(nil),              // 21: greenlight.v1.Feedback
+	(*PatchAuthor)(nil),           // 22: greenlight.v1.PatchAuthor
+	(*Step)(nil),                  // 23: greenlight.v1.Step
+	(*Revision)(nil),              // 24: greenlight.v1.Revision
+	(*Attempt)(nil),               // 25: greenlight.v1.Attempt
+	(*Fork)(nil),                  // 26: greenlight.v1.Fork
+	(*FollowUp)(nil),              // 27: greenlight.v1.FollowUp
+	(*EarlierRun)(nil),            // 28: greenlight.v1.EarlierRun
+	(*Approval)(nil),              // 29: greenlight.v1.Approval
+	(*PathRequest)(nil),           // 30: greenlight.v1.PathRequest
+	(*Decision)(nil),              // 31: greenlight.v1.Decision
+	(*Diff)(nil),                  // 32: greenlight.v1.Diff
+	(*Interdiff)(nil),             // 33: greenlight.v1.Interdiff
+	(*ShownDiff)(nil),             // 34: greenlight.v1.ShownDiff
+	(*DroppedFile)(nil),           // 35: greenlight.v1.DroppedFile
+	(*FileStat)(nil),              // 36: greenlight.v1.FileStat
+	(*Delivery)(nil),              // 37: greenlight.v1.Delivery
+	nil,                           // 38: greenlight.v1.Run.UsageByRoleEntry
+	nil,                           // 39: greenlight.v1.RunSpec.PricesEntry
+	nil,                           // 40: greenlight.v1.RunSpec.LabelsEntry
+	nil,                           // 41: greenlight.v1.Environment.EnvEntry
+	nil,                           // 42: greenlight.v1.Service.EnvEntry
+	(*CheckRun)(nil),              // 43: greenlight.v1.CheckRun
+	(*Verdict)(nil),               // 44: greenlight.v1.Verdict
+	(*timestamppb.Timestamp)(nil), // 45: google.protobuf.Timestamp
+	(*UserMessage)(nil),           // 46: greenlight.v1.UserMessage
+	(*Upstream)(nil),              // 47: greenlight.v1.Upstream
+	(*Detection)(nil),             // 48: greenlight.v1.Detection
+	(*durationpb.Duration)(nil),   // 49: google.protobuf.Duration
+	(*Blob)(nil),                  // 50: greenlight.v1.Blob
+	(*Conflict)(nil),              // 51: greenlight.v1.Conflict
+	(Outcome)(0),                  // 52: greenlight.v1.Outcome
 }
 var file_greenlight_v1_run_proto_depIdxs = []int32{
 	0,  // 0: greenlight.v1.Run.state:type_name -> greenlight.v1.RunState
 	1,  // 1: greenlight.v1.Run.cause:type_name -> greenlight.v1.Cause
 	9,  // 2: greenlight.v1.Run.spec:type_name -> greenlight.v1.RunSpec
 	18, // 3: greenlight.v1.Run.source:type_name -> greenlight.v1.Source
-	28, // 4: greenlight.v1.Run.approval:type_name -> greenlight.v1.Approval
-	19, // 5: greenlight.v1.Run.plans:type_name -> greenlight.v1.Plan
-	30, // 6: greenlight.v1.Run.decisions:type_name -> greenlight.v1.Decision
-	42, // 7: greenlight.v1.Run.baseline:type_name -> greenlight.v1.CheckRun
-	31, // 8: greenlight.v1.Run.diff:type_name -> greenlight.v1.Diff
-	43, // 9: greenlight.v1.Run.verdict:type_name -> greenlight.v1.Verdict
-	36, // 10: greenlight.v1.Run.delivery:type_name -> greenlight.v1.Delivery
+	29, // 4: greenlight.v1.Run.approval:type_name -> greenlight.v1.Approval
+	20, // 5: greenlight.v1.Run.plans:type_name -> greenlight.v1.Plan
+	31, // 6: greenlight.v1.Run.decisions:type_name -> greenlight.v1.Decision
+	43, // 7: greenlight.v1.Run.baseline:type_name -> greenlight.v1.CheckRun
+	32, // 8: greenlight.v1.Run.diff:type_name -> greenlight.v1.Diff
+	44, // 9: greenlight.v1.Run.verdict:type_name -> greenlight.v1.Verdict
+	37, // 10: greenlight.v1.Run.delivery:type_name -> greenlight.v1.Delivery
 	17, // 11: greenlight.v1.Run.usage:type_name -> greenlight.v1.Usage
-	44, // 12: greenlight.v1.Run.create_time:type_name -> google.protobuf.Timestamp
-	44, // 13: greenlight.v1.Run.update_time:type_name -> google.protobuf.Timestamp
-	37, // 14: greenlight.v1.Run.usage_by_role:type_name -> greenlight.v1.Run.UsageByRoleEntry
-	44, // 15: greenlight.v1.Run.remove_time:type_name -> google.protobuf.Timestamp
-	24, // 16: greenlight.v1.Run.attempts:type_name -> greenlight.v1.Attempt
-	25, // 17: greenlight.v1.Run.fork:type_name -> greenlight.v1.Fork
-	23, // 18: greenlight.v1.Run.revisions:type_name -> greenlight.v1.Revision
-	45, // 19: greenlight.v1.Run.messages:type_name -> greenlight.v1.UserMessage
-	26, // 20: greenlight.v1.Run.follow_up:type_name -> greenlight.v1.FollowUp
-	27, // 21: greenlight.v1.Run.earlier:type_name -> greenlight.v1.EarlierRun
-	21, // 22: greenlight.v1.Run.patch_authors:type_name -> greenlight.v1.PatchAuthor
-	2,  // 23: greenlight.v1.RunSpec.kind:type_name -> greenlight.v1.RunKind
-	13, // 24: greenlight.v1.RunSpec.environment:type_name -> greenlight.v1.Environment
-	15, // 25: greenlight.v1.RunSpec.limits:type_name -> greenlight.v1.Limits
-	3,  // 26: greenlight.v1.RunSpec.auto_approve:type_name -> greenlight.v1.AutoApprove
-	38, // 27: greenlight.v1.RunSpec.prices:type_name -> greenlight.v1.RunSpec.PricesEntry
-	12, // 28: greenlight.v1.RunSpec.publish:type_name -> greenlight.v1.Publish
-	11, // 29: greenlight.v1.RunSpec.risk_rules:type_name -> greenlight.v1.RiskRule
-	39, // 30: greenlight.v1.RunSpec.labels:type_name -> greenlight.v1.RunSpec.LabelsEntry
-	46, // 31: greenlight.v1.RunSpec.detection:type_name -> greenlight.v1.Detection
-	10, // 32: greenlight.v1.RunSpec.verification:type_name -> greenlight.v1.Verification
-	4,  // 33: greenlight.v1.Environment.sandbox:type_name -> greenlight.v1.Sandbox
-	40, // 34: greenlight.v1.Environment.env:type_name -> greenlight.v1.Environment.EnvEntry
-	14, // 35: greenlight.v1.Environment.services:type_name -> greenlight.v1.Service
-	41, // 36: greenlight.v1.Service.env:type_name -> greenlight.v1.Service.EnvEntry
-	47, // 37: greenlight.v1.Limits.max_time:type_name -> google.protobuf.Duration
-	47, // 38: greenlight.v1.Limits.command_timeout:type_name -> google.protobuf.Duration
-	47, // 39: greenlight.v1.Limits.check_timeout:type_name -> google.protobuf.Duration
-	47, // 40: greenlight.v1.Limits.approval_timeout:type_name -> google.protobuf.Duration
-	47, // 41: greenlight.v1.Usage.duration:type_name -> google.protobuf.Duration
-	48, // 42: greenlight.v1.Source.archive:type_name -> greenlight.v1.Blob
-	22, // 43: greenlight.v1.Plan.steps:type_name -> greenlight.v1.Step
-	20, // 44: greenlight.v1.Plan.feedback:type_name -> greenlight.v1.Feedback
-	49, // 45: greenlight.v1.Revision.outcome:type_name -> greenlight.v1.Outcome
-	5,  // 46: greenlight.v1.Revision.maker:type_name -> greenlight.v1.Maker
-	44, // 47: greenlight.v1.Revision.time:type_name -> google.protobuf.Timestamp
-	31, // 48: greenlight.v1.Attempt.diff:type_name -> greenlight.v1.Diff
-	43, // 49: greenlight.v1.Attempt.verdict:type_name -> greenlight.v1.Verdict
-	17, // 50: greenlight.v1.Attempt.usage:type_name -> greenlight.v1.Usage
-	30, // 51: greenlight.v1.Fork.decisions:type_name -> greenlight.v1.Decision
-	6,  // 52: greenlight.v1.Approval.gate:type_name -> greenlight.v1.Gate
-	29, // 53: greenlight.v1.Approval.request:type_name -> greenlight.v1.PathRequest
-	44, // 54: greenlight.v1.Approval.expire_time:type_name -> google.protobuf.Timestamp
-	6,  // 55: greenlight.v1.Decision.gate:type_name -> greenlight.v1.Gate
-	7,  // 56: greenlight.v1.Decision.answer:type_name -> greenlight.v1.Answer
-	44, // 57: greenlight.v1.Decision.time:type_name -> google.protobuf.Timestamp
-	35, // 58: greenlight.v1.Diff.files:type_name -> greenlight.v1.FileStat
-	48, // 59: greenlight.v1.Diff.patch:type_name -> greenlight.v1.Blob
-	34, // 60: greenlight.v1.Diff.dropped:type_name -> greenlight.v1.DroppedFile
-	32, // 61: greenlight.v1.Diff.since_last:type_name -> greenlight.v1.Interdiff
-	33, // 62: greenlight.v1.Interdiff.from:type_name -> greenlight.v1.ShownDiff
-	35, // 63: greenlight.v1.Interdiff.files:type_name -> greenlight.v1.FileStat
-	48, // 64: greenlight.v1.Interdiff.patch:type_name -> greenlight.v1.Blob
-	48, // 65: greenlight.v1.ShownDiff.patch:type_name -> greenlight.v1.Blob
-	48, // 66: greenlight.v1.Delivery.bundle:type_name -> greenlight.v1.Blob
-	17, // 67: greenlight.v1.Run.UsageByRoleEntry.value:type_name -> greenlight.v1.Usage
-	16, // 68: greenlight.v1.RunSpec.PricesEntry.value:type_name -> greenlight.v1.Price
-	69, // [69:69] is the sub-list for method output_type
-	69, // [69:69] is the sub-list for method input_type
-	69, // [69:69] is the sub-list for extension type_name
-	69, // [69:69] is the sub-list for extension extendee
-	0,  // [0:69] is the sub-list for field type_name
+	45, // 12: greenlight.v1.Run.create_time:type_name -> google.protobuf.Timestamp
+	45, // 13: greenlight.v1.Run.update_time:type_name -> google.protobuf.Timestamp
+	38, // 14: greenlight.v1.Run.usage_by_role:type_name -> greenlight.v1.Run.UsageByRoleEntry
+	45, // 15: greenlight.v1.Run.remove_time:type_name -> google.protobuf.Timestamp
+	25, // 16: greenlight.v1.Run.attempts:type_name -> greenlight.v1.Attempt
+	26, // 17: greenlight.v1.Run.fork:type_name -> greenlight.v1.Fork
+	24, // 18: greenlight.v1.Run.revisions:type_name -> greenlight.v1.Revision
+	46, // 19: greenlight.v1.Run.messages:type_name -> greenlight.v1.UserMessage
+	27, // 20: greenlight.v1.Run.follow_up:type_name -> greenlight.v1.FollowUp
+	28, // 21: greenlight.v1.Run.earlier:type_name -> greenlight.v1.EarlierRun
+	22, // 22: greenlight.v1.Run.patch_authors:type_name -> greenlight.v1.PatchAuthor
+	47, // 23: greenlight.v1.Run.upstream:type_name -> greenlight.v1.Upstream
+	19, // 24: greenlight.v1.Run.merge:type_name -> greenlight.v1.Merge
+	2,  // 25: greenlight.v1.RunSpec.kind:type_name -> greenlight.v1.RunKind
+	13, // 26: greenlight.v1.RunSpec.environment:type_name -> greenlight.v1.Environment
+	15, // 27: greenlight.v1.RunSpec.limits:type_name -> greenlight.v1.Limits
+	3,  // 28: greenlight.v1.RunSpec.auto_approve:type_name -> greenlight.v1.AutoApprove
+	39, // 29: greenlight.v1.RunSpec.prices:type_name -> greenlight.v1.RunSpec.PricesEntry
+	12, // 30: greenlight.v1.RunSpec.publish:type_name -> greenlight.v1.Publish
+	11, // 31: greenlight.v1.RunSpec.risk_rules:type_name -> greenlight.v1.RiskRule
+	40, // 32: greenlight.v1.RunSpec.labels:type_name -> greenlight.v1.RunSpec.LabelsEntry
+	48, // 33: greenlight.v1.RunSpec.detection:type_name -> greenlight.v1.Detection
+	10, // 34: greenlight.v1.RunSpec.verification:type_name -> greenlight.v1.Verification
+	4,  // 35: greenlight.v1.Environment.sandbox:type_name -> greenlight.v1.Sandbox
+	41, // 36: greenlight.v1.Environment.env:type_name -> greenlight.v1.Environment.EnvEntry
+	14, // 37: greenlight.v1.Environment.services:type_name -> greenlight.v1.Service
+	42, // 38: greenlight.v1.Service.env:type_name -> greenlight.v1.Service.EnvEntry
+	49, // 39: greenlight.v1.Limits.max_time:type_name -> google.protobuf.Duration
+	49, // 40: greenlight.v1.Limits.command_timeout:type_name -> google.protobuf.Duration
+	49, // 41: greenlight.v1.Limits.check_timeout:type_name -> google.protobuf.Duration
+	49, // 42: greenlight.v1.Limits.approval_timeout:type_name -> google.protobuf.Duration
+	49, // 43: greenlight.v1.Usage.duration:type_name -> google.protobuf.Duration
+	50, // 44: greenlight.v1.Source.archive:type_name -> greenlight.v1.Blob
+	18, // 45: greenlight.v1.Merge.branch_tip:type_name -> greenlight.v1.Source
+	51, // 46: greenlight.v1.Merge.conflicts:type_name -> greenlight.v1.Conflict
+	45, // 47: greenlight.v1.Merge.time:type_name -> google.protobuf.Timestamp
+	23, // 48: greenlight.v1.Plan.steps:type_name -> greenlight.v1.Step
+	21, // 49: greenlight.v1.Plan.feedback:type_name -> greenlight.v1.Feedback
+	52, // 50: greenlight.v1.Revision.outcome:type_name -> greenlight.v1.Outcome
+	5,  // 51: greenlight.v1.Revision.maker:type_name -> greenlight.v1.Maker
+	45, // 52: greenlight.v1.Revision.time:type_name -> google.protobuf.Timestamp
+	32, // 53: greenlight.v1.Attempt.diff:type_name -> greenlight.v1.Diff
+	44, // 54: greenlight.v1.Attempt.verdict:type_name -> greenlight.v1.Verdict
+	17, // 55: greenlight.v1.Attempt.usage:type_name -> greenlight.v1.Usage
+	31, // 56: greenlight.v1.Fork.decisions:type_name -> greenlight.v1.Decision
+	6,  // 57: greenlight.v1.Approval.gate:type_name -> greenlight.v1.Gate
+	30, // 58: greenlight.v1.Approval.request:type_name -> greenlight.v1.PathRequest
+	45, // 59: greenlight.v1.Approval.expire_time:type_name -> google.protobuf.Timestamp
+	6,  // 60: greenlight.v1.Decision.gate:type_name -> greenlight.v1.Gate
+	7,  // 61: greenlight.v1.Decision.answer:type_name -> greenlight.v1.Answer
+	45, // 62: greenlight.v1.Decision.time:type_name -> google.protobuf.Timestamp
+	36, // 63: greenlight.v1.Diff.files:type_name -> greenlight.v1.FileStat
+	50, // 64: greenlight.v1.Diff.patch:type_name -> greenlight.v1.Blob
+	35, // 65: greenlight.v1.Diff.dropped:type_name -> greenlight.v1.DroppedFile
+	33, // 66: greenlight.v1.Diff.since_last:type_name -> greenlight.v1.Interdiff
+	34, // 67: greenlight.v1.Interdiff.from:type_name -> greenlight.v1.ShownDiff
+	36, // 68: greenlight.v1.Interdiff.files:type_name -> greenlight.v1.FileStat
+	50, // 69: greenlight.v1.Interdiff.patch:type_name -> greenlight.v1.Blob
+	50, // 70: greenlight.v1.ShownDiff.patch:type_name -> greenlight.v1.Blob
+	50, // 71: greenlight.v1.Delivery.bundle:type_name -> greenlight.v1.Blob
+	17, // 72: greenlight.v1.Run.UsageByRoleEntry.value:type_name -> greenlight.v1.Usage
+	16, // 73: greenlight.v1.RunSpec.PricesEntry.value:type_name -> greenlight.v1.Price
+	74, // [74:74] is the sub-list for method output_type
+	74, // [74:74] is the sub-list for method input_type
+	74, // [74:74] is the sub-list for extension type_name
+	74, // [74:74] is the sub-list for extension extendee
+	0,  // [0:74] is the sub-list for field type_name
 }
 
 func init() { file_greenlight_v1_run_proto_init() }
@@ -4097,6 +4266,7 @@ func file_greenlight_v1_run_proto_init() {
 	}
 	file_greenlight_v1_blob_proto_init()
 	file_greenlight_v1_detection_proto_init()
+	file_greenlight_v1_merge_proto_init()
 	file_greenlight_v1_user_message_proto_init()
 	file_greenlight_v1_verdict_proto_init()
 	file_greenlight_v1_run_proto_msgTypes[1].OneofWrappers = []any{}
@@ -4107,7 +4277,7 @@ func file_greenlight_v1_run_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_greenlight_v1_run_proto_rawDesc), len(file_greenlight_v1_run_proto_rawDesc)),
 			NumEnums:      8,
-			NumMessages:   34,
+			NumMessages:   35,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

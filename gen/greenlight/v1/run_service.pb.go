@@ -131,6 +131,62 @@ func (Credential) EnumDescriptor() ([]byte, []int) {
 	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{1}
 }
 
+// RefreshOutcome says what RefreshRun did.
+type RefreshOutcome int32
+
+const (
+	RefreshOutcome_REFRESH_OUTCOME_UNSPECIFIED RefreshOutcome = 0
+	// The run has the merged work. `Run.merge` lists any conflicts.
+	RefreshOutcome_REFRESH_OUTCOME_MERGED RefreshOutcome = 1
+	// The work has that base already. Nothing was changed.
+	RefreshOutcome_REFRESH_OUTCOME_UP_TO_DATE RefreshOutcome = 2
+	// The base already holds the delivered work. Nothing was changed.
+	RefreshOutcome_REFRESH_OUTCOME_CONTAINED RefreshOutcome = 3
+)
+
+// Enum value maps for RefreshOutcome.
+var (
+	RefreshOutcome_name = map[int32]string{
+		0: "REFRESH_OUTCOME_UNSPECIFIED",
+		1: "REFRESH_OUTCOME_MERGED",
+		2: "REFRESH_OUTCOME_UP_TO_DATE",
+		3: "REFRESH_OUTCOME_CONTAINED",
+	}
+	RefreshOutcome_value = map[string]int32{
+		"REFRESH_OUTCOME_UNSPECIFIED": 0,
+		"REFRESH_OUTCOME_MERGED":      1,
+		"REFRESH_OUTCOME_UP_TO_DATE":  2,
+		"REFRESH_OUTCOME_CONTAINED":   3,
+	}
+)
+
+func (x RefreshOutcome) Enum() *RefreshOutcome {
+	p := new(RefreshOutcome)
+	*p = x
+	return p
+}
+
+func (x RefreshOutcome) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (RefreshOutcome) Descriptor() protoreflect.EnumDescriptor {
+	return file_greenlight_v1_run_service_proto_enumTypes[2].Descriptor()
+}
+
+func (RefreshOutcome) Type() protoreflect.EnumType {
+	return &file_greenlight_v1_run_service_proto_enumTypes[2]
+}
+
+func (x RefreshOutcome) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use RefreshOutcome.Descriptor instead.
+func (RefreshOutcome) EnumDescriptor() ([]byte, []int) {
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{2}
+}
+
 // Artifact is a file that a run produces.
 type Artifact int32
 
@@ -179,11 +235,11 @@ func (x Artifact) String() string {
 }
 
 func (Artifact) Descriptor() protoreflect.EnumDescriptor {
-	return file_greenlight_v1_run_service_proto_enumTypes[2].Descriptor()
+	return file_greenlight_v1_run_service_proto_enumTypes[3].Descriptor()
 }
 
 func (Artifact) Type() protoreflect.EnumType {
-	return &file_greenlight_v1_run_service_proto_enumTypes[2]
+	return &file_greenlight_v1_run_service_proto_enumTypes[3]
 }
 
 func (x Artifact) Number() protoreflect.EnumNumber {
@@ -192,7 +248,7 @@ func (x Artifact) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Artifact.Descriptor instead.
 func (Artifact) EnumDescriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{2}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{3}
 }
 
 // ErrorReason is the `reason` of the google.rpc.ErrorInfo, of the domain
@@ -256,11 +312,11 @@ func (x ErrorReason) String() string {
 }
 
 func (ErrorReason) Descriptor() protoreflect.EnumDescriptor {
-	return file_greenlight_v1_run_service_proto_enumTypes[3].Descriptor()
+	return file_greenlight_v1_run_service_proto_enumTypes[4].Descriptor()
 }
 
 func (ErrorReason) Type() protoreflect.EnumType {
-	return &file_greenlight_v1_run_service_proto_enumTypes[3]
+	return &file_greenlight_v1_run_service_proto_enumTypes[4]
 }
 
 func (x ErrorReason) Number() protoreflect.EnumNumber {
@@ -269,7 +325,7 @@ func (x ErrorReason) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use ErrorReason.Descriptor instead.
 func (ErrorReason) EnumDescriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{3}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{4}
 }
 
 // UploadSourceRequest is the next part of a source archive, as the greenlight
@@ -278,7 +334,9 @@ type UploadSourceRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Data  []byte                 `protobuf:"bytes,1,opt,name=data,proto3" json:"data,omitempty"`
 	// The size of the whole, if it is known. One that is over the limit is then refused at once.
-	Size          uint64 `protobuf:"varint,2,opt,name=size,proto3" json:"size,omitempty"`
+	Size uint64 `protobuf:"varint,2,opt,name=size,proto3" json:"size,omitempty"`
+	// In the first part: it is the new base of work that waits. That starts no run, so the limit on active runs does not apply.
+	ForWaitingRun bool `protobuf:"varint,45,opt,name=for_waiting_run,json=forWaitingRun,proto3" json:"for_waiting_run,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -325,6 +383,13 @@ func (x *UploadSourceRequest) GetSize() uint64 {
 		return x.Size
 	}
 	return 0
+}
+
+func (x *UploadSourceRequest) GetForWaitingRun() bool {
+	if x != nil {
+		return x.ForWaitingRun
+	}
+	return false
 }
 
 // UploadSourceResponse names the stored archive. It is kept for an hour, and then for as long as a run has it.
@@ -3125,6 +3190,262 @@ func (x *FollowUpRunResponse) GetRun() *Run {
 	return nil
 }
 
+// GetDriftRequest names a run that has work, and whose source is a git URL.
+type GetDriftRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	RunId         string                 `protobuf:"bytes,1,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetDriftRequest) Reset() {
+	*x = GetDriftRequest{}
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[43]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetDriftRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetDriftRequest) ProtoMessage() {}
+
+func (x *GetDriftRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[43]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetDriftRequest.ProtoReflect.Descriptor instead.
+func (*GetDriftRequest) Descriptor() ([]byte, []int) {
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{43}
+}
+
+func (x *GetDriftRequest) GetRunId() string {
+	if x != nil {
+		return x.RunId
+	}
+	return ""
+}
+
+// GetDriftResponse holds what was found.
+type GetDriftResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Drift         *Drift                 `protobuf:"bytes,1,opt,name=drift,proto3" json:"drift,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetDriftResponse) Reset() {
+	*x = GetDriftResponse{}
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[44]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetDriftResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetDriftResponse) ProtoMessage() {}
+
+func (x *GetDriftResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[44]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetDriftResponse.ProtoReflect.Descriptor instead.
+func (*GetDriftResponse) Descriptor() ([]byte, []int) {
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{44}
+}
+
+func (x *GetDriftResponse) GetDrift() *Drift {
+	if x != nil {
+		return x.Drift
+	}
+	return nil
+}
+
+// RefreshRunRequest names a run, and the base to bring its work onto.
+type RefreshRunRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	RunId string                 `protobuf:"bytes,1,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
+	// With neither, the gateway fetches `Upstream.branch` from the run's git URL.
+	//
+	// Types that are valid to be assigned to Base:
+	//
+	//	*RefreshRunRequest_Onto
+	//	*RefreshRunRequest_Upload
+	Base isRefreshRunRequest_Base `protobuf_oneof:"base"`
+	// For delivered work from an upload, the tip of its branch, if someone has added to it.
+	BranchUpload *Upload `protobuf:"bytes,4,opt,name=branch_upload,json=branchUpload,proto3" json:"branch_upload,omitempty"`
+	// Unspecified means the run's. The server lowers either, as in RunSpec.
+	AutoApprove   AutoApprove `protobuf:"varint,5,opt,name=auto_approve,json=autoApprove,proto3,enum=greenlight.v1.AutoApprove" json:"auto_approve,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RefreshRunRequest) Reset() {
+	*x = RefreshRunRequest{}
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[45]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RefreshRunRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RefreshRunRequest) ProtoMessage() {}
+
+func (x *RefreshRunRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[45]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RefreshRunRequest.ProtoReflect.Descriptor instead.
+func (*RefreshRunRequest) Descriptor() ([]byte, []int) {
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{45}
+}
+
+func (x *RefreshRunRequest) GetRunId() string {
+	if x != nil {
+		return x.RunId
+	}
+	return ""
+}
+
+func (x *RefreshRunRequest) GetBase() isRefreshRunRequest_Base {
+	if x != nil {
+		return x.Base
+	}
+	return nil
+}
+
+func (x *RefreshRunRequest) GetOnto() string {
+	if x != nil {
+		if x, ok := x.Base.(*RefreshRunRequest_Onto); ok {
+			return x.Onto
+		}
+	}
+	return ""
+}
+
+func (x *RefreshRunRequest) GetUpload() *Upload {
+	if x != nil {
+		if x, ok := x.Base.(*RefreshRunRequest_Upload); ok {
+			return x.Upload
+		}
+	}
+	return nil
+}
+
+func (x *RefreshRunRequest) GetBranchUpload() *Upload {
+	if x != nil {
+		return x.BranchUpload
+	}
+	return nil
+}
+
+func (x *RefreshRunRequest) GetAutoApprove() AutoApprove {
+	if x != nil {
+		return x.AutoApprove
+	}
+	return AutoApprove_AUTO_APPROVE_UNSPECIFIED
+}
+
+type isRefreshRunRequest_Base interface {
+	isRefreshRunRequest_Base()
+}
+
+type RefreshRunRequest_Onto struct {
+	// Another branch, tag or commit at that URL.
+	Onto string `protobuf:"bytes,2,opt,name=onto,proto3,oneof"`
+}
+
+type RefreshRunRequest_Upload struct {
+	// The new base of a run that started from an upload.
+	Upload *Upload `protobuf:"bytes,3,opt,name=upload,proto3,oneof"`
+}
+
+func (*RefreshRunRequest_Onto) isRefreshRunRequest_Base() {}
+
+func (*RefreshRunRequest_Upload) isRefreshRunRequest_Base() {}
+
+// RefreshRunResponse holds the run that has the merge, or else the one that was named.
+type RefreshRunResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Run           *Run                   `protobuf:"bytes,1,opt,name=run,proto3" json:"run,omitempty"`
+	Outcome       RefreshOutcome         `protobuf:"varint,2,opt,name=outcome,proto3,enum=greenlight.v1.RefreshOutcome" json:"outcome,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RefreshRunResponse) Reset() {
+	*x = RefreshRunResponse{}
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[46]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RefreshRunResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RefreshRunResponse) ProtoMessage() {}
+
+func (x *RefreshRunResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[46]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RefreshRunResponse.ProtoReflect.Descriptor instead.
+func (*RefreshRunResponse) Descriptor() ([]byte, []int) {
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{46}
+}
+
+func (x *RefreshRunResponse) GetRun() *Run {
+	if x != nil {
+		return x.Run
+	}
+	return nil
+}
+
+func (x *RefreshRunResponse) GetOutcome() RefreshOutcome {
+	if x != nil {
+		return x.Outcome
+	}
+	return RefreshOutcome_REFRESH_OUTCOME_UNSPECIFIED
+}
+
 // DownloadArtifactRequest names a file of a run.
 type DownloadArtifactRequest struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -3141,7 +3462,7 @@ type DownloadArtifactRequest struct {
 
 func (x *DownloadArtifactRequest) Reset() {
 	*x = DownloadArtifactRequest{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[43]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3153,7 +3474,7 @@ func (x *DownloadArtifactRequest) String() string {
 func (*DownloadArtifactRequest) ProtoMessage() {}
 
 func (x *DownloadArtifactRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[43]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3166,7 +3487,7 @@ func (x *DownloadArtifactRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DownloadArtifactRequest.ProtoReflect.Descriptor instead.
 func (*DownloadArtifactRequest) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{43}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *DownloadArtifactRequest) GetRunId() string {
@@ -3207,7 +3528,7 @@ type DownloadArtifactResponse struct {
 
 func (x *DownloadArtifactResponse) Reset() {
 	*x = DownloadArtifactResponse{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[44]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3219,7 +3540,7 @@ func (x *DownloadArtifactResponse) String() string {
 func (*DownloadArtifactResponse) ProtoMessage() {}
 
 func (x *DownloadArtifactResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[44]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3232,7 +3553,7 @@ func (x *DownloadArtifactResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DownloadArtifactResponse.ProtoReflect.Descriptor instead.
 func (*DownloadArtifactResponse) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{44}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *DownloadArtifactResponse) GetData() []byte {
@@ -3251,7 +3572,7 @@ type GetEvidenceKeyRequest struct {
 
 func (x *GetEvidenceKeyRequest) Reset() {
 	*x = GetEvidenceKeyRequest{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[45]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3263,7 +3584,7 @@ func (x *GetEvidenceKeyRequest) String() string {
 func (*GetEvidenceKeyRequest) ProtoMessage() {}
 
 func (x *GetEvidenceKeyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[45]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3276,7 +3597,7 @@ func (x *GetEvidenceKeyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetEvidenceKeyRequest.ProtoReflect.Descriptor instead.
 func (*GetEvidenceKeyRequest) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{45}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{49}
 }
 
 // GetEvidenceKeyResponse holds it.
@@ -3292,7 +3613,7 @@ type GetEvidenceKeyResponse struct {
 
 func (x *GetEvidenceKeyResponse) Reset() {
 	*x = GetEvidenceKeyResponse{}
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[46]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3304,7 +3625,7 @@ func (x *GetEvidenceKeyResponse) String() string {
 func (*GetEvidenceKeyResponse) ProtoMessage() {}
 
 func (x *GetEvidenceKeyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_service_proto_msgTypes[46]
+	mi := &file_greenlight_v1_run_service_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3317,7 +3638,7 @@ func (x *GetEvidenceKeyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetEvidenceKeyResponse.ProtoReflect.Descriptor instead.
 func (*GetEvidenceKeyResponse) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{46}
+	return file_greenlight_v1_run_service_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *GetEvidenceKeyResponse) GetPublicKey() string {
@@ -3338,10 +3659,11 @@ var File_greenlight_v1_run_service_proto protoreflect.FileDescriptor
 
 const file_greenlight_v1_run_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1fgreenlight/v1/run_service.proto\x12\rgreenlight.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a!greenlight/v1/admin_service.proto\x1a\x17greenlight/v1/run.proto\"=\n" +
+	"\x1fgreenlight/v1/run_service.proto\x12\rgreenlight.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a!greenlight/v1/admin_service.proto\x1a\x19greenlight/v1/merge.proto\x1a\x17greenlight/v1/run.proto\"e\n" +
 	"\x13UploadSourceRequest\x12\x12\n" +
 	"\x04data\x18\x01 \x01(\fR\x04data\x12\x12\n" +
-	"\x04size\x18\x02 \x01(\x04R\x04size\"3\n" +
+	"\x04size\x18\x02 \x01(\x04R\x04size\x12&\n" +
+	"\x0ffor_waiting_run\x18- \x01(\bR\rforWaitingRun\"3\n" +
 	"\x14UploadSourceResponse\x12\x1b\n" +
 	"\tupload_id\x18\x01 \x01(\tR\buploadId\"\x87\x02\n" +
 	"\x10CreateRunRequest\x122\n" +
@@ -3544,7 +3866,21 @@ const file_greenlight_v1_run_service_proto_rawDesc = "" +
 	"\x0fidempotency_key\x18\x06 \x01(\tB\b\xbaH\x05r\x03(\x80\x02R\x0eidempotencyKeyB\b\n" +
 	"\x06source\";\n" +
 	"\x13FollowUpRunResponse\x12$\n" +
-	"\x03run\x18\x01 \x01(\v2\x12.greenlight.v1.RunR\x03run\"\xbc\x01\n" +
+	"\x03run\x18\x01 \x01(\v2\x12.greenlight.v1.RunR\x03run\"?\n" +
+	"\x0fGetDriftRequest\x12,\n" +
+	"\x06run_id\x18\x01 \x01(\tB\x15\xbaH\x12r\x102\x0e^[a-z0-9]{12}$R\x05runId\">\n" +
+	"\x10GetDriftResponse\x12*\n" +
+	"\x05drift\x18\x01 \x01(\v2\x14.greenlight.v1.DriftR\x05drift\"\x9f\x02\n" +
+	"\x11RefreshRunRequest\x12,\n" +
+	"\x06run_id\x18\x01 \x01(\tB\x15\xbaH\x12r\x102\x0e^[a-z0-9]{12}$R\x05runId\x12\x1e\n" +
+	"\x04onto\x18\x02 \x01(\tB\b\xbaH\x05r\x03(\x80\x02H\x00R\x04onto\x12/\n" +
+	"\x06upload\x18\x03 \x01(\v2\x15.greenlight.v1.UploadH\x00R\x06upload\x12:\n" +
+	"\rbranch_upload\x18\x04 \x01(\v2\x15.greenlight.v1.UploadR\fbranchUpload\x12G\n" +
+	"\fauto_approve\x18\x05 \x01(\x0e2\x1a.greenlight.v1.AutoApproveB\b\xbaH\x05\x82\x01\x02\x10\x01R\vautoApproveB\x06\n" +
+	"\x04base\"s\n" +
+	"\x12RefreshRunResponse\x12$\n" +
+	"\x03run\x18\x01 \x01(\v2\x12.greenlight.v1.RunR\x03run\x127\n" +
+	"\aoutcome\x18\x02 \x01(\x0e2\x1d.greenlight.v1.RefreshOutcomeR\aoutcome\"\xbc\x01\n" +
 	"\x17DownloadArtifactRequest\x12,\n" +
 	"\x06run_id\x18\x01 \x01(\tB\x15\xbaH\x12r\x102\x0e^[a-z0-9]{12}$R\x05runId\x12?\n" +
 	"\bartifact\x18\x02 \x01(\x0e2\x17.greenlight.v1.ArtifactB\n" +
@@ -3568,7 +3904,12 @@ const file_greenlight_v1_run_service_proto_rawDesc = "" +
 	"\x11CREDENTIAL_SOCKET\x10\x01\x12\x1d\n" +
 	"\x19CREDENTIAL_OPERATOR_TOKEN\x10\x02\x12\x14\n" +
 	"\x10CREDENTIAL_TOKEN\x10\x03\x12\x13\n" +
-	"\x0fCREDENTIAL_OIDC\x10\x04*\x95\x01\n" +
+	"\x0fCREDENTIAL_OIDC\x10\x04*\x8c\x01\n" +
+	"\x0eRefreshOutcome\x12\x1f\n" +
+	"\x1bREFRESH_OUTCOME_UNSPECIFIED\x10\x00\x12\x1a\n" +
+	"\x16REFRESH_OUTCOME_MERGED\x10\x01\x12\x1e\n" +
+	"\x1aREFRESH_OUTCOME_UP_TO_DATE\x10\x02\x12\x1d\n" +
+	"\x19REFRESH_OUTCOME_CONTAINED\x10\x03*\x95\x01\n" +
 	"\bArtifact\x12\x18\n" +
 	"\x14ARTIFACT_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eARTIFACT_PATCH\x10\x01\x12\x13\n" +
@@ -3585,7 +3926,7 @@ const file_greenlight_v1_run_service_proto_rawDesc = "" +
 	"\x18ERROR_REASON_ACTIVE_RUNS\x10\x05\x12\x1c\n" +
 	"\x18ERROR_REASON_UPLOAD_SIZE\x10\x06\x12\x1d\n" +
 	"\x19ERROR_REASON_STORAGE_FULL\x10\a\x12\x1d\n" +
-	"\x19ERROR_REASON_STORED_BYTES\x10\b2\xdd\f\n" +
+	"\x19ERROR_REASON_STORED_BYTES\x10\b2\xfd\r\n" +
 	"\n" +
 	"RunService\x12Y\n" +
 	"\fUploadSource\x12\".greenlight.v1.UploadSourceRequest\x1a#.greenlight.v1.UploadSourceResponse(\x01\x12N\n" +
@@ -3606,7 +3947,10 @@ const file_greenlight_v1_run_service_proto_rawDesc = "" +
 	"\vContinueRun\x12!.greenlight.v1.ContinueRunRequest\x1a\".greenlight.v1.ContinueRunResponse\x12H\n" +
 	"\aTellRun\x12\x1d.greenlight.v1.TellRunRequest\x1a\x1e.greenlight.v1.TellRunResponse\x12H\n" +
 	"\aForkRun\x12\x1d.greenlight.v1.ForkRunRequest\x1a\x1e.greenlight.v1.ForkRunResponse\x12T\n" +
-	"\vFollowUpRun\x12!.greenlight.v1.FollowUpRunRequest\x1a\".greenlight.v1.FollowUpRunResponse\x12e\n" +
+	"\vFollowUpRun\x12!.greenlight.v1.FollowUpRunRequest\x1a\".greenlight.v1.FollowUpRunResponse\x12K\n" +
+	"\bGetDrift\x12\x1e.greenlight.v1.GetDriftRequest\x1a\x1f.greenlight.v1.GetDriftResponse\x12Q\n" +
+	"\n" +
+	"RefreshRun\x12 .greenlight.v1.RefreshRunRequest\x1a!.greenlight.v1.RefreshRunResponse\x12e\n" +
 	"\x10DownloadArtifact\x12&.greenlight.v1.DownloadArtifactRequest\x1a'.greenlight.v1.DownloadArtifactResponse0\x01\x12]\n" +
 	"\x0eGetEvidenceKey\x12$.greenlight.v1.GetEvidenceKeyRequest\x1a%.greenlight.v1.GetEvidenceKeyResponseBDZBgithub.com/greenlight/greenlight/gen/greenlight/v1;greenlightv1b\x06proto3"
 
@@ -3622,163 +3966,179 @@ func file_greenlight_v1_run_service_proto_rawDescGZIP() []byte {
 	return file_greenlight_v1_run_service_proto_rawDescData
 }
 
-var file_greenlight_v1_run_service_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_greenlight_v1_run_service_proto_msgTypes = make([]protoimpl.MessageInfo, 50)
+var file_greenlight_v1_run_service_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
+var file_greenlight_v1_run_service_proto_msgTypes = make([]protoimpl.MessageInfo, 54)
 var file_greenlight_v1_run_service_proto_goTypes = []any{
 	(OutputSource)(0),                // 0: greenlight.v1.OutputSource
 	(Credential)(0),                  // 1: greenlight.v1.Credential
-	(Artifact)(0),                    // 2: greenlight.v1.Artifact
-	(ErrorReason)(0),                 // 3: greenlight.v1.ErrorReason
-	(*UploadSourceRequest)(nil),      // 4: greenlight.v1.UploadSourceRequest
-	(*UploadSourceResponse)(nil),     // 5: greenlight.v1.UploadSourceResponse
-	(*CreateRunRequest)(nil),         // 6: greenlight.v1.CreateRunRequest
-	(*Upload)(nil),                   // 7: greenlight.v1.Upload
-	(*Remote)(nil),                   // 8: greenlight.v1.Remote
-	(*CreateRunResponse)(nil),        // 9: greenlight.v1.CreateRunResponse
-	(*GetRunRequest)(nil),            // 10: greenlight.v1.GetRunRequest
-	(*GetRunResponse)(nil),           // 11: greenlight.v1.GetRunResponse
-	(*ListRunsRequest)(nil),          // 12: greenlight.v1.ListRunsRequest
-	(*ListRunsResponse)(nil),         // 13: greenlight.v1.ListRunsResponse
-	(*WatchRunRequest)(nil),          // 14: greenlight.v1.WatchRunRequest
-	(*WatchRunResponse)(nil),         // 15: greenlight.v1.WatchRunResponse
-	(*Note)(nil),                     // 16: greenlight.v1.Note
-	(*Output)(nil),                   // 17: greenlight.v1.Output
-	(*ModelCall)(nil),                // 18: greenlight.v1.ModelCall
-	(*ToolUse)(nil),                  // 19: greenlight.v1.ToolUse
-	(*StepResult)(nil),               // 20: greenlight.v1.StepResult
-	(*WatchInboxRequest)(nil),        // 21: greenlight.v1.WatchInboxRequest
-	(*WatchInboxResponse)(nil),       // 22: greenlight.v1.WatchInboxResponse
-	(*WhoAmIRequest)(nil),            // 23: greenlight.v1.WhoAmIRequest
-	(*WhoAmIResponse)(nil),           // 24: greenlight.v1.WhoAmIResponse
-	(*ApproveRequest)(nil),           // 25: greenlight.v1.ApproveRequest
-	(*ApproveResponse)(nil),          // 26: greenlight.v1.ApproveResponse
-	(*ReviseRequest)(nil),            // 27: greenlight.v1.ReviseRequest
-	(*ReviseResponse)(nil),           // 28: greenlight.v1.ReviseResponse
-	(*PatchRunRequest)(nil),          // 29: greenlight.v1.PatchRunRequest
-	(*PatchRunResponse)(nil),         // 30: greenlight.v1.PatchRunResponse
-	(*RestoreRevisionRequest)(nil),   // 31: greenlight.v1.RestoreRevisionRequest
-	(*RestoreRevisionResponse)(nil),  // 32: greenlight.v1.RestoreRevisionResponse
-	(*GetFileRequest)(nil),           // 33: greenlight.v1.GetFileRequest
-	(*GetFileResponse)(nil),          // 34: greenlight.v1.GetFileResponse
-	(*RejectRequest)(nil),            // 35: greenlight.v1.RejectRequest
-	(*RejectResponse)(nil),           // 36: greenlight.v1.RejectResponse
-	(*CancelRunRequest)(nil),         // 37: greenlight.v1.CancelRunRequest
-	(*CancelRunResponse)(nil),        // 38: greenlight.v1.CancelRunResponse
-	(*ContinueRunRequest)(nil),       // 39: greenlight.v1.ContinueRunRequest
-	(*ContinueRunResponse)(nil),      // 40: greenlight.v1.ContinueRunResponse
-	(*TellRunRequest)(nil),           // 41: greenlight.v1.TellRunRequest
-	(*TellRunResponse)(nil),          // 42: greenlight.v1.TellRunResponse
-	(*ForkRunRequest)(nil),           // 43: greenlight.v1.ForkRunRequest
-	(*ForkRunResponse)(nil),          // 44: greenlight.v1.ForkRunResponse
-	(*FollowUpRunRequest)(nil),       // 45: greenlight.v1.FollowUpRunRequest
-	(*FollowUpRunResponse)(nil),      // 46: greenlight.v1.FollowUpRunResponse
-	(*DownloadArtifactRequest)(nil),  // 47: greenlight.v1.DownloadArtifactRequest
-	(*DownloadArtifactResponse)(nil), // 48: greenlight.v1.DownloadArtifactResponse
-	(*GetEvidenceKeyRequest)(nil),    // 49: greenlight.v1.GetEvidenceKeyRequest
-	(*GetEvidenceKeyResponse)(nil),   // 50: greenlight.v1.GetEvidenceKeyResponse
-	nil,                              // 51: greenlight.v1.ListRunsRequest.LabelsEntry
-	nil,                              // 52: greenlight.v1.WatchInboxRequest.LabelsEntry
-	nil,                              // 53: greenlight.v1.ForkRunRequest.LabelsEntry
-	(*RunSpec)(nil),                  // 54: greenlight.v1.RunSpec
-	(*Run)(nil),                      // 55: greenlight.v1.Run
-	(RunState)(0),                    // 56: greenlight.v1.RunState
-	(*timestamppb.Timestamp)(nil),    // 57: google.protobuf.Timestamp
-	(*Usage)(nil),                    // 58: greenlight.v1.Usage
-	(Role)(0),                        // 59: greenlight.v1.Role
-	(*Plan)(nil),                     // 60: greenlight.v1.Plan
-	(*Limits)(nil),                   // 61: greenlight.v1.Limits
-	(AutoApprove)(0),                 // 62: greenlight.v1.AutoApprove
+	(RefreshOutcome)(0),              // 2: greenlight.v1.RefreshOutcome
+	(Artifact)(0),                    // 3: greenlight.v1.Artifact
+	(ErrorReason)(0),                 // 4: greenlight.v1.ErrorReason
+	(*UploadSourceRequest)(nil),      // 5: greenlight.v1.UploadSourceRequest
+	(*UploadSourceResponse)(nil),     // 6: greenlight.v1.UploadSourceResponse
+	(*CreateRunRequest)(nil),         // 7: greenlight.v1.CreateRunRequest
+	(*Upload)(nil),                   // 8: greenlight.v1.Upload
+	(*Remote)(nil),                   // 9: greenlight.v1.Remote
+	(*CreateRunResponse)(nil),        // 10: greenlight.v1.CreateRunResponse
+	(*GetRunRequest)(nil),            // 11: greenlight.v1.GetRunRequest
+	(*GetRunResponse)(nil),           // 12: greenlight.v1.GetRunResponse
+	(*ListRunsRequest)(nil),          // 13: greenlight.v1.ListRunsRequest
+	(*ListRunsResponse)(nil),         // 14: greenlight.v1.ListRunsResponse
+	(*WatchRunRequest)(nil),          // 15: greenlight.v1.WatchRunRequest
+	(*WatchRunResponse)(nil),         // 16: greenlight.v1.WatchRunResponse
+	(*Note)(nil),                     // 17: greenlight.v1.Note
+	(*Output)(nil),                   // 18: greenlight.v1.Output
+	(*ModelCall)(nil),                // 19: greenlight.v1.ModelCall
+	(*ToolUse)(nil),                  // 20: greenlight.v1.ToolUse
+	(*StepResult)(nil),               // 21: greenlight.v1.StepResult
+	(*WatchInboxRequest)(nil),        // 22: greenlight.v1.WatchInboxRequest
+	(*WatchInboxResponse)(nil),       // 23: greenlight.v1.WatchInboxResponse
+	(*WhoAmIRequest)(nil),            // 24: greenlight.v1.WhoAmIRequest
+	(*WhoAmIResponse)(nil),           // 25: greenlight.v1.WhoAmIResponse
+	(*ApproveRequest)(nil),           // 26: greenlight.v1.ApproveRequest
+	(*ApproveResponse)(nil),          // 27: greenlight.v1.ApproveResponse
+	(*ReviseRequest)(nil),            // 28: greenlight.v1.ReviseRequest
+	(*ReviseResponse)(nil),           // 29: greenlight.v1.ReviseResponse
+	(*PatchRunRequest)(nil),          // 30: greenlight.v1.PatchRunRequest
+	(*PatchRunResponse)(nil),         // 31: greenlight.v1.PatchRunResponse
+	(*RestoreRevisionRequest)(nil),   // 32: greenlight.v1.RestoreRevisionRequest
+	(*RestoreRevisionResponse)(nil),  // 33: greenlight.v1.RestoreRevisionResponse
+	(*GetFileRequest)(nil),           // 34: greenlight.v1.GetFileRequest
+	(*GetFileResponse)(nil),          // 35: greenlight.v1.GetFileResponse
+	(*RejectRequest)(nil),            // 36: greenlight.v1.RejectRequest
+	(*RejectResponse)(nil),           // 37: greenlight.v1.RejectResponse
+	(*CancelRunRequest)(nil),         // 38: greenlight.v1.CancelRunRequest
+	(*CancelRunResponse)(nil),        // 39: greenlight.v1.CancelRunResponse
+	(*ContinueRunRequest)(nil),       // 40: greenlight.v1.ContinueRunRequest
+	(*ContinueRunResponse)(nil),      // 41: greenlight.v1.ContinueRunResponse
+	(*TellRunRequest)(nil),           // 42: greenlight.v1.TellRunRequest
+	(*TellRunResponse)(nil),          // 43: greenlight.v1.TellRunResponse
+	(*ForkRunRequest)(nil),           // 44: greenlight.v1.ForkRunRequest
+	(*ForkRunResponse)(nil),          // 45: greenlight.v1.ForkRunResponse
+	(*FollowUpRunRequest)(nil),       // 46: greenlight.v1.FollowUpRunRequest
+	(*FollowUpRunResponse)(nil),      // 47: greenlight.v1.FollowUpRunResponse
+	(*GetDriftRequest)(nil),          // 48: greenlight.v1.GetDriftRequest
+	(*GetDriftResponse)(nil),         // 49: greenlight.v1.GetDriftResponse
+	(*RefreshRunRequest)(nil),        // 50: greenlight.v1.RefreshRunRequest
+	(*RefreshRunResponse)(nil),       // 51: greenlight.v1.RefreshRunResponse
+	(*DownloadArtifactRequest)(nil),  // 52: greenlight.v1.DownloadArtifactRequest
+	(*DownloadArtifactResponse)(nil), // 53: greenlight.v1.DownloadArtifactResponse
+	(*GetEvidenceKeyRequest)(nil),    // 54: greenlight.v1.GetEvidenceKeyRequest
+	(*GetEvidenceKeyResponse)(nil),   // 55: greenlight.v1.GetEvidenceKeyResponse
+	nil,                              // 56: greenlight.v1.ListRunsRequest.LabelsEntry
+	nil,                              // 57: greenlight.v1.WatchInboxRequest.LabelsEntry
+	nil,                              // 58: greenlight.v1.ForkRunRequest.LabelsEntry
+	(*RunSpec)(nil),                  // 59: greenlight.v1.RunSpec
+	(*Run)(nil),                      // 60: greenlight.v1.Run
+	(RunState)(0),                    // 61: greenlight.v1.RunState
+	(*timestamppb.Timestamp)(nil),    // 62: google.protobuf.Timestamp
+	(*Usage)(nil),                    // 63: greenlight.v1.Usage
+	(Role)(0),                        // 64: greenlight.v1.Role
+	(*Plan)(nil),                     // 65: greenlight.v1.Plan
+	(*Limits)(nil),                   // 66: greenlight.v1.Limits
+	(AutoApprove)(0),                 // 67: greenlight.v1.AutoApprove
+	(*Drift)(nil),                    // 68: greenlight.v1.Drift
 }
 var file_greenlight_v1_run_service_proto_depIdxs = []int32{
-	54, // 0: greenlight.v1.CreateRunRequest.spec:type_name -> greenlight.v1.RunSpec
-	7,  // 1: greenlight.v1.CreateRunRequest.upload:type_name -> greenlight.v1.Upload
-	8,  // 2: greenlight.v1.CreateRunRequest.remote:type_name -> greenlight.v1.Remote
-	55, // 3: greenlight.v1.CreateRunResponse.run:type_name -> greenlight.v1.Run
-	55, // 4: greenlight.v1.GetRunResponse.run:type_name -> greenlight.v1.Run
-	56, // 5: greenlight.v1.ListRunsRequest.states:type_name -> greenlight.v1.RunState
-	51, // 6: greenlight.v1.ListRunsRequest.labels:type_name -> greenlight.v1.ListRunsRequest.LabelsEntry
-	55, // 7: greenlight.v1.ListRunsResponse.runs:type_name -> greenlight.v1.Run
-	57, // 8: greenlight.v1.WatchRunResponse.time:type_name -> google.protobuf.Timestamp
-	55, // 9: greenlight.v1.WatchRunResponse.run:type_name -> greenlight.v1.Run
-	16, // 10: greenlight.v1.WatchRunResponse.note:type_name -> greenlight.v1.Note
-	18, // 11: greenlight.v1.WatchRunResponse.model_call:type_name -> greenlight.v1.ModelCall
-	19, // 12: greenlight.v1.WatchRunResponse.tool_use:type_name -> greenlight.v1.ToolUse
-	20, // 13: greenlight.v1.WatchRunResponse.step:type_name -> greenlight.v1.StepResult
-	17, // 14: greenlight.v1.WatchRunResponse.output:type_name -> greenlight.v1.Output
+	59, // 0: greenlight.v1.CreateRunRequest.spec:type_name -> greenlight.v1.RunSpec
+	8,  // 1: greenlight.v1.CreateRunRequest.upload:type_name -> greenlight.v1.Upload
+	9,  // 2: greenlight.v1.CreateRunRequest.remote:type_name -> greenlight.v1.Remote
+	60, // 3: greenlight.v1.CreateRunResponse.run:type_name -> greenlight.v1.Run
+	60, // 4: greenlight.v1.GetRunResponse.run:type_name -> greenlight.v1.Run
+	61, // 5: greenlight.v1.ListRunsRequest.states:type_name -> greenlight.v1.RunState
+	56, // 6: greenlight.v1.ListRunsRequest.labels:type_name -> greenlight.v1.ListRunsRequest.LabelsEntry
+	60, // 7: greenlight.v1.ListRunsResponse.runs:type_name -> greenlight.v1.Run
+	62, // 8: greenlight.v1.WatchRunResponse.time:type_name -> google.protobuf.Timestamp
+	60, // 9: greenlight.v1.WatchRunResponse.run:type_name -> greenlight.v1.Run
+	17, // 10: greenlight.v1.WatchRunResponse.note:type_name -> greenlight.v1.Note
+	19, // 11: greenlight.v1.WatchRunResponse.model_call:type_name -> greenlight.v1.ModelCall
+	20, // 12: greenlight.v1.WatchRunResponse.tool_use:type_name -> greenlight.v1.ToolUse
+	21, // 13: greenlight.v1.WatchRunResponse.step:type_name -> greenlight.v1.StepResult
+	18, // 14: greenlight.v1.WatchRunResponse.output:type_name -> greenlight.v1.Output
 	0,  // 15: greenlight.v1.Output.source:type_name -> greenlight.v1.OutputSource
-	58, // 16: greenlight.v1.ModelCall.usage:type_name -> greenlight.v1.Usage
-	52, // 17: greenlight.v1.WatchInboxRequest.labels:type_name -> greenlight.v1.WatchInboxRequest.LabelsEntry
-	55, // 18: greenlight.v1.WatchInboxResponse.runs:type_name -> greenlight.v1.Run
-	59, // 19: greenlight.v1.WhoAmIResponse.roles:type_name -> greenlight.v1.Role
+	63, // 16: greenlight.v1.ModelCall.usage:type_name -> greenlight.v1.Usage
+	57, // 17: greenlight.v1.WatchInboxRequest.labels:type_name -> greenlight.v1.WatchInboxRequest.LabelsEntry
+	60, // 18: greenlight.v1.WatchInboxResponse.runs:type_name -> greenlight.v1.Run
+	64, // 19: greenlight.v1.WhoAmIResponse.roles:type_name -> greenlight.v1.Role
 	1,  // 20: greenlight.v1.WhoAmIResponse.credential:type_name -> greenlight.v1.Credential
-	57, // 21: greenlight.v1.WhoAmIResponse.expire_time:type_name -> google.protobuf.Timestamp
-	60, // 22: greenlight.v1.ApproveRequest.edited_plan:type_name -> greenlight.v1.Plan
-	55, // 23: greenlight.v1.ApproveResponse.run:type_name -> greenlight.v1.Run
-	55, // 24: greenlight.v1.ReviseResponse.run:type_name -> greenlight.v1.Run
-	57, // 25: greenlight.v1.PatchRunRequest.update_time:type_name -> google.protobuf.Timestamp
-	55, // 26: greenlight.v1.PatchRunResponse.run:type_name -> greenlight.v1.Run
-	57, // 27: greenlight.v1.RestoreRevisionRequest.update_time:type_name -> google.protobuf.Timestamp
-	55, // 28: greenlight.v1.RestoreRevisionResponse.run:type_name -> greenlight.v1.Run
-	55, // 29: greenlight.v1.RejectResponse.run:type_name -> greenlight.v1.Run
-	55, // 30: greenlight.v1.CancelRunResponse.run:type_name -> greenlight.v1.Run
-	61, // 31: greenlight.v1.ContinueRunRequest.limits:type_name -> greenlight.v1.Limits
-	57, // 32: greenlight.v1.ContinueRunRequest.update_time:type_name -> google.protobuf.Timestamp
-	55, // 33: greenlight.v1.ContinueRunResponse.run:type_name -> greenlight.v1.Run
-	55, // 34: greenlight.v1.TellRunResponse.run:type_name -> greenlight.v1.Run
-	61, // 35: greenlight.v1.ForkRunRequest.limits:type_name -> greenlight.v1.Limits
-	62, // 36: greenlight.v1.ForkRunRequest.auto_approve:type_name -> greenlight.v1.AutoApprove
-	53, // 37: greenlight.v1.ForkRunRequest.labels:type_name -> greenlight.v1.ForkRunRequest.LabelsEntry
-	55, // 38: greenlight.v1.ForkRunResponse.run:type_name -> greenlight.v1.Run
-	54, // 39: greenlight.v1.FollowUpRunRequest.spec:type_name -> greenlight.v1.RunSpec
-	7,  // 40: greenlight.v1.FollowUpRunRequest.upload:type_name -> greenlight.v1.Upload
-	8,  // 41: greenlight.v1.FollowUpRunRequest.remote:type_name -> greenlight.v1.Remote
-	55, // 42: greenlight.v1.FollowUpRunResponse.run:type_name -> greenlight.v1.Run
-	2,  // 43: greenlight.v1.DownloadArtifactRequest.artifact:type_name -> greenlight.v1.Artifact
-	4,  // 44: greenlight.v1.RunService.UploadSource:input_type -> greenlight.v1.UploadSourceRequest
-	6,  // 45: greenlight.v1.RunService.CreateRun:input_type -> greenlight.v1.CreateRunRequest
-	10, // 46: greenlight.v1.RunService.GetRun:input_type -> greenlight.v1.GetRunRequest
-	12, // 47: greenlight.v1.RunService.ListRuns:input_type -> greenlight.v1.ListRunsRequest
-	14, // 48: greenlight.v1.RunService.WatchRun:input_type -> greenlight.v1.WatchRunRequest
-	21, // 49: greenlight.v1.RunService.WatchInbox:input_type -> greenlight.v1.WatchInboxRequest
-	23, // 50: greenlight.v1.RunService.WhoAmI:input_type -> greenlight.v1.WhoAmIRequest
-	25, // 51: greenlight.v1.RunService.Approve:input_type -> greenlight.v1.ApproveRequest
-	27, // 52: greenlight.v1.RunService.Revise:input_type -> greenlight.v1.ReviseRequest
-	29, // 53: greenlight.v1.RunService.PatchRun:input_type -> greenlight.v1.PatchRunRequest
-	31, // 54: greenlight.v1.RunService.RestoreRevision:input_type -> greenlight.v1.RestoreRevisionRequest
-	33, // 55: greenlight.v1.RunService.GetFile:input_type -> greenlight.v1.GetFileRequest
-	35, // 56: greenlight.v1.RunService.Reject:input_type -> greenlight.v1.RejectRequest
-	37, // 57: greenlight.v1.RunService.CancelRun:input_type -> greenlight.v1.CancelRunRequest
-	39, // 58: greenlight.v1.RunService.ContinueRun:input_type -> greenlight.v1.ContinueRunRequest
-	41, // 59: greenlight.v1.RunService.TellRun:input_type -> greenlight.v1.TellRunRequest
-	43, // 60: greenlight.v1.RunService.ForkRun:input_type -> greenlight.v1.ForkRunRequest
-	45, // 61: greenlight.v1.RunService.FollowUpRun:input_type -> greenlight.v1.FollowUpRunRequest
-	47, // 62: greenlight.v1.RunService.DownloadArtifact:input_type -> greenlight.v1.DownloadArtifactRequest
-	49, // 63: greenlight.v1.RunService.GetEvidenceKey:input_type -> greenlight.v1.GetEvidenceKeyRequest
-	5,  // 64: greenlight.v1.RunService.UploadSource:output_type -> greenlight.v1.UploadSourceResponse
-	9,  // 65: greenlight.v1.RunService.CreateRun:output_type -> greenlight.v1.CreateRunResponse
-	11, // 66: greenlight.v1.RunService.GetRun:output_type -> greenlight.v1.GetRunResponse
-	13, // 67: greenlight.v1.RunService.ListRuns:output_type -> greenlight.v1.ListRunsResponse
-	15, // 68: greenlight.v1.RunService.WatchRun:output_type -> greenlight.v1.WatchRunResponse
-	22, // 69: greenlight.v1.RunService.WatchInbox:output_type -> greenlight.v1.WatchInboxResponse
-	24, // 70: greenlight.v1.RunService.WhoAmI:output_type -> greenlight.v1.WhoAmIResponse
-	26, // 71: greenlight.v1.RunService.Approve:output_type -> greenlight.v1.ApproveResponse
-	28, // 72: greenlight.v1.RunService.Revise:output_type -> greenlight.v1.ReviseResponse
-	30, // 73: greenlight.v1.RunService.PatchRun:output_type -> greenlight.v1.PatchRunResponse
-	32, // 74: greenlight.v1.RunService.RestoreRevision:output_type -> greenlight.v1.RestoreRevisionResponse
-	34, // 75: greenlight.v1.RunService.GetFile:output_type -> greenlight.v1.GetFileResponse
-	36, // 76: greenlight.v1.RunService.Reject:output_type -> greenlight.v1.RejectResponse
-	38, // 77: greenlight.v1.RunService.CancelRun:output_type -> greenlight.v1.CancelRunResponse
-	40, // 78: greenlight.v1.RunService.ContinueRun:output_type -> greenlight.v1.ContinueRunResponse
-	42, // 79: greenlight.v1.RunService.TellRun:output_type -> greenlight.v1.TellRunResponse
-	44, // 80: greenlight.v1.RunService.ForkRun:output_type -> greenlight.v1.ForkRunResponse
-	46, // 81: greenlight.v1.RunService.FollowUpRun:output_type -> greenlight.v1.FollowUpRunResponse
-	48, // 82: greenlight.v1.RunService.DownloadArtifact:output_type -> greenlight.v1.DownloadArtifactResponse
-	50, // 83: greenlight.v1.RunService.GetEvidenceKey:output_type -> greenlight.v1.GetEvidenceKeyResponse
-	64, // [64:84] is the sub-list for method output_type
-	44, // [44:64] is the sub-list for method input_type
-	44, // [44:44] is the sub-list for extension type_name
-	44, // [44:44] is the sub-list for extension extendee
-	0,  // [0:44] is the sub-list for field type_name
+	62, // 21: greenlight.v1.WhoAmIResponse.expire_time:type_name -> google.protobuf.Timestamp
+	65, // 22: greenlight.v1.ApproveRequest.edited_plan:type_name -> greenlight.v1.Plan
+	60, // 23: greenlight.v1.ApproveResponse.run:type_name -> greenlight.v1.Run
+	60, // 24: greenlight.v1.ReviseResponse.run:type_name -> greenlight.v1.Run
+	62, // 25: greenlight.v1.PatchRunRequest.update_time:type_name -> google.protobuf.Timestamp
+	60, // 26: greenlight.v1.PatchRunResponse.run:type_name -> greenlight.v1.Run
+	62, // 27: greenlight.v1.RestoreRevisionRequest.update_time:type_name -> google.protobuf.Timestamp
+	60, // 28: greenlight.v1.RestoreRevisionResponse.run:type_name -> greenlight.v1.Run
+	60, // 29: greenlight.v1.RejectResponse.run:type_name -> greenlight.v1.Run
+	60, // 30: greenlight.v1.CancelRunResponse.run:type_name -> greenlight.v1.Run
+	66, // 31: greenlight.v1.ContinueRunRequest.limits:type_name -> greenlight.v1.Limits
+	62, // 32: greenlight.v1.ContinueRunRequest.update_time:type_name -> google.protobuf.Timestamp
+	60, // 33: greenlight.v1.ContinueRunResponse.run:type_name -> greenlight.v1.Run
+	60, // 34: greenlight.v1.TellRunResponse.run:type_name -> greenlight.v1.Run
+	66, // 35: greenlight.v1.ForkRunRequest.limits:type_name -> greenlight.v1.Limits
+	67, // 36: greenlight.v1.ForkRunRequest.auto_approve:type_name -> greenlight.v1.AutoApprove
+	58, // 37: greenlight.v1.ForkRunRequest.labels:type_name -> greenlight.v1.ForkRunRequest.LabelsEntry
+	60, // 38: greenlight.v1.ForkRunResponse.run:type_name -> greenlight.v1.Run
+	59, // 39: greenlight.v1.FollowUpRunRequest.spec:type_name -> greenlight.v1.RunSpec
+	8,  // 40: greenlight.v1.FollowUpRunRequest.upload:type_name -> greenlight.v1.Upload
+	9,  // 41: greenlight.v1.FollowUpRunRequest.remote:type_name -> greenlight.v1.Remote
+	60, // 42: greenlight.v1.FollowUpRunResponse.run:type_name -> greenlight.v1.Run
+	68, // 43: greenlight.v1.GetDriftResponse.drift:type_name -> greenlight.v1.Drift
+	8,  // 44: greenlight.v1.RefreshRunRequest.upload:type_name -> greenlight.v1.Upload
+	8,  // 45: greenlight.v1.RefreshRunRequest.branch_upload:type_name -> greenlight.v1.Upload
+	67, // 46: greenlight.v1.RefreshRunRequest.auto_approve:type_name -> greenlight.v1.AutoApprove
+	60, // 47: greenlight.v1.RefreshRunResponse.run:type_name -> greenlight.v1.Run
+	2,  // 48: greenlight.v1.RefreshRunResponse.outcome:type_name -> greenlight.v1.RefreshOutcome
+	3,  // 49: greenlight.v1.DownloadArtifactRequest.artifact:type_name -> greenlight.v1.Artifact
+	5,  // 50: greenlight.v1.RunService.UploadSource:input_type -> greenlight.v1.UploadSourceRequest
+	7,  // 51: greenlight.v1.RunService.CreateRun:input_type -> greenlight.v1.CreateRunRequest
+	11, // 52: greenlight.v1.RunService.GetRun:input_type -> greenlight.v1.GetRunRequest
+	13, // 53: greenlight.v1.RunService.ListRuns:input_type -> greenlight.v1.ListRunsRequest
+	15, // 54: greenlight.v1.RunService.WatchRun:input_type -> greenlight.v1.WatchRunRequest
+	22, // 55: greenlight.v1.RunService.WatchInbox:input_type -> greenlight.v1.WatchInboxRequest
+	24, // 56: greenlight.v1.RunService.WhoAmI:input_type -> greenlight.v1.WhoAmIRequest
+	26, // 57: greenlight.v1.RunService.Approve:input_type -> greenlight.v1.ApproveRequest
+	28, // 58: greenlight.v1.RunService.Revise:input_type -> greenlight.v1.ReviseRequest
+	30, // 59: greenlight.v1.RunService.PatchRun:input_type -> greenlight.v1.PatchRunRequest
+	32, // 60: greenlight.v1.RunService.RestoreRevision:input_type -> greenlight.v1.RestoreRevisionRequest
+	34, // 61: greenlight.v1.RunService.GetFile:input_type -> greenlight.v1.GetFileRequest
+	36, // 62: greenlight.v1.RunService.Reject:input_type -> greenlight.v1.RejectRequest
+	38, // 63: greenlight.v1.RunService.CancelRun:input_type -> greenlight.v1.CancelRunRequest
+	40, // 64: greenlight.v1.RunService.ContinueRun:input_type -> greenlight.v1.ContinueRunRequest
+	42, // 65: greenlight.v1.RunService.TellRun:input_type -> greenlight.v1.TellRunRequest
+	44, // 66: greenlight.v1.RunService.ForkRun:input_type -> greenlight.v1.ForkRunRequest
+	46, // 67: greenlight.v1.RunService.FollowUpRun:input_type -> greenlight.v1.FollowUpRunRequest
+	48, // 68: greenlight.v1.RunService.GetDrift:input_type -> greenlight.v1.GetDriftRequest
+	50, // 69: greenlight.v1.RunService.RefreshRun:input_type -> greenlight.v1.RefreshRunRequest
+	52, // 70: greenlight.v1.RunService.DownloadArtifact:input_type -> greenlight.v1.DownloadArtifactRequest
+	54, // 71: greenlight.v1.RunService.GetEvidenceKey:input_type -> greenlight.v1.GetEvidenceKeyRequest
+	6,  // 72: greenlight.v1.RunService.UploadSource:output_type -> greenlight.v1.UploadSourceResponse
+	10, // 73: greenlight.v1.RunService.CreateRun:output_type -> greenlight.v1.CreateRunResponse
+	12, // 74: greenlight.v1.RunService.GetRun:output_type -> greenlight.v1.GetRunResponse
+	14, // 75: greenlight.v1.RunService.ListRuns:output_type -> greenlight.v1.ListRunsResponse
+	16, // 76: greenlight.v1.RunService.WatchRun:output_type -> greenlight.v1.WatchRunResponse
+	23, // 77: greenlight.v1.RunService.WatchInbox:output_type -> greenlight.v1.WatchInboxResponse
+	25, // 78: greenlight.v1.RunService.WhoAmI:output_type -> greenlight.v1.WhoAmIResponse
+	27, // 79: greenlight.v1.RunService.Approve:output_type -> greenlight.v1.ApproveResponse
+	29, // 80: greenlight.v1.RunService.Revise:output_type -> greenlight.v1.ReviseResponse
+	31, // 81: greenlight.v1.RunService.PatchRun:output_type -> greenlight.v1.PatchRunResponse
+	33, // 82: greenlight.v1.RunService.RestoreRevision:output_type -> greenlight.v1.RestoreRevisionResponse
+	35, // 83: greenlight.v1.RunService.GetFile:output_type -> greenlight.v1.GetFileResponse
+	37, // 84: greenlight.v1.RunService.Reject:output_type -> greenlight.v1.RejectResponse
+	39, // 85: greenlight.v1.RunService.CancelRun:output_type -> greenlight.v1.CancelRunResponse
+	41, // 86: greenlight.v1.RunService.ContinueRun:output_type -> greenlight.v1.ContinueRunResponse
+	43, // 87: greenlight.v1.RunService.TellRun:output_type -> greenlight.v1.TellRunResponse
+	45, // 88: greenlight.v1.RunService.ForkRun:output_type -> greenlight.v1.ForkRunResponse
+	47, // 89: greenlight.v1.RunService.FollowUpRun:output_type -> greenlight.v1.FollowUpRunResponse
+	49, // 90: greenlight.v1.RunService.GetDrift:output_type -> greenlight.v1.GetDriftResponse
+	51, // 91: greenlight.v1.RunService.RefreshRun:output_type -> greenlight.v1.RefreshRunResponse
+	53, // 92: greenlight.v1.RunService.DownloadArtifact:output_type -> greenlight.v1.DownloadArtifactResponse
+	55, // 93: greenlight.v1.RunService.GetEvidenceKey:output_type -> greenlight.v1.GetEvidenceKeyResponse
+	72, // [72:94] is the sub-list for method output_type
+	50, // [50:72] is the sub-list for method input_type
+	50, // [50:50] is the sub-list for extension type_name
+	50, // [50:50] is the sub-list for extension extendee
+	0,  // [0:50] is the sub-list for field type_name
 }
 
 func init() { file_greenlight_v1_run_service_proto_init() }
@@ -3787,6 +4147,7 @@ func file_greenlight_v1_run_service_proto_init() {
 		return
 	}
 	file_greenlight_v1_admin_service_proto_init()
+	file_greenlight_v1_merge_proto_init()
 	file_greenlight_v1_run_proto_init()
 	file_greenlight_v1_run_service_proto_msgTypes[2].OneofWrappers = []any{
 		(*CreateRunRequest_Upload)(nil),
@@ -3812,13 +4173,17 @@ func file_greenlight_v1_run_service_proto_init() {
 		(*FollowUpRunRequest_Upload)(nil),
 		(*FollowUpRunRequest_Remote)(nil),
 	}
+	file_greenlight_v1_run_service_proto_msgTypes[45].OneofWrappers = []any{
+		(*RefreshRunRequest_Onto)(nil),
+		(*RefreshRunRequest_Upload)(nil),
+	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_greenlight_v1_run_service_proto_rawDesc), len(file_greenlight_v1_run_service_proto_rawDesc)),
-			NumEnums:      4,
-			NumMessages:   50,
+			NumEnums:      5,
+			NumMessages:   54,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

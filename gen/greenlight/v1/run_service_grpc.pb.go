@@ -37,6 +37,8 @@ const (
 	RunService_TellRun_FullMethodName          = "/greenlight.v1.RunService/TellRun"
 	RunService_ForkRun_FullMethodName          = "/greenlight.v1.RunService/ForkRun"
 	RunService_FollowUpRun_FullMethodName      = "/greenlight.v1.RunService/FollowUpRun"
+	RunService_GetDrift_FullMethodName         = "/greenlight.v1.RunService/GetDrift"
+	RunService_RefreshRun_FullMethodName       = "/greenlight.v1.RunService/RefreshRun"
 	RunService_DownloadArtifact_FullMethodName = "/greenlight.v1.RunService/DownloadArtifact"
 	RunService_GetEvidenceKey_FullMethodName   = "/greenlight.v1.RunService/GetEvidenceKey"
 )
@@ -105,6 +107,13 @@ type RunServiceClient interface {
 	// FollowUpRun starts a run that adds a commit to the branch, and the pull request, of one that
 	// has delivered. It is FAILED_PRECONDITION if the branch is gone or rewritten, or the pull request closed.
 	FollowUpRun(ctx context.Context, in *FollowUpRunRequest, opts ...grpc.CallOption) (*FollowUpRunResponse, error)
+	// GetDrift asks the git host how far a run's work is behind its base branch, and whether
+	// the two conflict. What it cannot find out in time is unknown in the response, and no error.
+	GetDrift(ctx context.Context, in *GetDriftRequest, opts ...grpc.CallOption) (*GetDriftResponse, error)
+	// RefreshRun merges the tip of the base branch with a run's work, and verifies the result against
+	// a new baseline. Work that waits at the diff gate, or needs attention, goes on in the same run, and its
+	// approval is stale. Delivered work gets a follow-up run, which adds a merge commit. A repeated call changes nothing.
+	RefreshRun(ctx context.Context, in *RefreshRunRequest, opts ...grpc.CallOption) (*RefreshRunResponse, error)
 	// DownloadArtifact sends one of a run's files.
 	DownloadArtifact(ctx context.Context, in *DownloadArtifactRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[DownloadArtifactResponse], error)
 	// GetEvidenceKey returns the public key that verifies this installation's evidence.
@@ -320,6 +329,26 @@ func (c *runServiceClient) FollowUpRun(ctx context.Context, in *FollowUpRunReque
 	return out, nil
 }
 
+func (c *runServiceClient) GetDrift(ctx context.Context, in *GetDriftRequest, opts ...grpc.CallOption) (*GetDriftResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetDriftResponse)
+	err := c.cc.Invoke(ctx, RunService_GetDrift_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *runServiceClient) RefreshRun(ctx context.Context, in *RefreshRunRequest, opts ...grpc.CallOption) (*RefreshRunResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RefreshRunResponse)
+	err := c.cc.Invoke(ctx, RunService_RefreshRun_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *runServiceClient) DownloadArtifact(ctx context.Context, in *DownloadArtifactRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[DownloadArtifactResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	stream, err := c.cc.NewStream(ctx, &RunService_ServiceDesc.Streams[3], RunService_DownloadArtifact_FullMethodName, cOpts...)
@@ -413,6 +442,13 @@ type RunServiceServer interface {
 	// FollowUpRun starts a run that adds a commit to the branch, and the pull request, of one that
 	// has delivered. It is FAILED_PRECONDITION if the branch is gone or rewritten, or the pull request closed.
 	FollowUpRun(context.Context, *FollowUpRunRequest) (*FollowUpRunResponse, error)
+	// GetDrift asks the git host how far a run's work is behind its base branch, and whether
+	// the two conflict. What it cannot find out in time is unknown in the response, and no error.
+	GetDrift(context.Context, *GetDriftRequest) (*GetDriftResponse, error)
+	// RefreshRun merges the tip of the base branch with a run's work, and verifies the result against
+	// a new baseline. Work that waits at the diff gate, or needs attention, goes on in the same run, and its
+	// approval is stale. Delivered work gets a follow-up run, which adds a merge commit. A repeated call changes nothing.
+	RefreshRun(context.Context, *RefreshRunRequest) (*RefreshRunResponse, error)
 	// DownloadArtifact sends one of a run's files.
 	DownloadArtifact(*DownloadArtifactRequest, grpc.ServerStreamingServer[DownloadArtifactResponse]) error
 	// GetEvidenceKey returns the public key that verifies this installation's evidence.
@@ -480,6 +516,12 @@ func (UnimplementedRunServiceServer) ForkRun(context.Context, *ForkRunRequest) (
 }
 func (UnimplementedRunServiceServer) FollowUpRun(context.Context, *FollowUpRunRequest) (*FollowUpRunResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method FollowUpRun not implemented")
+}
+func (UnimplementedRunServiceServer) GetDrift(context.Context, *GetDriftRequest) (*GetDriftResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetDrift not implemented")
+}
+func (UnimplementedRunServiceServer) RefreshRun(context.Context, *RefreshRunRequest) (*RefreshRunResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method RefreshRun not implemented")
 }
 func (UnimplementedRunServiceServer) DownloadArtifact(*DownloadArtifactRequest, grpc.ServerStreamingServer[DownloadArtifactResponse]) error {
 	return status.Error(codes.Unimplemented, "method DownloadArtifact not implemented")
@@ -807,6 +849,42 @@ func _RunService_FollowUpRun_Handler(srv interface{}, ctx context.Context, dec f
 	return interceptor(ctx, in, info, handler)
 }
 
+func _RunService_GetDrift_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetDriftRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RunServiceServer).GetDrift(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RunService_GetDrift_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RunServiceServer).GetDrift(ctx, req.(*GetDriftRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RunService_RefreshRun_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RefreshRunRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RunServiceServer).RefreshRun(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RunService_RefreshRun_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RunServiceServer).RefreshRun(ctx, req.(*RefreshRunRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _RunService_DownloadArtifact_Handler(srv interface{}, stream grpc.ServerStream) error {
 	m := new(DownloadArtifactRequest)
 	if err := stream.RecvMsg(m); err != nil {
@@ -902,6 +980,14 @@ var RunService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "FollowUpRun",
 			Handler:    _RunService_FollowUpRun_Handler,
+		},
+		{
+			MethodName: "GetDrift",
+			Handler:    _RunService_GetDrift_Handler,
+		},
+		{
+			MethodName: "RefreshRun",
+			Handler:    _RunService_RefreshRun_Handler,
 		},
 		{
 			MethodName: "GetEvidenceKey",

@@ -13,7 +13,8 @@ import (
 )
 
 // Upload sends an archive of a source, and returns its id. It tells progress how far it is.
-func (c *Client) Upload(ctx context.Context, archive *os.File, progress func(...string)) (string, error) {
+// forWaitingRun is as in UploadSourceRequest.
+func (c *Client) Upload(ctx context.Context, archive *os.File, forWaitingRun bool, progress func(...string)) (string, error) {
 	size, err := archive.Seek(0, io.SeekEnd)
 	if err != nil {
 		return "", err
@@ -29,7 +30,7 @@ func (c *Client) Upload(ctx context.Context, archive *os.File, progress func(...
 		if _, err := archive.ReadAt(data, sent); err != nil {
 			return "", err
 		}
-		err := stream.Send(&pb.UploadSourceRequest{Data: data, Size: uint64(size)})
+		err := stream.Send(&pb.UploadSourceRequest{Data: data, Size: uint64(size), ForWaitingRun: forWaitingRun})
 		if errors.Is(err, io.EOF) {
 			break // the reason comes with the response
 		}

@@ -141,6 +141,9 @@ func (f *Feed) showChange(before, run *pb.Run) {
 	if before != nil && runs.NeedsModel(before.GetSpec()) && !runs.NeedsModel(run.GetSpec()) {
 		s.Prose("  " + Faint("chose the model ") + prose.Line(run.GetSpec().GetModel()))
 	}
+	if run.GetMerge().GetTime().AsTime().After(before.GetMerge().GetTime().AsTime()) {
+		s.Text(report.Merge(run))
+	}
 	const preparing = pb.RunState_RUN_STATE_PREPARING
 	if before.GetState() == preparing && run.GetState() != preparing {
 		s.checks(run.GetBaseline(), ", before any change", baselineDetailLines)
@@ -161,6 +164,8 @@ func (f *Feed) showChange(before, run *pb.Run) {
 		setback := runs.Plan(run).GetSetback()
 		if run.GetState() == pb.RunState_RUN_STATE_PLANNING && setback != "" {
 			s.Prose("  again, because " + prose.Line(setback))
+		} else if run.GetState() == pb.RunState_RUN_STATE_PLANNING && run.GetMerge().GetSetback() != "" {
+			s.Prose("  because " + prose.Line(run.GetMerge().GetSetback()))
 		}
 		f.announced = 0
 	}

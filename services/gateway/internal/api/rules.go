@@ -29,6 +29,8 @@ var rules = map[string]rule{
 	pb.RunService_GetEvidenceKey_FullMethodName:   {role: pb.Role_ROLE_VIEWER},
 	pb.RunService_ForkRun_FullMethodName:          {role: pb.Role_ROLE_SUBMITTER},
 	pb.RunService_FollowUpRun_FullMethodName:      {role: pb.Role_ROLE_SUBMITTER},
+	pb.RunService_GetDrift_FullMethodName:         {role: pb.Role_ROLE_VIEWER},
+	pb.RunService_RefreshRun_FullMethodName:       {role: pb.Role_ROLE_APPROVER, orOwnRun: true},
 	pb.RunService_UploadSource_FullMethodName:     {role: pb.Role_ROLE_SUBMITTER},
 	pb.RunService_CreateRun_FullMethodName:        {role: pb.Role_ROLE_SUBMITTER},
 	pb.RunService_Approve_FullMethodName:          {role: pb.Role_ROLE_APPROVER, approves: true},

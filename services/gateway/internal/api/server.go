@@ -47,6 +47,7 @@ type RunService struct {
 	Decisions
 	Telling
 	Corrections
+	Refreshing
 	Uploads
 	Downloads
 	PublicKeys

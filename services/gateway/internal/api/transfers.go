@@ -16,6 +16,7 @@ import (
 type Uploads struct {
 	Sources interface {
 		Upload(ctx context.Context, tenant string, receive func(io.Writer) error) (id string, err error)
+		UploadBase(ctx context.Context, tenant string, receive func(io.Writer) error) (id string, err error)
 	}
 	Quotas interface{ CheckUpload(size uint64) error }
 }
@@ -23,8 +24,16 @@ type Uploads struct {
 // UploadSource implements RunService.
 func (u Uploads) UploadSource(stream pb.RunService_UploadSourceServer) error {
 	ctx := stream.Context()
-	id, err := u.Sources.Upload(ctx, access.CallerOf(ctx).Tenant, func(w io.Writer) error {
-		return u.receive(stream, w)
+	first, err := stream.Recv()
+	if err != nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	upload := u.Sources.Upload
+	if first.GetForWaitingRun() {
+		upload = u.Sources.UploadBase
+	}
+	id, err := upload(ctx, access.CallerOf(ctx).Tenant, func(w io.Writer) error {
+		return u.receive(first, stream, w)
 	})
 	if err != nil {
 		return err
@@ -32,15 +41,9 @@ func (u Uploads) UploadSource(stream pb.RunService_UploadSourceServer) error {
 	return stream.SendAndClose(&pb.UploadSourceResponse{UploadId: id})
 }
 
-func (u Uploads) receive(stream pb.RunService_UploadSourceServer, w io.Writer) error {
-	for {
-		part, err := stream.Recv()
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err != nil {
-			return err
-		}
+// receive writes a part that has been read, and all after it. A nil part is the end.
+func (u Uploads) receive(part *pb.UploadSourceRequest, stream pb.RunService_UploadSourceServer, w io.Writer) (err error) {
+	for part != nil {
 		// A client that announces the size is refused before it has sent it all.
 		if err := u.Quotas.CheckUpload(part.GetSize()); err != nil {
 			return err
@@ -48,7 +51,12 @@ func (u Uploads) receive(stream pb.RunService_UploadSourceServer, w io.Writer) e
 		if _, err := w.Write(part.GetData()); err != nil {
 			return err
 		}
+		part, err = stream.Recv()
+		if err != nil && !errors.Is(err, io.EOF) {
+			return err
+		}
 	}
+	return nil
 }
 
 // downloadPartSize is well under the 4 MiB that a client takes in one message.

@@ -71,6 +71,7 @@ func (f FollowUps) build(
 	}
 	run.FollowUp.RunId = parent.GetId()
 	run.Earlier = withEarlier(parent)
+	run.Upstream = runs.Upstream(parent)
 	keepPlannedEnvironment(run.GetSpec(), request.GetSpec().GetEnvironment(), line.upTo(parent))
 	if err := f.checkEnvironment(ctx, run); err != nil {
 		return in, err

@@ -64,6 +64,12 @@ func derive(run *pb.Run, from *pb.Record, request *pb.ForkRunRequest) error {
 	}
 	run.Spec = forkSpec(from, request)
 	run.Source = parent.GetSource()
+	run.Upstream = runs.Upstream(parent)
+	run.Merge = proto.CloneOf(parent.GetMerge())
+	if run.GetMerge().GetBranchTip() != nil { // a fork makes a new branch, with one commit on the new base
+		run.Merge.BranchTip = nil
+		run.Upstream = &pb.Upstream{Branch: run.Upstream.GetBranch(), Commit: run.Upstream.GetCommit(), Start: run.Upstream.GetCommit()}
+	}
 	run.Baseline = parent.GetBaseline()
 	run.Plans = parent.GetPlans()
 	run.Earlier = parent.GetEarlier()

@@ -92,11 +92,12 @@ func (s Specs) readSource(ctx context.Context, run *pb.Run) error {
 	}
 	defer base.Close()
 	if pinned != nil {
-		paths := base.Manifest.UncommittedPaths
-		pinned.Head = base.Manifest.Head
-		pinned.Base = base.Manifest.Base
-		pinned.UncommittedFiles = uint32(base.Manifest.Uncommitted)
-		pinned.UncommittedPaths = paths[:min(len(paths), maxUncommittedPaths)]
+		readCommits(pinned, base.Manifest)
+		branch, err := readBranch(ctx, base.Manifest)
+		if err != nil {
+			return err
+		}
+		run.Upstream = &pb.Upstream{Branch: branch, Commit: pinned.GetHead(), Start: pinned.GetHead()}
 	}
 	if spec.GetPublish() != nil && base.Manifest.Uncommitted > 0 {
 		return refusal.Invalidf("a push would publish uncommitted work (%s); commit it, or leave it out with --ref HEAD",
@@ -109,6 +110,28 @@ func (s Specs) readSource(ctx context.Context, run *pb.Run) error {
 		return refusal.Invalid(err)
 	}
 	return nil
+}
+
+func readCommits(pinned *pb.Source, manifest tree.Manifest) {
+	paths := manifest.UncommittedPaths
+	pinned.Head = manifest.Head
+	pinned.Base = manifest.Base
+	pinned.UncommittedFiles = uint32(manifest.Uncommitted)
+	pinned.UncommittedPaths = paths[:min(len(paths), maxUncommittedPaths)]
+}
+
+// readBranch checks the branch that an archive names, as that is later given to git on other people's machines.
+func readBranch(ctx context.Context, manifest tree.Manifest) (string, error) {
+	const maxBytes = 1024
+	branch := manifest.Branch
+	if branch == "" {
+		return "", nil
+	}
+	isFullName := runs.BranchName(branch) != branch && len(branch) <= maxBytes
+	if !isFullName || git.CheckBranch(ctx, branch) != nil {
+		return "", cmp.Or(ctx.Err(), refusal.Invalidf("the source names %.100q as its branch, which is no branch's full name", branch))
+	}
+	return branch, nil
 }
 
 // finish holds a complete spec to the operator's policy, and adds what the server knows of its models.

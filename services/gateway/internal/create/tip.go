@@ -124,7 +124,7 @@ func (f FollowUps) findParent(ctx context.Context, run *pb.Run, line lineage, ti
 		if candidate.GetDelivery().GetPushed() { // a person has taken it off the remote's branch since
 			continue
 		}
-		before, err := f.Branches.History(ctx, candidate.GetSource())
+		before, err := f.Branches.History(ctx, runs.BranchTip(candidate))
 		if err != nil {
 			return nil, err
 		}

@@ -14,6 +14,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/merge"
 	"github.com/greenlight/greenlight/internal/queue"
 	"github.com/greenlight/greenlight/internal/report"
 	"github.com/greenlight/greenlight/internal/source"
@@ -34,16 +35,9 @@ type Committer struct {
 func (c Committer) Inspect(ctx context.Context, work *queue.Work) (*pb.JobResult, error) {
 	run, execution := work.Run(), work.Record.GetExecution()
 	diff := &pb.Diff{Scratch: execution.GetScratch(), Dropped: execution.GetDropped()}
-	err := c.withTree(ctx, run, execution.GetChanges(), func(repo repository, treeID string) (err error) {
-		diff.Tree = treeID
-		diff.Files, err = repo.fileStats(ctx, treeID)
+	err := c.withTree(ctx, run, execution.GetChanges(), func(repo repository, treeID string) error {
+		err := c.describe(ctx, repo, run, treeID, diff)
 		if err != nil || len(diff.GetFiles()) == 0 {
-			return err
-		}
-		base := repo.base.Manifest.Base
-		// Git runs with no work tree, so no .gitattributes can hide a change from its reviewer.
-		diff.Patch, err = c.storeOutput(ctx, run, repo, "diff-tree", "--patch", "--binary", "--find-renames", base, treeID)
-		if err != nil {
 			return err
 		}
 		diff.SinceLast, err = c.interdiff(ctx, run, repo, work.Record.GetShownDiff(), treeID)
@@ -59,17 +53,39 @@ func (c Committer) Inspect(ctx context.Context, work *queue.Work) (*pb.JobResult
 	return &pb.JobResult{Value: &pb.JobResult_Diff{Diff: diff}}, nil
 }
 
+// describe fills in how a tree differs from a run's base.
+func (c Committer) describe(ctx context.Context, repo repository, run *pb.Run, treeID string, diff *pb.Diff) (err error) {
+	diff.Tree = treeID
+	diff.Unresolved, diff.UntouchedConflicts, err = merge.Inspect(ctx, repo.Repo, run, treeID)
+	if err != nil {
+		return err
+	}
+	diff.Files, err = repo.fileStats(ctx, treeID)
+	if err != nil || len(diff.GetFiles()) == 0 {
+		return err
+	}
+	base := repo.base.Manifest.Base
+	// Git runs with no work tree, so no .gitattributes can hide a change from its reviewer.
+	diff.Patch, err = c.storeOutput(ctx, run, repo, "diff-tree", "--patch", "--binary", "--find-renames", base, treeID)
+	return err
+}
+
 // Deliver does the job of that name: it commits the approved tree. The commit is the same however often it is tried.
 func (c Committer) Deliver(ctx context.Context, work *queue.Work) (*pb.JobResult, error) {
 	run := work.Run()
 	delivery := new(pb.Delivery)
-	err := c.withTree(ctx, run, work.Record.GetChanges(), func(repo repository, treeID string) (err error) {
-		delivery.Commit, err = commitApproved(ctx, repo, run, treeID)
-		if err != nil {
+	err := c.withTree(ctx, run, work.Record.GetChanges(), func(repo repository, treeID string) error {
+		if err := checkResolved(ctx, repo, run, treeID); err != nil {
 			return err
 		}
-		delivery.Bundle, err = c.storeBundle(ctx, repo, run, delivery.GetCommit())
-		return err
+		return c.withParents(ctx, repo, run, func(parents []string) (err error) {
+			delivery.Commit, err = commitApproved(ctx, repo, run, treeID, parents)
+			if err != nil {
+				return err
+			}
+			delivery.Bundle, err = c.storeBundle(ctx, repo, run, delivery.GetCommit())
+			return err
+		})
 	})
 	if err != nil {
 		return nil, err
@@ -131,7 +147,7 @@ func (r repository) statsBetween(ctx context.Context, from, to string) ([]*pb.Fi
 }
 
 // commitApproved commits a tree if it is the one that the run's last decision approved.
-func commitApproved(ctx context.Context, repo repository, run *pb.Run, treeID string) (string, error) {
+func commitApproved(ctx context.Context, repo repository, run *pb.Run, treeID string, parents []string) (string, error) {
 	decisions := run.GetDecisions()
 	approval := decisions[len(decisions)-1]
 	if approval.GetAnswer() != pb.Answer_ANSWER_APPROVE || approval.GetDigest() != treeID {
@@ -139,7 +155,11 @@ func commitApproved(ctx context.Context, repo repository, run *pb.Run, treeID st
 	}
 	name, email, _ := strings.Cut(strings.TrimSuffix(run.GetSpec().GetAuthor(), ">"), " <")
 	author := repo.As(cmp.Or(name, source.AuthorName), cmp.Or(email, source.AuthorEmail), approval.GetTime().AsTime())
-	return author.Feed(ctx, report.CommitMessage(run, approval), "commit-tree", "-p", run.GetSource().GetBase(), treeID)
+	args := []string{"commit-tree", treeID}
+	for _, parent := range parents {
+		args = append(args, "-p", parent)
+	}
+	return author.Feed(ctx, report.CommitMessage(run, approval), args...)
 }
 
 // storeBundle stores the run's branch at a commit, less what its submitter already has.

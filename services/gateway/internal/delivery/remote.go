@@ -109,7 +109,7 @@ func (r *Remotes) awaitFetch(ctx context.Context, tenant, address string) (done 
 }
 
 // clone writes the source archive of a remote.
-func (r *Remotes) clone(ctx context.Context, tenant string, remote *pb.Remote, w io.Writer) error {
+func (r *Remotes) clone(ctx context.Context, tenant string, remote *pb.Remote, since string, w io.Writer) error {
 	// A clone may rightly take long, so a small question comes first. Any other failure is the clone's to explain.
 	// Without --heads a host sends every ref, and a large project has one for each pull request.
 	_, err := r.list(ctx, "--heads", "--", remote.GetUrl())
@@ -119,6 +119,7 @@ func (r *Remotes) clone(ctx context.Context, tenant string, remote *pb.Remote, w
 	options := source.Options{
 		Ref:        remote.GetRef(),
 		ReviewBase: remote.GetReviewBase(),
+		Since:      since,
 		Allow:      func(address string) error { return r.policy.CheckGit(tenant, address) },
 	}
 	cloning, stop := context.WithTimeout(ctx, transferTime)

@@ -42,6 +42,11 @@ func (s Sources) Upload(ctx context.Context, tenant string, receive func(io.Writ
 	return s.upload(ctx, tenant, receive)
 }
 
+// UploadBase is Upload for a run that exists, so a tenant that can start no more may still refresh those that it has.
+func (s Sources) UploadBase(ctx context.Context, tenant string, receive func(io.Writer) error) (id string, err error) {
+	return s.upload(ctx, tenant, receive)
+}
+
 func (s Sources) upload(ctx context.Context, tenant string, receive func(io.Writer) error) (id string, err error) {
 	done, err := s.Quotas.AwaitTransfer(ctx, tenant)
 	if err != nil {
@@ -95,6 +100,11 @@ func (s Sources) ReleaseUpload(ctx context.Context, tenant, id string) {
 
 // FromRemote clones a remote, and stores it as a new run's source.
 func (s Sources) FromRemote(ctx context.Context, run *pb.Run, remote *pb.Remote) (*pb.Source, error) {
+	return s.FromRemoteSince(ctx, run, remote, "")
+}
+
+// FromRemoteSince is FromRemote with the history back to a commit, as in source.Options.
+func (s Sources) FromRemoteSince(ctx context.Context, run *pb.Run, remote *pb.Remote, since string) (*pb.Source, error) {
 	address, tenant := remote.GetUrl(), run.GetTenant()
 	if !source.IsURL(address) {
 		return nil, refusal.Invalidf("remote.url must be an https, http or ssh git URL; send a folder with `greenlight run --server`")
@@ -108,7 +118,7 @@ func (s Sources) FromRemote(ctx context.Context, run *pb.Run, remote *pb.Remote)
 	}
 	defer done()
 	archive, err := s.store(ctx, tenant, run.GetId(), func(w io.Writer) error {
-		err := s.Remotes.clone(ctx, tenant, remote, w)
+		err := s.Remotes.clone(ctx, tenant, remote, since, w)
 		_, hasCode := status.FromError(err)
 		if err == nil || hasCode || ctx.Err() != nil {
 			return err

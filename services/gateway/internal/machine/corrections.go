@@ -91,7 +91,7 @@ func (in Patch) apply(t *transition) error {
 		return t.refuse("the run has no work to lay a patch on")
 	}
 	t.addPatchAuthor(in.Author)
-	runs.Plan(t.Run).Setback = ""
+	t.setSetback("")
 	t.verifyGiven(Work{Changes: in.Changes, Paths: in.Paths, Maker: pb.Maker_MAKER_PERSON, Author: in.Actor})
 	return nil
 }
@@ -126,7 +126,7 @@ func (t *transition) isPatched() bool {
 
 // patchFailed leaves the next step to the person: no model is paid to mend their patch unless they say so.
 func (t *transition) patchFailed(cause pb.Cause, why string) {
-	runs.Plan(t.Run).Setback = "the user then patched the work by hand, and it failed: " + why
+	t.setSetback("the user then patched the work by hand, and it failed: " + why)
 	stop := &pb.Stop{Cause: cause, Reason: "the patched work did not pass: " + why}
 	t.halt(stop, &pb.Job{Kind: pb.JobKind_JOB_KIND_PLAN})
 }

@@ -19,6 +19,10 @@ type Work struct {
 // verifyGiven sends work straight to verification.
 func (t *transition) verifyGiven(work Work) {
 	t.adopt(work)
+	if t.Run.GetMerge() != nil && t.Run.GetBaseline() == nil { // the run had stopped before its new base was prepared
+		t.begin()
+		return
+	}
 	t.start(pb.JobKind_JOB_KIND_INSPECT)
 }
 

@@ -157,6 +157,9 @@ func (t *transition) resume(paused *pb.Job, note string) {
 	if kind == pb.JobKind_JOB_KIND_EXECUTE {
 		t.handToExecutor()
 	}
+	if kind == pb.JobKind_JOB_KIND_INSPECT && t.isGiven() { // no executor is at work
+		t.Run.State = pb.RunState_RUN_STATE_VERIFYING
+	}
 	t.Jobs++
 	t.Job = &pb.Job{
 		RunId:   t.Run.GetId(),

@@ -129,7 +129,8 @@ func (t *transition) decide(in Answer) {
 		t.sendToExecutor(&pb.Feedback{Text: in.Comment})
 	default:
 		// A person asked for this plan, so the plan limit does not stand in its way.
-		plan.Setback, t.Run.Summary = "the user read the diff and sent it back: "+in.Comment, ""
+		t.setSetback("the user read the diff and sent it back: " + in.Comment)
+		t.Run.Summary = ""
 		t.start(pb.JobKind_JOB_KIND_PLAN)
 	}
 }

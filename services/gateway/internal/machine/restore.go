@@ -55,6 +55,8 @@ func (in Restore) apply(t *transition) error {
 func (t *transition) restoreWork(earlier *pb.Record) {
 	run := earlier.GetRun()
 	t.Run.Source = run.GetSource()
+	t.Run.Upstream = run.GetUpstream()
+	t.Run.Merge = run.GetMerge()
 	t.Run.Baseline = run.GetBaseline()
 	t.Run.Diff = run.GetDiff()
 	t.Run.Verdict = run.GetVerdict()

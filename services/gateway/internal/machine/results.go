@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/plans"
 	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/internal/runs"
 )
@@ -126,6 +127,9 @@ func (t *transition) take(job *pb.Job, result *pb.JobResult) bool {
 }
 
 func acceptable(run *pb.Run, plan *pb.Plan) bool {
+	if plans.CheckConflicts(plan, run) != nil {
+		return false
+	}
 	return len(plan.GetSteps()) > 0 && runs.CheckHosts(run.GetSpec().GetCapHosts(), plan.GetHosts()...) == nil &&
 		(plan.GetImage() == "" || runs.CheckImage(run.GetSpec(), plan.GetImage()) == nil)
 }
@@ -159,6 +163,8 @@ func (t *transition) executed() {
 		t.replan("the executor asked for a new plan: " + execution.GetReplan())
 	case runs.ReadOnly(t.Run.GetSpec()):
 		t.start(pb.JobKind_JOB_KIND_SUMMARISE)
+	case t.conflictsLeft() != "":
+		t.discarded(t.conflictsLeft())
 	case len(t.Run.GetSpec().GetChecks()) == 0:
 		t.start(pb.JobKind_JOB_KIND_VERIFY)
 	default:
@@ -167,17 +173,17 @@ func (t *transition) executed() {
 }
 
 func (t *transition) prepared() {
-	switch t.Run.GetSpec().GetKind() {
-	case pb.RunKind_RUN_KIND_TRIAL:
+	switch {
+	case t.Run.GetSpec().GetKind() == pb.RunKind_RUN_KIND_TRIAL:
 		t.enter(pb.RunState_RUN_STATE_SUCCEEDED, "")
-	case pb.RunKind_RUN_KIND_VERIFY:
+	case t.isGiven():
 		t.start(pb.JobKind_JOB_KIND_INSPECT)
 	default:
 		t.start(pb.JobKind_JOB_KIND_PLAN)
 	}
 }
 
-// discarded acts on a change set that broke the rules.
+// discarded acts on a change set that cannot be judged.
 func (t *transition) discarded(reason string) {
 	switch {
 	case runs.VerifiesOnly(t.Run.GetSpec()):
@@ -193,14 +199,18 @@ func (t *transition) summarised() {
 	switch {
 	case runs.ReadOnly(t.Run.GetSpec()):
 		t.enter(pb.RunState_RUN_STATE_SUCCEEDED, t.unreadReason())
+	case t.Run.GetMerge().GetBranchTip() != nil: // the branch needs the merge commit, even if that leaves it equal to its base
+		t.ask(&pb.Approval{Gate: pb.Gate_GATE_DIFF, Digest: t.Run.GetDiff().GetTree()}, nil)
 	case len(t.Run.GetDiff().GetFiles()) == 0 && len(t.Run.GetDiff().GetDropped()) > 0:
 		reason := "all of the work was dropped: " + runs.Dropped(t.Run.GetDiff())
-		runs.Plan(t.Run).Setback = reason
+		t.setSetback(reason)
 		t.halt(&pb.Stop{Cause: pb.Cause_CAUSE_BLOCKED, Reason: reason}, &pb.Job{Kind: pb.JobKind_JOB_KIND_PLAN})
 	case len(t.Run.GetDiff().GetFiles()) == 0 && t.hasUnread():
 		reason := "nothing was changed, and " + t.unreadReason()
-		runs.Plan(t.Run).Setback = reason
+		t.setSetback(reason)
 		t.halt(&pb.Stop{Cause: pb.Cause_CAUSE_BLOCKED, Reason: reason}, &pb.Job{Kind: pb.JobKind_JOB_KIND_PLAN})
+	case len(t.Run.GetDiff().GetFiles()) == 0 && t.isMerged():
+		t.enter(pb.RunState_RUN_STATE_SUCCEEDED, "the new base already holds this work, and the checks pass there")
 	case len(t.Run.GetDiff().GetFiles()) == 0:
 		t.enter(pb.RunState_RUN_STATE_SUCCEEDED, "nothing was changed, and the checks pass as it is")
 	default:
@@ -210,7 +220,7 @@ func (t *transition) summarised() {
 
 // replan goes back to the planner, if the run has a plan left.
 func (t *transition) replan(setback string) {
-	runs.Plan(t.Run).Setback = setback
+	t.setSetback(setback)
 	if !t.hasPlanLeft() {
 		reason := fmt.Sprintf("the plan limit is reached after %s: %s", prose.Count(int(carriedOut(t.Run)), "plan"), setback)
 		t.halt(&pb.Stop{Cause: pb.Cause_CAUSE_PLAN_LIMIT, Reason: reason}, &pb.Job{Kind: pb.JobKind_JOB_KIND_PLAN})

@@ -50,6 +50,12 @@ func (t *transition) judged(judgement *pb.Judgement) bool {
 	t.Run.Verdict = verdict
 	t.Run.Baseline = cmp.Or(judgement.GetBaseline(), t.Run.GetBaseline())
 	t.Checks = nil
+	t.addConflictRisk(verdict)
+	if t.isUnfinishedMerge() {
+		t.addRevision()
+		t.haltUnfinished()
+		return true
+	}
 	if t.GetEarlierReview() != nil && !failed(verdict) {
 		// The model's part has been reviewed already, and what the reviewer said of it still stands.
 		addReview(verdict, t.GetEarlierReview())
@@ -81,6 +87,7 @@ func (t *transition) addRevision() {
 		revision.Maker, revision.Author = t.GetMaker(), t.GetAuthor()
 	}
 	t.Run.Revisions = append(t.Run.Revisions, revision)
+	t.closeConflicts()
 }
 
 // actOnVerdict moves on from work that no model reviews.
@@ -98,9 +105,9 @@ func (t *transition) actOnVerdict() {
 		t.patchFailed(pb.Cause_CAUSE_CHECKS, failure)
 	case failed(verdict):
 		t.replan(failure)
-	case unchanged && verdict.GetOutcome() != pb.Outcome_OUTCOME_PASSED:
+	case unchanged && verdict.GetOutcome() != pb.Outcome_OUTCOME_PASSED && t.Run.GetMerge().GetBranchTip() == nil:
 		const reason = "nothing was changed, and no check shows that the task was already done"
-		runs.Plan(t.Run).Setback = reason
+		t.setSetback(reason)
 		t.halt(&pb.Stop{Cause: pb.Cause_CAUSE_BLOCKED, Reason: reason}, &pb.Job{Kind: pb.JobKind_JOB_KIND_PLAN})
 	default:
 		t.summarise()

@@ -38,7 +38,7 @@ type Policy struct {
 func (p Policy) Admit(caller access.Caller, run *pb.Run) error {
 	spec := run.GetSpec()
 	asked := cmp.Or(spec.GetAutoApprove(), pb.AutoApprove_AUTO_APPROVE_NONE)
-	spec.AutoApprove = min(asked, p.mostAutoApprove(caller))
+	spec.AutoApprove = min(asked, p.MostAutoApprove(caller))
 	spec.AllowImages = p.Images
 	spec.CapHosts = p.CapHosts
 	spec.RiskRules = p.Risks
@@ -54,8 +54,8 @@ func (p Policy) Admit(caller access.Caller, run *pb.Run) error {
 	return p.admitSandbox(spec)
 }
 
-// mostAutoApprove takes gates that open by themselves for what they are: approval in advance.
-func (p Policy) mostAutoApprove(caller access.Caller) pb.AutoApprove {
+// MostAutoApprove takes gates that open by themselves for what they are: approval in advance.
+func (p Policy) MostAutoApprove(caller access.Caller) pb.AutoApprove {
 	switch {
 	case !caller.Has(pb.Role_ROLE_APPROVER):
 		return pb.AutoApprove_AUTO_APPROVE_NONE

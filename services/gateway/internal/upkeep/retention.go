@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -99,9 +100,9 @@ func (r Retention) Fire(ctx context.Context, timer *workerv1.Timer) error {
 	case err != nil:
 		return err
 	case timeIsUp(run):
-		return r.removeRun(ctx, holder, scope)
-	case run.GetSource().GetArchive().GetScope() != scope:
-		// The hold is from an earlier try at creating the run, which had another source.
+		return r.removeRun(ctx, record, scope)
+	case !slices.Contains(heldScopes(record), scope):
+		// The hold is from a try at creating or refreshing the run that came to nothing.
 		return r.release(ctx, scope, holder)
 	}
 	return nil
@@ -111,7 +112,26 @@ func timeIsUp(run *pb.Run) bool {
 	return run.GetRemoveTime() != nil && !time.Now().Before(run.GetRemoveTime().AsTime())
 }
 
-func (r Retention) removeRun(ctx context.Context, id, scope string) error {
+// heldScopes are those of all the sources that a run keeps.
+func heldScopes(record *pb.Record) []string {
+	scopes := []string{record.GetRun().GetSource().GetArchive().GetScope()}
+	for _, archive := range record.GetMergedSources() {
+		scopes = append(scopes, archive.GetScope())
+	}
+	return scopes
+}
+
+func (r Retention) removeRun(ctx context.Context, record *pb.Record, scope string) error {
+	id := record.GetRun().GetId()
+	// Only the run's state names these, so they go before it does. The timer names the source that it ended on.
+	for _, archive := range record.GetMergedSources() {
+		if archive.GetScope() == record.GetRun().GetSource().GetArchive().GetScope() {
+			continue
+		}
+		if err := r.release(ctx, archive.GetScope(), id); err != nil {
+			return err
+		}
+	}
 	if err := r.Runs.Remove(ctx, id); err != nil {
 		return err
 	}

@@ -48,7 +48,7 @@ func (r *recheck) rerun(ctx context.Context, attested *pb.Evidence, archive *os.
 		return err
 	}
 	defer c.Close()
-	id, err := c.Upload(ctx, archive, r.Stderr.Status)
+	id, err := c.Upload(ctx, archive, false, r.Stderr.Status)
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/git"
+	"github.com/greenlight/greenlight/internal/runs"
 )
 
 // A branch is a run's, in one of the user's repositories.
@@ -57,7 +58,7 @@ func (b branch) checkMove(ctx context.Context, tip string) error {
 		return fmt.Errorf("the branch %s in %s was rewritten, or is not the one that run %s made, so it was left as it is",
 			name, b.repo.Dir, followUp.GetFirstRunId())
 	}
-	base := b.run.GetSource().GetBase()
+	base := runs.BranchTip(b.run).GetBase()
 	// Another clone may just be behind. In the one that the run read, a branch that is further back has been reset.
 	wasRead := followUp.GetGivenTip() != "" && b.repo.Dir == b.run.GetSource().GetOrigin()
 	wasReset := wasRead && !b.repo.IsAncestor(ctx, followUp.GetGivenTip(), tip)

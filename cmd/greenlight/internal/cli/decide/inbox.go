@@ -157,6 +157,7 @@ func (in *inbox) askAbout(ctx context.Context, id, place string) error {
 	} else {
 		in.Stderr.Text(run.GetApproval().GetText())
 	}
+	follow.ShowDrift(ctx, in.Stderr, in.client, run)
 	in.leaving, err = in.prompter.Ask(ctx, run)
 	if client.IsTransient(err) { // the answer may not have arrived
 		delete(in.offered, stateKey(run))

@@ -53,6 +53,7 @@ func Run(ctx context.Context, a *app.App, c *client.Client, run *pb.Run, how Opt
 	if run.GetBranch() != "" {
 		err = checkout.ImportInto(ctx, a, c, run, cmp.Or(how.Clone, checkout.Nearest(ctx, run)))
 	}
+	showDriftAtEnd(ctx, a, c, run)
 	failure := a.Conclude(run, run.GetBranch())
 	if err != nil {
 		a.Code = app.ExitFailed

@@ -76,7 +76,7 @@ func (f *follower) loop(ctx context.Context, after uint64) error {
 		var err error
 		select {
 		case event := <-events:
-			done = f.show(event)
+			done = f.show(ctx, event)
 		case line := <-f.prompter.lines():
 			err = f.answer(ctx, line)
 			done = f.prompter.leaving
@@ -97,7 +97,7 @@ func (f *follower) loop(ctx context.Context, after uint64) error {
 }
 
 // show takes in an event, and reports whether the run now waits for someone who is not here.
-func (f *follower) show(event *pb.WatchRunResponse) (done bool) {
+func (f *follower) show(ctx context.Context, event *pb.WatchRunResponse) (done bool) {
 	run := event.GetRun()
 	isNewState := run != nil && !run.GetUpdateTime().AsTime().Before(f.from)
 	if !isNewState {
@@ -131,6 +131,7 @@ func (f *follower) show(event *pb.WatchRunResponse) (done bool) {
 	} else {
 		f.app.Stderr.Unread(run)
 	}
+	ShowDrift(ctx, f.app.Stderr, f.client, run)
 	if !CanAsk(f.app) {
 		return true
 	}

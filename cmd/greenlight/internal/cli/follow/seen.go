@@ -61,7 +61,7 @@ func MarkAnswered(a *app.App, run *pb.Run) { _ = os.Remove(seenFile(a, run)) }
 // CheckSeen refuses an answer that may be meant for an earlier gate, and shows the one that waits.
 func CheckSeen(ctx context.Context, a *app.App, c *client.Client, run *pb.Run, answer pb.Answer) error {
 	seen, _ := os.ReadFile(seenFile(a, run))
-	earlier := lastPersonsDecision(run)
+	earlier, what := lastPersonsAct(run)
 	if earlier == nil || string(seen) == run.GetApproval().GetId() {
 		return nil
 	}
@@ -82,9 +82,9 @@ func CheckSeen(ctx context.Context, a *app.App, c *client.Client, run *pb.Run, a
 	a.Stderr.Text(run.GetApproval().GetText())
 	a.Stderr.Outcome(run)
 	MarkSeen(a, run)
-	const refusal = "your answer was not taken: %s was already answered by %s, and you had not been shown %s, which waits now. " +
+	const refusal = "your answer was not taken: %s by %s, and you had not been shown %s, which waits now. " +
 		"Read it above, and answer again; from a script or another machine, add --approval %[3]s"
-	return fmt.Errorf(refusal, earlier.GetApprovalId(), earlier.GetActor(), run.GetApproval().GetId())
+	return fmt.Errorf(refusal, what, earlier.GetActor(), run.GetApproval().GetId())
 }
 
 // checkRight finds out whether the caller may give an answer at all. It answers a gate that is closed, which changes nothing.
@@ -101,6 +101,16 @@ func checkRight(ctx context.Context, c *client.Client, run *pb.Run, closed *pb.D
 		return err
 	}
 	return nil
+}
+
+// lastPersonsAct is the newest thing that a person did to end a gate, and that in words. A refresh ends one with no answer.
+func lastPersonsAct(run *pb.Run) (*pb.Decision, string) {
+	decision, merge := lastPersonsDecision(run), run.GetMerge()
+	merged := merge.GetTime().AsTime()
+	if merged.After(run.GetCreateTime().AsTime()) && merged.After(decision.GetTime().AsTime()) {
+		return &pb.Decision{ApprovalId: "stale", Actor: merge.GetActor()}, "the work was refreshed"
+	}
+	return decision, decision.GetApprovalId() + " was already answered"
 }
 
 // lastPersonsDecision is nil if no gate has waited for a person before.

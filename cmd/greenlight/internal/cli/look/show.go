@@ -36,6 +36,7 @@ func ShowCommand(a *app.App) *cobra.Command {
 			return app.PrintJSON(run)
 		}
 		a.Stdout.Run(run)
+		follow.ShowDrift(ctx, a.Stdout, c, run)
 		return nil
 	}
 	command := a.OnRun("show ID", "Show a run: its plans, its work and what it waits for", app.NoWorkers, show)

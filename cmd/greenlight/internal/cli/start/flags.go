@@ -18,6 +18,9 @@ import (
 
 // Flags are those of the commands that create a run.
 type Flags struct {
+	// forWaitingRun is set when the source is the new base of a run that exists.
+	forWaitingRun bool
+
 	Spec        *pb.RunSpec
 	Repo        string
 	Source      source.Options

@@ -122,7 +122,7 @@ func AttachSource(ctx context.Context, a *app.App, c *client.Client, request *pb
 	}
 	var id string
 	err = client.WithRetries(ctx, func() (err error) {
-		id, err = c.Upload(ctx, archive, a.Stderr.Status)
+		id, err = c.Upload(ctx, archive, f.forWaitingRun, a.Stderr.Status)
 		return err
 	})
 	upload := &pb.Upload{UploadId: id, Origin: strings.ToValidUTF8(cmp.Or(root, f.Repo), "?")}

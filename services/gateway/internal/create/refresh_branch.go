@@ -1,0 +1,132 @@
+package create
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/report"
+	"github.com/greenlight/greenlight/internal/runs"
+	"github.com/greenlight/greenlight/services/gateway/access"
+	"github.com/greenlight/greenlight/services/gateway/internal/delivery"
+	"github.com/greenlight/greenlight/services/gateway/internal/machine"
+	"github.com/greenlight/greenlight/services/gateway/internal/refusal"
+	"github.com/greenlight/greenlight/services/gateway/internal/store"
+)
+
+// refreshDelivered starts the follow-up that adds a merge commit, or gives the one that is under way for this base.
+func (r Refresher) refreshDelivered(
+	ctx context.Context, caller access.Caller, record *pb.Record, base newBase, request *pb.RefreshRunRequest,
+) (*pb.RefreshRunResponse, error) {
+	named := record.GetRun()
+	key, err := r.mergeKey(ctx, named, base)
+	if err != nil {
+		return nil, err
+	}
+	run, err := r.Creator.once(ctx, caller, &pb.FollowUpRunRequest{IdempotencyKey: key}, func(in machine.Create) (machine.Input, error) {
+		return r.buildMerge(ctx, caller, in, named, base, request)
+	})
+	switch {
+	case errors.Is(err, delivery.ErrUpToDate):
+		return &pb.RefreshRunResponse{Run: named, Outcome: pb.RefreshOutcome_REFRESH_OUTCOME_UP_TO_DATE}, nil
+	case errors.Is(err, delivery.ErrContained):
+		return &pb.RefreshRunResponse{Run: named, Outcome: pb.RefreshOutcome_REFRESH_OUTCOME_CONTAINED}, nil
+	case errors.Is(err, delivery.ErrRewritten):
+		return nil, rewrittenBase(named, base)
+	case err != nil:
+		return nil, err
+	}
+	return &pb.RefreshRunResponse{Run: run, Outcome: pb.RefreshOutcome_REFRESH_OUTCOME_MERGED}, nil
+}
+
+func rewrittenBase(run *pb.Run, base newBase) error {
+	const text = "%s no longer has commit %.10s, on which the branch builds. A merge would bring the dropped commits back, " +
+		"and Greenlight never forces a branch; move it yourself with `%s`, or start anew with `greenlight run`"
+	name := cmp.Or(runs.BranchName(base.branch), "the new base")
+	onto := cmp.Or(base.branch, base.source.GetHead())
+	return refusal.Precondition(text, name, runs.Upstream(run).GetCommit(), report.Rebase(run, onto))
+}
+
+// mergeKey is the idempotency key of merging one commit into one branch. It moves on whenever
+// the run that had it has ended, so only one is under way, and one that was rejected can be tried again.
+func (r Refresher) mergeKey(ctx context.Context, named *pb.Run, base newBase) (string, error) {
+	first := cmp.Or(named.GetFollowUp().GetFirstRunId(), named.GetId())
+	for try := 0; ; try++ {
+		key := fmt.Sprintf("refresh %s %s %d", first, base.source.GetHead(), try)
+		record, _, err := r.Runs.Load(ctx, runID(named.GetTenant(), key))
+		if errors.Is(err, store.ErrNotFound) {
+			return key, nil
+		}
+		if err != nil {
+			return "", err
+		}
+		goesOn := !runs.Final(record.GetRun()) && runs.Upstream(record.GetRun()).GetCommit() == base.source.GetHead()
+		if goesOn {
+			return key, nil
+		}
+	}
+}
+
+// buildMerge makes a follow-up as any other, and then moves it from the branch's tip onto the new base.
+func (r Refresher) buildMerge(
+	ctx context.Context, caller access.Caller, in machine.Create, named *pb.Run, base newBase, request *pb.RefreshRunRequest,
+) (machine.Input, error) {
+	tip := base.source.GetHead()
+	title := fmt.Sprintf("Merge %s into %s", cmp.Or(runs.BranchName(base.branch), fmt.Sprintf("%.10s", tip)), named.GetBranch())
+	followUp := &pb.FollowUpRunRequest{RunId: named.GetId(), Task: title, Spec: &pb.RunSpec{AutoApprove: request.GetAutoApprove()}}
+	if request.GetBranchUpload() != nil {
+		followUp.Source = &pb.FollowUpRunRequest_Upload{Upload: request.GetBranchUpload()}
+	}
+	in, err := r.Creator.FollowUps.build(ctx, caller, in, followUp)
+	if err != nil {
+		return nil, err
+	}
+	run, before := in.Run, runs.Upstream(in.Run)
+
+	done, err := r.Creator.Quotas.AwaitTransfer(ctx, run.GetTenant()) // the work is held in memory
+	if err != nil {
+		return nil, err
+	}
+	defer done()
+	work, err := r.Creator.Patches.MergeBranch(ctx, run, base.source, isSameBranch(before.GetBranch(), base.branch))
+	if err != nil {
+		return nil, err
+	}
+	if err := r.Creator.Sources.Holds.Hold(ctx, base.source.GetArchive(), run.GetId()); err != nil {
+		return nil, err
+	}
+	review, err := r.review(ctx, run.GetFollowUp().GetRunId())
+	if err != nil {
+		return nil, err
+	}
+	if len(work.Conflicts) == 0 { // with a summary, no model is asked for one
+		run.Summary = title + "\n\nGit merged the two with no conflict."
+	}
+	base.source.Origin = run.GetSource().GetOrigin()
+	return machine.CreateMerge{
+		Create: in,
+		Merged: machine.Merged{
+			Source:   base.source,
+			Upstream: &pb.Upstream{Branch: base.branch, Commit: tip, Start: before.GetStart()},
+			Merge:    &pb.Merge{PreviousCommit: before.GetCommit(), BranchTip: run.GetSource(), Conflicts: work.Conflicts, Actor: caller.Actor},
+			Changes:  work.Changes,
+			Diff:     work.Diff,
+		},
+		Review: review,
+	}, nil
+}
+
+// isSameBranch takes a branch and its copy of a remote, such as main and origin/main, for one.
+func isSameBranch(a, b string) bool {
+	a, b = "/"+runs.BranchName(a), "/"+runs.BranchName(b)
+	return strings.HasSuffix(a, b) || strings.HasSuffix(b, a)
+}
+
+// review is that of a delivered run, or nil.
+func (r Refresher) review(ctx context.Context, id string) (*pb.Review, error) {
+	record, _, err := r.Runs.Load(ctx, id)
+	return record.GetRun().GetVerdict().GetReview(), err
+}
