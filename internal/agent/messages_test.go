@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -52,6 +53,7 @@ func TestAMessageFollowsTheResultsOfAllCallsOnEachAPI(t *testing.T) {
 
 func TestARequestThatIsTriedAgainHasAMessageThatCameMeanwhile(t *testing.T) {
 	f := newFixture(t)
+	f.endpoint.Patience = time.Minute
 	f.tellDuring("use tabs", modeltest.Reply{Status: http.StatusServiceUnavailable}, done)
 	f.finishes()
 	require.Len(t, f.requests(), 2)

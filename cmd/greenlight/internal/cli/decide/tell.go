@@ -10,6 +10,8 @@ import (
 
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/app"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/client"
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/runs"
 )
 
 // TellCommand makes `greenlight tell`.
@@ -24,6 +26,9 @@ func TellCommand(a *app.App) *cobra.Command {
 			return err
 		}
 		a.Stderr.Prose("Run " + run.GetId() + " has the message. Its next model call will hold it.")
+		if run.GetState() == pb.RunState_RUN_STATE_VERIFYING && !runs.ReadOnly(run.GetSpec()) {
+			a.Stderr.Warn("The work is already being verified. Unless it goes back to the planner, its gate will wait for a person and show this.")
+		}
 		holder := c.Holder()
 		if !holder.Lasting && holder.PID == os.Getpid() {
 			a.Stderr.Prose("Nothing works on the run now. To resume it: greenlight watch " + run.GetId())

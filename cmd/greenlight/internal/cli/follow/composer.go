@@ -44,12 +44,13 @@ func (c *composer) close() (interrupted bool) {
 	if c.draft == nil {
 		return false
 	}
+	c.keyboard.Echo = false // a terminal that edits lines itself keeps a half-typed one back
 	entered := c.draft.Type(c.keyboard.Read())
 	unfinished := c.draft.Take()
 	c.keyboard.Release()
 	c.draft = nil
 	if entered+unfinished != "" {
-		c.showUnsent("no model is working now", entered+unfinished)
+		c.showUnsent("it was still being typed", entered+unfinished)
 	}
 	return unfinished != ""
 }

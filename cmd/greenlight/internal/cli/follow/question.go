@@ -53,6 +53,6 @@ func (p *Prompter) takeAnswer(ctx context.Context, line ui.Line) error {
 // passOver takes the end of a line that was begun as a message, before the question was there to be read.
 func (p *Prompter) passOver() {
 	p.input.Taken()
-	p.app.Stderr.Warn("That ended the line that you were typing before the question came, so it answers nothing.")
+	p.app.Stderr.Warn("That only ended the line that you were typing, and answers nothing.")
 	p.showQuestion()
 }
