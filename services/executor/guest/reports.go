@@ -54,7 +54,9 @@ func (g *guest) collect(call *guestv1.Collect) (_ *guestv1.File, err error) {
 		return nil, err
 	}
 	all := <-c.piped
-	c.addFiles(g.root.Name(), &all)
+	if all.limit > 0 { // setup wants no report, and a search for one would count as its listing every folder
+		c.addFiles(g.root.Name(), &all)
+	}
 	return &guestv1.File{Content: all.data, Size: all.size}, nil
 }
 
