@@ -39,7 +39,7 @@ func TestAPersonsPatchIsVerifiedDeliveredAndRecheckedAsTheirs(t *testing.T) {
 		require.Len(t, revise.start().wait().exits(3).run().GetRevisions(), 4)
 	}
 	bob.cli("approve", id).exits(2).says("holds their own patch")
-	eve.cli("show", id)
+	eve.cli("show", id).says("Patched by hand: bob via token")
 	run := eve.json(0, "approve", id)
 	require.Equal(t, first.GetUsage().GetModelCalls(), run.GetUsage().GetModelCalls())
 	ann.cli("fetch", id).exits(0)

@@ -29,6 +29,7 @@ func Diff(run *pb.Run) (lines []string) {
 	if run.GetVerdict() != nil {
 		lines = append(lines, Verdict(run.GetVerdict())...)
 	}
+	lines = append(lines, patches(run)...)
 	lines = append(lines, diffstat(run.GetDiff())...)
 	lines = append(lines, delivery(run)...)
 	lines = append(lines, leftOut(run)...)

@@ -21,7 +21,7 @@ func (f *Feed) showCorrection(decision *pb.Decision) {
 	f.Screen.Prose("", prose.Line(decision.GetActor())+" "+what)
 }
 
-// showFeedback says why the executor is at work again under a plan that it has finished, and what came of that.
+// showFeedback says why the executor is at work again under a plan that it has finished.
 func (f *Feed) showFeedback(before, run *pb.Run) {
 	was, is := runs.Plan(before).GetFeedback(), runs.Plan(run).GetFeedback()
 	if len(is) <= len(was) || run.GetState() != pb.RunState_RUN_STATE_EXECUTING {

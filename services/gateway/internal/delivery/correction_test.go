@@ -82,12 +82,14 @@ func TestAPatchThatCannotBeTakenSaysWhy(t *testing.T) {
 	correct := corrector(t)
 	onBase := strings.Replace(mending, "-typo", "-old", 1)
 	for saved, cause := range map[string]string{
-		"":                                  "the patch is empty",
-		"2c2\n< typo\n---\n> right\n":       "no unified diff",
-		"d\x00i\x00f\x00f\x00":              "UTF-16 with no byte order mark",
-		"\x1b[1mdiff --git a/a b/a\n":       "colour codes",
-		onBase:                              "made against the base",
-		gitHeader + "@@ -1,2 +1,2 @@\n é\n": "corrupt patch",
+		"":                                       "the patch is empty",
+		"2c2\n< typo\n---\n> right\n":            "no unified diff",
+		"d\x00i\x00f\x00f\x00":                   "UTF-16 with no byte order mark",
+		"\x1b[1mdiff --git a/a b/a\n":            "colour codes",
+		strings.ReplaceAll(mending, "\n", "\r"):  "CR alone",
+		strings.ReplaceAll(mending, "\n", " \n"): "added spaces",
+		onBase:                                   "made against the base",
+		gitHeader + "@@ -1,2 +1,2 @@\n é\n":      "corrupt patch",
 		gitHeader + "@@ -1,2 +1,2 @@\n é\n-other\n+right\n": "src/a:1",
 		gitHeader + "@@ -1,2 +1,2 @@\n é\n-tipo\n+typo\n":   "has this change already",
 		gitHeader + "@@ -1,2 +1,2 @@\n é\n-typo\n+old\n":    "undoes all of the work",

@@ -13,6 +13,7 @@ var (
 	fileNames  = regexp.MustCompile(`(?m)^(?:diff --git "?(\S+) "?(\S+)|--- "?([^\t\n]+).*\n\+\+\+ "?([^\t\n]+).*)$`)
 	crlfHeader = regexp.MustCompile(`(?m)^(?:diff --git .*|@@ -\d[\d,]* \+\d[\d,]* @@)\r$|^\+\+\+ .*\r\n@@ -`)
 	coloured   = regexp.MustCompile(`(?m)^\x1b\[[\d;]*m(?:diff |--- )`)
+	paddedName = regexp.MustCompile(`(?m)^\+\+\+ [^\t\n]* \n@@ `)
 	diffLine   = regexp.MustCompile(`(?m)^diff -`)
 )
 
@@ -32,6 +33,10 @@ func readSavedPatch(saved []byte) (string, error) {
 	switch {
 	case strings.TrimSpace(patch) == "":
 		return "", errors.New("the patch is empty; `git diff` leaves out what is staged or untracked, so try `git add -A; git diff --cached`")
+	case strings.Contains(patch, "\r+++ "):
+		return "", errors.New("the patch's lines end with CR alone; save it with LF or CRLF")
+	case paddedName.MatchString(patch):
+		return "", errors.New("the patch's lines end in added spaces, as after a copy from a terminal; save it with `git diff --output=FILE`")
 	case fileHeader.MatchString(patch):
 		return patch, nil
 	case coloured.MatchString(patch):

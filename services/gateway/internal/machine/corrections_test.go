@@ -226,3 +226,13 @@ func TestARevisionThatTheReviewerSentBackGetsItsSummaryWhenChosen(t *testing.T) 
 	s.is("AWAITING_DIFF_APPROVAL")
 	require.Equal(t, []string{"the reviewer says: a is wrong"}, s.GetRun().GetVerdict().GetRisks())
 }
+
+func TestFeedbackOnARunOfAnOlderFormatStartsANewConversation(t *testing.T) {
+	s := atDiffGate(t)
+	s.Conversation, s.Inherited = nil, &pb.Blob{Sha256: "forked"}
+	s.must(s.feedback())
+	s.is("EXECUTING")
+	require.Empty(t, s.GetJob().GetResumes())
+	require.Nil(t, s.GetInherited(), "its replay would undo later work")
+	require.Equal(t, "typo", runs.Plan(s.GetRun()).GetFeedback()[0].GetText())
+}

@@ -24,6 +24,7 @@ func (t *transition) verifyGiven(work Work) {
 		return
 	}
 	t.start(pb.JobKind_JOB_KIND_INSPECT)
+	t.Run.State = pb.RunState_RUN_STATE_VERIFYING // no executor has worked
 }
 
 // adopt makes work the next to be inspected. What was left out of the work before it still is.

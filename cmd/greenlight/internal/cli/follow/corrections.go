@@ -23,7 +23,7 @@ func (p *Prompter) corrections() []choice {
 	case pb.Gate_GATE_DIFF:
 		choices := []choice{
 			{"[e]dit", []string{"e", "edit"}, p.editWork},
-			{"[f]ix within the plan", []string{"f", "fix"}, p.beginFix},
+			{"[f]ix in plan", []string{"f", "fix"}, p.beginFix},
 		}
 		if runs.LastRestorable(p.run) != nil {
 			choices = append(choices, choice{"go [b]ack", []string{"b", "back"}, p.goBack})
