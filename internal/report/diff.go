@@ -30,6 +30,7 @@ func Diff(run *pb.Run) (lines []string) {
 		lines = append(lines, Verdict(run.GetVerdict())...)
 	}
 	lines = append(lines, patches(run)...)
+	lines = append(lines, Merge(run)...)
 	lines = append(lines, diffstat(run.GetDiff())...)
 	lines = append(lines, delivery(run)...)
 	lines = append(lines, leftOut(run)...)

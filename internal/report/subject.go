@@ -38,6 +38,9 @@ func Title(run *pb.Run) string {
 }
 
 func titleCandidates(run *pb.Run) (candidates []string) {
+	if run.GetMerge().GetBranchTip() != nil { // its task says what is merged into what, whatever a model had to mend
+		return []string{taskLine(run)}
+	}
 	texts := []string{run.GetSummary()}
 	for _, plan := range run.GetPlans() {
 		if !runs.InForce(plan) {

@@ -102,13 +102,14 @@ func (s *storm) undisturbed() map[course]outcome {
 	finish(start(twice, nil), twice, firstTry+lastTry)
 	finish(start(corrected, nil), corrected, lastTry+"patched\nmended\n")
 	finish(start(paired, nil), paired, firstTry+lastTry)
+	outcomes[refreshed] = s.undisturbedRefresh(lastTry)
 	return outcomes
 }
 
 // use takes one run through the storm, and then its fork or its follow-up if it has one.
 func (s *storm) use(undisturbed map[course]outcome, total *tally) {
 	n := int(total.runs.Add(1))
-	c := []course{twice, once, steered, corrected, paired, once, steered, once}[n%8]
+	c := []course{twice, once, steered, corrected, paired, once, refreshed, once}[n%8]
 	u := s.newUser(n, c, n%3 != 0)
 	if n%4 == 1 {
 		u.child = s.newUser(n, forked, false)
@@ -120,6 +121,12 @@ func (s *storm) use(undisturbed map[course]outcome, total *tally) {
 	run := s.finish(u, undisturbed[c], total)
 	if n%4 == 3 {
 		s.useFollowUp(n, u, run, undisturbed[followedUp], total)
+	}
+	if c == refreshed && run.GetState() == pb.RunState_RUN_STATE_SUCCEEDED {
+		total.followUps.Add(1)
+		if err := u.mergeDelivered(n, run); err != nil {
+			s.Errorf("refresh %s: %v", u.task, err)
+		}
 	}
 	if u.child != nil && u.child.id != "" {
 		total.forks.Add(1)

@@ -63,7 +63,7 @@ func (m *model) callsOf(task string) []call {
 	return slices.Clone(m.calls[task])
 }
 
-var taskName = regexp.MustCompile(`task-\d+-(once|corrected|steered|twice|paired-twice)`)
+var taskName = regexp.MustCompile(`task-\d+-(once|refreshed|corrected|steered|twice|paired-twice)`)
 
 func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	status := int(m.failing.Load())

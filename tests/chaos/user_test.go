@@ -161,6 +161,10 @@ func (u *user) follow(races <-chan race) (last *pb.Run, err error) {
 		case run.GetApproval() == nil:
 			return nil
 		}
+		if u.wantsRefresh(last) {
+			_, err := u.refresh(movedOnce)
+			return err
+		}
 		if u.wantsCorrection(last) {
 			return u.correct(last)
 		}

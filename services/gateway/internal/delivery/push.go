@@ -11,6 +11,7 @@ import (
 	"github.com/greenlight/greenlight/internal/bus"
 	"github.com/greenlight/greenlight/internal/git"
 	"github.com/greenlight/greenlight/internal/queue"
+	"github.com/greenlight/greenlight/internal/runs"
 )
 
 // push stops the run for what the git host does. A failure on this side is tried again.
@@ -40,7 +41,7 @@ func (p *Publisher) push(ctx context.Context, run *pb.Run) error {
 
 // moveForward pushes a follow-up's commit to a branch that is at tip.
 func (p *Publisher) moveForward(ctx context.Context, repo repository, run *pb.Run, tip string) error {
-	history, err := repo.history(ctx)
+	history, err := Branches{Copies: p.sources}.History(ctx, runs.BranchTip(run))
 	if err != nil {
 		return err
 	}
@@ -113,7 +114,7 @@ func branchMoved(run *pb.Run, tip string) error {
 	}
 	const text = "nothing was pushed: the branch %s at %s %s since the run began, and the work was verified on %.10s. %s"
 	return queue.Stop(pb.Cause_CAUSE_PUBLISH, text,
-		run.GetBranch(), run.GetSpec().GetPublish().GetUrl(), fate, run.GetSource().GetBase(), keptAdvice(run))
+		run.GetBranch(), run.GetSpec().GetPublish().GetUrl(), fate, runs.BranchTip(run).GetBase(), keptAdvice(run))
 }
 
 func keptAdvice(run *pb.Run) string {
