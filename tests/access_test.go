@@ -79,7 +79,7 @@ func TestEveryCallForEveryRoleAndAForeignTenant(t *testing.T) {
 		"Approve": {func(run, _ string) proto.Message { return &pb.ApproveRequest{RunId: run, ApprovalId: "a"} }, decide},
 		"Revise": {func(run, _ string) proto.Message {
 			return &pb.ReviseRequest{RunId: run, ApprovalId: "a", Message: "No"}
-		}, decide},
+		}, [8]string{who, role, role, state, state, state, gone, state}},
 		"PatchRun": {
 			func(run, _ string) proto.Message {
 				return &pb.PatchRunRequest{RunId: run, Seen: &pb.PatchRunRequest_ApprovalId{ApprovalId: "a"}}
@@ -109,6 +109,8 @@ func TestEveryCallForEveryRoleAndAForeignTenant(t *testing.T) {
 			func(run, _ string) proto.Message { return &pb.RefreshRunRequest{RunId: run} },
 			[8]string{who, role, role, state, state, state, gone, state},
 		},
+		"WhoAmI":         {func(_, _ string) proto.Message { return &pb.WhoAmIRequest{} }, [8]string{who, ok, ok, ok, ok, ok, ok, ok}},
+		"WatchInbox":     {func(_, _ string) proto.Message { return &pb.WatchInboxRequest{} }, [8]string{who, ok, ok, ok, ok, ok, ok, ok}},
 		"GetEvidenceKey": {func(_, _ string) proto.Message { return &pb.GetEvidenceKeyRequest{} }, [8]string{who, ok, ok, ok, ok, ok, ok, ok}},
 		"CancelRun": {
 			func(run, _ string) proto.Message { return &pb.CancelRunRequest{RunId: run} },

@@ -15,6 +15,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/runs"
 )
 
 func errorOf[T any](_ T, err error) error { return err }
@@ -60,6 +61,26 @@ func TestEachCommandThatAStateRefusesNamesTheNextStep(t *testing.T) {
 		"fetch":    func(run *pb.Run) error { return s.download(ctx, run, pb.Artifact_ARTIFACT_BUNDLE) },
 		"evidence": func(run *pb.Run) error { return s.download(ctx, run, pb.Artifact_ARTIFACT_EVIDENCE) },
 	}
+	// These word their refusals for themselves.
+	others := map[string]struct {
+		call    func(*pb.Run) error
+		refuses func(*pb.Run) bool
+	}{
+		"tell": {
+			func(run *pb.Run) error {
+				return errorOf(s.TellRun(ctx, &pb.TellRunRequest{RunId: run.GetId(), Text: "Use tabs"}))
+			},
+			func(run *pb.Run) bool {
+				return !runs.Working(run) || run.GetState() == pb.RunState_RUN_STATE_DELIVERING
+			},
+		},
+		"followup": {
+			func(run *pb.Run) error {
+				return errorOf(s.FollowUpRun(ctx, &pb.FollowUpRunRequest{RunId: run.GetId(), Task: "More"}))
+			},
+			func(run *pb.Run) bool { return run.GetDelivery() == nil },
+		},
+	}
 	// Every state refuses these three, as they name an approval that does not wait.
 	const answers = "approve revise reject "
 	table := map[string]struct{ refused, next string }{
@@ -82,6 +103,11 @@ func TestEachCommandThatAStateRefusesNamesTheNextStep(t *testing.T) {
 		next := strings.ReplaceAll(row.next, "ID", run.GetId())
 		for command := range strings.FieldsSeq(answers + row.refused) {
 			assertRefusal(t, commands[command](run), codes.FailedPrecondition, next, command+" while "+state)
+		}
+		for command, other := range others {
+			if other.refuses(run) {
+				assertRefusal(t, other.call(run), codes.FailedPrecondition, "", command+" while "+state)
+			}
 		}
 	}
 }
