@@ -112,6 +112,14 @@ func TestEveryCallForEveryRoleAndAForeignTenant(t *testing.T) {
 		"WhoAmI":         {func(_, _ string) proto.Message { return &pb.WhoAmIRequest{} }, [8]string{who, ok, ok, ok, ok, ok, ok, ok}},
 		"WatchInbox":     {func(_, _ string) proto.Message { return &pb.WatchInboxRequest{} }, [8]string{who, ok, ok, ok, ok, ok, ok, ok}},
 		"GetEvidenceKey": {func(_, _ string) proto.Message { return &pb.GetEvidenceKeyRequest{} }, [8]string{who, ok, ok, ok, ok, ok, ok, ok}},
+		"TellRun": {
+			func(run, _ string) proto.Message { return &pb.TellRunRequest{RunId: run, Text: "Be brief"} },
+			[8]string{who, role, role, ok, ok, ok, gone, ok},
+		},
+		"FollowUpRun": {
+			func(run, _ string) proto.Message { return &pb.FollowUpRunRequest{RunId: run, Task: "More"} },
+			[8]string{who, role, state, state, role, state, gone, bad},
+		},
 		"CancelRun": {
 			func(run, _ string) proto.Message { return &pb.CancelRunRequest{RunId: run} },
 			[8]string{who, role, role, ok, ok, ok, gone, ok},
