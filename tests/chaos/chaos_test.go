@@ -119,7 +119,7 @@ func (s *storm) use(undisturbed map[course]outcome, total *tally) {
 		return
 	}
 	run := s.finish(u, undisturbed[c], total)
-	if n%4 == 3 {
+	if c == once && n%8 > 1 {
 		s.useFollowUp(n, u, run, undisturbed[followedUp], total)
 	}
 	if c == refreshed && run.GetState() == pb.RunState_RUN_STATE_SUCCEEDED {

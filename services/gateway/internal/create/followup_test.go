@@ -69,6 +69,19 @@ func TestAFollowUpStartsFromTheFurthestCopyOfALocalBranch(t *testing.T) {
 	require.Equal(t, codes.FailedPrecondition, status.Code(err))
 }
 
+func TestOfTwoFollowUpsFromOneCommitNeitherIsDroppedUnasked(t *testing.T) {
+	f := newBranchFixture(t)
+	first := f.first(&pb.RunSpec{})
+	f.fetch(f.repo, first)
+	left, right := f.mustFollowUp(first, false), f.mustFollowUp(first, false)
+	f.deliver(left, written("left", ""))
+	f.deliver(right, written("right", ""))
+	_, err := f.followUp(first, true)
+	require.ErrorContains(t, err, "follow up the one to go on from")
+	f.fetch(f.repo, left)
+	require.Equal(t, commitOf(left), f.mustFollowUp(first, true).GetSource().GetBase())
+}
+
 func TestAFollowUpStartsFromTheFurthestCopyOfAPushedBranch(t *testing.T) {
 	f := newBranchFixture(t)
 	remote, url := f.remote()

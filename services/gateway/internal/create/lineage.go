@@ -109,15 +109,15 @@ func (l lineage) upTo(last *pb.Run) (path []*pb.Run) {
 	return path
 }
 
-// ends are the runs that no other builds on. There are several if follow-ups started from the same commit.
-func (l lineage) ends() (ids []string) {
+// lastOf names those of some runs that no other builds on. There are several if follow-ups started from the same commit.
+func lastOf(delivered []*pb.Run) (ids []string) {
 	continued := map[string]bool{}
-	for _, run := range l.runs {
+	for _, run := range delivered {
 		for _, earlier := range run.GetEarlier() {
 			continued[earlier.GetRunId()] = true
 		}
 	}
-	for _, run := range l.runs {
+	for _, run := range delivered {
 		if !continued[run.GetId()] {
 			ids = append(ids, run.GetId())
 		}

@@ -109,26 +109,20 @@ func rewritten(run *pb.Run, line lineage, where string) error {
 // findParent gives the newest run whose commit the branch has, or would have after a fast-forward.
 // A run whose commit lies beside the branch, which had moved meanwhile, is passed over.
 func (f FollowUps) findParent(ctx context.Context, run *pb.Run, line lineage, tip branchCopy) (*pb.Run, error) {
-	if tip.source == nil {
-		ends := line.ends()
-		if len(ends) > 1 {
-			const text = "the runs %s each added to run %s, and none has the others' commits; follow up the one to go on from"
-			return nil, refusal.Precondition(text, strings.Join(ends, ", "), line.named.GetId())
-		}
+	ahead, err := f.runsAhead(ctx, line, tip)
+	if err != nil {
+		return nil, err
+	}
+	ends := lastOf(ahead)
+	if len(ends) > 1 {
+		const text = "the runs %s each added to run %s, and none has the others' commits; follow up the one to go on from"
+		return nil, refusal.Precondition(text, strings.Join(ends, ", "), line.named.GetId())
+	}
+	if len(ends) == 1 {
 		return line.find(ends[0]), nil
 	}
 	for _, candidate := range slices.Backward(line.runs) {
 		if tip.Has(candidate.GetDelivery().GetCommit()) {
-			return candidate, nil
-		}
-		if candidate.GetDelivery().GetPushed() { // a person has taken it off the remote's branch since
-			continue
-		}
-		before, err := f.Branches.History(ctx, runs.BranchTip(candidate))
-		if err != nil {
-			return nil, err
-		}
-		if before.Has(tip.Tip) {
 			return candidate, nil
 		}
 	}
@@ -137,6 +131,27 @@ func (f FollowUps) findParent(ctx context.Context, run *pb.Run, line lineage, ti
 	named := line.named
 	return nil, refusal.Precondition(text,
 		run.GetSpec().GetBranch(), named.GetDelivery().GetCommit(), named.GetId(), named.GetFollowUp().GetRunId())
+}
+
+// runsAhead gives those whose commits build on a copy's tip. With no copy that is all.
+func (f FollowUps) runsAhead(ctx context.Context, line lineage, tip branchCopy) (ahead []*pb.Run, err error) {
+	if tip.source == nil {
+		return line.runs, nil
+	}
+	for _, candidate := range line.runs {
+		// A pushed commit that the copy lacks has been taken off the remote's branch by a person.
+		if tip.Has(candidate.GetDelivery().GetCommit()) || candidate.GetDelivery().GetPushed() {
+			continue
+		}
+		before, err := f.Branches.History(ctx, candidate.GetSource())
+		if err != nil {
+			return nil, err
+		}
+		if before.Has(tip.Tip) {
+			ahead = append(ahead, candidate)
+		}
+	}
+	return ahead, nil
 }
 
 // pin keeps the parent's head where it can. The bundle and the evidence then hold the whole branch, and serve a clone that never had it.

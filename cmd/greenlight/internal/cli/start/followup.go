@@ -74,6 +74,9 @@ func readFollowUpSpec(a *app.App, f *Flags, flags *pflag.FlagSet) error {
 	if !option.Typed(flags, "sandbox") {
 		f.Spec.Environment.Sandbox = pb.Sandbox_SANDBOX_UNSPECIFIED
 	}
+	if f.Publish.GetBase() != "" && !f.Publish.GetPullRequest() {
+		return errors.New("--pr-base is for a new pull request, so needs --pr; change the base of one that exists on its forge")
+	}
 	for _, name := range []string{"push", "pr", "no-review", "yes"} {
 		on, _ := flags.GetBool(name)
 		if flags.Changed(name) && !on {
