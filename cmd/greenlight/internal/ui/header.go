@@ -44,7 +44,8 @@ func follows(run *pb.Run) string {
 	if run.GetFollowUp() == nil {
 		return ""
 	}
-	return fmt.Sprintf("run %s, on the branch %s at %.10s", run.GetFollowUp().GetRunId(), run.GetSpec().GetBranch(), run.GetSource().GetBase())
+	tip := runs.BranchTip(run).GetBase()
+	return fmt.Sprintf("run %s, on the branch %s at %.10s", run.GetFollowUp().GetRunId(), run.GetSpec().GetBranch(), tip)
 }
 
 func origin(source *pb.Source) string {

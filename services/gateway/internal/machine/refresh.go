@@ -183,6 +183,13 @@ func (t *transition) haltUnfinished() {
 	t.halt(&pb.Stop{Cause: pb.Cause_CAUSE_BLOCKED, Reason: reason}, &pb.Job{Kind: pb.JobKind_JOB_KIND_PLAN})
 }
 
+// haltEmptied keeps a run from succeeding unseen when a model has settled a merge by undoing all of the work.
+func (t *transition) haltEmptied() {
+	const reason = "after the merge, the model left none of the work; if the new base does the task, cancel the run"
+	t.setSetback(reason)
+	t.halt(&pb.Stop{Cause: pb.Cause_CAUSE_BLOCKED, Reason: reason}, &pb.Job{Kind: pb.JobKind_JOB_KIND_PLAN})
+}
+
 // setSetback tells the next plan why it is needed. The merge of delivered work may have had no plan to note that on.
 func (t *transition) setSetback(setback string) {
 	if plan := runs.Plan(t.Run); plan != nil {

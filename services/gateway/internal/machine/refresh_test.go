@@ -162,3 +162,29 @@ func TestWorkThatFailedOnlyItsChecksCanPassOnANewBase(t *testing.T) {
 	require.Contains(t, s.jobsUntilItWaits(), pb.JobKind_JOB_KIND_REVIEW, "no reviewer had read it")
 	s.is("AWAITING_DIFF_APPROVAL")
 }
+
+func TestAMergeThatLeavesNoWorkSucceedsOnlyIfGitFoundItInTheBase(t *testing.T) {
+	for state, conflicts := range map[string][]string{"SUCCEEDED": nil, "NEEDS_ATTENTION": {"a"}} {
+		s := waitingToBeRefreshed(t)
+		s.must(s.refreshOnto("new", conflicts...))
+		if conflicts != nil {
+			s.workUntil(pb.JobKind_JOB_KIND_PLAN)
+			s.finish(planFor("a"))
+		}
+		s.workUntil(pb.JobKind_JOB_KIND_INSPECT)
+		s.inspectedAs(func(diff *pb.Diff) { diff.Files = nil })
+		s.work()
+		s.is(state)
+	}
+}
+
+func TestGoingBackBeforeAMergeRestoresItsBase(t *testing.T) {
+	s := waitingToBeRefreshed(t)
+	before := s.Record
+	s.must(s.refreshOnto("new"))
+	s.work()
+	s.must(machine.Restore{Correction: machine.Correction{ApprovalID: s.GetRun().GetApproval().GetId()}, Revision: 1, Then: before})
+	require.Nil(t, s.GetRun().GetMerge())
+	s.must(s.refreshOnto("new"))
+	s.is("PREPARING")
+}

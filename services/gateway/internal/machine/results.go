@@ -209,6 +209,8 @@ func (t *transition) summarised() {
 		reason := "nothing was changed, and " + t.unreadReason()
 		t.setSetback(reason)
 		t.halt(&pb.Stop{Cause: pb.Cause_CAUSE_BLOCKED, Reason: reason}, &pb.Job{Kind: pb.JobKind_JOB_KIND_PLAN})
+	case len(t.Run.GetDiff().GetFiles()) == 0 && t.Run.GetMerge() != nil && !t.isMerged():
+		t.haltEmptied()
 	case len(t.Run.GetDiff().GetFiles()) == 0 && t.isMerged():
 		t.enter(pb.RunState_RUN_STATE_SUCCEEDED, "the new base already holds this work, and the checks pass there")
 	case len(t.Run.GetDiff().GetFiles()) == 0:
