@@ -91,7 +91,8 @@ func (r Refresher) admit(caller access.Caller, run *pb.Run, request *pb.RefreshR
 		return refusal.Invalidf("run %s has delivered no branch; leave out branch_upload", id)
 	case choosesBase && r.Creator.Specs.Policy.NoSelfApproval && !caller.Submitted(run):
 		// The base's commits go out with the work, and no diff shows them.
-		const text = "on this server nobody may both choose a run's code and approve it, so only %s can give this run another base; ask them"
+		const text = "on this server nobody may both choose a run's code and approve it, " +
+			"so only %s can give this run another base; ask them"
 		return refusal.New(pb.ErrorReason_ERROR_REASON_OWN_RUN, text, run.GetSubmitter())
 	}
 	return nil

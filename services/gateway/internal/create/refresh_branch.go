@@ -111,9 +111,14 @@ func (r Refresher) buildMerge(
 		Merged: machine.Merged{
 			Source:   base.source,
 			Upstream: &pb.Upstream{Branch: base.branch, Commit: tip, Start: before.GetStart()},
-			Merge:    &pb.Merge{PreviousCommit: before.GetCommit(), BranchTip: run.GetSource(), Conflicts: work.Conflicts, Actor: caller.Actor},
-			Changes:  work.Changes,
-			Diff:     work.Diff,
+			Merge: &pb.Merge{
+				PreviousCommit: before.GetCommit(),
+				BranchTip:      run.GetSource(),
+				Conflicts:      work.Conflicts,
+				Actor:          caller.Actor,
+			},
+			Changes: work.Changes,
+			Diff:    work.Diff,
 		},
 		Review: review,
 	}, nil

@@ -72,7 +72,9 @@ func stillUntouched(run *pb.Run, conflicts []*pb.Conflict) (kept []*pb.Conflict)
 }
 
 // storeMerged holds a merged tree to the rules of any change set but for the plans' paths, and stores it for a run.
-func (c Committer) storeMerged(ctx context.Context, repo repository, run *pb.Run, onto *pb.Source, result merge.Result) (MergedWork, error) {
+func (c Committer) storeMerged(
+	ctx context.Context, repo repository, run *pb.Run, onto *pb.Source, result merge.Result,
+) (MergedWork, error) {
 	merged := MergedWork{Conflicts: result.Conflicts}
 	changes, err := repo.changesOf(ctx, result.Tree)
 	if err != nil {

@@ -18,7 +18,8 @@ import (
 func TestARefreshedRunKeepsBothSourcesUntilItIsRemoved(t *testing.T) {
 	b, ctx := testbed.Bus(t), t.Context()
 	log := slog.New(slog.DiscardHandler)
-	retention := Retention{Runs: store.New(b, store.Options{Log: log}).Runs, Blobs: b, Copies: tree.Cache{Dir: t.TempDir(), Bus: b}, Log: log}
+	copies := tree.Cache{Dir: t.TempDir(), Bus: b}
+	retention := Retention{Runs: store.New(b, store.Options{Log: log}).Runs, Blobs: b, Copies: copies, Log: log}
 	var archives []*pb.Blob
 	for _, scope := range []string{"source-old", "source-new"} {
 		require.NoError(t, b.Hold(ctx, scope, "run"))

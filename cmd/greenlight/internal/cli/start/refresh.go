@@ -129,7 +129,8 @@ func (r refresher) attachBase(ctx context.Context, request *pb.RefreshRunRequest
 	f := &Flags{Repo: origin, Source: source.Options{Ref: cmp.Or(r.onto, runs.Upstream(r.run).GetBranch())}}
 	f.forWaitingRun = !runs.Final(r.run)
 	if f.Source.Ref == "" {
-		return fmt.Errorf("run %s names no branch that it started from; give one, as in: greenlight refresh %[1]s --onto main", r.run.GetId())
+		const text = "run %s names no branch that it started from; give one, as in: greenlight refresh %[1]s --onto main"
+		return fmt.Errorf(text, r.run.GetId())
 	}
 	if runs.GetsMergeCommit(r.run) {
 		f.Source.Since = runs.Upstream(r.run).GetStart()
