@@ -17,6 +17,9 @@ import (
 // ErrOwnPatch means that an approval came from someone whose patch is in the diff, where that is not allowed.
 var ErrOwnPatch = errors.New("on this server nobody approves a diff that holds their own patch; ask another approver")
 
+// maxCorrections is how often a run can be patched or taken back. Those call no model, so no budget ends them, and each stays in its state.
+const maxCorrections = 100
+
 // A Correction is a person's answer to a run that waits, at a gate or in need of attention.
 type Correction struct {
 	// ApprovalID names the gate. Without one, Seen is the update time of the run that needs attention.
@@ -56,6 +59,8 @@ func (t *transition) decideCorrection(c Correction, kind *pb.Decision) error {
 		return t.refuse("the run has changed since it was read")
 	case t.expired():
 		return t.refuse("the approval has expired")
+	case corrections(t.Run) >= maxCorrections:
+		return t.refuse(fmt.Sprintf("the work has been patched or taken back %d times, which is all that a run takes", maxCorrections))
 	}
 	kind.ApprovalId = c.id()
 	kind.Gate = cmp.Or(pending.GetGate(), pb.Gate_GATE_DIFF)
@@ -66,6 +71,15 @@ func (t *transition) decideCorrection(c Correction, kind *pb.Decision) error {
 	kind.Time = t.now
 	t.Run.Decisions = append(t.Run.Decisions, kind)
 	return nil
+}
+
+func corrections(run *pb.Run) (count int) {
+	for _, decision := range run.GetDecisions() {
+		if decision.GetPatchSha256() != "" || decision.GetRestoredRevision() > 0 {
+			count++
+		}
+	}
+	return count
 }
 
 // Patch replaces the work with a person's own version of it.

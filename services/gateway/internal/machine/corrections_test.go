@@ -129,6 +129,23 @@ func TestAPatchThatFailsLeavesThreeWaysOn(t *testing.T) {
 	require.Contains(t, runs.Plan(s.GetRun()).GetSetback(), "patched the work by hand")
 }
 
+func TestCorrectionsThatCostNoModelCallHaveALimit(t *testing.T) {
+	s := atDiffGate(t)
+	first := s.Record
+	var last machine.Restore
+	for range 50 {
+		s.must(s.patch())
+		s.work()
+		last = s.restore(1, first)
+		s.must(last)
+	}
+	require.ErrorContains(t, s.try(s.patch()), "100 times")
+	require.ErrorContains(t, s.try(s.restore(1, first)), "100 times")
+	require.NoError(t, s.try(last), "a repeat is still harmless")
+	s.answer(pb.Answer_ANSWER_APPROVE)
+	s.is("DELIVERING")
+}
+
 func TestOnlyADiffTakesAPatchOrKeepsThePlan(t *testing.T) {
 	s := begin(t, nil)
 	require.ErrorContains(t, s.try(s.patch()), "only while the run waits")
