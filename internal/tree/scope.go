@@ -3,6 +3,7 @@ package tree
 import (
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -43,8 +44,13 @@ func verificationScope(verification *pb.Verification) Scope {
 
 var globEscaper = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "]", `\]`, "{", `\{`, "}", `\}`)
 
+// outerSpace matches what CleanPatterns would trim.
+var outerSpace = regexp.MustCompile(`^\pZ|\pZ$`)
+
 // Literal is the pattern for one file, whatever its name.
-func Literal(file string) string { return globEscaper.Replace(file) }
+func Literal(file string) string {
+	return outerSpace.ReplaceAllString(globEscaper.Replace(file), "[$0]")
+}
 
 // Allows reports whether a file may change.
 func (s Scope) Allows(file string) bool {

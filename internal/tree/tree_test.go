@@ -30,6 +30,15 @@ func TestScope(t *testing.T) {
 	}
 }
 
+func TestAFilesOwnPatternAllowsItAloneInARecheckToo(t *testing.T) {
+	for _, name := range []string{"*", "a[", `a\b`, "app/[id]/{x}.tsx", " notes", "notes ", "notes\u3000", " "} {
+		verification := &pb.Verification{Paths: []string{tree.Literal(name)}}
+		scope := tree.ScopeOf(&pb.Run{Spec: &pb.RunSpec{Kind: pb.RunKind_RUN_KIND_VERIFY, Verification: verification}})
+		assert.True(t, scope.Allows(name), "%q", name)
+		assert.False(t, scope.Allows("notes"), "%q", name)
+	}
+}
+
 func TestOnlyApprovedPlansGiveScope(t *testing.T) {
 	require.Equal(t, tree.Scope{"a", "c"}, tree.ScopeOf(&pb.Run{Plans: []*pb.Plan{
 		{Approved: true, Steps: []*pb.Step{{Paths: []string{"a"}}}, AddedPaths: []string{"c"}},
