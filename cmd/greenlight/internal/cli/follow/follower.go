@@ -48,6 +48,8 @@ type follower struct {
 	composer composer
 	// interrupted is set while the line that is being typed was begun before the open question.
 	interrupted bool
+	// replaced is set while the next line may be meant for the gate whose place the open one took, as when someone goes back.
+	replaced bool
 
 	// run is the newest state.
 	run *pb.Run
@@ -109,6 +111,7 @@ func (f *follower) show(ctx context.Context, event *pb.WatchRunResponse) (done b
 		return false
 	}
 
+	f.replaced = f.prompter.isOpen() && run.GetApproval() != nil
 	if f.prompter.isOpen() {
 		f.app.Stderr.Print("", ui.Faint("It was answered elsewhere."))
 		f.prompter.close()
@@ -156,14 +159,19 @@ func (f *follower) ask(run *pb.Run) {
 	f.prompter.open(run)
 }
 
-// answer gives a line to the prompter, unless it is the rest of one that was meant for the model.
+// answer gives a line to the prompter, unless it may be meant for the model or for an earlier gate.
 func (f *follower) answer(ctx context.Context, line ui.Line) error {
-	if f.interrupted && !line.EOF {
+	switch {
+	case f.interrupted && !line.EOF:
 		f.interrupted = false
-		f.prompter.passOver()
-		return nil
+		f.prompter.passOver("That only ended the line that you were typing, and answers nothing.")
+	case f.replaced && !line.EOF:
+		f.replaced = false
+		f.prompter.passOver("That answers nothing, as what waits was changed while you were being asked. Read it above, and answer again.")
+	default:
+		return f.prompter.take(ctx, line)
 	}
-	return f.prompter.take(ctx, line)
+	return nil
 }
 
 // checkHolder notices a run that nobody works on. The holder may have left it to this process, or have no workers.

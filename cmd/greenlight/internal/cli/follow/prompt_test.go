@@ -128,3 +128,27 @@ func TestAnAnswerThatComesSecondIsNotTaken(t *testing.T) {
 	require.Contains(t, f.shown(), "was already answered with reject")
 	require.Equal(t, []string{"reject:"}, f.decisions())
 }
+
+func TestAKeyForAGateThatWasReplacedDoesNotAnswerTheNewOne(t *testing.T) {
+	f := newFixture(t)
+	a := f.prompter.app
+	following := &follower{app: a, client: f.client, feed: ui.Feed{Screen: a.Stderr}, prompter: *f.prompter, run: f.run}
+	revised, err := f.client.Revise(t.Context(), &pb.ReviseRequest{
+		RunId:      f.run.GetId(),
+		ApprovalId: f.run.GetApproval().GetId(),
+		Message:    "Shorter",
+	})
+	require.NoError(t, err)
+	next, err := Events(t.Context(), a, f.client, revised.GetRun(), Options{})
+	require.NoError(t, err)
+
+	// One gate follows the other with no state between, as after going back to a revision.
+	following.show(t.Context(), &pb.WatchRunResponse{Event: &pb.WatchRunResponse_Run{Run: next}})
+	following.ask(next)
+	require.NoError(t, following.answer(t.Context(), ui.Line{Text: "a"}))
+	require.Equal(t, []string{"revise:Shorter"}, f.decisions())
+	require.Contains(t, f.shown(), "That answers nothing")
+
+	require.NoError(t, following.answer(t.Context(), ui.Line{Text: "a"}))
+	require.Equal(t, []string{"revise:Shorter", "approve:"}, f.decisions())
+}

@@ -50,9 +50,9 @@ func (p *Prompter) takeAnswer(ctx context.Context, line ui.Line) error {
 	return err
 }
 
-// passOver takes the end of a line that was begun as a message, before the question was there to be read.
-func (p *Prompter) passOver() {
+// passOver takes a line that was not meant for the open question, and asks again.
+func (p *Prompter) passOver(why string) {
 	p.input.Taken()
-	p.app.Stderr.Warn("That only ended the line that you were typing, and answers nothing.")
+	p.app.Stderr.Warn(why)
 	p.showQuestion()
 }
