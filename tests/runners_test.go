@@ -84,7 +84,7 @@ var hasRunner = func() map[string]func() bool {
 	probes := map[string]func() bool{}
 	for runner, p := range projects {
 		probes[runner] = sync.OnceValue(func() bool {
-			probe := exec.Command("sh", "-c", p.needs) //nolint:noctx // it serves many tests
+			probe := exec.Command("sh", "-c", p.needs)
 			probe.Env = append(os.Environ(), toolchains()...)
 			return probe.Run() == nil
 		})

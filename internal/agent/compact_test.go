@@ -85,7 +85,8 @@ func TestWhatTheOpeningQuotesIsCutButNeverTheTask(t *testing.T) {
 
 // The scripted model, like Anthropic's, refuses thinking that comes back after another start of the conversation.
 func TestACompactionDropsOnlyTheThinkingBeforeIt(t *testing.T) {
-	work := append(longWork(12)[:12], echo("short"), done)
+	work := longWork(12)[:12]
+	work = append(work, echo("short"), done)
 	for i := range work {
 		work[i].Thinking = fmt.Sprint("thought ", i)
 	}

@@ -3,6 +3,7 @@ package delivery
 import (
 	"errors"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/greenlight/greenlight/internal/prose"
@@ -66,7 +67,9 @@ func stripLevels(patch string) []string {
 }
 
 // isGitPrefix reports whether git puts a folder of this name before paths. That of /dev/null is empty.
-func isGitPrefix(folder string) bool { return len(folder) <= 1 && strings.Contains("abciow12", folder) }
+func isGitPrefix(folder string) bool {
+	return slices.Contains([]string{"", "a", "b", "c", "i", "o", "w", "1", "2"}, folder)
+}
 
 // splitFiles cuts a patch before each "diff" line. What comes before the first, as the headers of a mail do, is left out.
 func splitFiles(patch string) (parts []string) {

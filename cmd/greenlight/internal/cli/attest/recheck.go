@@ -28,6 +28,7 @@ type recheck struct {
 	result               pb.Recheck
 }
 
+// RecheckCommand is `greenlight recheck`.
 func RecheckCommand(a *app.App) *cobra.Command {
 	r := &recheck{App: a}
 	command := &cobra.Command{Use: "recheck FILE", Short: "Verify a run's evidence, and run its checks again with no model", Args: app.OneFile}
