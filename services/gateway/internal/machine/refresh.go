@@ -58,6 +58,7 @@ func (t *transition) checkRefresh() error {
 	atDiffGate := t.Run.GetApproval().GetGate() == pb.Gate_GATE_DIFF
 	needsAttention := t.Run.GetState() == pb.RunState_RUN_STATE_NEEDS_ATTENTION
 	open := runs.ConflictPaths(runs.OpenConflicts(t.Run))
+	marked := t.Run.GetDiff().GetUnresolved()
 	switch {
 	case runs.Final(t.Run):
 		return t.refuse("it has ended with nothing delivered, so there is no work to refresh")
@@ -71,6 +72,8 @@ func (t *transition) checkRefresh() error {
 		return t.refuse("its newest work has not been inspected yet")
 	case len(open) > 0:
 		return t.refuse("the conflicts of its last refresh come first: " + prose.Line(prose.Some(open)))
+	case len(marked) > 0: // they can come back after a conflict was closed, and the next merge would know only its own
+		return t.refuse("the conflict markers of its last refresh must go first: " + prose.Line(prose.Some(marked)))
 	case !runs.BuildsOnUpstream(t.Run):
 		return t.refuse("its work adds to a delivered commit, and can be refreshed once it is delivered too")
 	}

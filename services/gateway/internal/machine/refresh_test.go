@@ -123,6 +123,20 @@ func TestConflictsNeedAPlanThatCoversThemAndNoMarkerReachesTheChecks(t *testing.
 	s.must(s.refreshOnto("newer"))
 }
 
+func TestASecondMergeDoesNotHideMarkersThatCameBack(t *testing.T) {
+	s := waitingToBeRefreshed(t)
+	s.must(s.refreshOnto("new", "a"))
+	s.workUntil(pb.JobKind_JOB_KIND_PLAN)
+	s.finish(planFor("a"))
+	s.work()
+	s.answer(pb.Answer_ANSWER_REVISE)
+	s.workUntil(pb.JobKind_JOB_KIND_INSPECT)
+	s.inspectedAs(func(diff *pb.Diff) { diff.Unresolved = []string{"a"} })
+	s.finish(stopped(pb.Cause_CAUSE_BLOCKED))
+	s.is("NEEDS_ATTENTION")
+	require.ErrorContains(t, s.try(s.refreshOnto("newer")), "the conflict markers of its last refresh must go first: a")
+}
+
 func TestOnlyAPersonApprovesAConflictThatNobodyTouched(t *testing.T) {
 	s := waitingToBeRefreshed(t)
 	refresh := s.refreshOnto("new", "a")
