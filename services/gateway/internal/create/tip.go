@@ -44,7 +44,7 @@ func (f FollowUps) settleSource(ctx context.Context, run *pb.Run, line lineage, 
 			return nil, err
 		}
 	}
-	run.Source = pin(tip, parent.GetSource())
+	run.Source = pin(tip, parent)
 	run.Source.Origin = cmp.Or(given.source.GetOrigin(), parent.GetSource().GetOrigin())
 	return parent, checkUncommitted(run)
 }
@@ -155,16 +155,18 @@ func (f FollowUps) runsAhead(ctx context.Context, line lineage, tip branchCopy) 
 }
 
 // pin keeps the parent's head where it can. The bundle and the evidence then hold the whole branch, and serve a clone that never had it.
-func pin(tip branchCopy, parent *pb.Source) *pb.Source {
+func pin(tip branchCopy, parent *pb.Run) *pb.Source {
+	branch := runs.BranchTip(parent) // the source of a merge is its new base, which says nothing of how the branch began
+	head := parent.GetSource().GetHead()
 	pinned := &pb.Source{
 		Head:             tip.Tip,
 		Base:             tip.Tip,
 		Archive:          tip.source.GetArchive(),
-		UncommittedFiles: parent.GetUncommittedFiles(),
-		UncommittedPaths: parent.GetUncommittedPaths(),
+		UncommittedFiles: branch.GetUncommittedFiles(),
+		UncommittedPaths: branch.GetUncommittedPaths(),
 	}
-	if tip.CompleteSince(parent.GetHead()) {
-		pinned.Head = parent.GetHead()
+	if tip.CompleteSince(head) {
+		pinned.Head = head
 	}
 	return pinned
 }
