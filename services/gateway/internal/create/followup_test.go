@@ -107,6 +107,20 @@ func TestAFollowUpStartsFromTheFurthestCopyOfAPushedBranch(t *testing.T) {
 	require.ErrorContains(t, err, "no longer has the branch work")
 }
 
+func TestAFollowUpIsNotTheFirstToPushToADefaultBranch(t *testing.T) {
+	f := newBranchFixture(t)
+	remote, url := f.remote()
+	first := f.first(&pb.RunSpec{})
+	f.fetch(remote, first)
+	request := &pb.FollowUpRunRequest{RunId: first.GetId(), Task: "Go on", Spec: &pb.RunSpec{Publish: &pb.Publish{Url: url}}}
+	_, err := f.creator.FollowUp(t.Context(), ann, request)
+	require.NoError(t, err, "a person has pushed the branch")
+
+	remote.Git("switch", "--quiet", "work")
+	_, err = f.creator.FollowUp(t.Context(), ann, request)
+	require.ErrorContains(t, err, "work is the default branch of "+url)
+}
+
 func TestAPushMovesABranchOnlyFromTheTipThatWasVerified(t *testing.T) {
 	f := newBranchFixture(t)
 	remote, url := f.remote()

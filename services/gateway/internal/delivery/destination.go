@@ -100,6 +100,11 @@ func (r *Remotes) CheckFollowUp(ctx context.Context, run *pb.Run, pushed bool) e
 		const text = "%s no longer has the branch %s; if it is merged, start anew with `greenlight run`, and otherwise push it again"
 		return refusal.Precondition(text, publish.GetUrl(), spec.GetBranch())
 	}
+	// A first run that was not pushed can have any name, and once its commit is merged the default branch holds that too.
+	if !pushed && followUp.GetRemoteTip() != "" && spec.GetBranch() == found.defaultBranch {
+		const text = "%s is the default branch of %s, and Greenlight pushes only to branches that it made; start anew with `greenlight run`"
+		return refusal.Precondition(text, spec.GetBranch(), publish.GetUrl())
+	}
 	if followUp.GetPullRequestUrl() != "" {
 		return nil
 	}
