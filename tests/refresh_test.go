@@ -108,6 +108,9 @@ func TestDeliveredWorkGetsAMergeCommit(t *testing.T) {
 	require.Equal(t, merge.GetDiff().GetTree(), w.repo.Git("rev-parse", branch+"^{tree}"))
 	w.cli("refresh", id).exits(0).says("already up to date")
 	w.cli("show", id).says("up to date with main")
+	w.repo.Git("branch", "--force", branch, first.GetDelivery().GetCommit())
+	w.cli("refresh", id).exits(0).says("greenlight fetch " + merge.GetId())
+	w.cli("fetch", merge.GetId()).exits(0)
 	w.cli("recheck", w.evidence(merge), "--sandbox", "local").exits(0)
 
 	// This merges cleanly, and breaks the check.

@@ -26,12 +26,16 @@ func (r Refresher) refreshDelivered(
 	if err != nil {
 		return nil, err
 	}
+	var tried *pb.Run
 	run, err := r.Creator.once(ctx, caller, &pb.FollowUpRunRequest{IdempotencyKey: key}, func(in machine.Create) (machine.Input, error) {
+		tried = in.Run
 		return r.buildMerge(ctx, caller, in, named, base, request)
 	})
 	switch {
 	case errors.Is(err, delivery.ErrUpToDate):
-		return &pb.RefreshRunResponse{Run: named, Outcome: pb.RefreshOutcome_REFRESH_OUTCOME_UP_TO_DATE}, nil
+		// The branch's newest run is the one that is up to date, and the caller's clone may not have its commit yet.
+		newest, _, err := r.Runs.Load(ctx, tried.GetFollowUp().GetRunId())
+		return &pb.RefreshRunResponse{Run: newest.GetRun(), Outcome: pb.RefreshOutcome_REFRESH_OUTCOME_UP_TO_DATE}, err
 	case errors.Is(err, delivery.ErrContained):
 		return &pb.RefreshRunResponse{Run: named, Outcome: pb.RefreshOutcome_REFRESH_OUTCOME_CONTAINED}, nil
 	case errors.Is(err, delivery.ErrRewritten):

@@ -37,3 +37,15 @@ func TestAMergeDoesNotLetAFollowUpPushUncommittedWork(t *testing.T) {
 	_, err := f.creator.FollowUp(t.Context(), ann, request)
 	require.ErrorContains(t, err, "began with uncommitted work (.env)")
 }
+
+func TestARepeatedRefreshNamesTheRunThatMadeTheMerge(t *testing.T) {
+	f := newBranchFixture(t)
+	first := f.first(&pb.RunSpec{})
+	require.Equal(t, first.GetId(), f.refresh(first).GetRun().GetId())
+	f.moveMain()
+	merge := f.deliver(f.refresh(first).GetRun(), written("first", "1\n"))
+
+	again := f.refresh(first)
+	require.Equal(t, pb.RefreshOutcome_REFRESH_OUTCOME_UP_TO_DATE, again.GetOutcome())
+	require.Equal(t, merge.GetId(), again.GetRun().GetId())
+}

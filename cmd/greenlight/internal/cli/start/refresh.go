@@ -93,6 +93,9 @@ func (r refresher) showUnchanged(ctx context.Context, run *pb.Run, outcome pb.Re
 	} else {
 		r.app.Stderr.Prose(fmt.Sprintf("Run %s is already up to date with %s. Nothing was changed.", run.GetId(), base))
 	}
+	if run.GetId() != r.run.GetId() && !checkout.IsImported(ctx, run) { // as when the branch was checked out, or another person approved
+		r.app.Stderr.Print("  If your copy of the branch lacks that run's commit: greenlight fetch " + run.GetId())
+	}
 	if runs.Working(run) { // as after a refresh that was interrupted
 		return follow.Run(ctx, r.app, r.client, run, follow.SinceFound(r.client, r.detach))
 	}
