@@ -75,6 +75,7 @@ func TestConflictsGoToTheModelAndNoMarkerIsDelivered(t *testing.T) {
 	require.Equal(t, pb.Gate_GATE_PLAN, run.GetApproval().GetGate())
 	require.Contains(t, w.told("planner"), "greeting: both sides changed the same lines")
 	require.Contains(t, w.told("planner"), "the plan must cover every path that conflicts; add to a step's paths: greeting")
+	w.cli("refresh", id).exits(3).says("already up to date")
 	w.cli("approve", id).exits(3).says("conflict markers are left in greeting")
 	w.cli("approve", id).exits(3).says("with conflicts in 1 file")
 	run = w.json(0, "approve", id)

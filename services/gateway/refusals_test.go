@@ -58,6 +58,7 @@ func TestEachCommandThatAStateRefusesNamesTheNextStep(t *testing.T) {
 		},
 		"cancel":   func(run *pb.Run) error { return errorOf(s.CancelRun(ctx, &pb.CancelRunRequest{RunId: run.GetId()})) },
 		"fork":     func(run *pb.Run) error { return errorOf(s.ForkRun(ctx, &pb.ForkRunRequest{RunId: run.GetId()})) },
+		"refresh":  func(run *pb.Run) error { return errorOf(s.RefreshRun(ctx, &pb.RefreshRunRequest{RunId: run.GetId()})) },
 		"fetch":    func(run *pb.Run) error { return s.download(ctx, run, pb.Artifact_ARTIFACT_BUNDLE) },
 		"evidence": func(run *pb.Run) error { return s.download(ctx, run, pb.Artifact_ARTIFACT_EVIDENCE) },
 	}
@@ -103,6 +104,11 @@ func TestEachCommandThatAStateRefusesNamesTheNextStep(t *testing.T) {
 		next := strings.ReplaceAll(row.next, "ID", run.GetId())
 		for command := range strings.FieldsSeq(answers + row.refused) {
 			assertRefusal(t, commands[command](run), codes.FailedPrecondition, next, command+" while "+state)
+		}
+		if state == "AWAITING_DIFF_APPROVAL" || state == "SUCCEEDED" { // only these are asked for their base
+			assertRefusal(t, commands["refresh"](run), codes.InvalidArgument, "`greenlight refresh "+run.GetId(), "refresh while "+state)
+		} else {
+			assertRefusal(t, commands["refresh"](run), codes.FailedPrecondition, next, "refresh while "+state)
 		}
 		for command, other := range others {
 			if other.refuses(run) {

@@ -56,7 +56,7 @@ func TestAFollowUpStartsFromTheFurthestCopyOfALocalBranch(t *testing.T) {
 
 	tip := addByHand(f.repo, "mine")
 	_, err := f.followUp(second, true)
-	require.ErrorContains(t, err, "go on without it by following up run "+first.GetId())
+	require.ErrorContains(t, err, "go on without it with `greenlight followup "+first.GetId())
 	again := f.deliver(f.mustFollowUp(first, true), written("second", ""))
 	require.Equal(t, tip, again.GetSource().GetBase())
 	require.Len(t, again.GetEarlier(), 1, "the commit that never reached the branch is no earlier work")
@@ -195,7 +195,7 @@ func TestWhatCannotBeFollowedUp(t *testing.T) {
 	second := f.deliver(f.mustFollowUp(first, false), written("second", ""))
 	for want, request := range map[string]*pb.FollowUpRunRequest{
 		"must say what to do":         {RunId: first.GetId()},
-		"has not ended (preparing)":   {RunId: f.mustFollowUp(second, false).GetId(), Task: "Go on"},
+		"is preparing. Follow it":     {RunId: f.mustFollowUp(second, false).GetId(), Task: "Go on"},
 		"adds to the branch work":     {RunId: first.GetId(), Task: "Go on", Spec: &pb.RunSpec{Branch: "other"}},
 		"always a change":             {RunId: first.GetId(), Task: "Go on", Spec: &pb.RunSpec{Kind: pb.RunKind_RUN_KIND_ASK}},
 		"uncommitted work (.env), wh": {RunId: second.GetId(), Task: "Go on", Spec: &pb.RunSpec{Publish: &pb.Publish{Url: url}}},

@@ -73,15 +73,17 @@ func checkDelivered(run *pb.Run, tenant string) error {
 	id, state := run.GetId(), report.StateName(run.GetState())
 	switch {
 	case run.GetTenant() != tenant: // sources are stored for a tenant, and the operator can see the runs of all
-		return refusal.Invalidf("run %s can be followed up only with a token of its tenant, %s", id, run.GetTenant())
+		return refusal.Invalidf("run %s can be followed up only with a token of its tenant, %s; "+
+			"make one with `greenlight token create NAME --role submitter --tenant %[2]s`", id, run.GetTenant())
 	case run.GetSpec().GetKind() != pb.RunKind_RUN_KIND_CHANGE:
 		return refusal.Precondition("run %s changes no code, so has no branch to follow up; start a change with `greenlight run`", id)
 	case !runs.Final(run):
-		return refusal.Precondition("run %s has not ended (%s); `greenlight show %[1]s` says what it waits for", id, state)
+		return refusal.Precondition("only a run that has ended can be followed up. %s", report.NextStep(run))
 	case run.GetDelivery() != nil:
 		return nil
 	case run.GetFollowUp() != nil:
-		return refusal.Precondition("run %s delivered nothing (%s); follow up run %s", id, state, run.GetFollowUp().GetRunId())
+		const text = "run %s delivered nothing (%s); go on from the run before it with `greenlight followup %s TASK`"
+		return refusal.Precondition(text, id, state, run.GetFollowUp().GetRunId())
 	}
 	return refusal.Precondition("run %s delivered no branch (%s); start anew with `greenlight run`", id, state)
 }

@@ -39,6 +39,9 @@ func (r Refresher) Refresh(ctx context.Context, caller access.Caller, request *p
 	if err := r.admit(caller, run, request); err != nil {
 		return nil, err
 	}
+	if err := checkState(record, request); err != nil {
+		return nil, err
+	}
 	// The call holds the new base under a name of its own, so that one that comes to nothing leaves nothing.
 	call := &pb.Run{Id: rand.Text(), Tenant: run.GetTenant()}
 	pinned, err := r.source(ctx, call, run, request)
@@ -65,6 +68,18 @@ func (r Refresher) Refresh(ctx context.Context, caller access.Caller, request *p
 
 func isDelivered(run *pb.Run) bool { return runs.Final(run) && run.GetDelivery() != nil }
 
+// checkState refuses a run for its state before any source is asked for. The call that
+// has merged a run may be repeated in any state, and only its base shows that it is a repeat.
+func checkState(record *pb.Record, request *pb.RefreshRunRequest) error {
+	run := record.GetRun()
+	hasBase := request.GetUpload() != nil || source.IsHosted(run.GetSource().GetOrigin())
+	mayBeRepeat := run.GetMerge() != nil && hasBase
+	if isDelivered(run) || mayBeRepeat {
+		return nil
+	}
+	return machine.CheckRefresh(record)
+}
+
 func (r Refresher) releaseUploads(ctx context.Context, run *pb.Run, request *pb.RefreshRunRequest) {
 	for _, upload := range []*pb.Upload{request.GetUpload(), request.GetBranchUpload()} {
 		if upload != nil {
@@ -81,10 +96,12 @@ func (r Refresher) admit(caller access.Caller, run *pb.Run, request *pb.RefreshR
 	case run.GetSpec().GetKind() != pb.RunKind_RUN_KIND_CHANGE:
 		return refusal.Precondition("run %s changes no code, so has no work to refresh; start a change with `greenlight run`", id)
 	case run.GetTenant() != caller.Tenant: // sources are stored for a tenant, and the operator can see the runs of all
-		return refusal.Invalidf("run %s can be refreshed only with a token of its tenant, %s", id, run.GetTenant())
+		return refusal.Invalidf("run %s can be refreshed only with a token of its tenant, %s; "+
+			"make one with `greenlight token create NAME --role submitter,approver --tenant %[2]s`", id, run.GetTenant())
 	case isDelivered(run) && !caller.Has(pb.Role_ROLE_SUBMITTER):
-		const text = "refreshing delivered work starts a run, which needs the role submitter; ask %s, who submitted this one"
-		return refusal.New(pb.ErrorReason_ERROR_REASON_ROLE, text, run.GetSubmitter())
+		const text = "refreshing delivered work starts a run, which needs the role submitter; " +
+			"ask %s, who submitted this one, to run `greenlight refresh %s`"
+		return refusal.New(pb.ErrorReason_ERROR_REASON_ROLE, text, run.GetSubmitter(), id)
 	case isDelivered(run):
 		return nil
 	case request.GetBranchUpload() != nil:
@@ -92,8 +109,9 @@ func (r Refresher) admit(caller access.Caller, run *pb.Run, request *pb.RefreshR
 	case choosesBase && r.Creator.Specs.Policy.NoSelfApproval && !caller.Submitted(run):
 		// The base's commits go out with the work, and no diff shows them.
 		const text = "on this server nobody may both choose a run's code and approve it, " +
-			"so only %s can give this run another base; ask them"
-		return refusal.New(pb.ErrorReason_ERROR_REASON_OWN_RUN, text, run.GetSubmitter())
+			"so only %s can give this run another base; " +
+			"ask them to run `greenlight refresh %s`"
+		return refusal.New(pb.ErrorReason_ERROR_REASON_OWN_RUN, text, run.GetSubmitter(), id)
 	}
 	return nil
 }
@@ -106,10 +124,11 @@ func (r Refresher) source(ctx context.Context, call, run *pb.Run, request *pb.Re
 	remote := &pb.Remote{Url: run.GetSource().GetOrigin(), Ref: cmp.Or(request.GetOnto(), runs.Upstream(run).GetBranch())}
 	switch {
 	case !source.IsHosted(remote.GetUrl()):
-		const text = "the source of run %s was uploaded, so its new base must be too; use `greenlight refresh` in a clone of %s"
+		const text = "the source of run %s was uploaded, so its new base must be too; use `greenlight refresh %[1]s` in a clone of %s"
 		return nil, refusal.Invalidf(text, run.GetId(), remote.GetUrl())
 	case remote.GetRef() == "":
-		return nil, refusal.Precondition("run %s names no branch that it started from; give one with --onto", run.GetId())
+		const text = "run %s names no branch that it started from; give one, as in `greenlight refresh %[1]s --onto main`"
+		return nil, refusal.Precondition(text, run.GetId())
 	}
 	if err := r.Creator.Specs.Policy.CheckGit(run.GetTenant(), remote.GetUrl()); err != nil {
 		return nil, err
@@ -135,10 +154,10 @@ func (r Refresher) read(ctx context.Context, run *pb.Run, pinned *pb.Source) (ne
 	case err != nil:
 		return newBase{}, err
 	case pinned.GetHead() == "":
-		return newBase{}, refusal.Invalidf("the new base has no commit; make one first")
+		return newBase{}, refusal.Invalidf("the new base has no commit; make one, and run `greenlight refresh %s` again", run.GetId())
 	case pinned.GetUncommittedFiles() > 0 && (run.GetSpec().GetPublish() != nil || runs.GetsMergeCommit(run)):
-		return newBase{}, refusal.Invalidf("the new base has uncommitted work (%s); commit it, or leave it out with --onto HEAD",
-			runs.Uncommitted(pinned))
+		const text = "the new base has uncommitted work (%s); commit it, or leave it out with `greenlight refresh %s --onto HEAD`"
+		return newBase{}, refusal.Invalidf(text, runs.Uncommitted(pinned), run.GetId())
 	}
 	return newBase{source: pinned, branch: cmp.Or(branch, runs.Upstream(run).GetBranch())}, nil
 }

@@ -115,7 +115,8 @@ func (f FollowUps) findParent(ctx context.Context, run *pb.Run, line lineage, ti
 	}
 	ends := lastOf(ahead)
 	if len(ends) > 1 {
-		const text = "the runs %s each added to run %s, and none has the others' commits; follow up the one to go on from"
+		const text = "the runs %s each added to run %s, and none has the others' commits; " +
+			"follow up the one to go on from, with `greenlight followup ID TASK`"
 		return nil, refusal.Precondition(text, strings.Join(ends, ", "), line.named.GetId())
 	}
 	if len(ends) == 1 {
@@ -127,7 +128,7 @@ func (f FollowUps) findParent(ctx context.Context, run *pb.Run, line lineage, ti
 		}
 	}
 	const text = "the branch %s lacks commit %.10s of run %s; get that with `greenlight fetch %[3]s --branch NAME` and merge it, " +
-		"or go on without it by following up run %s"
+		"or go on without it with `greenlight followup %s TASK`"
 	named := line.named
 	return nil, refusal.Precondition(text,
 		run.GetSpec().GetBranch(), named.GetDelivery().GetCommit(), named.GetId(), named.GetFollowUp().GetRunId())
@@ -177,6 +178,7 @@ func checkUncommitted(run *pb.Run) error {
 	if !firstPush || run.GetSource().GetUncommittedFiles() == 0 {
 		return nil
 	}
-	const text = "the branch began with uncommitted work (%s), which a push would publish; if it may be, push the branch yourself first"
+	const text = "the branch began with uncommitted work (%s), which a push would publish; " +
+		"if it may be, push the branch yourself first, and otherwise use `greenlight followup` without --push or --pr"
 	return refusal.Invalidf(text, runs.Uncommitted(run.GetSource()))
 }

@@ -54,7 +54,8 @@ func (c Committer) MergeWaiting(ctx context.Context, record *pb.Record, onto *pb
 // borrow lets the repository read the objects of another, for as long as that lives.
 func (r repository) borrow(other repository) error {
 	if len(r.base.Manifest.Base) != len(other.base.Manifest.Base) {
-		return refusal.Invalidf("the new base is from another repository: its commits have another kind of id")
+		return refusal.Invalidf("the new base is from another repository: its commits have another kind of id; " +
+			"use `greenlight refresh` in a clone of the run's own")
 	}
 	return merge.AddObjects(r.Dir, filepath.Join(other.Dir, "objects"))
 }
@@ -122,10 +123,10 @@ func checkResolved(ctx context.Context, repo repository, run *pb.Run, treeID str
 func explainMerge(err error) error {
 	switch {
 	case errors.Is(err, merge.ErrOldGit):
-		return refusal.Precondition("%v, and the gateway has an older one", err)
+		return refusal.Precondition("%v, and the gateway has an older one; have its operator upgrade git, or use `git merge` yourself", err)
 	case errors.Is(err, errRefused):
 		cause := strings.TrimLeft(strings.TrimPrefix(err.Error(), errRefused.Error()), ":\n ")
-		return refusal.Precondition("the merge cannot be made here, and nothing was changed: %s. Merge it by hand", cause)
+		return refusal.Precondition("the merge cannot be made here, and nothing was changed: %s. Merge it by hand, with `git merge`", cause)
 	}
 	return err
 }

@@ -88,7 +88,7 @@ func (h joinedHistory) checkWhole() error {
 		return nil
 	}
 	const text = "the branch and the new base share no commit in the history that a run takes, which for the base is %d commits; " +
-		"merge them by hand"
+		"merge them by hand, with `git merge`"
 	return refusal.Precondition(text, source.FurthestMerge)
 }
 

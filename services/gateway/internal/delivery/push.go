@@ -119,7 +119,7 @@ func branchMoved(run *pb.Run, tip string) error {
 
 func keptAdvice(run *pb.Run) string {
 	const text = "The commit is kept: `greenlight fetch %s --branch NAME` gives it. " +
-		"To have the work done again on the branch as it is now, cancel this run and follow up run %s"
+		"To have the work done again on the branch as it is now, use `greenlight cancel %[1]s` and `greenlight followup %s TASK`"
 	return fmt.Sprintf(text, run.GetId(), run.GetFollowUp().GetRunId())
 }
 

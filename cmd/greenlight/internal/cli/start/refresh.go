@@ -107,7 +107,7 @@ func (r refresher) showUnchanged(ctx context.Context, run *pb.Run, outcome pb.Re
 
 // attach uploads what only this machine has: the new base, and a delivered branch that a person may have added to.
 func (r refresher) attach(ctx context.Context, request *pb.RefreshRunRequest) error {
-	if r.run.GetSpec().GetKind() != pb.RunKind_RUN_KIND_CHANGE { // the gateway will say why that cannot be refreshed
+	if !needsBase(r.run) { // the gateway will say why it cannot be refreshed
 		return nil
 	}
 	origin := r.run.GetSource().GetOrigin()
@@ -125,6 +125,15 @@ func (r refresher) attach(ctx context.Context, request *pb.RefreshRunRequest) er
 	err := AttachBranch(ctx, r.app, r.client, branch, r.run, "")
 	request.BranchUpload = branch.GetUpload()
 	return err
+}
+
+// needsBase rules out the runs that are refused whatever their base. For one that has been merged, the call may be a repeat.
+func needsBase(run *pb.Run) bool {
+	isChange := run.GetSpec().GetKind() == pb.RunKind_RUN_KIND_CHANGE
+	atDiffGate := run.GetApproval().GetGate() == pb.Gate_GATE_DIFF
+	stoppedWithWork := run.GetState() == pb.RunState_RUN_STATE_NEEDS_ATTENTION && len(run.GetDiff().GetFiles()) > 0
+	ownWorkWaits := (atDiffGate || stoppedWithWork) && runs.BuildsOnUpstream(run)
+	return isChange && (ownWorkWaits || run.GetDelivery() != nil || run.GetMerge() != nil)
 }
 
 func (r refresher) attachBase(ctx context.Context, request *pb.RefreshRunRequest) error {
