@@ -49,3 +49,14 @@ func TestARepeatedRefreshNamesTheRunThatMadeTheMerge(t *testing.T) {
 	require.Equal(t, pb.RefreshOutcome_REFRESH_OUTCOME_UP_TO_DATE, again.GetOutcome())
 	require.Equal(t, merge.GetId(), again.GetRun().GetId())
 }
+
+func TestACloneThatHasNotTakenAMergeIsOnlyBehind(t *testing.T) {
+	f := newBranchFixture(t)
+	first := f.first(&pb.RunSpec{})
+	f.fetch(f.repo, first)
+	f.moveMain()
+	merge := f.deliver(f.refresh(first).GetRun(), written("first", "1\n"))
+	for _, named := range []*pb.Run{first, merge} {
+		require.Equal(t, commitOf(merge), f.mustFollowUp(named, true).GetSource().GetBase())
+	}
+}

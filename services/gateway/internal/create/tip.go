@@ -144,7 +144,7 @@ func (f FollowUps) runsAhead(ctx context.Context, line lineage, tip branchCopy) 
 		if tip.Has(candidate.GetDelivery().GetCommit()) || candidate.GetDelivery().GetPushed() {
 			continue
 		}
-		before, err := f.Branches.History(ctx, candidate.GetSource())
+		before, err := f.Branches.History(ctx, runs.BranchTip(candidate))
 		if err != nil {
 			return nil, err
 		}
