@@ -26,14 +26,20 @@ var keepData = flag.String("keep-data", "", "a new `file` in testdata/stored, fo
 func TestWriteAndOpenADataFolder(t *testing.T) {
 	s, arrived := halfway()
 	held, racing := stall(done)
-	s.Planner = slices.Repeat(s.Planner, 7)
-	s.Executor = slices.Concat(greet().Executor, greet().Executor, greet().Executor[:1], s.Executor, replies{atOnce("hello\n"), held})
-	s.Summary = slices.Repeat(s.Summary, 2)
+	patched, succeeded, atDiff := greet().Executor, greet().Executor, greet().Executor
+	question := replies{use("ask_user", "question", "Whom shall I greet?")}
+	outOfCalls := greet().Executor[:1]
+	attempts := replies{atOnce("hello\n"), held}
+	s.Executor = slices.Concat(patched, question, succeeded, atDiff, outOfCalls, s.Executor, attempts)
+	s.Planner = slices.Repeat(s.Planner, 11)
+	s.Summary = slices.Repeat(s.Summary, 3)
 	w, dir := newWorld(t, greeting, s), t.TempDir()
 	w.set("GREENLIGHT_DATA_DIR="+filepath.Join(dir, "data"), "GREENLIGHT_USER=tester", "GREENLIGHT_REPO="+w.repo.Serve(nil),
 		"GREENLIGHT_RETENTION=0")
 	server, _ := w.startServer()
 	ids := map[string]string{
+		"patched":   w.json(3, "run", "Greet", "--auto-approve", "plan").GetId(),
+		"question":  w.json(3, "run", "Greet", "--yes").GetId(),
 		"succeeded": w.json(0, "run", "Greet", "--yes", "--label", "team=red").GetId(),
 		"plan":      w.json(3, "run", "Greet").GetId(),
 		"rejected":  w.json(4, "reject", w.json(3, "run", "Greet").GetId()).GetId(),
@@ -42,6 +48,11 @@ func TestWriteAndOpenADataFolder(t *testing.T) {
 		"working":   strings.TrimSpace(w.cli("run", "Greet", "--yes", "--detach").exits(0).stdout),
 	}
 	testbed.Receive(t, arrived)
+	w.cli("tell", ids["working"], "Be brief").exits(0)
+	w.cli("revise", ids["patched"], "--patch", w.file("--- a/greeting\n+++ b/greeting\n@@ -1 +1 @@\n-hello\n+hello, you\n")).exits(3)
+	ids["followup"] = w.json(3, "followup", ids["succeeded"], "Greet again", "--auto-approve", "none").GetId()
+	_, batched := w.batch(3, w.tasks("a"), "--name", "stored", "--budget-tokens", "900000")
+	ids["batched"] = batched["a"].GetId()
 	ids["fork"] = w.json(3, "fork", ids["succeeded"], "--step", "1", "-m", "Look again", "--auto-approve", "none").GetId()
 	race := w.start("run", "Greet", "--yes", "--attempts", "2")
 	ids["attempts"] = race.await(`Run (\w{12})`)[1]
@@ -81,8 +92,8 @@ func openStored(t *testing.T, archive string) {
 		t.Run(from, func(t *testing.T) {
 			dir := t.TempDir()
 			w := newWorld(t, greeting, script{
-				Executor: replies{done, done, done, done, write("greeting", "hello\n"), done},
-				Summary:  slices.Repeat(greet().Summary, 5),
+				Executor: slices.Concat(replies{done, done, done, done}, greet().Executor, greet().Executor),
+				Summary:  slices.Repeat(greet().Summary, 6),
 			})
 			require.NoError(t, exec.CommandContext(t.Context(), "tar", "-xzf", archive, "-C", dir).Run())
 			if from == "backup" {
@@ -91,8 +102,10 @@ func openStored(t *testing.T, archive string) {
 				w.set("GREENLIGHT_DATA_DIR=" + filepath.Join(dir, from))
 			}
 			id := map[string]string{}
-			for _, name := range []string{"succeeded", "plan", "rejected", "diff", "attention", "working", "fork", "attempts"} {
-				text, err := os.ReadFile(filepath.Join(dir, name+".json"))
+			shown, _ := filepath.Glob(filepath.Join(dir, "*.json"))
+			for _, file := range shown {
+				name := strings.TrimSuffix(filepath.Base(file), ".json")
+				text, err := os.ReadFile(file)
 				was := new(pb.Run)
 				require.NoError(t, errors.Join(err, protojson.Unmarshal(text, was)))
 				id[name] = was.GetId()
@@ -102,7 +115,11 @@ func openStored(t *testing.T, archive string) {
 					require.Equal(t, was.GetDiff().GetTree(), is.GetRevisions()[0].GetTree(), name)
 					is.Revisions = nil
 				}
-				require.True(t, proto.Equal(was, is), name)
+				if was.GetApproval() != nil { // its text is made anew for each answer, and may be reworded
+					require.NotEmpty(t, is.GetApproval().GetText(), name)
+					is.Approval.Text = was.GetApproval().GetText()
+				}
+				require.True(t, proto.Equal(was, is), "%s was %v\nand is %v", name, was, is)
 			}
 			require.Equal(t, id["succeeded"], w.attested(filepath.Join(dir, "evidence")).GetRun().GetId())
 			w.cli("list", "--label", "team=red").exits(0).says(id["succeeded"])
@@ -127,6 +144,21 @@ func openStored(t *testing.T, archive string) {
 			} {
 				require.Equal(t, want, w.repo.Show(w.json(0, "fetch", id[name]).GetBranch(), "greeting"), name)
 			}
+			if id["patched"] != "" {
+				w.finishRunsOfFormat3(id)
+			}
 		})
 	}
+}
+
+// finishRunsOfFormat3 goes on with what earlier formats could not hold.
+func (w *world) finishRunsOfFormat3(id map[string]string) {
+	require.EqualValues(w, 1, w.json(0, "show", id["working"]).GetMessagesRead())
+	w.cli("batches", "show", "stored").exits(0).says(id["batched"])
+	w.cli("continue", id["question"], "-m", "Everyone").exits(0)
+	require.Contains(w, w.told("executor"), "Everyone")
+
+	w.cli("diff", id["patched"]).exits(0).says("+hello, you")
+	w.cli("revise", id["patched"], "--revision", "1").exits(3)
+	require.Equal(w, "hello\n", w.repo.Show(w.json(0, "approve", id["patched"]).GetBranch(), "greeting"))
 }
