@@ -56,6 +56,10 @@ const (
 	JobKind_JOB_KIND_REVIEW JobKind = 11
 	// Planner: list the models to choose from, for a run that was created while no worker could.
 	JobKind_JOB_KIND_CHOOSE JobKind = 12
+	// Gateway: commit a diff that is about to wait for approval.
+	JobKind_JOB_KIND_DRAFT JobKind = 20
+	// Gateway: push that commit, and open its draft pull request.
+	JobKind_JOB_KIND_PROPOSE JobKind = 21
 )
 
 // Enum value maps for JobKind.
@@ -74,6 +78,8 @@ var (
 		10: "JOB_KIND_SURVEY",
 		11: "JOB_KIND_REVIEW",
 		12: "JOB_KIND_CHOOSE",
+		20: "JOB_KIND_DRAFT",
+		21: "JOB_KIND_PROPOSE",
 	}
 	JobKind_value = map[string]int32{
 		"JOB_KIND_UNSPECIFIED": 0,
@@ -89,6 +95,8 @@ var (
 		"JOB_KIND_SURVEY":      10,
 		"JOB_KIND_REVIEW":      11,
 		"JOB_KIND_CHOOSE":      12,
+		"JOB_KIND_DRAFT":       20,
+		"JOB_KIND_PROPOSE":     21,
 	}
 )
 
@@ -2415,6 +2423,7 @@ type JobResult struct {
 	//	*JobResult_Delivery
 	//	*JobResult_Review
 	//	*JobResult_Models
+	//	*JobResult_Draft
 	Value isJobResult_Value `protobuf_oneof:"value"`
 	// As in its last Reply.
 	MessagesRead  uint32 `protobuf:"varint,50,opt,name=messages_read,json=messagesRead,proto3" json:"messages_read,omitempty"`
@@ -2556,6 +2565,15 @@ func (x *JobResult) GetModels() *v1.ModelList {
 	return nil
 }
 
+func (x *JobResult) GetDraft() *Draft {
+	if x != nil {
+		if x, ok := x.Value.(*JobResult_Draft); ok {
+			return x.Draft
+		}
+	}
+	return nil
+}
+
 func (x *JobResult) GetMessagesRead() uint32 {
 	if x != nil {
 		return x.MessagesRead
@@ -2607,6 +2625,10 @@ type JobResult_Models struct {
 	Models *v1.ModelList `protobuf:"bytes,11,opt,name=models,proto3,oneof"`
 }
 
+type JobResult_Draft struct {
+	Draft *Draft `protobuf:"bytes,80,opt,name=draft,proto3,oneof"`
+}
+
 func (*JobResult_Stop) isJobResult_Value() {}
 
 func (*JobResult_Checks) isJobResult_Value() {}
@@ -2626,6 +2648,8 @@ func (*JobResult_Delivery) isJobResult_Value() {}
 func (*JobResult_Review) isJobResult_Value() {}
 
 func (*JobResult_Models) isJobResult_Value() {}
+
+func (*JobResult_Draft) isJobResult_Value() {}
 
 // A Stop says that a job cannot go on without a person.
 type Stop struct {
@@ -3024,7 +3048,7 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\x06Change\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12+\n" +
 	"\x04mode\x18\x02 \x01(\x0e2\x17.greenlight.v1.FileModeR\x04mode\x12\x18\n" +
-	"\acontent\x18\x03 \x01(\fR\acontent\"\xca\x04\n" +
+	"\acontent\x18\x03 \x01(\fR\acontent\"\xf8\x04\n" +
 	"\tJobResult\x12*\n" +
 	"\x05usage\x18\x01 \x01(\v2\x14.greenlight.v1.UsageR\x05usage\x12)\n" +
 	"\x04stop\x18\x02 \x01(\v2\x13.greenlight.v1.StopH\x00R\x04stop\x12/\n" +
@@ -3037,7 +3061,8 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\bdelivery\x18\t \x01(\v2\x17.greenlight.v1.DeliveryH\x00R\bdelivery\x12/\n" +
 	"\x06review\x18\n" +
 	" \x01(\v2\x15.greenlight.v1.ReviewH\x00R\x06review\x129\n" +
-	"\x06models\x18\v \x01(\v2\x1f.greenlight.worker.v1.ModelListH\x00R\x06models\x12#\n" +
+	"\x06models\x18\v \x01(\v2\x1f.greenlight.worker.v1.ModelListH\x00R\x06models\x12,\n" +
+	"\x05draft\x18P \x01(\v2\x14.greenlight.v1.DraftH\x00R\x05draft\x12#\n" +
 	"\rmessages_read\x182 \x01(\rR\fmessagesReadB\a\n" +
 	"\x05value\"f\n" +
 	"\x04Stop\x12*\n" +
@@ -3055,7 +3080,7 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\achanged\x18\b \x01(\bR\achanged\x124\n" +
 	"\adropped\x18\t \x03(\v2\x1a.greenlight.v1.DroppedFileR\adropped\x12'\n" +
 	"\x0ffeedback_result\x187 \x01(\tR\x0efeedbackResultB\x0e\n" +
-	"\finterruption*\xa4\x02\n" +
+	"\finterruption*\xce\x02\n" +
 	"\aJobKind\x12\x18\n" +
 	"\x14JOB_KIND_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10JOB_KIND_PREPARE\x10\x01\x12\x11\n" +
@@ -3070,7 +3095,9 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\x0fJOB_KIND_SURVEY\x10\n" +
 	"\x12\x13\n" +
 	"\x0fJOB_KIND_REVIEW\x10\v\x12\x13\n" +
-	"\x0fJOB_KIND_CHOOSE\x10\f*\x81\x01\n" +
+	"\x0fJOB_KIND_CHOOSE\x10\f\x12\x12\n" +
+	"\x0eJOB_KIND_DRAFT\x10\x14\x12\x14\n" +
+	"\x10JOB_KIND_PROPOSE\x10\x15*\x81\x01\n" +
 	"\bFileMode\x12\x19\n" +
 	"\x15FILE_MODE_UNSPECIFIED\x10\x00\x12\x15\n" +
 	"\x11FILE_MODE_REGULAR\x10\x01\x12\x18\n" +
@@ -3149,8 +3176,9 @@ var file_greenlight_v1_job_proto_goTypes = []any{
 	(*Plan)(nil),                  // 53: greenlight.v1.Plan
 	(*Delivery)(nil),              // 54: greenlight.v1.Delivery
 	(*v1.ModelList)(nil),          // 55: greenlight.worker.v1.ModelList
-	(Cause)(0),                    // 56: greenlight.v1.Cause
-	(*PathRequest)(nil),           // 57: greenlight.v1.PathRequest
+	(*Draft)(nil),                 // 56: greenlight.v1.Draft
+	(Cause)(0),                    // 57: greenlight.v1.Cause
+	(*PathRequest)(nil),           // 58: greenlight.v1.PathRequest
 }
 var file_greenlight_v1_job_proto_depIdxs = []int32{
 	32, // 0: greenlight.v1.Envelope.blob:type_name -> greenlight.v1.Blob
@@ -3228,17 +3256,18 @@ var file_greenlight_v1_job_proto_depIdxs = []int32{
 	54, // 72: greenlight.v1.JobResult.delivery:type_name -> greenlight.v1.Delivery
 	38, // 73: greenlight.v1.JobResult.review:type_name -> greenlight.v1.Review
 	55, // 74: greenlight.v1.JobResult.models:type_name -> greenlight.worker.v1.ModelList
-	56, // 75: greenlight.v1.Stop.cause:type_name -> greenlight.v1.Cause
-	32, // 76: greenlight.v1.Execution.changes:type_name -> greenlight.v1.Blob
-	51, // 77: greenlight.v1.Execution.steps:type_name -> greenlight.v1.StepResult
-	57, // 78: greenlight.v1.Execution.request:type_name -> greenlight.v1.PathRequest
-	30, // 79: greenlight.v1.Execution.stop:type_name -> greenlight.v1.Stop
-	52, // 80: greenlight.v1.Execution.dropped:type_name -> greenlight.v1.DroppedFile
-	81, // [81:81] is the sub-list for method output_type
-	81, // [81:81] is the sub-list for method input_type
-	81, // [81:81] is the sub-list for extension type_name
-	81, // [81:81] is the sub-list for extension extendee
-	0,  // [0:81] is the sub-list for field type_name
+	56, // 75: greenlight.v1.JobResult.draft:type_name -> greenlight.v1.Draft
+	57, // 76: greenlight.v1.Stop.cause:type_name -> greenlight.v1.Cause
+	32, // 77: greenlight.v1.Execution.changes:type_name -> greenlight.v1.Blob
+	51, // 78: greenlight.v1.Execution.steps:type_name -> greenlight.v1.StepResult
+	58, // 79: greenlight.v1.Execution.request:type_name -> greenlight.v1.PathRequest
+	30, // 80: greenlight.v1.Execution.stop:type_name -> greenlight.v1.Stop
+	52, // 81: greenlight.v1.Execution.dropped:type_name -> greenlight.v1.DroppedFile
+	82, // [82:82] is the sub-list for method output_type
+	82, // [82:82] is the sub-list for method input_type
+	82, // [82:82] is the sub-list for extension type_name
+	82, // [82:82] is the sub-list for extension extendee
+	0,  // [0:82] is the sub-list for field type_name
 }
 
 func init() { file_greenlight_v1_job_proto_init() }
@@ -3280,6 +3309,7 @@ func file_greenlight_v1_job_proto_init() {
 		(*JobResult_Delivery)(nil),
 		(*JobResult_Review)(nil),
 		(*JobResult_Models)(nil),
+		(*JobResult_Draft)(nil),
 	}
 	file_greenlight_v1_job_proto_msgTypes[29].OneofWrappers = []any{
 		(*Execution_Replan)(nil),

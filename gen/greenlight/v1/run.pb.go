@@ -136,6 +136,8 @@ const (
 	Cause_CAUSE_CHECKS Cause = 10
 	// Such a patch changes what it may not, so no check was run on it.
 	Cause_CAUSE_PATCH Cause = 11
+	// A review with `RunSpec.fail_on_blocking` has a blocking finding, or was not finished.
+	Cause_CAUSE_REVIEW Cause = 20
 )
 
 // Enum value maps for Cause.
@@ -153,6 +155,7 @@ var (
 		9:  "CAUSE_OUTAGE",
 		10: "CAUSE_CHECKS",
 		11: "CAUSE_PATCH",
+		20: "CAUSE_REVIEW",
 	}
 	Cause_value = map[string]int32{
 		"CAUSE_UNSPECIFIED": 0,
@@ -167,6 +170,7 @@ var (
 		"CAUSE_OUTAGE":      9,
 		"CAUSE_CHECKS":      10,
 		"CAUSE_PATCH":       11,
+		"CAUSE_REVIEW":      20,
 	}
 )
 
@@ -616,7 +620,13 @@ type Run struct {
 	// Unset in a run from before stored format 3.
 	Upstream *Upstream `protobuf:"bytes,45,opt,name=upstream,proto3" json:"upstream,omitempty"`
 	// The newest merge that RefreshRun made.
-	Merge         *Merge `protobuf:"bytes,46,opt,name=merge,proto3" json:"merge,omitempty"`
+	Merge *Merge `protobuf:"bytes,46,opt,name=merge,proto3" json:"merge,omitempty"`
+	// With `Publish.draft`, what has gone out before approval. Unset until a diff has waited.
+	Draft *Draft `protobuf:"bytes,80,opt,name=draft,proto3" json:"draft,omitempty"`
+	// What a RUN_KIND_REVIEW found, the blocking ones first.
+	Findings []*Finding `protobuf:"bytes,81,rep,name=findings,proto3" json:"findings,omitempty"`
+	// What a RUN_KIND_REVIEW came to. Unspecified until its findings are in.
+	ReviewOutcome ReviewOutcome `protobuf:"varint,82,opt,name=review_outcome,json=reviewOutcome,proto3,enum=greenlight.v1.ReviewOutcome" json:"review_outcome,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -903,6 +913,27 @@ func (x *Run) GetMerge() *Merge {
 	return nil
 }
 
+func (x *Run) GetDraft() *Draft {
+	if x != nil {
+		return x.Draft
+	}
+	return nil
+}
+
+func (x *Run) GetFindings() []*Finding {
+	if x != nil {
+		return x.Findings
+	}
+	return nil
+}
+
+func (x *Run) GetReviewOutcome() ReviewOutcome {
+	if x != nil {
+		return x.ReviewOutcome
+	}
+	return ReviewOutcome_REVIEW_OUTCOME_UNSPECIFIED
+}
+
 // RunSpec says what to do and how. What is left unset comes from the
 // repository's greenlight.yaml, then from detection, then from the server.
 type RunSpec struct {
@@ -979,9 +1010,11 @@ type RunSpec struct {
 	// Files, folders and globs that are product code, though named like tests.
 	NotTests []string `protobuf:"bytes,30,rep,name=not_tests,json=notTests,proto3" json:"not_tests,omitempty"`
 	// Only for RUN_KIND_VERIFY.
-	Verification  *Verification `protobuf:"bytes,31,opt,name=verification,proto3" json:"verification,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Verification *Verification `protobuf:"bytes,31,opt,name=verification,proto3" json:"verification,omitempty"`
+	// Only for RUN_KIND_REVIEW: the run fails unless its outcome is REVIEW_OUTCOME_CLEAN.
+	FailOnBlocking bool `protobuf:"varint,80,opt,name=fail_on_blocking,json=failOnBlocking,proto3" json:"fail_on_blocking,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *RunSpec) Reset() {
@@ -1231,6 +1264,13 @@ func (x *RunSpec) GetVerification() *Verification {
 	return nil
 }
 
+func (x *RunSpec) GetFailOnBlocking() bool {
+	if x != nil {
+		return x.FailOnBlocking
+	}
+	return false
+}
+
 // Verification gives a patch what approved plans give a model's work.
 type Verification struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1368,7 +1408,10 @@ type Publish struct {
 	PullRequest bool `protobuf:"varint,2,opt,name=pull_request,json=pullRequest,proto3" json:"pull_request,omitempty"`
 	// The branch to merge into. The default is the remote source's `ref`, if
 	// that is a branch, and otherwise the repository's default branch.
-	Base          string `protobuf:"bytes,3,opt,name=base,proto3" json:"base,omitempty"`
+	Base string `protobuf:"bytes,3,opt,name=base,proto3" json:"base,omitempty"`
+	// Before a diff waits for a person, push it unapproved and open a draft pull request.
+	// It implies `pull_request`. The operator can forbid it, and a follow-up cannot have it.
+	Draft         bool `protobuf:"varint,4,opt,name=draft,proto3" json:"draft,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1422,6 +1465,13 @@ func (x *Publish) GetBase() string {
 		return x.Base
 	}
 	return ""
+}
+
+func (x *Publish) GetDraft() bool {
+	if x != nil {
+		return x.Draft
+	}
+	return false
 }
 
 // Environment describes the sandbox.
@@ -3653,10 +3703,117 @@ func (x *FileStat) GetDeleted() bool {
 	return false
 }
 
+// A Draft is work that was pushed before anyone approved it. It is no Delivery, and has no evidence.
+type Draft struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The newest `Revision.number` that has waited at the diff gate.
+	Revision uint32 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	// Why that revision is not in a draft pull request. Empty if it is.
+	Problem string `protobuf:"bytes,2,opt,name=problem,proto3" json:"problem,omitempty"`
+	// The unapproved commits, oldest first. Each builds on the one before.
+	Commits []string `protobuf:"bytes,3,rep,name=commits,proto3" json:"commits,omitempty"`
+	// `Diff.tree` and `Source.base` as of the last commit.
+	Tree string `protobuf:"bytes,4,opt,name=tree,proto3" json:"tree,omitempty"`
+	Base string `protobuf:"bytes,5,opt,name=base,proto3" json:"base,omitempty"`
+	// A git bundle of the commits. No call downloads it.
+	Bundle         *Blob  `protobuf:"bytes,6,opt,name=bundle,proto3" json:"bundle,omitempty"`
+	PullRequestUrl string `protobuf:"bytes,7,opt,name=pull_request_url,json=pullRequestUrl,proto3" json:"pull_request_url,omitempty"`
+	// The forge opened an ordinary pull request in place of a draft, so Greenlight closed it. An approval reopens it.
+	Withdrawn     bool `protobuf:"varint,8,opt,name=withdrawn,proto3" json:"withdrawn,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Draft) Reset() {
+	*x = Draft{}
+	mi := &file_greenlight_v1_run_proto_msgTypes[29]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Draft) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Draft) ProtoMessage() {}
+
+func (x *Draft) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_v1_run_proto_msgTypes[29]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Draft.ProtoReflect.Descriptor instead.
+func (*Draft) Descriptor() ([]byte, []int) {
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{29}
+}
+
+func (x *Draft) GetRevision() uint32 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *Draft) GetProblem() string {
+	if x != nil {
+		return x.Problem
+	}
+	return ""
+}
+
+func (x *Draft) GetCommits() []string {
+	if x != nil {
+		return x.Commits
+	}
+	return nil
+}
+
+func (x *Draft) GetTree() string {
+	if x != nil {
+		return x.Tree
+	}
+	return ""
+}
+
+func (x *Draft) GetBase() string {
+	if x != nil {
+		return x.Base
+	}
+	return ""
+}
+
+func (x *Draft) GetBundle() *Blob {
+	if x != nil {
+		return x.Bundle
+	}
+	return nil
+}
+
+func (x *Draft) GetPullRequestUrl() string {
+	if x != nil {
+		return x.PullRequestUrl
+	}
+	return ""
+}
+
+func (x *Draft) GetWithdrawn() bool {
+	if x != nil {
+		return x.Withdrawn
+	}
+	return false
+}
+
 // Delivery is the result as git objects.
 type Delivery struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// One commit on `Source.base`. With `Merge.branch_tip` it is a merge commit.
+	// One commit on `Source.base`, or on the last of `Draft.commits`. With `Merge.branch_tip` it is a merge commit.
 	Commit string `protobuf:"bytes,1,opt,name=commit,proto3" json:"commit,omitempty"`
 	// A git bundle that needs only `Source.head`. Get it with DownloadArtifact.
 	Bundle *Blob `protobuf:"bytes,2,opt,name=bundle,proto3" json:"bundle,omitempty"`
@@ -3669,7 +3826,7 @@ type Delivery struct {
 
 func (x *Delivery) Reset() {
 	*x = Delivery{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[29]
+	mi := &file_greenlight_v1_run_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3681,7 +3838,7 @@ func (x *Delivery) String() string {
 func (*Delivery) ProtoMessage() {}
 
 func (x *Delivery) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[29]
+	mi := &file_greenlight_v1_run_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3694,7 +3851,7 @@ func (x *Delivery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Delivery.ProtoReflect.Descriptor instead.
 func (*Delivery) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{29}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Delivery) GetCommit() string {
@@ -3729,7 +3886,7 @@ var File_greenlight_v1_run_proto protoreflect.FileDescriptor
 
 const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\n" +
-	"\x17greenlight/v1/run.proto\x12\rgreenlight.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18greenlight/v1/blob.proto\x1a\x1dgreenlight/v1/detection.proto\x1a\x19greenlight/v1/merge.proto\x1a greenlight/v1/user_message.proto\x1a\x1bgreenlight/v1/verdict.proto\"\xae\r\n" +
+	"\x17greenlight/v1/run.proto\x12\rgreenlight.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18greenlight/v1/blob.proto\x1a\x1dgreenlight/v1/detection.proto\x1a\x19greenlight/v1/merge.proto\x1a greenlight/v1/user_message.proto\x1a\x1bgreenlight/v1/verdict.proto\"\xd3\x0e\n" +
 	"\x03Run\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12-\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x17.greenlight.v1.RunStateR\x05state\x12\x16\n" +
@@ -3770,10 +3927,13 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\fsubmitted_by\x18* \x01(\tR\vsubmittedBy\x12?\n" +
 	"\rpatch_authors\x187 \x03(\v2\x1a.greenlight.v1.PatchAuthorR\fpatchAuthors\x123\n" +
 	"\bupstream\x18- \x01(\v2\x17.greenlight.v1.UpstreamR\bupstream\x12*\n" +
-	"\x05merge\x18. \x01(\v2\x14.greenlight.v1.MergeR\x05merge\x1aT\n" +
+	"\x05merge\x18. \x01(\v2\x14.greenlight.v1.MergeR\x05merge\x12*\n" +
+	"\x05draft\x18P \x01(\v2\x14.greenlight.v1.DraftR\x05draft\x122\n" +
+	"\bfindings\x18Q \x03(\v2\x16.greenlight.v1.FindingR\bfindings\x12C\n" +
+	"\x0ereview_outcome\x18R \x01(\x0e2\x1c.greenlight.v1.ReviewOutcomeR\rreviewOutcome\x1aT\n" +
 	"\x10UsageByRoleEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12*\n" +
-	"\x05value\x18\x02 \x01(\v2\x14.greenlight.v1.UsageR\x05value:\x028\x01\"\xef\x11\n" +
+	"\x05value\x18\x02 \x01(\v2\x14.greenlight.v1.UsageR\x05value:\x028\x01\"\x99\x12\n" +
 	"\aRunSpec\x12X\n" +
 	"\x04task\x18\x01 \x01(\tBD\xbaHA\xba\x018\n" +
 	"\x0etask.not_blank\x12\x13must say what to do\x1a\x11this.trim() != ''r\x04(\x80\x80\x04R\x04task\x124\n" +
@@ -3814,7 +3974,8 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\x10\x80\x02\"\x05r\x03(\x80\bR\x05tests\x12-\n" +
 	"\tnot_tests\x18\x1e \x03(\tB\x10\xbaH\r\x92\x01\n" +
 	"\x10\x80\x02\"\x05r\x03(\x80\bR\bnotTests\x12?\n" +
-	"\fverification\x18\x1f \x01(\v2\x1b.greenlight.v1.VerificationR\fverification\x1aO\n" +
+	"\fverification\x18\x1f \x01(\v2\x1b.greenlight.v1.VerificationR\fverification\x12(\n" +
+	"\x10fail_on_blocking\x18P \x01(\bR\x0efailOnBlocking\x1aO\n" +
 	"\vPricesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12*\n" +
 	"\x05value\x18\x02 \x01(\v2\x14.greenlight.v1.PriceR\x05value:\x028\x01\x1a9\n" +
@@ -3831,11 +3992,12 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\thost.name\x12Vmust be a host name such as example.com or *.example.com, with no scheme, port or path\x1a]this.isHostname() || this.isIp() || (this.startsWith('*.') && this.substring(2).isHostname())R\x05hosts\"6\n" +
 	"\bRiskRule\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x16\n" +
-	"\x06reason\x18\x02 \x01(\tR\x06reason\"f\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\"|\n" +
 	"\aPublish\x12\x1a\n" +
 	"\x03url\x18\x01 \x01(\tB\b\xbaH\x05r\x03(\x80\x10R\x03url\x12!\n" +
 	"\fpull_request\x18\x02 \x01(\bR\vpullRequest\x12\x1c\n" +
-	"\x04base\x18\x03 \x01(\tB\b\xbaH\x05r\x03(\x80\x02R\x04base\"\xe2\x03\n" +
+	"\x04base\x18\x03 \x01(\tB\b\xbaH\x05r\x03(\x80\x02R\x04base\x12\x14\n" +
+	"\x05draft\x18\x04 \x01(\bR\x05draft\"\xe2\x03\n" +
 	"\vEnvironment\x12:\n" +
 	"\asandbox\x18\x01 \x01(\x0e2\x16.greenlight.v1.SandboxB\b\xbaH\x05\x82\x01\x02\x10\x01R\asandbox\x12\x1e\n" +
 	"\x05image\x18\x02 \x01(\tB\b\xbaH\x05r\x03(\x80\x04R\x05image\x12\x1f\n" +
@@ -4039,7 +4201,16 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\aremoved\x18\x03 \x01(\rR\aremoved\x12\x16\n" +
 	"\x06binary\x18\x04 \x01(\bR\x06binary\x12\x18\n" +
 	"\acreated\x18\x05 \x01(\bR\acreated\x12\x18\n" +
-	"\adeleted\x18\x06 \x01(\bR\adeleted\"\x91\x01\n" +
+	"\adeleted\x18\x06 \x01(\bR\adeleted\"\xf4\x01\n" +
+	"\x05Draft\x12\x1a\n" +
+	"\brevision\x18\x01 \x01(\rR\brevision\x12\x18\n" +
+	"\aproblem\x18\x02 \x01(\tR\aproblem\x12\x18\n" +
+	"\acommits\x18\x03 \x03(\tR\acommits\x12\x12\n" +
+	"\x04tree\x18\x04 \x01(\tR\x04tree\x12\x12\n" +
+	"\x04base\x18\x05 \x01(\tR\x04base\x12+\n" +
+	"\x06bundle\x18\x06 \x01(\v2\x13.greenlight.v1.BlobR\x06bundle\x12(\n" +
+	"\x10pull_request_url\x18\a \x01(\tR\x0epullRequestUrl\x12\x1c\n" +
+	"\twithdrawn\x18\b \x01(\bR\twithdrawn\"\x91\x01\n" +
 	"\bDelivery\x12\x16\n" +
 	"\x06commit\x18\x01 \x01(\tR\x06commit\x12+\n" +
 	"\x06bundle\x18\x02 \x01(\v2\x13.greenlight.v1.BlobR\x06bundle\x12\x16\n" +
@@ -4059,7 +4230,7 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\x10RUN_STATE_FAILED\x10\n" +
 	"\x12\x16\n" +
 	"\x12RUN_STATE_REJECTED\x10\v\x12\x17\n" +
-	"\x13RUN_STATE_CANCELLED\x10\f*\xeb\x01\n" +
+	"\x13RUN_STATE_CANCELLED\x10\f*\xfd\x01\n" +
 	"\x05Cause\x12\x15\n" +
 	"\x11CAUSE_UNSPECIFIED\x10\x00\x12\x0f\n" +
 	"\vCAUSE_SETUP\x10\x01\x12\x14\n" +
@@ -4073,7 +4244,8 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\fCAUSE_OUTAGE\x10\t\x12\x10\n" +
 	"\fCAUSE_CHECKS\x10\n" +
 	"\x12\x0f\n" +
-	"\vCAUSE_PATCH\x10\v*\x88\x01\n" +
+	"\vCAUSE_PATCH\x10\v\x12\x10\n" +
+	"\fCAUSE_REVIEW\x10\x14*\x88\x01\n" +
 	"\aRunKind\x12\x18\n" +
 	"\x14RUN_KIND_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fRUN_KIND_CHANGE\x10\x01\x12\x10\n" +
@@ -4121,7 +4293,7 @@ func file_greenlight_v1_run_proto_rawDescGZIP() []byte {
 }
 
 var file_greenlight_v1_run_proto_enumTypes = make([]protoimpl.EnumInfo, 8)
-var file_greenlight_v1_run_proto_msgTypes = make([]protoimpl.MessageInfo, 35)
+var file_greenlight_v1_run_proto_msgTypes = make([]protoimpl.MessageInfo, 36)
 var file_greenlight_v1_run_proto_goTypes = []any{
 	(RunState)(0),                 // 0: greenlight.v1.RunState
 	(Cause)(0),                    // 1: greenlight.v1.Cause
@@ -4160,22 +4332,25 @@ var file_greenlight_v1_run_proto_goTypes = []any{
 	(*ShownDiff)(nil),             // 34: greenlight.v1.ShownDiff
 	(*DroppedFile)(nil),           // 35: greenlight.v1.DroppedFile
 	(*FileStat)(nil),              // 36: greenlight.v1.FileStat
-	(*Delivery)(nil),              // 37: greenlight.v1.Delivery
-	nil,                           // 38: greenlight.v1.Run.UsageByRoleEntry
-	nil,                           // 39: greenlight.v1.RunSpec.PricesEntry
-	nil,                           // 40: greenlight.v1.RunSpec.LabelsEntry
-	nil,                           // 41: greenlight.v1.Environment.EnvEntry
-	nil,                           // 42: greenlight.v1.Service.EnvEntry
-	(*CheckRun)(nil),              // 43: greenlight.v1.CheckRun
-	(*Verdict)(nil),               // 44: greenlight.v1.Verdict
-	(*timestamppb.Timestamp)(nil), // 45: google.protobuf.Timestamp
-	(*UserMessage)(nil),           // 46: greenlight.v1.UserMessage
-	(*Upstream)(nil),              // 47: greenlight.v1.Upstream
-	(*Detection)(nil),             // 48: greenlight.v1.Detection
-	(*durationpb.Duration)(nil),   // 49: google.protobuf.Duration
-	(*Blob)(nil),                  // 50: greenlight.v1.Blob
-	(*Conflict)(nil),              // 51: greenlight.v1.Conflict
-	(Outcome)(0),                  // 52: greenlight.v1.Outcome
+	(*Draft)(nil),                 // 37: greenlight.v1.Draft
+	(*Delivery)(nil),              // 38: greenlight.v1.Delivery
+	nil,                           // 39: greenlight.v1.Run.UsageByRoleEntry
+	nil,                           // 40: greenlight.v1.RunSpec.PricesEntry
+	nil,                           // 41: greenlight.v1.RunSpec.LabelsEntry
+	nil,                           // 42: greenlight.v1.Environment.EnvEntry
+	nil,                           // 43: greenlight.v1.Service.EnvEntry
+	(*CheckRun)(nil),              // 44: greenlight.v1.CheckRun
+	(*Verdict)(nil),               // 45: greenlight.v1.Verdict
+	(*timestamppb.Timestamp)(nil), // 46: google.protobuf.Timestamp
+	(*UserMessage)(nil),           // 47: greenlight.v1.UserMessage
+	(*Upstream)(nil),              // 48: greenlight.v1.Upstream
+	(*Finding)(nil),               // 49: greenlight.v1.Finding
+	(ReviewOutcome)(0),            // 50: greenlight.v1.ReviewOutcome
+	(*Detection)(nil),             // 51: greenlight.v1.Detection
+	(*durationpb.Duration)(nil),   // 52: google.protobuf.Duration
+	(*Blob)(nil),                  // 53: greenlight.v1.Blob
+	(*Conflict)(nil),              // 54: greenlight.v1.Conflict
+	(Outcome)(0),                  // 55: greenlight.v1.Outcome
 }
 var file_greenlight_v1_run_proto_depIdxs = []int32{
 	0,  // 0: greenlight.v1.Run.state:type_name -> greenlight.v1.RunState
@@ -4185,78 +4360,82 @@ var file_greenlight_v1_run_proto_depIdxs = []int32{
 	29, // 4: greenlight.v1.Run.approval:type_name -> greenlight.v1.Approval
 	20, // 5: greenlight.v1.Run.plans:type_name -> greenlight.v1.Plan
 	31, // 6: greenlight.v1.Run.decisions:type_name -> greenlight.v1.Decision
-	43, // 7: greenlight.v1.Run.baseline:type_name -> greenlight.v1.CheckRun
+	44, // 7: greenlight.v1.Run.baseline:type_name -> greenlight.v1.CheckRun
 	32, // 8: greenlight.v1.Run.diff:type_name -> greenlight.v1.Diff
-	44, // 9: greenlight.v1.Run.verdict:type_name -> greenlight.v1.Verdict
-	37, // 10: greenlight.v1.Run.delivery:type_name -> greenlight.v1.Delivery
+	45, // 9: greenlight.v1.Run.verdict:type_name -> greenlight.v1.Verdict
+	38, // 10: greenlight.v1.Run.delivery:type_name -> greenlight.v1.Delivery
 	17, // 11: greenlight.v1.Run.usage:type_name -> greenlight.v1.Usage
-	45, // 12: greenlight.v1.Run.create_time:type_name -> google.protobuf.Timestamp
-	45, // 13: greenlight.v1.Run.update_time:type_name -> google.protobuf.Timestamp
-	38, // 14: greenlight.v1.Run.usage_by_role:type_name -> greenlight.v1.Run.UsageByRoleEntry
-	45, // 15: greenlight.v1.Run.remove_time:type_name -> google.protobuf.Timestamp
+	46, // 12: greenlight.v1.Run.create_time:type_name -> google.protobuf.Timestamp
+	46, // 13: greenlight.v1.Run.update_time:type_name -> google.protobuf.Timestamp
+	39, // 14: greenlight.v1.Run.usage_by_role:type_name -> greenlight.v1.Run.UsageByRoleEntry
+	46, // 15: greenlight.v1.Run.remove_time:type_name -> google.protobuf.Timestamp
 	25, // 16: greenlight.v1.Run.attempts:type_name -> greenlight.v1.Attempt
 	26, // 17: greenlight.v1.Run.fork:type_name -> greenlight.v1.Fork
 	24, // 18: greenlight.v1.Run.revisions:type_name -> greenlight.v1.Revision
-	46, // 19: greenlight.v1.Run.messages:type_name -> greenlight.v1.UserMessage
+	47, // 19: greenlight.v1.Run.messages:type_name -> greenlight.v1.UserMessage
 	27, // 20: greenlight.v1.Run.follow_up:type_name -> greenlight.v1.FollowUp
 	28, // 21: greenlight.v1.Run.earlier:type_name -> greenlight.v1.EarlierRun
 	22, // 22: greenlight.v1.Run.patch_authors:type_name -> greenlight.v1.PatchAuthor
-	47, // 23: greenlight.v1.Run.upstream:type_name -> greenlight.v1.Upstream
+	48, // 23: greenlight.v1.Run.upstream:type_name -> greenlight.v1.Upstream
 	19, // 24: greenlight.v1.Run.merge:type_name -> greenlight.v1.Merge
-	2,  // 25: greenlight.v1.RunSpec.kind:type_name -> greenlight.v1.RunKind
-	13, // 26: greenlight.v1.RunSpec.environment:type_name -> greenlight.v1.Environment
-	15, // 27: greenlight.v1.RunSpec.limits:type_name -> greenlight.v1.Limits
-	3,  // 28: greenlight.v1.RunSpec.auto_approve:type_name -> greenlight.v1.AutoApprove
-	39, // 29: greenlight.v1.RunSpec.prices:type_name -> greenlight.v1.RunSpec.PricesEntry
-	12, // 30: greenlight.v1.RunSpec.publish:type_name -> greenlight.v1.Publish
-	11, // 31: greenlight.v1.RunSpec.risk_rules:type_name -> greenlight.v1.RiskRule
-	40, // 32: greenlight.v1.RunSpec.labels:type_name -> greenlight.v1.RunSpec.LabelsEntry
-	48, // 33: greenlight.v1.RunSpec.detection:type_name -> greenlight.v1.Detection
-	10, // 34: greenlight.v1.RunSpec.verification:type_name -> greenlight.v1.Verification
-	4,  // 35: greenlight.v1.Environment.sandbox:type_name -> greenlight.v1.Sandbox
-	41, // 36: greenlight.v1.Environment.env:type_name -> greenlight.v1.Environment.EnvEntry
-	14, // 37: greenlight.v1.Environment.services:type_name -> greenlight.v1.Service
-	42, // 38: greenlight.v1.Service.env:type_name -> greenlight.v1.Service.EnvEntry
-	49, // 39: greenlight.v1.Limits.max_time:type_name -> google.protobuf.Duration
-	49, // 40: greenlight.v1.Limits.command_timeout:type_name -> google.protobuf.Duration
-	49, // 41: greenlight.v1.Limits.check_timeout:type_name -> google.protobuf.Duration
-	49, // 42: greenlight.v1.Limits.approval_timeout:type_name -> google.protobuf.Duration
-	49, // 43: greenlight.v1.Usage.duration:type_name -> google.protobuf.Duration
-	50, // 44: greenlight.v1.Source.archive:type_name -> greenlight.v1.Blob
-	18, // 45: greenlight.v1.Merge.branch_tip:type_name -> greenlight.v1.Source
-	51, // 46: greenlight.v1.Merge.conflicts:type_name -> greenlight.v1.Conflict
-	45, // 47: greenlight.v1.Merge.time:type_name -> google.protobuf.Timestamp
-	23, // 48: greenlight.v1.Plan.steps:type_name -> greenlight.v1.Step
-	21, // 49: greenlight.v1.Plan.feedback:type_name -> greenlight.v1.Feedback
-	52, // 50: greenlight.v1.Revision.outcome:type_name -> greenlight.v1.Outcome
-	5,  // 51: greenlight.v1.Revision.maker:type_name -> greenlight.v1.Maker
-	45, // 52: greenlight.v1.Revision.time:type_name -> google.protobuf.Timestamp
-	32, // 53: greenlight.v1.Attempt.diff:type_name -> greenlight.v1.Diff
-	44, // 54: greenlight.v1.Attempt.verdict:type_name -> greenlight.v1.Verdict
-	17, // 55: greenlight.v1.Attempt.usage:type_name -> greenlight.v1.Usage
-	31, // 56: greenlight.v1.Fork.decisions:type_name -> greenlight.v1.Decision
-	6,  // 57: greenlight.v1.Approval.gate:type_name -> greenlight.v1.Gate
-	30, // 58: greenlight.v1.Approval.request:type_name -> greenlight.v1.PathRequest
-	45, // 59: greenlight.v1.Approval.expire_time:type_name -> google.protobuf.Timestamp
-	6,  // 60: greenlight.v1.Decision.gate:type_name -> greenlight.v1.Gate
-	7,  // 61: greenlight.v1.Decision.answer:type_name -> greenlight.v1.Answer
-	45, // 62: greenlight.v1.Decision.time:type_name -> google.protobuf.Timestamp
-	36, // 63: greenlight.v1.Diff.files:type_name -> greenlight.v1.FileStat
-	50, // 64: greenlight.v1.Diff.patch:type_name -> greenlight.v1.Blob
-	35, // 65: greenlight.v1.Diff.dropped:type_name -> greenlight.v1.DroppedFile
-	33, // 66: greenlight.v1.Diff.since_last:type_name -> greenlight.v1.Interdiff
-	34, // 67: greenlight.v1.Interdiff.from:type_name -> greenlight.v1.ShownDiff
-	36, // 68: greenlight.v1.Interdiff.files:type_name -> greenlight.v1.FileStat
-	50, // 69: greenlight.v1.Interdiff.patch:type_name -> greenlight.v1.Blob
-	50, // 70: greenlight.v1.ShownDiff.patch:type_name -> greenlight.v1.Blob
-	50, // 71: greenlight.v1.Delivery.bundle:type_name -> greenlight.v1.Blob
-	17, // 72: greenlight.v1.Run.UsageByRoleEntry.value:type_name -> greenlight.v1.Usage
-	16, // 73: greenlight.v1.RunSpec.PricesEntry.value:type_name -> greenlight.v1.Price
-	74, // [74:74] is the sub-list for method output_type
-	74, // [74:74] is the sub-list for method input_type
-	74, // [74:74] is the sub-list for extension type_name
-	74, // [74:74] is the sub-list for extension extendee
-	0,  // [0:74] is the sub-list for field type_name
+	37, // 25: greenlight.v1.Run.draft:type_name -> greenlight.v1.Draft
+	49, // 26: greenlight.v1.Run.findings:type_name -> greenlight.v1.Finding
+	50, // 27: greenlight.v1.Run.review_outcome:type_name -> greenlight.v1.ReviewOutcome
+	2,  // 28: greenlight.v1.RunSpec.kind:type_name -> greenlight.v1.RunKind
+	13, // 29: greenlight.v1.RunSpec.environment:type_name -> greenlight.v1.Environment
+	15, // 30: greenlight.v1.RunSpec.limits:type_name -> greenlight.v1.Limits
+	3,  // 31: greenlight.v1.RunSpec.auto_approve:type_name -> greenlight.v1.AutoApprove
+	40, // 32: greenlight.v1.RunSpec.prices:type_name -> greenlight.v1.RunSpec.PricesEntry
+	12, // 33: greenlight.v1.RunSpec.publish:type_name -> greenlight.v1.Publish
+	11, // 34: greenlight.v1.RunSpec.risk_rules:type_name -> greenlight.v1.RiskRule
+	41, // 35: greenlight.v1.RunSpec.labels:type_name -> greenlight.v1.RunSpec.LabelsEntry
+	51, // 36: greenlight.v1.RunSpec.detection:type_name -> greenlight.v1.Detection
+	10, // 37: greenlight.v1.RunSpec.verification:type_name -> greenlight.v1.Verification
+	4,  // 38: greenlight.v1.Environment.sandbox:type_name -> greenlight.v1.Sandbox
+	42, // 39: greenlight.v1.Environment.env:type_name -> greenlight.v1.Environment.EnvEntry
+	14, // 40: greenlight.v1.Environment.services:type_name -> greenlight.v1.Service
+	43, // 41: greenlight.v1.Service.env:type_name -> greenlight.v1.Service.EnvEntry
+	52, // 42: greenlight.v1.Limits.max_time:type_name -> google.protobuf.Duration
+	52, // 43: greenlight.v1.Limits.command_timeout:type_name -> google.protobuf.Duration
+	52, // 44: greenlight.v1.Limits.check_timeout:type_name -> google.protobuf.Duration
+	52, // 45: greenlight.v1.Limits.approval_timeout:type_name -> google.protobuf.Duration
+	52, // 46: greenlight.v1.Usage.duration:type_name -> google.protobuf.Duration
+	53, // 47: greenlight.v1.Source.archive:type_name -> greenlight.v1.Blob
+	18, // 48: greenlight.v1.Merge.branch_tip:type_name -> greenlight.v1.Source
+	54, // 49: greenlight.v1.Merge.conflicts:type_name -> greenlight.v1.Conflict
+	46, // 50: greenlight.v1.Merge.time:type_name -> google.protobuf.Timestamp
+	23, // 51: greenlight.v1.Plan.steps:type_name -> greenlight.v1.Step
+	21, // 52: greenlight.v1.Plan.feedback:type_name -> greenlight.v1.Feedback
+	55, // 53: greenlight.v1.Revision.outcome:type_name -> greenlight.v1.Outcome
+	5,  // 54: greenlight.v1.Revision.maker:type_name -> greenlight.v1.Maker
+	46, // 55: greenlight.v1.Revision.time:type_name -> google.protobuf.Timestamp
+	32, // 56: greenlight.v1.Attempt.diff:type_name -> greenlight.v1.Diff
+	45, // 57: greenlight.v1.Attempt.verdict:type_name -> greenlight.v1.Verdict
+	17, // 58: greenlight.v1.Attempt.usage:type_name -> greenlight.v1.Usage
+	31, // 59: greenlight.v1.Fork.decisions:type_name -> greenlight.v1.Decision
+	6,  // 60: greenlight.v1.Approval.gate:type_name -> greenlight.v1.Gate
+	30, // 61: greenlight.v1.Approval.request:type_name -> greenlight.v1.PathRequest
+	46, // 62: greenlight.v1.Approval.expire_time:type_name -> google.protobuf.Timestamp
+	6,  // 63: greenlight.v1.Decision.gate:type_name -> greenlight.v1.Gate
+	7,  // 64: greenlight.v1.Decision.answer:type_name -> greenlight.v1.Answer
+	46, // 65: greenlight.v1.Decision.time:type_name -> google.protobuf.Timestamp
+	36, // 66: greenlight.v1.Diff.files:type_name -> greenlight.v1.FileStat
+	53, // 67: greenlight.v1.Diff.patch:type_name -> greenlight.v1.Blob
+	35, // 68: greenlight.v1.Diff.dropped:type_name -> greenlight.v1.DroppedFile
+	33, // 69: greenlight.v1.Diff.since_last:type_name -> greenlight.v1.Interdiff
+	34, // 70: greenlight.v1.Interdiff.from:type_name -> greenlight.v1.ShownDiff
+	36, // 71: greenlight.v1.Interdiff.files:type_name -> greenlight.v1.FileStat
+	53, // 72: greenlight.v1.Interdiff.patch:type_name -> greenlight.v1.Blob
+	53, // 73: greenlight.v1.ShownDiff.patch:type_name -> greenlight.v1.Blob
+	53, // 74: greenlight.v1.Draft.bundle:type_name -> greenlight.v1.Blob
+	53, // 75: greenlight.v1.Delivery.bundle:type_name -> greenlight.v1.Blob
+	17, // 76: greenlight.v1.Run.UsageByRoleEntry.value:type_name -> greenlight.v1.Usage
+	16, // 77: greenlight.v1.RunSpec.PricesEntry.value:type_name -> greenlight.v1.Price
+	78, // [78:78] is the sub-list for method output_type
+	78, // [78:78] is the sub-list for method input_type
+	78, // [78:78] is the sub-list for extension type_name
+	78, // [78:78] is the sub-list for extension extendee
+	0,  // [0:78] is the sub-list for field type_name
 }
 
 func init() { file_greenlight_v1_run_proto_init() }
@@ -4277,7 +4456,7 @@ func file_greenlight_v1_run_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_greenlight_v1_run_proto_rawDesc), len(file_greenlight_v1_run_proto_rawDesc)),
 			NumEnums:      8,
-			NumMessages:   35,
+			NumMessages:   36,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -217,6 +217,62 @@ func (TestChange) EnumDescriptor() ([]byte, []int) {
 	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{2}
 }
 
+// ReviewOutcome is what a review of a range of commits came to.
+type ReviewOutcome int32
+
+const (
+	ReviewOutcome_REVIEW_OUTCOME_UNSPECIFIED ReviewOutcome = 0
+	// The reviewer read all of the change, and no finding blocks it.
+	ReviewOutcome_REVIEW_OUTCOME_CLEAN ReviewOutcome = 1
+	// At least one finding is blocking.
+	ReviewOutcome_REVIEW_OUTCOME_BLOCKED ReviewOutcome = 2
+	// None is, but the reviewer did not get through the change, or gave nothing that could be read. A finding says why.
+	ReviewOutcome_REVIEW_OUTCOME_UNFINISHED ReviewOutcome = 3
+)
+
+// Enum value maps for ReviewOutcome.
+var (
+	ReviewOutcome_name = map[int32]string{
+		0: "REVIEW_OUTCOME_UNSPECIFIED",
+		1: "REVIEW_OUTCOME_CLEAN",
+		2: "REVIEW_OUTCOME_BLOCKED",
+		3: "REVIEW_OUTCOME_UNFINISHED",
+	}
+	ReviewOutcome_value = map[string]int32{
+		"REVIEW_OUTCOME_UNSPECIFIED": 0,
+		"REVIEW_OUTCOME_CLEAN":       1,
+		"REVIEW_OUTCOME_BLOCKED":     2,
+		"REVIEW_OUTCOME_UNFINISHED":  3,
+	}
+)
+
+func (x ReviewOutcome) Enum() *ReviewOutcome {
+	p := new(ReviewOutcome)
+	*p = x
+	return p
+}
+
+func (x ReviewOutcome) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (ReviewOutcome) Descriptor() protoreflect.EnumDescriptor {
+	return file_greenlight_v1_verdict_proto_enumTypes[3].Descriptor()
+}
+
+func (ReviewOutcome) Type() protoreflect.EnumType {
+	return &file_greenlight_v1_verdict_proto_enumTypes[3]
+}
+
+func (x ReviewOutcome) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use ReviewOutcome.Descriptor instead.
+func (ReviewOutcome) EnumDescriptor() ([]byte, []int) {
+	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{3}
+}
+
 // Purpose says which files a CheckRun ran on, and why.
 type Purpose int32
 
@@ -269,11 +325,11 @@ func (x Purpose) String() string {
 }
 
 func (Purpose) Descriptor() protoreflect.EnumDescriptor {
-	return file_greenlight_v1_verdict_proto_enumTypes[3].Descriptor()
+	return file_greenlight_v1_verdict_proto_enumTypes[4].Descriptor()
 }
 
 func (Purpose) Type() protoreflect.EnumType {
-	return &file_greenlight_v1_verdict_proto_enumTypes[3]
+	return &file_greenlight_v1_verdict_proto_enumTypes[4]
 }
 
 func (x Purpose) Number() protoreflect.EnumNumber {
@@ -282,7 +338,7 @@ func (x Purpose) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Purpose.Descriptor instead.
 func (Purpose) EnumDescriptor() ([]byte, []int) {
-	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{3}
+	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{4}
 }
 
 // A Verdict judges a diff.
@@ -305,7 +361,9 @@ type Verdict struct {
 	// The model reviewer's opinion, if it gave one.
 	Review *Review `protobuf:"bytes,8,opt,name=review,proto3" json:"review,omitempty"`
 	// Every test of `checks`. Unset if they named none. The run's evidence has them.
-	TestResults   *Blob `protobuf:"bytes,9,opt,name=test_results,json=testResults,proto3" json:"test_results,omitempty"`
+	TestResults *Blob `protobuf:"bytes,9,opt,name=test_results,json=testResults,proto3" json:"test_results,omitempty"`
+	// Those of `risks` that a push alone could make come true. Such work goes into no draft pull request.
+	PushRisks     []string `protobuf:"bytes,80,rep,name=push_risks,json=pushRisks,proto3" json:"push_risks,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -399,6 +457,13 @@ func (x *Verdict) GetReview() *Review {
 func (x *Verdict) GetTestResults() *Blob {
 	if x != nil {
 		return x.TestResults
+	}
+	return nil
+}
+
+func (x *Verdict) GetPushRisks() []string {
+	if x != nil {
+		return x.PushRisks
 	}
 	return nil
 }
@@ -611,7 +676,9 @@ type Review struct {
 	// That neither approves the work nor sends it back: a person must look.
 	Unfinished bool `protobuf:"varint,3,opt,name=unfinished,proto3" json:"unfinished,omitempty"`
 	// The model sent the work back, and said that all of its findings can be mended within the approved plan.
-	FitsPlan      bool `protobuf:"varint,55,opt,name=fits_plan,json=fitsPlan,proto3" json:"fits_plan,omitempty"`
+	FitsPlan bool `protobuf:"varint,55,opt,name=fits_plan,json=fitsPlan,proto3" json:"fits_plan,omitempty"`
+	// In a RUN_KIND_REVIEW, the findings, which become `Run.findings`.
+	Details       []*Finding `protobuf:"bytes,80,rep,name=details,proto3" json:"details,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -674,6 +741,85 @@ func (x *Review) GetFitsPlan() bool {
 	return false
 }
 
+func (x *Review) GetDetails() []*Finding {
+	if x != nil {
+		return x.Details
+	}
+	return nil
+}
+
+// A Finding is one thing that a review has to say.
+type Finding struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// From the repository's root. Empty if it is about no file of the repository or the change.
+	Path string `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	// In the file as it is after the change, from 1. Zero if there is none.
+	Line uint32 `protobuf:"varint,2,opt,name=line,proto3" json:"line,omitempty"`
+	// The change should not be merged until this is mended.
+	Blocking      bool   `protobuf:"varint,3,opt,name=blocking,proto3" json:"blocking,omitempty"`
+	Text          string `protobuf:"bytes,4,opt,name=text,proto3" json:"text,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Finding) Reset() {
+	*x = Finding{}
+	mi := &file_greenlight_v1_verdict_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Finding) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Finding) ProtoMessage() {}
+
+func (x *Finding) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_v1_verdict_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Finding.ProtoReflect.Descriptor instead.
+func (*Finding) Descriptor() ([]byte, []int) {
+	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Finding) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *Finding) GetLine() uint32 {
+	if x != nil {
+		return x.Line
+	}
+	return 0
+}
+
+func (x *Finding) GetBlocking() bool {
+	if x != nil {
+		return x.Blocking
+	}
+	return false
+}
+
+func (x *Finding) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
 // A CheckRun is one pass over the checks, in a fresh sandbox.
 type CheckRun struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -702,7 +848,7 @@ type CheckRun struct {
 
 func (x *CheckRun) Reset() {
 	*x = CheckRun{}
-	mi := &file_greenlight_v1_verdict_proto_msgTypes[5]
+	mi := &file_greenlight_v1_verdict_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -714,7 +860,7 @@ func (x *CheckRun) String() string {
 func (*CheckRun) ProtoMessage() {}
 
 func (x *CheckRun) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_verdict_proto_msgTypes[5]
+	mi := &file_greenlight_v1_verdict_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -727,7 +873,7 @@ func (x *CheckRun) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckRun.ProtoReflect.Descriptor instead.
 func (*CheckRun) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{5}
+	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *CheckRun) GetTree() string {
@@ -813,7 +959,7 @@ type ImageDigest struct {
 
 func (x *ImageDigest) Reset() {
 	*x = ImageDigest{}
-	mi := &file_greenlight_v1_verdict_proto_msgTypes[6]
+	mi := &file_greenlight_v1_verdict_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -825,7 +971,7 @@ func (x *ImageDigest) String() string {
 func (*ImageDigest) ProtoMessage() {}
 
 func (x *ImageDigest) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_verdict_proto_msgTypes[6]
+	mi := &file_greenlight_v1_verdict_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -838,7 +984,7 @@ func (x *ImageDigest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImageDigest.ProtoReflect.Descriptor instead.
 func (*ImageDigest) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{6}
+	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ImageDigest) GetId() string {
@@ -887,7 +1033,7 @@ type CheckResult struct {
 
 func (x *CheckResult) Reset() {
 	*x = CheckResult{}
-	mi := &file_greenlight_v1_verdict_proto_msgTypes[7]
+	mi := &file_greenlight_v1_verdict_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -899,7 +1045,7 @@ func (x *CheckResult) String() string {
 func (*CheckResult) ProtoMessage() {}
 
 func (x *CheckResult) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_verdict_proto_msgTypes[7]
+	mi := &file_greenlight_v1_verdict_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -912,7 +1058,7 @@ func (x *CheckResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckResult.ProtoReflect.Descriptor instead.
 func (*CheckResult) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{7}
+	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *CheckResult) GetCommand() string {
@@ -1035,7 +1181,7 @@ type FailedPart struct {
 
 func (x *FailedPart) Reset() {
 	*x = FailedPart{}
-	mi := &file_greenlight_v1_verdict_proto_msgTypes[8]
+	mi := &file_greenlight_v1_verdict_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1047,7 +1193,7 @@ func (x *FailedPart) String() string {
 func (*FailedPart) ProtoMessage() {}
 
 func (x *FailedPart) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_verdict_proto_msgTypes[8]
+	mi := &file_greenlight_v1_verdict_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1060,7 +1206,7 @@ func (x *FailedPart) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FailedPart.ProtoReflect.Descriptor instead.
 func (*FailedPart) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{8}
+	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *FailedPart) GetCommand() string {
@@ -1095,7 +1241,7 @@ type Failure struct {
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_greenlight_v1_verdict_proto_msgTypes[9]
+	mi := &file_greenlight_v1_verdict_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1107,7 +1253,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_verdict_proto_msgTypes[9]
+	mi := &file_greenlight_v1_verdict_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1120,7 +1266,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{9}
+	return file_greenlight_v1_verdict_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Failure) GetName() string {
@@ -1141,7 +1287,7 @@ var File_greenlight_v1_verdict_proto protoreflect.FileDescriptor
 
 const file_greenlight_v1_verdict_proto_rawDesc = "" +
 	"\n" +
-	"\x1bgreenlight/v1/verdict.proto\x12\rgreenlight.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x18greenlight/v1/blob.proto\"\xfe\x02\n" +
+	"\x1bgreenlight/v1/verdict.proto\x12\rgreenlight.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x18greenlight/v1/blob.proto\"\x9d\x03\n" +
 	"\aVerdict\x120\n" +
 	"\aoutcome\x18\x01 \x01(\x0e2\x16.greenlight.v1.OutcomeR\aoutcome\x12\x18\n" +
 	"\asummary\x18\x02 \x01(\tR\asummary\x12/\n" +
@@ -1151,7 +1297,9 @@ const file_greenlight_v1_verdict_proto_rawDesc = "" +
 	"\x05tests\x18\x06 \x03(\v2\x18.greenlight.v1.TestGroupR\x05tests\x123\n" +
 	"\brestored\x18\a \x01(\v2\x17.greenlight.v1.CheckRunR\brestored\x12-\n" +
 	"\x06review\x18\b \x01(\v2\x15.greenlight.v1.ReviewR\x06review\x126\n" +
-	"\ftest_results\x18\t \x01(\v2\x13.greenlight.v1.BlobR\vtestResults\"\x81\x01\n" +
+	"\ftest_results\x18\t \x01(\v2\x13.greenlight.v1.BlobR\vtestResults\x12\x1d\n" +
+	"\n" +
+	"push_risks\x18P \x03(\tR\tpushRisks\"\x81\x01\n" +
 	"\n" +
 	"TestResult\x12\x14\n" +
 	"\x05check\x18\x01 \x01(\rR\x05check\x12\x12\n" +
@@ -1166,14 +1314,20 @@ const file_greenlight_v1_verdict_proto_rawDesc = "" +
 	"\n" +
 	"TestFamily\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
-	"\x05cases\x18\x02 \x01(\rR\x05cases\"{\n" +
+	"\x05cases\x18\x02 \x01(\rR\x05cases\"\xad\x01\n" +
 	"\x06Review\x12\x18\n" +
 	"\aapprove\x18\x01 \x01(\bR\aapprove\x12\x1a\n" +
 	"\bfindings\x18\x02 \x03(\tR\bfindings\x12\x1e\n" +
 	"\n" +
 	"unfinished\x18\x03 \x01(\bR\n" +
 	"unfinished\x12\x1b\n" +
-	"\tfits_plan\x187 \x01(\bR\bfitsPlan\"\xa4\x03\n" +
+	"\tfits_plan\x187 \x01(\bR\bfitsPlan\x120\n" +
+	"\adetails\x18P \x03(\v2\x16.greenlight.v1.FindingR\adetails\"a\n" +
+	"\aFinding\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\tR\x04path\x12\x12\n" +
+	"\x04line\x18\x02 \x01(\rR\x04line\x12\x1a\n" +
+	"\bblocking\x18\x03 \x01(\bR\bblocking\x12\x12\n" +
+	"\x04text\x18\x04 \x01(\tR\x04text\"\xa4\x03\n" +
 	"\bCheckRun\x12\x12\n" +
 	"\x04tree\x18\x01 \x01(\tR\x04tree\x12%\n" +
 	"\x0eprepared_image\x18\x02 \x01(\tR\rpreparedImage\x124\n" +
@@ -1242,7 +1396,12 @@ const file_greenlight_v1_verdict_proto_rawDesc = "" +
 	"\x11TEST_CHANGE_ADDED\x10\x06\x12\x17\n" +
 	"\x13TEST_CHANGE_MISSING\x10\a\x12\x1d\n" +
 	"\x19TEST_CHANGE_NEWLY_SKIPPED\x10\b\x12!\n" +
-	"\x1dTEST_CHANGE_ADDED_BUT_SKIPPED\x10\t*\xa6\x01\n" +
+	"\x1dTEST_CHANGE_ADDED_BUT_SKIPPED\x10\t*\x84\x01\n" +
+	"\rReviewOutcome\x12\x1e\n" +
+	"\x1aREVIEW_OUTCOME_UNSPECIFIED\x10\x00\x12\x18\n" +
+	"\x14REVIEW_OUTCOME_CLEAN\x10\x01\x12\x1a\n" +
+	"\x16REVIEW_OUTCOME_BLOCKED\x10\x02\x12\x1d\n" +
+	"\x19REVIEW_OUTCOME_UNFINISHED\x10\x03*\xa6\x01\n" +
 	"\aPurpose\x12\x17\n" +
 	"\x13PURPOSE_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10PURPOSE_BASELINE\x10\x01\x12\x10\n" +
@@ -1264,51 +1423,54 @@ func file_greenlight_v1_verdict_proto_rawDescGZIP() []byte {
 	return file_greenlight_v1_verdict_proto_rawDescData
 }
 
-var file_greenlight_v1_verdict_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_greenlight_v1_verdict_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_greenlight_v1_verdict_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
+var file_greenlight_v1_verdict_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_greenlight_v1_verdict_proto_goTypes = []any{
 	(TestStatus)(0),             // 0: greenlight.v1.TestStatus
 	(Outcome)(0),                // 1: greenlight.v1.Outcome
 	(TestChange)(0),             // 2: greenlight.v1.TestChange
-	(Purpose)(0),                // 3: greenlight.v1.Purpose
-	(*Verdict)(nil),             // 4: greenlight.v1.Verdict
-	(*TestResult)(nil),          // 5: greenlight.v1.TestResult
-	(*TestGroup)(nil),           // 6: greenlight.v1.TestGroup
-	(*TestFamily)(nil),          // 7: greenlight.v1.TestFamily
-	(*Review)(nil),              // 8: greenlight.v1.Review
-	(*CheckRun)(nil),            // 9: greenlight.v1.CheckRun
-	(*ImageDigest)(nil),         // 10: greenlight.v1.ImageDigest
-	(*CheckResult)(nil),         // 11: greenlight.v1.CheckResult
-	(*FailedPart)(nil),          // 12: greenlight.v1.FailedPart
-	(*Failure)(nil),             // 13: greenlight.v1.Failure
-	(*Blob)(nil),                // 14: greenlight.v1.Blob
-	(*durationpb.Duration)(nil), // 15: google.protobuf.Duration
+	(ReviewOutcome)(0),          // 3: greenlight.v1.ReviewOutcome
+	(Purpose)(0),                // 4: greenlight.v1.Purpose
+	(*Verdict)(nil),             // 5: greenlight.v1.Verdict
+	(*TestResult)(nil),          // 6: greenlight.v1.TestResult
+	(*TestGroup)(nil),           // 7: greenlight.v1.TestGroup
+	(*TestFamily)(nil),          // 8: greenlight.v1.TestFamily
+	(*Review)(nil),              // 9: greenlight.v1.Review
+	(*Finding)(nil),             // 10: greenlight.v1.Finding
+	(*CheckRun)(nil),            // 11: greenlight.v1.CheckRun
+	(*ImageDigest)(nil),         // 12: greenlight.v1.ImageDigest
+	(*CheckResult)(nil),         // 13: greenlight.v1.CheckResult
+	(*FailedPart)(nil),          // 14: greenlight.v1.FailedPart
+	(*Failure)(nil),             // 15: greenlight.v1.Failure
+	(*Blob)(nil),                // 16: greenlight.v1.Blob
+	(*durationpb.Duration)(nil), // 17: google.protobuf.Duration
 }
 var file_greenlight_v1_verdict_proto_depIdxs = []int32{
 	1,  // 0: greenlight.v1.Verdict.outcome:type_name -> greenlight.v1.Outcome
-	9,  // 1: greenlight.v1.Verdict.checks:type_name -> greenlight.v1.CheckRun
-	6,  // 2: greenlight.v1.Verdict.tests:type_name -> greenlight.v1.TestGroup
-	9,  // 3: greenlight.v1.Verdict.restored:type_name -> greenlight.v1.CheckRun
-	8,  // 4: greenlight.v1.Verdict.review:type_name -> greenlight.v1.Review
-	14, // 5: greenlight.v1.Verdict.test_results:type_name -> greenlight.v1.Blob
+	11, // 1: greenlight.v1.Verdict.checks:type_name -> greenlight.v1.CheckRun
+	7,  // 2: greenlight.v1.Verdict.tests:type_name -> greenlight.v1.TestGroup
+	11, // 3: greenlight.v1.Verdict.restored:type_name -> greenlight.v1.CheckRun
+	9,  // 4: greenlight.v1.Verdict.review:type_name -> greenlight.v1.Review
+	16, // 5: greenlight.v1.Verdict.test_results:type_name -> greenlight.v1.Blob
 	0,  // 6: greenlight.v1.TestResult.status:type_name -> greenlight.v1.TestStatus
 	2,  // 7: greenlight.v1.TestGroup.change:type_name -> greenlight.v1.TestChange
-	7,  // 8: greenlight.v1.TestGroup.families:type_name -> greenlight.v1.TestFamily
-	11, // 9: greenlight.v1.CheckRun.results:type_name -> greenlight.v1.CheckResult
-	3,  // 10: greenlight.v1.CheckRun.purpose:type_name -> greenlight.v1.Purpose
-	10, // 11: greenlight.v1.CheckRun.base_image:type_name -> greenlight.v1.ImageDigest
-	10, // 12: greenlight.v1.CheckRun.service_images:type_name -> greenlight.v1.ImageDigest
-	15, // 13: greenlight.v1.CheckResult.duration:type_name -> google.protobuf.Duration
-	14, // 14: greenlight.v1.CheckResult.log:type_name -> greenlight.v1.Blob
-	14, // 15: greenlight.v1.CheckResult.junit:type_name -> greenlight.v1.Blob
-	13, // 16: greenlight.v1.CheckResult.failures:type_name -> greenlight.v1.Failure
-	12, // 17: greenlight.v1.CheckResult.failed_parts:type_name -> greenlight.v1.FailedPart
-	12, // 18: greenlight.v1.CheckResult.doubtful_parts:type_name -> greenlight.v1.FailedPart
-	19, // [19:19] is the sub-list for method output_type
-	19, // [19:19] is the sub-list for method input_type
-	19, // [19:19] is the sub-list for extension type_name
-	19, // [19:19] is the sub-list for extension extendee
-	0,  // [0:19] is the sub-list for field type_name
+	8,  // 8: greenlight.v1.TestGroup.families:type_name -> greenlight.v1.TestFamily
+	10, // 9: greenlight.v1.Review.details:type_name -> greenlight.v1.Finding
+	13, // 10: greenlight.v1.CheckRun.results:type_name -> greenlight.v1.CheckResult
+	4,  // 11: greenlight.v1.CheckRun.purpose:type_name -> greenlight.v1.Purpose
+	12, // 12: greenlight.v1.CheckRun.base_image:type_name -> greenlight.v1.ImageDigest
+	12, // 13: greenlight.v1.CheckRun.service_images:type_name -> greenlight.v1.ImageDigest
+	17, // 14: greenlight.v1.CheckResult.duration:type_name -> google.protobuf.Duration
+	16, // 15: greenlight.v1.CheckResult.log:type_name -> greenlight.v1.Blob
+	16, // 16: greenlight.v1.CheckResult.junit:type_name -> greenlight.v1.Blob
+	15, // 17: greenlight.v1.CheckResult.failures:type_name -> greenlight.v1.Failure
+	14, // 18: greenlight.v1.CheckResult.failed_parts:type_name -> greenlight.v1.FailedPart
+	14, // 19: greenlight.v1.CheckResult.doubtful_parts:type_name -> greenlight.v1.FailedPart
+	20, // [20:20] is the sub-list for method output_type
+	20, // [20:20] is the sub-list for method input_type
+	20, // [20:20] is the sub-list for extension type_name
+	20, // [20:20] is the sub-list for extension extendee
+	0,  // [0:20] is the sub-list for field type_name
 }
 
 func init() { file_greenlight_v1_verdict_proto_init() }
@@ -1322,8 +1484,8 @@ func file_greenlight_v1_verdict_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_greenlight_v1_verdict_proto_rawDesc), len(file_greenlight_v1_verdict_proto_rawDesc)),
-			NumEnums:      4,
-			NumMessages:   10,
+			NumEnums:      5,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
