@@ -18,6 +18,12 @@ func Visible(text string) string {
 	var out strings.Builder
 	text = strings.ReplaceAll(text, "\r\n", "\n")
 	for text != "" {
+		plain := plainPrefix(text)
+		if plain != "" {
+			out.WriteString(plain)
+			text = text[len(plain):]
+			continue
+		}
 		r, size := utf8.DecodeRuneInString(text)
 		// Emoji and several scripts need the two joiners.
 		hidden := unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp) && !strings.ContainsRune("\n\t\u200c\u200d", r)
@@ -29,6 +35,15 @@ func Visible(text string) string {
 		text = text[size:]
 	}
 	return out.String()
+}
+
+// plainPrefix is the printable ASCII that a text starts with, which is nearly all of a page or a patch.
+func plainPrefix(text string) string {
+	end := 0
+	for end < len(text) && text[end] >= ' ' && text[end] <= '~' {
+		end++
+	}
+	return text[:end]
 }
 
 // Line is Visible for text that must stay on one line.

@@ -104,7 +104,7 @@ func New(settings Settings, b *bus.Bus, copies tree.Cache, log *slog.Logger) *Ga
 	}
 	g.runService = api.RunService{
 		Creation: api.Creation{Creator: creator, Presenter: presenter},
-		Reading:  api.Reading{Runs: stored.Runs, Index: stored.Index, Presenter: presenter},
+		Reading:  api.Reading{Runs: stored.Runs, Index: stored.Index, Presenter: presenter, NoSelfApproval: settings.NoSelfApproval},
 		Watching: api.Watching{Runs: stored.Runs, Presenter: presenter},
 		Decisions: api.Decisions{
 			Runs:           stored.Runs,

@@ -835,7 +835,17 @@ type ListRunsRequest struct {
 	// Only runs that have all these labels.
 	Labels map[string]string `protobuf:"bytes,5,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Only runs of the tenant in which the caller's own are made. It matters to the operator, who sees all.
-	OwnTenant     bool `protobuf:"varint,6,opt,name=own_tenant,json=ownTenant,proto3" json:"own_tenant,omitempty"`
+	OwnTenant bool `protobuf:"varint,6,opt,name=own_tenant,json=ownTenant,proto3" json:"own_tenant,omitempty"`
+	// Only runs that have each of these words, in any case, somewhere in their short form's id,
+	// task, origin, branch, submitter or labels. A label reads as `key=value`.
+	Search string `protobuf:"bytes,7,opt,name=search,proto3" json:"search,omitempty"`
+	// Only runs with this `Run.submitter`, in any case.
+	Submitter string `protobuf:"bytes,8,opt,name=submitter,proto3" json:"submitter,omitempty"`
+	// If true, only runs that wait at a gate which the caller may approve, or need attention that
+	// the caller may give. If false, only the others.
+	WaitsForCaller *bool `protobuf:"varint,9,opt,name=waits_for_caller,json=waitsForCaller,proto3,oneof" json:"waits_for_caller,omitempty"`
+	// Only runs of this kind. Unspecified means all.
+	Kind          RunKind `protobuf:"varint,10,opt,name=kind,proto3,enum=greenlight.v1.RunKind" json:"kind,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -910,6 +920,34 @@ func (x *ListRunsRequest) GetOwnTenant() bool {
 		return x.OwnTenant
 	}
 	return false
+}
+
+func (x *ListRunsRequest) GetSearch() string {
+	if x != nil {
+		return x.Search
+	}
+	return ""
+}
+
+func (x *ListRunsRequest) GetSubmitter() string {
+	if x != nil {
+		return x.Submitter
+	}
+	return ""
+}
+
+func (x *ListRunsRequest) GetWaitsForCaller() bool {
+	if x != nil && x.WaitsForCaller != nil {
+		return *x.WaitsForCaller
+	}
+	return false
+}
+
+func (x *ListRunsRequest) GetKind() RunKind {
+	if x != nil {
+		return x.Kind
+	}
+	return RunKind_RUN_KIND_UNSPECIFIED
 }
 
 // ListRunsResponse is one page of runs.
@@ -3691,7 +3729,7 @@ const file_greenlight_v1_run_service_proto_rawDesc = "" +
 	"\x03run\x18\x01 \x01(\v2\x12.greenlight.v1.RunR\x03run\x12\x1f\n" +
 	"\vwatch_after\x18\x02 \x01(\x04R\n" +
 	"watchAfter\x12\x16\n" +
-	"\x06caller\x18\x03 \x01(\tR\x06caller\"\xff\x02\n" +
+	"\x06caller\x18\x03 \x01(\tR\x06caller\"\xc3\x04\n" +
 	"\x0fListRunsRequest\x12%\n" +
 	"\tpage_size\x18\x01 \x01(\rB\b\xbaH\x05*\x03\x18\xe8\aR\bpageSize\x12@\n" +
 	"\n" +
@@ -3701,10 +3739,16 @@ const file_greenlight_v1_run_service_proto_rawDesc = "" +
 	"\tid_prefix\x18\x04 \x01(\tR\bidPrefix\x12L\n" +
 	"\x06labels\x18\x05 \x03(\v2*.greenlight.v1.ListRunsRequest.LabelsEntryB\b\xbaH\x05\x9a\x01\x02\x10\x10R\x06labels\x12\x1d\n" +
 	"\n" +
-	"own_tenant\x18\x06 \x01(\bR\townTenant\x1a9\n" +
+	"own_tenant\x18\x06 \x01(\bR\townTenant\x12 \n" +
+	"\x06search\x18\a \x01(\tB\b\xbaH\x05r\x03(\x80\x02R\x06search\x12&\n" +
+	"\tsubmitter\x18\b \x01(\tB\b\xbaH\x05r\x03(\x80\x02R\tsubmitter\x12-\n" +
+	"\x10waits_for_caller\x18\t \x01(\bH\x00R\x0ewaitsForCaller\x88\x01\x01\x124\n" +
+	"\x04kind\x18\n" +
+	" \x01(\x0e2\x16.greenlight.v1.RunKindB\b\xbaH\x05\x82\x01\x02\x10\x01R\x04kind\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"b\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x13\n" +
+	"\x11_waits_for_caller\"b\n" +
 	"\x10ListRunsResponse\x12&\n" +
 	"\x04runs\x18\x01 \x03(\v2\x12.greenlight.v1.RunR\x04runs\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"m\n" +
@@ -4031,13 +4075,14 @@ var file_greenlight_v1_run_service_proto_goTypes = []any{
 	(*RunSpec)(nil),                  // 59: greenlight.v1.RunSpec
 	(*Run)(nil),                      // 60: greenlight.v1.Run
 	(RunState)(0),                    // 61: greenlight.v1.RunState
-	(*timestamppb.Timestamp)(nil),    // 62: google.protobuf.Timestamp
-	(*Usage)(nil),                    // 63: greenlight.v1.Usage
-	(Role)(0),                        // 64: greenlight.v1.Role
-	(*Plan)(nil),                     // 65: greenlight.v1.Plan
-	(*Limits)(nil),                   // 66: greenlight.v1.Limits
-	(AutoApprove)(0),                 // 67: greenlight.v1.AutoApprove
-	(*Drift)(nil),                    // 68: greenlight.v1.Drift
+	(RunKind)(0),                     // 62: greenlight.v1.RunKind
+	(*timestamppb.Timestamp)(nil),    // 63: google.protobuf.Timestamp
+	(*Usage)(nil),                    // 64: greenlight.v1.Usage
+	(Role)(0),                        // 65: greenlight.v1.Role
+	(*Plan)(nil),                     // 66: greenlight.v1.Plan
+	(*Limits)(nil),                   // 67: greenlight.v1.Limits
+	(AutoApprove)(0),                 // 68: greenlight.v1.AutoApprove
+	(*Drift)(nil),                    // 69: greenlight.v1.Drift
 }
 var file_greenlight_v1_run_service_proto_depIdxs = []int32{
 	59, // 0: greenlight.v1.CreateRunRequest.spec:type_name -> greenlight.v1.RunSpec
@@ -4047,98 +4092,99 @@ var file_greenlight_v1_run_service_proto_depIdxs = []int32{
 	60, // 4: greenlight.v1.GetRunResponse.run:type_name -> greenlight.v1.Run
 	61, // 5: greenlight.v1.ListRunsRequest.states:type_name -> greenlight.v1.RunState
 	56, // 6: greenlight.v1.ListRunsRequest.labels:type_name -> greenlight.v1.ListRunsRequest.LabelsEntry
-	60, // 7: greenlight.v1.ListRunsResponse.runs:type_name -> greenlight.v1.Run
-	62, // 8: greenlight.v1.WatchRunResponse.time:type_name -> google.protobuf.Timestamp
-	60, // 9: greenlight.v1.WatchRunResponse.run:type_name -> greenlight.v1.Run
-	17, // 10: greenlight.v1.WatchRunResponse.note:type_name -> greenlight.v1.Note
-	19, // 11: greenlight.v1.WatchRunResponse.model_call:type_name -> greenlight.v1.ModelCall
-	20, // 12: greenlight.v1.WatchRunResponse.tool_use:type_name -> greenlight.v1.ToolUse
-	21, // 13: greenlight.v1.WatchRunResponse.step:type_name -> greenlight.v1.StepResult
-	18, // 14: greenlight.v1.WatchRunResponse.output:type_name -> greenlight.v1.Output
-	0,  // 15: greenlight.v1.Output.source:type_name -> greenlight.v1.OutputSource
-	63, // 16: greenlight.v1.ModelCall.usage:type_name -> greenlight.v1.Usage
-	57, // 17: greenlight.v1.WatchInboxRequest.labels:type_name -> greenlight.v1.WatchInboxRequest.LabelsEntry
-	60, // 18: greenlight.v1.WatchInboxResponse.runs:type_name -> greenlight.v1.Run
-	64, // 19: greenlight.v1.WhoAmIResponse.roles:type_name -> greenlight.v1.Role
-	1,  // 20: greenlight.v1.WhoAmIResponse.credential:type_name -> greenlight.v1.Credential
-	62, // 21: greenlight.v1.WhoAmIResponse.expire_time:type_name -> google.protobuf.Timestamp
-	65, // 22: greenlight.v1.ApproveRequest.edited_plan:type_name -> greenlight.v1.Plan
-	60, // 23: greenlight.v1.ApproveResponse.run:type_name -> greenlight.v1.Run
-	60, // 24: greenlight.v1.ReviseResponse.run:type_name -> greenlight.v1.Run
-	62, // 25: greenlight.v1.PatchRunRequest.update_time:type_name -> google.protobuf.Timestamp
-	60, // 26: greenlight.v1.PatchRunResponse.run:type_name -> greenlight.v1.Run
-	62, // 27: greenlight.v1.RestoreRevisionRequest.update_time:type_name -> google.protobuf.Timestamp
-	60, // 28: greenlight.v1.RestoreRevisionResponse.run:type_name -> greenlight.v1.Run
-	60, // 29: greenlight.v1.RejectResponse.run:type_name -> greenlight.v1.Run
-	60, // 30: greenlight.v1.CancelRunResponse.run:type_name -> greenlight.v1.Run
-	66, // 31: greenlight.v1.ContinueRunRequest.limits:type_name -> greenlight.v1.Limits
-	62, // 32: greenlight.v1.ContinueRunRequest.update_time:type_name -> google.protobuf.Timestamp
-	60, // 33: greenlight.v1.ContinueRunResponse.run:type_name -> greenlight.v1.Run
-	60, // 34: greenlight.v1.TellRunResponse.run:type_name -> greenlight.v1.Run
-	66, // 35: greenlight.v1.ForkRunRequest.limits:type_name -> greenlight.v1.Limits
-	67, // 36: greenlight.v1.ForkRunRequest.auto_approve:type_name -> greenlight.v1.AutoApprove
-	58, // 37: greenlight.v1.ForkRunRequest.labels:type_name -> greenlight.v1.ForkRunRequest.LabelsEntry
-	60, // 38: greenlight.v1.ForkRunResponse.run:type_name -> greenlight.v1.Run
-	59, // 39: greenlight.v1.FollowUpRunRequest.spec:type_name -> greenlight.v1.RunSpec
-	8,  // 40: greenlight.v1.FollowUpRunRequest.upload:type_name -> greenlight.v1.Upload
-	9,  // 41: greenlight.v1.FollowUpRunRequest.remote:type_name -> greenlight.v1.Remote
-	60, // 42: greenlight.v1.FollowUpRunResponse.run:type_name -> greenlight.v1.Run
-	68, // 43: greenlight.v1.GetDriftResponse.drift:type_name -> greenlight.v1.Drift
-	8,  // 44: greenlight.v1.RefreshRunRequest.upload:type_name -> greenlight.v1.Upload
-	8,  // 45: greenlight.v1.RefreshRunRequest.branch_upload:type_name -> greenlight.v1.Upload
-	67, // 46: greenlight.v1.RefreshRunRequest.auto_approve:type_name -> greenlight.v1.AutoApprove
-	60, // 47: greenlight.v1.RefreshRunResponse.run:type_name -> greenlight.v1.Run
-	2,  // 48: greenlight.v1.RefreshRunResponse.outcome:type_name -> greenlight.v1.RefreshOutcome
-	3,  // 49: greenlight.v1.DownloadArtifactRequest.artifact:type_name -> greenlight.v1.Artifact
-	5,  // 50: greenlight.v1.RunService.UploadSource:input_type -> greenlight.v1.UploadSourceRequest
-	7,  // 51: greenlight.v1.RunService.CreateRun:input_type -> greenlight.v1.CreateRunRequest
-	11, // 52: greenlight.v1.RunService.GetRun:input_type -> greenlight.v1.GetRunRequest
-	13, // 53: greenlight.v1.RunService.ListRuns:input_type -> greenlight.v1.ListRunsRequest
-	15, // 54: greenlight.v1.RunService.WatchRun:input_type -> greenlight.v1.WatchRunRequest
-	22, // 55: greenlight.v1.RunService.WatchInbox:input_type -> greenlight.v1.WatchInboxRequest
-	24, // 56: greenlight.v1.RunService.WhoAmI:input_type -> greenlight.v1.WhoAmIRequest
-	26, // 57: greenlight.v1.RunService.Approve:input_type -> greenlight.v1.ApproveRequest
-	28, // 58: greenlight.v1.RunService.Revise:input_type -> greenlight.v1.ReviseRequest
-	30, // 59: greenlight.v1.RunService.PatchRun:input_type -> greenlight.v1.PatchRunRequest
-	32, // 60: greenlight.v1.RunService.RestoreRevision:input_type -> greenlight.v1.RestoreRevisionRequest
-	34, // 61: greenlight.v1.RunService.GetFile:input_type -> greenlight.v1.GetFileRequest
-	36, // 62: greenlight.v1.RunService.Reject:input_type -> greenlight.v1.RejectRequest
-	38, // 63: greenlight.v1.RunService.CancelRun:input_type -> greenlight.v1.CancelRunRequest
-	40, // 64: greenlight.v1.RunService.ContinueRun:input_type -> greenlight.v1.ContinueRunRequest
-	42, // 65: greenlight.v1.RunService.TellRun:input_type -> greenlight.v1.TellRunRequest
-	44, // 66: greenlight.v1.RunService.ForkRun:input_type -> greenlight.v1.ForkRunRequest
-	46, // 67: greenlight.v1.RunService.FollowUpRun:input_type -> greenlight.v1.FollowUpRunRequest
-	48, // 68: greenlight.v1.RunService.GetDrift:input_type -> greenlight.v1.GetDriftRequest
-	50, // 69: greenlight.v1.RunService.RefreshRun:input_type -> greenlight.v1.RefreshRunRequest
-	52, // 70: greenlight.v1.RunService.DownloadArtifact:input_type -> greenlight.v1.DownloadArtifactRequest
-	54, // 71: greenlight.v1.RunService.GetEvidenceKey:input_type -> greenlight.v1.GetEvidenceKeyRequest
-	6,  // 72: greenlight.v1.RunService.UploadSource:output_type -> greenlight.v1.UploadSourceResponse
-	10, // 73: greenlight.v1.RunService.CreateRun:output_type -> greenlight.v1.CreateRunResponse
-	12, // 74: greenlight.v1.RunService.GetRun:output_type -> greenlight.v1.GetRunResponse
-	14, // 75: greenlight.v1.RunService.ListRuns:output_type -> greenlight.v1.ListRunsResponse
-	16, // 76: greenlight.v1.RunService.WatchRun:output_type -> greenlight.v1.WatchRunResponse
-	23, // 77: greenlight.v1.RunService.WatchInbox:output_type -> greenlight.v1.WatchInboxResponse
-	25, // 78: greenlight.v1.RunService.WhoAmI:output_type -> greenlight.v1.WhoAmIResponse
-	27, // 79: greenlight.v1.RunService.Approve:output_type -> greenlight.v1.ApproveResponse
-	29, // 80: greenlight.v1.RunService.Revise:output_type -> greenlight.v1.ReviseResponse
-	31, // 81: greenlight.v1.RunService.PatchRun:output_type -> greenlight.v1.PatchRunResponse
-	33, // 82: greenlight.v1.RunService.RestoreRevision:output_type -> greenlight.v1.RestoreRevisionResponse
-	35, // 83: greenlight.v1.RunService.GetFile:output_type -> greenlight.v1.GetFileResponse
-	37, // 84: greenlight.v1.RunService.Reject:output_type -> greenlight.v1.RejectResponse
-	39, // 85: greenlight.v1.RunService.CancelRun:output_type -> greenlight.v1.CancelRunResponse
-	41, // 86: greenlight.v1.RunService.ContinueRun:output_type -> greenlight.v1.ContinueRunResponse
-	43, // 87: greenlight.v1.RunService.TellRun:output_type -> greenlight.v1.TellRunResponse
-	45, // 88: greenlight.v1.RunService.ForkRun:output_type -> greenlight.v1.ForkRunResponse
-	47, // 89: greenlight.v1.RunService.FollowUpRun:output_type -> greenlight.v1.FollowUpRunResponse
-	49, // 90: greenlight.v1.RunService.GetDrift:output_type -> greenlight.v1.GetDriftResponse
-	51, // 91: greenlight.v1.RunService.RefreshRun:output_type -> greenlight.v1.RefreshRunResponse
-	53, // 92: greenlight.v1.RunService.DownloadArtifact:output_type -> greenlight.v1.DownloadArtifactResponse
-	55, // 93: greenlight.v1.RunService.GetEvidenceKey:output_type -> greenlight.v1.GetEvidenceKeyResponse
-	72, // [72:94] is the sub-list for method output_type
-	50, // [50:72] is the sub-list for method input_type
-	50, // [50:50] is the sub-list for extension type_name
-	50, // [50:50] is the sub-list for extension extendee
-	0,  // [0:50] is the sub-list for field type_name
+	62, // 7: greenlight.v1.ListRunsRequest.kind:type_name -> greenlight.v1.RunKind
+	60, // 8: greenlight.v1.ListRunsResponse.runs:type_name -> greenlight.v1.Run
+	63, // 9: greenlight.v1.WatchRunResponse.time:type_name -> google.protobuf.Timestamp
+	60, // 10: greenlight.v1.WatchRunResponse.run:type_name -> greenlight.v1.Run
+	17, // 11: greenlight.v1.WatchRunResponse.note:type_name -> greenlight.v1.Note
+	19, // 12: greenlight.v1.WatchRunResponse.model_call:type_name -> greenlight.v1.ModelCall
+	20, // 13: greenlight.v1.WatchRunResponse.tool_use:type_name -> greenlight.v1.ToolUse
+	21, // 14: greenlight.v1.WatchRunResponse.step:type_name -> greenlight.v1.StepResult
+	18, // 15: greenlight.v1.WatchRunResponse.output:type_name -> greenlight.v1.Output
+	0,  // 16: greenlight.v1.Output.source:type_name -> greenlight.v1.OutputSource
+	64, // 17: greenlight.v1.ModelCall.usage:type_name -> greenlight.v1.Usage
+	57, // 18: greenlight.v1.WatchInboxRequest.labels:type_name -> greenlight.v1.WatchInboxRequest.LabelsEntry
+	60, // 19: greenlight.v1.WatchInboxResponse.runs:type_name -> greenlight.v1.Run
+	65, // 20: greenlight.v1.WhoAmIResponse.roles:type_name -> greenlight.v1.Role
+	1,  // 21: greenlight.v1.WhoAmIResponse.credential:type_name -> greenlight.v1.Credential
+	63, // 22: greenlight.v1.WhoAmIResponse.expire_time:type_name -> google.protobuf.Timestamp
+	66, // 23: greenlight.v1.ApproveRequest.edited_plan:type_name -> greenlight.v1.Plan
+	60, // 24: greenlight.v1.ApproveResponse.run:type_name -> greenlight.v1.Run
+	60, // 25: greenlight.v1.ReviseResponse.run:type_name -> greenlight.v1.Run
+	63, // 26: greenlight.v1.PatchRunRequest.update_time:type_name -> google.protobuf.Timestamp
+	60, // 27: greenlight.v1.PatchRunResponse.run:type_name -> greenlight.v1.Run
+	63, // 28: greenlight.v1.RestoreRevisionRequest.update_time:type_name -> google.protobuf.Timestamp
+	60, // 29: greenlight.v1.RestoreRevisionResponse.run:type_name -> greenlight.v1.Run
+	60, // 30: greenlight.v1.RejectResponse.run:type_name -> greenlight.v1.Run
+	60, // 31: greenlight.v1.CancelRunResponse.run:type_name -> greenlight.v1.Run
+	67, // 32: greenlight.v1.ContinueRunRequest.limits:type_name -> greenlight.v1.Limits
+	63, // 33: greenlight.v1.ContinueRunRequest.update_time:type_name -> google.protobuf.Timestamp
+	60, // 34: greenlight.v1.ContinueRunResponse.run:type_name -> greenlight.v1.Run
+	60, // 35: greenlight.v1.TellRunResponse.run:type_name -> greenlight.v1.Run
+	67, // 36: greenlight.v1.ForkRunRequest.limits:type_name -> greenlight.v1.Limits
+	68, // 37: greenlight.v1.ForkRunRequest.auto_approve:type_name -> greenlight.v1.AutoApprove
+	58, // 38: greenlight.v1.ForkRunRequest.labels:type_name -> greenlight.v1.ForkRunRequest.LabelsEntry
+	60, // 39: greenlight.v1.ForkRunResponse.run:type_name -> greenlight.v1.Run
+	59, // 40: greenlight.v1.FollowUpRunRequest.spec:type_name -> greenlight.v1.RunSpec
+	8,  // 41: greenlight.v1.FollowUpRunRequest.upload:type_name -> greenlight.v1.Upload
+	9,  // 42: greenlight.v1.FollowUpRunRequest.remote:type_name -> greenlight.v1.Remote
+	60, // 43: greenlight.v1.FollowUpRunResponse.run:type_name -> greenlight.v1.Run
+	69, // 44: greenlight.v1.GetDriftResponse.drift:type_name -> greenlight.v1.Drift
+	8,  // 45: greenlight.v1.RefreshRunRequest.upload:type_name -> greenlight.v1.Upload
+	8,  // 46: greenlight.v1.RefreshRunRequest.branch_upload:type_name -> greenlight.v1.Upload
+	68, // 47: greenlight.v1.RefreshRunRequest.auto_approve:type_name -> greenlight.v1.AutoApprove
+	60, // 48: greenlight.v1.RefreshRunResponse.run:type_name -> greenlight.v1.Run
+	2,  // 49: greenlight.v1.RefreshRunResponse.outcome:type_name -> greenlight.v1.RefreshOutcome
+	3,  // 50: greenlight.v1.DownloadArtifactRequest.artifact:type_name -> greenlight.v1.Artifact
+	5,  // 51: greenlight.v1.RunService.UploadSource:input_type -> greenlight.v1.UploadSourceRequest
+	7,  // 52: greenlight.v1.RunService.CreateRun:input_type -> greenlight.v1.CreateRunRequest
+	11, // 53: greenlight.v1.RunService.GetRun:input_type -> greenlight.v1.GetRunRequest
+	13, // 54: greenlight.v1.RunService.ListRuns:input_type -> greenlight.v1.ListRunsRequest
+	15, // 55: greenlight.v1.RunService.WatchRun:input_type -> greenlight.v1.WatchRunRequest
+	22, // 56: greenlight.v1.RunService.WatchInbox:input_type -> greenlight.v1.WatchInboxRequest
+	24, // 57: greenlight.v1.RunService.WhoAmI:input_type -> greenlight.v1.WhoAmIRequest
+	26, // 58: greenlight.v1.RunService.Approve:input_type -> greenlight.v1.ApproveRequest
+	28, // 59: greenlight.v1.RunService.Revise:input_type -> greenlight.v1.ReviseRequest
+	30, // 60: greenlight.v1.RunService.PatchRun:input_type -> greenlight.v1.PatchRunRequest
+	32, // 61: greenlight.v1.RunService.RestoreRevision:input_type -> greenlight.v1.RestoreRevisionRequest
+	34, // 62: greenlight.v1.RunService.GetFile:input_type -> greenlight.v1.GetFileRequest
+	36, // 63: greenlight.v1.RunService.Reject:input_type -> greenlight.v1.RejectRequest
+	38, // 64: greenlight.v1.RunService.CancelRun:input_type -> greenlight.v1.CancelRunRequest
+	40, // 65: greenlight.v1.RunService.ContinueRun:input_type -> greenlight.v1.ContinueRunRequest
+	42, // 66: greenlight.v1.RunService.TellRun:input_type -> greenlight.v1.TellRunRequest
+	44, // 67: greenlight.v1.RunService.ForkRun:input_type -> greenlight.v1.ForkRunRequest
+	46, // 68: greenlight.v1.RunService.FollowUpRun:input_type -> greenlight.v1.FollowUpRunRequest
+	48, // 69: greenlight.v1.RunService.GetDrift:input_type -> greenlight.v1.GetDriftRequest
+	50, // 70: greenlight.v1.RunService.RefreshRun:input_type -> greenlight.v1.RefreshRunRequest
+	52, // 71: greenlight.v1.RunService.DownloadArtifact:input_type -> greenlight.v1.DownloadArtifactRequest
+	54, // 72: greenlight.v1.RunService.GetEvidenceKey:input_type -> greenlight.v1.GetEvidenceKeyRequest
+	6,  // 73: greenlight.v1.RunService.UploadSource:output_type -> greenlight.v1.UploadSourceResponse
+	10, // 74: greenlight.v1.RunService.CreateRun:output_type -> greenlight.v1.CreateRunResponse
+	12, // 75: greenlight.v1.RunService.GetRun:output_type -> greenlight.v1.GetRunResponse
+	14, // 76: greenlight.v1.RunService.ListRuns:output_type -> greenlight.v1.ListRunsResponse
+	16, // 77: greenlight.v1.RunService.WatchRun:output_type -> greenlight.v1.WatchRunResponse
+	23, // 78: greenlight.v1.RunService.WatchInbox:output_type -> greenlight.v1.WatchInboxResponse
+	25, // 79: greenlight.v1.RunService.WhoAmI:output_type -> greenlight.v1.WhoAmIResponse
+	27, // 80: greenlight.v1.RunService.Approve:output_type -> greenlight.v1.ApproveResponse
+	29, // 81: greenlight.v1.RunService.Revise:output_type -> greenlight.v1.ReviseResponse
+	31, // 82: greenlight.v1.RunService.PatchRun:output_type -> greenlight.v1.PatchRunResponse
+	33, // 83: greenlight.v1.RunService.RestoreRevision:output_type -> greenlight.v1.RestoreRevisionResponse
+	35, // 84: greenlight.v1.RunService.GetFile:output_type -> greenlight.v1.GetFileResponse
+	37, // 85: greenlight.v1.RunService.Reject:output_type -> greenlight.v1.RejectResponse
+	39, // 86: greenlight.v1.RunService.CancelRun:output_type -> greenlight.v1.CancelRunResponse
+	41, // 87: greenlight.v1.RunService.ContinueRun:output_type -> greenlight.v1.ContinueRunResponse
+	43, // 88: greenlight.v1.RunService.TellRun:output_type -> greenlight.v1.TellRunResponse
+	45, // 89: greenlight.v1.RunService.ForkRun:output_type -> greenlight.v1.ForkRunResponse
+	47, // 90: greenlight.v1.RunService.FollowUpRun:output_type -> greenlight.v1.FollowUpRunResponse
+	49, // 91: greenlight.v1.RunService.GetDrift:output_type -> greenlight.v1.GetDriftResponse
+	51, // 92: greenlight.v1.RunService.RefreshRun:output_type -> greenlight.v1.RefreshRunResponse
+	53, // 93: greenlight.v1.RunService.DownloadArtifact:output_type -> greenlight.v1.DownloadArtifactResponse
+	55, // 94: greenlight.v1.RunService.GetEvidenceKey:output_type -> greenlight.v1.GetEvidenceKeyResponse
+	73, // [73:95] is the sub-list for method output_type
+	51, // [51:73] is the sub-list for method input_type
+	51, // [51:51] is the sub-list for extension type_name
+	51, // [51:51] is the sub-list for extension extendee
+	0,  // [0:51] is the sub-list for field type_name
 }
 
 func init() { file_greenlight_v1_run_service_proto_init() }
@@ -4153,6 +4199,7 @@ func file_greenlight_v1_run_service_proto_init() {
 		(*CreateRunRequest_Upload)(nil),
 		(*CreateRunRequest_Remote)(nil),
 	}
+	file_greenlight_v1_run_service_proto_msgTypes[8].OneofWrappers = []any{}
 	file_greenlight_v1_run_service_proto_msgTypes[11].OneofWrappers = []any{
 		(*WatchRunResponse_Run)(nil),
 		(*WatchRunResponse_Note)(nil),

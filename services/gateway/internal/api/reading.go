@@ -14,7 +14,8 @@ type Reading struct {
 	Index interface {
 		List(context.Context, store.Query) (page []*pb.Run, nextPageToken string, err error)
 	}
-	Presenter Presenter
+	Presenter      Presenter
+	NoSelfApproval bool
 }
 
 // GetRun implements RunService.
@@ -37,11 +38,20 @@ func (r Reading) ListRuns(ctx context.Context, request *pb.ListRunsRequest) (*pb
 		States:    request.GetStates(),
 		Labels:    request.GetLabels(),
 		IDPrefix:  request.GetIdPrefix(),
+		Search:    request.GetSearch(),
+		Submitter: request.GetSubmitter(),
+		Kind:      request.GetKind(),
 		PageSize:  int(request.GetPageSize()),
 		PageToken: request.GetPageToken(),
 	}
 	if request.GetOwnTenant() {
 		query.Sees = func(tenant string) bool { return tenant == caller.Tenant }
+	}
+	if request.WaitsForCaller != nil {
+		rights := Rights{Caller: caller, NoSelfApproval: r.NoSelfApproval}
+		query.Where = func(state pb.RunState, submitter string) bool {
+			return rights.awaited(state, submitter) == request.GetWaitsForCaller()
+		}
 	}
 	page, nextPageToken, err := r.Index.List(ctx, query)
 	return &pb.ListRunsResponse{Runs: page, NextPageToken: nextPageToken}, err

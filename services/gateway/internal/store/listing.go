@@ -25,18 +25,26 @@ const (
 type listing struct {
 	sortKey     string
 	tenant      string
+	submitter   string
 	state       pb.RunState
+	kind        pb.RunKind
 	removeTime  time.Time
 	storedBytes uint64
 	labels      labelFilter
 	firstRunID  string
 	short       []byte
+	// searchText is what a search reads, in lower case.
+	searchText string
 	// lacksOrigin is set for a short form that an earlier release wrote.
 	lacksOrigin bool
 }
 
 func newListing(run *pb.Run) *listing {
+	shortForm := short(run)
 	l := &listing{
+		submitter:   run.GetSubmitter(),
+		kind:        run.GetSpec().GetKind(),
+		searchText:  searchText(shortForm),
 		sortKey:     sortKey(run),
 		tenant:      run.GetTenant(),
 		state:       run.GetState(),
@@ -44,7 +52,7 @@ func newListing(run *pb.Run) *listing {
 		labels:      labelFilterOf(run.GetSpec().GetLabels()),
 		firstRunID:  run.GetFollowUp().GetFirstRunId(),
 	}
-	l.short, _ = proto.Marshal(short(run)) // what was decoded can be encoded
+	l.short, _ = proto.Marshal(shortForm) // what was decoded can be encoded
 	if run.GetRemoveTime() != nil {
 		l.removeTime = run.GetRemoveTime().AsTime()
 	}
@@ -55,6 +63,23 @@ func (l *listing) id() string { return l.sortKey[timeDigits:] }
 
 func (l *listing) removed(now time.Time) bool {
 	return !l.removeTime.IsZero() && !now.Before(l.removeTime)
+}
+
+func (l *listing) hasWords(words []string) bool {
+	for _, word := range words {
+		if !strings.Contains(l.searchText, word) {
+			return false
+		}
+	}
+	return true
+}
+
+func searchText(run *pb.Run) string {
+	fields := []string{run.GetId(), run.GetSpec().GetTask(), run.GetSource().GetOrigin(), run.GetBranch(), run.GetSubmitter()}
+	for key, value := range run.GetSpec().GetLabels() {
+		fields = append(fields, key+"="+value)
+	}
+	return strings.ToLower(strings.Join(fields, " "))
 }
 
 // sortKey orders runs by their creation.

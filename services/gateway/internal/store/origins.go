@@ -27,7 +27,7 @@ func (x *Index) addOrigins(ctx context.Context, t *table, page []*pb.Run) error 
 		if fresh == nil {
 			continue
 		}
-		listed.short = fresh.short
+		listed.short, listed.searchText = fresh.short, fresh.searchText
 		if err := proto.Unmarshal(fresh.short, run); err != nil {
 			return err
 		}

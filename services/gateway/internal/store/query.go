@@ -22,6 +22,11 @@ type Query struct {
 	States   []pb.RunState
 	Labels   map[string]string
 	IDPrefix string
+	// These three are as in ListRunsRequest.
+	Search, Submitter string
+	Kind              pb.RunKind
+	// Where is a further condition.
+	Where func(state pb.RunState, submitter string) bool
 	// FirstRunID selects the follow-ups of the branch that this run made.
 	FirstRunID string
 	// PageSize zero is 50.
@@ -49,8 +54,9 @@ func (q Query) page(t *table, now time.Time) (page []*pb.Run, nextPageToken stri
 	}
 	size := cmp.Or(q.PageSize, defaultPageSize)
 	labels := labelFilterOf(q.Labels)
+	words := strings.Fields(strings.ToLower(q.Search))
 	for _, l := range slices.Backward(candidates) {
-		if !l.labels.mayHold(labels) || !q.selects(l) || l.removed(now) {
+		if !l.labels.mayHold(labels) || !q.selects(l) || !l.hasWords(words) || l.removed(now) {
 			continue
 		}
 		run := new(pb.Run)
@@ -68,11 +74,16 @@ func (q Query) page(t *table, now time.Time) (page []*pb.Run, nextPageToken stri
 	return page, "", nil
 }
 
-// selects looks at all but the labels.
+// selects looks at all but the labels and the search.
 func (q Query) selects(l *listing) bool {
 	wantedState := len(q.States) == 0 || slices.Contains(q.States, l.state)
 	wantedBranch := q.FirstRunID == "" || q.FirstRunID == l.firstRunID
-	return wantedState && wantedBranch && strings.HasPrefix(l.id(), q.IDPrefix) && q.Sees(l.tenant)
+	wantedKind := q.Kind == pb.RunKind_RUN_KIND_UNSPECIFIED || q.Kind == l.kind
+	wantedSubmitter := q.Submitter == "" || strings.EqualFold(q.Submitter, l.submitter)
+	if q.Where != nil && !q.Where(l.state, l.submitter) {
+		return false
+	}
+	return wantedState && wantedBranch && wantedKind && wantedSubmitter && strings.HasPrefix(l.id(), q.IDPrefix) && q.Sees(l.tenant)
 }
 
 func hasLabels(run *pb.Run, labels map[string]string) bool {
