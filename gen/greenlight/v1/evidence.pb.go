@@ -25,6 +25,8 @@ const (
 // ARTIFACT_EVIDENCE. Its type is "urn:greenlight:evidence:v1". The statement's
 // subjects are the git tree that was checked and the commit that delivers it.
 //
+// For a RUN_KIND_VERIFY the type is "urn:greenlight:verification:v1", and the commit is `run.range.head`.
+//
 // With a clone that has `run.source.head`, it is all that a recheck needs.
 type Evidence struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -42,7 +44,9 @@ type Evidence struct {
 	// The core.autocrlf of the checkout that the run started from.
 	Autocrlf string `protobuf:"bytes,5,opt,name=autocrlf,proto3" json:"autocrlf,omitempty"`
 	// The commit at which the checks saw each branch, by its full name.
-	Branches      map[string]string `protobuf:"bytes,6,rep,name=branches,proto3" json:"branches,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Branches map[string]string `protobuf:"bytes,6,rep,name=branches,proto3" json:"branches,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Nobody approved the change: the file attests only its verdict.
+	Unapproved    bool `protobuf:"varint,7,opt,name=unapproved,proto3" json:"unapproved,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -117,6 +121,13 @@ func (x *Evidence) GetBranches() map[string]string {
 		return x.Branches
 	}
 	return nil
+}
+
+func (x *Evidence) GetUnapproved() bool {
+	if x != nil {
+		return x.Unapproved
+	}
+	return false
 }
 
 // A Recheck is what `greenlight recheck --json` prints.
@@ -292,14 +303,17 @@ var File_greenlight_v1_evidence_proto protoreflect.FileDescriptor
 
 const file_greenlight_v1_evidence_proto_rawDesc = "" +
 	"\n" +
-	"\x1cgreenlight/v1/evidence.proto\x12\rgreenlight.v1\x1a\x17greenlight/v1/run.proto\x1a\x1bgreenlight/v1/verdict.proto\"\xb0\x02\n" +
+	"\x1cgreenlight/v1/evidence.proto\x12\rgreenlight.v1\x1a\x17greenlight/v1/run.proto\x1a\x1bgreenlight/v1/verdict.proto\"\xd0\x02\n" +
 	"\bEvidence\x12$\n" +
 	"\x03run\x18\x01 \x01(\v2\x12.greenlight.v1.RunR\x03run\x12\x14\n" +
 	"\x05patch\x18\x02 \x01(\fR\x05patch\x12/\n" +
 	"\x05tests\x18\x03 \x03(\v2\x19.greenlight.v1.TestResultR\x05tests\x12\x1b\n" +
 	"\tbase_pack\x18\x04 \x01(\fR\bbasePack\x12\x1a\n" +
 	"\bautocrlf\x18\x05 \x01(\tR\bautocrlf\x12A\n" +
-	"\bbranches\x18\x06 \x03(\v2%.greenlight.v1.Evidence.BranchesEntryR\bbranches\x1a;\n" +
+	"\bbranches\x18\x06 \x03(\v2%.greenlight.v1.Evidence.BranchesEntryR\bbranches\x12\x1e\n" +
+	"\n" +
+	"unapproved\x18\a \x01(\bR\n" +
+	"unapproved\x1a;\n" +
 	"\rBranchesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x81\x02\n" +

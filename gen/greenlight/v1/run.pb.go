@@ -215,9 +215,9 @@ const (
 	// Only setup and the checks, to try an environment. No model is called, and
 	// the result is `Run.baseline`.
 	RunKind_RUN_KIND_TRIAL RunKind = 4
-	// A verdict on `CreateRunRequest.patch`. No model is called, there is no gate,
-	// and nothing is delivered. The run fails if the verdict is OUTCOME_FAILED and
-	// otherwise succeeds, so read `Run.verdict` before you trust the patch.
+	// A verdict on `CreateRunRequest.patch`, or on a range of commits. No model is called,
+	// it never waits for a person, and nothing is delivered. The run succeeds with any
+	// verdict but OUTCOME_FAILED, so read `Run.conclusion` before you trust the change.
 	RunKind_RUN_KIND_VERIFY RunKind = 5
 )
 
@@ -621,6 +621,10 @@ type Run struct {
 	Upstream *Upstream `protobuf:"bytes,45,opt,name=upstream,proto3" json:"upstream,omitempty"`
 	// The newest merge that RefreshRun made.
 	Merge *Merge `protobuf:"bytes,46,opt,name=merge,proto3" json:"merge,omitempty"`
+	// For a RUN_KIND_VERIFY of commits, which they are.
+	Range *CommitRange `protobuf:"bytes,83,opt,name=range,proto3" json:"range,omitempty"`
+	// What a RUN_KIND_VERIFY has come to.
+	Conclusion Conclusion `protobuf:"varint,84,opt,name=conclusion,proto3,enum=greenlight.v1.Conclusion" json:"conclusion,omitempty"`
 	// With `Publish.draft`, what has gone out before approval. Unset until a diff has waited.
 	Draft *Draft `protobuf:"bytes,80,opt,name=draft,proto3" json:"draft,omitempty"`
 	// What a RUN_KIND_REVIEW found, the blocking ones first.
@@ -911,6 +915,20 @@ func (x *Run) GetMerge() *Merge {
 		return x.Merge
 	}
 	return nil
+}
+
+func (x *Run) GetRange() *CommitRange {
+	if x != nil {
+		return x.Range
+	}
+	return nil
+}
+
+func (x *Run) GetConclusion() Conclusion {
+	if x != nil {
+		return x.Conclusion
+	}
+	return Conclusion_CONCLUSION_UNSPECIFIED
 }
 
 func (x *Run) GetDraft() *Draft {
@@ -3886,7 +3904,7 @@ var File_greenlight_v1_run_proto protoreflect.FileDescriptor
 
 const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\n" +
-	"\x17greenlight/v1/run.proto\x12\rgreenlight.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18greenlight/v1/blob.proto\x1a\x1dgreenlight/v1/detection.proto\x1a\x19greenlight/v1/merge.proto\x1a greenlight/v1/user_message.proto\x1a\x1bgreenlight/v1/verdict.proto\"\xd3\x0e\n" +
+	"\x17greenlight/v1/run.proto\x12\rgreenlight.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18greenlight/v1/blob.proto\x1a greenlight/v1/commit_range.proto\x1a\x1dgreenlight/v1/detection.proto\x1a\x19greenlight/v1/merge.proto\x1a greenlight/v1/user_message.proto\x1a\x1bgreenlight/v1/verdict.proto\"\xc0\x0f\n" +
 	"\x03Run\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12-\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x17.greenlight.v1.RunStateR\x05state\x12\x16\n" +
@@ -3927,7 +3945,11 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\fsubmitted_by\x18* \x01(\tR\vsubmittedBy\x12?\n" +
 	"\rpatch_authors\x187 \x03(\v2\x1a.greenlight.v1.PatchAuthorR\fpatchAuthors\x123\n" +
 	"\bupstream\x18- \x01(\v2\x17.greenlight.v1.UpstreamR\bupstream\x12*\n" +
-	"\x05merge\x18. \x01(\v2\x14.greenlight.v1.MergeR\x05merge\x12*\n" +
+	"\x05merge\x18. \x01(\v2\x14.greenlight.v1.MergeR\x05merge\x120\n" +
+	"\x05range\x18S \x01(\v2\x1a.greenlight.v1.CommitRangeR\x05range\x129\n" +
+	"\n" +
+	"conclusion\x18T \x01(\x0e2\x19.greenlight.v1.ConclusionR\n" +
+	"conclusion\x12*\n" +
 	"\x05draft\x18P \x01(\v2\x14.greenlight.v1.DraftR\x05draft\x122\n" +
 	"\bfindings\x18Q \x03(\v2\x16.greenlight.v1.FindingR\bfindings\x12C\n" +
 	"\x0ereview_outcome\x18R \x01(\x0e2\x1c.greenlight.v1.ReviewOutcomeR\rreviewOutcome\x1aT\n" +
@@ -4344,13 +4366,15 @@ var file_greenlight_v1_run_proto_goTypes = []any{
 	(*timestamppb.Timestamp)(nil), // 46: google.protobuf.Timestamp
 	(*UserMessage)(nil),           // 47: greenlight.v1.UserMessage
 	(*Upstream)(nil),              // 48: greenlight.v1.Upstream
-	(*Finding)(nil),               // 49: greenlight.v1.Finding
-	(ReviewOutcome)(0),            // 50: greenlight.v1.ReviewOutcome
-	(*Detection)(nil),             // 51: greenlight.v1.Detection
-	(*durationpb.Duration)(nil),   // 52: google.protobuf.Duration
-	(*Blob)(nil),                  // 53: greenlight.v1.Blob
-	(*Conflict)(nil),              // 54: greenlight.v1.Conflict
-	(Outcome)(0),                  // 55: greenlight.v1.Outcome
+	(*CommitRange)(nil),           // 49: greenlight.v1.CommitRange
+	(Conclusion)(0),               // 50: greenlight.v1.Conclusion
+	(*Finding)(nil),               // 51: greenlight.v1.Finding
+	(ReviewOutcome)(0),            // 52: greenlight.v1.ReviewOutcome
+	(*Detection)(nil),             // 53: greenlight.v1.Detection
+	(*durationpb.Duration)(nil),   // 54: google.protobuf.Duration
+	(*Blob)(nil),                  // 55: greenlight.v1.Blob
+	(*Conflict)(nil),              // 56: greenlight.v1.Conflict
+	(Outcome)(0),                  // 57: greenlight.v1.Outcome
 }
 var file_greenlight_v1_run_proto_depIdxs = []int32{
 	0,  // 0: greenlight.v1.Run.state:type_name -> greenlight.v1.RunState
@@ -4378,64 +4402,66 @@ var file_greenlight_v1_run_proto_depIdxs = []int32{
 	22, // 22: greenlight.v1.Run.patch_authors:type_name -> greenlight.v1.PatchAuthor
 	48, // 23: greenlight.v1.Run.upstream:type_name -> greenlight.v1.Upstream
 	19, // 24: greenlight.v1.Run.merge:type_name -> greenlight.v1.Merge
-	37, // 25: greenlight.v1.Run.draft:type_name -> greenlight.v1.Draft
-	49, // 26: greenlight.v1.Run.findings:type_name -> greenlight.v1.Finding
-	50, // 27: greenlight.v1.Run.review_outcome:type_name -> greenlight.v1.ReviewOutcome
-	2,  // 28: greenlight.v1.RunSpec.kind:type_name -> greenlight.v1.RunKind
-	13, // 29: greenlight.v1.RunSpec.environment:type_name -> greenlight.v1.Environment
-	15, // 30: greenlight.v1.RunSpec.limits:type_name -> greenlight.v1.Limits
-	3,  // 31: greenlight.v1.RunSpec.auto_approve:type_name -> greenlight.v1.AutoApprove
-	40, // 32: greenlight.v1.RunSpec.prices:type_name -> greenlight.v1.RunSpec.PricesEntry
-	12, // 33: greenlight.v1.RunSpec.publish:type_name -> greenlight.v1.Publish
-	11, // 34: greenlight.v1.RunSpec.risk_rules:type_name -> greenlight.v1.RiskRule
-	41, // 35: greenlight.v1.RunSpec.labels:type_name -> greenlight.v1.RunSpec.LabelsEntry
-	51, // 36: greenlight.v1.RunSpec.detection:type_name -> greenlight.v1.Detection
-	10, // 37: greenlight.v1.RunSpec.verification:type_name -> greenlight.v1.Verification
-	4,  // 38: greenlight.v1.Environment.sandbox:type_name -> greenlight.v1.Sandbox
-	42, // 39: greenlight.v1.Environment.env:type_name -> greenlight.v1.Environment.EnvEntry
-	14, // 40: greenlight.v1.Environment.services:type_name -> greenlight.v1.Service
-	43, // 41: greenlight.v1.Service.env:type_name -> greenlight.v1.Service.EnvEntry
-	52, // 42: greenlight.v1.Limits.max_time:type_name -> google.protobuf.Duration
-	52, // 43: greenlight.v1.Limits.command_timeout:type_name -> google.protobuf.Duration
-	52, // 44: greenlight.v1.Limits.check_timeout:type_name -> google.protobuf.Duration
-	52, // 45: greenlight.v1.Limits.approval_timeout:type_name -> google.protobuf.Duration
-	52, // 46: greenlight.v1.Usage.duration:type_name -> google.protobuf.Duration
-	53, // 47: greenlight.v1.Source.archive:type_name -> greenlight.v1.Blob
-	18, // 48: greenlight.v1.Merge.branch_tip:type_name -> greenlight.v1.Source
-	54, // 49: greenlight.v1.Merge.conflicts:type_name -> greenlight.v1.Conflict
-	46, // 50: greenlight.v1.Merge.time:type_name -> google.protobuf.Timestamp
-	23, // 51: greenlight.v1.Plan.steps:type_name -> greenlight.v1.Step
-	21, // 52: greenlight.v1.Plan.feedback:type_name -> greenlight.v1.Feedback
-	55, // 53: greenlight.v1.Revision.outcome:type_name -> greenlight.v1.Outcome
-	5,  // 54: greenlight.v1.Revision.maker:type_name -> greenlight.v1.Maker
-	46, // 55: greenlight.v1.Revision.time:type_name -> google.protobuf.Timestamp
-	32, // 56: greenlight.v1.Attempt.diff:type_name -> greenlight.v1.Diff
-	45, // 57: greenlight.v1.Attempt.verdict:type_name -> greenlight.v1.Verdict
-	17, // 58: greenlight.v1.Attempt.usage:type_name -> greenlight.v1.Usage
-	31, // 59: greenlight.v1.Fork.decisions:type_name -> greenlight.v1.Decision
-	6,  // 60: greenlight.v1.Approval.gate:type_name -> greenlight.v1.Gate
-	30, // 61: greenlight.v1.Approval.request:type_name -> greenlight.v1.PathRequest
-	46, // 62: greenlight.v1.Approval.expire_time:type_name -> google.protobuf.Timestamp
-	6,  // 63: greenlight.v1.Decision.gate:type_name -> greenlight.v1.Gate
-	7,  // 64: greenlight.v1.Decision.answer:type_name -> greenlight.v1.Answer
-	46, // 65: greenlight.v1.Decision.time:type_name -> google.protobuf.Timestamp
-	36, // 66: greenlight.v1.Diff.files:type_name -> greenlight.v1.FileStat
-	53, // 67: greenlight.v1.Diff.patch:type_name -> greenlight.v1.Blob
-	35, // 68: greenlight.v1.Diff.dropped:type_name -> greenlight.v1.DroppedFile
-	33, // 69: greenlight.v1.Diff.since_last:type_name -> greenlight.v1.Interdiff
-	34, // 70: greenlight.v1.Interdiff.from:type_name -> greenlight.v1.ShownDiff
-	36, // 71: greenlight.v1.Interdiff.files:type_name -> greenlight.v1.FileStat
-	53, // 72: greenlight.v1.Interdiff.patch:type_name -> greenlight.v1.Blob
-	53, // 73: greenlight.v1.ShownDiff.patch:type_name -> greenlight.v1.Blob
-	53, // 74: greenlight.v1.Draft.bundle:type_name -> greenlight.v1.Blob
-	53, // 75: greenlight.v1.Delivery.bundle:type_name -> greenlight.v1.Blob
-	17, // 76: greenlight.v1.Run.UsageByRoleEntry.value:type_name -> greenlight.v1.Usage
-	16, // 77: greenlight.v1.RunSpec.PricesEntry.value:type_name -> greenlight.v1.Price
-	78, // [78:78] is the sub-list for method output_type
-	78, // [78:78] is the sub-list for method input_type
-	78, // [78:78] is the sub-list for extension type_name
-	78, // [78:78] is the sub-list for extension extendee
-	0,  // [0:78] is the sub-list for field type_name
+	49, // 25: greenlight.v1.Run.range:type_name -> greenlight.v1.CommitRange
+	50, // 26: greenlight.v1.Run.conclusion:type_name -> greenlight.v1.Conclusion
+	37, // 27: greenlight.v1.Run.draft:type_name -> greenlight.v1.Draft
+	51, // 28: greenlight.v1.Run.findings:type_name -> greenlight.v1.Finding
+	52, // 29: greenlight.v1.Run.review_outcome:type_name -> greenlight.v1.ReviewOutcome
+	2,  // 30: greenlight.v1.RunSpec.kind:type_name -> greenlight.v1.RunKind
+	13, // 31: greenlight.v1.RunSpec.environment:type_name -> greenlight.v1.Environment
+	15, // 32: greenlight.v1.RunSpec.limits:type_name -> greenlight.v1.Limits
+	3,  // 33: greenlight.v1.RunSpec.auto_approve:type_name -> greenlight.v1.AutoApprove
+	40, // 34: greenlight.v1.RunSpec.prices:type_name -> greenlight.v1.RunSpec.PricesEntry
+	12, // 35: greenlight.v1.RunSpec.publish:type_name -> greenlight.v1.Publish
+	11, // 36: greenlight.v1.RunSpec.risk_rules:type_name -> greenlight.v1.RiskRule
+	41, // 37: greenlight.v1.RunSpec.labels:type_name -> greenlight.v1.RunSpec.LabelsEntry
+	53, // 38: greenlight.v1.RunSpec.detection:type_name -> greenlight.v1.Detection
+	10, // 39: greenlight.v1.RunSpec.verification:type_name -> greenlight.v1.Verification
+	4,  // 40: greenlight.v1.Environment.sandbox:type_name -> greenlight.v1.Sandbox
+	42, // 41: greenlight.v1.Environment.env:type_name -> greenlight.v1.Environment.EnvEntry
+	14, // 42: greenlight.v1.Environment.services:type_name -> greenlight.v1.Service
+	43, // 43: greenlight.v1.Service.env:type_name -> greenlight.v1.Service.EnvEntry
+	54, // 44: greenlight.v1.Limits.max_time:type_name -> google.protobuf.Duration
+	54, // 45: greenlight.v1.Limits.command_timeout:type_name -> google.protobuf.Duration
+	54, // 46: greenlight.v1.Limits.check_timeout:type_name -> google.protobuf.Duration
+	54, // 47: greenlight.v1.Limits.approval_timeout:type_name -> google.protobuf.Duration
+	54, // 48: greenlight.v1.Usage.duration:type_name -> google.protobuf.Duration
+	55, // 49: greenlight.v1.Source.archive:type_name -> greenlight.v1.Blob
+	18, // 50: greenlight.v1.Merge.branch_tip:type_name -> greenlight.v1.Source
+	56, // 51: greenlight.v1.Merge.conflicts:type_name -> greenlight.v1.Conflict
+	46, // 52: greenlight.v1.Merge.time:type_name -> google.protobuf.Timestamp
+	23, // 53: greenlight.v1.Plan.steps:type_name -> greenlight.v1.Step
+	21, // 54: greenlight.v1.Plan.feedback:type_name -> greenlight.v1.Feedback
+	57, // 55: greenlight.v1.Revision.outcome:type_name -> greenlight.v1.Outcome
+	5,  // 56: greenlight.v1.Revision.maker:type_name -> greenlight.v1.Maker
+	46, // 57: greenlight.v1.Revision.time:type_name -> google.protobuf.Timestamp
+	32, // 58: greenlight.v1.Attempt.diff:type_name -> greenlight.v1.Diff
+	45, // 59: greenlight.v1.Attempt.verdict:type_name -> greenlight.v1.Verdict
+	17, // 60: greenlight.v1.Attempt.usage:type_name -> greenlight.v1.Usage
+	31, // 61: greenlight.v1.Fork.decisions:type_name -> greenlight.v1.Decision
+	6,  // 62: greenlight.v1.Approval.gate:type_name -> greenlight.v1.Gate
+	30, // 63: greenlight.v1.Approval.request:type_name -> greenlight.v1.PathRequest
+	46, // 64: greenlight.v1.Approval.expire_time:type_name -> google.protobuf.Timestamp
+	6,  // 65: greenlight.v1.Decision.gate:type_name -> greenlight.v1.Gate
+	7,  // 66: greenlight.v1.Decision.answer:type_name -> greenlight.v1.Answer
+	46, // 67: greenlight.v1.Decision.time:type_name -> google.protobuf.Timestamp
+	36, // 68: greenlight.v1.Diff.files:type_name -> greenlight.v1.FileStat
+	55, // 69: greenlight.v1.Diff.patch:type_name -> greenlight.v1.Blob
+	35, // 70: greenlight.v1.Diff.dropped:type_name -> greenlight.v1.DroppedFile
+	33, // 71: greenlight.v1.Diff.since_last:type_name -> greenlight.v1.Interdiff
+	34, // 72: greenlight.v1.Interdiff.from:type_name -> greenlight.v1.ShownDiff
+	36, // 73: greenlight.v1.Interdiff.files:type_name -> greenlight.v1.FileStat
+	55, // 74: greenlight.v1.Interdiff.patch:type_name -> greenlight.v1.Blob
+	55, // 75: greenlight.v1.ShownDiff.patch:type_name -> greenlight.v1.Blob
+	55, // 76: greenlight.v1.Draft.bundle:type_name -> greenlight.v1.Blob
+	55, // 77: greenlight.v1.Delivery.bundle:type_name -> greenlight.v1.Blob
+	17, // 78: greenlight.v1.Run.UsageByRoleEntry.value:type_name -> greenlight.v1.Usage
+	16, // 79: greenlight.v1.RunSpec.PricesEntry.value:type_name -> greenlight.v1.Price
+	80, // [80:80] is the sub-list for method output_type
+	80, // [80:80] is the sub-list for method input_type
+	80, // [80:80] is the sub-list for extension type_name
+	80, // [80:80] is the sub-list for extension extendee
+	0,  // [0:80] is the sub-list for field type_name
 }
 
 func init() { file_greenlight_v1_run_proto_init() }
@@ -4444,6 +4470,7 @@ func file_greenlight_v1_run_proto_init() {
 		return
 	}
 	file_greenlight_v1_blob_proto_init()
+	file_greenlight_v1_commit_range_proto_init()
 	file_greenlight_v1_detection_proto_init()
 	file_greenlight_v1_merge_proto_init()
 	file_greenlight_v1_user_message_proto_init()

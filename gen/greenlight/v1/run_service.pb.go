@@ -453,7 +453,9 @@ type CreateRunRequest struct {
 	IdempotencyKey string `protobuf:"bytes,4,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
 	// For RUN_KIND_VERIFY, the change to judge, as `git diff --binary` prints it.
 	// At most 3 MiB. With none, the source is judged as it is.
-	Patch         []byte `protobuf:"bytes,5,opt,name=patch,proto3" json:"patch,omitempty"`
+	Patch []byte `protobuf:"bytes,5,opt,name=patch,proto3" json:"patch,omitempty"`
+	// If `patch` stands for a range of commits, the last of them.
+	RangeHead     *RangeHead `protobuf:"bytes,83,opt,name=range_head,json=rangeHead,proto3" json:"range_head,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -530,6 +532,13 @@ func (x *CreateRunRequest) GetIdempotencyKey() string {
 func (x *CreateRunRequest) GetPatch() []byte {
 	if x != nil {
 		return x.Patch
+	}
+	return nil
+}
+
+func (x *CreateRunRequest) GetRangeHead() *RangeHead {
+	if x != nil {
+		return x.RangeHead
 	}
 	return nil
 }
@@ -612,7 +621,9 @@ type Remote struct {
 	// A branch, tag or commit. The default is the remote's HEAD.
 	Ref string `protobuf:"bytes,2,opt,name=ref,proto3" json:"ref,omitempty"`
 	// For a review, where the range starts. It ends at `ref`.
-	ReviewBase    string `protobuf:"bytes,3,opt,name=review_base,json=reviewBase,proto3" json:"review_base,omitempty"`
+	ReviewBase string `protobuf:"bytes,3,opt,name=review_base,json=reviewBase,proto3" json:"review_base,omitempty"`
+	// The same for RUN_KIND_VERIFY, in place of a patch. The source and its settings are then those of the merge base.
+	VerifyBase    string `protobuf:"bytes,83,opt,name=verify_base,json=verifyBase,proto3" json:"verify_base,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -664,6 +675,13 @@ func (x *Remote) GetRef() string {
 func (x *Remote) GetReviewBase() string {
 	if x != nil {
 		return x.ReviewBase
+	}
+	return ""
+}
+
+func (x *Remote) GetVerifyBase() string {
+	if x != nil {
+		return x.VerifyBase
 	}
 	return ""
 }
@@ -3697,30 +3715,34 @@ var File_greenlight_v1_run_service_proto protoreflect.FileDescriptor
 
 const file_greenlight_v1_run_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1fgreenlight/v1/run_service.proto\x12\rgreenlight.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a!greenlight/v1/admin_service.proto\x1a\x19greenlight/v1/merge.proto\x1a\x17greenlight/v1/run.proto\"e\n" +
+	"\x1fgreenlight/v1/run_service.proto\x12\rgreenlight.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a!greenlight/v1/admin_service.proto\x1a greenlight/v1/commit_range.proto\x1a\x19greenlight/v1/merge.proto\x1a\x17greenlight/v1/run.proto\"e\n" +
 	"\x13UploadSourceRequest\x12\x12\n" +
 	"\x04data\x18\x01 \x01(\fR\x04data\x12\x12\n" +
 	"\x04size\x18\x02 \x01(\x04R\x04size\x12&\n" +
 	"\x0ffor_waiting_run\x18- \x01(\bR\rforWaitingRun\"3\n" +
 	"\x14UploadSourceResponse\x12\x1b\n" +
-	"\tupload_id\x18\x01 \x01(\tR\buploadId\"\x87\x02\n" +
+	"\tupload_id\x18\x01 \x01(\tR\buploadId\"\xc0\x02\n" +
 	"\x10CreateRunRequest\x122\n" +
 	"\x04spec\x18\x01 \x01(\v2\x16.greenlight.v1.RunSpecB\x06\xbaH\x03\xc8\x01\x01R\x04spec\x12/\n" +
 	"\x06upload\x18\x02 \x01(\v2\x15.greenlight.v1.UploadH\x00R\x06upload\x12/\n" +
 	"\x06remote\x18\x03 \x01(\v2\x15.greenlight.v1.RemoteH\x00R\x06remote\x121\n" +
 	"\x0fidempotency_key\x18\x04 \x01(\tB\b\xbaH\x05r\x03(\x80\x02R\x0eidempotencyKey\x12 \n" +
 	"\x05patch\x18\x05 \x01(\fB\n" +
-	"\xbaH\az\x05\x18\x80\x80\xc0\x01R\x05patchB\b\n" +
+	"\xbaH\az\x05\x18\x80\x80\xc0\x01R\x05patch\x127\n" +
+	"\n" +
+	"range_head\x18S \x01(\v2\x18.greenlight.v1.RangeHeadR\trangeHeadB\b\n" +
 	"\x06source\"w\n" +
 	"\x06Upload\x12K\n" +
 	"\tupload_id\x18\x01 \x01(\tB.\xbaH+r)2'^[0-9a-f]{64}-[0-9]{1,12}-[A-Z2-7]{26}$R\buploadId\x12 \n" +
-	"\x06origin\x18\x02 \x01(\tB\b\xbaH\x05r\x03(\x80 R\x06origin\"m\n" +
+	"\x06origin\x18\x02 \x01(\tB\b\xbaH\x05r\x03(\x80 R\x06origin\"\x98\x01\n" +
 	"\x06Remote\x12\x1c\n" +
 	"\x03url\x18\x01 \x01(\tB\n" +
 	"\xbaH\ar\x05\x10\x01(\x80\x10R\x03url\x12\x1a\n" +
 	"\x03ref\x18\x02 \x01(\tB\b\xbaH\x05r\x03(\x80\x02R\x03ref\x12)\n" +
 	"\vreview_base\x18\x03 \x01(\tB\b\xbaH\x05r\x03(\x80\x02R\n" +
-	"reviewBase\"9\n" +
+	"reviewBase\x12)\n" +
+	"\vverify_base\x18S \x01(\tB\b\xbaH\x05r\x03(\x80\x02R\n" +
+	"verifyBase\"9\n" +
 	"\x11CreateRunResponse\x12$\n" +
 	"\x03run\x18\x01 \x01(\v2\x12.greenlight.v1.RunR\x03run\"=\n" +
 	"\rGetRunRequest\x12,\n" +
@@ -4073,118 +4095,120 @@ var file_greenlight_v1_run_service_proto_goTypes = []any{
 	nil,                              // 57: greenlight.v1.WatchInboxRequest.LabelsEntry
 	nil,                              // 58: greenlight.v1.ForkRunRequest.LabelsEntry
 	(*RunSpec)(nil),                  // 59: greenlight.v1.RunSpec
-	(*Run)(nil),                      // 60: greenlight.v1.Run
-	(RunState)(0),                    // 61: greenlight.v1.RunState
-	(RunKind)(0),                     // 62: greenlight.v1.RunKind
-	(*timestamppb.Timestamp)(nil),    // 63: google.protobuf.Timestamp
-	(*Usage)(nil),                    // 64: greenlight.v1.Usage
-	(Role)(0),                        // 65: greenlight.v1.Role
-	(*Plan)(nil),                     // 66: greenlight.v1.Plan
-	(*Limits)(nil),                   // 67: greenlight.v1.Limits
-	(AutoApprove)(0),                 // 68: greenlight.v1.AutoApprove
-	(*Drift)(nil),                    // 69: greenlight.v1.Drift
+	(*RangeHead)(nil),                // 60: greenlight.v1.RangeHead
+	(*Run)(nil),                      // 61: greenlight.v1.Run
+	(RunState)(0),                    // 62: greenlight.v1.RunState
+	(RunKind)(0),                     // 63: greenlight.v1.RunKind
+	(*timestamppb.Timestamp)(nil),    // 64: google.protobuf.Timestamp
+	(*Usage)(nil),                    // 65: greenlight.v1.Usage
+	(Role)(0),                        // 66: greenlight.v1.Role
+	(*Plan)(nil),                     // 67: greenlight.v1.Plan
+	(*Limits)(nil),                   // 68: greenlight.v1.Limits
+	(AutoApprove)(0),                 // 69: greenlight.v1.AutoApprove
+	(*Drift)(nil),                    // 70: greenlight.v1.Drift
 }
 var file_greenlight_v1_run_service_proto_depIdxs = []int32{
 	59, // 0: greenlight.v1.CreateRunRequest.spec:type_name -> greenlight.v1.RunSpec
 	8,  // 1: greenlight.v1.CreateRunRequest.upload:type_name -> greenlight.v1.Upload
 	9,  // 2: greenlight.v1.CreateRunRequest.remote:type_name -> greenlight.v1.Remote
-	60, // 3: greenlight.v1.CreateRunResponse.run:type_name -> greenlight.v1.Run
-	60, // 4: greenlight.v1.GetRunResponse.run:type_name -> greenlight.v1.Run
-	61, // 5: greenlight.v1.ListRunsRequest.states:type_name -> greenlight.v1.RunState
-	56, // 6: greenlight.v1.ListRunsRequest.labels:type_name -> greenlight.v1.ListRunsRequest.LabelsEntry
-	62, // 7: greenlight.v1.ListRunsRequest.kind:type_name -> greenlight.v1.RunKind
-	60, // 8: greenlight.v1.ListRunsResponse.runs:type_name -> greenlight.v1.Run
-	63, // 9: greenlight.v1.WatchRunResponse.time:type_name -> google.protobuf.Timestamp
-	60, // 10: greenlight.v1.WatchRunResponse.run:type_name -> greenlight.v1.Run
-	17, // 11: greenlight.v1.WatchRunResponse.note:type_name -> greenlight.v1.Note
-	19, // 12: greenlight.v1.WatchRunResponse.model_call:type_name -> greenlight.v1.ModelCall
-	20, // 13: greenlight.v1.WatchRunResponse.tool_use:type_name -> greenlight.v1.ToolUse
-	21, // 14: greenlight.v1.WatchRunResponse.step:type_name -> greenlight.v1.StepResult
-	18, // 15: greenlight.v1.WatchRunResponse.output:type_name -> greenlight.v1.Output
-	0,  // 16: greenlight.v1.Output.source:type_name -> greenlight.v1.OutputSource
-	64, // 17: greenlight.v1.ModelCall.usage:type_name -> greenlight.v1.Usage
-	57, // 18: greenlight.v1.WatchInboxRequest.labels:type_name -> greenlight.v1.WatchInboxRequest.LabelsEntry
-	60, // 19: greenlight.v1.WatchInboxResponse.runs:type_name -> greenlight.v1.Run
-	65, // 20: greenlight.v1.WhoAmIResponse.roles:type_name -> greenlight.v1.Role
-	1,  // 21: greenlight.v1.WhoAmIResponse.credential:type_name -> greenlight.v1.Credential
-	63, // 22: greenlight.v1.WhoAmIResponse.expire_time:type_name -> google.protobuf.Timestamp
-	66, // 23: greenlight.v1.ApproveRequest.edited_plan:type_name -> greenlight.v1.Plan
-	60, // 24: greenlight.v1.ApproveResponse.run:type_name -> greenlight.v1.Run
-	60, // 25: greenlight.v1.ReviseResponse.run:type_name -> greenlight.v1.Run
-	63, // 26: greenlight.v1.PatchRunRequest.update_time:type_name -> google.protobuf.Timestamp
-	60, // 27: greenlight.v1.PatchRunResponse.run:type_name -> greenlight.v1.Run
-	63, // 28: greenlight.v1.RestoreRevisionRequest.update_time:type_name -> google.protobuf.Timestamp
-	60, // 29: greenlight.v1.RestoreRevisionResponse.run:type_name -> greenlight.v1.Run
-	60, // 30: greenlight.v1.RejectResponse.run:type_name -> greenlight.v1.Run
-	60, // 31: greenlight.v1.CancelRunResponse.run:type_name -> greenlight.v1.Run
-	67, // 32: greenlight.v1.ContinueRunRequest.limits:type_name -> greenlight.v1.Limits
-	63, // 33: greenlight.v1.ContinueRunRequest.update_time:type_name -> google.protobuf.Timestamp
-	60, // 34: greenlight.v1.ContinueRunResponse.run:type_name -> greenlight.v1.Run
-	60, // 35: greenlight.v1.TellRunResponse.run:type_name -> greenlight.v1.Run
-	67, // 36: greenlight.v1.ForkRunRequest.limits:type_name -> greenlight.v1.Limits
-	68, // 37: greenlight.v1.ForkRunRequest.auto_approve:type_name -> greenlight.v1.AutoApprove
-	58, // 38: greenlight.v1.ForkRunRequest.labels:type_name -> greenlight.v1.ForkRunRequest.LabelsEntry
-	60, // 39: greenlight.v1.ForkRunResponse.run:type_name -> greenlight.v1.Run
-	59, // 40: greenlight.v1.FollowUpRunRequest.spec:type_name -> greenlight.v1.RunSpec
-	8,  // 41: greenlight.v1.FollowUpRunRequest.upload:type_name -> greenlight.v1.Upload
-	9,  // 42: greenlight.v1.FollowUpRunRequest.remote:type_name -> greenlight.v1.Remote
-	60, // 43: greenlight.v1.FollowUpRunResponse.run:type_name -> greenlight.v1.Run
-	69, // 44: greenlight.v1.GetDriftResponse.drift:type_name -> greenlight.v1.Drift
-	8,  // 45: greenlight.v1.RefreshRunRequest.upload:type_name -> greenlight.v1.Upload
-	8,  // 46: greenlight.v1.RefreshRunRequest.branch_upload:type_name -> greenlight.v1.Upload
-	68, // 47: greenlight.v1.RefreshRunRequest.auto_approve:type_name -> greenlight.v1.AutoApprove
-	60, // 48: greenlight.v1.RefreshRunResponse.run:type_name -> greenlight.v1.Run
-	2,  // 49: greenlight.v1.RefreshRunResponse.outcome:type_name -> greenlight.v1.RefreshOutcome
-	3,  // 50: greenlight.v1.DownloadArtifactRequest.artifact:type_name -> greenlight.v1.Artifact
-	5,  // 51: greenlight.v1.RunService.UploadSource:input_type -> greenlight.v1.UploadSourceRequest
-	7,  // 52: greenlight.v1.RunService.CreateRun:input_type -> greenlight.v1.CreateRunRequest
-	11, // 53: greenlight.v1.RunService.GetRun:input_type -> greenlight.v1.GetRunRequest
-	13, // 54: greenlight.v1.RunService.ListRuns:input_type -> greenlight.v1.ListRunsRequest
-	15, // 55: greenlight.v1.RunService.WatchRun:input_type -> greenlight.v1.WatchRunRequest
-	22, // 56: greenlight.v1.RunService.WatchInbox:input_type -> greenlight.v1.WatchInboxRequest
-	24, // 57: greenlight.v1.RunService.WhoAmI:input_type -> greenlight.v1.WhoAmIRequest
-	26, // 58: greenlight.v1.RunService.Approve:input_type -> greenlight.v1.ApproveRequest
-	28, // 59: greenlight.v1.RunService.Revise:input_type -> greenlight.v1.ReviseRequest
-	30, // 60: greenlight.v1.RunService.PatchRun:input_type -> greenlight.v1.PatchRunRequest
-	32, // 61: greenlight.v1.RunService.RestoreRevision:input_type -> greenlight.v1.RestoreRevisionRequest
-	34, // 62: greenlight.v1.RunService.GetFile:input_type -> greenlight.v1.GetFileRequest
-	36, // 63: greenlight.v1.RunService.Reject:input_type -> greenlight.v1.RejectRequest
-	38, // 64: greenlight.v1.RunService.CancelRun:input_type -> greenlight.v1.CancelRunRequest
-	40, // 65: greenlight.v1.RunService.ContinueRun:input_type -> greenlight.v1.ContinueRunRequest
-	42, // 66: greenlight.v1.RunService.TellRun:input_type -> greenlight.v1.TellRunRequest
-	44, // 67: greenlight.v1.RunService.ForkRun:input_type -> greenlight.v1.ForkRunRequest
-	46, // 68: greenlight.v1.RunService.FollowUpRun:input_type -> greenlight.v1.FollowUpRunRequest
-	48, // 69: greenlight.v1.RunService.GetDrift:input_type -> greenlight.v1.GetDriftRequest
-	50, // 70: greenlight.v1.RunService.RefreshRun:input_type -> greenlight.v1.RefreshRunRequest
-	52, // 71: greenlight.v1.RunService.DownloadArtifact:input_type -> greenlight.v1.DownloadArtifactRequest
-	54, // 72: greenlight.v1.RunService.GetEvidenceKey:input_type -> greenlight.v1.GetEvidenceKeyRequest
-	6,  // 73: greenlight.v1.RunService.UploadSource:output_type -> greenlight.v1.UploadSourceResponse
-	10, // 74: greenlight.v1.RunService.CreateRun:output_type -> greenlight.v1.CreateRunResponse
-	12, // 75: greenlight.v1.RunService.GetRun:output_type -> greenlight.v1.GetRunResponse
-	14, // 76: greenlight.v1.RunService.ListRuns:output_type -> greenlight.v1.ListRunsResponse
-	16, // 77: greenlight.v1.RunService.WatchRun:output_type -> greenlight.v1.WatchRunResponse
-	23, // 78: greenlight.v1.RunService.WatchInbox:output_type -> greenlight.v1.WatchInboxResponse
-	25, // 79: greenlight.v1.RunService.WhoAmI:output_type -> greenlight.v1.WhoAmIResponse
-	27, // 80: greenlight.v1.RunService.Approve:output_type -> greenlight.v1.ApproveResponse
-	29, // 81: greenlight.v1.RunService.Revise:output_type -> greenlight.v1.ReviseResponse
-	31, // 82: greenlight.v1.RunService.PatchRun:output_type -> greenlight.v1.PatchRunResponse
-	33, // 83: greenlight.v1.RunService.RestoreRevision:output_type -> greenlight.v1.RestoreRevisionResponse
-	35, // 84: greenlight.v1.RunService.GetFile:output_type -> greenlight.v1.GetFileResponse
-	37, // 85: greenlight.v1.RunService.Reject:output_type -> greenlight.v1.RejectResponse
-	39, // 86: greenlight.v1.RunService.CancelRun:output_type -> greenlight.v1.CancelRunResponse
-	41, // 87: greenlight.v1.RunService.ContinueRun:output_type -> greenlight.v1.ContinueRunResponse
-	43, // 88: greenlight.v1.RunService.TellRun:output_type -> greenlight.v1.TellRunResponse
-	45, // 89: greenlight.v1.RunService.ForkRun:output_type -> greenlight.v1.ForkRunResponse
-	47, // 90: greenlight.v1.RunService.FollowUpRun:output_type -> greenlight.v1.FollowUpRunResponse
-	49, // 91: greenlight.v1.RunService.GetDrift:output_type -> greenlight.v1.GetDriftResponse
-	51, // 92: greenlight.v1.RunService.RefreshRun:output_type -> greenlight.v1.RefreshRunResponse
-	53, // 93: greenlight.v1.RunService.DownloadArtifact:output_type -> greenlight.v1.DownloadArtifactResponse
-	55, // 94: greenlight.v1.RunService.GetEvidenceKey:output_type -> greenlight.v1.GetEvidenceKeyResponse
-	73, // [73:95] is the sub-list for method output_type
-	51, // [51:73] is the sub-list for method input_type
-	51, // [51:51] is the sub-list for extension type_name
-	51, // [51:51] is the sub-list for extension extendee
-	0,  // [0:51] is the sub-list for field type_name
+	60, // 3: greenlight.v1.CreateRunRequest.range_head:type_name -> greenlight.v1.RangeHead
+	61, // 4: greenlight.v1.CreateRunResponse.run:type_name -> greenlight.v1.Run
+	61, // 5: greenlight.v1.GetRunResponse.run:type_name -> greenlight.v1.Run
+	62, // 6: greenlight.v1.ListRunsRequest.states:type_name -> greenlight.v1.RunState
+	56, // 7: greenlight.v1.ListRunsRequest.labels:type_name -> greenlight.v1.ListRunsRequest.LabelsEntry
+	63, // 8: greenlight.v1.ListRunsRequest.kind:type_name -> greenlight.v1.RunKind
+	61, // 9: greenlight.v1.ListRunsResponse.runs:type_name -> greenlight.v1.Run
+	64, // 10: greenlight.v1.WatchRunResponse.time:type_name -> google.protobuf.Timestamp
+	61, // 11: greenlight.v1.WatchRunResponse.run:type_name -> greenlight.v1.Run
+	17, // 12: greenlight.v1.WatchRunResponse.note:type_name -> greenlight.v1.Note
+	19, // 13: greenlight.v1.WatchRunResponse.model_call:type_name -> greenlight.v1.ModelCall
+	20, // 14: greenlight.v1.WatchRunResponse.tool_use:type_name -> greenlight.v1.ToolUse
+	21, // 15: greenlight.v1.WatchRunResponse.step:type_name -> greenlight.v1.StepResult
+	18, // 16: greenlight.v1.WatchRunResponse.output:type_name -> greenlight.v1.Output
+	0,  // 17: greenlight.v1.Output.source:type_name -> greenlight.v1.OutputSource
+	65, // 18: greenlight.v1.ModelCall.usage:type_name -> greenlight.v1.Usage
+	57, // 19: greenlight.v1.WatchInboxRequest.labels:type_name -> greenlight.v1.WatchInboxRequest.LabelsEntry
+	61, // 20: greenlight.v1.WatchInboxResponse.runs:type_name -> greenlight.v1.Run
+	66, // 21: greenlight.v1.WhoAmIResponse.roles:type_name -> greenlight.v1.Role
+	1,  // 22: greenlight.v1.WhoAmIResponse.credential:type_name -> greenlight.v1.Credential
+	64, // 23: greenlight.v1.WhoAmIResponse.expire_time:type_name -> google.protobuf.Timestamp
+	67, // 24: greenlight.v1.ApproveRequest.edited_plan:type_name -> greenlight.v1.Plan
+	61, // 25: greenlight.v1.ApproveResponse.run:type_name -> greenlight.v1.Run
+	61, // 26: greenlight.v1.ReviseResponse.run:type_name -> greenlight.v1.Run
+	64, // 27: greenlight.v1.PatchRunRequest.update_time:type_name -> google.protobuf.Timestamp
+	61, // 28: greenlight.v1.PatchRunResponse.run:type_name -> greenlight.v1.Run
+	64, // 29: greenlight.v1.RestoreRevisionRequest.update_time:type_name -> google.protobuf.Timestamp
+	61, // 30: greenlight.v1.RestoreRevisionResponse.run:type_name -> greenlight.v1.Run
+	61, // 31: greenlight.v1.RejectResponse.run:type_name -> greenlight.v1.Run
+	61, // 32: greenlight.v1.CancelRunResponse.run:type_name -> greenlight.v1.Run
+	68, // 33: greenlight.v1.ContinueRunRequest.limits:type_name -> greenlight.v1.Limits
+	64, // 34: greenlight.v1.ContinueRunRequest.update_time:type_name -> google.protobuf.Timestamp
+	61, // 35: greenlight.v1.ContinueRunResponse.run:type_name -> greenlight.v1.Run
+	61, // 36: greenlight.v1.TellRunResponse.run:type_name -> greenlight.v1.Run
+	68, // 37: greenlight.v1.ForkRunRequest.limits:type_name -> greenlight.v1.Limits
+	69, // 38: greenlight.v1.ForkRunRequest.auto_approve:type_name -> greenlight.v1.AutoApprove
+	58, // 39: greenlight.v1.ForkRunRequest.labels:type_name -> greenlight.v1.ForkRunRequest.LabelsEntry
+	61, // 40: greenlight.v1.ForkRunResponse.run:type_name -> greenlight.v1.Run
+	59, // 41: greenlight.v1.FollowUpRunRequest.spec:type_name -> greenlight.v1.RunSpec
+	8,  // 42: greenlight.v1.FollowUpRunRequest.upload:type_name -> greenlight.v1.Upload
+	9,  // 43: greenlight.v1.FollowUpRunRequest.remote:type_name -> greenlight.v1.Remote
+	61, // 44: greenlight.v1.FollowUpRunResponse.run:type_name -> greenlight.v1.Run
+	70, // 45: greenlight.v1.GetDriftResponse.drift:type_name -> greenlight.v1.Drift
+	8,  // 46: greenlight.v1.RefreshRunRequest.upload:type_name -> greenlight.v1.Upload
+	8,  // 47: greenlight.v1.RefreshRunRequest.branch_upload:type_name -> greenlight.v1.Upload
+	69, // 48: greenlight.v1.RefreshRunRequest.auto_approve:type_name -> greenlight.v1.AutoApprove
+	61, // 49: greenlight.v1.RefreshRunResponse.run:type_name -> greenlight.v1.Run
+	2,  // 50: greenlight.v1.RefreshRunResponse.outcome:type_name -> greenlight.v1.RefreshOutcome
+	3,  // 51: greenlight.v1.DownloadArtifactRequest.artifact:type_name -> greenlight.v1.Artifact
+	5,  // 52: greenlight.v1.RunService.UploadSource:input_type -> greenlight.v1.UploadSourceRequest
+	7,  // 53: greenlight.v1.RunService.CreateRun:input_type -> greenlight.v1.CreateRunRequest
+	11, // 54: greenlight.v1.RunService.GetRun:input_type -> greenlight.v1.GetRunRequest
+	13, // 55: greenlight.v1.RunService.ListRuns:input_type -> greenlight.v1.ListRunsRequest
+	15, // 56: greenlight.v1.RunService.WatchRun:input_type -> greenlight.v1.WatchRunRequest
+	22, // 57: greenlight.v1.RunService.WatchInbox:input_type -> greenlight.v1.WatchInboxRequest
+	24, // 58: greenlight.v1.RunService.WhoAmI:input_type -> greenlight.v1.WhoAmIRequest
+	26, // 59: greenlight.v1.RunService.Approve:input_type -> greenlight.v1.ApproveRequest
+	28, // 60: greenlight.v1.RunService.Revise:input_type -> greenlight.v1.ReviseRequest
+	30, // 61: greenlight.v1.RunService.PatchRun:input_type -> greenlight.v1.PatchRunRequest
+	32, // 62: greenlight.v1.RunService.RestoreRevision:input_type -> greenlight.v1.RestoreRevisionRequest
+	34, // 63: greenlight.v1.RunService.GetFile:input_type -> greenlight.v1.GetFileRequest
+	36, // 64: greenlight.v1.RunService.Reject:input_type -> greenlight.v1.RejectRequest
+	38, // 65: greenlight.v1.RunService.CancelRun:input_type -> greenlight.v1.CancelRunRequest
+	40, // 66: greenlight.v1.RunService.ContinueRun:input_type -> greenlight.v1.ContinueRunRequest
+	42, // 67: greenlight.v1.RunService.TellRun:input_type -> greenlight.v1.TellRunRequest
+	44, // 68: greenlight.v1.RunService.ForkRun:input_type -> greenlight.v1.ForkRunRequest
+	46, // 69: greenlight.v1.RunService.FollowUpRun:input_type -> greenlight.v1.FollowUpRunRequest
+	48, // 70: greenlight.v1.RunService.GetDrift:input_type -> greenlight.v1.GetDriftRequest
+	50, // 71: greenlight.v1.RunService.RefreshRun:input_type -> greenlight.v1.RefreshRunRequest
+	52, // 72: greenlight.v1.RunService.DownloadArtifact:input_type -> greenlight.v1.DownloadArtifactRequest
+	54, // 73: greenlight.v1.RunService.GetEvidenceKey:input_type -> greenlight.v1.GetEvidenceKeyRequest
+	6,  // 74: greenlight.v1.RunService.UploadSource:output_type -> greenlight.v1.UploadSourceResponse
+	10, // 75: greenlight.v1.RunService.CreateRun:output_type -> greenlight.v1.CreateRunResponse
+	12, // 76: greenlight.v1.RunService.GetRun:output_type -> greenlight.v1.GetRunResponse
+	14, // 77: greenlight.v1.RunService.ListRuns:output_type -> greenlight.v1.ListRunsResponse
+	16, // 78: greenlight.v1.RunService.WatchRun:output_type -> greenlight.v1.WatchRunResponse
+	23, // 79: greenlight.v1.RunService.WatchInbox:output_type -> greenlight.v1.WatchInboxResponse
+	25, // 80: greenlight.v1.RunService.WhoAmI:output_type -> greenlight.v1.WhoAmIResponse
+	27, // 81: greenlight.v1.RunService.Approve:output_type -> greenlight.v1.ApproveResponse
+	29, // 82: greenlight.v1.RunService.Revise:output_type -> greenlight.v1.ReviseResponse
+	31, // 83: greenlight.v1.RunService.PatchRun:output_type -> greenlight.v1.PatchRunResponse
+	33, // 84: greenlight.v1.RunService.RestoreRevision:output_type -> greenlight.v1.RestoreRevisionResponse
+	35, // 85: greenlight.v1.RunService.GetFile:output_type -> greenlight.v1.GetFileResponse
+	37, // 86: greenlight.v1.RunService.Reject:output_type -> greenlight.v1.RejectResponse
+	39, // 87: greenlight.v1.RunService.CancelRun:output_type -> greenlight.v1.CancelRunResponse
+	41, // 88: greenlight.v1.RunService.ContinueRun:output_type -> greenlight.v1.ContinueRunResponse
+	43, // 89: greenlight.v1.RunService.TellRun:output_type -> greenlight.v1.TellRunResponse
+	45, // 90: greenlight.v1.RunService.ForkRun:output_type -> greenlight.v1.ForkRunResponse
+	47, // 91: greenlight.v1.RunService.FollowUpRun:output_type -> greenlight.v1.FollowUpRunResponse
+	49, // 92: greenlight.v1.RunService.GetDrift:output_type -> greenlight.v1.GetDriftResponse
+	51, // 93: greenlight.v1.RunService.RefreshRun:output_type -> greenlight.v1.RefreshRunResponse
+	53, // 94: greenlight.v1.RunService.DownloadArtifact:output_type -> greenlight.v1.DownloadArtifactResponse
+	55, // 95: greenlight.v1.RunService.GetEvidenceKey:output_type -> greenlight.v1.GetEvidenceKeyResponse
+	74, // [74:96] is the sub-list for method output_type
+	52, // [52:74] is the sub-list for method input_type
+	52, // [52:52] is the sub-list for extension type_name
+	52, // [52:52] is the sub-list for extension extendee
+	0,  // [0:52] is the sub-list for field type_name
 }
 
 func init() { file_greenlight_v1_run_service_proto_init() }
@@ -4193,6 +4217,7 @@ func file_greenlight_v1_run_service_proto_init() {
 		return
 	}
 	file_greenlight_v1_admin_service_proto_init()
+	file_greenlight_v1_commit_range_proto_init()
 	file_greenlight_v1_merge_proto_init()
 	file_greenlight_v1_run_proto_init()
 	file_greenlight_v1_run_service_proto_msgTypes[2].OneofWrappers = []any{
