@@ -1920,8 +1920,10 @@ type Prompt struct {
 	FromUser bool `protobuf:"varint,3,opt,name=from_user,json=fromUser,proto3" json:"from_user,omitempty"`
 	// The `UserMessage.number` that it tells of, or zero. A compaction keeps such a prompt whole.
 	MessageNumber uint32 `protobuf:"varint,50,opt,name=message_number,json=messageNumber,proto3" json:"message_number,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	// That number is of the run that this one was forked from. A fork's own messages count from 1 again.
+	MessageInherited bool `protobuf:"varint,51,opt,name=message_inherited,json=messageInherited,proto3" json:"message_inherited,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
 }
 
 func (x *Prompt) Reset() {
@@ -1980,6 +1982,13 @@ func (x *Prompt) GetMessageNumber() uint32 {
 		return x.MessageNumber
 	}
 	return 0
+}
+
+func (x *Prompt) GetMessageInherited() bool {
+	if x != nil {
+		return x.MessageInherited
+	}
+	return false
 }
 
 // A Reply is a message from the model.
@@ -3008,12 +3017,13 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\x06window\x18\x05 \x01(\rR\x06window\"\b\n" +
 	"\x06Cancel\">\n" +
 	"\x04Told\x126\n" +
-	"\bmessages\x18\x01 \x03(\v2\x1a.greenlight.v1.UserMessageR\bmessages\"x\n" +
+	"\bmessages\x18\x01 \x03(\v2\x1a.greenlight.v1.UserMessageR\bmessages\"\xa5\x01\n" +
 	"\x06Prompt\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12\x16\n" +
 	"\x06system\x18\x02 \x01(\bR\x06system\x12\x1b\n" +
 	"\tfrom_user\x18\x03 \x01(\bR\bfromUser\x12%\n" +
-	"\x0emessage_number\x182 \x01(\rR\rmessageNumber\"\xef\x02\n" +
+	"\x0emessage_number\x182 \x01(\rR\rmessageNumber\x12+\n" +
+	"\x11message_inherited\x183 \x01(\bR\x10messageInherited\"\xef\x02\n" +
 	"\x05Reply\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12-\n" +
 	"\x05calls\x18\x02 \x03(\v2\x17.greenlight.v1.ToolCallR\x05calls\x12*\n" +

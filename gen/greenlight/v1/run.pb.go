@@ -621,6 +621,8 @@ type Run struct {
 	Upstream *Upstream `protobuf:"bytes,45,opt,name=upstream,proto3" json:"upstream,omitempty"`
 	// The newest merge that RefreshRun made.
 	Merge *Merge `protobuf:"bytes,46,opt,name=merge,proto3" json:"merge,omitempty"`
+	// Set only by `greenlight show --json`, for work that waits or is delivered. From the API, use GetDrift.
+	Drift *Drift `protobuf:"bytes,47,opt,name=drift,proto3" json:"drift,omitempty"`
 	// For a RUN_KIND_VERIFY of commits, which they are.
 	Range *CommitRange `protobuf:"bytes,83,opt,name=range,proto3" json:"range,omitempty"`
 	// What a RUN_KIND_VERIFY has come to.
@@ -913,6 +915,13 @@ func (x *Run) GetUpstream() *Upstream {
 func (x *Run) GetMerge() *Merge {
 	if x != nil {
 		return x.Merge
+	}
+	return nil
+}
+
+func (x *Run) GetDrift() *Drift {
+	if x != nil {
+		return x.Drift
 	}
 	return nil
 }
@@ -2077,7 +2086,7 @@ type Merge struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// `Upstream.commit` as it was before.
 	PreviousCommit string `protobuf:"bytes,1,opt,name=previous_commit,json=previousCommit,proto3" json:"previous_commit,omitempty"`
-	// For delivered work, the tip of its branch. That is the first parent of the run's commit, and `Source.base` is the second.
+	// For work on a delivered branch, its tip. That is the first parent of the merge commit, and `Source.base` is the second.
 	BranchTip *Source     `protobuf:"bytes,2,opt,name=branch_tip,json=branchTip,proto3" json:"branch_tip,omitempty"`
 	Conflicts []*Conflict `protobuf:"bytes,3,rep,name=conflicts,proto3" json:"conflicts,omitempty"`
 	// Who asked for it, as in `Decision.actor`.
@@ -2088,7 +2097,11 @@ type Merge struct {
 	// If the work had stopped halfway, why. It then needs attention again after its verdict, in place of a diff gate.
 	Unfinished string `protobuf:"bytes,7,opt,name=unfinished,proto3" json:"unfinished,omitempty"`
 	// As `Plan.setback`, in a run that had no plan yet.
-	Setback       string `protobuf:"bytes,8,opt,name=setback,proto3" json:"setback,omitempty"`
+	Setback string `protobuf:"bytes,8,opt,name=setback,proto3" json:"setback,omitempty"`
+	// With `branch_tip`, the run had work of its own before it was merged, as a follow-up that waited.
+	AddsWork bool `protobuf:"varint,9,opt,name=adds_work,json=addsWork,proto3" json:"adds_work,omitempty"`
+	// As in Decision.
+	Person        string `protobuf:"bytes,10,opt,name=person,proto3" json:"person,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2175,6 +2188,20 @@ func (x *Merge) GetUnfinished() string {
 func (x *Merge) GetSetback() string {
 	if x != nil {
 		return x.Setback
+	}
+	return ""
+}
+
+func (x *Merge) GetAddsWork() bool {
+	if x != nil {
+		return x.AddsWork
+	}
+	return false
+}
+
+func (x *Merge) GetPerson() string {
+	if x != nil {
+		return x.Person
 	}
 	return ""
 }
@@ -2883,8 +2910,9 @@ type FollowUp struct {
 	// The run that made the branch, and its commit. A branch that lacks this commit is not Greenlight's.
 	FirstRunId  string `protobuf:"bytes,2,opt,name=first_run_id,json=firstRunId,proto3" json:"first_run_id,omitempty"`
 	FirstCommit string `protobuf:"bytes,3,opt,name=first_commit,json=firstCommit,proto3" json:"first_commit,omitempty"`
-	// The tip of the branch at `Source.origin`. Empty if the request gave no source.
-	GivenTip string `protobuf:"bytes,4,opt,name=given_tip,json=givenTip,proto3" json:"given_tip,omitempty"`
+	// The tip of the branch in the source that the request gave, and where that came from. Empty if it gave none.
+	GivenTip    string `protobuf:"bytes,4,opt,name=given_tip,json=givenTip,proto3" json:"given_tip,omitempty"`
+	GivenOrigin string `protobuf:"bytes,7,opt,name=given_origin,json=givenOrigin,proto3" json:"given_origin,omitempty"`
 	// The tip of the branch at `RunSpec.publish.url`. Empty if it was not there.
 	RemoteTip string `protobuf:"bytes,5,opt,name=remote_tip,json=remoteTip,proto3" json:"remote_tip,omitempty"`
 	// The pull request that the branch already had.
@@ -2947,6 +2975,13 @@ func (x *FollowUp) GetFirstCommit() string {
 func (x *FollowUp) GetGivenTip() string {
 	if x != nil {
 		return x.GivenTip
+	}
+	return ""
+}
+
+func (x *FollowUp) GetGivenOrigin() string {
+	if x != nil {
+		return x.GivenOrigin
 	}
 	return ""
 }
@@ -3221,7 +3256,9 @@ type Decision struct {
 	// The revision that RestoreRevision went back to.
 	RestoredRevision uint32 `protobuf:"varint,56,opt,name=restored_revision,json=restoredRevision,proto3" json:"restored_revision,omitempty"`
 	// As in ReviseRequest.
-	KeepPlan      bool `protobuf:"varint,57,opt,name=keep_plan,json=keepPlan,proto3" json:"keep_plan,omitempty"`
+	KeepPlan bool `protobuf:"varint,57,opt,name=keep_plan,json=keepPlan,proto3" json:"keep_plan,omitempty"`
+	// The name in `actor`, which is the same however one person gets in. Empty if no person answered, and in runs of older releases.
+	Person        string `protobuf:"bytes,58,opt,name=person,proto3" json:"person,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3324,6 +3361,13 @@ func (x *Decision) GetKeepPlan() bool {
 		return x.KeepPlan
 	}
 	return false
+}
+
+func (x *Decision) GetPerson() string {
+	if x != nil {
+		return x.Person
+	}
+	return ""
 }
 
 // A Diff is the work, as it differs from the base.
@@ -3904,7 +3948,7 @@ var File_greenlight_v1_run_proto protoreflect.FileDescriptor
 
 const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\n" +
-	"\x17greenlight/v1/run.proto\x12\rgreenlight.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18greenlight/v1/blob.proto\x1a greenlight/v1/commit_range.proto\x1a\x1dgreenlight/v1/detection.proto\x1a\x19greenlight/v1/merge.proto\x1a greenlight/v1/user_message.proto\x1a\x1bgreenlight/v1/verdict.proto\"\xc0\x0f\n" +
+	"\x17greenlight/v1/run.proto\x12\rgreenlight.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18greenlight/v1/blob.proto\x1a greenlight/v1/commit_range.proto\x1a\x1dgreenlight/v1/detection.proto\x1a\x19greenlight/v1/merge.proto\x1a greenlight/v1/user_message.proto\x1a\x1bgreenlight/v1/verdict.proto\"\xec\x0f\n" +
 	"\x03Run\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12-\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x17.greenlight.v1.RunStateR\x05state\x12\x16\n" +
@@ -3945,7 +3989,8 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\fsubmitted_by\x18* \x01(\tR\vsubmittedBy\x12?\n" +
 	"\rpatch_authors\x187 \x03(\v2\x1a.greenlight.v1.PatchAuthorR\fpatchAuthors\x123\n" +
 	"\bupstream\x18- \x01(\v2\x17.greenlight.v1.UpstreamR\bupstream\x12*\n" +
-	"\x05merge\x18. \x01(\v2\x14.greenlight.v1.MergeR\x05merge\x120\n" +
+	"\x05merge\x18. \x01(\v2\x14.greenlight.v1.MergeR\x05merge\x12*\n" +
+	"\x05drift\x18/ \x01(\v2\x14.greenlight.v1.DriftR\x05drift\x120\n" +
 	"\x05range\x18S \x01(\v2\x1a.greenlight.v1.CommitRangeR\x05range\x129\n" +
 	"\n" +
 	"conclusion\x18T \x01(\x0e2\x19.greenlight.v1.ConclusionR\n" +
@@ -4078,7 +4123,7 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\x04base\x18\x03 \x01(\tR\x04base\x12+\n" +
 	"\x11uncommitted_files\x18\x04 \x01(\rR\x10uncommittedFiles\x12-\n" +
 	"\aarchive\x18\x05 \x01(\v2\x13.greenlight.v1.BlobR\aarchive\x12+\n" +
-	"\x11uncommitted_paths\x18\x06 \x03(\tR\x10uncommittedPaths\"\xc2\x02\n" +
+	"\x11uncommitted_paths\x18\x06 \x03(\tR\x10uncommittedPaths\"\xf7\x02\n" +
 	"\x05Merge\x12'\n" +
 	"\x0fprevious_commit\x18\x01 \x01(\tR\x0epreviousCommit\x124\n" +
 	"\n" +
@@ -4090,7 +4135,10 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\n" +
 	"unfinished\x18\a \x01(\tR\n" +
 	"unfinished\x12\x18\n" +
-	"\asetback\x18\b \x01(\tR\asetback\"\xe6\x02\n" +
+	"\asetback\x18\b \x01(\tR\asetback\x12\x1b\n" +
+	"\tadds_work\x18\t \x01(\bR\baddsWork\x12\x16\n" +
+	"\x06person\x18\n" +
+	" \x01(\tR\x06person\"\xe6\x02\n" +
 	"\x04Plan\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\rR\x06number\x12\x18\n" +
 	"\asummary\x18\x02 \x01(\tR\asummary\x12)\n" +
@@ -4150,13 +4198,14 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\x04step\x18\x03 \x01(\rR\x04step\x12\x18\n" +
 	"\amessage\x18\x04 \x01(\tR\amessage\x12\x16\n" +
 	"\x06models\x18\x05 \x03(\tR\x06models\x125\n" +
-	"\tdecisions\x18\x06 \x03(\v2\x17.greenlight.v1.DecisionR\tdecisions\"\xcc\x01\n" +
+	"\tdecisions\x18\x06 \x03(\v2\x17.greenlight.v1.DecisionR\tdecisions\"\xef\x01\n" +
 	"\bFollowUp\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12 \n" +
 	"\ffirst_run_id\x18\x02 \x01(\tR\n" +
 	"firstRunId\x12!\n" +
 	"\ffirst_commit\x18\x03 \x01(\tR\vfirstCommit\x12\x1b\n" +
-	"\tgiven_tip\x18\x04 \x01(\tR\bgivenTip\x12\x1d\n" +
+	"\tgiven_tip\x18\x04 \x01(\tR\bgivenTip\x12!\n" +
+	"\fgiven_origin\x18\a \x01(\tR\vgivenOrigin\x12\x1d\n" +
 	"\n" +
 	"remote_tip\x18\x05 \x01(\tR\tremoteTip\x12(\n" +
 	"\x10pull_request_url\x18\x06 \x01(\tR\x0epullRequestUrl\"\x99\x01\n" +
@@ -4178,7 +4227,7 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"expireTime\";\n" +
 	"\vPathRequest\x12\x14\n" +
 	"\x05paths\x18\x01 \x03(\tR\x05paths\x12\x16\n" +
-	"\x06reason\x18\x02 \x01(\tR\x06reason\"\xe8\x02\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\"\x80\x03\n" +
 	"\bDecision\x12\x1f\n" +
 	"\vapproval_id\x18\x01 \x01(\tR\n" +
 	"approvalId\x12'\n" +
@@ -4190,7 +4239,8 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\x04time\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12!\n" +
 	"\fpatch_sha256\x187 \x01(\tR\vpatchSha256\x12+\n" +
 	"\x11restored_revision\x188 \x01(\rR\x10restoredRevision\x12\x1b\n" +
-	"\tkeep_plan\x189 \x01(\bR\bkeepPlan\"\xce\x02\n" +
+	"\tkeep_plan\x189 \x01(\bR\bkeepPlan\x12\x16\n" +
+	"\x06person\x18: \x01(\tR\x06person\"\xce\x02\n" +
 	"\x04Diff\x12\x12\n" +
 	"\x04tree\x18\x01 \x01(\tR\x04tree\x12-\n" +
 	"\x05files\x18\x02 \x03(\v2\x17.greenlight.v1.FileStatR\x05files\x12)\n" +
@@ -4366,15 +4416,16 @@ var file_greenlight_v1_run_proto_goTypes = []any{
 	(*timestamppb.Timestamp)(nil), // 46: google.protobuf.Timestamp
 	(*UserMessage)(nil),           // 47: greenlight.v1.UserMessage
 	(*Upstream)(nil),              // 48: greenlight.v1.Upstream
-	(*CommitRange)(nil),           // 49: greenlight.v1.CommitRange
-	(Conclusion)(0),               // 50: greenlight.v1.Conclusion
-	(*Finding)(nil),               // 51: greenlight.v1.Finding
-	(ReviewOutcome)(0),            // 52: greenlight.v1.ReviewOutcome
-	(*Detection)(nil),             // 53: greenlight.v1.Detection
-	(*durationpb.Duration)(nil),   // 54: google.protobuf.Duration
-	(*Blob)(nil),                  // 55: greenlight.v1.Blob
-	(*Conflict)(nil),              // 56: greenlight.v1.Conflict
-	(Outcome)(0),                  // 57: greenlight.v1.Outcome
+	(*Drift)(nil),                 // 49: greenlight.v1.Drift
+	(*CommitRange)(nil),           // 50: greenlight.v1.CommitRange
+	(Conclusion)(0),               // 51: greenlight.v1.Conclusion
+	(*Finding)(nil),               // 52: greenlight.v1.Finding
+	(ReviewOutcome)(0),            // 53: greenlight.v1.ReviewOutcome
+	(*Detection)(nil),             // 54: greenlight.v1.Detection
+	(*durationpb.Duration)(nil),   // 55: google.protobuf.Duration
+	(*Blob)(nil),                  // 56: greenlight.v1.Blob
+	(*Conflict)(nil),              // 57: greenlight.v1.Conflict
+	(Outcome)(0),                  // 58: greenlight.v1.Outcome
 }
 var file_greenlight_v1_run_proto_depIdxs = []int32{
 	0,  // 0: greenlight.v1.Run.state:type_name -> greenlight.v1.RunState
@@ -4402,66 +4453,67 @@ var file_greenlight_v1_run_proto_depIdxs = []int32{
 	22, // 22: greenlight.v1.Run.patch_authors:type_name -> greenlight.v1.PatchAuthor
 	48, // 23: greenlight.v1.Run.upstream:type_name -> greenlight.v1.Upstream
 	19, // 24: greenlight.v1.Run.merge:type_name -> greenlight.v1.Merge
-	49, // 25: greenlight.v1.Run.range:type_name -> greenlight.v1.CommitRange
-	50, // 26: greenlight.v1.Run.conclusion:type_name -> greenlight.v1.Conclusion
-	37, // 27: greenlight.v1.Run.draft:type_name -> greenlight.v1.Draft
-	51, // 28: greenlight.v1.Run.findings:type_name -> greenlight.v1.Finding
-	52, // 29: greenlight.v1.Run.review_outcome:type_name -> greenlight.v1.ReviewOutcome
-	2,  // 30: greenlight.v1.RunSpec.kind:type_name -> greenlight.v1.RunKind
-	13, // 31: greenlight.v1.RunSpec.environment:type_name -> greenlight.v1.Environment
-	15, // 32: greenlight.v1.RunSpec.limits:type_name -> greenlight.v1.Limits
-	3,  // 33: greenlight.v1.RunSpec.auto_approve:type_name -> greenlight.v1.AutoApprove
-	40, // 34: greenlight.v1.RunSpec.prices:type_name -> greenlight.v1.RunSpec.PricesEntry
-	12, // 35: greenlight.v1.RunSpec.publish:type_name -> greenlight.v1.Publish
-	11, // 36: greenlight.v1.RunSpec.risk_rules:type_name -> greenlight.v1.RiskRule
-	41, // 37: greenlight.v1.RunSpec.labels:type_name -> greenlight.v1.RunSpec.LabelsEntry
-	53, // 38: greenlight.v1.RunSpec.detection:type_name -> greenlight.v1.Detection
-	10, // 39: greenlight.v1.RunSpec.verification:type_name -> greenlight.v1.Verification
-	4,  // 40: greenlight.v1.Environment.sandbox:type_name -> greenlight.v1.Sandbox
-	42, // 41: greenlight.v1.Environment.env:type_name -> greenlight.v1.Environment.EnvEntry
-	14, // 42: greenlight.v1.Environment.services:type_name -> greenlight.v1.Service
-	43, // 43: greenlight.v1.Service.env:type_name -> greenlight.v1.Service.EnvEntry
-	54, // 44: greenlight.v1.Limits.max_time:type_name -> google.protobuf.Duration
-	54, // 45: greenlight.v1.Limits.command_timeout:type_name -> google.protobuf.Duration
-	54, // 46: greenlight.v1.Limits.check_timeout:type_name -> google.protobuf.Duration
-	54, // 47: greenlight.v1.Limits.approval_timeout:type_name -> google.protobuf.Duration
-	54, // 48: greenlight.v1.Usage.duration:type_name -> google.protobuf.Duration
-	55, // 49: greenlight.v1.Source.archive:type_name -> greenlight.v1.Blob
-	18, // 50: greenlight.v1.Merge.branch_tip:type_name -> greenlight.v1.Source
-	56, // 51: greenlight.v1.Merge.conflicts:type_name -> greenlight.v1.Conflict
-	46, // 52: greenlight.v1.Merge.time:type_name -> google.protobuf.Timestamp
-	23, // 53: greenlight.v1.Plan.steps:type_name -> greenlight.v1.Step
-	21, // 54: greenlight.v1.Plan.feedback:type_name -> greenlight.v1.Feedback
-	57, // 55: greenlight.v1.Revision.outcome:type_name -> greenlight.v1.Outcome
-	5,  // 56: greenlight.v1.Revision.maker:type_name -> greenlight.v1.Maker
-	46, // 57: greenlight.v1.Revision.time:type_name -> google.protobuf.Timestamp
-	32, // 58: greenlight.v1.Attempt.diff:type_name -> greenlight.v1.Diff
-	45, // 59: greenlight.v1.Attempt.verdict:type_name -> greenlight.v1.Verdict
-	17, // 60: greenlight.v1.Attempt.usage:type_name -> greenlight.v1.Usage
-	31, // 61: greenlight.v1.Fork.decisions:type_name -> greenlight.v1.Decision
-	6,  // 62: greenlight.v1.Approval.gate:type_name -> greenlight.v1.Gate
-	30, // 63: greenlight.v1.Approval.request:type_name -> greenlight.v1.PathRequest
-	46, // 64: greenlight.v1.Approval.expire_time:type_name -> google.protobuf.Timestamp
-	6,  // 65: greenlight.v1.Decision.gate:type_name -> greenlight.v1.Gate
-	7,  // 66: greenlight.v1.Decision.answer:type_name -> greenlight.v1.Answer
-	46, // 67: greenlight.v1.Decision.time:type_name -> google.protobuf.Timestamp
-	36, // 68: greenlight.v1.Diff.files:type_name -> greenlight.v1.FileStat
-	55, // 69: greenlight.v1.Diff.patch:type_name -> greenlight.v1.Blob
-	35, // 70: greenlight.v1.Diff.dropped:type_name -> greenlight.v1.DroppedFile
-	33, // 71: greenlight.v1.Diff.since_last:type_name -> greenlight.v1.Interdiff
-	34, // 72: greenlight.v1.Interdiff.from:type_name -> greenlight.v1.ShownDiff
-	36, // 73: greenlight.v1.Interdiff.files:type_name -> greenlight.v1.FileStat
-	55, // 74: greenlight.v1.Interdiff.patch:type_name -> greenlight.v1.Blob
-	55, // 75: greenlight.v1.ShownDiff.patch:type_name -> greenlight.v1.Blob
-	55, // 76: greenlight.v1.Draft.bundle:type_name -> greenlight.v1.Blob
-	55, // 77: greenlight.v1.Delivery.bundle:type_name -> greenlight.v1.Blob
-	17, // 78: greenlight.v1.Run.UsageByRoleEntry.value:type_name -> greenlight.v1.Usage
-	16, // 79: greenlight.v1.RunSpec.PricesEntry.value:type_name -> greenlight.v1.Price
-	80, // [80:80] is the sub-list for method output_type
-	80, // [80:80] is the sub-list for method input_type
-	80, // [80:80] is the sub-list for extension type_name
-	80, // [80:80] is the sub-list for extension extendee
-	0,  // [0:80] is the sub-list for field type_name
+	49, // 25: greenlight.v1.Run.drift:type_name -> greenlight.v1.Drift
+	50, // 26: greenlight.v1.Run.range:type_name -> greenlight.v1.CommitRange
+	51, // 27: greenlight.v1.Run.conclusion:type_name -> greenlight.v1.Conclusion
+	37, // 28: greenlight.v1.Run.draft:type_name -> greenlight.v1.Draft
+	52, // 29: greenlight.v1.Run.findings:type_name -> greenlight.v1.Finding
+	53, // 30: greenlight.v1.Run.review_outcome:type_name -> greenlight.v1.ReviewOutcome
+	2,  // 31: greenlight.v1.RunSpec.kind:type_name -> greenlight.v1.RunKind
+	13, // 32: greenlight.v1.RunSpec.environment:type_name -> greenlight.v1.Environment
+	15, // 33: greenlight.v1.RunSpec.limits:type_name -> greenlight.v1.Limits
+	3,  // 34: greenlight.v1.RunSpec.auto_approve:type_name -> greenlight.v1.AutoApprove
+	40, // 35: greenlight.v1.RunSpec.prices:type_name -> greenlight.v1.RunSpec.PricesEntry
+	12, // 36: greenlight.v1.RunSpec.publish:type_name -> greenlight.v1.Publish
+	11, // 37: greenlight.v1.RunSpec.risk_rules:type_name -> greenlight.v1.RiskRule
+	41, // 38: greenlight.v1.RunSpec.labels:type_name -> greenlight.v1.RunSpec.LabelsEntry
+	54, // 39: greenlight.v1.RunSpec.detection:type_name -> greenlight.v1.Detection
+	10, // 40: greenlight.v1.RunSpec.verification:type_name -> greenlight.v1.Verification
+	4,  // 41: greenlight.v1.Environment.sandbox:type_name -> greenlight.v1.Sandbox
+	42, // 42: greenlight.v1.Environment.env:type_name -> greenlight.v1.Environment.EnvEntry
+	14, // 43: greenlight.v1.Environment.services:type_name -> greenlight.v1.Service
+	43, // 44: greenlight.v1.Service.env:type_name -> greenlight.v1.Service.EnvEntry
+	55, // 45: greenlight.v1.Limits.max_time:type_name -> google.protobuf.Duration
+	55, // 46: greenlight.v1.Limits.command_timeout:type_name -> google.protobuf.Duration
+	55, // 47: greenlight.v1.Limits.check_timeout:type_name -> google.protobuf.Duration
+	55, // 48: greenlight.v1.Limits.approval_timeout:type_name -> google.protobuf.Duration
+	55, // 49: greenlight.v1.Usage.duration:type_name -> google.protobuf.Duration
+	56, // 50: greenlight.v1.Source.archive:type_name -> greenlight.v1.Blob
+	18, // 51: greenlight.v1.Merge.branch_tip:type_name -> greenlight.v1.Source
+	57, // 52: greenlight.v1.Merge.conflicts:type_name -> greenlight.v1.Conflict
+	46, // 53: greenlight.v1.Merge.time:type_name -> google.protobuf.Timestamp
+	23, // 54: greenlight.v1.Plan.steps:type_name -> greenlight.v1.Step
+	21, // 55: greenlight.v1.Plan.feedback:type_name -> greenlight.v1.Feedback
+	58, // 56: greenlight.v1.Revision.outcome:type_name -> greenlight.v1.Outcome
+	5,  // 57: greenlight.v1.Revision.maker:type_name -> greenlight.v1.Maker
+	46, // 58: greenlight.v1.Revision.time:type_name -> google.protobuf.Timestamp
+	32, // 59: greenlight.v1.Attempt.diff:type_name -> greenlight.v1.Diff
+	45, // 60: greenlight.v1.Attempt.verdict:type_name -> greenlight.v1.Verdict
+	17, // 61: greenlight.v1.Attempt.usage:type_name -> greenlight.v1.Usage
+	31, // 62: greenlight.v1.Fork.decisions:type_name -> greenlight.v1.Decision
+	6,  // 63: greenlight.v1.Approval.gate:type_name -> greenlight.v1.Gate
+	30, // 64: greenlight.v1.Approval.request:type_name -> greenlight.v1.PathRequest
+	46, // 65: greenlight.v1.Approval.expire_time:type_name -> google.protobuf.Timestamp
+	6,  // 66: greenlight.v1.Decision.gate:type_name -> greenlight.v1.Gate
+	7,  // 67: greenlight.v1.Decision.answer:type_name -> greenlight.v1.Answer
+	46, // 68: greenlight.v1.Decision.time:type_name -> google.protobuf.Timestamp
+	36, // 69: greenlight.v1.Diff.files:type_name -> greenlight.v1.FileStat
+	56, // 70: greenlight.v1.Diff.patch:type_name -> greenlight.v1.Blob
+	35, // 71: greenlight.v1.Diff.dropped:type_name -> greenlight.v1.DroppedFile
+	33, // 72: greenlight.v1.Diff.since_last:type_name -> greenlight.v1.Interdiff
+	34, // 73: greenlight.v1.Interdiff.from:type_name -> greenlight.v1.ShownDiff
+	36, // 74: greenlight.v1.Interdiff.files:type_name -> greenlight.v1.FileStat
+	56, // 75: greenlight.v1.Interdiff.patch:type_name -> greenlight.v1.Blob
+	56, // 76: greenlight.v1.ShownDiff.patch:type_name -> greenlight.v1.Blob
+	56, // 77: greenlight.v1.Draft.bundle:type_name -> greenlight.v1.Blob
+	56, // 78: greenlight.v1.Delivery.bundle:type_name -> greenlight.v1.Blob
+	17, // 79: greenlight.v1.Run.UsageByRoleEntry.value:type_name -> greenlight.v1.Usage
+	16, // 80: greenlight.v1.RunSpec.PricesEntry.value:type_name -> greenlight.v1.Price
+	81, // [81:81] is the sub-list for method output_type
+	81, // [81:81] is the sub-list for method input_type
+	81, // [81:81] is the sub-list for extension type_name
+	81, // [81:81] is the sub-list for extension extendee
+	0,  // [0:81] is the sub-list for field type_name
 }
 
 func init() { file_greenlight_v1_run_proto_init() }

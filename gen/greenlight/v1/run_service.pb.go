@@ -783,7 +783,9 @@ type GetRunResponse struct {
 	// As `WatchRunRequest.after`, it skips the history: the stream starts with this state of the run.
 	WatchAfter uint64 `protobuf:"varint,2,opt,name=watch_after,json=watchAfter,proto3" json:"watch_after,omitempty"`
 	// Who the gateway takes the caller for, as `Decision.actor` would name them.
-	Caller        string `protobuf:"bytes,3,opt,name=caller,proto3" json:"caller,omitempty"`
+	Caller string `protobuf:"bytes,3,opt,name=caller,proto3" json:"caller,omitempty"`
+	// The same as `Decision.person` would.
+	CallerPerson  string `protobuf:"bytes,10,opt,name=caller_person,json=callerPerson,proto3" json:"caller_person,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -835,6 +837,13 @@ func (x *GetRunResponse) GetWatchAfter() uint64 {
 func (x *GetRunResponse) GetCaller() string {
 	if x != nil {
 		return x.Caller
+	}
+	return ""
+}
+
+func (x *GetRunResponse) GetCallerPerson() string {
+	if x != nil {
+		return x.CallerPerson
 	}
 	return ""
 }
@@ -3451,9 +3460,11 @@ func (*RefreshRunRequest_Upload) isRefreshRunRequest_Base() {}
 
 // RefreshRunResponse holds the run that has the merge, or else the one that was named.
 type RefreshRunResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Run           *Run                   `protobuf:"bytes,1,opt,name=run,proto3" json:"run,omitempty"`
-	Outcome       RefreshOutcome         `protobuf:"varint,2,opt,name=outcome,proto3,enum=greenlight.v1.RefreshOutcome" json:"outcome,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Run     *Run                   `protobuf:"bytes,1,opt,name=run,proto3" json:"run,omitempty"`
+	Outcome RefreshOutcome         `protobuf:"varint,2,opt,name=outcome,proto3,enum=greenlight.v1.RefreshOutcome" json:"outcome,omitempty"`
+	// With REFRESH_OUTCOME_MERGED, an earlier call had made the merge. This one changed nothing, `auto_approve` included.
+	Repeated      bool `protobuf:"varint,3,opt,name=repeated,proto3" json:"repeated,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3500,6 +3511,13 @@ func (x *RefreshRunResponse) GetOutcome() RefreshOutcome {
 		return x.Outcome
 	}
 	return RefreshOutcome_REFRESH_OUTCOME_UNSPECIFIED
+}
+
+func (x *RefreshRunResponse) GetRepeated() bool {
+	if x != nil {
+		return x.Repeated
+	}
+	return false
 }
 
 // DownloadArtifactRequest names a file of a run.
@@ -3746,12 +3764,14 @@ const file_greenlight_v1_run_service_proto_rawDesc = "" +
 	"\x11CreateRunResponse\x12$\n" +
 	"\x03run\x18\x01 \x01(\v2\x12.greenlight.v1.RunR\x03run\"=\n" +
 	"\rGetRunRequest\x12,\n" +
-	"\x06run_id\x18\x01 \x01(\tB\x15\xbaH\x12r\x102\x0e^[a-z0-9]{12}$R\x05runId\"o\n" +
+	"\x06run_id\x18\x01 \x01(\tB\x15\xbaH\x12r\x102\x0e^[a-z0-9]{12}$R\x05runId\"\x94\x01\n" +
 	"\x0eGetRunResponse\x12$\n" +
 	"\x03run\x18\x01 \x01(\v2\x12.greenlight.v1.RunR\x03run\x12\x1f\n" +
 	"\vwatch_after\x18\x02 \x01(\x04R\n" +
 	"watchAfter\x12\x16\n" +
-	"\x06caller\x18\x03 \x01(\tR\x06caller\"\xc3\x04\n" +
+	"\x06caller\x18\x03 \x01(\tR\x06caller\x12#\n" +
+	"\rcaller_person\x18\n" +
+	" \x01(\tR\fcallerPerson\"\xc3\x04\n" +
 	"\x0fListRunsRequest\x12%\n" +
 	"\tpage_size\x18\x01 \x01(\rB\b\xbaH\x05*\x03\x18\xe8\aR\bpageSize\x12@\n" +
 	"\n" +
@@ -3943,10 +3963,11 @@ const file_greenlight_v1_run_service_proto_rawDesc = "" +
 	"\x06upload\x18\x03 \x01(\v2\x15.greenlight.v1.UploadH\x00R\x06upload\x12:\n" +
 	"\rbranch_upload\x18\x04 \x01(\v2\x15.greenlight.v1.UploadR\fbranchUpload\x12G\n" +
 	"\fauto_approve\x18\x05 \x01(\x0e2\x1a.greenlight.v1.AutoApproveB\b\xbaH\x05\x82\x01\x02\x10\x01R\vautoApproveB\x06\n" +
-	"\x04base\"s\n" +
+	"\x04base\"\x8f\x01\n" +
 	"\x12RefreshRunResponse\x12$\n" +
 	"\x03run\x18\x01 \x01(\v2\x12.greenlight.v1.RunR\x03run\x127\n" +
-	"\aoutcome\x18\x02 \x01(\x0e2\x1d.greenlight.v1.RefreshOutcomeR\aoutcome\"\xbc\x01\n" +
+	"\aoutcome\x18\x02 \x01(\x0e2\x1d.greenlight.v1.RefreshOutcomeR\aoutcome\x12\x1a\n" +
+	"\brepeated\x18\x03 \x01(\bR\brepeated\"\xbc\x01\n" +
 	"\x17DownloadArtifactRequest\x12,\n" +
 	"\x06run_id\x18\x01 \x01(\tB\x15\xbaH\x12r\x102\x0e^[a-z0-9]{12}$R\x05runId\x12?\n" +
 	"\bartifact\x18\x02 \x01(\x0e2\x17.greenlight.v1.ArtifactB\n" +
