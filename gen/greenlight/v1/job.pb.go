@@ -56,6 +56,8 @@ const (
 	JobKind_JOB_KIND_REVIEW JobKind = 11
 	// Planner: list the models to choose from, for a run that was created while no worker could.
 	JobKind_JOB_KIND_CHOOSE JobKind = 12
+	// Executor: undo and alter each hunk, and run the checks on that.
+	JobKind_JOB_KIND_PROVE JobKind = 13
 	// Gateway: commit a diff that is about to wait for approval.
 	JobKind_JOB_KIND_DRAFT JobKind = 20
 	// Gateway: push that commit, and open its draft pull request.
@@ -78,6 +80,7 @@ var (
 		10: "JOB_KIND_SURVEY",
 		11: "JOB_KIND_REVIEW",
 		12: "JOB_KIND_CHOOSE",
+		13: "JOB_KIND_PROVE",
 		20: "JOB_KIND_DRAFT",
 		21: "JOB_KIND_PROPOSE",
 	}
@@ -95,6 +98,7 @@ var (
 		"JOB_KIND_SURVEY":      10,
 		"JOB_KIND_REVIEW":      11,
 		"JOB_KIND_CHOOSE":      12,
+		"JOB_KIND_PROVE":       13,
 		"JOB_KIND_DRAFT":       20,
 		"JOB_KIND_PROPOSE":     21,
 	}
@@ -337,6 +341,8 @@ type Record struct {
 	Conversation []string `protobuf:"bytes,55,rep,name=conversation,proto3" json:"conversation,omitempty"`
 	// The archives on either side of each merge. The run holds them all, for its commit, its earlier revisions and its forks.
 	MergedSources []*Blob `protobuf:"bytes,45,rep,name=merged_sources,json=mergedSources,proto3" json:"merged_sources,omitempty"`
+	// The proof, while it runs beside the review in `job`. If the review ends first, it takes that place.
+	Proving       *Job `protobuf:"bytes,70,opt,name=proving,proto3" json:"proving,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -511,6 +517,13 @@ func (x *Record) GetMergedSources() []*Blob {
 	return nil
 }
 
+func (x *Record) GetProving() *Job {
+	if x != nil {
+		return x.Proving
+	}
+	return nil
+}
+
 // A Lane holds what one attempt has of its own. With these fields in their
 // places, the record is as if there were no other attempt.
 type Lane struct {
@@ -533,6 +546,7 @@ type Lane struct {
 	// As in Run.
 	MessagesRead  uint32   `protobuf:"varint,50,opt,name=messages_read,json=messagesRead,proto3" json:"messages_read,omitempty"`
 	Conversation  []string `protobuf:"bytes,55,rep,name=conversation,proto3" json:"conversation,omitempty"`
+	Proving       *Job     `protobuf:"bytes,70,opt,name=proving,proto3" json:"proving,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -665,6 +679,13 @@ func (x *Lane) GetConversation() []string {
 	return nil
 }
 
+func (x *Lane) GetProving() *Job {
+	if x != nil {
+		return x.Proving
+	}
+	return nil
+}
+
 // A Conversation is entries of journals.
 type Conversation struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -734,6 +755,8 @@ type Job struct {
 	RunCreateTime *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=run_create_time,json=runCreateTime,proto3" json:"run_create_time,omitempty"`
 	// How many messages the run had when the job was made. Later ones are put in its journal.
 	KnownMessages uint32 `protobuf:"varint,50,opt,name=known_messages,json=knownMessages,proto3" json:"known_messages,omitempty"`
+	// For JOB_KIND_PROVE, its ProofPlan.
+	ProofPlan     *Blob `protobuf:"bytes,70,opt,name=proof_plan,json=proofPlan,proto3" json:"proof_plan,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -845,6 +868,13 @@ func (x *Job) GetKnownMessages() uint32 {
 	return 0
 }
 
+func (x *Job) GetProofPlan() *Blob {
+	if x != nil {
+		return x.ProofPlan
+	}
+	return nil
+}
+
 // An Order asks for one pass over the checks.
 type Order struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -950,7 +980,9 @@ type Judgement struct {
 	Verdict *Verdict               `protobuf:"bytes,1,opt,name=verdict,proto3" json:"verdict,omitempty"`
 	Orders  []*Order               `protobuf:"bytes,2,rep,name=orders,proto3" json:"orders,omitempty"`
 	// The baseline, with its tests read.
-	Baseline      *CheckRun `protobuf:"bytes,3,opt,name=baseline,proto3" json:"baseline,omitempty"`
+	Baseline *CheckRun `protobuf:"bytes,3,opt,name=baseline,proto3" json:"baseline,omitempty"`
+	// A ProofPlan, if the verdict has hunks that can be tried.
+	ProofPlan     *Blob `protobuf:"bytes,70,opt,name=proof_plan,json=proofPlan,proto3" json:"proof_plan,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1002,6 +1034,13 @@ func (x *Judgement) GetOrders() []*Order {
 func (x *Judgement) GetBaseline() *CheckRun {
 	if x != nil {
 		return x.Baseline
+	}
+	return nil
+}
+
+func (x *Judgement) GetProofPlan() *Blob {
+	if x != nil {
+		return x.ProofPlan
 	}
 	return nil
 }
@@ -1346,6 +1385,7 @@ type Entry struct {
 	//	*Entry_Compaction
 	//	*Entry_LostCall
 	//	*Entry_Told
+	//	*Entry_Trial
 	Body isEntry_Body `protobuf_oneof:"body"`
 	// The kind, number and attempt of the job that it belongs to.
 	Job *Job `protobuf:"bytes,12,opt,name=job,proto3" json:"job,omitempty"`
@@ -1501,6 +1541,15 @@ func (x *Entry) GetTold() *Told {
 	return nil
 }
 
+func (x *Entry) GetTrial() *v1.Trial {
+	if x != nil {
+		if x, ok := x.Body.(*Entry_Trial); ok {
+			return x.Trial
+		}
+	}
+	return nil
+}
+
 func (x *Entry) GetJob() *Job {
 	if x != nil {
 		return x.Job
@@ -1571,6 +1620,10 @@ type Entry_Told struct {
 	Told *Told `protobuf:"bytes,50,opt,name=told,proto3,oneof"`
 }
 
+type Entry_Trial struct {
+	Trial *v1.Trial `protobuf:"bytes,70,opt,name=trial,proto3,oneof"`
+}
+
 func (*Entry_Claim) isEntry_Body() {}
 
 func (*Entry_Release) isEntry_Body() {}
@@ -1592,6 +1645,8 @@ func (*Entry_Compaction) isEntry_Body() {}
 func (*Entry_LostCall) isEntry_Body() {}
 
 func (*Entry_Told) isEntry_Body() {}
+
+func (*Entry_Trial) isEntry_Body() {}
 
 // Totals are what a job has spent and stored.
 type Totals struct {
@@ -2432,6 +2487,7 @@ type JobResult struct {
 	//	*JobResult_Delivery
 	//	*JobResult_Review
 	//	*JobResult_Models
+	//	*JobResult_Proof
 	//	*JobResult_Draft
 	Value isJobResult_Value `protobuf_oneof:"value"`
 	// As in its last Reply.
@@ -2574,6 +2630,15 @@ func (x *JobResult) GetModels() *v1.ModelList {
 	return nil
 }
 
+func (x *JobResult) GetProof() *Proof {
+	if x != nil {
+		if x, ok := x.Value.(*JobResult_Proof); ok {
+			return x.Proof
+		}
+	}
+	return nil
+}
+
 func (x *JobResult) GetDraft() *Draft {
 	if x != nil {
 		if x, ok := x.Value.(*JobResult_Draft); ok {
@@ -2634,6 +2699,10 @@ type JobResult_Models struct {
 	Models *v1.ModelList `protobuf:"bytes,11,opt,name=models,proto3,oneof"`
 }
 
+type JobResult_Proof struct {
+	Proof *Proof `protobuf:"bytes,70,opt,name=proof,proto3,oneof"`
+}
+
 type JobResult_Draft struct {
 	Draft *Draft `protobuf:"bytes,80,opt,name=draft,proto3,oneof"`
 }
@@ -2657,6 +2726,8 @@ func (*JobResult_Delivery) isJobResult_Value() {}
 func (*JobResult_Review) isJobResult_Value() {}
 
 func (*JobResult_Models) isJobResult_Value() {}
+
+func (*JobResult_Proof) isJobResult_Value() {}
 
 func (*JobResult_Draft) isJobResult_Value() {}
 
@@ -2889,14 +2960,14 @@ var File_greenlight_v1_job_proto protoreflect.FileDescriptor
 
 const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\n" +
-	"\x17greenlight/v1/job.proto\x12\rgreenlight.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a!greenlight/v1/admin_service.proto\x1a\x18greenlight/v1/blob.proto\x1a\x17greenlight/v1/run.proto\x1a\x1fgreenlight/v1/run_service.proto\x1a greenlight/v1/user_message.proto\x1a\x1bgreenlight/v1/verdict.proto\x1a!greenlight/worker/v1/models.proto\"\xaa\x01\n" +
+	"\x17greenlight/v1/job.proto\x12\rgreenlight.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a!greenlight/v1/admin_service.proto\x1a\x18greenlight/v1/blob.proto\x1a\x19greenlight/v1/proof.proto\x1a\x17greenlight/v1/run.proto\x1a\x1fgreenlight/v1/run_service.proto\x1a greenlight/v1/user_message.proto\x1a\x1bgreenlight/v1/verdict.proto\x1a!greenlight/worker/v1/models.proto\x1a greenlight/worker/v1/proof.proto\"\xaa\x01\n" +
 	"\bEnvelope\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x18\n" +
 	"\x06inline\x18\x03 \x01(\fH\x00R\x06inline\x12)\n" +
 	"\x04blob\x18\x04 \x01(\v2\x13.greenlight.v1.BlobH\x00R\x04blob\x12)\n" +
 	"\x05pages\x18\x05 \x03(\v2\x13.greenlight.v1.BlobR\x05pagesB\x06\n" +
-	"\x04body\"\x89\a\n" +
+	"\x04body\"\xb7\a\n" +
 	"\x06Record\x12$\n" +
 	"\x03run\x18\x01 \x01(\v2\x12.greenlight.v1.RunR\x03run\x12$\n" +
 	"\x03job\x18\x02 \x01(\v2\x12.greenlight.v1.JobR\x03job\x120\n" +
@@ -2919,7 +2990,8 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\n" +
 	"shown_diff\x18< \x01(\v2\x18.greenlight.v1.ShownDiffR\tshownDiff\x12\"\n" +
 	"\fconversation\x187 \x03(\tR\fconversation\x12:\n" +
-	"\x0emerged_sources\x18- \x03(\v2\x13.greenlight.v1.BlobR\rmergedSources\"\xd9\x04\n" +
+	"\x0emerged_sources\x18- \x03(\v2\x13.greenlight.v1.BlobR\rmergedSources\x12,\n" +
+	"\aproving\x18F \x01(\v2\x12.greenlight.v1.JobR\aproving\"\x87\x05\n" +
 	"\x04Lane\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\rR\x06number\x12$\n" +
 	"\x03job\x18\x02 \x01(\v2\x12.greenlight.v1.JobR\x03job\x12-\n" +
@@ -2935,9 +3007,10 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\x06ending\x18\v \x01(\v2\x18.greenlight.v1.JobResultR\x06ending\x12\x18\n" +
 	"\achanged\x18\f \x01(\bR\achanged\x12#\n" +
 	"\rmessages_read\x182 \x01(\rR\fmessagesRead\x12\"\n" +
-	"\fconversation\x187 \x03(\tR\fconversation\">\n" +
+	"\fconversation\x187 \x03(\tR\fconversation\x12,\n" +
+	"\aproving\x18F \x01(\v2\x12.greenlight.v1.JobR\aproving\">\n" +
 	"\fConversation\x12.\n" +
-	"\aentries\x18\x01 \x03(\v2\x14.greenlight.v1.EntryR\aentries\"\x80\x03\n" +
+	"\aentries\x18\x01 \x03(\v2\x14.greenlight.v1.EntryR\aentries\"\xb4\x03\n" +
 	"\x03Job\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12*\n" +
@@ -2950,16 +3023,20 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\aattempt\x18\t \x01(\rR\aattempt\x12B\n" +
 	"\x0frun_create_time\x18\n" +
 	" \x01(\v2\x1a.google.protobuf.TimestampR\rrunCreateTime\x12%\n" +
-	"\x0eknown_messages\x182 \x01(\rR\rknownMessages\"h\n" +
+	"\x0eknown_messages\x182 \x01(\rR\rknownMessages\x122\n" +
+	"\n" +
+	"proof_plan\x18F \x01(\v2\x13.greenlight.v1.BlobR\tproofPlan\"h\n" +
 	"\x05Order\x120\n" +
 	"\apurpose\x18\x01 \x01(\x0e2\x16.greenlight.v1.PurposeR\apurpose\x12-\n" +
 	"\achanges\x18\x02 \x01(\v2\x13.greenlight.v1.BlobR\achanges\"5\n" +
 	"\x06Checks\x12+\n" +
-	"\x04runs\x18\x01 \x03(\v2\x17.greenlight.v1.CheckRunR\x04runs\"\xa0\x01\n" +
+	"\x04runs\x18\x01 \x03(\v2\x17.greenlight.v1.CheckRunR\x04runs\"\xd4\x01\n" +
 	"\tJudgement\x120\n" +
 	"\averdict\x18\x01 \x01(\v2\x16.greenlight.v1.VerdictR\averdict\x12,\n" +
 	"\x06orders\x18\x02 \x03(\v2\x14.greenlight.v1.OrderR\x06orders\x123\n" +
-	"\bbaseline\x18\x03 \x01(\v2\x17.greenlight.v1.CheckRunR\bbaseline\"=\n" +
+	"\bbaseline\x18\x03 \x01(\v2\x17.greenlight.v1.CheckRunR\bbaseline\x122\n" +
+	"\n" +
+	"proof_plan\x18F \x01(\v2\x13.greenlight.v1.BlobR\tproofPlan\"=\n" +
 	"\bReminder\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12\x1a\n" +
 	"\bsequence\x18\x02 \x01(\x04R\bsequence\"e\n" +
@@ -2977,7 +3054,7 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\x05tests\x18\x01 \x03(\v2\x19.greenlight.v1.TestResultR\x05tests\"5\n" +
 	"\x05Saved\x12\x18\n" +
 	"\asubject\x18\x01 \x01(\tR\asubject\x12\x12\n" +
-	"\x04data\x18\x02 \x01(\fR\x04data\"\xda\x05\n" +
+	"\x04data\x18\x02 \x01(\fR\x04data\"\x8f\x06\n" +
 	"\x05Entry\x12.\n" +
 	"\x04time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12,\n" +
 	"\x05claim\x18\x02 \x01(\v2\x14.greenlight.v1.ClaimH\x00R\x05claim\x122\n" +
@@ -2994,7 +3071,8 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	" \x01(\v2\x19.greenlight.v1.CompactionH\x00R\n" +
 	"compaction\x123\n" +
 	"\tlost_call\x18\v \x01(\v2\x14.greenlight.v1.UsageH\x00R\blostCall\x12)\n" +
-	"\x04told\x182 \x01(\v2\x13.greenlight.v1.ToldH\x00R\x04told\x12$\n" +
+	"\x04told\x182 \x01(\v2\x13.greenlight.v1.ToldH\x00R\x04told\x123\n" +
+	"\x05trial\x18F \x01(\v2\x1b.greenlight.worker.v1.TrialH\x00R\x05trial\x12$\n" +
 	"\x03job\x18\f \x01(\v2\x12.greenlight.v1.JobR\x03job\x12\x18\n" +
 	"\afailure\x18\r \x01(\tR\afailure\x12-\n" +
 	"\x06totals\x18\x0f \x01(\v2\x15.greenlight.v1.TotalsR\x06totalsB\x06\n" +
@@ -3058,7 +3136,7 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\x06Change\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12+\n" +
 	"\x04mode\x18\x02 \x01(\x0e2\x17.greenlight.v1.FileModeR\x04mode\x12\x18\n" +
-	"\acontent\x18\x03 \x01(\fR\acontent\"\xf8\x04\n" +
+	"\acontent\x18\x03 \x01(\fR\acontent\"\xa6\x05\n" +
 	"\tJobResult\x12*\n" +
 	"\x05usage\x18\x01 \x01(\v2\x14.greenlight.v1.UsageR\x05usage\x12)\n" +
 	"\x04stop\x18\x02 \x01(\v2\x13.greenlight.v1.StopH\x00R\x04stop\x12/\n" +
@@ -3072,6 +3150,7 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\x06review\x18\n" +
 	" \x01(\v2\x15.greenlight.v1.ReviewH\x00R\x06review\x129\n" +
 	"\x06models\x18\v \x01(\v2\x1f.greenlight.worker.v1.ModelListH\x00R\x06models\x12,\n" +
+	"\x05proof\x18F \x01(\v2\x14.greenlight.v1.ProofH\x00R\x05proof\x12,\n" +
 	"\x05draft\x18P \x01(\v2\x14.greenlight.v1.DraftH\x00R\x05draft\x12#\n" +
 	"\rmessages_read\x182 \x01(\rR\fmessagesReadB\a\n" +
 	"\x05value\"f\n" +
@@ -3090,7 +3169,7 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\achanged\x18\b \x01(\bR\achanged\x124\n" +
 	"\adropped\x18\t \x03(\v2\x1a.greenlight.v1.DroppedFileR\adropped\x12'\n" +
 	"\x0ffeedback_result\x187 \x01(\tR\x0efeedbackResultB\x0e\n" +
-	"\finterruption*\xce\x02\n" +
+	"\finterruption*\xe2\x02\n" +
 	"\aJobKind\x12\x18\n" +
 	"\x14JOB_KIND_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10JOB_KIND_PREPARE\x10\x01\x12\x11\n" +
@@ -3106,6 +3185,7 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\x12\x13\n" +
 	"\x0fJOB_KIND_REVIEW\x10\v\x12\x13\n" +
 	"\x0fJOB_KIND_CHOOSE\x10\f\x12\x12\n" +
+	"\x0eJOB_KIND_PROVE\x10\r\x12\x12\n" +
 	"\x0eJOB_KIND_DRAFT\x10\x14\x12\x14\n" +
 	"\x10JOB_KIND_PROPOSE\x10\x15*\x81\x01\n" +
 	"\bFileMode\x12\x19\n" +
@@ -3179,16 +3259,18 @@ var file_greenlight_v1_job_proto_goTypes = []any{
 	(*TestResult)(nil),            // 46: greenlight.v1.TestResult
 	(*Note)(nil),                  // 47: greenlight.v1.Note
 	(*Usage)(nil),                 // 48: greenlight.v1.Usage
-	(*UserMessage)(nil),           // 49: greenlight.v1.UserMessage
-	(*ToolUse)(nil),               // 50: greenlight.v1.ToolUse
-	(*StepResult)(nil),            // 51: greenlight.v1.StepResult
-	(*DroppedFile)(nil),           // 52: greenlight.v1.DroppedFile
-	(*Plan)(nil),                  // 53: greenlight.v1.Plan
-	(*Delivery)(nil),              // 54: greenlight.v1.Delivery
-	(*v1.ModelList)(nil),          // 55: greenlight.worker.v1.ModelList
-	(*Draft)(nil),                 // 56: greenlight.v1.Draft
-	(Cause)(0),                    // 57: greenlight.v1.Cause
-	(*PathRequest)(nil),           // 58: greenlight.v1.PathRequest
+	(*v1.Trial)(nil),              // 49: greenlight.worker.v1.Trial
+	(*UserMessage)(nil),           // 50: greenlight.v1.UserMessage
+	(*ToolUse)(nil),               // 51: greenlight.v1.ToolUse
+	(*StepResult)(nil),            // 52: greenlight.v1.StepResult
+	(*DroppedFile)(nil),           // 53: greenlight.v1.DroppedFile
+	(*Plan)(nil),                  // 54: greenlight.v1.Plan
+	(*Delivery)(nil),              // 55: greenlight.v1.Delivery
+	(*v1.ModelList)(nil),          // 56: greenlight.worker.v1.ModelList
+	(*Proof)(nil),                 // 57: greenlight.v1.Proof
+	(*Draft)(nil),                 // 58: greenlight.v1.Draft
+	(Cause)(0),                    // 59: greenlight.v1.Cause
+	(*PathRequest)(nil),           // 60: greenlight.v1.PathRequest
 }
 var file_greenlight_v1_job_proto_depIdxs = []int32{
 	32, // 0: greenlight.v1.Envelope.blob:type_name -> greenlight.v1.Blob
@@ -3208,76 +3290,82 @@ var file_greenlight_v1_job_proto_depIdxs = []int32{
 	38, // 14: greenlight.v1.Record.earlier_review:type_name -> greenlight.v1.Review
 	39, // 15: greenlight.v1.Record.shown_diff:type_name -> greenlight.v1.ShownDiff
 	32, // 16: greenlight.v1.Record.merged_sources:type_name -> greenlight.v1.Blob
-	6,  // 17: greenlight.v1.Lane.job:type_name -> greenlight.v1.Job
-	32, // 18: greenlight.v1.Lane.changes:type_name -> greenlight.v1.Blob
-	31, // 19: greenlight.v1.Lane.execution:type_name -> greenlight.v1.Execution
-	34, // 20: greenlight.v1.Lane.checks:type_name -> greenlight.v1.CheckRun
-	34, // 21: greenlight.v1.Lane.baseline:type_name -> greenlight.v1.CheckRun
-	40, // 22: greenlight.v1.Lane.diff:type_name -> greenlight.v1.Diff
-	41, // 23: greenlight.v1.Lane.verdict:type_name -> greenlight.v1.Verdict
-	42, // 24: greenlight.v1.Lane.steps:type_name -> greenlight.v1.Step
-	35, // 25: greenlight.v1.Lane.share:type_name -> greenlight.v1.Limits
-	29, // 26: greenlight.v1.Lane.ending:type_name -> greenlight.v1.JobResult
-	16, // 27: greenlight.v1.Conversation.entries:type_name -> greenlight.v1.Entry
-	0,  // 28: greenlight.v1.Job.kind:type_name -> greenlight.v1.JobKind
-	35, // 29: greenlight.v1.Job.budget:type_name -> greenlight.v1.Limits
-	7,  // 30: greenlight.v1.Job.orders:type_name -> greenlight.v1.Order
-	43, // 31: greenlight.v1.Job.run_create_time:type_name -> google.protobuf.Timestamp
-	44, // 32: greenlight.v1.Order.purpose:type_name -> greenlight.v1.Purpose
-	32, // 33: greenlight.v1.Order.changes:type_name -> greenlight.v1.Blob
-	34, // 34: greenlight.v1.Checks.runs:type_name -> greenlight.v1.CheckRun
-	41, // 35: greenlight.v1.Judgement.verdict:type_name -> greenlight.v1.Verdict
-	7,  // 36: greenlight.v1.Judgement.orders:type_name -> greenlight.v1.Order
-	34, // 37: greenlight.v1.Judgement.baseline:type_name -> greenlight.v1.CheckRun
-	43, // 38: greenlight.v1.Sweep.due:type_name -> google.protobuf.Timestamp
-	45, // 39: greenlight.v1.StoredToken.token:type_name -> greenlight.v1.Token
-	46, // 40: greenlight.v1.TestResults.tests:type_name -> greenlight.v1.TestResult
-	43, // 41: greenlight.v1.Entry.time:type_name -> google.protobuf.Timestamp
-	18, // 42: greenlight.v1.Entry.claim:type_name -> greenlight.v1.Claim
-	19, // 43: greenlight.v1.Entry.release:type_name -> greenlight.v1.Release
-	21, // 44: greenlight.v1.Entry.cancel:type_name -> greenlight.v1.Cancel
-	47, // 45: greenlight.v1.Entry.note:type_name -> greenlight.v1.Note
-	23, // 46: greenlight.v1.Entry.prompt:type_name -> greenlight.v1.Prompt
-	24, // 47: greenlight.v1.Entry.reply:type_name -> greenlight.v1.Reply
-	26, // 48: greenlight.v1.Entry.tool_result:type_name -> greenlight.v1.ToolResult
-	29, // 49: greenlight.v1.Entry.result:type_name -> greenlight.v1.JobResult
-	20, // 50: greenlight.v1.Entry.compaction:type_name -> greenlight.v1.Compaction
-	48, // 51: greenlight.v1.Entry.lost_call:type_name -> greenlight.v1.Usage
-	22, // 52: greenlight.v1.Entry.told:type_name -> greenlight.v1.Told
-	6,  // 53: greenlight.v1.Entry.job:type_name -> greenlight.v1.Job
-	17, // 54: greenlight.v1.Entry.totals:type_name -> greenlight.v1.Totals
-	48, // 55: greenlight.v1.Totals.usage:type_name -> greenlight.v1.Usage
-	49, // 56: greenlight.v1.Told.messages:type_name -> greenlight.v1.UserMessage
-	25, // 57: greenlight.v1.Reply.calls:type_name -> greenlight.v1.ToolCall
-	48, // 58: greenlight.v1.Reply.usage:type_name -> greenlight.v1.Usage
-	50, // 59: greenlight.v1.ToolResult.use:type_name -> greenlight.v1.ToolUse
-	28, // 60: greenlight.v1.ToolResult.changes:type_name -> greenlight.v1.Change
-	51, // 61: greenlight.v1.ToolResult.step:type_name -> greenlight.v1.StepResult
-	52, // 62: greenlight.v1.ToolResult.dropped:type_name -> greenlight.v1.DroppedFile
-	28, // 63: greenlight.v1.ChangeSet.changes:type_name -> greenlight.v1.Change
-	1,  // 64: greenlight.v1.Change.mode:type_name -> greenlight.v1.FileMode
-	48, // 65: greenlight.v1.JobResult.usage:type_name -> greenlight.v1.Usage
-	30, // 66: greenlight.v1.JobResult.stop:type_name -> greenlight.v1.Stop
-	8,  // 67: greenlight.v1.JobResult.checks:type_name -> greenlight.v1.Checks
-	53, // 68: greenlight.v1.JobResult.plan:type_name -> greenlight.v1.Plan
-	31, // 69: greenlight.v1.JobResult.execution:type_name -> greenlight.v1.Execution
-	40, // 70: greenlight.v1.JobResult.diff:type_name -> greenlight.v1.Diff
-	9,  // 71: greenlight.v1.JobResult.judgement:type_name -> greenlight.v1.Judgement
-	54, // 72: greenlight.v1.JobResult.delivery:type_name -> greenlight.v1.Delivery
-	38, // 73: greenlight.v1.JobResult.review:type_name -> greenlight.v1.Review
-	55, // 74: greenlight.v1.JobResult.models:type_name -> greenlight.worker.v1.ModelList
-	56, // 75: greenlight.v1.JobResult.draft:type_name -> greenlight.v1.Draft
-	57, // 76: greenlight.v1.Stop.cause:type_name -> greenlight.v1.Cause
-	32, // 77: greenlight.v1.Execution.changes:type_name -> greenlight.v1.Blob
-	51, // 78: greenlight.v1.Execution.steps:type_name -> greenlight.v1.StepResult
-	58, // 79: greenlight.v1.Execution.request:type_name -> greenlight.v1.PathRequest
-	30, // 80: greenlight.v1.Execution.stop:type_name -> greenlight.v1.Stop
-	52, // 81: greenlight.v1.Execution.dropped:type_name -> greenlight.v1.DroppedFile
-	82, // [82:82] is the sub-list for method output_type
-	82, // [82:82] is the sub-list for method input_type
-	82, // [82:82] is the sub-list for extension type_name
-	82, // [82:82] is the sub-list for extension extendee
-	0,  // [0:82] is the sub-list for field type_name
+	6,  // 17: greenlight.v1.Record.proving:type_name -> greenlight.v1.Job
+	6,  // 18: greenlight.v1.Lane.job:type_name -> greenlight.v1.Job
+	32, // 19: greenlight.v1.Lane.changes:type_name -> greenlight.v1.Blob
+	31, // 20: greenlight.v1.Lane.execution:type_name -> greenlight.v1.Execution
+	34, // 21: greenlight.v1.Lane.checks:type_name -> greenlight.v1.CheckRun
+	34, // 22: greenlight.v1.Lane.baseline:type_name -> greenlight.v1.CheckRun
+	40, // 23: greenlight.v1.Lane.diff:type_name -> greenlight.v1.Diff
+	41, // 24: greenlight.v1.Lane.verdict:type_name -> greenlight.v1.Verdict
+	42, // 25: greenlight.v1.Lane.steps:type_name -> greenlight.v1.Step
+	35, // 26: greenlight.v1.Lane.share:type_name -> greenlight.v1.Limits
+	29, // 27: greenlight.v1.Lane.ending:type_name -> greenlight.v1.JobResult
+	6,  // 28: greenlight.v1.Lane.proving:type_name -> greenlight.v1.Job
+	16, // 29: greenlight.v1.Conversation.entries:type_name -> greenlight.v1.Entry
+	0,  // 30: greenlight.v1.Job.kind:type_name -> greenlight.v1.JobKind
+	35, // 31: greenlight.v1.Job.budget:type_name -> greenlight.v1.Limits
+	7,  // 32: greenlight.v1.Job.orders:type_name -> greenlight.v1.Order
+	43, // 33: greenlight.v1.Job.run_create_time:type_name -> google.protobuf.Timestamp
+	32, // 34: greenlight.v1.Job.proof_plan:type_name -> greenlight.v1.Blob
+	44, // 35: greenlight.v1.Order.purpose:type_name -> greenlight.v1.Purpose
+	32, // 36: greenlight.v1.Order.changes:type_name -> greenlight.v1.Blob
+	34, // 37: greenlight.v1.Checks.runs:type_name -> greenlight.v1.CheckRun
+	41, // 38: greenlight.v1.Judgement.verdict:type_name -> greenlight.v1.Verdict
+	7,  // 39: greenlight.v1.Judgement.orders:type_name -> greenlight.v1.Order
+	34, // 40: greenlight.v1.Judgement.baseline:type_name -> greenlight.v1.CheckRun
+	32, // 41: greenlight.v1.Judgement.proof_plan:type_name -> greenlight.v1.Blob
+	43, // 42: greenlight.v1.Sweep.due:type_name -> google.protobuf.Timestamp
+	45, // 43: greenlight.v1.StoredToken.token:type_name -> greenlight.v1.Token
+	46, // 44: greenlight.v1.TestResults.tests:type_name -> greenlight.v1.TestResult
+	43, // 45: greenlight.v1.Entry.time:type_name -> google.protobuf.Timestamp
+	18, // 46: greenlight.v1.Entry.claim:type_name -> greenlight.v1.Claim
+	19, // 47: greenlight.v1.Entry.release:type_name -> greenlight.v1.Release
+	21, // 48: greenlight.v1.Entry.cancel:type_name -> greenlight.v1.Cancel
+	47, // 49: greenlight.v1.Entry.note:type_name -> greenlight.v1.Note
+	23, // 50: greenlight.v1.Entry.prompt:type_name -> greenlight.v1.Prompt
+	24, // 51: greenlight.v1.Entry.reply:type_name -> greenlight.v1.Reply
+	26, // 52: greenlight.v1.Entry.tool_result:type_name -> greenlight.v1.ToolResult
+	29, // 53: greenlight.v1.Entry.result:type_name -> greenlight.v1.JobResult
+	20, // 54: greenlight.v1.Entry.compaction:type_name -> greenlight.v1.Compaction
+	48, // 55: greenlight.v1.Entry.lost_call:type_name -> greenlight.v1.Usage
+	22, // 56: greenlight.v1.Entry.told:type_name -> greenlight.v1.Told
+	49, // 57: greenlight.v1.Entry.trial:type_name -> greenlight.worker.v1.Trial
+	6,  // 58: greenlight.v1.Entry.job:type_name -> greenlight.v1.Job
+	17, // 59: greenlight.v1.Entry.totals:type_name -> greenlight.v1.Totals
+	48, // 60: greenlight.v1.Totals.usage:type_name -> greenlight.v1.Usage
+	50, // 61: greenlight.v1.Told.messages:type_name -> greenlight.v1.UserMessage
+	25, // 62: greenlight.v1.Reply.calls:type_name -> greenlight.v1.ToolCall
+	48, // 63: greenlight.v1.Reply.usage:type_name -> greenlight.v1.Usage
+	51, // 64: greenlight.v1.ToolResult.use:type_name -> greenlight.v1.ToolUse
+	28, // 65: greenlight.v1.ToolResult.changes:type_name -> greenlight.v1.Change
+	52, // 66: greenlight.v1.ToolResult.step:type_name -> greenlight.v1.StepResult
+	53, // 67: greenlight.v1.ToolResult.dropped:type_name -> greenlight.v1.DroppedFile
+	28, // 68: greenlight.v1.ChangeSet.changes:type_name -> greenlight.v1.Change
+	1,  // 69: greenlight.v1.Change.mode:type_name -> greenlight.v1.FileMode
+	48, // 70: greenlight.v1.JobResult.usage:type_name -> greenlight.v1.Usage
+	30, // 71: greenlight.v1.JobResult.stop:type_name -> greenlight.v1.Stop
+	8,  // 72: greenlight.v1.JobResult.checks:type_name -> greenlight.v1.Checks
+	54, // 73: greenlight.v1.JobResult.plan:type_name -> greenlight.v1.Plan
+	31, // 74: greenlight.v1.JobResult.execution:type_name -> greenlight.v1.Execution
+	40, // 75: greenlight.v1.JobResult.diff:type_name -> greenlight.v1.Diff
+	9,  // 76: greenlight.v1.JobResult.judgement:type_name -> greenlight.v1.Judgement
+	55, // 77: greenlight.v1.JobResult.delivery:type_name -> greenlight.v1.Delivery
+	38, // 78: greenlight.v1.JobResult.review:type_name -> greenlight.v1.Review
+	56, // 79: greenlight.v1.JobResult.models:type_name -> greenlight.worker.v1.ModelList
+	57, // 80: greenlight.v1.JobResult.proof:type_name -> greenlight.v1.Proof
+	58, // 81: greenlight.v1.JobResult.draft:type_name -> greenlight.v1.Draft
+	59, // 82: greenlight.v1.Stop.cause:type_name -> greenlight.v1.Cause
+	32, // 83: greenlight.v1.Execution.changes:type_name -> greenlight.v1.Blob
+	52, // 84: greenlight.v1.Execution.steps:type_name -> greenlight.v1.StepResult
+	60, // 85: greenlight.v1.Execution.request:type_name -> greenlight.v1.PathRequest
+	30, // 86: greenlight.v1.Execution.stop:type_name -> greenlight.v1.Stop
+	53, // 87: greenlight.v1.Execution.dropped:type_name -> greenlight.v1.DroppedFile
+	88, // [88:88] is the sub-list for method output_type
+	88, // [88:88] is the sub-list for method input_type
+	88, // [88:88] is the sub-list for extension type_name
+	88, // [88:88] is the sub-list for extension extendee
+	0,  // [0:88] is the sub-list for field type_name
 }
 
 func init() { file_greenlight_v1_job_proto_init() }
@@ -3287,6 +3375,7 @@ func file_greenlight_v1_job_proto_init() {
 	}
 	file_greenlight_v1_admin_service_proto_init()
 	file_greenlight_v1_blob_proto_init()
+	file_greenlight_v1_proof_proto_init()
 	file_greenlight_v1_run_proto_init()
 	file_greenlight_v1_run_service_proto_init()
 	file_greenlight_v1_user_message_proto_init()
@@ -3307,6 +3396,7 @@ func file_greenlight_v1_job_proto_init() {
 		(*Entry_Compaction)(nil),
 		(*Entry_LostCall)(nil),
 		(*Entry_Told)(nil),
+		(*Entry_Trial)(nil),
 	}
 	file_greenlight_v1_job_proto_msgTypes[27].OneofWrappers = []any{
 		(*JobResult_Stop)(nil),
@@ -3319,6 +3409,7 @@ func file_greenlight_v1_job_proto_init() {
 		(*JobResult_Delivery)(nil),
 		(*JobResult_Review)(nil),
 		(*JobResult_Models)(nil),
+		(*JobResult_Proof)(nil),
 		(*JobResult_Draft)(nil),
 	}
 	file_greenlight_v1_job_proto_msgTypes[29].OneofWrappers = []any{

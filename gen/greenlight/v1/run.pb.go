@@ -1021,7 +1021,7 @@ type RunSpec struct {
 	// refuses it. The default is from the price list, and otherwise 128,000.
 	ContextWindow uint32 `protobuf:"varint,24,opt,name=context_window,json=contextWindow,proto3" json:"context_window,omitempty"`
 	// How many times each approved plan is carried out, side by side and under the
-	// one budget. The verdict chooses, then the reviewer, then the smaller diff. Zero means 1.
+	// one budget. The verdict chooses, then the reviewer, the proof and the smaller diff. Zero means 1.
 	Attempts uint32 `protobuf:"varint,25,opt,name=attempts,proto3" json:"attempts,omitempty"`
 	// For finding runs with ListRuns. A key is up to 63 letters, digits and `._/-`.
 	Labels map[string]string `protobuf:"bytes,26,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
@@ -1038,6 +1038,9 @@ type RunSpec struct {
 	NotTests []string `protobuf:"bytes,30,rep,name=not_tests,json=notTests,proto3" json:"not_tests,omitempty"`
 	// Only for RUN_KIND_VERIFY.
 	Verification *Verification `protobuf:"bytes,31,opt,name=verification,proto3" json:"verification,omitempty"`
+	// Unnoticed hunks go back to the model while plans are left. After that they are
+	// a risk, as are hunks that were not tried, and only a person can approve the diff.
+	RequireProof bool `protobuf:"varint,70,opt,name=require_proof,json=requireProof,proto3" json:"require_proof,omitempty"`
 	// Only for RUN_KIND_REVIEW: the run fails unless its outcome is REVIEW_OUTCOME_CLEAN.
 	FailOnBlocking bool `protobuf:"varint,80,opt,name=fail_on_blocking,json=failOnBlocking,proto3" json:"fail_on_blocking,omitempty"`
 	unknownFields  protoimpl.UnknownFields
@@ -1289,6 +1292,13 @@ func (x *RunSpec) GetVerification() *Verification {
 		return x.Verification
 	}
 	return nil
+}
+
+func (x *RunSpec) GetRequireProof() bool {
+	if x != nil {
+		return x.RequireProof
+	}
+	return false
 }
 
 func (x *RunSpec) GetFailOnBlocking() bool {
@@ -1712,8 +1722,11 @@ type Limits struct {
 	CheckTimeout *durationpb.Duration `protobuf:"bytes,7,opt,name=check_timeout,json=checkTimeout,proto3" json:"check_timeout,omitempty"`
 	// How long a gate waits before the run is rejected. The default is for ever.
 	ApprovalTimeout *durationpb.Duration `protobuf:"bytes,8,opt,name=approval_timeout,json=approvalTimeout,proto3" json:"approval_timeout,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// How long the proof of each revision may take, on top of `max_time`. Here zero turns proof
+	// off, and only an unset field asks for the default: 1 min, or 10 min with `RunSpec.require_proof`.
+	ProofTime     *durationpb.Duration `protobuf:"bytes,70,opt,name=proof_time,json=proofTime,proto3" json:"proof_time,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Limits) Reset() {
@@ -1798,6 +1811,13 @@ func (x *Limits) GetCheckTimeout() *durationpb.Duration {
 func (x *Limits) GetApprovalTimeout() *durationpb.Duration {
 	if x != nil {
 		return x.ApprovalTimeout
+	}
+	return nil
+}
+
+func (x *Limits) GetProofTime() *durationpb.Duration {
+	if x != nil {
+		return x.ProofTime
 	}
 	return nil
 }
@@ -4000,7 +4020,7 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\x0ereview_outcome\x18R \x01(\x0e2\x1c.greenlight.v1.ReviewOutcomeR\rreviewOutcome\x1aT\n" +
 	"\x10UsageByRoleEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12*\n" +
-	"\x05value\x18\x02 \x01(\v2\x14.greenlight.v1.UsageR\x05value:\x028\x01\"\x99\x12\n" +
+	"\x05value\x18\x02 \x01(\v2\x14.greenlight.v1.UsageR\x05value:\x028\x01\"\xbe\x12\n" +
 	"\aRunSpec\x12X\n" +
 	"\x04task\x18\x01 \x01(\tBD\xbaHA\xba\x018\n" +
 	"\x0etask.not_blank\x12\x13must say what to do\x1a\x11this.trim() != ''r\x04(\x80\x80\x04R\x04task\x124\n" +
@@ -4041,7 +4061,8 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\x10\x80\x02\"\x05r\x03(\x80\bR\x05tests\x12-\n" +
 	"\tnot_tests\x18\x1e \x03(\tB\x10\xbaH\r\x92\x01\n" +
 	"\x10\x80\x02\"\x05r\x03(\x80\bR\bnotTests\x12?\n" +
-	"\fverification\x18\x1f \x01(\v2\x1b.greenlight.v1.VerificationR\fverification\x12(\n" +
+	"\fverification\x18\x1f \x01(\v2\x1b.greenlight.v1.VerificationR\fverification\x12#\n" +
+	"\rrequire_proof\x18F \x01(\bR\frequireProof\x12(\n" +
 	"\x10fail_on_blocking\x18P \x01(\bR\x0efailOnBlocking\x1aO\n" +
 	"\vPricesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12*\n" +
@@ -4088,7 +4109,7 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\x04port\x18\x05 \x01(\rB\t\xbaH\x06*\x04\x18\xff\xff\x03R\x04port\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xc1\x03\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x85\x04\n" +
 	"\x06Limits\x12\x1b\n" +
 	"\tmax_plans\x18\x01 \x01(\rR\bmaxPlans\x12&\n" +
 	"\x0fmax_model_calls\x18\x02 \x01(\rR\rmaxModelCalls\x12\x1d\n" +
@@ -4098,7 +4119,9 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\bmax_time\x18\x05 \x01(\v2\x19.google.protobuf.DurationB\b\xbaH\x05\xaa\x01\x022\x00R\amaxTime\x12L\n" +
 	"\x0fcommand_timeout\x18\x06 \x01(\v2\x19.google.protobuf.DurationB\b\xbaH\x05\xaa\x01\x022\x00R\x0ecommandTimeout\x12H\n" +
 	"\rcheck_timeout\x18\a \x01(\v2\x19.google.protobuf.DurationB\b\xbaH\x05\xaa\x01\x022\x00R\fcheckTimeout\x12N\n" +
-	"\x10approval_timeout\x18\b \x01(\v2\x19.google.protobuf.DurationB\b\xbaH\x05\xaa\x01\x022\x00R\x0fapprovalTimeout\"\x9f\x01\n" +
+	"\x10approval_timeout\x18\b \x01(\v2\x19.google.protobuf.DurationB\b\xbaH\x05\xaa\x01\x022\x00R\x0fapprovalTimeout\x12B\n" +
+	"\n" +
+	"proof_time\x18F \x01(\v2\x19.google.protobuf.DurationB\b\xbaH\x05\xaa\x01\x022\x00R\tproofTime\"\x9f\x01\n" +
 	"\x05Price\x12\x14\n" +
 	"\x05input\x18\x01 \x01(\x01R\x05input\x12\x16\n" +
 	"\x06output\x18\x02 \x01(\x01R\x06output\x12!\n" +
@@ -4477,43 +4500,44 @@ var file_greenlight_v1_run_proto_depIdxs = []int32{
 	55, // 46: greenlight.v1.Limits.command_timeout:type_name -> google.protobuf.Duration
 	55, // 47: greenlight.v1.Limits.check_timeout:type_name -> google.protobuf.Duration
 	55, // 48: greenlight.v1.Limits.approval_timeout:type_name -> google.protobuf.Duration
-	55, // 49: greenlight.v1.Usage.duration:type_name -> google.protobuf.Duration
-	56, // 50: greenlight.v1.Source.archive:type_name -> greenlight.v1.Blob
-	18, // 51: greenlight.v1.Merge.branch_tip:type_name -> greenlight.v1.Source
-	57, // 52: greenlight.v1.Merge.conflicts:type_name -> greenlight.v1.Conflict
-	46, // 53: greenlight.v1.Merge.time:type_name -> google.protobuf.Timestamp
-	23, // 54: greenlight.v1.Plan.steps:type_name -> greenlight.v1.Step
-	21, // 55: greenlight.v1.Plan.feedback:type_name -> greenlight.v1.Feedback
-	58, // 56: greenlight.v1.Revision.outcome:type_name -> greenlight.v1.Outcome
-	5,  // 57: greenlight.v1.Revision.maker:type_name -> greenlight.v1.Maker
-	46, // 58: greenlight.v1.Revision.time:type_name -> google.protobuf.Timestamp
-	32, // 59: greenlight.v1.Attempt.diff:type_name -> greenlight.v1.Diff
-	45, // 60: greenlight.v1.Attempt.verdict:type_name -> greenlight.v1.Verdict
-	17, // 61: greenlight.v1.Attempt.usage:type_name -> greenlight.v1.Usage
-	31, // 62: greenlight.v1.Fork.decisions:type_name -> greenlight.v1.Decision
-	6,  // 63: greenlight.v1.Approval.gate:type_name -> greenlight.v1.Gate
-	30, // 64: greenlight.v1.Approval.request:type_name -> greenlight.v1.PathRequest
-	46, // 65: greenlight.v1.Approval.expire_time:type_name -> google.protobuf.Timestamp
-	6,  // 66: greenlight.v1.Decision.gate:type_name -> greenlight.v1.Gate
-	7,  // 67: greenlight.v1.Decision.answer:type_name -> greenlight.v1.Answer
-	46, // 68: greenlight.v1.Decision.time:type_name -> google.protobuf.Timestamp
-	36, // 69: greenlight.v1.Diff.files:type_name -> greenlight.v1.FileStat
-	56, // 70: greenlight.v1.Diff.patch:type_name -> greenlight.v1.Blob
-	35, // 71: greenlight.v1.Diff.dropped:type_name -> greenlight.v1.DroppedFile
-	33, // 72: greenlight.v1.Diff.since_last:type_name -> greenlight.v1.Interdiff
-	34, // 73: greenlight.v1.Interdiff.from:type_name -> greenlight.v1.ShownDiff
-	36, // 74: greenlight.v1.Interdiff.files:type_name -> greenlight.v1.FileStat
-	56, // 75: greenlight.v1.Interdiff.patch:type_name -> greenlight.v1.Blob
-	56, // 76: greenlight.v1.ShownDiff.patch:type_name -> greenlight.v1.Blob
-	56, // 77: greenlight.v1.Draft.bundle:type_name -> greenlight.v1.Blob
-	56, // 78: greenlight.v1.Delivery.bundle:type_name -> greenlight.v1.Blob
-	17, // 79: greenlight.v1.Run.UsageByRoleEntry.value:type_name -> greenlight.v1.Usage
-	16, // 80: greenlight.v1.RunSpec.PricesEntry.value:type_name -> greenlight.v1.Price
-	81, // [81:81] is the sub-list for method output_type
-	81, // [81:81] is the sub-list for method input_type
-	81, // [81:81] is the sub-list for extension type_name
-	81, // [81:81] is the sub-list for extension extendee
-	0,  // [0:81] is the sub-list for field type_name
+	55, // 49: greenlight.v1.Limits.proof_time:type_name -> google.protobuf.Duration
+	55, // 50: greenlight.v1.Usage.duration:type_name -> google.protobuf.Duration
+	56, // 51: greenlight.v1.Source.archive:type_name -> greenlight.v1.Blob
+	18, // 52: greenlight.v1.Merge.branch_tip:type_name -> greenlight.v1.Source
+	57, // 53: greenlight.v1.Merge.conflicts:type_name -> greenlight.v1.Conflict
+	46, // 54: greenlight.v1.Merge.time:type_name -> google.protobuf.Timestamp
+	23, // 55: greenlight.v1.Plan.steps:type_name -> greenlight.v1.Step
+	21, // 56: greenlight.v1.Plan.feedback:type_name -> greenlight.v1.Feedback
+	58, // 57: greenlight.v1.Revision.outcome:type_name -> greenlight.v1.Outcome
+	5,  // 58: greenlight.v1.Revision.maker:type_name -> greenlight.v1.Maker
+	46, // 59: greenlight.v1.Revision.time:type_name -> google.protobuf.Timestamp
+	32, // 60: greenlight.v1.Attempt.diff:type_name -> greenlight.v1.Diff
+	45, // 61: greenlight.v1.Attempt.verdict:type_name -> greenlight.v1.Verdict
+	17, // 62: greenlight.v1.Attempt.usage:type_name -> greenlight.v1.Usage
+	31, // 63: greenlight.v1.Fork.decisions:type_name -> greenlight.v1.Decision
+	6,  // 64: greenlight.v1.Approval.gate:type_name -> greenlight.v1.Gate
+	30, // 65: greenlight.v1.Approval.request:type_name -> greenlight.v1.PathRequest
+	46, // 66: greenlight.v1.Approval.expire_time:type_name -> google.protobuf.Timestamp
+	6,  // 67: greenlight.v1.Decision.gate:type_name -> greenlight.v1.Gate
+	7,  // 68: greenlight.v1.Decision.answer:type_name -> greenlight.v1.Answer
+	46, // 69: greenlight.v1.Decision.time:type_name -> google.protobuf.Timestamp
+	36, // 70: greenlight.v1.Diff.files:type_name -> greenlight.v1.FileStat
+	56, // 71: greenlight.v1.Diff.patch:type_name -> greenlight.v1.Blob
+	35, // 72: greenlight.v1.Diff.dropped:type_name -> greenlight.v1.DroppedFile
+	33, // 73: greenlight.v1.Diff.since_last:type_name -> greenlight.v1.Interdiff
+	34, // 74: greenlight.v1.Interdiff.from:type_name -> greenlight.v1.ShownDiff
+	36, // 75: greenlight.v1.Interdiff.files:type_name -> greenlight.v1.FileStat
+	56, // 76: greenlight.v1.Interdiff.patch:type_name -> greenlight.v1.Blob
+	56, // 77: greenlight.v1.ShownDiff.patch:type_name -> greenlight.v1.Blob
+	56, // 78: greenlight.v1.Draft.bundle:type_name -> greenlight.v1.Blob
+	56, // 79: greenlight.v1.Delivery.bundle:type_name -> greenlight.v1.Blob
+	17, // 80: greenlight.v1.Run.UsageByRoleEntry.value:type_name -> greenlight.v1.Usage
+	16, // 81: greenlight.v1.RunSpec.PricesEntry.value:type_name -> greenlight.v1.Price
+	82, // [82:82] is the sub-list for method output_type
+	82, // [82:82] is the sub-list for method input_type
+	82, // [82:82] is the sub-list for extension type_name
+	82, // [82:82] is the sub-list for extension extendee
+	0,  // [0:82] is the sub-list for field type_name
 }
 
 func init() { file_greenlight_v1_run_proto_init() }

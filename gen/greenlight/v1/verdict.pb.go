@@ -362,6 +362,8 @@ type Verdict struct {
 	Review *Review `protobuf:"bytes,8,opt,name=review,proto3" json:"review,omitempty"`
 	// Every test of `checks`. Unset if they named none. The run's evidence has them.
 	TestResults *Blob `protobuf:"bytes,9,opt,name=test_results,json=testResults,proto3" json:"test_results,omitempty"`
+	// Whether the tests notice each hunk. Unset if the checks failed, or proof is off.
+	HunkProof *Proof `protobuf:"bytes,70,opt,name=hunk_proof,json=hunkProof,proto3" json:"hunk_proof,omitempty"`
 	// Those of `risks` that a push alone could make come true. Such work goes into no draft pull request.
 	PushRisks     []string `protobuf:"bytes,80,rep,name=push_risks,json=pushRisks,proto3" json:"push_risks,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -457,6 +459,13 @@ func (x *Verdict) GetReview() *Review {
 func (x *Verdict) GetTestResults() *Blob {
 	if x != nil {
 		return x.TestResults
+	}
+	return nil
+}
+
+func (x *Verdict) GetHunkProof() *Proof {
+	if x != nil {
+		return x.HunkProof
 	}
 	return nil
 }
@@ -1287,7 +1296,7 @@ var File_greenlight_v1_verdict_proto protoreflect.FileDescriptor
 
 const file_greenlight_v1_verdict_proto_rawDesc = "" +
 	"\n" +
-	"\x1bgreenlight/v1/verdict.proto\x12\rgreenlight.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x18greenlight/v1/blob.proto\"\x9d\x03\n" +
+	"\x1bgreenlight/v1/verdict.proto\x12\rgreenlight.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x18greenlight/v1/blob.proto\x1a\x19greenlight/v1/proof.proto\"\xd2\x03\n" +
 	"\aVerdict\x120\n" +
 	"\aoutcome\x18\x01 \x01(\x0e2\x16.greenlight.v1.OutcomeR\aoutcome\x12\x18\n" +
 	"\asummary\x18\x02 \x01(\tR\asummary\x12/\n" +
@@ -1297,7 +1306,9 @@ const file_greenlight_v1_verdict_proto_rawDesc = "" +
 	"\x05tests\x18\x06 \x03(\v2\x18.greenlight.v1.TestGroupR\x05tests\x123\n" +
 	"\brestored\x18\a \x01(\v2\x17.greenlight.v1.CheckRunR\brestored\x12-\n" +
 	"\x06review\x18\b \x01(\v2\x15.greenlight.v1.ReviewR\x06review\x126\n" +
-	"\ftest_results\x18\t \x01(\v2\x13.greenlight.v1.BlobR\vtestResults\x12\x1d\n" +
+	"\ftest_results\x18\t \x01(\v2\x13.greenlight.v1.BlobR\vtestResults\x123\n" +
+	"\n" +
+	"hunk_proof\x18F \x01(\v2\x14.greenlight.v1.ProofR\thunkProof\x12\x1d\n" +
 	"\n" +
 	"push_risks\x18P \x03(\tR\tpushRisks\"\x81\x01\n" +
 	"\n" +
@@ -1443,7 +1454,8 @@ var file_greenlight_v1_verdict_proto_goTypes = []any{
 	(*FailedPart)(nil),          // 14: greenlight.v1.FailedPart
 	(*Failure)(nil),             // 15: greenlight.v1.Failure
 	(*Blob)(nil),                // 16: greenlight.v1.Blob
-	(*durationpb.Duration)(nil), // 17: google.protobuf.Duration
+	(*Proof)(nil),               // 17: greenlight.v1.Proof
+	(*durationpb.Duration)(nil), // 18: google.protobuf.Duration
 }
 var file_greenlight_v1_verdict_proto_depIdxs = []int32{
 	1,  // 0: greenlight.v1.Verdict.outcome:type_name -> greenlight.v1.Outcome
@@ -1452,25 +1464,26 @@ var file_greenlight_v1_verdict_proto_depIdxs = []int32{
 	11, // 3: greenlight.v1.Verdict.restored:type_name -> greenlight.v1.CheckRun
 	9,  // 4: greenlight.v1.Verdict.review:type_name -> greenlight.v1.Review
 	16, // 5: greenlight.v1.Verdict.test_results:type_name -> greenlight.v1.Blob
-	0,  // 6: greenlight.v1.TestResult.status:type_name -> greenlight.v1.TestStatus
-	2,  // 7: greenlight.v1.TestGroup.change:type_name -> greenlight.v1.TestChange
-	8,  // 8: greenlight.v1.TestGroup.families:type_name -> greenlight.v1.TestFamily
-	10, // 9: greenlight.v1.Review.details:type_name -> greenlight.v1.Finding
-	13, // 10: greenlight.v1.CheckRun.results:type_name -> greenlight.v1.CheckResult
-	4,  // 11: greenlight.v1.CheckRun.purpose:type_name -> greenlight.v1.Purpose
-	12, // 12: greenlight.v1.CheckRun.base_image:type_name -> greenlight.v1.ImageDigest
-	12, // 13: greenlight.v1.CheckRun.service_images:type_name -> greenlight.v1.ImageDigest
-	17, // 14: greenlight.v1.CheckResult.duration:type_name -> google.protobuf.Duration
-	16, // 15: greenlight.v1.CheckResult.log:type_name -> greenlight.v1.Blob
-	16, // 16: greenlight.v1.CheckResult.junit:type_name -> greenlight.v1.Blob
-	15, // 17: greenlight.v1.CheckResult.failures:type_name -> greenlight.v1.Failure
-	14, // 18: greenlight.v1.CheckResult.failed_parts:type_name -> greenlight.v1.FailedPart
-	14, // 19: greenlight.v1.CheckResult.doubtful_parts:type_name -> greenlight.v1.FailedPart
-	20, // [20:20] is the sub-list for method output_type
-	20, // [20:20] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	17, // 6: greenlight.v1.Verdict.hunk_proof:type_name -> greenlight.v1.Proof
+	0,  // 7: greenlight.v1.TestResult.status:type_name -> greenlight.v1.TestStatus
+	2,  // 8: greenlight.v1.TestGroup.change:type_name -> greenlight.v1.TestChange
+	8,  // 9: greenlight.v1.TestGroup.families:type_name -> greenlight.v1.TestFamily
+	10, // 10: greenlight.v1.Review.details:type_name -> greenlight.v1.Finding
+	13, // 11: greenlight.v1.CheckRun.results:type_name -> greenlight.v1.CheckResult
+	4,  // 12: greenlight.v1.CheckRun.purpose:type_name -> greenlight.v1.Purpose
+	12, // 13: greenlight.v1.CheckRun.base_image:type_name -> greenlight.v1.ImageDigest
+	12, // 14: greenlight.v1.CheckRun.service_images:type_name -> greenlight.v1.ImageDigest
+	18, // 15: greenlight.v1.CheckResult.duration:type_name -> google.protobuf.Duration
+	16, // 16: greenlight.v1.CheckResult.log:type_name -> greenlight.v1.Blob
+	16, // 17: greenlight.v1.CheckResult.junit:type_name -> greenlight.v1.Blob
+	15, // 18: greenlight.v1.CheckResult.failures:type_name -> greenlight.v1.Failure
+	14, // 19: greenlight.v1.CheckResult.failed_parts:type_name -> greenlight.v1.FailedPart
+	14, // 20: greenlight.v1.CheckResult.doubtful_parts:type_name -> greenlight.v1.FailedPart
+	21, // [21:21] is the sub-list for method output_type
+	21, // [21:21] is the sub-list for method input_type
+	21, // [21:21] is the sub-list for extension type_name
+	21, // [21:21] is the sub-list for extension extendee
+	0,  // [0:21] is the sub-list for field type_name
 }
 
 func init() { file_greenlight_v1_verdict_proto_init() }
@@ -1479,6 +1492,7 @@ func file_greenlight_v1_verdict_proto_init() {
 		return
 	}
 	file_greenlight_v1_blob_proto_init()
+	file_greenlight_v1_proof_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
