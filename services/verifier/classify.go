@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
-	"github.com/greenlight/greenlight/services/verifier/internal/report"
+	"github.com/greenlight/greenlight/internal/runners/report"
 )
 
 // addTests sorts the tests that were reported. It returns those whose failure counts, and how many are excused.

@@ -9,8 +9,8 @@ import (
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/prose"
+	"github.com/greenlight/greenlight/internal/runners/report"
 	"github.com/greenlight/greenlight/internal/runs"
-	"github.com/greenlight/greenlight/services/verifier/internal/report"
 )
 
 const (

@@ -7,8 +7,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/runners/report"
 	"github.com/greenlight/greenlight/internal/tree"
-	"github.com/greenlight/greenlight/services/verifier/internal/report"
 )
 
 // passOf makes a run of `pytest` from its result, and its tests as "+passed" and "-failed".

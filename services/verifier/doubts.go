@@ -8,10 +8,10 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/runners/report"
 	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/internal/uncommitted"
 	"github.com/greenlight/greenlight/services/verifier/internal/harness"
-	"github.com/greenlight/greenlight/services/verifier/internal/report"
 )
 
 var (

@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/runners/report"
 	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/internal/tree"
-	"github.com/greenlight/greenlight/services/verifier/internal/report"
 )
 
 // evidence says what failed without the change and passes with it.

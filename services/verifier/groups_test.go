@@ -8,7 +8,7 @@ import (
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	text "github.com/greenlight/greenlight/internal/report"
-	"github.com/greenlight/greenlight/services/verifier/internal/report"
+	"github.com/greenlight/greenlight/internal/runners/report"
 )
 
 func TestFamiliesAreCountedBeforeTheNamesAreCutShort(t *testing.T) {

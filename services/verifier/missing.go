@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
-	"github.com/greenlight/greenlight/services/verifier/internal/report"
+	"github.com/greenlight/greenlight/internal/runners/report"
 )
 
 // addMissing finds the tests that are gone. After a failure many never start, so it is only for a check that passed.

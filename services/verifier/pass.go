@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/runners/report"
 	"github.com/greenlight/greenlight/internal/runs"
-	"github.com/greenlight/greenlight/services/verifier/internal/report"
 )
 
 const maxFailures = 20

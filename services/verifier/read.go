@@ -8,7 +8,7 @@ import (
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/bus"
-	"github.com/greenlight/greenlight/services/verifier/internal/report"
+	"github.com/greenlight/greenlight/internal/runners/report"
 )
 
 // readPass parses what each check stored, and notes the numbers and the failures in its result.

@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/greenlight/greenlight/services/verifier/internal/report"
+	"github.com/greenlight/greenlight/internal/runners/report"
 )
 
 var (

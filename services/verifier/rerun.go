@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
-	"github.com/greenlight/greenlight/services/verifier/internal/report"
+	"github.com/greenlight/greenlight/internal/runners/report"
 )
 
 // withRerun merges two passes on the same files. A test of the baseline that failed in only one of them is flaky.

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/greenlight/greenlight/services/verifier/internal/report"
+	"github.com/greenlight/greenlight/internal/runners/report"
 )
 
 // recorded holds what each file in testdata says. They are real runners' output on a few tests of our own.
