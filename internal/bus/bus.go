@@ -25,13 +25,19 @@ const (
 	restoringKey    = "greenlight.restoring"
 )
 
+// MaxSessionAge is how long a browser's session is stored, and so the longest that one can last.
+const MaxSessionAge = 30 * 24 * time.Hour
+
+// maxSessions bounds what a flood of sign-ins can store. Past it, the oldest sessions end.
+const maxSessions = 100_000
+
 // A Bus is a connection on which the streams exist.
 type Bus struct {
 	JS jetstream.JetStream
 	// Runs holds states and journals together, so that one sequence number orders all that a watcher sees.
 	Runs, Jobs, blobs jetstream.Stream
 	// These are nil for a worker.
-	Tokens, Index jetstream.Stream
+	Tokens, Index, Sessions jetstream.Stream
 }
 
 // Open finds the streams, for a worker. Until a gateway has made them, it fails with jetstream.ErrStreamNotFound.
@@ -72,6 +78,13 @@ func open(ctx context.Context, conn *nats.Conn, replicas int) (*Bus, error) {
 	if replicas > 0 {
 		b.Tokens = find(jetstream.StreamConfig{Name: "GREENLIGHT_TOKENS", Subjects: []string{TokenSubject("*")}})
 		b.Index = find(jetstream.StreamConfig{Name: "GREENLIGHT_INDEX", Subjects: []string{IndexSubject("*", "*")}, MaxMsgsPerSubject: 1})
+		b.Sessions = find(jetstream.StreamConfig{
+			Name:              "GREENLIGHT_SESSIONS",
+			Subjects:          []string{SessionSubject("*")},
+			MaxMsgsPerSubject: 1,
+			MaxMsgs:           maxSessions,
+			MaxAge:            MaxSessionAge,
+		})
 	}
 	return b, err
 }

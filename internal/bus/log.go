@@ -59,8 +59,11 @@ func (b *Bus) Append(ctx context.Context, subject, log string, last uint64, m pr
 	}
 	// An earlier try may have landed with its reply lost. If so, it follows last.
 	stream := b.Runs
-	if strings.HasPrefix(subject, TokenSubject("")) {
+	switch {
+	case strings.HasPrefix(subject, TokenSubject("")):
 		stream = b.Tokens
+	case strings.HasPrefix(subject, SessionSubject("")):
+		stream = b.Sessions
 	}
 	following, err := next(ctx, stream, log, last)
 	if errors.Is(err, ErrNotFound) {

@@ -93,6 +93,9 @@ func IndexSubject(run, event string) string { return "greenlight.index." + run +
 // TokenSubject holds a bearer token's hash.
 func TokenSubject(id string) string { return "greenlight.token." + id }
 
+// SessionSubject holds the hash of a sign-in link, and then that of the browser's session. No backup has these.
+func SessionSubject(id string) string { return "greenlight.session." + id }
+
 // keySubject holds the key that signs evidence. It is among the tokens, which only gateways can read, under an id that none can have.
 var keySubject = TokenSubject("evidence-key")
 

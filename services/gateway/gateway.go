@@ -16,6 +16,7 @@ import (
 	"google.golang.org/grpc/health"
 	"google.golang.org/grpc/health/grpc_health_v1"
 
+	sessionv1 "github.com/greenlight/greenlight/gen/greenlight/session/v1"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	workerv1 "github.com/greenlight/greenlight/gen/greenlight/worker/v1"
 	"github.com/greenlight/greenlight/internal/bus"
@@ -29,6 +30,7 @@ import (
 	"github.com/greenlight/greenlight/services/gateway/internal/quota"
 	"github.com/greenlight/greenlight/services/gateway/internal/store"
 	"github.com/greenlight/greenlight/services/gateway/internal/upkeep"
+	"github.com/greenlight/greenlight/services/gateway/internal/web/session"
 )
 
 // jobSlots is how many diffs and commits a gateway makes at once.
@@ -39,11 +41,13 @@ type Gateway struct {
 	store *store.Store
 
 	// These answer calls.
-	guard        api.Guard
-	runService   api.RunService
-	adminService api.AdminService
-	batchService api.BatchService
-	health       *health.Server
+	guard          api.Guard
+	runService     api.RunService
+	adminService   api.AdminService
+	batchService   api.BatchService
+	sessionService api.SessionService
+	health         *health.Server
+	page           session.Options
 
 	// These work in the background.
 	timer        *upkeep.Timer
@@ -67,6 +71,13 @@ func New(settings Settings, b *bus.Bus, copies tree.Cache, log *slog.Logger) *Ga
 	committer := delivery.Committer{Sources: copies, Blobs: b}
 	presenter := artifact.Presenter{Blobs: b}
 	tokens := access.Tokens{Store: stored.Tokens}
+	callers := access.Authenticator{
+		OperatorToken:   settings.OperatorToken,
+		Tokens:          tokens,
+		Issuer:          settings.Issuer,
+		Sessions:        stored.Sessions,
+		SessionLifetime: settings.SessionLifetime,
+	}
 
 	models := create.Models{Policy: settings.Policy, Default: settings.Model, Listings: settings.Listings, Catalog: stored.Catalog}
 	specs := create.Specs{Policy: settings.Policy, Quotas: quotas, Remotes: remotes, Sources: copies, Models: models}
@@ -96,7 +107,7 @@ func New(settings Settings, b *bus.Bus, copies tree.Cache, log *slog.Logger) *Ga
 		publisher:    delivery.NewPublisher(remotes, copies, b),
 	}
 	g.guard = api.Guard{
-		Callers:        access.Authenticator{OperatorToken: settings.OperatorToken, Tokens: tokens, Issuer: settings.Issuer},
+		Callers:        callers,
 		Rates:          quotas,
 		Runs:           stored.Runs,
 		NoSelfApproval: settings.NoSelfApproval,
@@ -145,6 +156,9 @@ func New(settings Settings, b *bus.Bus, copies tree.Cache, log *slog.Logger) *Ga
 		Backups:     api.Backups{Store: b},
 		KeyRotation: api.KeyRotation{Keys: b, Log: log},
 	}
+	pages := &api.Pages{URL: settings.pageAddress()}
+	g.sessionService = api.SessionService{Sessions: api.Sessions{Callers: callers, Rates: quotas, Pages: pages, Log: log}, Pages: pages}
+	g.page = session.Options{URL: settings.PageURL, Name: b.Installation(), Issuer: settings.Issuer}
 
 	g.addTask(upkeep.KindRemoval, retention)
 	g.addTask(upkeep.KindExpiry, upkeep.Expiry{Timer: timer, Runs: stored.Runs})
@@ -200,6 +214,7 @@ func (g *Gateway) Server(options ...grpc.ServerOption) *grpc.Server {
 	pb.RegisterRunServiceServer(server, g.runService)
 	pb.RegisterBatchServiceServer(server, g.batchService)
 	pb.RegisterAdminServiceServer(server, g.adminService)
+	sessionv1.RegisterSessionServiceServer(server, g.sessionService)
 	g.health.SetServingStatus(pb.RunService_ServiceDesc.ServiceName, grpc_health_v1.HealthCheckResponse_SERVING)
 	grpc_health_v1.RegisterHealthServer(server, g.health)
 	return server

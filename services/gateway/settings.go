@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"net/url"
 	"time"
 
 	workerv1 "github.com/greenlight/greenlight/gen/greenlight/worker/v1"
@@ -23,9 +24,12 @@ type Settings struct {
 	Listings map[string]model.Listing
 	Hosts    Hosts
 	Webhook  Webhook
-	// OperatorToken and Issuer are as in access.Authenticator.
-	OperatorToken string
-	Issuer        *access.Issuer
+	// PageURL is the review page as browsers reach it: a scheme and a host. It is nil if no gateway serves one.
+	PageURL *url.URL
+	// OperatorToken, Issuer and SessionLifetime are as in access.Authenticator.
+	OperatorToken   string
+	Issuer          *access.Issuer
+	SessionLifetime time.Duration
 	// Retention is how long a run that is created now is kept after its end. Zero is for ever.
 	Retention time.Duration
 	// Lasting is set for a server, which starts the tasks of batches whose client is gone.
@@ -34,6 +38,14 @@ type Settings struct {
 	Lease time.Duration
 	// GitTimeout is how long a git host or a forge has to answer. Zero is DefaultGitTimeout.
 	GitTimeout time.Duration
+}
+
+// pageAddress is empty if there is no page.
+func (s Settings) pageAddress() string {
+	if s.PageURL == nil {
+		return ""
+	}
+	return s.PageURL.String()
 }
 
 // ChooseModel takes one of the served models that the operator allows.

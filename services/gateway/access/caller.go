@@ -1,7 +1,9 @@
 // Package access tells who is calling the gateway: the operator, the holder of a stored token, or an OIDC user.
+// Any of them may be at a browser, whose session stands for the credential that it was made from.
 package access
 
 import (
+	"cmp"
 	"context"
 	"crypto/subtle"
 	"fmt"
@@ -38,7 +40,12 @@ type Caller struct {
 	// TokenID is set for a stored token, and Expiry for an OIDC token. By them, work that starts later ends with the token.
 	TokenID string
 	Expiry  time.Time
+	// SessionID is set for someone at a browser.
+	SessionID string
 }
+
+// CredentialExpiry is when what they showed ends. Zero is never.
+func (c Caller) CredentialExpiry() time.Time { return cmp.Or(c.StoredExpiry, c.Expiry) }
 
 type callerKey struct{}
 
@@ -89,20 +96,44 @@ type Authenticator struct {
 	OperatorToken string
 	Tokens        Tokens
 	// Issuer is nil unless OIDC is set up.
-	Issuer *Issuer
+	Issuer   *Issuer
+	Sessions SessionStore
+	// SessionLifetime is how long a browser stays signed in. Zero is DefaultSessionLifetime.
+	SessionLifetime time.Duration
 }
 
 func unauthenticated(format string, args ...any) error {
 	return status.Errorf(codes.Unauthenticated, format, args...)
 }
 
-// Identify gives the caller of an RPC. Whoever can open the Unix socket is the operator; anyone else needs a token.
-func (a Authenticator) Identify(ctx context.Context) (Caller, error) {
+// network names the kind of connection that a call came by.
+func network(ctx context.Context) string {
 	from, known := peer.FromContext(ctx)
-	if known && from.LocalAddr.Network() == "unix" {
+	if !known {
+		return ""
+	}
+	return from.LocalAddr.Network()
+}
+
+// FromPage reports whether a call came by a way that a page's server uses: in memory, or over the Unix socket.
+func FromPage(ctx context.Context) bool { return network(ctx) == "bufconn" || network(ctx) == "unix" }
+
+// Identify gives the caller of an RPC. A page calls in the name of a session.
+// Otherwise whoever can open the Unix socket is the operator, and anyone else needs a token.
+func (a Authenticator) Identify(ctx context.Context) (Caller, error) {
+	sessions := metadata.ValueFromIncomingContext(ctx, SessionHeader)
+	if len(sessions) > 0 && FromPage(ctx) {
+		return a.verifySession(ctx, sessions[0])
+	}
+	if network(ctx) == "unix" {
 		return operator(ctx, pb.Credential_CREDENTIAL_SOCKET), nil
 	}
 	given, _ := auth.AuthFromMD(ctx, "bearer")
+	return a.VerifyToken(ctx, given)
+}
+
+// VerifyToken gives the holder of a bearer token of any kind.
+func (a Authenticator) VerifyToken(ctx context.Context, given string) (Caller, error) {
 	given = strings.TrimSpace(given)
 	switch {
 	case given == "":

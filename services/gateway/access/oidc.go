@@ -24,20 +24,24 @@ type Issuer struct {
 	NameClaim, TenantClaim, RolesClaim string
 	// Roles, if there are any, are what the values of RolesClaim give. Otherwise those are the roles' own names.
 	Roles map[string][]pb.Role
+	// Client has an id if people can sign in to the review page there.
+	Client Client
 
-	verifier atomic.Pointer[oidc.IDTokenVerifier]
+	provider atomic.Pointer[oidc.Provider]
 }
 
+var issuerClient = &http.Client{Timeout: 10 * time.Second}
+
 // discover waits for the first caller, so that an issuer that is down stops no gateway from starting.
-func (i *Issuer) discover(ctx context.Context) (*oidc.IDTokenVerifier, error) {
-	if i.verifier.Load() == nil {
-		provider, err := oidc.NewProvider(oidc.ClientContext(ctx, &http.Client{Timeout: 10 * time.Second}), i.URL)
+func (i *Issuer) discover(ctx context.Context) (*oidc.Provider, error) {
+	if i.provider.Load() == nil {
+		provider, err := oidc.NewProvider(oidc.ClientContext(ctx, issuerClient), i.URL)
 		if err != nil {
 			return nil, status.Errorf(codes.Unavailable, "the gateway cannot use its OIDC issuer: %.300v", err)
 		}
-		i.verifier.Store(provider.Verifier(&oidc.Config{ClientID: i.Audience}))
+		i.provider.Store(provider)
 	}
-	return i.verifier.Load(), nil
+	return i.provider.Load(), nil
 }
 
 var (
@@ -53,14 +57,27 @@ func refusedToken(err error) error {
 }
 
 func (i *Issuer) verify(ctx context.Context, raw string) (Caller, error) {
-	verifier, err := i.discover(ctx)
+	token, err := i.parse(ctx, raw, i.Audience)
 	if err != nil {
 		return Caller{}, err
 	}
-	token, err := verifier.Verify(ctx, raw)
+	return i.callerFor(token)
+}
+
+// parse checks a token's signature, issuer, audience and expiry.
+func (i *Issuer) parse(ctx context.Context, raw, audience string) (*oidc.IDToken, error) {
+	provider, err := i.discover(ctx)
 	if err != nil {
-		return Caller{}, refusedToken(err)
+		return nil, err
 	}
+	token, err := provider.Verifier(&oidc.Config{ClientID: audience}).Verify(ctx, raw) // the provider keeps the keys
+	if err != nil {
+		return nil, refusedToken(err)
+	}
+	return token, nil
+}
+
+func (i *Issuer) callerFor(token *oidc.IDToken) (Caller, error) {
 	var claims map[string]any
 	if err := token.Claims(&claims); err != nil {
 		return Caller{}, refusedToken(err)

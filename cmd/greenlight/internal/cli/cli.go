@@ -81,7 +81,7 @@ func newRoot(a *app.App, version string) *cobra.Command {
 		batches.Command(a), batches.ListCommand(a))
 	addGroup("Look at runs:",
 		look.ListCommand(a), look.ShowCommand(a), look.WatchCommand(a), look.DiffCommand(a), look.FetchCommand(a),
-		attest.EvidenceCommand(a), attest.RecheckCommand(a))
+		look.OpenCommand(a), attest.EvidenceCommand(a), attest.RecheckCommand(a))
 	addGroup("Decide:",
 		decide.ApproveCommand(a), decide.ReviseCommand(a), decide.RejectCommand(a), decide.CancelCommand(a),
 		decide.ContinueCommand(a), decide.TellCommand(a), decide.InboxCommand(a))

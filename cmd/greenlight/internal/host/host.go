@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net"
 	"net/netip"
+	"net/url"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -31,7 +32,9 @@ type Config struct {
 	NATS     NATS
 	// Listen is the gateway's TCP address. Empty serves the Unix socket alone.
 	Listen string
-	// TLS, if set, is for that address.
+	// HTTP is the review page's address. Empty serves none.
+	HTTP string
+	// TLS, if set, is for both.
 	TLS      *tls.Config
 	Gateway  gateway.Settings
 	Endpoint model.Endpoint
@@ -59,6 +62,9 @@ type Config struct {
 type Host struct {
 	// Address is where the gateway listens on TCP, or nil.
 	Address net.Addr
+	// PageAddress is where the review page listens, and PageURL where browsers reach it. Both are nil if it does not.
+	PageAddress *net.TCPAddr
+	PageURL     *url.URL
 
 	config   Config
 	folder   *folder
@@ -126,9 +132,16 @@ func (h *Host) onClose(cleanup func()) { h.cleanups = append(h.cleanups, cleanup
 func (h *Host) startGateway(ctx context.Context) error {
 	settings := h.config.Gateway
 	settings.Lasting = h.config.Describe().Lasting
+	page, err := h.listenForPage(ctx, &settings)
+	if err != nil {
+		return err
+	}
 	g := gateway.New(settings, h.bus, h.sources, h.config.Log)
 	h.gateway = g
 	h.background(func() { g.Serve(ctx) })
+	if page != nil {
+		h.group.Go(func() error { return g.ServePage(ctx, page, h.config.TLS) })
+	}
 	serve := func(listener net.Listener, options ...grpc.ServerOption) {
 		server := g.Server(options...)
 		h.background(func() {

@@ -29,11 +29,14 @@ type Guard struct {
 
 // authorize settles all that needs no request: who calls, whether they may, and whether they call too often.
 func (g Guard) authorize(ctx context.Context, method string) (access.Caller, error) {
+	needed := rules[method]
+	if needed.signsIn && access.FromPage(ctx) {
+		return access.Caller{}, nil
+	}
 	caller, err := g.Callers.Identify(ctx)
 	if err != nil || caller.Operator {
 		return caller, err
 	}
-	needed := rules[method]
 	mayOnOwnRun := needed.orOwnRun && caller.Has(pb.Role_ROLE_SUBMITTER)
 	switch {
 	case needed.role == pb.Role_ROLE_UNSPECIFIED:

@@ -1,7 +1,6 @@
 package api
 
 import (
-	"cmp"
 	"context"
 	"strings"
 
@@ -30,7 +29,7 @@ func (i Identity) WhoAmI(ctx context.Context, _ *pb.WhoAmIRequest) (*pb.WhoAmIRe
 		Server:         strings.Join(metadata.ValueFromIncomingContext(ctx, ":authority"), ""),
 		NoSelfApproval: i.NoSelfApproval,
 	}
-	expiry := cmp.Or(caller.StoredExpiry, caller.Expiry)
+	expiry := caller.CredentialExpiry()
 	if !expiry.IsZero() {
 		response.ExpireTime = timestamppb.New(expiry)
 	}

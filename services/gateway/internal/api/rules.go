@@ -3,6 +3,7 @@ package api
 import (
 	"strings"
 
+	sessionv1 "github.com/greenlight/greenlight/gen/greenlight/session/v1"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 )
 
@@ -17,6 +18,8 @@ type rule struct {
 	approves bool
 	// unmetered calls are taken even from a tenant that is over its rate.
 	unmetered bool
+	// signsIn lets a page make it in nobody's name, as the request itself proves who is there.
+	signsIn bool
 }
 
 var rules = map[string]rule{
@@ -54,6 +57,12 @@ var rules = map[string]rule{
 	pb.AdminService_CreateToken_FullMethodName: {role: pb.Role_ROLE_ADMIN},
 	pb.AdminService_ListTokens_FullMethodName:  {role: pb.Role_ROLE_ADMIN},
 	pb.AdminService_RevokeToken_FullMethodName: {role: pb.Role_ROLE_ADMIN, unmetered: true}, // a token that floods can still be ended
+
+	sessionv1.SessionService_GetPage_FullMethodName:      {role: pb.Role_ROLE_VIEWER},
+	sessionv1.SessionService_CreateLink_FullMethodName:   {role: pb.Role_ROLE_VIEWER},
+	sessionv1.SessionService_SignIn_FullMethodName:       {signsIn: true},
+	sessionv1.SessionService_CheckSession_FullMethodName: {role: pb.Role_ROLE_VIEWER, unmetered: true},
+	sessionv1.SessionService_SignOut_FullMethodName:      {role: pb.Role_ROLE_VIEWER, unmetered: true},
 }
 
 // isPublic reports whether a method needs no credentials. These tell nothing of any run.

@@ -10,6 +10,7 @@ import (
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/reflection"
 
+	sessionv1 "github.com/greenlight/greenlight/gen/greenlight/session/v1"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 )
 
@@ -23,15 +24,15 @@ const (
 
 // NewServer returns a server with reflection, on which every other service that is registered is behind the guard.
 func NewServer(guard Guard, options ...grpc.ServerOption) *grpc.Server {
-	options = append(options,
+	defaults := []grpc.ServerOption{
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: minPingInterval}),
 		grpc.ConnectionTimeout(handshakeTimeout),
 		grpc.MaxHeaderListSize(maxHeaderBytes),
 		grpc.MaxConcurrentStreams(maxStreams),
 		grpc.UnaryInterceptor(guard.interceptCall),
 		grpc.StreamInterceptor(guard.interceptStream),
-	)
-	server := grpc.NewServer(options...)
+	}
+	server := grpc.NewServer(append(defaults, options...)...)
 	reflection.Register(server)
 	return server
 }
@@ -59,6 +60,13 @@ type AdminService struct {
 	Tokens
 	Backups
 	KeyRotation
+}
+
+// SessionService is the handlers of the service of that name.
+type SessionService struct {
+	sessionv1.UnsafeSessionServiceServer
+	Sessions
+	*Pages
 }
 
 // A RunLoader gives a run's newest state, and its sequence.

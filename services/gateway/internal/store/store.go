@@ -1,4 +1,4 @@
-// Package store is all that the gateway keeps in NATS: runs, their index, timers and tokens. It also moves runs along,
+// Package store is all that the gateway keeps in NATS: runs, their index, timers, tokens and sessions. It also moves runs along,
 // by queueing the jobs that a stored state names and by applying their results. No other part of the gateway knows a subject.
 package store
 
@@ -39,11 +39,12 @@ type Options struct {
 
 // A Store is the parts that share one connection. Hand on only the part that is needed.
 type Store struct {
-	Runs    *Runs
-	Index   *Index
-	Timers  *Timers
-	Tokens  *Tokens
-	Catalog *Catalog
+	Runs     *Runs
+	Index    *Index
+	Timers   *Timers
+	Tokens   *Tokens
+	Sessions *Sessions
+	Catalog  *Catalog
 
 	bus   *bus.Bus
 	lease time.Duration
@@ -54,14 +55,15 @@ type Store struct {
 func New(b *bus.Bus, options Options) *Store {
 	lease := cmp.Or(options.Lease, queue.DefaultLease)
 	return &Store{
-		Runs:    &Runs{bus: b, log: options.Log},
-		Index:   newIndex(b, options.Retention),
-		Timers:  &Timers{bus: b, lease: lease, log: options.Log},
-		Tokens:  &Tokens{bus: b},
-		Catalog: &Catalog{bus: b},
-		bus:     b,
-		lease:   lease,
-		log:     options.Log,
+		Runs:     &Runs{bus: b, log: options.Log},
+		Index:    newIndex(b, options.Retention),
+		Timers:   &Timers{bus: b, lease: lease, log: options.Log},
+		Tokens:   &Tokens{bus: b},
+		Sessions: &Sessions{bus: b},
+		Catalog:  &Catalog{bus: b},
+		bus:      b,
+		lease:    lease,
+		log:      options.Log,
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/client"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/internal/runs"
 )
 
@@ -122,11 +123,13 @@ func (f *follower) show(ctx context.Context, event *pb.WatchRunResponse) (done b
 	f.feed.Show(event)
 	if run.GetQuestion() != "" && CanAsk(f.app) {
 		f.app.Stderr.Question(run)
+		f.showLink(ctx, run)
 		f.ask(run)
 		return false
 	}
 	if run.GetApproval() == nil {
 		f.compose(run)
+		f.showLink(ctx, run)
 		return runs.Waiting(run) // a run that has ended ends its stream
 	}
 	if run.GetApproval().GetGate() != pb.Gate_GATE_PLAN { // the feed has shown the plan
@@ -135,11 +138,22 @@ func (f *follower) show(ctx context.Context, event *pb.WatchRunResponse) (done b
 		f.app.Stderr.Unread(run)
 	}
 	ShowDrift(ctx, f.app.Stderr, f.client, run)
+	f.showLink(ctx, run)
 	if !CanAsk(f.app) {
 		return true
 	}
 	f.ask(run)
 	return false
+}
+
+// showLink says where a run that waits can be answered in a browser, if there is a review page.
+func (f *follower) showLink(ctx context.Context, run *pb.Run) {
+	if !runs.Waiting(run) {
+		return
+	}
+	if link := f.client.RunLink(ctx, run.GetId()); link != "" {
+		f.app.Stderr.Print("", "In a browser: "+prose.Line(link))
+	}
 }
 
 // compose lets a person type messages for as long as the run takes them.

@@ -38,6 +38,7 @@ type serveFlags struct {
 	lease                                   time.Duration
 	store                                   operator.NATS
 	access                                  operator.Access
+	page                                    operator.Page
 	model                                   string
 	toldOfToken                             sync.Once
 }
@@ -63,6 +64,7 @@ func ServeCommand(a *app.App) *cobra.Command {
 	flags.StringVar(&f.model, "model", "", "the `name` of the model for runs that give none (default: one that the endpoint serves)")
 	f.store.Define(flags)
 	f.access.Define(flags)
+	f.page.Define(flags)
 	flags.DurationVar(&f.lease, "lease", queue.DefaultLease, "for a gateway: how long a silent process keeps a job")
 	flags.StringVar(&f.webhook, "webhook", "", "a `URL` to call when a run waits or has ended")
 	flags.StringVar(&f.webhookSecret, "webhook-secret-file", "", "a `file` with the secret that signs those calls")
@@ -121,6 +123,7 @@ func serveOnce(ctx context.Context, a *app.App, f *serveFlags, service string, m
 	if err != nil {
 		return err
 	}
+	logPage(config, h)
 	about := []any{"services", strings.Join(config.Services, ",")}
 	if h.Address != nil {
 		about = append(about, "address", h.Address.String())
@@ -137,6 +140,20 @@ func serveOnce(ctx context.Context, a *app.App, f *serveFlags, service string, m
 	return h.Close()
 }
 
+// logPage says where the review page is, if it is served here, and what about that may be a mistake.
+func logPage(config host.Config, h *host.Host) {
+	if h.PageAddress == nil {
+		return
+	}
+	if h.PageURL.Scheme != "https" && config.TLS == nil && !h.PageAddress.IP.IsLoopback() {
+		config.Log.Warn("the page's sessions will cross the network in clear; give --tls-cert and --tls-key, or a proxy's https --public-url")
+	}
+	if h.PageAddress.IP.IsUnspecified() && config.Gateway.PageURL == nil {
+		config.Log.Warn("links to the page will work only on this machine; give its address with --public-url")
+	}
+	config.Log.Info("the review page listens", "listen", h.PageAddress.String(), "url", h.PageURL.String())
+}
+
 func (f *serveFlags) read(config *host.Config, own option.TLS) (err error) {
 	config.Listen = f.listen
 	config.Gateway.Lease = f.lease
@@ -151,7 +168,7 @@ func (f *serveFlags) read(config *host.Config, own option.TLS) (err error) {
 		return nil
 	}
 	config.Gateway.Webhook, err = readWebhook(f.webhook, f.webhookSecret)
-	return cmp.Or(err, f.access.Read(config, own))
+	return cmp.Or(err, f.access.Read(config, own), f.page.Read(config))
 }
 
 // completeServer checks that the services have what they need, and adds the token.
