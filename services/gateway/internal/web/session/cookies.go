@@ -13,8 +13,11 @@ const (
 	tripCookie = "oidc"
 )
 
+// maxCookieBytes is the most that a browser keeps.
+const maxCookieBytes = 4096
+
 // cookieValue is all that the page puts in a cookie. Anything else could not go in a header of a call.
-var cookieValue = regexp.MustCompile(`^[\w.-]{1,3500}$`)
+var cookieValue = regexp.MustCompile(`^[\w.-]+$`)
 
 // cookies reads and writes those of one page.
 type cookies struct {
@@ -33,7 +36,7 @@ func (c cookies) name(kind string) string {
 // read gives a value that opens nothing if there is no such cookie.
 func (c cookies) read(r *http.Request, kind string) string {
 	cookie, err := r.Cookie(c.name(kind))
-	if err != nil || !cookieValue.MatchString(cookie.Value) {
+	if err != nil || len(cookie.Value) > maxCookieBytes || !cookieValue.MatchString(cookie.Value) {
 		return "none"
 	}
 	return cookie.Value
