@@ -113,7 +113,7 @@ func Model(spec *pb.RunSpec, kind pb.JobKind) string {
 // Models are all that a run calls, sorted.
 func Models(spec *pb.RunSpec) (names []string) {
 	for kind := range Roles {
-		if kind != pb.JobKind_JOB_KIND_REVIEW || !spec.GetNoReview() && !ReadOnly(spec) {
+		if kind != pb.JobKind_JOB_KIND_REVIEW || HasReviewer(spec) {
 			names = append(names, Model(spec, kind))
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/agent"
 	"github.com/greenlight/greenlight/internal/queue"
+	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/internal/tree"
 )
 
@@ -24,6 +25,11 @@ const (
 	largestPart = 40 << 10
 	maxParts    = 25
 	maxFindings = 10
+)
+
+const (
+	submitName        = "submit_review"
+	submitDescription = "Submit the review. This ends your work."
 )
 
 // reviewFacts are what the prompt for one part of the diff draws on. Part counts from 1.
@@ -40,31 +46,51 @@ type reviewArgs struct {
 
 // review never stops a run. What it could not read leaves it unfinished, with a finding, so a person looks.
 func (v Verifier) review(ctx context.Context, work *queue.Work, view *tree.View) (*pb.JobResult, error) {
+	if runs.IsReview(work.Run().GetSpec()) {
+		return v.reviewRange(ctx, work, view)
+	}
+	patch := newParts(work.Run())
+	if err := work.Bus.Get(ctx, work.Run().GetDiff().GetPatch(), patch); err != nil {
+		return nil, err
+	}
+	review := &pb.Review{Approve: true}
+	gaps, err := v.readParts(ctx, work, view, "review", patch, submitTool(review))
+	if err != nil {
+		return nil, err
+	}
+	review.Findings = append(review.Findings, gaps...)
+	if review.GetApprove() && len(gaps) > 0 { // an objection to one part stands, whatever became of the others
+		review.Approve, review.Unfinished = false, true
+	}
+	return &pb.JobResult{Value: &pb.JobResult_Review{Review: review}}, nil
+}
+
+func newParts(run *pb.Run) *parts {
+	window := cmp.Or(run.GetSpec().GetContextWindow(), agent.DefaultWindow)
+	return &parts{size: min(largestPart, int(window))}
+}
+
+// readParts has the model read each part under the named prompts, until it calls submit. gaps say what it did not get through.
+func (v Verifier) readParts(
+	ctx context.Context, work *queue.Work, view *tree.View, prompt string, patch *parts, submit agent.Tool,
+) (gaps []string, err error) {
 	conversation, err := agent.Open(ctx, work, v.Model)
 	if err != nil {
 		return nil, err
 	}
-	window := cmp.Or(work.Run().GetSpec().GetContextWindow(), agent.DefaultWindow)
-	patch := parts{size: min(largestPart, int(window))}
-	if err := work.Bus.Get(ctx, work.Run().GetDiff().GetPatch(), &patch); err != nil {
-		return nil, err
-	}
-	review := &pb.Review{Approve: true}
-	whole := !patch.over
 	for i, part := range patch.all {
 		facts := agent.Facts{Run: work.Run(), View: view, Guidance: work.Record.GetGuidance(), Patch: string(part)}
-		brief, err := prompts.Brief("review", reviewFacts{Facts: facts, Part: i + 1, Parts: len(patch.all)})
+		brief, err := prompts.Brief(prompt, reviewFacts{Facts: facts, Part: i + 1, Parts: len(patch.all)})
 		if err != nil {
 			return nil, err
 		}
-		brief.Tools = append(agent.Files{View: view}.Tools(), submitTool(review))
+		brief.Tools = append(agent.Files{View: view}.Tools(), submit)
 		_, err = conversation.Part(i).Run(ctx, brief)
 		stop := queue.Stopped(ctx, err)
 		// At the end of its share, an attempt waits: if it is kept, it is reviewed on what the others have left.
 		waits := stop.GetCause() == pb.Cause_CAUSE_BUDGET && work.Job().GetAttempt() != 0
 		if stop != nil && !waits {
-			review.Findings = append(review.Findings, "the review was not finished: "+stop.GetReason())
-			whole = false
+			gaps = append(gaps, "the review was not finished: "+stop.GetReason())
 			break
 		}
 		if err != nil {
@@ -72,12 +98,9 @@ func (v Verifier) review(ctx context.Context, work *queue.Work, view *tree.View)
 		}
 	}
 	if patch.over {
-		review.Findings = append(review.Findings, fmt.Sprintf("only the first %d KiB of the diff were reviewed", maxParts*patch.size>>10))
+		gaps = append(gaps, fmt.Sprintf("only the first %d KiB of the diff were reviewed", maxParts*patch.size>>10))
 	}
-	if review.GetApprove() && !whole { // an objection to one part stands, whatever became of the others
-		review.Approve, review.Unfinished = false, true
-	}
-	return &pb.JobResult{Value: &pb.JobResult_Review{Review: review}}, nil
+	return gaps, nil
 }
 
 // submitTool adds one part's review to the whole.
@@ -96,5 +119,5 @@ func submitTool(review *pb.Review) agent.Tool {
 		review.Approve = review.GetApprove() && args.Approve
 		return nil, agent.ErrFinished
 	}
-	return agent.NewTool("submit_review", "Submit the review. This ends your work.", submit)
+	return agent.NewTool(submitName, submitDescription, submit)
 }

@@ -14,6 +14,10 @@ import (
 // Outcome says where a run stands, and what a person can do next.
 func (s *Screen) Outcome(run *pb.Run) {
 	id := run.GetId()
+	if findings := report.Findings(run); findings != nil {
+		s.Print("", Bold("Findings"))
+		s.Prose(findings...)
+	}
 	spent := report.Spent(run.GetUsage())
 	s.Print("", Colour(run)(Bold(stateHeading(run)))+"  "+Faint(spent))
 	if run.GetApproval() == nil {

@@ -104,6 +104,8 @@ func (t *transition) take(job *pb.Job, result *pb.JobResult) bool {
 		return t.checked(job.GetOrders(), result.GetChecks().GetRuns())
 	case kind == pb.JobKind_JOB_KIND_VERIFY:
 		return t.judged(result.GetJudgement())
+	case kind == pb.JobKind_JOB_KIND_REVIEW && result.GetReview() != nil && runs.IsReview(run.GetSpec()):
+		t.takeFindings(result.GetReview())
 	case kind == pb.JobKind_JOB_KIND_REVIEW && result.GetReview() != nil:
 		t.reviewed(result.GetReview())
 	case kind == pb.JobKind_JOB_KIND_SUMMARISE && isSummary:
@@ -161,6 +163,8 @@ func (t *transition) executed() {
 		t.ask(&pb.Approval{Gate: pb.Gate_GATE_PATHS, Request: execution.GetRequest(), Digest: digest(execution.GetRequest())}, conversation)
 	case execution.GetInterruption() != nil:
 		t.replan("the executor asked for a new plan: " + execution.GetReplan())
+	case runs.IsReview(t.Run.GetSpec()):
+		t.start(pb.JobKind_JOB_KIND_REVIEW)
 	case runs.ReadOnly(t.Run.GetSpec()):
 		t.start(pb.JobKind_JOB_KIND_SUMMARISE)
 	case t.conflictsLeft() != "":
@@ -198,7 +202,7 @@ func (t *transition) discarded(reason string) {
 func (t *transition) summarised() {
 	switch {
 	case runs.ReadOnly(t.Run.GetSpec()):
-		t.enter(pb.RunState_RUN_STATE_SUCCEEDED, t.unreadReason())
+		t.answered()
 	case t.Run.GetMerge().GetBranchTip() != nil: // the branch needs the merge commit, even if that leaves it equal to its base
 		t.ask(&pb.Approval{Gate: pb.Gate_GATE_DIFF, Digest: t.Run.GetDiff().GetTree()}, nil)
 	case len(t.Run.GetDiff().GetFiles()) == 0 && len(t.Run.GetDiff().GetDropped()) > 0:

@@ -61,9 +61,9 @@ func Run(ctx context.Context, a *app.App, c *client.Client, run *pb.Run, how Opt
 	return errors.Join(err, failure)
 }
 
-// showAnswer shows the summary of a run that has succeeded with no branch. That of a question is its result, so goes to stdout.
+// showAnswer shows the summary of a run that has come to its end with no branch. That of a question is its result, so goes to stdout.
 func showAnswer(a *app.App, run *pb.Run) {
-	if run.GetState() != pb.RunState_RUN_STATE_SUCCEEDED {
+	if run.GetState() != pb.RunState_RUN_STATE_SUCCEEDED && run.GetCause() != pb.Cause_CAUSE_REVIEW {
 		return
 	}
 	if runs.ReadOnly(run.GetSpec()) && !a.JSON {

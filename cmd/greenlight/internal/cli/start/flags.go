@@ -13,6 +13,7 @@ import (
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/option"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/project"
+	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/internal/source"
 )
 
@@ -88,7 +89,7 @@ func (f *Flags) defineModelFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&f.Spec.Model, "model", "", "the model's `name` at the endpoint (default: one that it serves)")
 	flags.StringVar(&f.Spec.PlannerModel, "planner-model", "", "the `name` of another for plans and summaries")
 	flags.StringVar(&f.Spec.ExecutorModel, "executor-model", "", "the `name` of another for the steps")
-	if f.Spec.GetKind() == pb.RunKind_RUN_KIND_CHANGE {
+	if runs.HasReviewer(f.Spec) {
 		flags.StringVar(&f.Spec.ReviewerModel, "reviewer-model", "", "the `name` of another for reading the diff")
 	}
 	flags.StringVar(&f.Spec.ReasoningEffort, "reasoning-effort", "", "a `level` such as low or high (default: send none)")

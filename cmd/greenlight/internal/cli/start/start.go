@@ -56,6 +56,8 @@ func AskCommand(a *app.App) *cobra.Command {
 // ReviewCommand makes `greenlight review`.
 func ReviewCommand(a *app.App) *cobra.Command {
 	command := &cobra.Command{Use: "review BASE..HEAD [FOCUS]", Short: "Review a range of commits"}
-	command, _ = Command(a, pb.RunKind_RUN_KIND_REVIEW, command, (*Flags).readRange)
+	command, f := Command(a, pb.RunKind_RUN_KIND_REVIEW, command, (*Flags).readRange)
+	command.Flags().BoolVar(&f.Spec.FailOnBlocking, "fail-on-blocking", false,
+		"exit with 1 if a finding is blocking, or the review was not finished")
 	return command
 }
