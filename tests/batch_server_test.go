@@ -127,3 +127,22 @@ func TestTenThousandTasksFromTwoClientsAtOnce(t *testing.T) {
 	}
 	require.Len(t, w.listed(), 3)
 }
+
+func TestABatchIsDrivenByGrpcurl(t *testing.T) {
+	w := greeters(t)
+	tools, err := filepath.Abs("../bin/tools")
+	require.NoError(t, err)
+	w.set("GREENLIGHT_SERVER="+w.serve("--sandbox", "local"), "PATH="+tools+":"+os.Getenv("PATH"), "REPO="+w.repo.Serve(nil))
+	shell := func(line string) string { return w.command("sh", "-c", line).start().wait().exits(0).stdout }
+	require.Contains(t, shell(documented(t, "Submit a batch")), `"name": "nightly"`)
+	follow := documented(t, "Follow the batch to its end")
+	require.Regexp(t, `(?s)RUN_STATE_SUCCEEDED.*BATCH_STATE_ENDED`, shell(follow))
+
+	shell(documented(t, "Submit a batch"))
+	for _, call := range []string{"WatchBatch", "StopBatch", "GetBatch"} {
+		require.Contains(t, shell(strings.Replace(follow, "WatchBatch", call, 1)), `"succeeded": 1`, call)
+	}
+	list := strings.NewReplacer("WatchBatch", "ListBatches", `"name": "nightly"`, "").Replace(follow)
+	require.Contains(t, shell(list), `"name": "nightly"`)
+	require.Len(t, w.listed(), 1, "no task starts twice")
+}

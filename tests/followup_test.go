@@ -101,8 +101,34 @@ func TestAFollowUpAddsToThePullRequestOnARealGitea(t *testing.T) {
 	require.Equal(t, "It says hello now", pulls[0].Title)
 	require.Regexp(t, `(?s)^Edited by a person.*Follow-up.*Add more.*Add the file second`, pulls[0].Body)
 
+	// The base moves on the forge, and the user's clone does not fetch. Delivered work is refreshed, and then a follow-up that waits.
+	moveMain := func(path string) string {
+		var added struct{ Commit struct{ SHA string } }
+		f.call("POST", "/repos/team/shop/contents/"+path, `{"content": "Cg==", "message": "Move"}`, &added)
+		return added.Commit.SHA
+	}
+	main := moveMain("moved")
+	w.cli("show", second.GetId()).says("1 commit behind main")
+	merge := w.json(0, "refresh", second.GetId(), "--yes")
+	require.Equal(t, second.GetDelivery().GetCommit()+" "+main, w.repo.Git("log", "-1", "--format=%P", branch))
+	w.model.Add(adding("third"))
+	third := w.json(3, "followup", merge.GetId(), "Add a third", "--auto-approve", "plan")
+	main = moveMain("moved-again")
+	calls := w.modelCalls()
+	w.cli("show", third.GetId()).says("To merge and verify it: greenlight refresh " + third.GetId())
+	third = w.json(0, "refresh", third.GetId(), "--yes")
+	require.Equal(t, calls, w.modelCalls())
+	require.Equal(t, "Add the file third\n\nthird", w.repo.Git("show", "--format=%s", "--name-only", branch))
+	require.Equal(t, main, w.repo.Git("rev-parse", branch+"^^2"))
+	require.Contains(t, w.repo.Git("ls-remote", "origin", branch), third.GetDelivery().GetCommit())
+	w.cli("recheck", w.evidence(third), "--sandbox", "local").exits(0)
+	f.call("GET", "/repos/team/shop/pulls?state=all", "", &pulls)
+	require.Len(t, pulls, 1)
+	require.Regexp(t, `(?s)Add more.*Merge main into.*Add a third`, pulls[0].Body)
+
 	// Gitea refuses a merge until it has checked the new commit.
 	w.command("curl", "--fail", "-sS", "--retry", "60", "--retry-delay", "1", "--retry-all-errors", "-H", "Authorization: token "+f.token,
 		"-d", "do=merge", f.url+"/api/v1"+pull+"/merge").start().wait().exits(0)
 	w.cli("followup", second.GetId(), "Add yet more").exits(2).says("is merged")
+	w.cli("refresh", third.GetId()).exits(2).says("is merged")
 }

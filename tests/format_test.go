@@ -119,6 +119,7 @@ func openStored(t *testing.T, archive string) {
 					require.NotEmpty(t, is.GetApproval().GetText(), name)
 					is.Approval.Text = was.GetApproval().GetText()
 				}
+				was.Drift, is.Drift = nil, nil // it is not stored
 				require.True(t, proto.Equal(was, is), "%s was %v\nand is %v", name, was, is)
 			}
 			require.Equal(t, id["succeeded"], w.attested(filepath.Join(dir, "evidence")).GetRun().GetId())

@@ -57,6 +57,14 @@ func TestEveryKindOfAnswerNeedsTheGateToHaveBeenSeen(t *testing.T) {
 	reader.cli("approve", id).exits(0)
 }
 
+func TestAPersonGoesOnFromTheirOwnAnswerWithAnotherToken(t *testing.T) {
+	w := newWorld(t, greeting, greet())
+	w.useServer()
+	id := w.json(3, "run", "Greet").GetId()
+	w.as(w.token("ann", "approver")).cli("approve", id).exits(3)
+	w.as(w.token("ann", "approver")).cli("approve", id).exits(0)
+}
+
 func TestAWatchCanStartAtTheStateThatWasRead(t *testing.T) {
 	w := newWorld(t, greeting, greet())
 	api, ctx := w.dial(w.useServer())

@@ -82,7 +82,11 @@ func TestTypingSteersARunAndAnswersNoGate(t *testing.T) {
 	typed.Planner = replies{question.Reply, question.Reply, planning.Reply}
 	typed.Planner[1].Before = nil
 	w := newWorld(t, greeting, typed)
-	p, press := w.atTerminal("run", "Greet")
+	p := w.command(program, "run", "Greet")
+	press := w.attachTerminal(p)
+	p.Stdout = p.Stderr
+	press("typed ahead\n")
+	p.start()
 	testbed.Receive(t, question.asked)
 	p.await("type a line")
 	press("a\n")
@@ -107,4 +111,31 @@ func TestTypingSteersARunAndAnswersNoGate(t *testing.T) {
 	require.Empty(t, w.model.Requests("executor"))
 	require.Equal(t, 1, strings.Count(w.model.Requests("planner")[2].Text(), "be kind"))
 	require.Contains(t, w.told("planner"), "everyone")
+	require.NotContains(t, w.told("planner"), "typed ahead")
+}
+
+func TestWhatIsTypedAtAScriptOrAPipeIsLeftForTheNextReader(t *testing.T) {
+	t.Parallel()
+	const readNext = `; read next; echo "next: $next" >&2`
+	for name, line := range map[string]string{
+		"script":     `"$0" run Greet --yes` + readNext,
+		"pipe":       `set -m; "$0" run Greet --yes | cat` + readNext,
+		"background": `set -m; "$0" run Greet --yes & wait` + readNext,
+	} {
+		t.Run(name, func(t *testing.T) {
+			planning := holdReply(greet().Planner[0])
+			held := greet()
+			held.Planner = replies{planning.Reply}
+			w := newWorld(t, greeting, held)
+			p := w.command("sh", "-c", line, program)
+			press := w.attachTerminal(p)
+			p.Stdout = p.Stderr
+			p.start()
+			testbed.Receive(t, planning.asked)
+			press("git status\n")
+			close(planning.released)
+			p.await("next: git status")
+			require.NotContains(t, p.wait().exits(0).stderr, "type a line")
+		})
+	}
 }

@@ -4,22 +4,29 @@ import (
 	"io"
 	"os/exec"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/creack/pty"
 	"github.com/stretchr/testify/require"
 )
 
-// atTerminal starts greenlight on a pseudo-terminal, and returns its keyboard.
+// atTerminal starts greenlight on a pseudo-terminal, with its standard output piped, and returns its keyboard.
 func (w *world) atTerminal(args ...string) (*process, func(keys string)) {
+	p := w.command(program, args...)
+	press := w.attachTerminal(p)
+	return p.start(), press
+}
+
+// attachTerminal gives a process a terminal of its own for standard input and error, and returns the keyboard.
+func (w *world) attachTerminal(p *process) func(keys string) {
 	screen, tty, err := pty.Open()
 	require.NoError(w, err)
-	defer tty.Close()
-	w.Cleanup(func() { _ = screen.Close() })
-	p := w.command(program, args...)
+	w.Cleanup(func() { _, _ = tty.Close(), screen.Close() })
 	p.Stdin, p.Stderr, p.Env = tty, tty, append(p.Env, "TERM=xterm-256color")
+	p.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
 	go func() { _, _ = io.Copy(&p.stderr, screen) }()
-	return p.start(), func(keys string) {
+	return func(keys string) {
 		_, err := screen.WriteString(keys)
 		require.NoError(w, err)
 	}

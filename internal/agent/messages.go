@@ -19,13 +19,13 @@ func (c *Conversation) unsaid() []*pb.UserMessage {
 	return messages[min(int(c.said()), len(messages)):]
 }
 
-// said counts the messages that the conversation holds.
+// said counts the run's own messages that the conversation holds.
 func (c *Conversation) said() uint32 {
 	if len(c.work.Messages()) == 0 {
 		return 0
 	}
 	for _, entry := range slices.Backward(c.Entries()) {
-		if isMessage(entry) {
+		if isMessage(entry) && !entry.GetPrompt().GetMessageInherited() {
 			return entry.GetPrompt().GetMessageNumber()
 		}
 	}

@@ -100,6 +100,29 @@ func TestAMessageOutlastsCompaction(t *testing.T) {
 	require.Equal(t, 1, strings.Count(f.told(), long))
 }
 
+func TestAnInheritedMessageOutlastsCompactionAndHidesNoneOfTheForksOwn(t *testing.T) {
+	f := newFixture(t)
+	f.spec.ContextWindow = 8000
+	long := strings.Repeat("keep this word. ", 250)
+	inherited, err := f.work.Bus.PutMessage(f.Context(), "run", &pb.Conversation{Entries: []*pb.Entry{
+		{Body: &pb.Entry_Prompt{Prompt: &pb.Prompt{Text: f.brief.System, System: true}}},
+		{Body: &pb.Entry_Prompt{Prompt: &pb.Prompt{Text: f.brief.Task}}},
+		{Body: &pb.Entry_Reply{Reply: &pb.Reply{Text: "I see."}}},
+		{Body: &pb.Entry_Prompt{Prompt: &pb.Prompt{Text: long, FromUser: true, MessageNumber: 1, MessageInherited: true}}},
+	}})
+	require.NoError(t, err)
+	f.work.Record.Inherited = inherited
+	var script replies
+	for i := range 20 {
+		script = append(script, printLines(fmt.Sprint("file", i), 200))
+	}
+	f.tellDuring("use tabs", append(script, done)...)
+	f.finishes()
+	require.NotContains(t, f.told(), "a line of file0\n")
+	require.Equal(t, 1, strings.Count(f.told(), long))
+	require.Equal(t, 1, strings.Count(f.told(), "use tabs"))
+}
+
 func TestAnAnswerIsWrittenAgainForALateMessageButASummaryIsNot(t *testing.T) {
 	for kind, want := range map[pb.RunKind]string{pb.RunKind_RUN_KIND_ASK: "Oui.", pb.RunKind_RUN_KIND_CHANGE: "Yes."} {
 		t.Run(kind.String(), func(t *testing.T) {

@@ -67,6 +67,10 @@ func (c Comparison) fill(ctx context.Context, drift *pb.Drift) error {
 	if delivered != "" {
 		taken = append(taken, delivered)
 	}
+	base := c.Run.GetSource().GetBase()
+	if !runs.BuildsOnUpstream(c.Run) && c.Repo.Commit(ctx, base) != "" { // a person may have merged the base into that branch
+		taken = append(taken, base)
+	}
 	count, err := c.Repo.Run(ctx, append([]string{"rev-list", "--count", c.Tip, "--not"}, taken...)...)
 	if err != nil {
 		return err
@@ -145,6 +149,8 @@ func (c Comparison) merge(ctx context.Context, delivered string, rewritten bool)
 	}
 	if runs.BuildsOnUpstream(c.Run) {
 		sides.Ancestor = base
+	} else if !rewritten {
+		sides.Ancestor = ForkPoint(ctx, c.Repo, base, c.Tip, upstream)
 	}
 	sides.Work, err = index.Run(ctx, "write-tree")
 	if err != nil {

@@ -50,7 +50,9 @@ func nextStep(run *pb.Run, drift *pb.Drift) string {
 	switch {
 	case delivered && drift.GetRewritten():
 		return "To move it: " + Rebase(run, drift.GetBranch())
-	case delivered && runs.Waiting(run), !delivered && !runs.BuildsOnUpstream(run):
+	case drift.GetRewritten() && runs.GetsMergeCommit(run):
+		return "A merge would bring the dropped commits back. Once this run has ended, move its branch with `git rebase`."
+	case delivered && runs.Waiting(run):
 		return "Once this run has succeeded, merge and verify it with: " + command
 	}
 	return "To merge and verify it: " + command

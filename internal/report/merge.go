@@ -32,6 +32,11 @@ func Base(run *pb.Run) string {
 	return fmt.Sprintf("%s at %.10s", prose.Line(cmp.Or(runs.BranchName(upstream.GetBranch()), "the base")), upstream.GetCommit())
 }
 
+// MergeTitle is the subject of the commit that merges a base into a branch.
+func MergeTitle(base *pb.Upstream, branch string) string {
+	return fmt.Sprintf("Merge %s into %s", cmp.Or(runs.BranchName(base.GetBranch()), fmt.Sprintf("%.10s", base.GetCommit())), branch)
+}
+
 // Merge says what a run's work was last merged with, and what conflicted. It is nil if there has been no merge.
 func Merge(run *pb.Run) []string {
 	merge := run.GetMerge()
@@ -55,7 +60,7 @@ func Merge(run *pb.Run) []string {
 		lines = append(lines, fmt.Sprintf("  and %d more", len(conflicts)-maxConflicts))
 	}
 	if tip := merge.GetBranchTip(); tip != nil {
-		const text = "It is a merge commit on %.10s. The changes are the whole branch's, against the new base."
+		const text = "A merge commit brings it into the branch at %.10s. The changes are the whole branch's, against the new base."
 		lines = append(lines, fmt.Sprintf(text, tip.GetBase()))
 	}
 	return lines

@@ -38,7 +38,7 @@ func Title(run *pb.Run) string {
 }
 
 func titleCandidates(run *pb.Run) (candidates []string) {
-	if run.GetMerge().GetBranchTip() != nil { // its task says what is merged into what, whatever a model had to mend
+	if runs.OnlyMerges(run) { // its task says what is merged into what, whatever a model had to mend
 		return []string{taskLine(run)}
 	}
 	texts := []string{run.GetSummary()}

@@ -45,8 +45,16 @@ func BuildsOnUpstream(run *pb.Run) bool { return len(run.GetEarlier()) == 0 || r
 
 // GetsMergeCommit reports whether a refresh of a run ends in a merge commit. Otherwise the run's one commit is made on the new base.
 func GetsMergeCommit(run *pb.Run) bool {
-	return run.GetDelivery() != nil || run.GetMerge().GetBranchTip() != nil
+	return run.GetDelivery() != nil || run.GetMerge().GetBranchTip() != nil || !BuildsOnUpstream(run)
+}
+
+// OnlyMerges reports whether a run was started to merge a delivered branch with its base, and has no other task.
+func OnlyMerges(run *pb.Run) bool {
+	return run.GetMerge().GetBranchTip() != nil && !run.GetMerge().GetAddsWork()
 }
 
 // BranchTip is the source whose base a follow-up moves its branch from.
 func BranchTip(run *pb.Run) *pb.Source { return cmp.Or(run.GetMerge().GetBranchTip(), run.GetSource()) }
+
+// DefaultBranch is the name of a run's branch if it is given none.
+func DefaultBranch(id string) string { return "greenlight/" + id }

@@ -1,8 +1,10 @@
 package page
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
@@ -67,11 +69,18 @@ func newTimeline(run *pb.Run) *timeline {
 
 const people, nextJob = "People", "Next job"
 
+// jobKind also serves a gateway of stored format 2, which has the kind only in an id such as "7-execute-2".
+func jobKind(entry *pb.TrajectoryEntry) string {
+	_, rest, _ := strings.Cut(entry.GetJob(), "-")
+	inID, _, _ := strings.Cut(rest, "-")
+	return cmp.Or(entry.GetJobKind(), inID)
+}
+
 func laneOf(entry *pb.TrajectoryEntry) string {
 	if entry.GetAttempt() > 0 {
 		return fmt.Sprint("Attempt ", entry.GetAttempt())
 	}
-	switch entry.GetJobKind() {
+	switch jobKind(entry) {
 	case "prepare", "survey":
 		return "Prepare"
 	case "plan":
@@ -137,7 +146,7 @@ func (t *timeline) next(j *job, entry *pb.TrajectoryEntry) activity {
 	case entry.GetToolResult() != nil:
 		j.calls = max(0, j.calls-1)
 	}
-	kind := entry.GetJobKind()
+	kind := jobKind(entry)
 	switch {
 	case kind == "prepare" || kind == "check" || kind == "execute" && j.calls > 0 && t.hasSandbox:
 		return sandbox

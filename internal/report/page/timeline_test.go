@@ -133,3 +133,9 @@ func TestALongPauseIsDrawnShortAndCountedInFull(t *testing.T) {
 		require.InDelta(t, 100*10/15.0, l.Spans[1].Width, 0.01, "a pause that attempts share is taken out once")
 	}
 }
+
+func TestAnOlderServersJobsGetTheirLanes(t *testing.T) {
+	require.Equal(t, "Plan", laneOf(&pb.TrajectoryEntry{Job: "2-plan"}))
+	require.Equal(t, "execute", jobKind(&pb.TrajectoryEntry{Job: "7-execute-2"}))
+	require.Equal(t, "Deliver", laneOf(&pb.TrajectoryEntry{Job: "2-plan", JobKind: "publish"}))
+}

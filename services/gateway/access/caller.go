@@ -29,8 +29,10 @@ const DefaultTenant = "default"
 type Caller struct {
 	// Name is the same however one person gets in, and Actor adds how they did.
 	Name, Actor string
-	Tenant      string
-	Roles       []pb.Role
+	// User is the name that the operator goes by, on their own word.
+	User   string
+	Tenant string
+	Roles  []pb.Role
 	// Operator is above tenants and roles.
 	Operator bool
 	// Credential is what they showed.
@@ -68,6 +70,9 @@ func (c Caller) Has(role pb.Role) bool {
 	// Every role includes the viewer's.
 	return role == pb.Role_ROLE_VIEWER && len(c.Roles) > 0
 }
+
+// Person is the name in Actor.
+func (c Caller) Person() string { return cmp.Or(c.User, c.Name) }
 
 // Sees reports whether what belongs to a tenant exists for the caller.
 func (c Caller) Sees(tenant string) bool { return c.Operator || c.Tenant == tenant }
@@ -155,7 +160,7 @@ func operator(ctx context.Context, credential pb.Credential) Caller {
 	caller := Caller{Name: runs.Operator, Actor: method, Tenant: DefaultTenant, Operator: true, Credential: credential}
 	names := metadata.ValueFromIncomingContext(ctx, "greenlight-user")
 	if len(names) > 0 && userName.MatchString(names[0]) {
-		caller.Actor = names[0] + " via " + method
+		caller.User, caller.Actor = names[0], names[0]+" via "+method
 	}
 	return caller
 }

@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"golang.org/x/sys/unix"
+	"golang.org/x/term"
 )
 
 // A Keyboard gives the keys that are typed while a status line is live. The terminal would echo
@@ -12,22 +13,28 @@ import (
 //
 // It never waits, so it leaves no read behind that could take a key from a later question.
 type Keyboard struct {
-	// Echo leaves the terminal as it is, for a screen that cannot redraw. Keys then come as whole lines.
-	Echo bool
-
 	// original is how the terminal was set. It is nil while that still holds.
 	original *unix.Termios
 }
 
-// Read gives what has been typed since the last call.
+// OwnsKeyboard reports whether a person has started this very process at a terminal, and waits for it.
+// What is typed at a script, or at a job in the background, is meant for something else.
+func OwnsKeyboard() bool {
+	fd := int(os.Stdin.Fd())
+	group, err := unix.IoctlGetInt(fd, unix.TIOCGPGRP)
+	if err != nil {
+		return term.IsTerminal(fd) // it is not the controlling terminal, so no shell shares it
+	}
+	return group == os.Getpid() // a shell makes each command the leader of a group; a script does not
+}
+
+// Read gives what has been typed since the last call. It drops what was typed before it took the terminal over.
 func (k *Keyboard) Read() []byte {
 	fd := int(os.Stdin.Fd())
 	if !inForeground(fd) {
 		return nil
 	}
-	if !k.Echo {
-		k.takeOver(fd)
-	}
+	k.takeOver(fd)
 	var keys []byte
 	buffer := make([]byte, 4096)
 	for isReadable(fd, 0) {
@@ -52,6 +59,7 @@ func (k *Keyboard) takeOver(fd int) {
 	settings.Lflag &^= unix.ICANON | unix.ECHO
 	settings.Cc[unix.VMIN], settings.Cc[unix.VTIME] = 1, 0
 	_ = unix.IoctlSetTermios(fd, setTermios, settings) // without it, keys come as whole lines
+	discardInput(fd)
 }
 
 // Release sets the terminal back. The next Read takes it over again.

@@ -83,7 +83,7 @@ func (d Decisions) Reject(ctx context.Context, request *pb.RejectRequest) (*pb.R
 }
 
 func (d Decisions) answer(ctx context.Context, id string, answer machine.Answer) (*pb.Run, error) {
-	answer.Actor = access.CallerOf(ctx).Actor
+	answer.Actor, answer.Person = access.CallerOf(ctx).Actor, access.CallerOf(ctx).Person()
 	if d.NoSelfApproval && answer.Answer == pb.Answer_ANSWER_APPROVE {
 		answer.Barred = access.CallerOf(ctx).Name
 	}

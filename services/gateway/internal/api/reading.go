@@ -27,7 +27,8 @@ func (r Reading) GetRun(ctx context.Context, request *pb.GetRunRequest) (*pb.Get
 	if err := r.Presenter.Present(ctx, record.GetRun()); err != nil {
 		return nil, err
 	}
-	return &pb.GetRunResponse{Run: record.GetRun(), WatchAfter: sequence - 1, Caller: access.CallerOf(ctx).Actor}, nil
+	caller := access.CallerOf(ctx)
+	return &pb.GetRunResponse{Run: record.GetRun(), WatchAfter: sequence - 1, Caller: caller.Actor, CallerPerson: caller.Person()}, nil
 }
 
 // ListRuns implements RunService.

@@ -148,14 +148,22 @@ func (f *branchFixture) deliver(run *pb.Run, changes ...*pb.Change) *pb.Run {
 	if run.GetSpec().GetPublish() != nil {
 		require.NoError(f, f.push(run))
 	}
-	record, sequence, err := f.store.Runs.Load(f.Context(), run.GetId())
-	require.NoError(f, err)
 	run.State = pb.RunState_RUN_STATE_SUCCEEDED
-	record.Run, record.Job = run, nil
-	subject := bus.StateSubject(run.GetId())
+	f.rewrite(run.GetId(), func(record *pb.Record) { record.Run = run })
+	return run
+}
+
+// rewrite stores a state of a run with no job.
+func (f *branchFixture) rewrite(id string, change func(*pb.Record)) *pb.Record {
+	f.Helper()
+	record, sequence, err := f.store.Runs.Load(f.Context(), id)
+	require.NoError(f, err)
+	record.Job = nil
+	change(record)
+	subject := bus.StateSubject(id)
 	_, err = f.bus.Append(f.Context(), subject, subject, sequence, record)
 	require.NoError(f, err)
-	return run
+	return record
 }
 
 // fetch puts a repository's branch at a run's commit, from its bundle alone.
@@ -164,7 +172,7 @@ func (f *branchFixture) fetch(repo testbed.Repo, run *pb.Run) {
 	require.NoError(f, err)
 	folder := repo.At(f.TempDir())
 	folder.Write(testbed.Files{"bundle": string(bundle)})
-	repo.Git("fetch", "--quiet", folder.Dir+"/bundle", "+work:work")
+	repo.Git("fetch", "--quiet", folder.Dir+"/bundle", "+"+run.GetBranch()+":"+run.GetBranch())
 }
 
 // addByHand commits a file to a repository's branch, and gives its new tip.

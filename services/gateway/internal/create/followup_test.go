@@ -107,18 +107,54 @@ func TestAFollowUpStartsFromTheFurthestCopyOfAPushedBranch(t *testing.T) {
 	require.ErrorContains(t, err, "no longer has the branch work")
 }
 
-func TestAFollowUpIsNotTheFirstToPushToADefaultBranch(t *testing.T) {
+func TestAFollowUpMovesNoBranchThatGreenlightDidNotMake(t *testing.T) {
 	f := newBranchFixture(t)
 	remote, url := f.remote()
 	first := f.first(&pb.RunSpec{})
-	f.fetch(remote, first)
 	request := &pb.FollowUpRunRequest{RunId: first.GetId(), Task: "Go on", Spec: &pb.RunSpec{Publish: &pb.Publish{Url: url}}}
-	_, err := f.creator.FollowUp(t.Context(), ann, request)
-	require.NoError(t, err, "a person has pushed the branch")
+	second, err := f.creator.FollowUp(t.Context(), ann, request)
+	require.NoError(t, err)
+	f.commit(second, written("second", ""))
 
-	remote.Git("switch", "--quiet", "work")
+	f.fetch(remote, first) // as when the first commit is merged into a branch that has its name
 	_, err = f.creator.FollowUp(t.Context(), ann, request)
-	require.ErrorContains(t, err, "work is the default branch of "+url)
+	require.ErrorContains(t, err, "already has a branch work, which Greenlight did not put there")
+	require.ErrorContains(t, f.push(second), "nothing was pushed")
+	require.Equal(t, commitOf(first), remote.Git("rev-parse", "work"))
+}
+
+func TestABranchWithItsRunsNameIsGreenlightsWhoeverPushedIt(t *testing.T) {
+	f := newBranchFixture(t)
+	remote, url := f.remote()
+	create := &pb.CreateRunRequest{Spec: &pb.RunSpec{Task: "Begin"}, Source: &pb.CreateRunRequest_Upload{Upload: f.upload("")}}
+	first, err := f.creator.Create(t.Context(), ann, create)
+	require.NoError(t, err)
+	f.fetch(remote, f.deliver(first, written("first", "")))
+	request := &pb.FollowUpRunRequest{RunId: first.GetId(), Task: "Go on", Spec: &pb.RunSpec{Publish: &pb.Publish{Url: url}}}
+
+	remote.Git("switch", "--quiet", first.GetBranch())
+	_, err = f.creator.FollowUp(t.Context(), ann, request)
+	require.ErrorContains(t, err, "will not move it", "it has become the default branch")
+	remote.Git("switch", "--quiet", "main")
+	second, err := f.creator.FollowUp(t.Context(), ann, request)
+	require.NoError(t, err)
+	f.deliver(second, written("second", ""))
+	require.Equal(t, commitOf(second), remote.Git("rev-parse", first.GetBranch()))
+}
+
+func TestARunFromAURLKeepsThatOriginWhenItIsFollowedUpFromAClone(t *testing.T) {
+	f := newBranchFixture(t)
+	_, url := f.remote()
+	create := &pb.CreateRunRequest{
+		Spec:   &pb.RunSpec{Task: "Begin", Branch: "work"},
+		Source: &pb.CreateRunRequest_Remote{Remote: &pb.Remote{Url: url}},
+	}
+	first, err := f.creator.Create(t.Context(), ann, create)
+	require.NoError(t, err)
+	f.fetch(f.repo, f.deliver(first, written("first", "")))
+	second := f.mustFollowUp(first, true)
+	require.Equal(t, url, second.GetSource().GetOrigin())
+	require.Equal(t, f.repo.Dir, second.GetFollowUp().GetGivenOrigin())
 }
 
 func TestAPushMovesABranchOnlyFromTheTipThatWasVerified(t *testing.T) {

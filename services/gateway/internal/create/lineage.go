@@ -69,6 +69,26 @@ func (l Lineages) load(ctx context.Context, id, tenant string) (lineage, error) 
 	return line, nil
 }
 
+// unfinished gives the other follow-ups of a new one's branch that have not ended, newest first.
+func (l Lineages) unfinished(ctx context.Context, run *pb.Run) (records []*pb.Record, err error) {
+	listed, _, err := l.Index.List(ctx, store.Query{
+		Sees:       func(tenant string) bool { return tenant == run.GetTenant() },
+		FirstRunID: run.GetFollowUp().GetFirstRunId(),
+		PageSize:   math.MaxInt,
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, short := range slices.DeleteFunc(listed, runs.Final) {
+		record, _, err := l.Runs.Load(ctx, short.GetId())
+		if err != nil {
+			return nil, err
+		}
+		records = append(records, record)
+	}
+	return records, nil
+}
+
 func checkDelivered(run *pb.Run, tenant string) error {
 	id, state := run.GetId(), report.StateName(run.GetState())
 	switch {

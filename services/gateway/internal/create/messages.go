@@ -8,14 +8,14 @@ import (
 )
 
 // guidanceAt is all that people had said to a run by a moment. A fork's own messages count from 1 again,
-// so its parent's become guidance, and lose their numbers in the conversation.
+// so its parent's become guidance, and are marked as inherited in the conversation.
 func guidanceAt(ctx context.Context, history History, at moment) ([]string, error) {
 	count := len(at.record.GetRun().GetMessages())
 	for _, entry := range at.entries {
 		prompt := entry.GetPrompt()
-		if prompt != nil {
+		if prompt.GetMessageNumber() > 0 && !prompt.GetMessageInherited() {
 			count = max(count, int(prompt.GetMessageNumber()))
-			prompt.MessageNumber = 0
+			prompt.MessageInherited = true
 		}
 	}
 	guidance := slices.Clone(at.record.GetGuidance())

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/internal/source"
 	"github.com/greenlight/greenlight/services/gateway/access"
+	"github.com/greenlight/greenlight/services/gateway/internal/delivery"
 	"github.com/greenlight/greenlight/services/gateway/internal/machine"
 	"github.com/greenlight/greenlight/services/gateway/internal/refusal"
 )
@@ -181,8 +183,15 @@ func (r Refresher) refreshWaiting(
 		return nil, err
 	}
 	defer done()
-	work, err := r.Creator.Patches.MergeWaiting(ctx, record, base.source)
-	if err != nil {
+	work, err := r.Creator.Patches.MergeWaiting(ctx, record, base.source, isSameBranch(runs.Upstream(run).GetBranch(), base.branch))
+	switch {
+	case errors.Is(err, delivery.ErrUpToDate):
+		return &pb.RefreshRunResponse{Run: run, Outcome: pb.RefreshOutcome_REFRESH_OUTCOME_UP_TO_DATE}, nil
+	case errors.Is(err, delivery.ErrRewritten):
+		const text = "the new base lacks commit %.10s, which the work of run %s has taken in, and that work adds to a delivered branch; " +
+			"approve or cancel the run, and then refresh the branch"
+		return nil, refusal.Precondition(text, runs.Upstream(run).GetCommit(), run.GetId())
+	case err != nil:
 		return nil, err
 	}
 
@@ -195,14 +204,9 @@ func (r Refresher) refreshWaiting(
 		Merged: machine.Merged{
 			Source:   base.source,
 			Upstream: &pb.Upstream{Branch: base.branch, Commit: tip, Start: startAfter(run, tip)},
-			Merge: &pb.Merge{
-				PreviousCommit: runs.Upstream(run).GetCommit(),
-				BranchTip:      run.GetMerge().GetBranchTip(),
-				Conflicts:      work.Conflicts,
-				Actor:          caller.Actor,
-			},
-			Changes: work.Changes,
-			Diff:    work.Diff,
+			Merge:    nextMerge(run, caller, work.Conflicts),
+			Changes:  work.Changes,
+			Diff:     work.Diff,
 		},
 		Seen:        run.GetUpdateTime(),
 		AutoApprove: min(asked, r.Creator.Specs.Policy.MostAutoApprove(caller)),
@@ -213,9 +217,18 @@ func (r Refresher) refreshWaiting(
 	return &pb.RefreshRunResponse{Run: run, Outcome: pb.RefreshOutcome_REFRESH_OUTCOME_MERGED}, nil
 }
 
+// nextMerge describes a merge of a run's waiting work.
+func nextMerge(run *pb.Run, caller access.Caller, conflicts []*pb.Conflict) *pb.Merge {
+	merge := &pb.Merge{PreviousCommit: runs.Upstream(run).GetCommit(), Conflicts: conflicts, Actor: caller.Actor, Person: caller.Person()}
+	if runs.GetsMergeCommit(run) {
+		merge.BranchTip, merge.AddsWork = runs.BranchTip(run), !runs.OnlyMerges(run)
+	}
+	return merge
+}
+
 // startAfter is Upstream.start once waiting work is on a new tip. Only delivered commits stay where they were.
 func startAfter(run *pb.Run, tip string) string {
-	if run.GetMerge().GetBranchTip() != nil {
+	if runs.GetsMergeCommit(run) {
 		return runs.Upstream(run).GetStart()
 	}
 	return tip

@@ -17,7 +17,7 @@ import (
 	"github.com/greenlight/greenlight/services/gateway/internal/store"
 )
 
-// refreshDelivered starts the follow-up that adds a merge commit, or gives the one that is under way for this base.
+// refreshDelivered starts the follow-up that adds a merge commit, or goes on in the one that is under way.
 func (r Refresher) refreshDelivered(
 	ctx context.Context, caller access.Caller, record *pb.Record, base newBase, request *pb.RefreshRunRequest,
 ) (*pb.RefreshRunResponse, error) {
@@ -31,6 +31,9 @@ func (r Refresher) refreshDelivered(
 		tried = in.Run
 		return r.buildMerge(ctx, caller, in, named, base, request)
 	})
+	if other, is := errors.AsType[underWayError](err); is {
+		return r.refreshUnderWay(ctx, caller, other.record, base, request)
+	}
 	switch {
 	case errors.Is(err, delivery.ErrUpToDate):
 		// The branch's newest run is the one that is up to date, and the caller's clone may not have its commit yet.
@@ -43,7 +46,46 @@ func (r Refresher) refreshDelivered(
 	case err != nil:
 		return nil, err
 	}
-	return &pb.RefreshRunResponse{Run: run, Outcome: pb.RefreshOutcome_REFRESH_OUTCOME_MERGED}, nil
+	return &pb.RefreshRunResponse{Run: run, Outcome: pb.RefreshOutcome_REFRESH_OUTCOME_MERGED, Repeated: tried == nil}, nil
+}
+
+// An underWayError means that another run is merging the same tip of the branch. Only one of the two could be delivered.
+type underWayError struct{ record *pb.Record }
+
+func (e underWayError) Error() string {
+	return "run " + e.record.GetRun().GetId() + " is merging the branch"
+}
+
+// checkUnderWay fails with an underWayError if the caller can refresh another merge, in place of starting this run.
+func (r Refresher) checkUnderWay(ctx context.Context, caller access.Caller, run *pb.Run, base newBase) error {
+	others, err := r.Creator.FollowUps.Lineages.unfinished(ctx, run)
+	if err != nil {
+		return err
+	}
+	mayRefreshAny := caller.Has(pb.Role_ROLE_APPROVER) && !r.Creator.Specs.Policy.NoSelfApproval
+	for _, record := range others {
+		other := record.GetRun()
+		sameSides := runs.BranchTip(other).GetBase() == run.GetSource().GetBase() && isSameBranch(runs.Upstream(other).GetBranch(), base.branch)
+		if runs.OnlyMerges(other) && sameSides && (mayRefreshAny || caller.Submitted(other)) {
+			return underWayError{record}
+		}
+	}
+	return nil
+}
+
+// refreshUnderWay brings a merge that has not been delivered onto the base's newest tip.
+func (r Refresher) refreshUnderWay(
+	ctx context.Context, caller access.Caller, record *pb.Record, base newBase, request *pb.RefreshRunRequest,
+) (*pb.RefreshRunResponse, error) {
+	run := record.GetRun()
+	if runs.Upstream(run).GetCommit() == base.source.GetHead() {
+		return &pb.RefreshRunResponse{Run: run, Outcome: pb.RefreshOutcome_REFRESH_OUTCOME_MERGED, Repeated: true}, nil
+	}
+	if machine.CheckRefresh(record) != nil {
+		const text = "run %s is still merging %s into this branch; take it to its diff gate or cancel it, and refresh again. %s"
+		return nil, refusal.Precondition(text, run.GetId(), report.Base(run), report.NextStep(run))
+	}
+	return r.refreshWaiting(ctx, caller, record, base, request)
 }
 
 func rewrittenBase(run *pb.Run, base newBase) error {
@@ -79,7 +121,7 @@ func (r Refresher) buildMerge(
 	ctx context.Context, caller access.Caller, in machine.Create, named *pb.Run, base newBase, request *pb.RefreshRunRequest,
 ) (machine.Input, error) {
 	tip := base.source.GetHead()
-	title := fmt.Sprintf("Merge %s into %s", cmp.Or(runs.BranchName(base.branch), fmt.Sprintf("%.10s", tip)), named.GetBranch())
+	title := report.MergeTitle(&pb.Upstream{Branch: base.branch, Commit: tip}, named.GetBranch())
 	followUp := &pb.FollowUpRunRequest{RunId: named.GetId(), Task: title, Spec: &pb.RunSpec{AutoApprove: request.GetAutoApprove()}}
 	if request.GetBranchUpload() != nil {
 		followUp.Source = &pb.FollowUpRunRequest_Upload{Upload: request.GetBranchUpload()}
@@ -97,6 +139,9 @@ func (r Refresher) buildMerge(
 	defer done()
 	work, err := r.Creator.Patches.MergeBranch(ctx, run, base.source, isSameBranch(before.GetBranch(), base.branch))
 	if err != nil {
+		return nil, err
+	}
+	if err := r.checkUnderWay(ctx, caller, run, base); err != nil {
 		return nil, err
 	}
 	if err := r.Creator.Sources.Holds.Hold(ctx, base.source.GetArchive(), run.GetId()); err != nil {
@@ -120,6 +165,7 @@ func (r Refresher) buildMerge(
 				BranchTip:      run.GetSource(),
 				Conflicts:      work.Conflicts,
 				Actor:          caller.Actor,
+				Person:         caller.Person(),
 			},
 			Changes: work.Changes,
 			Diff:    work.Diff,

@@ -74,7 +74,7 @@ func settleBranch(ctx context.Context, run *pb.Run) error {
 	case spec.GetKind() != pb.RunKind_RUN_KIND_CHANGE:
 		spec.Branch = ""
 	case spec.GetBranch() == "":
-		spec.Branch = "greenlight/" + run.GetId()
+		spec.Branch = runs.DefaultBranch(run.GetId())
 	default:
 		if err := git.CheckBranch(ctx, spec.GetBranch()); err != nil {
 			return refusal.Invalid(err)

@@ -8,6 +8,7 @@ import (
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/runs"
+	"github.com/greenlight/greenlight/internal/source"
 	"github.com/greenlight/greenlight/services/gateway/internal/delivery"
 	"github.com/greenlight/greenlight/services/gateway/internal/refusal"
 )
@@ -25,7 +26,7 @@ func (f FollowUps) settleSource(ctx context.Context, run *pb.Run, line lineage, 
 	if err != nil {
 		return nil, err
 	}
-	run.FollowUp.GivenTip = given.Tip
+	run.FollowUp.GivenTip, run.FollowUp.GivenOrigin = given.Tip, given.source.GetOrigin()
 	tip, err := f.addRemote(ctx, run, line, given)
 	if err != nil {
 		return nil, err
@@ -45,13 +46,16 @@ func (f FollowUps) settleSource(ctx context.Context, run *pb.Run, line lineage, 
 		}
 	}
 	run.Source = pin(tip, parent)
-	run.Source.Origin = cmp.Or(given.source.GetOrigin(), parent.GetSource().GetOrigin())
+	run.Source.Origin = parent.GetSource().GetOrigin()
+	if !source.IsURL(run.Source.GetOrigin()) { // a URL stays, as a clone's copy of the base branch may be stale
+		run.Source.Origin = cmp.Or(given.source.GetOrigin(), run.Source.GetOrigin())
+	}
 	return parent, checkUncommitted(run)
 }
 
-func (f FollowUps) open(ctx context.Context, source *pb.Source) (branchCopy, error) {
-	history, err := f.Branches.History(ctx, source)
-	return branchCopy{source: source, History: history}, err
+func (f FollowUps) open(ctx context.Context, stored *pb.Source) (branchCopy, error) {
+	history, err := f.Branches.History(ctx, stored)
+	return branchCopy{source: stored, History: history}, err
 }
 
 func (f FollowUps) givenCopy(ctx context.Context, run *pb.Run, request *pb.FollowUpRunRequest) (branchCopy, error) {
@@ -179,6 +183,6 @@ func checkUncommitted(run *pb.Run) error {
 		return nil
 	}
 	const text = "the branch began with uncommitted work (%s), which a push would publish; " +
-		"if it may be, push the branch yourself first, and otherwise use `greenlight followup` without --push or --pr"
+		"use `greenlight followup` without --push or --pr, and if that work may be published, push the branch yourself"
 	return refusal.Invalidf(text, runs.Uncommitted(run.GetSource()))
 }

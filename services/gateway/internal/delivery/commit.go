@@ -14,6 +14,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/git"
 	"github.com/greenlight/greenlight/internal/merge"
 	"github.com/greenlight/greenlight/internal/queue"
 	"github.com/greenlight/greenlight/internal/report"
@@ -153,13 +154,18 @@ func commitApproved(ctx context.Context, repo repository, run *pb.Run, treeID st
 	if approval.GetAnswer() != pb.Answer_ANSWER_APPROVE || approval.GetDigest() != treeID {
 		return "", queue.Stop(pb.Cause_CAUSE_INTERNAL, "the work gives tree %s, which is not the one that was approved", treeID)
 	}
-	name, email, _ := strings.Cut(strings.TrimSuffix(run.GetSpec().GetAuthor(), ">"), " <")
-	author := repo.As(cmp.Or(name, source.AuthorName), cmp.Or(email, source.AuthorEmail), approval.GetTime().AsTime())
 	args := []string{"commit-tree", treeID}
 	for _, parent := range parents {
 		args = append(args, "-p", parent)
 	}
-	return author.Feed(ctx, report.CommitMessage(run, approval), args...)
+	return asAuthor(repo, run).Feed(ctx, report.CommitMessage(run, approval), args...)
+}
+
+// asAuthor commits in the name of a run's author, at the time of its last decision.
+func asAuthor(repo repository, run *pb.Run) git.Repo {
+	decisions := run.GetDecisions()
+	name, email, _ := strings.Cut(strings.TrimSuffix(run.GetSpec().GetAuthor(), ">"), " <")
+	return repo.As(cmp.Or(name, source.AuthorName), cmp.Or(email, source.AuthorEmail), decisions[len(decisions)-1].GetTime().AsTime())
 }
 
 // storeBundle stores the run's branch at a commit, less what its submitter already has.

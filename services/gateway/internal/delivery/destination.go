@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/internal/source"
 	"github.com/greenlight/greenlight/services/gateway/internal/refusal"
 )
@@ -100,10 +101,10 @@ func (r *Remotes) CheckFollowUp(ctx context.Context, run *pb.Run, pushed bool) e
 		const text = "%s no longer has the branch %s; if it is merged, start anew with `greenlight run`, and otherwise push it again"
 		return refusal.Precondition(text, publish.GetUrl(), spec.GetBranch())
 	}
-	// A first run that was not pushed can have any name, and once its commit is merged the default branch holds that too.
-	if !pushed && followUp.GetRemoteTip() != "" && spec.GetBranch() == found.defaultBranch {
-		const text = "%s is the default branch of %s, and Greenlight pushes only to branches that it made; start anew with `greenlight run`"
-		return refusal.Precondition(text, spec.GetBranch(), publish.GetUrl())
+	if !pushed && followUp.GetRemoteTip() != "" && (!hasOwnName(run) || spec.GetBranch() == found.defaultBranch) {
+		const text = "%s already has a branch %s, which Greenlight did not put there, so it will not move it; " +
+			"follow up without --push or --pr, and push the branch yourself"
+		return refusal.Precondition(text, publish.GetUrl(), spec.GetBranch())
 	}
 	if followUp.GetPullRequestUrl() != "" {
 		return nil
@@ -112,4 +113,10 @@ func (r *Remotes) CheckFollowUp(ctx context.Context, run *pb.Run, pushed bool) e
 		return refusal.Invalid(err)
 	}
 	return nil
+}
+
+// hasOwnName reports whether a follow-up's branch is named for the run that made it, and so is Greenlight's whoever has pushed it.
+// A name that a person chose may also be that of one of the remote's own branches, into which the first commit was merged.
+func hasOwnName(run *pb.Run) bool {
+	return run.GetSpec().GetBranch() == runs.DefaultBranch(run.GetFollowUp().GetFirstRunId())
 }

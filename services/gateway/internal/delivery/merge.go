@@ -27,25 +27,33 @@ type MergedWork struct {
 
 // MergeWaiting moves a run's diff onto another base. The old base is the ancestor, so the
 // two need share no history, and uncommitted work that the new one lacks is left behind.
-func (c Committer) MergeWaiting(ctx context.Context, record *pb.Record, onto *pb.Source) (merged MergedWork, err error) {
+// Work that adds to a delivered branch is merged together with that branch; sameBase is then as for MergeBranch.
+func (c Committer) MergeWaiting(ctx context.Context, record *pb.Record, onto *pb.Source, sameBase bool) (merged MergedWork, err error) {
 	run := record.GetRun()
 	err = c.withTree(ctx, run, record.GetChanges(), func(old repository, work string) error {
 		return withRepository(ctx, c.Sources, onto, func(repo repository) error {
 			if err := repo.borrow(old); err != nil {
 				return err
 			}
-			if branch := run.GetMerge().GetBranchTip(); branch != nil {
-				if err := c.withBranch(ctx, repo, branch, joinedHistory.checkWhole); err != nil {
+			mergeFrom := func(ancestor string) error {
+				result, err := merge.Trees(ctx, repo.Repo, merge.Sides{Ancestor: ancestor, Work: work, Base: onto.GetBase()})
+				if err != nil {
 					return err
 				}
-			}
-			result, err := merge.Trees(ctx, repo.Repo, merge.Sides{Ancestor: run.GetSource().GetBase(), Work: work, Base: onto.GetBase()})
-			if err != nil {
+				result.Conflicts = append(result.Conflicts, stillUntouched(run, result.Conflicts)...)
+				merged, err = c.storeMerged(ctx, repo, run, onto, result)
 				return err
 			}
-			result.Conflicts = append(result.Conflicts, stillUntouched(run, result.Conflicts)...)
-			merged, err = c.storeMerged(ctx, repo, run, onto, result)
-			return err
+			if !runs.GetsMergeCommit(run) {
+				return mergeFrom(run.GetSource().GetBase())
+			}
+			return c.withBranch(ctx, repo, runs.BranchTip(run), func(h joinedHistory) error {
+				ancestor, err := h.ancestorOfWaiting(ctx, repo, run, sameBase)
+				if err != nil {
+					return err
+				}
+				return mergeFrom(ancestor)
+			})
 		})
 	})
 	return merged, explainMerge(err)

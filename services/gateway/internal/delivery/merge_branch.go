@@ -10,6 +10,7 @@ import (
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/merge"
+	"github.com/greenlight/greenlight/internal/report"
 	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/internal/source"
 	"github.com/greenlight/greenlight/services/gateway/internal/refusal"
@@ -92,6 +93,20 @@ func (h joinedHistory) checkWhole() error {
 	return refusal.Precondition(text, source.FurthestMerge)
 }
 
+// ancestorOfWaiting is where work that waits on top of the branch parts from the new base.
+func (h joinedHistory) ancestorOfWaiting(ctx context.Context, repo repository, run *pb.Run, sameBase bool) (string, error) {
+	known, isMerged := runs.Upstream(run).GetCommit(), run.GetMerge() != nil
+	switch {
+	case !isMerged && h.branch.Has(h.base.Tip):
+		return "", ErrUpToDate
+	case (sameBase || isMerged) && !h.base.Has(known):
+		return "", ErrRewritten
+	case isMerged:
+		return known, h.checkWhole()
+	}
+	return merge.ForkPoint(ctx, repo.Repo, h.branch.Tip, h.base.Tip, known), h.checkWhole()
+}
+
 // withBranch adds the commits of a delivered branch to the repository of its new base, while use runs.
 func (c Committer) withBranch(ctx context.Context, repo repository, branch *pb.Source, use func(joinedHistory) error) error {
 	return withRepository(ctx, c.Sources, branch, func(other repository) (err error) {
@@ -123,5 +138,28 @@ func (c Committer) withParents(ctx context.Context, repo repository, run *pb.Run
 	if branch == nil {
 		return use([]string{base})
 	}
-	return c.withBranch(ctx, repo, branch, func(joinedHistory) error { return use([]string{branch.GetBase(), base}) })
+	return c.withBranch(ctx, repo, branch, func(joinedHistory) error {
+		if runs.OnlyMerges(run) {
+			return use([]string{branch.GetBase(), base})
+		}
+		parents, err := mergeFirst(ctx, repo, run)
+		if err != nil {
+			return err
+		}
+		return use(parents)
+	})
+}
+
+// mergeFirst gives the parents of a commit that has work of its own beside a merge. `git log -p` hides what a merge commit adds,
+// and a rebase drops it, so git's own merge is committed first. If that conflicts, only the approved tree can be the merge.
+func mergeFirst(ctx context.Context, repo repository, run *pb.Run) (parents []string, err error) {
+	branch, base, upstream := runs.BranchTip(run).GetBase(), run.GetSource().GetBase(), runs.Upstream(run)
+	ancestor := merge.ForkPoint(ctx, repo.Repo, branch, base, upstream.GetStart())
+	result, err := merge.Trees(ctx, repo.Repo, merge.Sides{Ancestor: ancestor, Work: branch, Base: base})
+	if err != nil || len(result.Conflicts) > 0 {
+		return []string{branch, base}, err
+	}
+	title := report.MergeTitle(upstream, run.GetSpec().GetBranch())
+	commit, err := asAuthor(repo, run).Feed(ctx, title+"\n", "commit-tree", result.Tree, "-p", branch, "-p", base)
+	return []string{commit}, err
 }

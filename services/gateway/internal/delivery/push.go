@@ -45,7 +45,7 @@ func (p *Publisher) moveForward(ctx context.Context, repo repository, run *pb.Ru
 	if err != nil {
 		return err
 	}
-	mayMove := isVerifiedTip(history, run.GetFollowUp(), tip)
+	mayMove := isVerifiedTip(history, run, tip)
 	if !mayMove && tip != "" && p.hasArrived(ctx, repo, run) {
 		return nil
 	}
@@ -61,12 +61,13 @@ func (p *Publisher) moveForward(ctx context.Context, repo repository, run *pb.Ru
 
 // isVerifiedTip reports whether a remote's branch is where it was when the run began. It may also
 // have caught up with the run's base, as when a person pushes the commits that the run took from their clone.
-func isVerifiedTip(base History, followUp *pb.FollowUp, tip string) bool {
+func isVerifiedTip(base History, run *pb.Run, tip string) bool {
+	followUp := run.GetFollowUp()
 	switch followUp.GetRemoteTip() {
 	case tip:
 		return true
 	case "":
-		return base.Contains(tip, followUp.GetFirstCommit())
+		return hasOwnName(run) && base.Contains(tip, followUp.GetFirstCommit())
 	default:
 		return base.Contains(tip, followUp.GetRemoteTip())
 	}

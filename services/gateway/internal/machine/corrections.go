@@ -26,6 +26,8 @@ type Correction struct {
 	ApprovalID     string
 	Seen           *timestamppb.Timestamp
 	Comment, Actor string
+	// Person is the name in Actor.
+	Person string
 }
 
 // id names what is answered, so that a repeat is known as one.
@@ -66,7 +68,7 @@ func (t *transition) decideCorrection(c Correction, kind *pb.Decision) error {
 	kind.Gate = cmp.Or(pending.GetGate(), pb.Gate_GATE_DIFF)
 	kind.Answer = pb.Answer_ANSWER_REVISE
 	kind.Message = c.Comment
-	kind.Actor = c.Actor
+	kind.Actor, kind.Person = c.Actor, c.Person
 	kind.Digest = cmp.Or(pending.GetDigest(), t.Run.GetDiff().GetTree())
 	kind.Time = t.now
 	t.Run.Decisions = append(t.Run.Decisions, kind)

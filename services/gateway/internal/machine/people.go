@@ -17,6 +17,8 @@ type Answer struct {
 	ApprovalID     string
 	Answer         pb.Answer
 	Comment, Actor string
+	// Person is the name in Actor.
+	Person string
 	// Edited, with an approval of a plan, is the plan to carry out in its place.
 	Edited *pb.Plan
 	// KeepPlan, with feedback on a diff, sends it to the executor.
@@ -105,6 +107,7 @@ func (t *transition) decide(in Answer) {
 		Answer:     in.Answer,
 		Message:    in.Comment,
 		Actor:      in.Actor,
+		Person:     in.Person,
 		Digest:     approval.GetDigest(),
 		Time:       t.now,
 		KeepPlan:   in.KeepPlan,

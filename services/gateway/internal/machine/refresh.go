@@ -74,8 +74,6 @@ func (t *transition) checkRefresh() error {
 		return t.refuse("the conflicts of its last refresh come first: " + prose.Line(prose.Some(open)))
 	case len(marked) > 0: // they can come back after a conflict was closed, and the next merge would know only its own
 		return t.refuse("the conflict markers of its last refresh must go first: " + prose.Line(prose.Some(marked)))
-	case !runs.BuildsOnUpstream(t.Run):
-		return t.refuse("its work adds to a delivered commit, and can be refreshed once it is delivered too")
 	}
 	return nil
 }

@@ -60,7 +60,7 @@ func (b branch) checkMove(ctx context.Context, tip string) error {
 	}
 	base := runs.BranchTip(b.run).GetBase()
 	// Another clone may just be behind. In the one that the run read, a branch that is further back has been reset.
-	wasRead := followUp.GetGivenTip() != "" && b.repo.Dir == b.run.GetSource().GetOrigin()
+	wasRead := b.repo.Dir == followUp.GetGivenOrigin()
 	wasReset := wasRead && !b.repo.IsAncestor(ctx, followUp.GetGivenTip(), tip)
 	if wasReset || !b.repo.IsAncestor(ctx, tip, base) {
 		const text = "the branch %s in %s has moved to %.10s, and the work was verified on %.10s, so it was left as it is; " +

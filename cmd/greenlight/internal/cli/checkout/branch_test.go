@@ -40,7 +40,7 @@ func TestABranchMovesOnlyForwardFromWhatWasVerified(t *testing.T) {
 		{origin: "another clone", from: "first", to: "new"},
 		{origin: "another clone", from: "main", to: "main", refusal: "is not the one that run"},
 	} {
-		target.run.Source.Origin = c.origin
+		target.run.FollowUp.GivenOrigin = c.origin
 		repo.Git("branch", "--force", "work", c.from)
 		err := target.update(t.Context())
 		if c.refusal == "" {

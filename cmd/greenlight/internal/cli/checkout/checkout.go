@@ -2,6 +2,7 @@
 package checkout
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -38,9 +39,9 @@ func Nearest(ctx context.Context, run *pb.Run) string {
 	return Origin(ctx, run)
 }
 
-// Origin is the repository on this machine that a run came from, or "".
+// Origin is the repository on this machine that a run, or a follow-up's copy of its branch, came from, or "".
 func Origin(ctx context.Context, run *pb.Run) string {
-	dir := run.GetSource().GetOrigin()
+	dir := cmp.Or(run.GetFollowUp().GetGivenOrigin(), run.GetSource().GetOrigin())
 	if !filepath.IsAbs(dir) {
 		return ""
 	}

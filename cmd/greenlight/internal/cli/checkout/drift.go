@@ -40,15 +40,20 @@ func Drift(ctx context.Context, c *client.Client, run *pb.Run) *pb.Drift {
 	return localDrift(ctx, c, run, git.Repo{Dir: dir})
 }
 
-// BaseRoot is the repository whose base branch counts: the one that the run came from, or else the clone that the user stands in.
-// Either may have lost the run's own base, as after a rewrite.
+// BaseRoot is the repository whose base branch counts: the clone that the user stands in, if its branch has all that the
+// work builds on, and otherwise the one that the run came from. That may have lost the run's own base, as after a rewrite.
 func BaseRoot(ctx context.Context, run *pb.Run) string {
+	nearest := git.Repo{Dir: Nearest(ctx, run)}
+	needsOrigin := run.GetSource().GetUncommittedFiles() > 0 && !runs.GetsMergeCommit(run)
+	if nearest.Dir != "" && !needsOrigin && nearest.IsAncestor(ctx, runs.Upstream(run).GetCommit(), BaseBranch(ctx, nearest, run)) {
+		return nearest.Dir
+	}
 	origin := run.GetSource().GetOrigin()
 	root, _ := source.Root(ctx, origin)
 	if root != "" && root == origin {
 		return root
 	}
-	return Nearest(ctx, run)
+	return nearest.Dir
 }
 
 // BaseBranch is the run's base branch in a repository. Work that is pushed will meet the remote's, so for

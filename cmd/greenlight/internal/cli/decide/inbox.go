@@ -158,7 +158,7 @@ func (in *inbox) askAbout(ctx context.Context, id, place string) error {
 		in.Stderr.Text(run.GetApproval().GetText())
 	}
 	follow.ShowDrift(ctx, in.Stderr, in.client, run)
-	in.leaving, err = in.prompter.Ask(ctx, run)
+	in.leaving, err = in.prompter.Ask(ctx, response)
 	if client.IsTransient(err) { // the answer may not have arrived
 		delete(in.offered, stateKey(run))
 	}

@@ -8,6 +8,7 @@ import (
 
 	"google.golang.org/grpc/status"
 
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/app"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/client"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
@@ -32,10 +33,14 @@ func takesMessages(run *pb.Run) bool {
 	return runs.Working(run) && runs.CallsModels(run.GetSpec()) && run.GetState() != pb.RunState_RUN_STATE_DELIVERING
 }
 
+// mayCompose reports whether typed lines are clearly meant for the model. With output that is piped,
+// they may be a pager's; and a screen that cannot redraw shows no invitation to type.
+func mayCompose(a *app.App) bool { return a.Stdout.Live && a.Stderr.Live && ui.OwnsKeyboard() }
+
 func (c *composer) open() {
 	if c.draft == nil {
 		c.draft = new(ui.Draft)
-		c.keyboard.Echo = !c.screen.Live
+		c.keyboard.Read() // what was typed before the invitation is no message
 	}
 }
 
@@ -44,7 +49,6 @@ func (c *composer) close() (interrupted bool) {
 	if c.draft == nil {
 		return false
 	}
-	c.keyboard.Echo = false // a terminal that edits lines itself keeps a half-typed one back
 	entered := c.draft.Type(c.keyboard.Read())
 	unfinished := c.draft.Take()
 	c.keyboard.Release()

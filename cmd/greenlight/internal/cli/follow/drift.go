@@ -13,10 +13,19 @@ import (
 
 // ShowDrift says how a run's work stands to its base branch, if the work waits for a person or is delivered.
 func ShowDrift(ctx context.Context, screen *ui.Screen, c *client.Client, run *pb.Run) {
+	drift := Drift(ctx, c, run)
+	if drift != nil {
+		screen.Drift(run, drift)
+	}
+}
+
+// Drift is what ShowDrift shows, or nil.
+func Drift(ctx context.Context, c *client.Client, run *pb.Run) *pb.Drift {
 	atDiffGate := run.GetApproval().GetGate() == pb.Gate_GATE_DIFF
 	if atDiffGate || stoppedWithWork(run) || run.GetDelivery() != nil {
-		screen.Drift(run, checkout.Drift(ctx, c, run))
+		return checkout.Drift(ctx, c, run)
 	}
+	return nil
 }
 
 func stoppedWithWork(run *pb.Run) bool {

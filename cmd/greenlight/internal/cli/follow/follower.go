@@ -3,6 +3,7 @@ package follow
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/app"
@@ -49,7 +50,8 @@ type follower struct {
 	composer composer
 	// interrupted is set while the line that is being typed was begun before the open question.
 	interrupted bool
-	// replaced is set while the next line may be meant for the gate whose place the open one took, as when someone goes back.
+	// replaced is set while the next line may be meant for a question that was withdrawn, as after a patch from elsewhere.
+	// It lasts through the work in between, which can be over before the person has looked up.
 	replaced bool
 
 	// run is the newest state.
@@ -88,6 +90,7 @@ func (f *follower) loop(ctx context.Context, after uint64) error {
 				f.feed.Tick()
 			}
 		case <-ticker.C:
+			f.compose() // the process may have gone to the background, or come back
 			f.feed.Tick()
 			err = f.checkHolder()
 		case err := <-ended:
@@ -112,11 +115,8 @@ func (f *follower) show(ctx context.Context, event *pb.WatchRunResponse) (done b
 		return false
 	}
 
-	f.replaced = f.prompter.isOpen() && run.GetApproval() != nil
 	if f.prompter.isOpen() {
-		f.app.Stderr.Print("", ui.Faint("It was answered elsewhere."))
-		f.prompter.close()
-		f.prompter.input.Abandon()
+		f.withdraw(run)
 	}
 	f.showing = true
 	f.run = run
@@ -128,7 +128,7 @@ func (f *follower) show(ctx context.Context, event *pb.WatchRunResponse) (done b
 		return false
 	}
 	if run.GetApproval() == nil {
-		f.compose(run)
+		f.compose()
 		f.showLink(ctx, run)
 		return runs.Waiting(run) // a run that has ended ends its stream
 	}
@@ -156,9 +156,25 @@ func (f *follower) showLink(ctx context.Context, run *pb.Run) {
 	}
 }
 
+// withdraw closes the open question, as the run has gone on to a later state with no answer from here.
+func (f *follower) withdraw(later *pb.Run) {
+	asked := f.prompter.run.GetApproval().GetId()
+	f.replaced = !slices.ContainsFunc(later.GetDecisions(), func(decision *pb.Decision) bool {
+		return decision.GetApprovalId() == asked && decision.GetAnswer() == pb.Answer_ANSWER_APPROVE
+	})
+	if f.replaced {
+		f.app.Stderr.Print("")
+		f.app.Stderr.Warn(changedElsewhere)
+	} else {
+		f.app.Stderr.Print("", ui.Faint("It was answered elsewhere."))
+	}
+	f.prompter.close()
+	f.prompter.input.Abandon()
+}
+
 // compose lets a person type messages for as long as the run takes them.
-func (f *follower) compose(run *pb.Run) {
-	if CanAsk(f.app) && takesMessages(run) {
+func (f *follower) compose() {
+	if takesMessages(f.run) && mayCompose(f.app) {
 		f.composer.open()
 	} else {
 		f.composer.close()
@@ -170,6 +186,10 @@ func (f *follower) compose(run *pb.Run) {
 func (f *follower) ask(run *pb.Run) {
 	f.interrupted = f.composer.close()
 	f.feed.Draft = nil
+	if f.replaced {
+		f.app.Stderr.Print("")
+		f.app.Stderr.Warn("This is not what you were asked about before. Read it, and press Enter; then you can answer.")
+	}
 	f.prompter.open(run)
 }
 
@@ -177,7 +197,7 @@ func (f *follower) ask(run *pb.Run) {
 func (f *follower) answer(ctx context.Context, line ui.Line) error {
 	switch {
 	case f.interrupted && !line.EOF:
-		f.interrupted = false
+		f.interrupted, f.replaced = false, false
 		f.prompter.passOver("That only ended the line that you were typing, and answers nothing.")
 	case f.replaced && !line.EOF:
 		f.replaced = false

@@ -29,6 +29,8 @@ type Prompter struct {
 
 	// run waits at the gate that is asked about. It is nil while no question is open.
 	run *pb.Run
+	// outdated is set once that gate is known to wait no more.
+	outdated bool
 	// writing is set while the lines that come are feedback.
 	writing  bool
 	feedback []string
@@ -45,13 +47,27 @@ func NewPrompter(a *app.App, c *client.Client) *Prompter {
 	return &Prompter{app: a, client: c, skippable: true}
 }
 
+const changedElsewhere = "What you were asked about was answered or changed elsewhere."
+
 // Ask waits for the answer to a gate whose text has been shown, and reports whether the person is leaving.
-func (p *Prompter) Ask(ctx context.Context, run *pb.Run) (leaving bool, err error) {
+// If the run goes on meanwhile, it says so and still waits for a line, so that this cannot land on the next gate.
+func (p *Prompter) Ask(ctx context.Context, read *pb.GetRunResponse) (leaving bool, err error) {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	run := read.GetRun()
+	events := make(chan *pb.WatchRunResponse)
+	request := &pb.WatchRunRequest{RunId: run.GetId(), After: read.GetWatchAfter()}
+	go func() { _ = p.client.WatchFrom(ctx, request, events) }() // without it, the gateway still refuses a stale answer
+
 	p.open(run)
 	for p.isOpen() && !p.leaving && err == nil {
 		select {
 		case line := <-p.lines():
 			err = p.take(ctx, line)
+		case event := <-events:
+			if event.GetRun().GetUpdateTime().AsTime().After(run.GetUpdateTime().AsTime()) {
+				p.outdate()
+			}
 		case <-ctx.Done():
 			err = ctx.Err()
 		}
@@ -59,9 +75,18 @@ func (p *Prompter) Ask(ctx context.Context, run *pb.Run) (leaving bool, err erro
 	return p.leaving, err
 }
 
+// outdate makes the next line close the question, with no answer.
+func (p *Prompter) outdate() {
+	if !p.outdated {
+		p.outdated = true
+		p.app.Stderr.Print("")
+		p.app.Stderr.Warn(changedElsewhere + " Press Enter to go on.")
+	}
+}
+
 // open asks about a gate whose text has been shown.
 func (p *Prompter) open(run *pb.Run) {
-	p.run = run
+	p.run, p.outdated = run, false
 	MarkSeen(p.app, run)
 	p.app.Stderr.Print("")
 	if p.gate() == pb.Gate_GATE_DIFF { // the diff may have pushed the verdict off the screen
@@ -116,6 +141,10 @@ func (p *Prompter) take(ctx context.Context, line ui.Line) error {
 	if line.EOF {
 		p.app.Stderr.Print("")
 		return p.leave(ctx)
+	}
+	if p.outdated {
+		p.app.Stderr.Warn("No answer was taken.")
+		return p.skip(ctx)
 	}
 	if p.modelAsks() {
 		return p.takeAnswer(ctx, line)

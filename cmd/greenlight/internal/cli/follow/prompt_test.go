@@ -1,6 +1,7 @@
 package follow
 
 import (
+	"bufio"
 	"crypto/rand"
 	"net/http/httptest"
 	"os"
@@ -130,6 +131,11 @@ func TestAnAnswerThatComesSecondIsNotTaken(t *testing.T) {
 }
 
 func TestAKeyForAGateThatWasReplacedDoesNotAnswerTheNewOne(t *testing.T) {
+	t.Run("at once, as after going back", func(t *testing.T) { testReplacedGate(t, false) })
+	t.Run("with work between, as after a patch or a refresh", func(t *testing.T) { testReplacedGate(t, true) })
+}
+
+func testReplacedGate(t *testing.T, worksBetween bool) {
 	f := newFixture(t)
 	a := f.prompter.app
 	following := &follower{app: a, client: f.client, feed: ui.Feed{Screen: a.Stderr}, prompter: *f.prompter, run: f.run}
@@ -142,13 +148,44 @@ func TestAKeyForAGateThatWasReplacedDoesNotAnswerTheNewOne(t *testing.T) {
 	next, err := Events(t.Context(), a, f.client, revised.GetRun(), Options{})
 	require.NoError(t, err)
 
-	// One gate follows the other with no state between, as after going back to a revision.
+	if worksBetween {
+		following.show(t.Context(), &pb.WatchRunResponse{Event: &pb.WatchRunResponse_Run{Run: revised.GetRun()}})
+	}
 	following.show(t.Context(), &pb.WatchRunResponse{Event: &pb.WatchRunResponse_Run{Run: next}})
 	following.ask(next)
 	require.NoError(t, following.answer(t.Context(), ui.Line{Text: "a"}))
 	require.Equal(t, []string{"revise:Shorter"}, f.decisions())
-	require.Contains(t, f.shown(), "That answers nothing")
+	require.Regexp(t, `(?s)changed elsewhere.*not what you were asked about.*That answers nothing`, f.shown())
 
 	require.NoError(t, following.answer(t.Context(), ui.Line{Text: "a"}))
 	require.Equal(t, []string{"revise:Shorter", "approve:"}, f.decisions())
+}
+
+func TestAQueueOfGatesSaysThatTheOpenOneHasGone(t *testing.T) {
+	f := newFixture(t)
+	keys, keyboard, err := os.Pipe()
+	require.NoError(t, err)
+	screen, stderr, err := os.Pipe()
+	require.NoError(t, err)
+	stdin := os.Stdin
+	os.Stdin, f.prompter.app.Stderr = keys, ui.NewScreen(stderr)
+	defer func() { os.Stdin = stdin }()
+	read, err := f.client.GetRun(t.Context(), &pb.GetRunRequest{RunId: f.run.GetId()})
+	require.NoError(t, err)
+	asked := make(chan error)
+	go func() {
+		_, err := f.prompter.Ask(t.Context(), read)
+		asked <- err
+	}()
+
+	_, err = f.client.Revise(t.Context(), &pb.ReviseRequest{RunId: f.run.GetId(), ApprovalId: f.run.GetApproval().GetId(), Message: "No"})
+	require.NoError(t, err)
+	lines := bufio.NewScanner(screen)
+	for !strings.Contains(lines.Text(), changedElsewhere) {
+		require.True(t, lines.Scan())
+	}
+	_, err = keyboard.WriteString("a\n")
+	require.NoError(t, err)
+	require.NoError(t, <-asked)
+	require.Equal(t, []string{"revise:No"}, f.decisions())
 }

@@ -71,7 +71,7 @@ func CheckSeen(ctx context.Context, a *app.App, c *client.Client, run *pb.Run, a
 			return err
 		}
 		// They go on from their own answer. A gateway of format 1 does not say who calls, and must go on working.
-		if response.GetCaller() == "" || samePerson(response.GetCaller(), earlier.GetActor()) {
+		if response.GetCaller() == "" || isCallers(earlier, response) {
 			return nil
 		}
 	}
@@ -108,7 +108,7 @@ func lastPersonsAct(run *pb.Run) (*pb.Decision, string) {
 	decision, merge := lastPersonsDecision(run), run.GetMerge()
 	merged := merge.GetTime().AsTime()
 	if merged.After(run.GetCreateTime().AsTime()) && merged.After(decision.GetTime().AsTime()) {
-		return &pb.Decision{ApprovalId: "stale", Actor: merge.GetActor()}, "the work was refreshed"
+		return &pb.Decision{ApprovalId: "stale", Actor: merge.GetActor(), Person: merge.GetPerson()}, "the work was refreshed"
 	}
 	return decision, decision.GetApprovalId() + " was already answered"
 }
@@ -123,9 +123,10 @@ func lastPersonsDecision(run *pb.Run) *pb.Decision {
 	return nil
 }
 
-// samePerson compares two actors by name, however each got in.
-func samePerson(a, b string) bool {
-	nameA, _, _ := strings.Cut(a, " via ")
-	nameB, _, _ := strings.Cut(b, " via ")
-	return strings.EqualFold(nameA, nameB)
+// isCallers reports whether a decision is the caller's own, however they got in. One of an older release has only its actor.
+func isCallers(decision *pb.Decision, read *pb.GetRunResponse) bool {
+	if decision.GetPerson() == "" {
+		return strings.EqualFold(decision.GetActor(), read.GetCaller())
+	}
+	return strings.EqualFold(decision.GetPerson(), read.GetCallerPerson())
 }

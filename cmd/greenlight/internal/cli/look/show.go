@@ -33,6 +33,7 @@ func ShowCommand(a *app.App) *cobra.Command {
 		case trajectory:
 			return app.Save(output, func(w *os.File) error { return c.Download(ctx, run, pb.Artifact_ARTIFACT_TRAJECTORY, nil, w) })
 		case a.JSON:
+			run.Drift = follow.Drift(ctx, c, run)
 			return app.PrintJSON(run)
 		}
 		a.Stdout.Run(run)

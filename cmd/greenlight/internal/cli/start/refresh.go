@@ -67,7 +67,12 @@ func (r refresher) refresh(ctx context.Context, autoApprove pb.AutoApprove) erro
 	if response.GetOutcome() != pb.RefreshOutcome_REFRESH_OUTCOME_MERGED {
 		return r.showUnchanged(ctx, run, response.GetOutcome())
 	}
-	follow.TellLowered(r.app, &pb.RunSpec{AutoApprove: autoApprove}, run)
+	if response.GetRepeated() {
+		const text = "Run %s is already making this merge, and keeps its --auto-approve %s."
+		r.app.Stderr.Prose(fmt.Sprintf(text, run.GetId(), runs.Word(run.GetSpec().GetAutoApprove(), "AUTO_APPROVE_")))
+	} else {
+		follow.TellLowered(r.app, &pb.RunSpec{AutoApprove: autoApprove}, run)
+	}
 	if run.GetId() != r.run.GetId() {
 		return follow.Run(ctx, r.app, r.client, run, follow.Options{History: true, Detach: r.detach})
 	}
@@ -132,8 +137,7 @@ func needsBase(run *pb.Run) bool {
 	isChange := run.GetSpec().GetKind() == pb.RunKind_RUN_KIND_CHANGE
 	atDiffGate := run.GetApproval().GetGate() == pb.Gate_GATE_DIFF
 	stoppedWithWork := run.GetState() == pb.RunState_RUN_STATE_NEEDS_ATTENTION && len(run.GetDiff().GetFiles()) > 0
-	ownWorkWaits := (atDiffGate || stoppedWithWork) && runs.BuildsOnUpstream(run)
-	return isChange && (ownWorkWaits || run.GetDelivery() != nil || run.GetMerge() != nil)
+	return isChange && (atDiffGate || stoppedWithWork || run.GetDelivery() != nil || run.GetMerge() != nil)
 }
 
 func (r refresher) attachBase(ctx context.Context, request *pb.RefreshRunRequest) error {
@@ -149,7 +153,7 @@ func (r refresher) attachBase(ctx context.Context, request *pb.RefreshRunRequest
 	}
 	var root string
 	if !strings.HasPrefix(origin, "file://") {
-		root = checkout.BaseRoot(ctx, r.run)
+		root = r.baseRoot(ctx)
 		if root == "" {
 			return fmt.Errorf("run %s came from %s, which is not on this machine; refresh it in a clone that has commit %.10s",
 				r.run.GetId(), origin, r.run.GetSource().GetHead())
@@ -166,6 +170,19 @@ func (r refresher) attachBase(ctx context.Context, request *pb.RefreshRunRequest
 	return err
 }
 
+// baseRoot is the repository to take the new base from, or "". It says so if the user stands in another.
+func (r refresher) baseRoot(ctx context.Context) string {
+	root := checkout.BaseRoot(ctx, r.run)
+	if r.onto != "" {
+		root = cmp.Or(checkout.Nearest(ctx, r.run), root)
+	}
+	here, _ := source.Root(ctx, ".") // the user may stand in no repository
+	if root != "" && here != "" && root != here {
+		r.app.Stderr.Warn("The new base is read from " + prose.Line(root) + ", where the run came from, and not from this clone.")
+	}
+	return root
+}
+
 // localRef is the revision to take from a folder. It is "" for the checkout as it is, uncommitted work included.
 func (r refresher) localRef(ctx context.Context, repo git.Repo) (string, error) {
 	ref := cmp.Or(r.onto, checkout.BaseBranch(ctx, repo, r.run))
@@ -175,6 +192,9 @@ func (r refresher) localRef(ctx context.Context, repo git.Repo) (string, error) 
 		return "", fmt.Errorf("%s has no branch, tag or commit %q; name the base with --onto", repo.Dir, runs.BranchName(ref))
 	case tip == taken:
 		return ref, nil
+	case r.onto == "" && repo.Dir != r.run.GetSource().GetOrigin() && repo.IsAncestor(ctx, tip, taken):
+		const text = "%s in %s is older than commit %.10s, on which the work builds; run `git pull` there, or give --onto"
+		return "", fmt.Errorf(text, runs.BranchName(ref), repo.Dir, taken)
 	case r.onto == "" && repo.Commit(ctx, taken) == "":
 		const text = "%s lacks commit %.10s, on which the work builds, so its %s may be older than that; " +
 			"run `git pull` there, or if the branch was rewritten give --onto %[3]s"
