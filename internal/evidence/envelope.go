@@ -18,11 +18,14 @@ import (
 	"google.golang.org/protobuf/types/known/structpb"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/runs"
 )
 
 const (
 	payloadType   = "application/vnd.in-toto+json"
 	predicateType = "urn:greenlight:evidence:v1"
+	// unapprovedType keeps a reader who trusts predicateType from taking a mere verdict for an approved change.
+	unapprovedType = "urn:greenlight:verification:v1"
 )
 
 // Limits in bytes, as a file is signed and verified in memory.
@@ -47,6 +50,15 @@ func Sign(ctx context.Context, evidence *pb.Evidence, key ed25519.PrivateKey) ([
 			Name:   run.GetBranch(),
 			Digest: map[string]string{intoto.AlgorithmGitCommit.String(): commit},
 		})
+	}
+	if runs.ChecksHead(run) {
+		statement.Subject = append(statement.Subject, &intoto.ResourceDescriptor{
+			Name:   "head",
+			Digest: map[string]string{intoto.AlgorithmGitCommit.String(): run.GetRange().GetHead()},
+		})
+	}
+	if evidence.GetUnapproved() {
+		statement.PredicateType = unapprovedType
 	}
 	if err := convert(evidence, statement.GetPredicate()); err != nil {
 		return nil, err
@@ -113,7 +125,8 @@ var errUnreadable = errors.New("the file is signed, but holds no evidence that t
 func readStatement(payload []byte) (*pb.Evidence, error) {
 	statement := new(intoto.Statement)
 	err := lenient.Unmarshal(payload, statement)
-	if err != nil || statement.GetPredicateType() != predicateType {
+	isKnown := statement.GetPredicateType() == predicateType || statement.GetPredicateType() == unapprovedType
+	if err != nil || !isKnown {
 		return nil, errUnreadable
 	}
 	evidence := new(pb.Evidence)

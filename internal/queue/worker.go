@@ -37,6 +37,8 @@ type Pool struct {
 	Log    *slog.Logger
 	// Ready, if set, leaves the jobs to other workers while it is false.
 	Ready func() bool
+	// Takes, if set, leaves the jobs of other runs to other workers.
+	Takes func(*pb.Run) bool
 }
 
 // Serve takes jobs until ctx ends, then hands back those it holds.
@@ -76,6 +78,9 @@ func settle(ctx context.Context, message Delivery, work *Work, err error, log *s
 		log.Info("job finished")
 		_ = message.Ack()
 		return finished
+	case errors.Is(err, errNotTaken):
+		_ = message.NakWithDelay(DefaultLease)
+		return handedBack
 	case errors.Is(err, journal.ErrFenced):
 		// The message may be a successor's now: an ack would delete its job.
 		log.Info("job fenced off")
@@ -94,6 +99,8 @@ func settle(ctx context.Context, message Delivery, work *Work, err error, log *s
 	return failed
 }
 
+var errNotTaken = errors.New("the job is for another worker")
+
 // claim returns the work, or nil if the message asks for nothing.
 func (p Pool) claim(ctx context.Context, job *pb.Job, message Delivery) (*Work, error) {
 	record, _, err := p.Bus.Record(ctx, job.GetRunId())
@@ -109,6 +116,9 @@ func (p Pool) claim(ctx context.Context, job *pb.Job, message Delivery) (*Work, 
 	record = runs.ForJob(record, job.GetId())
 	if record == nil {
 		return nil, nil
+	}
+	if p.Takes != nil && !p.Takes(record.GetRun()) {
+		return nil, errNotTaken
 	}
 	j, err := journal.Read(ctx, p.Bus, record.GetJob())
 	if err != nil || j.Closed() {

@@ -34,6 +34,9 @@ func Diff(run *pb.Run) (lines []string) {
 	lines = append(lines, diffstat(run.GetDiff())...)
 	lines = append(lines, delivery(run)...)
 	lines = append(lines, leftOut(run)...)
+	if !runs.CallsModels(run.GetSpec()) {
+		return lines
+	}
 	return append(lines, spentLabel+Spent(run.GetUsage()))
 }
 

@@ -35,6 +35,12 @@ func StateName(state pb.RunState) string { return runs.Words(state, "RUN_STATE_"
 func State(run *pb.Run) Remark {
 	name := StateName(run.GetState())
 	switch {
+	case run.GetConclusion() == pb.Conclusion_CONCLUSION_PASSED:
+		return Remark{"passed", Good}
+	case run.GetConclusion() == pb.Conclusion_CONCLUSION_NEEDS_PERSON:
+		return Remark{"needs a person", Warn}
+	case runs.EndedUnjudged(run):
+		return Remark{"no verdict", Bad}
 	case run.GetState() == pb.RunState_RUN_STATE_SUCCEEDED:
 		return Remark{name, Good}
 	case runs.Final(run):

@@ -7,6 +7,7 @@ import (
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/prose"
+	"github.com/greenlight/greenlight/internal/runs"
 )
 
 // Roles are the keys of a run's usage by role, in the order of their work.
@@ -22,6 +23,14 @@ func SpentIn(usage *pb.Usage, elapsed time.Duration) string {
 		parts = append(parts, fmt.Sprintf("$%.2f", usage.GetCost()))
 	}
 	return strings.Join(parts, " · ")
+}
+
+// SpentBy is SpentIn, but gives only the time of a run that calls no model.
+func SpentBy(run *pb.Run, usage *pb.Usage, elapsed time.Duration) string {
+	if !runs.CallsModels(run.GetSpec()) {
+		return elapsed.Round(time.Second).String()
+	}
+	return SpentIn(usage, elapsed)
 }
 
 func calls(usage *pb.Usage) string {

@@ -55,7 +55,9 @@ func Remote(ctx context.Context, address string, access []string, options Option
 	if _, err := clone.Run(ctx, "clone", "--quiet", "--no-checkout", "--", address, "."); err != nil {
 		return fmt.Errorf("fetch %s: %w", address, err)
 	}
-	head, base, err := options.resolve(address, func(revision string) string {
+	s := &snapshot{root: temp, options: options}
+	s.manifest.Branch = remoteBranch(ctx, clone, options.Ref)
+	head, err := s.resolve(ctx, clone, address, func(revision string) string {
 		if id := cmp.Or(clone.Commit(ctx, "origin/"+revision), clone.Commit(ctx, revision)); id != "" {
 			return id
 		}
@@ -68,15 +70,12 @@ func Remote(ctx context.Context, address string, access []string, options Option
 	if err != nil {
 		return err
 	}
-	branch := remoteBranch(ctx, clone, options.Ref)
 	if _, err := clone.Run(ctx, "checkout", "--quiet", "--detach", head); err != nil {
 		return err
 	}
 	if err := options.fetchSubmodules(ctx, clone); err != nil {
 		return fmt.Errorf("fetch the submodules of %s: %w", address, err)
 	}
-	s := &snapshot{root: temp, reviewBase: base, options: options}
-	s.manifest.Branch = branch
 	return s.write(ctx, w)
 }
 
@@ -116,22 +115,31 @@ func (o Options) fetchSubmodules(ctx context.Context, repo git.Repo) error {
 	return nil
 }
 
-// resolve finds the commits of the ref and, for a review, of its base.
-func (o Options) resolve(where string, commit func(revision string) string) (head, base string, err error) {
-	missing := func(revision string) error {
-		return fmt.Errorf("%s has no branch, tag or commit %q", where, revision)
-	}
-	ref := cmp.Or(o.Ref, "HEAD")
-	head = commit(ref)
+// A missingError means that a repository lacks a revision.
+type missingError struct{ where, revision string }
+
+func (e *missingError) Error() string {
+	return fmt.Sprintf("%s has no branch, tag or commit %q", e.where, e.revision)
+}
+
+// resolve gives the commit to take, and notes the other end of a range.
+func (s *snapshot) resolve(ctx context.Context, repo git.Repo, where string, commit func(revision string) string) (string, error) {
+	ref := cmp.Or(s.options.Ref, "HEAD")
+	head := commit(ref)
 	if head == "" {
-		return "", "", missing(ref)
+		return "", &missingError{where, ref}
 	}
-	if o.ReviewBase == "" {
-		return head, "", nil
+	baseName := cmp.Or(s.options.VerifyBase, s.options.ReviewBase)
+	if baseName == "" {
+		return head, nil
 	}
-	base = commit(o.ReviewBase)
-	if base == "" {
-		return "", "", missing(o.ReviewBase)
+	base := commit(baseName)
+	switch {
+	case base == "":
+		return "", &missingError{where, baseName}
+	case s.options.VerifyBase != "":
+		return s.startAtMergeBase(ctx, repo, base, head)
 	}
-	return head, base, nil
+	s.reviewBase = base
+	return head, nil
 }

@@ -159,12 +159,9 @@ func (s *snapshot) packObjects(ctx context.Context, objects string) error {
 
 // writeReview adds the messages and the diff of the commits that from lacks.
 func (s *snapshot) writeReview(ctx context.Context, from string) error {
-	fork, err := s.repo.Run(ctx, "merge-base", from, s.manifest.Head)
+	fork, err := mergeBase(ctx, s.repo, from, s.manifest.Head)
 	if err != nil {
-		return errors.New("the two ends of the range share no history; in a shallow clone, run `git fetch --unshallow`")
-	}
-	if fork == s.manifest.Head {
-		return errors.New("the range has no commits; write it as BASE..HEAD, the older end first")
+		return err
 	}
 	file, err := os.Create(s.staged(tree.ReviewPath))
 	if err != nil {

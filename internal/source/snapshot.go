@@ -3,6 +3,7 @@ package source
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -10,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/git"
 	"github.com/greenlight/greenlight/internal/tree"
 )
@@ -31,6 +33,10 @@ type Options struct {
 	Ref string
 	// ReviewBase adds the diff from where it and Ref part.
 	ReviewBase string
+	// VerifyBase takes the commit at which it and Ref part, and the change from there to Ref.
+	VerifyBase string
+	// TakeRange, if set, is offered that change. The archive encloses it unless this reports true.
+	TakeRange func(head *pb.RangeHead, patch []byte) bool
 	// Since, if the repository has that commit, makes the history go back to it, as a merge commit needs.
 	Since string
 	// Warn, if set, is told of what goes in otherwise than the user would expect.
@@ -53,10 +59,13 @@ func Root(ctx context.Context, dir string) (string, error) {
 // Folder writes the archive of the checkout at root.
 func Folder(ctx context.Context, root string, options Options, w io.Writer) (err error) {
 	s := &snapshot{root: root, options: options}
-	s.manifest.Branch = Branch(ctx, git.Repo{Dir: root}, options.Ref)
+	repo := git.Repo{Dir: root}
+	s.manifest.Branch = Branch(ctx, repo, options.Ref)
 	if options.Ref != "" {
-		findCommit := func(revision string) string { return git.Repo{Dir: root}.Commit(ctx, revision) }
-		s.revision, s.reviewBase, err = options.resolve(root, findCommit)
+		s.revision, err = s.resolve(ctx, repo, root, func(revision string) string { return repo.Commit(ctx, revision) })
+		if missing, ok := errors.AsType[*missingError](err); ok {
+			return fmt.Errorf("%w%s", err, fetchAdvice(ctx, repo, missing.revision))
+		}
 		if err != nil {
 			return err
 		}
@@ -70,6 +79,8 @@ type snapshot struct {
 	options Options
 	// revision and reviewBase are commits. With no revision, the files at root are taken.
 	revision, reviewBase string
+	// rangeHead is the last commit of a range to verify.
+	rangeHead string
 	// repo is the user's, but with an index and a place for new objects of our own.
 	repo     git.Repo
 	temp     string
@@ -101,6 +112,11 @@ func (s *snapshot) write(ctx context.Context, w io.Writer) (err error) {
 	}
 	if s.reviewBase != "" {
 		if err := s.writeReview(ctx, s.reviewBase); err != nil {
+			return err
+		}
+	}
+	if s.rangeHead != "" {
+		if err := s.takeRange(ctx); err != nil {
 			return err
 		}
 	}

@@ -28,9 +28,11 @@ const (
 	// ReviewPath is the diff that a review is about.
 	ReviewPath = ".git/review.diff"
 	// PatchPath is the change that a verification judges.
-	PatchPath   = ".git/greenlight.patch"
-	ShallowPath = ".git/shallow"
-	PackPath    = ".git/objects/pack/pack-base.pack"
+	PatchPath = ".git/greenlight.patch"
+	// RangeHeadPath is the pb.RangeHead of that change, if it stands for commits.
+	RangeHeadPath = ".git/greenlight.head"
+	ShallowPath   = ".git/shallow"
+	PackPath      = ".git/objects/pack/pack-base.pack"
 )
 
 // Format is the version of the archive's layout.

@@ -67,6 +67,9 @@ func verify(ctx context.Context, work *queue.Work, view *tree.View) (*pb.JobResu
 	if dropped := runs.Dropped(run.GetDiff()); dropped != "" {
 		verdict.Risks = append(verdict.Risks, "planned work was dropped from the change: "+dropped)
 	}
+	if unchecked := runs.Unchecked(run); unchecked != "" {
+		verdict.Risks = append(verdict.Risks, unchecked)
+	}
 	unrelated.report(verdict)
 	results := unrelated.renumber(e.counted.results())
 	verdict.TestResults, err = work.Bus.PutMessage(ctx, run.GetId(), results)

@@ -77,7 +77,7 @@ func newRoot(a *app.App, version string) *cobra.Command {
 	}
 	addGroup("Start a run:",
 		start.RunCommand(a), start.FollowUpCommand(a), start.RefreshCommand(a),
-		start.AskCommand(a), start.ReviewCommand(a), start.ForkCommand(a),
+		start.AskCommand(a), start.ReviewCommand(a), start.VerifyCommand(a), start.ForkCommand(a),
 		batches.Command(a), batches.ListCommand(a))
 	addGroup("Look at runs:",
 		look.ListCommand(a), look.ShowCommand(a), look.WatchCommand(a), look.DiffCommand(a), look.FetchCommand(a),

@@ -65,12 +65,13 @@ func DialLocal(ctx context.Context, config host.Config, sandbox pb.Sandbox, warn
 
 // differences says how the holder would work otherwise than this process. There are none unless both can work.
 func differences(own, holder host.Card, backend pb.Sandbox) (found []string) {
-	if own.Endpoint == "" || holder.Endpoint == "" {
+	switch {
+	case own.NoModel && holder.RunsChecks(): // the endpoint makes no difference
+	case own.Endpoint == "" || holder.Endpoint == "":
 		return nil
-	}
-	if own.Endpoint != holder.Endpoint {
+	case own.Endpoint != holder.Endpoint:
 		found = append(found, "with a different endpoint, "+holder.Endpoint)
-	} else if own.KeyHash != holder.KeyHash {
+	case own.KeyHash != holder.KeyHash:
 		found = append(found, "with a different "+own.KeySetting)
 	}
 	if len(holder.Sandboxes) > 0 && !slices.Contains(holder.Sandboxes, backend) {

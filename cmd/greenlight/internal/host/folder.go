@@ -28,6 +28,8 @@ type Card struct {
 	Lasting bool `json:"lasting"`
 	// Endpoint is empty if the holder calls no model.
 	Endpoint string `json:"endpoint"`
+	// NoModel is set if it works on the runs that call no model, and on no others.
+	NoModel bool `json:"no_model"`
 	// KeyHash is enough to tell two keys apart, and no more.
 	KeyHash string `json:"key_hash"`
 	// KeySetting names where the key comes from.
@@ -39,11 +41,15 @@ type Card struct {
 	Flags map[string]string `json:"flags"`
 }
 
+// RunsChecks reports whether the holder has an executor.
+func (c Card) RunsChecks() bool { return c.NoModel || c.Endpoint != "" }
+
 // Describe makes the card of a host with this configuration, less its socket.
 func (c Config) Describe() Card {
 	card := Card{
 		PID:        os.Getpid(),
 		Lasting:    c.Listen != "",
+		NoModel:    c.NoModel,
 		DockerHost: os.Getenv("DOCKER_HOST"),
 		Sandboxes:  c.Gateway.Sandboxes,
 		Flags:      map[string]string{},

@@ -38,6 +38,8 @@ type Config struct {
 	TLS      *tls.Config
 	Gateway  gateway.Settings
 	Endpoint model.Endpoint
+	// NoModel keeps the workers to the runs that call no model.
+	NoModel bool
 	// Slots is how many sandboxes run at once.
 	Slots      int
 	Limits     executor.Limits

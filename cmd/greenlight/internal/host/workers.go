@@ -14,6 +14,7 @@ import (
 	"github.com/greenlight/greenlight/internal/agent"
 	"github.com/greenlight/greenlight/internal/bus"
 	"github.com/greenlight/greenlight/internal/queue"
+	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/internal/telemetry"
 	"github.com/greenlight/greenlight/services/executor"
 	"github.com/greenlight/greenlight/services/planner"
@@ -31,7 +32,7 @@ func (h *Host) startWorkers(ctx context.Context) error {
 	endpoint := h.config.Endpoint
 	endpoint.Known = distributed
 	client := ModelClient(endpoint)
-	if !slices.Equal(h.config.Services, []string{bus.Gateway}) && endpoint.Check() == nil {
+	if !slices.Equal(h.config.Services, []string{bus.Gateway}) && !h.config.NoModel && endpoint.Check() == nil {
 		stop, err := agent.ServeModels(ctx, h.bus, client)
 		if err != nil {
 			return err
@@ -42,6 +43,9 @@ func (h *Host) startWorkers(ctx context.Context) error {
 		if slices.Contains(h.config.Services, name) {
 			pool := queue.Pool{Bus: h.bus, Queue: name, Slots: slots, Handle: handle, Log: h.config.Log}
 			agent.Expect(roles...)
+			if h.config.NoModel {
+				pool.Takes = func(run *pb.Run) bool { return !runs.CallsModels(run.GetSpec()) }
+			}
 			if name == bus.Executor && distributed { // another executor's engine may be well
 				pool.Ready = func() bool { return !h.engineDown.Load() }
 			}

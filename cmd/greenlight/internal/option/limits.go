@@ -40,6 +40,12 @@ func (l *Limits) Add(into *pflag.FlagSet, continuing bool) {
 	into.AddFlagSet(flags)
 }
 
+// AddForChecks defines only the flags that bound a run with no model.
+func (l *Limits) AddForChecks(flags *pflag.FlagSet) {
+	flags.DurationVar(&l.time, "max-time", 0, "working time in all (default 2h)")
+	flags.DurationVar(&l.check, "check-timeout", 0, "the longest that one check may take (default 30m)")
+}
+
 // Read gives zero for each that was left out.
 func (l *Limits) Read(flags *pflag.FlagSet) (*pb.Limits, error) {
 	for name, positive := range map[string]bool{

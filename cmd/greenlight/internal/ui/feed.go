@@ -32,6 +32,8 @@ type Feed struct {
 	step, announced int
 	note            string
 	frame           int
+	// lateBaseline is set while a baseline that runs beside the work is yet to be shown.
+	lateBaseline bool
 	// tails are the live output, by attempt.
 	tails map[uint32]*tail
 }
@@ -147,6 +149,11 @@ func (f *Feed) showChange(before, run *pb.Run) {
 	const preparing = pb.RunState_RUN_STATE_PREPARING
 	if before.GetState() == preparing && run.GetState() != preparing {
 		s.checks(run.GetBaseline(), ", before any change", baselineDetailLines)
+		f.lateBaseline = run.GetBaseline().GetCutShort() && len(run.GetBaseline().GetResults()) == 0
+	}
+	if f.lateBaseline && run.GetVerdict() != nil {
+		s.checks(run.GetBaseline(), ", before any change", baselineDetailLines)
+		f.lateBaseline = false
 	}
 	f.showAttempts(before, run)
 	if before.GetVerdict() == nil {
@@ -231,7 +238,7 @@ func (f *Feed) Tick() {
 	spinner := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
 	f.frame++
 	glyph := string(spinner[f.frame%len(spinner)])
-	spent := report.SpentIn(f.usage, f.worked+time.Since(f.since))
+	spent := report.SpentBy(f.run, f.usage, f.worked+time.Since(f.since))
 	line := fmt.Sprintf("%s %s · %s", Cyan(glyph), report.StateName(f.run.GetState()), spent)
 	lines := append(f.liveLines(), line+"  "+Faint(f.note))
 	if f.Draft != nil {

@@ -22,12 +22,13 @@ func (s *Screen) Header(run *pb.Run) {
 	}
 	s.field("labels", Labels(run))
 	s.field("source", origin(run.GetSource()))
+	s.field("head", rangeHead(run))
 	s.field("follows", follows(run))
 	s.environmentFields(spec.GetEnvironment())
 	s.checkFields(spec)
 	s.field("hosts", strings.Join(spec.GetAllowHosts(), ", "))
 	s.field("push to", spec.GetPublish().GetUrl())
-	if spec.GetKind() != pb.RunKind_RUN_KIND_TRIAL {
+	if runs.CallsModels(spec) {
 		s.field("model", strings.Join(runs.Models(spec), ", "))
 	}
 }
@@ -46,6 +47,14 @@ func follows(run *pb.Run) string {
 	}
 	tip := runs.BranchTip(run).GetBase()
 	return fmt.Sprintf("run %s, on the branch %s at %.10s", run.GetFollowUp().GetRunId(), run.GetSpec().GetBranch(), tip)
+}
+
+// rangeHead is the last commit that a verification judges, and is empty for any other run.
+func rangeHead(run *pb.Run) string {
+	if run.GetRange() == nil {
+		return ""
+	}
+	return fmt.Sprintf("%.10s %s", run.GetRange().GetHead(), run.GetRange().GetSubject())
 }
 
 func origin(source *pb.Source) string {

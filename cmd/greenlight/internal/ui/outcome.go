@@ -18,9 +18,9 @@ func (s *Screen) Outcome(run *pb.Run) {
 		s.Print("", Bold("Findings"))
 		s.Prose(findings...)
 	}
-	spent := report.Spent(run.GetUsage())
+	spent := report.SpentBy(run, run.GetUsage(), run.GetUsage().GetDuration().AsDuration())
 	s.Print("", Colour(run)(Bold(stateHeading(run)))+"  "+Faint(spent))
-	if run.GetApproval() == nil {
+	if run.GetApproval() == nil && run.GetConclusion() == pb.Conclusion_CONCLUSION_UNSPECIFIED { // or else the verdict has said it
 		s.Prose(prose.Indented("  ", run.GetReason())...)
 	}
 	switch {
@@ -56,7 +56,7 @@ func (s *Screen) Outcome(run *pb.Run) {
 
 // stateHeading is a run's state with a capital letter.
 func stateHeading(run *pb.Run) string {
-	state := report.StateName(run.GetState())
+	state := report.State(run).Text
 	return strings.ToUpper(state[:1]) + state[1:]
 }
 

@@ -33,6 +33,12 @@ func (s *Screen) Attested(evidence *pb.Evidence, keyID string) {
 	}
 	s.entry("tree", run.GetDiff().GetTree())
 	s.entry("commit", run.GetDelivery().GetCommit())
+	if runs.ChecksHead(run) {
+		s.entry("head", run.GetRange().GetHead())
+	}
+	if evidence.GetUnapproved() {
+		s.entry("approved", "by nobody: this attests only the verdict")
+	}
 	for _, author := range run.GetPatchAuthors() {
 		s.entry("patched", "by "+prose.Line(author.GetActor()))
 	}
@@ -45,8 +51,10 @@ func (s *Screen) Attested(evidence *pb.Evidence, keyID string) {
 	for _, risk := range run.GetVerdict().GetRisks() {
 		s.entry("risk", prose.Line(risk))
 	}
-	s.entry("model", prose.Line(strings.Join(runs.Models(run.GetSpec()), ", ")))
-	s.entry("spent", report.Spent(run.GetUsage()))
+	if runs.CallsModels(run.GetSpec()) {
+		s.entry("model", prose.Line(strings.Join(runs.Models(run.GetSpec()), ", ")))
+		s.entry("spent", report.Spent(run.GetUsage()))
+	}
 	if fork := run.GetFork(); fork != nil {
 		models := strings.Join(fork.GetModels(), ", ")
 		s.entry("fork of", prose.Line(fmt.Sprintf("run %s, whose work by %s is not in that spend", fork.GetRunId(), models)))

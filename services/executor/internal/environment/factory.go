@@ -174,5 +174,11 @@ func (f Factory) writeChanges(ctx context.Context, session *Session) error {
 
 // knownHosts are all that setup may reach when it runs what the model wrote.
 func (f Factory) knownHosts() []string {
-	return append(runs.Hosts(f.work.Run()), f.work.Run().GetBaseline().GetSetupHosts()...)
+	run := f.work.Run()
+	reached := run.GetBaseline().GetSetupHosts()
+	// Commits that add a project's first dependency have no plan to name its registry. Their author has the source already.
+	if run.GetRange() != nil && len(reached) == 0 && len(f.config.Secrets) == 0 {
+		return []string{"*"}
+	}
+	return append(runs.Hosts(run), reached...)
 }

@@ -49,9 +49,15 @@ func (e Evidence) Write(ctx context.Context, record *pb.Record, w io.Writer) err
 const unsignedRecord = "; `greenlight show %[1]s --html` writes a record that is not signed"
 
 // checkAttestable keeps the key from work that failed or that nobody approved, so that a good signature never stands on such.
+// A verification has no approver, so its statement is of another type.
 func checkAttestable(run *pb.Run) error {
+	verifiesOnly := runs.VerifiesOnly(run.GetSpec())
 	var why string
 	switch {
+	case verifiesOnly && run.GetState() == pb.RunState_RUN_STATE_SUCCEEDED:
+		return nil
+	case verifiesOnly:
+		why = "only a verdict other than failed is signed"
 	case run.GetSpec().GetKind() != pb.RunKind_RUN_KIND_CHANGE:
 		why = "a question, a review or a trial makes no change that could be checked again"
 	case run.GetDelivery() != nil || run.GetState() == pb.RunState_RUN_STATE_SUCCEEDED:
@@ -80,7 +86,7 @@ func (e Evidence) attest(ctx context.Context, run *pb.Run) ([]byte, error) {
 	if err := e.Blobs.GetMessage(ctx, run.GetVerdict().GetTestResults(), &tests); err != nil {
 		return nil, err
 	}
-	attested := &pb.Evidence{Run: run, Tests: tests.GetTests()}
+	attested := &pb.Evidence{Run: run, Tests: tests.GetTests(), Unapproved: runs.VerifiesOnly(run.GetSpec())}
 	if err := e.addCode(ctx, attested); err != nil {
 		return nil, err
 	}

@@ -80,9 +80,8 @@ func (c *Creator) Fork(ctx context.Context, caller access.Caller, request *pb.Fo
 func (c *Creator) build(ctx context.Context, caller access.Caller, in machine.Create, request *pb.CreateRunRequest) (machine.Input, error) {
 	run := in.Run
 	run.Spec = proto.CloneOf(request.GetSpec())
-	forVerification := len(request.GetPatch()) > 0 || run.GetSpec().GetVerification() != nil
-	if forVerification && !runs.VerifiesOnly(run.GetSpec()) {
-		return nil, refusal.Invalidf("patch and spec.verification are only for RUN_KIND_VERIFY")
+	if err := checkGivenChange(request); err != nil {
+		return nil, err
 	}
 	err := c.Specs.admit(ctx, caller, run, request.GetRemote())
 	if err != nil {
@@ -99,7 +98,7 @@ func (c *Creator) build(ctx context.Context, caller access.Caller, in machine.Cr
 		return nil, err
 	}
 	if runs.VerifiesOnly(run.GetSpec()) {
-		return c.buildVerification(ctx, in, request.GetPatch())
+		return c.buildVerification(ctx, in, request.GetPatch(), request.GetRangeHead())
 	}
 	return in, nil
 }

@@ -119,6 +119,7 @@ func (r *Remotes) clone(ctx context.Context, tenant string, remote *pb.Remote, s
 	options := source.Options{
 		Ref:        remote.GetRef(),
 		ReviewBase: remote.GetReviewBase(),
+		VerifyBase: remote.GetVerifyBase(),
 		Since:      since,
 		Allow:      func(address string) error { return r.policy.CheckGit(tenant, address) },
 	}

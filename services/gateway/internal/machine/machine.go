@@ -53,6 +53,7 @@ func Decide(record *pb.Record, in Input, now time.Time) (*pb.Record, error) {
 		return nil, err
 	}
 	t.Run.UpdateTime = t.now
+	t.conclude()
 	t.noteShownDiff(record.GetRun())
 	if runs.Final(t.Run) && len(t.GetCancelled()) == 0 && t.GetRetention().AsDuration() > 0 {
 		t.Run.RemoveTime = timestamppb.New(now.Add(t.GetRetention().AsDuration()))
@@ -184,7 +185,8 @@ func (t *transition) halt(stop *pb.Stop, paused *pb.Job) {
 	// Until the planner has had a reply there is no work to keep, and the run's own settings may be the fault.
 	planner := t.Run.GetUsageByRole()[runs.Roles[pb.JobKind_JOB_KIND_PLAN]]
 	hasWork := carriedOut(t.Run) > 0 || runs.Replies(planner) > 0
-	if stop.GetCause() == pb.Cause_CAUSE_SETUP && !hasWork {
+	// A verification has none either, and often nobody who would see it wait.
+	if stop.GetCause() == pb.Cause_CAUSE_SETUP && !hasWork || runs.VerifiesOnly(t.Run.GetSpec()) {
 		t.fail(stop.GetCause(), stop.GetReason())
 		return
 	}

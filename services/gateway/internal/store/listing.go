@@ -104,6 +104,7 @@ func short(run *pb.Run) *pb.Run {
 		Question:    truncate(run.GetQuestion(), maxListedReason),
 		Reason:      truncate(run.GetReason(), maxListedReason),
 		Cause:       run.GetCause(),
+		Conclusion:  run.GetConclusion(),
 		Branch:      run.GetBranch(),
 		Usage:       run.GetUsage(),
 		CreateTime:  run.GetCreateTime(),

@@ -14,7 +14,7 @@ type App struct {
 	Stdout, Stderr *ui.Screen
 	// Code is the exit code. Unless it is set, an error gives ExitUsage.
 	Code int
-	// NeedsNoModel lets this process host the workers although it has no endpoint.
+	// NeedsNoModel keeps the workers that this process hosts from calling one, even if it has an endpoint.
 	NeedsNoModel bool
 }
 

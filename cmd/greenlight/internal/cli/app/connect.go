@@ -36,8 +36,13 @@ func (a *App) Connect(ctx context.Context, workers bool) (*client.Client, error)
 	}
 	// Only this user can reach the socket, so each run's own --sandbox is the operator's choice.
 	config.Gateway.Sandboxes = []pb.Sandbox{pb.Sandbox_SANDBOX_DOCKER, pb.Sandbox_SANDBOX_LOCAL}
-	config.Services = []string{bus.Gateway}
-	if workers && (a.NeedsNoModel || config.Endpoint.Check() == nil) {
+	switch {
+	case !workers:
+		config.Services = []string{bus.Gateway}
+	case a.NeedsNoModel || config.Endpoint.Check() != nil:
+		config.Services = []string{bus.Gateway, bus.Executor, bus.Verifier}
+		config.NoModel = true
+	default:
 		config.Services = bus.Services
 	}
 	return a.ConnectLocal(ctx, config)

@@ -19,11 +19,11 @@ const (
 func ExitCode(run *pb.Run) int {
 	state := run.GetState()
 	switch {
-	case runs.Waiting(run):
+	case runs.Waiting(run), run.GetConclusion() == pb.Conclusion_CONCLUSION_NEEDS_PERSON:
 		return ExitWaiting
 	case state == pb.RunState_RUN_STATE_REJECTED || state == pb.RunState_RUN_STATE_CANCELLED:
 		return ExitStopped
-	case state == pb.RunState_RUN_STATE_FAILED && run.GetCause() == pb.Cause_CAUSE_SETUP:
+	case state == pb.RunState_RUN_STATE_FAILED && run.GetCause() == pb.Cause_CAUSE_SETUP, runs.EndedUnjudged(run):
 		return ExitUsage
 	case state == pb.RunState_RUN_STATE_FAILED:
 		return ExitFailed

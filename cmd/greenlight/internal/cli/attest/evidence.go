@@ -67,7 +67,8 @@ func EvidenceCommand(a *app.App) *cobra.Command {
 	}
 	command.Long = command.Short + ".\nIt is an in-toto statement in a DSSE envelope: " +
 		"task, base commit, plans, approvers, patch, image digest, checks,\n" +
-		"results by test, model and spend. A run has it once its diff is approved and delivered."
+		"results by test, model and spend. A run has it once its diff is approved and delivered.\n" +
+		"A verification has it unless it failed, and says that nobody approved."
 	flags := command.Flags()
 	flags.StringVarP(&output, "output", "o", "", "the new `file`, or - for standard output")
 	flags.BoolVar(&publicKey, "public-key", false, "print the keys that verify this installation's evidence, newest first")
@@ -83,6 +84,9 @@ func outcomeCaveat(run *pb.Run) string {
 	case pb.Outcome_OUTCOME_UNVERIFIED:
 		return "the run had no checks, so nothing shows that the change works"
 	case pb.Outcome_OUTCOME_CHANGED_TESTS:
+		if runs.VerifiesOnly(run.GetSpec()) {
+			return "the checks pass, but not with the tests as they were, and that nobody approved this"
+		}
 		return "the checks pass, but not with the tests as they were, and that a person approved this"
 	default:
 		return ""

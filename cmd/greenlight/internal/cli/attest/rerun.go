@@ -99,6 +99,9 @@ func restate(run *pb.Run) *pb.RunSpec {
 			CheckTimeout:   limits.GetCheckTimeout(),
 		},
 	}
+	if run.GetRange() != nil { // its head's setup may have reached hosts that nobody named
+		spec.Verification.Hosts = append(spec.Verification.Hosts, run.GetVerdict().GetChecks().GetSetupHosts()...)
+	}
 	proto.Merge(spec.GetEnvironment(), given.GetEnvironment())
 	setup := runs.Environment(run).GetSetup()
 	if setup != given.GetEnvironment().GetSetup() {

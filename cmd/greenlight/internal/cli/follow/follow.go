@@ -31,6 +31,8 @@ type Options struct {
 	// After, if set, is a cursor up to which the history is not even read. Before is then a state from that history.
 	After  uint64
 	Before *pb.Run
+	// AtEnd, if set, is given the last state after the closing words. Its failure is the command's.
+	AtEnd func(*pb.Run) error
 }
 
 // Run shows a run from a given state until it ends or waits for someone who is not here.
@@ -54,15 +56,26 @@ func Run(ctx context.Context, a *app.App, c *client.Client, run *pb.Run, how Opt
 		err = checkout.ImportInto(ctx, a, c, run, cmp.Or(how.Clone, checkout.Nearest(ctx, run)))
 	}
 	showDriftAtEnd(ctx, a, c, run)
+	var atEnd error
+	if how.AtEnd != nil {
+		atEnd = how.AtEnd(run)
+	}
 	failure := a.Conclude(run, run.GetBranch())
 	if err != nil {
 		a.Code = app.ExitFailed
 	}
-	return errors.Join(err, failure)
+	if atEnd != nil && a.Code != app.ExitFailed {
+		a.Code = app.ExitUsage
+	}
+	return errors.Join(err, atEnd, failure)
 }
 
 // showAnswer shows the summary of a run that has come to its end with no branch. That of a question is its result, so goes to stdout.
 func showAnswer(a *app.App, run *pb.Run) {
+	if runs.VerifiesOnly(run.GetSpec()) && run.GetVerdict() != nil {
+		a.Stderr.Text(report.Diff(run))
+		return
+	}
 	if run.GetState() != pb.RunState_RUN_STATE_SUCCEEDED && run.GetCause() != pb.Cause_CAUSE_REVIEW {
 		return
 	}

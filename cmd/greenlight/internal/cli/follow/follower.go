@@ -214,14 +214,22 @@ func (f *follower) checkHolder() error {
 		return err
 	}
 	holder := f.client.Holder()
-	needsModel := runs.Working(f.run) && f.run.GetState() != pb.RunState_RUN_STATE_DELIVERING
-	if !needsModel || holder.Lasting || holder.Endpoint != "" {
+	needsWorkers := runs.Working(f.run) && f.run.GetState() != pb.RunState_RUN_STATE_DELIVERING
+	needsModel := runs.CallsModels(f.run.GetSpec())
+	if !needsWorkers || holder.Lasting || holder.Endpoint != "" || holder.NoModel && !needsModel {
 		return nil
 	}
 	f.idleTicks++
 	if f.idleTicks == idleTicksBeforeNotice {
-		const notice = "Process %d holds the data folder and has no model endpoint. The run goes on here when it has left."
-		f.app.Stderr.Warn(fmt.Sprintf(notice, holder.PID))
+		lack := "has no model endpoint"
+		if !needsModel {
+			lack = "runs no checks"
+		}
+		const notice = "Process %d holds the data folder and %s. The run goes on here when it has left."
+		f.app.Stderr.Warn(fmt.Sprintf(notice, holder.PID, lack))
+	}
+	if !needsModel {
+		return nil
 	}
 	return f.client.CanWork()
 }

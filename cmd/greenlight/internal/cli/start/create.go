@@ -13,6 +13,7 @@ import (
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/prose"
+	"github.com/greenlight/greenlight/internal/runs"
 )
 
 // Create starts the run. The caller closes the client.
@@ -39,8 +40,10 @@ func Create(ctx context.Context, a *app.App, f *Flags, flags *pflag.FlagSet) (*c
 // submit sends the source and the spec to the gateway.
 func submit(ctx context.Context, a *app.App, c *client.Client, f *Flags, root string) (*pb.Run, error) {
 	request := &pb.CreateRunRequest{Spec: f.Spec, IdempotencyKey: rand.Text()}
-	if err := c.Ready(f.detach); err != nil {
-		return nil, err
+	if f.detach || runs.CallsModels(f.Spec) {
+		if err := c.Ready(f.detach); err != nil {
+			return nil, err
+		}
 	}
 	if err := AttachSource(ctx, a, c, request, f, root); err != nil {
 		return nil, err

@@ -38,7 +38,7 @@ type Flags struct {
 // define adds the flags that the spec's kind of run takes, in the order of its help.
 func (f *Flags) define(a *app.App, flags *pflag.FlagSet) {
 	kind := f.Spec.GetKind()
-	flags.StringVar(&f.Repo, "repo", ".", "the repository: a `folder` or a git URL")
+	f.defineRepoFlag(flags)
 	if kind != pb.RunKind_RUN_KIND_REVIEW {
 		flags.StringVar(&f.Source.Ref, "ref", "", "the `revision` to start from (default: the files as they are)")
 	}
@@ -56,12 +56,21 @@ func (f *Flags) define(a *app.App, flags *pflag.FlagSet) {
 	app.DetachFlag(flags, &f.detach)
 }
 
-// defineChangeFlags adds those that say how a change is judged and delivered.
-func (f *Flags) defineChangeFlags(flags *pflag.FlagSet) {
+func (f *Flags) defineRepoFlag(flags *pflag.FlagSet) {
+	flags.StringVar(&f.Repo, "repo", ".", "the repository: a `folder` or a git URL")
+}
+
+// defineCheckFlags adds those that say what a change must pass.
+func (f *Flags) defineCheckFlags(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&f.Spec.Checks, "check", nil, "a `command` that must pass in a clean sandbox; repeatable, fast ones first")
 	flags.StringArrayVar(&f.Spec.MustPass, "must-pass", nil, "a `test` that must run and pass; repeatable")
 	flags.StringArrayVar(&f.Spec.KnownFailures, "known-failures", nil,
 		"a `test` that may fail; with no name, those that already do; repeatable")
+}
+
+// defineChangeFlags adds those that say how a change is judged and delivered.
+func (f *Flags) defineChangeFlags(flags *pflag.FlagSet) {
+	f.defineCheckFlags(flags)
 	flags.Uint32Var(&f.Spec.Attempts, "attempts", 0,
 		"the `number` of times to carry out each plan, side by side; the best is kept (default 1)")
 	flags.BoolVar(&f.Spec.NoReview, "no-review", false, "have no model review the diff")

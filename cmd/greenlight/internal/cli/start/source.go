@@ -101,7 +101,8 @@ func AttachSource(ctx context.Context, a *app.App, c *client.Client, request *pb
 	}
 	if root == "" && !strings.HasPrefix(f.Repo, "file://") {
 		a.Stderr.Status("fetching the repository…")
-		request.Source = &pb.CreateRunRequest_Remote{Remote: &pb.Remote{Url: f.Repo, Ref: f.Source.Ref, ReviewBase: f.Source.ReviewBase}}
+		remote := &pb.Remote{Url: f.Repo, Ref: f.Source.Ref, ReviewBase: f.Source.ReviewBase, VerifyBase: f.Source.VerifyBase}
+		request.Source = &pb.CreateRunRequest_Remote{Remote: remote}
 		return nil
 	}
 	a.Stderr.Status("reading the repository…")
@@ -112,6 +113,7 @@ func AttachSource(ctx context.Context, a *app.App, c *client.Client, request *pb
 	defer archive.Close()
 	_ = os.Remove(archive.Name()) // it lives as long as it is open
 	f.Source.Warn = func(text string) { a.Stderr.Warn(prose.Line(text)) }
+	f.Source.TakeRange = rangeInto(request)
 	if root == "" {
 		err = source.Remote(ctx, f.Repo, []string{"GIT_ALLOW_PROTOCOL=file:https:http:ssh"}, f.Source, archive)
 	} else {

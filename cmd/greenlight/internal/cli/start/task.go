@@ -21,10 +21,16 @@ func (f *Flags) readRange(args []string) error {
 	if len(args) == 0 {
 		return errors.New("give the range to review, such as `greenlight review main..HEAD`")
 	}
-	base, head, _ := strings.Cut(strings.Replace(args[0], "...", "..", 1), "..")
-	f.Source = source.Options{ReviewBase: cmp.Or(base, "HEAD"), Ref: cmp.Or(head, "HEAD")}
+	base, head := splitRange(args[0])
+	f.Source = source.Options{ReviewBase: base, Ref: head}
 	task := fmt.Sprintf("Review %s..%s.", f.Source.ReviewBase, f.Source.Ref)
 	return f.readTask(append([]string{task}, args[1:]...))
+}
+
+// splitRange takes two dots and three alike, as a range always starts at the merge base. An end that is left out is HEAD.
+func splitRange(text string) (base, head string) {
+	base, head, _ = strings.Cut(strings.Replace(text, "...", "..", 1), "..")
+	return cmp.Or(base, "HEAD"), cmp.Or(head, "HEAD")
 }
 
 func (f *Flags) readTask(args []string) error {
