@@ -96,8 +96,8 @@ chaos: guests test-images
 	go test -count 1 -timeout 0 -v ./tests/chaos -faults $(or $(FAULTS),1000) -seed $(or $(SEED),1)
 
 fuzz:
-	for package in verifier/internal/report executor/internal/workspace gateway/internal/delivery; do \
-	  go test -run '^$$' -fuzz . -fuzzminimizetime 10x -fuzztime $(or $(FUZZTIME),1m) ./services/$$package/ || exit; \
+	for package in internal/runners/report services/executor/internal/workspace services/gateway/internal/delivery; do \
+	  go test -run '^$$' -fuzz . -fuzzminimizetime 10x -fuzztime $(or $(FUZZTIME),1m) ./$$package/ || exit; \
 	done
 
 generate: $(PROTO_TOOLS)

@@ -57,7 +57,7 @@ func newWorld(t *testing.T, content files, replies script) *world {
 	t.Cleanup(endpoint.Close)
 	w.env = []string{
 		"PATH=" + os.Getenv("PATH"), "HOME=" + w.home, "TMPDIR=" + t.TempDir(), "GORACE=halt_on_error=1 atexit_sleep_ms=0",
-		"OPENAI_BASE_URL=" + endpoint.URL, "GREENLIGHT_SANDBOX=local",
+		"OPENAI_BASE_URL=" + endpoint.URL, "GREENLIGHT_SANDBOX=local", "GREENLIGHT_PROOF_TIME=0",
 		"GOGC=400", // these processes are small and short-lived, so collecting often only costs CPU
 	}
 	return w

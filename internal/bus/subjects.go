@@ -22,7 +22,7 @@ func ServiceOf(kind pb.JobKind) string {
 	switch kind {
 	case pb.JobKind_JOB_KIND_CHOOSE, pb.JobKind_JOB_KIND_PLAN, pb.JobKind_JOB_KIND_SUMMARISE:
 		return Planner
-	case pb.JobKind_JOB_KIND_PREPARE, pb.JobKind_JOB_KIND_EXECUTE, pb.JobKind_JOB_KIND_CHECK:
+	case pb.JobKind_JOB_KIND_PREPARE, pb.JobKind_JOB_KIND_EXECUTE, pb.JobKind_JOB_KIND_CHECK, pb.JobKind_JOB_KIND_PROVE:
 		return Executor
 	case pb.JobKind_JOB_KIND_SURVEY, pb.JobKind_JOB_KIND_VERIFY, pb.JobKind_JOB_KIND_REVIEW:
 		return Verifier

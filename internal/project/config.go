@@ -55,6 +55,9 @@ func setters(spec *pb.RunSpec) map[string]setter {
 		"max_time":        duration(&limits.MaxTime),
 		"command_timeout": duration(&limits.CommandTimeout),
 		"check_timeout":   duration(&limits.CheckTimeout),
+
+		"proof_time":    durationOrZero(&limits.ProofTime),
+		"require_proof": boolean(&spec.RequireProof),
 	}
 }
 

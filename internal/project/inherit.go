@@ -18,8 +18,8 @@ func Inherit(spec, earlier *pb.RunSpec) {
 	window := spec.GetContextWindow()
 	otherModel := cmp.Or(spec.GetModel(), spec.GetPlannerModel(), spec.GetExecutorModel(), spec.GetReviewerModel()) != ""
 	fill(spec, earlier)
-	fill(spec, defaults) // for limits that an older release did not have
-	if otherModel {      // the earlier window was that of the earlier models
+	fillDefaults(spec) // for limits that an older release did not have
+	if otherModel {    // the earlier window was that of the earlier models
 		spec.ContextWindow = window
 	}
 	spec.AutoApprove = cmp.Or(spec.GetAutoApprove(), earlier.GetAutoApprove())

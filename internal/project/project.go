@@ -30,6 +30,21 @@ var defaults = &pb.RunSpec{Limits: &pb.Limits{
 	CheckTimeout:   durationpb.New(30 * time.Minute),
 }}
 
+// The time for a proof is short where it only informs, and long where running out of it needs a person.
+const (
+	defaultProofTime  = time.Minute
+	requiredProofTime = 10 * time.Minute
+)
+
+func fillDefaults(spec *pb.RunSpec) {
+	fill(spec, defaults)
+	proofTime := defaultProofTime
+	if spec.GetRequireProof() {
+		proofTime = requiredProofTime
+	}
+	spec.Limits.ProofTime = cmp.Or(spec.GetLimits().GetProofTime(), durationpb.New(proofTime))
+}
+
 // Complete fills in what a spec leaves unset, other than the model and the sandbox back end.
 func Complete(spec *pb.RunSpec, base *tree.Archive) error {
 	view := tree.NewView(base, nil)
@@ -41,7 +56,7 @@ func Complete(spec *pb.RunSpec, base *tree.Archive) error {
 	if limits := spec.GetLimits(); limits.GetCheckTimeout().AsDuration() == 0 {
 		limits.CheckTimeout = limits.GetCommandTimeout()
 	}
-	fill(spec, defaults)
+	fillDefaults(spec)
 	if err := settlePaths(spec.GetEnvironment(), view); err != nil {
 		return err
 	}
@@ -159,6 +174,7 @@ func fill(spec, fallback *pb.RunSpec) {
 		spec.ExecutorModel = cmp.Or(spec.GetExecutorModel(), fallback.GetExecutorModel())
 		spec.ReviewerModel = cmp.Or(spec.GetReviewerModel(), fallback.GetReviewerModel())
 	}
+	spec.RequireProof = spec.GetRequireProof() || fallback.GetRequireProof()
 	spec.ReasoningEffort = cmp.Or(spec.GetReasoningEffort(), fallback.GetReasoningEffort())
 	spec.ContextWindow = cmp.Or(spec.GetContextWindow(), fallback.GetContextWindow())
 
@@ -187,5 +203,6 @@ func Limits(own, other *pb.Limits) *pb.Limits {
 		CommandTimeout:  durationpb.New(cmp.Or(own.GetCommandTimeout().AsDuration(), other.GetCommandTimeout().AsDuration())),
 		CheckTimeout:    durationpb.New(cmp.Or(own.GetCheckTimeout().AsDuration(), other.GetCheckTimeout().AsDuration())),
 		ApprovalTimeout: durationpb.New(cmp.Or(own.GetApprovalTimeout().AsDuration(), other.GetApprovalTimeout().AsDuration())),
+		ProofTime:       cmp.Or(own.GetProofTime(), other.GetProofTime()), // zero is a value
 	}
 }

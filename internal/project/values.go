@@ -141,6 +141,25 @@ func duration(to **durationpb.Duration) setter {
 	}
 }
 
+func durationOrZero(to **durationpb.Duration) setter {
+	return func(node *yaml.Node) error {
+		if d, err := time.ParseDuration(node.Value); err == nil && d == 0 {
+			*to = durationpb.New(0)
+			return nil
+		}
+		return duration(to)(node)
+	}
+}
+
+func boolean(to *bool) setter {
+	return func(node *yaml.Node) error {
+		if node.Decode(to) != nil {
+			return errors.New("must be true or false")
+		}
+		return nil
+	}
+}
+
 // variables reads a map, or a list of NAME=value as Compose files have it.
 func variables(to *map[string]string) setter {
 	return func(node *yaml.Node) error {

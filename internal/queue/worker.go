@@ -249,7 +249,7 @@ func fruitlessClaims(work *Work) (n int) {
 			n++
 		case *pb.Entry_Release:
 			n = max(0, n-1)
-		case *pb.Entry_Reply, *pb.Entry_ToolResult:
+		case *pb.Entry_Reply, *pb.Entry_ToolResult, *pb.Entry_Trial:
 			n = 0
 		}
 	}

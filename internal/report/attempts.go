@@ -20,6 +20,9 @@ func Attempts(run *pb.Run, plan *pb.Plan) (lines []string) {
 		lines = append(lines,
 			fmt.Sprintf("  %s %d. %s", mark, attempt.GetNumber(), AttemptOutcome(attempt)),
 			fmt.Sprintf("       %s · %s", Size(attempt.GetDiff()), Spent(attempt.GetUsage())))
+		if proof := attempt.GetVerdict().GetHunkProof(); proof != nil {
+			lines = append(lines, "       proof: "+ProofSummary(proof).Text)
+		}
 	}
 	if len(lines) == 0 {
 		return nil

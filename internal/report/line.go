@@ -4,15 +4,17 @@ import "strings"
 
 // The labels that begin the lines which a reader should tell apart.
 const (
-	scopeLabel    = "     may change: "
-	requestLabel  = "Asks for "
-	evidenceLabel = "Evidence: "
-	reviewLabel   = "Review: "
-	riskLabel     = "Risk: "
-	scratchLabel  = "Left in the sandbox: "
-	spentLabel    = "Spent: "
-	quoteLabel    = "| "
-	patchLabel    = "diff --git "
+	scopeLabel     = "     may change: "
+	requestLabel   = "Asks for "
+	evidenceLabel  = "Evidence: "
+	reviewLabel    = "Review: "
+	proofLabel     = "Proof: "
+	unnoticedLabel = "  unnoticed  "
+	riskLabel      = "Risk: "
+	scratchLabel   = "Left in the sandbox: "
+	spentLabel     = "Spent: "
+	quoteLabel     = "| "
+	patchLabel     = "diff --git "
 )
 
 // A LineKind says how a line of a text should stand out. It only ever chooses a style.
@@ -48,13 +50,13 @@ func KindOf(line string) LineKind {
 		return QuotedRemoved
 	case starts(quoteLabel):
 		return QuotedPatch
-	case starts(riskLabel), starts(unreadLabel), starts(requestLabel):
+	case starts(riskLabel), starts(unreadLabel), starts(requestLabel), starts(unnoticedLabel):
 		return Warning
 	case starts(scopeLabel):
 		return Scope
 	case starts(scratchLabel), starts(spentLabel):
 		return Aside
-	case starts(evidenceLabel), starts(reviewLabel), starts(" "):
+	case starts(evidenceLabel), starts(reviewLabel), starts(proofLabel), starts(" "):
 		return Body
 	default:
 		return Heading

@@ -23,7 +23,7 @@ func Verdict(verdict *pb.Verdict) []string {
 	for _, risk := range verdict.GetRisks() {
 		lines = append(lines, riskLabel+prose.Line(risk))
 	}
-	return lines
+	return append(lines, Proof(verdict.GetHunkProof())...)
 }
 
 // headline says what an outcome means to someone who has not read the manual.

@@ -18,14 +18,21 @@ func Inherits(record *pb.Record) bool {
 // Jobs are those that a run waits for.
 func Jobs(record *pb.Record) (jobs []*pb.Job) {
 	if record.GetJob() != nil {
-		return []*pb.Job{record.GetJob()}
+		return withProof(record.GetJob(), record.GetProving())
 	}
 	for _, lane := range record.GetLanes() {
 		if lane.GetEnding() == nil {
-			jobs = append(jobs, lane.GetJob())
+			jobs = append(jobs, withProof(lane.GetJob(), lane.GetProving())...)
 		}
 	}
 	return jobs
+}
+
+func withProof(job, proving *pb.Job) []*pb.Job {
+	if proving == nil {
+		return []*pb.Job{job}
+	}
+	return []*pb.Job{job, proving}
 }
 
 // ForJob gives the record as a job sees it, or nil if the run does not wait for that job.
@@ -33,9 +40,14 @@ func ForJob(record *pb.Record, job string) *pb.Record {
 	if record.GetJob().GetId() == job {
 		return record
 	}
+	if record.GetProving().GetId() == job {
+		record = proto.CloneOf(record)
+		record.Job, record.Proving = record.GetProving(), nil
+		return record
+	}
 	for _, lane := range record.GetLanes() {
-		if lane.GetEnding() == nil && lane.GetJob().GetId() == job {
-			return InLane(record, lane)
+		if lane.GetEnding() == nil && (lane.GetJob().GetId() == job || lane.GetProving().GetId() == job) {
+			return ForJob(InLane(record, lane), job)
 		}
 	}
 	return nil
@@ -46,6 +58,7 @@ func InLane(record *pb.Record, lane *pb.Lane) *pb.Record {
 	record, lane = proto.CloneOf(record), proto.CloneOf(lane)
 	record.Lanes = nil
 	record.Job = lane.GetJob()
+	record.Proving = lane.GetProving()
 	record.Changes = lane.GetChanges()
 	record.Execution = lane.GetExecution()
 	record.Checks = lane.GetChecks()

@@ -15,6 +15,7 @@ import (
 	"github.com/greenlight/greenlight/services/executor/internal/check"
 	"github.com/greenlight/greenlight/services/executor/internal/environment"
 	"github.com/greenlight/greenlight/services/executor/internal/prepare"
+	"github.com/greenlight/greenlight/services/executor/internal/prove"
 	"github.com/greenlight/greenlight/services/executor/internal/work"
 )
 
@@ -34,7 +35,7 @@ type Executor struct {
 	BaselineWait time.Duration
 }
 
-// Handle runs the baseline, a plan, or the checks.
+// Handle runs the baseline, a plan, the checks, or a proof.
 func (e Executor) Handle(ctx context.Context, job *queue.Work) (*pb.JobResult, error) {
 	view, err := e.Sources.View(ctx, job.Run().GetSource(), job.Record.GetChanges())
 	if err != nil {
@@ -50,6 +51,8 @@ func (e Executor) Handle(ctx context.Context, job *queue.Work) (*pb.JobResult, e
 		result, err = prepare.Handler{Checks: checks, BaselineWait: e.BaselineWait}.Handle(ctx, job, view.Base)
 	case pb.JobKind_JOB_KIND_EXECUTE:
 		result, err = work.Handler{Model: e.Model, Sandboxes: sandboxes}.Handle(ctx, job, view)
+	case pb.JobKind_JOB_KIND_PROVE:
+		result, err = prove.Handler{Sandboxes: sandboxes}.Handle(ctx, job, view)
 	default:
 		result, err = checks.Handle(ctx, job, view.Base)
 	}

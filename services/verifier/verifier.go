@@ -73,7 +73,12 @@ func verify(ctx context.Context, work *queue.Work, view *tree.View) (*pb.JobResu
 	unrelated.report(verdict)
 	results := unrelated.renumber(e.counted.results())
 	verdict.TestResults, err = work.Bus.PutMessage(ctx, run.GetId(), results)
-	return judged(&pb.Judgement{Baseline: run.GetBaseline(), Verdict: verdict}), err
+	if err != nil {
+		return nil, err
+	}
+	judgement := &pb.Judgement{Baseline: run.GetBaseline(), Verdict: verdict}
+	err = e.addProof(ctx, work, view, judgement)
+	return judged(judgement), err
 }
 
 // storeOrders stores the change set of each pass that is wanted.

@@ -47,6 +47,7 @@ func command(dir string, args ...string) *exec.Cmd {
 	c := exec.CommandContext(background, args[0], args[1:]...)
 	c.Dir = dir
 	c.Env = append(os.Environ(), "OPENAI_BASE_URL="+endpoint, "OPENAI_API_KEY=key", "GREENLIGHT_TOKEN=bench", "GREENLIGHT_MAX_REQUEST_RATE=0")
+	c.Env = append(c.Env, "GREENLIGHT_CAP=proof-time=0") // its trials would count as the harness's own time
 	return c
 }
 

@@ -48,6 +48,7 @@ func setUp(env *testscript.Env) error {
 	env.Values["model"] = model
 	env.Setenv("OPENAI_BASE_URL", endpoint.URL)
 	env.Setenv("GREENLIGHT_SANDBOX", "local")
+	env.Setenv("GREENLIGHT_PROOF_TIME", "0")
 	env.Setenv("DOCKER_HOST", "unix://"+filepath.Join(env.WorkDir, "no-engine"))
 	env.Setenv("HOME", filepath.Join(env.WorkDir, "home"))
 	env.Setenv("GORACE", "halt_on_error=1 atexit_sleep_ms=0")

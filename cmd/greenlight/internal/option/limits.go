@@ -1,6 +1,7 @@
 package option
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -17,6 +18,7 @@ type Limits struct {
 	tokens                         uint64
 	cost                           float64
 	time, command, check, approval time.Duration
+	proof                          time.Duration
 }
 
 // Add defines the flags. For a run that is being continued they are new totals, which no variable sets.
@@ -31,6 +33,7 @@ func (l *Limits) Add(into *pflag.FlagSet, continuing bool) {
 	flags.DurationVar(&l.command, "command-timeout", 0, "the longest that one of the model's commands may take (default 10m)")
 	flags.DurationVar(&l.check, "check-timeout", 0, "the longest that one check may take (default: --command-timeout if given, else 30m)")
 	flags.DurationVar(&l.approval, "approval-timeout", 0, "how long a gate waits before the run is rejected (default: for ever)")
+	l.addProofTime(flags)
 	if continuing {
 		flags.VisitAll(func(flag *pflag.Flag) {
 			flag.Usage, _, _ = strings.Cut(flag.Usage, " (default")
@@ -44,9 +47,15 @@ func (l *Limits) Add(into *pflag.FlagSet, continuing bool) {
 func (l *Limits) AddForChecks(flags *pflag.FlagSet) {
 	flags.DurationVar(&l.time, "max-time", 0, "working time in all (default 2h)")
 	flags.DurationVar(&l.check, "check-timeout", 0, "the longest that one check may take (default 30m)")
+	l.addProofTime(flags)
 }
 
-// Read gives zero for each that was left out.
+func (l *Limits) addProofTime(flags *pflag.FlagSet) {
+	flags.DurationVar(&l.proof, "proof-time", 0,
+		"how long to try whether the tests notice each hunk; 0 turns that off (default 1m, or 10m with --require-proof)")
+}
+
+// Read gives zero for each that was left out, and leaves the time of a proof unset.
 func (l *Limits) Read(flags *pflag.FlagSet) (*pb.Limits, error) {
 	for name, positive := range map[string]bool{
 		"max-plans":        l.plans > 0,
@@ -62,7 +71,10 @@ func (l *Limits) Read(flags *pflag.FlagSet) (*pb.Limits, error) {
 			return nil, fmt.Errorf("--%s must be above 0", name)
 		}
 	}
-	return &pb.Limits{
+	if l.proof < 0 {
+		return nil, errors.New("--proof-time must be 0 or above")
+	}
+	limits := &pb.Limits{
 		MaxPlans:        l.plans,
 		MaxModelCalls:   l.calls,
 		MaxTokens:       l.tokens,
@@ -71,5 +83,9 @@ func (l *Limits) Read(flags *pflag.FlagSet) (*pb.Limits, error) {
 		CommandTimeout:  durationpb.New(l.command),
 		CheckTimeout:    durationpb.New(l.check),
 		ApprovalTimeout: durationpb.New(l.approval),
-	}, nil
+	}
+	if flags.Changed("proof-time") {
+		limits.ProofTime = durationpb.New(l.proof)
+	}
+	return limits, nil
 }

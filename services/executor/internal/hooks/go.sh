@@ -1,6 +1,7 @@
 #!/bin/sh
 # Stands first on a check's PATH as `go`, and makes `go test` name each test and run it afresh.
 # Flags do that here, since GOFLAGS would displace the project's own, and reach the `go` that a test starts.
+# shellcheck disable=SC2086 # $flags is split into words
 here=${0%/*}
 PATH=:$PATH:
 case $PATH in
@@ -22,10 +23,13 @@ fi
 shift
 
 settings=$(go env GOFLAGS)
-count=-count=1
+flags=-count=1
 case $settings in
-*count=*) count= ;;
+*count=*) flags= ;;
 esac
+# A proof may ask for some of the tests, or for no more after a failure.
+flags="$flags${GREENLIGHT_GO_TESTS:+ -run=^($GREENLIGHT_GO_TESTS)\$}${GREENLIGHT_STOP_EARLY:+ -failfast}"
+unset GREENLIGHT_GO_TESTS GREENLIGHT_STOP_EARLY
 case ${1-} in # go wants -C before any other flag
 -C) folder=-C=$2 && shift 2 ;;
 -C=*) folder=$1 && shift ;;
@@ -48,13 +52,13 @@ for word in $settings "$@"; do
   . | all | */*) packages=1 ;;
   esac
 done
-[ -n "$redirected" ] || exec go test ${folder:+"$folder"} -v $count "$@"
-[ -z "$measures" ] || exec go test ${folder:+"$folder"} $count "$@"
+[ -n "$redirected" ] || exec go test ${folder:+"$folder"} -v $flags "$@"
+[ -z "$measures" ] || exec go test ${folder:+"$folder"} $flags "$@"
 
 # The long form goes to the check's own output, for the names. Whoever reads ours gets the short form.
 log=$here/go-$$
 {
-  go test ${folder:+"$folder"} -v $count "$@"
+  go test ${folder:+"$folder"} -v $flags "$@"
   echo $? >"$log.status"
 } | tee "$log" >"$own"
 awk -v packages="$packages" -f "$here/../go-short.awk" "$log"

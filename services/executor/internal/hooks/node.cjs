@@ -5,6 +5,9 @@ const fs = require("fs");
 const path = require("path");
 
 const pipe = path.join(__dirname, "junit.xml");
+// A proof may ask for some of the tests, or for no more after a failure.
+const selection = process.env.GREENLIGHT_NODE_TESTS;
+const stopEarly = Boolean(process.env.GREENLIGHT_STOP_EARLY);
 
 /** @param {string} text */
 const escape = (text) => text.replace(/[<>&"]/g, (c) => `&#${c.charCodeAt(0)};`);
@@ -46,7 +49,8 @@ function listenToJest() {
   /** @param {{globalConfig: {reporters?: unknown[]}}} settings */
   const withReporter = (settings) => {
     const reporters = [...(settings.globalConfig.reporters || [["default", {}]]), [__filename, {}]];
-    return { ...settings, globalConfig: Object.freeze({ ...settings.globalConfig, reporters }) };
+    const asked = { ...(selection && { testNamePattern: selection }), ...(stopEarly && { bail: 1 }) };
+    return { ...settings, globalConfig: Object.freeze({ ...settings.globalConfig, ...asked, reporters }) };
   };
   /** @type {any} */
   const loader = require("module");
@@ -69,7 +73,8 @@ function listenToJest() {
 /** @param {string} home Vitest's folder */
 function listenToVitest(home) {
   const end = process.argv.includes("--") ? process.argv.indexOf("--") : process.argv.length;
-  process.argv.splice(end, 0, "--reporter=" + path.join(__dirname, "vitest-reporter.mjs"));
+  const asked = selection ? ["--testNamePattern=" + selection] : [];
+  process.argv.splice(end, 0, "--reporter=" + path.join(__dirname, "vitest-reporter.mjs"), ...asked);
   process.env.GREENLIGHT_VITEST = home;
 }
 
@@ -87,6 +92,9 @@ function listenToMocha(home) {
   Runner.prototype.emit = function (event, test, error) {
     if (event === "start" && !outermost) {
       outermost = this;
+      if (selection) {
+        this.grep(new RegExp(selection));
+      }
       process.env.GREENLIGHT_RUNNER = "1"; // not before, as Mocha may start itself again with options for Node
     }
     const outcome = this === outermost ? { pass: "", fail: "failure", pending: "skipped" }[event] : undefined;

@@ -20,6 +20,20 @@ OPTIONS = '--continue-on-collection-errors "--junitxml='
 RUNNING = "GREENLIGHT_UNITTEST"
 
 
+def take_selection() -> tuple[list[str], bool]:
+    """Give the tests that a proof asks for, and whether to stop at a failure. No run that a test makes of its own gets these."""
+    return os.environ.pop("GREENLIGHT_PYTHON_TESTS", "").split(), bool(os.environ.pop("GREENLIGHT_STOP_EARLY", ""))
+
+
+def keep_only(suite: Any, names: list[str]) -> None:
+    """Take out of a unittest suite the tests with other names."""
+    for test in getattr(suite, "_tests", [])[:]:
+        if hasattr(test, "_tests"):
+            keep_only(test, names)
+        elif test.id().rpartition(".")[2] not in names:
+            suite._tests.remove(test)
+
+
 def describe(test: Any, outcome: str) -> str:
     """Give a test as a testcase element. One that stands for a whole module or class has no classname."""
     from xml.sax.saxutils import quoteattr
@@ -72,6 +86,10 @@ class PytestPlugin:
     def pytest_configure(self, config: Any) -> None:
         """Start a JUnit report of our own."""
         config.option.continue_on_collection_errors = True
+        names, stop_early = take_selection()
+        config.option.keyword = config.option.keyword or " or ".join(names)
+        if stop_early:
+            config.option.maxfail = 1
         if not hasattr(config, "workerinput"):  # xdist's workers report to their controller
             config.pluginmanager.register(junit_reporter())
 
@@ -125,6 +143,10 @@ def patch_unittest(module: Any) -> None:
         if RUNNING in os.environ or "PYTEST_CURRENT_TEST" in os.environ:
             return run(self, test)
         os.environ[RUNNING] = "1"
+        names, stop_early = take_selection()
+        self.failfast = self.failfast or stop_early
+        if names:
+            keep_only(test, names)
         give_back = hide_options()
         try:
             result = run(self, test)

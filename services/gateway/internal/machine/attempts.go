@@ -21,6 +21,7 @@ var laneJobs = []pb.JobKind{
 	pb.JobKind_JOB_KIND_INSPECT,
 	pb.JobKind_JOB_KIND_CHECK,
 	pb.JobKind_JOB_KIND_VERIFY,
+	pb.JobKind_JOB_KIND_PROVE,
 	pb.JobKind_JOB_KIND_REVIEW,
 }
 
@@ -56,10 +57,11 @@ func (t *transition) attempt(number uint32) *pb.Attempt {
 	return nil
 }
 
-// keep is the reverse of runs.InLane, for a record whose job is new.
+// keep is the reverse of runs.InLane.
 func (t *transition) keep(lane *pb.Lane, from *pb.Record) {
 	run := from.GetRun()
 	lane.Job = from.GetJob()
+	lane.Proving = from.GetProving()
 	lane.Changes = from.GetChanges()
 	lane.Execution = from.GetExecution()
 	lane.Checks = from.GetChecks()
@@ -69,23 +71,31 @@ func (t *transition) keep(lane *pb.Lane, from *pb.Record) {
 	lane.Verdict = run.GetVerdict()
 	lane.MessagesRead = run.GetMessagesRead()
 	lane.Steps = runs.Plan(run).GetSteps()
-	lane.Job.Id += fmt.Sprint("-", lane.GetNumber())
-	lane.Job.Attempt = lane.GetNumber()
-	if lane.GetJob().GetBudget() != nil {
-		lane.Job.Budget = after(lane.GetShare(), t.attempt(lane.GetNumber()).GetUsage())
+	for _, job := range runs.Jobs(from) {
+		if job.GetAttempt() > 0 { // it is under way
+			continue
+		}
+		job.Id += fmt.Sprint("-", lane.GetNumber())
+		job.Attempt = lane.GetNumber()
+		if job.GetBudget() != nil {
+			job.Budget = after(lane.GetShare(), t.attempt(lane.GetNumber()).GetUsage())
+		}
 	}
 }
 
 // advance takes the result of a lane's job.
-func (t *transition) advance(lane *pb.Lane, result *pb.JobResult) {
+func (t *transition) advance(lane *pb.Lane, job *pb.Job, result *pb.JobResult) {
 	alone := &transition{Record: runs.InLane(t.Record, lane), now: t.now}
-	alone.finish(proto.CloneOf(result))
+	alone.finishJob(job, proto.CloneOf(result))
 	lane.Changed = lane.GetChanged() || result.GetExecution().GetChanged()
 	attempt := t.attempt(lane.GetNumber())
 	attempt.Diff = alone.Run.GetDiff()
 	attempt.Verdict = proto.CloneOf(alone.Run.GetVerdict())
 	if attempt.GetVerdict() != nil {
 		attempt.Verdict.Checks, attempt.Verdict.Restored = nil, nil
+	}
+	if proof := attempt.GetVerdict().GetHunkProof(); proof != nil {
+		proof.Hunks, proof.ExemptPaths = nil, nil
 	}
 	// Only the attempt that is chosen acts on its reviewer's feedback.
 	fedBack := len(runs.Plan(alone.Run).GetFeedback()) > 0
@@ -125,7 +135,7 @@ func (t *transition) choose() {
 	if unfinished(best) {
 		attempt.Setback = "kept before it had finished, as " + attempt.GetSetback()
 	}
-	t.finish(best.GetEnding())
+	t.finishJob(t.GetJob(), best.GetEnding())
 	// It may have used up only its share, and gets what the others have left. A review never stops a run.
 	stoppedByBudget := t.Run.GetCause() == pb.Cause_CAUSE_BUDGET
 	if stoppedByBudget && (hasBudget(t.Run) || t.GetPaused().GetKind() == pb.JobKind_JOB_KIND_REVIEW) {
@@ -223,6 +233,7 @@ func (t *transition) rank(lane *pb.Lane) []int {
 		-tests,
 		reviewRank(verdict.GetReview()),
 		len(verdict.GetRisks()),
+		int(runs.Unproven(verdict.GetHunkProof())),
 		int(added + removed),
 		int(diff.GetPatch().GetSize()),
 	}

@@ -78,6 +78,7 @@ func (t *transition) raise(given, caps *pb.Limits) error {
 	if given.GetApprovalTimeout().AsDuration() > 0 {
 		limits.ApprovalTimeout = given.GetApprovalTimeout()
 	}
+	limits.ProofTime = cmp.Or(given.GetProofTime(), limits.GetProofTime())
 	Cap(limits, caps)
 	if !slices.Contains(unbudgeted, t.GetPaused().GetKind()) && (plans >= limits.GetMaxPlans() || !hasBudget(t.Run)) {
 		return t.refuseWith("run %s has used all that the operator's --cap allows. " +
@@ -86,7 +87,7 @@ func (t *transition) raise(given, caps *pb.Limits) error {
 	return nil
 }
 
-// Cap lowers limits to the operator's. In both, zero is no limit.
+// Cap lowers limits to the operator's. In both, zero is no limit, but for the time of a proof, where it is none.
 func Cap(limits, caps *pb.Limits) {
 	limits.MaxPlans = lower(limits.GetMaxPlans(), caps.GetMaxPlans())
 	limits.MaxModelCalls = lower(limits.GetMaxModelCalls(), caps.GetMaxModelCalls())
@@ -96,6 +97,9 @@ func Cap(limits, caps *pb.Limits) {
 	limits.CommandTimeout = lowerDuration(limits.GetCommandTimeout(), caps.GetCommandTimeout())
 	limits.CheckTimeout = lowerDuration(limits.GetCheckTimeout(), caps.GetCheckTimeout())
 	limits.ApprovalTimeout = lowerDuration(limits.GetApprovalTimeout(), caps.GetApprovalTimeout())
+	if most := caps.GetProofTime(); most != nil && most.AsDuration() < limits.GetProofTime().AsDuration() {
+		limits.ProofTime = most
+	}
 }
 
 // lowerDuration leaves a limit that has no cap as it is, even if it is unset.
@@ -126,6 +130,9 @@ func (t *transition) hasPlanLeft() bool {
 }
 
 func (t *transition) spend(job *pb.Job, usage *pb.Usage) {
+	if job.GetKind() == pb.JobKind_JOB_KIND_PROVE { // it has a limit of its own, and must not use up the run's
+		return
+	}
 	t.Run.Usage = journal.Sum(t.Run.GetUsage(), usage)
 	if t.Run.UsageByRole == nil {
 		t.Run.UsageByRole = map[string]*pb.Usage{}

@@ -34,7 +34,8 @@ func (t *transition) ask(approval *pb.Approval, paused *pb.Job) {
 	weakened := t.Run.GetVerdict().GetOutcome() == pb.Outcome_OUTCOME_CHANGED_TESTS
 	partial := len(t.Run.GetDiff().GetDropped()) > 0
 	undecided := len(t.Run.GetDiff().GetUntouchedConflicts()) > 0
-	needsPerson := approval.GetGate() == pb.Gate_GATE_DIFF && (weakened || partial || undecided || correctionNeedsPerson(t.Run))
+	unproven := runs.LacksProof(t.Run)
+	needsPerson := approval.GetGate() == pb.Gate_GATE_DIFF && (weakened || unproven || partial || undecided || correctionNeedsPerson(t.Run))
 	if !needsPerson && !t.hasUnread() && t.Run.GetSpec().GetAutoApprove() >= needed(t.Run) {
 		t.decide(Answer{ApprovalID: approval.GetId(), Answer: pb.Answer_ANSWER_APPROVE, Actor: runs.AutoApprover})
 	}

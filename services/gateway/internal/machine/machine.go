@@ -129,6 +129,7 @@ var stateDuring = map[pb.JobKind]pb.RunState{
 	pb.JobKind_JOB_KIND_DELIVER:   pb.RunState_RUN_STATE_DELIVERING,
 	pb.JobKind_JOB_KIND_SURVEY:    pb.RunState_RUN_STATE_PREPARING,
 	pb.JobKind_JOB_KIND_REVIEW:    pb.RunState_RUN_STATE_VERIFYING,
+	pb.JobKind_JOB_KIND_PROVE:     pb.RunState_RUN_STATE_VERIFYING,
 	pb.JobKind_JOB_KIND_PUBLISH:   pb.RunState_RUN_STATE_DELIVERING,
 }
 
@@ -137,6 +138,7 @@ var unbudgeted = []pb.JobKind{
 	pb.JobKind_JOB_KIND_INSPECT,
 	pb.JobKind_JOB_KIND_SURVEY,
 	pb.JobKind_JOB_KIND_VERIFY,
+	pb.JobKind_JOB_KIND_PROVE,
 	pb.JobKind_JOB_KIND_DELIVER,
 	pb.JobKind_JOB_KIND_PUBLISH,
 	pb.JobKind_JOB_KIND_CHOOSE,
@@ -146,7 +148,7 @@ var unbudgeted = []pb.JobKind{
 func (t *transition) enter(state pb.RunState, reason string) {
 	t.Run.State, t.Run.Reason, t.Run.Cause, t.Run.Approval = state, reason, pb.Cause_CAUSE_UNSPECIFIED, nil
 	t.Run.Question = ""
-	t.Job, t.Paused = nil, nil
+	t.Job, t.Proving, t.Paused = nil, nil, nil
 }
 
 func (t *transition) start(kind pb.JobKind) { t.resume(&pb.Job{Kind: kind}, "") }

@@ -148,7 +148,7 @@ func (in Cancel) apply(t *transition) error {
 	case runs.Final(t.Run):
 		return t.refuse("a run that has already ended cannot be cancelled")
 	}
-	t.Cancelled = runs.Jobs(t.Record)
+	t.Cancelled = append(t.Cancelled, runs.Jobs(t.Record)...)
 	t.keepBestWork()
 	t.Lanes = nil
 	t.enter(pb.RunState_RUN_STATE_CANCELLED, cmp.Or(in.Reason, "cancelled by a user"))

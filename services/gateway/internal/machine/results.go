@@ -30,9 +30,9 @@ func (in Finished) apply(t *transition) error {
 	t.spend(job, in.Result.GetUsage())
 	t.Run.StoredBytes += in.StoredBytes
 	if len(t.GetLanes()) > 0 {
-		t.advance(t.GetLanes()[job.GetAttempt()-1], in.Result)
+		t.advance(t.GetLanes()[job.GetAttempt()-1], job, in.Result)
 	} else {
-		t.finish(in.Result)
+		t.finishJob(job, in.Result)
 	}
 	return nil
 }

@@ -52,6 +52,7 @@ func (t *transition) judged(judgement *pb.Judgement) bool {
 	t.Checks = nil
 	t.addConflictRisk(verdict)
 	if t.isUnfinishedMerge() {
+		t.leaveUntried("the work is not finished")
 		t.addRevision()
 		t.haltUnfinished()
 		return true
@@ -60,13 +61,24 @@ func (t *transition) judged(judgement *pb.Judgement) bool {
 		// The model's part has been reviewed already, and what the reviewer said of it still stands.
 		addReview(verdict, t.GetEarlierReview())
 	}
+	t.examine(judgement.GetProofPlan())
+	return true
+}
+
+// reviewOrConclude moves on from a verdict that waits for no proof.
+func (t *transition) reviewOrConclude() {
 	if t.needsReview() {
 		t.start(pb.JobKind_JOB_KIND_REVIEW)
-		return true
+		return
+	}
+	verdict := t.Run.GetVerdict()
+	t.addProofRisk(verdict)
+	if sendsBack(verdict.GetReview()) && t.GetEarlierReview() == nil {
+		t.actOnObjections(verdict.GetReview())
+		return
 	}
 	t.addRevision()
 	t.actOnVerdict()
-	return true
 }
 
 func failed(verdict *pb.Verdict) bool {
@@ -90,7 +102,7 @@ func (t *transition) addRevision() {
 	t.closeConflicts()
 }
 
-// actOnVerdict moves on from work that no model reviews.
+// actOnVerdict moves on from work that no reviewer sends back.
 func (t *transition) actOnVerdict() {
 	verdict := t.Run.GetVerdict()
 	failure := cmp.Or(verdict.GetSummary(), "the checks failed")
@@ -105,6 +117,8 @@ func (t *transition) actOnVerdict() {
 		t.patchFailed(pb.Cause_CAUSE_CHECKS, failure)
 	case failed(verdict):
 		t.replan(failure)
+	case t.testsWanted() != "" && t.hasPlanLeft():
+		t.replan(t.testsWanted())
 	case unchanged && verdict.GetOutcome() != pb.Outcome_OUTCOME_PASSED && t.Run.GetMerge().GetBranchTip() == nil:
 		const reason = "nothing was changed, and no check shows that the task was already done"
 		t.setSetback(reason)
@@ -138,13 +152,20 @@ func addReview(verdict *pb.Verdict, review *pb.Review) {
 	}
 }
 
-// reviewed acts on a review. With no plan left, work that passes goes to a person with the objections.
 func (t *transition) reviewed(review *pb.Review) {
+	addReview(t.Run.GetVerdict(), review)
+	t.reviewOrConclude()
+}
+
+func sendsBack(review *pb.Review) bool {
+	return review != nil && !review.GetApprove() && !review.GetUnfinished()
+}
+
+// actOnObjections follows a review that sends the work back. With no plan left, work that passes goes to a person with the objections.
+func (t *transition) actOnObjections(review *pb.Review) {
 	verdict := t.Run.GetVerdict()
-	addReview(verdict, review)
-	sentBack := !review.GetApprove() && !review.GetUnfinished()
-	fits := sentBack && t.fitsPlan(review)
-	if sentBack && !fits && !t.hasPlanLeft() {
+	fits := t.fitsPlan(review)
+	if !fits && !t.hasPlanLeft() {
 		verdict.Risks = append(verdict.Risks, "the reviewer would send it back, but no plan is left")
 	}
 	t.addRevision()
@@ -152,7 +173,9 @@ func (t *transition) reviewed(review *pb.Review) {
 	switch {
 	case fits:
 		t.sendToExecutor(&pb.Feedback{Text: findings, FromReviewer: true})
-	case sentBack && t.hasPlanLeft():
+	case t.hasPlanLeft() && t.testsWanted() != "":
+		t.replan("the reviewer sent the work back: " + findings + "\nAlso, " + t.testsWanted())
+	case t.hasPlanLeft():
 		t.replan("the reviewer sent the work back: " + findings)
 	default:
 		t.summarise()

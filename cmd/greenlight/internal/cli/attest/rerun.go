@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/app"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/follow"
@@ -97,6 +98,7 @@ func restate(run *pb.Run) *pb.RunSpec {
 			MaxTime:        limits.GetMaxTime(),
 			CommandTimeout: limits.GetCommandTimeout(),
 			CheckTimeout:   limits.GetCheckTimeout(),
+			ProofTime:      durationpb.New(0),
 		},
 	}
 	if run.GetRange() != nil { // its head's setup may have reached hosts that nobody named

@@ -66,6 +66,7 @@ func (f *Flags) defineCheckFlags(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&f.Spec.MustPass, "must-pass", nil, "a `test` that must run and pass; repeatable")
 	flags.StringArrayVar(&f.Spec.KnownFailures, "known-failures", nil,
 		"a `test` that may fail; with no name, those that already do; repeatable")
+	flags.BoolVar(&f.Spec.RequireProof, "require-proof", false, "need a person for any hunk that the tests are not seen to notice")
 }
 
 // defineChangeFlags adds those that say how a change is judged and delivered.
@@ -135,6 +136,8 @@ func ReadSpec(a *app.App, f *Flags, flags *pflag.FlagSet) (err error) {
 	switch {
 	case f.noRepo && (option.Typed(flags, "repo") || option.Typed(flags, "ref")):
 		return errors.New("--no-repo cannot go with --repo or --ref")
+	case spec.GetRequireProof() && flags.Changed("proof-time") && spec.GetLimits().GetProofTime().AsDuration() == 0:
+		return errors.New("--require-proof needs time for proof; give --proof-time above 0")
 	case slices.ContainsFunc(spec.GetChecks(), func(check string) bool { return strings.TrimSpace(check) == "" }):
 		return errors.New("--check is empty; give it a command")
 	}

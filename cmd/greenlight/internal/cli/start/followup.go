@@ -77,7 +77,7 @@ func readFollowUpSpec(a *app.App, f *Flags, flags *pflag.FlagSet) error {
 	if f.Publish.GetBase() != "" && !f.Publish.GetPullRequest() {
 		return errors.New("--pr-base is for a new pull request, so needs --pr; change the base of one that exists on its forge")
 	}
-	for _, name := range []string{"push", "pr", "no-review", "yes"} {
+	for _, name := range []string{"push", "pr", "no-review", "require-proof", "yes"} {
 		on, _ := flags.GetBool(name)
 		if flags.Changed(name) && !on {
 			return fmt.Errorf("a follow-up cannot turn --%s off; leave it out, or start a new run with `greenlight run --ref BRANCH`", name)

@@ -1,0 +1,152 @@
+package prove
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"regexp"
+	"slices"
+	"time"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	workerv1 "github.com/greenlight/greenlight/gen/greenlight/worker/v1"
+	"github.com/greenlight/greenlight/internal/runners/report"
+	"github.com/greenlight/greenlight/services/executor/internal/environment"
+	"github.com/greenlight/greenlight/services/executor/internal/hooks"
+)
+
+// A check hangs if it takes hangFactor times as long as it did on the work, and hangMargin more.
+const (
+	hangFactor = 3
+	hangMargin = 10 * time.Second
+)
+
+// maxSuspects is how many failed tests are looked at. The reports keep the messages of more than that.
+const maxSuspects = 20
+
+// An observation is what one run of the checks showed. It is not confirmed.
+type observation struct {
+	outcome workerv1.TrialOutcome
+	// only are the tests that were asked for, or nil for all. complete is set if all passed, whatever was asked.
+	only     []string
+	complete bool
+	// failed are the tests that speak against the files. A check that names no tests stands as one.
+	failed      []string
+	passed      map[string]bool
+	took        time.Duration
+	outOfMemory bool
+}
+
+// observe runs the checks up to the first that does not pass, with one file in another form, or on the work itself if that is nil.
+func (j *judge) observe(ctx context.Context, file *pb.Change, only []string) (*observation, error) {
+	seen := &observation{outcome: survived, only: only, complete: true, passed: map[string]bool{}}
+	box, err := j.bench.prepare(ctx, file, j.fresh || j.copied[file.GetPath()])
+	if _, setupFailed := errors.AsType[*environment.SetupError](err); setupFailed && file != nil && j.bench.opened {
+		return &observation{outcome: unviable}, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer box.release()
+
+	anyNamed := slices.ContainsFunc(j.plan.GetChecks(), namesTests)
+	for _, check := range j.plan.GetChecks() {
+		// A test that fails anyway would stop the rest.
+		stopEarly := !check.GetHasFailures() && len(j.unsteady) == 0 && only == nil
+		timeout := hangFactor*check.GetDuration().AsDuration() + hangMargin
+		result, err := box.run(ctx, check.GetCommand(), hooks.Select(check.GetCommand(), only, stopEarly), timeout)
+		if err != nil {
+			return nil, err
+		}
+		seen.took += result.took
+		seen.outOfMemory = result.exit.GetOutOfMemory()
+		switch {
+		case anyNamed && !namesTests(check):
+			if result.failed() && builds.MatchString(check.GetCommand()) { // the tests would run on an earlier build
+				seen.outcome = unviable
+			}
+		case result.exit.GetTimedOut() || result.exit.GetOutOfMemory():
+			seen.outcome = hung
+		case namesTests(check):
+			seen.readTests(check, result, j.unsteady)
+		default:
+			seen.readExit(check, result, j.unsteady)
+		}
+		if seen.outcome != survived {
+			seen.complete = false
+			break
+		}
+	}
+	return seen, nil
+}
+
+func namesTests(check *workerv1.ProofCheck) bool { return len(check.GetPassing()) > 0 }
+
+var (
+	builds = regexp.MustCompile(`\b(build|compile|tsc|javac|make|install|generate)\b`)
+	// missesCode matches how a language that has no compiler says what a compiler would: a name or a parameter is not there.
+	missesCode = regexp.MustCompile(`(?m)^(E +| *error: ['"]?| *Uncaught )?(` +
+		`(Name|UnboundLocal|Import|ModuleNotFound|Syntax|Indentation|Tab|Reference)Error\b` +
+		`|AttributeError: (module|type object|<|'[^N']|'N[^o]|'No[^n])` +
+		`|TypeError: .*(unexpected keyword argument|positional arguments?\b|required keyword-only|instantiate abstract class)` +
+		`|(TypeError.*: )?.* is not (a function|a constructor|defined)\b` +
+		`|.*Cannot find (module|package)|.*does not provide an export|.*error TS\d+` +
+		`|java\.lang\.(NoSuch(Method|Field)Error|NoClassDefFoundError|ClassNotFoundException|AbstractMethodError)` +
+		`|.*Unresolved compilation problem|Couldn't compile the test)`)
+	// lints matches the name of a test that only runs a linter or a formatter.
+	lints = regexp.MustCompile(`(?i)(^|[.> :/])(test_?)?` +
+		`(flake-?8|mypy(-status)?|ruff(::format)?|black|isort|pylint|pep8|pycodestyle|eslint|prettier|gofmt|govet|rustfmt|clippy|lint)$`)
+	assertion = regexp.MustCompile(`(?m)^(Exception in thread "main" java\.lang\.|# +)?AssertionError\b`)
+)
+
+func (o *observation) readTests(check *workerv1.ProofCheck, result *result, unsteady map[string]bool) {
+	tests, err := report.Read(bytes.NewReader(result.log), bytes.NewReader(result.junit))
+	if err != nil {
+		o.outcome = unclear
+		return
+	}
+	passing := map[string]bool{}
+	for _, name := range check.GetPassing() {
+		passing[name] = true
+	}
+	var harmless, failures int
+	for _, test := range tests {
+		switch {
+		case test.Suite:
+		case test.Status == report.Passed:
+			o.passed[test.Name] = true
+			harmless++
+		case test.Status != report.Failed || !passing[test.Name]:
+		case unsteady[test.Name]:
+			harmless++
+		default:
+			failures++
+			if failures <= maxSuspects && !missesCode.MatchString(test.Message) && !lints.MatchString(test.Name) {
+				o.failed = append(o.failed, test.Name)
+			}
+		}
+	}
+	allRan := harmless >= len(passing)
+	o.complete = o.complete && allRan
+	switch {
+	case len(o.failed) > 0:
+		o.outcome = caught
+	case failures > 0, result.failed() && !allRan && (o.only == nil || harmless == 0):
+		o.outcome = unviable
+	}
+}
+
+// readExit takes a check that names no tests. Only a failed assertion shows that it was a test that failed.
+func (o *observation) readExit(check *workerv1.ProofCheck, result *result, unsteady map[string]bool) {
+	name := "`" + check.GetCommand() + "`"
+	switch {
+	case !result.failed():
+		o.passed[name] = true
+	case missesCode.Match(result.log):
+		o.outcome = unviable
+	case assertion.Match(result.log) && !unsteady[name]:
+		o.outcome, o.failed = caught, []string{name}
+	default:
+		o.outcome = unclear
+	}
+}
