@@ -39,6 +39,8 @@ type Work struct {
 	Record  *pb.Record
 	Journal *journal.Journal
 	Bus     *bus.Bus
+	// slots are those of the pool that runs it. Without any, it borrows none.
+	slots *slots
 }
 
 // Run is the run that the job belongs to.

@@ -39,12 +39,15 @@ type Pool struct {
 	Ready func() bool
 	// Takes, if set, leaves the jobs of other runs to other workers.
 	Takes func(*pb.Run) bool
+
+	slots *slots
 }
 
 // Serve takes jobs until ctx ends, then hands back those it holds.
 func (p Pool) Serve(ctx context.Context) {
 	withdraw := p.offer()
 	defer withdraw()
+	p.slots = newSlots(p.Slots)
 	consume(ctx, p.Bus.Jobs, p.Queue, p.Slots, p.Log, p.Ready, p.take)
 }
 
@@ -63,6 +66,8 @@ func (p Pool) take(ctx context.Context, message Delivery) {
 		settle(ctx, message, nil, err, log)
 		return
 	}
+	release := p.slots.occupy()
+	defer release()
 	log.Info("job started")
 	ctx, ended := p.observe(ctx, work, message)
 	err = p.do(ctx, work)
@@ -133,7 +138,7 @@ func (p Pool) claim(ctx context.Context, job *pb.Job, message Delivery) (*Work, 
 	if err := j.Append(ctx, &pb.Entry{Body: &pb.Entry_Claim{Claim: claim}}); err != nil {
 		return nil, err
 	}
-	return &Work{Record: record, Journal: j, Bus: p.Bus}, nil
+	return &Work{Record: record, Journal: j, Bus: p.Bus, slots: p.slots}, nil
 }
 
 // StaleTime is longer than a NATS leader that has been replaced goes on answering.

@@ -20,6 +20,9 @@ import (
 // checkRules goes up whenever the same check could give another result, so that no baseline is reused across that.
 const checkRules = 2
 
+// Later is a wait that leaves a baseline which is not known to the first check job, where it can run beside the work.
+const Later time.Duration = -1
+
 // Baseline runs the checks on the base, in the user's own environment whatever plans have made of it.
 // With a wait, it gives up on them after that long. The outcome is kept for other runs on the same prepared image.
 func (h Handler) Baseline(ctx context.Context, work *queue.Work, base *tree.Archive, wait time.Duration) (*pb.CheckRun, error) {
@@ -27,7 +30,10 @@ func (h Handler) Baseline(ctx context.Context, work *queue.Work, base *tree.Arch
 	if failure, setupFailed := errors.AsType[*environment.SetupError](err); setupFailed {
 		return nil, failure.Stop()
 	}
-	return checks, err
+	if err != nil {
+		return nil, err
+	}
+	return checks, checkPrograms(checks)
 }
 
 func (h Handler) recallOrRunBaseline(ctx context.Context, work *queue.Work, base *tree.Archive, wait time.Duration) (*pb.CheckRun, error) {
@@ -54,6 +60,11 @@ func (h Handler) recallOrRunBaseline(ctx context.Context, work *queue.Work, base
 		}
 	}
 	p := pass{work: work, factory: factory, session: session}
+	if wait == Later && shared {
+		p.noteImages(checks)
+		checks.CutShort = true
+		return checks, nil
+	}
 	if err := p.run(ctx, checks, wait); err != nil {
 		return nil, err
 	}

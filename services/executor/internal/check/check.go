@@ -4,6 +4,7 @@ package check
 import (
 	"context"
 	"errors"
+	"slices"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/queue"
@@ -17,17 +18,45 @@ type Handler struct {
 	Sandboxes environment.Config
 }
 
-// Handle makes the passes that the job orders.
+// Handle makes the passes that the job orders, and the baseline if that is not yet whole.
 func (h Handler) Handle(ctx context.Context, work *queue.Work, base *tree.Archive) (*pb.JobResult, error) {
-	var all []*pb.CheckRun
-	for _, order := range work.Job().GetOrders() {
-		passes, err := h.fulfil(ctx, work, base, order)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, passes...)
+	orders := work.Job().GetOrders()
+	ordered := make([][]*pb.CheckRun, len(orders))
+	var tasks []queue.Task
+	for i, order := range orders {
+		tasks = append(tasks, func(ctx context.Context) (err error) {
+			ordered[i], err = h.fulfil(ctx, work, base, order)
+			return err
+		})
 	}
-	return Result(all...), nil
+	var baseline *pb.CheckRun
+	if work.Run().GetBaseline().GetCutShort() {
+		tasks = append(tasks, func(ctx context.Context) (err error) {
+			baseline, err = h.Baseline(ctx, work, base, 0)
+			return err
+		})
+	}
+	if err := runTasks(ctx, work, tasks); err != nil {
+		return nil, err
+	}
+	passes := slices.Concat(ordered...)
+	if baseline != nil {
+		passes = append(passes, baseline)
+	}
+	return Result(passes...), nil
+}
+
+// runTasks keeps local sandboxes apart in time, as they share the machine's ports and folders.
+func runTasks(ctx context.Context, work *queue.Work, tasks []queue.Task) error {
+	if work.Run().GetSpec().GetEnvironment().GetSandbox() != pb.Sandbox_SANDBOX_LOCAL {
+		return work.SideBySide(ctx, tasks...)
+	}
+	for _, task := range tasks {
+		if err := task(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Result is that of a job which made some passes.
@@ -67,7 +96,7 @@ func (h Handler) fulfil(ctx context.Context, work *queue.Work, base *tree.Archiv
 
 	// Setup is not reproducible, so a baseline from another prepared image says little about this one.
 	known := work.Run().GetBaseline()
-	outdated := known.GetCutShort() || imageOfBase != known.GetPreparedImage() && factory.OnBaselineImage()
+	outdated := !known.GetCutShort() && imageOfBase != known.GetPreparedImage() && factory.OnBaselineImage()
 	if order.GetPurpose() != pb.Purpose_PURPOSE_WORK || !outdated {
 		return []*pb.CheckRun{checks}, nil
 	}

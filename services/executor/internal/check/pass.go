@@ -33,9 +33,7 @@ func (p *pass) run(ctx context.Context, checks *pb.CheckRun, wait time.Duration)
 	p.egress = p.factory.Egress(ctx, spec.GetAllowHosts())
 	defer p.egress.Close()
 	p.egress.Attach(p.session.Box)
-	checks.PreparedImage = p.session.Image
-	checks.BaseImage = p.session.BaseImage
-	checks.SetupHosts = p.session.SetupHosts()
+	p.noteImages(checks)
 
 	limit := spec.GetLimits().GetCheckTimeout().AsDuration()
 	remaining := wait
@@ -66,6 +64,13 @@ func (p *pass) run(ctx context.Context, checks *pb.CheckRun, wait time.Duration)
 		}
 	}
 	return nil
+}
+
+// noteImages says in checks what the sandbox was made from.
+func (p *pass) noteImages(checks *pb.CheckRun) {
+	checks.PreparedImage = p.session.Image
+	checks.BaseImage = p.session.BaseImage
+	checks.SetupHosts = p.session.SetupHosts()
 }
 
 // regressed reports whether a check that passed at the baseline has failed for sure, so that the later ones need not run.
