@@ -39,7 +39,7 @@ var Queues = []string{Gateway, Planner, Executor, Verifier, Publisher}
 
 // QueueOf names the queue that carries a kind of job.
 func QueueOf(kind pb.JobKind) string {
-	if kind == pb.JobKind_JOB_KIND_PUBLISH {
+	if kind == pb.JobKind_JOB_KIND_PUBLISH || kind == pb.JobKind_JOB_KIND_PROPOSE {
 		return Publisher
 	}
 	return ServiceOf(kind)

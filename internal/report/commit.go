@@ -30,6 +30,16 @@ func wrap(wrapper func(string, int, string) string, text string, width int) stri
 
 // CommitMessage is the title, the model's summary, the task's first line, and trailers that name the run and its people.
 func CommitMessage(run *pb.Run, approval *pb.Decision) string {
+	return message(run, "") + "Greenlight-Approved-By: " + prose.Line(approval.GetActor()) + "\n"
+}
+
+// DraftMessage is CommitMessage for work that waits for approval.
+func DraftMessage(run *pb.Run) string {
+	return message(run, "This is a draft. Nobody had approved it when it was committed.")
+}
+
+// message ends in the trailers that need no approval. remark stands before them.
+func message(run *pb.Run, remark string) string {
 	title, task := Title(run), taskLine(run)
 	paragraphs := []string{title, defuse(wrap(ansi.Wordwrap, summaryBody(run), commitWidth))}
 	if task != title && task != "" { // the user's words stay as they are, so that their "Fixes #1" closes the issue
@@ -43,7 +53,7 @@ func CommitMessage(run *pb.Run, approval *pb.Decision) string {
 	for _, author := range run.GetPatchAuthors() {
 		trailers += "Greenlight-Patched-By: " + prose.Line(author.GetActor()) + "\n"
 	}
-	trailers += "Greenlight-Approved-By: " + prose.Line(approval.GetActor()) + "\n"
+	paragraphs = append(paragraphs, remark)
 	paragraphs = slices.DeleteFunc(paragraphs, func(paragraph string) bool { return paragraph == "" })
 	return strings.Join(append(paragraphs, trailers), "\n\n")
 }

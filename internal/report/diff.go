@@ -87,6 +87,8 @@ func delivery(run *pb.Run) (lines []string) {
 	}
 	publish := run.GetSpec().GetPublish()
 	switch {
+	case run.GetDraft().GetPullRequestUrl() != "":
+		lines = append(lines, "It goes to the pull request "+prose.Line(run.GetDraft().GetPullRequestUrl()))
 	case publish.GetPullRequest():
 		lines = append(lines, "It goes to "+prose.Line(publish.GetUrl())+", as a pull request into "+prose.Line(publish.GetBase()))
 	case publish != nil:

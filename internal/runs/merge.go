@@ -45,6 +45,11 @@ func BuildsOnUpstream(run *pb.Run) bool { return len(run.GetEarlier()) == 0 || r
 
 // GetsMergeCommit reports whether a refresh of a run ends in a merge commit. Otherwise the run's one commit is made on the new base.
 func GetsMergeCommit(run *pb.Run) bool {
+	return OnDeliveredBranch(run) || DraftTip(run) != ""
+}
+
+// OnDeliveredBranch reports whether a run's work is delivered, or builds on work that is.
+func OnDeliveredBranch(run *pb.Run) bool {
 	return run.GetDelivery() != nil || run.GetMerge().GetBranchTip() != nil || !BuildsOnUpstream(run)
 }
 

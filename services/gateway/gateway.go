@@ -201,6 +201,8 @@ func (g *Gateway) doJob(ctx context.Context, work *queue.Work) (*pb.JobResult, e
 	switch work.Job().GetKind() {
 	case pb.JobKind_JOB_KIND_INSPECT:
 		return g.committer.Inspect(ctx, work)
+	case pb.JobKind_JOB_KIND_DRAFT:
+		return g.committer.Draft(ctx, work)
 	case pb.JobKind_JOB_KIND_PUBLISH: // queued under stored format 1, which had no queue for these
 		return g.publisher.Publish(ctx, work)
 	default:

@@ -52,7 +52,7 @@ func newLines(before, text string) (lines []string, size int) {
 	return lines, size
 }
 
-// risks applies the rules to the files of a diff.
+// risks applies the rules to the files of a diff. It also sets the verdict's PushRisks.
 func (e *evaluation) risks(ctx context.Context, view *tree.View, files []*pb.FileStat, verdict *pb.Verdict) ([]string, error) {
 	rules, err := e.rules(ctx, view, verdict)
 	if err != nil {
@@ -77,6 +77,7 @@ func (e *evaluation) risks(ctx context.Context, view *tree.View, files []*pb.Fil
 			}
 		}
 	}
+	verdict.PushRisks = pushRisks(rules, marked, files)
 	var found []string
 	for i, paths := range marked {
 		if len(paths) > 0 {

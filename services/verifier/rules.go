@@ -2,7 +2,6 @@ package verifier
 
 import (
 	"context"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -90,12 +89,12 @@ func (e *evaluation) rules(ctx context.Context, view *tree.View, verdict *pb.Ver
 		{"changes how the checks run", among(e.split.Settings)},
 		{"changes code that no detected check reaches", among(project.Unreached(e.spec, paths))},
 		{"changes dependencies", byPath(manifest.Is)},
-		{"changes CI or deployment", byPath(deployment.MatchString)},
+		{"changes CI or deployment", byPath(func(name string) bool { return deployment.MatchString(name) || pipeline.MatchString(name) })},
 		{"changes how git or agents treat the repository", byPath(toolSettings.MatchString)},
 		{"touches authentication, permissions or payments", byPath(func(name string) bool {
 			return sensitive.MatchString(strings.ToLower(camelCase.ReplaceAllString(name, "${1}_$2")))
 		})},
-		{"adds what looks like a secret", func(file *changedFile) bool { return file.adds(secret) }},
+		{addsSecret, func(file *changedFile) bool { return file.adds(secret) }},
 		{"has code that looks at, or speaks for, the test runner", func(file *changedFile) bool {
 			return file.isCode && !manifest.Is(file.GetPath()) && file.adds(detectsTests)
 		}},
@@ -113,9 +112,7 @@ func (e *evaluation) rules(ctx context.Context, view *tree.View, verdict *pb.Ver
 		{"has a link, or a binary file that nobody can read in the diff", func(file *changedFile) bool {
 			return file.GetBinary() && !file.GetDeleted() || view.Change(file.GetPath()).GetMode() == pb.FileMode_FILE_MODE_LINK
 		}},
-		{fmt.Sprintf("adds more than the %d MiB of text that these rules read", maxScanned>>20), func(file *changedFile) bool {
-			return file.unread
-		}},
+		{addsUnread, func(file *changedFile) bool { return file.unread }},
 	}
 	for _, own := range e.spec.GetRiskRules() {
 		all = append(all, rule{own.GetReason(), byPath(tree.Scope{own.GetPath()}.Allows)})

@@ -22,6 +22,7 @@ type policyFlags struct {
 	images, models, git, caps, risks []string
 	hosts, commands                  []string
 	maxAutoApprove                   string
+	noDrafts                         bool
 }
 
 func (p *policyFlags) define(flags *pflag.FlagSet) {
@@ -34,6 +35,7 @@ func (p *policyFlags) define(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&p.commands, "cap-command", nil, "a `program` that --allow-command may name; or none (default: any)")
 	flags.Var(option.Choice(&p.maxAutoApprove, option.AutoApprovals...), "max-auto-approve",
 		"the most that a run's --auto-approve may be (default all)")
+	flags.BoolVar(&p.noDrafts, "no-draft-pr", false, "refuse --draft-pr, so that no work is pushed before it is approved")
 	flags.StringArrayVar(&p.risks, "risk", nil, "`PATHS=REASON`: a diff that touches this file, folder or glob is risky; repeatable")
 }
 
@@ -54,6 +56,7 @@ func (p *policyFlags) readPolicy(config *host.Config) (err error) {
 	policy.Images = option.Trimmed(p.images)
 	policy.Models = option.Trimmed(p.models)
 	policy.MaxAutoApprove = option.AutoApprove(p.maxAutoApprove)
+	policy.NoDrafts = p.noDrafts
 	policy.CapHosts = readCap(p.hosts)
 	policy.CapCommands = readCap(p.commands)
 	if strings.ContainsAny(strings.Join(policy.CapCommands, ""), " \t") {

@@ -49,6 +49,9 @@ func (s *Screen) Outcome(run *pb.Run) {
 	case run.GetBranch() != "":
 		s.Print(fmt.Sprintf("  commit %.10s for branch %s", run.GetDelivery().GetCommit(), prose.Line(run.GetBranch())))
 	}
+	for _, line := range report.Draft(run) {
+		s.Print("  " + line)
+	}
 	if delivery := run.GetDelivery(); delivery.GetPushed() {
 		s.Print("  " + prose.Line(cmp.Or(delivery.GetPullRequestUrl(), "pushed to "+run.GetSpec().GetPublish().GetUrl())))
 	}

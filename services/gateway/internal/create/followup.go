@@ -111,6 +111,9 @@ func followUpSpec(line lineage, request *pb.FollowUpRunRequest) (*pb.RunSpec, er
 // inheritPublish sends a follow-up where its branch has gone, whichever run took it there.
 func inheritPublish(spec *pb.RunSpec, line lineage) error {
 	asked, earlier := spec.GetPublish(), line.publish()
+	if asked.GetDraft() {
+		return refusal.Invalidf("a follow-up adds to approved work, so it can have no draft; leave out --draft-pr")
+	}
 	if asked == nil && earlier == nil {
 		return nil
 	}

@@ -220,13 +220,13 @@ func (r Refresher) refreshWaiting(
 // nextMerge describes a merge of a run's waiting work.
 func nextMerge(run *pb.Run, caller access.Caller, conflicts []*pb.Conflict) *pb.Merge {
 	merge := &pb.Merge{PreviousCommit: runs.Upstream(run).GetCommit(), Conflicts: conflicts, Actor: caller.Actor, Person: caller.Person()}
-	if runs.GetsMergeCommit(run) {
+	if runs.OnDeliveredBranch(run) {
 		merge.BranchTip, merge.AddsWork = runs.BranchTip(run), !runs.OnlyMerges(run)
 	}
 	return merge
 }
 
-// startAfter is Upstream.start once waiting work is on a new tip. Only delivered commits stay where they were.
+// startAfter is Upstream.start once waiting work is on a new tip. Only delivered commits and drafts stay where they were.
 func startAfter(run *pb.Run, tip string) string {
 	if runs.GetsMergeCommit(run) {
 		return runs.Upstream(run).GetStart()

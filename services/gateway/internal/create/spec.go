@@ -54,6 +54,9 @@ func (s Specs) admitSpec(ctx context.Context, caller access.Caller, run *pb.Run,
 	if spec.GetKind() != pb.RunKind_RUN_KIND_CHANGE && spec.GetAttempts() > 1 {
 		return refusal.Invalidf("only a change can have several attempts, as only that has a verdict to choose by")
 	}
+	if spec.GetFailOnBlocking() && !runs.IsReview(spec) {
+		return refusal.Invalidf("fail_on_blocking is only for RUN_KIND_REVIEW")
+	}
 	if err := settleBranch(ctx, run); err != nil {
 		return err
 	}

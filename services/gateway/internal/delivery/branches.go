@@ -49,7 +49,7 @@ func (b Branches) FromDelivery(ctx context.Context, run, delivered *pb.Run) (*pb
 
 func (b Branches) writeDelivered(ctx context.Context, run *pb.Run, w io.Writer) error {
 	return withRepository(ctx, b.Copies, run.GetSource(), func(repo repository) error {
-		if err := repo.unbundle(ctx, b.Blobs, run); err != nil {
+		if err := repo.unbundle(ctx, b.Blobs, run, run.GetDelivery().GetBundle()); err != nil {
 			return err
 		}
 		commit := run.GetDelivery().GetCommit()

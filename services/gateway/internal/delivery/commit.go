@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -26,6 +27,7 @@ import (
 type Committer struct {
 	Sources tree.Cache
 	Blobs   interface {
+		BlobReader
 		Put(ctx context.Context, scope string, content io.ReadSeeker) (*pb.Blob, error)
 		Head(ctx context.Context, blob *pb.Blob, n int) ([]byte, error)
 		PutMessage(ctx context.Context, scope string, m proto.Message) (*pb.Blob, error)
@@ -154,18 +156,21 @@ func commitApproved(ctx context.Context, repo repository, run *pb.Run, treeID st
 	if approval.GetAnswer() != pb.Answer_ANSWER_APPROVE || approval.GetDigest() != treeID {
 		return "", queue.Stop(pb.Cause_CAUSE_INTERNAL, "the work gives tree %s, which is not the one that was approved", treeID)
 	}
+	return commitTree(ctx, asAuthor(repo, run, approval.GetTime().AsTime()), treeID, parents, report.CommitMessage(run, approval))
+}
+
+func commitTree(ctx context.Context, author git.Repo, treeID string, parents []string, message string) (string, error) {
 	args := []string{"commit-tree", treeID}
 	for _, parent := range parents {
 		args = append(args, "-p", parent)
 	}
-	return asAuthor(repo, run).Feed(ctx, report.CommitMessage(run, approval), args...)
+	return author.Feed(ctx, message, args...)
 }
 
-// asAuthor commits in the name of a run's author, at the time of its last decision.
-func asAuthor(repo repository, run *pb.Run) git.Repo {
-	decisions := run.GetDecisions()
+// asAuthor commits in the name of a run's author. The time is one from its state, so that a repeat makes the same commit.
+func asAuthor(repo repository, run *pb.Run, at time.Time) git.Repo {
 	name, email, _ := strings.Cut(strings.TrimSuffix(run.GetSpec().GetAuthor(), ">"), " <")
-	return repo.As(cmp.Or(name, source.AuthorName), cmp.Or(email, source.AuthorEmail), decisions[len(decisions)-1].GetTime().AsTime())
+	return repo.As(cmp.Or(name, source.AuthorName), cmp.Or(email, source.AuthorEmail), at)
 }
 
 // storeBundle stores the run's branch at a commit, less what its submitter already has.

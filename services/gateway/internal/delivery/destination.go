@@ -18,6 +18,7 @@ func (r *Remotes) CheckDestination(ctx context.Context, run *pb.Run, origin *pb.
 	spec := run.GetSpec()
 	publish := spec.GetPublish()
 	publish.Url = cmp.Or(publish.GetUrl(), origin.GetUrl())
+	publish.PullRequest = publish.GetPullRequest() || publish.GetDraft()
 	if spec.GetKind() != pb.RunKind_RUN_KIND_CHANGE {
 		return refusal.Invalidf("only a change has a branch to publish")
 	}

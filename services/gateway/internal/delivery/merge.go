@@ -35,6 +35,9 @@ func (c Committer) MergeWaiting(ctx context.Context, record *pb.Record, onto *pb
 			if err := repo.borrow(old); err != nil {
 				return err
 			}
+			if err := repo.checkHoldsDraft(ctx, run); err != nil {
+				return err
+			}
 			mergeFrom := func(ancestor string) error {
 				result, err := merge.Trees(ctx, repo.Repo, merge.Sides{Ancestor: ancestor, Work: work, Base: onto.GetBase()})
 				if err != nil {
@@ -44,7 +47,7 @@ func (c Committer) MergeWaiting(ctx context.Context, record *pb.Record, onto *pb
 				merged, err = c.storeMerged(ctx, repo, run, onto, result)
 				return err
 			}
-			if !runs.GetsMergeCommit(run) {
+			if !runs.OnDeliveredBranch(run) {
 				return mergeFrom(run.GetSource().GetBase())
 			}
 			return c.withBranch(ctx, repo, runs.BranchTip(run), func(h joinedHistory) error {

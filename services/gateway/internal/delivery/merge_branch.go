@@ -134,6 +134,13 @@ func (c Committer) withBranch(ctx context.Context, repo repository, branch *pb.S
 
 // withParents gives use the parents of a run's commit, whose objects the repository has meanwhile.
 func (c Committer) withParents(ctx context.Context, repo repository, run *pb.Run, use func(parents []string) error) error {
+	if runs.DraftTip(run) != "" {
+		parents, err := c.draftParents(ctx, repo, run)
+		if err != nil {
+			return err
+		}
+		return use(parents)
+	}
 	base, branch := run.GetSource().GetBase(), run.GetMerge().GetBranchTip()
 	if branch == nil {
 		return use([]string{base})
@@ -160,6 +167,8 @@ func mergeFirst(ctx context.Context, repo repository, run *pb.Run) (parents []st
 		return []string{branch, base}, err
 	}
 	title := report.MergeTitle(upstream, run.GetSpec().GetBranch())
-	commit, err := asAuthor(repo, run).Feed(ctx, title+"\n", "commit-tree", result.Tree, "-p", branch, "-p", base)
+	approval := run.GetDecisions()[len(run.GetDecisions())-1]
+	author := asAuthor(repo, run, approval.GetTime().AsTime())
+	commit, err := commitTree(ctx, author, result.Tree, []string{branch, base}, title+"\n")
 	return []string{commit}, err
 }

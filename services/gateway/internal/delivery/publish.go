@@ -12,6 +12,7 @@ import (
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/bus"
 	"github.com/greenlight/greenlight/internal/queue"
+	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/internal/tree"
 )
 
@@ -41,7 +42,7 @@ func NewPublisher(remotes *Remotes, sources tree.Cache, blobs BlobReader) *Publi
 	return &Publisher{remotes: remotes, sources: sources, blobs: blobs, pushes: newTurns(pushesPerTenant)}
 }
 
-// Publish does the job of that name. Whatever fails, the commit is kept.
+// Publish does the job of that name, or that of proposing a draft. Whatever fails, the commit is kept.
 func (p *Publisher) Publish(ctx context.Context, work *queue.Work) (*pb.JobResult, error) {
 	run := work.Run()
 	address := run.GetSpec().GetPublish().GetUrl()
@@ -55,21 +56,37 @@ func (p *Publisher) Publish(ctx context.Context, work *queue.Work) (*pb.JobResul
 
 	pushing, stop := context.WithTimeout(ctx, transferTime)
 	defer stop()
-	work.Journal.Note(ctx, "pushing to "+address, true)
+	send, note := p.sendApproved, "pushing to "
+	if work.Job().GetKind() == pb.JobKind_JOB_KIND_PROPOSE {
+		send, note = p.sendDraft, "pushing an unapproved draft to "
+	}
+	work.Journal.Note(ctx, note+address, true)
 	stopNotes := noteWaiting(ctx, work, address)
 	defer stopNotes()
-	delivery := proto.CloneOf(run.GetDelivery())
-	err = p.push(pushing, run)
-	if err == nil && run.GetSpec().GetPublish().GetPullRequest() {
-		delivery.PullRequestUrl, err = p.announce(pushing, run)
-	}
+	result, err := send(pushing, run)
 	if err != nil && pushing.Err() != nil {
 		return nil, queue.Stop(pb.Cause_CAUSE_PUBLISH, "the git host did not finish within %s", transferTime)
 	}
-	if err != nil {
+	return result, err
+}
+
+func (p *Publisher) sendApproved(ctx context.Context, run *pb.Run) (*pb.JobResult, error) {
+	push := p.push
+	if runs.DraftTip(run) != "" {
+		push = p.pushOverDraft
+	}
+	if err := push(ctx, run); err != nil {
 		return nil, err
 	}
+	delivery := proto.CloneOf(run.GetDelivery())
 	delivery.Pushed = true
+	if run.GetSpec().GetPublish().GetPullRequest() {
+		url, err := p.announce(ctx, run)
+		if err != nil {
+			return nil, err
+		}
+		delivery.PullRequestUrl = url
+	}
 	return &pb.JobResult{Value: &pb.JobResult_Delivery{Delivery: delivery}}, nil
 }
 

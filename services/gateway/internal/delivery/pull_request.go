@@ -1,12 +1,14 @@
 package delivery
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/queue"
 	"github.com/greenlight/greenlight/internal/report"
+	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/services/gateway/internal/forge"
 )
 
@@ -54,7 +56,7 @@ func (p *Publisher) openOrUpdate(ctx context.Context, run *pb.Run) (string, erro
 	if err != nil {
 		return "", err
 	}
-	url := run.GetFollowUp().GetPullRequestUrl()
+	url := cmp.Or(run.GetFollowUp().GetPullRequestUrl(), run.GetDraft().GetPullRequestUrl())
 	if url == "" {
 		url, err = hosted.Open(ctx, forge.PullRequest{
 			Head:   run.GetBranch(),
@@ -63,6 +65,9 @@ func (p *Publisher) openOrUpdate(ctx context.Context, run *pb.Run) (string, erro
 			Title:  report.Title(run),
 			Body:   report.PullRequest(run),
 		})
+	}
+	if err == nil && runs.DraftTip(run) != "" {
+		return url, promote(ctx, hosted, url, run)
 	}
 	if err != nil || run.GetFollowUp() == nil {
 		return url, err

@@ -29,13 +29,13 @@ func (p *Publisher) push(ctx context.Context, run *pb.Run) error {
 		return p.pushFailed(fmt.Errorf(text, address, branch))
 	}
 	return withRepository(ctx, p.sources, run.GetSource(), func(repo repository) error {
-		if err := repo.unbundle(ctx, p.blobs, run); err != nil {
+		if err := repo.unbundle(ctx, p.blobs, run, run.GetDelivery().GetBundle()); err != nil {
 			return err
 		}
 		if run.GetFollowUp() != nil {
 			return p.moveForward(ctx, repo, run, tip)
 		}
-		return p.swap(ctx, repo, run, "")
+		return p.swap(ctx, repo, run, "", run.GetDelivery().GetCommit())
 	})
 }
 
@@ -56,7 +56,7 @@ func (p *Publisher) moveForward(ctx context.Context, repo repository, run *pb.Ru
 	if !mayMove {
 		return branchMoved(run, tip)
 	}
-	return p.swap(ctx, repo, run, tip)
+	return p.swap(ctx, repo, run, tip, run.GetDelivery().GetCommit())
 }
 
 // isVerifiedTip reports whether a remote's branch is where it was when the run began. It may also
@@ -82,10 +82,9 @@ func (p *Publisher) hasArrived(ctx context.Context, repo repository, run *pb.Run
 	return repo.IsAncestor(ctx, run.GetDelivery().GetCommit(), "FETCH_HEAD")
 }
 
-// swap sets the remote's branch to the run's commit if it is still at tip, which must be an ancestor of that. "" is no branch.
-func (p *Publisher) swap(ctx context.Context, repo repository, run *pb.Run, tip string) error {
-	address := run.GetSpec().GetPublish().GetUrl()
-	branch, commit := run.GetBranch(), run.GetDelivery().GetCommit()
+// swap sets the remote's branch to a commit if it is still at tip, which must be an ancestor of that. "" is no branch.
+func (p *Publisher) swap(ctx context.Context, repo repository, run *pb.Run, tip, commit string) error {
+	address, branch := run.GetSpec().GetPublish().GetUrl(), run.GetSpec().GetBranch()
 	// The lease forces nothing: it makes the host refuse a branch that is anywhere else, where a plain push could move it forward.
 	ref := "refs/heads/" + branch
 	lease := "--force-with-lease=" + ref + ":" + tip
@@ -132,13 +131,13 @@ func (p *Publisher) pushFailed(err error) error {
 	return queue.Stop(pb.Cause_CAUSE_PUBLISH, "the push failed: %v", explained)
 }
 
-// unbundle adds a run's delivered commit to the repository of its source.
-func (r repository) unbundle(ctx context.Context, blobs BlobReader, run *pb.Run) error {
+// unbundle adds the commits of one of a run's bundles to the repository of its source.
+func (r repository) unbundle(ctx context.Context, blobs BlobReader, run *pb.Run, stored *pb.Blob) error {
 	bundle, err := os.Create(filepath.Join(r.Dir, "bundle"))
 	if err != nil {
 		return err
 	}
-	err = blobs.Get(ctx, run.GetDelivery().GetBundle(), bundle)
+	err = blobs.Get(ctx, stored, bundle)
 	err = errors.Join(err, bundle.Close())
 	if err != nil {
 		return err

@@ -18,11 +18,16 @@ const maxRedirects = 10
 type PullRequest struct {
 	Head, Commit, Base string
 	Title, Body        string
+	// Draft asks for a draft. A forge may open an ordinary one all the same, which Read shows.
+	Draft bool
 }
 
 // Open returns the address of the pull request. It first looks for one of that branch, so
 // trying again opens no second: one that is open, or one of this very commit that has been closed since.
 func (p Project) Open(ctx context.Context, pull PullRequest) (string, error) {
+	if pull.Draft {
+		pull.Title = draftPrefixes[p.Kind] + pull.Title
+	}
 	switch p.Kind {
 	case GitHub:
 		return p.openOnGitHub(ctx, pull)
@@ -56,12 +61,11 @@ func (p Project) openOnGitHub(ctx context.Context, pull PullRequest) (string, er
 			return found.GetHTMLURL(), nil
 		}
 	}
-	created, _, err := client.PullRequests.Create(ctx, owner, repo, github.CreatePullRequest{
-		Title: &pull.Title,
-		Body:  &pull.Body,
-		Head:  pull.Head,
-		Base:  pull.Base,
-	})
+	wanted := github.CreatePullRequest{Title: &pull.Title, Body: &pull.Body, Head: pull.Head, Base: pull.Base}
+	if pull.Draft {
+		wanted.Draft = &pull.Draft
+	}
+	created, _, err := client.PullRequests.Create(ctx, owner, repo, wanted)
 	return created.GetHTMLURL(), err
 }
 

@@ -38,7 +38,9 @@ func (t *transition) ask(approval *pb.Approval, paused *pb.Job) {
 	needsPerson := approval.GetGate() == pb.Gate_GATE_DIFF && (weakened || unproven || partial || undecided || correctionNeedsPerson(t.Run))
 	if !needsPerson && !t.hasUnread() && t.Run.GetSpec().GetAutoApprove() >= needed(t.Run) {
 		t.decide(Answer{ApprovalID: approval.GetId(), Answer: pb.Answer_ANSWER_APPROVE, Actor: runs.AutoApprover})
+		return
 	}
+	t.draftFirst()
 }
 
 // needed is the least auto-approval that opens the gate at which a run waits.

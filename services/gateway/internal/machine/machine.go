@@ -131,6 +131,8 @@ var stateDuring = map[pb.JobKind]pb.RunState{
 	pb.JobKind_JOB_KIND_REVIEW:    pb.RunState_RUN_STATE_VERIFYING,
 	pb.JobKind_JOB_KIND_PROVE:     pb.RunState_RUN_STATE_VERIFYING,
 	pb.JobKind_JOB_KIND_PUBLISH:   pb.RunState_RUN_STATE_DELIVERING,
+	pb.JobKind_JOB_KIND_DRAFT:     pb.RunState_RUN_STATE_VERIFYING, // DELIVERING would say that it is approved
+	pb.JobKind_JOB_KIND_PROPOSE:   pb.RunState_RUN_STATE_VERIFYING,
 }
 
 // unbudgeted jobs only keep, judge or deliver work, which no limit may stop.
@@ -142,6 +144,8 @@ var unbudgeted = []pb.JobKind{
 	pb.JobKind_JOB_KIND_DELIVER,
 	pb.JobKind_JOB_KIND_PUBLISH,
 	pb.JobKind_JOB_KIND_CHOOSE,
+	pb.JobKind_JOB_KIND_DRAFT,
+	pb.JobKind_JOB_KIND_PROPOSE,
 }
 
 // enter clears all that belongs to the state before.

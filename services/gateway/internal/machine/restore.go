@@ -31,6 +31,8 @@ func (in Restore) apply(t *transition) error {
 		return t.refuse(fmt.Sprintf("revision %d failed its checks, so it cannot be chosen", in.Revision))
 	case !runs.Restorable(revision):
 		return t.refuse(fmt.Sprintf("revision %d changes nothing, so there is no diff to go back to", in.Revision))
+	case undoesDraftsBase(t.Run, revision):
+		return t.refuse(fmt.Sprintf("revision %d is on an older base than the run's draft, and would undo what was merged since", in.Revision))
 	case isWaiting:
 		return t.refuse(fmt.Sprintf("revision %d is the one that waits", in.Revision))
 	}

@@ -51,6 +51,10 @@ func find(jobs []*pb.Job, wanted *pb.Job) *pb.Job {
 // finish acts on the result of the record's job.
 func (t *transition) finish(result *pb.JobResult) {
 	job := t.GetJob()
+	if isDraftJob(job) {
+		t.drafted(job, result)
+		return
+	}
 	t.markRead(job, result.GetMessagesRead())
 	// A job that talks to the model goes on with its conversation; any other starts again.
 	again := &pb.Job{Kind: job.GetKind(), Orders: job.GetOrders()}

@@ -32,6 +32,8 @@ type Policy struct {
 	MaxAutoApprove pb.AutoApprove
 	NoSelfApproval bool
 	Risks          []*pb.RiskRule
+	// NoDrafts keeps all work from being pushed before it is approved.
+	NoDrafts bool
 }
 
 // Admit bounds the gates, the hosts, the programs and the sandbox that a run asks for.
@@ -51,7 +53,24 @@ func (p Policy) Admit(caller access.Caller, run *pb.Run) error {
 				program, strings.Join(p.CapCommands, ", "))
 		}
 	}
+	if err := p.admitDraft(caller, spec); err != nil {
+		return err
+	}
 	return p.admitSandbox(spec)
+}
+
+// admitDraft allows a push with no person's approval only to those who could have one through auto-approval.
+func (p Policy) admitDraft(caller access.Caller, spec *pb.RunSpec) error {
+	switch {
+	case !spec.GetPublish().GetDraft():
+		return nil
+	case p.NoDrafts:
+		return refusal.Forbidden("the operator forbids pushing unapproved work, with --no-draft-pr; use --pr in place of --draft-pr")
+	case p.MostAutoApprove(caller) < pb.AutoApprove_AUTO_APPROVE_SAFE:
+		return refusal.Forbidden("a draft is pushed with no person's approval, which needs the role approver " +
+			"on a server that allows --auto-approve safe; use --pr in place of --draft-pr")
+	}
+	return nil
 }
 
 // MostAutoApprove takes gates that open by themselves for what they are: approval in advance.

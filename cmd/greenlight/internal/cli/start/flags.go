@@ -79,6 +79,7 @@ func (f *Flags) defineChangeFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&f.Spec.Author, "author", "", "the commit's author, as `'Name <address>'` (default Greenlight)")
 	flags.BoolVar(&f.push, "push", false, "push the branch to the repository's remote")
 	flags.BoolVar(&f.Publish.PullRequest, "pr", false, "push, and open a pull request")
+	flags.BoolVar(&f.Publish.Draft, "draft-pr", false, "as --pr, and a diff that waits for approval goes into a draft pull request")
 	flags.StringVar(&f.Publish.Base, "pr-base", "", "the `branch` to merge into (default: the one that the run starts from)")
 }
 
@@ -115,6 +116,7 @@ func ReadSpec(a *app.App, f *Flags, flags *pflag.FlagSet) (err error) {
 	spec.AllowHosts = option.Trimmed(spec.GetAllowHosts())
 	spec.AllowCommands = option.Trimmed(spec.GetAllowCommands())
 	spec.Environment.Sandbox = a.Backend()
+	f.Publish.PullRequest = f.Publish.GetPullRequest() || f.Publish.GetDraft()
 	if f.push || f.Publish.GetPullRequest() {
 		spec.Publish = &f.Publish
 	}

@@ -65,6 +65,7 @@ func (f *Flags) defineForFollowUp(a *app.App, flags *pflag.FlagSet) {
 	repo.Usage = "the `folder` or git URL that has the branch (default: this one, or the one that the run came from)"
 	flags.Lookup("ref").Hidden = true
 	flags.Lookup("branch").Hidden = true
+	flags.Lookup("draft-pr").Hidden = true
 }
 
 func readFollowUpSpec(a *app.App, f *Flags, flags *pflag.FlagSet) error {

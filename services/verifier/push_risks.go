@@ -1,0 +1,41 @@
+package verifier
+
+import (
+	"fmt"
+	"regexp"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/prose"
+)
+
+// pipeline matches the files that tell a CI system what to run, and with which secrets.
+var pipeline = regexp.MustCompile(`(?i)(^|/)(\.(github|gitea|forgejo)/(workflows|actions|scripts)|\.gitlab/ci|\.circleci|\.buildkite` +
+	`|\.woodpecker|\.semaphore|\.tekton|\.teamcity|\.ci)/` +
+	`|^\.gitlab/.*\.ya?ml$` +
+	`|(^|/)(Jenkinsfile[^/]*|([^/]*\.gitlab-ci|\.travis|\.drone|\.woodpecker|\.cirrus|\.?appveyor|action|azure-pipelines` +
+	`|bitbucket-pipelines|cloudbuild|buildspec)\.ya?ml)$`)
+
+// The reasons of the two rules that bear on secrets.
+var (
+	addsSecret = "adds what looks like a secret"
+	addsUnread = fmt.Sprintf("adds more than the %d MiB of text that these rules read", maxScanned>>20)
+)
+
+// pushRisks are those that do their harm as soon as the work is on a git host, merged or not. marked are the paths of each rule.
+func pushRisks(rules []rule, marked [][]string, files []*pb.FileStat) (found []string) {
+	for i, rule := range rules {
+		if len(marked[i]) > 0 && (rule.reason == addsSecret || rule.reason == addsUnread) {
+			found = append(found, rule.reason+": "+prose.Some(marked[i]))
+		}
+	}
+	var pipelines []string
+	for _, file := range files {
+		if pipeline.MatchString(file.GetPath()) {
+			pipelines = append(pipelines, file.GetPath())
+		}
+	}
+	if len(pipelines) > 0 {
+		found = append(found, "changes what CI runs with the repository's secrets: "+prose.Some(pipelines))
+	}
+	return found
+}
