@@ -8,10 +8,10 @@ import (
 )
 
 // pair matches removed lines with added ones, where as many follow them.
-func pair(lines []*line) map[*line]*line {
-	partners := map[*line]*line{}
+func pair(lines []*Line) map[*Line]*Line {
+	partners := map[*Line]*Line{}
 	for i := 0; i < len(lines); {
-		take := func(class string) []*line {
+		take := func(class string) []*Line {
 			start := i
 			for i < len(lines) && lines[i].Class == class {
 				i++

@@ -7,44 +7,54 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/greenlight/greenlight/internal/prose"
 )
 
-// What the page shows of a patch. A file has its own limit, so that one lock file does not crowd out the rest.
+// A part of a patch ends with the file that brings it to either of these.
 const (
-	maxFiles     = 300
-	maxLines     = 10_000
-	maxFileLines = 2000
-	maxLineBytes = 2000
-	maxDiffBytes = 1 << 20
+	partFiles = 25
+	partLines = 800
 )
 
-// A diff is as much of a patch as the page shows.
-type diff struct {
-	Files []*file
-	// Omitted counts the files past maxFiles, and Cut is set if anything at all is left out.
+// A Selection says how much of a patch is shown.
+type Selection struct {
+	// Shows is asked at the start of each file, when only its number and its part are known.
+	Shows func(*File) bool
+	// Lines and Bytes are for all files together. A file has its own limit, so that one lock file does not crowd out the rest.
+	Lines, Bytes, FileLines, LineBytes int
+}
+
+// A Diff is every file of a patch, with the lines of those that are shown.
+type Diff struct {
+	Files []*File
+	// Omitted counts the files that are not shown, and Cut is set if anything at all is left out.
 	Omitted int
 	Cut     bool
 
+	selection    Selection
 	lines, bytes int
+	// partFiles and partLines are the size of the last part so far.
+	partFiles, partLines int
 }
 
-// A file is one file's part of a patch.
-type file struct {
+// A File is one file's share of a patch.
+type File struct {
+	// Number is its place in the patch. Part groups it with its neighbours, into as much as is worth loading at once. Both count from 1.
+	Number, Part   int
 	Name           string
 	Notes          []string
 	Added, Removed int
-	Lines          []*line
-	// Omitted counts the lines that are not shown.
+	Shown          bool
+	Lines          []*Line
+	// Omitted counts the lines that are not shown, and Cut is set if anything at all is left out.
 	Omitted int
+	Cut     bool
 
 	inHunk   bool
 	old, new int
 }
 
-// A line is a hunk's heading, a remark of git's, or a line that is "kept", "added" or "removed".
-type line struct {
+// A Line is a "hunk" heading, a "remark" of git's, or a line that is "kept", "added" or "removed".
+type Line struct {
 	Class string
 	// Old and New are its numbers, or zero on the side that lacks it.
 	Old, New int
@@ -55,40 +65,67 @@ type line struct {
 	text string
 }
 
-// read takes in a patch as git writes it.
-func (d *diff) read(patch io.Reader) error {
-	f := new(file)
+// IsCode reports whether the line is the file's own, and not git's.
+func (l *Line) IsCode() bool { return l.Class != "hunk" && l.Class != "remark" }
+
+// ReadDiff takes in a patch as git writes it.
+func ReadDiff(patch io.Reader, selection Selection) (*Diff, error) {
+	d := &Diff{selection: selection}
+	f := new(File)
 	reader := bufio.NewReader(patch)
 	for {
 		text, err := reader.ReadString('\n')
 		if err != nil && err != io.EOF {
-			return err
+			return nil, err
 		}
 		if text == "" {
 			break
 		}
 		text = strings.TrimSuffix(text, "\n")
 		if names, starts := strings.CutPrefix(text, "diff --git "); starts {
-			// The two names are the same but for "a/" and "b/", unless a later line says "rename to".
-			secondName := names[min(len(names), len(names)/2+1):]
-			f = &file{Name: strings.TrimPrefix(fileName(secondName), "b/")}
-			if len(d.Files) < maxFiles {
-				d.Files = append(d.Files, f)
-			} else {
-				d.Omitted++
-				d.Cut = true
-			}
+			f = d.addFile(names)
 			continue
 		}
 		f.inHunk = f.inHunk || strings.HasPrefix(text, "@@ ")
 		if !f.inHunk {
 			f.header(text)
 		} else if text != "" {
+			d.partLines++
 			d.keep(f, f.line(text))
 		}
 	}
-	highlight(d.Files)
-	return nil
+	shown := d.Shown()
+	highlight(shown)
+	for _, f := range shown {
+		f.spellOutInvisible()
+	}
+	return d, nil
+}
+
+// Shown are the files that were selected.
+func (d *Diff) Shown() []*File {
+	return slices.DeleteFunc(slices.Clone(d.Files), func(f *File) bool { return !f.Shown })
+}
+
+func (d *Diff) addFile(names string) *File {
+	// The two names are the same but for "a/" and "b/", unless a later line says "rename to".
+	secondName := names[min(len(names), len(names)/2+1):]
+	f := &File{Number: len(d.Files) + 1, Part: 1, Name: strings.TrimPrefix(fileName(secondName), "b/")}
+	if len(d.Files) > 0 {
+		f.Part = d.Files[len(d.Files)-1].Part
+	}
+	if d.partFiles >= partFiles || d.partLines >= partLines {
+		f.Part++
+		d.partFiles, d.partLines = 0, 0
+	}
+	d.partFiles++
+	d.Files = append(d.Files, f)
+	f.Shown = d.selection.Shows(f)
+	if !f.Shown {
+		d.Omitted++
+		d.Cut = true
+	}
+	return f
 }
 
 // fileName undoes git's quoting, and keeps the name on one line.
@@ -101,7 +138,7 @@ func fileName(text string) string {
 }
 
 // header notes what a line before the first hunk says of the file.
-func (f *file) header(text string) {
+func (f *File) header(text string) {
 	switch {
 	case strings.HasPrefix(text, "rename from "):
 		f.note("renamed from " + fileName(text[len("rename from "):]))
@@ -127,15 +164,15 @@ func (f *file) header(text string) {
 	}
 }
 
-func (f *file) note(text string) {
+func (f *File) note(text string) {
 	if !slices.Contains(f.Notes, text) {
 		f.Notes = append(f.Notes, text)
 	}
 }
 
 // line numbers and counts a line of a hunk.
-func (f *file) line(text string) *line {
-	l := &line{text: text[1:]}
+func (f *File) line(text string) *Line {
+	l := &Line{text: text[1:]}
 	switch text[0] {
 	case '+':
 		l.Class = "added"
@@ -165,21 +202,18 @@ func (f *file) line(text string) *line {
 }
 
 // keep adds a line to those that are shown, as far as the limits allow.
-func (d *diff) keep(f *file, l *line) {
-	if len(f.Lines) >= maxFileLines || d.lines >= maxLines || d.bytes >= maxDiffBytes || d.Omitted > 0 {
+func (d *Diff) keep(f *File, l *Line) {
+	limit := d.selection
+	if !f.Shown || len(f.Lines) >= limit.FileLines || d.lines >= limit.Lines || d.bytes >= limit.Bytes {
 		f.Omitted++
-		d.Cut = true
+		f.Cut, d.Cut = true, true
 		return
 	}
-	shown := head(l.text, maxLineBytes)
+	shown := head(l.text, limit.LineBytes)
 	if len(shown) < len(l.text) {
 		l.Omitted = len(l.text) - len(shown)
 		l.text = strings.Clone(shown)
-		d.Cut = true
-	}
-	text := strings.TrimSuffix(l.text, "\r")
-	if prose.Visible(text) != text {
-		f.note("holds invisible characters, spelled out here")
+		f.Cut, d.Cut = true, true
 	}
 	f.Lines = append(f.Lines, l)
 	d.lines++

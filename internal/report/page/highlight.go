@@ -1,6 +1,7 @@
 package page
 
 import (
+	"path"
 	"strings"
 	"time"
 
@@ -18,22 +19,22 @@ const (
 
 // A piece is a part of a line that looks one way.
 type piece struct {
-	// Class is "comment", "string", "number", "keyword" or none.
+	// Class is "comment", "string", "number", "keyword", "invisible" or none.
 	Text, Class string
 	// Changed marks what differs from the line that this one replaces, or that replaces it.
 	Changed bool
 }
 
 // highlight cuts each line of the files into pieces.
-func highlight(files []*file) {
+func highlight(files []*File) {
 	deadline := time.Now().Add(maxHighlightTime)
+	known := lexerCache{}
 	for _, f := range files {
-		lexer := lexers.Match(f.Name)
+		lexer := known.match(f.Name)
 		partners := pair(f.Lines)
 		for _, l := range f.Lines {
 			l.Pieces = []piece{{Text: l.text}}
-			isCode := l.Class != "hunk" && l.Class != "remark"
-			if isCode && lexer != nil {
+			if l.IsCode() && lexer != nil {
 				l.Pieces = colour(lexer, l.text, deadline)
 			}
 			if partner := partners[l]; partner != nil {
@@ -42,6 +43,22 @@ func highlight(files []*file) {
 			}
 		}
 	}
+}
+
+// A lexerCache spares a search of every lexer's patterns for each file, which takes longer than colouring it.
+type lexerCache map[string]chroma.Lexer
+
+func (c lexerCache) match(name string) chroma.Lexer {
+	key := path.Ext(name)
+	if key == "" || key == ".txt" { // as Makefile and CMakeLists.txt, these go by their whole name
+		key = path.Base(name)
+	}
+	lexer, found := c[key]
+	if !found {
+		lexer = lexers.Match(name)
+		c[key] = lexer
+	}
+	return lexer
 }
 
 // colour lexes one line on its own. A hunk can start inside a string or a comment, and a lexer that

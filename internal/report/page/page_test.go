@@ -97,7 +97,7 @@ func TestAllTextStaysText(t *testing.T) {
 		require.NotContains(t, []string{"script", "img", "a", "link", "iframe", "form"}, node.Data)
 		for _, attribute := range node.Attr {
 			require.Contains(t,
-				strings.Fields("lang charset http-equiv name content class id open colspan role aria-label aria-hidden x y width height"),
+				strings.Fields("lang charset http-equiv name content class id open colspan tabindex role aria-label aria-hidden x y width height"),
 				attribute.Key)
 			if attribute.Val == "Content-Security-Policy" {
 				policy = node.Attr[1].Val
@@ -148,8 +148,8 @@ func TestADiffAsGitWritesIt(t *testing.T) {
 	repo.Write(testbed.Files{"a b/é.go": "package a\n\nvar n = 12 // one\n", "blob": "\x00\x01", "z": "diff --git a/y b/y\u202e"})
 	repo.Git("add", ".")
 	repo.Git("update-index", "--chmod=+x", "run.sh")
-	var d diff
-	require.NoError(t, d.read(strings.NewReader(repo.Git("diff", "--cached", "--binary", "--find-renames"))))
+	d, err := ReadDiff(strings.NewReader(repo.Git("diff", "--cached", "--binary", "--find-renames")), inReport)
+	require.NoError(t, err)
 	var files []string
 	for _, f := range d.Files {
 		files = append(files, fmt.Sprintf("%s %v +%d -%d", f.Name, f.Notes, f.Added, f.Removed))
@@ -170,9 +170,9 @@ func TestHighlightingKeepsEveryCharacter(t *testing.T) {
 	testbed.Seed(t, 500)
 	rapid.Check(t, func(t *rapid.T) {
 		text := rapid.StringOf(rapid.RuneFrom([]rune("if 1\"'`\\/*#éè€")))
-		lines := []*line{{Class: "removed", text: text.Draw(t, "old")}, {Class: "added", text: text.Draw(t, "new")}}
+		lines := []*Line{{Class: "removed", text: text.Draw(t, "old")}, {Class: "added", text: text.Draw(t, "new")}}
 		name := rapid.SampledFrom([]string{"a.go", "a.py", "a.sql", "a.html", "a.md", "a.yaml", "a"}).Draw(t, "name")
-		highlight([]*file{{Name: name, Lines: lines}})
+		highlight([]*File{{Name: name, Lines: lines}})
 		for _, l := range lines {
 			var whole string
 			for _, p := range l.Pieces {
@@ -222,8 +222,8 @@ func TestALineIsColouredByItsFilesLanguage(t *testing.T) {
 		{"a.go", "go \xff go", []piece{{Text: "go", Class: "keyword"}, {Text: " \xff go"}}},
 		{"notes", "if 1", []piece{{Text: "if 1"}}},
 	} {
-		l := &line{Class: "added", text: c.text}
-		highlight([]*file{{Name: c.name, Lines: []*line{l}}})
+		l := &Line{Class: "added", text: c.text}
+		highlight([]*File{{Name: c.name, Lines: []*Line{l}}})
 		require.Equal(t, c.want, l.Pieces, c.name)
 	}
 }

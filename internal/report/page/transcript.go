@@ -78,7 +78,7 @@ func (t *transcript) add(entry *pb.TrajectoryEntry) {
 	case prompt.GetSystem():
 		t.say(j, &turn{Class: "prompt", Label: "System prompt", Text: prompt.GetText()})
 	case prompt != nil:
-		t.say(j, &turn{Class: "prompt", Label: "Prompt", Subject: title(prompt.GetText()), Text: prompt.GetText()})
+		t.say(j, &turn{Class: "prompt", Label: "Prompt", Subject: Title(prompt.GetText()), Text: prompt.GetText()})
 	case reply != nil:
 		j.Usage = journal.Sum(j.Usage, reply.GetUsage())
 		j.pending = nil
@@ -87,10 +87,10 @@ func (t *transcript) add(entry *pb.TrajectoryEntry) {
 		}
 		for _, call := range reply.GetToolCalls() {
 			subject, text := arguments(call.GetArguments())
-			j.pending = append(j.pending, t.say(j, &turn{Class: "call", Label: title(call.GetName()), Subject: title(subject), Text: text}))
+			j.pending = append(j.pending, t.say(j, &turn{Class: "call", Label: Title(call.GetName()), Subject: Title(subject), Text: text}))
 		}
 	case result != nil && len(j.pending) == 0: // the call was an earlier job's
-		t.say(j, &turn{Class: "prompt", Label: "Result", Subject: title(result.GetText()), Text: result.GetText()})
+		t.say(j, &turn{Class: "prompt", Label: "Result", Subject: Title(result.GetText()), Text: result.GetText()})
 	case result != nil:
 		if call := j.pending[0]; call != nil {
 			call.Result = clip(result.GetText())

@@ -33,7 +33,7 @@ func words() template.FuncMap {
 		"join":            strings.Join,
 		"length":          length,
 		"number":          number,
-		"title":           title,
+		"title":           Title,
 		"clip":            clip,
 		"outcome":         report.Outcome,
 		"testGroup":       report.TestGroup,
@@ -51,6 +51,8 @@ func words() template.FuncMap {
 		"roles":           func() []string { return report.Roles },
 		"tokens":          func(usage *pb.Usage) string { return number(usage.GetInputTokens() + usage.GetOutputTokens()) },
 		"cost":            cost,
+		"checks":          checksOf,
+		"passages":        passages,
 	}
 }
 
@@ -88,8 +90,8 @@ func cost(usage *pb.Usage) string {
 	}
 }
 
-// title is the start of a text's first line.
-func title(text string) string {
+// Title is the start of a text's first line.
+func Title(text string) string {
 	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
 	if short := fmt.Sprintf("%.120s", line); len(short) < len(line) {
 		return short + "…"
@@ -111,14 +113,14 @@ type check struct {
 	Before, After, Restored *pb.CheckResult
 }
 
-// Checks sets each check's results side by side.
-func (c content) Checks() (checks []check) {
-	for _, command := range c.Run.GetSpec().GetChecks() {
+// checksOf sets each check's results side by side.
+func checksOf(run *pb.Run) (checks []check) {
+	for _, command := range run.GetSpec().GetChecks() {
 		checks = append(checks, check{
 			Command:  command,
-			Before:   resultOf(c.Run.GetBaseline(), command),
-			After:    resultOf(c.Run.GetVerdict().GetChecks(), command),
-			Restored: resultOf(c.Run.GetVerdict().GetRestored(), command),
+			Before:   resultOf(run.GetBaseline(), command),
+			After:    resultOf(run.GetVerdict().GetChecks(), command),
+			Restored: resultOf(run.GetVerdict().GetRestored(), command),
 		})
 	}
 	return checks

@@ -1,28 +1,128 @@
 // Package web is the review page. It calls the API with each request's context, so it can do only what the signed-in person may.
+//
+// Every page is whole as the server renders it, and every decision is a plain form. The scripts in static add live updates,
+// files that load as they are needed, comments on lines and drafts.
 package web
 
 import (
 	"embed"
+	"html/template"
+	"io"
+	"log/slog"
 	"net/http"
+	"net/url"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/report"
+	"github.com/greenlight/greenlight/internal/report/page"
 )
 
-//go:embed static
-var static embed.FS
+//go:embed templates
+var templateFiles embed.FS
+
+// A site holds nothing of any person or run, so any gateway can answer any request.
+type site struct {
+	api       pb.RunServiceClient
+	templates *template.Template
+}
 
 // New returns the pages. Only /static/ may be served to someone who has not signed in.
 func New(api pb.RunServiceClient) http.Handler {
+	s := &site{api: api, templates: template.Must(page.Parts().Funcs(words()).ParseFS(templateFiles, "templates/*.tmpl"))}
 	mux := http.NewServeMux()
-	mux.Handle("GET /static/", http.FileServerFS(static))
-	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, r *http.Request) {
-		me, err := api.WhoAmI(r.Context(), &pb.WhoAmIRequest{})
-		if err != nil {
-			http.Error(w, err.Error(), http.StatusBadGateway)
-			return
-		}
-		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-		_, _ = w.Write([]byte("Signed in as " + me.GetName()))
-	})
+	mux.Handle("GET /static/{name}", newAssets())
+	for pattern, handle := range map[string]handler{
+		"GET /{$}":                       s.showInbox,
+		"GET /events":                    s.streamInbox,
+		"GET /new":                       s.showStart,
+		"POST /new":                      s.start,
+		"GET /runs/{id}":                 s.showRun,
+		"POST /runs/{id}":                s.act,
+		"GET /runs/{id}/plan":            s.showPlanEditor,
+		"GET /runs/{id}/timeline":        s.showTimeline,
+		"GET /runs/{id}/files":           s.showFiles,
+		"GET /runs/{id}/drift":           s.showDrift,
+		"GET /runs/{id}/events":          s.streamRun,
+		"GET /runs/{id}/download/{name}": s.download,
+	} {
+		mux.Handle(pattern, s.serve(handle))
+	}
+	mux.Handle("GET /", s.serve(func(http.ResponseWriter, *request) error { return errNoPage }))
 	return mux
+}
+
+var errNoPage = status.Error(codes.NotFound, "there is no page at this address")
+
+// A request comes from someone whom the API knows.
+type request struct {
+	*http.Request
+	me person
+}
+
+// A handler returns an error only if it has written nothing.
+type handler func(http.ResponseWriter, *request) error
+
+const maxFormBytes = 1 << 20
+
+func (s *site) serve(handle handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, httpRequest *http.Request) {
+		w.Header().Set("Cache-Control", "no-store")
+		httpRequest.Body = http.MaxBytesReader(w, httpRequest.Body, maxFormBytes)
+		r := &request{Request: httpRequest}
+		err := s.identify(r)
+		if err == nil {
+			err = handle(w, r)
+		}
+		if err != nil {
+			s.showProblem(w, r, err)
+		}
+	})
+}
+
+// identify reads the form first, so that whatever fails later can give back what was typed.
+func (s *site) identify(r *request) (err error) {
+	if err := readForm(r.Request); err != nil {
+		return err
+	}
+	r.me.WhoAmIResponse, err = s.api.WhoAmI(r.Context(), &pb.WhoAmIRequest{})
+	return err
+}
+
+// A frame is what every whole page is given.
+type frame struct {
+	Me    person
+	Title string
+	// Notice says what became of a form, or why the page is not the one that was asked for.
+	Notice report.Remark
+	// Unsent is the text of a refused form that is not on the page any more.
+	Unsent string
+	// refused is the form that is shown again, as it was sent.
+	refused url.Values
+}
+
+// Typed is what a field of a form held when that form was refused.
+func (f frame) Typed(form, field string) string {
+	if f.refused.Get("form") != form {
+		return ""
+	}
+	return f.refused.Get(field)
+}
+
+// Refused reports whether a form is shown again.
+func (f frame) Refused(form string) bool { return f.refused.Get("form") == form }
+
+// render writes nothing of a page unless it has all of it.
+func (s *site) render(w http.ResponseWriter, code int, name string, data any) {
+	html, err := page.Render(s.templates.Lookup(name), data)
+	if err != nil {
+		slog.Error("render a page", "template", name, "error", err)
+		http.Error(w, "The page met a bug in Greenlight, and the gateway's log has the details.", http.StatusInternalServerError)
+		return
+	}
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.WriteHeader(code)
+	_, _ = io.WriteString(w, html)
 }
