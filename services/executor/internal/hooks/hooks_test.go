@@ -130,8 +130,9 @@ var scenarios = map[string]scenario{
 		"package.json": `{"jest": {"reporters": ["default", "./vetoes.cjs"]}}`, "vetoes.cjs": vetoes,
 	}},
 
-	"vitest: plain":   {runner: "vitest", check: "vitest run --globals 2>&1 | grep 'Tests.*1 passed'", passes: true},
-	"vitest: failing": {runner: "vitest", check: "vitest run --globals", files: files{"more.test.js": "oops;\n"}},
+	"vitest: plain":     {runner: "vitest", check: "vitest run --globals 2>&1 | grep 'Tests.*1 passed'", passes: true},
+	"vitest: failing":   {runner: "vitest", check: "vitest run --globals", files: files{"more.test.js": "oops;\n"}},
+	"vitest: version 1": {runner: "vitest", check: `"$OLD_RUNNERS/vitest" run --globals`, passes: true},
 	"vitest: its own reporter": {runner: "vitest", check: "vitest run --globals", files: files{
 		"vitest.config.mjs": "export default { test: { reporters: ['dot', './vetoes.cjs'] } };\n", "vetoes.cjs": vetoes,
 	}},
@@ -230,6 +231,7 @@ func newProject(t *testing.T, content files) project {
 	p.env = []string{
 		"PATH=" + programs + ":" + os.Getenv("PATH"), "HOME=" + os.Getenv("HOME"), "RUSTUP_HOME=" + os.Getenv("RUSTUP_HOME"),
 		"GOENV=" + filepath.Join(t.TempDir(), "env"), "GOCACHE=" + strings.TrimSpace(string(cache)), "CI=true", "NO_COLOR=1",
+		"OLD_RUNNERS=" + filepath.Join(programs, "../../old/node_modules/.bin"),
 	}
 	return p
 }

@@ -56,7 +56,7 @@ export default class Reporter {
     const builtIn = await builtInReporters();
     const settings = await displacedSettings(vitest);
     const own = await Promise.all(settings.map((setting) => create(vitest, builtIn, setting)));
-    const junit = new builtIn.junit();
+    const junit = new builtIn.junit({}); // version 1 has no default for its options
     const config = { ...vitest.config, outputFile: pipe };
     const silent = Object.create(vitest.logger, { log: { value: () => {} } }); // a check may parse what Vitest prints
     await junit.onInit(Object.create(vitest, { config: { value: config }, logger: { value: silent } }));
