@@ -76,11 +76,13 @@ type Task func(context.Context) error
 // The first error stops the rest.
 func (w *Work) SideBySide(ctx context.Context, tasks ...Task) error {
 	group, ctx := errgroup.WithContext(ctx)
-	var ownSlot sync.Mutex
+	ownSlot := semaphore.NewWeighted(1)
 	inOwnSlot := func(tasks ...Task) (err error) {
 		defer Catch(&err)
-		ownSlot.Lock()
-		defer ownSlot.Unlock()
+		if err := ownSlot.Acquire(ctx, 1); err != nil {
+			return err
+		}
+		defer ownSlot.Release(1)
 		for _, task := range tasks {
 			if err := task(ctx); err != nil {
 				return err

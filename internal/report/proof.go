@@ -30,7 +30,7 @@ func Proof(proof *pb.Proof) []string {
 
 // Unproven lists the hunks that are unnoticed, and then those that were not tried.
 func Unproven(proof *pb.Proof) (lines []string) {
-	hunks := slices.DeleteFunc(slices.Clone(proof.GetHunks()), runs.Proven)
+	hunks := runs.UnprovenHunks(proof)
 	slices.SortStableFunc(hunks, func(a, b *pb.Hunk) int { return cmp.Compare(a.GetMark(), b.GetMark()) })
 	for _, hunk := range hunks {
 		lines = append(lines, hunkLines(hunk)...)

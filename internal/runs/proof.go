@@ -2,6 +2,7 @@ package runs
 
 import (
 	"fmt"
+	"slices"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 )
@@ -17,6 +18,11 @@ func Unproven(proof *pb.Proof) uint32 { return proof.GetUnnoticed() + proof.GetN
 // Proven reports whether a hunk is noticed or guarded.
 func Proven(hunk *pb.Hunk) bool {
 	return hunk.GetMark() == pb.Mark_MARK_NOTICED || hunk.GetMark() == pb.Mark_MARK_GUARDED
+}
+
+// UnprovenHunks are the listed ones that are neither.
+func UnprovenHunks(proof *pb.Proof) []*pb.Hunk {
+	return slices.DeleteFunc(slices.Clone(proof.GetHunks()), Proven)
 }
 
 // LacksProof reports whether a run requires a proof that its work does not have.

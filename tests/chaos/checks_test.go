@@ -62,6 +62,7 @@ func (s *storm) check(u *user, watched *pb.Run, undisturbed outcome) (repeats in
 	if want == pb.RunState_RUN_STATE_SUCCEEDED {
 		must(run.GetDiff().GetTree() == undisturbed.tree && run.GetVerdict().GetOutcome() == pb.Outcome_OUTCOME_PASSED,
 			"its tree or its verdict differs: %v", run.GetDiff())
+		must(len(run.GetVerdict().GetHunkProof().GetHunks()) == 1, "its proof is %v", run.GetVerdict().GetHunkProof())
 		if run.GetSummary() != summary { // the steps' reports stand in, rather than wait for the endpoint
 			undisturbed.calls--
 			must(s.didSince("failing endpoint", run.GetCreateTime().AsTime()), "its summary is %q, with no outage", run.GetSummary())

@@ -82,10 +82,8 @@ func (t *transition) addProofRisk(verdict *pb.Verdict) {
 		return
 	}
 	var places []string
-	for _, hunk := range verdict.GetHunkProof().GetHunks() {
-		if !runs.Proven(hunk) {
-			places = append(places, runs.Place(hunk))
-		}
+	for _, hunk := range runs.UnprovenHunks(verdict.GetHunkProof()) {
+		places = append(places, runs.Place(hunk))
 	}
 	risk := "proof is required, and no test is seen to notice " + cmp.Or(prose.Some(places), "some of the change")
 	verdict.Risks = append(verdict.Risks, risk)

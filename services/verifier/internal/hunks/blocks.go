@@ -63,9 +63,14 @@ func compare(old, now []*line) (blocks []block) {
 	return blocks
 }
 
+// keys are what is compared. A bracket goes by its function too, or else the end of one could be taken for that of a new neighbour.
 func keys(lines []*line) (text []byte) {
 	for _, l := range lines {
-		text = append(text, strings.Join(l.words, " ")+"\n"...)
+		key := strings.Join(l.words, " ")
+		if l.function != nil && isBracket(l) {
+			key += " " + l.function.defines
+		}
+		text = append(text, key+"\n"...)
 	}
 	return text
 }

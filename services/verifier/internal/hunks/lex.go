@@ -45,6 +45,9 @@ func classify(name, text string, lang *language) []class {
 		if inRawString {
 			found = inString
 		}
+		if lang == python && found == inString && isDocstring(text, classes, offset) {
+			found = inDocstring
+		}
 		if lang == golang && token.Value == "`" {
 			inRawString = !inRawString
 		}
@@ -53,6 +56,19 @@ func classify(name, text string, lang *language) []class {
 		}
 	}
 	return classes
+}
+
+var tripleQuote = regexp.MustCompile(`^[rRuU]?("""|''')`)
+
+// isDocstring reports whether the piece of a string at an offset begins a docstring or goes on with one. Python's lexer does not tell.
+func isDocstring(text string, classes []class, offset int) bool {
+	if offset > 0 && classes[offset-1] >= inString {
+		return classes[offset-1] == inDocstring
+	}
+	before := strings.TrimRight(text[:offset], " \t")
+	beginsLine := before == "" || strings.HasSuffix(before, "\n")
+	continuesLine := strings.HasSuffix(strings.TrimRight(before, "\r\n"), `\`)
+	return beginsLine && !continuesLine && tripleQuote.MatchString(text[offset:])
 }
 
 func lexerFor(name string, lang *language) chroma.Lexer {
@@ -69,8 +85,6 @@ func classOf(token chroma.Token, lang *language) class {
 	switch {
 	case token.Type == chroma.LiteralStringDoc && lang == rust:
 		return inComment
-	case token.Type == chroma.LiteralStringDoc && lang == python:
-		return inDocstring
 	case token.Type.InSubCategory(chroma.LiteralString):
 		return inString
 	case token.Type == chroma.CommentPreproc && lang == golang && !directive.MatchString(token.Value):
