@@ -134,10 +134,11 @@ func TestASignedWebhookIsRetriedAndAnnouncesAnExpiry(t *testing.T) {
 		assert.NotContains(t, string(body), "hunter2")
 		assert.Contains(t, string(body), `"PASSWORD":""`)
 		var event struct {
-			Type string
-			Data struct{ Reason string }
+			Type, Text, URL string
+			Data            struct{ Reason string }
 		}
 		assert.NoError(t, json.Unmarshal(body, &event))
+		assert.Regexp(t, "^Run \\w+ by .*`Greet` https://page.example/runs/\\w+$", event.Text+" "+event.URL)
 		notices <- notice{r.Header.Get("Webhook-Id"), event.Type + ": " + event.Data.Reason}
 		if !refused.Swap(true) {
 			w.WriteHeader(http.StatusServiceUnavailable)
@@ -145,7 +146,8 @@ func TestASignedWebhookIsRetriedAndAnnouncesAnExpiry(t *testing.T) {
 	}))
 	t.Cleanup(hook.Close)
 	w := newWorld(t, greeting, greet())
-	w.serve("--webhook", hook.URL, "--webhook-secret-file", w.file("whsec_"+base64.StdEncoding.EncodeToString([]byte(key))+"\n"))
+	secret := w.file("whsec_" + base64.StdEncoding.EncodeToString([]byte(key)) + "\n")
+	w.serve("--webhook", hook.URL, "--webhook-secret-file", secret, "--public-url", "https://page.example")
 	id := strings.TrimSpace(w.cli("run", "Greet", "--approval-timeout", "1s", "--env", "PASSWORD=hunter2", "--detach").stdout)
 
 	times := map[notice]int{}

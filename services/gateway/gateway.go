@@ -163,6 +163,7 @@ func New(settings Settings, b *bus.Bus, copies tree.Cache, log *slog.Logger) *Ga
 	g.addTask(upkeep.KindRemoval, retention)
 	g.addTask(upkeep.KindExpiry, upkeep.Expiry{Timer: timer, Runs: stored.Runs})
 	if settings.Webhook.URL != "" {
+		settings.Webhook.PageURL = settings.pageAddress()
 		g.addTask(upkeep.KindNotice, upkeep.Notices{Timer: timer, Webhook: settings.Webhook, Runs: stored.Runs, Presenter: presenter})
 	}
 	return g

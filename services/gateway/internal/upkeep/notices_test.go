@@ -46,7 +46,7 @@ func TestANoticeIsTriedLessOftenAndGivenUpAfterADay(t *testing.T) {
 
 func TestANoticeLeavesOutTheValuesOfVariables(t *testing.T) {
 	run := &pb.Run{Spec: &pb.RunSpec{Environment: &pb.Environment{Env: map[string]string{"PASSWORD": "hunter2"}}}}
-	body, err := noticeBody(run)
+	body, err := Webhook{}.body(run)
 	require.NoError(t, err)
 	require.Contains(t, string(body), `"PASSWORD":""`)
 	require.Equal(t, "hunter2", run.GetSpec().GetEnvironment().GetEnv()["PASSWORD"])

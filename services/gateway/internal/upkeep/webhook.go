@@ -11,13 +11,16 @@ import (
 	"fmt"
 	"net/http"
 	"strconv"
+	"strings"
 	"time"
 
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/report"
 	"github.com/greenlight/greenlight/internal/runs"
+	"github.com/greenlight/greenlight/services/gateway/internal/web/links"
 )
 
 var webhookClient = &http.Client{
@@ -29,10 +32,14 @@ var webhookClient = &http.Client{
 type Webhook struct {
 	URL string
 	Key []byte
+	// Chat sends only a sentence and a link, as Slack and Mattermost take them.
+	Chat bool
+	// PageURL is that of the review page, or empty.
+	PageURL string
 }
 
 func (w Webhook) post(ctx context.Context, run *pb.Run) error {
-	body, err := noticeBody(run)
+	body, err := w.body(run)
 	if err != nil {
 		return err
 	}
@@ -45,7 +52,9 @@ func (w Webhook) post(ctx context.Context, run *pb.Run) error {
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("Webhook-Id", id)
 	request.Header.Set("Webhook-Timestamp", timestamp)
-	request.Header.Set("Webhook-Signature", w.sign(id, timestamp, body))
+	if len(w.Key) > 0 {
+		request.Header.Set("Webhook-Signature", w.sign(id, timestamp, body))
+	}
 
 	response, err := webhookClient.Do(request)
 	if err != nil {
@@ -64,7 +73,14 @@ func (w Webhook) sign(id, timestamp string, body []byte) string {
 	return "v1," + base64.StdEncoding.EncodeToString(signature.Sum(nil))
 }
 
-func noticeBody(run *pb.Run) ([]byte, error) {
+func (w Webhook) body(run *pb.Run) ([]byte, error) {
+	text, link := report.Notice(run), ""
+	if w.PageURL != "" {
+		link = w.PageURL + links.Run(run.GetId())
+	}
+	if w.Chat {
+		return json.Marshal(map[string]string{"text": strings.TrimSpace(text + "\n" + link)})
+	}
 	kind := "run.waiting"
 	if runs.Final(run) {
 		kind = "run.ended"
@@ -73,7 +89,11 @@ func noticeBody(run *pb.Run) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return json.Marshal(map[string]any{"type": kind, "timestamp": run.GetUpdateTime().AsTime(), "data": json.RawMessage(data)})
+	notice := map[string]any{"type": kind, "timestamp": run.GetUpdateTime().AsTime(), "text": text, "data": json.RawMessage(data)}
+	if link != "" {
+		notice["url"] = link
+	}
+	return json.Marshal(notice)
 }
 
 // withoutValues blanks a run's variables. People put passwords there, and a notice often ends up in a chat.

@@ -5,13 +5,11 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"io/fs"
 	"log/slog"
 	"net"
-	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -28,19 +26,19 @@ import (
 	"github.com/greenlight/greenlight/internal/bus"
 	"github.com/greenlight/greenlight/internal/queue"
 	"github.com/greenlight/greenlight/internal/telemetry"
-	"github.com/greenlight/greenlight/services/gateway"
 	"github.com/greenlight/greenlight/services/gateway/access"
 )
 
 // serveFlags are those of `serve` alone.
 type serveFlags struct {
-	listen, monitor, webhook, webhookSecret string
-	lease                                   time.Duration
-	store                                   operator.NATS
-	access                                  operator.Access
-	page                                    operator.Page
-	model                                   string
-	toldOfToken                             sync.Once
+	listen, monitor string
+	lease           time.Duration
+	store           operator.NATS
+	access          operator.Access
+	page            operator.Page
+	webhook         operator.Webhook
+	model           string
+	toldOfToken     sync.Once
 }
 
 // ServeCommand makes `greenlight serve`.
@@ -66,8 +64,7 @@ func ServeCommand(a *app.App) *cobra.Command {
 	f.access.Define(flags)
 	f.page.Define(flags)
 	flags.DurationVar(&f.lease, "lease", queue.DefaultLease, "for a gateway: how long a silent process keeps a job")
-	flags.StringVar(&f.webhook, "webhook", "", "a `URL` to call when a run waits or has ended")
-	flags.StringVar(&f.webhookSecret, "webhook-secret-file", "", "a `file` with the secret that signs those calls")
+	f.webhook.Define(flags)
 	return command
 }
 
@@ -167,7 +164,7 @@ func (f *serveFlags) read(config *host.Config, own option.TLS) (err error) {
 	if !slices.Contains(config.Services, bus.Gateway) { // workers may share its settings, and have none of its files
 		return nil
 	}
-	config.Gateway.Webhook, err = readWebhook(f.webhook, f.webhookSecret)
+	config.Gateway.Webhook, err = f.webhook.Read()
 	return cmp.Or(err, f.access.Read(config, own), f.page.Read(config))
 }
 
@@ -211,25 +208,4 @@ func operatorToken(a *app.App, f *serveFlags, config *host.Config) (string, erro
 		f.toldOfToken.Do(func() { config.Log.Info("callers over TCP need a token; the operator's is in a file", "file", name) })
 	}
 	return token, err
-}
-
-func readWebhook(address, secretFile string) (gateway.Webhook, error) {
-	if address == "" {
-		return gateway.Webhook{}, nil
-	}
-	parsed, err := url.Parse(address)
-	isWebAddress := err == nil && parsed.Host != "" && (parsed.Scheme == "http" || parsed.Scheme == "https")
-	if !isWebAddress || secretFile == "" {
-		return gateway.Webhook{}, errors.New("--webhook must be an http or https URL, and needs --webhook-secret-file")
-	}
-	secret, err := option.ReadToken(secretFile)
-	hook := gateway.Webhook{URL: address, Key: []byte(secret)}
-	encoded, isEncoded := strings.CutPrefix(secret, "whsec_") // as Standard Webhooks writes a key
-	if isEncoded && err == nil {
-		hook.Key, err = base64.StdEncoding.DecodeString(encoded)
-	}
-	if err != nil {
-		return hook, fmt.Errorf("--webhook-secret-file: %w", err)
-	}
-	return hook, nil
 }
