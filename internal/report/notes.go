@@ -30,7 +30,7 @@ func SinceDiff(run *pb.Run) []string {
 
 // DiffNotes say where the work came from, what is left out of it, and where it goes once it is approved.
 func DiffNotes(run *pb.Run) []string {
-	lines := slices.Concat(patches(run), Merge(run), leftOut(run))
+	lines := slices.Concat(patches(run), Merge(run), leftOut(run), Draft(run))
 	if !runs.Final(run) {
 		lines = append(lines, delivery(run)...)
 	}

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 )
 
 // A part of a patch ends with the file that brings it to either of these.
@@ -53,7 +55,7 @@ type File struct {
 	old, new int
 }
 
-// A Line is a "hunk" heading, a "remark" of git's, or a line that is "kept", "added" or "removed".
+// A Line is a "hunk" heading, a "remark" of git's, the mark of a "proof", or a line that is "kept", "added" or "removed".
 type Line struct {
 	Class string
 	// Old and New are its numbers, or zero on the side that lacks it.
@@ -61,12 +63,14 @@ type Line struct {
 	Pieces   []piece
 	// Omitted counts the bytes that are cut from its end.
 	Omitted int
+	// Hunk is set for a mark.
+	Hunk *pb.Hunk
 
 	text string
 }
 
-// IsCode reports whether the line is the file's own, and not git's.
-func (l *Line) IsCode() bool { return l.Class != "hunk" && l.Class != "remark" }
+// IsCode reports whether the line is the file's own, and not git's or ours.
+func (l *Line) IsCode() bool { return l.Class == "kept" || l.Class == "added" || l.Class == "removed" }
 
 // ReadDiff takes in a patch as git writes it.
 func ReadDiff(patch io.Reader, selection Selection) (*Diff, error) {

@@ -68,6 +68,7 @@ func Write(w io.Writer, run *pb.Run, patch, trajectory io.Reader, now time.Time)
 	if err != nil {
 		return err
 	}
+	diff.Mark(run.GetVerdict().GetHunkProof())
 	history, err := ReadHistory(run, trajectory, now)
 	if err != nil {
 		return err

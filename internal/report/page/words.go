@@ -53,6 +53,11 @@ func words() template.FuncMap {
 		"cost":            cost,
 		"checks":          checksOf,
 		"passages":        passages,
+		"proofSummary":    report.ProofSummary,
+		"mark":            report.Mark,
+		"markDetail":      report.MarkDetail,
+		"place":           runs.Place,
+		"unproven":        runs.UnprovenHunks,
 	}
 }
 

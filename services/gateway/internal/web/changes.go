@@ -86,6 +86,9 @@ func (s *site) readChanges(r *request, p *runPage) (*changes, error) {
 	if err != nil {
 		return nil, err
 	}
+	if !c.Since && c.Revision == nil {
+		diff.Mark(p.Run.GetVerdict().GetHunkProof())
+	}
 	c.Files = diff.Files
 	for _, f := range c.Files {
 		c.add(f)

@@ -70,8 +70,9 @@ export function startFiles() {
   for (const part of all(".part")) {
     const { first, last } = filesOf(part);
     part.style.minHeight = `${Number(part.dataset.lines) * LINE_HEIGHT + (last - first + 1) * FILE_HEIGHT}px`;
+    nearing.observe(part);
   }
-  for (const place of all("[data-source]")) nearing.observe(place);
+  for (const place of all("[data-source]:not(.part)")) fill(place);
 
   document.querySelector(".tree nav")?.addEventListener("click", (event) => {
     const click = /** @type {MouseEvent} */ (event);
