@@ -9,6 +9,7 @@ SHARED  := CGO_ENABLED=0 GOFLAGS='$(shell go env GOFLAGS) -trimpath'
 BUILD   := CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
 TOOLS   := bin/tools
 RELEASED := tests/testdata/released
+WEB_SCRIPTS := services/gateway/internal/web/static
 BUF     := $(TOOLS)/buf
 PROTO_TOOLS := $(BUF) $(TOOLS)/protoc-gen-go $(TOOLS)/protoc-gen-go-grpc bin/proto-deps
 
@@ -45,7 +46,7 @@ image:
 	docker build $(BUILDFLAGS) --build-arg VERSION=$(VERSION) --tag $(IMAGE) .
 
 demo: build
-	@go run ./examples/demo -example $(or $(EXAMPLE),shop)
+	@go run ./examples/demo -example $(or $(EXAMPLE),shop) $(if $(OPEN),-open)
 
 # All but the tests that start containers, the built program or a language's test runner.
 test-quick: guests
@@ -81,13 +82,19 @@ lint: $(TOOLS)/golangci-lint $(PROTO_TOOLS)
 	$(SHARED) $(TOOLS)/golangci-lint run ./... ./tests/...
 	cd tools && $(SHARED) GOWORK=off ../$(TOOLS)/golangci-lint run ./...
 
-# The hooks for test runners, the Python example and the shell scripts.
-lint-scripts: bin/runners bin/venv
+# The hooks for test runners, the review page's scripts, the Python example, the shell scripts and the workflows.
+lint-scripts: bin/runners bin/venv $(TOOLS)/actionlint
 	bin/venv/bin/ruff check --no-cache --config tests/scripts/ruff.toml services examples
 	bin/venv/bin/mypy --strict --cache-dir bin/mypy services/executor/internal/hooks/sitecustomize.py examples/shop-python/cart.py examples/client-python/client.py
-	bin/runners/node_modules/.bin/oxlint --deny-warnings services/executor/internal/hooks
+	bin/runners/node_modules/.bin/oxlint --deny-warnings services/executor/internal/hooks $(WEB_SCRIPTS) tests/browser
 	cd bin/runners && node_modules/.bin/tsc --noEmit --allowJs --checkJs --strict --module node16 --types node ../../services/executor/internal/hooks/*.?js
-	bin/venv/bin/shellcheck .ci/run tests/run tests/images tests/install services/executor/internal/hooks/*.sh
+	bin/runners/node_modules/.bin/tsc --noEmit --allowJs --checkJs --strict --target es2022 --module es2022 $(WEB_SCRIPTS)/*.js
+	bin/venv/bin/shellcheck .ci/run tests/run tests/images tests/install services/executor/internal/hooks/*.sh deploy/ci/*.sh
+	@# With the action as a local one, actionlint holds the recipes to action.yml.
+	for workflow in .github/workflows/*.yml deploy/ci/github-*.yml; do \
+	  sed 's,uses: [^ ]*/greenlight@.*,uses: ./,' $$workflow | \
+	    $(TOOLS)/actionlint -shellcheck bin/venv/bin/shellcheck -stdin-filename $$workflow - || exit; \
+	done
 
 eval: build test-images
 	@go run ./tests/eval $(EVALFLAGS)
@@ -123,6 +130,7 @@ bin/proto-deps: tools/go.mod tools/protodeps/main.go
 
 bin/runners: tests/scripts/package.json
 	mkdir -p $@ && cp $< $@/ && npm install --prefix $@ --silent --no-package-lock
+	npm install --prefix $@/old --silent --no-package-lock vitest@1.6.1
 	@touch $@
 
 bin/venv: tests/scripts/requirements.txt
