@@ -3,12 +3,13 @@
 #   export OPENAI_API_KEY=… GREENLIGHT_TOKEN=$(openssl rand -hex 16)
 #   docker compose -f deploy/compose.yaml up --detach --wait
 #   greenlight run "Fix the failing tests" --server 127.0.0.1:7433
+#   greenlight open --server 127.0.0.1:7433
 name: greenlight
 services:
   greenlight:
     image: greenlight:dev
     build: ..
-    command: [serve, "--listen=:7433", "--monitor=:9433"]
+    command: [serve, "--listen=:7433", "--http=:7480", "--public-url=http://127.0.0.1:7480", "--monitor=:9433"]
     environment:
       DOCKER_HOST: unix:///engine/docker.sock
       GREENLIGHT_TOKEN: ${GREENLIGHT_TOKEN:?set it to a long random text, which becomes the operator's token}
@@ -17,7 +18,7 @@ services:
       OPENAI_BASE_URL:
       ANTHROPIC_API_KEY:
       ANTHROPIC_BASE_URL:
-    ports: ["127.0.0.1:7433:7433", "127.0.0.1:9433:9433"]
+    ports: ["127.0.0.1:7433:7433", "127.0.0.1:7480:7480", "127.0.0.1:9433:9433"]
     volumes: ["data:/data", "engine:/engine", /tmp]
     read_only: true
     cap_drop: [ALL]

@@ -20,9 +20,10 @@ spec:
             matchLabels: {app.kubernetes.io/component: gateway}
       containers:
         - name: greenlight
-          args: [serve, gateway, "--listen=:7433", --token-file=/secrets/token]
+          args: [serve, gateway, "--listen=:7433", "--http=:7480", --token-file=/secrets/token]
           ports:
             - {name: grpc, containerPort: 7433}
+            - {name: http, containerPort: 7480}
           lifecycle:
             preStop:
               sleep: {seconds: 3} # until the Service has stopped sending calls
@@ -45,3 +46,4 @@ spec:
   selector: {app.kubernetes.io/component: gateway}
   ports:
     - {name: grpc, port: 7433, targetPort: grpc, appProtocol: kubernetes.io/h2c}
+    - {name: http, port: 7480, targetPort: http, appProtocol: http}

@@ -27,7 +27,7 @@ spec:
     - to: [{podSelector: {matchLabels: {app.kubernetes.io/component: nats}}}]
       ports: [{port: 6222}]
 ---
-# Every call needs a token.
+# Every call needs a token, and the review page a session.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
@@ -37,7 +37,7 @@ spec:
     matchLabels: {app.kubernetes.io/component: gateway}
   policyTypes: [Ingress]
   ingress:
-    - ports: [{port: 7433}]
+    - ports: [{port: 7433}, {port: 7480}]
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
