@@ -18,7 +18,7 @@ const finishedRuns, waitingRuns = 100_000, 10_000
 // history starts a gateway on a large store, which a gateway has served before.
 func history() {
 	dir := newDir()
-	waiting := fill(dir)
+	waiting := fill(dir, finishedRuns+waitingRuns)
 	url, stopNATS := startNATS(dir, true)
 	defer stopNATS()
 	began := time.Now()
@@ -54,7 +54,8 @@ func history() {
 func runID(n int) string { return fmt.Sprintf("%.6x", sha256.Sum256(fmt.Append(nil, n))) }
 
 // fill stores copies of the last state of two real runs, with no journals, and lets a gateway work through them.
-func fill(dir string) (waiting []*pb.Run) {
+// Every eleventh waits.
+func fill(dir string, total int) (waiting []*pb.Run) {
 	url, stop := startNATS(dir, false)
 	defer stop()
 	s := serve("--nats", url)
@@ -67,7 +68,7 @@ func fill(dir string) (waiting []*pb.Run) {
 		return must(record, err)
 	}
 	finished, waits := stateOf(s.approve(s.approve(s.plan(upload, newJob(2, cat))))), stateOf(s.plan(upload, newJob(2, cat)))
-	for n := range finishedRuns + waitingRuns {
+	for n := range total {
 		record := finished
 		if n%11 == 10 {
 			record = waits

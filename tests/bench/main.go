@@ -39,6 +39,7 @@ var parts = []struct {
 }{
 	{"calls", calls}, {"whole", wholeRuns}, {"files", largeRepositories}, {"stored", stored},
 	{"crowd", crowd}, {"executors", executors}, {"history", history}, {"stream", stream}, {"cli", commandLine},
+	{"verify", verification}, {"inbox", inbox}, {"diff", largeDiff},
 }
 
 func main() {

@@ -83,7 +83,7 @@ func model(w http.ResponseWriter, r *http.Request) {
 	case mini || offers("finish_step"):
 		name, arguments = j.turn(arrived, mini)
 	case offers("submit_plan"):
-		name, arguments = "submit_plan", object{"summary": "Work.", "steps": []object{{"title": "Work", "paths": []string{"log"}}}}
+		name, arguments = "submit_plan", object{"summary": "Work.", "steps": []object{{"title": "Work", "paths": []string{"log", "new/*"}}}}
 	case offers("submit_review"):
 		name, arguments = "submit_review", object{"approve": true, "findings": []string{}}
 	}

@@ -90,6 +90,8 @@ func newRepo(files int) string {
 type server struct {
 	*exec.Cmd
 	api pb.RunServiceClient
+	// page is the review page's address, if it serves one.
+	page string
 }
 
 // serve returns once it is ready.
@@ -101,6 +103,9 @@ func serve(args ...string) server {
 		before := lines.Text()
 		if !lines.Scan() {
 			log.Panic("serve ended: ", before)
+		}
+		if _, address, found := strings.Cut(lines.Text(), " url="); found {
+			s.page = address
 		}
 		if _, address, found := strings.Cut(lines.Text(), " address="); found {
 			s.api = pb.NewRunServiceClient(must(grpc.NewClient(address, grpc.WithTransportCredentials(insecure.NewCredentials()))))
