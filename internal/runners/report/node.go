@@ -1,14 +1,14 @@
 package report
 
 import (
-	"cmp"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 )
 
 var (
-	tapResult  = regexp.MustCompile(`^( *)(not )?ok (\d+)(?: -)? ?(.*?)(?: # (?i:(skip|todo))\S*(?: .*)?| # time=.*)?$`)
+	tapResult  = regexp.MustCompile(`^( *)(not )?ok \d+(?: -)? ?(.*?)(?: # (?i:(skip|todo))\S*(?: .*)?| # time=.*)?$`)
 	tapSubtest = regexp.MustCompile(`^( *)# Subtest: (.*)`)
 	tapNoise   = regexp.MustCompile(`^\s*(---|\.\.\.|duration_ms: .*|type: .*|failureType: .*|.*\(?node:(internal|async_hooks).*)$`)
 	specLine   = regexp.MustCompile(`^( *)([▶✔✖﹣⚠]) (.*?)( \([\d.]+ms\))?( # .*)?$`)
@@ -75,6 +75,8 @@ type tap struct {
 	declared bool
 	failing  *Test
 	comments string
+	// untitled counts the results with no title. They go by that count, as their own numbers move whenever a test is added before them.
+	untitled int
 }
 
 func (t *tap) line(text string) {
@@ -93,14 +95,18 @@ func (t *tap) line(text string) {
 
 // addResult takes a match of tapResult.
 func (t *tap) addResult(match []string) {
-	indent, not, number, title, directive := match[1], match[2], match[3], match[4], match[5]
+	indent, not, title, directive := match[1], match[2], unescape(match[3]), match[4]
+	if title == "" {
+		t.untitled++
+		title = fmt.Sprint("test ", t.untitled)
+	}
 	status := Passed
 	if directive != "" {
 		status = Skipped
 	} else if not != "" {
 		status = Failed
 	}
-	test := t.result(len(indent)/tapIndent, cmp.Or(unescape(title), "test "+number), status, t.list)
+	test := t.result(len(indent)/tapIndent, title, status, t.list)
 	t.failing = nil
 	if status == Failed {
 		t.failing = test

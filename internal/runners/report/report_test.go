@@ -76,6 +76,12 @@ func TestOtherOutputNamesNoTests(t *testing.T) {
 	}
 }
 
+func TestAnUntitledResultKeepsItsNameWhenATestIsAddedBeforeIt(t *testing.T) {
+	before, _ := read("TAP version 13\nok 1 # SKIP\n", "")
+	after, _ := read("TAP version 13\nok 1 new\nok 2 # SKIP\n", "")
+	require.Equal(t, before[0], after[1])
+}
+
 func TestOddXMLIsRead(t *testing.T) {
 	tests, err := read("", `<?xml version="1.0" encoding="ISO-8859-1"?><testsuite><testcase classname="a" name="`+"\xfc"+`"/>`+
 		`<testcase classname="a" name="b"><failure>`+"\x1b[31mred\x00"+`</failure></testcase><testcase classname="a" name="b"/></testsuite>`)
