@@ -41,7 +41,8 @@ var proofCases = map[string]proofCase{
 		codePath: "shop.mjs", code: "export function fix() {\n  return %d;\n}\n%s",
 		newCode:  "\nexport function tested(n) {\n  return n > 9;\n}\n\nexport function untested(n) {\n  return n > 5;\n}\n",
 		testPath: "shop.test.mjs",
-		test:     "import test from 'node:test';\nimport assert from 'node:assert';\nimport * as shop from './shop.mjs';\ntest('old', () => {});\n%s",
+		test:     "import test from 'node:test';\nimport assert from 'node:assert';\n" +
+			"import * as shop from './shop.mjs';\ntest('old', () => {});\n%s",
 		newTest:  "test('new', () => assert(shop.fix() === 2 && shop.tested(10)));\n",
 	},
 	"Rust": {
@@ -117,4 +118,11 @@ func TestAFlakyTestIsNoProof(t *testing.T) {
 	w := withNoModel(t, files{"sum.py": "total = 0\n", "test_sum.sh": flaky})
 	w.repo.Commit(files{"sum.py": "total = 3\n", "new.md": "Text.\n"})
 	require.Equal(t, []string{"unnoticed"}, marksOf(w.json(0, "verify", "main", "--check", asserting, "--proof-time", "10m")))
+}
+
+func TestACheckThatCannotRunTwiceGetsANewSandboxForEachTrial(t *testing.T) {
+	w := withNoModel(t, files{"a.py": "a = 0\n", "b.py": "b = 0\n", "test_sum.sh": "grep -q 1 a.py && grep -q 1 b.py\n"})
+	w.repo.Commit(files{"a.py": "a = 1\n", "b.py": "b = 1\n"})
+	run := w.json(0, "verify", "main", "--check", "mkdir out || exit; "+asserting, "--proof-time", "10m")
+	require.Equal(t, []string{"noticed", "noticed"}, marksOf(run))
 }

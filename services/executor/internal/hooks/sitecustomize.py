@@ -21,8 +21,9 @@ RUNNING = "GREENLIGHT_UNITTEST"
 
 
 def take_selection() -> tuple[list[str], bool]:
-    """Give the tests that a proof asks for, and whether to stop at a failure. No run that a test makes of its own gets these."""
-    return os.environ.pop("GREENLIGHT_PYTHON_TESTS", "").split(), bool(os.environ.pop("GREENLIGHT_STOP_EARLY", ""))
+    """Give the tests that a proof asks for, and whether to stop at a failure. A test's own runs get neither."""
+    names = os.environ.pop("GREENLIGHT_PYTHON_TESTS", "").split()
+    return names, bool(os.environ.pop("GREENLIGHT_STOP_EARLY", ""))
 
 
 def keep_only(suite: Any, names: list[str]) -> None:

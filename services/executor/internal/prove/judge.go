@@ -29,6 +29,8 @@ type judge struct {
 	selects bool
 	// fresh is set once the tests have failed on the work itself in a used sandbox. Each run then gets a new one.
 	fresh bool
+	// reusable is set once they have passed on it there.
+	reusable bool
 	// unsteady are the tests that have both passed and failed on the same files, and witnesses those that have caught a mutant.
 	unsteady  map[string]bool
 	witnesses []string
@@ -58,15 +60,17 @@ func (j *judge) decide(ctx context.Context, file *pb.Change) (*workerv1.Trial, e
 			return nil, err
 		}
 		trial := &workerv1.Trial{Outcome: seen.outcome}
-		sure := true
+		var sure bool
 		switch seen.outcome {
 		case caught:
 			trial.Test, err = j.confirmFailure(ctx, file, seen)
 			sure = trial.GetTest() != ""
 		case hung:
-			sure, err = j.confirmHang(ctx, seen)
+			sure, err = j.confirmHang(ctx, file, seen)
 		case survived:
 			sure, err = j.confirmReach(ctx, file)
+		default:
+			sure, err = j.confirmSandbox(ctx)
 		}
 		if sure || err != nil {
 			return trial, err
@@ -105,8 +109,11 @@ func (j *judge) confirmFailure(ctx context.Context, file *pb.Change, first *obse
 		}
 		steady := keep(suspects, func(name string) bool { return slices.Contains(again.failed, name) })
 		if len(steady) == 0 {
-			j.doubt(suspects, false)
-			return "", nil
+			sound, err := j.confirmSandbox(ctx)
+			if sound {
+				j.doubt(suspects, false)
+			}
+			return "", err
 		}
 		control, err := j.observe(ctx, nil, only)
 		if err != nil {
@@ -142,17 +149,36 @@ func (j *judge) doubt(tests []string, failedOnWork bool) {
 	}
 }
 
-// confirmHang reports whether the same tests end in good time on the work. If not, the machine or the sandbox is to blame.
-func (j *judge) confirmHang(ctx context.Context, first *observation) (bool, error) {
+// confirmSandbox reports whether a result can be trusted for the sandbox that it came from. Some checks cannot run twice in one.
+func (j *judge) confirmSandbox(ctx context.Context) (bool, error) {
+	if j.fresh || j.reusable {
+		return true, nil
+	}
+	control, err := j.observe(ctx, nil, nil)
+	if err != nil {
+		return false, err
+	}
+	j.reusable = control.outcome == survived
+	j.fresh = !j.reusable
+	return j.reusable, nil
+}
+
+// confirmHang reports whether the same tests end in good time on the work, and then hang again on the mutant.
+func (j *judge) confirmHang(ctx context.Context, file *pb.Change, first *observation) (bool, error) {
 	control, err := j.observe(ctx, nil, first.only)
 	if err != nil {
 		return false, err
 	}
-	if control.outcome == survived && control.took < first.took/2 || control.outcome == survived && first.outOfMemory {
-		return true, nil
+	inGoodTime := control.took < first.took/2 || first.outOfMemory
+	if control.outcome != survived || !inGoodTime { // the machine or the sandbox is to blame
+		j.doubt(nil, true)
+		return false, nil
 	}
-	j.doubt(nil, true)
-	return false, nil
+	again, err := j.observe(ctx, file, first.only)
+	if err != nil {
+		return false, err
+	}
+	return again.outcome == hung, nil
 }
 
 // confirmReach reports whether the tests had the mutant to run. They did not if setup has installed a copy of

@@ -92,7 +92,9 @@ var (
 		`|(TypeError.*: )?.* is not (a function|a constructor|defined)\b` +
 		`|.*Cannot find (module|package)|.*does not provide an export|.*error TS\d+` +
 		`|java\.lang\.(NoSuch(Method|Field)Error|NoClassDefFoundError|ClassNotFoundException|AbstractMethodError)` +
-		`|.*Unresolved compilation problem|Couldn't compile the test)`)
+		`|.*Unresolved compilation problem|Couldn't compile the test` +
+		// A test that runs or builds the program quotes these anywhere in its message.
+		`|.*((Name|Import|ModuleNotFound|Reference)Error: |\.go:\d+:\d+: |error\[E\d+\]))`)
 	// lints matches the name of a test that only runs a linter or a formatter.
 	lints = regexp.MustCompile(`(?i)(^|[.> :/])(test_?)?` +
 		`(flake-?8|mypy(-status)?|ruff(::format)?|black|isort|pylint|pep8|pycodestyle|eslint|prettier|gofmt|govet|rustfmt|clippy|lint)$`)

@@ -260,7 +260,8 @@ func zeroResults(signature string) string {
 }
 
 // effect matches a statement that is there for what it does: a call, an assignment to something that exists, a throw or a jump.
-var effect = regexp.MustCompile(`^((await|defer|go|raise|throw|throw new|del) +)?[\w.:!*$\[\]"]+(\(.*\)\??| [-+|]?= .*[^,{(\[]|\+\+|--);?$` +
+var effect = regexp.MustCompile(`^((await|defer|go|raise|throw|throw new|del) +)?` +
+	`[\w.:!*$\[\]"]+(\(.*\)\??| [-+|]?= .*[^,{(\[]|\+\+|--);?$` +
 	`|^(break|continue|return|raise( \w+)?);?$`)
 
 func dropStatement(lang *language, l *line) []edit {

@@ -82,8 +82,10 @@ func (f *finder) inFile(change *pb.Change, oldName string) []Hunk {
 		return []Hunk{{&pb.Hunk{Path: name, Reason: reason}, &workerv1.HunkPlan{}}}
 	}
 	switch {
-	case isExempt(name, oldText, newText):
+	case isExempt(name, oldText):
 		return nil
+	case oldText == "" && saysGenerated(newText):
+		return untried("it is new, and says that it is generated")
 	case change.GetMode() == pb.FileMode_FILE_MODE_LINK || tree.Binary(change.GetContent()) || tree.Binary([]byte(oldText)):
 		return untried("it is a link or a binary file")
 	case sizeOf(f.base, oldName) > maxFile || len(newText) > maxFile || size > f.allowance:
