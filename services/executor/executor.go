@@ -31,6 +31,8 @@ type Executor struct {
 	Upstream func(*url.URL) (*url.URL, error)
 	// Secrets are variables, by name, that only setup gets.
 	Secrets map[string]string
+	// Provisions are those that the back ends were made with.
+	Provisions Provisions
 	// BaselineWait is how long the baseline may hold up a plan.
 	BaselineWait time.Duration
 }
@@ -44,6 +46,7 @@ func (e Executor) Handle(ctx context.Context, job *queue.Work) (*pb.JobResult, e
 	defer view.Close()
 
 	sandboxes := environment.Config{Backends: e.Backends, Networks: e.Networks, Upstream: e.Upstream, Secrets: e.Secrets}
+	sandboxes.Provisioned = len(e.Provisions.Env)+len(e.Provisions.Files) > 0
 	checks := check.Handler{Sandboxes: sandboxes}
 	var result *pb.JobResult
 	switch job.Job().GetKind() {

@@ -62,6 +62,7 @@ func (h *Host) startWorkers(ctx context.Context) error {
 			Networks:     h.config.Networks,
 			Upstream:     httpproxy.FromEnvironment().ProxyFunc(),
 			Secrets:      h.config.Secrets,
+			Provisions:   h.config.Provisions,
 			BaselineWait: h.config.BaselineWait,
 		}
 		serve(bus.Executor, h.config.Slots, worker.Handle, "executor")

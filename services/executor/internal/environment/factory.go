@@ -29,6 +29,8 @@ type Config struct {
 	Upstream func(*url.URL) (*url.URL, error)
 	// Secrets are variables, by name, that only setup gets.
 	Secrets map[string]string
+	// Provisioned is set if sandboxes get variables or files of the operator's, which may hold credentials too.
+	Provisioned bool
 }
 
 // A Factory makes the sandboxes of one job: the base with some changes on top, as setup would leave it.
@@ -175,10 +177,11 @@ func (f Factory) writeChanges(ctx context.Context, session *Session) error {
 // knownHosts are all that setup may reach when it runs what the model wrote.
 func (f Factory) knownHosts() []string {
 	run := f.work.Run()
-	reached := run.GetBaseline().GetSetupHosts()
+	known := append(runs.Hosts(run), run.GetBaseline().GetSetupHosts()...)
+	hasCredentials := len(f.config.Secrets) > 0 || f.config.Provisioned
 	// Commits that add a project's first dependency have no plan to name its registry. Their author has the source already.
-	if run.GetRange() != nil && len(reached) == 0 && len(f.config.Secrets) == 0 {
+	if run.GetRange() != nil && len(known) == 0 && !hasCredentials {
 		return []string{"*"}
 	}
-	return append(runs.Hosts(run), reached...)
+	return known
 }
