@@ -23,6 +23,14 @@ func (w *Work) Output(source pb.OutputSource) func(offset uint64, data []byte) {
 	}
 }
 
+// SoleOutput is Output for one of several commands that may run at once. While one has it, the others get nil.
+func (w *Work) SoleOutput() (send func(offset uint64, data []byte), done func()) {
+	if !w.printing.TryLock() {
+		return nil, func() {}
+	}
+	return w.Output(pb.OutputSource_OUTPUT_SOURCE_COMMAND), w.printing.Unlock
+}
+
 // asText puts a question mark for each byte that is not UTF-8, so that offsets stay true.
 func asText(data []byte) string {
 	text := make([]byte, 0, len(data))

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -41,6 +42,8 @@ type Work struct {
 	Bus     *bus.Bus
 	// slots are those of the pool that runs it. Without any, it borrows none.
 	slots *slots
+	// printing is held by the one command whose output is passed on.
+	printing sync.Mutex
 }
 
 // Run is the run that the job belongs to.

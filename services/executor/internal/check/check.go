@@ -32,6 +32,7 @@ func (h Handler) Handle(ctx context.Context, work *queue.Work, base *tree.Archiv
 	var baseline *pb.CheckRun
 	if work.Run().GetBaseline().GetCutShort() {
 		tasks = append(tasks, func(ctx context.Context) (err error) {
+			work.Journal.Note(ctx, "running the checks on the base too, for the baseline", false)
 			baseline, err = h.Baseline(ctx, work, base, 0)
 			return err
 		})

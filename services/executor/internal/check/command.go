@@ -70,13 +70,15 @@ func (p *pass) execWithHooks(ctx context.Context, command string, timeout time.D
 	}
 	dir := string(folder.GetContent())
 	captured := &capture{script: compound.Watch(command, dir)}
+	printed, done := p.work.SoleOutput()
+	defer done()
 	hooked := sandbox.Command{
 		Shell:     hooks.Command(dir, captured.script.Text),
 		Dir:       p.factory.Environment.GetWorkdir(),
 		Env:       hooks.Env(dir, command, p.readFromWorkdir),
 		Timeout:   timeout,
 		MaxOutput: maxLog,
-		Printed:   p.work.Output(pb.OutputSource_OUTPUT_SOURCE_COMMAND),
+		Printed:   printed,
 	}
 	started := time.Now()
 	captured.exit, err = p.session.Exec(ctx, hooked)
