@@ -124,6 +124,10 @@ $(TOOLS)/%: tools/go.mod
 	cd tools && $(SHARED) GOWORK=off go build -o ../$@ $$(GOWORK=off go list tool | grep '/$*$$')
 	@touch $@
 
+# It needs another version of a YAML library than the tools in tools/go.mod do.
+$(TOOLS)/actionlint:
+	$(SHARED) GOBIN='$(CURDIR)/$(TOOLS)' go install github.com/rhysd/actionlint/cmd/actionlint@v1.7.12
+
 bin/proto-deps: tools/go.mod tools/protodeps/main.go
 	cd tools && $(SHARED) GOWORK=off go run ./protodeps ../$@
 	@touch $@

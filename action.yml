@@ -24,12 +24,11 @@ outputs:
   exit-code:
     description: The command's exit code.
     value: ${{ steps.greenlight.outputs.exit-code }}
-  run-file:
-    description: A file with the run, as JSON.
-    value: ${{ steps.greenlight.outputs.run-file }}
-  evidence-file:
-    description: For verify, a file with the signed evidence. There is none for a change that failed.
-    value: ${{ steps.greenlight.outputs.evidence-file }}
+  results:
+    description: >-
+      A folder with run.json. After verify it has evidence.json and public-key.pem, unless the change failed.
+      After a run that needs a person it has change.patch.
+    value: ${{ steps.greenlight.outputs.results }}
 
 runs:
   using: composite

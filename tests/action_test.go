@@ -40,8 +40,9 @@ func TestTheActionVerifies(t *testing.T) {
 	ended.exits(0).says("grep -q 'hello' greeting", "a=$(b)")
 	require.Regexp(t, `(?s)^::stop-commands::\w{32}\n.*\n::\w{32}::\n$`, ended.stdout)
 	require.Contains(t, w.read(summary), "## Greenlight: passed")
-	require.Contains(t, w.read(outputs["run-file"]), "CONCLUSION_PASSED")
-	require.FileExists(t, outputs["evidence-file"])
+	require.Contains(t, w.read(outputs["results"]+"/run.json"), "CONCLUSION_PASSED")
+	elsewhere := w.with("HOME=" + t.TempDir())
+	elsewhere.cli("recheck", outputs["results"]+"/evidence.json", "--public-key", outputs["results"]+"/public-key.pem").exits(0)
 
 	w.repo.Commit(files{"auth.txt": ""})
 	ended, outputs = w.action("INPUT_FAIL_IF_PERSON_NEEDED=false")
@@ -82,6 +83,7 @@ func TestTheActionLeavesARiskyDiffInADraft(t *testing.T) {
 	ended.exits(3).says("https://github.example/pull/1")
 	require.True(t, opened.Load().Draft)
 	require.Contains(t, opened.Load().Body, "--Greet $(false)")
-	branch := regexp.MustCompile(`greenlight/\w{12}`).FindString(w.read(outputs["run-file"]))
+	branch := regexp.MustCompile(`greenlight/\w{12}`).FindString(w.read(outputs["results"] + "/run.json"))
+	require.Contains(t, w.read(outputs["results"]+"/change.patch"), "+hello")
 	require.Equal(t, "hello\n", origin.Show(branch, "greeting"))
 }

@@ -2,6 +2,8 @@
 # The last step of action.yml, which describes the inputs and the outputs.
 set -euo pipefail
 results=$(mktemp -d "$RUNNER_TEMP/greenlight.XXXXXX")
+token=$(mktemp "$RUNNER_TEMP/token.XXXXXX")
+trap 'rm -f "$token"' EXIT
 
 flags=()
 while read -r flag; do
@@ -9,34 +11,36 @@ while read -r flag; do
   [[ -z $flag ]] || flags+=("$flag")
 done <<<"$INPUT_FLAGS"
 
-verify() {
-  greenlight verify "$INPUT_BASE..HEAD" --json --markdown "$GITHUB_STEP_SUMMARY" --evidence "$results/evidence.json" "${flags[@]}"
-}
-
-run() {
-  printf %s "$INPUT_TOKEN" >"$results/token"
-  greenlight run - --json --yes --draft-pr --ref HEAD \
-    --forge "$GITHUB_SERVER_URL=github" --git-token "$GITHUB_SERVER_URL=$results/token" "${flags[@]}" <<<"$INPUT_TASK"
-}
-
-if [[ $INPUT_COMMAND != verify && $INPUT_COMMAND != run ]]; then
+case $INPUT_COMMAND in
+verify)
+  command=(verify "$INPUT_BASE..HEAD" --markdown "$GITHUB_STEP_SUMMARY" --evidence "$results/evidence.json")
+  ;;
+run)
+  printf %s "$INPUT_TOKEN" >"$token"
+  command=(run - --yes --draft-pr --ref HEAD --forge "$GITHUB_SERVER_URL=github" --git-token "$GITHUB_SERVER_URL=$token")
+  ;;
+*)
   echo "::error::The input command must be verify or run."
   exit 2
-fi
+  ;;
+esac
 
 # What tests and models print must not be read as commands to the runner.
 resume=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
 echo "::stop-commands::$resume"
 status=0
-"$INPUT_COMMAND" 2>&1 >"$results/run.json" || status=$?
+{ greenlight "${command[@]}" --json "${flags[@]}" <<<"${INPUT_TASK-}" >"$results/run.json"; } 2>&1 || status=$?
 echo "::$resume::"
-rm -f "$results/token"
 
-{
-  echo "exit-code=$status"
-  [[ ! -s $results/run.json ]] || echo "run-file=$results/run.json"
-  [[ ! -s $results/evidence.json ]] || echo "evidence-file=$results/evidence.json"
-} >>"$GITHUB_OUTPUT"
+# The data folder goes with the runner, and with it the key and any work that was not pushed.
+if [[ -s $results/evidence.json ]]; then
+  greenlight evidence --public-key | tee "$results/public-key.pem"
+fi
+if [[ $INPUT_COMMAND == run ]] && ((status == 3)); then
+  id=$(grep -o -m1 '"id": *"[a-z0-9]*"' "$results/run.json" | cut -d'"' -f4)
+  greenlight diff "$id" >"$results/change.patch" || true # it may have stopped before any work
+fi
+printf 'exit-code=%s\nresults=%s\n' "$status" "$results" >>"$GITHUB_OUTPUT"
 
 if ((status == 3)) && [[ $INPUT_FAIL_IF_PERSON_NEEDED == false ]]; then
   echo "::warning::Greenlight says that a person must look at this change."

@@ -19,9 +19,15 @@ jobs:
           fetch-depth: 0
           persist-credentials: false
       - uses: greenlight/greenlight@main # pin this to a commit
+        id: greenlight
         env:
           OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
         with:
           command: run
           task: ${{ inputs.task }}
           flags: --max-time=40m
+      - uses: actions/upload-artifact@v4
+        if: always() && steps.greenlight.outputs.results
+        with:
+          name: greenlight
+          path: ${{ steps.greenlight.outputs.results }}

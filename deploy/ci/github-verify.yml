@@ -16,7 +16,7 @@ jobs:
         with:
           command: verify
       - uses: actions/upload-artifact@v4
-        if: always() && steps.greenlight.outputs.evidence-file
+        if: always() && steps.greenlight.outputs.results
         with:
-          name: evidence
-          path: ${{ steps.greenlight.outputs.evidence-file }}
+          name: greenlight
+          path: ${{ steps.greenlight.outputs.results }}
