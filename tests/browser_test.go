@@ -28,7 +28,7 @@ func (w *world) browser() func(scenario string, variables ...string) {
 	}
 	return func(scenario string, variables ...string) {
 		p := w.command("node", filepath.Join(root, "tests/browser", scenario))
-		p.Env = append(p.Env, "NODE_PATH="+modules, "CHROMIUM="+chromium, "GREENLIGHT="+program, "T=40000", "SCREENSHOTS="+*screenshots)
+		p.Env = append(p.Env, "NODE_PATH="+modules, "CHROMIUM="+chromium, "GREENLIGHT="+program, "SCREENSHOTS="+*screenshots)
 		p.Env = append(p.Env, "TMPDIR="+os.TempDir()) // the test's own is too long for Chromium's socket
 		p.Env = append(p.Env, variables...)
 		p.start().wait().exits(0)

@@ -225,7 +225,8 @@ func TestSigningInByOIDC(t *testing.T) {
 	require.Equal(t, page+"/", landed.Request.URL.String())
 	callback := landed.Request.Response.Request.URL.String()
 	newVisitor(t).get(callback).is(http.StatusBadRequest, "did not start in this browser")
-	for claim, status := range map[string]int{"nonce": http.StatusUnauthorized, "aud": http.StatusUnauthorized, "roles": http.StatusForbidden} {
+	statuses := map[string]int{"nonce": http.StatusUnauthorized, "aud": http.StatusUnauthorized, "roles": http.StatusForbidden}
+	for claim, status := range statuses {
 		forged.Store(claim)
 		newVisitor(t).get(page + "/signin/oidc").is(status)
 	}

@@ -18,7 +18,7 @@ func sinceLastDiff(run *pb.Run, patchStart []byte) []string {
 	if since == nil {
 		return wentBack(run)
 	}
-	lines := []string{"Since " + shownName(since.GetFrom())}
+	lines := []string{"Since " + ShownName(since.GetFrom())}
 	lines = append(lines, answerTo(run, since.GetFrom().GetApprovalId())...)
 	lines = append(lines, verdictsSince(run, since.GetFrom().GetRevision())...)
 	lines = append(lines, prose.Indented("  ", MovedBase(run))...)
@@ -56,10 +56,11 @@ func SinceLast(run *pb.Run) string {
 	if since == nil {
 		return ""
 	}
-	return "since " + shownName(since.GetFrom()) + ": " + Size(&pb.Diff{Files: since.GetFiles()})
+	return "since " + ShownName(since.GetFrom()) + ": " + Size(&pb.Diff{Files: since.GetFiles()})
 }
 
-func shownName(shown *pb.ShownDiff) string {
+// ShownName names a diff that has waited at the gate.
+func ShownName(shown *pb.ShownDiff) string {
 	if shown.GetRevision() == 0 {
 		return "the last diff"
 	}

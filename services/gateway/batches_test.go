@@ -40,7 +40,8 @@ var (
 func newBatchStage(t *testing.T, retention time.Duration) batchStage {
 	t.Parallel()
 	b := testbed.Bus(t)
-	settings := Settings{Policy: Policy{Sandboxes: []pb.Sandbox{pb.Sandbox_SANDBOX_LOCAL}}, Model: "small", Lasting: true, Retention: retention}
+	policy := Policy{Sandboxes: []pb.Sandbox{pb.Sandbox_SANDBOX_LOCAL}}
+	settings := Settings{Policy: policy, Model: "small", Lasting: true, Retention: retention}
 	return batchStage{T: t, bus: b, gateway: New(settings, b, tree.Cache{Bus: b, Dir: t.TempDir()}, quiet)}
 }
 
@@ -58,7 +59,7 @@ func (s batchStage) submit(tasks ...string) string {
 	require.NoError(s, err)
 	for _, id := range tasks {
 		repo := testbed.NewRepo(s, testbed.Files{id: id, "greenlight.yaml": "checks: [make]\n"})
-		upload, err := service.Uploads.Sources.Upload(ctx, batchOwner.Tenant, func(w io.Writer) error {
+		upload, err := service.Sources.Upload(ctx, batchOwner.Tenant, func(w io.Writer) error {
 			return source.Folder(ctx, repo.Dir, source.Options{}, w)
 		})
 		require.NoError(s, err)

@@ -17,7 +17,8 @@ type visitor struct {
 
 func (s server) visit() visitor {
 	v := visitor{client: &http.Client{Jar: must(cookiejar.New(nil))}, page: s.page}
-	response := must(v.client.PostForm(s.page+"/signin", url.Values{"token": {"bench"}})) //nolint:noctx // the server ends with the benchmark
+	response, err := v.client.PostForm(s.page+"/signin", url.Values{"token": {"bench"}}) //nolint:noctx // it ends with the benchmark
+	check(err)
 	check(response.Body.Close())
 	return v
 }
@@ -26,7 +27,8 @@ func (s server) visit() visitor {
 func (v visitor) load(path string) time.Duration {
 	return median(11, func() time.Duration {
 		started := time.Now()
-		response := must(v.client.Do(must(http.NewRequestWithContext(background, http.MethodGet, v.page+path, nil))))
+		response, err := v.client.Do(must(http.NewRequestWithContext(background, http.MethodGet, v.page+path, nil)))
+		check(err)
 		defer response.Body.Close()
 		must(io.Copy(io.Discard, response.Body))
 		if response.StatusCode != http.StatusOK || response.Request.URL.RequestURI() != path {

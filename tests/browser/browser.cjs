@@ -14,7 +14,7 @@ function greenlight(...args) {
 async function inBrowser(options, play) {
   const browser = await chromium.launch({ executablePath: process.env.CHROMIUM });
   const context = await browser.newContext(options);
-  context.setDefaultTimeout(Number(process.env.T ?? 120_000));
+  context.setDefaultTimeout(120_000);
   const faults = [];
   context.on("weberror", (event) => faults.push(event.error().message));
   context.on("console", (message) => message.text().includes("Content Security Policy") && faults.push(message.text()));

@@ -26,10 +26,11 @@ async function steerTheWork(page) {
   await pipe.close();
 }
 
-async function sendTheDiffBack(page) {
+async function sendTheDiffBack(page, otherTab) {
   await page.locator("tr.proof").getByText("unnoticed").waitFor();
   await page.locator("tr.added", { hasText: "return n > 5" }).locator("td").nth(1).click();
   await page.getByLabel("Comment on line 6").last().fill("Why five?");
+  await otherTab.locator("#comments").getByText("Why five?").waitFor();
   await page.reload();
   await page.locator("#comments").getByText("Why five?").waitFor();
   await inspect(page, "diff-gate");
@@ -60,12 +61,14 @@ inBrowser({ viewport: { width: 1280, height: 800 } }, async (page) => {
   const deaf = await page.context().newPage();
   await deaf.route("**/events*", (route) => route.abort());
   await deaf.goto(page.url());
-  await sendTheDiffBack(page);
+  await sendTheDiffBack(page, told);
   await see(told, "The diff that you were looking at was sent back");
   assert.ok(await told.getByRole("button", { name: "Approve and deliver" }).isDisabled());
   await page.getByRole("link", { name: "Since you last looked", exact: true }).waitFor();
   await press(deaf, "Approve and deliver");
   await see(deaf, "This page was out of date, so nothing was changed.");
+  await told.reload();
+  await see(told, "This is the run as it is now.");
 
   await approveTheSecondDiff(page);
   await page.getByRole("link", { name: "Timeline" }).click();

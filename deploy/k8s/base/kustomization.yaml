@@ -27,6 +27,8 @@ configMapGenerator:
       - GREENLIGHT_NATS_CREDS=/secrets/nats
       - GREENLIGHT_MONITOR=:9433
       - GREENLIGHT_JSON=true
+      # The review page as browsers reach it. This is right for a port-forward; behind an Ingress, give its https address.
+      - GREENLIGHT_PUBLIC_URL=http://127.0.0.1:7480
       # The engine's resources in executor.yaml are sized for these four.
       - GREENLIGHT_SLOTS=2
       - GREENLIGHT_CPUS=2

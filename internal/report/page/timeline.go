@@ -148,7 +148,7 @@ func (t *timeline) next(j *job, entry *pb.TrajectoryEntry) activity {
 	}
 	kind := jobKind(entry)
 	switch {
-	case kind == "prepare" || kind == "check" || kind == "execute" && j.calls > 0 && t.hasSandbox:
+	case kind == "prepare" || kind == "check" || kind == "prove" || kind == "execute" && j.calls > 0 && t.hasSandbox:
 		return sandbox
 	case entry.GetRole() != "" && j.calls == 0 && entry.GetReply() == nil:
 		return model

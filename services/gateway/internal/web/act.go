@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"net/url"
@@ -48,7 +49,8 @@ func (s *site) act(w http.ResponseWriter, r *request) error {
 	if err != nil {
 		return s.showRefusal(w, r, err)
 	}
-	redirect(w, r, run, r.PathValue("id")+"/"+r.PostForm.Get("form"))
+	draft := cmp.Or(r.PostForm.Get("draft"), r.PostForm.Get("form"))
+	redirect(w, r, run, r.PathValue("id")+"/"+draft)
 	return nil
 }
 

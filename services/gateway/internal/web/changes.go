@@ -11,6 +11,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/report"
 	"github.com/greenlight/greenlight/internal/report/page"
 	"github.com/greenlight/greenlight/internal/runs"
 )
@@ -26,8 +27,9 @@ type changes struct {
 	// Since is set for the interdiff, and Revision for an earlier revision.
 	Since    bool
 	Revision *pb.Revision
-	// Fresh holds the paths that have changed since the last diff that was answered.
+	// Fresh holds the paths that have changed since the diff before, and Last names that diff.
 	Fresh map[string]bool
+	Last  string
 
 	path string
 	// query is what every link within the diff keeps.
@@ -69,6 +71,7 @@ var (
 func (s *site) readChanges(r *request, p *runPage) (*changes, error) {
 	query := r.URL.Query()
 	c := &changes{Split: layoutOf(r) == "split", Whole: query.Has("whole"), path: p.Path, query: url.Values{"gate": {p.Gate}}}
+	c.Last = lastLook(p.Run, r.me)
 	download, err := c.choosePatch(p.Run, query)
 	if err != nil {
 		return nil, err
@@ -99,6 +102,15 @@ func (s *site) readChanges(r *request, p *runPage) (*changes, error) {
 		part.Source = link(p.Path+"/files", c.query, "gate", "", "part", number, "sha", download.GetSha256(), "view", layoutOf(r))
 	}
 	return c, nil
+}
+
+// lastLook names the diff before this one. It is the person's own last look only if they answered it.
+func lastLook(run *pb.Run, me person) string {
+	shown := run.GetDiff().GetSinceLast().GetFrom()
+	if runs.DecisionOn(run, shown.GetApprovalId()).GetActor() == me.GetActor() {
+		return "you last looked"
+	}
+	return report.ShownName(shown)
 }
 
 // choosePatch pins the patch to the state that was read, so that a page never mixes two.

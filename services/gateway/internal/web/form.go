@@ -67,8 +67,9 @@ func limitsOf(form url.Values) (*pb.Limits, error) {
 type comment struct {
 	Path string `json:"path"`
 	Line int    `json:"line"`
-	// Removed says that Line is numbered as the file was before.
+	// Removed says that Line is numbered as the file was before, and Since that this means the diff before, not the base.
 	Removed bool `json:"removed"`
+	Since   bool `json:"since"`
 	// Code is the line as it was on the screen.
 	Code string `json:"code"`
 	Text string `json:"text"`
@@ -90,7 +91,9 @@ func messageOf(form url.Values) (string, error) {
 			continue
 		}
 		place := fmt.Sprintf("%s:%d", prose.Line(c.Path), c.Line)
-		if c.Removed {
+		if c.Since {
+			place += " (a removed line, numbered as in the revision before)"
+		} else if c.Removed {
 			place += " (a removed line, numbered as before the change)"
 		}
 		if c.Gate != form.Get("gate") {

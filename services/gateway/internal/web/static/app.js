@@ -30,4 +30,12 @@ startLive(main, address.searchParams.has("arrived"));
 // These two are for this load alone.
 address.searchParams.delete("sent");
 address.searchParams.delete("arrived");
+// With the gate in the address, a reload that finds another says so. That must not be scrolled out of sight.
+if (main.dataset.gate) address.searchParams.set("gate", main.dataset.gate);
+const notice = document.getElementById("notice");
+if (notice) {
+  history.scrollRestoration = "manual";
+  address.hash = "";
+  window.addEventListener("pageshow", () => notice.scrollIntoView({ block: "center" }));
+}
 if (address.href !== location.href) history.replaceState(null, "", address);

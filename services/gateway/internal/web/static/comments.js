@@ -1,7 +1,7 @@
 // Gathers comments on lines into one field of the decision's form, which is kept as a draft like any other.
 import { all, button, element } from "./dom.js";
 
-/** @typedef {{path: string, line: number, removed: boolean, code: string, gate: string, text: string}} Comment */
+/** @typedef {{path: string, line: number, removed: boolean, since: boolean, code: string, gate: string, text: string}} Comment */
 
 const CODE = ".line:is(.kept, .added, .removed)";
 
@@ -31,6 +31,7 @@ function commentAt(cell) {
     path: cell.closest(".file")?.getAttribute("data-path") ?? "",
     line: Number(before?.textContent || before?.previousElementSibling?.textContent),
     removed: cell.matches(".removed"),
+    since: cell.matches("[data-since] .removed"),
     code: (cell.textContent ?? "").slice(0, 400),
     gate,
     text: "",
@@ -172,6 +173,17 @@ function onPoint(event) {
   if (cell && event.pointerType === "mouse" && event.buttons === 0 && !usesKeyboard) moveButton(cell);
 }
 
+/**
+ * Shows the comments that the field holds.
+ * @param {Element} changes
+ */
+function showAll(changes) {
+  for (const comment of comments) threads.get(comment)?.remove();
+  comments = JSON.parse(field.value || "[]");
+  prepareFiles(changes);
+  showList();
+}
+
 /** @param {HTMLElement} main */
 export function startComments(main) {
   const changes = all("#changes[data-comments]")[0];
@@ -179,10 +191,9 @@ export function startComments(main) {
   if (!changes || !(found instanceof HTMLInputElement)) return;
   field = found;
   gate = main.dataset.gate ?? "";
-  comments = JSON.parse(field.value || "[]");
   document.getElementById("comment-help")?.removeAttribute("hidden");
-  prepareFiles(changes);
-  showList();
+  showAll(changes);
+  field.form?.addEventListener("restored", () => showAll(changes));
   changes.addEventListener("filled", (event) => prepareFiles(/** @type {Element} */ (event.target)));
   changes.addEventListener("click", onClick);
   changes.addEventListener("keydown", onKey);

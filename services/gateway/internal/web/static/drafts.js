@@ -102,6 +102,11 @@ export function startDrafts(main, sent) {
     if (!name) continue;
     restore(form, read(name));
     form.addEventListener("input", (event) => save(name, /** @type {Field} */ (event.target)));
+    window.addEventListener("storage", (event) => { // another tab has written
+      if (event.key !== prefix + name) return;
+      restore(form, read(name));
+      form.dispatchEvent(new Event("restored"));
+    });
   }
   showOrphans(main);
   document.querySelector("form[action='/signout']")?.addEventListener("submit", () => storedNames().forEach(discard));
