@@ -107,16 +107,21 @@ func TestAFollowUpAddsToThePullRequestOnARealGitea(t *testing.T) {
 		f.call("POST", "/repos/team/shop/contents/"+path, `{"content": "Cg==", "message": "Move"}`, &added)
 		return added.Commit.SHA
 	}
+	refresh := func(id string) *pb.Run {
+		run := w.cli("refresh", id, "--yes", "--json").exits(0).says("git fetch && greenlight fetch").run()
+		w.repo.Git("fetch")
+		return w.json(0, "fetch", run.GetId())
+	}
 	main := moveMain("moved")
 	w.cli("show", second.GetId()).says("1 commit behind main")
-	merge := w.json(0, "refresh", second.GetId(), "--yes")
+	merge := refresh(second.GetId())
 	require.Equal(t, second.GetDelivery().GetCommit()+" "+main, w.repo.Git("log", "-1", "--format=%P", branch))
 	w.model.Add(adding("third"))
 	third := w.json(3, "followup", merge.GetId(), "Add a third", "--auto-approve", "plan")
 	main = moveMain("moved-again")
 	calls := w.modelCalls()
 	w.cli("show", third.GetId()).says("To merge and verify it: greenlight refresh " + third.GetId())
-	third = w.json(0, "refresh", third.GetId(), "--yes")
+	third = refresh(third.GetId())
 	require.Equal(t, calls, w.modelCalls())
 	require.Equal(t, "Add the file third\n\nthird", w.repo.Git("show", "--format=%s", "--name-only", branch))
 	require.Equal(t, main, w.repo.Git("rev-parse", branch+"^^2"))

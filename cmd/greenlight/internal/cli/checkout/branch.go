@@ -25,6 +25,8 @@ func (e checkedOutError) Error() string { return "the branch is checked out in "
 
 func (b branch) ref() string { return "refs/heads/" + b.run.GetBranch() }
 
+func (b branch) exists(ctx context.Context) bool { return b.repo.Commit(ctx, b.ref()) != "" }
+
 // hasCommit reports whether the branch is at the run's commit, or has gone on from there.
 func (b branch) hasCommit(ctx context.Context) bool {
 	return b.repo.IsAncestor(ctx, b.run.GetDelivery().GetCommit(), b.ref())

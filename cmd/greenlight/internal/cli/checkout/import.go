@@ -28,7 +28,7 @@ func ImportInto(ctx context.Context, a *app.App, c *client.Client, run *pb.Run, 
 		return nil
 	}
 	if root == "" {
-		a.Stderr.Print("  To get it, in a clone of the repository: greenlight fetch " + run.GetId())
+		a.Stderr.Print("  " + fetchAdvice(ctx, run))
 		return nil
 	}
 	err := client.WithRetries(ctx, func() error { return ImportBranch(ctx, a, c, run, root) })
@@ -36,6 +36,15 @@ func ImportInto(ctx context.Context, a *app.App, c *client.Client, run *pb.Run, 
 		return fmt.Errorf("%w\nThe result is kept: greenlight fetch %s --branch NAME", err, run.GetId())
 	}
 	return nil
+}
+
+// fetchAdvice is for a user whose clone, if they stand in one, lacks the commit that a run builds on.
+func fetchAdvice(ctx context.Context, run *pb.Run) string {
+	here, err := source.Root(ctx, ".")
+	if err == nil && (branch{repo: git.Repo{Dir: here}, run: run}).exists(ctx) {
+		return "This clone lacks the commit that it builds on. To get it: git fetch && greenlight fetch " + run.GetId()
+	}
+	return "To get it, in a clone of the repository: greenlight fetch " + run.GetId()
 }
 
 // ImportBranch adds objects, and makes the run's branch or moves it forward. The files, the index and HEAD stay as they are.
