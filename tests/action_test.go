@@ -38,7 +38,7 @@ func TestTheActionVerifies(t *testing.T) {
 
 	ended, outputs := w.action("INPUT_FLAGS=--check=grep -q 'hello' greeting\r\n\n  --label=a=$(b)\n")
 	ended.exits(0).says("grep -q 'hello' greeting", "a=$(b)")
-	require.Regexp(t, `(?s)^::stop-commands::\w{32}\n.*\n::\w{32}::\n$`, ended.stdout)
+	require.Regexp(t, `(?s)^::stop-commands::\w{32}\n.*\n::\w{32}::\n-----BEGIN PUBLIC KEY`, ended.stdout)
 	require.Contains(t, w.read(summary), "## Greenlight: passed")
 	require.Contains(t, w.read(outputs["results"]+"/run.json"), "CONCLUSION_PASSED")
 	elsewhere := w.with("HOME=" + t.TempDir())

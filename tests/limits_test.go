@@ -52,7 +52,7 @@ func TestWhatIsPastALimitGetsATypedRefusal(t *testing.T) {
 	require.Equal(t, "OK", refusal(api.CreateRun(w.bearer(w.token("a", "submitter", "--tenant", "blue")), question())),
 		"another tenant has its own")
 	upload, err := api.UploadSource(ctx)
-	require.NoError(t, err)
+	require.NoError(t, errors.Join(err, upload.Send(&pb.UploadSourceRequest{Size: 1})))
 	require.Equal(t, "ResourceExhausted ACTIVE_RUNS", refusal(nil, upload.RecvMsg(new(pb.UploadSourceResponse))), "before any byte is sent")
 	page, err := api.ListRuns(ctx, &pb.ListRunsRequest{})
 	require.NoError(t, err)

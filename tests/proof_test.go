@@ -41,9 +41,9 @@ var proofCases = map[string]proofCase{
 		codePath: "shop.mjs", code: "export function fix() {\n  return %d;\n}\n%s",
 		newCode:  "\nexport function tested(n) {\n  return n > 9;\n}\n\nexport function untested(n) {\n  return n > 5;\n}\n",
 		testPath: "shop.test.mjs",
-		test:     "import test from 'node:test';\nimport assert from 'node:assert';\n" +
+		test: "import test from 'node:test';\nimport assert from 'node:assert';\n" +
 			"import * as shop from './shop.mjs';\ntest('old', () => {});\n%s",
-		newTest:  "test('new', () => assert(shop.fix() === 2 && shop.tested(10)));\n",
+		newTest: "test('new', () => assert(shop.fix() === 2 && shop.tested(10)));\n",
 	},
 	"Rust": {
 		needs: "cargo", check: "cargo test --offline --test shop",

@@ -60,7 +60,7 @@ func TestTheReportOfARunThatWasKilled(t *testing.T) {
 	page, err := os.ReadFile(name)
 	require.NoError(t, err)
 	outcome{T: t, stdout: string(page)}.says("<h1>Greet &lt;b&gt;them&lt;/b&gt;</h1>", "<h2>Passed</h2>", "It says hello now.",
-		"Interrupted", "failed with exit code 1", "<td>hello</td>")
+		"Interrupted", "failed with exit code 1", `<td class="line added">hello</td>`)
 	require.NotContains(t, string(page), w.repo.Dir)
 }
 

@@ -25,7 +25,15 @@ func (w *world) attachTerminal(p *process) func(keys string) {
 	w.Cleanup(func() { _, _ = tty.Close(), screen.Close() })
 	p.Stdin, p.Stderr, p.Env = tty, tty, append(p.Env, "TERM=xterm-256color")
 	p.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
-	go func() { _, _ = io.Copy(&p.stderr, screen) }()
+	copied := make(chan struct{})
+	go func() {
+		_, _ = io.Copy(&p.stderr, screen) // it ends once nobody has the terminal open
+		close(copied)
+	}()
+	p.drain = func() {
+		_ = tty.Close()
+		<-copied
+	}
 	return func(keys string) {
 		_, err := screen.WriteString(keys)
 		require.NoError(w, err)

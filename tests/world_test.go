@@ -127,6 +127,8 @@ type process struct {
 	stdout bytes.Buffer
 	stderr transcript
 	ended  chan struct{}
+	// drain, if set, waits after the program's exit until all that it wrote has been read.
+	drain func()
 }
 
 func (w *world) command(name string, args ...string) *process {
@@ -144,6 +146,9 @@ func (p *process) start() *process {
 	require.NoError(p.t, p.Start())
 	go func() {
 		_ = p.Wait()
+		if p.drain != nil {
+			p.drain()
+		}
 		close(p.ended)
 	}()
 	p.t.Cleanup(func() {

@@ -1,13 +1,13 @@
 // What the scenarios share. tests/browser_test.go starts each with a server and a scripted model.
 const assert = require("node:assert/strict");
-const { execFileSync } = require("node:child_process");
+const { spawnSync } = require("node:child_process");
 const path = require("node:path");
 const axe = require("axe-core");
 const { chromium } = require("playwright-core");
 
 /** Runs greenlight, and gives what it prints. */
 function greenlight(...args) {
-  return execFileSync(process.env.GREENLIGHT, args, { encoding: "utf8" }).trim();
+  return spawnSync(process.env.GREENLIGHT, args, { encoding: "utf8", stdio: ["ignore", "pipe", "inherit"] }).stdout.trim();
 }
 
 /** Plays a scenario in a new browser. Any script error or breach of the content security policy fails it. */
