@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"os/exec"
 	"strings"
@@ -119,9 +120,22 @@ func (e *Engine) unlessDown(ctx context.Context, err error) error {
 	if err == nil || ctx.Err() != nil {
 		return err
 	}
+	if couldNotConnect(err) { // it may be back by the time that it is asked
+		return e.stoppedAnswering()
+	}
 	ctx, stop := context.WithTimeout(ctx, 5*time.Second)
 	defer stop()
 	return cmp.Or(e.Check(ctx), err)
+}
+
+// couldNotConnect also knows the failure to attach, to which the client gives no type of its own.
+func couldNotConnect(err error) bool {
+	failed, isNetwork := errors.AsType[*net.OpError](err)
+	return client.IsErrConnectionFailed(err) || isNetwork && failed.Op == "dial"
+}
+
+func (e *Engine) stoppedAnswering() error {
+	return &sandbox.UnusableError{Transient: true, Reason: "the Docker engine at " + e.api.DaemonHost() + " has stopped answering"}
 }
 
 // Check says why the engine cannot be used now, if it cannot.
@@ -130,7 +144,7 @@ func (e *Engine) Check(ctx context.Context) error {
 		return err
 	}
 	if _, down := e.api.Ping(ctx); down != nil {
-		return &sandbox.UnusableError{Transient: true, Reason: "the Docker engine at " + e.api.DaemonHost() + " has stopped answering"}
+		return e.stoppedAnswering()
 	}
 	return nil
 }
