@@ -56,6 +56,13 @@ func TestVerifyJudgesCommitsWithNoModelOrServer(t *testing.T) {
 	w.cli("verify", "HEAD..main").exits(2).says("the older end first")
 }
 
+func TestVerifyPointsOutTestsThatWereAlreadyRed(t *testing.T) {
+	w := withNoModel(t, files{"greenlight.yaml": "checks: [sh tap]\n", "tap": "echo 1..2; echo ok 1 good; echo not ok 2 bad; exit 1\n"})
+	w.repo.Commit(files{"new": ""})
+	w.cli("verify", "main").exits(1).says("give --known-failures")
+	require.Equal(t, pb.Outcome_OUTCOME_PASSED, w.json(3, "verify", "main", "--known-failures").GetVerdict().GetOutcome())
+}
+
 func TestAServerVerifiesARangeOfAGitURL(t *testing.T) {
 	w := newWorld(t, greeting, script{})
 	w.repo.Git("checkout", "-b", "feature")

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -79,8 +80,23 @@ func (v *verification) run(command *cobra.Command, args []string) error {
 	}
 	defer c.Close()
 	follow.TellLowered(a, f.Spec, run)
-	writeFiles := func(ended *pb.Run) error { return v.files.write(ctx, a, c, ended) }
-	return follow.Run(ctx, a, c, run, follow.Options{History: true, Detach: f.detach, AtEnd: writeFiles})
+	atEnd := func(ended *pb.Run) error {
+		if failsAsBefore(ended) {
+			a.Stderr.Print("  The tests that fail did so before the change. To judge the change alone, give --known-failures.")
+		}
+		return v.files.write(ctx, a, c, ended)
+	}
+	return follow.Run(ctx, a, c, run, follow.Options{History: true, Detach: f.detach, AtEnd: atEnd})
+}
+
+// failsAsBefore reports whether a change has failed, and has broken no test.
+func failsAsBefore(run *pb.Run) bool {
+	changes := map[pb.TestChange]bool{}
+	for _, group := range run.GetVerdict().GetTests() {
+		changes[group.GetChange()] = true
+	}
+	failed := run.GetConclusion() == pb.Conclusion_CONCLUSION_FAILED
+	return failed && changes[pb.TestChange_TEST_CHANGE_STILL_FAILING] && !changes[pb.TestChange_TEST_CHANGE_BROKEN]
 }
 
 func (v *verification) readRange(args []string) error {
@@ -98,8 +114,12 @@ func (v *verification) readRange(args []string) error {
 	return v.setTask(head)
 }
 
+// longCommitID has the start of the id as its group.
+var longCommitID = regexp.MustCompile(`\b([0-9a-f]{10})[0-9a-f]{30,54}\b`)
+
 func (v *verification) setTask(headName string) error {
-	return v.flags.SetTask(fmt.Sprintf("Verify %s..%s", v.flags.Source.VerifyBase, headName))
+	task := fmt.Sprintf("Verify %s..%s", v.flags.Source.VerifyBase, headName)
+	return v.flags.SetTask(longCommitID.ReplaceAllString(task, "$1"))
 }
 
 // readCheckout names the run after the branch that HEAD stands for, and tells of uncommitted work.
