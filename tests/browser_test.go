@@ -43,7 +43,7 @@ func TestAnApproverReviewsInABrowser(t *testing.T) {
 	s.Executor = append(s.Executor, write("shop.py", fmt.Sprintf(code, 6)), done)
 	s.Summary = append(s.Summary, s.Summary...)
 	w := newWorld(t, files{
-		"shop.py":      "def total():\n    return 1\n",
+		"shop.py":      "def total():\n    return None\n",
 		"test_shop.py": "import unittest, shop\nclass Shop(unittest.TestCase):\n    def test_total(self): assert shop.total() == 2\n",
 	}, asking(s, "hosts", []string{"example.com"}))
 	play := w.browser()
