@@ -42,7 +42,8 @@ func TestTheActionVerifies(t *testing.T) {
 	require.Contains(t, w.read(summary), "## Greenlight: passed")
 	require.Contains(t, w.read(outputs["results"]+"/run.json"), "CONCLUSION_PASSED")
 	elsewhere := w.with("HOME=" + t.TempDir())
-	elsewhere.cli("recheck", outputs["results"]+"/evidence.json", "--public-key", outputs["results"]+"/public-key.pem").exits(0)
+	results := outputs["results"]
+	elsewhere.cli("recheck", results+"/evidence.json", "--public-key", results+"/public-key.pem", "--sandbox", "local").exits(0)
 
 	w.repo.Commit(files{"auth.txt": ""})
 	ended, outputs = w.action("INPUT_FAIL_IF_PERSON_NEEDED=false")
