@@ -53,12 +53,12 @@ func inbox() {
 func largeDiff() {
 	s := serve("--http", "127.0.0.1:0")
 	defer s.stop()
-	j := newJob(1, func(int) (string, object) {
-		return "run_command", object{"command": "mkdir new; for n in $(seq 5000); do seq $n $((n + 19)) > new/$n.py; done"}
+	j := newJob(2, func(int) (string, object) {
+		return "run_command", object{"command": "mkdir -p new; seq 100000 | split -l 20 -d -a 4 --additional-suffix=.py - new/"}
 	})
 	run := s.approve(s.plan(s.upload(newRepo(100)), j))
-	if len(run.GetDiff().GetFiles()) == 0 {
-		log.Panic("the run has no diff")
+	if files := len(run.GetDiff().GetFiles()); files < 5000 {
+		log.Panicf("the diff has only %d files", files)
 	}
 	v, path := s.visit(), "/runs/"+run.GetId()
 	row("The gate of a diff of 5,000 files", "1 s", "%s", inY(v.load(path)))
