@@ -43,7 +43,7 @@ func (p *pass) runCommand(ctx context.Context, command string, timeout time.Dura
 	}
 	exit := captured.exit
 	oversized := len(exit.GetOutput()) > maxLog || captured.reports.GetSize() > maxLog
-	log := p.withFixedRoot(exit.GetOutput())
+	log := p.session.WithFixedRoot(exit.GetOutput())
 	exit.Output = shortenLog(log)
 
 	result := environment.ResultOf(command, exit)
@@ -58,7 +58,7 @@ func (p *pass) runCommand(ctx context.Context, command string, timeout time.Dura
 	if err != nil {
 		return nil, err
 	}
-	result.Junit, err = p.store(ctx, p.withFixedRoot(captured.reports.GetContent()))
+	result.Junit, err = p.store(ctx, p.session.WithFixedRoot(captured.reports.GetContent()))
 	return result, err
 }
 
@@ -92,14 +92,6 @@ func (p *pass) execWithHooks(ctx context.Context, command string, timeout time.D
 	}
 	captured.marks, err = environment.ListMarks(ctx, p.session.Box, captured.script)
 	return captured, err
-}
-
-// withFixedRoot replaces the workspace's path, which test names can hold and which differs in each local sandbox.
-func (p *pass) withFixedRoot(text []byte) []byte {
-	if p.session.Image != "" {
-		return text
-	}
-	return bytes.ReplaceAll(text, []byte(p.session.Workspace), []byte(agent.Root))
 }
 
 // shortenLog keeps the two ends of a log that is over maxCheckOutput.

@@ -1,8 +1,10 @@
 package environment
 
 import (
+	"bytes"
 	"context"
 
+	"github.com/greenlight/greenlight/internal/agent"
 	"github.com/greenlight/greenlight/services/executor/internal/sandbox"
 )
 
@@ -20,6 +22,14 @@ func (s *Session) SetupUsed(name string) bool { return s.inputs.used(name) }
 
 // SetupHosts are those that setup reached.
 func (s *Session) SetupHosts() []string { return s.inputs.hosts }
+
+// WithFixedRoot replaces the workspace's path, which test names can hold and which differs in each local sandbox.
+func (s *Session) WithFixedRoot(text []byte) []byte {
+	if s.Image != "" {
+		return text
+	}
+	return bytes.ReplaceAll(text, []byte(s.Workspace), []byte(agent.Root))
+}
 
 // RestartServices starts the environment's services afresh, if it has any.
 func (s *Session) RestartServices(ctx context.Context) error {

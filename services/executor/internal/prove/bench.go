@@ -2,7 +2,6 @@ package prove
 
 import (
 	"archive/tar"
-	"bytes"
 	"context"
 	"path"
 	"slices"
@@ -10,7 +9,6 @@ import (
 
 	guestv1 "github.com/greenlight/greenlight/gen/greenlight/guest/v1"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
-	"github.com/greenlight/greenlight/internal/agent"
 	"github.com/greenlight/greenlight/internal/queue"
 	"github.com/greenlight/greenlight/internal/tree"
 	"github.com/greenlight/greenlight/services/executor/internal/environment"
@@ -158,13 +156,7 @@ func (b *box) run(ctx context.Context, command string, env []string, timeout tim
 	}
 	took := time.Since(started)
 	reports, err := b.session.Collect(ctx, nil, 0)
-	return &result{exit: exit, took: took, log: b.withFixedRoot(exit.GetOutput()), junit: b.withFixedRoot(reports.GetContent())}, err
-}
-
-// withFixedRoot gives tests the names that they had in the passes.
-func (b *box) withFixedRoot(text []byte) []byte {
-	if b.session.Image != "" {
-		return text
-	}
-	return bytes.ReplaceAll(text, []byte(b.session.Workspace), []byte(agent.Root))
+	log := b.session.WithFixedRoot(exit.GetOutput())
+	junit := b.session.WithFixedRoot(reports.GetContent())
+	return &result{exit: exit, took: took, log: log, junit: junit}, err
 }
