@@ -44,13 +44,12 @@ func (p person) offers(run *pb.Run) offers {
 	atGate := run.GetApproval() != nil
 	stopped := run.GetState() == pb.RunState_RUN_STATE_NEEDS_ATTENTION
 	delivered := runs.Final(run) && run.GetDelivery() != nil
-	listens := runs.Working(run) && runs.CallsModels(run.GetSpec()) && run.GetState() != pb.RunState_RUN_STATE_DELIVERING
 	o := offers{
 		Approve:  atGate && p.may(pb.RunService_Approve_FullMethodName, run) && !p.isBarredByPatch(run),
 		Revise:   atGate && p.may(pb.RunService_Revise_FullMethodName, run),
 		Reject:   atGate && p.may(pb.RunService_Reject_FullMethodName, run),
 		Restore:  runs.Waiting(run) && p.may(pb.RunService_RestoreRevision_FullMethodName, run),
-		Tell:     listens && p.may(pb.RunService_TellRun_FullMethodName, run),
+		Tell:     runs.TakesMessages(run) && p.may(pb.RunService_TellRun_FullMethodName, run),
 		Continue: stopped && p.may(pb.RunService_ContinueRun_FullMethodName, run),
 		Cancel:   !runs.Final(run) && p.may(pb.RunService_CancelRun_FullMethodName, run),
 		FollowUp: delivered && p.may(pb.RunService_FollowUpRun_FullMethodName, run) && p.GetTenant() == run.GetTenant(),

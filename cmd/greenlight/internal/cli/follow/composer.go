@@ -13,7 +13,6 @@ import (
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/prose"
-	"github.com/greenlight/greenlight/internal/runs"
 )
 
 // keyInterval is how often typed keys are taken in.
@@ -26,11 +25,6 @@ type composer struct {
 	keyboard ui.Keyboard
 	// draft is nil while no model could be told anything.
 	draft *ui.Draft
-}
-
-// takesMessages reports whether a run is one that could be told something.
-func takesMessages(run *pb.Run) bool {
-	return runs.Working(run) && runs.CallsModels(run.GetSpec()) && run.GetState() != pb.RunState_RUN_STATE_DELIVERING
 }
 
 // mayCompose reports whether typed lines are clearly meant for the model. With output that is piped,

@@ -174,7 +174,7 @@ func (f *follower) withdraw(later *pb.Run) {
 
 // compose lets a person type messages for as long as the run takes them.
 func (f *follower) compose() {
-	if takesMessages(f.run) && mayCompose(f.app) {
+	if runs.TakesMessages(f.run) && mayCompose(f.app) {
 		f.composer.open()
 	} else {
 		f.composer.close()
