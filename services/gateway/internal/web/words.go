@@ -24,7 +24,6 @@ func words() template.FuncMap {
 		"standing":   standing,
 		"kind":       func(spec *pb.RunSpec) string { return kindNames[spec.GetKind()] },
 		"working":    runs.Working,
-		"waiting":    runs.Waiting,
 		"plan":       runs.Plan,
 		"restorable": runs.Restorable,
 		"unread":     report.Unread,
