@@ -39,7 +39,7 @@ func (c *Conversation) ask(ctx context.Context, brief Brief) error {
 		if len(c.unsaid()) > 0 { // those writes met another
 			continue
 		}
-		reply, err := c.complete(ctx, request)
+		reply, err := c.completeAndSettle(ctx, request)
 		if errors.Is(err, errOutdated) {
 			continue
 		}

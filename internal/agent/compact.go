@@ -45,6 +45,13 @@ func (c *Conversation) fit(ctx context.Context, request *model.Request, overflow
 		return nil
 	}
 
+	if c.deferred != nil { // the compaction follows its result, which may yet grow
+		if err := c.settle(ctx); err != nil {
+			return err
+		}
+		return c.fit(ctx, request, overflow)
+	}
+
 	toolsSize := size - model.Size(request.Entries)
 	compaction := compact(entries, int(compactTo*window*bytesPerToken)-toolsSize)
 	compaction.Window = uint32(window)

@@ -54,6 +54,8 @@ type fixture struct {
 	work     *queue.Work
 	spec     *pb.RunSpec
 	brief    agent.Brief
+	// conversation is that of the latest run.
+	conversation *agent.Conversation
 	// echoed is what the tool echo was called with.
 	echoed []string
 	// asks offers the tool ask_user.
@@ -115,6 +117,7 @@ func (f *fixture) run(ctx context.Context) (answer string, err error) {
 	}
 	conversation, err := agent.Open(ctx, f.work, model.New(f.endpoint, provider))
 	require.NoError(f, err)
+	f.conversation = conversation
 	brief := f.brief
 	if f.asks {
 		brief.Tools = append(slices.Clip(brief.Tools), conversation.AskUser())

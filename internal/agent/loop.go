@@ -3,6 +3,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -25,6 +26,8 @@ type Conversation struct {
 	memo        model.Memo
 	// part is which of the job's conversations this is.
 	part int
+	// deferred is the newest call, if a part of it is still to be done.
+	deferred *deferredCall
 }
 
 // Open reads the conversation so far.
@@ -53,6 +56,9 @@ func (c *Conversation) own() (entries []*pb.Entry) {
 			entries = append(entries, entry)
 		}
 	}
+	if c.deferred != nil && c.deferred.answer != nil {
+		entries = append(entries, c.deferred.answer)
+	}
 	return entries
 }
 
@@ -70,6 +76,11 @@ type Brief struct {
 
 // Run goes on until a tool returns ErrFinished. With no tools, it returns the model's answer.
 func (c *Conversation) Run(ctx context.Context, brief Brief) (string, error) {
+	answer, err := c.converse(ctx, brief)
+	return answer, cmp.Or(c.settle(ctx), err) // whatever has stopped it, a command's work is kept
+}
+
+func (c *Conversation) converse(ctx context.Context, brief Brief) (string, error) {
 	c.memo = model.Memo{}
 	written := len(c.work.Journal.Entries())
 	if err := c.begin(ctx, brief); err != nil {
@@ -93,7 +104,7 @@ func (c *Conversation) Run(ctx context.Context, brief Brief) (string, error) {
 			continue
 		}
 		for _, call := range pending {
-			if err := c.checkSize(); err != nil {
+			if err := cmp.Or(c.settle(ctx), c.checkSize()); err != nil {
 				return "", err
 			}
 			result, err := use(ctx, brief.Tools, reply, call)
@@ -114,7 +125,7 @@ func (c *Conversation) Run(ctx context.Context, brief Brief) (string, error) {
 		if saidSinceReply(c.own(), brief.Notice) {
 			brief.Notice = ""
 		}
-		if err := c.say(ctx, warning, brief.Notice); err != nil {
+		if err := c.say(ctx, warning, c.unreadNotice(), brief.Notice); err != nil {
 			return "", err
 		}
 		brief.Notice = ""
@@ -208,16 +219,12 @@ func saidSinceReply(entries []*pb.Entry, text string) (said bool) {
 	return said
 }
 
-func (c *Conversation) record(ctx context.Context, result *pb.ToolResult) error {
-	return c.work.Journal.Append(ctx, &pb.Entry{Body: &pb.Entry_ToolResult{ToolResult: result}})
-}
-
 func (c *Conversation) say(ctx context.Context, texts ...string) error {
 	for _, text := range texts {
 		if text == "" {
 			continue
 		}
-		if err := c.work.Journal.Append(ctx, &pb.Entry{Body: &pb.Entry_Prompt{Prompt: &pb.Prompt{Text: text}}}); err != nil {
+		if err := c.write(ctx, prompt(text)); err != nil {
 			return err
 		}
 	}

@@ -50,7 +50,7 @@ func messagesIn(groups [][]*pb.Entry) (messages []*pb.Entry) {
 func (c *Conversation) sayMessages(ctx context.Context) error {
 	for _, message := range c.unsaid() {
 		prompt := &pb.Prompt{Text: Printable(wording(message)), FromUser: true, MessageNumber: message.GetNumber()}
-		if err := c.work.Journal.Append(ctx, &pb.Entry{Body: &pb.Entry_Prompt{Prompt: prompt}}); err != nil {
+		if err := c.write(ctx, &pb.Entry{Body: &pb.Entry_Prompt{Prompt: prompt}}); err != nil {
 			return err
 		}
 	}
@@ -79,21 +79,26 @@ func (c *Conversation) checkCurrent(ctx context.Context) error {
 }
 
 // A postponedError keeps a call from ending its job. Its text is the call's result.
-type postponedError struct{ message uint32 }
+type postponedError struct{ unread string }
 
 func (e postponedError) Error() string {
-	return fmt.Sprintf("This call did nothing, as the user's message number %d came first. "+
-		"Read it below and act on it. Then make the call again, changed if need be.", e.message)
+	return fmt.Sprintf("This call did nothing, as %s came first. "+
+		"Read it below and act on it. Then make the call again, changed if need be.", e.unread)
 }
 
-// MayEnd fails if a message came while the model wrote its reply. A tool that is about to end the job
+// MayEnd fails if a message or a notice came while the model wrote its reply. A tool that is about to end the job
 // asks first, and returns the error: the model then reads the message, and has another turn.
 func (c *Conversation) MayEnd() error {
 	unsaid := c.unsaid()
-	if len(unsaid) == 0 || !c.canCall() { // finished work is not held up by a limit; its gate tells of the message
+	switch {
+	case !c.canCall(): // finished work is not held up by a limit; its gate tells of the message
 		return nil
+	case len(unsaid) > 0:
+		return postponedError{fmt.Sprint("the user's message number ", unsaid[0].GetNumber())}
+	case c.unreadNotice() != "":
+		return postponedError{"a notice"}
 	}
-	return postponedError{unsaid[0].GetNumber()}
+	return nil
 }
 
 func (c *Conversation) canCall() bool { return checkBudget(c.work) == nil }

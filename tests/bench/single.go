@@ -100,6 +100,11 @@ func largeRepositories() {
 		small = cmp.Or(small, start)
 		row("A command that writes, in "+size.name+" files", size.target, "%s", inY(quantile(gaps, 0.5)))
 		if size.files > 100 {
+			thinking := newJob(20, write)
+			thinking.latency = time.Second
+			s.finish(upload, thinking)
+			row("… with 1 s of model latency", "Y/10", "%s", inY(quantile(thinking.gaps(), 0.5)))
+
 			j := newJob(6, func(n int) (string, object) {
 				return "run_command", object{"command": fmt.Sprintf("find data -size +%dM", n)}
 			})

@@ -2266,7 +2266,9 @@ type ToolResult struct {
 	// The call ran, but did not go as the model will have expected.
 	Setback bool `protobuf:"varint,8,opt,name=setback,proto3" json:"setback,omitempty"`
 	// Work that could not be taken. An entry with no reason withdraws an earlier one.
-	Dropped       []*DroppedFile `protobuf:"bytes,9,rep,name=dropped,proto3" json:"dropped,omitempty"`
+	Dropped []*DroppedFile `protobuf:"bytes,9,rep,name=dropped,proto3" json:"dropped,omitempty"`
+	// What was learnt of the call after `text` had gone to the model. It is said as a prompt after the model's next reply.
+	LateNotice    string `protobuf:"bytes,30,opt,name=late_notice,json=lateNotice,proto3" json:"late_notice,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2362,6 +2364,13 @@ func (x *ToolResult) GetDropped() []*DroppedFile {
 		return x.Dropped
 	}
 	return nil
+}
+
+func (x *ToolResult) GetLateNotice() string {
+	if x != nil {
+		return x.LateNotice
+	}
+	return ""
 }
 
 // A ChangeSet is every path that differs from the base, sorted by path.
@@ -3119,7 +3128,7 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1c\n" +
 	"\targuments\x18\x03 \x01(\tR\targuments\x12\x14\n" +
-	"\x05extra\x18\x04 \x01(\fR\x05extra\"\xc9\x02\n" +
+	"\x05extra\x18\x04 \x01(\fR\x05extra\"\xea\x02\n" +
 	"\n" +
 	"ToolResult\x12\x17\n" +
 	"\acall_id\x18\x01 \x01(\tR\x06callId\x12\x12\n" +
@@ -3130,7 +3139,9 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\ascratch\x18\x06 \x03(\tR\ascratch\x12-\n" +
 	"\x04step\x18\a \x01(\v2\x19.greenlight.v1.StepResultR\x04step\x12\x18\n" +
 	"\asetback\x18\b \x01(\bR\asetback\x124\n" +
-	"\adropped\x18\t \x03(\v2\x1a.greenlight.v1.DroppedFileR\adropped\"<\n" +
+	"\adropped\x18\t \x03(\v2\x1a.greenlight.v1.DroppedFileR\adropped\x12\x1f\n" +
+	"\vlate_notice\x18\x1e \x01(\tR\n" +
+	"lateNotice\"<\n" +
 	"\tChangeSet\x12/\n" +
 	"\achanges\x18\x01 \x03(\v2\x15.greenlight.v1.ChangeR\achanges\"c\n" +
 	"\x06Change\x12\x12\n" +

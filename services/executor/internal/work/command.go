@@ -21,6 +21,8 @@ const (
 	maxCommandOutput = 12 << 10
 	// maxCommand is under what Linux takes as one argument.
 	maxCommand = 100 << 10
+	// maxFilesScannedAtOnce take about 3 ms to look at. That is worth the wait, as the model then gets any notice with the output.
+	maxFilesScannedAtOnce = 2000
 )
 
 type commandArgs struct {
@@ -41,27 +43,63 @@ func (x *execution) runCommand(ctx context.Context, args commandArgs) (*pb.ToolR
 	if err != nil {
 		return nil, err
 	}
-	exit, scanned, err := session.ExecAndScan(ctx, sandbox.Command{
+	command := sandbox.Command{
 		Shell:     args.Command,
 		Timeout:   timeout,
 		MaxOutput: maxCommandOutput,
 		Spill:     true,
 		Printed:   x.work.Output(pb.OutputSource_OUTPUT_SOURCE_COMMAND),
-	})
-	if err != nil {
-		return nil, asMistake(err)
 	}
-	delta, err := x.workspace.Sync(ctx, session.Box, scanned)
+	exit, result, err := x.execAndSync(ctx, session, command)
 	if err != nil {
 		return nil, err
 	}
 
 	output := strings.TrimRight(environment.PlainOutput(exit), "\n")
-	status := ending(exit, timeout, session.Memory) + x.sandbox.egress.Explain(exit) + x.warnOfCopies(session, delta)
-	notices := append(planNotices(delta, runs.ReadOnly(spec)), delta.Notices()...)
-	lines := append([]string{output, status}, notices...)
-	result := delta.Result(strings.TrimLeft(strings.Join(lines, "\n"), "\n"))
-	result.Setback = exit.GetCode() != 0 || exit.GetTimedOut() || len(notices) > 0
+	status := ending(exit, timeout, session.Memory) + x.sandbox.egress.Explain(exit)
+	result.Text = strings.TrimLeft(output+"\n"+status+result.GetText(), "\n")
+	result.Setback = result.GetSetback() || exit.GetCode() != 0 || exit.GetTimedOut()
+	return result, nil
+}
+
+// execAndSync runs a command, and takes in what it changed: at once or, in a large repository, while the model thinks.
+func (x *execution) execAndSync(
+	ctx context.Context, session *environment.Session, command sandbox.Command,
+) (*guestv1.Exit, *pb.ToolResult, error) {
+	if len(x.view.Base.Entries()) <= maxFilesScannedAtOnce {
+		exit, scanned, err := session.ExecAndScan(ctx, command)
+		if err != nil {
+			return nil, nil, asMistake(err)
+		}
+		result, err := x.sync(ctx, session, scanned)
+		return exit, result, err
+	}
+	exit, err := session.Exec(ctx, command)
+	if err != nil {
+		return nil, nil, asMistake(err)
+	}
+	x.conversation.Defer(func(ctx context.Context) (*pb.ToolResult, error) {
+		scanned, err := session.Scan(ctx, nil, false)
+		if err != nil {
+			return nil, err
+		}
+		return x.sync(ctx, session, scanned)
+	})
+	return exit, new(pb.ToolResult), nil
+}
+
+// sync takes in the files that a scan found. The result's text is the notices, each after a line break.
+func (x *execution) sync(ctx context.Context, session *environment.Session, scanned []*guestv1.Entry) (*pb.ToolResult, error) {
+	delta, err := x.workspace.Sync(ctx, session.Box, scanned)
+	if err != nil {
+		return nil, err
+	}
+	notices := append(planNotices(delta, runs.ReadOnly(x.work.Run().GetSpec())), delta.Notices()...)
+	result := delta.Result(x.warnOfCopies(session, delta))
+	for _, notice := range notices {
+		result.Text += "\n" + notice
+	}
+	result.Setback = len(notices) > 0
 	return result, nil
 }
 
