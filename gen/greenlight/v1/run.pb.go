@@ -337,6 +337,8 @@ const (
 	Sandbox_SANDBOX_DOCKER      Sandbox = 1
 	// A child process of the executor, with no isolation. The operator must choose it.
 	Sandbox_SANDBOX_LOCAL Sandbox = 2
+	// A pod of the executor's cluster. It takes an image, and no Dockerfile.
+	Sandbox_SANDBOX_KUBERNETES Sandbox = 3
 )
 
 // Enum value maps for Sandbox.
@@ -345,11 +347,13 @@ var (
 		0: "SANDBOX_UNSPECIFIED",
 		1: "SANDBOX_DOCKER",
 		2: "SANDBOX_LOCAL",
+		3: "SANDBOX_KUBERNETES",
 	}
 	Sandbox_value = map[string]int32{
 		"SANDBOX_UNSPECIFIED": 0,
 		"SANDBOX_DOCKER":      1,
 		"SANDBOX_LOCAL":       2,
+		"SANDBOX_KUBERNETES":  3,
 	}
 )
 
@@ -4353,11 +4357,12 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\x11AUTO_APPROVE_NONE\x10\x01\x12\x15\n" +
 	"\x11AUTO_APPROVE_PLAN\x10\x02\x12\x15\n" +
 	"\x11AUTO_APPROVE_SAFE\x10\x03\x12\x14\n" +
-	"\x10AUTO_APPROVE_ALL\x10\x04*I\n" +
+	"\x10AUTO_APPROVE_ALL\x10\x04*a\n" +
 	"\aSandbox\x12\x17\n" +
 	"\x13SANDBOX_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eSANDBOX_DOCKER\x10\x01\x12\x11\n" +
-	"\rSANDBOX_LOCAL\x10\x02*R\n" +
+	"\rSANDBOX_LOCAL\x10\x02\x12\x16\n" +
+	"\x12SANDBOX_KUBERNETES\x10\x03*R\n" +
 	"\x05Maker\x12\x15\n" +
 	"\x11MAKER_UNSPECIFIED\x10\x00\x12\x0f\n" +
 	"\vMAKER_MODEL\x10\x01\x12\x10\n" +

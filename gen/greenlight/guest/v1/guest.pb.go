@@ -109,6 +109,8 @@ type Request struct {
 	//	*Request_Find
 	//	*Request_Dial
 	//	*Request_Collect
+	//	*Request_Capture
+	//	*Request_Ports
 	Call          isRequest_Call `protobuf_oneof:"call"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -241,6 +243,24 @@ func (x *Request) GetCollect() *Collect {
 	return nil
 }
 
+func (x *Request) GetCapture() *Capture {
+	if x != nil {
+		if x, ok := x.Call.(*Request_Capture); ok {
+			return x.Capture
+		}
+	}
+	return nil
+}
+
+func (x *Request) GetPorts() *Ports {
+	if x != nil {
+		if x, ok := x.Call.(*Request_Ports); ok {
+			return x.Ports
+		}
+	}
+	return nil
+}
+
 type isRequest_Call interface {
 	isRequest_Call()
 }
@@ -285,6 +305,14 @@ type Request_Collect struct {
 	Collect *Collect `protobuf:"bytes,10,opt,name=collect,proto3,oneof"`
 }
 
+type Request_Capture struct {
+	Capture *Capture `protobuf:"bytes,11,opt,name=capture,proto3,oneof"`
+}
+
+type Request_Ports struct {
+	Ports *Ports `protobuf:"bytes,12,opt,name=ports,proto3,oneof"`
+}
+
 func (*Request_Exec) isRequest_Call() {}
 
 func (*Request_Read) isRequest_Call() {}
@@ -305,6 +333,10 @@ func (*Request_Dial) isRequest_Call() {}
 
 func (*Request_Collect) isRequest_Call() {}
 
+func (*Request_Capture) isRequest_Call() {}
+
+func (*Request_Ports) isRequest_Call() {}
+
 // A Response ends a call.
 type Response struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -316,7 +348,10 @@ type Response struct {
 	// Where the guest's proxy listens.
 	ProxyAddress string `protobuf:"bytes,5,opt,name=proxy_address,json=proxyAddress,proto3" json:"proxy_address,omitempty"`
 	// If set, the call goes on, and another Response follows.
-	Printed       *Printed `protobuf:"bytes,6,opt,name=printed,proto3" json:"printed,omitempty"`
+	Printed *Printed `protobuf:"bytes,6,opt,name=printed,proto3" json:"printed,omitempty"`
+	// A piece of what Capture gives. If set, another Response follows.
+	Layer         []byte   `protobuf:"bytes,7,opt,name=layer,proto3" json:"layer,omitempty"`
+	Ports         []uint32 `protobuf:"varint,8,rep,packed,name=ports,proto3" json:"ports,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -389,6 +424,20 @@ func (x *Response) GetProxyAddress() string {
 func (x *Response) GetPrinted() *Printed {
 	if x != nil {
 		return x.Printed
+	}
+	return nil
+}
+
+func (x *Response) GetLayer() []byte {
+	if x != nil {
+		return x.Layer
+	}
+	return nil
+}
+
+func (x *Response) GetPorts() []uint32 {
+	if x != nil {
+		return x.Ports
 	}
 	return nil
 }
@@ -1207,6 +1256,264 @@ func (x *Collect) GetMaxSize() int64 {
 	return 0
 }
 
+// Capture ends all processes, and gives a layer: how the container's files
+// differ from its image's. Only a guest reads one. It needs Boot.for_setup.
+type Capture struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Capture) Reset() {
+	*x = Capture{}
+	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Capture) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Capture) ProtoMessage() {}
+
+func (x *Capture) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Capture.ProtoReflect.Descriptor instead.
+func (*Capture) Descriptor() ([]byte, []int) {
+	return file_greenlight_guest_v1_guest_proto_rawDescGZIP(), []int{16}
+}
+
+// Ports lists the TCP ports on which anything in the sandbox's network listens.
+type Ports struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Ports) Reset() {
+	*x = Ports{}
+	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Ports) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Ports) ProtoMessage() {}
+
+func (x *Ports) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Ports.ProtoReflect.Descriptor instead.
+func (*Ports) Descriptor() ([]byte, []int) {
+	return file_greenlight_guest_v1_guest_proto_rawDescGZIP(), []int{17}
+}
+
+// A Greeting is the first thing that a guest in a pod sends. The executor
+// answers with Boot, and the guest with Booted. Then the yamux session begins.
+type Greeting struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As Go names it.
+	Architecture  string `protobuf:"bytes,1,opt,name=architecture,proto3" json:"architecture,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Greeting) Reset() {
+	*x = Greeting{}
+	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Greeting) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Greeting) ProtoMessage() {}
+
+func (x *Greeting) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Greeting.ProtoReflect.Descriptor instead.
+func (*Greeting) Descriptor() ([]byte, []int) {
+	return file_greenlight_guest_v1_guest_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *Greeting) GetArchitecture() string {
+	if x != nil {
+		return x.Architecture
+	}
+	return ""
+}
+
+// Boot makes a pod's container into a sandbox.
+type Boot struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The first of these that the image's user can write to is the workspace.
+	Workspaces []string `protobuf:"bytes,1,rep,name=workspaces,proto3" json:"workspaces,omitempty"`
+	// Contents by absolute path, which are written after the layer.
+	Files map[string][]byte `protobuf:"bytes,2,rep,name=files,proto3" json:"files,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Keep the container's capabilities, and note its files for Capture.
+	ForSetup bool `protobuf:"varint,3,opt,name=for_setup,json=forSetup,proto3" json:"for_setup,omitempty"`
+	// The length of the layer that follows this message, or zero.
+	LayerSize     int64 `protobuf:"varint,4,opt,name=layer_size,json=layerSize,proto3" json:"layer_size,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Boot) Reset() {
+	*x = Boot{}
+	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Boot) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Boot) ProtoMessage() {}
+
+func (x *Boot) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Boot.ProtoReflect.Descriptor instead.
+func (*Boot) Descriptor() ([]byte, []int) {
+	return file_greenlight_guest_v1_guest_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *Boot) GetWorkspaces() []string {
+	if x != nil {
+		return x.Workspaces
+	}
+	return nil
+}
+
+func (x *Boot) GetFiles() map[string][]byte {
+	if x != nil {
+		return x.Files
+	}
+	return nil
+}
+
+func (x *Boot) GetForSetup() bool {
+	if x != nil {
+		return x.ForSetup
+	}
+	return false
+}
+
+func (x *Boot) GetLayerSize() int64 {
+	if x != nil {
+		return x.LayerSize
+	}
+	return 0
+}
+
+// Booted answers Boot.
+type Booted struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Why the container cannot be a sandbox.
+	Error     string `protobuf:"bytes,1,opt,name=error,proto3" json:"error,omitempty"`
+	Workspace string `protobuf:"bytes,2,opt,name=workspace,proto3" json:"workspace,omitempty"`
+	// Those of Boot.files that the image's user may not write.
+	Unwritten     []string `protobuf:"bytes,3,rep,name=unwritten,proto3" json:"unwritten,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Booted) Reset() {
+	*x = Booted{}
+	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Booted) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Booted) ProtoMessage() {}
+
+func (x *Booted) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Booted.ProtoReflect.Descriptor instead.
+func (*Booted) Descriptor() ([]byte, []int) {
+	return file_greenlight_guest_v1_guest_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *Booted) GetError() string {
+	if x != nil {
+		return x.Error
+	}
+	return ""
+}
+
+func (x *Booted) GetWorkspace() string {
+	if x != nil {
+		return x.Workspace
+	}
+	return ""
+}
+
+func (x *Booted) GetUnwritten() []string {
+	if x != nil {
+		return x.Unwritten
+	}
+	return nil
+}
+
 // Contents is the memo of which source a prepared image holds.
 type Contents struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1221,7 +1528,7 @@ type Contents struct {
 
 func (x *Contents) Reset() {
 	*x = Contents{}
-	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[16]
+	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1233,7 +1540,7 @@ func (x *Contents) String() string {
 func (*Contents) ProtoMessage() {}
 
 func (x *Contents) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[16]
+	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1246,7 +1553,7 @@ func (x *Contents) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Contents.ProtoReflect.Descriptor instead.
 func (*Contents) Descriptor() ([]byte, []int) {
-	return file_greenlight_guest_v1_guest_proto_rawDescGZIP(), []int{16}
+	return file_greenlight_guest_v1_guest_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Contents) GetSource() string {
@@ -1285,7 +1592,7 @@ type Inputs struct {
 
 func (x *Inputs) Reset() {
 	*x = Inputs{}
-	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[17]
+	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1297,7 +1604,7 @@ func (x *Inputs) String() string {
 func (*Inputs) ProtoMessage() {}
 
 func (x *Inputs) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[17]
+	mi := &file_greenlight_guest_v1_guest_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1310,7 +1617,7 @@ func (x *Inputs) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Inputs.ProtoReflect.Descriptor instead.
 func (*Inputs) Descriptor() ([]byte, []int) {
-	return file_greenlight_guest_v1_guest_proto_rawDescGZIP(), []int{17}
+	return file_greenlight_guest_v1_guest_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Inputs) GetEntries() []*Entry {
@@ -1345,7 +1652,7 @@ var File_greenlight_guest_v1_guest_proto protoreflect.FileDescriptor
 
 const file_greenlight_guest_v1_guest_proto_rawDesc = "" +
 	"\n" +
-	"\x1fgreenlight/guest/v1/guest.proto\x12\x13greenlight.guest.v1\"\x93\x04\n" +
+	"\x1fgreenlight/guest/v1/guest.proto\x12\x13greenlight.guest.v1\"\x81\x05\n" +
 	"\aRequest\x12/\n" +
 	"\x04exec\x18\x01 \x01(\v2\x19.greenlight.guest.v1.ExecH\x00R\x04exec\x12/\n" +
 	"\x04read\x18\x02 \x01(\v2\x19.greenlight.guest.v1.ReadH\x00R\x04read\x125\n" +
@@ -1357,15 +1664,19 @@ const file_greenlight_guest_v1_guest_proto_rawDesc = "" +
 	"\x04find\x18\b \x01(\v2\x19.greenlight.guest.v1.FindH\x00R\x04find\x12/\n" +
 	"\x04dial\x18\t \x01(\v2\x19.greenlight.guest.v1.DialH\x00R\x04dial\x128\n" +
 	"\acollect\x18\n" +
-	" \x01(\v2\x1c.greenlight.guest.v1.CollectH\x00R\acollectB\x06\n" +
-	"\x04call\"\x91\x02\n" +
+	" \x01(\v2\x1c.greenlight.guest.v1.CollectH\x00R\acollect\x128\n" +
+	"\acapture\x18\v \x01(\v2\x1c.greenlight.guest.v1.CaptureH\x00R\acapture\x122\n" +
+	"\x05ports\x18\f \x01(\v2\x1a.greenlight.guest.v1.PortsH\x00R\x05portsB\x06\n" +
+	"\x04call\"\xbd\x02\n" +
 	"\bResponse\x12\x14\n" +
 	"\x05error\x18\x01 \x01(\tR\x05error\x12-\n" +
 	"\x04exit\x18\x02 \x01(\v2\x19.greenlight.guest.v1.ExitR\x04exit\x12-\n" +
 	"\x04file\x18\x03 \x01(\v2\x19.greenlight.guest.v1.FileR\x04file\x124\n" +
 	"\aentries\x18\x04 \x03(\v2\x1a.greenlight.guest.v1.EntryR\aentries\x12#\n" +
 	"\rproxy_address\x18\x05 \x01(\tR\fproxyAddress\x126\n" +
-	"\aprinted\x18\x06 \x01(\v2\x1c.greenlight.guest.v1.PrintedR\aprinted\"\xd8\x01\n" +
+	"\aprinted\x18\x06 \x01(\v2\x1c.greenlight.guest.v1.PrintedR\aprinted\x12\x14\n" +
+	"\x05layer\x18\a \x01(\fR\x05layer\x12\x14\n" +
+	"\x05ports\x18\b \x03(\rR\x05ports\"\xd8\x01\n" +
 	"\x04Exec\x12\x18\n" +
 	"\acommand\x18\x01 \x01(\tR\acommand\x12\x1d\n" +
 	"\n" +
@@ -1419,7 +1730,27 @@ const file_greenlight_guest_v1_guest_proto_rawDesc = "" +
 	"\n" +
 	"FilesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\"R\n" +
+	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\"\t\n" +
+	"\aCapture\"\a\n" +
+	"\x05Ports\".\n" +
+	"\bGreeting\x12\"\n" +
+	"\farchitecture\x18\x01 \x01(\tR\farchitecture\"\xd8\x01\n" +
+	"\x04Boot\x12\x1e\n" +
+	"\n" +
+	"workspaces\x18\x01 \x03(\tR\n" +
+	"workspaces\x12:\n" +
+	"\x05files\x18\x02 \x03(\v2$.greenlight.guest.v1.Boot.FilesEntryR\x05files\x12\x1b\n" +
+	"\tfor_setup\x18\x03 \x01(\bR\bforSetup\x12\x1d\n" +
+	"\n" +
+	"layer_size\x18\x04 \x01(\x03R\tlayerSize\x1a8\n" +
+	"\n" +
+	"FilesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\"Z\n" +
+	"\x06Booted\x12\x14\n" +
+	"\x05error\x18\x01 \x01(\tR\x05error\x12\x1c\n" +
+	"\tworkspace\x18\x02 \x01(\tR\tworkspace\x12\x1c\n" +
+	"\tunwritten\x18\x03 \x03(\tR\tunwritten\"R\n" +
 	"\bContents\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\tR\x06source\x12\x14\n" +
 	"\x05paths\x18\x02 \x03(\fR\x05paths\x12\x18\n" +
@@ -1454,7 +1785,7 @@ func file_greenlight_guest_v1_guest_proto_rawDescGZIP() []byte {
 }
 
 var file_greenlight_guest_v1_guest_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_greenlight_guest_v1_guest_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
+var file_greenlight_guest_v1_guest_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
 var file_greenlight_guest_v1_guest_proto_goTypes = []any{
 	(Kind)(0),        // 0: greenlight.guest.v1.Kind
 	(*Request)(nil),  // 1: greenlight.guest.v1.Request
@@ -1473,10 +1804,16 @@ var file_greenlight_guest_v1_guest_proto_goTypes = []any{
 	(*Find)(nil),     // 14: greenlight.guest.v1.Find
 	(*Dial)(nil),     // 15: greenlight.guest.v1.Dial
 	(*Collect)(nil),  // 16: greenlight.guest.v1.Collect
-	(*Contents)(nil), // 17: greenlight.guest.v1.Contents
-	(*Inputs)(nil),   // 18: greenlight.guest.v1.Inputs
-	nil,              // 19: greenlight.guest.v1.Collect.FilesEntry
-	nil,              // 20: greenlight.guest.v1.Inputs.ChangesEntry
+	(*Capture)(nil),  // 17: greenlight.guest.v1.Capture
+	(*Ports)(nil),    // 18: greenlight.guest.v1.Ports
+	(*Greeting)(nil), // 19: greenlight.guest.v1.Greeting
+	(*Boot)(nil),     // 20: greenlight.guest.v1.Boot
+	(*Booted)(nil),   // 21: greenlight.guest.v1.Booted
+	(*Contents)(nil), // 22: greenlight.guest.v1.Contents
+	(*Inputs)(nil),   // 23: greenlight.guest.v1.Inputs
+	nil,              // 24: greenlight.guest.v1.Collect.FilesEntry
+	nil,              // 25: greenlight.guest.v1.Boot.FilesEntry
+	nil,              // 26: greenlight.guest.v1.Inputs.ChangesEntry
 }
 var file_greenlight_guest_v1_guest_proto_depIdxs = []int32{
 	3,  // 0: greenlight.guest.v1.Request.exec:type_name -> greenlight.guest.v1.Exec
@@ -1489,20 +1826,23 @@ var file_greenlight_guest_v1_guest_proto_depIdxs = []int32{
 	14, // 7: greenlight.guest.v1.Request.find:type_name -> greenlight.guest.v1.Find
 	15, // 8: greenlight.guest.v1.Request.dial:type_name -> greenlight.guest.v1.Dial
 	16, // 9: greenlight.guest.v1.Request.collect:type_name -> greenlight.guest.v1.Collect
-	5,  // 10: greenlight.guest.v1.Response.exit:type_name -> greenlight.guest.v1.Exit
-	7,  // 11: greenlight.guest.v1.Response.file:type_name -> greenlight.guest.v1.File
-	10, // 12: greenlight.guest.v1.Response.entries:type_name -> greenlight.guest.v1.Entry
-	4,  // 13: greenlight.guest.v1.Response.printed:type_name -> greenlight.guest.v1.Printed
-	0,  // 14: greenlight.guest.v1.File.kind:type_name -> greenlight.guest.v1.Kind
-	0,  // 15: greenlight.guest.v1.Entry.kind:type_name -> greenlight.guest.v1.Kind
-	19, // 16: greenlight.guest.v1.Collect.files:type_name -> greenlight.guest.v1.Collect.FilesEntry
-	10, // 17: greenlight.guest.v1.Inputs.entries:type_name -> greenlight.guest.v1.Entry
-	20, // 18: greenlight.guest.v1.Inputs.changes:type_name -> greenlight.guest.v1.Inputs.ChangesEntry
-	19, // [19:19] is the sub-list for method output_type
-	19, // [19:19] is the sub-list for method input_type
-	19, // [19:19] is the sub-list for extension type_name
-	19, // [19:19] is the sub-list for extension extendee
-	0,  // [0:19] is the sub-list for field type_name
+	17, // 10: greenlight.guest.v1.Request.capture:type_name -> greenlight.guest.v1.Capture
+	18, // 11: greenlight.guest.v1.Request.ports:type_name -> greenlight.guest.v1.Ports
+	5,  // 12: greenlight.guest.v1.Response.exit:type_name -> greenlight.guest.v1.Exit
+	7,  // 13: greenlight.guest.v1.Response.file:type_name -> greenlight.guest.v1.File
+	10, // 14: greenlight.guest.v1.Response.entries:type_name -> greenlight.guest.v1.Entry
+	4,  // 15: greenlight.guest.v1.Response.printed:type_name -> greenlight.guest.v1.Printed
+	0,  // 16: greenlight.guest.v1.File.kind:type_name -> greenlight.guest.v1.Kind
+	0,  // 17: greenlight.guest.v1.Entry.kind:type_name -> greenlight.guest.v1.Kind
+	24, // 18: greenlight.guest.v1.Collect.files:type_name -> greenlight.guest.v1.Collect.FilesEntry
+	25, // 19: greenlight.guest.v1.Boot.files:type_name -> greenlight.guest.v1.Boot.FilesEntry
+	10, // 20: greenlight.guest.v1.Inputs.entries:type_name -> greenlight.guest.v1.Entry
+	26, // 21: greenlight.guest.v1.Inputs.changes:type_name -> greenlight.guest.v1.Inputs.ChangesEntry
+	22, // [22:22] is the sub-list for method output_type
+	22, // [22:22] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_greenlight_guest_v1_guest_proto_init() }
@@ -1521,6 +1861,8 @@ func file_greenlight_guest_v1_guest_proto_init() {
 		(*Request_Find)(nil),
 		(*Request_Dial)(nil),
 		(*Request_Collect)(nil),
+		(*Request_Capture)(nil),
+		(*Request_Ports)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1528,7 +1870,7 @@ func file_greenlight_guest_v1_guest_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_greenlight_guest_v1_guest_proto_rawDesc), len(file_greenlight_guest_v1_guest_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   20,
+			NumMessages:   26,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

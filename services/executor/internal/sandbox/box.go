@@ -37,6 +37,9 @@ var ErrBroken = errors.New("the sandbox stopped")
 // ErrDisk means that the sandbox was ended for what it wrote.
 var ErrDisk = errors.New("the sandbox wrote more than its limit")
 
+// ErrMemory means that the whole sandbox, and not only a command, was killed for the memory that it used.
+var ErrMemory = errors.New("the sandbox was killed for using more than its memory")
+
 // A RefusalError is a call that failed in a sandbox that is still well.
 type RefusalError struct{ Reason string }
 
@@ -60,6 +63,8 @@ type Box struct {
 	ProxyAddress string
 	// Services is nil if there are none.
 	Services Services
+	// Diagnose, if set, asks the back end why the sandbox has stopped. It gives nil if that is not known.
+	Diagnose func() error
 
 	session *yamux.Session
 	proxy   atomic.Pointer[http.Handler]
@@ -128,6 +133,11 @@ func (b *Box) Err() error {
 func (b *Box) broken(err error) error {
 	if reason := b.reason.Load(); reason != nil {
 		return *reason
+	}
+	if b.Diagnose != nil && b.session.IsClosed() {
+		if reason := b.Diagnose(); reason != nil {
+			return reason
+		}
 	}
 	return fmt.Errorf("%w: %w", ErrBroken, err)
 }
