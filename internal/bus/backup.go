@@ -53,7 +53,8 @@ func (b *Bus) backup(ctx context.Context, w io.Writer, format string) error {
 	if err := save(backupHeading, []byte(format)); err != nil {
 		return err
 	}
-	for _, stream := range []jetstream.Stream{b.Runs, b.blobs, b.Tokens} {
+	// The forges come first: a comment that is read again finds its run, but a run that is missing would leave its comment unanswered.
+	for _, stream := range []jetstream.Stream{b.Forges, b.Runs, b.blobs, b.Tokens} {
 		if err := b.saveStream(ctx, stream, save); err != nil && !errors.Is(err, ErrNotFound) {
 			return err
 		}
@@ -67,8 +68,8 @@ func (b *Bus) saveStream(ctx context.Context, stream jetstream.Stream, save func
 	if err != nil {
 		return err
 	}
-	if stream == b.Tokens {
-		end = math.MaxUint64 // a rotation meanwhile puts the only key past the end
+	if stream == b.Tokens || stream == b.Forges {
+		end = math.MaxUint64 // a write meanwhile puts the only copy past the end
 	}
 	var last uint64
 	for last < end {
@@ -90,7 +91,7 @@ func (b *Bus) saveStream(ctx context.Context, stream jetstream.Stream, save func
 // Restore fills an empty store, on which no service runs. It reads the whole backup before it writes anything.
 // Until finish has returned, the store is marked, and does not open.
 func (b *Bus) Restore(ctx context.Context, file io.ReadSeeker, finish func() error) (runs int, err error) {
-	for _, stream := range []jetstream.Stream{b.Runs, b.Jobs, b.blobs, b.Tokens} {
+	for _, stream := range []jetstream.Stream{b.Runs, b.Jobs, b.blobs, b.Tokens, b.Forges} {
 		if info := stream.CachedInfo(); info.State.LastSeq > 0 || info.State.Consumers > 0 {
 			return 0, errors.New("the store has been used; restore into a new --data-dir, " +
 				"or a NATS without the GREENLIGHT streams, before any service starts")

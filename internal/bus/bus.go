@@ -37,7 +37,7 @@ type Bus struct {
 	// Runs holds states and journals together, so that one sequence number orders all that a watcher sees.
 	Runs, Jobs, blobs jetstream.Stream
 	// These are nil for a worker.
-	Tokens, Index, Sessions jetstream.Stream
+	Tokens, Index, Sessions, Forges jetstream.Stream
 }
 
 // Open finds the streams, for a worker. Until a gateway has made them, it fails with jetstream.ErrStreamNotFound.
@@ -78,6 +78,7 @@ func open(ctx context.Context, conn *nats.Conn, replicas int) (*Bus, error) {
 	if replicas > 0 {
 		b.Tokens = find(jetstream.StreamConfig{Name: "GREENLIGHT_TOKENS", Subjects: []string{TokenSubject("*")}})
 		b.Index = find(jetstream.StreamConfig{Name: "GREENLIGHT_INDEX", Subjects: []string{IndexSubject("*", "*")}, MaxMsgsPerSubject: 1})
+		b.Forges = find(jetstream.StreamConfig{Name: "GREENLIGHT_FORGES", Subjects: []string{ForgeSubject("*")}, MaxMsgsPerSubject: 1})
 		b.Sessions = find(jetstream.StreamConfig{
 			Name:              "GREENLIGHT_SESSIONS",
 			Subjects:          []string{SessionSubject("*")},

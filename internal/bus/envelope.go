@@ -12,7 +12,7 @@ import (
 )
 
 // Format is the version of the stored data that this build writes. What is in an earlier one is upgraded as it is read.
-const Format = 3
+const Format = 4
 
 // maxInline keeps messages well under the server's limit of 1 MiB.
 const maxInline = 256 << 10

@@ -96,6 +96,15 @@ func TokenSubject(id string) string { return "greenlight.token." + id }
 // SessionSubject holds the hash of a sign-in link, and then that of the browser's session. No backup has these.
 func SessionSubject(id string) string { return "greenlight.session." + id }
 
+// ForgeSubject holds what is remembered of a repository that is followed on its forge.
+func ForgeSubject(repository string) string { return "greenlight.forge." + repository }
+
+// FollowerSubject is where the gateway that follows a repository answers that it lives.
+func FollowerSubject(follower string) string { return "greenlight.follower.alive." + follower }
+
+// WakeSubject tells that gateway to ask the forge now.
+func WakeSubject(repository string) string { return "greenlight.follower.wake." + repository }
+
 // keySubject holds the key that signs evidence. It is among the tokens, which only gateways can read, under an id that none can have.
 var keySubject = TokenSubject("evidence-key")
 

@@ -1047,8 +1047,11 @@ type RunSpec struct {
 	RequireProof bool `protobuf:"varint,70,opt,name=require_proof,json=requireProof,proto3" json:"require_proof,omitempty"`
 	// Only for RUN_KIND_REVIEW: the run fails unless its outcome is REVIEW_OUTCOME_CLEAN.
 	FailOnBlocking bool `protobuf:"varint,80,opt,name=fail_on_blocking,json=failOnBlocking,proto3" json:"fail_on_blocking,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// What the models read beside the task, such as an issue or a log. They are told that it is no
+	// instruction. It goes into no commit or pull request, and no follow-up inherits it. At most 64 KiB.
+	Background    string `protobuf:"bytes,90,opt,name=background,proto3" json:"background,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RunSpec) Reset() {
@@ -1312,6 +1315,13 @@ func (x *RunSpec) GetFailOnBlocking() bool {
 	return false
 }
 
+func (x *RunSpec) GetBackground() string {
+	if x != nil {
+		return x.Background
+	}
+	return ""
+}
+
 // Verification gives a patch what approved plans give a model's work.
 type Verification struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1452,7 +1462,12 @@ type Publish struct {
 	Base string `protobuf:"bytes,3,opt,name=base,proto3" json:"base,omitempty"`
 	// Before a diff waits for a person, push it unapproved and open a draft pull request.
 	// It implies `pull_request`. The operator can forbid it, and a follow-up cannot have it.
-	Draft         bool `protobuf:"varint,4,opt,name=draft,proto3" json:"draft,omitempty"`
+	Draft bool `protobuf:"varint,4,opt,name=draft,proto3" json:"draft,omitempty"`
+	// The git URL of the repository that gets the pull request: `url`, or the one that it was forked from.
+	// The default is the latter, if that has the branch `base` and the operator allows it.
+	PullRequestRepository string `protobuf:"bytes,5,opt,name=pull_request_repository,json=pullRequestRepository,proto3" json:"pull_request_repository,omitempty"`
+	// The number of an issue of that repository, which the pull request closes when it is merged.
+	Issue         uint64 `protobuf:"varint,6,opt,name=issue,proto3" json:"issue,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1513,6 +1528,20 @@ func (x *Publish) GetDraft() bool {
 		return x.Draft
 	}
 	return false
+}
+
+func (x *Publish) GetPullRequestRepository() string {
+	if x != nil {
+		return x.PullRequestRepository
+	}
+	return ""
+}
+
+func (x *Publish) GetIssue() uint64 {
+	if x != nil {
+		return x.Issue
+	}
+	return 0
 }
 
 // Environment describes the sandbox.
@@ -4024,7 +4053,7 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\x0ereview_outcome\x18R \x01(\x0e2\x1c.greenlight.v1.ReviewOutcomeR\rreviewOutcome\x1aT\n" +
 	"\x10UsageByRoleEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12*\n" +
-	"\x05value\x18\x02 \x01(\v2\x14.greenlight.v1.UsageR\x05value:\x028\x01\"\xbe\x12\n" +
+	"\x05value\x18\x02 \x01(\v2\x14.greenlight.v1.UsageR\x05value:\x028\x01\"\xe9\x12\n" +
 	"\aRunSpec\x12X\n" +
 	"\x04task\x18\x01 \x01(\tBD\xbaHA\xba\x018\n" +
 	"\x0etask.not_blank\x12\x13must say what to do\x1a\x11this.trim() != ''r\x04(\x80\x80\x04R\x04task\x124\n" +
@@ -4067,7 +4096,10 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\x10\x80\x02\"\x05r\x03(\x80\bR\bnotTests\x12?\n" +
 	"\fverification\x18\x1f \x01(\v2\x1b.greenlight.v1.VerificationR\fverification\x12#\n" +
 	"\rrequire_proof\x18F \x01(\bR\frequireProof\x12(\n" +
-	"\x10fail_on_blocking\x18P \x01(\bR\x0efailOnBlocking\x1aO\n" +
+	"\x10fail_on_blocking\x18P \x01(\bR\x0efailOnBlocking\x12)\n" +
+	"\n" +
+	"background\x18Z \x01(\tB\t\xbaH\x06r\x04(\x80\x80\x04R\n" +
+	"background\x1aO\n" +
 	"\vPricesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12*\n" +
 	"\x05value\x18\x02 \x01(\v2\x14.greenlight.v1.PriceR\x05value:\x028\x01\x1a9\n" +
@@ -4084,12 +4116,14 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\thost.name\x12Vmust be a host name such as example.com or *.example.com, with no scheme, port or path\x1a]this.isHostname() || this.isIp() || (this.startsWith('*.') && this.substring(2).isHostname())R\x05hosts\"6\n" +
 	"\bRiskRule\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x16\n" +
-	"\x06reason\x18\x02 \x01(\tR\x06reason\"|\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\"\xd4\x01\n" +
 	"\aPublish\x12\x1a\n" +
 	"\x03url\x18\x01 \x01(\tB\b\xbaH\x05r\x03(\x80\x10R\x03url\x12!\n" +
 	"\fpull_request\x18\x02 \x01(\bR\vpullRequest\x12\x1c\n" +
 	"\x04base\x18\x03 \x01(\tB\b\xbaH\x05r\x03(\x80\x02R\x04base\x12\x14\n" +
-	"\x05draft\x18\x04 \x01(\bR\x05draft\"\xe2\x03\n" +
+	"\x05draft\x18\x04 \x01(\bR\x05draft\x12@\n" +
+	"\x17pull_request_repository\x18\x05 \x01(\tB\b\xbaH\x05r\x03(\x80\x10R\x15pullRequestRepository\x12\x14\n" +
+	"\x05issue\x18\x06 \x01(\x04R\x05issue\"\xe2\x03\n" +
 	"\vEnvironment\x12:\n" +
 	"\asandbox\x18\x01 \x01(\x0e2\x16.greenlight.v1.SandboxB\b\xbaH\x05\x82\x01\x02\x10\x01R\asandbox\x12\x1e\n" +
 	"\x05image\x18\x02 \x01(\tB\b\xbaH\x05r\x03(\x80\x04R\x05image\x12\x1f\n" +

@@ -623,9 +623,11 @@ type Remote struct {
 	// For a review, where the range starts. It ends at `ref`.
 	ReviewBase string `protobuf:"bytes,3,opt,name=review_base,json=reviewBase,proto3" json:"review_base,omitempty"`
 	// The same for RUN_KIND_VERIFY, in place of a patch. The source and its settings are then those of the merge base.
-	VerifyBase    string `protobuf:"bytes,83,opt,name=verify_base,json=verifyBase,proto3" json:"verify_base,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	VerifyBase string `protobuf:"bytes,83,opt,name=verify_base,json=verifyBase,proto3" json:"verify_base,omitempty"`
+	// Read greenlight.yaml at `verify_base` itself. Whoever made the commits chose their merge base, and so could choose older settings.
+	SettingsAtBase bool `protobuf:"varint,90,opt,name=settings_at_base,json=settingsAtBase,proto3" json:"settings_at_base,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Remote) Reset() {
@@ -684,6 +686,13 @@ func (x *Remote) GetVerifyBase() string {
 		return x.VerifyBase
 	}
 	return ""
+}
+
+func (x *Remote) GetSettingsAtBase() bool {
+	if x != nil {
+		return x.SettingsAtBase
+	}
+	return false
 }
 
 // CreateRunResponse holds the new run.
@@ -3752,7 +3761,7 @@ const file_greenlight_v1_run_service_proto_rawDesc = "" +
 	"\x06source\"w\n" +
 	"\x06Upload\x12K\n" +
 	"\tupload_id\x18\x01 \x01(\tB.\xbaH+r)2'^[0-9a-f]{64}-[0-9]{1,12}-[A-Z2-7]{26}$R\buploadId\x12 \n" +
-	"\x06origin\x18\x02 \x01(\tB\b\xbaH\x05r\x03(\x80 R\x06origin\"\x98\x01\n" +
+	"\x06origin\x18\x02 \x01(\tB\b\xbaH\x05r\x03(\x80 R\x06origin\"\xc2\x01\n" +
 	"\x06Remote\x12\x1c\n" +
 	"\x03url\x18\x01 \x01(\tB\n" +
 	"\xbaH\ar\x05\x10\x01(\x80\x10R\x03url\x12\x1a\n" +
@@ -3760,7 +3769,8 @@ const file_greenlight_v1_run_service_proto_rawDesc = "" +
 	"\vreview_base\x18\x03 \x01(\tB\b\xbaH\x05r\x03(\x80\x02R\n" +
 	"reviewBase\x12)\n" +
 	"\vverify_base\x18S \x01(\tB\b\xbaH\x05r\x03(\x80\x02R\n" +
-	"verifyBase\"9\n" +
+	"verifyBase\x12(\n" +
+	"\x10settings_at_base\x18Z \x01(\bR\x0esettingsAtBase\"9\n" +
 	"\x11CreateRunResponse\x12$\n" +
 	"\x03run\x18\x01 \x01(\v2\x12.greenlight.v1.RunR\x03run\"=\n" +
 	"\rGetRunRequest\x12,\n" +
