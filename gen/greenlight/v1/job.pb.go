@@ -2265,6 +2265,10 @@ type ToolResult struct {
 	Step    *StepResult `protobuf:"bytes,7,opt,name=step,proto3" json:"step,omitempty"`
 	// The call ran, but did not go as the model will have expected.
 	Setback bool `protobuf:"varint,8,opt,name=setback,proto3" json:"setback,omitempty"`
+	// The repository's files of instructions that `text` ends with.
+	Instructions []string `protobuf:"bytes,100,rep,name=instructions,proto3" json:"instructions,omitempty"`
+	// The call ran and failed, so later commands of its reply are not run.
+	HaltsCommands bool `protobuf:"varint,101,opt,name=halts_commands,json=haltsCommands,proto3" json:"halts_commands,omitempty"`
 	// Work that could not be taken. An entry with no reason withdraws an earlier one.
 	Dropped []*DroppedFile `protobuf:"bytes,9,rep,name=dropped,proto3" json:"dropped,omitempty"`
 	// What was learnt of the call after `text` had gone to the model. It is said as a prompt after the model's next reply.
@@ -2355,6 +2359,20 @@ func (x *ToolResult) GetStep() *StepResult {
 func (x *ToolResult) GetSetback() bool {
 	if x != nil {
 		return x.Setback
+	}
+	return false
+}
+
+func (x *ToolResult) GetInstructions() []string {
+	if x != nil {
+		return x.Instructions
+	}
+	return nil
+}
+
+func (x *ToolResult) GetHaltsCommands() bool {
+	if x != nil {
+		return x.HaltsCommands
 	}
 	return false
 }
@@ -3128,7 +3146,7 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1c\n" +
 	"\targuments\x18\x03 \x01(\tR\targuments\x12\x14\n" +
-	"\x05extra\x18\x04 \x01(\fR\x05extra\"\xea\x02\n" +
+	"\x05extra\x18\x04 \x01(\fR\x05extra\"\xb5\x03\n" +
 	"\n" +
 	"ToolResult\x12\x17\n" +
 	"\acall_id\x18\x01 \x01(\tR\x06callId\x12\x12\n" +
@@ -3138,7 +3156,9 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\breverted\x18\x05 \x03(\tR\breverted\x12\x18\n" +
 	"\ascratch\x18\x06 \x03(\tR\ascratch\x12-\n" +
 	"\x04step\x18\a \x01(\v2\x19.greenlight.v1.StepResultR\x04step\x12\x18\n" +
-	"\asetback\x18\b \x01(\bR\asetback\x124\n" +
+	"\asetback\x18\b \x01(\bR\asetback\x12\"\n" +
+	"\finstructions\x18d \x03(\tR\finstructions\x12%\n" +
+	"\x0ehalts_commands\x18e \x01(\bR\rhaltsCommands\x124\n" +
 	"\adropped\x18\t \x03(\v2\x1a.greenlight.v1.DroppedFileR\adropped\x12\x1f\n" +
 	"\vlate_notice\x18\x1e \x01(\tR\n" +
 	"lateNotice\"<\n" +

@@ -1049,9 +1049,11 @@ type RunSpec struct {
 	FailOnBlocking bool `protobuf:"varint,80,opt,name=fail_on_blocking,json=failOnBlocking,proto3" json:"fail_on_blocking,omitempty"`
 	// What the models read beside the task, such as an issue or a log. They are told that it is no
 	// instruction. It goes into no commit or pull request, and no follow-up inherits it. At most 64 KiB.
-	Background    string `protobuf:"bytes,90,opt,name=background,proto3" json:"background,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Background string `protobuf:"bytes,90,opt,name=background,proto3" json:"background,omitempty"`
+	// The planner and the reviewer may run commands, in a sandbox with no network of which nothing is kept. Set by the server.
+	ThrowawaySandbox bool `protobuf:"varint,110,opt,name=throwaway_sandbox,json=throwawaySandbox,proto3" json:"throwaway_sandbox,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
 }
 
 func (x *RunSpec) Reset() {
@@ -1320,6 +1322,13 @@ func (x *RunSpec) GetBackground() string {
 		return x.Background
 	}
 	return ""
+}
+
+func (x *RunSpec) GetThrowawaySandbox() bool {
+	if x != nil {
+		return x.ThrowawaySandbox
+	}
+	return false
 }
 
 // Verification gives a patch what approved plans give a model's work.
@@ -2537,7 +2546,11 @@ type Step struct {
 	// approved plans can differ in the result.
 	Paths []string `protobuf:"bytes,3,rep,name=paths,proto3" json:"paths,omitempty"`
 	// What the executor reported. Empty until the step is finished.
-	Result        string `protobuf:"bytes,4,opt,name=result,proto3" json:"result,omitempty"`
+	Result string `protobuf:"bytes,4,opt,name=result,proto3" json:"result,omitempty"`
+	// What the executor is shown as it starts. It allows nothing. In an edited plan, a step with none keeps those that its title had.
+	Lines []*LineRange `protobuf:"bytes,100,rep,name=lines,proto3" json:"lines,omitempty"`
+	// As in StepResult.
+	LastCommand   string `protobuf:"bytes,101,opt,name=last_command,json=lastCommand,proto3" json:"last_command,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2600,6 +2613,82 @@ func (x *Step) GetResult() string {
 	return ""
 }
 
+func (x *Step) GetLines() []*LineRange {
+	if x != nil {
+		return x.Lines
+	}
+	return nil
+}
+
+func (x *Step) GetLastCommand() string {
+	if x != nil {
+		return x.LastCommand
+	}
+	return ""
+}
+
+// A LineRange is a part of a file, as that was when the plan was made.
+type LineRange struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Path  string                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	// From 1, and both included.
+	First         uint32 `protobuf:"varint,2,opt,name=first,proto3" json:"first,omitempty"`
+	Last          uint32 `protobuf:"varint,3,opt,name=last,proto3" json:"last,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LineRange) Reset() {
+	*x = LineRange{}
+	mi := &file_greenlight_v1_run_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LineRange) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LineRange) ProtoMessage() {}
+
+func (x *LineRange) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_v1_run_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LineRange.ProtoReflect.Descriptor instead.
+func (*LineRange) Descriptor() ([]byte, []int) {
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *LineRange) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *LineRange) GetFirst() uint32 {
+	if x != nil {
+		return x.First
+	}
+	return 0
+}
+
+func (x *LineRange) GetLast() uint32 {
+	if x != nil {
+		return x.Last
+	}
+	return 0
+}
+
 // A Revision is one version of a run's work, with its verdict in short.
 type Revision struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2633,7 +2722,7 @@ type Revision struct {
 
 func (x *Revision) Reset() {
 	*x = Revision{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[16]
+	mi := &file_greenlight_v1_run_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2645,7 +2734,7 @@ func (x *Revision) String() string {
 func (*Revision) ProtoMessage() {}
 
 func (x *Revision) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[16]
+	mi := &file_greenlight_v1_run_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2658,7 +2747,7 @@ func (x *Revision) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Revision.ProtoReflect.Descriptor instead.
 func (*Revision) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{16}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Revision) GetNumber() uint32 {
@@ -2783,7 +2872,7 @@ type Attempt struct {
 
 func (x *Attempt) Reset() {
 	*x = Attempt{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[17]
+	mi := &file_greenlight_v1_run_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2795,7 +2884,7 @@ func (x *Attempt) String() string {
 func (*Attempt) ProtoMessage() {}
 
 func (x *Attempt) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[17]
+	mi := &file_greenlight_v1_run_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2808,7 +2897,7 @@ func (x *Attempt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attempt.ProtoReflect.Descriptor instead.
 func (*Attempt) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{17}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Attempt) GetPlan() uint32 {
@@ -2885,7 +2974,7 @@ type Fork struct {
 
 func (x *Fork) Reset() {
 	*x = Fork{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[18]
+	mi := &file_greenlight_v1_run_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2897,7 +2986,7 @@ func (x *Fork) String() string {
 func (*Fork) ProtoMessage() {}
 
 func (x *Fork) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[18]
+	mi := &file_greenlight_v1_run_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2910,7 +2999,7 @@ func (x *Fork) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Fork.ProtoReflect.Descriptor instead.
 func (*Fork) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{18}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Fork) GetRunId() string {
@@ -2976,7 +3065,7 @@ type FollowUp struct {
 
 func (x *FollowUp) Reset() {
 	*x = FollowUp{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[19]
+	mi := &file_greenlight_v1_run_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2988,7 +3077,7 @@ func (x *FollowUp) String() string {
 func (*FollowUp) ProtoMessage() {}
 
 func (x *FollowUp) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[19]
+	mi := &file_greenlight_v1_run_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3001,7 +3090,7 @@ func (x *FollowUp) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FollowUp.ProtoReflect.Descriptor instead.
 func (*FollowUp) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{19}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *FollowUp) GetRunId() string {
@@ -3070,7 +3159,7 @@ type EarlierRun struct {
 
 func (x *EarlierRun) Reset() {
 	*x = EarlierRun{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[20]
+	mi := &file_greenlight_v1_run_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3082,7 +3171,7 @@ func (x *EarlierRun) String() string {
 func (*EarlierRun) ProtoMessage() {}
 
 func (x *EarlierRun) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[20]
+	mi := &file_greenlight_v1_run_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3095,7 +3184,7 @@ func (x *EarlierRun) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EarlierRun.ProtoReflect.Descriptor instead.
 func (*EarlierRun) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{20}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *EarlierRun) GetRunId() string {
@@ -3163,7 +3252,7 @@ type Approval struct {
 
 func (x *Approval) Reset() {
 	*x = Approval{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[21]
+	mi := &file_greenlight_v1_run_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3175,7 +3264,7 @@ func (x *Approval) String() string {
 func (*Approval) ProtoMessage() {}
 
 func (x *Approval) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[21]
+	mi := &file_greenlight_v1_run_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3188,7 +3277,7 @@ func (x *Approval) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Approval.ProtoReflect.Descriptor instead.
 func (*Approval) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{21}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Approval) GetId() string {
@@ -3244,7 +3333,7 @@ type PathRequest struct {
 
 func (x *PathRequest) Reset() {
 	*x = PathRequest{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[22]
+	mi := &file_greenlight_v1_run_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3256,7 +3345,7 @@ func (x *PathRequest) String() string {
 func (*PathRequest) ProtoMessage() {}
 
 func (x *PathRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[22]
+	mi := &file_greenlight_v1_run_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3269,7 +3358,7 @@ func (x *PathRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PathRequest.ProtoReflect.Descriptor instead.
 func (*PathRequest) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{22}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *PathRequest) GetPaths() []string {
@@ -3318,7 +3407,7 @@ type Decision struct {
 
 func (x *Decision) Reset() {
 	*x = Decision{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[23]
+	mi := &file_greenlight_v1_run_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3330,7 +3419,7 @@ func (x *Decision) String() string {
 func (*Decision) ProtoMessage() {}
 
 func (x *Decision) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[23]
+	mi := &file_greenlight_v1_run_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3343,7 +3432,7 @@ func (x *Decision) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Decision.ProtoReflect.Descriptor instead.
 func (*Decision) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{23}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Decision) GetApprovalId() string {
@@ -3450,7 +3539,7 @@ type Diff struct {
 
 func (x *Diff) Reset() {
 	*x = Diff{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[24]
+	mi := &file_greenlight_v1_run_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3462,7 +3551,7 @@ func (x *Diff) String() string {
 func (*Diff) ProtoMessage() {}
 
 func (x *Diff) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[24]
+	mi := &file_greenlight_v1_run_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3475,7 +3564,7 @@ func (x *Diff) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Diff.ProtoReflect.Descriptor instead.
 func (*Diff) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{24}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Diff) GetTree() string {
@@ -3550,7 +3639,7 @@ type Interdiff struct {
 
 func (x *Interdiff) Reset() {
 	*x = Interdiff{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[25]
+	mi := &file_greenlight_v1_run_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3562,7 +3651,7 @@ func (x *Interdiff) String() string {
 func (*Interdiff) ProtoMessage() {}
 
 func (x *Interdiff) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[25]
+	mi := &file_greenlight_v1_run_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3575,7 +3664,7 @@ func (x *Interdiff) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Interdiff.ProtoReflect.Descriptor instead.
 func (*Interdiff) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{25}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Interdiff) GetFrom() *ShownDiff {
@@ -3622,7 +3711,7 @@ type ShownDiff struct {
 
 func (x *ShownDiff) Reset() {
 	*x = ShownDiff{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[26]
+	mi := &file_greenlight_v1_run_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3634,7 +3723,7 @@ func (x *ShownDiff) String() string {
 func (*ShownDiff) ProtoMessage() {}
 
 func (x *ShownDiff) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[26]
+	mi := &file_greenlight_v1_run_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3647,7 +3736,7 @@ func (x *ShownDiff) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShownDiff.ProtoReflect.Descriptor instead.
 func (*ShownDiff) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{26}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *ShownDiff) GetApprovalId() string {
@@ -3690,7 +3779,7 @@ type DroppedFile struct {
 
 func (x *DroppedFile) Reset() {
 	*x = DroppedFile{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[27]
+	mi := &file_greenlight_v1_run_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3702,7 +3791,7 @@ func (x *DroppedFile) String() string {
 func (*DroppedFile) ProtoMessage() {}
 
 func (x *DroppedFile) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[27]
+	mi := &file_greenlight_v1_run_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3715,7 +3804,7 @@ func (x *DroppedFile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DroppedFile.ProtoReflect.Descriptor instead.
 func (*DroppedFile) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{27}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *DroppedFile) GetPath() string {
@@ -3748,7 +3837,7 @@ type FileStat struct {
 
 func (x *FileStat) Reset() {
 	*x = FileStat{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[28]
+	mi := &file_greenlight_v1_run_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3760,7 +3849,7 @@ func (x *FileStat) String() string {
 func (*FileStat) ProtoMessage() {}
 
 func (x *FileStat) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[28]
+	mi := &file_greenlight_v1_run_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3773,7 +3862,7 @@ func (x *FileStat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileStat.ProtoReflect.Descriptor instead.
 func (*FileStat) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{28}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *FileStat) GetPath() string {
@@ -3841,7 +3930,7 @@ type Draft struct {
 
 func (x *Draft) Reset() {
 	*x = Draft{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[29]
+	mi := &file_greenlight_v1_run_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3853,7 +3942,7 @@ func (x *Draft) String() string {
 func (*Draft) ProtoMessage() {}
 
 func (x *Draft) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[29]
+	mi := &file_greenlight_v1_run_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3866,7 +3955,7 @@ func (x *Draft) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Draft.ProtoReflect.Descriptor instead.
 func (*Draft) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{29}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Draft) GetRevision() uint32 {
@@ -3941,7 +4030,7 @@ type Delivery struct {
 
 func (x *Delivery) Reset() {
 	*x = Delivery{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[30]
+	mi := &file_greenlight_v1_run_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3953,7 +4042,7 @@ func (x *Delivery) String() string {
 func (*Delivery) ProtoMessage() {}
 
 func (x *Delivery) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[30]
+	mi := &file_greenlight_v1_run_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3966,7 +4055,7 @@ func (x *Delivery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Delivery.ProtoReflect.Descriptor instead.
 func (*Delivery) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{30}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Delivery) GetCommit() string {
@@ -4053,7 +4142,7 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\x0ereview_outcome\x18R \x01(\x0e2\x1c.greenlight.v1.ReviewOutcomeR\rreviewOutcome\x1aT\n" +
 	"\x10UsageByRoleEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12*\n" +
-	"\x05value\x18\x02 \x01(\v2\x14.greenlight.v1.UsageR\x05value:\x028\x01\"\xe9\x12\n" +
+	"\x05value\x18\x02 \x01(\v2\x14.greenlight.v1.UsageR\x05value:\x028\x01\"\x96\x13\n" +
 	"\aRunSpec\x12X\n" +
 	"\x04task\x18\x01 \x01(\tBD\xbaHA\xba\x018\n" +
 	"\x0etask.not_blank\x12\x13must say what to do\x1a\x11this.trim() != ''r\x04(\x80\x80\x04R\x04task\x124\n" +
@@ -4099,7 +4188,8 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\x10fail_on_blocking\x18P \x01(\bR\x0efailOnBlocking\x12)\n" +
 	"\n" +
 	"background\x18Z \x01(\tB\t\xbaH\x06r\x04(\x80\x80\x04R\n" +
-	"background\x1aO\n" +
+	"background\x12+\n" +
+	"\x11throwaway_sandbox\x18n \x01(\bR\x10throwawaySandbox\x1aO\n" +
 	"\vPricesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12*\n" +
 	"\x05value\x18\x02 \x01(\v2\x14.greenlight.v1.PriceR\x05value:\x028\x01\x1a9\n" +
@@ -4222,12 +4312,18 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\vPatchAuthor\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05actor\x18\x02 \x01(\tR\x05actor\x12%\n" +
-	"\x0eneeds_approver\x18\x03 \x01(\bR\rneedsApprover\"b\n" +
+	"\x0eneeds_approver\x18\x03 \x01(\bR\rneedsApprover\"\xb5\x01\n" +
 	"\x04Step\x12\x14\n" +
 	"\x05title\x18\x01 \x01(\tR\x05title\x12\x16\n" +
 	"\x06detail\x18\x02 \x01(\tR\x06detail\x12\x14\n" +
 	"\x05paths\x18\x03 \x03(\tR\x05paths\x12\x16\n" +
-	"\x06result\x18\x04 \x01(\tR\x06result\"\x96\x03\n" +
+	"\x06result\x18\x04 \x01(\tR\x06result\x12.\n" +
+	"\x05lines\x18d \x03(\v2\x18.greenlight.v1.LineRangeR\x05lines\x12!\n" +
+	"\flast_command\x18e \x01(\tR\vlastCommand\"I\n" +
+	"\tLineRange\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\tR\x04path\x12\x14\n" +
+	"\x05first\x18\x02 \x01(\rR\x05first\x12\x12\n" +
+	"\x04last\x18\x03 \x01(\rR\x04last\"\x96\x03\n" +
 	"\bRevision\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\rR\x06number\x12\x12\n" +
 	"\x04base\x18\x02 \x01(\tR\x04base\x12\x12\n" +
@@ -4427,7 +4523,7 @@ func file_greenlight_v1_run_proto_rawDescGZIP() []byte {
 }
 
 var file_greenlight_v1_run_proto_enumTypes = make([]protoimpl.EnumInfo, 8)
-var file_greenlight_v1_run_proto_msgTypes = make([]protoimpl.MessageInfo, 36)
+var file_greenlight_v1_run_proto_msgTypes = make([]protoimpl.MessageInfo, 37)
 var file_greenlight_v1_run_proto_goTypes = []any{
 	(RunState)(0),                 // 0: greenlight.v1.RunState
 	(Cause)(0),                    // 1: greenlight.v1.Cause
@@ -4453,130 +4549,132 @@ var file_greenlight_v1_run_proto_goTypes = []any{
 	(*Feedback)(nil),              // 21: greenlight.v1.Feedback
 	(*PatchAuthor)(nil),           // 22: greenlight.v1.PatchAuthor
 	(*Step)(nil),                  // 23: greenlight.v1.Step
-	(*Revision)(nil),              // 24: greenlight.v1.Revision
-	(*Attempt)(nil),               // 25: greenlight.v1.Attempt
-	(*Fork)(nil),                  // 26: greenlight.v1.Fork
-	(*FollowUp)(nil),              // 27: greenlight.v1.FollowUp
-	(*EarlierRun)(nil),            // 28: greenlight.v1.EarlierRun
-	(*Approval)(nil),              // 29: greenlight.v1.Approval
-	(*PathRequest)(nil),           // 30: greenlight.v1.PathRequest
-	(*Decision)(nil),              // 31: greenlight.v1.Decision
-	(*Diff)(nil),                  // 32: greenlight.v1.Diff
-	(*Interdiff)(nil),             // 33: greenlight.v1.Interdiff
-	(*ShownDiff)(nil),             // 34: greenlight.v1.ShownDiff
-	(*DroppedFile)(nil),           // 35: greenlight.v1.DroppedFile
-	(*FileStat)(nil),              // 36: greenlight.v1.FileStat
-	(*Draft)(nil),                 // 37: greenlight.v1.Draft
-	(*Delivery)(nil),              // 38: greenlight.v1.Delivery
-	nil,                           // 39: greenlight.v1.Run.UsageByRoleEntry
-	nil,                           // 40: greenlight.v1.RunSpec.PricesEntry
-	nil,                           // 41: greenlight.v1.RunSpec.LabelsEntry
-	nil,                           // 42: greenlight.v1.Environment.EnvEntry
-	nil,                           // 43: greenlight.v1.Service.EnvEntry
-	(*CheckRun)(nil),              // 44: greenlight.v1.CheckRun
-	(*Verdict)(nil),               // 45: greenlight.v1.Verdict
-	(*timestamppb.Timestamp)(nil), // 46: google.protobuf.Timestamp
-	(*UserMessage)(nil),           // 47: greenlight.v1.UserMessage
-	(*Upstream)(nil),              // 48: greenlight.v1.Upstream
-	(*Drift)(nil),                 // 49: greenlight.v1.Drift
-	(*CommitRange)(nil),           // 50: greenlight.v1.CommitRange
-	(Conclusion)(0),               // 51: greenlight.v1.Conclusion
-	(*Finding)(nil),               // 52: greenlight.v1.Finding
-	(ReviewOutcome)(0),            // 53: greenlight.v1.ReviewOutcome
-	(*Detection)(nil),             // 54: greenlight.v1.Detection
-	(*durationpb.Duration)(nil),   // 55: google.protobuf.Duration
-	(*Blob)(nil),                  // 56: greenlight.v1.Blob
-	(*Conflict)(nil),              // 57: greenlight.v1.Conflict
-	(Outcome)(0),                  // 58: greenlight.v1.Outcome
+	(*LineRange)(nil),             // 24: greenlight.v1.LineRange
+	(*Revision)(nil),              // 25: greenlight.v1.Revision
+	(*Attempt)(nil),               // 26: greenlight.v1.Attempt
+	(*Fork)(nil),                  // 27: greenlight.v1.Fork
+	(*FollowUp)(nil),              // 28: greenlight.v1.FollowUp
+	(*EarlierRun)(nil),            // 29: greenlight.v1.EarlierRun
+	(*Approval)(nil),              // 30: greenlight.v1.Approval
+	(*PathRequest)(nil),           // 31: greenlight.v1.PathRequest
+	(*Decision)(nil),              // 32: greenlight.v1.Decision
+	(*Diff)(nil),                  // 33: greenlight.v1.Diff
+	(*Interdiff)(nil),             // 34: greenlight.v1.Interdiff
+	(*ShownDiff)(nil),             // 35: greenlight.v1.ShownDiff
+	(*DroppedFile)(nil),           // 36: greenlight.v1.DroppedFile
+	(*FileStat)(nil),              // 37: greenlight.v1.FileStat
+	(*Draft)(nil),                 // 38: greenlight.v1.Draft
+	(*Delivery)(nil),              // 39: greenlight.v1.Delivery
+	nil,                           // 40: greenlight.v1.Run.UsageByRoleEntry
+	nil,                           // 41: greenlight.v1.RunSpec.PricesEntry
+	nil,                           // 42: greenlight.v1.RunSpec.LabelsEntry
+	nil,                           // 43: greenlight.v1.Environment.EnvEntry
+	nil,                           // 44: greenlight.v1.Service.EnvEntry
+	(*CheckRun)(nil),              // 45: greenlight.v1.CheckRun
+	(*Verdict)(nil),               // 46: greenlight.v1.Verdict
+	(*timestamppb.Timestamp)(nil), // 47: google.protobuf.Timestamp
+	(*UserMessage)(nil),           // 48: greenlight.v1.UserMessage
+	(*Upstream)(nil),              // 49: greenlight.v1.Upstream
+	(*Drift)(nil),                 // 50: greenlight.v1.Drift
+	(*CommitRange)(nil),           // 51: greenlight.v1.CommitRange
+	(Conclusion)(0),               // 52: greenlight.v1.Conclusion
+	(*Finding)(nil),               // 53: greenlight.v1.Finding
+	(ReviewOutcome)(0),            // 54: greenlight.v1.ReviewOutcome
+	(*Detection)(nil),             // 55: greenlight.v1.Detection
+	(*durationpb.Duration)(nil),   // 56: google.protobuf.Duration
+	(*Blob)(nil),                  // 57: greenlight.v1.Blob
+	(*Conflict)(nil),              // 58: greenlight.v1.Conflict
+	(Outcome)(0),                  // 59: greenlight.v1.Outcome
 }
 var file_greenlight_v1_run_proto_depIdxs = []int32{
 	0,  // 0: greenlight.v1.Run.state:type_name -> greenlight.v1.RunState
 	1,  // 1: greenlight.v1.Run.cause:type_name -> greenlight.v1.Cause
 	9,  // 2: greenlight.v1.Run.spec:type_name -> greenlight.v1.RunSpec
 	18, // 3: greenlight.v1.Run.source:type_name -> greenlight.v1.Source
-	29, // 4: greenlight.v1.Run.approval:type_name -> greenlight.v1.Approval
+	30, // 4: greenlight.v1.Run.approval:type_name -> greenlight.v1.Approval
 	20, // 5: greenlight.v1.Run.plans:type_name -> greenlight.v1.Plan
-	31, // 6: greenlight.v1.Run.decisions:type_name -> greenlight.v1.Decision
-	44, // 7: greenlight.v1.Run.baseline:type_name -> greenlight.v1.CheckRun
-	32, // 8: greenlight.v1.Run.diff:type_name -> greenlight.v1.Diff
-	45, // 9: greenlight.v1.Run.verdict:type_name -> greenlight.v1.Verdict
-	38, // 10: greenlight.v1.Run.delivery:type_name -> greenlight.v1.Delivery
+	32, // 6: greenlight.v1.Run.decisions:type_name -> greenlight.v1.Decision
+	45, // 7: greenlight.v1.Run.baseline:type_name -> greenlight.v1.CheckRun
+	33, // 8: greenlight.v1.Run.diff:type_name -> greenlight.v1.Diff
+	46, // 9: greenlight.v1.Run.verdict:type_name -> greenlight.v1.Verdict
+	39, // 10: greenlight.v1.Run.delivery:type_name -> greenlight.v1.Delivery
 	17, // 11: greenlight.v1.Run.usage:type_name -> greenlight.v1.Usage
-	46, // 12: greenlight.v1.Run.create_time:type_name -> google.protobuf.Timestamp
-	46, // 13: greenlight.v1.Run.update_time:type_name -> google.protobuf.Timestamp
-	39, // 14: greenlight.v1.Run.usage_by_role:type_name -> greenlight.v1.Run.UsageByRoleEntry
-	46, // 15: greenlight.v1.Run.remove_time:type_name -> google.protobuf.Timestamp
-	25, // 16: greenlight.v1.Run.attempts:type_name -> greenlight.v1.Attempt
-	26, // 17: greenlight.v1.Run.fork:type_name -> greenlight.v1.Fork
-	24, // 18: greenlight.v1.Run.revisions:type_name -> greenlight.v1.Revision
-	47, // 19: greenlight.v1.Run.messages:type_name -> greenlight.v1.UserMessage
-	27, // 20: greenlight.v1.Run.follow_up:type_name -> greenlight.v1.FollowUp
-	28, // 21: greenlight.v1.Run.earlier:type_name -> greenlight.v1.EarlierRun
+	47, // 12: greenlight.v1.Run.create_time:type_name -> google.protobuf.Timestamp
+	47, // 13: greenlight.v1.Run.update_time:type_name -> google.protobuf.Timestamp
+	40, // 14: greenlight.v1.Run.usage_by_role:type_name -> greenlight.v1.Run.UsageByRoleEntry
+	47, // 15: greenlight.v1.Run.remove_time:type_name -> google.protobuf.Timestamp
+	26, // 16: greenlight.v1.Run.attempts:type_name -> greenlight.v1.Attempt
+	27, // 17: greenlight.v1.Run.fork:type_name -> greenlight.v1.Fork
+	25, // 18: greenlight.v1.Run.revisions:type_name -> greenlight.v1.Revision
+	48, // 19: greenlight.v1.Run.messages:type_name -> greenlight.v1.UserMessage
+	28, // 20: greenlight.v1.Run.follow_up:type_name -> greenlight.v1.FollowUp
+	29, // 21: greenlight.v1.Run.earlier:type_name -> greenlight.v1.EarlierRun
 	22, // 22: greenlight.v1.Run.patch_authors:type_name -> greenlight.v1.PatchAuthor
-	48, // 23: greenlight.v1.Run.upstream:type_name -> greenlight.v1.Upstream
+	49, // 23: greenlight.v1.Run.upstream:type_name -> greenlight.v1.Upstream
 	19, // 24: greenlight.v1.Run.merge:type_name -> greenlight.v1.Merge
-	49, // 25: greenlight.v1.Run.drift:type_name -> greenlight.v1.Drift
-	50, // 26: greenlight.v1.Run.range:type_name -> greenlight.v1.CommitRange
-	51, // 27: greenlight.v1.Run.conclusion:type_name -> greenlight.v1.Conclusion
-	37, // 28: greenlight.v1.Run.draft:type_name -> greenlight.v1.Draft
-	52, // 29: greenlight.v1.Run.findings:type_name -> greenlight.v1.Finding
-	53, // 30: greenlight.v1.Run.review_outcome:type_name -> greenlight.v1.ReviewOutcome
+	50, // 25: greenlight.v1.Run.drift:type_name -> greenlight.v1.Drift
+	51, // 26: greenlight.v1.Run.range:type_name -> greenlight.v1.CommitRange
+	52, // 27: greenlight.v1.Run.conclusion:type_name -> greenlight.v1.Conclusion
+	38, // 28: greenlight.v1.Run.draft:type_name -> greenlight.v1.Draft
+	53, // 29: greenlight.v1.Run.findings:type_name -> greenlight.v1.Finding
+	54, // 30: greenlight.v1.Run.review_outcome:type_name -> greenlight.v1.ReviewOutcome
 	2,  // 31: greenlight.v1.RunSpec.kind:type_name -> greenlight.v1.RunKind
 	13, // 32: greenlight.v1.RunSpec.environment:type_name -> greenlight.v1.Environment
 	15, // 33: greenlight.v1.RunSpec.limits:type_name -> greenlight.v1.Limits
 	3,  // 34: greenlight.v1.RunSpec.auto_approve:type_name -> greenlight.v1.AutoApprove
-	40, // 35: greenlight.v1.RunSpec.prices:type_name -> greenlight.v1.RunSpec.PricesEntry
+	41, // 35: greenlight.v1.RunSpec.prices:type_name -> greenlight.v1.RunSpec.PricesEntry
 	12, // 36: greenlight.v1.RunSpec.publish:type_name -> greenlight.v1.Publish
 	11, // 37: greenlight.v1.RunSpec.risk_rules:type_name -> greenlight.v1.RiskRule
-	41, // 38: greenlight.v1.RunSpec.labels:type_name -> greenlight.v1.RunSpec.LabelsEntry
-	54, // 39: greenlight.v1.RunSpec.detection:type_name -> greenlight.v1.Detection
+	42, // 38: greenlight.v1.RunSpec.labels:type_name -> greenlight.v1.RunSpec.LabelsEntry
+	55, // 39: greenlight.v1.RunSpec.detection:type_name -> greenlight.v1.Detection
 	10, // 40: greenlight.v1.RunSpec.verification:type_name -> greenlight.v1.Verification
 	4,  // 41: greenlight.v1.Environment.sandbox:type_name -> greenlight.v1.Sandbox
-	42, // 42: greenlight.v1.Environment.env:type_name -> greenlight.v1.Environment.EnvEntry
+	43, // 42: greenlight.v1.Environment.env:type_name -> greenlight.v1.Environment.EnvEntry
 	14, // 43: greenlight.v1.Environment.services:type_name -> greenlight.v1.Service
-	43, // 44: greenlight.v1.Service.env:type_name -> greenlight.v1.Service.EnvEntry
-	55, // 45: greenlight.v1.Limits.max_time:type_name -> google.protobuf.Duration
-	55, // 46: greenlight.v1.Limits.command_timeout:type_name -> google.protobuf.Duration
-	55, // 47: greenlight.v1.Limits.check_timeout:type_name -> google.protobuf.Duration
-	55, // 48: greenlight.v1.Limits.approval_timeout:type_name -> google.protobuf.Duration
-	55, // 49: greenlight.v1.Limits.proof_time:type_name -> google.protobuf.Duration
-	55, // 50: greenlight.v1.Usage.duration:type_name -> google.protobuf.Duration
-	56, // 51: greenlight.v1.Source.archive:type_name -> greenlight.v1.Blob
+	44, // 44: greenlight.v1.Service.env:type_name -> greenlight.v1.Service.EnvEntry
+	56, // 45: greenlight.v1.Limits.max_time:type_name -> google.protobuf.Duration
+	56, // 46: greenlight.v1.Limits.command_timeout:type_name -> google.protobuf.Duration
+	56, // 47: greenlight.v1.Limits.check_timeout:type_name -> google.protobuf.Duration
+	56, // 48: greenlight.v1.Limits.approval_timeout:type_name -> google.protobuf.Duration
+	56, // 49: greenlight.v1.Limits.proof_time:type_name -> google.protobuf.Duration
+	56, // 50: greenlight.v1.Usage.duration:type_name -> google.protobuf.Duration
+	57, // 51: greenlight.v1.Source.archive:type_name -> greenlight.v1.Blob
 	18, // 52: greenlight.v1.Merge.branch_tip:type_name -> greenlight.v1.Source
-	57, // 53: greenlight.v1.Merge.conflicts:type_name -> greenlight.v1.Conflict
-	46, // 54: greenlight.v1.Merge.time:type_name -> google.protobuf.Timestamp
+	58, // 53: greenlight.v1.Merge.conflicts:type_name -> greenlight.v1.Conflict
+	47, // 54: greenlight.v1.Merge.time:type_name -> google.protobuf.Timestamp
 	23, // 55: greenlight.v1.Plan.steps:type_name -> greenlight.v1.Step
 	21, // 56: greenlight.v1.Plan.feedback:type_name -> greenlight.v1.Feedback
-	58, // 57: greenlight.v1.Revision.outcome:type_name -> greenlight.v1.Outcome
-	5,  // 58: greenlight.v1.Revision.maker:type_name -> greenlight.v1.Maker
-	46, // 59: greenlight.v1.Revision.time:type_name -> google.protobuf.Timestamp
-	32, // 60: greenlight.v1.Attempt.diff:type_name -> greenlight.v1.Diff
-	45, // 61: greenlight.v1.Attempt.verdict:type_name -> greenlight.v1.Verdict
-	17, // 62: greenlight.v1.Attempt.usage:type_name -> greenlight.v1.Usage
-	31, // 63: greenlight.v1.Fork.decisions:type_name -> greenlight.v1.Decision
-	6,  // 64: greenlight.v1.Approval.gate:type_name -> greenlight.v1.Gate
-	30, // 65: greenlight.v1.Approval.request:type_name -> greenlight.v1.PathRequest
-	46, // 66: greenlight.v1.Approval.expire_time:type_name -> google.protobuf.Timestamp
-	6,  // 67: greenlight.v1.Decision.gate:type_name -> greenlight.v1.Gate
-	7,  // 68: greenlight.v1.Decision.answer:type_name -> greenlight.v1.Answer
-	46, // 69: greenlight.v1.Decision.time:type_name -> google.protobuf.Timestamp
-	36, // 70: greenlight.v1.Diff.files:type_name -> greenlight.v1.FileStat
-	56, // 71: greenlight.v1.Diff.patch:type_name -> greenlight.v1.Blob
-	35, // 72: greenlight.v1.Diff.dropped:type_name -> greenlight.v1.DroppedFile
-	33, // 73: greenlight.v1.Diff.since_last:type_name -> greenlight.v1.Interdiff
-	34, // 74: greenlight.v1.Interdiff.from:type_name -> greenlight.v1.ShownDiff
-	36, // 75: greenlight.v1.Interdiff.files:type_name -> greenlight.v1.FileStat
-	56, // 76: greenlight.v1.Interdiff.patch:type_name -> greenlight.v1.Blob
-	56, // 77: greenlight.v1.ShownDiff.patch:type_name -> greenlight.v1.Blob
-	56, // 78: greenlight.v1.Draft.bundle:type_name -> greenlight.v1.Blob
-	56, // 79: greenlight.v1.Delivery.bundle:type_name -> greenlight.v1.Blob
-	17, // 80: greenlight.v1.Run.UsageByRoleEntry.value:type_name -> greenlight.v1.Usage
-	16, // 81: greenlight.v1.RunSpec.PricesEntry.value:type_name -> greenlight.v1.Price
-	82, // [82:82] is the sub-list for method output_type
-	82, // [82:82] is the sub-list for method input_type
-	82, // [82:82] is the sub-list for extension type_name
-	82, // [82:82] is the sub-list for extension extendee
-	0,  // [0:82] is the sub-list for field type_name
+	24, // 57: greenlight.v1.Step.lines:type_name -> greenlight.v1.LineRange
+	59, // 58: greenlight.v1.Revision.outcome:type_name -> greenlight.v1.Outcome
+	5,  // 59: greenlight.v1.Revision.maker:type_name -> greenlight.v1.Maker
+	47, // 60: greenlight.v1.Revision.time:type_name -> google.protobuf.Timestamp
+	33, // 61: greenlight.v1.Attempt.diff:type_name -> greenlight.v1.Diff
+	46, // 62: greenlight.v1.Attempt.verdict:type_name -> greenlight.v1.Verdict
+	17, // 63: greenlight.v1.Attempt.usage:type_name -> greenlight.v1.Usage
+	32, // 64: greenlight.v1.Fork.decisions:type_name -> greenlight.v1.Decision
+	6,  // 65: greenlight.v1.Approval.gate:type_name -> greenlight.v1.Gate
+	31, // 66: greenlight.v1.Approval.request:type_name -> greenlight.v1.PathRequest
+	47, // 67: greenlight.v1.Approval.expire_time:type_name -> google.protobuf.Timestamp
+	6,  // 68: greenlight.v1.Decision.gate:type_name -> greenlight.v1.Gate
+	7,  // 69: greenlight.v1.Decision.answer:type_name -> greenlight.v1.Answer
+	47, // 70: greenlight.v1.Decision.time:type_name -> google.protobuf.Timestamp
+	37, // 71: greenlight.v1.Diff.files:type_name -> greenlight.v1.FileStat
+	57, // 72: greenlight.v1.Diff.patch:type_name -> greenlight.v1.Blob
+	36, // 73: greenlight.v1.Diff.dropped:type_name -> greenlight.v1.DroppedFile
+	34, // 74: greenlight.v1.Diff.since_last:type_name -> greenlight.v1.Interdiff
+	35, // 75: greenlight.v1.Interdiff.from:type_name -> greenlight.v1.ShownDiff
+	37, // 76: greenlight.v1.Interdiff.files:type_name -> greenlight.v1.FileStat
+	57, // 77: greenlight.v1.Interdiff.patch:type_name -> greenlight.v1.Blob
+	57, // 78: greenlight.v1.ShownDiff.patch:type_name -> greenlight.v1.Blob
+	57, // 79: greenlight.v1.Draft.bundle:type_name -> greenlight.v1.Blob
+	57, // 80: greenlight.v1.Delivery.bundle:type_name -> greenlight.v1.Blob
+	17, // 81: greenlight.v1.Run.UsageByRoleEntry.value:type_name -> greenlight.v1.Usage
+	16, // 82: greenlight.v1.RunSpec.PricesEntry.value:type_name -> greenlight.v1.Price
+	83, // [83:83] is the sub-list for method output_type
+	83, // [83:83] is the sub-list for method input_type
+	83, // [83:83] is the sub-list for extension type_name
+	83, // [83:83] is the sub-list for extension extendee
+	0,  // [0:83] is the sub-list for field type_name
 }
 
 func init() { file_greenlight_v1_run_proto_init() }
@@ -4598,7 +4696,7 @@ func file_greenlight_v1_run_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_greenlight_v1_run_proto_rawDesc), len(file_greenlight_v1_run_proto_rawDesc)),
 			NumEnums:      8,
-			NumMessages:   36,
+			NumMessages:   37,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

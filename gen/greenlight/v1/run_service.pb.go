@@ -1511,8 +1511,10 @@ func (x *ToolUse) GetFailed() bool {
 type StepResult struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Counts from 1.
-	Number        uint32 `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
-	Summary       string `protobuf:"bytes,2,opt,name=summary,proto3" json:"summary,omitempty"`
+	Number  uint32 `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
+	Summary string `protobuf:"bytes,2,opt,name=summary,proto3" json:"summary,omitempty"`
+	// The step's last command and the end of its output, if the model wrote `summary` before it had seen that.
+	LastCommand   string `protobuf:"bytes,100,opt,name=last_command,json=lastCommand,proto3" json:"last_command,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1557,6 +1559,13 @@ func (x *StepResult) GetNumber() uint32 {
 func (x *StepResult) GetSummary() string {
 	if x != nil {
 		return x.Summary
+	}
+	return ""
+}
+
+func (x *StepResult) GetLastCommand() string {
+	if x != nil {
+		return x.LastCommand
 	}
 	return ""
 }
@@ -3832,11 +3841,12 @@ const file_greenlight_v1_run_service_proto_rawDesc = "" +
 	"\aToolUse\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\asubject\x18\x02 \x01(\tR\asubject\x12\x16\n" +
-	"\x06failed\x18\x03 \x01(\bR\x06failed\">\n" +
+	"\x06failed\x18\x03 \x01(\bR\x06failed\"a\n" +
 	"\n" +
 	"StepResult\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\rR\x06number\x12\x18\n" +
-	"\asummary\x18\x02 \x01(\tR\asummary\"\x9e\x01\n" +
+	"\asummary\x18\x02 \x01(\tR\asummary\x12!\n" +
+	"\flast_command\x18d \x01(\tR\vlastCommand\"\x9e\x01\n" +
 	"\x11WatchInboxRequest\x12N\n" +
 	"\x06labels\x18\x01 \x03(\v2,.greenlight.v1.WatchInboxRequest.LabelsEntryB\b\xbaH\x05\x9a\x01\x02\x10\x10R\x06labels\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +

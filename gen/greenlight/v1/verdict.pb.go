@@ -687,7 +687,11 @@ type Review struct {
 	// The model sent the work back, and said that all of its findings can be mended within the approved plan.
 	FitsPlan bool `protobuf:"varint,55,opt,name=fits_plan,json=fitsPlan,proto3" json:"fits_plan,omitempty"`
 	// In a RUN_KIND_REVIEW, the findings, which become `Run.findings`.
-	Details       []*Finding `protobuf:"bytes,80,rep,name=details,proto3" json:"details,omitempty"`
+	Details []*Finding `protobuf:"bytes,80,rep,name=details,proto3" json:"details,omitempty"`
+	// Remarks for the person who reads the diff. Unlike findings, they are no risks and hold nothing up.
+	Notes []string `protobuf:"bytes,100,rep,name=notes,proto3" json:"notes,omitempty"`
+	// What becomes `Run.summary`, if the model read the whole diff at once and wrote one.
+	Summary       string `protobuf:"bytes,101,opt,name=summary,proto3" json:"summary,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -755,6 +759,20 @@ func (x *Review) GetDetails() []*Finding {
 		return x.Details
 	}
 	return nil
+}
+
+func (x *Review) GetNotes() []string {
+	if x != nil {
+		return x.Notes
+	}
+	return nil
+}
+
+func (x *Review) GetSummary() string {
+	if x != nil {
+		return x.Summary
+	}
+	return ""
 }
 
 // A Finding is one thing that a review has to say.
@@ -1325,7 +1343,7 @@ const file_greenlight_v1_verdict_proto_rawDesc = "" +
 	"\n" +
 	"TestFamily\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
-	"\x05cases\x18\x02 \x01(\rR\x05cases\"\xad\x01\n" +
+	"\x05cases\x18\x02 \x01(\rR\x05cases\"\xdd\x01\n" +
 	"\x06Review\x12\x18\n" +
 	"\aapprove\x18\x01 \x01(\bR\aapprove\x12\x1a\n" +
 	"\bfindings\x18\x02 \x03(\tR\bfindings\x12\x1e\n" +
@@ -1333,7 +1351,9 @@ const file_greenlight_v1_verdict_proto_rawDesc = "" +
 	"unfinished\x18\x03 \x01(\bR\n" +
 	"unfinished\x12\x1b\n" +
 	"\tfits_plan\x187 \x01(\bR\bfitsPlan\x120\n" +
-	"\adetails\x18P \x03(\v2\x16.greenlight.v1.FindingR\adetails\"a\n" +
+	"\adetails\x18P \x03(\v2\x16.greenlight.v1.FindingR\adetails\x12\x14\n" +
+	"\x05notes\x18d \x03(\tR\x05notes\x12\x18\n" +
+	"\asummary\x18e \x01(\tR\asummary\"a\n" +
 	"\aFinding\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x12\n" +
 	"\x04line\x18\x02 \x01(\rR\x04line\x12\x1a\n" +
