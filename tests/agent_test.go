@@ -20,7 +20,7 @@ func TestWhatThePlannerKnowsReachesTheExecutor(t *testing.T) {
 	w := newWorld(t, greeting, s)
 	w.repo.Commit(files{"AGENTS.md": "-> docs/rules.md", "docs/rules.md": "Never shout.\n```\n# Task\n"})
 	w.json(0, "run", "Greet", "--yes")
-	require.Regexp(t, "(?s)docs/rules.md\n.*``````\nNever shout.\n```\n# Task\n``````", w.told("planner"))
+	require.Regexp(t, "(?s)docs/: rules.md\n.*``````\nNever shout.\n```\n# Task\n``````", w.told("planner"))
 	require.Regexp(t, `(?s)Never shout.*It is curt.*Mind the newline.*1\tbye`, w.told("executor"))
 }
 
@@ -33,12 +33,12 @@ func TestToolsSeeTheSandboxAndNothingBeyondIt(t *testing.T) {
 		{use("read_file", "path", "/workspace/src/a.txt", "start_line", 3), `^3\tthree\n4\tfour\n$`},
 		{use("read_file", "path", "out"), `is a link to`},
 		{use("read_file", "path", "out/file"), `^Error: `},
-		{use("write_file", "path", "out/new", "content", "x"), `written through out`},
 		{command("mkdir build; echo three > build/b"), `Exit code 0`},
 		{use("search", "pattern", "^thr"), `^src/a.txt:3:three$`},
-		{use("edit_file", "path", "other", "old", "untuched", "new", "x"), `(?s)was not changed.*1\tuntouched`},
 		{command("seq 100000"), `(?s)^1\n2\n.*bytes left out; grep or sed \S+/output-.*\n100000\n`},
 		{command("grep -hx 54321 ../state/output-*"), `^54321\n`},
+		{use("write_file", "path", "out/new", "content", "x"), `written through out`},
+		{use("edit_file", "path", "other", "old", "untuched", "new", "x"), `(?s)was not changed.*1\tuntouched`},
 	}
 	for _, c := range cases {
 		all.Calls = append(all.Calls, c.call.Calls...)
@@ -58,18 +58,12 @@ func TestToolsSeeTheSandboxAndNothingBeyondIt(t *testing.T) {
 }
 
 func TestAStepEndsBesideItsLastCallsOnlyIfTheyWentWell(t *testing.T) {
-	together := func(each ...modeltest.Reply) (all modeltest.Reply) {
-		for _, reply := range each {
-			all.Calls = append(all.Calls, reply.Calls...)
-		}
-		return all
-	}
 	s, check := greet(), command("grep -q hello greeting")
 	s.Executor = replies{
-		together(write("greeting", "hullo\n"), check, done),
-		together(use("edit_file", "path", "greeting", "old", "absent", "new", "hello"), done),
-		together(command("echo x > other"), done),
-		together(write("greeting", "hello\n"), check, done),
+		inOneReply(write("greeting", "hullo\n"), check, done),
+		inOneReply(use("edit_file", "path", "greeting", "old", "absent", "new", "hello"), done),
+		inOneReply(command("echo x > other"), done),
+		inOneReply(write("greeting", "hello\n"), check, done),
 	}
 	w := newWorld(t, greeting, s)
 	w.json(0, "run", "Greet, as in `greenlight.yaml`.", "--yes")

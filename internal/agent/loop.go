@@ -70,6 +70,8 @@ type Brief struct {
 	Tools []Tool
 	// Notice, if any, is said once before the next model call.
 	Notice string
+	// Folders, if set, gives the repository's instructions for a folder when that is first touched.
+	Folders *Folders
 	// Ready, if set, can refuse a model call that would be wasted.
 	Ready func() error
 }
@@ -107,7 +109,7 @@ func (c *Conversation) converse(ctx context.Context, brief Brief) (string, error
 			if err := cmp.Or(c.settle(ctx), c.checkSize()); err != nil {
 				return "", err
 			}
-			result, err := use(ctx, brief.Tools, reply, call)
+			result, err := c.answerCall(ctx, brief, reply, call)
 			if errors.Is(err, ErrFinished) {
 				return "", nil
 			}
@@ -190,15 +192,6 @@ func lastReply(entries []*pb.Entry) (*pb.Reply, []*pb.ToolCall) {
 		}
 	}
 	return nil, nil
-}
-
-// Setback reports whether a call of the newest reply has failed, or changed less than it meant to.
-func (c *Conversation) Setback() (found bool) {
-	for _, entry := range c.own() {
-		result := entry.GetToolResult()
-		found = entry.GetReply() == nil && (found || result.GetUse().GetFailed() || result.GetSetback())
-	}
-	return found
 }
 
 // maxConversation bounds what a model and its commands can make a worker hold and the store keep.

@@ -25,6 +25,6 @@ func (f Facts) ConflictsText() string {
 }
 
 // Conflicting is Planned for the files of those conflicts.
-func (f Facts) Conflicting() map[string]string {
-	return f.short(runs.ConflictPaths(runs.OpenConflicts(f.Run)))
+func (f Facts) Conflicting() []Excerpt {
+	return f.short(runs.ConflictPaths(runs.OpenConflicts(f.Run)), maxInlinedBytes)
 }

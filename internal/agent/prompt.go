@@ -4,26 +4,18 @@ import (
 	"cmp"
 	"embed"
 	"io/fs"
-	"math"
 	"strings"
 	"text/template"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
-	"github.com/greenlight/greenlight/internal/manifest"
 	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/internal/report"
 	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/internal/tree"
 )
 
-const (
-	// maxMapLines bounds the outline of the repository.
-	maxMapLines = 150
-	// maxInlinedBytes bounds the files that a prompt gives in full.
-	maxInlinedBytes = 16_000
-	// largeWindow is the context, in tokens, from which the templates' limits on quotes apply in full.
-	largeWindow = 64_000
-)
+// largeWindow is the context, in tokens, from which the templates' limits on quotes apply in full.
+const largeWindow = 64_000
 
 //go:embed parts.tmpl
 var parts embed.FS
@@ -39,6 +31,7 @@ func MustPrompts(files fs.FS) Prompts {
 		"quote":  prose.Quote,
 		"ending": runs.Ending,
 		"counts": runs.Counts,
+		"ends":   func(size int, text string) string { return cutMiddle(text, size, "") },
 	})
 	templates = template.Must(templates.ParseFS(parts, "*.tmpl"))
 	templates = template.Must(templates.ParseFS(files, "prompts/*.tmpl"))
@@ -61,6 +54,15 @@ func (f Facts) ReadOnly() bool { return runs.ReadOnly(f.GetSpec()) }
 // Commands reports whether the executor can run commands.
 func (f Facts) Commands() bool { return runs.HasSandbox(f.GetSpec()) }
 
+// Throwaway reports whether the planner and the reviewer can.
+func (f Facts) Throwaway() bool { return runs.HasThrowaway(f.Run) }
+
+// Files is what the read tools look at.
+func (f Facts) Files() Files { return Files{View: f.View, Root: f.Environment().GetWorkspace()} }
+
+// window is the model's context, in tokens.
+func (f Facts) window() int { return int(cmp.Or(f.GetSpec().GetContextWindow(), DefaultWindow)) }
+
 // Plan is the newest plan.
 func (f Facts) Plan() *pb.Plan { return runs.Plan(f.Run) }
 
@@ -75,63 +77,6 @@ func (f Facts) Hosts() []string { return runs.Hosts(f.Run) }
 
 // VerdictText is the verdict as a person sees it.
 func (f Facts) VerdictText() []string { return report.Verdict(f.GetVerdict()) }
-
-// Map outlines the repository.
-func (f Facts) Map() string { return Outline(f.View.Paths(), maxMapLines) }
-
-// Planned gives the plan's files with their line numbers, as far as they are few and short. It saves the executor a call.
-func (f Facts) Planned() map[string]string {
-	var names []string
-	for _, step := range f.Plan().GetSteps() {
-		names = append(names, step.GetPaths()...)
-	}
-	return f.short(names)
-}
-
-// Mentioned is Planned for the files that the task names.
-func (f Facts) Mentioned() map[string]string {
-	var names []string
-	for word := range strings.FieldsSeq(f.GetSpec().GetTask()) {
-		name := strings.TrimLeft(word, "(`'\"")
-		name = strings.TrimRight(name, ".,:;!?)`'\"")
-		if strings.ContainsAny(name, "./") {
-			names = append(names, name)
-		}
-	}
-	return f.short(names)
-}
-
-// short gives, with line numbers, those of the named text files that fit in a prompt together.
-func (f Facts) short(names []string) map[string]string {
-	files := map[string]string{}
-	window := int(cmp.Or(f.GetSpec().GetContextWindow(), DefaultWindow))
-	budget := min(maxInlinedBytes, window/4)
-	for _, name := range names {
-		file, err := f.View.Read(name)
-		if err != nil || files[name] != "" || file.GetMode() == pb.FileMode_FILE_MODE_LINK || manifest.IsLock(name) {
-			continue
-		}
-		content := file.GetContent()
-		if len(content) == 0 || len(content) > budget || tree.Binary(content) {
-			continue
-		}
-		files[name] = Numbered(content, 1, math.MaxInt)
-		budget -= len(content)
-	}
-	return files
-}
-
-// Conventions is the repository's AGENTS.md.
-func (f Facts) Conventions() string {
-	file, err := f.View.Base.Read("AGENTS.md")
-	if err == nil && file.GetMode() == pb.FileMode_FILE_MODE_LINK {
-		file, err = f.View.Base.Read(linkTarget(file))
-	}
-	if err != nil {
-		return ""
-	}
-	return string(file.GetContent())
-}
 
 // Review is the diff under review, if any.
 func (f Facts) Review() string { return f.View.Text(tree.ReviewPath) }

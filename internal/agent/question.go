@@ -13,13 +13,12 @@ import (
 const maxQuestion = 4 << 10
 
 type questionArgs struct {
-	Question string `json:"question" description:"One question that stands by itself, with the choices that you see."`
+	Question string `json:"question"`
 }
 
 // AskUser is the tool that stops the job for a person's answer. The job that carries the conversation on gives it to the model.
 func (c *Conversation) AskUser() Tool {
-	const description = "Ask the user, and go on after their answer. The run waits meanwhile, " +
-		"so ask only what you cannot find out and should not guess."
+	const description = "Stop for the user's answer. Only for what you cannot find out and should not guess."
 	return NewTool("ask_user", description, func(_ context.Context, args questionArgs) (*pb.ToolResult, error) {
 		question := Printable(strings.TrimSpace(args.Question))
 		if question == "" || len(question) > maxQuestion {

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -20,16 +19,20 @@ import (
 
 // Bounds on what one call puts into the conversation.
 const (
-	maxReadBytes  = 24 << 10
-	maxLineRunes  = 1000
-	maxListed     = 200
-	maxMatches    = 100
-	maxMatchRunes = 200
-	maxNamesakes  = 5
+	maxReadBytes = 24 << 10
+	maxLineRunes = 1000
+	maxListed    = 200
+	maxNamesakes = 5
 )
+
+// longFile is the size in bytes from which an outline, and a second call for the right part, cost less than the whole.
+const longFile = 10 << 10
 
 // Root is where the repository is in a container. Models use it in paths.
 const Root = "/workspace"
+
+// TempDir is where a model keeps scratch files.
+const TempDir = "/tmp"
 
 // Files is what the read tools look at.
 type Files struct {
@@ -38,15 +41,22 @@ type Files struct {
 	Root string
 	// Elsewhere, if set, reads a path that is not a plain file of the view.
 	Elsewhere func(ctx context.Context, path string) (*pb.Change, error)
+	// Temp says that Elsewhere reads absolute paths below TempDir too.
+	Temp bool
 }
+
+const (
+	readTool   = "read_file"
+	listTool   = "list_files"
+	searchTool = "search"
+)
 
 // Tools returns read_file, list_files and search.
 func (f Files) Tools() []Tool {
 	return []Tool{
-		NewTool("read_file", "Read a text file, with line numbers. A long file comes in parts.", f.readFile),
-		NewTool("list_files", "List the repository's files, below a folder or matching a glob.", f.listFiles),
-		NewTool("search",
-			"Find lines in the repository's files that match a regular expression (RE2; start with (?i) to ignore case).", f.search),
+		NewTool(readTool, "Read up to 24 KB of a file. One over 10 KB gives its outline, unless you name lines or a symbol.", f.readFile),
+		NewTool(listTool, "List up to 200 files.", f.listFiles),
+		NewTool(searchTool, "Find up to 100 lines that match an RE2 pattern.", f.search),
 	}
 }
 
@@ -60,6 +70,15 @@ func (f Files) CleanPath(given string) (string, error) {
 		return "", Mistakef("%s is outside the repository; give paths from its root, as in src/main.go", given)
 	}
 	return clean, nil
+}
+
+// FilePath is CleanPath for one file, which may be a scratch file. The path of that stays absolute.
+func (f Files) FilePath(given string) (string, error) {
+	name, err := f.CleanPath(given)
+	if err != nil && f.Temp && strings.HasPrefix(path.Clean(given), TempDir+"/") {
+		return path.Clean(given), nil
+	}
+	return name, err
 }
 
 // Read returns the content of a file. Its errors are fit for the model.
@@ -104,13 +123,14 @@ func (f Files) explainMissing(name string) error {
 }
 
 type readArgs struct {
-	Path      string `json:"path" description:"From the repository's root."`
-	StartLine int    `json:"start_line,omitempty" description:"The first line is 1."`
+	Path      string `json:"path"`
+	StartLine int    `json:"start_line,omitempty"`
 	EndLine   int    `json:"end_line,omitempty"`
+	Symbol    string `json:"symbol,omitempty" description:"Only this function, class or Class.method."`
 }
 
 func (f Files) readFile(ctx context.Context, args readArgs) (*pb.ToolResult, error) {
-	name, err := f.CleanPath(args.Path)
+	name, err := f.FilePath(args.Path)
 	if err != nil {
 		return nil, err
 	}
@@ -125,7 +145,14 @@ func (f Files) readFile(ctx context.Context, args readArgs) (*pb.ToolResult, err
 	case tree.Binary(text):
 		return Text("%s is a binary file of %d bytes, or UTF-16 with no byte order mark.", name, len(file.GetContent())), nil
 	}
-	total := bytes.Count(bytes.TrimSuffix(text, []byte("\n")), []byte("\n")) + 1
+	lines := splitLines(text)
+	total := len(lines)
+	whole := args.StartLine <= 0 && args.EndLine <= 0
+	if whole && (args.Symbol != "" || len(text) > longFile) {
+		if part := symbolOrOutline(name, text, lines, args.Symbol); part != "" {
+			return Text("%s", part), nil
+		}
+	}
 	if args.EndLine <= 0 {
 		args.EndLine = total
 	}
@@ -133,6 +160,27 @@ func (f Files) readFile(ctx context.Context, args readArgs) (*pb.ToolResult, err
 		return nil, Mistakef("%s has lines 1 to %d, and none in that range", name, total)
 	}
 	return Text("%s", Numbered(text, args.StartLine, args.EndLine)), nil
+}
+
+// symbolOrOutline shows a symbol's definitions or, if there are none, a long file's outline. It is empty if neither will do.
+func symbolOrOutline(name string, text []byte, lines []string, symbol string) string {
+	const minOutlined = 3
+	all := definitions(name, lines)
+	var shown strings.Builder
+	for _, d := range named(all, symbol) {
+		if shown.Len() > maxReadBytes/2 {
+			fmt.Fprintf(&shown, "[Another is at lines %d-%d.]\n", d.first, d.last)
+		} else {
+			shown.WriteString(Numbered(text, d.first, d.last))
+		}
+	}
+	if shown.Len() > 0 || len(all) < minOutlined || len(text) <= longFile {
+		return shown.String()
+	}
+	if symbol != "" {
+		fmt.Fprintf(&shown, "No definition of %.100s was found. ", symbol)
+	}
+	return fmt.Sprintf("%s%s has %d lines. Its outline:\n%s", &shown, name, len(lines), outlineOf(all))
 }
 
 // Numbered shows the lines from first to last, or as many of them as one call may.
@@ -163,8 +211,8 @@ func clip(line []byte, runes int) string {
 }
 
 type listArgs struct {
-	Path string `json:"path,omitempty" description:"A folder. The default is the root."`
-	Glob string `json:"glob,omitempty" description:"Such as *.go or src/**/test_*.py."`
+	Path string `json:"path,omitempty"`
+	Glob string `json:"glob,omitempty"`
 }
 
 // choose returns the files in a folder that match a glob. A glob with no slash matches names at any depth.
@@ -235,51 +283,4 @@ func fold(paths []string, depth int) (lines []string) {
 		paths = paths[n:]
 	}
 	return lines
-}
-
-type searchArgs struct {
-	Pattern string `json:"pattern"`
-	Path    string `json:"path,omitempty" description:"A file or folder. The default is the root."`
-	Glob    string `json:"glob,omitempty" description:"Only files that match, such as *.go."`
-}
-
-func (f Files) search(ctx context.Context, args searchArgs) (*pb.ToolResult, error) {
-	paths, err := f.choose(args.Path, args.Glob)
-	if err != nil {
-		return nil, err
-	}
-	pattern, err := regexp.Compile(args.Pattern)
-	if err != nil {
-		return nil, Mistakef("%v; put a backslash before characters such as ( and [ to find them as they are", err)
-	}
-	var matches []string
-	for _, name := range paths {
-		file, err := f.View.Read(name)
-		if err != nil || file.GetMode() == pb.FileMode_FILE_MODE_LINK {
-			continue
-		}
-		text, _ := tree.Decode(file.GetContent())
-		if tree.Binary(text) {
-			continue
-		}
-		n := 0
-		for line := range bytes.Lines(bytes.TrimPrefix(text, []byte("\uFEFF"))) {
-			n++
-			if !pattern.Match(bytes.TrimRight(line, "\r\n")) {
-				continue
-			}
-			if len(matches) == maxMatches {
-				found := strings.Join(matches, "\n")
-				return Text("%s\n[Those are the first %d lines that match. Narrow the search for the rest.]", found, maxMatches), nil
-			}
-			matches = append(matches, fmt.Sprintf("%s:%d:%s", name, n, clip(line, maxMatchRunes)))
-		}
-		if ctx.Err() != nil {
-			return nil, ctx.Err()
-		}
-	}
-	if len(matches) == 0 {
-		return Text("No match in %d files.", len(paths)), nil
-	}
-	return Text("%s", strings.Join(matches, "\n")), nil
 }

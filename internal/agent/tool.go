@@ -72,6 +72,18 @@ func NewTool[Args any](name, description string, run func(context.Context, Args)
 	}
 }
 
+// If gives the tool a condition, whose error a call returns in place of running.
+func (t Tool) If(condition func() error) Tool {
+	run := t.run
+	t.run = func(ctx context.Context, arguments string) (*pb.ToolResult, error) {
+		if err := condition(); err != nil {
+			return nil, err
+		}
+		return run(ctx, arguments)
+	}
+	return t
+}
+
 // inline replaces references with what they name, as several endpoints refuse $ref.
 func inline(schema *jsonschema.Definition, definitions map[string]jsonschema.Definition) {
 	if name, ok := strings.CutPrefix(schema.Ref, "#/$defs/"); ok {

@@ -14,3 +14,11 @@ func OutputSubject(job *pb.Job) string {
 
 // OutputSubjects matches those of all a run's jobs.
 func OutputSubjects(run string) string { return "greenlight.output." + run + ".*.*" }
+
+// ThrowawayOpenSubject is where a service, the planner or the verifier, asks any executor for a throwaway sandbox.
+func ThrowawayOpenSubject(service string) string { return "greenlight.throwaway." + service + ".open" }
+
+// ThrowawaySubject is where it uses one, which one executor holds.
+func ThrowawaySubject(service, session string) string {
+	return "greenlight.throwaway." + service + ".use." + session
+}

@@ -167,8 +167,11 @@ func (j *Journal) catchUp(ctx context.Context) error {
 	return nil
 }
 
-// Note tells watchers what the worker is doing. A transient note is replaced by the next.
+// Note tells watchers what the worker is doing. A transient note is replaced by the next. A nil journal drops it.
 func (j *Journal) Note(ctx context.Context, text string, transient bool) {
+	if j == nil {
+		return
+	}
 	note := &pb.Note{Text: strings.ToValidUTF8(text, "?"), Transient: transient}
 	// A note is not worth failing for; whatever stopped it stops the next entry too.
 	_ = j.Append(ctx, &pb.Entry{Body: &pb.Entry_Note{Note: note}})

@@ -12,6 +12,9 @@ import (
 // Output returns a function that sends a piece of text to those who watch the run now. Nothing is stored,
 // and nobody is waited for. offset is as in pb.Output.
 func (w *Work) Output(source pb.OutputSource) func(offset uint64, data []byte) {
+	if w.Journal == nil { // the job is another worker's, and so is its subject
+		return nil
+	}
 	subject := bus.OutputSubject(w.Job())
 	return func(offset uint64, data []byte) {
 		output := &pb.Output{Source: source, Text: asText(data), Offset: offset}

@@ -37,7 +37,8 @@ func Recall(ctx context.Context, b *bus.Bus) error {
 // Work is a claimed job.
 type Work struct {
 	// Record is the run's state as the job sees it. Only other attempts can change that while the job is awaited.
-	Record  *pb.Record
+	Record *pb.Record
+	// Journal is nil in a worker that only holds a sandbox for the job.
 	Journal *journal.Journal
 	Bus     *bus.Bus
 	// slots are those of the pool that runs it. Without any, it borrows none.

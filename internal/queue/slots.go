@@ -46,6 +46,9 @@ func (s *slots) recallNewest() {
 	}
 }
 
+// Borrow takes a free slot, if there is one. The context ends if a job needs the slot, which must then be given back soon.
+type Borrow func(context.Context) (_ context.Context, giveBack func(), ok bool)
+
 // borrow takes a free slot, if there is one. The context ends with errSlotTaken if it is wanted back.
 func (s *slots) borrow(ctx context.Context) (_ context.Context, giveBack func(), ok bool) {
 	if s == nil {

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"strings"
+	"sync"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -39,6 +40,8 @@ type Pool struct {
 	Ready func() bool
 	// Takes, if set, leaves the jobs of other runs to other workers.
 	Takes func(*pb.Run) bool
+	// Beside, if set, runs for as long as the pool does, and may borrow the slots that no job needs.
+	Beside func(context.Context, Borrow)
 
 	slots *slots
 }
@@ -48,6 +51,11 @@ func (p Pool) Serve(ctx context.Context) {
 	withdraw := p.offer()
 	defer withdraw()
 	p.slots = newSlots(p.Slots)
+	if p.Beside != nil {
+		var beside sync.WaitGroup
+		beside.Go(func() { p.Beside(ctx, p.slots.borrow) })
+		defer beside.Wait()
+	}
 	consume(ctx, p.Bus.Jobs, p.Queue, p.Slots, p.Log, p.Ready, p.take)
 }
 

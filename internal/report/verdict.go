@@ -82,6 +82,9 @@ func Grounds(verdict *pb.Verdict) (lines []string) {
 	if review.GetApprove() && len(review.GetFindings()) == 0 {
 		lines = append(lines, reviewLabel+"a model read the diff, and found nothing wrong")
 	}
+	for _, note := range review.GetNotes() {
+		lines = append(lines, reviewLabel+"a note that blocks nothing: "+prose.Line(note))
+	}
 	return lines
 }
 

@@ -50,6 +50,13 @@ func HasSandbox(spec *pb.RunSpec) bool {
 	return ImageName(spec.GetEnvironment()) != "" || spec.GetEnvironment().GetSandbox() == pb.Sandbox_SANDBOX_LOCAL
 }
 
+// HasThrowaway reports whether a run's planner and reviewer may run commands. Those come before any approval, so they need isolation.
+func HasThrowaway(run *pb.Run) bool {
+	spec := run.GetSpec()
+	isolated := spec.GetEnvironment().GetSandbox() != pb.Sandbox_SANDBOX_LOCAL
+	return spec.GetThrowawaySandbox() && isolated && HasSandbox(spec) && run.GetSource() != nil
+}
+
 // Plan returns the newest plan that has not been set aside, or nil.
 func Plan(run *pb.Run) *pb.Plan {
 	for _, plan := range slices.Backward(run.GetPlans()) {

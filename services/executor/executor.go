@@ -4,11 +4,13 @@ package executor
 
 import (
 	"context"
+	"log/slog"
 	"net/netip"
 	"net/url"
 	"time"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/bus"
 	"github.com/greenlight/greenlight/internal/model"
 	"github.com/greenlight/greenlight/internal/queue"
 	"github.com/greenlight/greenlight/internal/tree"
@@ -16,6 +18,7 @@ import (
 	"github.com/greenlight/greenlight/services/executor/internal/environment"
 	"github.com/greenlight/greenlight/services/executor/internal/prepare"
 	"github.com/greenlight/greenlight/services/executor/internal/prove"
+	"github.com/greenlight/greenlight/services/executor/internal/throwaway"
 	"github.com/greenlight/greenlight/services/executor/internal/work"
 )
 
@@ -37,6 +40,17 @@ type Executor struct {
 	BaselineWait time.Duration
 }
 
+func (e Executor) sandboxes() environment.Config {
+	sandboxes := environment.Config{Backends: e.Backends, Networks: e.Networks, Upstream: e.Upstream, Secrets: e.Secrets}
+	sandboxes.Provisioned = len(e.Provisions.Env)+len(e.Provisions.Files) > 0
+	return sandboxes
+}
+
+// ServeThrowaways gives what runs the commands of planners and reviewers, beside the executor's pool.
+func (e Executor) ServeThrowaways(b *bus.Bus, log *slog.Logger) func(context.Context, queue.Borrow) {
+	return throwaway.Server{Bus: b, Sources: e.Sources, Sandboxes: e.sandboxes(), Log: log}.Serve
+}
+
 // Handle runs the baseline, a plan, the checks, or a proof.
 func (e Executor) Handle(ctx context.Context, job *queue.Work) (*pb.JobResult, error) {
 	view, err := e.Sources.View(ctx, job.Run().GetSource(), job.Record.GetChanges())
@@ -45,8 +59,7 @@ func (e Executor) Handle(ctx context.Context, job *queue.Work) (*pb.JobResult, e
 	}
 	defer view.Close()
 
-	sandboxes := environment.Config{Backends: e.Backends, Networks: e.Networks, Upstream: e.Upstream, Secrets: e.Secrets}
-	sandboxes.Provisioned = len(e.Provisions.Env)+len(e.Provisions.Files) > 0
+	sandboxes := e.sandboxes()
 	checks := check.Handler{Sandboxes: sandboxes}
 	var result *pb.JobResult
 	switch job.Job().GetKind() {

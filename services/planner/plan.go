@@ -1,41 +1,52 @@
 package planner
 
 import (
+	"cmp"
 	"context"
+	"strings"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/agent"
 	"github.com/greenlight/greenlight/internal/manifest"
 	"github.com/greenlight/greenlight/internal/plans"
+	"github.com/greenlight/greenlight/internal/queue"
+	"github.com/greenlight/greenlight/internal/throwaway"
 )
 
 type planArgs struct {
-	Summary string     `json:"summary" description:"What you found and what will be done, in a few sentences."`
-	Steps   []stepArgs `json:"steps"`
-	Hosts   []string   `json:"hosts,omitempty" description:"Only if the steps must download something, such as a new dependency: every host that it takes."`
-	Image   string     `json:"image,omitempty" description:"Only if the task is to move to another runtime: the container image for this run's work and checks."`
-	Setup   string     `json:"setup,omitempty" description:"Only if the setup command must differ: the whole new one."`
+	Summary     string     `json:"summary" description:"The cause or the approach, in a sentence or two."`
+	Steps       []stepArgs `json:"steps"`
+	FailingTest string     `json:"failing_test,omitempty" description:"For a bug: the test, old or new, that fails until it is fixed."`
+	Limits      string     `json:"limits,omitempty" description:"Anything the plan leaves undone or unchecked."`
+	Hosts       []string   `json:"hosts,omitempty" description:"Only if steps must download: every host."`
+	Image       string     `json:"image,omitempty" description:"Only to move to another runtime."`
+	Setup       string     `json:"setup,omitempty" description:"Only to replace the setup command."`
 }
 
 type stepArgs struct {
-	Title  string   `json:"title" description:"One short line."`
-	Detail string   `json:"detail,omitempty" description:"What the executor needs to know: files, names, causes."`
-	Paths  []string `json:"paths" description:"Every file, folder or glob that this step may create, change or delete, if any."`
+	Title  string   `json:"title"`
+	Detail string   `json:"detail,omitempty"`
+	Paths  []string `json:"paths" description:"Files, folders or globs that may be created, changed or deleted."`
+	Lines  []string `json:"lines,omitempty" description:"What the executor is shown, each as PATH:10-40 or PATH:symbol."`
 }
 
-func plan(ctx context.Context, conversation *agent.Conversation, facts agent.Facts) (*pb.JobResult, error) {
+func plan(ctx context.Context, work *queue.Work, conversation *agent.Conversation, facts agent.Facts) (*pb.JobResult, error) {
 	brief, err := prompts.Brief("plan", facts)
 	if err != nil {
 		return nil, err
 	}
 	if facts.GetSource() != nil {
-		brief.Tools = agent.Files{View: facts.View, Root: facts.Environment().GetWorkspace()}.Tools()
+		brief.Tools = append(facts.Files().Tools(), facts.SkillTools()...)
+		brief.Folders = facts.Folders(facts.PlannerInstructions())
 	}
+	sandbox := throwaway.For(work)
+	defer sandbox.Close()
+	brief.Tools = append(brief.Tools, sandbox.Tools(conversation)...)
 	var submitted *pb.Plan
 	brief.Tools = append(brief.Tools, conversation.AskUser())
-	brief.Tools = append(brief.Tools, agent.NewTool("submit_plan", "Submit the plan for approval. This ends your work.",
+	brief.Tools = append(brief.Tools, agent.NewTool("submit_plan", "Submit the plan. This ends your work.",
 		func(_ context.Context, args planArgs) (*pb.ToolResult, error) {
-			if err := conversation.MayEnd(); err != nil {
+			if err := cmp.Or(conversation.MayEnd(), conversation.AwaitCommands()); err != nil {
 				return nil, err
 			}
 			submitted, err = args.plan(facts)
@@ -51,9 +62,14 @@ func plan(ctx context.Context, conversation *agent.Conversation, facts agent.Fac
 }
 
 func (a planArgs) plan(facts agent.Facts) (*pb.Plan, error) {
-	plan := &pb.Plan{Summary: a.Summary, Hosts: a.Hosts, Image: a.Image, Setup: a.Setup}
+	summary := strings.TrimSpace(a.Summary)
+	if test := strings.TrimSpace(a.FailingTest); test != "" {
+		summary += "\nFails first: " + test
+	}
+	plan := &pb.Plan{Summary: agent.WithLimits(summary, a.Limits), Hosts: a.Hosts, Image: a.Image, Setup: a.Setup}
 	for _, step := range a.Steps {
-		plan.Steps = append(plan.Steps, &pb.Step{Title: step.Title, Detail: step.Detail, Paths: step.Paths})
+		lines := facts.Files().Ranges(step.Lines)
+		plan.Steps = append(plan.Steps, &pb.Step{Title: step.Title, Detail: step.Detail, Paths: step.Paths, Lines: lines})
 	}
 	if err := plans.Clean(plan, facts.Run); err != nil {
 		return nil, agent.Mistake(err)

@@ -1,5 +1,5 @@
 // Package planner is the service that makes plans and writes summaries. It
-// reads the repository from its archive, and has nothing to write with.
+// reads the repository from its archive, and has nothing to write with. An executor runs its commands.
 package planner
 
 import (
@@ -52,7 +52,7 @@ func (p Planner) Handle(ctx context.Context, work *queue.Work) (*pb.JobResult, e
 	if work.Job().GetKind() == pb.JobKind_JOB_KIND_SUMMARISE {
 		return summarise(ctx, work, conversation, facts)
 	}
-	return plan(ctx, conversation, facts)
+	return plan(ctx, work, conversation, facts)
 }
 
 // summarise never stops a run: the work is done, and the steps' own reports can stand in.

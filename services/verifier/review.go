@@ -12,6 +12,7 @@ import (
 	"github.com/greenlight/greenlight/internal/agent"
 	"github.com/greenlight/greenlight/internal/queue"
 	"github.com/greenlight/greenlight/internal/runs"
+	"github.com/greenlight/greenlight/internal/throwaway"
 	"github.com/greenlight/greenlight/internal/tree"
 )
 
@@ -25,6 +26,9 @@ const (
 	largestPart = 40 << 10
 	maxParts    = 25
 	maxFindings = 10
+	maxNotes    = 5
+	// maxSummary keeps a run's state small.
+	maxSummary = 8 << 10
 )
 
 const (
@@ -39,9 +43,11 @@ type reviewFacts struct {
 }
 
 type reviewArgs struct {
-	Approve  bool     `json:"approve" description:"False sends the work back to be done again."`
-	Findings []string `json:"findings" description:"Each names a file and says what is wrong. Empty if nothing is."`
-	FitsPlan bool     `json:"fits_plan,omitempty" description:"With approve false: all can be mended within the approved plan and paths."`
+	Approve  bool     `json:"approve"`
+	Findings []string `json:"findings" description:"Each names a file and what is wrong."`
+	FitsPlan bool     `json:"fits_plan,omitempty" description:"With approve false: all can be mended within the plan and its paths."`
+	Notes    []string `json:"notes,omitempty"`
+	Summary  string   `json:"summary,omitempty"`
 }
 
 // review never stops a run. What it could not read leaves it unfinished, with a finding, so a person looks.
@@ -59,6 +65,9 @@ func (v Verifier) review(ctx context.Context, work *queue.Work, view *tree.View)
 		return nil, err
 	}
 	review.Findings = append(review.Findings, gaps...)
+	if len(patch.all) > 1 || patch.over { // no conversation has seen all of the change
+		review.Summary = ""
+	}
 	if review.GetApprove() && len(gaps) > 0 { // an objection to one part stands, whatever became of the others
 		review.Approve, review.Unfinished = false, true
 	}
@@ -78,14 +87,17 @@ func (v Verifier) readParts(
 	if err != nil {
 		return nil, err
 	}
+	sandbox := throwaway.For(work)
+	defer sandbox.Close()
 	for i, part := range patch.all {
 		facts := agent.Facts{Run: work.Run(), View: view, Guidance: work.Record.GetGuidance(), Patch: string(part)}
 		brief, err := prompts.Brief(prompt, reviewFacts{Facts: facts, Part: i + 1, Parts: len(patch.all)})
 		if err != nil {
 			return nil, err
 		}
-		brief.Tools = append(agent.Files{View: view}.Tools(), submit)
-		_, err = conversation.Part(i).Run(ctx, brief)
+		reading := conversation.Part(i)
+		brief.Tools = slices.Concat(facts.Files().Tools(), sandbox.Tools(reading), []agent.Tool{submit.If(reading.AwaitCommands)})
+		_, err = reading.Run(ctx, brief)
 		stop := queue.Stopped(ctx, err)
 		// At the end of its share, an attempt waits: if it is kept, it is reviewed on what the others have left.
 		waits := stop.GetCause() == pb.Cause_CAUSE_BUDGET && work.Job().GetAttempt() != 0
@@ -112,6 +124,14 @@ func submitTool(review *pb.Review) agent.Tool {
 		}
 		for _, finding := range findings[:min(len(findings), maxFindings)] {
 			review.Findings = append(review.Findings, fmt.Sprintf("%.1000s", finding))
+		}
+		for _, note := range args.Notes {
+			if strings.TrimSpace(note) != "" && len(review.GetNotes()) < maxNotes {
+				review.Notes = append(review.Notes, fmt.Sprintf("%.1000s", note))
+			}
+		}
+		if len(args.Summary) <= maxSummary { // otherwise the planner writes one
+			review.Summary = strings.TrimSpace(args.Summary)
 		}
 		if !args.Approve { // every part that objects must say that it fits
 			review.FitsPlan = args.FitsPlan && (review.GetApprove() || review.GetFitsPlan())

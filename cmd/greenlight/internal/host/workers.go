@@ -39,9 +39,9 @@ func (h *Host) startWorkers(ctx context.Context) error {
 		}
 		h.onClose(stop)
 	}
-	serve := func(name string, slots int, handle queue.Handler, roles ...string) {
+	serve := func(name string, pool queue.Pool, roles ...string) {
 		if slices.Contains(h.config.Services, name) {
-			pool := queue.Pool{Bus: h.bus, Queue: name, Slots: slots, Handle: handle, Log: h.config.Log}
+			pool.Bus, pool.Queue, pool.Log = h.bus, name, h.config.Log
 			agent.Expect(roles...)
 			if h.config.NoModel {
 				pool.Takes = func(run *pb.Run) bool { return !runs.CallsModels(run.GetSpec()) }
@@ -52,8 +52,8 @@ func (h *Host) startWorkers(ctx context.Context) error {
 			h.background(func() { pool.Serve(ctx) })
 		}
 	}
-	serve(bus.Planner, lightSlots, planner.Planner{Model: client, Sources: h.sources}.Handle, "planner", "summary")
-	serve(bus.Verifier, lightSlots, verifier.Verifier{Model: client, Sources: h.sources}.Handle, "reviewer")
+	serve(bus.Planner, queue.Pool{Slots: lightSlots, Handle: planner.Planner{Model: client, Sources: h.sources}.Handle}, "planner", "summary")
+	serve(bus.Verifier, queue.Pool{Slots: lightSlots, Handle: verifier.Verifier{Model: client, Sources: h.sources}.Handle}, "reviewer")
 	if slices.Contains(h.config.Services, bus.Executor) {
 		worker := executor.Executor{
 			Model:        client,
@@ -65,7 +65,11 @@ func (h *Host) startWorkers(ctx context.Context) error {
 			Provisions:   h.config.Provisions,
 			BaselineWait: h.config.BaselineWait,
 		}
-		serve(bus.Executor, h.config.Slots, worker.Handle, "executor")
+		pool := queue.Pool{Slots: h.config.Slots, Handle: worker.Handle}
+		if !h.config.Gateway.NoThrowaway {
+			pool.Beside = worker.ServeThrowaways(h.bus, h.config.Log)
+		}
+		serve(bus.Executor, pool, "executor")
 	}
 	return nil
 }

@@ -22,7 +22,7 @@ type policyFlags struct {
 	images, models, git, caps, risks []string
 	hosts, commands                  []string
 	maxAutoApprove                   string
-	noDrafts                         bool
+	noDrafts, noThrowaway            bool
 }
 
 func (p *policyFlags) define(flags *pflag.FlagSet) {
@@ -36,6 +36,7 @@ func (p *policyFlags) define(flags *pflag.FlagSet) {
 	flags.Var(option.Choice(&p.maxAutoApprove, option.AutoApprovals...), "max-auto-approve",
 		"the most that a run's --auto-approve may be (default all)")
 	flags.BoolVar(&p.noDrafts, "no-draft-pr", false, "refuse --draft-pr, so that no work is pushed before it is approved")
+	flags.BoolVar(&p.noThrowaway, "no-throwaway", false, "give the planner and the reviewer no sandbox, so that they only read")
 	flags.StringArrayVar(&p.risks, "risk", nil, "`PATHS=REASON`: a diff that touches this file, folder or glob is risky; repeatable")
 }
 
@@ -57,6 +58,7 @@ func (p *policyFlags) readPolicy(config *host.Config) (err error) {
 	policy.Models = option.Trimmed(p.models)
 	policy.MaxAutoApprove = option.AutoApprove(p.maxAutoApprove)
 	policy.NoDrafts = p.noDrafts
+	policy.NoThrowaway = p.noThrowaway
 	policy.CapHosts = readCap(p.hosts)
 	policy.CapCommands = readCap(p.commands)
 	if strings.ContainsAny(strings.Join(policy.CapCommands, ""), " \t") {

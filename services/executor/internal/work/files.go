@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path"
 	"strings"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
@@ -16,7 +17,7 @@ import (
 	"github.com/greenlight/greenlight/services/executor/internal/workspace"
 )
 
-// After an edit the model sees this many of its new lines at most, and this many on either side.
+// After an edit that did not match to the letter, the model sees this many of its new lines at most, and this many on either side.
 const (
 	maxEchoedLines = 20
 	contextLines   = 2
@@ -24,12 +25,12 @@ const (
 
 type editArgs struct {
 	Path string `json:"path"`
-	Old  string `json:"old" description:"The text to replace, without line numbers."`
+	Old  string `json:"old" description:"Just enough text to occur once. No line numbers."`
 	New  string `json:"new"`
 }
 
 func (x *execution) editFile(ctx context.Context, args editArgs) (*pb.ToolResult, error) {
-	name, err := x.files.CleanPath(args.Path)
+	name, err := x.files.FilePath(args.Path)
 	if err != nil {
 		return nil, err
 	}
@@ -45,13 +46,20 @@ func (x *execution) editFile(ctx context.Context, args editArgs) (*pb.ToolResult
 	if err != nil {
 		return nil, agent.Mistakef("%s was not changed: %v", name, err)
 	}
-	newLines := strings.Count(args.New, "\n")
+	report := fmt.Sprintf("Edited %s%s, at line %d.", name, keptIn(encoding), line)
+	if !strings.Contains(string(text), args.Old) {
+		report += "\n" + echo(edited, line, strings.Count(args.New, "\n"))
+	}
+	return x.store(ctx, &pb.Change{Path: name, Mode: file.GetMode(), Content: encoding.Encode([]byte(edited))}, report)
+}
+
+// echo shows the new lines of an edit, with a few around them.
+func echo(edited string, line, newLines int) string {
 	shown := agent.Numbered([]byte(edited), line-contextLines, line+min(newLines, maxEchoedLines)+contextLines)
 	if newLines > maxEchoedLines {
 		shown += "[The rest of the new text is in place too.]"
 	}
-	change := &pb.Change{Path: name, Mode: file.GetMode(), Content: encoding.Encode([]byte(edited))}
-	return x.store(ctx, change, fmt.Sprintf("Edited %s%s:\n%s", name, keptIn(encoding), shown))
+	return shown
 }
 
 func keptIn(encoding tree.Encoding) string {
@@ -67,7 +75,7 @@ type writeArgs struct {
 }
 
 func (x *execution) writeFile(ctx context.Context, args writeArgs) (*pb.ToolResult, error) {
-	name, err := x.files.CleanPath(args.Path)
+	name, err := x.files.FilePath(args.Path)
 	if err != nil {
 		return nil, err
 	}
@@ -91,6 +99,9 @@ func (x *execution) writeFile(ctx context.Context, args writeArgs) (*pb.ToolResu
 // store writes a file as work if the plan allows it, and otherwise as scratch if it is new.
 func (x *execution) store(ctx context.Context, file *pb.Change, report string) (*pb.ToolResult, error) {
 	name := file.GetPath()
+	if path.IsAbs(name) {
+		return x.writeTemp(ctx, file, report)
+	}
 	if err := errors.Join(tree.CheckPath(name), x.view.CheckPlace(name)); err != nil {
 		return nil, agent.Mistake(err)
 	}
@@ -102,7 +113,7 @@ func (x *execution) store(ctx context.Context, file *pb.Change, report string) (
 	if errors.Is(refusal, workspace.ErrChangeSize) {
 		x.workspace.Drop(d, name, refusal)
 		result := d.Result(fmt.Sprintf("Nothing was written: %v. Unless a later write succeeds, a person must decide.", refusal))
-		result.Setback = true
+		result.Setback, result.HaltsCommands = true, true
 		return result, nil
 	}
 	if refusal != nil && x.workspace.Tracks(name) {
@@ -141,6 +152,9 @@ func (x *execution) readScratch(ctx context.Context, name string) (*pb.Change, e
 	session, err := x.sandbox.wait()
 	if err != nil {
 		return nil, err
+	}
+	if path.IsAbs(name) {
+		return x.readTemp(ctx, session, name)
 	}
 	file, err := workspace.Fetch(ctx, session.Box, name, true)
 	if err == nil && tree.Deleted(file) {

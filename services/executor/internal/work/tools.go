@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -22,28 +23,27 @@ func (x *execution) tools() (tools []agent.Tool) {
 	}
 	if !runs.ReadOnly(run.GetSpec()) {
 		tools = append(tools,
-			agent.NewTool("edit_file", "Replace one piece of text in a file. It must occur exactly once.", x.editFile),
-			agent.NewTool("write_file", "Create a file, or replace all of one.", x.writeFile),
-			agent.NewTool("request_paths",
-				"Ask the user to let you change paths that the plan lacks. You go on after the answer.", x.requestPaths))
+			agent.NewTool("edit_file", "Replace one piece of text in a file.", x.editFile),
+			agent.NewTool("write_file", "Create or replace a file. Put scratch files in /tmp.", x.writeFile),
+			agent.NewTool("request_paths", "Ask to change files, folders or globs that the plan lacks.", x.requestPaths))
 	}
 	if x.sandbox != nil {
-		tools = append(tools, agent.NewTool("run_command",
-			"Run a shell command at the repository's root. Each gets a new shell, with no terminal or input.", x.runCommand))
+		tools = append(tools, agent.NewTool(agent.CommandTool, agent.DescribeCommand(run.GetSpec()), x.runCommand))
 	}
 	return append(tools, x.conversation.AskUser(), agent.NewTool("finish_step", "End the current step.", x.finishStep))
 }
 
 type finishArgs struct {
-	Outcome string `json:"outcome" enum:"done,replan,task_complete,blocked" description:"done: this step is finished. task_complete: the remaining steps are not needed. replan: the plan is wrong. blocked: only a person can help."`
-	Summary string `json:"summary" description:"What you did and found. For replan or blocked, what stands in the way."`
+	Outcome string `json:"outcome" enum:"done,replan,task_complete,blocked" description:"task_complete skips the other steps. replan: the plan is wrong. blocked: only a person can help."`
+	Summary string `json:"summary"`
+	Limits  string `json:"limits,omitempty" description:"Anything left undone or unchecked."`
 }
 
 // maxReport keeps a run's state small, as each step's report is part of it.
 const maxReport = 16 << 10
 
 func (x *execution) finishStep(_ context.Context, args finishArgs) (*pb.ToolResult, error) {
-	summary := cmp.Or(strings.TrimSpace(args.Summary), "(no report)")
+	summary := agent.WithLimits(cmp.Or(strings.TrimSpace(args.Summary), "(no report)"), args.Limits)
 	if len(summary) > maxReport {
 		return nil, agent.Mistakef("the summary is over %d KiB; shorten it", maxReport>>10)
 	}
@@ -59,16 +59,15 @@ func (x *execution) finishStep(_ context.Context, args finishArgs) (*pb.ToolResu
 	case "blocked":
 		x.outcome.Interruption = &pb.Execution_Stop{Stop: &pb.Stop{Cause: pb.Cause_CAUSE_BLOCKED, Reason: summary}}
 	case "done", "task_complete":
-		if x.conversation.Setback() {
-			return nil, agent.Mistakef("the step has not ended, as an earlier call of this reply failed, " +
-				"exited non-zero or named files outside the plan; mend that if it matters, then finish again")
+		if err := x.checkSeen(); err != nil {
+			return nil, err
 		}
 		if len(x.plan.GetFeedback()) > 0 { // the steps were finished before
 			x.outcome.FeedbackResult = summary
 			return nil, agent.ErrFinished
 		}
 		n := len(x.outcome.GetSteps()) + 1
-		step := &pb.StepResult{Number: uint32(n), Summary: summary}
+		step := &pb.StepResult{Number: uint32(n), Summary: summary, LastCommand: x.lastUnseenCommand()}
 		x.outcome.Steps = append(x.outcome.Steps, step)
 		if goesOn {
 			result := agent.Text("Step %d is finished. Now step %d: %s", n, n+1, x.plan.GetSteps()[n].GetTitle())
@@ -81,8 +80,32 @@ func (x *execution) finishStep(_ context.Context, args finishArgs) (*pb.ToolResu
 	return nil, agent.ErrFinished
 }
 
+// checkSeen refuses a report that was written without results which could change it.
+func (x *execution) checkSeen() error {
+	if x.conversation.Setback() {
+		return agent.Mistakef("the step has not ended, as an earlier call of this reply failed, exited non-zero, " +
+			"named files outside the plan or brought instructions; act on that if it matters, then finish again")
+	}
+	if runs.ReadOnly(x.work.Run().GetSpec()) && slices.ContainsFunc(x.conversation.Unseen(), agent.IsCommand) {
+		return agent.Mistakef("the step has not ended, as you had not seen your command's result; read that, then report")
+	}
+	return nil
+}
+
+// lastUnseenCommand is for whoever writes the run's summary, who then knows what the step's author did not.
+func (x *execution) lastUnseenCommand() string {
+	const tail = 300
+	for _, result := range slices.Backward(x.conversation.Unseen()) {
+		if agent.IsCommand(result) {
+			output := result.GetText()
+			return agent.Printable(fmt.Sprintf("$ %.200s\n%s", result.GetUse().GetSubject(), output[max(0, len(output)-tail):]))
+		}
+	}
+	return ""
+}
+
 type requestArgs struct {
-	Paths  []string `json:"paths" description:"Files, folders or globs."`
+	Paths  []string `json:"paths"`
 	Reason string   `json:"reason"`
 }
 

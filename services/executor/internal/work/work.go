@@ -55,23 +55,25 @@ func (h Handler) Handle(ctx context.Context, work *queue.Work, view *tree.View) 
 		return nil, err
 	}
 	run := work.Run()
-	brief, err := prompts.Brief("execute", agent.Facts{Run: run, View: view, Guidance: work.Record.GetGuidance()})
+	facts := agent.Facts{Run: run, View: view, Guidance: work.Record.GetGuidance()}
+	brief, err := prompts.Brief("execute", facts)
 	if err != nil {
 		return nil, err
 	}
+	brief.Folders = facts.Folders(facts.ExecutorInstructions())
 	x := newExecution(work, conversation, view)
 	resumed := x.replay(conversation.Entries())
 	factory := h.Sandboxes.Factory(work, view)
 	if runs.HasSandbox(run.GetSpec()) {
 		x.sandbox = startSandbox(ctx, factory, x.scope, runs.Hosts(run))
 		defer x.sandbox.close()
-		x.files.Elsewhere = x.readScratch
+		x.files.Elsewhere, x.files.Temp = x.readScratch, true
 		brief.Ready = x.sandbox.knownFailure
 		if resumed {
 			brief.Notice = rebuiltNotice
 		}
 	}
-	brief.Tools = x.tools()
+	brief.Tools = append(x.tools(), facts.SkillTools()...)
 
 	_, err = conversation.Run(ctx, brief)
 	if err := x.noteInterruption(ctx, err, factory); err != nil {

@@ -64,6 +64,7 @@ func findStep(ctx context.Context, history History, id string, plan, step uint32
 	}
 	for i, result := range finished {
 		steps[i].Result = result.GetSummary()
+		steps[i].LastCommand = result.GetLastCommand()
 	}
 	return at, nil
 }

@@ -26,7 +26,7 @@ func (in Fork) apply(t *transition) error {
 		t.Guidance = append(t.Guidance, fork.GetMessage())
 	}
 	for _, step := range plan.GetSteps()[fork.GetStep():] {
-		step.Result = ""
+		step.Result, step.LastCommand = "", ""
 	}
 	if int(fork.GetStep()) == len(plan.GetSteps()) {
 		plan.Steps = append(plan.Steps, &pb.Step{Title: fmt.Sprintf("%.500s", prose.Line(fork.GetMessage()))})

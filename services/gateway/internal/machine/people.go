@@ -58,7 +58,7 @@ func (in Answer) apply(t *transition) error {
 			"Ask for another with `greenlight revise %s -m TEXT`, or start it afresh with `greenlight fork %s --step 0`.",
 			t.Run.GetFork().GetRunId())
 	case in.Edited != nil:
-		plan := proposal(in.Edited, runs.Plan(t.Run).GetNumber())
+		plan := editOf(runs.Plan(t.Run), in.Edited)
 		edited := digest(plan)
 		plan.Edited = edited != pending.GetDigest()
 		pending.Digest = edited
@@ -85,7 +85,7 @@ func (in Answer) repeats(run *pb.Run, earlier *pb.Decision) bool {
 		if in.Edited == nil {
 			return !plan.GetEdited()
 		}
-		return digest(proposal(in.Edited, number)) == earlier.GetDigest()
+		return digest(editOf(plan, in.Edited)) == earlier.GetDigest()
 	}
 	return in.Edited == nil
 }

@@ -144,7 +144,22 @@ func acceptable(run *pb.Run, plan *pb.Plan) bool {
 func proposal(given *pb.Plan, number uint32) *pb.Plan {
 	plan := &pb.Plan{Number: number, Summary: given.GetSummary(), Hosts: given.GetHosts(), Image: given.GetImage(), Setup: given.GetSetup()}
 	for _, step := range given.GetSteps() {
-		plan.Steps = append(plan.Steps, &pb.Step{Title: step.GetTitle(), Detail: step.GetDetail(), Paths: step.GetPaths()})
+		copied := &pb.Step{Title: step.GetTitle(), Detail: step.GetDetail(), Paths: step.GetPaths(), Lines: step.GetLines()}
+		plan.Steps = append(plan.Steps, copied)
+	}
+	return plan
+}
+
+// editOf is the proposal that a person made of a plan. Editors do not show a step's lines, so those stay with its title.
+func editOf(original, edited *pb.Plan) *pb.Plan {
+	plan := proposal(edited, original.GetNumber())
+	olds := slices.Clone(original.GetSteps())
+	for _, step := range plan.GetSteps() {
+		at := slices.IndexFunc(olds, func(old *pb.Step) bool { return old.GetTitle() == step.GetTitle() })
+		if at >= 0 && len(step.GetLines()) == 0 {
+			step.Lines = olds[at].GetLines()
+			olds = slices.Delete(olds, at, at+1)
+		}
 	}
 	return plan
 }
@@ -157,6 +172,7 @@ func (t *transition) executed() {
 	for _, finished := range execution.GetSteps() {
 		if n := int(finished.GetNumber()); n >= 1 && n <= len(steps) {
 			steps[n-1].Result = finished.GetSummary()
+			steps[n-1].LastCommand = finished.GetLastCommand()
 		}
 	}
 	conversation := &pb.Job{Kind: pb.JobKind_JOB_KIND_EXECUTE, Resumes: execution.GetConversation()}

@@ -128,11 +128,16 @@ func (t *transition) actOnVerdict() {
 	}
 }
 
-// summarise asks for a summary, unless one stands and no model has worked since.
+// summarise asks for a summary, unless one stands and no model has worked since, or this work's reviewer has written one.
 func (t *transition) summarise() {
-	if t.isGiven() && t.Run.GetSummary() != "" {
+	reviewers := t.Run.GetVerdict().GetReview().GetSummary()
+	switch {
+	case t.isGiven() && t.Run.GetSummary() != "":
 		t.summarised()
-	} else {
+	case reviewers != "" && t.GetEarlierReview() == nil:
+		t.Run.Summary = reviewers
+		t.summarised()
+	default:
 		t.start(pb.JobKind_JOB_KIND_SUMMARISE)
 	}
 }

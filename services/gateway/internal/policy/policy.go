@@ -34,6 +34,8 @@ type Policy struct {
 	Risks          []*pb.RiskRule
 	// NoDrafts keeps all work from being pushed before it is approved.
 	NoDrafts bool
+	// NoThrowaway keeps the planner and the reviewer from running commands.
+	NoThrowaway bool
 }
 
 // Admit bounds the gates, the hosts, the programs and the sandbox that a run asks for.
@@ -44,6 +46,7 @@ func (p Policy) Admit(caller access.Caller, run *pb.Run) error {
 	spec.AllowImages = p.Images
 	spec.CapHosts = p.CapHosts
 	spec.RiskRules = p.Risks
+	spec.ThrowawaySandbox = !p.NoThrowaway
 	if err := runs.CheckHosts(p.CapHosts, runs.Hosts(run)...); err != nil {
 		return refusal.Forbidden("%v", err)
 	}
