@@ -41,21 +41,26 @@ type guest struct {
 	reports collection
 	// endTrace ends the trace that has begun, and gives the paths that were opened.
 	endTrace func() map[string]bool
+	// capture writes a layer. It is nil except in a pod that is for setup.
+	capture func(io.Writer) error
 }
 
 // Main runs `serve WORKSPACE STATE`, where STATE is a folder for the guest's
 // own files, or `env FILE`, which writes down the environment it was given.
+// The other commands are for pods.
 func Main(args []string) error {
 	switch {
 	case len(args) == 3 && args[0] == "serve":
-		return serve(args[1], args[2])
+		return serve(args[1], args[2], nil)
 	case len(args) == 2 && args[0] == "env":
 		return os.WriteFile(args[1], []byte(strings.Join(os.Environ(), "\x00")), 0o600)
 	}
-	return errors.New("this program is started by the Greenlight executor")
+	return mainInPod(args)
 }
 
-func serve(workspace, state string) error {
+var errUsage = errors.New("this program is started by the Greenlight executor")
+
+func serve(workspace, state string, capture func(io.Writer) error) error {
 	// Commands run under the guest's own user, and may signal it.
 	signal.Notify(make(chan os.Signal, 1))
 	if err := guard(); err != nil {
@@ -83,6 +88,7 @@ func serve(workspace, state string) error {
 		proxyAddr: proxy.Addr().String(),
 		state:     state,
 		started:   time.Now(),
+		capture:   capture,
 	}
 	defer g.children.killAll()
 	go tunnel(proxy, session)
@@ -138,11 +144,36 @@ func (g *guest) answer(stream net.Conn) {
 		response.File, err = g.collect(call.Collect)
 	case *guestv1.Request_Dial:
 		err = dial(call.Dial)
+	case *guestv1.Request_Capture:
+		err = g.sendLayer(stream)
+	case *guestv1.Request_Ports:
+		response.Ports = listeningPorts()
 	}
 	if err != nil {
 		response.Error = strings.ToValidUTF8(err.Error(), "?")
 	}
 	respond(stream, response)
+}
+
+// sendLayer first ends what setup left running, which could still write.
+func (g *guest) sendLayer(stream io.Writer) error {
+	if g.capture == nil {
+		return errors.New("this sandbox is not for setup")
+	}
+	g.children.killAll()
+	pieces := bufio.NewWriterSize(layerPieces{stream}, 256<<10)
+	if err := g.capture(pieces); err != nil {
+		return err
+	}
+	return pieces.Flush()
+}
+
+// layerPieces sends each write as a response.
+type layerPieces struct{ stream io.Writer }
+
+func (p layerPieces) Write(piece []byte) (int, error) {
+	_, err := protodelim.MarshalTo(p.stream, &guestv1.Response{Layer: piece})
+	return len(piece), err
 }
 
 // respond ignores a failure, which means that the executor has gone.

@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -46,6 +48,26 @@ func dial(call *guestv1.Dial) error {
 		return err
 	}
 	return conn.Close()
+}
+
+// listeningPorts reads the kernel's tables of sockets, whose rows begin "NUMBER: ADDRESS:PORT PEER STATE", in hexadecimal.
+func listeningPorts() (ports []uint32) {
+	const listening = "0A"
+	for _, table := range []string{"/proc/net/tcp", "/proc/net/tcp6"} {
+		rows, _ := os.ReadFile(table)
+		for row := range strings.Lines(string(rows)) {
+			fields := strings.Fields(row)
+			if len(fields) < 4 || fields[3] != listening {
+				continue
+			}
+			_, digits, _ := strings.Cut(fields[1], ":")
+			port, err := strconv.ParseUint(digits, 16, 16)
+			if err == nil {
+				ports = append(ports, uint32(port))
+			}
+		}
+	}
+	return ports
 }
 
 const (

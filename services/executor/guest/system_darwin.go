@@ -4,6 +4,8 @@ import "syscall"
 
 // On macOS the guest serves the local back end alone, and knows a command's processes by their group.
 
+func mainInPod([]string) error { return errUsage }
+
 func guard() error { return nil }
 
 func raiseOOMScore(int) {}
