@@ -38,6 +38,12 @@ func (p *pass) run(ctx context.Context, checks *pb.CheckRun, wait time.Duration)
 	limit := spec.GetLimits().GetCheckTimeout().AsDuration()
 	remaining := wait
 	for i, command := range spec.GetChecks() {
+		if errors.Is(p.session.Err(), sandbox.ErrMemory) { // in the check before
+			if err := p.reopen(ctx); err != nil {
+				return err
+			}
+			defer p.session.Close()
+		}
 		if err := p.session.RestartServices(ctx); err != nil {
 			return err
 		}
@@ -50,6 +56,9 @@ func (p *pass) run(ctx context.Context, checks *pb.CheckRun, wait time.Duration)
 		}
 		p.work.Journal.Note(ctx, "running "+command, true)
 		result, err := p.runOnChange(ctx, command, timeout)
+		if errors.Is(err, sandbox.ErrMemory) {
+			result, err = environment.ResultOf(command, sandbox.KilledWhole()), nil
+		}
 		if refusal, refused := errors.AsType[*sandbox.RefusalError](err); refused {
 			return environment.SetupErrorf("the check `%s` cannot start: %v", command, refusal)
 		}
@@ -63,6 +72,22 @@ func (p *pass) run(ctx context.Context, checks *pb.CheckRun, wait time.Duration)
 			break
 		}
 	}
+	return nil
+}
+
+// reopen replaces a sandbox that was killed. The caller must close the new one.
+func (p *pass) reopen(ctx context.Context) error {
+	p.session.Close()
+	session, err := p.factory.Open(ctx)
+	if err != nil {
+		return err
+	}
+	if err := p.factory.Commit(ctx, session); err != nil {
+		session.Close()
+		return err
+	}
+	p.egress.Attach(session.Box)
+	p.session = session
 	return nil
 }
 

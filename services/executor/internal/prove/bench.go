@@ -3,6 +3,7 @@ package prove
 import (
 	"archive/tar"
 	"context"
+	"errors"
 	"path"
 	"slices"
 	"time"
@@ -45,6 +46,10 @@ type box struct {
 func (b *bench) prepare(ctx context.Context, file *pb.Change, fresh bool) (_ *box, err error) {
 	if fresh {
 		return b.open(ctx, file)
+	}
+	if b.shared != nil && errors.Is(b.shared.session.Err(), sandbox.ErrMemory) {
+		b.shared.close()
+		b.shared, b.held = nil, nil
 	}
 	if b.shared == nil {
 		b.shared, err = b.open(ctx, nil)
@@ -156,6 +161,9 @@ func (b *box) run(ctx context.Context, command string, env []string, timeout tim
 	}
 	took := time.Since(started)
 	reports, err := b.session.Collect(ctx, nil, 0)
+	if errors.Is(err, sandbox.ErrMemory) {
+		return &result{exit: sandbox.KilledWhole(), took: took}, nil
+	}
 	log := b.session.WithFixedRoot(exit.GetOutput())
 	junit := b.session.WithFixedRoot(reports.GetContent())
 	return &result{exit: exit, took: took, log: log, junit: junit}, err

@@ -70,6 +70,8 @@ type Box struct {
 	proxy   atomic.Pointer[http.Handler]
 	close   func()
 	reason  atomic.Pointer[error]
+	// lostCommand is set once a command has had the result KilledWhole.
+	lostCommand atomic.Bool
 }
 
 // Services are the containers beside a sandbox.

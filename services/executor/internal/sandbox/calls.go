@@ -3,6 +3,7 @@ package sandbox
 import (
 	"archive/tar"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -46,6 +47,13 @@ func (b *Box) ExecAndScan(ctx context.Context, command Command) (*guestv1.Exit, 
 	return response.GetExit(), local(response.GetEntries()), err
 }
 
+// KilledWhole is the result of the command during which a sandbox ends with ErrMemory. As an error, it would only be run again.
+func KilledWhole() *guestv1.Exit {
+	const killed = 137
+	const notice = "[The whole sandbox was killed, so this command's output and its changes to files are lost.]"
+	return &guestv1.Exit{Code: killed, OutOfMemory: true, Output: []byte(notice)}
+}
+
 // exitOverhead is how much larger than its output a guest's report of an exit may be.
 const exitOverhead = 4096
 
@@ -66,6 +74,9 @@ func (b *Box) exec(ctx context.Context, command Command, scan bool) (*guestv1.Re
 	defer stop()
 	ctx, span := telemetry.Start(ctx, "command")
 	response, err := b.follow(ctx, &guestv1.Request{Call: &guestv1.Request_Exec{Exec: call}}, nil, command.Printed)
+	if errors.Is(err, ErrMemory) && !b.lostCommand.Swap(true) {
+		response, err = &guestv1.Response{Exit: KilledWhole()}, nil
+	}
 	exit := response.GetExit()
 	span.SetAttributes(
 		attribute.Int("process.exit.code", int(exit.GetCode())),
@@ -102,6 +113,9 @@ func (b *Box) Unpack(ctx context.Context, remove []string, fill func(*tar.Writer
 
 // Scan reports what changed in the watched folders, or starts watching more. See guestv1.Scan.
 func (b *Box) Scan(ctx context.Context, add []string, quiet bool) ([]*guestv1.Entry, error) {
+	if b.lostCommand.Load() { // its result has said that its changes are lost
+		return nil, nil
+	}
 	call := &guestv1.Scan{Add: asBytes(add), Quiet: quiet}
 	response, err := b.call(ctx, &guestv1.Request{Call: &guestv1.Request_Scan{Scan: call}}, nil)
 	return local(response.GetEntries()), err
