@@ -47,6 +47,7 @@ linters:
           deny:
             - {pkg: github.com/docker/docker, desc: the executor owns every sandbox}
             - {pkg: github.com/docker/cli, desc: the executor owns every sandbox}
+            - {pkg: k8s.io/client-go, desc: the executor owns every sandbox}
     forbidigo:
       analyze-types: true
       forbid:

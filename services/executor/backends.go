@@ -2,6 +2,7 @@ package executor
 
 import (
 	"github.com/greenlight/greenlight/services/executor/internal/backend/docker"
+	"github.com/greenlight/greenlight/services/executor/internal/backend/kubernetes"
 	"github.com/greenlight/greenlight/services/executor/internal/backend/local"
 	"github.com/greenlight/greenlight/services/executor/internal/sandbox"
 )
@@ -26,6 +27,10 @@ type (
 	Retention = docker.Retention
 	// Cleared counts the prepared images that Docker.Clear has dealt with.
 	Cleared = docker.Cleared
+	// Kubernetes runs sandboxes as pods.
+	Kubernetes = kubernetes.Cluster
+	// Pods are its settings.
+	Pods = kubernetes.Settings
 	// Local runs sandboxes as child processes, with no isolation.
 	Local = local.Backend
 )

@@ -16,6 +16,8 @@ const (
 	sourcesName = "sources"
 	// localCacheName has what compilers cache in the local sandbox.
 	localCacheName = "cache"
+	// layersName has what setup changed in pods.
+	layersName = "layers"
 )
 
 // ClearCaches empties those folders, and counts the bytes. It fails with ErrHeld while a gateway has the data folder.
@@ -29,7 +31,7 @@ func ClearCaches(dir string) (freed int64, err error) {
 		return 0, err
 	}
 	defer held.release()
-	for _, name := range []string{sourcesName, localCacheName} {
+	for _, name := range []string{sourcesName, localCacheName, layersName} {
 		cache := filepath.Join(dir, name)
 		freed += sizeOf(cache)
 		executor.RemoveLocalCache(cache)

@@ -47,6 +47,8 @@ type Config struct {
 	Provisions executor.Provisions
 	// SetupNetwork is a Docker network for setup, and Runtime the containers' runtime. Either may be empty.
 	SetupNetwork, Runtime string
+	// Pods are the settings of the Kubernetes back end. Without a GuestImage there is none.
+	Pods executor.Pods
 	// Secrets are variables for setup alone.
 	Secrets map[string]string
 	// BaselineWait is how long the baseline may hold up a plan.
@@ -78,7 +80,7 @@ type Host struct {
 	cleanups []func()
 	// Each is nil unless this process has it.
 	gateway    *gateway.Gateway
-	engine     *executor.Docker
+	engine     interface{ Check(context.Context) error }
 	engineDown atomic.Bool
 }
 

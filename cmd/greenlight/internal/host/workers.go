@@ -89,13 +89,17 @@ func (h *Host) backends(ctx context.Context, distributed bool) map[pb.Sandbox]ex
 	h.onClose(engine.Close)
 	local := executor.Local{Cache: filepath.Join(h.config.DataDir, localCacheName), Provisions: h.config.Provisions}
 	backends := map[pb.Sandbox]executor.Backend{pb.Sandbox_SANDBOX_DOCKER: engine, pb.Sandbox_SANDBOX_LOCAL: local}
+	cluster := h.cluster()
+	backends[pb.Sandbox_SANDBOX_KUBERNETES] = cluster
 	maps.DeleteFunc(backends, func(kind pb.Sandbox, _ executor.Backend) bool {
 		return !slices.Contains(h.config.Gateway.Sandboxes, kind)
 	})
 	if backends[pb.Sandbox_SANDBOX_DOCKER] != nil {
 		h.engine = engine
-		h.engineDown.Store(distributed)
+	} else if backends[pb.Sandbox_SANDBOX_KUBERNETES] != nil {
+		h.engine = cluster
 	}
+	h.engineDown.Store(h.engine != nil && distributed)
 	for _, backend := range backends {
 		complain := telemetry.Complaint(h.config.Log, "cannot look for leftover sandboxes")
 		h.background(func() {
@@ -109,4 +113,14 @@ func (h *Host) backends(ctx context.Context, distributed bool) map[pb.Sandbox]ex
 		})
 	}
 	return backends
+}
+
+func (h *Host) cluster() *executor.Kubernetes {
+	cluster := &executor.Kubernetes{Settings: h.config.Pods, Provisions: h.config.Provisions}
+	cluster.Layers.Dir = filepath.Join(h.config.DataDir, layersName)
+	if !h.config.Temporary {
+		cluster.Layers.Stored = h.bus.Held
+	}
+	h.onClose(cluster.Close)
+	return cluster
 }

@@ -32,6 +32,7 @@ type Flags struct {
 
 	modelFlags
 	policyFlags
+	podFlags
 	retention                         time.Duration
 	disk                              string
 	slots                             int
@@ -58,7 +59,7 @@ func New() *Flags {
 	flags.Float64Var(&o.cpus, "cpus", 4, "CPUs for each container")
 	flags.StringVar(&o.memory, "memory", "4g", "the `size` of each container's memory")
 	flags.StringVar(&o.disk, "disk", "20g", "the `size` that each container may write; 0 is no limit")
-	flags.StringVar(&o.Runtime, "runtime", "", "the `name` of the containers' runtime, such as runsc for gVisor (default: the engine's)")
+	flags.StringVar(&o.Runtime, "runtime", "", "the `name` of the containers' runtime, such as runsc for gVisor, or of the pods' runtime class")
 	flags.Int64Var(&o.processes, "processes", 4096, "processes and threads for each container")
 	flags.DurationVar(&o.baselineWait, "baseline-wait", 30*time.Second, "how long the baseline may hold up a plan; 0 waits for all of it")
 	flags.StringSliceVar(&o.networks, "allow-network", nil, "a private `range`, such as a mirror's, that sandboxes may reach")
@@ -67,6 +68,7 @@ func New() *Flags {
 	flags.StringSliceVar(&o.sandboxFiles, "sandbox-file", nil, "`PATH=FILE`: put a file, such as Maven's settings, in every container")
 	flags.StringSliceVar(&o.secrets, "setup-secret", nil, "`NAME[=FILE]`: a variable for setup alone, from this environment or a file")
 	flags.StringVar(&o.setupNetwork, "setup-network", "", "the `name` of a Docker network for setup, for installers that ignore proxies")
+	o.podFlags.define(flags)
 	flags.StringSliceVar(&o.gitTokens, "git-token", nil, "`HOST=FILE`: the token for fetching from, and pushing to, a git host")
 	flags.StringSliceVar(&o.forges, "forge", nil, "`HOST=KIND`: a host is github, gitlab or gitea, for --pr")
 	flags.DurationVar(&o.GitTimeout, "git-timeout", gateway.DefaultGitTimeout, "how long a git host or a forge has to answer")
@@ -114,6 +116,9 @@ func (o *Flags) Config(backend pb.Sandbox, services ...string) (config host.Conf
 	readers := []func(*host.Config) error{o.readLimits, o.readModels, o.readPolicy}
 	if slices.Contains(services, bus.Executor) {
 		readers = append(readers, o.readProvisions, o.readSecrets)
+		if backend == pb.Sandbox_SANDBOX_KUBERNETES || backend == pb.Sandbox_SANDBOX_UNSPECIFIED && o.guestImage != "" {
+			readers = append(readers, o.readPods)
+		}
 	}
 	if slices.Contains(services, bus.Gateway) {
 		readers = append(readers, o.readGitHosts)

@@ -137,6 +137,9 @@ var contract = map[string]func(*testing.T, *sandbox.Box){
 
 func TestContract(t *testing.T) {
 	t.Setenv("OPENAI_API_KEY", "secret")
+	if *podNamespace != "" {
+		t.Run("kubernetes", testPods)
+	}
 	for name, backend := range map[string]func(*testing.T) sandbox.Backend{
 		"local":  func(t *testing.T) sandbox.Backend { return local.Backend{Cache: t.TempDir()} },
 		"docker": func(t *testing.T) sandbox.Backend { return engine(t) },

@@ -36,6 +36,9 @@ func (a *App) Connect(ctx context.Context, workers bool) (*client.Client, error)
 	}
 	// Only this user can reach the socket, so each run's own --sandbox is the operator's choice.
 	config.Gateway.Sandboxes = []pb.Sandbox{pb.Sandbox_SANDBOX_DOCKER, pb.Sandbox_SANDBOX_LOCAL}
+	if config.Pods.GuestImage != "" { // nobody else's cluster is so much as swept
+		config.Gateway.Sandboxes = append(config.Gateway.Sandboxes, pb.Sandbox_SANDBOX_KUBERNETES)
+	}
 	switch {
 	case !workers:
 		config.Services = []string{bus.Gateway}

@@ -59,7 +59,7 @@ func (s *Settings) Backend() pb.Sandbox {
 // HostFlags gives a command the operator's flags.
 func (s *Settings) HostFlags(into *pflag.FlagSet, hidden bool) {
 	if into.Lookup("sandbox") == nil {
-		into.Var(option.Choice(&s.Sandbox, "docker", "local"), "sandbox",
+		into.Var(option.Choice(&s.Sandbox, "docker", "kubernetes", "local"), "sandbox",
 			"the back end that runs commands; local isolates nothing (default docker)")
 		into.Lookup("sandbox").Hidden = hidden
 	}

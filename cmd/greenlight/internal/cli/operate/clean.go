@@ -1,6 +1,7 @@
 package operate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,7 +36,8 @@ func CleanCommand(a *app.App) *cobra.Command {
 	flags := command.Flags()
 	flags.BoolVar(&allImages, "all-images", false,
 		"remove every prepared image on the engine, also those of init and of other data folders")
-	flags.Var(option.Choice(&a.Sandbox, "docker", "local"), "sandbox", "with local, leave the engine alone (default docker)")
+	flags.Var(option.Choice(&a.Sandbox, "docker", "kubernetes", "local"), "sandbox",
+		"with kubernetes or local, leave the engine alone (default docker)")
 	option.TypedOnly(flags, "all-images")
 	return command
 }
@@ -52,7 +54,7 @@ func clean(ctx context.Context, a *app.App, allImages bool) error {
 	text := fmt.Sprintf("Removed %s of caches from %s", units.BytesSize(float64(freed)), prose.Line(dir))
 
 	var images executor.Cleared
-	if a.Backend() != pb.Sandbox_SANDBOX_LOCAL {
+	if cmp.Or(a.Backend(), pb.Sandbox_SANDBOX_DOCKER) == pb.Sandbox_SANDBOX_DOCKER {
 		engine := &executor.Docker{Retention: executor.Retention{Folder: dir}}
 		defer engine.Close()
 		images, err = engine.Clear(ctx, allImages)

@@ -67,7 +67,7 @@ func DoctorCommand(a *app.App) *cobra.Command {
 		return nil
 	}
 	command.Flags().StringVar(&modelName, "model", "", "the `name` of the model to try (default: the one that a run would choose)")
-	command.Flags().Var(option.Choice(&a.Sandbox, "docker", "local"), "sandbox", "the back end to check (default docker)")
+	command.Flags().Var(option.Choice(&a.Sandbox, "docker", "kubernetes", "local"), "sandbox", "the back end to check (default docker)")
 	return command
 }
 
@@ -86,6 +86,8 @@ func examine(ctx context.Context, a *app.App, modelName string, report reporter)
 	}
 	if a.Backend() == pb.Sandbox_SANDBOX_LOCAL {
 		report.check("engine", "not needed by the local sandbox", nil)
+	} else if a.Backend() == pb.Sandbox_SANDBOX_KUBERNETES {
+		examineCluster(ctx, a, report)
 	} else {
 		engine := &executor.Docker{Runtime: a.Hosting.Runtime}
 		defer engine.Close()

@@ -92,7 +92,8 @@ func EnvironmentFlags(a *app.App, f *Flags, flags *pflag.FlagSet) {
 	flags.StringArrayVar(&f.env, "env", nil, "`NAME=VALUE` for every command; stored with the run; repeatable")
 	flags.StringVar(&environment.Workdir, "workdir", "", "the repository's `folder` in which setup and the checks run")
 	flags.StringVar(&environment.Workspace, "workspace", "", "the `path` of the repository in the container (default /workspace)")
-	flags.Var(option.Choice(&a.Sandbox, "docker", "local"), "sandbox", "where commands run; local isolates nothing (default docker)")
+	flags.Var(option.Choice(&a.Sandbox, "docker", "kubernetes", "local"), "sandbox",
+		"where commands run; local isolates nothing (default docker)")
 }
 
 // defineModelFlags adds a run's own choices of model.

@@ -1,0 +1,181 @@
+// Package kubernetes is the back end that runs each sandbox as a pod, under the Pod Security standard "baseline".
+//
+// An init container copies the guest into the pod, and tries the canary. The executor then speaks to the guest over an exec
+// session, so the pod needs no token and no route. There is no commit: what setup changed is kept as a layer, and restored in each pod.
+package kubernetes
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/go-logr/logr"
+	core "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/klog/v2"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/services/executor/internal/sandbox"
+)
+
+// requestTime bounds each call to the API server that is not a stream.
+const requestTime = 30 * time.Second
+
+// A Cluster makes sandboxes in one namespace. It connects on first use, as kubectl would, or else with its pod's service account.
+type Cluster struct {
+	Settings
+	Provisions sandbox.Provisions
+	Layers     Layers
+
+	mu     sync.Mutex
+	config *rest.Config
+	api    *rest.RESTClient
+	codec  runtime.ParameterCodec
+	canary net.Listener
+	// live has the run of each pod that this process has made and not yet removed.
+	live map[*pod]string
+	// preparing has a channel for each layer that a job is making, which is closed when it is done.
+	preparing sync.Map
+}
+
+// silenceClient keeps client-go from logging each stream that closes. Its errors are returned too.
+var silenceClient = sync.OnceFunc(func() { klog.SetLogger(logr.Discard()) })
+
+func (c *Cluster) connect(ctx context.Context) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.api != nil {
+		return nil
+	}
+	silenceClient()
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(clientcmd.NewDefaultClientConfigLoadingRules(), nil).ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return sandbox.Unusable("no Kubernetes cluster is configured; set KUBECONFIG, or give the executor's pod a service account's token")
+	}
+	if err != nil {
+		return sandbox.Unusable("cannot use the kubeconfig: %v", err)
+	}
+	// The generated clients would bring in every API group, and slow the start of every command.
+	scheme := runtime.NewScheme()
+	if err := core.AddToScheme(scheme); err != nil {
+		return err
+	}
+	config.APIPath, config.GroupVersion = "/api", &core.SchemeGroupVersion
+	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
+	config.UserAgent = "greenlight"
+	config.QPS = -1 // the slots bound the calls
+	api, err := rest.RESTClientFor(config)
+	if err != nil {
+		return sandbox.Unusable("cannot use the cluster at %s: %v", config.Host, err)
+	}
+	if err := c.serveCanary(ctx); err != nil {
+		return sandbox.Unusable("cannot listen on --pod-canary: %v", err)
+	}
+	c.config, c.api, c.codec = config, api, runtime.NewParameterCodec(scheme)
+	c.live = map[*pod]string{}
+	return nil
+}
+
+// serveCanary listens where no sandbox should reach. A connection is all that it gives.
+func (c *Cluster) serveCanary(ctx context.Context) error {
+	if c.Canary == "" {
+		return nil
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", c.Canary)
+	if errors.Is(err, syscall.EADDRINUSE) { // as for `doctor` beside an executor, whose canary does as well
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	c.canary = listener
+	go func() {
+		for {
+			conn, err := listener.Accept()
+			switch {
+			case errors.Is(err, net.ErrClosed):
+				return
+			case err != nil:
+				time.Sleep(100 * time.Millisecond) // out of descriptors, for now
+			default:
+				_ = conn.Close()
+			}
+		}
+	}()
+	return nil
+}
+
+// Close ends the canary.
+func (c *Cluster) Close() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.canary != nil {
+		_ = c.canary.Close()
+	}
+}
+
+// pods begins a call about the namespace's pods.
+func (c *Cluster) pods(verb string) *rest.Request {
+	return c.api.Verb(verb).Namespace(c.Namespace).Resource("pods")
+}
+
+// Check says why the cluster cannot be used now, if it cannot.
+func (c *Cluster) Check(ctx context.Context) error {
+	if err := c.connect(ctx); err != nil {
+		return err
+	}
+	err := c.pods("GET").Name("none").Timeout(requestTime).Do(ctx).Error()
+	if err == nil || apierrors.IsNotFound(err) {
+		return nil
+	}
+	return transient("the cluster at %s cannot be used: %v", c.config.Host, err)
+}
+
+// Describe starts a pod, as that is the only test of all that one needs, and says what it found.
+func (c *Cluster) Describe(ctx context.Context) (string, error) {
+	if err := c.Check(ctx); err != nil {
+		return "", err
+	}
+	var version struct{ GitVersion string }
+	answer, _ := c.api.Get().AbsPath("/version").Timeout(requestTime).DoRaw(ctx)
+	_ = json.Unmarshal(answer, &version) // a cluster may keep it secret
+	started := time.Now()
+	p, err := c.start(ctx, sandbox.Spec{Run: "doctor", Environment: &pb.Environment{Image: c.GuestImage}, Progress: func(string, bool) {}})
+	if err != nil {
+		return "", err
+	}
+	defer p.remove()
+	network := "it could not reach the canary"
+	if c.Canary == "" {
+		network = "its network was not tested"
+	}
+	return fmt.Sprintf("Kubernetes %s at %s; a pod started in %s within %s, and %s",
+		version.GitVersion, c.config.Host, c.Namespace, time.Since(started).Round(100*time.Millisecond), network), nil
+}
+
+// Sweep removes the pods that have ended, which a running one does when its executor has gone, and those that
+// nobody waits for any more. It also removes the layers that no run needs.
+func (c *Cluster) Sweep(ctx context.Context) error {
+	failure := c.Layers.sweep(ctx)
+	if err := c.connect(ctx); err != nil {
+		return err
+	}
+	var found core.PodList
+	err := c.pods("GET").Param("labelSelector", managedSelector).Param("fieldSelector", "status.phase!=Running").
+		Timeout(requestTime).Do(ctx).Into(&found)
+	for _, left := range found.Items {
+		if abandoned(&left, time.Now()) {
+			failure = errors.Join(failure, c.delete(ctx, left.Name))
+		}
+	}
+	return errors.Join(failure, err)
+}

@@ -1,0 +1,226 @@
+package kubernetes
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/distribution/reference"
+	"github.com/docker/go-units"
+	core "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	guestv1 "github.com/greenlight/greenlight/gen/greenlight/guest/v1"
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/agent"
+	"github.com/greenlight/greenlight/internal/prose"
+	"github.com/greenlight/greenlight/services/executor/guest"
+	"github.com/greenlight/greenlight/services/executor/internal/sandbox"
+)
+
+// maxSetups bounds one Open. It takes more than one if nodes hold different images under the same name.
+const maxSetups = 4
+
+// errEarlierLayer means that setup has failed on top of Spec.From, and should be tried on the bare image.
+var errEarlierLayer = errors.New("the earlier layer does not serve")
+
+// Open implements sandbox.Backend. Only a running pod tells which image a name stands for. So one is started, and
+// becomes the sandbox if there is a layer for its image. Otherwise Spec.Prepare runs in it, and another is started.
+func (c *Cluster) Open(ctx context.Context, spec sandbox.Spec) (*sandbox.Box, error) {
+	if err := cmp.Or(checkEnvironment(spec.Environment), c.connect(ctx)); err != nil {
+		return nil, err
+	}
+	for setups := 0; setups <= maxSetups; {
+		p, err := c.start(ctx, spec)
+		if err != nil {
+			return nil, err
+		}
+		key := p.layerKey(spec.Tenant, spec.Key)
+		if kept := c.Layers.open(key); kept != nil {
+			return p.openSandbox(ctx, spec, kept)
+		}
+		done := make(chan struct{})
+		other, busy := c.preparing.LoadOrStore(key, done)
+		if busy {
+			p.remove() // setup may take long
+			select {
+			case <-other.(chan struct{}):
+				continue
+			case <-ctx.Done():
+				return nil, context.Cause(ctx)
+			}
+		}
+		setups++
+		err = func() error {
+			defer close(done)
+			defer c.preparing.Delete(key)
+			return p.prepare(ctx, spec)
+		}()
+		if errors.Is(err, errEarlierLayer) {
+			spec.Progress("the earlier setup does not serve; setting up from nothing", false)
+			spec.From = ""
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	return nil, sandbox.Unusable("each pod gets another image for %s; name it by its digest", spec.Environment.GetImage())
+}
+
+func checkEnvironment(environment *pb.Environment) error {
+	if environment.GetDockerfile() != "" {
+		return sandbox.Unusable("a pod cannot build %s. Build it elsewhere, push it where the cluster can pull, and give its name with --image",
+			environment.GetDockerfile())
+	}
+	for _, service := range environment.GetServices() {
+		if len(validation.IsDNS1123Label(service.GetName())) > 0 {
+			return sandbox.Unusable("in a pod, the service %s needs a name of only letters, digits and inner hyphens", service.GetName())
+		}
+	}
+	return nil
+}
+
+// layerKey has the architecture, as one digest can stand for an image of each.
+func (p *pod) layerKey(tenant, key string) string {
+	state, _ := p.current()
+	return hash(tenant, digestOf(statusOf(state, sandboxContainer), "").GetId(), p.architecture, key)
+}
+
+// digestOf pins a container's image. The node's name for it counts only if it is of the repository that was asked for.
+func digestOf(status core.ContainerStatus, asked string) *pb.ImageDigest {
+	id := status.ImageID
+	if _, bare, hasScheme := strings.Cut(id, "://"); hasScheme {
+		id = bare
+	}
+	repository, digest, pinned := strings.Cut(id, "@")
+	if !pinned {
+		return &pb.ImageDigest{Id: id}
+	}
+	found, err := reference.ParseNormalizedNamed(repository)
+	wanted, err2 := reference.ParseNormalizedNamed(asked)
+	if err != nil || err2 != nil || found.Name() != wanted.Name() {
+		return &pb.ImageDigest{Id: digest}
+	}
+	return &pb.ImageDigest{Id: digest, Reference: reference.FamiliarName(found) + "@" + digest}
+}
+
+// openSandbox takes over the pod and the layer.
+func (p *pod) openSandbox(ctx context.Context, spec sandbox.Spec, kept *layer) (*sandbox.Box, error) {
+	defer kept.Close()
+	box, err := p.boot(ctx, spec, kept, false)
+	if err != nil {
+		return nil, err
+	}
+	if err := p.cluster.Layers.hold(kept.id, spec.Source); err != nil {
+		box.Close()
+		return nil, err
+	}
+	state, _ := p.current()
+	box.Image = "sha256:" + kept.id
+	box.BaseImage = digestOf(statusOf(state, sandboxContainer), spec.Environment.GetImage())
+	if len(spec.Environment.GetServices()) > 0 {
+		box.Services = &services{pod: p, box: box, spec: spec}
+	}
+	return box, nil
+}
+
+// prepare runs Spec.Prepare in the pod, keeps the outcome, and removes the pod.
+func (p *pod) prepare(ctx context.Context, spec sandbox.Spec) error {
+	defer p.remove()
+	layers := &p.cluster.Layers
+	keys := []string{p.layerKey(spec.Tenant, spec.Key)}
+	if made := layers.open(keys[0]); made != nil { // by a job that has just finished
+		return made.Close()
+	}
+	var earlier *layer
+	if spec.From != "" {
+		earlier = layers.open(p.layerKey(spec.Tenant, spec.From))
+	}
+	if earlier != nil {
+		defer earlier.Close()
+	} else if spec.Seeds != "" {
+		keys = append(keys, p.layerKey(spec.Tenant, spec.Seeds))
+	}
+	box, err := p.boot(ctx, spec, earlier, true)
+	if err != nil {
+		return err
+	}
+	defer box.Close()
+	box.Kept = true
+	err = spec.Prepare(ctx, box)
+	switch {
+	case err != nil && earlier != nil && ctx.Err() == nil: // not every setup can run twice in one place
+		return errEarlierLayer
+	case errors.Is(err, sandbox.ErrMemory):
+		return sandbox.Unusable("in setup, %v", err)
+	case err != nil:
+		return err
+	}
+	spec.Progress("saving what setup changed", true)
+	err = layers.save(keys, spec.Source, func(to io.Writer) error { return box.Capture(ctx, to, layers.maxSize()) })
+	if errors.Is(err, sandbox.ErrLayerTooLarge) {
+		return sandbox.Unusable("setup changed more than %s, compressed; use an --image that has more of it", units.BytesSize(float64(layers.maxSize())))
+	}
+	if refusal, refused := errors.AsType[*sandbox.RefusalError](err); refused {
+		return sandbox.Unusable("cannot save what setup changed: %v", refusal)
+	}
+	return err
+}
+
+// boot makes the pod a sandbox, with a layer unless that is nil. It removes the pod if it fails.
+func (p *pod) boot(ctx context.Context, spec sandbox.Spec, from *layer, forSetup bool) (*sandbox.Box, error) {
+	provisions := p.cluster.Provisions
+	trusted, onlineEnv, err := provisions.Trust(guest.PodHome)
+	if err != nil {
+		p.remove()
+		return nil, err
+	}
+	order := &guestv1.Boot{Workspaces: []string{agent.Root, spareWorkspace}, Files: map[string][]byte{}, ForSetup: forSetup}
+	if wanted := spec.Environment.GetWorkspace(); wanted != "" {
+		order.Workspaces = []string{wanted}
+	}
+	maps.Copy(order.Files, trusted)
+	maps.Copy(order.Files, provisions.Files)
+	if from != nil {
+		order.LayerSize = from.size
+	}
+
+	box, booted, err := p.handshake(ctx, order, from)
+	if err != nil {
+		p.remove()
+		return nil, err
+	}
+	if unwritten := booted.GetUnwritten(); len(unwritten) > 0 && forSetup {
+		spec.Progress("the image's user may not write these of the operator's files, so they are left out: "+prose.Some(unwritten), false)
+	}
+	box.Diagnose = sync.OnceValue(p.diagnose)
+	box.Memory = p.cluster.Memory
+	box.Workspace = booted.GetWorkspace()
+	box.OnlineEnv = onlineEnv
+	box.Env = slices.Concat(provisions.Env, sandbox.Variables(spec.Environment.GetEnv()))
+	return box, nil
+}
+
+func (p *pod) handshake(ctx context.Context, order *guestv1.Boot, from *layer) (*sandbox.Box, *guestv1.Booted, error) {
+	ctx, stop := context.WithTimeout(ctx, startPatience)
+	defer stop()
+	stopWatching := context.AfterFunc(ctx, p.remove)
+	defer stopWatching()
+	booted, err := p.guest.Boot(order, from)
+	if refusal, refused := errors.AsType[*sandbox.RefusalError](err); refused {
+		return nil, nil, sandbox.Unusable("the sandbox cannot be made: %v", refusal)
+	}
+	if err != nil {
+		return nil, nil, cmp.Or(p.diagnose(), fmt.Errorf("%w while it started: %w", sandbox.ErrBroken, err))
+	}
+	if !slices.Contains(order.GetWorkspaces(), booted.GetWorkspace()) {
+		return nil, nil, fmt.Errorf("%w: its guest gave a bad answer", sandbox.ErrBroken)
+	}
+	box, err := sandbox.Connect(ctx, p.guest, p.remove)
+	return box, booted, err
+}

@@ -1,0 +1,189 @@
+package kubernetes
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/docker/go-units"
+	core "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/queue"
+	"github.com/greenlight/greenlight/services/executor/guest"
+	"github.com/greenlight/greenlight/services/executor/internal/sandbox"
+)
+
+// How long each kind of obstacle is waited out before its error counts.
+const (
+	// quotaPatience is for a pod that is just ending. After it the job is parked, and holds no slot.
+	quotaPatience = 15 * time.Second
+	// pullPatience covers the kubelet's second try.
+	pullPatience = 25 * time.Second
+	// schedulePatience lets an autoscaler add a node.
+	schedulePatience = 5 * time.Minute
+	// startPatience is for a large image.
+	startPatience = 15 * time.Minute
+)
+
+// An obstacle keeps a pod or a container from starting. The zero value is none.
+type obstacle struct {
+	err      error
+	patience time.Duration
+}
+
+// transient makes an error for which a job is parked, and tried again.
+func transient(format string, args ...any) error {
+	return &sandbox.UnusableError{Transient: true, Reason: fmt.Sprintf(format, args...)}
+}
+
+// operatorsFault stops the run. An UnusableError could be laid to the model's change, or to a plan's image.
+func operatorsFault(format string, args ...any) error {
+	return queue.Stop(pb.Cause_CAUSE_SETUP, format, args...)
+}
+
+// refusal reads the API server's failure to take a pod or a container.
+func refusal(err error) obstacle {
+	says := func(text string) bool { return strings.Contains(err.Error(), text) }
+	switch {
+	case apierrors.IsForbidden(err) && (says("exceeded quota") || says("status unknown for quota")), apierrors.IsConflict(err):
+		return obstacle{transient("the cluster has no room for the sandbox: %v", err), quotaPatience}
+	case apierrors.IsForbidden(err) && says("error looking up service account"): // in a namespace that is new
+		return obstacle{transient("the cluster is not ready for the sandbox: %v", err), quotaPatience}
+	case apierrors.IsInvalid(err) && (says(".image:") || says(".env[") || says("hostAliases")):
+		return obstacle{err: sandbox.Unusable("the cluster cannot take the run's image or services: %v", err)}
+	case apierrors.IsForbidden(err), apierrors.IsInvalid(err), apierrors.IsBadRequest(err), apierrors.IsNotFound(err):
+		return obstacle{err: operatorsFault("the cluster refused the sandbox: %v", err)}
+	}
+	return obstacle{err: transient("the cluster did not take the sandbox: %v", err)}
+}
+
+// obstacleOf says why a pod's sandbox does not run yet, unless it does.
+func (s *Settings) obstacleOf(pod *core.Pod) obstacle {
+	install := statusOf(pod, installContainer).State.Terminated
+	switch {
+	case install != nil && strings.Contains(install.Message, guest.OpenNetwork):
+		return obstacle{err: operatorsFault("a sandbox could reach the executor at %s, so no NetworkPolicy is enforced in the namespace %s. "+
+			"The operator can use a network plug-in that enforces them, or give sandboxes the network with --pod-open-network", s.Canary, s.Namespace)}
+	case strings.HasPrefix(pod.Status.Reason, "OutOf"): // the kubelet and the scheduler disagree
+		return obstacle{err: transient("the node has no room for the sandbox: %s", clusterSays(pod))}
+	case clusterSays(pod) != "":
+		return obstacle{err: s.ending(pod)}
+	case install != nil && install.ExitCode != 0:
+		return obstacle{err: operatorsFault("--pod-guest-image %s cannot install the guest: %s", s.GuestImage, describeExit(install))}
+	}
+	if scheduled := conditionOf(pod, core.PodScheduled); scheduled.Status == core.ConditionFalse {
+		return obstacle{transient("the sandbox cannot be scheduled: %s", cmp.Or(scheduled.Message, scheduled.Reason)), schedulePatience}
+	}
+	if found := obstacleOfContainer(statusOf(pod, installContainer)); found.err != nil {
+		return obstacle{operatorsFault("--pod-guest-image: %v", found.err), found.patience}
+	}
+	own := statusOf(pod, sandboxContainer)
+	switch found := obstacleOfContainer(own); {
+	case found.err != nil:
+		return found
+	case own.State.Terminated != nil:
+		return obstacle{err: sandbox.Unusable("the cluster cannot start the image: %s", describeExit(own.State.Terminated))}
+	case own.State.Running != nil && own.ImageID != "":
+		return obstacle{}
+	}
+	return obstacle{transient("the pod %s has not started; see `kubectl events --namespace %s`", pod.Name, s.Namespace), startPatience}
+}
+
+// obstacleOfContainer knows the reasons for waiting that are failures.
+func obstacleOfContainer(status core.ContainerStatus) obstacle {
+	waiting := status.State.Waiting
+	if waiting == nil {
+		return obstacle{}
+	}
+	switch waiting.Reason {
+	case "ErrImagePull", "ImagePullBackOff", "RegistryUnavailable":
+		found := obstacle{sandbox.Unusable("the cluster cannot pull %s: %s", status.Image, waiting.Message), pullPatience}
+		final := []string{"not found", "manifest unknown", "denied", "unauthorized", "no match for platform"}
+		if slices.ContainsFunc(final, func(text string) bool { return strings.Contains(strings.ToLower(waiting.Message), text) }) {
+			found.patience = 0
+		}
+		return found
+	case "InvalidImageName", "ErrImageNeverPull", "SignatureValidationFailed":
+		return obstacle{err: sandbox.Unusable("the cluster cannot pull %s: %s", status.Image, waiting.Message)}
+	case "CreateContainerError", "CreateContainerConfigError", "RunContainerError", "ImageInspectError":
+		return obstacle{sandbox.Unusable("the cluster cannot start %s: %s", status.Image, waiting.Message), pullPatience}
+	}
+	return obstacle{}
+}
+
+// ending says why a sandbox's pod has ended, or gives nil while that is not known.
+func (s *Settings) ending(pod *core.Pod) error {
+	said := clusterSays(pod)
+	exit := statusOf(pod, sandboxContainer).State.Terminated
+	// A node that is short of disk evicts too, in other words.
+	overDisk := strings.Contains(said, "ephemeral local storage usage exceeds") || strings.Contains(said, "exceeded its local ephemeral storage")
+	switch {
+	case overDisk:
+		return fmt.Errorf("%w of %s, which the operator sets with --disk (%s)", sandbox.ErrDisk, units.BytesSize(float64(s.Disk)), said)
+	case exit != nil && exit.Reason == "OOMKilled" && pod.Status.Reason == "": // a sweep may have deleted it since
+		return fmt.Errorf("%w of %s", sandbox.ErrMemory, units.BytesSize(float64(s.Memory)))
+	case said != "":
+		return fmt.Errorf("%w: the cluster ended the pod %s: %s", sandbox.ErrBroken, pod.Name, said)
+	case exit == nil:
+		return nil
+	case pod.Status.Phase == core.PodRunning: // the kubelet may yet give a reason of its own
+		return nil
+	}
+	return fmt.Errorf("%w: the pod %s ended: %s", sandbox.ErrBroken, pod.Name, describeExit(exit))
+}
+
+// clusterSays gives the cluster's own words, if it has evicted, rejected or deleted a pod.
+func clusterSays(pod *core.Pod) string {
+	disruption := conditionOf(pod, core.DisruptionTarget)
+	switch {
+	case pod.Status.Reason != "":
+		return strings.TrimSpace(pod.Status.Reason + ": " + pod.Status.Message)
+	case disruption.Status == core.ConditionTrue:
+		return strings.TrimSpace(disruption.Reason + ": " + disruption.Message)
+	case pod.DeletionTimestamp != nil:
+		return "it was deleted"
+	}
+	return ""
+}
+
+func describeExit(exit *core.ContainerStateTerminated) string {
+	return strings.TrimSpace(fmt.Sprintf("%s, exit code %d. %.2000s", exit.Reason, exit.ExitCode, exit.Message))
+}
+
+// abandonedAfter is how long a pod may wait to start with no word from its executor.
+const abandonedAfter = 4 * wantedInterval
+
+// abandoned reports whether a pod that is not running is of no use to anyone.
+func abandoned(pod *core.Pod, now time.Time) bool {
+	if pod.DeletionTimestamp != nil {
+		return false
+	}
+	if pod.Status.Phase == core.PodSucceeded || pod.Status.Phase == core.PodFailed {
+		return true
+	}
+	wanted, err := time.Parse(time.RFC3339, pod.Annotations[wantedAnnotation])
+	return err == nil && pod.Status.Phase == core.PodPending && now.Sub(wanted) > abandonedAfter
+}
+
+// statusOf is empty for a container of which nothing is known.
+func statusOf(pod *core.Pod, container string) core.ContainerStatus {
+	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses, pod.Status.EphemeralContainerStatuses) {
+		if status.Name == container {
+			return status
+		}
+	}
+	return core.ContainerStatus{}
+}
+
+func conditionOf(pod *core.Pod, kind core.PodConditionType) core.PodCondition {
+	for _, condition := range pod.Status.Conditions {
+		if condition.Type == kind {
+			return condition
+		}
+	}
+	return core.PodCondition{}
+}
