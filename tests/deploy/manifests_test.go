@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -15,6 +16,7 @@ import (
 	core "k8s.io/api/core/v1"
 	networking "k8s.io/api/networking/v1"
 	policy "k8s.io/api/policy/v1"
+	rbac "k8s.io/api/rbac/v1"
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 	kjson "sigs.k8s.io/json"
 	"sigs.k8s.io/kustomize/api/krusty"
@@ -52,17 +54,26 @@ func render(t *testing.T, dir string) map[string]any {
 	for _, resource := range resources.Resources() {
 		object := map[string]any{
 			"v1 Namespace": new(core.Namespace), "v1 ConfigMap": new(core.ConfigMap), "v1 Service": new(core.Service),
-			"apps/v1 Deployment":                 new(apps.Deployment),
-			"apps/v1 StatefulSet":                new(apps.StatefulSet),
-			"policy/v1 PodDisruptionBudget":      new(policy.PodDisruptionBudget),
-			"networking.k8s.io/v1 NetworkPolicy": new(networking.NetworkPolicy), "keda.sh/v1alpha1 ScaledObject": new(scaledObject),
+			"v1 ServiceAccount": new(core.ServiceAccount), "rbac.authorization.k8s.io/v1 Role": new(rbac.Role),
+			"rbac.authorization.k8s.io/v1 RoleBinding": new(rbac.RoleBinding),
+			"apps/v1 Deployment":                       new(apps.Deployment),
+			"apps/v1 StatefulSet":                      new(apps.StatefulSet),
+			"policy/v1 PodDisruptionBudget":            new(policy.PodDisruptionBudget),
+			"networking.k8s.io/v1 NetworkPolicy":       new(networking.NetworkPolicy), "keda.sh/v1alpha1 ScaledObject": new(scaledObject),
 		}[resource.GetApiVersion()+" "+resource.GetKind()]
 		require.NotNil(t, object, resource.GetKind())
 		data, err := resource.MarshalJSON()
 		strict, also := kjson.UnmarshalStrict(data, object)
 		require.NoError(t, errors.Join(append(strict, err, also)...), resource.GetName())
-		require.True(t, resource.GetKind() == "Namespace" || resource.GetNamespace() == "greenlight", resource.GetName())
 		name, _, _ := strings.Cut(resource.GetName(), "-")
+		switch {
+		case resource.GetKind() == "Namespace":
+			name = resource.GetName()
+		case resource.GetNamespace() == "greenlight-sandboxes":
+			name = "sandboxes/" + name
+		default:
+			require.Equal(t, "greenlight", resource.GetNamespace(), resource.GetName())
+		}
 		objects[resource.GetKind()+" "+name] = object
 	}
 	return objects
@@ -78,12 +89,18 @@ func TestEveryOverlayRendersAndKeepsTheRules(t *testing.T) {
 			require.Contains(t, objects["ConfigMap nats"].(*core.ConfigMap).Data["nats.conf"], "sync_interval: always")
 			require.Equal(t, fmt.Sprint(*nats.Spec.Replicas), settings.Data["GREENLIGHT_NATS_REPLICAS"])
 			checkPod(t, nats.Spec.Template.Spec)
+			require.False(t, *nats.Spec.Template.Spec.AutomountServiceAccountToken)
+			inPods := settings.Data["GREENLIGHT_SANDBOX"] == "kubernetes"
 			for name, secret := range map[string]string{"gateway": "gateway", "planner": "model", "executor": "model", "verifier": "model"} {
 				pod := objects["Deployment "+name].(*apps.Deployment).Spec.Template.Spec
 				checkPod(t, pod)
+				require.Equal(t, inPods && name == "executor", *pod.AutomountServiceAccountToken)
 				require.Contains(t, objects, "PodDisruptionBudget "+name)
 				require.Equal(t, settings.Name, pod.Containers[0].EnvFrom[0].ConfigMapRef.Name, "a change of settings rolls it")
 				require.Equal(t, []string{"nats/" + name, secret}, secrets(pod))
+			}
+			if inPods {
+				return
 			}
 			engine := objects["Deployment executor"].(*apps.Deployment).Spec.Template.Spec.InitContainers[0]
 			require.Equal(t, core.ContainerRestartPolicyAlways, *engine.RestartPolicy, "a sidecar, which outlives the executor")
@@ -96,8 +113,38 @@ func TestEveryOverlayRendersAndKeepsTheRules(t *testing.T) {
 	}
 }
 
+func TestPodsNeedNoPrivilegeAndGoWithAnyImageAndOverlay(t *testing.T) {
+	for _, parts := range []string{
+		"resources: [%[1]s/overlays/pods]",
+		"resources: [%[1]s/overlays/small]\ncomponents: [%[1]s/components/pods]",
+		"resources: [%[1]s/overlays/keda]\ncomponents: [%[1]s/components/pods]",
+	} {
+		dir, err := filepath.EvalSymlinks(t.TempDir())
+		require.NoError(t, err)
+		manifests, err := filepath.Abs("../../deploy/k8s")
+		require.NoError(t, err)
+		relative, err := filepath.Rel(dir, manifests)
+		require.NoError(t, err)
+		own := fmt.Sprintf(parts, relative) + "\nimages: [{name: greenlight, newName: registry.example.com/greenlight, newTag: '1'}]\n"
+		require.NoError(t, os.WriteFile(filepath.Join(dir, "kustomization.yaml"), []byte(own), 0o600))
+		objects := render(t, dir)
+
+		const enforce = "pod-security.kubernetes.io/enforce"
+		require.Equal(t, "restricted", objects["Namespace greenlight"].(*core.Namespace).Labels[enforce])
+		require.Equal(t, "baseline", objects["Namespace greenlight-sandboxes"].(*core.Namespace).Labels[enforce])
+		executor := objects["Deployment executor"].(*apps.Deployment).Spec.Template
+		require.Empty(t, executor.Spec.InitContainers)
+		require.Equal(t, "registry.example.com/greenlight:1", executor.Annotations["greenlight.guest-image"])
+		require.NotContains(t, objects, "Role executor")
+		for _, rule := range objects["Role sandboxes/executor"].(*rbac.Role).Rules {
+			require.Subset(t, []string{"pods", "pods/exec", "pods/ephemeralcontainers"}, rule.Resources)
+		}
+		closed := networking.NetworkPolicySpec{PolicyTypes: []networking.PolicyType{"Ingress", "Egress"}}
+		require.Equal(t, closed, objects["NetworkPolicy sandboxes/closed"].(*networking.NetworkPolicy).Spec)
+	}
+}
+
 func checkPod(t *testing.T, pod core.PodSpec) {
-	require.False(t, *pod.AutomountServiceAccountToken)
 	require.Len(t, pod.Containers, 1)
 	main := pod.Containers[0]
 	require.True(t, *main.SecurityContext.RunAsNonRoot)

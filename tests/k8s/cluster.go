@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -44,7 +45,9 @@ func do(args ...string) string {
 	return out
 }
 
-func kubectl(args ...string) []string {
+func kubectl(args ...string) []string { return kubectlIn(namespace, args...) }
+
+func kubectlIn(namespace string, args ...string) []string {
 	return slices.Concat(strings.Fields(*kubectlCommand), []string{"--namespace", namespace}, args)
 }
 
@@ -58,46 +61,62 @@ func await(what string, holds func() bool) {
 	}
 }
 
-// loadImages builds the stage's image, and gives both to the cluster.
+// loadImages builds the stage's image and two for sandboxes, and gives them to the cluster with Greenlight's.
 func loadImages(dir string) {
-	for name, source := range map[string][]string{
-		"stage":   {"./tests/k8s"},
-		"grpcurl": {"-C", "tools", "github.com/fullstorydev/grpcurl/cmd/grpcurl"},
+	do("env", "CGO_ENABLED=0", "GOOS=linux", "go", "build", "-trimpath", "-o", filepath.Join(dir, "stage"), "./tests/k8s")
+	do("env", "CGO_ENABLED=0", "GOOS=linux", "GOWORK=off", "go", "build", "-C", "tools", "-trimpath", "-o", filepath.Join(dir, "grpcurl"),
+		"github.com/fullstorydev/grpcurl/cmd/grpcurl")
+	for suffix, dockerfile := range map[string]string{
+		"-stage": fmt.Sprintf("FROM %s\nCOPY --from=%s /bin/busybox /\nCOPY stage grpcurl /usr/local/bin/\nENTRYPOINT [\"stage\", \"-stage\"]\n",
+			*image, testbed.BareImage),
+		"-bare": "FROM " + testbed.BareImage + "\n",
+		"-user": "FROM " + testbed.BareImage + "\nUSER 1001\n",
 	} {
-		last := len(source) - 1
-		do(slices.Concat([]string{"env", "CGO_ENABLED=0", "GOOS=linux", "GOWORK=" + map[string]string{"grpcurl": "off"}[name], "go", "build"},
-			source[:last], []string{"-trimpath", "-o", filepath.Join(dir, name), source[last]})...)
+		_, err := run(dockerfile, "docker", "build", "--tag", *image+suffix, "--file", "-", dir)
+		must(err)
 	}
-	_, err := run(fmt.Sprintf("FROM %s\nCOPY --from=%s /bin/busybox /\nCOPY stage grpcurl /usr/local/bin/\n"+
-		"ENTRYPOINT [\"stage\", \"-stage\"]\n", *image, testbed.BareImage),
-		"docker", "build", "--tag", *image+"-stage", "--file", "-", dir)
-	must(err)
-	for _, name := range []string{*image, *image + "-stage"} {
-		do("sh", "-c", *load+` "$1"`, "sh", name)
+	for _, suffix := range []string{"", "-stage", "-bare", "-user"} {
+		do("sh", "-c", *load+` "$1"`, "sh", *image+suffix)
 	}
 }
 
-// apply lays over the manifests only what a test must: its namespace, its image, its model, and requests that fit any node.
-func apply(dir, model string) {
+// testOverlay has only what a test must change: its image, its model, requests that fit any node, and an executor that can be killed.
+const testOverlay = `resources: [%q]
+images: [{name: greenlight, newName: %q, newTag: %q}]
+configMapGenerator:
+  - name: settings
+    namespace: greenlight
+    behavior: merge
+    literals: ["OPENAI_BASE_URL=http://stage:8080/v1", GREENLIGHT_POD_REQUESTS=cpu=10m, %s]
+patches:
+  - target: {kind: Deployment, name: executor}
+    patch: |
+      - {op: add, path: /spec/template/spec/shareProcessNamespace, value: true}
+`
+
+const smallEngine = `      - {op: replace, path: /spec/template/spec/initContainers/0/resources/requests, value: {cpu: 50m, memory: 256Mi}}
+`
+
+// ownNamespace matches each name of a namespace in what kustomize prints.
+var ownNamespace = regexp.MustCompile(`(?m)(namespace: |NAMESPACE: |/enforce: \w+\n  name: )greenlight(-sandboxes)?$`)
+
+// apply installs the manifests in the test's namespaces, with some settings as NAME=value.
+func apply(dir string, settings ...string) {
 	overlay, err := filepath.Abs(*manifests)
 	must(err)
 	dir, err = filepath.EvalSymlinks(dir)
 	must(err)
 	relative, err := filepath.Rel(dir, overlay)
 	must(err)
-	must(os.WriteFile(filepath.Join(dir, "kustomization.yaml"), fmt.Appendf(nil, `namespace: %s
-resources: [%q]
-configMapGenerator:
-  - {name: settings, namespace: greenlight, behavior: merge, literals: ["OPENAI_BASE_URL=http://stage:8080/v1", GREENLIGHT_MODEL=%s]}
-patches:
-  - target: {kind: Deployment}
-    patch: |
-      - {op: replace, path: /spec/template/spec/containers/0/image, value: %q}
-  - target: {kind: Deployment, name: executor}
-    patch: |
-      - {op: replace, path: /spec/template/spec/initContainers/0/resources/requests, value: {cpu: 50m, memory: 256Mi}}
-`, namespace, relative, model, *image), 0o600))
-	do(kubectl("apply", "--kustomize", dir)...)
+	tag := strings.LastIndex(*image, ":")
+	kustomization := fmt.Sprintf(testOverlay, relative, (*image)[:tag], (*image)[tag+1:], strings.Join(settings, ", "))
+	if !inPods() {
+		kustomization += smallEngine
+	}
+	must(os.WriteFile(filepath.Join(dir, "kustomization.yaml"), []byte(kustomization), 0o600))
+	rendered := ownNamespace.ReplaceAllString(do(kubectl("kustomize", dir)...), "${1}"+namespace+"${2}")
+	_, err = run(rendered, append(strings.Fields(*kubectlCommand), "apply", "--filename", "-")...)
+	must(err)
 }
 
 func createSecret(name string, values map[string]string) {

@@ -22,7 +22,8 @@ var (
 	load  = flag.String("load", "docker push",
 		"a command that gives the cluster the image named after it, such as 'kind load docker-image'")
 	kubectlCommand = flag.String("kubectl", "kubectl", "the command for kubectl")
-	manifests      = flag.String("manifests", "deploy/k8s/base", "the base, or an overlay")
+	manifests      = flag.String("manifests", "deploy/k8s/overlays/pods", "the base, or an overlay")
+	contract       = flag.Bool("contract", true, "with sandboxes as pods, end with the back end's own tests and its benchmark")
 	isStage        = flag.Bool("stage", false, "be the part that runs in the cluster")
 
 	namespace, token = "greenlight-test-" + strings.ToLower(rand.Text()[:6]), password()
@@ -41,6 +42,11 @@ func main() {
 	defer os.RemoveAll(dir)
 	loadImages(dir)
 	install(dir)
+	var settings []string
+	if inPods() {
+		settings = testNetwork(dir)
+		fillQuota()
+	}
 
 	started := time.Now()
 	for n := range runCount {
@@ -50,8 +56,11 @@ func main() {
 			Source:         &pb.CreateRunRequest_Remote{Remote: &pb.Remote{Url: "http://stage:8080/.git"}},
 		}, new(pb.CreateRunResponse))
 	}
+	if inPods() {
+		liftQuota()
+	}
 	approve(pb.RunState_RUN_STATE_AWAITING_PLAN_APPROVAL)
-	interrupted := disturb(dir)
+	interrupted := disturb(dir, settings)
 	stageSays("release")
 	approve(pb.RunState_RUN_STATE_AWAITING_DIFF_APPROVAL)
 
@@ -70,12 +79,23 @@ func main() {
 	}
 	log.Printf("All %d runs succeeded, in %s. %d model calls were in flight on a pod that went, and were repeated.", runCount,
 		time.Since(started).Round(time.Second), repeats)
+	if inPods() {
+		await("the last sandbox to go", func() bool { return len(sandboxes()) == 0 })
+	}
 	do(kubectl("delete", "namespace", namespace)...)
+	if inPods() {
+		testBackend()
+		do(kubectl("delete", "namespace", sandboxNamespace)...)
+	}
 }
+
+// restrictedStage lets the stage into a namespace of any Pod Security level.
+const restrictedStage = `{"spec": {"containers": [{"name": "stage", "securityContext": {"runAsNonRoot": true,
+	"allowPrivilegeEscalation": false, "capabilities": {"drop": ["ALL"]}, "seccompProfile": {"type": "RuntimeDefault"}}}]}}`
 
 // install leaves out the model's key at first.
 func install(dir string) {
-	apply(dir, "first")
+	apply(dir, "GREENLIGHT_MODEL=first")
 	createSecret("nats", map[string]string{
 		"route":    password(),
 		"gateway":  password(),
@@ -84,11 +104,17 @@ func install(dir string) {
 		"verifier": password(),
 	})
 	createSecret("gateway", map[string]string{"token": token})
+	sandboxImage := ""
+	if inPods() {
+		sandboxImage = *image + "-bare"
+	}
 	await("the stage", func() bool {
 		// a new namespace has no account for a moment
-		_, err := run("", kubectl("run", "stage", "--image", *image+"-stage", "--port=8080", "--expose")...)
+		_, err := run("", kubectl("run", "stage", "--image", *image+"-stage", "--port=8080", "--env", "SANDBOX_IMAGE="+sandboxImage,
+			"--override-type=strategic", "--overrides", restrictedStage)...)
 		return err == nil
 	})
+	do(kubectl("expose", "pod/stage")...)
 	logs := func() string {
 		out, _ := run("", kubectl("logs", "deployment/planner")...)
 		return out
@@ -106,7 +132,7 @@ func install(dir string) {
 }
 
 // disturb works on pods while every slot holds a run that is half done. It returns how many model calls it may have cut off.
-func disturb(dir string) (interrupted int) {
+func disturb(dir string, settings []string) (interrupted int) {
 	slots, err := strconv.Atoi(do(kubectl("exec", "deployment/executor", "--container", "greenlight", "--", "printenv",
 		"GREENLIGHT_SLOTS")...))
 	must(err)
@@ -117,6 +143,9 @@ func disturb(dir string) (interrupted int) {
 		await(fmt.Sprint(executors*slots, " busy slots"), func() bool {
 			return len(pods("executor")) == executors && stageSays("held") == executors*slots
 		})
+		if inPods() {
+			await("no sandbox but theirs", func() bool { return len(sandboxes()) == executors*slots })
+		}
 		interrupted += lost * slots
 	}
 	scale := func(n string) func() {
@@ -125,11 +154,23 @@ func disturb(dir string) (interrupted int) {
 	step(1, 0, "One executor", scale("1"))
 	step(3, 0, "Scaling to three", scale("3"))
 	step(3, 1, "Deleting an executor", func() { do(kubectl("delete", pods("executor")[0])...) })
+	step(3, 1, "Killing an executor", killExecutor)
+	if inPods() {
+		step(3, 1, "Deleting a sandbox", func() { do(kubectlIn(sandboxNamespace, "delete", sandboxes()[0])...) })
+	}
 	step(3, 0, "Deleting a gateway", func() { do(kubectl("delete", pods("gateway")[0])...) })
-	step(3, 3, "Changing a setting, which rolls every service", func() { apply(dir, "second") })
+	step(3, 3, "Changing a setting, which rolls every service", func() { apply(dir, append(settings, "GREENLIGHT_MODEL=second")...) })
 	step(3, 3, "Rolling NATS", func() { do(kubectl("rollout", "restart", "statefulset/nats")...) })
 	step(1, 2, "Scaling to one", scale("1"))
 	return interrupted
+}
+
+// killExecutor returns when the kubelet has started it again.
+func killExecutor() {
+	victim := pods("executor")[0]
+	const kill = `for process in /proc/[0-9]*; do [ "$(cat $process/comm)" != greenlight ] || kill -KILL ${process#/proc/}; done`
+	_, _ = run("", kubectl("exec", victim, "--container", "greenlight", "--", "sh", "-c", kill)...) // which ends this shell too
+	do(kubectl("wait", victim, "--timeout=2m", "--for", "jsonpath={.status.containerStatuses[0].restartCount}=1")...)
 }
 
 // awaitAll returns the runs, in full, once all are in a state.

@@ -15,10 +15,13 @@ import (
 // stage runs in the cluster. It serves a repository and a scripted model, which holds
 // each executor in the middle of its work until it is released.
 func stage() error {
-	// The image is built from the repository, so the cluster needs no registry for sandboxes.
+	// An engine builds the image from the repository, so it needs no registry. Pods use SANDBOX_IMAGE, with a setup and a service.
 	setup := exec.CommandContext(context.Background(), "sh", "-ec", `mkdir /tmp/repo; cd /tmp/repo; cp /busybox .; touch log
 		printf 'FROM scratch\nCOPY busybox /bin/\nRUN ["/bin/busybox", "--install", "/bin"]\nRUN mkdir -m 1777 /tmp\n' > Dockerfile
 		printf 'dockerfile: Dockerfile\nchecks: [grep -q two log]\n' > greenlight.yaml
+		[ -z "$SANDBOX_IMAGE" ] || printf '%s\n' "image: $SANDBOX_IMAGE" 'setup: echo two > /wanted' \
+		  "services: {web: {image: '$SANDBOX_IMAGE', port: 80, command: [httpd, -f, -h, /etc]}}" \
+		  'checks: [grep -q -f /wanted log && wget -q -O /dev/null http://web/hosts]' > greenlight.yaml
 		git init -q; git add .; git -c user.name=Test -c user.email=test@localhost commit -qm Start`)
 	if out, err := setup.CombinedOutput(); err != nil {
 		return fmt.Errorf("%w: %s", err, out)
