@@ -13,7 +13,7 @@ WEB_SCRIPTS := services/gateway/internal/web/static
 BUF     := $(TOOLS)/buf
 PROTO_TOOLS := $(BUF) $(TOOLS)/protoc-gen-go $(TOOLS)/protoc-gen-go-grpc bin/proto-deps
 
-.PHONY: build guests install release image demo test-quick test test-images test-install test-k8s bench bench-parts chaos eval fuzz lint lint-scripts generate freeze clean
+.PHONY: build guests install release image demo test-quick test test-images test-install test-engine test-k8s bench bench-parts chaos eval fuzz lint lint-scripts generate freeze clean
 
 build: guests
 	$(BUILD) -o bin/greenlight ./cmd/greenlight
@@ -61,6 +61,10 @@ test-images:
 test-install:
 	@tests/install
 
+# The back ends' suite and whole runs, on the engine that DOCKER_HOST names.
+test-engine: guests test-images
+	@tests/engine $(TESTFLAGS)
+
 test-k8s: image test-images
 	@go run ./tests/k8s -image $(IMAGE) $(K8SFLAGS)
 
@@ -89,7 +93,7 @@ lint-scripts: bin/runners bin/venv $(TOOLS)/actionlint
 	bin/runners/node_modules/.bin/oxlint --deny-warnings services/executor/internal/hooks $(WEB_SCRIPTS) tests/browser
 	cd bin/runners && node_modules/.bin/tsc --noEmit --allowJs --checkJs --strict --module node16 --types node ../../services/executor/internal/hooks/*.?js
 	bin/runners/node_modules/.bin/tsc --noEmit --allowJs --checkJs --strict --target es2022 --module es2022 $(WEB_SCRIPTS)/*.js
-	bin/venv/bin/shellcheck .ci/run tests/run tests/images tests/install services/executor/internal/hooks/*.sh deploy/ci/*.sh
+	bin/venv/bin/shellcheck .ci/run tests/run tests/images tests/install tests/engine services/executor/internal/hooks/*.sh deploy/ci/*.sh
 	@# With the action as a local one, actionlint holds the recipes to action.yml.
 	for workflow in .github/workflows/*.yml deploy/ci/github-*.yml; do \
 	  sed 's,uses: [^ ]*/greenlight@.*,uses: ./,' $$workflow | \

@@ -74,6 +74,9 @@ func (w *world) withRaceDetector() *world {
 func (w *world) inDocker(image string) *world {
 	testbed.NeedDocker(w)
 	w.set("GREENLIGHT_SANDBOX=docker", "GREENLIGHT_IMAGE="+image, "DOCKER_HOST="+testbed.DockerHost(w))
+	if testbed.Unlimited() {
+		w.set("GREENLIGHT_ALLOW_UNLIMITED=true")
+	}
 	// Its prepared image is then the test's own.
 	w.repo.Git("commit", "--allow-empty", "-m", rand.Text())
 	return w

@@ -194,7 +194,8 @@ var Build = sync.OnceValue(rand.Text)
 func Derive(tb testing.TB, from, command, change string) string {
 	tb.Helper()
 	name := "greenlight-test-" + strings.ToLower(rand.Text())
-	Docker(tb, "run", "--network=none", "--name", name, from, "sh", "-ec", command)
+	// The docker command sends a limit of zero for none, which Podman takes for one process.
+	Docker(tb, "run", "--network=none", "--pids-limit=256", "--name", name, from, "sh", "-ec", command)
 	Docker(tb, "commit", "--change", change, name, name)
 	Docker(tb, "rm", name)
 	tb.Cleanup(func() { Docker(tb, "rmi", name) })

@@ -1035,6 +1035,8 @@ type RunSpec struct {
 	// Which projects the checks reach. The server sets it when it detects the
 	// checks. Whoever gives them leaves it unset, unless they repeat an earlier run.
 	Detection *Detection `protobuf:"bytes,28,opt,name=detection,proto3" json:"detection,omitempty"`
+	// Set by the server, if the repository has a devcontainer.json and no image or Dockerfile was given.
+	DevContainer *DevContainer `protobuf:"bytes,130,opt,name=dev_container,json=devContainer,proto3" json:"dev_container,omitempty"`
 	// Files, folders and globs that hold tests or their expected values, besides
 	// those with a usual name. They beat `not_tests`.
 	Tests []string `protobuf:"bytes,29,rep,name=tests,proto3" json:"tests,omitempty"`
@@ -1278,6 +1280,13 @@ func (x *RunSpec) GetCapHosts() []string {
 func (x *RunSpec) GetDetection() *Detection {
 	if x != nil {
 		return x.Detection
+	}
+	return nil
+}
+
+func (x *RunSpec) GetDevContainer() *DevContainer {
+	if x != nil {
+		return x.DevContainer
 	}
 	return nil
 }
@@ -1571,8 +1580,10 @@ type Environment struct {
 	// The folder of the repository in which setup and the checks run.
 	Workdir string `protobuf:"bytes,6,opt,name=workdir,proto3" json:"workdir,omitempty"`
 	// Where the repository is in the container. The default is /workspace.
-	Workspace     string     `protobuf:"bytes,7,opt,name=workspace,proto3" json:"workspace,omitempty"`
-	Services      []*Service `protobuf:"bytes,8,rep,name=services,proto3" json:"services,omitempty"`
+	Workspace string     `protobuf:"bytes,7,opt,name=workspace,proto3" json:"workspace,omitempty"`
+	Services  []*Service `protobuf:"bytes,8,rep,name=services,proto3" json:"services,omitempty"`
+	// How `dockerfile` is built.
+	Build         *BuildOptions `protobuf:"bytes,30,opt,name=build,proto3" json:"build,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1663,6 +1674,151 @@ func (x *Environment) GetServices() []*Service {
 	return nil
 }
 
+func (x *Environment) GetBuild() *BuildOptions {
+	if x != nil {
+		return x.Build
+	}
+	return nil
+}
+
+// BuildOptions are those of a Dockerfile's build.
+type BuildOptions struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The folder of the repository whose files the build gets. The default is the root.
+	Context string `protobuf:"bytes,1,opt,name=context,proto3" json:"context,omitempty"`
+	// The stage to build. The default is the last.
+	Target string `protobuf:"bytes,2,opt,name=target,proto3" json:"target,omitempty"`
+	// Values for its ARG instructions. They are stored with the run, so are no place for secrets.
+	Args          map[string]string `protobuf:"bytes,3,rep,name=args,proto3" json:"args,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BuildOptions) Reset() {
+	*x = BuildOptions{}
+	mi := &file_greenlight_v1_run_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BuildOptions) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BuildOptions) ProtoMessage() {}
+
+func (x *BuildOptions) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_v1_run_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BuildOptions.ProtoReflect.Descriptor instead.
+func (*BuildOptions) Descriptor() ([]byte, []int) {
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *BuildOptions) GetContext() string {
+	if x != nil {
+		return x.Context
+	}
+	return ""
+}
+
+func (x *BuildOptions) GetTarget() string {
+	if x != nil {
+		return x.Target
+	}
+	return ""
+}
+
+func (x *BuildOptions) GetArgs() map[string]string {
+	if x != nil {
+		return x.Args
+	}
+	return nil
+}
+
+// DevContainer says what became of a repository's devcontainer.json.
+type DevContainer struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// From the repository's root.
+	Path string `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	// Why the run does not use it. Empty if the run's environment comes from it.
+	Unused string `protobuf:"bytes,2,opt,name=unused,proto3" json:"unused,omitempty"`
+	// What it asks for and the run does not get, in words for a person.
+	LeftOut []string `protobuf:"bytes,3,rep,name=left_out,json=leftOut,proto3" json:"left_out,omitempty"`
+	// The environment that the run would have had without it. The run moves to this if the file's cannot be prepared.
+	// It is unset once the run has been prepared, or if there is none.
+	Fallback      *Environment `protobuf:"bytes,4,opt,name=fallback,proto3" json:"fallback,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DevContainer) Reset() {
+	*x = DevContainer{}
+	mi := &file_greenlight_v1_run_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DevContainer) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DevContainer) ProtoMessage() {}
+
+func (x *DevContainer) ProtoReflect() protoreflect.Message {
+	mi := &file_greenlight_v1_run_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DevContainer.ProtoReflect.Descriptor instead.
+func (*DevContainer) Descriptor() ([]byte, []int) {
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *DevContainer) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *DevContainer) GetUnused() string {
+	if x != nil {
+		return x.Unused
+	}
+	return ""
+}
+
+func (x *DevContainer) GetLeftOut() []string {
+	if x != nil {
+		return x.LeftOut
+	}
+	return nil
+}
+
+func (x *DevContainer) GetFallback() *Environment {
+	if x != nil {
+		return x.Fallback
+	}
+	return nil
+}
+
 // A Service is a container, such as a database, that shares the sandbox's
 // loopback. It starts fresh for each check, and is absent during setup.
 type Service struct {
@@ -1681,7 +1837,7 @@ type Service struct {
 
 func (x *Service) Reset() {
 	*x = Service{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[6]
+	mi := &file_greenlight_v1_run_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1693,7 +1849,7 @@ func (x *Service) String() string {
 func (*Service) ProtoMessage() {}
 
 func (x *Service) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[6]
+	mi := &file_greenlight_v1_run_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1706,7 +1862,7 @@ func (x *Service) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Service.ProtoReflect.Descriptor instead.
 func (*Service) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{6}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Service) GetName() string {
@@ -1773,7 +1929,7 @@ type Limits struct {
 
 func (x *Limits) Reset() {
 	*x = Limits{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[7]
+	mi := &file_greenlight_v1_run_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1785,7 +1941,7 @@ func (x *Limits) String() string {
 func (*Limits) ProtoMessage() {}
 
 func (x *Limits) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[7]
+	mi := &file_greenlight_v1_run_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1798,7 +1954,7 @@ func (x *Limits) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Limits.ProtoReflect.Descriptor instead.
 func (*Limits) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{7}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Limits) GetMaxPlans() uint32 {
@@ -1879,7 +2035,7 @@ type Price struct {
 
 func (x *Price) Reset() {
 	*x = Price{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[8]
+	mi := &file_greenlight_v1_run_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1891,7 +2047,7 @@ func (x *Price) String() string {
 func (*Price) ProtoMessage() {}
 
 func (x *Price) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[8]
+	mi := &file_greenlight_v1_run_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1904,7 +2060,7 @@ func (x *Price) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Price.ProtoReflect.Descriptor instead.
 func (*Price) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{8}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Price) GetInput() float64 {
@@ -1959,7 +2115,7 @@ type Usage struct {
 
 func (x *Usage) Reset() {
 	*x = Usage{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[9]
+	mi := &file_greenlight_v1_run_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1971,7 +2127,7 @@ func (x *Usage) String() string {
 func (*Usage) ProtoMessage() {}
 
 func (x *Usage) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[9]
+	mi := &file_greenlight_v1_run_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1984,7 +2140,7 @@ func (x *Usage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Usage.ProtoReflect.Descriptor instead.
 func (*Usage) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{9}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Usage) GetModelCalls() uint32 {
@@ -2073,7 +2229,7 @@ type Source struct {
 
 func (x *Source) Reset() {
 	*x = Source{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[10]
+	mi := &file_greenlight_v1_run_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2085,7 +2241,7 @@ func (x *Source) String() string {
 func (*Source) ProtoMessage() {}
 
 func (x *Source) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[10]
+	mi := &file_greenlight_v1_run_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2098,7 +2254,7 @@ func (x *Source) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Source.ProtoReflect.Descriptor instead.
 func (*Source) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{10}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Source) GetOrigin() string {
@@ -2170,7 +2326,7 @@ type Merge struct {
 
 func (x *Merge) Reset() {
 	*x = Merge{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[11]
+	mi := &file_greenlight_v1_run_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2182,7 +2338,7 @@ func (x *Merge) String() string {
 func (*Merge) ProtoMessage() {}
 
 func (x *Merge) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[11]
+	mi := &file_greenlight_v1_run_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2195,7 +2351,7 @@ func (x *Merge) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Merge.ProtoReflect.Descriptor instead.
 func (*Merge) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{11}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Merge) GetPreviousCommit() string {
@@ -2298,7 +2454,7 @@ type Plan struct {
 
 func (x *Plan) Reset() {
 	*x = Plan{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[12]
+	mi := &file_greenlight_v1_run_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2310,7 +2466,7 @@ func (x *Plan) String() string {
 func (*Plan) ProtoMessage() {}
 
 func (x *Plan) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[12]
+	mi := &file_greenlight_v1_run_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2323,7 +2479,7 @@ func (x *Plan) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Plan.ProtoReflect.Descriptor instead.
 func (*Plan) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{12}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Plan) GetNumber() uint32 {
@@ -2424,7 +2580,7 @@ type Feedback struct {
 
 func (x *Feedback) Reset() {
 	*x = Feedback{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[13]
+	mi := &file_greenlight_v1_run_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2436,7 +2592,7 @@ func (x *Feedback) String() string {
 func (*Feedback) ProtoMessage() {}
 
 func (x *Feedback) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[13]
+	mi := &file_greenlight_v1_run_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2449,7 +2605,7 @@ func (x *Feedback) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Feedback.ProtoReflect.Descriptor instead.
 func (*Feedback) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{13}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Feedback) GetText() string {
@@ -2488,7 +2644,7 @@ type PatchAuthor struct {
 
 func (x *PatchAuthor) Reset() {
 	*x = PatchAuthor{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[14]
+	mi := &file_greenlight_v1_run_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2500,7 +2656,7 @@ func (x *PatchAuthor) String() string {
 func (*PatchAuthor) ProtoMessage() {}
 
 func (x *PatchAuthor) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[14]
+	mi := &file_greenlight_v1_run_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2513,7 +2669,7 @@ func (x *PatchAuthor) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PatchAuthor.ProtoReflect.Descriptor instead.
 func (*PatchAuthor) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{14}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *PatchAuthor) GetName() string {
@@ -2557,7 +2713,7 @@ type Step struct {
 
 func (x *Step) Reset() {
 	*x = Step{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[15]
+	mi := &file_greenlight_v1_run_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2569,7 +2725,7 @@ func (x *Step) String() string {
 func (*Step) ProtoMessage() {}
 
 func (x *Step) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[15]
+	mi := &file_greenlight_v1_run_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2582,7 +2738,7 @@ func (x *Step) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Step.ProtoReflect.Descriptor instead.
 func (*Step) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{15}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Step) GetTitle() string {
@@ -2640,7 +2796,7 @@ type LineRange struct {
 
 func (x *LineRange) Reset() {
 	*x = LineRange{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[16]
+	mi := &file_greenlight_v1_run_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2652,7 +2808,7 @@ func (x *LineRange) String() string {
 func (*LineRange) ProtoMessage() {}
 
 func (x *LineRange) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[16]
+	mi := &file_greenlight_v1_run_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2665,7 +2821,7 @@ func (x *LineRange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LineRange.ProtoReflect.Descriptor instead.
 func (*LineRange) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{16}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *LineRange) GetPath() string {
@@ -2722,7 +2878,7 @@ type Revision struct {
 
 func (x *Revision) Reset() {
 	*x = Revision{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[17]
+	mi := &file_greenlight_v1_run_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2734,7 +2890,7 @@ func (x *Revision) String() string {
 func (*Revision) ProtoMessage() {}
 
 func (x *Revision) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[17]
+	mi := &file_greenlight_v1_run_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2747,7 +2903,7 @@ func (x *Revision) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Revision.ProtoReflect.Descriptor instead.
 func (*Revision) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{17}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Revision) GetNumber() uint32 {
@@ -2872,7 +3028,7 @@ type Attempt struct {
 
 func (x *Attempt) Reset() {
 	*x = Attempt{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[18]
+	mi := &file_greenlight_v1_run_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2884,7 +3040,7 @@ func (x *Attempt) String() string {
 func (*Attempt) ProtoMessage() {}
 
 func (x *Attempt) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[18]
+	mi := &file_greenlight_v1_run_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2897,7 +3053,7 @@ func (x *Attempt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attempt.ProtoReflect.Descriptor instead.
 func (*Attempt) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{18}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Attempt) GetPlan() uint32 {
@@ -2974,7 +3130,7 @@ type Fork struct {
 
 func (x *Fork) Reset() {
 	*x = Fork{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[19]
+	mi := &file_greenlight_v1_run_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2986,7 +3142,7 @@ func (x *Fork) String() string {
 func (*Fork) ProtoMessage() {}
 
 func (x *Fork) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[19]
+	mi := &file_greenlight_v1_run_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2999,7 +3155,7 @@ func (x *Fork) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Fork.ProtoReflect.Descriptor instead.
 func (*Fork) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{19}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Fork) GetRunId() string {
@@ -3065,7 +3221,7 @@ type FollowUp struct {
 
 func (x *FollowUp) Reset() {
 	*x = FollowUp{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[20]
+	mi := &file_greenlight_v1_run_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3077,7 +3233,7 @@ func (x *FollowUp) String() string {
 func (*FollowUp) ProtoMessage() {}
 
 func (x *FollowUp) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[20]
+	mi := &file_greenlight_v1_run_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3090,7 +3246,7 @@ func (x *FollowUp) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FollowUp.ProtoReflect.Descriptor instead.
 func (*FollowUp) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{20}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *FollowUp) GetRunId() string {
@@ -3159,7 +3315,7 @@ type EarlierRun struct {
 
 func (x *EarlierRun) Reset() {
 	*x = EarlierRun{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[21]
+	mi := &file_greenlight_v1_run_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3171,7 +3327,7 @@ func (x *EarlierRun) String() string {
 func (*EarlierRun) ProtoMessage() {}
 
 func (x *EarlierRun) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[21]
+	mi := &file_greenlight_v1_run_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3184,7 +3340,7 @@ func (x *EarlierRun) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EarlierRun.ProtoReflect.Descriptor instead.
 func (*EarlierRun) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{21}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *EarlierRun) GetRunId() string {
@@ -3252,7 +3408,7 @@ type Approval struct {
 
 func (x *Approval) Reset() {
 	*x = Approval{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[22]
+	mi := &file_greenlight_v1_run_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3264,7 +3420,7 @@ func (x *Approval) String() string {
 func (*Approval) ProtoMessage() {}
 
 func (x *Approval) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[22]
+	mi := &file_greenlight_v1_run_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3277,7 +3433,7 @@ func (x *Approval) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Approval.ProtoReflect.Descriptor instead.
 func (*Approval) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{22}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Approval) GetId() string {
@@ -3333,7 +3489,7 @@ type PathRequest struct {
 
 func (x *PathRequest) Reset() {
 	*x = PathRequest{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[23]
+	mi := &file_greenlight_v1_run_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3345,7 +3501,7 @@ func (x *PathRequest) String() string {
 func (*PathRequest) ProtoMessage() {}
 
 func (x *PathRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[23]
+	mi := &file_greenlight_v1_run_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3358,7 +3514,7 @@ func (x *PathRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PathRequest.ProtoReflect.Descriptor instead.
 func (*PathRequest) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{23}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *PathRequest) GetPaths() []string {
@@ -3407,7 +3563,7 @@ type Decision struct {
 
 func (x *Decision) Reset() {
 	*x = Decision{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[24]
+	mi := &file_greenlight_v1_run_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3419,7 +3575,7 @@ func (x *Decision) String() string {
 func (*Decision) ProtoMessage() {}
 
 func (x *Decision) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[24]
+	mi := &file_greenlight_v1_run_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3432,7 +3588,7 @@ func (x *Decision) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Decision.ProtoReflect.Descriptor instead.
 func (*Decision) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{24}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Decision) GetApprovalId() string {
@@ -3539,7 +3695,7 @@ type Diff struct {
 
 func (x *Diff) Reset() {
 	*x = Diff{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[25]
+	mi := &file_greenlight_v1_run_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3551,7 +3707,7 @@ func (x *Diff) String() string {
 func (*Diff) ProtoMessage() {}
 
 func (x *Diff) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[25]
+	mi := &file_greenlight_v1_run_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3564,7 +3720,7 @@ func (x *Diff) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Diff.ProtoReflect.Descriptor instead.
 func (*Diff) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{25}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Diff) GetTree() string {
@@ -3639,7 +3795,7 @@ type Interdiff struct {
 
 func (x *Interdiff) Reset() {
 	*x = Interdiff{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[26]
+	mi := &file_greenlight_v1_run_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3651,7 +3807,7 @@ func (x *Interdiff) String() string {
 func (*Interdiff) ProtoMessage() {}
 
 func (x *Interdiff) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[26]
+	mi := &file_greenlight_v1_run_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3664,7 +3820,7 @@ func (x *Interdiff) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Interdiff.ProtoReflect.Descriptor instead.
 func (*Interdiff) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{26}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Interdiff) GetFrom() *ShownDiff {
@@ -3711,7 +3867,7 @@ type ShownDiff struct {
 
 func (x *ShownDiff) Reset() {
 	*x = ShownDiff{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[27]
+	mi := &file_greenlight_v1_run_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3723,7 +3879,7 @@ func (x *ShownDiff) String() string {
 func (*ShownDiff) ProtoMessage() {}
 
 func (x *ShownDiff) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[27]
+	mi := &file_greenlight_v1_run_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3736,7 +3892,7 @@ func (x *ShownDiff) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShownDiff.ProtoReflect.Descriptor instead.
 func (*ShownDiff) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{27}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *ShownDiff) GetApprovalId() string {
@@ -3779,7 +3935,7 @@ type DroppedFile struct {
 
 func (x *DroppedFile) Reset() {
 	*x = DroppedFile{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[28]
+	mi := &file_greenlight_v1_run_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3791,7 +3947,7 @@ func (x *DroppedFile) String() string {
 func (*DroppedFile) ProtoMessage() {}
 
 func (x *DroppedFile) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[28]
+	mi := &file_greenlight_v1_run_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3804,7 +3960,7 @@ func (x *DroppedFile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DroppedFile.ProtoReflect.Descriptor instead.
 func (*DroppedFile) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{28}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *DroppedFile) GetPath() string {
@@ -3837,7 +3993,7 @@ type FileStat struct {
 
 func (x *FileStat) Reset() {
 	*x = FileStat{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[29]
+	mi := &file_greenlight_v1_run_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3849,7 +4005,7 @@ func (x *FileStat) String() string {
 func (*FileStat) ProtoMessage() {}
 
 func (x *FileStat) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[29]
+	mi := &file_greenlight_v1_run_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3862,7 +4018,7 @@ func (x *FileStat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileStat.ProtoReflect.Descriptor instead.
 func (*FileStat) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{29}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *FileStat) GetPath() string {
@@ -3930,7 +4086,7 @@ type Draft struct {
 
 func (x *Draft) Reset() {
 	*x = Draft{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[30]
+	mi := &file_greenlight_v1_run_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3942,7 +4098,7 @@ func (x *Draft) String() string {
 func (*Draft) ProtoMessage() {}
 
 func (x *Draft) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[30]
+	mi := &file_greenlight_v1_run_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3955,7 +4111,7 @@ func (x *Draft) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Draft.ProtoReflect.Descriptor instead.
 func (*Draft) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{30}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Draft) GetRevision() uint32 {
@@ -4030,7 +4186,7 @@ type Delivery struct {
 
 func (x *Delivery) Reset() {
 	*x = Delivery{}
-	mi := &file_greenlight_v1_run_proto_msgTypes[31]
+	mi := &file_greenlight_v1_run_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4042,7 +4198,7 @@ func (x *Delivery) String() string {
 func (*Delivery) ProtoMessage() {}
 
 func (x *Delivery) ProtoReflect() protoreflect.Message {
-	mi := &file_greenlight_v1_run_proto_msgTypes[31]
+	mi := &file_greenlight_v1_run_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4055,7 +4211,7 @@ func (x *Delivery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Delivery.ProtoReflect.Descriptor instead.
 func (*Delivery) Descriptor() ([]byte, []int) {
-	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{31}
+	return file_greenlight_v1_run_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Delivery) GetCommit() string {
@@ -4142,7 +4298,7 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\x0ereview_outcome\x18R \x01(\x0e2\x1c.greenlight.v1.ReviewOutcomeR\rreviewOutcome\x1aT\n" +
 	"\x10UsageByRoleEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12*\n" +
-	"\x05value\x18\x02 \x01(\v2\x14.greenlight.v1.UsageR\x05value:\x028\x01\"\x96\x13\n" +
+	"\x05value\x18\x02 \x01(\v2\x14.greenlight.v1.UsageR\x05value:\x028\x01\"\xd9\x13\n" +
 	"\aRunSpec\x12X\n" +
 	"\x04task\x18\x01 \x01(\tBD\xbaHA\xba\x018\n" +
 	"\x0etask.not_blank\x12\x13must say what to do\x1a\x11this.trim() != ''r\x04(\x80\x80\x04R\x04task\x124\n" +
@@ -4178,7 +4334,8 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\battempts\x18\x19 \x01(\rB\a\xbaH\x04*\x02\x18\x10R\battempts\x12{\n" +
 	"\x06labels\x18\x1a \x03(\v2\".greenlight.v1.RunSpec.LabelsEntryB?\xbaH<\x9a\x019\x10\x10\"&r$2\"^[A-Za-z0-9][A-Za-z0-9._/-]{0,62}$*\rr\v(\x80\x022\x06^\\PC*$R\x06labels\x12\x1b\n" +
 	"\tcap_hosts\x18\x1b \x03(\tR\bcapHosts\x126\n" +
-	"\tdetection\x18\x1c \x01(\v2\x18.greenlight.v1.DetectionR\tdetection\x12&\n" +
+	"\tdetection\x18\x1c \x01(\v2\x18.greenlight.v1.DetectionR\tdetection\x12A\n" +
+	"\rdev_container\x18\x82\x01 \x01(\v2\x1b.greenlight.v1.DevContainerR\fdevContainer\x12&\n" +
 	"\x05tests\x18\x1d \x03(\tB\x10\xbaH\r\x92\x01\n" +
 	"\x10\x80\x02\"\x05r\x03(\x80\bR\x05tests\x12-\n" +
 	"\tnot_tests\x18\x1e \x03(\tB\x10\xbaH\r\x92\x01\n" +
@@ -4213,7 +4370,7 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\x04base\x18\x03 \x01(\tB\b\xbaH\x05r\x03(\x80\x02R\x04base\x12\x14\n" +
 	"\x05draft\x18\x04 \x01(\bR\x05draft\x12@\n" +
 	"\x17pull_request_repository\x18\x05 \x01(\tB\b\xbaH\x05r\x03(\x80\x10R\x15pullRequestRepository\x12\x14\n" +
-	"\x05issue\x18\x06 \x01(\x04R\x05issue\"\xe2\x03\n" +
+	"\x05issue\x18\x06 \x01(\x04R\x05issue\"\x95\x04\n" +
 	"\vEnvironment\x12:\n" +
 	"\asandbox\x18\x01 \x01(\x0e2\x16.greenlight.v1.SandboxB\b\xbaH\x05\x82\x01\x02\x10\x01R\asandbox\x12\x1e\n" +
 	"\x05image\x18\x02 \x01(\tB\b\xbaH\x05r\x03(\x80\x04R\x05image\x12\x1f\n" +
@@ -4224,10 +4381,23 @@ const file_greenlight_v1_run_proto_rawDesc = "" +
 	"\x03env\x18\x05 \x03(\v2#.greenlight.v1.Environment.EnvEntryB3\xbaH0\x9a\x01-\x10\x80\x02\"\x1dr\x1b2\x19^[A-Za-z_][A-Za-z0-9_.]*$*\tr\a(\x80@\xba\x01\x01\x00R\x03env\x12\"\n" +
 	"\aworkdir\x18\x06 \x01(\tB\b\xbaH\x05r\x03(\x80\bR\aworkdir\x12&\n" +
 	"\tworkspace\x18\a \x01(\tB\b\xbaH\x05r\x03(\x80\bR\tworkspace\x12<\n" +
-	"\bservices\x18\b \x03(\v2\x16.greenlight.v1.ServiceB\b\xbaH\x05\x92\x01\x02\x10\bR\bservices\x1a6\n" +
+	"\bservices\x18\b \x03(\v2\x16.greenlight.v1.ServiceB\b\xbaH\x05\x92\x01\x02\x10\bR\bservices\x121\n" +
+	"\x05build\x18\x1e \x01(\v2\x1b.greenlight.v1.BuildOptionsR\x05build\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x99\x02\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xe1\x01\n" +
+	"\fBuildOptions\x12\"\n" +
+	"\acontext\x18\x01 \x01(\tB\b\xbaH\x05r\x03(\x80\bR\acontext\x12 \n" +
+	"\x06target\x18\x02 \x01(\tB\b\xbaH\x05r\x03(\x80\x02R\x06target\x12R\n" +
+	"\x04args\x18\x03 \x03(\v2%.greenlight.v1.BuildOptions.ArgsEntryB\x17\xbaH\x14\x9a\x01\x11\x10\x80\x02\"\x05r\x03(\x80\x02*\x05r\x03(\x80@R\x04args\x1a7\n" +
+	"\tArgsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x8d\x01\n" +
+	"\fDevContainer\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\tR\x04path\x12\x16\n" +
+	"\x06unused\x18\x02 \x01(\tR\x06unused\x12\x19\n" +
+	"\bleft_out\x18\x03 \x03(\tR\aleftOut\x126\n" +
+	"\bfallback\x18\x04 \x01(\v2\x1a.greenlight.v1.EnvironmentR\bfallback\"\x99\x02\n" +
 	"\aService\x122\n" +
 	"\x04name\x18\x01 \x01(\tB\x1e\xbaH\x1br\x192\x17^[a-z][a-z0-9_-]{0,62}$R\x04name\x12 \n" +
 	"\x05image\x18\x02 \x01(\tB\n" +
@@ -4523,7 +4693,7 @@ func file_greenlight_v1_run_proto_rawDescGZIP() []byte {
 }
 
 var file_greenlight_v1_run_proto_enumTypes = make([]protoimpl.EnumInfo, 8)
-var file_greenlight_v1_run_proto_msgTypes = make([]protoimpl.MessageInfo, 37)
+var file_greenlight_v1_run_proto_msgTypes = make([]protoimpl.MessageInfo, 40)
 var file_greenlight_v1_run_proto_goTypes = []any{
 	(RunState)(0),                 // 0: greenlight.v1.RunState
 	(Cause)(0),                    // 1: greenlight.v1.Cause
@@ -4539,142 +4709,149 @@ var file_greenlight_v1_run_proto_goTypes = []any{
 	(*RiskRule)(nil),              // 11: greenlight.v1.RiskRule
 	(*Publish)(nil),               // 12: greenlight.v1.Publish
 	(*Environment)(nil),           // 13: greenlight.v1.Environment
-	(*Service)(nil),               // 14: greenlight.v1.Service
-	(*Limits)(nil),                // 15: greenlight.v1.Limits
-	(*Price)(nil),                 // 16: greenlight.v1.Price
-	(*Usage)(nil),                 // 17: greenlight.v1.Usage
-	(*Source)(nil),                // 18: greenlight.v1.Source
-	(*Merge)(nil),                 // 19: greenlight.v1.Merge
-	(*Plan)(nil),                  // 20: greenlight.v1.Plan
-	(*Feedback)(nil),              // 21: greenlight.v1.Feedback
-	(*PatchAuthor)(nil),           // 22: greenlight.v1.PatchAuthor
-	(*Step)(nil),                  // 23: greenlight.v1.Step
-	(*LineRange)(nil),             // 24: greenlight.v1.LineRange
-	(*Revision)(nil),              // 25: greenlight.v1.Revision
-	(*Attempt)(nil),               // 26: greenlight.v1.Attempt
-	(*Fork)(nil),                  // 27: greenlight.v1.Fork
-	(*FollowUp)(nil),              // 28: greenlight.v1.FollowUp
-	(*EarlierRun)(nil),            // 29: greenlight.v1.EarlierRun
-	(*Approval)(nil),              // 30: greenlight.v1.Approval
-	(*PathRequest)(nil),           // 31: greenlight.v1.PathRequest
-	(*Decision)(nil),              // 32: greenlight.v1.Decision
-	(*Diff)(nil),                  // 33: greenlight.v1.Diff
-	(*Interdiff)(nil),             // 34: greenlight.v1.Interdiff
-	(*ShownDiff)(nil),             // 35: greenlight.v1.ShownDiff
-	(*DroppedFile)(nil),           // 36: greenlight.v1.DroppedFile
-	(*FileStat)(nil),              // 37: greenlight.v1.FileStat
-	(*Draft)(nil),                 // 38: greenlight.v1.Draft
-	(*Delivery)(nil),              // 39: greenlight.v1.Delivery
-	nil,                           // 40: greenlight.v1.Run.UsageByRoleEntry
-	nil,                           // 41: greenlight.v1.RunSpec.PricesEntry
-	nil,                           // 42: greenlight.v1.RunSpec.LabelsEntry
-	nil,                           // 43: greenlight.v1.Environment.EnvEntry
-	nil,                           // 44: greenlight.v1.Service.EnvEntry
-	(*CheckRun)(nil),              // 45: greenlight.v1.CheckRun
-	(*Verdict)(nil),               // 46: greenlight.v1.Verdict
-	(*timestamppb.Timestamp)(nil), // 47: google.protobuf.Timestamp
-	(*UserMessage)(nil),           // 48: greenlight.v1.UserMessage
-	(*Upstream)(nil),              // 49: greenlight.v1.Upstream
-	(*Drift)(nil),                 // 50: greenlight.v1.Drift
-	(*CommitRange)(nil),           // 51: greenlight.v1.CommitRange
-	(Conclusion)(0),               // 52: greenlight.v1.Conclusion
-	(*Finding)(nil),               // 53: greenlight.v1.Finding
-	(ReviewOutcome)(0),            // 54: greenlight.v1.ReviewOutcome
-	(*Detection)(nil),             // 55: greenlight.v1.Detection
-	(*durationpb.Duration)(nil),   // 56: google.protobuf.Duration
-	(*Blob)(nil),                  // 57: greenlight.v1.Blob
-	(*Conflict)(nil),              // 58: greenlight.v1.Conflict
-	(Outcome)(0),                  // 59: greenlight.v1.Outcome
+	(*BuildOptions)(nil),          // 14: greenlight.v1.BuildOptions
+	(*DevContainer)(nil),          // 15: greenlight.v1.DevContainer
+	(*Service)(nil),               // 16: greenlight.v1.Service
+	(*Limits)(nil),                // 17: greenlight.v1.Limits
+	(*Price)(nil),                 // 18: greenlight.v1.Price
+	(*Usage)(nil),                 // 19: greenlight.v1.Usage
+	(*Source)(nil),                // 20: greenlight.v1.Source
+	(*Merge)(nil),                 // 21: greenlight.v1.Merge
+	(*Plan)(nil),                  // 22: greenlight.v1.Plan
+	(*Feedback)(nil),              // 23: greenlight.v1.Feedback
+	(*PatchAuthor)(nil),           // 24: greenlight.v1.PatchAuthor
+	(*Step)(nil),                  // 25: greenlight.v1.Step
+	(*LineRange)(nil),             // 26: greenlight.v1.LineRange
+	(*Revision)(nil),              // 27: greenlight.v1.Revision
+	(*Attempt)(nil),               // 28: greenlight.v1.Attempt
+	(*Fork)(nil),                  // 29: greenlight.v1.Fork
+	(*FollowUp)(nil),              // 30: greenlight.v1.FollowUp
+	(*EarlierRun)(nil),            // 31: greenlight.v1.EarlierRun
+	(*Approval)(nil),              // 32: greenlight.v1.Approval
+	(*PathRequest)(nil),           // 33: greenlight.v1.PathRequest
+	(*Decision)(nil),              // 34: greenlight.v1.Decision
+	(*Diff)(nil),                  // 35: greenlight.v1.Diff
+	(*Interdiff)(nil),             // 36: greenlight.v1.Interdiff
+	(*ShownDiff)(nil),             // 37: greenlight.v1.ShownDiff
+	(*DroppedFile)(nil),           // 38: greenlight.v1.DroppedFile
+	(*FileStat)(nil),              // 39: greenlight.v1.FileStat
+	(*Draft)(nil),                 // 40: greenlight.v1.Draft
+	(*Delivery)(nil),              // 41: greenlight.v1.Delivery
+	nil,                           // 42: greenlight.v1.Run.UsageByRoleEntry
+	nil,                           // 43: greenlight.v1.RunSpec.PricesEntry
+	nil,                           // 44: greenlight.v1.RunSpec.LabelsEntry
+	nil,                           // 45: greenlight.v1.Environment.EnvEntry
+	nil,                           // 46: greenlight.v1.BuildOptions.ArgsEntry
+	nil,                           // 47: greenlight.v1.Service.EnvEntry
+	(*CheckRun)(nil),              // 48: greenlight.v1.CheckRun
+	(*Verdict)(nil),               // 49: greenlight.v1.Verdict
+	(*timestamppb.Timestamp)(nil), // 50: google.protobuf.Timestamp
+	(*UserMessage)(nil),           // 51: greenlight.v1.UserMessage
+	(*Upstream)(nil),              // 52: greenlight.v1.Upstream
+	(*Drift)(nil),                 // 53: greenlight.v1.Drift
+	(*CommitRange)(nil),           // 54: greenlight.v1.CommitRange
+	(Conclusion)(0),               // 55: greenlight.v1.Conclusion
+	(*Finding)(nil),               // 56: greenlight.v1.Finding
+	(ReviewOutcome)(0),            // 57: greenlight.v1.ReviewOutcome
+	(*Detection)(nil),             // 58: greenlight.v1.Detection
+	(*durationpb.Duration)(nil),   // 59: google.protobuf.Duration
+	(*Blob)(nil),                  // 60: greenlight.v1.Blob
+	(*Conflict)(nil),              // 61: greenlight.v1.Conflict
+	(Outcome)(0),                  // 62: greenlight.v1.Outcome
 }
 var file_greenlight_v1_run_proto_depIdxs = []int32{
 	0,  // 0: greenlight.v1.Run.state:type_name -> greenlight.v1.RunState
 	1,  // 1: greenlight.v1.Run.cause:type_name -> greenlight.v1.Cause
 	9,  // 2: greenlight.v1.Run.spec:type_name -> greenlight.v1.RunSpec
-	18, // 3: greenlight.v1.Run.source:type_name -> greenlight.v1.Source
-	30, // 4: greenlight.v1.Run.approval:type_name -> greenlight.v1.Approval
-	20, // 5: greenlight.v1.Run.plans:type_name -> greenlight.v1.Plan
-	32, // 6: greenlight.v1.Run.decisions:type_name -> greenlight.v1.Decision
-	45, // 7: greenlight.v1.Run.baseline:type_name -> greenlight.v1.CheckRun
-	33, // 8: greenlight.v1.Run.diff:type_name -> greenlight.v1.Diff
-	46, // 9: greenlight.v1.Run.verdict:type_name -> greenlight.v1.Verdict
-	39, // 10: greenlight.v1.Run.delivery:type_name -> greenlight.v1.Delivery
-	17, // 11: greenlight.v1.Run.usage:type_name -> greenlight.v1.Usage
-	47, // 12: greenlight.v1.Run.create_time:type_name -> google.protobuf.Timestamp
-	47, // 13: greenlight.v1.Run.update_time:type_name -> google.protobuf.Timestamp
-	40, // 14: greenlight.v1.Run.usage_by_role:type_name -> greenlight.v1.Run.UsageByRoleEntry
-	47, // 15: greenlight.v1.Run.remove_time:type_name -> google.protobuf.Timestamp
-	26, // 16: greenlight.v1.Run.attempts:type_name -> greenlight.v1.Attempt
-	27, // 17: greenlight.v1.Run.fork:type_name -> greenlight.v1.Fork
-	25, // 18: greenlight.v1.Run.revisions:type_name -> greenlight.v1.Revision
-	48, // 19: greenlight.v1.Run.messages:type_name -> greenlight.v1.UserMessage
-	28, // 20: greenlight.v1.Run.follow_up:type_name -> greenlight.v1.FollowUp
-	29, // 21: greenlight.v1.Run.earlier:type_name -> greenlight.v1.EarlierRun
-	22, // 22: greenlight.v1.Run.patch_authors:type_name -> greenlight.v1.PatchAuthor
-	49, // 23: greenlight.v1.Run.upstream:type_name -> greenlight.v1.Upstream
-	19, // 24: greenlight.v1.Run.merge:type_name -> greenlight.v1.Merge
-	50, // 25: greenlight.v1.Run.drift:type_name -> greenlight.v1.Drift
-	51, // 26: greenlight.v1.Run.range:type_name -> greenlight.v1.CommitRange
-	52, // 27: greenlight.v1.Run.conclusion:type_name -> greenlight.v1.Conclusion
-	38, // 28: greenlight.v1.Run.draft:type_name -> greenlight.v1.Draft
-	53, // 29: greenlight.v1.Run.findings:type_name -> greenlight.v1.Finding
-	54, // 30: greenlight.v1.Run.review_outcome:type_name -> greenlight.v1.ReviewOutcome
+	20, // 3: greenlight.v1.Run.source:type_name -> greenlight.v1.Source
+	32, // 4: greenlight.v1.Run.approval:type_name -> greenlight.v1.Approval
+	22, // 5: greenlight.v1.Run.plans:type_name -> greenlight.v1.Plan
+	34, // 6: greenlight.v1.Run.decisions:type_name -> greenlight.v1.Decision
+	48, // 7: greenlight.v1.Run.baseline:type_name -> greenlight.v1.CheckRun
+	35, // 8: greenlight.v1.Run.diff:type_name -> greenlight.v1.Diff
+	49, // 9: greenlight.v1.Run.verdict:type_name -> greenlight.v1.Verdict
+	41, // 10: greenlight.v1.Run.delivery:type_name -> greenlight.v1.Delivery
+	19, // 11: greenlight.v1.Run.usage:type_name -> greenlight.v1.Usage
+	50, // 12: greenlight.v1.Run.create_time:type_name -> google.protobuf.Timestamp
+	50, // 13: greenlight.v1.Run.update_time:type_name -> google.protobuf.Timestamp
+	42, // 14: greenlight.v1.Run.usage_by_role:type_name -> greenlight.v1.Run.UsageByRoleEntry
+	50, // 15: greenlight.v1.Run.remove_time:type_name -> google.protobuf.Timestamp
+	28, // 16: greenlight.v1.Run.attempts:type_name -> greenlight.v1.Attempt
+	29, // 17: greenlight.v1.Run.fork:type_name -> greenlight.v1.Fork
+	27, // 18: greenlight.v1.Run.revisions:type_name -> greenlight.v1.Revision
+	51, // 19: greenlight.v1.Run.messages:type_name -> greenlight.v1.UserMessage
+	30, // 20: greenlight.v1.Run.follow_up:type_name -> greenlight.v1.FollowUp
+	31, // 21: greenlight.v1.Run.earlier:type_name -> greenlight.v1.EarlierRun
+	24, // 22: greenlight.v1.Run.patch_authors:type_name -> greenlight.v1.PatchAuthor
+	52, // 23: greenlight.v1.Run.upstream:type_name -> greenlight.v1.Upstream
+	21, // 24: greenlight.v1.Run.merge:type_name -> greenlight.v1.Merge
+	53, // 25: greenlight.v1.Run.drift:type_name -> greenlight.v1.Drift
+	54, // 26: greenlight.v1.Run.range:type_name -> greenlight.v1.CommitRange
+	55, // 27: greenlight.v1.Run.conclusion:type_name -> greenlight.v1.Conclusion
+	40, // 28: greenlight.v1.Run.draft:type_name -> greenlight.v1.Draft
+	56, // 29: greenlight.v1.Run.findings:type_name -> greenlight.v1.Finding
+	57, // 30: greenlight.v1.Run.review_outcome:type_name -> greenlight.v1.ReviewOutcome
 	2,  // 31: greenlight.v1.RunSpec.kind:type_name -> greenlight.v1.RunKind
 	13, // 32: greenlight.v1.RunSpec.environment:type_name -> greenlight.v1.Environment
-	15, // 33: greenlight.v1.RunSpec.limits:type_name -> greenlight.v1.Limits
+	17, // 33: greenlight.v1.RunSpec.limits:type_name -> greenlight.v1.Limits
 	3,  // 34: greenlight.v1.RunSpec.auto_approve:type_name -> greenlight.v1.AutoApprove
-	41, // 35: greenlight.v1.RunSpec.prices:type_name -> greenlight.v1.RunSpec.PricesEntry
+	43, // 35: greenlight.v1.RunSpec.prices:type_name -> greenlight.v1.RunSpec.PricesEntry
 	12, // 36: greenlight.v1.RunSpec.publish:type_name -> greenlight.v1.Publish
 	11, // 37: greenlight.v1.RunSpec.risk_rules:type_name -> greenlight.v1.RiskRule
-	42, // 38: greenlight.v1.RunSpec.labels:type_name -> greenlight.v1.RunSpec.LabelsEntry
-	55, // 39: greenlight.v1.RunSpec.detection:type_name -> greenlight.v1.Detection
-	10, // 40: greenlight.v1.RunSpec.verification:type_name -> greenlight.v1.Verification
-	4,  // 41: greenlight.v1.Environment.sandbox:type_name -> greenlight.v1.Sandbox
-	43, // 42: greenlight.v1.Environment.env:type_name -> greenlight.v1.Environment.EnvEntry
-	14, // 43: greenlight.v1.Environment.services:type_name -> greenlight.v1.Service
-	44, // 44: greenlight.v1.Service.env:type_name -> greenlight.v1.Service.EnvEntry
-	56, // 45: greenlight.v1.Limits.max_time:type_name -> google.protobuf.Duration
-	56, // 46: greenlight.v1.Limits.command_timeout:type_name -> google.protobuf.Duration
-	56, // 47: greenlight.v1.Limits.check_timeout:type_name -> google.protobuf.Duration
-	56, // 48: greenlight.v1.Limits.approval_timeout:type_name -> google.protobuf.Duration
-	56, // 49: greenlight.v1.Limits.proof_time:type_name -> google.protobuf.Duration
-	56, // 50: greenlight.v1.Usage.duration:type_name -> google.protobuf.Duration
-	57, // 51: greenlight.v1.Source.archive:type_name -> greenlight.v1.Blob
-	18, // 52: greenlight.v1.Merge.branch_tip:type_name -> greenlight.v1.Source
-	58, // 53: greenlight.v1.Merge.conflicts:type_name -> greenlight.v1.Conflict
-	47, // 54: greenlight.v1.Merge.time:type_name -> google.protobuf.Timestamp
-	23, // 55: greenlight.v1.Plan.steps:type_name -> greenlight.v1.Step
-	21, // 56: greenlight.v1.Plan.feedback:type_name -> greenlight.v1.Feedback
-	24, // 57: greenlight.v1.Step.lines:type_name -> greenlight.v1.LineRange
-	59, // 58: greenlight.v1.Revision.outcome:type_name -> greenlight.v1.Outcome
-	5,  // 59: greenlight.v1.Revision.maker:type_name -> greenlight.v1.Maker
-	47, // 60: greenlight.v1.Revision.time:type_name -> google.protobuf.Timestamp
-	33, // 61: greenlight.v1.Attempt.diff:type_name -> greenlight.v1.Diff
-	46, // 62: greenlight.v1.Attempt.verdict:type_name -> greenlight.v1.Verdict
-	17, // 63: greenlight.v1.Attempt.usage:type_name -> greenlight.v1.Usage
-	32, // 64: greenlight.v1.Fork.decisions:type_name -> greenlight.v1.Decision
-	6,  // 65: greenlight.v1.Approval.gate:type_name -> greenlight.v1.Gate
-	31, // 66: greenlight.v1.Approval.request:type_name -> greenlight.v1.PathRequest
-	47, // 67: greenlight.v1.Approval.expire_time:type_name -> google.protobuf.Timestamp
-	6,  // 68: greenlight.v1.Decision.gate:type_name -> greenlight.v1.Gate
-	7,  // 69: greenlight.v1.Decision.answer:type_name -> greenlight.v1.Answer
-	47, // 70: greenlight.v1.Decision.time:type_name -> google.protobuf.Timestamp
-	37, // 71: greenlight.v1.Diff.files:type_name -> greenlight.v1.FileStat
-	57, // 72: greenlight.v1.Diff.patch:type_name -> greenlight.v1.Blob
-	36, // 73: greenlight.v1.Diff.dropped:type_name -> greenlight.v1.DroppedFile
-	34, // 74: greenlight.v1.Diff.since_last:type_name -> greenlight.v1.Interdiff
-	35, // 75: greenlight.v1.Interdiff.from:type_name -> greenlight.v1.ShownDiff
-	37, // 76: greenlight.v1.Interdiff.files:type_name -> greenlight.v1.FileStat
-	57, // 77: greenlight.v1.Interdiff.patch:type_name -> greenlight.v1.Blob
-	57, // 78: greenlight.v1.ShownDiff.patch:type_name -> greenlight.v1.Blob
-	57, // 79: greenlight.v1.Draft.bundle:type_name -> greenlight.v1.Blob
-	57, // 80: greenlight.v1.Delivery.bundle:type_name -> greenlight.v1.Blob
-	17, // 81: greenlight.v1.Run.UsageByRoleEntry.value:type_name -> greenlight.v1.Usage
-	16, // 82: greenlight.v1.RunSpec.PricesEntry.value:type_name -> greenlight.v1.Price
-	83, // [83:83] is the sub-list for method output_type
-	83, // [83:83] is the sub-list for method input_type
-	83, // [83:83] is the sub-list for extension type_name
-	83, // [83:83] is the sub-list for extension extendee
-	0,  // [0:83] is the sub-list for field type_name
+	44, // 38: greenlight.v1.RunSpec.labels:type_name -> greenlight.v1.RunSpec.LabelsEntry
+	58, // 39: greenlight.v1.RunSpec.detection:type_name -> greenlight.v1.Detection
+	15, // 40: greenlight.v1.RunSpec.dev_container:type_name -> greenlight.v1.DevContainer
+	10, // 41: greenlight.v1.RunSpec.verification:type_name -> greenlight.v1.Verification
+	4,  // 42: greenlight.v1.Environment.sandbox:type_name -> greenlight.v1.Sandbox
+	45, // 43: greenlight.v1.Environment.env:type_name -> greenlight.v1.Environment.EnvEntry
+	16, // 44: greenlight.v1.Environment.services:type_name -> greenlight.v1.Service
+	14, // 45: greenlight.v1.Environment.build:type_name -> greenlight.v1.BuildOptions
+	46, // 46: greenlight.v1.BuildOptions.args:type_name -> greenlight.v1.BuildOptions.ArgsEntry
+	13, // 47: greenlight.v1.DevContainer.fallback:type_name -> greenlight.v1.Environment
+	47, // 48: greenlight.v1.Service.env:type_name -> greenlight.v1.Service.EnvEntry
+	59, // 49: greenlight.v1.Limits.max_time:type_name -> google.protobuf.Duration
+	59, // 50: greenlight.v1.Limits.command_timeout:type_name -> google.protobuf.Duration
+	59, // 51: greenlight.v1.Limits.check_timeout:type_name -> google.protobuf.Duration
+	59, // 52: greenlight.v1.Limits.approval_timeout:type_name -> google.protobuf.Duration
+	59, // 53: greenlight.v1.Limits.proof_time:type_name -> google.protobuf.Duration
+	59, // 54: greenlight.v1.Usage.duration:type_name -> google.protobuf.Duration
+	60, // 55: greenlight.v1.Source.archive:type_name -> greenlight.v1.Blob
+	20, // 56: greenlight.v1.Merge.branch_tip:type_name -> greenlight.v1.Source
+	61, // 57: greenlight.v1.Merge.conflicts:type_name -> greenlight.v1.Conflict
+	50, // 58: greenlight.v1.Merge.time:type_name -> google.protobuf.Timestamp
+	25, // 59: greenlight.v1.Plan.steps:type_name -> greenlight.v1.Step
+	23, // 60: greenlight.v1.Plan.feedback:type_name -> greenlight.v1.Feedback
+	26, // 61: greenlight.v1.Step.lines:type_name -> greenlight.v1.LineRange
+	62, // 62: greenlight.v1.Revision.outcome:type_name -> greenlight.v1.Outcome
+	5,  // 63: greenlight.v1.Revision.maker:type_name -> greenlight.v1.Maker
+	50, // 64: greenlight.v1.Revision.time:type_name -> google.protobuf.Timestamp
+	35, // 65: greenlight.v1.Attempt.diff:type_name -> greenlight.v1.Diff
+	49, // 66: greenlight.v1.Attempt.verdict:type_name -> greenlight.v1.Verdict
+	19, // 67: greenlight.v1.Attempt.usage:type_name -> greenlight.v1.Usage
+	34, // 68: greenlight.v1.Fork.decisions:type_name -> greenlight.v1.Decision
+	6,  // 69: greenlight.v1.Approval.gate:type_name -> greenlight.v1.Gate
+	33, // 70: greenlight.v1.Approval.request:type_name -> greenlight.v1.PathRequest
+	50, // 71: greenlight.v1.Approval.expire_time:type_name -> google.protobuf.Timestamp
+	6,  // 72: greenlight.v1.Decision.gate:type_name -> greenlight.v1.Gate
+	7,  // 73: greenlight.v1.Decision.answer:type_name -> greenlight.v1.Answer
+	50, // 74: greenlight.v1.Decision.time:type_name -> google.protobuf.Timestamp
+	39, // 75: greenlight.v1.Diff.files:type_name -> greenlight.v1.FileStat
+	60, // 76: greenlight.v1.Diff.patch:type_name -> greenlight.v1.Blob
+	38, // 77: greenlight.v1.Diff.dropped:type_name -> greenlight.v1.DroppedFile
+	36, // 78: greenlight.v1.Diff.since_last:type_name -> greenlight.v1.Interdiff
+	37, // 79: greenlight.v1.Interdiff.from:type_name -> greenlight.v1.ShownDiff
+	39, // 80: greenlight.v1.Interdiff.files:type_name -> greenlight.v1.FileStat
+	60, // 81: greenlight.v1.Interdiff.patch:type_name -> greenlight.v1.Blob
+	60, // 82: greenlight.v1.ShownDiff.patch:type_name -> greenlight.v1.Blob
+	60, // 83: greenlight.v1.Draft.bundle:type_name -> greenlight.v1.Blob
+	60, // 84: greenlight.v1.Delivery.bundle:type_name -> greenlight.v1.Blob
+	19, // 85: greenlight.v1.Run.UsageByRoleEntry.value:type_name -> greenlight.v1.Usage
+	18, // 86: greenlight.v1.RunSpec.PricesEntry.value:type_name -> greenlight.v1.Price
+	87, // [87:87] is the sub-list for method output_type
+	87, // [87:87] is the sub-list for method input_type
+	87, // [87:87] is the sub-list for extension type_name
+	87, // [87:87] is the sub-list for extension extendee
+	0,  // [0:87] is the sub-list for field type_name
 }
 
 func init() { file_greenlight_v1_run_proto_init() }
@@ -4689,14 +4866,14 @@ func file_greenlight_v1_run_proto_init() {
 	file_greenlight_v1_user_message_proto_init()
 	file_greenlight_v1_verdict_proto_init()
 	file_greenlight_v1_run_proto_msgTypes[1].OneofWrappers = []any{}
-	file_greenlight_v1_run_proto_msgTypes[8].OneofWrappers = []any{}
+	file_greenlight_v1_run_proto_msgTypes[10].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_greenlight_v1_run_proto_rawDesc), len(file_greenlight_v1_run_proto_rawDesc)),
 			NumEnums:      8,
-			NumMessages:   37,
+			NumMessages:   40,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

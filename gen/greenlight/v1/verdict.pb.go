@@ -979,9 +979,13 @@ type ImageDigest struct {
 	// The engine's id for it, as `sha256:…`.
 	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	// The name that pulls it, as `python@sha256:…`. Empty if it came from no registry.
-	Reference     string `protobuf:"bytes,2,opt,name=reference,proto3" json:"reference,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Reference string `protobuf:"bytes,2,opt,name=reference,proto3" json:"reference,omitempty"`
+	// Of its layers and settings, as `sha256:…`. Unlike the id, it is the same on every kind of engine. Unset before stored format 4.
+	Content string `protobuf:"bytes,3,opt,name=content,proto3" json:"content,omitempty"`
+	// The engine makes up a reference for images that came from no registry, so none may have this one.
+	ReferenceUnconfirmed bool `protobuf:"varint,4,opt,name=reference_unconfirmed,json=referenceUnconfirmed,proto3" json:"reference_unconfirmed,omitempty"`
+	unknownFields        protoimpl.UnknownFields
+	sizeCache            protoimpl.SizeCache
 }
 
 func (x *ImageDigest) Reset() {
@@ -1026,6 +1030,20 @@ func (x *ImageDigest) GetReference() string {
 		return x.Reference
 	}
 	return ""
+}
+
+func (x *ImageDigest) GetContent() string {
+	if x != nil {
+		return x.Content
+	}
+	return ""
+}
+
+func (x *ImageDigest) GetReferenceUnconfirmed() bool {
+	if x != nil {
+		return x.ReferenceUnconfirmed
+	}
+	return false
 }
 
 // CheckResult is how one check ended.
@@ -1372,10 +1390,12 @@ const file_greenlight_v1_verdict_proto_rawDesc = "" +
 	"\n" +
 	"base_image\x18\t \x01(\v2\x1a.greenlight.v1.ImageDigestR\tbaseImage\x12A\n" +
 	"\x0eservice_images\x18\n" +
-	" \x03(\v2\x1a.greenlight.v1.ImageDigestR\rserviceImages\";\n" +
+	" \x03(\v2\x1a.greenlight.v1.ImageDigestR\rserviceImages\"\x8a\x01\n" +
 	"\vImageDigest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1c\n" +
-	"\treference\x18\x02 \x01(\tR\treference\"\xc4\x04\n" +
+	"\treference\x18\x02 \x01(\tR\treference\x12\x18\n" +
+	"\acontent\x18\x03 \x01(\tR\acontent\x123\n" +
+	"\x15reference_unconfirmed\x18\x04 \x01(\bR\x14referenceUnconfirmed\"\xc4\x04\n" +
 	"\vCheckResult\x12\x18\n" +
 	"\acommand\x18\x01 \x01(\tR\acommand\x12\x1b\n" +
 	"\texit_code\x18\x02 \x01(\x05R\bexitCode\x12\x1b\n" +

@@ -17,7 +17,19 @@ import (
 // protocol, and makes their orphans the guest's children.
 func guard() error {
 	keepOwnership()
+	raiseOpenFiles()
 	return errors.Join(unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0), unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0))
+}
+
+// raiseOpenFiles gives a container's commands the same limit on every engine. Docker 29 starts
+// them with 1,024, which large builds pass. Others give a billion, over which some programs loop.
+func raiseOpenFiles() {
+	const enough = 1 << 20
+	var limit syscall.Rlimit
+	if os.Getpid() == 1 && syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) == nil {
+		limit.Cur = min(limit.Max, enough)
+		_ = syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit)
+	}
 }
 
 // raiseOOMScore puts a command ahead of the guest when the kernel must free memory.

@@ -38,6 +38,7 @@ type Flags struct {
 	slots                             int
 	cpus                              float64
 	processes                         int64
+	unlimited                         bool
 	memory, sandboxCA, setupNetwork   string
 	networks                          []string
 	sandboxEnv, sandboxFiles, secrets []string
@@ -61,6 +62,7 @@ func New() *Flags {
 	flags.StringVar(&o.disk, "disk", "20g", "the `size` that each container may write; 0 is no limit")
 	flags.StringVar(&o.Runtime, "runtime", "", "the `name` of the containers' runtime, such as runsc for gVisor, or of the pods' runtime class")
 	flags.Int64Var(&o.processes, "processes", 4096, "processes and threads for each container")
+	flags.BoolVar(&o.unlimited, "allow-unlimited", false, "use an engine that cannot apply --memory or --processes, as some rootless ones")
 	flags.DurationVar(&o.baselineWait, "baseline-wait", 30*time.Second, "how long the baseline may hold up a plan; 0 waits for all of it")
 	flags.StringSliceVar(&o.networks, "allow-network", nil, "a private `range`, such as a mirror's, that sandboxes may reach")
 	flags.StringVar(&o.sandboxCA, "sandbox-ca", "", "a `file` of certificates that sandboxes trust, in place of their own")
@@ -137,8 +139,15 @@ const (
 	minProcesses = 32
 )
 
+// ContainerLimits are those that the flags give.
+func (o *Flags) ContainerLimits() (executor.Limits, error) {
+	var config host.Config
+	err := o.readLimits(&config)
+	return config.Limits, err
+}
+
 func (o *Flags) readLimits(config *host.Config) (err error) {
-	config.Limits = executor.Limits{CPUs: o.cpus, Processes: o.processes}
+	config.Limits = executor.Limits{CPUs: o.cpus, Processes: o.processes, Optional: o.unlimited}
 	config.Limits.Memory, err = units.RAMInBytes(o.memory)
 	if err != nil || config.Limits.Memory < minMemory {
 		return errors.New("--memory must be a size of at least 32m, such as 512m or 4g")

@@ -24,6 +24,7 @@ const memory = 256 << 20
 func engine(tb testing.TB) *docker.Engine {
 	testbed.NeedDocker(tb)
 	e := &docker.Engine{Installation: rand.Text(), Limits: docker.Limits{CPUs: 1, Memory: memory, Processes: 256}}
+	e.Limits.Optional = testbed.Unlimited()
 	tb.Cleanup(e.Close)
 	return e
 }

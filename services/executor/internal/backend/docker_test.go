@@ -17,8 +17,8 @@ func containers(tb testing.TB, e *docker.Engine) string {
 func TestAContainerIsConfinedAndThenGone(t *testing.T) {
 	e := engine(t)
 	box := open(t, e, testbed.BareImage, "true")
-	const format = "{{with .HostConfig}}{{.NetworkMode}} {{.Memory}} {{.PidsLimit}} {{.CpuQuota}}/{{.CpuPeriod}}{{end}} {{len .Mounts}}"
-	require.Equal(t, fmt.Sprint("none ", memory, " 256 100000/100000 0"), testbed.Docker(t, "inspect", "--format", format, containers(t, e)))
+	require.Equal(t, "none 0", testbed.Docker(t, "inspect", "--format", "{{.HostConfig.NetworkMode}} {{len .Mounts}}", containers(t, e)))
+	require.Equal(t, "lo", run(t, box, "ls /sys/class/net"))
 	require.Equal(t, "CapEff:\t0000000000000000", run(t, box, "grep CapEff /proc/self/status"))
 	require.NotZero(t, try(t, box, "echo noise > /proc/1/fd/1").GetCode())
 	require.Equal(t, "well", run(t, box, "echo well"))
@@ -26,8 +26,18 @@ func TestAContainerIsConfinedAndThenGone(t *testing.T) {
 	require.Empty(t, containers(t, e))
 }
 
-func TestRunningOutOfMemoryIsReportedAndSurvived(t *testing.T) {
-	box := open(t, engine(t), testbed.FullImage, "true")
+func TestLimitsHoldOrTheEngineIsRefused(t *testing.T) {
+	e := engine(t)
+	e.Limits.Optional = false
+	if testbed.Unlimited() {
+		_, err := e.Open(t.Context(), specFor(testbed.BareImage))
+		require.ErrorContains(t, err, "--allow-unlimited")
+		require.Empty(t, containers(t, e))
+		return
+	}
+	box := open(t, e, testbed.FullImage, "true")
+	const format = "{{with .HostConfig}}{{.Memory}} {{.PidsLimit}} {{.CpuQuota}}/{{.CpuPeriod}}{{end}}"
+	require.Equal(t, fmt.Sprint(memory, " 256 100000/100000"), testbed.Docker(t, "inspect", "--format", format, containers(t, e)))
 	require.True(t, try(t, box, `python3 -c 'b"x" * (1 << 30)'`).GetOutOfMemory())
 	require.False(t, try(t, box, "false").GetOutOfMemory())
 }
@@ -53,7 +63,7 @@ func TestOddImages(t *testing.T) {
 func TestASweepTakesOnlyItsOwnInstallations(t *testing.T) {
 	own, other := engine(t), engine(t)
 	for _, e := range []*docker.Engine{own, other} {
-		testbed.Docker(t, "run", "--network=none", "--label", "greenlight.installation="+e.Installation, testbed.BareImage, "true")
+		testbed.Docker(t, "run", "--network=none", "--pids-limit=256", "--label", "greenlight.installation="+e.Installation, testbed.BareImage, "true")
 	}
 	require.NoError(t, own.Sweep(t.Context()))
 	require.Empty(t, containers(t, own))

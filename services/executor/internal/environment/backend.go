@@ -1,19 +1,13 @@
 package environment
 
 import (
-	"archive/tar"
-	"archive/zip"
 	"context"
-	"errors"
-	"slices"
 	"time"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
-	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/internal/queue"
 	"github.com/greenlight/greenlight/internal/telemetry"
 	"github.com/greenlight/greenlight/services/executor/internal/sandbox"
-	"github.com/greenlight/greenlight/services/executor/internal/workspace"
 )
 
 // openSession has the run's back end open a sandbox. spec says only how it is prepared.
@@ -54,12 +48,7 @@ func (f Factory) completeSpec(spec sandbox.Spec, egress *Egress) sandbox.Spec {
 		spec.Source = run.GetSource().GetArchive().GetScope()
 	}
 	if f.Environment.GetDockerfile() != "" {
-		spec.Build = sandbox.Build{
-			Key:    f.source() + f.changeDigest(),
-			Files:  f.buildContext,
-			Ignore: prose.Decoded(f.Files.Text(".dockerignore")),
-			Proxy:  egress,
-		}
+		spec.Build = f.build(egress)
 	}
 	return spec
 }
@@ -79,12 +68,4 @@ func timedOpen(ctx context.Context, backend sandbox.Backend, spec sandbox.Spec) 
 		telemetry.SandboxStart.WithLabelValues(kind).Observe(time.Since(started).Seconds())
 	}
 	return box, err
-}
-
-func (f Factory) buildContext(w *tar.Writer, keep func(string) bool) error {
-	base := slices.DeleteFunc(slices.Clone(f.Files.Base.Entries()), func(file *zip.File) bool {
-		return f.Files.Change(file.Name) != nil || !keep(file.Name)
-	})
-	changes := slices.DeleteFunc(f.Files.Changes(), func(change *pb.Change) bool { return !keep(change.GetPath()) })
-	return errors.Join(workspace.AddBase(w, base, workspace.BaseTime), workspace.AddChanges(w, changes))
 }

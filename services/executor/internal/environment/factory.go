@@ -66,7 +66,10 @@ func (f Factory) HasChanges() bool { return len(f.Files.Changes()) > 0 }
 func (f Factory) OnBaselineImage() bool { return !f.Altered() && !f.buildsChanges() }
 
 // buildsChanges reports whether the image itself is built from the model's work.
-func (f Factory) buildsChanges() bool { return f.Environment.GetDockerfile() != "" && f.HasChanges() }
+func (f Factory) buildsChanges() bool {
+	isBuilt := func(change *pb.Change) bool { return f.nameInBuild(change.GetPath()) != "" }
+	return f.Environment.GetDockerfile() != "" && slices.ContainsFunc(f.Files.Changes(), isBuilt)
+}
 
 // setsUpFromNothing reports whether a setup on the base would be wasted: the back end does not
 // keep it, a changed manifest rules out its use, and the baseline says which hosts it reaches.

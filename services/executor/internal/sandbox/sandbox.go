@@ -44,7 +44,9 @@ type Spec struct {
 type Build struct {
 	// Key differs whenever the files do.
 	Key string
-	// Files writes those of the repository's files that keep accepts.
+	// Dockerfile is its path among the files, and Text is its content.
+	Dockerfile, Text string
+	// Files writes those of the build context's files that keep accepts.
 	Files func(w *tar.Writer, keep func(path string) bool) error
 	// Ignore is the content of .dockerignore.
 	Ignore string

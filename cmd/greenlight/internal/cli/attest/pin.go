@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/services/executor"
 )
@@ -46,7 +47,7 @@ func (r *recheck) chooseImages(ctx context.Context, run *pb.Run, spec *pb.RunSpe
 	}
 	// A plan may have named another image, or the name have moved since the baseline.
 	later := runs.Environment(run).GetImage()
-	moved := checks.GetBaseImage().GetId() != run.GetBaseline().GetBaseImage().GetId()
+	moved := !sameImage(checks.GetBaseImage(), run.GetBaseline().GetBaseImage())
 	if r.image == "" && later != "" && (moved || later != run.GetSpec().GetEnvironment().GetImage()) {
 		spec.Verification.Image, err = r.pin(ctx, engine, later, checks.GetBaseImage())
 		if err != nil {
@@ -74,7 +75,10 @@ func (r *recheck) pin(ctx context.Context, engine *executor.Docker, name string,
 		if pinned != "" || err != nil {
 			return pinned, err
 		}
-		why = fmt.Sprintf("the attested image %s came from no registry, and this engine has no tag for %s; "+
+		if r.canPull(ctx, engine, digest) {
+			return digest.GetReference(), nil
+		}
+		why = fmt.Sprintf("the attested image %s came from no registry that has it now, and this engine has no tag for %s; "+
 			"give it one with `docker tag`, bring it with `docker load`, or ", name, digest.GetId())
 	}
 	if !r.unpinned {
@@ -82,4 +86,30 @@ func (r *recheck) pin(ctx context.Context, engine *executor.Docker, name string,
 	}
 	r.caveat("%s is taken by its name, not by an attested digest", name)
 	return name, nil
+}
+
+// canPull reports whether to take an image from a registry. Only a pull shows whether an unconfirmed reference is real.
+// --unpinned does not wait for one.
+func (r *recheck) canPull(ctx context.Context, engine *executor.Docker, digest *pb.ImageDigest) bool {
+	switch {
+	case digest.GetReference() == "":
+		return false
+	case !digest.GetReferenceUnconfirmed():
+		return true
+	case r.unpinned:
+		return false
+	case r.dryRun:
+		return true
+	}
+	progress := func(text string, transient bool) {
+		if !transient {
+			r.Stderr.Print(prose.Line(text))
+		}
+	}
+	return engine.Pull(ctx, digest.GetReference(), progress) == nil
+}
+
+// sameImage goes by content where that was recorded, as an image's id differs between kinds of engine.
+func sameImage(a, b *pb.ImageDigest) bool {
+	return a.GetId() == b.GetId() || a.GetContent() != "" && a.GetContent() == b.GetContent()
 }

@@ -167,9 +167,8 @@ func (r *recheck) compare(attested *pb.Evidence, again *pb.Run, tests []*pb.Test
 		r.fault("%s did not end as attested", prose.Count(len(r.result.GetDifferences()), "test"))
 	}
 	// A registry's digest covers an image for each platform.
-	was := run.GetVerdict().GetChecks().GetBaseImage().GetId()
-	used := verdict.GetChecks().GetBaseImage().GetId()
-	if was != "" && used != "" && was != used {
-		r.caveat("the image's id was %s in the run, and is %s here", was, used)
+	was, used := run.GetVerdict().GetChecks().GetBaseImage(), verdict.GetChecks().GetBaseImage()
+	if was.GetId() != "" && used.GetId() != "" && !sameImage(was, used) {
+		r.caveat("the image's id was %s in the run, and is %s here", was.GetId(), used.GetId())
 	}
 }

@@ -26,6 +26,7 @@ import (
 	"github.com/greenlight/greenlight/internal/bus"
 	"github.com/greenlight/greenlight/internal/queue"
 	"github.com/greenlight/greenlight/internal/telemetry"
+	"github.com/greenlight/greenlight/services/executor"
 	"github.com/greenlight/greenlight/services/gateway/access"
 )
 
@@ -103,6 +104,9 @@ func serveOnce(ctx context.Context, a *app.App, f *serveFlags, service string, m
 	services := bus.Services
 	if service != "all" {
 		services = []string{service}
+	}
+	if err := executor.CheckGuests(); err != nil && slices.Contains(services, bus.Executor) {
+		return err
 	}
 	config, err := a.HostConfig(services...)
 	if err != nil {

@@ -26,7 +26,7 @@ type finding struct {
 	Name   string `json:"name"`
 	OK     bool   `json:"ok"`
 	Detail string `json:"detail"`
-	// Warning marks what works now, and will not for long.
+	// Warning marks what works, but not fully or not for long.
 	Warning bool `json:"warning,omitempty"`
 }
 
@@ -84,15 +84,15 @@ func examine(ctx context.Context, a *app.App, modelName string, report reporter)
 		report.check("gateway", a.Server+" answers and takes the token", err)
 		return
 	}
+	if err := executor.CheckGuests(); err != nil {
+		report.check("install", "", err)
+	}
 	if a.Backend() == pb.Sandbox_SANDBOX_LOCAL {
 		report.check("engine", "not needed by the local sandbox", nil)
 	} else if a.Backend() == pb.Sandbox_SANDBOX_KUBERNETES {
 		examineCluster(ctx, a, report)
 	} else {
-		engine := &executor.Docker{Runtime: a.Hosting.Runtime}
-		defer engine.Close()
-		description, err := engine.Describe(ctx)
-		report.check("engine", description, err)
+		examineEngine(ctx, a, report)
 	}
 	examineModel(ctx, a, cmp.Or(modelName, config.GetModel()), report)
 }

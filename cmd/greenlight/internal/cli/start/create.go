@@ -14,6 +14,7 @@ import (
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/internal/runs"
+	"github.com/greenlight/greenlight/services/executor"
 )
 
 // Create starts the run. The caller closes the client.
@@ -40,6 +41,11 @@ func Create(ctx context.Context, a *app.App, f *Flags, flags *pflag.FlagSet) (*c
 // submit sends the source and the spec to the gateway.
 func submit(ctx context.Context, a *app.App, c *client.Client, f *Flags, root string) (*pb.Run, error) {
 	request := &pb.CreateRunRequest{Spec: f.Spec, IdempotencyKey: rand.Text()}
+	if c.Host() != nil && !runs.ReadOnly(f.Spec) {
+		if err := executor.CheckGuests(); err != nil {
+			return nil, err
+		}
+	}
 	if f.detach || runs.CallsModels(f.Spec) {
 		if err := c.Ready(f.detach); err != nil {
 			return nil, err

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 
@@ -39,28 +40,21 @@ func (e *Engine) build(ctx context.Context, name string, spec sandbox.Spec) erro
 		return err
 	}
 	defer tunnel.Close()
-	arguments := map[string]*string{}
-	for _, variable := range sandbox.ProxyEnv(tunnel.ProxyAddress) {
-		name, value, _ := strings.Cut(variable, "=")
-		// Docker predefines these arguments, and keeps them out of the image and its cache keys.
-		if slices.Contains([]string{"http_proxy", "https_proxy", "no_proxy"}, strings.ToLower(name)) {
-			arguments[name] = &value
-		}
-	}
 
 	files, feed := io.Pipe()
 	defer files.Close()
 	keep := func(path string) bool {
 		skip, _ := ignored.MatchesOrParentMatches(path)
-		return !skip || path == dockerfile || path == ".dockerignore"
+		return !skip || path == spec.Build.Dockerfile || path == ".dockerignore"
 	}
 	go func() {
 		feed.CloseWithError(writeContext(feed, spec.Build, keep))
 	}()
 	response, err := e.api.ImageBuild(ctx, files, build.ImageBuildOptions{
-		Version: build.BuilderV1, Dockerfile: dockerfile, Tags: []string{name}, Remove: true, ForceRemove: true,
+		Version: build.BuilderV1, Dockerfile: spec.Build.Dockerfile, Target: spec.Environment.GetBuild().GetTarget(),
+		Tags: []string{name}, Remove: true, ForceRemove: true,
 		Labels:      map[string]string{runLabel: spec.Run}, // or a lone FROM would give that very image this name
-		NetworkMode: "container:" + id, BuildArgs: arguments, AuthConfigs: allCredentials(),
+		NetworkMode: "container:" + id, BuildArgs: e.buildArguments(spec, tunnel), AuthConfigs: allCredentials(),
 		Memory: e.Limits.Memory, MemorySwap: e.Limits.Memory, CPUPeriod: cpuPeriod, CPUQuota: e.cpuQuota(),
 	})
 	var said lastBytes
@@ -74,6 +68,25 @@ func (e *Engine) build(ctx context.Context, name string, spec sandbox.Spec) erro
 	return err
 }
 
+func (e *Engine) buildArguments(spec sandbox.Spec, tunnel *sandbox.Box) map[string]*string {
+	// BuildKit predefines these. The classic builder would leave them empty.
+	architecture := e.traits.architecture
+	values := map[string]string{"TARGETOS": "linux", "TARGETARCH": architecture, "TARGETPLATFORM": "linux/" + architecture}
+	maps.Copy(values, spec.Environment.GetBuild().GetArgs())
+	for _, variable := range sandbox.ProxyEnv(tunnel.ProxyAddress) {
+		name, value, _ := strings.Cut(variable, "=")
+		// Docker predefines these arguments, and keeps them out of the image and its cache keys.
+		if slices.Contains([]string{"http_proxy", "https_proxy", "no_proxy"}, strings.ToLower(name)) {
+			values[name] = value
+		}
+	}
+	arguments := map[string]*string{}
+	for name, value := range values {
+		arguments[name] = &value
+	}
+	return arguments
+}
+
 // writeContext runs in a goroutine of its own, so it catches its own panics.
 func writeContext(to io.Writer, from sandbox.Build, keep func(path string) bool) (err error) {
 	defer queue.Catch(&err)
@@ -81,8 +94,8 @@ func writeContext(to io.Writer, from sandbox.Build, keep func(path string) bool)
 	return errors.Join(from.Files(w, keep), w.Close())
 }
 
-func (e *Engine) startTunnel(ctx context.Context, spec sandbox.Spec) (*sandbox.Box, string, error) {
-	empty, err := e.ensure(ctx, emptyImage, func() error {
+func (e *Engine) ensureEmpty(ctx context.Context) (image.InspectResponse, error) {
+	return e.ensure(ctx, emptyImage, func() error {
 		const emptyTarSize = 1024 // the two blocks of zeros that end an archive
 		source := image.ImportSource{Source: bytes.NewReader(make([]byte, emptyTarSize)), SourceName: "-"}
 		progress, err := e.api.ImageImport(ctx, source, emptyImage, image.ImportOptions{})
@@ -92,6 +105,10 @@ func (e *Engine) startTunnel(ctx context.Context, spec sandbox.Spec) (*sandbox.B
 		defer progress.Close()
 		return jsonmessage.DisplayJSONMessagesStream(progress, io.Discard, 0, false, nil)
 	})
+}
+
+func (e *Engine) startTunnel(ctx context.Context, spec sandbox.Spec) (*sandbox.Box, string, error) {
+	empty, err := e.ensureEmpty(ctx)
 	if err != nil {
 		return nil, "", err
 	}

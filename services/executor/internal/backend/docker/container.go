@@ -76,17 +76,18 @@ func (e *Engine) start(ctx context.Context, from image.InspectResponse, spec san
 		return nil, "", err
 	}
 	remove := func() { e.remove(ctx, id) }
-	streams, err := e.boot(ctx, id, bootArchive(program, workspace, trusted, provisions.Files))
+	if err := e.checkLimits(ctx, id, spec); err != nil {
+		remove()
+		return nil, "", err
+	}
+	streams, err := e.boot(ctx, id, bootArchive(program, workspace, e.resolverFiles(as), trusted, provisions.Files))
 	if err != nil {
 		remove()
-		if errdefs.IsInvalidArgument(err) || strings.Contains(err.Error(), "unable to find user") {
-			return nil, "", sandbox.Unusable("Docker cannot start the image: %v", err)
-		}
-		return nil, "", fmt.Errorf("start a container: %w", err)
+		return nil, "", e.explainStart(from, err)
 	}
 	box, err := sandbox.Connect(ctx, streams, remove)
 	if err != nil {
-		return nil, "", errors.Join(err, streams.startupError())
+		return nil, "", e.explainStart(from, errors.Join(err, streams.startupError()))
 	}
 	if as.hasServices { // before anything can close the box
 		box.Services = &services{engine: e, spec: spec, beside: id}
@@ -101,6 +102,19 @@ func (e *Engine) start(ctx context.Context, from image.InspectResponse, spec san
 		box.Env = slices.Concat(provisions.Env, sandbox.Variables(spec.Environment.GetEnv()))
 	}
 	return box, id, nil
+}
+
+// explainStart tells a container that can never start from one that may at the next try.
+func (e *Engine) explainStart(from image.InspectResponse, err error) error {
+	said := strings.ToLower(err.Error())
+	switch {
+	case strings.Contains(said, "exec format error"):
+		return sandbox.Unusable("the image is for %s and the engine runs on %s, with no emulation; "+
+			"give an --image for %[2]s, or install QEMU's binfmt handlers on the engine's machine", from.Architecture, e.traits.architecture)
+	case errdefs.IsInvalidArgument(err), strings.Contains(said, "unable to find user"), strings.Contains(said, "cgroup controller"):
+		return sandbox.Unusable("%s cannot start the image: %v", e.traits.name(), err)
+	}
+	return fmt.Errorf("start a container: %w", err)
 }
 
 // placeWorkspace keeps the repository out of any VOLUME, which a commit would leave out.
@@ -131,12 +145,8 @@ func (e *Engine) create(ctx context.Context, from image.InspectResponse, spec sa
 		AutoRemove: true, NetworkMode: container.NetworkMode(cmp.Or(as.network, "none")), Init: new(false), Runtime: e.Runtime,
 		CapDrop: []string{"ALL"}, SecurityOpt: []string{"no-new-privileges"},
 		LogConfig: container.LogConfig{Type: "none"}, // the output is the protocol, files and all
-		// An engine that cannot limit CPUs, as a rootless one often cannot, refuses NanoCPUs but only warns of a quota.
-		Resources: container.Resources{
-			CPUPeriod: cpuPeriod, CPUQuota: e.cpuQuota(),
-			PidsLimit: &e.Limits.Processes,
-			Memory:    e.Limits.Memory, MemorySwap: e.Limits.Memory,
-		},
+		Resources: e.resources(),
+		Sysctls:   e.kernelSettings(as),
 	}
 	if as.privileged {
 		confinement.CapAdd = setupCapabilities
@@ -154,26 +164,16 @@ func (e *Engine) create(ctx context.Context, from image.InspectResponse, spec sa
 	defer stop()
 	created, err := e.api.ContainerCreate(creating, config, confinement, nil, nil, "")
 	if errdefs.IsInvalidArgument(err) {
-		return "", sandbox.Unusable("Docker refused the container: %v", err)
+		return "", sandbox.Unusable("%s refused the container: %v", e.traits.name(), err)
 	}
 	if err != nil {
 		return "", fmt.Errorf("create a container: %w", err)
 	}
-	for _, warning := range created.Warnings { // of limits that it has dropped
-		_, told := e.warnings.LoadOrStore(warning, true)
-		if !told {
-			spec.Progress("Docker warns: "+warning, false)
-		}
+	for _, warning := range created.Warnings {
+		e.warnOnce(spec, e.traits.name()+" warns: "+warning)
 	}
 	return created.ID, nil
 }
-
-// cpuPeriod is the time, in microseconds, of which a container gets its quota.
-const cpuPeriod = 100_000
-
-func (e *Engine) cpuQuota() int64 { return int64(e.cpuLimit() * cpuPeriod) }
-
-func (e *Engine) cpuLimit() float64 { return min(e.Limits.CPUs, float64(e.cpus)) }
 
 // bootArchive holds the files that each container is given. The guest is copied in afresh, as setup could have replaced it.
 func bootArchive(program []byte, workspace string, files ...map[string][]byte) io.Reader {

@@ -5,15 +5,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"net"
-	"os"
-	"os/exec"
-	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
-	"github.com/docker/cli/cli/connhelper"
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/filters"
 	"github.com/docker/docker/client"
@@ -44,6 +40,8 @@ type Limits struct {
 	Processes int64
 	// Disk is how many bytes a container may write. It is measured now and then, so is not exact. Zero is no limit.
 	Disk int64
+	// Optional lets containers run on an engine that cannot bound their memory or processes.
+	Optional bool
 }
 
 // An Engine makes sandboxes on one Docker engine. It connects on first use.
@@ -60,59 +58,16 @@ type Engine struct {
 	// Known takes the engine to be there, and so only restarting, even if it has never answered.
 	Known bool
 
-	mu             sync.Mutex
-	api            *client.Client
-	cpus           int
-	defaultRuntime string
-	starts         *semaphore.Weighted
+	mu     sync.Mutex
+	api    *client.Client
+	traits traits
+	starts *semaphore.Weighted
 	// imageLocks has a channel for each image that a job is finding or making, which is closed when it is done.
 	imageLocks sync.Map
+	// limitsHold is set once a container has been seen to get its limits, or to need none.
+	limitsHold atomic.Bool
 	// warnings are those of the engine that have been passed on.
 	warnings sync.Map
-}
-
-// connect finds the engine as the docker command would.
-func (e *Engine) connect(ctx context.Context) error {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if e.api != nil {
-		return nil
-	}
-	ctx, stop := context.WithTimeout(ctx, 20*time.Second)
-	defer stop()
-	host := os.Getenv(client.EnvOverrideHost)
-	if host == "" {
-		current, _ := exec.CommandContext(ctx, "docker", "context", "inspect", "--format", "{{.Endpoints.docker.Host}}").Output()
-		host = cmp.Or(strings.TrimSpace(string(current)), client.DefaultDockerHost)
-	}
-	options := []client.Opt{client.FromEnv, client.WithAPIVersionNegotiation(), client.WithHost(host)}
-	ssh, _ := connhelper.GetConnectionHelper(host)
-	if ssh != nil {
-		options = append(options, client.WithHost(ssh.Host), client.WithDialContext(ssh.Dialer))
-	}
-	api, err := client.NewClientWithOpts(options...)
-	if err != nil {
-		return sandbox.Unusable("cannot use the Docker engine at %s (check DOCKER_HOST): %v", host, err)
-	}
-	info, err := api.Info(ctx)
-	if err != nil {
-		_ = api.Close()
-		why := ": " + err.Error()
-		if strings.HasPrefix(err.Error(), "Cannot connect to the Docker daemon") {
-			why = ""
-		}
-		return &sandbox.UnusableError{Transient: e.Known, Reason: fmt.Sprintf(
-			"no Docker engine answers at %s%s; start Docker or set DOCKER_HOST, or on a disposable machine use --sandbox local", host, why)}
-	}
-	_, hasRuntime := info.Runtimes[e.Runtime]
-	if !hasRuntime && e.Runtime != "" {
-		_ = api.Close()
-		return sandbox.Unusable("the Docker engine at %s has no runtime %s; correct --runtime, or add it to the engine's daemon.json",
-			host, e.Runtime)
-	}
-	e.api, e.cpus, e.defaultRuntime = api, info.NCPU, info.DefaultRuntime
-	e.starts = semaphore.NewWeighted(int64(startsPerCPU * max(info.NCPU, 1)))
-	return nil
 }
 
 // unlessDown gives an error as it is, unless the engine has gone away, which would explain any.
@@ -149,15 +104,6 @@ func (e *Engine) Check(ctx context.Context) error {
 	return nil
 }
 
-// Describe says which engine answers.
-func (e *Engine) Describe(ctx context.Context) (string, error) {
-	if err := e.connect(ctx); err != nil {
-		return "", err
-	}
-	version, err := e.api.ServerVersion(ctx)
-	return fmt.Sprintf("Docker %s at %s", version.Version, e.api.DaemonHost()), err
-}
-
 // Close drops the connections.
 func (e *Engine) Close() {
 	e.mu.Lock()
@@ -174,14 +120,23 @@ func (e *Engine) Sweep(ctx context.Context) error {
 	if err := e.connect(ctx); err != nil {
 		return err
 	}
-	containers, err := e.api.ContainerList(ctx, container.ListOptions{All: true, Filters: filters.NewArgs(
-		filters.Arg("label", installationLabel+"="+e.Installation),
-		filters.Arg("status", "created"), filters.Arg("status", "exited"), filters.Arg("status", "dead"),
-	)})
+	// Not filtered by status, as Podman refuses one that it does not have.
+	own := filters.NewArgs(filters.Arg("label", installationLabel+"="+e.Installation))
+	containers, err := e.api.ContainerList(ctx, container.ListOptions{All: true, Filters: own})
 	for _, c := range containers {
-		if c.State != container.StateCreated || time.Since(time.Unix(c.Created, 0)) > abandonedAfter {
+		if isLeftOver(c) {
 			e.remove(ctx, c.ID)
 		}
 	}
 	return e.unlessDown(ctx, errors.Join(err, e.sweepImages(ctx)))
+}
+
+func isLeftOver(c container.Summary) bool {
+	switch c.State {
+	case container.StateCreated:
+		return time.Since(time.Unix(c.Created, 0)) > abandonedAfter
+	case container.StateExited, container.StateDead, "stopped": // the last is Podman's
+		return true
+	}
+	return false
 }

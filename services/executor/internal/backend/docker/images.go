@@ -1,6 +1,7 @@
 package docker
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"github.com/docker/docker/api/types/image"
 	"github.com/docker/docker/api/types/network"
 
+	"github.com/greenlight/greenlight/services/executor/internal/guestbin"
 	"github.com/greenlight/greenlight/services/executor/internal/sandbox"
 )
 
@@ -24,6 +26,9 @@ const (
 
 // Open implements sandbox.Backend. Spec.Prepare runs once, in a container that is then committed.
 func (e *Engine) Open(ctx context.Context, spec sandbox.Spec) (_ *sandbox.Box, err error) {
+	if err := guestbin.Check(); err != nil { // before any image is pulled
+		return nil, sandbox.Unusable("%v", err)
+	}
 	if err := e.connect(ctx); err != nil {
 		return nil, err
 	}
@@ -43,7 +48,7 @@ func (e *Engine) Open(ctx context.Context, spec sandbox.Spec) (_ *sandbox.Box, e
 	if err != nil {
 		return nil, err
 	}
-	box.Image, box.BaseImage = prepared.ID, digestOf(base, spec.Environment.GetImage())
+	box.Image, box.BaseImage = prepared.ID, e.digestOf(base, spec.Environment.GetImage())
 	return box, nil
 }
 
@@ -51,14 +56,16 @@ func preparedTag(parts ...string) string {
 	return fmt.Sprintf("%s:%.20x", preparedName, sha256.Sum256([]byte(strings.Join(parts, "\x00"))))
 }
 
+func isPreparedTag(tag string) bool { return strings.HasPrefix(tag, preparedName+":") }
+
 func (e *Engine) baseImage(ctx context.Context, spec sandbox.Spec) (image.InspectResponse, error) {
 	dockerfile := spec.Environment.GetDockerfile()
 	if dockerfile == "" {
 		return e.obtain(ctx, spec.Environment.GetImage(), spec)
 	}
-	if e.Runtime != "" && e.Runtime != e.defaultRuntime {
-		return image.InspectResponse{}, sandbox.Unusable("a Dockerfile would be built outside the runtime %s, "+
-			"as that is not the engine's default; give --image", e.Runtime)
+	if why := cmp.Or(e.whyNoBuilds(), needsBuildKit(spec.Build.Text)); why != "" {
+		return image.InspectResponse{}, sandbox.Unusable("%s cannot be built here: %s. "+
+			"Build it yourself, as with `%s build -f %[1]s -t NAME .`, and give --image NAME", dockerfile, why, strings.ToLower(e.traits.name()))
 	}
 	name := preparedTag(spec.Tenant, dockerfile, spec.Build.Key)
 	built, err := e.ensure(ctx, name, func() error { return e.build(ctx, name, spec) })
@@ -73,7 +80,7 @@ func (e *Engine) baseImage(ctx context.Context, spec sandbox.Spec) (image.Inspec
 func (e *Engine) obtain(ctx context.Context, name string, spec sandbox.Spec) (image.InspectResponse, error) {
 	found, err := e.ensure(ctx, name, func() error { return e.pull(ctx, name, spec.Progress) })
 	labelled := found.Config != nil && found.Config.Labels[runLabel] != ""
-	own := labelled || slices.ContainsFunc(found.RepoTags, func(tag string) bool { return strings.HasPrefix(tag, preparedName+":") })
+	own := labelled || slices.ContainsFunc(familiar(found.RepoTags), isPreparedTag)
 	if err == nil && (own || nameless(found)) {
 		err = sandbox.Unusable("%s was made for another run, or has no name; give --image one that was pulled or tagged", name)
 	}
@@ -166,7 +173,8 @@ func (e *Engine) commit(ctx context.Context, from image.InspectResponse, name st
 	}
 	spec.Progress("saving the prepared image", true)
 	// Not paused: the guest would miss its pings, and take its executor for dead.
-	if _, err := e.api.ContainerCommit(ctx, id, container.CommitOptions{Reference: name}); err != nil {
+	// The empty settings change nothing. Podman 4 refuses a request without any.
+	if _, err := e.api.ContainerCommit(ctx, id, container.CommitOptions{Reference: name, Config: &container.Config{}}); err != nil {
 		return fmt.Errorf("save the prepared image: %w", err)
 	}
 	e.evict(ctx)

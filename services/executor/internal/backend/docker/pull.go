@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 	"time"
 
@@ -21,18 +22,35 @@ import (
 
 func (e *Engine) pull(ctx context.Context, name string, progress func(string, bool)) error {
 	progress("pulling "+name, false)
-	stream, err := e.api.ImagePull(ctx, name, image.PullOptions{RegistryAuth: credentials(name)})
-	if err == nil {
-		defer stream.Close()
-		err = followPull(stream, func(done, total int64) {
-			progress(fmt.Sprintf("pulling %s: %s of %s", name, units.HumanSize(float64(done)), units.HumanSize(float64(total))), true)
-		})
+	err := e.pullFor(ctx, name, "", progress)
+	// Many images are made for amd64 alone, and Docker Desktop can emulate that.
+	if err != nil && otherPlatform.MatchString(err.Error()) && e.traits.architecture != "amd64" {
+		progress(name+" has no build for "+e.traits.architecture+"; trying that for amd64, which needs emulation", false)
+		err = e.pullFor(ctx, name, "linux/amd64", progress)
+	}
+	if err != nil && otherPlatform.MatchString(err.Error()) {
+		return sandbox.Unusable("the image %s has no build for linux/%s; give another --image (%v)", name, e.traits.architecture, err)
 	}
 	if err != nil && ctx.Err() == nil {
 		return sandbox.Unusable("the image %s is not on this engine and could not be pulled; "+
 			"check --image, or `docker login` for a private one (%v)", name, err)
 	}
 	return err
+}
+
+// otherPlatform is how Docker's two image stores, and Podman, say that an image is only for other machines.
+var otherPlatform = regexp.MustCompile(`no matching manifest|no match for platform|no image found in (manifest list|image index)`)
+
+// pullFor pulls an image for a platform, or with "" for the engine's own.
+func (e *Engine) pullFor(ctx context.Context, name, platform string, progress func(string, bool)) error {
+	stream, err := e.api.ImagePull(ctx, name, image.PullOptions{RegistryAuth: credentials(name), Platform: platform})
+	if err != nil {
+		return err
+	}
+	defer stream.Close()
+	return followPull(stream, func(done, total int64) {
+		progress(fmt.Sprintf("pulling %s: %s of %s", name, units.HumanSize(float64(done)), units.HumanSize(float64(total))), true)
+	})
 }
 
 // followPull adds up the layers' progress, and reports it once a second.

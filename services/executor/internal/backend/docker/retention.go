@@ -44,7 +44,7 @@ func (e *Engine) hold(ctx context.Context, prepared image.InspectResponse, sourc
 		return nil
 	}
 	tag := e.folderPrefix() + strings.Join([]string{shortHash(e.Installation), source, shortHash(prepared.ID)}, ".")
-	if slices.Contains(prepared.RepoTags, tag) {
+	if slices.Contains(familiar(prepared.RepoTags), tag) {
 		return nil
 	}
 	return e.api.ImageTag(ctx, prepared.ID, tag)
@@ -106,7 +106,7 @@ func (e *Engine) release(ctx context.Context, isOver func(hold string) bool, unh
 	var failures []error
 	for _, prepared := range images {
 		stale := time.Since(time.Unix(prepared.Created, 0)) >= unheldFor
-		tags, frees := dueTags(prepared.RepoTags, isOver, stale)
+		tags, frees := dueTags(familiar(prepared.RepoTags), isOver, stale)
 		err := e.untag(ctx, tags)
 		switch {
 		case errdefs.IsConflict(err):
@@ -127,7 +127,7 @@ func dueTags(tags []string, isOver func(hold string) bool, stale bool) (due []st
 	held := false
 	for _, tag := range tags {
 		switch {
-		case !strings.HasPrefix(tag, preparedName+":"):
+		case !isPreparedTag(tag):
 		case !strings.HasPrefix(tag, holdPrefix):
 			names = append(names, tag)
 		case isOver(tag):

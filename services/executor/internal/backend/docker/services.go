@@ -119,7 +119,7 @@ func (s *services) start(ctx context.Context, service *pb.Service) (*pb.ImageDig
 		box.Close()
 		return nil, sandbox.ErrBroken
 	}
-	return digestOf(from, service.GetImage()), launch(ctx, box, service, from)
+	return s.engine.digestOf(from, service.GetImage()), launch(ctx, box, service, from)
 }
 
 // commandAndPorts gives what the image would have run, and the ports on which it may listen. The service's own settings come first.
