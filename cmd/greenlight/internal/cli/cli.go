@@ -1,6 +1,6 @@
 // Package cli is the greenlight command line. It parses, calls the API and prints.
 //
-// The commands are in packages by what a user does: start, look, decide, attest, batches, setup and operate.
+// The commands are in packages by what a user does: start, look, decide, attest, batches, mcp, setup and operate.
 // They share app (the global flags, the screens and the exit code), follow (a run as it goes, and its prompts) and
 // checkout (the user's repository). A new command is a file in one of them, and an entry in newRoot.
 package cli
@@ -23,6 +23,7 @@ import (
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/batches"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/decide"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/look"
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/mcp"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/operate"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/setup"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/start"
@@ -78,7 +79,7 @@ func newRoot(a *app.App, version string) *cobra.Command {
 	addGroup("Start a run:",
 		start.RunCommand(a), start.FollowUpCommand(a), start.RefreshCommand(a),
 		start.AskCommand(a), start.ReviewCommand(a), start.VerifyCommand(a), start.ForkCommand(a),
-		batches.Command(a), batches.ListCommand(a))
+		batches.Command(a), batches.ListCommand(a), mcp.Command(a))
 	addGroup("Look at runs:",
 		look.ListCommand(a), look.ShowCommand(a), look.WatchCommand(a), look.DiffCommand(a), look.FetchCommand(a),
 		look.OpenCommand(a), attest.EvidenceCommand(a), attest.RecheckCommand(a))

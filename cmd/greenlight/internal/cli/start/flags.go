@@ -48,12 +48,16 @@ func (f *Flags) define(a *app.App, flags *pflag.FlagSet) {
 	EnvironmentFlags(a, f, flags)
 	f.defineModelFlags(flags)
 	f.gates.add(flags)
-	flags.StringSliceVar(&f.Spec.AllowCommands, "allow-command", nil,
-		"a `program` that the model may run besides the usual ones, or '*'; repeatable")
-	flags.StringSliceVar(&f.Spec.AllowHosts, "allow-host", nil, "a `host` that steps and checks may reach; repeatable")
+	f.defineAllowFlags(flags)
 	f.limits.Add(flags, false)
 	flags.StringArrayVar(&f.labels, "label", nil, "`KEY=VALUE`, by which list and inbox find the run; repeatable")
 	app.DetachFlag(flags, &f.detach)
+}
+
+func (f *Flags) defineAllowFlags(flags *pflag.FlagSet) {
+	flags.StringSliceVar(&f.Spec.AllowCommands, "allow-command", nil,
+		"a `program` that the model may run besides the usual ones, or '*'; repeatable")
+	flags.StringSliceVar(&f.Spec.AllowHosts, "allow-host", nil, "a `host` that steps and checks may reach; repeatable")
 }
 
 func (f *Flags) defineRepoFlag(flags *pflag.FlagSet) {
