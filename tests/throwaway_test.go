@@ -2,6 +2,8 @@ package tests
 
 import (
 	"net/http"
+	"os"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -64,23 +66,33 @@ func TestAPlannerGoesOnWhenItsSandboxsExecutorIsKilled(t *testing.T) {
 	}
 	s := greet()
 	s.Planner = append(replies{command("touch left"), second}, s.Planner...)
-	w, nats := newWorld(t, greeting, s).inDocker(testbed.BareImage), startNATS(t)
-	w.set("GREENLIGHT_SERVER=" + w.serve("gateway", "--nats", nats))
-	start := func(service string) *process { return w.start("serve", service, "--nats", nats, "--data-dir", t.TempDir()) }
-	start("planner")
-	start("verifier")
+	s.Reviewer = replies{command("cat greeting")}
+	w := newWorld(t, greeting, s).inDocker(testbed.BareImage)
+	permissions, err := os.ReadFile("../deploy/nats/permissions.conf")
+	require.NoError(t, err)
+	nats := startNATS(t, regexp.MustCompile(`\$\w+_PASSWORD`).ReplaceAllString(string(permissions), "the-password"))
+	as := func(service string) []string {
+		return []string{service, "--nats", nats, "--nats-creds", w.file(service + ":the-password"), "--data-dir", t.TempDir()}
+	}
+	start := func(service string) *process { return w.start(append([]string{"serve"}, as(service)...)...) }
+	w.set("GREENLIGHT_SERVER=" + w.serve(as("gateway")...))
+	workers := []*process{start("planner"), start("verifier")}
 	executor := start("executor")
 
 	following := w.start("run", "Greet", "--yes", "--json")
 	testbed.Receive(t, thinking)
 	require.NoError(t, executor.Process.Kill())
 	executor.wait()
-	start("executor")
+	workers = append(workers, start("executor"))
 	close(replaced)
 
 	following.wait().exits(0)
 	require.Regexp(t, `(?s)left: No such file.*This ran in a new sandbox`, w.told("planner"))
 	require.Len(t, w.model.Requests("planner"), 3)
+	require.Contains(t, w.told("reviewer"), "hello\n[Exit code 0]")
+	for _, worker := range workers {
+		require.NotContains(t, worker.stderr.String(), "Violation")
+	}
 }
 
 func TestAFixTakesThreeCallsAndNothingIsReadTwice(t *testing.T) {

@@ -130,8 +130,8 @@ func (f Facts) excerpts(ranges []*pb.LineRange) (excerpts []Excerpt) {
 	return excerpts
 }
 
-// Mentioned gives the short files that the task names.
-func (f Facts) Mentioned() []Excerpt {
+// mentioned gives the short files that the task names.
+func (f Facts) mentioned() []Excerpt {
 	var names []string
 	for word := range strings.FieldsSeq(f.GetSpec().GetTask()) {
 		name := strings.TrimLeft(word, "(`'\"")

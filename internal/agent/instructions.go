@@ -124,11 +124,6 @@ func (f Facts) InstructionsFor(paths []string) (all []Instructions) {
 	return all
 }
 
-// PlannerInstructions are those that the planner starts with.
-func (f Facts) PlannerInstructions() []Instructions {
-	return f.InstructionsFor(pathsOf(slices.Concat(f.Mentioned(), f.Conflicting())))
-}
-
 // ExecutorInstructions are those that the executor starts with. It may change a planned file without a look at it.
 func (f Facts) ExecutorInstructions() []Instructions {
 	paths := pathsOf(f.Planned())

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"embed"
 	"io/fs"
+	"slices"
 	"strings"
 	"text/template"
 
@@ -74,6 +75,11 @@ func (f Facts) Environment() *pb.Environment { return runs.Environment(f.Run) }
 
 // Hosts are those that the executor may reach.
 func (f Facts) Hosts() []string { return runs.Hosts(f.Run) }
+
+// RedBaseline reports whether any check did not pass before the change.
+func (f Facts) RedBaseline() bool {
+	return slices.ContainsFunc(f.GetBaseline().GetResults(), func(check *pb.CheckResult) bool { return !runs.Passed(check) })
+}
 
 // VerdictText is the verdict as a person sees it.
 func (f Facts) VerdictText() []string { return report.Verdict(f.GetVerdict()) }

@@ -116,12 +116,16 @@ func TestTheExecutorStartsWithTheRangesAndTheOtherShortFiles(t *testing.T) {
 }
 
 func TestThePlannerIsToldWhereTheTasksNamesAre(t *testing.T) {
-	facts := factsOf(t, "The total is wrong after add_item on a `Cart`, as is no_such_name().", testbed.Files{
-		"shop/cart.py":       cart,
-		"tests/test_cart.py": "import shop\nCart().add_item()\nadd_items()\nadd_item()\n",
+	start := factsOf(t, "The total is wrong after add_item(), as are `padded` and no_such_name.", testbed.Files{
+		"shop/cart.py":       cart + "def padded():\n" + padding,
+		"shop/cart.pyi":      cart,
+		"shop/AGENTS.md":     "Count in cents.",
+		"tests/test_cart.py": "def test_a():\n  add_items()\n  add_item()\ndef test_b():\n  add_item()\n  add_item()\n",
 		".github/a/ci.yml":   "",
-	})
-	assert.Equal(t, "add_item: shop/cart.py:8-12; in tests at tests/test_cart.py (2 lines from 2 to 4)\n"+
-		"Cart: shop/cart.py:1-12; in tests at tests/test_cart.py (1 line from 2 to 2)", facts.Leads())
-	assert.Equal(t, ".github/ (1 file)\nshop/: cart.py\ntests/: test_cart.py", facts.Map())
+	}).Start()
+	assert.Equal(t, "add_item: shop/cart.py:8-12; tested at tests/test_cart.py:4-6\npadded: shop/cart.py:17-317", start.Leads)
+	require.Len(t, start.Excerpts, 1, "a long definition is left for the planner to ask for")
+	assert.Equal(t, "lines 8-12", start.Excerpts[0].Lines)
+	assert.Len(t, start.Instructions, 1)
+	assert.Equal(t, ".github/ (1 file)\nshop/: AGENTS.md, cart.py, cart.pyi\ntests/: test_cart.py", start.Map())
 }

@@ -31,13 +31,14 @@ type stepArgs struct {
 }
 
 func plan(ctx context.Context, work *queue.Work, conversation *agent.Conversation, facts agent.Facts) (*pb.JobResult, error) {
-	brief, err := prompts.Brief("plan", facts)
+	start := facts.Start()
+	brief, err := prompts.Brief("plan", start)
 	if err != nil {
 		return nil, err
 	}
 	if facts.GetSource() != nil {
 		brief.Tools = append(facts.Files().Tools(), facts.SkillTools()...)
-		brief.Folders = facts.Folders(facts.PlannerInstructions())
+		brief.Folders = facts.Folders(start.Instructions)
 	}
 	sandbox := throwaway.For(work)
 	defer sandbox.Close()

@@ -8,9 +8,12 @@ import (
 	"slices"
 	"strings"
 
+	"google.golang.org/protobuf/proto"
+
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/agent"
 	"github.com/greenlight/greenlight/internal/queue"
+	"github.com/greenlight/greenlight/internal/report"
 	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/internal/throwaway"
 	"github.com/greenlight/greenlight/internal/tree"
@@ -40,6 +43,15 @@ const (
 type reviewFacts struct {
 	agent.Facts
 	Part, Parts int
+}
+
+// VerdictText leaves out the proof, which runs beside the review and so has nothing to say yet.
+func (f reviewFacts) VerdictText() []string {
+	verdict := proto.CloneOf(f.GetVerdict())
+	if verdict != nil {
+		verdict.HunkProof = nil
+	}
+	return report.Verdict(verdict)
 }
 
 type reviewArgs struct {

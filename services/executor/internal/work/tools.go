@@ -94,7 +94,7 @@ func (x *execution) checkSeen() error {
 
 // lastUnseenCommand is for whoever writes the run's summary, who then knows what the step's author did not.
 func (x *execution) lastUnseenCommand() string {
-	const tail = 300
+	const tail = 160
 	for _, result := range slices.Backward(x.conversation.Unseen()) {
 		if agent.IsCommand(result) {
 			output := result.GetText()
