@@ -1013,7 +1013,7 @@ type RunSpec struct {
 	NoReview bool `protobuf:"varint,17,opt,name=no_review,json=noReview,proto3" json:"no_review,omitempty"`
 	// The operator's own marks of risk. Set by the server.
 	RiskRules []*RiskRule `protobuf:"bytes,18,rep,name=risk_rules,json=riskRules,proto3" json:"risk_rules,omitempty"`
-	// Models for single roles, in place of `model`. The planner's writes the summary too.
+	// Models for single roles, in place of `model`. The planner's writes any summary that the reviewer's does not.
 	PlannerModel  string `protobuf:"bytes,19,opt,name=planner_model,json=plannerModel,proto3" json:"planner_model,omitempty"`
 	ExecutorModel string `protobuf:"bytes,20,opt,name=executor_model,json=executorModel,proto3" json:"executor_model,omitempty"`
 	ReviewerModel string `protobuf:"bytes,21,opt,name=reviewer_model,json=reviewerModel,proto3" json:"reviewer_model,omitempty"`

@@ -103,7 +103,7 @@ func EnvironmentFlags(a *app.App, f *Flags, flags *pflag.FlagSet) {
 // defineModelFlags adds a run's own choices of model.
 func (f *Flags) defineModelFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&f.Spec.Model, "model", "", "the model's `name` at the endpoint (default: one that it serves)")
-	flags.StringVar(&f.Spec.PlannerModel, "planner-model", "", "the `name` of another for plans and summaries")
+	flags.StringVar(&f.Spec.PlannerModel, "planner-model", "", "the `name` of another for plans")
 	flags.StringVar(&f.Spec.ExecutorModel, "executor-model", "", "the `name` of another for the steps")
 	if runs.HasReviewer(f.Spec) {
 		flags.StringVar(&f.Spec.ReviewerModel, "reviewer-model", "", "the `name` of another for reading the diff")
