@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Bounds on the look for the names in a task.
@@ -82,7 +83,7 @@ func (l *lead) String() string {
 }
 
 func (f Facts) leads() []*lead {
-	leads := namesIn(f.GetSpec().GetTask())
+	leads := namesIn(f.GetSpec().GetTask() + "\n" + f.GetSpec().GetBackground())
 	scanned := 0
 	for _, file := range f.View.Paths() {
 		if len(leads) == 0 || scanned > maxScannedBytes {
@@ -117,52 +118,43 @@ func namesIn(task string) (leads []*lead) {
 
 // follow adds to the leads what one file holds.
 func follow(leads []*lead, file string, text []byte) {
-	var lines []string
+	lines := sync.OnceValue(func() []string { return splitLines(text) })
+	all := sync.OnceValue(func() []definition { return definitions(file, lines()) }) // the slow part, which most files are spared
+	isTest := testFile.MatchString(file)
 	for _, l := range leads {
-		if len(l.defined) > maxPlaces || !bytes.Contains(text, []byte(l.name)) {
-			continue
-		}
-		if lines == nil {
-			lines = splitLines(text)
-		}
-		if testFile.MatchString(file) {
-			l.noteTest(file, lines)
-		} else {
-			l.noteDefinitions(file, lines)
+		switch {
+		case len(l.defined) > maxPlaces || !bytes.Contains(text, []byte(l.name)):
+		case isTest && len(l.tested) < maxPlaces && slices.ContainsFunc(lines(), l.isUsedIn):
+			l.noteTest(file, lines(), all())
+		case !isTest && slices.ContainsFunc(lines(), l.isDeclaredIn):
+			for _, d := range named(all(), l.name) {
+				l.defined = append(l.defined, place{file, d.first, d.last})
+			}
 		}
 	}
 }
 
-func (l *lead) noteDefinitions(file string, lines []string) {
-	declares := func(line string) bool {
-		if !strings.Contains(line, l.name) {
-			return false
-		}
-		name, _ := declared(line)
-		return name == l.name
+func (l *lead) isUsedIn(line string) bool { return hasWord(line, l.name) }
+
+func (l *lead) isDeclaredIn(line string) bool {
+	if !strings.Contains(line, l.name) {
+		return false
 	}
-	if !slices.ContainsFunc(lines, declares) { // which is much quicker than finding all definitions
-		return
-	}
-	for _, d := range named(definitions(file, lines), l.name) {
-		l.defined = append(l.defined, place{file, d.first, d.last})
-	}
+	name, _ := declared(line)
+	return name == l.name
 }
 
 // noteTest takes the test or suite of a file that uses the name most.
-func (l *lead) noteTest(file string, lines []string) {
-	if len(l.tested) == maxPlaces {
-		return
-	}
+func (l *lead) noteTest(file string, lines []string, all []definition) {
 	var best place
 	most := 0
-	for _, d := range definitions(file, lines) {
+	for _, d := range all {
 		if d.last-d.first >= maxTestLines {
 			continue
 		}
 		uses := 0
 		for _, line := range lines[d.first-1 : d.last] {
-			if hasWord(line, l.name) {
+			if l.isUsedIn(line) {
 				uses++
 			}
 		}

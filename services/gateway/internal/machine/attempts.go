@@ -108,7 +108,10 @@ func (t *transition) advance(lane *pb.Lane, job *pb.Job, result *pb.JobResult) {
 	} else {
 		lane.Ending = cmp.Or(result, &pb.JobResult{})
 		attempt.Running = false
-		attempt.Setback = cmp.Or(runs.Plan(alone.Run).GetSetback(), alone.Run.GetReason())
+		attempt.Setback = runs.Plan(alone.Run).GetSetback()
+		if alone.Run.GetApproval().GetGate() != pb.Gate_GATE_DIFF { // which it reaches at once if its reviewer wrote the summary
+			attempt.Setback = cmp.Or(attempt.GetSetback(), alone.Run.GetReason())
+		}
 		if question := alone.Run.GetQuestion(); question != "" {
 			attempt.Setback = "it asked: " + question
 		}

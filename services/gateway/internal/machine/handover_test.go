@@ -33,3 +33,22 @@ func TestAReviewersSummarySavesACallAndItsNotesHoldNothingUp(t *testing.T) {
 	require.Equal(t, pb.JobKind_JOB_KIND_DELIVER, s.GetJob().GetKind())
 	require.Equal(t, "Fix it", s.GetRun().GetSummary())
 }
+
+func TestAnAttemptWhoseReviewerWroteTheSummaryHasNoSetback(t *testing.T) {
+	s := begin(t, func(spec *pb.RunSpec) { spec.Attempts, spec.AutoApprove = 2, pb.AutoApprove_AUTO_APPROVE_PLAN })
+	for len(runs.Jobs(s.Record)) > 0 {
+		job := runs.Jobs(s.Record)[0]
+		lane := &story{TestingT: t, Record: runs.ForJob(s.Record, job.GetId())}
+		result := lane.good(job.GetKind())
+		if result.GetReview() != nil {
+			result.GetReview().Summary = "Fix it"
+		}
+		s.must(machine.Finished{Job: job, Result: result})
+	}
+	require.Equal(t, pb.Gate_GATE_DIFF, s.GetRun().GetApproval().GetGate())
+	require.Equal(t, "Fix it", s.GetRun().GetSummary())
+	require.Len(t, s.GetRun().GetAttempts(), 2)
+	for _, attempt := range s.GetRun().GetAttempts() {
+		require.Empty(t, attempt.GetSetback())
+	}
+}

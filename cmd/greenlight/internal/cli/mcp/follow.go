@@ -22,14 +22,14 @@ const (
 )
 
 type waitArgs struct {
-	WaitSeconds *uint32 `json:"wait_seconds,omitempty" jsonschema:"how long to wait while the run works: 40 unless given, 600 at most"`
+	WaitSeconds uint32 `json:"wait_seconds,omitempty" jsonschema:"how long to wait while the run works: from 1 to 600, or 40 unless given"`
 }
 
 func (w waitArgs) wait() time.Duration {
-	if w.WaitSeconds == nil {
+	if w.WaitSeconds == 0 {
 		return defaultWait
 	}
-	return min(time.Duration(*w.WaitSeconds)*time.Second, longestWait)
+	return min(time.Duration(w.WaitSeconds)*time.Second, longestWait)
 }
 
 // follow waits until a run has ended or needs a person, or the time is up, and says where it stands. A call that is given up stops no run.
@@ -38,7 +38,7 @@ func (c *call) follow(ctx context.Context, id string, args waitArgs) (runStatus,
 	if err != nil {
 		return runStatus{}, fmt.Errorf("cannot read run %.40s: %w", id, err)
 	}
-	if !runs.Working(run) || args.wait() == 0 {
+	if !runs.Working(run) {
 		return c.describe(ctx, run), nil
 	}
 	activity := c.watch(ctx, &pb.WatchRunRequest{RunId: run.GetId(), After: c.client.Found().GetWatchAfter()}, args.wait())
