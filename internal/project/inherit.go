@@ -15,6 +15,7 @@ func Inherit(spec, earlier *pb.RunSpec) {
 	if len(spec.GetChecks()) == 0 {
 		spec.Detection = earlier.GetDetection()
 	}
+	spec.DevContainer = nil // its environment is inherited like any other
 	window := spec.GetContextWindow()
 	otherModel := cmp.Or(spec.GetModel(), spec.GetPlannerModel(), spec.GetExecutorModel(), spec.GetReviewerModel()) != ""
 	fill(spec, earlier)

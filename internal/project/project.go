@@ -1,5 +1,5 @@
 // Package project works out how to build and test a repository: from what the
-// user gave, then its greenlight.yaml, then its files.
+// user gave, then its greenlight.yaml, then its devcontainer.json, then its other files.
 package project
 
 import (
@@ -60,10 +60,12 @@ func Complete(spec *pb.RunSpec, base *tree.Archive) error {
 	if err := settlePaths(spec.GetEnvironment(), view); err != nil {
 		return err
 	}
+	spec.DevContainer = nil
 	if runs.ReadOnly(spec) {
 		spec.Checks, spec.Detection = nil, nil
 	} else {
-		found := Detect(view, spec.GetEnvironment().GetWorkdir())
+		given := spec.GetEnvironment()
+		found := Detect(view, given.GetWorkdir())
 		if runs.HasSandbox(spec) { // a guessed setup fits only the guessed image
 			found.Environment = nil
 		}
@@ -71,6 +73,9 @@ func Complete(spec *pb.RunSpec, base *tree.Archive) error {
 			spec.Detection = found.GetDetection()
 		}
 		fill(spec, found)
+		if runs.ImageName(given) == "" {
+			adoptDevContainer(spec, view, given)
+		}
 	}
 	return settleSandbox(spec)
 }
@@ -108,7 +113,11 @@ func configOf(view *tree.View) (*pb.RunSpec, error) {
 
 // settlePaths puts the paths of an environment in their one spelling, and checks them.
 func settlePaths(e *pb.Environment, view *tree.View) error {
-	for _, name := range []*string{&e.Workdir, &e.Dockerfile, &e.Workspace} {
+	names := []*string{&e.Workdir, &e.Dockerfile, &e.Workspace}
+	if e.GetBuild() != nil {
+		names = append(names, &e.Build.Context)
+	}
+	for _, name := range names {
 		*name = path.Clean(*name)
 		if *name == "." {
 			*name = ""
@@ -120,6 +129,8 @@ func settlePaths(e *pb.Environment, view *tree.View) error {
 		return errors.New("give an image or a dockerfile, not both")
 	case e.GetDockerfile() != "" && !view.Has(e.GetDockerfile()):
 		return fmt.Errorf("the repository has no file %s; give the dockerfile's path from its root", e.GetDockerfile())
+	case e.GetDockerfile() != "" && e.GetBuild().GetContext() != "" && !view.Below(e.GetBuild().GetContext()):
+		return fmt.Errorf("the repository has no folder %s to build in", e.GetBuild().GetContext())
 	case path.IsAbs(e.GetWorkdir()):
 		return fmt.Errorf("workdir is a folder of the repository, such as services/api; "+
 			"to put the repository at %s, use workspace", e.GetWorkdir())
@@ -182,7 +193,7 @@ func fill(spec, fallback *pb.RunSpec) {
 	environment := &pb.Environment{}
 	proto.Merge(environment, fallback.GetEnvironment())
 	if runs.ImageName(given) != "" {
-		environment.Image, environment.Dockerfile = "", ""
+		environment.Image, environment.Dockerfile, environment.Build = "", "", nil
 	}
 	if len(given.GetServices()) > 0 {
 		environment.Services = nil

@@ -25,6 +25,9 @@ func Write(spec *pb.RunSpec) string {
 		out.WriteString("\n")
 	}
 	environment := spec.GetEnvironment()
+	if file := spec.GetDevContainer(); file != nil && file.GetUnused() == "" {
+		out.WriteString("# The image, setup and variables come from " + prose.Line(file.GetPath()) + ". An image here would replace it.\n\n")
+	}
 	if environment.GetDockerfile() != "" {
 		section("Builds the container in which commands run.", "dockerfile", environment.GetDockerfile(), true, "")
 	} else {

@@ -22,6 +22,7 @@ func words() template.FuncMap {
 		"ending":          runs.Ending,
 		"passed":          runs.Passed,
 		"models":          runs.Models,
+		"devContainer":    runs.DescribeDevContainer,
 		"image":           runs.ImageName,
 		"uncommitted":     runs.Uncommitted,
 		"readOnly":        runs.ReadOnly,

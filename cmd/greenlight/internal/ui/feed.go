@@ -143,6 +143,11 @@ func (f *Feed) showChange(before, run *pb.Run) {
 	if before != nil && runs.NeedsModel(before.GetSpec()) && !runs.NeedsModel(run.GetSpec()) {
 		s.Prose("  " + Faint("chose the model ") + prose.Line(run.GetSpec().GetModel()))
 	}
+	if before != nil && before.GetSpec().GetDevContainer().GetUnused() != run.GetSpec().GetDevContainer().GetUnused() {
+		s.Prose(prose.Indented("  ", runs.DescribeDevContainer(run.GetSpec()))...)
+		s.Prose("  " + Yellow("Going on with what was detected:"))
+		s.environmentFields(run.GetSpec().GetEnvironment())
+	}
 	if run.GetMerge().GetTime().AsTime().After(before.GetMerge().GetTime().AsTime()) {
 		s.Text(report.Merge(run))
 	}

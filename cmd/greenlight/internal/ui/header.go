@@ -24,6 +24,7 @@ func (s *Screen) Header(run *pb.Run) {
 	s.field("source", origin(run.GetSource()))
 	s.field("head", rangeHead(run))
 	s.field("follows", follows(run))
+	s.field("settings", runs.DescribeDevContainer(spec))
 	s.environmentFields(spec.GetEnvironment())
 	s.checkFields(spec)
 	s.field("hosts", strings.Join(spec.GetAllowHosts(), ", "))

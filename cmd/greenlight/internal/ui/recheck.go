@@ -70,6 +70,7 @@ func (s *Screen) Intent(spec *pb.RunSpec) {
 		s.entry("sandbox", "local, with no isolation")
 	}
 	s.entry("image", runs.ImageName(environment))
+	s.variables("  arg", environment.GetBuild().GetArgs())
 	s.entry("  then", patched.GetImage())
 	for _, service := range environment.GetServices() {
 		s.entry("service", service.GetName()+": "+service.GetImage()+" "+strings.Join(service.GetCommand(), " "))

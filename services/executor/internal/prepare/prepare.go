@@ -25,7 +25,9 @@ func (h Handler) Handle(ctx context.Context, work *queue.Work, base *tree.Archiv
 	case pb.RunKind_RUN_KIND_TRIAL:
 		wait = 0
 	case pb.RunKind_RUN_KIND_VERIFY: // it has no plan that would gain by the baseline
-		wait = check.Later
+		if work.Run().GetSpec().GetDevContainer().GetFallback() == nil { // unless that may yet show the environment to be of no use
+			wait = check.Later
+		}
 	}
 	baseline, err := h.Checks.Baseline(ctx, work, base, wait)
 	if err != nil {

@@ -112,6 +112,7 @@ func (s Specs) readSource(ctx context.Context, run *pb.Run) error {
 	if err := project.Complete(spec, base); err != nil {
 		return refusal.Invalid(err)
 	}
+	s.Policy.BoundDevContainer(run)
 	return nil
 }
 

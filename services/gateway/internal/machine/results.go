@@ -55,6 +55,10 @@ func (t *transition) finish(result *pb.JobResult) {
 		t.drafted(job, result)
 		return
 	}
+	if job.GetKind() == pb.JobKind_JOB_KIND_PREPARE && t.leaveDevContainer(result) {
+		t.start(pb.JobKind_JOB_KIND_PREPARE)
+		return
+	}
 	t.markRead(job, result.GetMessagesRead())
 	// A job that talks to the model goes on with its conversation; any other starts again.
 	again := &pb.Job{Kind: job.GetKind(), Orders: job.GetOrders()}

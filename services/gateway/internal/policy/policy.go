@@ -7,10 +7,12 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+	"google.golang.org/grpc/status"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	workerv1 "github.com/greenlight/greenlight/gen/greenlight/worker/v1"
 	"github.com/greenlight/greenlight/internal/model"
+	"github.com/greenlight/greenlight/internal/project"
 	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/services/gateway/access"
 	"github.com/greenlight/greenlight/services/gateway/internal/machine"
@@ -111,25 +113,39 @@ func (p Policy) Bound(run *pb.Run) error {
 				name, strings.Join(p.Models, ", "))
 		}
 	}
-	if err := p.checkDockerfile(run); err != nil {
+	if err := p.checkDockerfile(run.GetTenant(), spec.GetEnvironment()); err != nil {
 		return err
 	}
 	machine.Cap(spec.GetLimits(), p.Caps)
 	return nil
 }
 
+// BoundDevContainer drops a devcontainer.json that the operator does not allow. Nobody asked for it, so it is no reason to refuse a run.
+func (p Policy) BoundDevContainer(run *pb.Run) {
+	spec := run.GetSpec()
+	fallback := spec.GetDevContainer().GetFallback()
+	if fallback == nil {
+		return
+	}
+	err := cmp.Or(project.CheckImages(spec, spec.GetEnvironment()), p.checkDockerfile(run.GetTenant(), spec.GetEnvironment()))
+	if err != nil {
+		runs.DropDevContainer(spec, status.Convert(err).Message())
+	} else if project.CheckImages(spec, fallback) != nil {
+		spec.DevContainer.Fallback = nil
+	}
+}
+
 // checkDockerfile names the cases in which an empty list of images does not allow a Dockerfile.
-func (p Policy) checkDockerfile(run *pb.Run) error {
-	if len(p.Images) > 0 {
+func (p Policy) checkDockerfile(tenant string, environment *pb.Environment) error {
+	if len(p.Images) > 0 || environment.GetDockerfile() == "" {
 		return nil
 	}
 	// A Dockerfile can copy from any image on the engine, another tenant's too.
-	if run.GetSpec().GetEnvironment().GetDockerfile() != "" && run.GetTenant() != access.DefaultTenant {
-		return refusal.Forbidden("the tenant %s may build a Dockerfile only if the operator gives --allow-image dockerfile",
-			run.GetTenant())
+	if tenant != access.DefaultTenant {
+		return refusal.Forbidden("the tenant %s may build a Dockerfile only if the operator gives --allow-image dockerfile", tenant)
 	}
 	// The engine itself fetches what an ADD names, past the proxy.
-	if run.GetSpec().GetEnvironment().GetDockerfile() != "" && len(p.CapHosts) > 0 {
+	if len(p.CapHosts) > 0 {
 		return refusal.Forbidden("with --cap-host, a run may build a Dockerfile only if the operator gives --allow-image dockerfile")
 	}
 	return nil

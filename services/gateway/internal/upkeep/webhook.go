@@ -104,10 +104,12 @@ func withoutValues(run *pb.Run) *pb.Run {
 			variables[name] = ""
 		}
 	}
-	environment := run.GetSpec().GetEnvironment()
-	blank(environment.GetEnv())
-	for _, service := range environment.GetServices() {
-		blank(service.GetEnv())
+	for _, environment := range []*pb.Environment{run.GetSpec().GetEnvironment(), run.GetSpec().GetDevContainer().GetFallback()} {
+		blank(environment.GetEnv())
+		blank(environment.GetBuild().GetArgs())
+		for _, service := range environment.GetServices() {
+			blank(service.GetEnv())
+		}
 	}
 	return run
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/app"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/follow"
@@ -88,8 +89,14 @@ func writeConfig(ctx context.Context, a *app.App, f *start.Flags, flags *pflag.F
 		return err
 	}
 	defer archive.Close()
+	given := proto.CloneOf(f.Spec.GetEnvironment())
 	if err := project.Complete(f.Spec, archive); err != nil {
 		return err
+	}
+	if f.Spec.GetDevContainer().GetFallback() != nil { // it is in use, and stays the one place for those settings
+		f.Spec.Environment = given
+	} else if unused := runs.DescribeDevContainer(f.Spec); unused != "" {
+		a.Stderr.Prose(prose.Line(unused))
 	}
 	if err := os.WriteFile(name, []byte(project.Write(f.Spec)), 0o644); err != nil {
 		return err
