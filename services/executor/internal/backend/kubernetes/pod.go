@@ -174,24 +174,31 @@ func (p *pod) current() (state *core.Pod, changed <-chan struct{}) {
 
 // await returns when there is no obstacle, or one has outlasted its patience.
 func (p *pod) await(ctx context.Context, progress func(string, bool), obstacleOf func(*core.Pod) obstacle) error {
+	type sighting struct {
+		when time.Time
+		err  error
+	}
+	// The words for one obstacle vary, so it is known by its patience. The first say most: an older kubelet's back-off gives no cause.
+	first := map[time.Duration]sighting{}
+	var told time.Duration
 	started, wanted := time.Now(), time.Now()
-	firstSeen := map[time.Duration]time.Time{} // by its patience, as the words for one obstacle vary
-	told := ""
 	for {
 		state, changed := p.current()
 		found := obstacleOf(state)
-		if found.err == nil {
-			return nil
-		}
-		if firstSeen[found.patience].IsZero() {
-			firstSeen[found.patience] = time.Now()
-		}
-		if time.Since(firstSeen[found.patience]) >= found.patience {
+		if found.err == nil || found.patience == 0 {
 			return found.err
 		}
-		if found.err.Error() != told && time.Since(started) > quietTime {
-			told = found.err.Error()
-			progress("waiting, as "+told, false)
+		seen, known := first[found.patience]
+		if !known {
+			seen = sighting{time.Now(), found.err}
+			first[found.patience] = seen
+		}
+		if time.Since(seen.when) >= found.patience {
+			return seen.err
+		}
+		if time.Since(started) > quietTime && found.patience != told {
+			told = found.patience
+			progress("waiting, as "+seen.err.Error(), false)
 		}
 		if time.Since(wanted) > wantedInterval {
 			wanted = time.Now()
@@ -202,9 +209,13 @@ func (p *pod) await(ctx context.Context, progress func(string, bool), obstacleOf
 		case <-changed:
 		case <-time.After(time.Second):
 		case <-p.life.Done():
-			return sandbox.ErrBroken
 		case <-ctx.Done():
-			return context.Cause(ctx)
+		}
+		if ctx.Err() != nil {
+			return fmt.Errorf("%w while waiting, as %s", context.Cause(ctx), seen.err.Error())
+		}
+		if p.life.Err() != nil {
+			return sandbox.ErrBroken
 		}
 	}
 }
