@@ -155,13 +155,14 @@ func disturb(dir string, settings []string) (interrupted int) {
 	step(3, 0, "Scaling to three", scale("3"))
 	step(3, 1, "Deleting an executor", func() { do(kubectl("delete", pods("executor")[0])...) })
 	step(3, 1, "Killing an executor", killExecutor)
-	if inPods() {
-		step(3, 1, "Deleting a sandbox", func() { do(kubectlIn(sandboxNamespace, "delete", sandboxes()[0])...) })
-	}
 	step(3, 0, "Deleting a gateway", func() { do(kubectl("delete", pods("gateway")[0])...) })
 	step(3, 3, "Changing a setting, which rolls every service", func() { apply(dir, append(settings, "GREENLIGHT_MODEL=second")...) })
 	step(3, 3, "Rolling NATS", func() { do(kubectl("rollout", "restart", "statefulset/nats")...) })
 	step(1, 2, "Scaling to one", scale("1"))
+	if inPods() { // its job finds out at the next command, so no model call is lost
+		log.Print("Deleting a sandbox")
+		do(kubectlIn(sandboxNamespace, "delete", sandboxes()[0])...)
+	}
 	return interrupted
 }
 

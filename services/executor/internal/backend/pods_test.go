@@ -239,7 +239,7 @@ func BenchmarkPodStart(b *testing.B) {
 	if *podNamespace == "" {
 		b.Skip("needs a cluster; `make test-k8s` runs it")
 	}
-	c, spec := cluster(b), podSpec(b, "start", "seq 200000 | split -a 3 -l 200") // a repository of 1,000 files
+	c, spec := cluster(b), podSpec(b, "start", "for n in $(seq 1000); do seq $n > $n; done") // a repository of 1,000 files
 	openPod(b, c, spec).Close()
 	var own, bare time.Duration
 	for b.Loop() {
