@@ -242,7 +242,7 @@ func TestARecheckUsesTheVeryImageOrSaysThatItCannot(t *testing.T) {
 	testbed.Docker(t, "rmi", first)
 	w.cli("recheck", file).exits(2).says("came from no registry", "docker tag", "--unpinned")
 	w.cli("recheck", file, "--unpinned").exits(1).says("taken by its name", "the image's id was "+id)
-	testbed.Docker(t, "tag", id, first)
+	testbed.Docker(t, "tag", testbed.BareImage, first) // for the clean-up; Podman has removed the image itself
 }
 
 func TestARecheckPullsTheImageByItsDigest(t *testing.T) {
