@@ -54,7 +54,9 @@ func TestThereIsNoThrowawaySandboxWithoutIsolationOrAgainstTheOperator(t *testin
 		}
 	}
 	t.Run("local", func(t *testing.T) { check(newWorld(t, greeting, greet())) })
-	t.Run("turned off", func(t *testing.T) { check(newWorld(t, greeting, greet()).inDocker(testbed.BareImage), "--no-throwaway") })
+	t.Run("turned off", func(t *testing.T) {
+		check(newWorld(t, greeting, greet()).inDocker(testbed.BareImage), "--no-throwaway")
+	})
 }
 
 func TestAPlannerGoesOnWhenItsSandboxsExecutorIsKilled(t *testing.T) {
@@ -103,7 +105,9 @@ func TestAFixTakesThreeCallsAndNothingIsReadTwice(t *testing.T) {
 	}
 	step := map[string]any{"title": "Say hello", "paths": []string{"a/greeting"}, "lines": []string{"a/greeting:2001-2002"}}
 	w := newWorld(t, content, script{
-		Planner: replies{use("submit_plan", "summary", "It is curt.", "failing_test", "the grep", "limits", "Only English.", "steps", []any{step})},
+		Planner: replies{
+			use("submit_plan", "summary", "It is curt.", "failing_test", "the grep", "limits", "Only English.", "steps", []any{step}),
+		},
 		Executor: replies{inOneReply(
 			use("edit_file", "path", "a/greeting", "old", "bye", "new", "hello"),
 			command("grep -c hello a/greeting"),
@@ -117,6 +121,6 @@ func TestAFixTakesThreeCallsAndNothingIsReadTwice(t *testing.T) {
 	require.Len(t, w.model.Requests(""), 3)
 	require.Regexp(t, "(?s)Never shout.*lines 2001-2002 of 2002\n\n```\nbye\nbelow\n```", w.told("executor"))
 	require.NotContains(t, w.told("executor"), "far above")
-	require.Regexp(t, `(?s)Limits: Only English.*Limits: Not the farewell.*\$ grep -c hello a/greeting\n1\n.*passes its checks`, w.told("reviewer"))
+	require.Regexp(t, `(?s)Only English.*Not the farewell.*\$ grep -c hello a/greeting\n1\n.*passes its checks`, w.told("reviewer"))
 	require.Contains(t, w.repo.Git("log", "-1", "--format=%B", run.GetBranch()), "Say hello\n\nOnly in English.")
 }

@@ -82,15 +82,21 @@ func TestSkillsAreListedAndReadOnDemand(t *testing.T) {
 		"skills/shared/SKILL.md":          skill("description: " + strings.Repeat("x", 1000)),
 		"secret":                          "Not a skill's.",
 	})
-	facts.View.Apply([]*pb.Change{{Path: ".agents/skills/release/steps.md", Mode: pb.FileMode_FILE_MODE_REGULAR, Content: []byte("New.")}}, nil)
+	own := &pb.Change{Path: ".agents/skills/release/steps.md", Mode: pb.FileMode_FILE_MODE_REGULAR, Content: []byte("The run's own.")}
+	facts.View.Apply([]*pb.Change{own}, nil)
 	var listed []string
 	for _, skill := range facts.Skills() {
 		listed = append(listed, skill.Name+": "+skill.Description)
 	}
-	assert.Equal(t, []string{"release: Cut a release.", "saved: Use when: it's saved on Windows", "shared: " + strings.Repeat("x", 300)}, listed)
+	want := []string{"release: Cut a release.", "saved: Use when: it's saved on Windows", "shared: " + strings.Repeat("x", 300)}
+	assert.Equal(t, want, listed)
+	assert.Equal(t, []string{".agents/skills/broken"}, facts.UnreadableSkills())
 
-	read := func(name, file string) modeltest.Reply { return modeltest.Use("read_skill", "name", name, "file", file) }
-	f := newFixture(t, together(read("shared", ""), read("release", "steps.md"), read("release", "../../../secret"), read("manual", "")), done)
+	read := func(name, file string) modeltest.Reply {
+		return modeltest.Use("read_skill", "name", name, "file", file)
+	}
+	reads := together(read("shared", ""), read("release", "steps.md"), read("release", "../../../secret"), read("manual", ""))
+	f := newFixture(t, reads, done)
 	f.brief.Tools = append(f.brief.Tools, facts.SkillTools()...)
 	f.finishes()
 	for i, want := range []string{"The body.", "The steps.", "has no text file", "there is no skill"} {

@@ -32,21 +32,38 @@ type Skill struct {
 	Name, Description string
 
 	folder, body string
+	// manual is for a skill that only a person may call up.
+	manual bool
 }
 
 // Skills are those of the base commit that a model may choose by itself.
-func (f Facts) Skills() (skills []Skill) {
-	g := guideOf(f.View)
+func (f Facts) Skills() []Skill {
+	skills, _ := guideOf(f.View).skills()
+	return skills
+}
+
+// UnreadableSkills are the folders whose SKILL.md has no front matter with a description.
+func (f Facts) UnreadableSkills() []string {
+	_, unreadable := guideOf(f.View).skills()
+	return unreadable
+}
+
+func (g guide) skills() (skills []Skill, unreadable []string) {
 	for _, folder := range g.skillCandidates() {
-		skill, ok := parseSkill(folder, g.read(folder+"/SKILL.md"))
-		if ok && !slices.ContainsFunc(skills, func(other Skill) bool { return other.Name == skill.Name }) {
+		text := g.read(folder + "/SKILL.md")
+		skill, ok := parseSkill(folder, text)
+		switch {
+		case text == "":
+		case !ok:
+			unreadable = append(unreadable, folder)
+		case !skill.manual && !slices.ContainsFunc(skills, func(other Skill) bool { return other.Name == skill.Name }):
 			skills = append(skills, skill)
 		}
 		if len(skills) == maxSkills {
 			break
 		}
 	}
-	return skills
+	return skills, unreadable
 }
 
 // skillCandidates are the folders and links directly within skillFolders, which may be links themselves.
@@ -79,7 +96,7 @@ func parseSkill(folder, text string) (skill Skill, ok bool) {
 		Name, Description string
 		Manual            bool `yaml:"disable-model-invocation"`
 	}
-	text = strings.ReplaceAll(text, "\r\n", "\n")
+	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
 	match := frontMatter.FindStringSubmatch(text)
 	if match == nil || len(match[1]) > maxFrontMatter {
 		return skill, false
@@ -93,8 +110,9 @@ func parseSkill(folder, text string) (skill Skill, ok bool) {
 		Description: fmt.Sprintf("%.*s", maxDescriptionRunes, prose.Line(fields.Description)),
 		folder:      folder,
 		body:        text[len(match[0]):],
+		manual:      fields.Manual,
 	}
-	return skill, err == nil && skill.Description != "" && !fields.Manual
+	return skill, err == nil && skill.Description != ""
 }
 
 const skillTool = "read_skill"

@@ -70,7 +70,8 @@ func TestAReportAndTheResultsThatItsAuthorHadNotSeen(t *testing.T) {
 	store := jobtest.NewStore(t)
 	t.Run("a change's report takes them along", func(t *testing.T) {
 		reply := command("echo 3 passed")
-		reply.Calls = append(reply.Calls, modeltest.Use("finish_step", "outcome", "done", "summary", "Did it.", "limits", "Not on Windows.").Calls...)
+		finish := modeltest.Use("finish_step", "outcome", "done", "summary", "Did it.", "limits", "Not on Windows.")
+		reply.Calls = append(reply.Calls, finish.Calls...)
 		steps := newFixture(t, store).execute(reply).GetSteps()
 		require.Len(t, steps, 1)
 		assert.Equal(t, "Did it.\nLimits: Not on Windows.", steps[0].GetSummary())

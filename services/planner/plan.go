@@ -9,6 +9,7 @@ import (
 	"github.com/greenlight/greenlight/internal/agent"
 	"github.com/greenlight/greenlight/internal/manifest"
 	"github.com/greenlight/greenlight/internal/plans"
+	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/internal/queue"
 	"github.com/greenlight/greenlight/internal/throwaway"
 )
@@ -39,6 +40,9 @@ func plan(ctx context.Context, work *queue.Work, conversation *agent.Conversatio
 	if facts.GetSource() != nil {
 		brief.Tools = append(facts.Files().Tools(), facts.SkillTools()...)
 		brief.Folders = facts.Folders(start.Instructions)
+	}
+	if unreadable := facts.UnreadableSkills(); len(unreadable) > 0 && len(facts.GetPlans()) == 0 {
+		work.Journal.Note(ctx, "these skills are left out, as their SKILL.md has no YAML with a description: "+prose.Some(unreadable), false)
 	}
 	sandbox := throwaway.For(work)
 	defer sandbox.Close()
