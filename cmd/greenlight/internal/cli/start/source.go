@@ -3,6 +3,7 @@ package start
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/url"
 	"os"
@@ -17,10 +18,16 @@ import (
 	"github.com/greenlight/greenlight/internal/source"
 )
 
+var errPushToFolder = errors.New("a run pushes only to an https, http or ssh git URL; " +
+	"leave out --push and --pr, and push the delivered branch from your clone")
+
 // Locate finds the top of the local repository, or gives "" if the run has none.
 func Locate(ctx context.Context, a *app.App, f *Flags) (string, error) {
 	if f.noRepo {
 		return "", nil
+	}
+	if IsRemote(f.Repo) && f.Spec.GetPublish() != nil && !source.IsHosted(f.Repo) {
+		return "", errPushToFolder
 	}
 	if IsRemote(f.Repo) {
 		return "", source.CheckURL(f.Repo)
@@ -55,6 +62,9 @@ func findRemote(ctx context.Context, a *app.App, f *Flags, repo git.Repo) error 
 	address, err := repo.Run(ctx, "remote", "get-url", "--push", remote)
 	if err != nil {
 		return fmt.Errorf("the repository has no remote %s to push to; add one with `git remote add`", remote)
+	}
+	if !source.IsHosted(address) {
+		return fmt.Errorf("the remote %s is on this machine: %w", remote, errPushToFolder)
 	}
 	f.Publish.Url = withoutPassword(address)
 
