@@ -13,7 +13,7 @@ WEB_SCRIPTS := services/gateway/internal/web/static
 BUF     := $(TOOLS)/buf
 PROTO_TOOLS := $(BUF) $(TOOLS)/protoc-gen-go $(TOOLS)/protoc-gen-go-grpc bin/proto-deps
 
-.PHONY: build guests install release image demo test-quick test test-images test-install test-engine test-k8s bench bench-parts chaos eval fuzz lint lint-scripts generate freeze clean
+.PHONY: build guests install release image demo test-quick test test-images test-install test-engine test-k8s bench bench-parts chaos eval fuzz lint lint-scripts generate docs freeze clean
 
 build: guests
 	$(BUILD) -o bin/greenlight ./cmd/greenlight
@@ -36,7 +36,7 @@ release:
 	  name=greenlight-$(VERSION)-$$target && echo bin/release/$$name.tar.gz && \
 	  $(MAKE) --no-print-directory guests HOST=$$target && \
 	  GOOS=$${target%-*} GOARCH=$${target#*-} $(BUILD) -o bin/release/$$name/greenlight ./cmd/greenlight && \
-	  cp -R LICENSE README.md docs deploy proto bin/release/$$name/ && \
+	  cp -R LICENSE README.md action.yml docs deploy examples proto bin/release/$$name/ && \
 	  tar -czf bin/release/$$name.tar.gz -C bin/release $$name && rm -r bin/release/$$name || exit; \
 	done
 	cd bin/release && shasum -a 256 *.tar.gz > SHA256SUMS
@@ -114,6 +114,10 @@ fuzz:
 generate: $(PROTO_TOOLS)
 	$(BUF) format --write proto
 	$(BUF) generate --clean
+
+# Writes docs/commands.md from the program's commands, flags and help texts.
+docs: guests
+	$(SHARED) go test -count 1 -vet=off ./cmd/greenlight/internal/cli -run TheReferenceIsCurrent -update
 
 # Records what later releases must keep.
 freeze: guests $(PROTO_TOOLS)

@@ -2,7 +2,7 @@
 //
 // The commands are in packages by what a user does: start, look, decide, attest, batches, mcp, setup and operate.
 // They share app (the global flags, the screens and the exit code), follow (a run as it goes, and its prompts) and
-// checkout (the user's repository). A new command is a file in one of them, and an entry in newRoot.
+// checkout (the user's repository). A new command is a file in one of them, an entry in newRoot and a text in help.
 package cli
 
 import (
@@ -22,6 +22,7 @@ import (
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/attest"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/batches"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/decide"
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/help"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/look"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/mcp"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/operate"
@@ -58,10 +59,7 @@ func newRoot(a *app.App, version string) *cobra.Command {
 	cobra.EnableCommandSorting = false
 	root := &cobra.Command{
 		Use: "greenlight", Version: version, SilenceErrors: true, SilenceUsage: true,
-		Short: "A coding agent that plans, waits for approval, works in a sandbox, and proves the result in a clean one",
-		Example: `  greenlight run "Fix the failing tests" --image python:3.13 --setup "pip install pytest" --check "pytest -q"` + "\n\n" +
-			"  A setting can also be given as GREENLIGHT_<FLAG>. The model needs OPENAI_API_KEY, ANTHROPIC_API_KEY or OPENAI_BASE_URL.\n" +
-			"  Exit codes: 0 succeeded, 1 failed, 2 bad usage or set-up, 3 waits for a person, 4 rejected or cancelled.",
+		Short:             "A coding agent that plans, waits for approval, works in a sandbox, and proves the result in a clean one",
 		PersistentPreRunE: func(command *cobra.Command, _ []string) error { return readFlags(a, command) },
 	}
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
@@ -76,20 +74,19 @@ func newRoot(a *app.App, version string) *cobra.Command {
 			root.AddCommand(command)
 		}
 	}
-	addGroup("Start a run:",
-		start.RunCommand(a), start.FollowUpCommand(a), start.RefreshCommand(a),
-		start.AskCommand(a), start.ReviewCommand(a), start.VerifyCommand(a), start.ForkCommand(a),
-		batches.Command(a), batches.ListCommand(a), mcp.Command(a))
-	addGroup("Look at runs:",
-		look.ListCommand(a), look.ShowCommand(a), look.WatchCommand(a), look.DiffCommand(a), look.FetchCommand(a),
-		look.OpenCommand(a), attest.EvidenceCommand(a), attest.RecheckCommand(a))
-	addGroup("Decide:",
-		decide.ApproveCommand(a), decide.ReviseCommand(a), decide.RejectCommand(a), decide.CancelCommand(a),
-		decide.ContinueCommand(a), decide.TellCommand(a), decide.InboxCommand(a))
-	addGroup("Set up:",
-		setup.InitCommand(a), setup.DoctorCommand(a), setup.WhoAmICommand(a), setup.VersionCommand(a))
-	addGroup("Operate:",
+	addGroup("Get set up", setup.DoctorCommand(a), setup.InitCommand(a), setup.WhoAmICommand(a), setup.VersionCommand(a))
+	addGroup("Have work done", start.RunCommand(a), start.AskCommand(a), batches.Command(a), mcp.Command(a))
+	addGroup("See what is going on",
+		look.ListCommand(a), look.ShowCommand(a), look.WatchCommand(a), look.DiffCommand(a), look.OpenCommand(a), batches.ListCommand(a))
+	addGroup("Answer or steer a run",
+		decide.InboxCommand(a), decide.ApproveCommand(a), decide.ReviseCommand(a), decide.RejectCommand(a),
+		decide.TellCommand(a), decide.ContinueCommand(a), decide.CancelCommand(a))
+	addGroup("Take a change further", look.FetchCommand(a), start.FollowUpCommand(a), start.RefreshCommand(a), start.ForkCommand(a))
+	addGroup("Check anyone's change", start.VerifyCommand(a), start.ReviewCommand(a), attest.EvidenceCommand(a), attest.RecheckCommand(a))
+	addGroup("Run a server",
 		operate.ServeCommand(a), operate.TokenCommand(a), operate.BackupCommand(a), operate.RestoreCommand(a), operate.CleanCommand(a))
+	root.SetCompletionCommandGroupID("Get set up")
+	root.SetHelpFunc(help.Print)
 	return root
 }
 
@@ -100,6 +97,7 @@ func addCommonFlags(a *app.App, command *cobra.Command) {
 	}
 	for _, subcommand := range command.Commands() {
 		a.HostFlags(subcommand.Flags(), true)
+		subcommand.Flags().SortFlags = false
 	}
 	command.Flags().SortFlags = false
 	option.CompleteChoices(command)

@@ -23,8 +23,10 @@ type Limits struct {
 
 // Add defines the flags. For a run that is being continued they are new totals, which no variable sets.
 func (l *Limits) Add(into *pflag.FlagSet, continuing bool) {
-	flags := pflag.NewFlagSet("limits", pflag.ContinueOnError)
-	flags.SortFlags = false
+	Under(into, "Limits", func(flags *pflag.FlagSet) { l.define(flags, continuing) })
+}
+
+func (l *Limits) define(flags *pflag.FlagSet, continuing bool) {
 	flags.Uint32Var(&l.plans, "max-plans", 0, "the `number` of plans to carry out before asking for help (default 3)")
 	flags.Uint32Var(&l.calls, "max-model-calls", 0, "the `number` of model calls (default 300)")
 	flags.Uint64Var(&l.tokens, "max-tokens", 0, "the `number` of tokens, input and output (default 10000000)")
@@ -40,7 +42,6 @@ func (l *Limits) Add(into *pflag.FlagSet, continuing bool) {
 			TypedOnly(flags, flag.Name)
 		})
 	}
-	into.AddFlagSet(flags)
 }
 
 // AddForChecks defines only the flags that bound a run with no model.

@@ -65,10 +65,6 @@ func EvidenceCommand(a *app.App) *cobra.Command {
 		}
 		return printKey(command.Context(), a, cmp.Or(output, "-"))
 	}
-	command.Long = command.Short + ".\nIt is an in-toto statement in a DSSE envelope: " +
-		"task, base commit, plans, approvers, patch, image digest, checks,\n" +
-		"results by test, model and spend. A run has it once its diff is approved and delivered.\n" +
-		"A verification has it unless it failed, and says that nobody approved."
 	flags := command.Flags()
 	flags.StringVarP(&output, "output", "o", "", "the new `file`, or - for standard output")
 	flags.BoolVar(&publicKey, "public-key", false, "print the keys that verify this installation's evidence, newest first")

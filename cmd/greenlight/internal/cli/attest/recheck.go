@@ -46,9 +46,6 @@ func RecheckCommand(a *app.App) *cobra.Command {
 		}
 		return nil
 	}
-	command.Long = command.Short + ".\nIt needs a clone of the repository, which is never touched, " +
-		"and with --public-key no installation.\n" +
-		"Exit codes: 0 it holds, 1 it does not, 2 it could not be rechecked."
 	flags := command.Flags()
 	flags.StringVar(&r.keyFile, "public-key", "", "a `file` with the signer's public keys (default: this installation's)")
 	flags.StringVar(&r.repo, "repo", ".", "the repository's `folder`")

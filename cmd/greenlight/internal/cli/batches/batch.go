@@ -48,9 +48,6 @@ type batcher struct {
 func Command(a *app.App) *cobra.Command {
 	command, f := start.Command(a, pb.RunKind_RUN_KIND_CHANGE, &cobra.Command{
 		Use: "batch FILE", Short: "Carry out a file of tasks or SWE-bench instances, under one budget",
-		Long: "Carry out a file of tasks or SWE-bench instances, one JSON object on each line:\n" +
-			`  {"id": "typos", "task": "Fix the typos in the docs", "checks": ["make docs"]}` + "\n" +
-			"The flags of run are the defaults for every line. The same command takes up a batch where it stopped.",
 	}, nil)
 	b := &batcher{App: a, defaults: f}
 	command.ValidArgsFunction = nil

@@ -47,8 +47,6 @@ func ContinueCommand(a *app.App) *cobra.Command {
 		return follow.Run(ctx, a, c, response.GetRun(), follow.SinceFound(c, f.detach))
 	}
 	command = a.OnRun("continue ID", "Restart a run that needs attention", app.WithWorkers, restart)
-	command.Long = "Restart a run that needs attention, from where it stopped.\nThe limits are new totals. " +
-		"One that is used up and not given grows by its first value."
 	app.MessageFlag(command.Flags(), &f.message, "`guidance` for the model, or the answer to its question")
 	limits.Add(command.Flags(), true)
 	app.DetachFlag(command.Flags(), &f.detach)

@@ -29,7 +29,6 @@ func InboxCommand(a *app.App) *cobra.Command {
 	var watch bool
 	command := &cobra.Command{
 		Use: "inbox", Short: "Answer each gate that waits, oldest first", Args: cobra.NoArgs,
-		Long: "Answer each gate that waits, oldest first. Without a terminal, or with --json, it only lists them.",
 	}
 	command.RunE = func(command *cobra.Command, _ []string) (err error) {
 		ctx := command.Context()

@@ -13,15 +13,6 @@ import (
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 )
 
-const reviseHelp = `Send the plan or the diff back with feedback, which leads to a new plan.
-
-A small correction to a diff needs none:
-  --keep-plan -m TEXT   the executor acts on the feedback, within the approved paths
-  --edit [--file PATH]  you change the files in your editor, and no model is called
-  --patch FILE          the same, with a patch on top of the diff
-  --revision N          an earlier revision comes back to the gate
-The last three also answer a run that needs attention.`
-
 // A reviser is one call of `greenlight revise`.
 type reviser struct {
 	*app.App
@@ -53,7 +44,6 @@ func ReviseCommand(a *app.App) *cobra.Command {
 		return r.sendFeedback(ctx, c, run)
 	}
 	command = a.OnRun("revise ID -m TEXT", "Send the plan or the diff back with feedback, or correct the diff", app.WithWorkers, revise)
-	command.Long = reviseHelp
 	flags := command.Flags()
 	app.MessageFlag(flags, &r.message, "the `text` of the feedback; with a patch or a revision, a note for the record")
 	flags.BoolVar(&r.keepPlan, "keep-plan", false, "send the feedback on a diff to the executor, with no new plan")

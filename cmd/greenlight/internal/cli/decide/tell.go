@@ -38,8 +38,6 @@ func TellCommand(a *app.App) *cobra.Command {
 	return &cobra.Command{
 		Use:   "tell ID TEXT",
 		Short: "Send a message to the model of a working run",
-		Long: "Send a message to the model of a working run, which reads it before its next call. It widens nothing.\n" +
-			"Typing a line while you follow a run in a terminal does the same.",
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) < 2 {
 				return errors.New(`give a run's id and the message: greenlight tell ID "what the model should know"`)

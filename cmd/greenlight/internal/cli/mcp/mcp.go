@@ -41,8 +41,6 @@ func Command(a *app.App) *cobra.Command {
 	s := &server{app: a}
 	command := &cobra.Command{
 		Use: "mcp", Short: "Let an editor or another agent start, follow and steer runs, over MCP",
-		Long: "Serve the Model Context Protocol on standard input and output. The caller can start, follow, steer and verify,\n" +
-			"but never approve. These flags are the settings of every run that it starts, and no call can change them.",
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			if err := s.preset.Read(command.Flags()); err != nil {

@@ -25,8 +25,6 @@ func CleanCommand(a *app.App) *cobra.Command {
 		Short: "Remove this machine's copies of sources, its build caches and its prepared images",
 		Args:  cobra.NoArgs,
 	}
-	command.Long = command.Short + ".\nRuns are kept, and what they need is made again. " +
-		"It also works after the data folder has been deleted."
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		if option.Typed(command.Flags(), "server") {
 			return errors.New("caches are each machine's own; run `greenlight clean` where the services run, without --server")

@@ -45,7 +45,6 @@ func (r reporter) check(name, detail string, err error) {
 func DoctorCommand(a *app.App) *cobra.Command {
 	var modelName string
 	command := &cobra.Command{Use: "doctor", Short: "Check git, the engine, the endpoint and tool calling", Args: cobra.NoArgs}
-	command.Long = command.Short + ". It makes one small model call.\nWith --server it checks git and the gateway."
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		var findings []finding
 		examine(command.Context(), a, modelName, func(found finding) {

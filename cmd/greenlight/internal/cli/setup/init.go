@@ -54,7 +54,6 @@ func InitCommand(a *app.App) *cobra.Command {
 		}
 		return try(ctx, a, f, command.Flags(), cmp.Or(existing, source.ConfigName))
 	}
-	command.Long = command.Short + ".\nIf the file exists, it is only tried. No model is called."
 	flags := command.Flags()
 	flags.StringVar(&f.Repo, "repo", ".", "the repository's `folder`")
 	flags.StringArrayVar(&f.Spec.Checks, "check", nil, "a check's `command`, in place of a detected one; repeatable")

@@ -45,13 +45,18 @@ func (f *Flags) define(a *app.App, flags *pflag.FlagSet) {
 	if kind == pb.RunKind_RUN_KIND_CHANGE {
 		f.defineChangeFlags(flags)
 	}
-	EnvironmentFlags(a, f, flags)
-	f.defineModelFlags(flags)
 	f.gates.add(flags)
-	f.defineAllowFlags(flags)
-	f.limits.Add(flags, false)
+	f.defineWorkFlags(a, flags)
 	flags.StringArrayVar(&f.labels, "label", nil, "`KEY=VALUE`, by which list and inbox find the run; repeatable")
 	app.DetachFlag(flags, &f.detach)
+}
+
+// defineWorkFlags adds those that say where the work is done, by which models, and within which limits.
+func (f *Flags) defineWorkFlags(a *app.App, flags *pflag.FlagSet) {
+	EnvironmentFlags(a, f, flags)
+	option.Under(flags, "What the sandbox allows", f.defineAllowFlags)
+	option.Under(flags, "Models", f.defineModelFlags)
+	f.limits.Add(flags, false)
 }
 
 func (f *Flags) defineAllowFlags(flags *pflag.FlagSet) {
@@ -61,7 +66,7 @@ func (f *Flags) defineAllowFlags(flags *pflag.FlagSet) {
 }
 
 func (f *Flags) defineRepoFlag(flags *pflag.FlagSet) {
-	flags.StringVar(&f.Repo, "repo", ".", "the repository: a `folder` or a git URL")
+	flags.StringVar(&f.Repo, "repo", ".", "the repository: a `folder`, with its uncommitted work, or a git URL")
 }
 
 // defineCheckFlags adds those that say what a change must pass.
@@ -75,10 +80,14 @@ func (f *Flags) defineCheckFlags(flags *pflag.FlagSet) {
 
 // defineChangeFlags adds those that say how a change is judged and delivered.
 func (f *Flags) defineChangeFlags(flags *pflag.FlagSet) {
-	f.defineCheckFlags(flags)
+	option.Under(flags, "Checks", f.defineCheckFlags)
+	option.Under(flags, "Delivery", f.defineDeliveryFlags)
 	flags.Uint32Var(&f.Spec.Attempts, "attempts", 0,
 		"the `number` of times to carry out each plan, side by side; the best is kept (default 1)")
 	flags.BoolVar(&f.Spec.NoReview, "no-review", false, "have no model review the diff")
+}
+
+func (f *Flags) defineDeliveryFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&f.Spec.Branch, "branch", "", "the `name` of the new branch (default greenlight/<id>)")
 	flags.StringVar(&f.Spec.Author, "author", "", "the commit's author, as `'Name <address>'` (default Greenlight)")
 	flags.BoolVar(&f.push, "push", false, "push the branch to the repository's remote")
@@ -89,8 +98,12 @@ func (f *Flags) defineChangeFlags(flags *pflag.FlagSet) {
 
 // EnvironmentFlags defines the flags that say where commands run.
 func EnvironmentFlags(a *app.App, f *Flags, flags *pflag.FlagSet) {
+	option.Under(flags, "Environment", func(flags *pflag.FlagSet) { f.defineEnvironmentFlags(a, flags) })
+}
+
+func (f *Flags) defineEnvironmentFlags(a *app.App, flags *pflag.FlagSet) {
 	environment := f.Spec.GetEnvironment()
-	flags.StringVar(&environment.Image, "image", "", "the container image's `name`")
+	flags.StringVar(&environment.Image, "image", "", "the container image's `name` (default: the dev container's, or a detected one)")
 	flags.StringVar(&environment.Dockerfile, "dockerfile", "", "a `file` of the repository that builds the image")
 	flags.StringVar(&environment.Setup, "setup", "", "a `command` that installs dependencies; it may reach public hosts")
 	flags.StringArrayVar(&f.env, "env", nil, "`NAME=VALUE` for every command; stored with the run; repeatable")
@@ -103,13 +116,14 @@ func EnvironmentFlags(a *app.App, f *Flags, flags *pflag.FlagSet) {
 // defineModelFlags adds a run's own choices of model.
 func (f *Flags) defineModelFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&f.Spec.Model, "model", "", "the model's `name` at the endpoint (default: one that it serves)")
-	flags.StringVar(&f.Spec.PlannerModel, "planner-model", "", "the `name` of another for plans")
-	flags.StringVar(&f.Spec.ExecutorModel, "executor-model", "", "the `name` of another for the steps")
+	flags.StringVar(&f.Spec.PlannerModel, "planner-model", "", "the `name` of another model, for plans")
+	flags.StringVar(&f.Spec.ExecutorModel, "executor-model", "", "the `name` of another model, for the steps")
 	if runs.HasReviewer(f.Spec) {
-		flags.StringVar(&f.Spec.ReviewerModel, "reviewer-model", "", "the `name` of another for reading the diff")
+		flags.StringVar(&f.Spec.ReviewerModel, "reviewer-model", "", "the `name` of another model, for the review and the summary")
 	}
-	flags.StringVar(&f.Spec.ReasoningEffort, "reasoning-effort", "", "a `level` such as low or high (default: send none)")
-	flags.Float64Var(&f.temperature, "temperature", 0, "the sampling temperature, a `number` (default: send none)")
+	flags.StringVar(&f.Spec.ReasoningEffort, "reasoning-effort", "",
+		"a `level` such as low or high; for Claude it turns on adaptive thinking, and none turns that off (default: not sent)")
+	flags.Float64Var(&f.temperature, "temperature", 0, "the sampling temperature, a `number` (default: not sent)")
 	flags.Uint32Var(&f.Spec.ContextWindow, "context-window", 0, "the model's context, in `tokens` (default: from --price-list, or 128000)")
 }
 

@@ -30,8 +30,6 @@ func FollowUpCommand(a *app.App) *cobra.Command {
 		return startFollowUp(ctx, a, c, f, parent)
 	}
 	command := a.OnRun("followup ID TASK", "Add a commit to the branch and the pull request of a delivered run", app.WithWorkers, followUp)
-	command.Long = command.Short + ".\nIt starts from the branch's tip. With - as the task, that is read from standard input.\n" +
-		"Settings that no flag gives are the run's own; greenlight.yaml is not read again."
 	onRun := command.RunE
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if len(args) < 2 {

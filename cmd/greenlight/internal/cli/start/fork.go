@@ -49,9 +49,6 @@ func ForkCommand(a *app.App) *cobra.Command {
 		return follow.Run(ctx, a, c, response.GetRun(), follow.Options{History: true, Detach: f.detach})
 	}
 	command = a.OnRun("fork ID", "Start a new run from where another stood after a step", app.WithWorkers, fork)
-	command.Long = "Start a new run from the code and the conversation that another had after a step. " +
-		"Nothing before it is paid for again.\n" +
-		"Settings that are not given are the run's own, but the branch is new and is not pushed."
 	flags := command.Flags()
 	flags.Uint32Var(&request.Step, "step", 0, "the `number` of steps to take over; 0 carries out the plan afresh")
 	flags.Uint32Var(&request.Plan, "plan", 0, "the `number` of the plan (default: the last that was approved)")

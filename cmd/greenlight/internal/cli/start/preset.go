@@ -10,6 +10,7 @@ import (
 
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/app"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/client"
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/option"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 )
 
@@ -24,11 +25,8 @@ type Preset struct {
 func NewPreset(a *app.App, flags *pflag.FlagSet) *Preset {
 	f := &Flags{Spec: &pb.RunSpec{Kind: pb.RunKind_RUN_KIND_CHANGE, Environment: &pb.Environment{}}}
 	f.defineRepoFlag(flags)
-	f.defineCheckFlags(flags)
-	EnvironmentFlags(a, f, flags)
-	f.defineModelFlags(flags)
-	f.defineAllowFlags(flags)
-	f.limits.Add(flags, false)
+	option.Under(flags, "Checks", f.defineCheckFlags)
+	f.defineWorkFlags(a, flags)
 	flags.StringArrayVar(&f.labels, "label", nil, "`KEY=VALUE`, by which list and inbox find the runs; repeatable")
 	return &Preset{app: a, flags: f}
 }

@@ -32,8 +32,6 @@ func RefreshCommand(a *app.App) *cobra.Command {
 		return r.refresh(ctx, gates.read(command.Flags()))
 	}
 	command = a.OnRun("refresh ID", "Merge the base's new tip with a run's work, and verify the result", app.WithWorkers, refresh)
-	command.Long = command.Short + ".\nWork that waits goes on in the same run, and needs a new approval. " +
-		"Delivered work gets a merge commit on its branch.\nA model works only on conflicts, or if the merge fails the checks."
 	flags := command.Flags()
 	flags.StringVar(&r.onto, "onto", "", "the branch, tag or `commit` to merge with (default: the branch that the run started from)")
 	gates.add(flags)

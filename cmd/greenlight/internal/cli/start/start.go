@@ -37,8 +37,6 @@ func Command(
 func RunCommand(a *app.App) *cobra.Command {
 	command, _ := Command(a, pb.RunKind_RUN_KIND_CHANGE, &cobra.Command{
 		Use: "run TASK", Short: "Carry out a task and deliver a new branch",
-		Long: "Carry out a task and deliver a new branch. With - as the task, it is read from standard input.\n" +
-			"What no flag gives comes from greenlight.yaml, or is detected. Your checkout is never touched.",
 	}, (*Flags).readTask)
 	return command
 }

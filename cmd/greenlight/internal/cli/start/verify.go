@@ -34,10 +34,6 @@ func VerifyCommand(a *app.App) *cobra.Command {
 	v := &verification{app: a, flags: &Flags{Spec: spec}}
 	command := &cobra.Command{
 		Use: "verify BASE..HEAD", Short: "Give a verdict on anyone's commits, with no model",
-		Long: "Give a verdict on anyone's commits, from their merge base, with no model. A lone BASE means BASE..HEAD.\n" +
-			"What no flag gives comes from greenlight.yaml in the merge base, or is detected there. Your checkout is never touched.\n" +
-			"Exit codes: 0 passed with no risk, 1 failed, 3 a person must look, 2 there is no verdict.",
-		Example:           "  greenlight verify origin/main..HEAD",
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE:              v.run,
 	}
@@ -48,7 +44,7 @@ func VerifyCommand(a *app.App) *cobra.Command {
 func (v *verification) define(flags *pflag.FlagSet) {
 	f := v.flags
 	f.defineRepoFlag(flags)
-	f.defineCheckFlags(flags)
+	option.Under(flags, "Checks", f.defineCheckFlags)
 	EnvironmentFlags(v.app, f, flags)
 	flags.StringSliceVar(&f.Spec.AllowHosts, "allow-host", nil, "a `host` that the checks may reach; repeatable")
 	flags.StringSliceVar(&f.Spec.Verification.Hosts, "setup-host", nil,
