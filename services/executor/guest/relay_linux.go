@@ -6,6 +6,7 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -17,11 +18,14 @@ import (
 // relayTime is how long each waits for the other. It ends a pod whose executor died before it could connect.
 const relayTime = time.Minute
 
+// relayUser is one that commands cannot kill.
+const relayUser = 65532
+
 var relayAddress = &net.UnixAddr{Net: "unix", Name: podSocket}
 
 // relay stays until the container ends, since its session would end with it.
 func relay() error {
-	signal.Notify(make(chan os.Signal, 1)) // commands run under the same user
+	signal.Notify(make(chan os.Signal, 1)) // commands may run under the same user
 	conn, err := net.DialUnix("unix", nil, relayAddress)
 	for deadline := time.Now().Add(relayTime); err != nil && time.Now().Before(deadline); {
 		time.Sleep(5 * time.Millisecond)
@@ -33,6 +37,7 @@ func relay() error {
 	if _, _, err := conn.WriteMsgUnix([]byte{0}, unix.UnixRights(unix.Stdin, unix.Stdout), nil); err != nil {
 		return err
 	}
+	_ = syscall.Setuid(relayUser) // only root can, and thereby loses its capabilities
 	if err := errors.Join(os.Stdin.Close(), os.Stdout.Close(), unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0)); err != nil {
 		return err
 	}

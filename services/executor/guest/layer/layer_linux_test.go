@@ -70,7 +70,7 @@ func TestALayerMakesAnotherContainerTheSame(t *testing.T) {
 		"deletions":                "rm -r gone etc/kept",
 		"a folder made again":      "rm -r remade; mkdir remade; echo new > remade/new",
 		"a folder moved":           "mv gone moved",
-		"kinds that change":        "rm -r dir-to-file file-to-dir link-to-dir; : > dir-to-file; mkdir file-to-dir link-to-dir; : > link-to-dir/kept",
+		"kinds that change":        "rm -r *-to-*; : > dir-to-file; mkdir file-to-dir link-to-dir; : > link-to-dir/kept",
 		"a folder becomes a link":  "rm -r remade; ln -s etc remade; ln -s /nowhere dangling",
 		"hard links":               "ln etc/linked a; ln a z; echo new > b; ln b etc/b",
 		"modes":                    "chmod 4711 etc/mode; mkdir -p cache/mod; : > cache/mod/file; chmod -R a-w cache; chmod 1777 remade",

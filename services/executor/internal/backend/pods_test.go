@@ -25,7 +25,7 @@ import (
 // `make test-k8s` sets these. Without them no test needs a cluster.
 var (
 	podNamespace = flag.String("pod-namespace", "", "test the Kubernetes back end too, in this namespace of the current kubeconfig")
-	podImage     = flag.String("pod-image", "", "Greenlight's image. Its name with -bare added is busybox, and with -user busybox for user 1001")
+	podImage     = flag.String("pod-image", "", "Greenlight's image. With -bare added it names busybox, and with -user that for user 1001")
 	podKubectl   = flag.String("kubectl", "kubectl", "the command for kubectl")
 )
 
@@ -95,6 +95,7 @@ var podCases = map[string]func(*testing.T, *kubernetes.Cluster){
 		require.Equal(t, "0000000000000000", run(t, box, "grep ^Cap /proc/self/status | cut -f2 | sort -u"))
 		require.Empty(t, run(t, box, "ls /var/run/secrets 2>/dev/null; env | grep KUBERNETES; true"))
 		require.NotZero(t, try(t, box, "echo noise > /proc/1/fd/1 || : > /.greenlight/bin/guest").GetCode())
+		require.Contains(t, string(try(t, box, "kill -KILL $(pidof guest)").GetOutput()), "not permitted", "the relay is another user's")
 		require.Contains(t, try(t, box, "nslookup -type=a mirror.invalid").GetLookups(), "mirror.invalid")
 		require.Empty(t, kubectl(t, "", "logs", podsOf(t, "confined"), "--all-containers"))
 		box.Close()
@@ -171,8 +172,10 @@ var podCases = map[string]func(*testing.T, *kubernetes.Cluster){
 		require.ErrorContains(t, openPod(t, c, spec).Services.Restart(t.Context()), "exit code 3. no password")
 	},
 	"running out of memory is a command's result, even if the container dies": func(t *testing.T, c *kubernetes.Cluster) {
-		box := openPod(t, c, podSpec(t, "memory", "true"))
-		// On cgroup v2 the kernel kills the container. On v1 it spares the guest, which then ends for lack of its relay.
+		spec := podSpec(t, "memory", "true")
+		spec.Environment.Image = *podImage + "-user"
+		box := openPod(t, c, spec)
+		// On cgroup v2 the kernel kills the container. On v1 it spares the guest, which then ends for lack of this user's relay.
 		exit := try(t, box, "tail /dev/zero; kill -KILL $(pidof guest); sleep 600")
 		require.Equal(t, sandbox.KilledWhole().GetOutput(), exit.GetOutput())
 		require.True(t, exit.GetOutOfMemory())

@@ -86,11 +86,12 @@ func examine(ctx context.Context, a *app.App, modelName string, report reporter)
 	if err := executor.CheckGuests(); err != nil {
 		report.check("install", "", err)
 	}
-	if a.Backend() == pb.Sandbox_SANDBOX_LOCAL {
+	switch a.Backend() {
+	case pb.Sandbox_SANDBOX_LOCAL:
 		report.check("engine", "not needed by the local sandbox", nil)
-	} else if a.Backend() == pb.Sandbox_SANDBOX_KUBERNETES {
+	case pb.Sandbox_SANDBOX_KUBERNETES:
 		examineCluster(ctx, a, report)
-	} else {
+	default:
 		examineEngine(ctx, a, report)
 	}
 	examineModel(ctx, a, cmp.Or(modelName, config.GetModel()), report)

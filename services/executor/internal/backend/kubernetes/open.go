@@ -45,28 +45,15 @@ func (c *Cluster) Open(ctx context.Context, spec sandbox.Spec) (*sandbox.Box, er
 		if kept := c.Layers.open(key); kept != nil {
 			return p.openSandbox(ctx, spec, kept)
 		}
-		done := make(chan struct{})
-		other, busy := c.preparing.LoadOrStore(key, done)
-		if busy {
-			p.remove() // setup may take long
-			select {
-			case <-other.(chan struct{}):
-				continue
-			case <-ctx.Done():
-				return nil, context.Cause(ctx)
-			}
-		}
-		setups++
-		err = func() error {
-			defer close(done)
-			defer c.preparing.Delete(key)
-			return p.prepare(ctx, spec)
-		}()
+		prepared, err := p.prepareOrWait(ctx, spec, key)
 		if errors.Is(err, errEarlierLayer) {
 			spec.Progress("the earlier setup does not serve; setting up from nothing", false)
 			spec.From = ""
 		} else if err != nil {
 			return nil, err
+		}
+		if prepared {
+			setups++
 		}
 	}
 	return nil, sandbox.Unusable("each pod gets another image for %s; name it by its digest", spec.Environment.GetImage())
@@ -129,6 +116,24 @@ func (p *pod) openSandbox(ctx context.Context, spec sandbox.Spec, kept *layer) (
 	return box, nil
 }
 
+// prepareOrWait lets one of the jobs that want a layer make it, while the rest wait. It reports whether this one tried.
+func (p *pod) prepareOrWait(ctx context.Context, spec sandbox.Spec, key string) (bool, error) {
+	done := make(chan struct{})
+	other, busy := p.cluster.preparing.LoadOrStore(key, done)
+	if !busy {
+		defer close(done)
+		defer p.cluster.preparing.Delete(key)
+		return true, p.prepare(ctx, spec)
+	}
+	p.remove() // setup may take long
+	select {
+	case <-other.(chan struct{}):
+		return false, nil
+	case <-ctx.Done():
+		return false, context.Cause(ctx)
+	}
+}
+
 // prepare runs Spec.Prepare in the pod, keeps the outcome, and removes the pod.
 func (p *pod) prepare(ctx context.Context, spec sandbox.Spec) error {
 	defer p.remove()
@@ -164,7 +169,8 @@ func (p *pod) prepare(ctx context.Context, spec sandbox.Spec) error {
 	spec.Progress("saving what setup changed", true)
 	err = layers.save(keys, spec.Source, func(to io.Writer) error { return box.Capture(ctx, to, layers.maxSize()) })
 	if errors.Is(err, sandbox.ErrLayerTooLarge) {
-		return sandbox.Unusable("setup changed more than %s, compressed; use an --image that has more of it", units.BytesSize(float64(layers.maxSize())))
+		return sandbox.Unusable("setup changed more than %s, compressed; use an --image that has more of it",
+			units.BytesSize(float64(layers.maxSize())))
 	}
 	if refusal, refused := errors.AsType[*sandbox.RefusalError](err); refused {
 		return sandbox.Unusable("cannot save what setup changed: %v", refusal)

@@ -67,7 +67,8 @@ func (s *Settings) obstacleOf(pod *core.Pod) obstacle {
 	switch {
 	case install != nil && strings.Contains(install.Message, guest.OpenNetwork):
 		return obstacle{err: operatorsFault("a sandbox could reach the executor at %s, so no NetworkPolicy is enforced in the namespace %s. "+
-			"The operator can use a network plug-in that enforces them, or give sandboxes the network with --pod-open-network", s.Canary, s.Namespace)}
+			"The operator can use a network plug-in that enforces them, or give sandboxes the network with --pod-open-network",
+			s.Canary, s.Namespace)}
 	case strings.HasPrefix(pod.Status.Reason, "OutOf"): // the kubelet and the scheduler disagree
 		return obstacle{err: transient("the node has no room for the sandbox: %s", clusterSays(pod))}
 	case clusterSays(pod) != "":
@@ -90,7 +91,12 @@ func (s *Settings) obstacleOf(pod *core.Pod) obstacle {
 	case own.State.Running != nil && own.ImageID != "":
 		return obstacle{}
 	}
-	return obstacle{transient("the pod %s has not started; see `kubectl events --namespace %s`", pod.Name, s.Namespace), startPatience}
+	return s.notStarted("the pod " + pod.Name)
+}
+
+// notStarted is for a wait of which the status says nothing, as for a pull. An executor has no right to read events.
+func (s *Settings) notStarted(what string) obstacle {
+	return obstacle{transient("%s has not started yet; `kubectl events --namespace %s` says why", what, s.Namespace), startPatience}
 }
 
 // obstacleOfContainer knows the reasons for waiting that are failures.
@@ -120,7 +126,8 @@ func (s *Settings) ending(pod *core.Pod) error {
 	said := clusterSays(pod)
 	exit := statusOf(pod, sandboxContainer).State.Terminated
 	// A node that is short of disk evicts too, in other words.
-	overDisk := strings.Contains(said, "ephemeral local storage usage exceeds") || strings.Contains(said, "exceeded its local ephemeral storage")
+	overDisk := strings.Contains(said, "ephemeral local storage usage exceeds") ||
+		strings.Contains(said, "exceeded its local ephemeral storage")
 	switch {
 	case overDisk:
 		return fmt.Errorf("%w of %s, which the operator sets with --disk (%s)", sandbox.ErrDisk, units.BytesSize(float64(s.Disk)), said)
@@ -171,7 +178,8 @@ func abandoned(pod *core.Pod, now time.Time) bool {
 
 // statusOf is empty for a container of which nothing is known.
 func statusOf(pod *core.Pod, container string) core.ContainerStatus {
-	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses, pod.Status.EphemeralContainerStatuses) {
+	all := slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses, pod.Status.EphemeralContainerStatuses)
+	for _, status := range all {
 		if status.Name == container {
 			return status
 		}

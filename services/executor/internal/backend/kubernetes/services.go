@@ -153,5 +153,5 @@ func (s *Settings) obstacleOfService(pod *core.Pod, service *pb.Service, contain
 	case status.ImageID != "":
 		return obstacle{}
 	}
-	return obstacle{transient("the service %s has not started; see `kubectl events --namespace %s`", service.GetName(), s.Namespace), startPatience}
+	return s.notStarted("the service " + service.GetName())
 }

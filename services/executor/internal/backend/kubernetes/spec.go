@@ -75,7 +75,8 @@ func (s *Settings) podFor(spec sandbox.Spec, now time.Time) *core.Pod {
 		pod.Labels[runLabel] = spec.Run
 	}
 	for _, name := range []string{"home", "programs", "workspace"} {
-		pod.Spec.Volumes = append(pod.Spec.Volumes, core.Volume{Name: name, VolumeSource: core.VolumeSource{EmptyDir: &core.EmptyDirVolumeSource{}}})
+		empty := core.VolumeSource{EmptyDir: new(core.EmptyDirVolumeSource)}
+		pod.Spec.Volumes = append(pod.Spec.Volumes, core.Volume{Name: name, VolumeSource: empty})
 	}
 	if s.RuntimeClass != "" {
 		pod.Spec.RuntimeClassName = &s.RuntimeClass
