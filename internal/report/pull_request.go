@@ -19,7 +19,7 @@ const maxPullRequest = 65000
 
 // PullRequest is a run in Markdown. All that the model wrote is inside code fences, where no Markdown takes effect.
 func PullRequest(run *pb.Run) string {
-	return earlierWork(run) +
+	return closesIssue(run) + earlierWork(run) +
 		section("Task", 4000, prose.Indented("", run.GetSpec().GetTask())) +
 		section("Summary", 8000, prose.Indented("", run.GetSummary())) +
 		section("Plan", 24000, approvedPlans(run)) +
@@ -45,6 +45,15 @@ func WithFollowUp(body string, run *pb.Run) string {
 		}
 	}
 	return body
+}
+
+// closesIssue is in words that all three forges act on.
+func closesIssue(run *pb.Run) string {
+	issue := run.GetSpec().GetPublish().GetIssue()
+	if issue == 0 {
+		return ""
+	}
+	return fmt.Sprintf("Closes #%d\n\n", issue)
 }
 
 func footer(run *pb.Run) string {

@@ -59,6 +59,9 @@ func (s *snapshot) addStaged(archive *zip.Writer) error {
 }
 
 func (s *snapshot) stageConfig(context.Context) error {
+	if s.settings != nil {
+		return writeFile(s.staged(tree.ConfigPath), *s.settings)
+	}
 	name, config, err := ReadConfig(s.repo.Dir)
 	if err != nil || name == "" {
 		return err

@@ -70,6 +70,11 @@ func Remote(ctx context.Context, address string, access []string, options Option
 	if err != nil {
 		return err
 	}
+	if options.SettingsAtBase && s.rangeBase != "" {
+		if err := s.readSettingsAt(ctx, clone, s.rangeBase); err != nil {
+			return err
+		}
+	}
 	if _, err := clone.Run(ctx, "checkout", "--quiet", "--detach", head); err != nil {
 		return err
 	}
@@ -77,6 +82,16 @@ func Remote(ctx context.Context, address string, access []string, options Option
 		return fmt.Errorf("fetch the submodules of %s: %w", address, err)
 	}
 	return s.write(ctx, w)
+}
+
+// readSettingsAt checks a commit out, as its settings may be a link.
+func (s *snapshot) readSettingsAt(ctx context.Context, clone git.Repo, commit string) error {
+	if _, err := clone.Run(ctx, "checkout", "--quiet", "--detach", commit); err != nil {
+		return err
+	}
+	_, content, err := ReadConfig(clone.Dir)
+	s.settings = new(string(content))
+	return err
 }
 
 // fetchSubmodules goes a level at a time, so that Allow sees each URL before git does.

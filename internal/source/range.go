@@ -22,7 +22,7 @@ const maxLeftOut = 100
 
 // startAtMergeBase turns a snapshot of a range's head into one of its merge base. base is the range's older end.
 func (s *snapshot) startAtMergeBase(ctx context.Context, repo git.Repo, base, head string) (fork string, err error) {
-	s.rangeHead = head
+	s.rangeBase, s.rangeHead = base, head
 	s.options.Ref = s.options.VerifyBase // the branch that checks may compare with
 	s.manifest.Branch = ""
 	return mergeBase(ctx, repo, base, head)

@@ -35,6 +35,8 @@ type Options struct {
 	ReviewBase string
 	// VerifyBase takes the commit at which it and Ref part, and the change from there to Ref.
 	VerifyBase string
+	// SettingsAtBase takes a remote's greenlight.yaml from VerifyBase itself.
+	SettingsAtBase bool
 	// TakeRange, if set, is offered that change. The archive encloses it unless this reports true.
 	TakeRange func(head *pb.RangeHead, patch []byte) bool
 	// Since, if the repository has that commit, makes the history go back to it, as a merge commit needs.
@@ -79,8 +81,10 @@ type snapshot struct {
 	options Options
 	// revision and reviewBase are commits. With no revision, the files at root are taken.
 	revision, reviewBase string
-	// rangeHead is the last commit of a range to verify.
-	rangeHead string
+	// rangeBase and rangeHead are the two ends of a range to verify.
+	rangeBase, rangeHead string
+	// settings, if not nil, take the place of the checkout's greenlight.yaml.
+	settings *string
 	// repo is the user's, but with an index and a place for new objects of our own.
 	repo     git.Repo
 	temp     string

@@ -68,7 +68,7 @@ func New(settings Settings, b *bus.Bus, copies tree.Cache, log *slog.Logger) *Ga
 	quotas := &quota.Keeper{Quotas: settings.Quotas, Runs: stored.Index, Sources: b}
 	remotes := delivery.NewRemotes(settings.Hosts, settings.Policy, settings.GitTimeout)
 	sources := delivery.Sources{Remotes: remotes, Quotas: quotas, Holds: retention, Blobs: b}
-	committer := delivery.Committer{Sources: copies, Blobs: b}
+	committer := delivery.Committer{Identity: settings.Identity, Sources: copies, Blobs: b}
 	presenter := artifact.Presenter{Blobs: b}
 	tokens := access.Tokens{Store: stored.Tokens}
 	callers := access.Authenticator{

@@ -23,6 +23,7 @@ type Settings struct {
 	// Listings are by model name.
 	Listings map[string]model.Listing
 	Hosts    Hosts
+	Identity Identity
 	Webhook  Webhook
 	// PageURL is the review page as browsers reach it: a scheme and a host. It is nil if no gateway serves one.
 	PageURL *url.URL
@@ -63,6 +64,8 @@ type (
 	Quotas = quota.Quotas
 	// Hosts are the git servers that the operator has described.
 	Hosts = forge.Hosts
+	// An Identity is who makes and signs commits.
+	Identity = delivery.Identity
 	// A Webhook is called when a run waits or has ended.
 	Webhook = upkeep.Webhook
 )
@@ -82,3 +85,6 @@ func PublicHosts() Hosts { return forge.Public() }
 
 // GitPlace spells a git URL as a GitGrant does, if it is plain.
 func GitPlace(address string) (place string, plain bool) { return policy.GitPlace(address) }
+
+// NewGitHubApp takes an app's id and its private key.
+func NewGitHubApp(id string, key []byte) (*forge.App, error) { return forge.NewApp(id, key) }

@@ -3,22 +3,18 @@ package operator
 import (
 	"crypto/x509"
 	"encoding/pem"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path"
 	"strings"
 
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/host"
-	"github.com/greenlight/greenlight/cmd/greenlight/internal/option"
 	"github.com/greenlight/greenlight/internal/project"
 	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/services/executor"
-	"github.com/greenlight/greenlight/services/gateway"
 )
 
-// These read the files that executors and gateways are given.
+// These read the files that executors are given.
 
 func (o *Flags) readProvisions(config *host.Config) (err error) {
 	if _, err := project.Variables(o.sandboxEnv); err != nil {
@@ -81,38 +77,6 @@ func (o *Flags) readSecrets(config *host.Config) error {
 		config.Secrets[name] = strings.TrimSpace(secret)
 		if len(config.Secrets[name]) < minSecretSize || len(secret) > maxSecretSize {
 			return fmt.Errorf("--setup-secret %s is not set, or is not from 8 bytes to 64 KiB long", name)
-		}
-	}
-	return nil
-}
-
-func (o *Flags) readGitHosts(config *host.Config) error {
-	if o.GitTimeout <= 0 {
-		return errors.New("--git-timeout must be a time above 0, such as 2m")
-	}
-	config.Gateway.GitTimeout = o.GitTimeout
-	config.Gateway.Hosts = gateway.PublicHosts()
-	for _, text := range o.gitTokens {
-		address, file, _ := strings.Cut(text, "=")
-		at, err := config.Gateway.Hosts.At(address)
-		if err == nil {
-			at.TokenFile, err = option.RotatingToken(file)
-		}
-		if errors.Is(err, fs.ErrNotExist) { // not named: it may be the token itself
-			return errors.New("--git-token: there is no such file; give HOST=FILE, with the token in the file")
-		}
-		if err != nil {
-			return fmt.Errorf("--git-token: %w", err)
-		}
-	}
-	for _, text := range o.forges {
-		address, kind, _ := strings.Cut(text, "=")
-		at, err := config.Gateway.Hosts.At(address)
-		if err == nil {
-			err = option.Choice(&at.Kind, gateway.GitHub, gateway.GitLab, gateway.Gitea).Set(kind)
-		}
-		if err != nil {
-			return fmt.Errorf("--forge %s: %w", text, err)
 		}
 	}
 	return nil

@@ -27,12 +27,11 @@ import (
 type Flags struct {
 	// Runtime is the containers'.
 	Runtime string
-	// GitTimeout is how long a git host has to answer, to a gateway or to this command.
-	GitTimeout time.Duration
 
 	modelFlags
 	policyFlags
 	podFlags
+	gitFlags
 	retention                         time.Duration
 	disk                              string
 	slots                             int
@@ -43,7 +42,6 @@ type Flags struct {
 	networks                          []string
 	sandboxEnv, sandboxFiles, secrets []string
 	baselineWait                      time.Duration
-	gitTokens, forges                 []string
 	// flags is one set, shared by every command.
 	flags *pflag.FlagSet
 }
@@ -71,9 +69,7 @@ func New() *Flags {
 	flags.StringSliceVar(&o.secrets, "setup-secret", nil, "`NAME[=FILE]`: a variable for setup alone, from this environment or a file")
 	flags.StringVar(&o.setupNetwork, "setup-network", "", "the `name` of a Docker network for setup, for installers that ignore proxies")
 	o.podFlags.define(flags)
-	flags.StringSliceVar(&o.gitTokens, "git-token", nil, "`HOST=FILE`: the token for fetching from, and pushing to, a git host")
-	flags.StringSliceVar(&o.forges, "forge", nil, "`HOST=KIND`: a host is github, gitlab or gitea, for --pr")
-	flags.DurationVar(&o.GitTimeout, "git-timeout", gateway.DefaultGitTimeout, "how long a git host or a forge has to answer")
+	o.gitFlags.define(flags)
 	return o
 }
 
@@ -123,7 +119,7 @@ func (o *Flags) Config(backend pb.Sandbox, services ...string) (config host.Conf
 		}
 	}
 	if slices.Contains(services, bus.Gateway) {
-		readers = append(readers, o.readGitHosts)
+		readers = append(readers, o.readGitHosts, o.readIdentity)
 	}
 	for _, read := range readers {
 		if err := read(&config); err != nil {

@@ -121,6 +121,12 @@ func inheritPublish(spec *pb.RunSpec, line lineage) error {
 		Url:         cmp.Or(asked.GetUrl(), earlier.GetUrl()),
 		PullRequest: asked.GetPullRequest() || earlier.GetPullRequest(),
 		Base:        cmp.Or(asked.GetBase(), earlier.GetBase()),
+		Issue:       cmp.Or(asked.GetIssue(), earlier.GetIssue()),
+
+		PullRequestRepository: earlier.GetPullRequestRepository(),
+	}
+	if line.pullRequestURL() == "" {
+		spec.Publish.PullRequestRepository = cmp.Or(asked.GetPullRequestRepository(), earlier.GetPullRequestRepository())
 	}
 	origin := line.named.GetSource().GetOrigin()
 	if spec.GetPublish().GetUrl() == "" && source.IsURL(origin) {

@@ -60,7 +60,7 @@ func (s Specs) admitSpec(ctx context.Context, caller access.Caller, run *pb.Run,
 	if err := settleBranch(ctx, run); err != nil {
 		return err
 	}
-	for _, address := range []string{origin.GetUrl(), spec.GetPublish().GetUrl()} {
+	for _, address := range []string{origin.GetUrl(), spec.GetPublish().GetUrl(), spec.GetPublish().GetPullRequestRepository()} {
 		if address == "" {
 			continue
 		}

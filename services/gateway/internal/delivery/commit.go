@@ -1,7 +1,6 @@
 package delivery
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,23 +9,21 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"time"
 
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
-	"github.com/greenlight/greenlight/internal/git"
 	"github.com/greenlight/greenlight/internal/merge"
 	"github.com/greenlight/greenlight/internal/queue"
 	"github.com/greenlight/greenlight/internal/report"
-	"github.com/greenlight/greenlight/internal/source"
 	"github.com/greenlight/greenlight/internal/tree"
 )
 
 // A Committer turns change sets into diffs and commits.
 type Committer struct {
-	Sources tree.Cache
-	Blobs   interface {
+	Identity Identity
+	Sources  tree.Cache
+	Blobs    interface {
 		BlobReader
 		Put(ctx context.Context, scope string, content io.ReadSeeker) (*pb.Blob, error)
 		Head(ctx context.Context, blob *pb.Blob, n int) ([]byte, error)
@@ -82,7 +79,7 @@ func (c Committer) Deliver(ctx context.Context, work *queue.Work) (*pb.JobResult
 			return err
 		}
 		return c.withParents(ctx, repo, run, func(parents []string) (err error) {
-			delivery.Commit, err = commitApproved(ctx, repo, run, treeID, parents)
+			delivery.Commit, err = c.commitApproved(ctx, repo, run, treeID, parents)
 			if err != nil {
 				return err
 			}
@@ -150,27 +147,19 @@ func (r repository) statsBetween(ctx context.Context, from, to string) ([]*pb.Fi
 }
 
 // commitApproved commits a tree if it is the one that the run's last decision approved.
-func commitApproved(ctx context.Context, repo repository, run *pb.Run, treeID string, parents []string) (string, error) {
+func (c Committer) commitApproved(ctx context.Context, repo repository, run *pb.Run, treeID string, parents []string) (string, error) {
 	decisions := run.GetDecisions()
 	approval := decisions[len(decisions)-1]
 	if approval.GetAnswer() != pb.Answer_ANSWER_APPROVE || approval.GetDigest() != treeID {
 		return "", queue.Stop(pb.Cause_CAUSE_INTERNAL, "the work gives tree %s, which is not the one that was approved", treeID)
 	}
-	return commitTree(ctx, asAuthor(repo, run, approval.GetTime().AsTime()), treeID, parents, report.CommitMessage(run, approval))
-}
-
-func commitTree(ctx context.Context, author git.Repo, treeID string, parents []string, message string) (string, error) {
-	args := []string{"commit-tree", treeID}
-	for _, parent := range parents {
-		args = append(args, "-p", parent)
-	}
-	return author.Feed(ctx, message, args...)
-}
-
-// asAuthor commits in the name of a run's author. The time is one from its state, so that a repeat makes the same commit.
-func asAuthor(repo repository, run *pb.Run, at time.Time) git.Repo {
-	name, email, _ := strings.Cut(strings.TrimSuffix(run.GetSpec().GetAuthor(), ">"), " <")
-	return repo.As(cmp.Or(name, source.AuthorName), cmp.Or(email, source.AuthorEmail), at)
+	return c.Identity.commit(ctx, repo.Repo, newCommit{
+		tree:    treeID,
+		parents: parents,
+		message: report.CommitMessage(run, approval),
+		author:  run.GetSpec().GetAuthor(),
+		time:    approval.GetTime().AsTime(),
+	})
 }
 
 // storeBundle stores the run's branch at a commit, less what its submitter already has.

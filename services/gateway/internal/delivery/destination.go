@@ -27,10 +27,10 @@ func (r *Remotes) CheckDestination(ctx context.Context, run *pb.Run, origin *pb.
 		return err
 	}
 	defer done()
-	if err := r.checkBranches(ctx, spec, origin); err != nil {
+	if err := r.checkBranches(ctx, run, origin); err != nil {
 		return refusal.Invalid(err)
 	}
-	return nil
+	return r.checkPullRequest(ctx, run)
 }
 
 // approach checks the address that a run is published to, and takes a turn at asking it, until done is called.
@@ -48,7 +48,8 @@ func (r *Remotes) approach(ctx context.Context, run *pb.Run) (done func(), err e
 }
 
 // checkBranches asks the remote whether the run's branch is free, and settles the one to merge into.
-func (r *Remotes) checkBranches(ctx context.Context, spec *pb.RunSpec, origin *pb.Remote) error {
+func (r *Remotes) checkBranches(ctx context.Context, run *pb.Run, origin *pb.Remote) error {
+	spec := run.GetSpec()
 	publish := spec.GetPublish()
 	address := publish.GetUrl()
 	startBranch := strings.TrimPrefix(origin.GetRef(), "refs/heads/")
@@ -61,22 +62,7 @@ func (r *Remotes) checkBranches(ctx context.Context, spec *pb.RunSpec, origin *p
 		return fmt.Errorf("%s already has a branch %s, and Greenlight only makes new ones; choose another with --branch",
 			address, spec.GetBranch())
 	}
-	return settleBase(publish, wanted, found)
-}
-
-// settleBase sets the branch that a pull request is to merge into.
-func settleBase(publish *pb.Publish, wanted string, found remoteBranches) error {
-	switch {
-	case !publish.GetPullRequest():
-		publish.Base = ""
-	case wanted != "HEAD" && found.tips[wanted] != "":
-		publish.Base = wanted
-	case publish.GetBase() == "" && found.defaultBranch != "":
-		publish.Base = found.defaultBranch
-	default:
-		return fmt.Errorf("%s has no branch %s to merge into; push it, or give --pr-base", publish.GetUrl(), wanted)
-	}
-	return nil
+	return r.settleBase(ctx, run, wanted, found)
 }
 
 // CheckFollowUp is CheckDestination for a run whose branch may be there already. It notes where that stands.
@@ -107,13 +93,12 @@ func (r *Remotes) CheckFollowUp(ctx context.Context, run *pb.Run, pushed bool) e
 			"follow up without --push or --pr, and push the branch yourself"
 		return refusal.Precondition(text, publish.GetUrl(), spec.GetBranch())
 	}
-	if followUp.GetPullRequestUrl() != "" {
-		return nil
+	if followUp.GetPullRequestUrl() == "" {
+		if err := r.settleBase(ctx, run, wanted, found); err != nil {
+			return refusal.Invalid(err)
+		}
 	}
-	if err := settleBase(publish, wanted, found); err != nil {
-		return refusal.Invalid(err)
-	}
-	return nil
+	return r.checkPullRequest(ctx, run)
 }
 
 // hasOwnName reports whether a follow-up's branch is named for the run that made it, and so is Greenlight's whoever has pushed it.

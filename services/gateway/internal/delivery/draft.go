@@ -25,8 +25,13 @@ func (c Committer) Draft(ctx context.Context, work *queue.Work) (*pb.JobResult, 
 			return queue.Stop(pb.Cause_CAUSE_INTERNAL, "the work gives tree %s, which is not the one that was checked", treeID)
 		}
 		return c.withParents(ctx, repo, run, func(parents []string) error {
-			judged := runs.Revision(run, draft.GetRevision()).GetTime().AsTime()
-			commit, err := commitTree(ctx, asAuthor(repo, run, judged), treeID, parents, report.DraftMessage(run))
+			commit, err := c.Identity.commit(ctx, repo.Repo, newCommit{
+				tree:    treeID,
+				parents: parents,
+				message: report.DraftMessage(run),
+				author:  run.GetSpec().GetAuthor(),
+				time:    runs.Revision(run, draft.GetRevision()).GetTime().AsTime(),
+			})
 			if err != nil {
 				return err
 			}

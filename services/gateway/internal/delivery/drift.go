@@ -91,8 +91,7 @@ func (d Drifts) compare(ctx context.Context, run *pb.Run, isPushed bool) (drift 
 	if isPushed {
 		args = append(args, "refs/heads/"+run.GetSpec().GetBranch()+":"+ownRef)
 	}
-	withCredentials := git.Repo{Dir: dir}.With(d.Remotes.env()...).With("GIT_DIR=" + dir)
-	if _, err := withCredentials.Run(ctx, args...); err != nil {
+	if err := d.Remotes.run(ctx, dir, run.GetSource().GetOrigin(), args...); err != nil {
 		return nil, err
 	}
 	comparison := merge.Comparison{

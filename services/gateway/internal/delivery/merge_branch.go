@@ -149,7 +149,7 @@ func (c Committer) withParents(ctx context.Context, repo repository, run *pb.Run
 		if runs.OnlyMerges(run) {
 			return use([]string{branch.GetBase(), base})
 		}
-		parents, err := mergeFirst(ctx, repo, run)
+		parents, err := c.mergeFirst(ctx, repo, run)
 		if err != nil {
 			return err
 		}
@@ -159,7 +159,7 @@ func (c Committer) withParents(ctx context.Context, repo repository, run *pb.Run
 
 // mergeFirst gives the parents of a commit that has work of its own beside a merge. `git log -p` hides what a merge commit adds,
 // and a rebase drops it, so git's own merge is committed first. If that conflicts, only the approved tree can be the merge.
-func mergeFirst(ctx context.Context, repo repository, run *pb.Run) (parents []string, err error) {
+func (c Committer) mergeFirst(ctx context.Context, repo repository, run *pb.Run) (parents []string, err error) {
 	branch, base, upstream := runs.BranchTip(run).GetBase(), run.GetSource().GetBase(), runs.Upstream(run)
 	ancestor := merge.ForkPoint(ctx, repo.Repo, branch, base, upstream.GetStart())
 	result, err := merge.Trees(ctx, repo.Repo, merge.Sides{Ancestor: ancestor, Work: branch, Base: base})
@@ -168,7 +168,12 @@ func mergeFirst(ctx context.Context, repo repository, run *pb.Run) (parents []st
 	}
 	title := report.MergeTitle(upstream, run.GetSpec().GetBranch())
 	approval := run.GetDecisions()[len(run.GetDecisions())-1]
-	author := asAuthor(repo, run, approval.GetTime().AsTime())
-	commit, err := commitTree(ctx, author, result.Tree, []string{branch, base}, title+"\n")
+	commit, err := c.Identity.commit(ctx, repo.Repo, newCommit{
+		tree:    result.Tree,
+		parents: []string{branch, base},
+		message: title + "\n",
+		author:  run.GetSpec().GetAuthor(),
+		time:    approval.GetTime().AsTime(),
+	})
 	return []string{commit}, err
 }

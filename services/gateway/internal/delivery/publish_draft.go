@@ -26,6 +26,9 @@ func (p *Publisher) sendDraft(ctx context.Context, run *pb.Run) (*pb.JobResult, 
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
+	if errors.As(err, new(*forge.LimitError)) && draft.GetPullRequestUrl() == run.GetDraft().GetPullRequestUrl() {
+		return nil, err
+	}
 	if err != nil {
 		const text = "the branch %s is pushed, but its draft pull request failed: %v"
 		draft.Problem = fmt.Sprintf(text, run.GetSpec().GetBranch(), p.remotes.hosts.Explain(err))
@@ -105,10 +108,10 @@ func (p *Publisher) advance(ctx context.Context, run *pb.Run, commit string, bun
 }
 
 // readOpenDraft fails unless the pull request that began as a run's draft is open.
-func (r *Remotes) readOpenDraft(ctx context.Context, run *pb.Run) (forge.Status, error) {
+func (r *Remotes) readOpenDraft(ctx context.Context, run *pb.Run) (forge.Pull, error) {
 	hosted, err := r.project(run)
 	if err != nil {
-		return forge.Status{}, err
+		return forge.Pull{}, err
 	}
 	url := run.GetDraft().GetPullRequestUrl()
 	found, err := hosted.Read(ctx, url)
@@ -133,6 +136,7 @@ func (p *Publisher) openDraft(ctx context.Context, run *pb.Run, draft *pb.Draft)
 	if isNew {
 		draft.PullRequestUrl, err = hosted.Open(ctx, forge.PullRequest{
 			Head:   run.GetSpec().GetBranch(),
+			Fork:   p.remotes.fork(run),
 			Commit: runs.DraftTip(run),
 			Base:   run.GetSpec().GetPublish().GetBase(),
 			Title:  report.Title(run),
@@ -159,7 +163,7 @@ func (p *Publisher) openDraft(ctx context.Context, run *pb.Run, draft *pb.Draft)
 }
 
 // withdraw closes a pull request that was to be a draft and is none.
-func withdraw(ctx context.Context, hosted forge.Project, found forge.Status, draft *pb.Draft) error {
+func withdraw(ctx context.Context, hosted forge.Project, found forge.Pull, draft *pb.Draft) error {
 	url := draft.GetPullRequestUrl()
 	if !report.HoldsDraft(found.Body) {
 		return fmt.Errorf("the branch has someone else's pull request, %s", url)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"time"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/queue"
@@ -12,11 +13,39 @@ import (
 	"github.com/greenlight/greenlight/services/gateway/internal/forge"
 )
 
-// project is the repository that a run is published to, on its forge.
-func (r *Remotes) project(run *pb.Run) (forge.Project, error) {
-	hosted, err := r.hosts.Find(run.GetSpec().GetPublish().GetUrl())
+// Project is the repository at a git URL, on its forge.
+func (r *Remotes) Project(address string) (forge.Project, error) {
+	hosted, err := r.hosts.Find(address)
 	hosted.Timeout = r.timeout
 	return hosted, err
+}
+
+// project is the repository that gets a run's pull request.
+func (r *Remotes) project(run *pb.Run) (forge.Project, error) {
+	return r.Project(pullRequestRepository(run.GetSpec().GetPublish()))
+}
+
+func pullRequestRepository(publish *pb.Publish) string {
+	return cmp.Or(publish.GetPullRequestRepository(), publish.GetUrl())
+}
+
+// fork is the path of the repository that a run is pushed to, if its pull request goes to another.
+func (r *Remotes) fork(run *pb.Run) string {
+	pushedTo, _ := r.Project(run.GetSpec().GetPublish().GetUrl())
+	target, _ := r.project(run)
+	if pushedTo.Is(target) {
+		return ""
+	}
+	return pushedTo.Path
+}
+
+// rateLimit is nil unless one holds at a run's forge.
+func (r *Remotes) rateLimit(run *pb.Run) *forge.LimitError {
+	hosted, err := r.project(run)
+	if err != nil || !hosted.LimitedUntil().After(time.Now()) {
+		return nil
+	}
+	return &forge.LimitError{Until: hosted.LimitedUntil()}
 }
 
 // checkOpen fails unless the pull request that a follow-up adds to, if there is one, is known to be open.
@@ -60,6 +89,7 @@ func (p *Publisher) openOrUpdate(ctx context.Context, run *pb.Run) (string, erro
 	if url == "" {
 		url, err = hosted.Open(ctx, forge.PullRequest{
 			Head:   run.GetBranch(),
+			Fork:   p.remotes.fork(run),
 			Commit: run.GetDelivery().GetCommit(),
 			Base:   run.GetSpec().GetPublish().GetBase(),
 			Title:  report.Title(run),

@@ -6,10 +6,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
+	"time"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/bus"
-	"github.com/greenlight/greenlight/internal/git"
 	"github.com/greenlight/greenlight/internal/queue"
 	"github.com/greenlight/greenlight/internal/runs"
 )
@@ -76,7 +77,7 @@ func isVerifiedTip(base History, run *pb.Run, tip string) bool {
 // hasArrived reports whether the remote's branch has the run's commit behind newer ones: after an earlier try, or a person's merge.
 func (p *Publisher) hasArrived(ctx context.Context, repo repository, run *pb.Run) bool {
 	address, ref := run.GetSpec().GetPublish().GetUrl(), "refs/heads/"+run.GetBranch()
-	if _, err := p.withCredentials(repo).Run(ctx, "fetch", "--quiet", "--no-tags", "--", address, ref); err != nil {
+	if err := p.remotes.run(ctx, repo.Dir, address, "fetch", "--quiet", "--no-tags", "--", address, ref); err != nil {
 		return false
 	}
 	return repo.IsAncestor(ctx, run.GetDelivery().GetCommit(), "FETCH_HEAD")
@@ -88,7 +89,7 @@ func (p *Publisher) swap(ctx context.Context, repo repository, run *pb.Run, tip,
 	// The lease forces nothing: it makes the host refuse a branch that is anywhere else, where a plain push could move it forward.
 	ref := "refs/heads/" + branch
 	lease := "--force-with-lease=" + ref + ":" + tip
-	_, err := p.withCredentials(repo).Run(ctx, "-c", "push.negotiate=true", "push", "--quiet", lease, "--", address, commit+":"+ref)
+	err := p.remotes.run(ctx, repo.Dir, address, "-c", "push.negotiate=true", "push", "--quiet", lease, "--", address, commit+":"+ref)
 	if err == nil {
 		return nil
 	}
@@ -100,11 +101,6 @@ func (p *Publisher) swap(ctx context.Context, repo repository, run *pb.Run, tip,
 		return branchMoved(run, now)
 	}
 	return p.pushFailed(err)
-}
-
-// withCredentials is the repository under this machine's git configuration.
-func (p *Publisher) withCredentials(repo repository) git.Repo {
-	return git.Repo{Dir: repo.Dir}.With(p.remotes.env()...).With("GIT_DIR=" + repo.Dir)
 }
 
 func branchMoved(run *pb.Run, tip string) error {
@@ -125,8 +121,15 @@ func keptAdvice(run *pb.Run) string {
 
 func (p *Publisher) pushFailed(err error) error {
 	explained := p.remotes.hosts.Explain(err)
-	if bus.Full(err) {
+	text := strings.ToLower(err.Error())
+	switch {
+	case bus.Full(err):
 		return explained
+	case strings.Contains(text, "returned error: 429"): // git does not pass on how long to wait
+		return queue.Park(time.Minute, errors.New("the git host has had too many requests"))
+	case strings.Contains(text, "signature") || strings.Contains(text, "signed") || strings.Contains(text, "unverified commit"):
+		const advice = "If the host wants signed commits, the operator gives --sign-key and --committer; then start the run anew"
+		return queue.Stop(pb.Cause_CAUSE_PUBLISH, "the push failed: %v. %s", explained, advice)
 	}
 	return queue.Stop(pb.Cause_CAUSE_PUBLISH, "the push failed: %v", explained)
 }

@@ -46,21 +46,34 @@ func NewRemotes(hosts forge.Hosts, bounds policy.Policy, timeout time.Duration) 
 	return &Remotes{hosts: hosts, policy: bounds, timeout: cmp.Or(timeout, DefaultGitTimeout), fetches: newTurns(fetchesPerTenant)}
 }
 
-// env is for git's calls to remotes.
-func (r *Remotes) env() []string {
-	env := r.hosts.GitEnv()
+// env is for git's calls to a remote.
+func (r *Remotes) env(ctx context.Context, address string) ([]string, error) {
+	env, err := r.hosts.GitEnv(ctx, address, r.timeout)
 	if len(r.policy.Git) > 0 { // a redirect could lead out of the places that are allowed
 		env = append(env, "GIT_CONFIG_PARAMETERS='http.followRedirects=false'")
 	}
-	return append(env, git.StallLimit(stallFactor*r.timeout)...)
+	return append(env, git.StallLimit(stallFactor*r.timeout)...), err
 }
 
-// list runs `git ls-remote`, and fails with errSilent if that takes too long.
-func (r *Remotes) list(ctx context.Context, args ...string) (string, error) {
+// run has git talk to a remote from a bare repository, under this machine's git configuration.
+func (r *Remotes) run(ctx context.Context, dir, address string, args ...string) error {
+	env, err := r.env(ctx, address)
+	if err != nil {
+		return err
+	}
+	_, err = git.Repo{Dir: dir}.With(env...).With("GIT_DIR="+dir).Run(ctx, args...)
+	return err
+}
+
+// ask is for a git command that only asks a remote something. It fails with errSilent if that takes too long.
+func (r *Remotes) ask(ctx context.Context, dir, address string, args ...string) (string, error) {
+	env, err := r.env(ctx, address)
+	if err != nil {
+		return "", err
+	}
 	asking, stop := context.WithTimeout(ctx, r.timeout)
 	defer stop()
-	anywhere := git.Repo{Dir: os.TempDir()}.With(r.env()...)
-	out, err := anywhere.Run(asking, append([]string{"ls-remote"}, args...)...)
+	out, err := git.Repo{Dir: dir}.With(env...).Run(asking, args...)
 	if err != nil && asking.Err() != nil && ctx.Err() == nil {
 		return "", fmt.Errorf("%w within %s; for a slow one, raise --git-timeout", errSilent, r.timeout)
 	}
@@ -76,11 +89,11 @@ type remoteBranches struct {
 }
 
 func (r *Remotes) branches(ctx context.Context, address string, names ...string) (remoteBranches, error) {
-	args := []string{"--symref", "--", address, "HEAD"}
+	args := []string{"ls-remote", "--symref", "--", address, "HEAD"}
 	for _, name := range names {
 		args = append(args, "refs/heads/"+name)
 	}
-	out, err := r.list(ctx, args...)
+	out, err := r.ask(ctx, os.TempDir(), address, args...)
 	found := remoteBranches{tips: map[string]string{}}
 	for line := range strings.Lines(out) {
 		value, ref, _ := strings.Cut(strings.TrimSpace(line), "\t")
@@ -94,6 +107,15 @@ func (r *Remotes) branches(ctx context.Context, address string, names ...string)
 		}
 	}
 	return found, err
+}
+
+// Explain makes an error from git or a forge fit to show.
+func (r *Remotes) Explain(err error) error { return r.hosts.Explain(err) }
+
+// Reach fails unless a remote answers git.
+func (r *Remotes) Reach(ctx context.Context, address string) error {
+	_, err := r.branches(ctx, address)
+	return err
 }
 
 // awaitFetch takes one of a tenant's turns at reading from a remote, until done is called.
@@ -112,20 +134,25 @@ func (r *Remotes) awaitFetch(ctx context.Context, tenant, address string) (done 
 func (r *Remotes) clone(ctx context.Context, tenant string, remote *pb.Remote, since string, w io.Writer) error {
 	// A clone may rightly take long, so a small question comes first. Any other failure is the clone's to explain.
 	// Without --heads a host sends every ref, and a large project has one for each pull request.
-	_, err := r.list(ctx, "--heads", "--", remote.GetUrl())
+	_, err := r.ask(ctx, os.TempDir(), remote.GetUrl(), "ls-remote", "--heads", "--", remote.GetUrl())
 	if errors.Is(err, errSilent) {
 		return fmt.Errorf("fetch %s: %w", remote.GetUrl(), err)
 	}
+	env, err := r.env(ctx, remote.GetUrl())
+	if err != nil {
+		return err
+	}
 	options := source.Options{
-		Ref:        remote.GetRef(),
-		ReviewBase: remote.GetReviewBase(),
-		VerifyBase: remote.GetVerifyBase(),
-		Since:      since,
-		Allow:      func(address string) error { return r.policy.CheckGit(tenant, address) },
+		SettingsAtBase: remote.GetSettingsAtBase(),
+		Ref:            remote.GetRef(),
+		ReviewBase:     remote.GetReviewBase(),
+		VerifyBase:     remote.GetVerifyBase(),
+		Since:          since,
+		Allow:          func(address string) error { return r.policy.CheckGit(tenant, address) },
 	}
 	cloning, stop := context.WithTimeout(ctx, transferTime)
 	defer stop()
-	err = source.Remote(cloning, remote.GetUrl(), r.env(), options, w)
+	err = source.Remote(cloning, remote.GetUrl(), env, options, w)
 	if err != nil && cloning.Err() != nil {
 		return fmt.Errorf("the git host did not finish within %s", transferTime)
 	}

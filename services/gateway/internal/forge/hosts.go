@@ -1,16 +1,17 @@
-// Package forge knows the git hosts: their tokens, and how to open a pull request on them.
+// Package forge knows the git hosts: their tokens, and the APIs of GitHub, GitLab and Gitea behind one interface.
 package forge
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
-	"maps"
+	"net/http"
 	"net/url"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -31,14 +32,23 @@ type Host struct {
 	User, Token string
 	// TokenFile, if set, gives the token in place of Token. It is called for each use, as an app's token lasts only an hour.
 	TokenFile func() string
+	// App, if set, gives the token wherever it is installed.
+	App *App
+	// Transport nil is http.DefaultTransport.
+	Transport http.RoundTripper
+
+	// limits holds a *rateLimit for each allowance.
+	limits sync.Map
 }
 
-func (h *Host) token() string {
+func (h *Host) givenToken() string {
 	if h.TokenFile != nil {
 		return h.TokenFile()
 	}
 	return h.Token
 }
+
+func (h *Host) roundTripper() http.RoundTripper { return cmp.Or(h.Transport, http.DefaultTransport) }
 
 // Hosts are by the text of their URL.
 type Hosts map[string]*Host
@@ -46,7 +56,7 @@ type Hosts map[string]*Host
 // Public gives the well-known hosts, with the tokens of the usual variables.
 func Public() Hosts {
 	hosts := Hosts{}
-	for name, known := range map[string]Host{
+	for name, known := range map[string]*Host{
 		"github.com":   {Kind: GitHub, Token: cmp.Or(os.Getenv("GH_TOKEN"), os.Getenv("GITHUB_TOKEN"))},
 		"gitlab.com":   {Kind: GitLab, Token: os.Getenv("GITLAB_TOKEN")},
 		"gitea.com":    {Kind: Gitea},
@@ -69,19 +79,31 @@ func (h Hosts) At(address string) (*Host, error) {
 	}
 	root := &url.URL{Scheme: parsed.Scheme, Host: strings.ToLower(parsed.Host), Path: parsed.Path}
 	host := cmp.Or(h[root.String()], &Host{URL: root})
+	if isGitHubCloud(root.Host) {
+		host.Kind = GitHub
+	}
 	host.User = cmp.Or(parsed.User.Username(), host.User)
 	h[root.String()] = host
 	return host, nil
 }
 
-// GitEnv lets git fetch from and push to these hosts. Each token is given by a
+// GitEnv lets git fetch from and push to an address, and any other of these hosts. Each token is given by a
 // credential helper for its host alone, so a redirect or a submodule elsewhere gets none.
-func (h Hosts) GitEnv() []string {
+func (h Hosts) GitEnv(ctx context.Context, address string, timeout time.Duration) ([]string, error) {
+	project := h.match(parseAddress(address))
+	project.Timeout = timeout
 	// Not file or ext, by which a caller could read or run things on this machine.
 	env := []string{"GIT_ALLOW_PROTOCOL=https:http:ssh"}
 	n, _ := strconv.Atoi(os.Getenv("GIT_CONFIG_COUNT"))
 	for root, host := range h {
-		token := host.token()
+		token := host.givenToken()
+		if host == project.Host {
+			own, err := project.token(ctx)
+			if err != nil && !errors.Is(err, errNotInstalled) { // a public repository needs none
+				return nil, err
+			}
+			token = own
+		}
 		if token == "" {
 			continue
 		}
@@ -95,81 +117,25 @@ func (h Hosts) GitEnv() []string {
 			n++
 		}
 	}
-	return append(env, "GIT_CONFIG_COUNT="+strconv.Itoa(n))
+	return append(env, "GIT_CONFIG_COUNT="+strconv.Itoa(n)), nil
 }
 
 // Explain makes an error from git or a forge fit to show: with the next step, and without any token.
 func (h Hosts) Explain(err error) error {
 	text := err.Error()
 	for _, host := range h {
-		token := host.token()
-		if token != "" {
-			text = strings.ReplaceAll(text, token, "[the token]")
+		secrets := []string{host.givenToken()}
+		if host.App != nil {
+			secrets = append(secrets, host.App.secrets()...)
+		}
+		for _, secret := range secrets {
+			if secret != "" {
+				text = strings.ReplaceAll(text, secret, "[the token]")
+			}
 		}
 	}
 	if strings.Contains(text, "could not read Username") || strings.Contains(text, "Authentication failed") {
 		text += "; give the host's token with --git-token HOST=FILE"
 	}
 	return errors.New(text)
-}
-
-// A Project is one repository on a forge.
-type Project struct {
-	*Host
-	// Path is such as team/shop.
-	Path string
-	// Timeout bounds each request to the forge. Zero is no bound.
-	Timeout time.Duration
-}
-
-// Find gives the project behind a git URL, or says what a pull request there would need.
-func (h Hosts) Find(address string) (Project, error) {
-	if !strings.Contains(address, "://") { // git@host:path
-		address = "ssh://" + strings.Replace(address, ":", "/", 1)
-	}
-	parsed, err := url.Parse(address)
-	if err != nil {
-		return Project{}, errors.New("the git URL cannot be read")
-	}
-	found := h.match(parsed)
-	name := flagName(parsed)
-	switch {
-	case found.Host == nil || found.Kind == "":
-		return found, fmt.Errorf("to open a pull request, Greenlight must know what %s is: "+
-			"give --forge %[1]s=github, gitlab or gitea", name)
-	case found.token() == "":
-		return found, fmt.Errorf("to open a pull request, Greenlight needs a token: "+
-			"give --git-token %s=FILE, or for their own hosts set GITHUB_TOKEN or GITLAB_TOKEN", name)
-	}
-	return found, nil
-}
-
-// match gives a project with no host if none is known for the URL.
-func (h Hosts) match(address *url.URL) Project {
-	var found Project
-	for _, root := range slices.Sorted(maps.Keys(h)) { // so that of two roots that match, the longer comes last
-		host := h[root]
-		sameMachine := strings.EqualFold(address.Hostname(), host.URL.Hostname())
-		sameOrigin := address.Scheme == host.URL.Scheme && strings.EqualFold(address.Host, host.URL.Host)
-		rest, belowRoot := strings.CutPrefix(address.Path, host.URL.Path+"/")
-		switch {
-		case address.Scheme == "ssh" && sameMachine:
-			found = Project{Host: host, Path: address.Path}
-		case sameOrigin && belowRoot:
-			found = Project{Host: host, Path: rest}
-		}
-	}
-	found.Path = strings.TrimSuffix(strings.Trim(found.Path, "/"), ".git")
-	return found
-}
-
-// flagName is a URL's host as --forge and --git-token take it.
-func flagName(address *url.URL) string {
-	switch address.Scheme {
-	case "ssh":
-		return address.Hostname()
-	case "https":
-		return address.Host
-	}
-	return address.Scheme + "://" + address.Host
 }

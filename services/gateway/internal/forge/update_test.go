@@ -40,7 +40,7 @@ func TestAPullRequestIsReadAndOnlyItsTextIsSet(t *testing.T) {
 
 		found, err := project.Read(t.Context(), url)
 		require.NoError(t, err, kind)
-		require.Equal(t, forge.Status{Merged: true, Body: "Old"}, found)
+		require.Equal(t, forge.Pull{Merged: true, Body: "Old"}, found)
 		require.NoError(t, project.SetBody(t.Context(), url, "New"))
 		require.Equal(t, []string{http.MethodGet, api.method}, methods)
 	}

@@ -93,6 +93,8 @@ func (f *Flags) defineDeliveryFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.push, "push", false, "push the branch to the repository's remote")
 	flags.BoolVar(&f.Publish.PullRequest, "pr", false, "push, and open a pull request")
 	flags.BoolVar(&f.Publish.Draft, "draft-pr", false, "as --pr, and a diff that waits for approval goes into a draft pull request")
+	flags.StringVar(&f.Publish.PullRequestRepository, "pr-repo", "",
+		"the `URL` of the repository that gets the pull request (default: for a fork, its upstream)")
 	flags.StringVar(&f.Publish.Base, "pr-base", "", "the `branch` to merge into (default: the one that the run starts from)")
 }
 
