@@ -27,6 +27,7 @@ import (
 	"github.com/greenlight/greenlight/services/gateway/internal/artifact"
 	"github.com/greenlight/greenlight/services/gateway/internal/create"
 	"github.com/greenlight/greenlight/services/gateway/internal/delivery"
+	"github.com/greenlight/greenlight/services/gateway/internal/forge/loop"
 	"github.com/greenlight/greenlight/services/gateway/internal/quota"
 	"github.com/greenlight/greenlight/services/gateway/internal/store"
 	"github.com/greenlight/greenlight/services/gateway/internal/upkeep"
@@ -57,6 +58,7 @@ type Gateway struct {
 	models       create.Models
 	committer    delivery.Committer
 	publisher    *delivery.Publisher
+	loop         *loop.Loop
 }
 
 // New returns a gateway on a bus that bus.Create gave. Only the store gets the bus as such; to the others it is a store of blobs or keys.
@@ -151,6 +153,7 @@ func New(settings Settings, b *bus.Bus, copies tree.Cache, log *slog.Logger) *Ga
 		PublicKeys: api.PublicKeys{Keys: b},
 	}
 	g.batchService = newBatchService(settings, stored, batches, b, creator, log)
+	g.loop = g.newLoop(settings, remotes, log)
 	g.adminService = api.AdminService{
 		Tokens:      api.Tokens{Tokens: tokens, Log: log},
 		Backups:     api.Backups{Store: b},
@@ -195,6 +198,7 @@ func (g *Gateway) Serve(ctx context.Context) {
 	loops.Go(func() { g.timer.Serve(ctx) })
 	loops.Go(func() { g.housekeeping.Serve(ctx) })
 	loops.Go(func() { g.batchService.Scheduler.Serve(ctx) })
+	loops.Go(func() { g.loop.Serve(ctx) })
 	loops.Wait()
 }
 

@@ -21,10 +21,11 @@ type Settings struct {
 	// Model is for runs that name none. Empty chooses among those that the endpoint serves.
 	Model string
 	// Listings are by model name.
-	Listings map[string]model.Listing
-	Hosts    Hosts
-	Identity Identity
-	Webhook  Webhook
+	Listings  map[string]model.Listing
+	Hosts     Hosts
+	Identity  Identity
+	Following Following
+	Webhook   Webhook
 	// PageURL is the review page as browsers reach it: a scheme and a host. It is nil if no gateway serves one.
 	PageURL *url.URL
 	// OperatorToken, Issuer and SessionLifetime are as in access.Authenticator.

@@ -21,13 +21,15 @@ var (
 	addsUnread = fmt.Sprintf("adds more than the %d MiB of text that these rules read", maxScanned>>20)
 )
 
-// pushRisks are those that do their harm as soon as the work is on a git host, merged or not. marked are the paths of each rule.
-func pushRisks(rules []rule, marked [][]string, files []*pb.FileStat) (found []string) {
+// addPushRisks notes those that do their harm as soon as the work is on a git host, merged or not. marked are the paths of each rule.
+func addPushRisks(verdict *pb.Verdict, rules []rule, marked [][]string, files []*pb.FileStat) {
+	var found []string
 	for i, rule := range rules {
 		if len(marked[i]) > 0 && (rule.reason == addsSecret || rule.reason == addsUnread) {
 			found = append(found, rule.reason+": "+prose.Some(marked[i]))
 		}
 	}
+	verdict.MayHoldSecret = len(found) > 0
 	var pipelines []string
 	for _, file := range files {
 		if pipeline.MatchString(file.GetPath()) {
@@ -37,5 +39,5 @@ func pushRisks(rules []rule, marked [][]string, files []*pb.FileStat) (found []s
 	if len(pipelines) > 0 {
 		found = append(found, "changes what CI runs with the repository's secrets: "+prose.Some(pipelines))
 	}
-	return found
+	verdict.PushRisks = found
 }

@@ -77,7 +77,7 @@ func (e *evaluation) risks(ctx context.Context, view *tree.View, files []*pb.Fil
 			}
 		}
 	}
-	verdict.PushRisks = pushRisks(rules, marked, files)
+	addPushRisks(verdict, rules, marked, files)
 	var found []string
 	for i, paths := range marked {
 		if len(paths) > 0 {

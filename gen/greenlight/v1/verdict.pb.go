@@ -365,7 +365,9 @@ type Verdict struct {
 	// Whether the tests notice each hunk. Unset if the checks failed, or proof is off.
 	HunkProof *Proof `protobuf:"bytes,70,opt,name=hunk_proof,json=hunkProof,proto3" json:"hunk_proof,omitempty"`
 	// Those of `risks` that a push alone could make come true. Such work goes into no draft pull request.
-	PushRisks     []string `protobuf:"bytes,80,rep,name=push_risks,json=pushRisks,proto3" json:"push_risks,omitempty"`
+	PushRisks []string `protobuf:"bytes,80,rep,name=push_risks,json=pushRisks,proto3" json:"push_risks,omitempty"`
+	// One of them is that the work may hold a secret. No comment on a forge shows such a diff.
+	MayHoldSecret bool `protobuf:"varint,90,opt,name=may_hold_secret,json=mayHoldSecret,proto3" json:"may_hold_secret,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -475,6 +477,13 @@ func (x *Verdict) GetPushRisks() []string {
 		return x.PushRisks
 	}
 	return nil
+}
+
+func (x *Verdict) GetMayHoldSecret() bool {
+	if x != nil {
+		return x.MayHoldSecret
+	}
+	return false
 }
 
 // A TestResult is how one test ended.
@@ -1332,7 +1341,7 @@ var File_greenlight_v1_verdict_proto protoreflect.FileDescriptor
 
 const file_greenlight_v1_verdict_proto_rawDesc = "" +
 	"\n" +
-	"\x1bgreenlight/v1/verdict.proto\x12\rgreenlight.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x18greenlight/v1/blob.proto\x1a\x19greenlight/v1/proof.proto\"\xd2\x03\n" +
+	"\x1bgreenlight/v1/verdict.proto\x12\rgreenlight.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x18greenlight/v1/blob.proto\x1a\x19greenlight/v1/proof.proto\"\xfa\x03\n" +
 	"\aVerdict\x120\n" +
 	"\aoutcome\x18\x01 \x01(\x0e2\x16.greenlight.v1.OutcomeR\aoutcome\x12\x18\n" +
 	"\asummary\x18\x02 \x01(\tR\asummary\x12/\n" +
@@ -1346,7 +1355,8 @@ const file_greenlight_v1_verdict_proto_rawDesc = "" +
 	"\n" +
 	"hunk_proof\x18F \x01(\v2\x14.greenlight.v1.ProofR\thunkProof\x12\x1d\n" +
 	"\n" +
-	"push_risks\x18P \x03(\tR\tpushRisks\"\x81\x01\n" +
+	"push_risks\x18P \x03(\tR\tpushRisks\x12&\n" +
+	"\x0fmay_hold_secret\x18Z \x01(\bR\rmayHoldSecret\"\x81\x01\n" +
 	"\n" +
 	"TestResult\x12\x14\n" +
 	"\x05check\x18\x01 \x01(\rR\x05check\x12\x12\n" +

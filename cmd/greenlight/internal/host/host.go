@@ -34,7 +34,9 @@ type Config struct {
 	Listen string
 	// HTTP is the review page's address. Empty serves none.
 	HTTP string
-	// TLS, if set, is for both.
+	// ForgeListen is the address for forges' webhooks, which must show ForgeSecret. Empty takes none.
+	ForgeListen, ForgeSecret string
+	// TLS, if set, is for all three.
 	TLS      *tls.Config
 	Gateway  gateway.Settings
 	Endpoint model.Endpoint
@@ -145,6 +147,9 @@ func (h *Host) startGateway(ctx context.Context) error {
 	h.background(func() { g.Serve(ctx) })
 	if page != nil {
 		h.group.Go(func() error { return g.ServePage(ctx, page, h.config.TLS) })
+	}
+	if err := h.serveForgeWebhook(ctx); err != nil {
+		return err
 	}
 	serve := func(listener net.Listener, options ...grpc.ServerOption) {
 		server := g.Server(options...)

@@ -113,9 +113,10 @@ type Thread struct {
 	IsPull bool                   `protobuf:"varint,2,opt,name=is_pull,json=isPull,proto3" json:"is_pull,omitempty"`
 	// The newest change.
 	Change *ThreadRun `protobuf:"bytes,3,opt,name=change,proto3" json:"change,omitempty"`
-	// The newest verification, and the commit that it judges.
+	// The newest verification, the commit that it judges, and the branch that it compares that with.
 	Verification   *ThreadRun `protobuf:"bytes,4,opt,name=verification,proto3" json:"verification,omitempty"`
 	VerifiedCommit string     `protobuf:"bytes,5,opt,name=verified_commit,json=verifiedCommit,proto3" json:"verified_commit,omitempty"`
+	VerifiedBase   string     `protobuf:"bytes,13,opt,name=verified_base,json=verifiedBase,proto3" json:"verified_base,omitempty"`
 	// The commit status that was last set on that commit.
 	CommitStatus string         `protobuf:"bytes,6,opt,name=commit_status,json=commitStatus,proto3" json:"commit_status,omitempty"`
 	Status       *StatusComment `protobuf:"bytes,7,opt,name=status,proto3" json:"status,omitempty"`
@@ -197,6 +198,13 @@ func (x *Thread) GetVerifiedCommit() string {
 	return ""
 }
 
+func (x *Thread) GetVerifiedBase() string {
+	if x != nil {
+		return x.VerifiedBase
+	}
+	return ""
+}
+
 func (x *Thread) GetCommitStatus() string {
 	if x != nil {
 		return x.CommitStatus
@@ -254,12 +262,8 @@ type ThreadRun struct {
 	Quiet bool `protobuf:"varint,2,opt,name=quiet,proto3" json:"quiet,omitempty"`
 	// Its end has been reported.
 	Over bool `protobuf:"varint,3,opt,name=over,proto3" json:"over,omitempty"`
-	// The last news of it: its key, and the id of its comment.
-	News        string `protobuf:"bytes,4,opt,name=news,proto3" json:"news,omitempty"`
-	NewsComment int64  `protobuf:"varint,5,opt,name=news_comment,json=newsComment,proto3" json:"news_comment,omitempty"`
-	// What that news was of: the approval that waited, or the `update_time` of a run that needed attention.
-	ApprovalId    string                 `protobuf:"bytes,6,opt,name=approval_id,json=approvalId,proto3" json:"approval_id,omitempty"`
-	StopTime      *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=stop_time,json=stopTime,proto3" json:"stop_time,omitempty"`
+	// The key of the last comment that told of it.
+	News          string `protobuf:"bytes,4,opt,name=news,proto3" json:"news,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -320,27 +324,6 @@ func (x *ThreadRun) GetNews() string {
 		return x.News
 	}
 	return ""
-}
-
-func (x *ThreadRun) GetNewsComment() int64 {
-	if x != nil {
-		return x.NewsComment
-	}
-	return 0
-}
-
-func (x *ThreadRun) GetApprovalId() string {
-	if x != nil {
-		return x.ApprovalId
-	}
-	return ""
-}
-
-func (x *ThreadRun) GetStopTime() *timestamppb.Timestamp {
-	if x != nil {
-		return x.StopTime
-	}
-	return nil
 }
 
 // A StatusComment is the one that is edited in place.
@@ -481,13 +464,14 @@ const file_greenlight_store_v1_forge_proto_rawDesc = "" +
 	"\athreads\x18\x05 \x03(\v2\x1b.greenlight.store.v1.ThreadR\athreads\x1aV\n" +
 	"\fHandledEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\x03R\x03key\x120\n" +
-	"\x05value\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x05value:\x028\x01\"\xfd\x03\n" +
+	"\x05value\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x05value:\x028\x01\"\xa2\x04\n" +
 	"\x06Thread\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x03R\x06number\x12\x17\n" +
 	"\ais_pull\x18\x02 \x01(\bR\x06isPull\x126\n" +
 	"\x06change\x18\x03 \x01(\v2\x1e.greenlight.store.v1.ThreadRunR\x06change\x12B\n" +
 	"\fverification\x18\x04 \x01(\v2\x1e.greenlight.store.v1.ThreadRunR\fverification\x12'\n" +
 	"\x0fverified_commit\x18\x05 \x01(\tR\x0everifiedCommit\x12#\n" +
+	"\rverified_base\x18\r \x01(\tR\fverifiedBase\x12#\n" +
 	"\rcommit_status\x18\x06 \x01(\tR\fcommitStatus\x12:\n" +
 	"\x06status\x18\a \x01(\v2\".greenlight.store.v1.StatusCommentR\x06status\x124\n" +
 	"\areplies\x18\b \x03(\v2\x1a.greenlight.store.v1.ReplyR\areplies\x12\x18\n" +
@@ -495,16 +479,12 @@ const file_greenlight_store_v1_forge_proto_rawDesc = "" +
 	"\x06rounds\x18\n" +
 	" \x01(\rR\x06rounds\x12#\n" +
 	"\rfailed_commit\x18\v \x01(\tR\ffailedCommit\x12/\n" +
-	"\x13conflicting_commits\x18\f \x01(\tR\x12conflictingCommits\"\xd6\x01\n" +
+	"\x13conflicting_commits\x18\f \x01(\tR\x12conflictingCommits\"Y\n" +
 	"\tThreadRun\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05quiet\x18\x02 \x01(\bR\x05quiet\x12\x12\n" +
 	"\x04over\x18\x03 \x01(\bR\x04over\x12\x12\n" +
-	"\x04news\x18\x04 \x01(\tR\x04news\x12!\n" +
-	"\fnews_comment\x18\x05 \x01(\x03R\vnewsComment\x12\x1f\n" +
-	"\vapproval_id\x18\x06 \x01(\tR\n" +
-	"approvalId\x127\n" +
-	"\tstop_time\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\bstopTime\"]\n" +
+	"\x04news\x18\x04 \x01(\tR\x04news\"]\n" +
 	"\rStatusComment\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x03R\x02id\x12\x10\n" +
 	"\x03url\x18\x02 \x01(\tR\x03url\x12\x12\n" +
@@ -537,21 +517,20 @@ var file_greenlight_store_v1_forge_proto_goTypes = []any{
 	(*timestamppb.Timestamp)(nil), // 6: google.protobuf.Timestamp
 }
 var file_greenlight_store_v1_forge_proto_depIdxs = []int32{
-	6,  // 0: greenlight.store.v1.FollowedRepository.start_time:type_name -> google.protobuf.Timestamp
-	6,  // 1: greenlight.store.v1.FollowedRepository.cursor:type_name -> google.protobuf.Timestamp
-	5,  // 2: greenlight.store.v1.FollowedRepository.handled:type_name -> greenlight.store.v1.FollowedRepository.HandledEntry
-	1,  // 3: greenlight.store.v1.FollowedRepository.threads:type_name -> greenlight.store.v1.Thread
-	2,  // 4: greenlight.store.v1.Thread.change:type_name -> greenlight.store.v1.ThreadRun
-	2,  // 5: greenlight.store.v1.Thread.verification:type_name -> greenlight.store.v1.ThreadRun
-	3,  // 6: greenlight.store.v1.Thread.status:type_name -> greenlight.store.v1.StatusComment
-	4,  // 7: greenlight.store.v1.Thread.replies:type_name -> greenlight.store.v1.Reply
-	6,  // 8: greenlight.store.v1.ThreadRun.stop_time:type_name -> google.protobuf.Timestamp
-	6,  // 9: greenlight.store.v1.FollowedRepository.HandledEntry.value:type_name -> google.protobuf.Timestamp
-	10, // [10:10] is the sub-list for method output_type
-	10, // [10:10] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	6, // 0: greenlight.store.v1.FollowedRepository.start_time:type_name -> google.protobuf.Timestamp
+	6, // 1: greenlight.store.v1.FollowedRepository.cursor:type_name -> google.protobuf.Timestamp
+	5, // 2: greenlight.store.v1.FollowedRepository.handled:type_name -> greenlight.store.v1.FollowedRepository.HandledEntry
+	1, // 3: greenlight.store.v1.FollowedRepository.threads:type_name -> greenlight.store.v1.Thread
+	2, // 4: greenlight.store.v1.Thread.change:type_name -> greenlight.store.v1.ThreadRun
+	2, // 5: greenlight.store.v1.Thread.verification:type_name -> greenlight.store.v1.ThreadRun
+	3, // 6: greenlight.store.v1.Thread.status:type_name -> greenlight.store.v1.StatusComment
+	4, // 7: greenlight.store.v1.Thread.replies:type_name -> greenlight.store.v1.Reply
+	6, // 8: greenlight.store.v1.FollowedRepository.HandledEntry.value:type_name -> google.protobuf.Timestamp
+	9, // [9:9] is the sub-list for method output_type
+	9, // [9:9] is the sub-list for method input_type
+	9, // [9:9] is the sub-list for extension type_name
+	9, // [9:9] is the sub-list for extension extendee
+	0, // [0:9] is the sub-list for field type_name
 }
 
 func init() { file_greenlight_store_v1_forge_proto_init() }

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
@@ -233,15 +234,8 @@ func (b *Batches) Serve(ctx context.Context, handle SubmissionHandler) {
 // Subscribe tells when a batch's log or any run's state has changed, until Close.
 func (b *Batches) Subscribe(id string) (*Subscription, error) {
 	s := &Subscription{Stored: make(chan struct{}, 1)}
-	for _, subject := range []string{bus.BatchSubject(id, "*"), bus.States} {
-		listener, err := b.bus.JS.Conn().Subscribe(bus.Stored(subject), s.onStored)
-		if err != nil {
-			s.Close()
-			return nil, err
-		}
-		s.listeners = append(s.listeners, listener)
-	}
-	return s, nil
+	handlers := map[string]nats.MsgHandler{bus.Stored(bus.BatchSubject(id, "*")): s.onStored, bus.Stored(bus.States): s.onStored}
+	return s, s.listen(b.bus, handlers)
 }
 
 // CreateFrom stores a first state that was decided earlier. It does nothing if the run exists.

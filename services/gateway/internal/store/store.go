@@ -1,5 +1,6 @@
-// Package store is all that the gateway keeps in NATS: runs, their index, timers, tokens and sessions. It also moves runs along,
-// by queueing the jobs that a stored state names and by applying their results. No other part of the gateway knows a subject.
+// Package store is all that the gateway keeps in NATS: runs, their index, timers, tokens, sessions and followed repositories.
+// It also moves runs along, by queueing the jobs that a stored state names and by applying their results.
+// No other part of the gateway knows a subject.
 package store
 
 import (
@@ -45,6 +46,7 @@ type Store struct {
 	Tokens   *Tokens
 	Sessions *Sessions
 	Catalog  *Catalog
+	Forges   *Forges
 
 	bus   *bus.Bus
 	lease time.Duration
@@ -61,6 +63,7 @@ func New(b *bus.Bus, options Options) *Store {
 		Tokens:   &Tokens{bus: b},
 		Sessions: &Sessions{bus: b},
 		Catalog:  &Catalog{bus: b},
+		Forges:   &Forges{bus: b, lease: lease},
 		bus:      b,
 		lease:    lease,
 		log:      options.Log,

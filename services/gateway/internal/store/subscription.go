@@ -34,26 +34,26 @@ func (r *Runs) Subscribe(id string, withOutput bool) (*Subscription, error) {
 	if withOutput {
 		handlers[bus.OutputSubjects(id)] = s.onOutput
 	}
+	return s, s.listen(r.bus, handlers)
+}
+
+// listen subscribes to all the subjects, or to none.
+func (s *Subscription) listen(b *bus.Bus, handlers map[string]nats.MsgHandler) error {
 	for subject, handler := range handlers {
-		listener, err := r.bus.JS.Conn().Subscribe(subject, handler)
+		listener, err := b.JS.Conn().Subscribe(subject, handler)
 		if err != nil {
 			s.Close()
-			return nil, err
+			return err
 		}
 		s.listeners = append(s.listeners, listener)
 	}
-	return s, nil
+	return nil
 }
 
 // SubscribeToStates listens until Close for a new state of any run.
 func (r *Runs) SubscribeToStates() (*Subscription, error) {
 	s := &Subscription{Stored: make(chan struct{}, 1)}
-	listener, err := r.bus.JS.Conn().Subscribe(bus.Stored(bus.States), s.onStored)
-	if err != nil {
-		return nil, err
-	}
-	s.listeners = append(s.listeners, listener)
-	return s, nil
+	return s, s.listen(r.bus, map[string]nats.MsgHandler{bus.Stored(bus.States): s.onStored})
 }
 
 // Close stops listening.

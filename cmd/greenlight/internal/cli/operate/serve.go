@@ -38,6 +38,7 @@ type serveFlags struct {
 	access          operator.Access
 	page            operator.Page
 	webhook         operator.Webhook
+	forges          operator.Forges
 	model           string
 	toldOfToken     sync.Once
 }
@@ -66,6 +67,7 @@ func ServeCommand(a *app.App) *cobra.Command {
 	f.page.Define(flags)
 	flags.DurationVar(&f.lease, "lease", queue.DefaultLease, "for a gateway: how long a silent process keeps a job")
 	f.webhook.Define(flags)
+	f.forges.Define(flags)
 	return command
 }
 
@@ -169,7 +171,7 @@ func (f *serveFlags) read(config *host.Config, own option.TLS) (err error) {
 		return nil
 	}
 	config.Gateway.Webhook, err = f.webhook.Read()
-	return cmp.Or(err, f.access.Read(config, own), f.page.Read(config))
+	return cmp.Or(err, f.access.Read(config, own), f.page.Read(config), f.forges.Read(config))
 }
 
 // completeServer checks that the services have what they need, and adds the token.

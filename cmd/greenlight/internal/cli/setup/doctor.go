@@ -11,6 +11,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/app"
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/operator"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/option"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
@@ -44,10 +45,11 @@ func (r reporter) check(name, detail string, err error) {
 // DoctorCommand makes `greenlight doctor`.
 func DoctorCommand(a *app.App) *cobra.Command {
 	var modelName string
+	var forges operator.Forges
 	command := &cobra.Command{Use: "doctor", Short: "Check git, the engine, the endpoint and tool calling", Args: cobra.NoArgs}
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		var findings []finding
-		examine(command.Context(), a, modelName, func(found finding) {
+		report := func(found finding) {
 			findings = append(findings, found)
 			mark := ui.Green("✓")
 			if found.Warning {
@@ -59,7 +61,9 @@ func DoctorCommand(a *app.App) *cobra.Command {
 			if !a.JSON {
 				a.Stdout.Prose(fmt.Sprintf("%s %-13s%s", mark, found.Name, prose.Line(found.Detail)))
 			}
-		})
+		}
+		examine(command.Context(), a, modelName, report)
+		examineForges(command.Context(), a, &forges, report)
 		if a.JSON {
 			return json.NewEncoder(os.Stdout).Encode(map[string]any{"ok": a.Code == app.ExitSucceeded, "checks": findings})
 		}
@@ -67,6 +71,7 @@ func DoctorCommand(a *app.App) *cobra.Command {
 	}
 	command.Flags().StringVar(&modelName, "model", "", "the `name` of the model to try (default: the one that a run would choose)")
 	command.Flags().Var(option.Choice(&a.Sandbox, "docker", "kubernetes", "local"), "sandbox", "the back end to check (default docker)")
+	forges.DefineRepositories(command.Flags())
 	return command
 }
 

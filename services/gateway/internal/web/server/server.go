@@ -44,20 +44,25 @@ type Options struct {
 
 // Serve serves a page until ctx ends, and then ends its open requests.
 func Serve(ctx context.Context, listener net.Listener, page http.Handler, options Options) error {
+	return ServeHandler(ctx, listener, Protect(page, options.URL), options.TLS, options.Log)
+}
+
+// ServeHandler is Serve with only the limits on a connection, for callers that are no browsers.
+func ServeHandler(ctx context.Context, listener net.Listener, handler http.Handler, config *tls.Config, log *slog.Logger) error {
 	server := &http.Server{
-		Handler:           Protect(page, options.URL),
-		TLSConfig:         options.TLS.Clone(),
+		Handler:           handler,
+		TLSConfig:         config.Clone(),
 		ReadHeaderTimeout: headerTimeout,
 		ReadTimeout:       readTimeout,
 		IdleTimeout:       idleTimeout,
 		MaxHeaderBytes:    maxHeaderBytes,
 		BaseContext:       func(net.Listener) context.Context { return ctx },
-		ErrorLog:          slog.NewLogLogger(options.Log.Handler(), slog.LevelWarn),
+		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 	}
 	stop := context.AfterFunc(ctx, func() { _ = server.Close() })
 	defer stop()
 	var err error
-	if options.TLS != nil {
+	if config != nil {
 		err = server.ServeTLS(listener, "", "")
 	} else {
 		err = server.Serve(listener)

@@ -1,0 +1,154 @@
+package loop
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+const prefix = "/greenlight"
+
+// The verbs. A comment with none gives a task.
+const (
+	verbRun      = "run"
+	verbApprove  = "approve"
+	verbRevise   = "revise"
+	verbReject   = "reject"
+	verbCancel   = "cancel"
+	verbTell     = "tell"
+	verbAnswer   = "answer"
+	verbContinue = "continue"
+	verbRefresh  = "refresh"
+	verbVerify   = "verify"
+	verbHelp     = "help"
+)
+
+var verbs = []string{
+	verbRun, verbApprove, verbRevise, verbReject, verbCancel, verbTell, verbAnswer, verbContinue, verbRefresh, verbVerify, verbHelp,
+}
+
+// A command is what a comment asks for.
+type command struct {
+	// verb is empty for a plain task.
+	verb string
+	// code names a gate, or is empty.
+	code string
+	// text is the rest of the comment, less what it quotes.
+	text string
+	// alone is set if nothing follows the verb on its line.
+	alone bool
+}
+
+// parse finds the first line of a comment that begins with the prefix, and is its author's own words.
+func parse(comment string) (command, bool) {
+	if !strings.Contains(strings.ToLower(comment), prefix) { // as with nearly all
+		return command{}, false
+	}
+	lines := ownLines(comment)
+	at := slices.IndexFunc(lines, func(l line) bool {
+		first, _ := cutWord(l.text)
+		return !l.isCode && strings.EqualFold(first, prefix)
+	})
+	if at < 0 {
+		return command{}, false
+	}
+	_, rest := cutWord(lines[at].text)
+	var said command
+	word, after := cutWord(rest)
+	if verb := strings.ToLower(strings.TrimRight(word, ":,.!")); slices.Contains(verbs, verb) {
+		said.verb, said.alone, rest = verb, after == "", after
+	}
+	word, after = cutWord(rest)
+	switch {
+	case said.verb != "" && isCode(word):
+		said.code, rest = plainCode(word), after
+	case said.verb == "" && (isCode(word) || isCode(after)): // a mistyped answer must not become a task
+		said.verb = verbHelp
+	}
+	said.text = strings.TrimSpace(rest + "\n" + join(lines[at+1:]))
+	if said.verb == "" && said.text == "" {
+		said.verb = verbHelp
+	}
+	return said, true
+}
+
+func cutWord(text string) (word, rest string) {
+	text = strings.TrimSpace(text)
+	end := strings.IndexFunc(text, unicode.IsSpace)
+	if end < 0 {
+		return text, ""
+	}
+	return text[:end], strings.TrimSpace(text[end:])
+}
+
+func plainCode(word string) string { return strings.ToLower(strings.Trim(word, "`.,:")) }
+
+// isCode also takes one that was cut short or mistyped, which then answers nothing.
+func isCode(word string) bool {
+	return regexp.MustCompile(`^(plan|paths|diff)-[0-9a-f]{4,}$`).MatchString(plainCode(word))
+}
+
+type line struct {
+	text   string
+	isCode bool
+}
+
+func join(lines []line) string {
+	var text strings.Builder
+	for _, l := range lines {
+		text.WriteString(l.text + "\n")
+	}
+	return strings.TrimSpace(text.String())
+}
+
+// Patterns for what Markdown shows as code, for what it does not show, and for what HTML quotes.
+const (
+	shownCode = "^ {0,3}```[^`\\n]*$.*?(?:^ {0,3}```|\\z)|^ {0,3}~~~.*?(?:^ {0,3}~~~|\\z)|`[^`\\n]+`"
+	hidden    = `<!--.*?(?:-->|\z)|^ {0,3}\[[^\]\n]+\]: *(?:#|<>)[^\n]*`
+	htmlQuote = `<blockquote(?:.*</blockquote>|.*)`
+)
+
+// without drops what matches a pattern outside code.
+func without(pattern, text string) string {
+	return regexp.MustCompile(`(?ims)(`+shownCode+`)|`+pattern).ReplaceAllString(text, "$1")
+}
+
+// ownLines drops what a text hides or quotes, and marks the code in the rest.
+func ownLines(text string) (lines []line) {
+	text = without(hidden+"|"+htmlQuote, text)
+	const longQuote = ">>>" // on GitLab it quotes all up to the next
+	var fence string
+	inQuote := false
+	for raw := range strings.Lines(strings.TrimPrefix(text, "\ufeff")) {
+		raw = strings.TrimRight(raw, "\r\n")
+		trimmed := strings.TrimSpace(raw)
+		switch {
+		case fence == "" && trimmed == longQuote:
+			inQuote = !inQuote
+		case inQuote:
+		case fence != "":
+			if strings.HasPrefix(trimmed, fence) && strings.Trim(trimmed, fence[:1]) == "" {
+				fence = ""
+			}
+			lines = append(lines, line{text: raw, isCode: true})
+		case strings.HasPrefix(trimmed, ">"):
+		default:
+			fence = fenceOpenedBy(trimmed)
+			isIndented := strings.HasPrefix(raw, "    ") || strings.HasPrefix(raw, "\t")
+			lines = append(lines, line{text: raw, isCode: fence != "" || isIndented})
+		}
+	}
+	return lines
+}
+
+// fenceOpenedBy is the run of backticks or tildes with which a line begins a block of code, or "".
+func fenceOpenedBy(line string) string {
+	for _, mark := range []string{"`", "~"} {
+		rest := strings.TrimLeft(line, mark)
+		if len(line)-len(rest) >= 3 && !strings.Contains(rest, "`") {
+			return line[:len(line)-len(rest)]
+		}
+	}
+	return ""
+}
