@@ -1,17 +1,12 @@
 package tests
 
 import (
-	"context"
-	"encoding/json"
 	"fmt"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
-	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -100,48 +95,6 @@ func TestATokenDoesNotFollowARedirect(t *testing.T) {
 	}))
 	defer moved.Close()
 	w.cli("run", "Greet", "--repo", moved.URL+"/.git", "--git-token", moved.URL+"="+w.file(gitToken)).exits(2).says("could not read Username")
-}
-
-// A forge is a real Gitea with the repository team/shop.
-type forge struct {
-	*world
-	url, token string
-}
-
-func startGitea(w *world) forge {
-	gitea, err := exec.LookPath("gitea")
-	if err != nil {
-		w.Skip("needs gitea")
-	}
-	dir := w.TempDir()
-	socket := filepath.Join(w.home, "gitea.sock")
-	front := httptest.NewServer(&httputil.ReverseProxy{
-		Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(&url.URL{Scheme: "http", Host: "gitea"}) },
-		Transport: &http.Transport{DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
-			return new(net.Dialer).DialContext(ctx, "unix", socket)
-		}},
-	})
-	w.Cleanup(front.Close)
-	config := w.file(fmt.Sprintf("WORK_PATH = %s\nI_AM_BEING_UNSAFE_RUNNING_AS_ROOT = true\n[server]\n"+
-		"PROTOCOL = http+unix\nHTTP_ADDR = %s\nROOT_URL = %s/\nDISABLE_SSH = true\n"+
-		"[database]\nDB_TYPE = sqlite3\n[security]\nINSTALL_LOCK = true\n[cron.update_checker]\nENABLED = false\n[log.console]\nSTDERR = true\n",
-		dir, socket, front.URL))
-	admin := func(args ...string) (token string) {
-		said := w.command(gitea, append([]string{"--config", config}, args...)...).start().wait().exits(0).stdout
-		return regexp.MustCompile(`(?m)^[0-9a-f]{40}$`).FindString(said)
-	}
-	admin("migrate")
-	admin("admin", "user", "create", "--username", "team", "--random-password", "--email", "team@example.com", "--must-change-password=false")
-	f := forge{w, front.URL, admin("admin", "user", "generate-access-token", "--username", "team", "--scopes", "all", "--raw")}
-	w.command(gitea, "--config", config, "web").start().await("Starting new Web server")
-	f.call("POST", "/user/repos", `{"name": "shop", "private": true, "default_branch": "main"}`, new(any))
-	return f
-}
-
-func (f forge) call(method, path, body string, into any) {
-	out := f.command("curl", "--fail-with-body", "-sS", "--retry", "5", "-X", method, "-H", "Authorization: token "+f.token,
-		"-H", "Content-Type: application/json", "-d", body, f.url+"/api/v1"+path).start().wait().exits(0)
-	require.NoError(f, json.Unmarshal([]byte(out.stdout), into))
 }
 
 func TestAPullRequestOnARealGitea(t *testing.T) {
