@@ -60,7 +60,7 @@ func New() *Flags {
 	flags.StringVar(&o.disk, "disk", "20g", "the `size` that each container may write; 0 is no limit")
 	flags.StringVar(&o.Runtime, "runtime", "", "the `name` of the containers' runtime, such as runsc for gVisor, or the pods' runtime class")
 	flags.Int64Var(&o.processes, "processes", 4096, "processes and threads for each container")
-	flags.BoolVar(&o.unlimited, "allow-unlimited", false, "use an engine that cannot apply --memory or --processes, as some rootless ones")
+	flags.BoolVar(&o.unlimited, "allow-unlimited", false, "use an engine even if it cannot apply --memory or --processes")
 	flags.DurationVar(&o.baselineWait, "baseline-wait", 30*time.Second, "how long the baseline may hold up a plan; 0 waits for all of it")
 	flags.StringSliceVar(&o.networks, "allow-network", nil, "a private `range`, such as a mirror's, that sandboxes may reach")
 	flags.StringVar(&o.sandboxCA, "sandbox-ca", "", "a `file` of certificates that sandboxes trust, in place of their own")

@@ -63,7 +63,8 @@ func TestOddImages(t *testing.T) {
 func TestASweepTakesOnlyItsOwnInstallations(t *testing.T) {
 	own, other := engine(t), engine(t)
 	for _, e := range []*docker.Engine{own, other} {
-		testbed.Docker(t, "run", "--network=none", "--pids-limit=256", "--label", "greenlight.installation="+e.Installation, testbed.BareImage, "true")
+		label := "greenlight.installation=" + e.Installation
+		testbed.Docker(t, "run", "--network=none", "--pids-limit=256", "--label", label, testbed.BareImage, "true")
 	}
 	require.NoError(t, own.Sweep(t.Context()))
 	require.Empty(t, containers(t, own))
