@@ -36,7 +36,8 @@ func (a *Access) Define(flags *pflag.FlagSet) {
 	flags.StringVar(&a.issuer.NameClaim, "oidc-name-claim", "sub", "the `claim` that names the user")
 	flags.StringVar(&a.issuer.TenantClaim, "oidc-tenant-claim", "",
 		"the `claim` that names the tenant (default: all are in the tenant default)")
-	flags.StringVar(&a.issuer.RolesClaim, "oidc-roles-claim", "roles", "the `claim` that lists roles or groups")
+	flags.StringVar(&a.issuer.RolesClaim, "oidc-roles-claim", "roles",
+		"the `claim` that lists roles or groups; a dot leads into an object, as in realm_access.roles")
 	flags.StringSliceVar(&a.groups, "oidc-role", nil,
 		"`GROUP=ROLE`: what a value of that claim gives (default: the roles' own names count)")
 	flags.BoolVar(&a.noSelfApproval, "no-self-approval", false, "nobody approves their own run")

@@ -32,12 +32,12 @@ type modelFlags struct {
 
 func (m *modelFlags) define(flags *pflag.FlagSet) {
 	flags.StringVar(&m.keyFile, "model-key-file", "",
-		"a `file` with the endpoint's key, in place of OPENAI_API_KEY or ANTHROPIC_API_KEY; read for each call")
+		"a `file` with the endpoint's key, in place of OPENAI_API_KEY or ANTHROPIC_API_KEY; for Anthropic, add --model-api messages")
 	apis := option.Choice(&m.api, model.Chat, model.Responses, model.Messages, model.Bedrock, model.Vertex)
 	flags.Var(apis, "model-api",
 		"the API to call (default: messages if only ANTHROPIC_ variables are set; else chat, unless a model needs responses)")
 	flags.StringArrayVar(&m.headers, "model-header", nil, "`'NAME: VALUE'` for every model call; repeatable")
-	flags.StringVar(&m.body, "model-body", "", "a `JSON` object to merge into every model call")
+	flags.StringVar(&m.body, "model-body", "", "a `JSON` object to merge into every model call; a null takes a field out")
 	flags.DurationVar(&m.timeout, "model-timeout", 10*time.Minute, "the longest that the endpoint may be silent in a call")
 	flags.DurationVar(&m.retry, "model-retry-time", time.Minute, "how long a failing model call is tried before its run is parked")
 	flags.StringSliceVar(&m.prices, "price", nil,

@@ -51,9 +51,20 @@ func New() *Flags {
 	o := new(Flags)
 	flags := pflag.NewFlagSet("host", pflag.ContinueOnError)
 	o.flags, flags.SortFlags = flags, false
-	o.modelFlags.define(flags)
-	o.policyFlags.define(flags)
+	option.Under(flags, "Model endpoint", o.modelFlags.define)
+	option.Under(flags, "Policy", o.policyFlags.define)
+	option.Under(flags, "Sandboxes", o.defineSandboxFlags)
+	option.Under(flags, "Pods", o.podFlags.define)
+	option.Under(flags, "Git hosts and commits", o.gitFlags.define)
+	option.Under(flags, "Storage", o.defineStorageFlags)
+	return o
+}
+
+func (o *Flags) defineStorageFlags(flags *pflag.FlagSet) {
 	flags.DurationVar(&o.retention, "retention", 30*24*time.Hour, "how long a new run is kept after its end; 0 is for ever")
+}
+
+func (o *Flags) defineSandboxFlags(flags *pflag.FlagSet) {
 	flags.IntVar(&o.slots, "slots", 4, "sandboxes that one executor runs at once")
 	flags.Float64Var(&o.cpus, "cpus", 4, "CPUs for each container")
 	flags.StringVar(&o.memory, "memory", "4g", "the `size` of each container's memory")
@@ -67,10 +78,8 @@ func New() *Flags {
 	flags.StringArrayVar(&o.sandboxEnv, "sandbox-env", nil, "`NAME=VALUE` for every command, such as a mirror's address; repeatable")
 	flags.StringSliceVar(&o.sandboxFiles, "sandbox-file", nil, "`PATH=FILE`: put a file, such as Maven's settings, in every container")
 	flags.StringSliceVar(&o.secrets, "setup-secret", nil, "`NAME[=FILE]`: a variable for setup alone, from this environment or a file")
-	flags.StringVar(&o.setupNetwork, "setup-network", "", "the `name` of a Docker network for setup, for installers that ignore proxies")
-	o.podFlags.define(flags)
-	o.gitFlags.define(flags)
-	return o
+	flags.StringVar(&o.setupNetwork, "setup-network", "",
+		"the `name` of a Docker network for setup, for installers that ignore proxies; no rule on hosts applies there")
 }
 
 // AddTo gives a command the flags. Any command may end up hosting the services, but only `serve` lists them.

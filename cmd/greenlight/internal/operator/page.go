@@ -28,7 +28,8 @@ type Page struct {
 func (p *Page) Define(flags *pflag.FlagSet) {
 	flags.StringVar(&p.address, "http", "", "an `address` for the review page, such as 127.0.0.1:7480")
 	flags.StringVar(&p.publicURL, "public-url", "", "the review page's `URL` as browsers reach it (default: that of --http)")
-	flags.DurationVar(&p.lifetime, "session-lifetime", access.DefaultSessionLifetime, "how long a browser stays signed in")
+	flags.DurationVar(&p.lifetime, "session-lifetime", access.DefaultSessionLifetime,
+		"how long a browser stays signed in, unless its token ends sooner")
 	flags.StringVar(&p.clientID, "oidc-client-id", "", "the `id` of the review page at the OpenID Connect provider, to sign in there")
 	flags.StringVar(&p.secretFile, "oidc-client-secret-file", "", "a `file` with that client's secret (default: it is a public client)")
 	flags.StringSliceVar(&p.scopes, "oidc-scope", []string{"profile", "email"}, "a `scope` that the page asks for, besides openid")

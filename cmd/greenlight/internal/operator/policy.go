@@ -32,7 +32,8 @@ func (p *policyFlags) define(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&p.caps, "cap", nil, "`LIMIT=VALUE`: the most that a run's limit may be, as in max-cost=5,max-time=1h")
 	flags.StringSliceVar(&p.hosts, "cap-host", nil,
 		"a `host` or *.suffix: sandboxes reach no others, even in setup; or none (default: any)")
-	flags.StringSliceVar(&p.commands, "cap-command", nil, "a `program` that --allow-command may name; or none (default: any)")
+	flags.StringSliceVar(&p.commands, "cap-command", nil,
+		"a `program` that --allow-command may name, or none; checks and setup can still run any (default: any)")
 	flags.Var(option.Choice(&p.maxAutoApprove, option.AutoApprovals...), "max-auto-approve",
 		"the most that a run's --auto-approve may be (default all)")
 	flags.BoolVar(&p.noDrafts, "no-draft-pr", false, "refuse --draft-pr, so that no work is pushed before it is approved")

@@ -62,12 +62,12 @@ func ServeCommand(a *app.App) *cobra.Command {
 	flags.StringVar(&f.monitor, "monitor", "",
 		"an `address` for /metrics, /readyz and /livez; with it, what cannot start stays up, unready, and keeps trying")
 	flags.StringVar(&f.model, "model", "", "the `name` of the model for runs that give none (default: one that the endpoint serves)")
-	f.store.Define(flags)
-	f.access.Define(flags)
-	f.page.Define(flags)
+	option.Under(flags, "NATS", f.store.Define)
+	option.Under(flags, "Access and quotas", f.access.Define)
+	option.Under(flags, "Review page", f.page.Define)
 	flags.DurationVar(&f.lease, "lease", queue.DefaultLease, "for a gateway: how long a silent process keeps a job")
-	f.webhook.Define(flags)
-	f.forges.Define(flags)
+	option.Under(flags, "Webhook", f.webhook.Define)
+	option.Under(flags, "Forges", f.forges.Define)
 	return command
 }
 
