@@ -37,7 +37,8 @@ func TestRightsForksAndSignaturesOnARealGitea(t *testing.T) {
 	kept := run(eve, f.url+"/eve/shop", "--pr-repo", f.url+"/eve/shop").exits(0).run()
 	require.Equal(t, f.url+"/eve/shop/pulls/1", kept.GetDelivery().GetPullRequestUrl())
 
-	f.call("POST", "/repos/team/shop/branch_protections", `{"rule_name": "greenlight/*", "enable_push": true, "require_signed_commits": true}`, nil)
+	const rule = `{"rule_name": "greenlight/*", "enable_push": true, "require_signed_commits": true}`
+	f.call("POST", "/repos/team/shop/branch_protections", rule, nil)
 	w.model.Add(greet())
 	run(bot, shop).exits(3).says("--sign-key")
 	run(bot, shop, "--sign-key", key).exits(2).says("--sign-key needs --committer")

@@ -93,8 +93,9 @@ func TestPullRequestsFromAForkAreVerifiedOnARealGitea(t *testing.T) {
 	}
 
 	// It polls only once an hour, so all that it hears of comes by Gitea's own webhook.
-	server := w.start(append([]string{"serve", "--listen", "127.0.0.1:0"},
-		bot.following("--forge-poll", "1h", "--forge-verify", "writers", "--forge-listen", "127.0.0.1:0", "--forge-secret-file", w.file("secret\n"))...)...)
+	w.set("GREENLIGHT_FORGE_LISTEN=127.0.0.1:0", "GREENLIGHT_FORGE_SECRET_FILE="+w.file("secret\n"))
+	flags := bot.following("--forge-poll", "1h", "--forge-verify", "writers", "--listen", "127.0.0.1:0")
+	server := w.start(append([]string{"serve"}, flags...)...)
 	hook := "http://" + server.await(`webhooks are taken" listen=(\S+)\n`)[1]
 	f.call("POST", "/repos/team/shop/hooks", asJSON(object{
 		"type": "gitea", "active": true, "events": []string{"issue_comment", "pull_request", "pull_request_comment"},

@@ -144,7 +144,8 @@ func TestFromAnIssueToAMergeOnARealGiteaWithKills(t *testing.T) {
 	review(bob, 1, "RESOLVED")
 	var resolved []comment
 	f.call("GET", "/repos/team/shop/pulls/2/reviews/1/comments", "", &resolved)
-	f.submit("/team/shop/issues/resolve_conversation", url.Values{"action": {"Resolve"}, "origin": {"diff"}, "comment_id": {fmt.Sprint(resolved[0].ID)}})
+	form := url.Values{"action": {"Resolve"}, "origin": {"diff"}, "comment_id": {fmt.Sprint(resolved[0].ID)}}
+	f.submit("/team/shop/issues/resolve_conversation", form)
 	review(bob, 2, "Say world here")
 	review(eve, 2, "OUTSIDER")
 	told, working := make(chan struct{}), make(chan struct{})

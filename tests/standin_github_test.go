@@ -31,7 +31,8 @@ func (s *standIn) asGitHub() []string {
 	s.serveGitHubApp(&key.PublicKey)
 	s.handle("GET"+gitHubRepo, func(*http.Request, object) any { return object{"full_name": "team/shop", "default_branch": "main"} })
 	s.handle("GET"+gitHubRepo+"/collaborators/{user}/permission", func(r *http.Request, _ object) any {
-		return object{"permission": map[string]string{"ann": "write", "eve": "read"}[r.PathValue("user")], "user": gitHubUser(r.PathValue("user"))}
+		name := r.PathValue("user")
+		return object{"permission": map[string]string{"ann": "write", "eve": "read"}[name], "user": gitHubUser(name)}
 	})
 	s.serveGitHubComments()
 	s.serveGitHubPulls()

@@ -31,7 +31,9 @@ func (s *standIn) asGitLab() []string {
 		issue["updated_at"] = s.edited
 		return issue
 	})
-	s.handle("GET"+gitLabProject+"/issues", func(*http.Request, object) any { return []object{{"id": 1, "iid": 1, "updated_at": s.lastNote()}} })
+	s.handle("GET"+gitLabProject+"/issues", func(*http.Request, object) any {
+		return []object{{"id": 1, "iid": 1, "updated_at": s.lastNote()}}
+	})
 	fixed("POST /api/graphql", object{"data": object{"note": object{"lastEditedBy": object{"id": "gid://gitlab/User/2"}}}})
 	s.serveGitLabNotes("issues", false)
 	s.serveGitLabNotes("merge_requests", true)

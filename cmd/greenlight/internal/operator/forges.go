@@ -33,7 +33,8 @@ type Forges struct {
 
 // DefineRepositories adds only the flag that names them.
 func (f *Forges) DefineRepositories(flags *pflag.FlagSet) {
-	flags.StringSliceVar(&f.repositories, "forge-repo", nil, "`[TENANT=]URL`: a repository whose /greenlight comments are commands; repeatable")
+	flags.StringSliceVar(&f.repositories, "forge-repo", nil,
+		"`[TENANT=]URL`: a repository whose /greenlight comments are commands; repeatable")
 }
 
 // Define adds the flags.

@@ -49,7 +49,7 @@ func (c *etagCache) through(request *http.Request, send func(*http.Request) (ans
 	return got, nil
 }
 
-// isReusable leaves out a list's last page if that is full. Its body, and so its tag, stays the same when a further page comes to follow it.
+// isReusable leaves out a list's last page if that is full. Its body, and so its tag, stays the same when another page is added.
 func isReusable(got answer) bool {
 	if got.code != http.StatusOK || got.header.Get("ETag") == "" || !gjson.ValidBytes(got.body) {
 		return false

@@ -61,7 +61,11 @@ func (a *App) client(p Project) (*github.Client, error) {
 	return gitHubClient(p, p.httpClientWith(p.gitHubAPI(), func(request *http.Request) error {
 		// GitHub takes none that lasts over ten minutes, and its clock may differ.
 		now := time.Now()
-		claims := jwt.Claims{Issuer: a.id, IssuedAt: jwt.NewNumericDate(now.Add(-time.Minute)), Expiry: jwt.NewNumericDate(now.Add(5 * time.Minute))}
+		claims := jwt.Claims{
+			Issuer:   a.id,
+			IssuedAt: jwt.NewNumericDate(now.Add(-time.Minute)),
+			Expiry:   jwt.NewNumericDate(now.Add(5 * time.Minute)),
+		}
 		signed, err := jwt.Signed(a.signer).Claims(claims).Serialize()
 		request.Header.Set("Authorization", "Bearer "+signed)
 		return err

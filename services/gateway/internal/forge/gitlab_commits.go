@@ -74,7 +74,12 @@ func (g gitLab) Log(ctx context.Context, _ string, check Check) (string, error) 
 	return string(log), err
 }
 
-var gitLabStates = map[State]gitlab.BuildStateValue{Pending: gitlab.Running, Success: gitlab.Success, Failure: gitlab.Failed, Error: gitlab.Failed}
+var gitLabStates = map[State]gitlab.BuildStateValue{
+	Pending: gitlab.Running,
+	Success: gitlab.Success,
+	Failure: gitlab.Failed,
+	Error:   gitlab.Failed,
+}
 
 func (g gitLab) SetStatus(ctx context.Context, pull Pull, commit string, status Status) error {
 	wanted := &gitlab.SetCommitStatusOptions{Name: &status.Name, State: gitLabStates[status.State], Description: &status.Description}

@@ -52,7 +52,8 @@ func (g gitLab) mergeRequests(ctx context.Context, filter gitlab.ListProjectMerg
 }
 
 func (g gitLab) OpenPulls(ctx context.Context) (pulls []Pull, err error) {
-	listed, err := g.mergeRequests(ctx, gitlab.ListProjectMergeRequestsOptions{State: new("opened"), Sort: new("asc"), ListOptions: gitLabPage})
+	filter := gitlab.ListProjectMergeRequestsOptions{State: new("opened"), Sort: new("asc"), ListOptions: gitLabPage}
+	listed, err := g.mergeRequests(ctx, filter)
 	for _, found := range listed {
 		pulls = append(pulls, gitLabPull(found))
 	}
@@ -60,7 +61,12 @@ func (g gitLab) OpenPulls(ctx context.Context) (pulls []Pull, err error) {
 }
 
 func (g gitLab) open(ctx context.Context, pull PullRequest) (string, error) {
-	wanted := &gitlab.CreateMergeRequestOptions{Title: &pull.Title, Description: &pull.Body, SourceBranch: &pull.Head, TargetBranch: &pull.Base}
+	wanted := &gitlab.CreateMergeRequestOptions{
+		Title:        &pull.Title,
+		Description:  &pull.Body,
+		SourceBranch: &pull.Head,
+		TargetBranch: &pull.Base,
+	}
 	var forkID int64
 	if pull.Fork != "" {
 		target, _, err := g.api.Projects.GetProject(g.path, nil, gitlab.WithContext(ctx))
