@@ -54,7 +54,7 @@ func kubectlIn(namespace string, args ...string) []string {
 // await polls, as the cluster is seen only through commands.
 func await(what string, holds func() bool) {
 	log.Print("Awaiting ", what)
-	for deadline := time.Now().Add(10 * time.Minute); !holds(); time.Sleep(time.Second) {
+	for deadline := time.Now().Add(20 * time.Minute); !holds(); time.Sleep(time.Second) {
 		if time.Now().After(deadline) {
 			must(fmt.Errorf("waited in vain for %s", what))
 		}
