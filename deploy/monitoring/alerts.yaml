@@ -1,4 +1,4 @@
-# Prometheus rules. docs/monitoring.md says what to do about each.
+# Prometheus rules. docs/operations.md#monitoring says what to do about each.
 groups:
   - name: greenlight
     rules:
