@@ -145,13 +145,6 @@ func (th *thread) status() comment {
 	return comment{}
 }
 
-// shows awaits a text in the status comment.
-func (th *thread) shows(text string) {
-	th.Helper()
-	shown := th.traffic.until(func() bool { return strings.Contains(th.status().Body, text) })
-	require.True(th, shown, "%q is not in:\n%s", text, th.status().Body)
-}
-
 // isDone requires that no comment of Greenlight's is unread, and none was made twice.
 func (th *thread) isDone() {
 	th.Helper()
