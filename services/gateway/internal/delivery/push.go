@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"time"
 
@@ -127,11 +128,16 @@ func (p *Publisher) pushFailed(err error) error {
 		return explained
 	case strings.Contains(text, "returned error: 429"): // git does not pass on how long to wait
 		return queue.Park(time.Minute, errors.New("the git host has had too many requests"))
-	case strings.Contains(text, "signature") || strings.Contains(text, "signed") || strings.Contains(text, "unverified commit"):
+	case wantsSignature(text):
 		const advice = "If the host wants signed commits, the operator gives --sign-key and --committer; then start the run anew"
 		return queue.Stop(pb.Cause_CAUSE_PUBLISH, "the push failed: %v. %s", explained, advice)
 	}
 	return queue.Stop(pb.Cause_CAUSE_PUBLISH, "the push failed: %v", explained)
+}
+
+// wantsSignature spots the words in which GitHub, GitLab and Gitea refuse a commit that is not signed.
+func wantsSignature(refusal string) bool {
+	return regexp.MustCompile(`verified signature|must be signed|unverified commit`).MatchString(refusal)
 }
 
 // unbundle adds the commits of one of a run's bundles to the repository of its source.

@@ -131,9 +131,8 @@ func (g gitHub) Lacks(ctx context.Context, use Use) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	listed := response.Header.Values("X-OAuth-Scopes")
-	scopes := strings.Fields(strings.ReplaceAll(strings.Join(listed, " "), ",", " "))
-	if len(listed) == 0 || slices.Contains(scopes, "repo") || !found.GetPrivate() && slices.Contains(scopes, "public_repo") {
+	scopes := strings.Fields(strings.ReplaceAll(response.Header.Get("X-OAuth-Scopes"), ",", " "))
+	if len(scopes) == 0 || slices.Contains(scopes, "repo") || !found.GetPrivate() && slices.Contains(scopes, "public_repo") {
 		return nil, nil
 	}
 	return []string{"the scope repo"}, nil

@@ -205,3 +205,17 @@ func TestAForksPullRequestOpensUpstream(t *testing.T) {
 		require.Equal(t, "the URL", url)
 	}
 }
+
+func TestOnlyAClassicTokensScopesAreKnown(t *testing.T) {
+	for scopes, want := range map[string][]string{"gist, repo": nil, "": nil, "public_repo, repo:status": {"the scope repo"}} {
+		_, project := inMemory(t, "http://forge.test", forge.GitHub, func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("X-OAuth-Scopes", scopes)
+			_, _ = io.WriteString(w, `{"private": true}`)
+		})
+		client, err := project.Client()
+		require.NoError(t, err)
+		lacking, err := client.Lacks(t.Context(), forge.OpeningPulls)
+		require.NoError(t, err)
+		require.Equal(t, want, lacking, scopes)
+	}
+}
