@@ -65,6 +65,10 @@ func TestTheActionLeavesARiskyDiffInADraft(t *testing.T) {
 			_, _ = rw.Write([]byte("[]"))
 			return false
 		}
+		if strings.HasSuffix(r.URL.Path, "/team/shop") {
+			_, _ = rw.Write([]byte("{}"))
+			return false
+		}
 		if r.Method == http.MethodPost {
 			given := new(pull)
 			assert.NoError(t, json.NewDecoder(r.Body).Decode(given))
