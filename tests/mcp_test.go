@@ -125,6 +125,18 @@ func TestAnEditorCannotUseARunsAutomaticApprovalOrRenewItsBudget(t *testing.T) {
 	require.Equal(t, "cancelled", e.call("cancel_run", "run_id", id).State)
 }
 
+func TestAnEditorCannotHaveADraftPushed(t *testing.T) {
+	w := newWorld(t, greeting, greet())
+	f := startGitea(w)
+	w.repo.Git("remote", "add", "origin", strings.Replace(f.url, "://", "://team:"+f.token+"@", 1)+"/team/shop.git")
+	w.repo.Git("push", "--set-upstream", "origin", "main")
+	w.set("GREENLIGHT_FORGE="+f.url+"=gitea", "GREENLIGHT_GIT_TOKEN="+f.url+"="+w.file(f.token))
+	run := w.json(3, "run", "Greet", "--draft-pr")
+	e := w.editor()
+	e.refuses("as a draft", "revise_run", "run_id", run.GetId(), "approval_id", run.GetApproval().GetId(), "feedback", "More.")
+	e.refuses("as a draft", "tell_run", "run_id", run.GetId(), "message", "More.")
+}
+
 func TestAnEditorIsToldWhyACommitFails(t *testing.T) {
 	w := newWorld(t, files{"greeting": "hello\n", "greenlight.yaml": "checks: [cat greeting && grep -q hello greeting]\n"}, script{})
 	w.repo.Commit(files{"greeting": "farewell\n"})

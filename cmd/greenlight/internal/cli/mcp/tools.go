@@ -100,13 +100,18 @@ func (c *call) list(ctx context.Context, _ struct{}) (runList, error) {
 	return list, err
 }
 
-// findToSteer refuses a run whose gates open by themselves. What a caller made it do would be approved with no person.
+// findToSteer refuses a run that would approve or push, with no person, what a caller made it do.
 func (c *call) findToSteer(ctx context.Context, id string) (*pb.Run, error) {
 	run, err := c.client.Find(ctx, id)
-	if err == nil && run.GetSpec().GetAutoApprove() > pb.AutoApprove_AUTO_APPROVE_NONE {
+	switch {
+	case err != nil:
+		return nil, err
+	case run.GetSpec().GetAutoApprove() > pb.AutoApprove_AUTO_APPROVE_NONE:
 		return nil, fmt.Errorf("run %s has automatic approval, so only a person can steer it", run.GetId())
+	case run.GetSpec().GetPublish().GetDraft():
+		return nil, fmt.Errorf("run %s pushes unapproved work as a draft, so only a person can steer it", run.GetId())
 	}
-	return run, err
+	return run, nil
 }
 
 // signed keeps the record from passing a program's words off as the person's, under whose name they are stored.
