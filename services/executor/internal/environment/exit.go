@@ -21,5 +21,6 @@ func ResultOf(command string, exit *guestv1.Exit) *pb.CheckResult {
 
 // PlainOutput is what a command printed, without its colours.
 func PlainOutput(exit *guestv1.Exit) string {
-	return ansi.Strip(agent.Printable(string(exit.GetOutput())))
+	plain := ansi.Strip(agent.Printable(string(exit.GetOutput())))
+	return agent.Printable(plain) // Strip can take a byte within a character for the end of a sequence, and leave the rest
 }
