@@ -142,7 +142,7 @@ func submitTool(review *pb.Review) agent.Tool {
 				review.Notes = append(review.Notes, fmt.Sprintf("%.1000s", note))
 			}
 		}
-		if len(args.Summary) <= maxSummary { // otherwise the planner writes one
+		if args.Approve && len(args.Summary) <= maxSummary { // otherwise the planner writes one
 			review.Summary = strings.TrimSpace(args.Summary)
 		}
 		if !args.Approve { // every part that objects must say that it fits

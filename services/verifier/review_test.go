@@ -71,6 +71,18 @@ func TestTheReviewOfEachPartCounts(t *testing.T) {
 	}
 }
 
+func TestOnlyAReviewerWhoApprovesAllOfAChangeWritesItsSummary(t *testing.T) {
+	store := jobtest.NewStore(t)
+	summary := func(patch string, approve bool) string {
+		reply := modeltest.Use("submit_review", "approve", approve, "findings", []string{"a: why?"}, "summary", "Add lines")
+		got, _ := review(t, store, patch, reply, reply)
+		return got.GetSummary()
+	}
+	assert.Equal(t, "Add lines", summary(patchOf(1, "a"), true))
+	assert.Empty(t, summary(patchOf(1, "a"), false))
+	assert.Empty(t, summary(patchOf(3000, "a", "b"), true))
+}
+
 func TestTheReviewerGetsWholeFilesButNoLockFile(t *testing.T) {
 	_, requests := review(t, jobtest.NewStore(t), patchOf(3000, "a", "package-lock.json", "b"))
 	require.Len(t, requests, 2)
