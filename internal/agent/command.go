@@ -10,6 +10,9 @@ import (
 // CommandTool is the name of the tool that runs commands, whichever sandbox it has.
 const CommandTool = "run_command"
 
+// MaxCommand is how many bytes a command may have. Linux takes that as one argument, and NATS in one message.
+const MaxCommand = 100 << 10
+
 // MaxCommandOutput is how many bytes of a command's output a model gets.
 const MaxCommandOutput = 8 << 10
 

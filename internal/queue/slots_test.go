@@ -70,6 +70,14 @@ func TestAJobTakesALentSlotBack(t *testing.T) {
 	})
 }
 
+func TestAPoolThatIsNotReadyLendsNoSlot(t *testing.T) {
+	for _, ready := range []bool{false, true} {
+		pool := Pool{Ready: func() bool { return ready }, slots: newSlots(1)}
+		_, _, lent := pool.borrowIfReady(t.Context())
+		require.Equal(t, ready, lent)
+	}
+}
+
 func TestAFailingTaskStopsTheOthers(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var g gauge

@@ -53,10 +53,18 @@ func (p Pool) Serve(ctx context.Context) {
 	p.slots = newSlots(p.Slots)
 	if p.Beside != nil {
 		var beside sync.WaitGroup
-		beside.Go(func() { p.Beside(ctx, p.slots.borrow) })
+		beside.Go(func() { p.Beside(ctx, p.borrowIfReady) })
 		defer beside.Wait()
 	}
 	consume(ctx, p.Bus.Jobs, p.Queue, p.Slots, p.Log, p.Ready, p.take)
+}
+
+// borrowIfReady lends nothing while the pool takes no jobs, as the borrower would fail as they would.
+func (p Pool) borrowIfReady(ctx context.Context) (_ context.Context, giveBack func(), ok bool) {
+	if p.Ready != nil && !p.Ready() {
+		return nil, nil, false
+	}
+	return p.slots.borrow(ctx)
 }
 
 // take sees one message through. A lost ack or nak only costs a redelivery.

@@ -34,8 +34,6 @@ const (
 	retryWait = 250 * time.Millisecond
 	// maxLosses is how many sandboxes one command may lose.
 	maxLosses = 2
-	// maxCommand is well under what one NATS message holds.
-	maxCommand = 128 << 10
 )
 
 // A Sandbox is one job's. It opens at the first command.
@@ -81,8 +79,8 @@ func (s *Sandbox) Tools(conversation *agent.Conversation) []agent.Tool {
 }
 
 func (s *Sandbox) run(ctx context.Context, args commandArgs) (string, error) {
-	if len(args.Command) > maxCommand || args.Command == "" {
-		return "", agent.Mistakef("the command must be neither empty nor over %d KiB", maxCommand>>10)
+	if len(args.Command) > agent.MaxCommand || args.Command == "" {
+		return "", agent.Mistakef("the command must be neither empty nor over %d KiB", agent.MaxCommand>>10)
 	}
 	for range maxLosses {
 		if err := s.open(ctx); err != nil {

@@ -14,13 +14,10 @@ import (
 	"github.com/greenlight/greenlight/services/executor/internal/sandbox"
 )
 
-// MaxSize is under what Linux takes as one argument.
-const MaxSize = 100 << 10
-
 // New gives the command for a line, or says why it may not run. A timeout of zero is the run's limit.
 func New(spec *pb.RunSpec, line string, timeout time.Duration) (sandbox.Command, error) {
-	if len(line) > MaxSize {
-		return sandbox.Command{}, fmt.Errorf("the command is over %d KiB; put it in a file", MaxSize>>10)
+	if len(line) > agent.MaxCommand {
+		return sandbox.Command{}, fmt.Errorf("the command is over %d KiB; put it in a file", agent.MaxCommand>>10)
 	}
 	rules := policy.Policy{Programs: spec.GetAllowCommands(), Workspace: spec.GetEnvironment().GetWorkspace()}
 	rules = rules.With(spec.GetChecks()...)

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"log/slog"
+	"strings"
 	"sync"
 
 	"github.com/nats-io/nats.go"
@@ -113,9 +114,12 @@ func (s Server) admit(ctx context.Context, request *nats.Msg) (*queue.Work, erro
 }
 
 // respond answers a request, if there is one. The worker gives up by itself on an answer that is lost.
+// NATS lets an answer go to any subject that the request names, so one for a run's state would get past the worker's permissions.
 func respond(request *nats.Msg, answer proto.Message) {
-	data, err := proto.Marshal(answer)
-	if err == nil && request != nil {
+	if request == nil || !strings.HasPrefix(request.Reply, nats.InboxPrefix) {
+		return
+	}
+	if data, err := proto.Marshal(answer); err == nil {
 		_ = request.Respond(data)
 	}
 }

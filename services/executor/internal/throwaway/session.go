@@ -54,9 +54,10 @@ func (s *session) serve(ctx context.Context, requests <-chan *nats.Msg) {
 			s.answer(new(workerv1.ThrowawayUsed))
 		case s.outcome = <-s.running:
 			s.running = nil
-			if ctx.Err() == nil { // otherwise the command was stopped, and the worker runs it again elsewhere
-				s.answer(s.outcome)
+			if ctx.Err() != nil { // the command was stopped, and the worker runs it again elsewhere
+				return
 			}
+			s.answer(s.outcome)
 		case request := <-requests:
 			silence.Reset(throwaway.Silence)
 			use := new(workerv1.UseThrowaway)

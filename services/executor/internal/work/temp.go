@@ -9,7 +9,6 @@ import (
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/agent"
-	"github.com/greenlight/greenlight/services/executor/internal/command"
 	"github.com/greenlight/greenlight/services/executor/internal/environment"
 	"github.com/greenlight/greenlight/services/executor/internal/sandbox"
 )
@@ -45,8 +44,8 @@ func (x *execution) tempCommand(script, name string, more ...string) sandbox.Com
 
 func (x *execution) writeTemp(ctx context.Context, file *pb.Change, report string) (*pb.ToolResult, error) {
 	name, content := file.GetPath(), file.GetContent()
-	if len(content) > command.MaxSize || bytes.IndexByte(content, 0) >= 0 {
-		return nil, agent.Mistakef("a file in /tmp must be text of at most %d KiB; make others with a command", command.MaxSize>>10)
+	if len(content) > agent.MaxCommand || bytes.IndexByte(content, 0) >= 0 {
+		return nil, agent.Mistakef("a file in /tmp must be text of at most %d KiB; make others with a command", agent.MaxCommand>>10)
 	}
 	session, err := x.sandbox.wait()
 	if err != nil {
