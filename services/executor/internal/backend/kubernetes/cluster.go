@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"net"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -53,6 +52,9 @@ var silenceClient = sync.OnceFunc(func() { klog.SetLogger(logr.Discard()) })
 func (c *Cluster) connect(ctx context.Context) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if err := c.serveCanary(ctx); err != nil {
+		return sandbox.Unusable("cannot listen on --pod-canary: %v", err)
+	}
 	if c.api != nil {
 		return nil
 	}
@@ -77,50 +79,9 @@ func (c *Cluster) connect(ctx context.Context) error {
 	if err != nil {
 		return sandbox.Unusable("cannot use the cluster at %s: %v", config.Host, err)
 	}
-	if err := c.serveCanary(ctx); err != nil {
-		return sandbox.Unusable("cannot listen on --pod-canary: %v", err)
-	}
 	c.config, c.api, c.codec = config, api, runtime.NewParameterCodec(scheme)
 	c.live = map[*pod]string{}
 	return nil
-}
-
-// serveCanary listens where no sandbox should reach. A connection is all that it gives.
-func (c *Cluster) serveCanary(ctx context.Context) error {
-	if c.Canary == "" {
-		return nil
-	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", c.Canary)
-	if errors.Is(err, syscall.EADDRINUSE) { // as for `doctor` beside an executor, whose canary does as well
-		return nil
-	}
-	if err != nil {
-		return err
-	}
-	c.canary = listener
-	go func() {
-		for {
-			conn, err := listener.Accept()
-			switch {
-			case errors.Is(err, net.ErrClosed):
-				return
-			case err != nil:
-				time.Sleep(100 * time.Millisecond) // out of descriptors, for now
-			default:
-				_ = conn.Close()
-			}
-		}
-	}()
-	return nil
-}
-
-// Close ends the canary.
-func (c *Cluster) Close() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.canary != nil {
-		_ = c.canary.Close()
-	}
 }
 
 // pods begins a call about the namespace's pods.

@@ -22,7 +22,8 @@ type Settings struct {
 	PullSecrets  []string
 	// Requests are what the scheduler keeps for a sandbox. None counts above its limit.
 	Requests core.ResourceList
-	// CPUs, Memory and Disk are the limits of a sandbox, and of each service. The last two are in bytes. A Disk of zero is no limit.
+	// CPUs, Memory and Disk are the limits of a sandbox, and what each service adds to its pod's.
+	// The last two are in bytes. A Disk of zero is no limit.
 	CPUs         float64
 	Memory, Disk int64
 }
