@@ -17,11 +17,7 @@ func (f Factory) openSession(ctx context.Context, spec sandbox.Spec) (*Session, 
 	if !allowed {
 		return nil, queue.Stop(pb.Cause_CAUSE_SETUP, "the run needs %s, and its executor was started with another --sandbox", kind)
 	}
-	buildHosts := []string{"*"}
-	if f.HasChanges() {
-		buildHosts = f.knownHosts()
-	}
-	egress := f.Egress(ctx, buildHosts)
+	egress := f.Egress(ctx, f.imageHosts())
 	defer egress.Close()
 
 	box, err := timedOpen(ctx, backend, f.completeSpec(spec, egress))

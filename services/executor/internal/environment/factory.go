@@ -148,10 +148,7 @@ func (f Factory) OpenForWork(ctx context.Context) (*Session, error) {
 
 // openWithBaseSetup gives the sandbox that setup made of the base, with the changes written on top.
 func (f Factory) openWithBaseSetup(ctx context.Context) (*Session, error) {
-	first := preparation{Factory: f, hosts: []string{"*"}}
-	if f.buildsChanges() {
-		first.hosts = f.knownHosts()
-	}
+	first := preparation{Factory: f, hosts: f.imageHosts()}
 	spec := sandbox.Spec{Prepare: first.run, Key: f.key(f.source())}
 	if f.Environment.GetSetup() != "" && f.work.Run().GetSource() != nil {
 		spec.From = f.key(f.dependencies())
@@ -175,6 +172,14 @@ func (f Factory) writeChanges(ctx context.Context, session *Session) error {
 		session.Close()
 	}
 	return err
+}
+
+// imageHosts are all that the image's build, and setup of the base on that image, may reach.
+func (f Factory) imageHosts() []string {
+	if f.buildsChanges() {
+		return f.knownHosts()
+	}
+	return []string{"*"}
 }
 
 // knownHosts are all that setup may reach when it runs what the model wrote.
