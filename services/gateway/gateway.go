@@ -115,43 +115,7 @@ func New(settings Settings, b *bus.Bus, copies tree.Cache, log *slog.Logger) *Ga
 		NoSelfApproval: settings.NoSelfApproval,
 		Log:            log,
 	}
-	g.runService = api.RunService{
-		Creation: api.Creation{Creator: creator, Presenter: presenter},
-		Reading:  api.Reading{Runs: stored.Runs, Index: stored.Index, Presenter: presenter, NoSelfApproval: settings.NoSelfApproval},
-		Watching: api.Watching{Runs: stored.Runs, Presenter: presenter},
-		Decisions: api.Decisions{
-			Runs:           stored.Runs,
-			Quotas:         quotas,
-			Presenter:      presenter,
-			Caps:           settings.Caps,
-			NoSelfApproval: settings.NoSelfApproval,
-		},
-		Corrections: api.Corrections{
-			Runs:           stored.Runs,
-			Files:          committer,
-			Quotas:         quotas,
-			Presenter:      presenter,
-			NoSelfApproval: settings.NoSelfApproval,
-		},
-		Inbox:    api.Inbox{Runs: stored.Runs, Index: stored.Index},
-		Identity: api.Identity{NoSelfApproval: settings.NoSelfApproval},
-		Uploads:  api.Uploads{Sources: sources, Quotas: quotas},
-		Telling:  api.Telling{Runs: stored.Runs, Presenter: presenter},
-		Refreshing: api.Refreshing{
-			Runs:      stored.Runs,
-			Drifts:    delivery.Drifts{Remotes: remotes, Copies: copies, Blobs: b},
-			Refresher: create.Refresher{Creator: creator, Runs: stored.Runs},
-			Presenter: presenter,
-		},
-		Downloads: api.Downloads{
-			Runs:       stored.Runs,
-			Blobs:      b,
-			Evidence:   artifact.Evidence{Sources: copies, Quotas: quotas, Keys: b, Blobs: b},
-			Revisions:  stored.Runs,
-			Trajectory: artifact.Trajectory{Runs: stored.Runs},
-		},
-		PublicKeys: api.PublicKeys{Keys: b},
-	}
+	g.runService = newRunService(settings, stored, b, creator, presenter)
 	g.batchService = newBatchService(settings, stored, batches, b, creator, log)
 	g.loop = g.newLoop(settings, remotes, log)
 	g.adminService = api.AdminService{
