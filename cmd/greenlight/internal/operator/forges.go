@@ -56,20 +56,20 @@ func (f *Forges) Read(config *host.Config) (err error) {
 	if err != nil {
 		return err
 	}
-	isExposed := config.Gateway.Sandboxes[0] == pb.Sandbox_SANDBOX_LOCAL || config.Flags["setup-secret"] != ""
+	exposure := exposingFlag(*config)
 	config.Gateway.Following = gateway.Following{
 		Repositories: repositories,
 		Poll:         f.poll,
 		AutoApprove:  option.AutoApprove(cmp.Or(f.autoApprove, "none")),
 		Rounds:       f.rounds,
 		Verify:       gateway.ForgeVerify(f.verify),
-		Exposed:      isExposed,
+		Exposed:      exposure != "",
 	}
 	switch {
 	case f.poll < minForgePoll:
 		return fmt.Errorf("--forge-poll must be at least %s", minForgePoll)
-	case f.verify == "all" && isExposed:
-		return errors.New("--forge-verify all runs anyone's code, so it cannot go with --sandbox local or --setup-secret")
+	case f.verify == "all" && exposure != "":
+		return fmt.Errorf("--forge-verify all runs anyone's code, so it cannot go with %s", exposure)
 	case f.listen == "":
 		return nil
 	case f.secretFile == "":
@@ -81,6 +81,19 @@ func (f *Forges) Read(config *host.Config) (err error) {
 		return fmt.Errorf("--forge-secret-file: %w", err)
 	}
 	return nil
+}
+
+// exposingFlag names one under which a sandbox is no barrier to a stranger's code, or is empty.
+func exposingFlag(config host.Config) string {
+	if config.Gateway.Sandboxes[0] == pb.Sandbox_SANDBOX_LOCAL {
+		return "--sandbox local"
+	}
+	for _, name := range []string{"setup-secret", "setup-network", "pod-open-network"} {
+		if config.Flags[name] != "" {
+			return "--" + name
+		}
+	}
+	return ""
 }
 
 // Given reports whether any repository is named.

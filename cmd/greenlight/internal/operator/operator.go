@@ -135,6 +135,9 @@ func (o *Flags) Config(backend pb.Sandbox, services ...string) (config host.Conf
 			return config, err
 		}
 	}
+	if o.openNetwork { // a command that runs before any approval must have no network
+		config.Gateway.NoThrowaway = true
+	}
 	return config, nil
 }
 

@@ -30,7 +30,7 @@ type Settings struct {
 	// Rounds is how many may start by themselves on one pull request.
 	Rounds uint32
 	Verify Verify
-	// Exposed is set if a sandbox is no barrier to a stranger's code: it is local, or its setup gets secrets.
+	// Exposed is set if a sandbox is no barrier to a stranger's code: it is local, or has secrets or an open network.
 	Exposed bool
 }
 
