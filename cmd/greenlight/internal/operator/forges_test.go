@@ -26,11 +26,11 @@ func readGateway(t *testing.T, args ...string) (host.Config, error) {
 func TestRepositoriesAsPeopleNameThem(t *testing.T) {
 	for given, want := range map[string]string{
 		"github.com/a/b":                 "default https://github.com/a/b",
-		" https://github.com/a/b/ ":      "default https://github.com/a/b",
+		"https://github.com/a/b/":        "default https://github.com/a/b",
 		"red=https://github.com/a/b.git": "red https://github.com/a/b.git",
 		"red=git@github.com:a/b.git":     "red git@github.com:a/b.git",
 	} {
-		config, err := readGateway(t, "--forge-repo", given)
+		config, err := readGateway(t, "--forge-repo", " "+given+" ")
 		require.NoError(t, err, given)
 		repository := config.Gateway.Following.Repositories[0]
 		require.Equal(t, want, repository.Tenant+" "+repository.URL)
