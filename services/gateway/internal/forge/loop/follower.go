@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"time"
 
@@ -69,11 +70,21 @@ func (f *follower) serve(ctx context.Context, runChanged <-chan struct{}) error 
 		case <-runChanged:
 			pass = f.report
 		case <-ticker.C:
+		case <-f.nextRetry():
 		case <-f.Woken:
 		case <-ctx.Done():
 		}
 	}
 	return ctx.Err()
+}
+
+// nextRetry receives when work that has failed may be due again, and never if there is none.
+func (f *follower) nextRetry() <-chan time.Time {
+	maps.DeleteFunc(f.failing, func(_ work, failure retry) bool { return time.Since(failure.at) > longestRetry }) // it is no longer needed
+	if len(f.failing) == 0 {
+		return nil
+	}
+	return time.After(f.loop.retryWait())
 }
 
 func (f *follower) poll(ctx context.Context) error {
@@ -108,7 +119,7 @@ func (f *follower) try(ctx context.Context, w work, do func(*storev1.Thread) err
 	}
 	if err != nil {
 		f.log.Warn("will try again", "thread", w.at.Number, "work", w.kind, "error", f.loop.Remotes.Explain(err))
-		wait := min(max(2*failure.wait, f.loop.Poll), longestRetry)
+		wait := min(max(2*failure.wait, f.loop.retryWait()), longestRetry)
 		f.failing[w] = retry{at: time.Now().Add(wait), wait: wait}
 	} else {
 		delete(f.failing, w)

@@ -46,6 +46,9 @@ const (
 	VerifyAll     Verify = "all"
 )
 
+// retryWait follows a failure. An operator who relies on webhooks may poll very seldom.
+func (s Settings) retryWait() time.Duration { return min(s.Poll, DefaultPoll) }
+
 func (s Settings) verifiesPushes() bool { return s.Verify == VerifyWriters || s.Verify == VerifyAll }
 
 // A Loop is what following needs of the gateway.
@@ -88,7 +91,7 @@ func (l *Loop) pause(ctx context.Context, err error, log *slog.Logger) {
 		return
 	}
 	log.Warn("will try again", "error", l.Remotes.Explain(err))
-	wait := l.Poll
+	wait := l.retryWait()
 	if limit, is := errors.AsType[*forge.LimitError](err); is {
 		wait = max(wait, time.Until(limit.Until))
 	}
