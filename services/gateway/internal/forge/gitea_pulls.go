@@ -3,10 +3,17 @@ package forge
 import (
 	"cmp"
 	"context"
+	"errors"
+	"net/http"
 	"strings"
+	"time"
 
 	sdk "gitea.dev/sdk"
+	"github.com/cenkalti/backoff/v5"
 )
+
+// errNotReady stands for the null that Gitea answers, as a success, when it cannot describe a pull request yet.
+var errNotReady = errors.New("the forge gave an empty answer for the pull request")
 
 func giteaPull(found *sdk.PullRequest) Pull {
 	head, base := cmp.Or(found.Head, new(sdk.PRBranchInfo)), cmp.Or(found.Base, new(sdk.PRBranchInfo))
@@ -33,6 +40,9 @@ func (g gitea) Pull(ctx context.Context, number int64) (Pull, error) {
 	if err != nil {
 		return Pull{}, err
 	}
+	if found.Index == 0 {
+		return Pull{}, errNotReady
+	}
 	return giteaPull(found), nil
 }
 
@@ -49,7 +59,23 @@ func (g gitea) OpenPulls(ctx context.Context) (pulls []Pull, err error) {
 	return pulls, err
 }
 
+// open looks again after an empty answer. Until the list has the pull request, Gitea refuses a second as a conflict.
 func (g gitea) open(ctx context.Context, pull PullRequest) (string, error) {
+	wasOpened := false
+	return backoff.Retry(ctx, func() (string, error) {
+		url, err := g.findOrOpen(ctx, pull)
+		switch {
+		case err == nil && url == "":
+			wasOpened = true
+			return "", errNotReady
+		case err == nil || wasOpened && hasStatus(err, http.StatusConflict):
+			return url, err
+		}
+		return "", backoff.Permanent(err)
+	}, backoff.WithMaxElapsedTime(time.Minute))
+}
+
+func (g gitea) findOrOpen(ctx context.Context, pull PullRequest) (string, error) {
 	// The list cannot be narrowed to a branch. The newest come first, and Gitea itself refuses a second open one.
 	filter := sdk.ListPullRequestsOptions{State: sdk.StateAll, ListOptions: sdk.ListOptions{PageSize: pageSize}}
 	earlier, _, err := g.api.PullRequests.ListRepoPullRequests(ctx, g.owner, g.repo, filter)

@@ -219,3 +219,21 @@ func TestOnlyAClassicTokensScopesAreKnown(t *testing.T) {
 		require.Equal(t, want, lacking, scopes)
 	}
 }
+
+func TestAnEmptyAnswerFromGiteaIsNoPullRequest(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		answers := []string{"[]", "null", "[null]", "409", `[{"html_url": "the URL", "head": {"sha": "abc"}}]`, "null"}
+		_, project := inMemory(t, "http://forge.test", forge.Gitea, func(w http.ResponseWriter, _ *http.Request) {
+			if answers[0] == "409" {
+				w.WriteHeader(http.StatusConflict)
+			}
+			_, _ = io.WriteString(w, answers[0])
+			answers = answers[1:]
+		})
+		url, err := project.Open(t.Context(), forge.PullRequest{Head: "work", Commit: "abc", Base: "main"})
+		require.NoError(t, err)
+		require.Equal(t, "the URL", url)
+		_, err = project.Read(t.Context(), "pulls/1")
+		require.ErrorContains(t, err, "empty answer")
+	})
+}
