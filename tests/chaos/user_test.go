@@ -158,7 +158,7 @@ func (u *user) follow(races <-chan race) (last *pb.Run, err error) {
 			return u.steer(run)
 		case run.GetState() == pb.RunState_RUN_STATE_NEEDS_ATTENTION:
 			return errors.New("the run needs attention: " + run.GetReason())
-		case run.GetApproval() == nil:
+		case run.GetApproval() == nil || u.cancelled: // a cancel that took long has let the run reach another gate
 			return nil
 		}
 		if u.wantsRefresh(last) {
