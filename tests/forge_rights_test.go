@@ -14,7 +14,7 @@ func TestRightsForksAndSignaturesOnARealGitea(t *testing.T) {
 	w.command("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "", "-f", key).start().wait().exits(0)
 	f := startGitea(w, "[repository.signing]", "TRUSTED_SSH_KEYS = "+w.contentOf(key+".pub"))
 	bot, eve := f.user("bot", "write"), f.user("eve", "read")
-	f.git("push", f.remote("team/shop"), "main")
+	f.pushFirst()
 	shop := f.url + "/team/shop"
 	run := func(as forge, repository string, more ...string) outcome {
 		return w.cli(slices.Concat([]string{"run", "Greet", "--pr", "--yes", "--json", "--repo", repository}, as.flags(), more)...)
@@ -35,7 +35,7 @@ func TestRightsForksAndSignaturesOnARealGitea(t *testing.T) {
 	require.Equal(t, more.GetDelivery().GetCommit(), f.head(1).Sha)
 	w.model.Add(greet())
 	kept := run(eve, f.url+"/eve/shop", "--pr-repo", f.url+"/eve/shop").exits(0).run()
-	require.Equal(t, f.url+"/eve/shop/pulls/1", kept.GetDelivery().GetPullRequestUrl())
+	require.Equal(t, f.url+"/eve/shop/pulls/1", kept.GetDelivery().GetPullRequestUrl(), kept)
 
 	const rule = `{"rule_name": "greenlight/*", "enable_push": true, "require_signed_commits": true}`
 	f.call("POST", "/repos/team/shop/branch_protections", rule, nil)

@@ -32,7 +32,7 @@ func TestRedCIAndConflictsStartRoundsOnARealGitea(t *testing.T) {
 	w := newWorld(t, greeting, greet())
 	f := startGitea(w)
 	bot := f.user("bot", "admin")
-	f.git("push", f.remote("team/shop"), "main")
+	f.pushFirst()
 	server, address := w.startServer(bot.following("--forge-rounds", "2", "--forge-auto-approve", "plan")...)
 	w.set("GREENLIGHT_SERVER=" + address)
 	server.await("following a repository")
@@ -84,7 +84,7 @@ func TestPullRequestsFromAForkAreVerifiedOnARealGitea(t *testing.T) {
 	bot, eve := f.user("bot", "write"), f.user("eve", "read")
 	lax := f.git("rev-parse", "HEAD")
 	w.repo.Commit(files{"greenlight.yaml": "checks: [grep -q hello greeting]\n"})
-	f.git("push", f.remote("team/shop"), "main")
+	f.pushFirst()
 	eve.call("POST", "/repos/team/shop/forks", "{}", nil)
 	push := func(remote, branch string, change files) string {
 		w.repo.Commit(change)
@@ -96,6 +96,7 @@ func TestPullRequestsFromAForkAreVerifiedOnARealGitea(t *testing.T) {
 	w.set("GREENLIGHT_FORGE_LISTEN=127.0.0.1:0", "GREENLIGHT_FORGE_SECRET_FILE="+w.file("secret\n"))
 	flags := bot.following("--forge-poll", "1h", "--forge-verify", "writers", "--listen", "127.0.0.1:0")
 	server := w.start(append([]string{"serve"}, flags...)...)
+	t.Cleanup(func() { t.Log(server.stderr.String()) })
 	hook := "http://" + server.await(`webhooks are taken" listen=(\S+)\n`)[1]
 	f.call("POST", "/repos/team/shop/hooks", asJSON(object{
 		"type": "gitea", "active": true, "events": []string{"issue_comment", "pull_request", "pull_request_comment"},

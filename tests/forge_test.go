@@ -75,7 +75,7 @@ func TestFromAnIssueToAMergeOnARealGiteaWithKills(t *testing.T) {
 	})
 	f := startGitea(w, "[api]", "MAX_RESPONSE_ITEMS = 7")
 	bot, ann, bob, eve := f.user("bot", "write"), f.user("ann", "write"), f.user("bob", "write"), f.user("eve", "read")
-	f.git("push", f.remote("team/shop"), "main")
+	f.pushFirst()
 	bob.call("POST", "/repos/team/shop/issues", `{"title": "It is rude", "body": "It says bye. <!-- HIDDEN -->"}`, nil)
 	eve.say(1, "OUTSIDER")
 	bob.say(1, "> OUTSIDER\n\nI have seen that too.")

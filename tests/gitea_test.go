@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/stretchr/testify/require"
 )
@@ -126,6 +127,16 @@ func (f forge) withScopes(name string, scopes ...string) forge {
 // remote is a repository's address with the user's token in it.
 func (f forge) remote(path string) string {
 	return strings.Replace(f.url, "://", "://user:"+f.token+"@", 1) + "/" + path + ".git"
+}
+
+// pushFirst fills team/shop. Gitea goes on calling it empty for a moment, and tells nobody when that ends.
+func (f forge) pushFirst() {
+	f.repo.Git("push", f.remote("team/shop"), "main")
+	require.Eventually(f, func() bool {
+		var repository struct{ Empty bool }
+		f.call("GET", "/repos/team/shop", "", &repository)
+		return !repository.Empty
+	}, time.Minute, 100*time.Millisecond)
 }
 
 // flags give Greenlight the user's token.
