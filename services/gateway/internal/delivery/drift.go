@@ -4,13 +4,11 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 
 	"google.golang.org/grpc/status"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
-	"github.com/greenlight/greenlight/internal/git"
 	"github.com/greenlight/greenlight/internal/merge"
 	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/internal/source"
@@ -75,23 +73,18 @@ func (d Drifts) explain(ctx context.Context, err error) error {
 
 // compare fetches the whole history of the base branch, as a count of commits in a part of it could be wrong.
 func (d Drifts) compare(ctx context.Context, run *pb.Run, isPushed bool) (drift *pb.Drift, err error) {
-	dir, err := os.MkdirTemp("", "greenlight-clone-")
+	repo, remove, err := emptyRepository(ctx, objectFormats[len(run.GetSource().GetBase())])
 	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(dir)
-	repo := git.Repo{Dir: dir}.Isolated().With("GIT_DIR=" + dir)
-	format := objectFormats[len(run.GetSource().GetBase())]
-	if _, err := repo.Run(ctx, "init", "--quiet", "--bare", "--template=", "--object-format="+format); err != nil {
-		return nil, err
-	}
+	defer remove()
 	const baseRef, ownRef = "refs/fetched/base", "refs/fetched/own"
 	branch := runs.Upstream(run).GetBranch()
 	args := []string{"fetch", "--quiet", "--no-tags", "--", run.GetSource().GetOrigin(), branch + ":" + baseRef}
 	if isPushed {
 		args = append(args, "refs/heads/"+run.GetSpec().GetBranch()+":"+ownRef)
 	}
-	if err := d.Remotes.run(ctx, dir, run.GetSource().GetOrigin(), args...); err != nil {
+	if err := d.Remotes.run(ctx, repo.Dir, run.GetSource().GetOrigin(), args...); err != nil {
 		return nil, err
 	}
 	comparison := merge.Comparison{
@@ -104,7 +97,7 @@ func (d Drifts) compare(ctx context.Context, run *pb.Run, isPushed bool) (drift 
 	}
 	// The host lacks the run's base if that was rewritten, or is a commit that was never pushed.
 	err = withRepository(ctx, d.Copies, run.GetSource(), func(own repository) error {
-		if err := merge.AddObjects(dir, filepath.Join(own.Dir, "objects")); err != nil {
+		if err := merge.AddObjects(repo.Dir, filepath.Join(own.Dir, "objects")); err != nil {
 			return err
 		}
 		drift = comparison.Drift(ctx)

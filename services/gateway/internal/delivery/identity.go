@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"strings"
 	"time"
 
@@ -53,15 +52,11 @@ func (id Identity) commit(ctx context.Context, repo git.Repo, commit newCommit) 
 
 // Check makes a commit, and throws it away.
 func (id Identity) Check(ctx context.Context) error {
-	dir, err := os.MkdirTemp("", "greenlight-commit-")
+	repo, remove, err := emptyRepository(ctx, "sha1")
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(dir)
-	repo := git.Repo{Dir: dir}.Isolated().With("GIT_DIR=" + dir)
-	if _, err := repo.Run(ctx, "init", "--quiet", "--bare", "--template="); err != nil {
-		return err
-	}
+	defer remove()
 	empty, err := repo.Run(ctx, "mktree")
 	if err == nil {
 		_, err = id.commit(ctx, repo, newCommit{tree: empty, message: "Try the key", time: time.Now()})

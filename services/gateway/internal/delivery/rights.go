@@ -3,12 +3,10 @@ package delivery
 import (
 	"context"
 	"fmt"
-	"os"
 	"regexp"
 	"strings"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
-	"github.com/greenlight/greenlight/internal/git"
 	"github.com/greenlight/greenlight/services/gateway/internal/forge"
 	"github.com/greenlight/greenlight/services/gateway/internal/refusal"
 )
@@ -57,15 +55,12 @@ func (r *Remotes) CheckRights(ctx context.Context, address string, use forge.Use
 
 // tryPush has git begin a push and send nothing. It fails only if the host refuses for lack of rights.
 func (r *Remotes) tryPush(ctx context.Context, address string) error {
-	dir, err := os.MkdirTemp("", "greenlight-clone-")
+	repo, remove, err := emptyRepository(ctx, "sha1")
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(dir)
-	if _, err := (git.Repo{Dir: dir}).Run(ctx, "init", "--quiet", "--bare", "--template="); err != nil {
-		return err
-	}
-	_, err = r.ask(ctx, dir, address, "--git-dir", dir, "push", "--dry-run", "--", address, ":refs/heads/greenlight/none")
+	defer remove()
+	_, err = r.ask(ctx, repo.Dir, address, "--git-dir", repo.Dir, "push", "--dry-run", "--", address, ":refs/heads/greenlight/none")
 	denial := regexp.MustCompile(`(?i)error: 40[13]|denied|not allowed|not granted|read.only|Authentication failed|could not read Username`)
 	if err != nil && denial.MatchString(err.Error()) {
 		return err
