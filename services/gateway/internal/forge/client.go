@@ -87,8 +87,8 @@ type Repository struct {
 }
 
 // clock reads the forge's time from an answer.
-func clock(response *http.Response) time.Time {
-	now, err := http.ParseTime(response.Header.Get("Date"))
+func clock(header http.Header) time.Time {
+	now, err := http.ParseTime(header.Get("Date"))
 	if err != nil {
 		return time.Now()
 	}

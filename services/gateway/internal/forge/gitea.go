@@ -54,7 +54,7 @@ func (g gitea) Repository(ctx context.Context) (Repository, error) {
 	repository := Repository{
 		DefaultBranch: found.DefaultBranch,
 		ReadOnly:      found.Permissions != nil && !found.Permissions.Push,
-		Now:           clock(response.Response),
+		Now:           clock(response.Header),
 	}
 	if found.Parent != nil {
 		repository.Parent = found.Parent.FullName

@@ -82,7 +82,7 @@ func (g gitHub) Repository(ctx context.Context) (Repository, error) {
 	if err != nil {
 		return Repository{}, err
 	}
-	return Repository{DefaultBranch: found.GetDefaultBranch(), Parent: found.GetParent().GetFullName(), Now: clock(response.Response)}, nil
+	return Repository{DefaultBranch: found.GetDefaultBranch(), Parent: found.GetParent().GetFullName(), Now: clock(response.Header)}, nil
 }
 
 // botSuffix ends the name of every app's account, and of no person's.

@@ -44,7 +44,7 @@ func (g gitLab) Repository(ctx context.Context) (Repository, error) {
 	if err != nil {
 		return Repository{}, err
 	}
-	repository := Repository{DefaultBranch: found.DefaultBranch, Now: clock(response.Response)}
+	repository := Repository{DefaultBranch: found.DefaultBranch, Now: clock(response.Header)}
 	if found.ForkedFromProject != nil {
 		repository.Parent = found.ForkedFromProject.PathWithNamespace
 	}

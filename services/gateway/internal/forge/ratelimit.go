@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"sync"
 	"time"
+
+	"github.com/greenlight/greenlight/internal/bus"
 )
 
 const (
@@ -60,17 +62,12 @@ func (l *rateLimit) wait(ctx context.Context, patience time.Time) error {
 	case until.After(patience):
 		return &LimitError{Until: until}
 	}
-	select {
-	case <-time.After(time.Until(until)):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	return bus.Sleep(ctx, time.Until(until))
 }
 
 // observe notes what an answer says of the limit, and reports whether its request was refused for that.
 func (l *rateLimit) observe(got answer, try int) (refused bool) {
-	now := clock(&http.Response{Header: got.header})
+	now := clock(got.header)
 	asked, wasAsked := retryAfter(got.header, now)
 	reset, usedUp := untilReset(got.header, now)
 	namesLimit := wasAsked || usedUp || bytes.Contains(bytes.ToLower(got.body), []byte("rate limit"))
