@@ -28,21 +28,27 @@ const formatPrefix = "format "
 // ErrHalfRestored means that a restore began on the store and did not end.
 var ErrHalfRestored = errors.New("the store holds only a part of a backup; remove it, and restore again")
 
+// Backups writes a store to a file, and fills an empty store from one.
+type Backups struct{ bus *Bus }
+
+// Backups needs a bus that Create gave.
+func (b *Bus) Backups() Backups { return Backups{b} }
+
 // Backup writes the runs as they stood at one moment, while they go on. Blobs are
 // stored before what refers to them, so reading them afterwards finds all that is needed.
-func (b *Bus) Backup(ctx context.Context, w io.Writer) error {
+func (b Backups) Backup(ctx context.Context, w io.Writer) error {
 	return b.backup(ctx, w, strconv.Itoa(Format))
 }
 
 // BackupForOldClient is Backup for a client of format 1, which deletes a file whose heading has a higher number.
 // It takes a heading that is no plain number for format 0.
-func (b *Bus) BackupForOldClient(ctx context.Context, w io.Writer) error {
+func (b Backups) BackupForOldClient(ctx context.Context, w io.Writer) error {
 	return b.backup(ctx, w, formatPrefix+strconv.Itoa(Format))
 }
 
-func (b *Bus) backup(ctx context.Context, w io.Writer, format string) error {
+func (b Backups) backup(ctx context.Context, w io.Writer, format string) error {
 	// Made now if need be, or a restored installation would not know what this one goes on to sign.
-	if _, err := b.EvidenceKey(ctx); err != nil {
+	if _, err := b.bus.Keys().EvidenceKey(ctx); err != nil {
 		return err
 	}
 	packed, _ := gzip.NewWriterLevel(w, gzip.BestSpeed)
@@ -54,7 +60,7 @@ func (b *Bus) backup(ctx context.Context, w io.Writer, format string) error {
 		return err
 	}
 	// The forges come first: a comment that is read again finds its run, but a run that is missing would leave its comment unanswered.
-	for _, stream := range []jetstream.Stream{b.Forges, b.Runs, b.blobs, b.Tokens} {
+	for _, stream := range []jetstream.Stream{b.bus.Forges, b.bus.Runs, b.bus.Blobs.stream, b.bus.Tokens} {
 		if err := b.saveStream(ctx, stream, save); err != nil && !errors.Is(err, ErrNotFound) {
 			return err
 		}
@@ -63,12 +69,12 @@ func (b *Bus) backup(ctx context.Context, w io.Writer, format string) error {
 }
 
 // saveStream gives save each message that a stream holds now. It fails with ErrNotFound if the last ones have been removed.
-func (b *Bus) saveStream(ctx context.Context, stream jetstream.Stream, save func(subject string, data []byte) error) error {
-	end, err := b.End(ctx, stream)
+func (b Backups) saveStream(ctx context.Context, stream jetstream.Stream, save func(subject string, data []byte) error) error {
+	end, err := b.bus.End(ctx, stream)
 	if err != nil {
 		return err
 	}
-	if stream == b.Tokens || stream == b.Forges {
+	if stream == b.bus.Tokens || stream == b.bus.Forges {
 		end = math.MaxUint64 // a write meanwhile puts the only copy past the end
 	}
 	var last uint64
@@ -90,20 +96,21 @@ func (b *Bus) saveStream(ctx context.Context, stream jetstream.Stream, save func
 
 // Restore fills an empty store, on which no service runs. It reads the whole backup before it writes anything.
 // Until finish has returned, the store is marked, and does not open.
-func (b *Bus) Restore(ctx context.Context, file io.ReadSeeker, finish func() error) (runs int, err error) {
-	for _, stream := range []jetstream.Stream{b.Runs, b.Jobs, b.blobs, b.Tokens, b.Forges} {
+func (b Backups) Restore(ctx context.Context, file io.ReadSeeker, finish func() error) (runs int, err error) {
+	for _, stream := range []jetstream.Stream{b.bus.Runs, b.bus.Jobs, b.bus.Blobs.stream, b.bus.Tokens, b.bus.Forges} {
 		if info := stream.CachedInfo(); info.State.LastSeq > 0 || info.State.Consumers > 0 {
 			return 0, errors.New("the store has been used; restore into a new --data-dir, " +
 				"or a NATS without the GREENLIGHT streams, before any service starts")
 		}
 	}
-	if runs, err = countRuns(file, checkFormat); err != nil {
+	runs, err = countRuns(file, checkFormat)
+	if err != nil {
 		return 0, err
 	}
-	config := b.Runs.CachedInfo().Config
+	config := b.bus.Runs.CachedInfo().Config
 	config.Metadata = maps.Clone(config.Metadata)
 	config.Metadata[restoringKey] = "yes"
-	if _, err := b.JS.UpdateStream(ctx, config); err != nil {
+	if _, err := b.bus.JS.UpdateStream(ctx, config); err != nil {
 		return 0, err
 	}
 	if err := b.publishBackup(ctx, file); err != nil {
@@ -113,7 +120,7 @@ func (b *Bus) Restore(ctx context.Context, file io.ReadSeeker, finish func() err
 		return 0, halfRestored(err)
 	}
 	delete(config.Metadata, restoringKey)
-	if _, err := b.JS.UpdateStream(ctx, config); err != nil {
+	if _, err := b.bus.JS.UpdateStream(ctx, config); err != nil {
 		return 0, halfRestored(err)
 	}
 	return runs, nil
@@ -122,11 +129,11 @@ func (b *Bus) Restore(ctx context.Context, file io.ReadSeeker, finish func() err
 func halfRestored(cause error) error { return fmt.Errorf("%w (%w)", ErrHalfRestored, cause) }
 
 // publishBackup numbers the messages, so that one which is sent again is stored once.
-func (b *Bus) publishBackup(ctx context.Context, file io.ReadSeeker) error {
+func (b Backups) publishBackup(ctx context.Context, file io.ReadSeeker) error {
 	n := 0
 	return readBackup(file, checkFormat, func(saved *pb.Saved) error {
 		n++
-		_, _, err := b.publish(ctx, saved.GetSubject(), saved.GetData(), jetstream.WithMsgID(fmt.Sprint("restore.", n)))
+		_, _, err := b.bus.publish(ctx, saved.GetSubject(), saved.GetData(), jetstream.WithMsgID(fmt.Sprint("restore.", n)))
 		return err
 	})
 }

@@ -20,7 +20,7 @@ func TestABackupForAClientOfFormat1PassesItsCheckAndRestores(t *testing.T) {
 	_, err := b.Append(ctx, subject, subject, 0, &pb.Record{})
 	require.NoError(t, err)
 	var backup bytes.Buffer
-	require.NoError(t, b.BackupForOldClient(ctx, &backup))
+	require.NoError(t, b.Backups().BackupForOldClient(ctx, &backup))
 
 	unpacked, err := gzip.NewReader(bytes.NewReader(backup.Bytes()))
 	require.NoError(t, err)
@@ -29,7 +29,7 @@ func TestABackupForAClientOfFormat1PassesItsCheckAndRestores(t *testing.T) {
 	asItReads, _ := strconv.ParseUint(string(heading.GetData()), 10, 32)
 	require.LessOrEqual(t, asItReads, uint64(1))
 
-	runs, err := testbed.Bus(t).Restore(ctx, bytes.NewReader(backup.Bytes()), func() error { return nil })
+	runs, err := testbed.Bus(t).Backups().Restore(ctx, bytes.NewReader(backup.Bytes()), func() error { return nil })
 	require.NoError(t, err)
 	require.Equal(t, 1, runs)
 }
@@ -49,7 +49,7 @@ func TestABackupOfANewerFormatCanBeSavedButNotRestored(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, 1, runs)
 
-		_, err = testbed.Bus(t).Restore(t.Context(), bytes.NewReader(backup.Bytes()), func() error { return nil })
+		_, err = testbed.Bus(t).Backups().Restore(t.Context(), bytes.NewReader(backup.Bytes()), func() error { return nil })
 		require.ErrorIs(t, err, bus.ErrNewerFormat)
 		require.NotErrorIs(t, err, bus.ErrHalfRestored)
 	}

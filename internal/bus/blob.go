@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 	"google.golang.org/protobuf/proto"
@@ -16,9 +15,14 @@ import (
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 )
 
-// Blobs are chunks under subjects made of their digest, each written once. The
+// Blobs stores large data as chunks under subjects made of its digest, each written once. The
 // JetStream object store is not used because a second put of an object stalls
 // its readers, and runs on one commit upload the same source at the same time.
+type Blobs struct {
+	client *Client
+	stream jetstream.Stream
+}
+
 const chunkSize = 512 << 10
 
 func chunkSubject(blob *pb.Blob, n uint64) string {
@@ -37,13 +41,13 @@ func Measure(content io.ReadSeeker) (*pb.Blob, error) {
 	return &pb.Blob{Sha256: hex.EncodeToString(digest.Sum(nil)), Size: uint64(size)}, err
 }
 
-// name is the blob that PutBytes would give.
-func name(scope string, data []byte) *pb.Blob {
+// nameOf is the blob that PutBytes would give.
+func nameOf(scope string, data []byte) *pb.Blob {
 	return &pb.Blob{Scope: scope, Sha256: fmt.Sprintf("%x", sha256.Sum256(data)), Size: uint64(len(data))}
 }
 
 // Put stores all of content. Storing the same bytes again costs one read.
-func (b *Bus) Put(ctx context.Context, scope string, content io.ReadSeeker) (*pb.Blob, error) {
+func (b Blobs) Put(ctx context.Context, scope string, content io.ReadSeeker) (*pb.Blob, error) {
 	blob, err := Measure(content)
 	if err != nil {
 		return nil, err
@@ -53,7 +57,7 @@ func (b *Bus) Put(ctx context.Context, scope string, content io.ReadSeeker) (*pb
 }
 
 // Store is Put for content that has been measured.
-func (b *Bus) Store(ctx context.Context, blob *pb.Blob, content io.ReadSeeker) error {
+func (b Blobs) Store(ctx context.Context, blob *pb.Blob, content io.ReadSeeker) error {
 	if stored, err := b.Has(ctx, blob); stored || err != nil {
 		return err
 	}
@@ -66,35 +70,19 @@ func (b *Bus) Store(ctx context.Context, blob *pb.Blob, content io.ReadSeeker) e
 		if _, err := io.ReadFull(content, chunk); err != nil {
 			return err
 		}
-		if err := b.putChunk(ctx, chunkSubject(blob, n), chunk); err != nil {
+		if err := b.client.putOnce(ctx, b.stream, chunkSubject(blob, n), chunk); err != nil {
 			return fmt.Errorf("store a blob: %w", err)
 		}
 	}
 	return nil
 }
 
-func (b *Bus) putChunk(ctx context.Context, subject string, chunk []byte) error {
-	for {
-		_, _, err := b.publish(ctx, subject, chunk, jetstream.WithExpectLastSequencePerSubject(0))
-		if !errors.Is(err, ErrConflict) {
-			return err
-		}
-		// A cluster also reports a conflict with a write that is still in flight, and may yet fail.
-		if _, err := b.blobs.GetLastMsgForSubject(ctx, subject); !errors.Is(err, ErrNotFound) {
-			return err
-		}
-		if err := Sleep(ctx, 20*time.Millisecond); err != nil {
-			return err
-		}
-	}
-}
-
 // Has reports whether a blob is stored whole. Chunks are written in order, so the last one tells.
-func (b *Bus) Has(ctx context.Context, blob *pb.Blob) (bool, error) {
+func (b Blobs) Has(ctx context.Context, blob *pb.Blob) (bool, error) {
 	if blob.GetSize() == 0 {
 		return true, nil
 	}
-	_, err := b.blobs.GetLastMsgForSubject(ctx, chunkSubject(blob, chunks(blob)-1))
+	_, err := b.stream.GetLastMsgForSubject(ctx, chunkSubject(blob, chunks(blob)-1))
 	if errors.Is(err, ErrNotFound) {
 		return false, nil
 	}
@@ -102,7 +90,7 @@ func (b *Bus) Has(ctx context.Context, blob *pb.Blob) (bool, error) {
 }
 
 // Get writes a blob to w, a chunk at a time, and then checks its digest.
-func (b *Bus) Get(ctx context.Context, blob *pb.Blob, w io.Writer) error {
+func (b Blobs) Get(ctx context.Context, blob *pb.Blob, w io.Writer) error {
 	digest := sha256.New()
 	for n := range chunks(blob) {
 		chunk, err := b.readChunk(ctx, chunkSubject(blob, n))
@@ -121,7 +109,7 @@ func (b *Bus) Get(ctx context.Context, blob *pb.Blob, w io.Writer) error {
 
 // Head returns the first n bytes of a blob, or all of a shorter one. It reads
 // the rest too: a worker may write blobs, so only the digest shows that these are the bytes.
-func (b *Bus) Head(ctx context.Context, blob *pb.Blob, n int) ([]byte, error) {
+func (b Blobs) Head(ctx context.Context, blob *pb.Blob, n int) ([]byte, error) {
 	start := make(head, 0, min(uint64(n), blob.GetSize()))
 	err := b.Get(ctx, blob, &start)
 	return start, err
@@ -135,12 +123,12 @@ func (h *head) Write(p []byte) (int, error) {
 }
 
 // PutBytes stores data.
-func (b *Bus) PutBytes(ctx context.Context, scope string, data []byte) (*pb.Blob, error) {
+func (b Blobs) PutBytes(ctx context.Context, scope string, data []byte) (*pb.Blob, error) {
 	return b.Put(ctx, scope, bytes.NewReader(data))
 }
 
 // Copy stores a blob in another scope too. It holds the whole of it in memory.
-func (b *Bus) Copy(ctx context.Context, blob *pb.Blob, scope string) (*pb.Blob, error) {
+func (b Blobs) Copy(ctx context.Context, blob *pb.Blob, scope string) (*pb.Blob, error) {
 	var data bytes.Buffer
 	if err := b.Get(ctx, blob, &data); err != nil {
 		return nil, err
@@ -149,7 +137,7 @@ func (b *Bus) Copy(ctx context.Context, blob *pb.Blob, scope string) (*pb.Blob, 
 }
 
 // PutMessage stores m. An empty message needs no blob, and gives nil.
-func (b *Bus) PutMessage(ctx context.Context, scope string, m proto.Message) (*pb.Blob, error) {
+func (b Blobs) PutMessage(ctx context.Context, scope string, m proto.Message) (*pb.Blob, error) {
 	data, err := proto.MarshalOptions{Deterministic: true}.Marshal(m)
 	if err != nil || len(data) == 0 {
 		return nil, err
@@ -158,10 +146,15 @@ func (b *Bus) PutMessage(ctx context.Context, scope string, m proto.Message) (*p
 }
 
 // GetMessage reads a blob into m. A nil blob is the empty message.
-func (b *Bus) GetMessage(ctx context.Context, blob *pb.Blob, m proto.Message) error {
+func (b Blobs) GetMessage(ctx context.Context, blob *pb.Blob, m proto.Message) error {
 	var data bytes.Buffer
 	if err := b.Get(ctx, blob, &data); err != nil {
 		return err
 	}
 	return proto.Unmarshal(data.Bytes(), m)
+}
+
+// RemoveBlobs removes all that is in a scope.
+func (b Blobs) RemoveBlobs(ctx context.Context, scope string) error {
+	return b.stream.Purge(ctx, jetstream.WithPurgeSubject(BlobSubjects(scope)))
 }

@@ -18,12 +18,12 @@ func (b *Bus) Remember(ctx context.Context, scope, key string, m proto.Message) 
 	if err != nil {
 		return err
 	}
-	return b.putChunk(ctx, cacheSubject(scope, key), data)
+	return b.putOnce(ctx, b.Blobs.stream, cacheSubject(scope, key), data)
 }
 
 // Recall reads what was remembered, or fails with ErrNotFound.
 func (b *Bus) Recall(ctx context.Context, scope, key string, m proto.Message) error {
-	stored, err := b.blobs.GetLastMsgForSubject(ctx, cacheSubject(scope, key))
+	stored, err := b.Blobs.stream.GetLastMsgForSubject(ctx, cacheSubject(scope, key))
 	if err != nil {
 		return err
 	}

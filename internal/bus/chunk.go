@@ -13,15 +13,15 @@ import (
 //
 // It makes the request that Stream.GetMsg would. The server answers with base64 inside JSON, which encoding/json
 // walks three times: for a large blob, that took longer than all else that a run does with it.
-func (b *Bus) readChunk(ctx context.Context, subject string) ([]byte, error) {
+func (b Blobs) readChunk(ctx context.Context, subject string) ([]byte, error) {
 	request, err := json.Marshal(map[string]any{"seq": 1, "next_by_subj": subject})
 	if err != nil {
 		return nil, err
 	}
 	ctx, stop := context.WithTimeout(ctx, requestTimeout)
 	defer stop()
-	endpoint := jetstream.DefaultAPIPrefix + "STREAM.MSG.GET." + b.blobs.CachedInfo().Config.Name
-	reply, err := b.JS.Conn().RequestWithContext(ctx, endpoint, request)
+	endpoint := jetstream.DefaultAPIPrefix + "STREAM.MSG.GET." + b.stream.CachedInfo().Config.Name
+	reply, err := b.client.JS.Conn().RequestWithContext(ctx, endpoint, request)
 	if err != nil {
 		return nil, err
 	}

@@ -89,16 +89,6 @@ func (b *Bus) DecodeEntry(ctx context.Context, subject string, data []byte) (*pb
 	return entry, nil
 }
 
-// DecodeJob reads a message from a queue of jobs.
-func DecodeJob(data []byte) (*pb.Job, error) {
-	job := new(pb.Job)
-	if err := proto.Unmarshal(data, job); err != nil {
-		return nil, err
-	}
-	upgradeQueuedJob(job)
-	return job, nil
-}
-
 // Inherited reads the conversation that a fork took over. It is empty for any other run.
 func (b *Bus) Inherited(ctx context.Context, record *pb.Record) ([]*pb.Entry, error) {
 	var conversation pb.Conversation

@@ -15,8 +15,8 @@ import (
 const chunksPerFile = (8 << 20) / chunkSize
 
 // eraseEdges overwrites and removes those chunks of a scope's blobs, up to a sequence.
-func (b *Bus) eraseEdges(ctx context.Context, scope string, last uint64) error {
-	subjects, err := b.Subjects(ctx, b.blobs, "greenlight.blob."+scope+".*.*")
+func (h Holds) eraseEdges(ctx context.Context, scope string, last uint64) error {
+	subjects, err := h.client.Subjects(ctx, h.stream, "greenlight.blob."+scope+".*.*")
 	if err != nil {
 		return err
 	}
@@ -31,9 +31,9 @@ func (b *Bus) eraseEdges(ctx context.Context, scope string, last uint64) error {
 		if inner || strings.HasPrefix(subject, holdSubject(scope, "")) {
 			continue
 		}
-		chunk, err := next(ctx, b.blobs, subject, 0)
+		chunk, err := next(ctx, h.stream, subject, 0)
 		if err == nil && chunk.Sequence <= last {
-			err = erase(ctx, b.blobs, chunk.Sequence)
+			err = erase(ctx, h.stream, chunk.Sequence)
 		}
 		if err != nil && !errors.Is(err, ErrNotFound) {
 			return err
@@ -52,11 +52,13 @@ func chunkOf(subject string) (digest string, n int) {
 // erase overwrites and removes a message, unless another process has.
 func erase(ctx context.Context, stream jetstream.Stream, sequence uint64) error {
 	err := stream.SecureDeleteMsg(ctx, sequence)
-	if err == nil {
-		return nil
-	}
-	if _, gone := stream.GetMsg(ctx, sequence); errors.Is(gone, ErrNotFound) {
+	if err != nil && isGone(ctx, stream, sequence) {
 		return nil
 	}
 	return err
+}
+
+func isGone(ctx context.Context, stream jetstream.Stream, sequence uint64) bool {
+	_, err := stream.GetMsg(ctx, sequence)
+	return errors.Is(err, ErrNotFound)
 }

@@ -74,7 +74,7 @@ func paginate[T any](list *[]T, keep int, page func([]T) *pb.Record) (pages []*p
 }
 
 // storeHistory stores the pages of a record. It returns what is left of the record, and the last page of each list.
-func (b *Bus) storeHistory(ctx context.Context, scope string, record *pb.Record) (*pb.Record, []*pb.Blob, error) {
+func (b Blobs) storeHistory(ctx context.Context, scope string, record *pb.Record) (*pb.Record, []*pb.Blob, error) {
 	rest, lists := splitHistory(record)
 	var lastPages []*pb.Blob
 	for _, pages := range lists {
@@ -91,7 +91,7 @@ func (b *Bus) storeHistory(ctx context.Context, scope string, record *pb.Record)
 }
 
 // storePages links one list's pages, stores those that are new, and names the last.
-func (b *Bus) storePages(ctx context.Context, scope string, pages []*pb.Record) (*pb.Blob, error) {
+func (b Blobs) storePages(ctx context.Context, scope string, pages []*pb.Record) (*pb.Blob, error) {
 	encoder := proto.MarshalOptions{Deterministic: true}
 	contents, blobs := make([][]byte, len(pages)), make([]*pb.Blob, len(pages))
 	for i, page := range pages {
@@ -104,7 +104,7 @@ func (b *Bus) storePages(ctx context.Context, scope string, pages []*pb.Record) 
 		if err != nil {
 			return nil, err
 		}
-		blobs[i] = name(scope, contents[i])
+		blobs[i] = nameOf(scope, contents[i])
 	}
 	// Pages are written in order, so the newest one that is there vouches for all before it.
 	firstNew := len(pages)
@@ -126,7 +126,7 @@ func (b *Bus) storePages(ctx context.Context, scope string, pages []*pb.Record) 
 }
 
 // readPages gives the encoded messages of some pages and of all before them, joined in the order in which they merge.
-func (b *Bus) readPages(ctx context.Context, pages []*pb.Blob) ([]byte, error) {
+func (b Blobs) readPages(ctx context.Context, pages []*pb.Blob) ([]byte, error) {
 	var newestFirst [][]byte
 	for unread := slices.Clone(pages); len(unread) > 0; {
 		last := len(unread) - 1

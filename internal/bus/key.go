@@ -10,6 +10,12 @@ import (
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 )
 
+// Keys keeps the keys that sign evidence.
+type Keys struct{ bus *Bus }
+
+// Keys needs a bus that Create gave.
+func (b *Bus) Keys() Keys { return Keys{b} }
+
 // EvidenceKeys are an installation's keys. Only a gateway can read them.
 type EvidenceKeys struct {
 	Signing ed25519.PrivateKey
@@ -18,18 +24,18 @@ type EvidenceKeys struct {
 }
 
 // EvidenceKey is the key that signs now.
-func (b *Bus) EvidenceKey(ctx context.Context) (ed25519.PrivateKey, error) {
-	keys, err := b.EvidenceKeys(ctx)
+func (k Keys) EvidenceKey(ctx context.Context) (ed25519.PrivateKey, error) {
+	keys, err := k.EvidenceKeys(ctx)
 	return keys.Signing, err
 }
 
 // EvidenceKeys reads the keys. The first call makes one; of two at once, one wins and both read that.
-func (b *Bus) EvidenceKeys(ctx context.Context) (EvidenceKeys, error) {
-	keys, _, err := b.readKeys(ctx)
+func (k Keys) EvidenceKeys(ctx context.Context) (EvidenceKeys, error) {
+	keys, _, err := k.readKeys(ctx)
 	for errors.Is(err, ErrNotFound) {
-		_, _, err = b.appendKey(ctx, 0, nil)
+		_, _, err = k.appendKey(ctx, 0, nil)
 		if err == nil || errors.Is(err, ErrConflict) {
-			keys, _, err = b.readKeys(ctx)
+			keys, _, err = k.readKeys(ctx)
 		}
 	}
 	return keys, err
@@ -37,9 +43,9 @@ func (b *Bus) EvidenceKeys(ctx context.Context) (EvidenceKeys, error) {
 
 // RotateEvidenceKey makes a new signing key and erases the old one. Its public half stays trusted, unless
 // distrustOld is set, which drops all earlier keys.
-func (b *Bus) RotateEvidenceKey(ctx context.Context, distrustOld bool) (ed25519.PrivateKey, error) {
+func (k Keys) RotateEvidenceKey(ctx context.Context, distrustOld bool) (ed25519.PrivateKey, error) {
 	for {
-		old, sequence, err := b.readKeys(ctx)
+		old, sequence, err := k.readKeys(ctx)
 		if err != nil && !errors.Is(err, ErrNotFound) {
 			return nil, err
 		}
@@ -47,24 +53,24 @@ func (b *Bus) RotateEvidenceKey(ctx context.Context, distrustOld bool) (ed25519.
 		if old.Signing != nil && !distrustOld {
 			retired = append([]ed25519.PublicKey{old.Signing.Public().(ed25519.PublicKey)}, old.Retired...)
 		}
-		key, sequence, err := b.appendKey(ctx, sequence, retired)
+		key, sequence, err := k.appendKey(ctx, sequence, retired)
 		if errors.Is(err, ErrConflict) {
 			continue
 		}
 		if err != nil {
 			return nil, err
 		}
-		return key, b.eraseKeysBefore(ctx, sequence)
+		return key, k.eraseKeysBefore(ctx, sequence)
 	}
 }
 
-func (b *Bus) readKeys(ctx context.Context) (keys EvidenceKeys, sequence uint64, err error) {
-	last, err := message(b.Tokens.GetLastMsgForSubject(ctx, keySubject))
+func (k Keys) readKeys(ctx context.Context) (keys EvidenceKeys, sequence uint64, err error) {
+	last, err := message(k.bus.Tokens.GetLastMsgForSubject(ctx, keySubject))
 	if err != nil {
 		return keys, 0, err
 	}
 	stored := new(pb.StoredKey)
-	if err := b.Decode(ctx, last.Data, stored); err != nil {
+	if err := k.bus.Decode(ctx, last.Data, stored); err != nil {
 		return keys, 0, err
 	}
 	if len(stored.GetEd25519Seed()) != ed25519.SeedSize {
@@ -78,24 +84,24 @@ func (b *Bus) readKeys(ctx context.Context) (keys EvidenceKeys, sequence uint64,
 }
 
 // appendKey stores a new key, if the one at last is still the newest.
-func (b *Bus) appendKey(ctx context.Context, last uint64, retired []ed25519.PublicKey) (ed25519.PrivateKey, uint64, error) {
+func (k Keys) appendKey(ctx context.Context, last uint64, retired []ed25519.PublicKey) (ed25519.PrivateKey, uint64, error) {
 	stored := &pb.StoredKey{Ed25519Seed: make([]byte, ed25519.SeedSize)}
 	_, _ = rand.Read(stored.Ed25519Seed) // it never fails
 	for _, public := range retired {
 		stored.RetiredPublicKeys = append(stored.RetiredPublicKeys, public)
 	}
-	sequence, err := b.Append(ctx, keySubject, keySubject, last, stored)
+	sequence, err := k.bus.Append(ctx, keySubject, keySubject, last, stored)
 	return ed25519.NewKeyFromSeed(stored.GetEd25519Seed()), sequence, err
 }
 
 // eraseKeysBefore overwrites the older keys on the disk, with any that a rotation which was cut off has left.
-func (b *Bus) eraseKeysBefore(ctx context.Context, sequence uint64) error {
+func (k Keys) eraseKeysBefore(ctx context.Context, sequence uint64) error {
 	for {
-		oldest, err := next(ctx, b.Tokens, keySubject, 0)
+		oldest, err := next(ctx, k.bus.Tokens, keySubject, 0)
 		if err != nil || oldest.Sequence >= sequence {
 			return err
 		}
-		if err := erase(ctx, b.Tokens, oldest.Sequence); err != nil {
+		if err := erase(ctx, k.bus.Tokens, oldest.Sequence); err != nil {
 			return fmt.Errorf("the new key signs, but the old one is still stored: %w", err)
 		}
 	}

@@ -15,7 +15,7 @@ func TestRacingGatewaysMakeOneKey(t *testing.T) {
 	var racing errgroup.Group
 	for i := range keys {
 		racing.Go(func() (err error) {
-			keys[i], err = b.EvidenceKey(t.Context())
+			keys[i], err = b.Keys().EvidenceKey(t.Context())
 			return err
 		})
 	}
@@ -23,7 +23,7 @@ func TestRacingGatewaysMakeOneKey(t *testing.T) {
 	for _, key := range keys {
 		require.Equal(t, keys[0], key)
 	}
-	another, err := testbed.Bus(t).EvidenceKey(t.Context())
+	another, err := testbed.Bus(t).Keys().EvidenceKey(t.Context())
 	require.NoError(t, err)
 	require.NotEqual(t, keys[0], another)
 }

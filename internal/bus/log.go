@@ -1,28 +1,16 @@
 package bus
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"iter"
 	"strings"
-	"time"
 
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
-)
-
-const (
-	// A publish is tried publishTries times, with a wait that starts at firstPublishWait and doubles.
-	publishTries     = 6
-	firstPublishWait = 100 * time.Millisecond
-	// readBatch is how many messages ReadAll fetches at once.
-	readBatch = 2000
 )
 
 var (
@@ -79,42 +67,6 @@ func (b *Bus) Append(ctx context.Context, subject, log string, last uint64, m pr
 	return following.Sequence, nil
 }
 
-// publish sends data until the server answers, riding out a change of leader.
-func (b *Bus) publish(
-	ctx context.Context,
-	subject string,
-	data []byte,
-	opts ...jetstream.PublishOpt,
-) (sequence uint64, retried bool, err error) {
-	for try := range publishTries {
-		var ack *jetstream.PubAck
-		ack, err = b.JS.Publish(ctx, subject, data, opts...)
-		if err == nil {
-			return ack.Sequence, try > 0, nil
-		}
-		if isWrongSequence(err) {
-			return 0, try > 0, ErrConflict
-		}
-		if errors.Is(err, nats.ErrConnectionClosed) {
-			return 0, try > 0, err
-		}
-		if Sleep(ctx, firstPublishWait<<try) != nil {
-			return 0, try > 0, err
-		}
-	}
-	return 0, true, fmt.Errorf("store in NATS: %w", err)
-}
-
-// isWrongSequence reports whether NATS refused a message because another is newer than the one that it expected.
-func isWrongSequence(err error) bool {
-	refusal, ok := errors.AsType[*jetstream.APIError](err)
-	if !ok {
-		return false
-	}
-	return refusal.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence ||
-		refusal.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequenceConstant
-}
-
 // Last reads the newest message that matches filter, from the leader.
 func (b *Bus) Last(ctx context.Context, filter string) (Message, error) {
 	return message(b.Runs.GetLastMsgForSubject(ctx, filter))
@@ -159,39 +111,17 @@ func (b *Bus) Record(ctx context.Context, run string) (*pb.Record, uint64, error
 	return record, last.Sequence, b.Decode(ctx, last.Data, record)
 }
 
-// ReadAll gives each the messages of a stream, in order, far faster than one request for each.
-func (b *Bus) ReadAll(ctx context.Context, stream jetstream.Stream, each func(Message) error) error {
-	consumer, err := stream.CreateConsumer(ctx, jetstream.ConsumerConfig{
-		AckPolicy:         jetstream.AckNonePolicy,
-		Replicas:          1,
-		MemoryStorage:     true,
-		InactiveThreshold: 10 * time.Second,
-	})
-	if err != nil {
+// RemoveRun removes all that a run has stored of its own. Its state goes after all that is found through it,
+// so whoever finds the state can begin again. Its blobs go last, as the state cannot be read without them.
+func (b *Bus) RemoveRun(ctx context.Context, run string) error {
+	if err := b.Runs.Purge(ctx, jetstream.WithPurgeSubject("greenlight.run."+run+".*.>")); err != nil {
 		return err
 	}
-	left := consumer.CachedInfo().NumPending
-	var got uint64
-	for left > 0 && ctx.Err() == nil {
-		batch, err := consumer.FetchNoWait(readBatch)
-		if err != nil {
-			return err
-		}
-		before := got
-		for m := range batch.Messages() {
-			about, err := m.Metadata()
-			got++
-			if err != nil || about.Sequence.Consumer != got {
-				return cmp.Or(err, errors.New("a message from NATS was lost on the way"))
-			}
-			if err := each(Message{Subject: m.Subject(), Sequence: about.Sequence.Stream, Data: m.Data()}); err != nil {
-				return err
-			}
-			left = about.NumPending
-		}
-		if batch.Error() != nil || got == before {
-			return cmp.Or(batch.Error(), errors.New("the stream changed while it was read"))
-		}
+	if err := b.Index.Purge(ctx, jetstream.WithPurgeSubject(IndexSubject(run, "*"))); err != nil {
+		return err
 	}
-	return ctx.Err()
+	if err := b.Runs.Purge(ctx, jetstream.WithPurgeSubject(StateSubject(run))); err != nil {
+		return err
+	}
+	return b.RemoveBlobs(ctx, run)
 }

@@ -18,7 +18,7 @@ func TestRacingRotationsLoseNoPublicKeyAndKeepOnePrivateKey(t *testing.T) {
 	var racing errgroup.Group
 	for i := range made {
 		racing.Go(func() (err error) {
-			made[i], err = b.RotateEvidenceKey(ctx, false)
+			made[i], err = b.Keys().RotateEvidenceKey(ctx, false)
 			return err
 		})
 	}
@@ -28,11 +28,11 @@ func TestRacingRotationsLoseNoPublicKeyAndKeepOnePrivateKey(t *testing.T) {
 	require.EqualValues(t, 1, stored)
 
 	var backup bytes.Buffer
-	require.NoError(t, b.Backup(ctx, &backup))
+	require.NoError(t, b.Backups().Backup(ctx, &backup))
 	restored := testbed.Bus(t)
-	_, err = restored.Restore(ctx, bytes.NewReader(backup.Bytes()), func() error { return nil })
+	_, err = restored.Backups().Restore(ctx, bytes.NewReader(backup.Bytes()), func() error { return nil })
 	require.NoError(t, err)
-	keys, err := restored.EvidenceKeys(ctx)
+	keys, err := restored.Keys().EvidenceKeys(ctx)
 	require.NoError(t, err)
 	trusted := append([]ed25519.PublicKey{keys.Signing.Public().(ed25519.PublicKey)}, keys.Retired...)
 	require.Len(t, trusted, len(made))

@@ -121,7 +121,7 @@ func (d *Dispatcher) admit(ctx context.Context, job bus.Message) (bool, error) {
 	if err := d.send(ctx, bus.QueueSubject(service, tenant), job.Data); err != nil {
 		return false, err
 	}
-	return true, d.bus.Drop(ctx, job)
+	return true, d.bus.Drop(ctx, job.Sequence)
 }
 
 // Depth counts a service's jobs: all that have not finished, and those of them that no worker has taken yet.

@@ -120,8 +120,8 @@ func New(settings Settings, b *bus.Bus, copies tree.Cache, log *slog.Logger) *Ga
 	g.loop = g.newLoop(settings, remotes, log)
 	g.adminService = api.AdminService{
 		Tokens:      api.Tokens{Tokens: tokens, Log: log},
-		Backups:     api.Backups{Store: b},
-		KeyRotation: api.KeyRotation{Keys: b, Log: log},
+		Backups:     api.Backups{Store: b.Backups()},
+		KeyRotation: api.KeyRotation{Keys: b.Keys(), Log: log},
 	}
 	pages := &api.Pages{URL: settings.pageAddress()}
 	g.sessionService = api.SessionService{Sessions: api.Sessions{Callers: callers, Rates: quotas, Pages: pages, Log: log}, Pages: pages}

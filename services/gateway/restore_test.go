@@ -17,7 +17,7 @@ func TestARestoreLeavesNoStrayAndOneThatWasCutOffDoesNotOpen(t *testing.T) {
 	ctx, old := t.Context(), testbed.Bus(t)
 	stray, err := old.PutBytes(ctx, "aaaaaaaaaaaa", []byte("of a run that began during the backup"))
 	var backup bytes.Buffer
-	require.NoError(t, errors.Join(err, old.Hold(ctx, "source-a", "UPLOAD"), old.Backup(ctx, &backup)))
+	require.NoError(t, errors.Join(err, old.Hold(ctx, "source-a", "UPLOAD"), old.Backups().Backup(ctx, &backup)))
 
 	restored := testbed.Bus(t)
 	g := New(Settings{}, restored, tree.Cache{}, quiet)
@@ -29,7 +29,7 @@ func TestARestoreLeavesNoStrayAndOneThatWasCutOffDoesNotOpen(t *testing.T) {
 	require.Contains(t, string(timers[0].Data), "UPLOAD")
 
 	half := testbed.Bus(t)
-	_, err = half.Restore(ctx, bytes.NewReader(backup.Bytes()), func() error { return io.ErrUnexpectedEOF })
+	_, err = half.Backups().Restore(ctx, bytes.NewReader(backup.Bytes()), func() error { return io.ErrUnexpectedEOF })
 	require.Error(t, err)
 	_, err = bus.Open(ctx, half.JS.Conn())
 	require.ErrorIs(t, err, bus.ErrHalfRestored)

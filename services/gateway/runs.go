@@ -46,10 +46,10 @@ func newRunService(
 		Downloads: api.Downloads{
 			Runs:       stored.Runs,
 			Blobs:      b,
-			Evidence:   artifact.Evidence{Sources: copies, Quotas: quotas, Keys: b, Blobs: b},
+			Evidence:   artifact.Evidence{Sources: copies, Quotas: quotas, Keys: b.Keys(), Blobs: b},
 			Revisions:  stored.Runs,
 			Trajectory: artifact.Trajectory{Runs: stored.Runs},
 		},
-		PublicKeys: api.PublicKeys{Keys: b},
+		PublicKeys: api.PublicKeys{Keys: b.Keys()},
 	}
 }

@@ -48,7 +48,7 @@ func TestABackupKeepsThePlaceInTheComments(t *testing.T) {
 	require.NoError(t, following.Save(t.Context()))
 
 	var backup bytes.Buffer
-	require.NoError(t, old.bus.Backup(t.Context(), &backup))
+	require.NoError(t, old.bus.Backups().Backup(t.Context(), &backup))
 	_, err = restored.Restore(t.Context(), bytes.NewReader(backup.Bytes()), func(context.Context, string, string) error { return nil })
 	require.NoError(t, err)
 	following, err = restored.Forges.Follow(t.Context(), followed)

@@ -144,7 +144,7 @@ func (x *Index) acknowledged(ctx context.Context) (uint64, error) {
 func (x *Index) readStream(ctx context.Context) (ended map[string]*listing, unfinished []string, err error) {
 	ended = map[string]*listing{}
 	var begun []string
-	err = x.bus.ReadAll(ctx, x.bus.Index, func(message bus.Message) error {
+	err = bus.ReadAll(ctx, x.bus.Index, func(message bus.Message) error {
 		if len(message.Data) == 0 {
 			id, _ := bus.Address(message.Subject)
 			begun = append(begun, id)

@@ -19,7 +19,7 @@ func (s *Store) Restore(
 	backup io.ReadSeeker,
 	checkHoldLater func(ctx context.Context, scope, holder string) error,
 ) (int, error) {
-	return s.bus.Restore(ctx, backup, func() error {
+	return s.bus.Backups().Restore(ctx, backup, func() error {
 		if err := s.Runs.renewRetention(ctx); err != nil {
 			return err
 		}

@@ -244,7 +244,7 @@ func (t *Timers) move(ctx context.Context, filter string, until time.Time, decod
 				return err
 			}
 		}
-		if err := t.bus.Drop(ctx, bus.Message{Sequence: message.Sequence}); err != nil {
+		if err := t.bus.Drop(ctx, message.Sequence); err != nil {
 			return err
 		}
 	}
