@@ -115,9 +115,9 @@ generate: $(PROTO_TOOLS)
 	$(BUF) format --write proto
 	$(BUF) generate --clean
 
-# Writes docs/commands.md from the program's commands, flags and help texts.
+# Writes docs/commands.md from the program's commands, flags and help texts, and docs/metrics.md from its instruments.
 docs: guests
-	$(SHARED) go test -count 1 -vet=off ./cmd/greenlight/internal/cli -run TheReferenceIsCurrent -update
+	$(SHARED) go test -count 1 -vet=off ./cmd/greenlight/internal/cli ./internal/telemetry -run TheReferenceIsCurrent -update
 
 # Records what later releases must keep.
 freeze: guests $(PROTO_TOOLS)

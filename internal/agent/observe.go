@@ -25,7 +25,7 @@ func Expect(roles ...string) {
 
 // complete makes a model call, and traces it.
 func (c *Conversation) complete(ctx context.Context, request model.Request) (*pb.Reply, error) {
-	ctx, span := telemetry.Start(ctx, "chat "+request.Model, trace.WithSpanKind(trace.SpanKindClient), trace.WithAttributes(
+	ctx, span := telemetry.Start(ctx, telemetry.ChatSpan.Of(request.Model), trace.WithSpanKind(trace.SpanKindClient), trace.WithAttributes(
 		attribute.String("gen_ai.operation.name", "chat"),
 		attribute.String("gen_ai.provider.name", c.model.Endpoint().Vendor().Name),
 		attribute.String("gen_ai.request.model", request.Model),
@@ -63,7 +63,7 @@ func (c *Conversation) count(usage *pb.Usage, outcome string) {
 
 // call runs a tool, in a span.
 func (t Tool) call(ctx context.Context, arguments string) (*pb.ToolResult, error) {
-	ctx, span := telemetry.Start(ctx, "execute_tool "+t.definition.Name, trace.WithAttributes(
+	ctx, span := telemetry.Start(ctx, telemetry.ToolSpan.Of(t.definition.Name), trace.WithAttributes(
 		attribute.String("gen_ai.operation.name", "execute_tool"), attribute.String("gen_ai.tool.name", t.definition.Name)))
 	result, err := t.run(ctx, arguments)
 	if errors.Is(err, ErrFinished) {

@@ -44,7 +44,7 @@ func (p Pool) observe(ctx context.Context, work *Work, message Delivery) (_ cont
 		attribute.String("greenlight.job.id", work.Job().GetId()),
 	)
 	ctx = telemetry.InRun(ctx, work.Run().GetId())
-	ctx, span := telemetry.Start(ctx, "job "+kind, trace.WithSpanKind(trace.SpanKindConsumer), attributes)
+	ctx, span := telemetry.Start(ctx, telemetry.JobSpan.Of(kind), trace.WithSpanKind(trace.SpanKindConsumer), attributes)
 	entries := work.Journal.Entries()
 	if len(entries) == 1 {
 		telemetry.QueueWait.WithLabelValues(p.Queue).Observe(max(0, time.Since(work.Run().GetUpdateTime().AsTime()).Seconds()))

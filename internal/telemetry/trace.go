@@ -97,11 +97,11 @@ type rootKey struct{}
 type Span struct{ trace.Span }
 
 // Start begins a span below the context's. Outside a run it records nothing.
-func Start(ctx context.Context, name string, options ...trace.SpanStartOption) (context.Context, Span) {
+func Start(ctx context.Context, name SpanName, options ...trace.SpanStartOption) (context.Context, Span) {
 	if !trace.SpanContextFromContext(ctx).IsValid() {
 		return ctx, Span{trace.SpanFromContext(ctx)}
 	}
-	ctx, span := otel.Tracer("greenlight").Start(ctx, name, options...)
+	ctx, span := otel.Tracer("greenlight").Start(ctx, name.text, options...)
 	return ctx, Span{span}
 }
 

@@ -50,7 +50,7 @@ func (f Factory) completeSpec(spec sandbox.Spec, egress *Egress) sandbox.Spec {
 }
 
 func timedOpen(ctx context.Context, backend sandbox.Backend, spec sandbox.Spec) (*sandbox.Box, error) {
-	ctx, span := telemetry.Start(ctx, "open sandbox")
+	ctx, span := telemetry.Start(ctx, telemetry.SandboxSpan)
 	started := time.Now()
 	kind := "prepared"
 	prepare := spec.Prepare

@@ -72,7 +72,7 @@ func (b *Box) exec(ctx context.Context, command Command, scan bool) (*guestv1.Re
 	}
 	ctx, stop := context.WithTimeoutCause(ctx, max(command.Timeout, command.Timeout+overtime), ErrBroken)
 	defer stop()
-	ctx, span := telemetry.Start(ctx, "command")
+	ctx, span := telemetry.Start(ctx, telemetry.CommandSpan)
 	response, err := b.follow(ctx, &guestv1.Request{Call: &guestv1.Request_Exec{Exec: call}}, nil, command.Printed)
 	if errors.Is(err, ErrMemory) && !b.lostCommand.Swap(true) {
 		response, err = &guestv1.Response{Exit: KilledWhole()}, nil

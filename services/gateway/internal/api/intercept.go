@@ -123,7 +123,7 @@ func traceCall(ctx context.Context, method string, started time.Time, response a
 	callersTrace := propagation.TraceContext{}.Extract(ctx, propagation.MapCarrier{"traceparent": parent})
 	id := answer.GetRun().GetId()
 	name := strings.TrimPrefix(method, "/")
-	_, span := telemetry.Start(telemetry.InRun(ctx, id), name,
+	_, span := telemetry.Start(telemetry.InRun(ctx, id), telemetry.CallSpan.Of(name),
 		trace.WithSpanKind(trace.SpanKindServer),
 		trace.WithTimestamp(started),
 		trace.WithLinks(trace.LinkFromContext(callersTrace)),

@@ -16,17 +16,8 @@ import (
 
 const scrapeTimeout = 2 * time.Second
 
-// These are read from the store at each scrape, so every gateway gives the same.
-var (
-	queuedJobs = prometheus.NewDesc("greenlight_queue_jobs",
-		"Jobs that wait, run or are parked, in the whole installation.", []string{"queue"}, nil)
-	waitingJobs = prometheus.NewDesc("greenlight_queue_waiting_jobs",
-		"Jobs that no worker has taken yet, in the whole installation.", []string{"queue"}, nil)
-	activeRuns = prometheus.NewDesc("greenlight_runs",
-		"Runs that have not ended, in the whole installation.", []string{"state"}, nil)
-)
-
 // Collector gives the depth of the queues, and the number of runs in each state.
+// They are read from the store at each scrape, so every gateway gives the same.
 func (s *Store) Collector() prometheus.Collector { return collector{bus: s.bus, index: s.Index} }
 
 type collector struct {
@@ -35,9 +26,9 @@ type collector struct {
 }
 
 func (collector) Describe(into chan<- *prometheus.Desc) {
-	into <- queuedJobs
-	into <- waitingJobs
-	into <- activeRuns
+	into <- telemetry.QueuedJobs
+	into <- telemetry.WaitingJobs
+	into <- telemetry.ActiveRuns
 }
 
 // Collect leaves out what it cannot read. A zero would tell an autoscaler that there is no work.
@@ -57,8 +48,8 @@ func (c collector) collectQueues(ctx context.Context, into chan<- prometheus.Met
 		if err != nil {
 			continue
 		}
-		into <- prometheus.MustNewConstMetric(queuedJobs, prometheus.GaugeValue, float64(all), name)
-		into <- prometheus.MustNewConstMetric(waitingJobs, prometheus.GaugeValue, float64(waiting), name)
+		into <- prometheus.MustNewConstMetric(telemetry.QueuedJobs, prometheus.GaugeValue, float64(all), name)
+		into <- prometheus.MustNewConstMetric(telemetry.WaitingJobs, prometheus.GaugeValue, float64(waiting), name)
 	}
 }
 
@@ -72,6 +63,6 @@ func (c collector) collectRuns(ctx context.Context, into chan<- prometheus.Metri
 		if state == pb.RunState_RUN_STATE_UNSPECIFIED || slices.Contains(runs.FinalStates, state) {
 			continue
 		}
-		into <- prometheus.MustNewConstMetric(activeRuns, prometheus.GaugeValue, float64(counts[state]), stateLabel(state))
+		into <- prometheus.MustNewConstMetric(telemetry.ActiveRuns, prometheus.GaugeValue, float64(counts[state]), stateLabel(state))
 	}
 }

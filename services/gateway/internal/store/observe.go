@@ -28,7 +28,7 @@ func observeAnswer(ctx context.Context, before, after *pb.Run) {
 	asked := before.GetUpdateTime().AsTime()
 	waited := after.GetUpdateTime().AsTime().Sub(asked)
 	telemetry.ApprovalWait.WithLabelValues(gate).Observe(waited.Seconds())
-	_, span := telemetry.Start(ctx, "await "+gate+" approval", trace.WithTimestamp(asked))
+	_, span := telemetry.Start(ctx, telemetry.ApprovalSpan.Of(gate), trace.WithTimestamp(asked))
 	span.End()
 }
 
@@ -40,7 +40,8 @@ func observeEnd(ctx context.Context, run *pb.Run) {
 		attribute.String("greenlight.tenant", run.GetTenant()),
 		attribute.String("greenlight.run.state", state),
 	)
-	_, span := telemetry.Start(ctx, "run", trace.WithNewRoot(), trace.WithTimestamp(run.GetCreateTime().AsTime()), attributes)
+	created := run.GetCreateTime().AsTime()
+	_, span := telemetry.Start(ctx, telemetry.RunSpan, trace.WithNewRoot(), trace.WithTimestamp(created), attributes)
 	var failure error
 	if run.GetState() == pb.RunState_RUN_STATE_FAILED {
 		failure = errors.New(state)
