@@ -3,6 +3,7 @@ package queue
 import (
 	"context"
 	"errors"
+	"runtime"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -49,7 +50,7 @@ func TestTasksUseTheFreeSlotsAndNoMore(t *testing.T) {
 			assert.Equal(t, want, g.running.Load())
 			require.NoError(t, <-ended)
 			require.EqualValues(t, 3, g.finished.Load())
-			require.True(t, pool.free.TryAcquire(int64(size)), "every slot is free again")
+			require.Equal(t, size, pool.free, "every slot is free again")
 		})
 	}
 }
@@ -68,6 +69,27 @@ func TestAJobTakesALentSlotBack(t *testing.T) {
 		require.NoError(t, <-ended)
 		require.EqualValues(t, 3, g.finished.Load(), "the tasks that were stopped ran again")
 	})
+}
+
+func TestALoanThatEndsAsJobsArriveIsNotRecalledInPlaceOfAnother(t *testing.T) {
+	for range 20 {
+		pool := newSlots(2)
+		patience, stop := context.WithTimeout(t.Context(), time.Minute)
+		older, giveBackOlder, _ := pool.borrow(patience)
+		context.AfterFunc(older, giveBackOlder)
+		_, giveBackNewer, _ := pool.borrow(t.Context())
+
+		// The newer loan gets as far as the lock, and two jobs come before it.
+		pool.mu.Lock()
+		go giveBackNewer()
+		runtime.Gosched()
+		pool.mu.Unlock()
+		pool.occupy()
+		pool.occupy()
+
+		require.ErrorIs(t, context.Cause(older), errSlotTaken)
+		stop()
+	}
 }
 
 func TestAPoolThatIsNotReadyLendsNoSlot(t *testing.T) {
