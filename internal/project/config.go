@@ -188,11 +188,14 @@ func assign(pairs []*yaml.Node, known map[string]setter) error {
 	return nil
 }
 
+// takesSwitch are the keys that have a use for yes and no.
+var takesSwitch = []string{"require_proof", "known_failures", "reasoning_effort"}
+
 // isMistakenForSwitch reports whether a key was given yes or no, and has no use for that word.
 func isMistakenForSwitch(key string, value *yaml.Node) bool {
 	_, isSwitch := switchValue(value)
 	setsUpNothing := key == "setup" && value.Value == "true" // the program of that name
-	return isSwitch && !setsUpNothing && key != "known_failures" && key != "reasoning_effort"
+	return isSwitch && !setsUpNothing && !slices.Contains(takesSwitch, key)
 }
 
 func suggest(key string, known []string) string {

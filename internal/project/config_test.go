@@ -7,6 +7,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"google.golang.org/protobuf/proto"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 )
 
 func TestConfigAsPeopleSaveIt(t *testing.T) {
@@ -37,5 +39,56 @@ func TestConfigErrorsNameTheCause(t *testing.T) {
 	} {
 		_, err := ParseConfig(content)
 		assert.ErrorContains(t, err, cause)
+	}
+}
+
+func TestRequireProofIsASwitch(t *testing.T) {
+	for value, want := range map[string]bool{"true": true, "Yes": true, "'true'": true, "false": false, "off": false} {
+		spec, err := ParseConfig("require_proof: " + value)
+		require.NoError(t, err, value)
+		assert.Equal(t, want, spec.GetRequireProof(), value)
+	}
+	_, err := ParseConfig("require_proof: always")
+	assert.ErrorContains(t, err, "line 1: require_proof must be true or false")
+
+	defaults := Task{Spec: &pb.RunSpec{Environment: &pb.Environment{}, Limits: &pb.Limits{}}}
+	task, err := ParseTask([]byte(`{"require_proof": true}`), defaults)
+	require.NoError(t, err)
+	assert.True(t, task.Spec.GetRequireProof())
+}
+
+func TestEveryKeyTakesAValue(t *testing.T) {
+	const content = `
+image: a
+dockerfile: b
+setup: make
+workdir: api
+workspace: /app
+env: {TZ: UTC}
+services: {db: "postgres:17"}
+checks: [make test]
+known_failures: true
+tests: [qa]
+not_tests: [shop/testing]
+model: m
+planner_model: m
+executor_model: m
+reviewer_model: m
+reasoning_effort: high
+context_window: 32000
+max_plans: 2
+max_model_calls: 10
+max_tokens: 100_000
+max_cost: 2.50
+max_time: 1h
+command_timeout: 1m
+check_timeout: 2m
+proof_time: 0
+require_proof: true
+`
+	spec, err := ParseConfig(content)
+	require.NoError(t, err)
+	for key := range setters(spec) {
+		assert.Contains(t, content, "\n"+key+": ")
 	}
 }

@@ -151,11 +151,14 @@ func durationOrZero(to **durationpb.Duration) setter {
 	}
 }
 
+// boolean reads a switch, in quotes or not.
 func boolean(to *bool) setter {
 	return func(node *yaml.Node) error {
-		if node.Decode(to) != nil {
+		on, isSwitch := switches[strings.ToLower(node.Value)]
+		if !isSwitch {
 			return errors.New("must be true or false")
 		}
+		*to = on
 		return nil
 	}
 }

@@ -54,6 +54,7 @@ func Write(spec *pb.RunSpec) string {
 	section("Containers on localhost, started afresh for each check.",
 		"services", nil, false, `{db: {image: "postgres:17", env: {POSTGRES_PASSWORD: test}}}`)
 	out.WriteString("# Also: model, planner_model, executor_model, reviewer_model, reasoning_effort, context_window,\n" +
-		"# known_failures, tests, not_tests, check_timeout, max_plans, max_model_calls, max_tokens, max_cost, max_time, command_timeout.\n")
+		"# known_failures, tests, not_tests, require_proof, proof_time, check_timeout, command_timeout,\n" +
+		"# max_plans, max_model_calls, max_tokens, max_cost, max_time.\n")
 	return out.String()
 }
