@@ -49,7 +49,7 @@ func TestAFoldersInstructionsArriveOnceAndAreCapped(t *testing.T) {
 	files := testbed.Files{"top": "1", "a/AGENTS.md": "outer", "a/b/CLAUDE.md": "inner", "a/b/f": "1", "c/AGENTS.md": "known", "c/f": "1"}
 	first := together(read("top"), read("a/b/f"), read("c/f"))
 	for i := range 3 {
-		files[fmt.Sprint("big", i, "/AGENTS.md")] = strings.Repeat("rule\n", 50_000)
+		files[fmt.Sprint("big", i, "/AGENTS.md")] = strings.Repeat("規則\n", 50_000) // the cut falls within a character
 		first = together(first, modeltest.Use("list_files", "path", fmt.Sprint("big", i)))
 	}
 	f := newFixture(t, first, done, read("a/b/f"), done)

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 
@@ -39,11 +40,11 @@ func mend(request Request, reply *pb.Reply) {
 		taken[entry.GetToolResult().GetCallId()] = true
 	}
 	for _, call := range reply.GetCalls() {
-		if taken[call.GetId()] {
+		if taken[call.GetId()] || !utf8.ValidString(call.GetId()) {
 			call.Id = newCallID()
 		}
 		taken[call.GetId()] = true
-		call.Name = cmp.Or(call.GetName(), "unnamed")
+		call.Name = cmp.Or(strings.ToValidUTF8(call.GetName(), "\uFFFD"), "unnamed")
 		call.Arguments = strings.ToValidUTF8(call.GetArguments(), "\uFFFD")
 	}
 }

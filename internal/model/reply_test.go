@@ -66,6 +66,12 @@ func TestEveryCallGetsAnIdOfItsOwn(t *testing.T) {
 	}
 }
 
+func TestACallThatIsNotUTF8CanBeStored(t *testing.T) {
+	s := serve(t, message("\"tool_calls\":[{\"id\":\"a\xff\",\"function\":{\"name\":\"b\xff\",\"arguments\":\"c\xff\"}}]"))
+	_, err := proto.Marshal(s.reply())
+	require.NoError(t, err)
+}
+
 func TestBrokenArgumentsAndEmptyMessagesAreNeverSent(t *testing.T) {
 	s := serve(t, message(`"tool_calls":[{"id":"1","function":{"name":"read_file","arguments":"{\"path\":\"cut of"}}]`),
 		message(`"content":""`))

@@ -86,6 +86,7 @@ func Quote(limit int, text string) string {
 	text = strings.TrimRight(text, "\r\n")
 	if len(text) > limit {
 		text = fmt.Sprintf("%s\n[%d bytes left out]\n%s", text[:limit/2], len(text)-limit, text[len(text)-limit/2:])
+		text = strings.ToValidUTF8(text, "\uFFFD") // a cut may fall within a character
 	}
 	fence := "```"
 	for strings.Contains(text, fence) {

@@ -2,6 +2,7 @@ package prose_test
 
 import (
 	"testing"
+	"unicode/utf8"
 
 	"github.com/stretchr/testify/assert"
 
@@ -14,5 +15,11 @@ func TestVisibleSpellsOutWhatCouldHide(t *testing.T) {
 		"café\t日本語": "café\t日本語",
 	} {
 		assert.Equal(t, shown, prose.Visible(text))
+	}
+}
+
+func TestAQuoteThatIsCutStaysUTF8(t *testing.T) {
+	for limit := range 8 {
+		assert.True(t, utf8.ValidString(prose.Quote(limit, "日本語の規則")), limit)
 	}
 }
