@@ -1,7 +1,6 @@
 package harness
 
 import (
-	"cmp"
 	"encoding/json"
 	"path"
 	"regexp"
@@ -9,6 +8,7 @@ import (
 	"strings"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/internal/tree"
 )
 
@@ -22,7 +22,8 @@ var (
 
 func packageScripts(base *tree.View, dir string) map[string]string {
 	var manifest struct{ Scripts map[string]string }
-	_ = json.Unmarshal([]byte(base.Text(path.Join(dir, "package.json"))), &manifest)
+	text := prose.Decoded(base.Text(path.Join(dir, "package.json")))
+	_ = json.Unmarshal([]byte(text), &manifest) // one that cannot be read runs nothing
 	return manifest.Scripts
 }
 
@@ -32,9 +33,13 @@ func Resolve(base *tree.View, spec *pb.RunSpec, check string) string {
 	if match == nil {
 		return check
 	}
+	name, arguments := match[1], match[2]
 	scripts := packageScripts(base, spec.GetEnvironment().GetWorkdir())
-	command := cmp.Or(scripts[match[1]], check) + match[2]
-	if after := scripts["post"+match[1]]; after != "" {
+	if scripts[name] == "" {
+		return check
+	}
+	command := scripts[name] + arguments
+	if after := scripts["post"+name]; after != "" {
 		command += " && " + after
 	}
 	return command
@@ -71,8 +76,7 @@ func (f *scriptFinder) follow(id, text string, dirs []string) {
 	dirs = f.withEntered(dirs, text)
 	for _, dir := range dirs {
 		if strings.Contains(text, "make") || strings.Contains(text, "MAKE") {
-			name := path.Join(dir, "Makefile")
-			f.follow(name, f.base.Text(name), []string{dir})
+			f.followMakefiles(dir)
 		}
 		for name, script := range packageScripts(f.base, dir) {
 			called := id == givenCommands && strings.Contains(text, name) || strings.Contains(text, "run "+name)
@@ -87,6 +91,14 @@ func (f *scriptFinder) follow(id, text string, dirs []string) {
 				f.follow(name, f.base.Text(name), append(slices.Clip(dirs), path.Dir(name))) // as after `cd "$(dirname "$0")"`
 			}
 		}
+	}
+}
+
+// followMakefiles takes in a folder's makefile, under each name that make looks for.
+func (f *scriptFinder) followMakefiles(dir string) {
+	for _, file := range []string{"GNUmakefile", "makefile", "Makefile"} {
+		name := path.Join(dir, file)
+		f.follow(name, f.base.Text(name), []string{dir})
 	}
 }
 
