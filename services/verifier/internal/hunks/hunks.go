@@ -156,7 +156,7 @@ type file struct {
 func (f file) hunks(groups []group) (hunks []Hunk) {
 	imports := group(compare(f.old.imports, f.now.imports))
 	importsUndone := imports.undo(f.old, f.now)
-	if rebinds(f.old, f.now) {
+	if len(imports) > 0 && rebinds(f.old, f.now) {
 		hunks = append(hunks, Hunk{f.place(imports), &workerv1.HunkPlan{Undos: []*workerv1.Mutant{{Splices: importsUndone}}, Declares: true}})
 	}
 	for _, g := range groups {

@@ -56,6 +56,7 @@ func TestWhatNoTestCouldNoticeHasNoHunk(t *testing.T) {
 		"field.go":     {"package a\n\ntype T struct {\n\tA int\n}\n", "package a\n\ntype T struct {\n\tA int\n\tB int\n}\n"},
 		"unused.go":    {"package a\n\nvar m = 1\n\nfunc neverCalled() int {\n\treturn 1\n}\n", "package a\n\nvar m = 1\n"},
 		"docstring.py": {"def f():\n    return 1\n", "def f():\n    \"\"\"Give one.\n\n    Always.\n    \"\"\"\n    return 1\n"},
+		"quotes.js":    {"export * from 'a';\n", "export * from \"a\";\n"},
 		"quotes.py":    {"x = 'a'\n", "x = \"a\"\n"},
 		"typed.py":     {"def f(a):\n    return a\n", "import os\n\ndef f(a: int) -> int:\n    return a\n"},
 		"types.ts":     {"export const a = 1\n", "export interface B {\n  b: string\n}\nexport const a = 1;\n"},
