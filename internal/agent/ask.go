@@ -36,7 +36,7 @@ func (c *Conversation) ask(ctx context.Context, brief Brief) error {
 			return err
 		}
 		overflow = nil
-		if len(c.unsaid()) > 0 { // those writes met another
+		if len(c.unsaid()) > 0 { // another message came during those writes
 			continue
 		}
 		reply, err := c.completeAndSettle(ctx, request)

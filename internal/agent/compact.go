@@ -4,19 +4,20 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/model"
-	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/internal/queue"
 	"github.com/greenlight/greenlight/internal/runs"
 )
 
 // DefaultWindow is taken for a model's context, in tokens, until the endpoint says otherwise.
 const DefaultWindow = 128_000
+
+// Window is the context that a run starts with, in tokens.
+func Window(spec *pb.RunSpec) int { return int(cmp.Or(spec.GetContextWindow(), DefaultWindow)) }
 
 // A conversation is compacted at one share of the window, down to the other.
 // The gap keeps the start of the requests the same for many calls, so that caches hit.
@@ -80,10 +81,11 @@ func (c *Conversation) fit(ctx context.Context, request *model.Request, overflow
 // window is the model's context in tokens, as far as it is known. What an earlier job
 // learnt is forgotten: the person who continued the run may have raised the server's.
 func (c *Conversation) window(entries []*pb.Entry) float64 {
-	window := cmp.Or(c.work.Run().GetSpec().GetContextWindow(), DefaultWindow)
+	window := Window(c.work.Run().GetSpec())
 	for _, entry := range entries[len(c.earlier):] {
-		if learnt := cmp.Or(entry.GetCompaction().GetWindow(), entry.GetReply().GetWindow()); learnt > 0 {
-			window = min(window, learnt)
+		learnt := cmp.Or(entry.GetCompaction().GetWindow(), entry.GetReply().GetWindow())
+		if learnt > 0 {
+			window = min(window, int(learnt))
 		}
 	}
 	return float64(window)
@@ -150,22 +152,19 @@ func visible(entries []*pb.Entry) []*pb.Entry {
 		result := entry.GetToolResult()
 		if resultSize > 0 && len(result.GetText()) > resultSize {
 			text := cutMiddle(result.GetText(), resultSize, "; ask for less at a time")
-			entries[i] = &pb.Entry{Body: &pb.Entry_ToolResult{ToolResult: &pb.ToolResult{CallId: result.GetCallId(), Text: text}}}
+			entries[i] = resultEntry(&pb.ToolResult{CallId: result.GetCallId(), Text: text})
 		}
 	}
 	shown, groups := split(entries)
 	if size := int(compaction.GetTaskSize()); size > 0 {
-		shown[1] = prompt(cutMiddle(shown[1].GetPrompt().GetText(), size, ""))
+		task := cutMiddle(shown[1].GetPrompt().GetText(), size, "")
+		shown[1] = promptEntry(&pb.Prompt{Text: task})
 	}
 	if compaction.GetDigest() != "" {
-		shown = append(shown, prompt(compaction.GetDigest()))
+		shown = append(shown, promptEntry(&pb.Prompt{Text: compaction.GetDigest()}))
 	}
 	shown = append(shown, messagesIn(groups[:compaction.GetDropped()])...)
 	return append(shown, slices.Concat(groups[compaction.GetDropped():]...)...)
-}
-
-func prompt(text string) *pb.Entry {
-	return &pb.Entry{Body: &pb.Entry_Prompt{Prompt: &pb.Prompt{Text: text}}}
 }
 
 // cutMiddle shortens a text to about size bytes: two thirds from its start, and one from its end.
@@ -208,55 +207,4 @@ func compact(entries []*pb.Entry, budget int) *pb.Compaction {
 		compaction.Digest = digest(slices.Concat(groups[:first]...), digestSize)
 	}
 	return compaction
-}
-
-// describeUse is a tool call's line in a digest.
-func describeUse(call *pb.ToolUse) string {
-	line := fmt.Sprintf("%s %.100s", call.GetName(), call.GetSubject())
-	if call.GetFailed() {
-		line += " (failed)"
-	}
-	return line
-}
-
-// digest tells what was done in the part that is left out. It needs no model, so costs nothing and invents nothing.
-func digest(dropped []*pb.Entry, size int) string {
-	var progress, calls []string
-	changed := map[string]bool{}
-	for _, entry := range dropped {
-		result := entry.GetToolResult()
-		for _, change := range result.GetChanges() {
-			changed[change.GetPath()] = true
-		}
-		for _, path := range result.GetReverted() {
-			delete(changed, path)
-		}
-		switch {
-		case result.GetStep() != nil:
-			progress = append(progress, fmt.Sprintf("You reported: %.500s\n%s", result.GetStep().GetSummary(), result.GetText()))
-		case isMessage(entry): // it stays whole, after the digest
-		case entry.GetPrompt().GetFromUser():
-			progress = append(progress, entry.GetPrompt().GetText())
-		case result.GetUse() != nil:
-			calls = append(calls, describeUse(result.GetUse()))
-		case entry.GetReply().GetText() != "":
-			calls = append(calls, fmt.Sprintf("You wrote: %.300s", entry.GetReply().GetText()))
-		}
-	}
-	text := "# Progress so far\n\nEarlier messages were removed to save room. Read again what you need.\n\n"
-	text += cutMiddle(strings.Join(progress, "\n"), max(size/2, minProgressSize), "")
-	if len(changed) > 0 {
-		outline := Outline(slices.Sorted(maps.Keys(changed)), max(size/150, 5))
-		text += fmt.Sprintf("\nYou have changed %s:\n%s", prose.Count(len(changed), "file"), outline)
-	}
-	first := len(calls)
-	left := size - len(text)
-	for first > 0 && len(calls[first-1]) < left {
-		first--
-		left -= len(calls[first]) + 1
-	}
-	if first < len(calls) {
-		text += "\nThe last of the removed calls:\n" + strings.Join(calls[first:], "\n")
-	}
-	return text
 }

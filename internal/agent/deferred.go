@@ -32,7 +32,7 @@ func (c *Conversation) Defer(remainder Remainder) { c.deferred = &deferredCall{r
 
 // record journals a call's result, unless the tool has deferred a part of it.
 func (c *Conversation) record(ctx context.Context, result *pb.ToolResult) error {
-	entry := &pb.Entry{Body: &pb.Entry_ToolResult{ToolResult: result}}
+	entry := resultEntry(result)
 	if c.deferred == nil {
 		return c.work.Journal.Append(ctx, entry)
 	}
@@ -119,7 +119,7 @@ func (c *Conversation) settleLate(ctx context.Context, call *deferredCall) error
 	if notice != "" {
 		result.LateNotice = "This was found after your earlier call `" + result.GetUse().GetSubject() + "` had answered:\n" + notice
 	}
-	return c.work.Journal.Append(ctx, &pb.Entry{Body: &pb.Entry_ToolResult{ToolResult: result}})
+	return c.work.Journal.Append(ctx, resultEntry(result))
 }
 
 // unreadNotice is the late notice that the model's newest reply was written without, until it has been said.

@@ -120,11 +120,6 @@ func lastFilled(lines []string) int {
 	return n
 }
 
-func splitLines(text []byte) []string {
-	whole := strings.TrimPrefix(string(text), "\uFEFF")
-	return strings.Split(strings.TrimSuffix(whole, "\n"), "\n")
-}
-
 // named picks the definitions of a name, which may follow that of its class or its receiver, as in Cart.Add.
 func named(all []definition, symbol string) (found []definition) {
 	owner, name := "", symbol

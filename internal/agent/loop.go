@@ -8,59 +8,9 @@ import (
 	"errors"
 	"slices"
 
-	"google.golang.org/protobuf/proto"
-
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
-	"github.com/greenlight/greenlight/internal/journal"
 	"github.com/greenlight/greenlight/internal/model"
-	"github.com/greenlight/greenlight/internal/queue"
 )
-
-// A Conversation is the messages in a job's journal, after those of the jobs
-// that it resumes. It has no other state, so any worker can pick it up.
-type Conversation struct {
-	work        *queue.Work
-	model       *model.Client
-	earlier     []*pb.Entry
-	earlierSize int
-	memo        model.Memo
-	// part is which of the job's conversations this is.
-	part int
-	// deferred is the newest call, if a part of it is still to be done.
-	deferred *deferredCall
-}
-
-// Open reads the conversation so far.
-func Open(ctx context.Context, work *queue.Work, client *model.Client) (*Conversation, error) {
-	earlier, err := journal.Earlier(ctx, work.Bus, work.Record)
-	size := proto.Size(&pb.Conversation{Entries: earlier})
-	return &Conversation{work: work, model: client, earlier: earlier, earlierSize: size}, err
-}
-
-// Part is for a job that holds several conversations, one after another. Each opens with a system prompt.
-func (c *Conversation) Part(n int) *Conversation {
-	return &Conversation{work: c.work, model: c.model, part: n}
-}
-
-// Entries returns the whole conversation, with the journals' other entries in between.
-func (c *Conversation) Entries() []*pb.Entry { return slices.Concat(c.earlier, c.own()) }
-
-// own are the conversation's entries in this job's journal.
-func (c *Conversation) own() (entries []*pb.Entry) {
-	opened := 0
-	for _, entry := range c.work.Journal.Entries() {
-		if entry.GetPrompt().GetSystem() {
-			opened++
-		}
-		if max(opened-1, 0) == c.part {
-			entries = append(entries, entry)
-		}
-	}
-	if c.deferred != nil && c.deferred.answer != nil {
-		entries = append(entries, c.deferred.answer)
-	}
-	return entries
-}
 
 // A Brief is what a conversation is about.
 type Brief struct {
@@ -105,29 +55,14 @@ func (c *Conversation) converse(ctx context.Context, brief Brief) (string, error
 			}
 			continue
 		}
-		for _, call := range pending {
-			if err := cmp.Or(c.settle(ctx), c.checkSize()); err != nil {
-				return "", err
-			}
-			result, err := c.answerCall(ctx, brief, reply, call)
-			if errors.Is(err, ErrFinished) {
-				return "", nil
-			}
-			if err != nil {
-				return "", err
-			}
-			if err := c.record(ctx, result); err != nil {
-				return "", err
-			}
+		err := c.answerCalls(ctx, brief, reply, pending)
+		if errors.Is(err, ErrFinished) {
+			return "", nil
 		}
-		warning, err := judgeProgress(c.own())
 		if err != nil {
 			return "", err
 		}
-		if saidSinceReply(c.own(), brief.Notice) {
-			brief.Notice = ""
-		}
-		if err := c.say(ctx, warning, c.unreadNotice(), brief.Notice); err != nil {
+		if err := c.advise(ctx, brief.Notice); err != nil {
 			return "", err
 		}
 		brief.Notice = ""
@@ -135,6 +70,38 @@ func (c *Conversation) converse(ctx context.Context, brief Brief) (string, error
 			return "", err
 		}
 	}
+}
+
+// answerCalls runs some calls of a reply in order. A result gets the instructions of any folder that its call is the first to touch.
+func (c *Conversation) answerCalls(ctx context.Context, brief Brief, reply *pb.Reply, calls []*pb.ToolCall) error {
+	for _, call := range calls {
+		if err := cmp.Or(c.settle(ctx), c.checkSize()); err != nil {
+			return err
+		}
+		result, err := use(ctx, brief.Tools, reply, call)
+		if err != nil {
+			return err
+		}
+		if brief.Folders != nil && !result.GetUse().GetFailed() {
+			brief.Folders.annotate(result, call, c.Entries)
+		}
+		if err := c.record(ctx, result); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// advise says what the model must know before its next call. It fails if the model is stuck.
+func (c *Conversation) advise(ctx context.Context, notice string) error {
+	advice, err := judgeProgress(c.own())
+	if err != nil {
+		return err
+	}
+	if saidSinceReply(c.own(), notice) { // by an earlier worker
+		notice = ""
+	}
+	return c.say(ctx, advice, c.unreadNotice(), notice)
 }
 
 // answerIn is a reply's text, marked if it is not whole.
@@ -152,7 +119,7 @@ func (c *Conversation) begin(ctx context.Context, brief Brief) error {
 	said := len(slices.DeleteFunc(c.Entries(), func(e *pb.Entry) bool { return e.GetPrompt() == nil }))
 	for _, prompt := range opening[min(said, len(opening)):] {
 		prompt.Text = Printable(prompt.GetText())
-		if err := c.work.Journal.Append(ctx, &pb.Entry{Body: &pb.Entry_Prompt{Prompt: prompt}}); err != nil {
+		if err := c.work.Journal.Append(ctx, promptEntry(prompt)); err != nil {
 			return err
 		}
 	}
@@ -173,7 +140,7 @@ func (c *Conversation) begin(ctx context.Context, brief Brief) error {
 	}
 	switch {
 	case note != "":
-		return c.work.Journal.Append(ctx, &pb.Entry{Body: &pb.Entry_Prompt{Prompt: &pb.Prompt{Text: note, FromUser: true}}})
+		return c.work.Journal.Append(ctx, promptEntry(&pb.Prompt{Text: note, FromUser: true}))
 	case len(pending) > 0:
 		return c.say(ctx, "The run goes on. Your last call did not finish; make it again if you still need it.")
 	}
@@ -194,30 +161,26 @@ func lastReply(entries []*pb.Entry) (*pb.Reply, []*pb.ToolCall) {
 	return nil, nil
 }
 
-// maxConversation bounds what a model and its commands can make a worker hold and the store keep.
-const maxConversation = 512 << 20
-
-func (c *Conversation) checkSize() error {
-	if c.earlierSize+c.work.Journal.Size() > maxConversation {
-		return queue.Stop(pb.Cause_CAUSE_BUDGET,
-			"the conversation, with the files that it changed, is over the limit of %d MiB", maxConversation>>20)
+// saidSinceReply reports whether a prompt after the newest reply has a text.
+func saidSinceReply(entries []*pb.Entry, text string) bool {
+	for _, entry := range slices.Backward(entries) {
+		if entry.GetReply() != nil {
+			break
+		}
+		if entry.GetPrompt().GetText() == text {
+			return true
+		}
 	}
-	return nil
+	return false
 }
 
-func saidSinceReply(entries []*pb.Entry, text string) (said bool) {
-	for _, entry := range entries {
-		said = entry.GetReply() == nil && (said || entry.GetPrompt().GetText() == text)
-	}
-	return said
-}
-
+// say adds each text that is not empty as a prompt.
 func (c *Conversation) say(ctx context.Context, texts ...string) error {
 	for _, text := range texts {
 		if text == "" {
 			continue
 		}
-		if err := c.write(ctx, prompt(text)); err != nil {
+		if err := c.write(ctx, promptEntry(&pb.Prompt{Text: text})); err != nil {
 			return err
 		}
 	}

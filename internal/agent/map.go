@@ -22,13 +22,15 @@ func (f Facts) Map() string {
 	folders := map[string][]string{}
 	for _, name := range paths {
 		folder, file := path.Split(name)
-		if top, _, nested := strings.Cut(name, "/"); nested && strings.HasPrefix(top, ".") {
+		top, _, nested := strings.Cut(name, "/")
+		if nested && strings.HasPrefix(top, ".") {
 			folder = top + "/"
 		}
 		folders[folder] = append(folders[folder], file)
 	}
 	for _, longest := range []int{80, 30, 12} {
-		if text := folderLines(folders, longest); len(text) <= maxMapBytes {
+		text := folderLines(folders, longest)
+		if len(text) <= maxMapBytes {
 			return text
 		}
 	}

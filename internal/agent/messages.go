@@ -50,7 +50,7 @@ func messagesIn(groups [][]*pb.Entry) (messages []*pb.Entry) {
 func (c *Conversation) sayMessages(ctx context.Context) error {
 	for _, message := range c.unsaid() {
 		prompt := &pb.Prompt{Text: Printable(wording(message)), FromUser: true, MessageNumber: message.GetNumber()}
-		if err := c.write(ctx, &pb.Entry{Body: &pb.Entry_Prompt{Prompt: prompt}}); err != nil {
+		if err := c.write(ctx, promptEntry(prompt)); err != nil {
 			return err
 		}
 	}

@@ -40,10 +40,11 @@ func judgeProgress(entries []*pb.Entry) (string, error) {
 		return "", nil
 	}
 	streak := func(holds func(turn) bool) int {
-		if n := slices.IndexFunc(turns, func(t turn) bool { return !holds(t) }); n >= 0 {
-			return n
+		n := 0
+		for n < len(turns) && holds(turns[n]) {
+			n++
 		}
-		return len(turns)
+		return n
 	}
 	advice := ""
 	idle := streak(func(t turn) bool { return t.idle })

@@ -1,18 +1,14 @@
 package agent
 
 import (
-	"cmp"
 	"embed"
 	"io/fs"
-	"slices"
 	"strings"
 	"text/template"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/prose"
-	"github.com/greenlight/greenlight/internal/report"
 	"github.com/greenlight/greenlight/internal/runs"
-	"github.com/greenlight/greenlight/internal/tree"
 )
 
 // largeWindow is the context, in tokens, from which the templates' limits on quotes apply in full.
@@ -39,54 +35,6 @@ func MustPrompts(files fs.FS) Prompts {
 	return Prompts{templates}
 }
 
-// Facts is what the templates know.
-type Facts struct {
-	*pb.Run
-	View *tree.View
-	// Guidance is what people said when they continued the run.
-	Guidance []string
-	// Patch is the start of the work so far.
-	Patch string
-}
-
-// ReadOnly reports whether the run gives an answer, not a branch.
-func (f Facts) ReadOnly() bool { return runs.ReadOnly(f.GetSpec()) }
-
-// Commands reports whether the executor can run commands.
-func (f Facts) Commands() bool { return runs.HasSandbox(f.GetSpec()) }
-
-// Throwaway reports whether the planner and the reviewer can.
-func (f Facts) Throwaway() bool { return runs.HasThrowaway(f.Run) }
-
-// Files is what the read tools look at.
-func (f Facts) Files() Files { return Files{View: f.View, Root: f.Environment().GetWorkspace()} }
-
-// window is the model's context, in tokens.
-func (f Facts) window() int { return int(cmp.Or(f.GetSpec().GetContextWindow(), DefaultWindow)) }
-
-// Plan is the newest plan.
-func (f Facts) Plan() *pb.Plan { return runs.Plan(f.Run) }
-
-// Scope is the paths that may change.
-func (f Facts) Scope() []string { return tree.ScopeOf(f.Run) }
-
-// Environment is the sandbox as approved plans have left it.
-func (f Facts) Environment() *pb.Environment { return runs.Environment(f.Run) }
-
-// Hosts are those that the executor may reach.
-func (f Facts) Hosts() []string { return runs.Hosts(f.Run) }
-
-// RedBaseline reports whether any check did not pass before the change.
-func (f Facts) RedBaseline() bool {
-	return slices.ContainsFunc(f.GetBaseline().GetResults(), func(check *pb.CheckResult) bool { return !runs.Passed(check) })
-}
-
-// VerdictText is the verdict as a person sees it.
-func (f Facts) VerdictText() []string { return report.Verdict(f.GetVerdict()) }
-
-// Review is the diff under review, if any.
-func (f Facts) Review() string { return f.View.Text(tree.ReviewPath) }
-
 // Render fills in the template of a file, named without its ending.
 func (p Prompts) Render(name string, facts Subject) (string, error) {
 	templates, err := p.templates.Clone()
@@ -94,8 +42,9 @@ func (p Prompts) Render(name string, facts Subject) (string, error) {
 		return "", err
 	}
 	// The templates' limits are for a large context.
-	share := min(1, float64(cmp.Or(facts.GetSpec().GetContextWindow(), DefaultWindow))/largeWindow)
-	templates.Funcs(template.FuncMap{"quote": func(limit int, text string) string { return prose.Quote(int(share*float64(limit)), text) }})
+	share := min(1, float64(Window(facts.GetSpec()))/largeWindow)
+	quote := func(limit int, text string) string { return prose.Quote(int(share*float64(limit)), text) }
+	templates.Funcs(template.FuncMap{"quote": quote})
 	var out strings.Builder
 	err = templates.ExecuteTemplate(&out, name+".tmpl", facts)
 	return strings.TrimSpace(out.String()), err

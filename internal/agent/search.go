@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
-	"github.com/greenlight/greenlight/internal/tree"
 )
 
 // Bounds on what one search puts into the conversation.
@@ -47,19 +46,6 @@ func (f Files) search(ctx context.Context, args searchArgs) (*pb.ToolResult, err
 		return Text("No match in %d files.", len(paths)), nil
 	}
 	return Text("%s", strings.TrimSuffix(found.text.String(), "\n")), nil
-}
-
-// textOf is a file's content in UTF-8, or nil if it is no text.
-func textOf(view *tree.View, name string) []byte {
-	file, err := view.Read(name)
-	if err != nil || file.GetMode() == pb.FileMode_FILE_MODE_LINK {
-		return nil
-	}
-	text, _ := tree.Decode(file.GetContent())
-	if tree.Binary(text) {
-		return nil
-	}
-	return text
 }
 
 // matches are the result of a search so far.

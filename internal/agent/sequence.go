@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"context"
 	"slices"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
@@ -43,13 +42,4 @@ func (c *Conversation) AwaitCommands() error {
 		return Mistakef("nothing was submitted, as you had not seen your command's result; read that, then submit")
 	}
 	return nil
-}
-
-// answerCall runs one call, and adds the instructions of any folder that it is the first to touch.
-func (c *Conversation) answerCall(ctx context.Context, brief Brief, reply *pb.Reply, call *pb.ToolCall) (*pb.ToolResult, error) {
-	result, err := use(ctx, brief.Tools, reply, call)
-	if err == nil && brief.Folders != nil && !result.GetUse().GetFailed() {
-		brief.Folders.annotate(result, call, c.Entries)
-	}
-	return result, err
 }

@@ -52,24 +52,35 @@ func NewTool[Args any](name, description string, run func(context.Context, Args)
 	return Tool{
 		definition: model.Tool{Name: name, Description: description, Parameters: parameters},
 		run: func(ctx context.Context, arguments string) (*pb.ToolResult, error) {
-			var given map[string]any
-			if err := json.Unmarshal([]byte(arguments), &given); err != nil {
-				return nil, Mistakef("the arguments are not a whole JSON object (%v), so nothing was done; "+
-					"if they were cut off, write less in one call", err)
-			}
-			for _, field := range schema.Required {
-				if given[field] == nil {
-					return nil, Mistakef("%s needs the argument %q", name, field)
-				}
-			}
 			var args Args
-			if err := json.Unmarshal([]byte(arguments), &args); err != nil {
-				wrong, _ := errors.AsType[*json.UnmarshalTypeError](err)
-				return nil, Mistakef("%s cannot be a JSON %s; follow the schema of %s", wrong.Field, wrong.Value, name)
+			if err := decodeArguments(name, schema.Required, arguments, &args); err != nil {
+				return nil, err
 			}
 			return run(ctx, args)
 		},
 	}
+}
+
+// decodeArguments reads those of a call to a tool. Any fault in them is the model's mistake.
+func decodeArguments(tool string, required []string, arguments string, into any) error {
+	var given map[string]any
+	if err := json.Unmarshal([]byte(arguments), &given); err != nil {
+		return Mistakef("the arguments are not a whole JSON object (%v), so nothing was done; "+
+			"if they were cut off, write less in one call", err)
+	}
+	for _, field := range required {
+		if given[field] == nil {
+			return Mistakef("%s needs the argument %q", tool, field)
+		}
+	}
+	err := json.Unmarshal([]byte(arguments), into)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return Mistakef("%s cannot be a JSON %s; follow the schema of %s", wrong.Field, wrong.Value, tool)
+	}
+	if err != nil {
+		return Mistake(err)
+	}
+	return nil
 }
 
 // If gives the tool a condition, whose error a call returns in place of running.
@@ -126,6 +137,7 @@ func use(ctx context.Context, tools []Tool, reply *pb.Reply, call *pb.ToolCall) 
 	return answer(call, Text("Error: there is no tool %q; the tools are %s", call.GetName(), strings.Join(names, ", ")), true), nil
 }
 
+// answer makes a result that of a call, and notes what the call was for those who watch.
 func answer(call *pb.ToolCall, result *pb.ToolResult, failed bool) *pb.ToolResult {
 	var args struct{ Command, Pattern, Path, Glob string }
 	_ = json.Unmarshal([]byte(call.GetArguments()), &args) // only for display
@@ -133,6 +145,14 @@ func answer(call *pb.ToolCall, result *pb.ToolResult, failed bool) *pb.ToolResul
 	result.CallId, result.Text = call.GetId(), Printable(result.GetText())
 	result.Use = &pb.ToolUse{Name: call.GetName(), Subject: fmt.Sprintf("%.300s", subject), Failed: failed}
 	return result
+}
+
+// WithLimits adds to a plan's summary or a step's report what its author left undone or unchecked.
+func WithLimits(text, limits string) string {
+	if strings.TrimSpace(limits) == "" {
+		return text
+	}
+	return strings.TrimSpace(text + "\nLimits: " + strings.TrimSpace(limits))
 }
 
 // Printable makes any bytes fit for a protobuf string and a prompt.

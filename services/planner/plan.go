@@ -41,25 +41,25 @@ func plan(ctx context.Context, work *queue.Work, conversation *agent.Conversatio
 		brief.Tools = append(facts.Files().Tools(), facts.SkillTools()...)
 		brief.Folders = facts.Folders(start.Instructions)
 	}
-	if unreadable := facts.UnreadableSkills(); len(unreadable) > 0 && len(facts.GetPlans()) == 0 {
+	unreadable := facts.UnreadableSkills()
+	if len(unreadable) > 0 && len(facts.GetPlans()) == 0 {
 		work.Journal.Note(ctx, "these skills are left out, as their SKILL.md has no YAML with a description: "+prose.Some(unreadable), false)
 	}
 	sandbox := throwaway.For(work)
 	defer sandbox.Close()
-	brief.Tools = append(brief.Tools, sandbox.Tools(conversation)...)
 	var submitted *pb.Plan
-	brief.Tools = append(brief.Tools, conversation.AskUser())
-	brief.Tools = append(brief.Tools, agent.NewTool("submit_plan", "Submit the plan. This ends your work.",
-		func(_ context.Context, args planArgs) (*pb.ToolResult, error) {
-			if err := cmp.Or(conversation.MayEnd(), conversation.AwaitCommands()); err != nil {
-				return nil, err
-			}
-			submitted, err = args.plan(facts)
-			if err != nil {
-				return nil, err
-			}
-			return nil, agent.ErrFinished
-		}))
+	submit := func(_ context.Context, args planArgs) (_ *pb.ToolResult, err error) {
+		if err := cmp.Or(conversation.MayEnd(), conversation.AwaitCommands()); err != nil {
+			return nil, err
+		}
+		submitted, err = args.plan(facts)
+		if err != nil {
+			return nil, err
+		}
+		return nil, agent.ErrFinished
+	}
+	brief.Tools = append(brief.Tools, sandbox.Tools(conversation)...)
+	brief.Tools = append(brief.Tools, conversation.AskUser(), agent.NewTool("submit_plan", "Submit the plan. This ends your work.", submit))
 	if _, err := conversation.Run(ctx, brief); err != nil {
 		return nil, err
 	}

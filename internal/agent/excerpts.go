@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
@@ -15,57 +13,12 @@ import (
 )
 
 const (
-	// maxRanges is how many one step may name.
-	maxRanges = 20
 	// maxExcerptBytes bounds the ranges that the executor starts with, and maxInlinedBytes the files that a prompt gives in full.
 	maxExcerptBytes = 32_000
 	maxInlinedBytes = 16_000
 	// joinedGap is how few lines lie between two ranges that are shown as one.
 	joinedGap = 3
 )
-
-var lineNumbers = regexp.MustCompile(`^L?(\d{1,9})(?: *[-–] *L?(\d{1,9}))?$`)
-
-// Ranges reads what a planner wrote as PATH:10-40, PATH:SYMBOL or PATH. What names nothing is left out:
-// the executor can read for itself, which costs less than a second plan.
-func (f Files) Ranges(given []string) (ranges []*pb.LineRange) {
-	for _, text := range given {
-		name, parts, _ := strings.Cut(strings.TrimSpace(text), ":")
-		name, err := f.CleanPath(name)
-		content := textOf(f.View, name)
-		if err != nil || len(content) == 0 {
-			continue
-		}
-		lines := splitLines(content)
-		for part := range strings.SplitSeq(parts, ",") {
-			ranges = append(ranges, rangesIn(name, lines, strings.TrimSpace(part))...)
-		}
-	}
-	return ranges[:min(len(ranges), maxRanges)]
-}
-
-func rangesIn(file string, lines []string, part string) (ranges []*pb.LineRange) {
-	add := func(first, last int) {
-		first, last = max(first, 1), min(last, len(lines))
-		if first <= last {
-			ranges = append(ranges, &pb.LineRange{Path: file, First: uint32(first), Last: uint32(last)})
-		}
-	}
-	numbers := lineNumbers.FindStringSubmatch(part)
-	switch {
-	case part == "":
-		add(1, len(lines))
-	case numbers != nil:
-		first, _ := strconv.Atoi(numbers[1])
-		last, _ := strconv.Atoi(cmp.Or(numbers[2], numbers[1]))
-		add(first, last)
-	default:
-		for _, d := range named(definitions(file, lines), part) {
-			add(d.first, d.last)
-		}
-	}
-	return ranges
-}
 
 // An Excerpt is a file, or a part of one, that a prompt gives.
 type Excerpt struct {
@@ -158,12 +111,4 @@ func (f Facts) short(names []string, largest int) (files []Excerpt) {
 		budget -= len(content)
 	}
 	return files
-}
-
-// WithLimits adds to a plan's summary or a step's report what its author left undone or unchecked.
-func WithLimits(text, limits string) string {
-	if strings.TrimSpace(limits) == "" {
-		return text
-	}
-	return strings.TrimSpace(text + "\nLimits: " + strings.TrimSpace(limits))
 }
