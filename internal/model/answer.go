@@ -18,14 +18,16 @@ import (
 // An Answer is a response with a good status. It may be a stream of events or one whole
 // document, whichever was asked for, as some servers ignore the question.
 type Answer struct {
-	endpoint Endpoint
+	// Endpoint is where it came from.
+	Endpoint Endpoint
+
 	response *http.Response
 	body     *bufio.Reader
 }
 
 // Answer wraps a response of HTTPClient. The caller closes the response's body.
 func (e Endpoint) Answer(response *http.Response) Answer {
-	return Answer{endpoint: e, response: response, body: bufio.NewReader(response.Body)}
+	return Answer{Endpoint: e, response: response, body: bufio.NewReader(response.Body)}
 }
 
 // Streamed waits for the body's start, and reports whether it is server-sent events.
@@ -67,7 +69,7 @@ func (a Answer) Events() iter.Seq2[[]byte, error] {
 			}
 		}
 		if err := events.Err(); errors.Is(err, bufio.ErrTooLong) {
-			yield(nil, a.endpoint.tooLarge())
+			yield(nil, a.Endpoint.tooLarge())
 		} else if err != nil {
 			yield(nil, err)
 		}
@@ -86,7 +88,7 @@ func (a Answer) Document() ([]byte, error) {
 	}
 	switch {
 	case len(data) > 0 && data[0] != '{': // a web page, as at a wrong address
-		return nil, a.endpoint.Failure(a.response, http.StatusNotFound, data)
+		return nil, a.Endpoint.Failure(a.response, http.StatusNotFound, data)
 	case !json.Valid(data):
 		return nil, a.Unusable("a reply that broke off")
 	}
@@ -95,7 +97,7 @@ func (a Answer) Document() ([]byte, error) {
 
 // Unusable is the error for an answer that holds no reply.
 func (a Answer) Unusable(what string) *Error {
-	failure := a.endpoint.Broken("it answered " + a.response.Status + " with " + what)
+	failure := a.Endpoint.Broken("it answered " + a.response.Status + " with " + what)
 	failure.Status = http.StatusBadGateway
 	return failure
 }

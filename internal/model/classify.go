@@ -115,7 +115,7 @@ func (a Answer) errorIn(data []byte, named bool) *Error {
 	if details.Type == gjson.String {
 		body = details.Str
 	}
-	return a.endpoint.Failure(a.response, statusOf(details), []byte(body))
+	return a.Endpoint.Failure(a.response, statusOf(details), []byte(body))
 }
 
 // statusByWord is for errors that have a type or a code and no number.

@@ -3,6 +3,7 @@ package model
 import (
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
 	"time"
 
@@ -72,7 +73,7 @@ func (e Endpoint) Broken(how string) *Error {
 // Declined is the error for a reply that a content filter stopped. The same request would be stopped again.
 func (e Endpoint) Declined(reason string, usage *pb.Usage) *Error {
 	text := fmt.Sprintf("the model at %s declined to answer (%.200s); reword the task with `continue -m`, or use another model", e, reason)
-	return &Error{Kind: Refused, Status: 200, text: text, Usage: usage}
+	return &Error{Kind: Refused, Status: http.StatusOK, text: text, Usage: usage}
 }
 
 // Unconfigured is the error for settings with which no call can be made.
@@ -103,5 +104,7 @@ func (e Endpoint) explain(err error) *Error {
 		return e.unreachable(network.Err)
 	}
 	// The SDKs refuse some requests before they send them.
-	return &Error{Kind: Refused, text: fmt.Sprintf("the model at %s cannot be called: %v", e, err)}
+	failure := e.Unconfigured(err)
+	failure.Kind = Refused
+	return failure
 }

@@ -64,7 +64,8 @@ func mendUsage(reply *pb.Reply) {
 	}
 	usage.ModelCalls = 1
 	// Some gateways leave what was cached out of the input.
-	if cache := usage.GetCachedInputTokens() + usage.GetCacheWriteInputTokens(); cache > usage.GetInputTokens() {
+	cache := usage.GetCachedInputTokens() + usage.GetCacheWriteInputTokens()
+	if cache > usage.GetInputTokens() {
 		usage.InputTokens += cache
 	}
 	reply.Usage = usage
@@ -78,7 +79,8 @@ func (e Endpoint) reachedLimit(reply *pb.Reply) bool {
 		return false
 	}
 	for _, field := range []string{"max_tokens", "max_completion_tokens", "max_output_tokens"} {
-		if limit, _ := e.Body[field].(float64); limit > 0 && float64(usage.GetOutputTokens()) >= limit {
+		limit, _ := e.Body[field].(float64)
+		if limit > 0 && float64(usage.GetOutputTokens()) >= limit {
 			return true
 		}
 	}
@@ -127,36 +129,4 @@ func callsInText(text string, tools []Tool) []*pb.ToolCall {
 		calls = append(calls, &pb.ToolCall{Name: name, Arguments: Arguments(given)})
 	}
 	return calls
-}
-
-// Arguments gives a call's arguments as JSON text, whether they came as that, as an object, or encoded twice.
-func Arguments(given gjson.Result) string {
-	text := strings.TrimSpace(given.String())
-	if inner := gjson.Parse(text); inner.Type == gjson.String && json.Valid([]byte(text)) {
-		return inner.Str
-	}
-	return cmp.Or(text, "{}")
-}
-
-// SendableArguments gives a call's arguments, unless they are broken: servers refuse a history that holds such.
-func SendableArguments(call *pb.ToolCall) string {
-	given := strings.TrimSpace(call.GetArguments())
-	if !strings.HasPrefix(given, "{") || !json.Valid([]byte(given)) {
-		return "{}"
-	}
-	return call.GetArguments()
-}
-
-// SendableText keeps a message from being empty, which servers refuse.
-func SendableText(text string) string {
-	if strings.TrimSpace(text) == "" {
-		return "(empty)"
-	}
-	return text
-}
-
-// Tokens reads a count, which some servers give as a string or a fraction.
-func Tokens(count gjson.Result) uint64 {
-	const most = 1e9
-	return uint64(min(max(count.Float(), 0), most))
 }

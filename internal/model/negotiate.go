@@ -107,7 +107,8 @@ func (c *Client) try(ctx context.Context, call *Call) (*pb.Reply, *Error) {
 	reply, err := c.provider.Complete(ctx, call)
 	if err != nil {
 		failure := c.endpoint.explain(err)
-		if usage := failure.Usage; usage != nil && failure.Kind == Transient { // a piece is at least a token
+		usage := failure.Usage
+		if usage != nil && failure.Kind == Transient { // a piece is at least a token
 			usage.OutputTokens = max(usage.GetOutputTokens(), uint64(call.pieces), uint64(call.shown/bytesPerToken))
 		}
 		return nil, failure

@@ -53,15 +53,10 @@ func (p *Provider) Complete(ctx context.Context, call *model.Call) (*pb.Reply, e
 	}
 	defer response.Body.Close()
 	answer := p.endpoint.Answer(response)
-	read := readMessage
 	if answer.Streamed() {
-		read = assembleMessage
+		return assembleMessage(answer, call)
 	}
-	whole, err := read(answer, call)
-	if err != nil {
-		return nil, err
-	}
-	return whole.reply(p.endpoint)
+	return readMessage(answer)
 }
 
 // Models implements model.Provider.

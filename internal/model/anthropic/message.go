@@ -25,7 +25,7 @@ type message struct {
 }
 
 // readMessage reads an answer that is no stream.
-func readMessage(answer model.Answer, _ *model.Call) (*message, error) {
+func readMessage(answer model.Answer) (*pb.Reply, error) {
 	data, err := answer.Document()
 	if err != nil {
 		return nil, err
@@ -34,11 +34,11 @@ func readMessage(answer model.Answer, _ *model.Call) (*message, error) {
 	if json.Unmarshal(data, &whole.Message) != nil || whole.StopReason == "" {
 		return nil, answer.Unusable("no finished message")
 	}
-	return whole, nil
+	return whole.reply(answer.Endpoint)
 }
 
 // assembleMessage joins the events of a stream.
-func assembleMessage(answer model.Answer, call *model.Call) (*message, error) {
+func assembleMessage(answer model.Answer, call *model.Call) (*pb.Reply, error) {
 	whole := &message{arguments: map[int64][]byte{}}
 	for data, err := range answer.Events() {
 		if err != nil {
@@ -53,7 +53,7 @@ func assembleMessage(answer model.Answer, call *model.Call) (*message, error) {
 			whole.arguments[event.Index] = append(whole.arguments[event.Index], piece...)
 		}
 		if event.Type == "message_stop" && whole.StopReason != "" {
-			return whole, nil
+			return whole.reply(answer.Endpoint)
 		}
 	}
 	return nil, whole.billed(answer.Unusable("a stream that ended before the message did"))

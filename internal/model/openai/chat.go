@@ -25,15 +25,10 @@ func (p *Provider) chat(ctx context.Context, call *model.Call) (*pb.Reply, error
 	}
 
 	answer := x.answer()
-	read := readCompletion
 	if answer.Streamed() {
-		read = assembleCompletion
+		return assembleCompletion(answer, call)
 	}
-	whole, err := read(answer, call)
-	if err != nil {
-		return nil, err
-	}
-	return whole.reply(p.endpoint)
+	return readCompletion(answer)
 }
 
 func chatTools(tools []model.Tool) []sdk.Tool {

@@ -8,11 +8,12 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/model"
 )
 
 // assembleCompletion joins the chunks of a stream into the answer that would have come whole.
-func assembleCompletion(answer model.Answer, call *model.Call) (completion, error) {
+func assembleCompletion(answer model.Answer, call *model.Call) (*pb.Reply, error) {
 	var whole completion
 	message := draft{fields: object{}}
 	// Some gateways give a finish reason after each call. ended means that nothing has come since the last, and closed that [DONE] has.
@@ -22,14 +23,14 @@ func assembleCompletion(answer model.Answer, call *model.Call) (completion, erro
 			break // the connection failed, but only the usage is missing
 		}
 		if err != nil {
-			return completion{}, err
+			return nil, err
 		}
 		if string(data) == "[DONE]" {
 			closed = true
 			break
 		}
 		if !json.Valid(data) {
-			return completion{}, answer.Unusable("an event that is not JSON")
+			return nil, answer.Unusable("an event that is not JSON")
 		}
 
 		chunk := gjson.ParseBytes(data)
@@ -55,12 +56,12 @@ func assembleCompletion(answer model.Answer, call *model.Call) (completion, erro
 	}
 	switch {
 	case closed && whole.finishReason == "":
-		return completion{}, answer.NoFinishReason()
+		return nil, answer.NoFinishReason()
 	case !closed && !ended:
-		return completion{}, answer.Unusable("a stream that ended before the reply did")
+		return nil, answer.Unusable("a stream that ended before the reply did")
 	}
 	whole.message = message.finish()
-	return whole, nil
+	return whole.reply(answer.Endpoint)
 }
 
 // A draft is a message of which some deltas have come.

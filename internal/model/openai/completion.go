@@ -20,18 +20,18 @@ type completion struct {
 }
 
 // readCompletion reads an answer that is no stream.
-func readCompletion(answer model.Answer, _ *model.Call) (completion, error) {
+func readCompletion(answer model.Answer) (*pb.Reply, error) {
 	data, err := answer.Document()
 	if err != nil {
-		return completion{}, err
+		return nil, err
 	}
 	document := gjson.ParseBytes(data)
 	choice := document.Get("choices.0")
 	whole := completion{message: choice.Get("message"), usage: document.Get("usage"), finishReason: choice.Get("finish_reason").Str}
 	if !whole.message.IsObject() && whole.finishReason == "" {
-		return completion{}, answer.Unusable("no message")
+		return nil, answer.Unusable("no message")
 	}
-	return whole, nil
+	return whole.reply(answer.Endpoint)
 }
 
 // Finish reasons, in lower case. Any that is in none of these lists counts as cut off.
@@ -65,7 +65,8 @@ func (c completion) reply(endpoint model.Endpoint) (*pb.Reply, error) {
 	content := c.message.Get("content")
 	extra := otherFields(c.message,
 		"role", "content", "tool_calls", "function_call", "refusal", "annotations", "audio", "index", "tool_call_id")
-	if thinking := content.Get(`#(type=="thinking")#`); content.IsArray() && len(thinking.Array()) > 0 {
+	thinking := content.Get(`#(type=="thinking")#`)
+	if content.IsArray() && len(thinking.Array()) > 0 {
 		extra[thinkingParts] = json.RawMessage(thinking.Raw)
 	}
 	reply := &pb.Reply{
@@ -88,7 +89,8 @@ func (c completion) reply(endpoint model.Endpoint) (*pb.Reply, error) {
 // toolCalls also reads the one call of the API's older form.
 func (c completion) toolCalls() []gjson.Result {
 	calls := c.message.Get("tool_calls").Array()
-	if old := c.message.Get("function_call"); len(calls) == 0 && old.IsObject() {
+	old := c.message.Get("function_call")
+	if len(calls) == 0 && old.IsObject() {
 		return []gjson.Result{gjson.Parse(`{"function":` + old.Raw + `}`)}
 	}
 	return calls

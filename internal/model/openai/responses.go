@@ -2,9 +2,7 @@ package openai
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
-	"strings"
 
 	sdk "github.com/sashabaranov/go-openai"
 	"github.com/tidwall/gjson"
@@ -37,102 +35,10 @@ func (p *Provider) respond(ctx context.Context, call *model.Call) (*pb.Reply, er
 	}
 
 	answer := x.answer()
-	read := readResponse
 	if answer.Streamed() {
-		read = followResponse
+		return assembleResponse(answer, call)
 	}
-	whole, err := read(answer, call)
-	if err != nil {
-		return nil, err
-	}
-	return whole.reply(p.endpoint)
-}
-
-// A response is a whole answer of the Responses API, however it came.
-type response struct {
-	document gjson.Result
-	items    []gjson.Result
-}
-
-func readResponse(answer model.Answer, _ *model.Call) (response, error) {
-	data, err := answer.Document()
-	if err != nil {
-		return response{}, err
-	}
-	document := gjson.ParseBytes(data)
-	if !document.Get("output").IsArray() {
-		return response{}, answer.Unusable("no output")
-	}
-	return response{document: document, items: document.Get("output").Array()}, nil
-}
-
-// followResponse reads a stream up to its last event, which holds the whole response.
-func followResponse(answer model.Answer, call *model.Call) (response, error) {
-	var done []gjson.Result
-	for data, err := range answer.Events() {
-		if err != nil {
-			return response{}, err
-		}
-		if !json.Valid(data) {
-			break
-		}
-		event := gjson.ParseBytes(data)
-		switch event.Get("type").Str {
-		case "response.output_text.delta":
-			call.Show(event.Get("delta").Str)
-		case "response.function_call_arguments.delta", "response.reasoning_text.delta", "response.reasoning_summary_text.delta":
-			call.Show("")
-		case "response.output_item.done":
-			done = append(done, event.Get("item"))
-		case "response.failed":
-			return response{}, answer.Unusable("a response that failed")
-		case "response.completed", "response.incomplete":
-			whole := response{document: event.Get("response"), items: event.Get("response.output").Array()}
-			if len(whole.items) == 0 { // some servers do not repeat them
-				whole.items = done
-			}
-			return whole, nil
-		}
-	}
-	return response{}, answer.Unusable("a stream that ended before the response did")
-}
-
-func (r response) reply(endpoint model.Endpoint) (*pb.Reply, error) {
-	given := r.document.Get("usage")
-	reply := &pb.Reply{Usage: &pb.Usage{
-		InputTokens:           model.Tokens(given.Get("input_tokens")),
-		OutputTokens:          model.Tokens(given.Get("output_tokens")),
-		CachedInputTokens:     model.Tokens(given.Get("input_tokens_details.cached_tokens")),
-		CacheWriteInputTokens: model.Tokens(given.Get("input_tokens_details.cache_write_tokens")),
-	}}
-	reason := r.document.Get("incomplete_details.reason").Str
-	status := sdk.ResponseStatus(r.document.Get("status").Str)
-	switch {
-	case reason == "content_filter":
-		return nil, endpoint.Declined(reason, reply.GetUsage())
-	case status == sdk.ResponseStatusIncomplete || reason != "":
-		reply.CutOff = true
-	case status != sdk.ResponseStatusCompleted && status != "":
-		return nil, endpoint.Broken("the response is " + string(status))
-	}
-
-	var stored []string
-	for _, item := range r.items {
-		stored = append(stored, item.Raw)
-		switch item.Get("type").Str {
-		case "message":
-			reply.Text += textOf(item.Get("content"))
-		case functionCall:
-			reply.CutOff = reply.GetCutOff() || item.Get("status").Str == "incomplete"
-			reply.Calls = append(reply.Calls, &pb.ToolCall{
-				Id: item.Get("call_id").Str, Name: item.Get("name").Str, Arguments: model.Arguments(item.Get("arguments")),
-			})
-		}
-	}
-	if !reply.GetCutOff() { // unfinished items are refused as input
-		reply.Items = []byte("[" + strings.Join(stored, ",") + "]")
-	}
-	return reply, nil
+	return readResponse(answer)
 }
 
 // responseInput encodes the conversation.
@@ -149,7 +55,8 @@ func responseInput(call *model.Call) [][]byte {
 				Type: "function_call_output", CallID: result.GetCallId(), Output: model.SendableText(result.GetText()),
 			}))
 		case *pb.Entry_Reply:
-			if original := replayableItems(body.Reply); original != nil && call.Replay(i, "reasoning") {
+			original := replayableItems(body.Reply)
+			if original != nil && call.Replay(i, "reasoning") {
 				items = append(items, originalItems(body.Reply, original)...)
 			} else {
 				items = append(items, plainItems(body.Reply)...)
