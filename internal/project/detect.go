@@ -1,15 +1,11 @@
 package project
 
 import (
-	"cmp"
 	"path"
 	"slices"
 	"strings"
 
-	"mvdan.cc/sh/v3/syntax"
-
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
-	"github.com/greenlight/greenlight/internal/shell"
 	"github.com/greenlight/greenlight/internal/tree"
 )
 
@@ -29,9 +25,6 @@ const (
 	sample         = "it looks like an example or a copy"
 	noRoom         = "the run has no room for more checks"
 )
-
-// sampleFolders hold projects that are not tested unless a workspace lists them.
-var sampleFolders = []string{"example", "examples", "_examples", "sample", "samples", "template", "templates", "third_party"}
 
 // Detect finds every project of a repository, and gives one image with the setup and the checks of those that
 // can share it. The commands run in workdir. Detection says which projects they reach.
@@ -225,7 +218,7 @@ func (d *detection) environment() *pb.Environment {
 	}
 	image := d.main.image
 	for _, p := range d.tested {
-		image = cmp.Or(newerGoImage(image, p.image), image)
+		image = newerGoImage(image, p.image)
 	}
 	// The main project comes last, so that its versions win where projects share what they install.
 	return &pb.Environment{Image: image, Setup: d.furtherSetup + d.command(d.main, d.main.setup), Env: d.main.env}
@@ -237,16 +230,4 @@ func (d *detection) command(p *project, command string) string {
 		return command
 	}
 	return "cd " + quote(relative(p.dir, d.workdir)) + " && " + command
-}
-
-// quote makes a relative path one word of a command, which no program takes for an option.
-func quote(name string) string {
-	if strings.HasPrefix(name, "-") {
-		name = "./" + name
-	}
-	quoted, err := syntax.Quote(name, syntax.LangPOSIX)
-	if err != nil { // it has a character that the library would spell out, and that single quotes keep as it is
-		return shell.Quote(name)
-	}
-	return quoted
 }

@@ -130,9 +130,12 @@ func every(pattern *regexp.Regexp, text string) []string {
 // fitting is the first of some releases whose newest patch meets a range, or "".
 func fitting(constraint string, releases ...string) string {
 	wanted, err := semver.NewConstraint(constraint)
+	if err != nil {
+		return ""
+	}
 	for _, release := range releases {
 		newest := release + strings.Repeat(".999", 2-strings.Count(release, "."))
-		if err == nil && wanted.Check(semver.MustParse(newest)) {
+		if wanted.Check(semver.MustParse(newest)) {
 			return release
 		}
 	}

@@ -17,7 +17,8 @@ func readGo(f folder) recipe {
 		hasTests: f.hasOwn(isGoTest, marksGo),
 		declares: func(dir string) bool { return f.has("go.work") && slices.Contains(f.goWorkUses(), dir) },
 	}
-	if module, err := modfile.ParseLax("go.mod", []byte(f.text("go.mod")), nil); err == nil && module.Module != nil {
+	module, err := modfile.ParseLax("go.mod", []byte(f.text("go.mod")), nil)
+	if err == nil && module.Module != nil {
 		found.name = module.Module.Mod.Path
 		found.needs = f.localGoModules(module)
 	}
@@ -35,20 +36,18 @@ func readGo(f folder) recipe {
 	case workspace.has("go.work"):
 		goCommand = "GOWORK=off go" // go refuses a module that the workspace above it does not list
 	}
-	release := cmp.Or(
-		f.declared(versionFrom, `(?m)^toolchain go(1\.\d+)`),
-		f.declared("go.mod", `(?m)^toolchain go(1\.\d+)`),
-		f.pinned("go|golang", `1\.\d+`),
-		f.declared(versionFrom, `(?m)^go (1\.\d+)`),
-		"1",
-	)
-	found.image = "golang:" + release
-	if least := f.declared(versionFrom, `(?m)^go (1\.\d+)`); least != "" {
-		found.image = cmp.Or(newerGoImage(found.image, "golang:"+least), found.image)
-	}
+	found.image = f.goImage(versionFrom)
 	found.setup = goCommand + " mod download && (" + goCommand + " test -exec true " + packages + " || true)"
 	found.check = goCommand + " test " + packages
 	return found
+}
+
+// goImage has the release that the project asks for, and at least the one that its go.mod or go.work needs.
+func (f folder) goImage(versionFrom string) string {
+	const toolchain = `(?m)^toolchain go(1\.\d+)`
+	least := f.declared(versionFrom, `(?m)^go (1\.\d+)`)
+	release := cmp.Or(f.declared(versionFrom, toolchain), f.declared("go.mod", toolchain), f.pinned("go|golang", `1\.\d+`), least, "1")
+	return newerGoImage("golang:"+release, "golang:"+least)
 }
 
 func isGoTest(file string) bool { return strings.HasSuffix(file, "_test.go") }
@@ -71,7 +70,8 @@ func (f folder) goWorkUses() []string {
 func (f folder) localGoModules(module *modfile.File) []string {
 	inWorkspace := slices.Contains(f.nearest("go.work").goWorkUses(), f.dir)
 	replaced := map[string]bool{}
-	if strict, err := modfile.Parse("go.mod", []byte(f.text("go.mod")), nil); err == nil { // the lax parser skips these
+	strict, err := modfile.Parse("go.mod", []byte(f.text("go.mod")), nil) // the lax parser skips replacements
+	if err == nil {
 		for _, replace := range strict.Replace {
 			replaced[replace.Old.Path] = modfile.IsDirectoryPath(replace.New.Path)
 		}
@@ -85,12 +85,12 @@ func (f folder) localGoModules(module *modfile.File) []string {
 	return local
 }
 
-// newerGoImage gives other if both are Go's and it is the newer, and otherwise "". A release builds the modules of older ones.
+// newerGoImage gives other if both are Go's and it is the newer, and otherwise image. A release builds the modules of older ones.
 func newerGoImage(image, other string) string {
 	release, isGo := strings.CutPrefix(image, "golang:1.")
 	otherRelease, otherIsGo := strings.CutPrefix(other, "golang:1.")
 	if isGo && otherIsGo && version.Compare("go1."+otherRelease, "go1."+release) > 0 {
 		return other
 	}
-	return ""
+	return image
 }

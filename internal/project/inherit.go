@@ -20,7 +20,8 @@ func Inherit(spec, earlier *pb.RunSpec) {
 	otherModel := cmp.Or(spec.GetModel(), spec.GetPlannerModel(), spec.GetExecutorModel(), spec.GetReviewerModel()) != ""
 	fill(spec, earlier)
 	fillDefaults(spec) // for limits that an older release did not have
-	if otherModel {    // the earlier window was that of the earlier models
+
+	if otherModel { // the earlier window was that of the earlier models
 		spec.ContextWindow = window
 	}
 	spec.AutoApprove = cmp.Or(spec.GetAutoApprove(), earlier.GetAutoApprove())
@@ -38,6 +39,7 @@ func Inherit(spec, earlier *pb.RunSpec) {
 	spec.Labels = labels
 }
 
+// orList is cmp.Or for lists.
 func orList(own, other []string) []string {
 	if len(own) > 0 {
 		return own

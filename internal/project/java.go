@@ -101,8 +101,7 @@ var (
 )
 
 func readGradle(f folder) recipe {
-	script := f.text("build.gradle") + f.text("build.gradle.kts")
-	target := first(`sourceCompatibility\s*=?\s*(?:JavaVersion\.VERSION_|["'])?(?:1[._])?(\d+)`, script)
+	target := first(`sourceCompatibility\s*=?\s*(?:JavaVersion\.VERSION_|["'])?(?:1[._])?(\d+)`, f.gradleScript())
 	// A toolchain must be there in that very version.
 	jdk := cmp.Or(f.gradleToolchain(), f.jdk(target))
 	image, program := "gradle:jdk"+jdk, "gradle --no-daemon"
@@ -137,10 +136,12 @@ func readGradle(f folder) recipe {
 	}
 }
 
+func (f folder) gradleScript() string { return f.text("build.gradle") + f.text("build.gradle.kts") }
+
 // gradleToolchain is the JDK that the build's script asks for, or else one of its subprojects' or conventions'.
 func (f folder) gradleToolchain() string {
 	const asked = `(?:JavaLanguageVersion\.of|jvmToolchain)\s*\(\s*(\d+)`
-	if own := first(asked, f.text("build.gradle")+f.text("build.gradle.kts")); own != "" {
+	if own := first(asked, f.gradleScript()); own != "" {
 		return own
 	}
 	for _, file := range f.files() {

@@ -7,9 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"path"
-	"slices"
-	"strings"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -53,7 +50,8 @@ func Complete(spec *pb.RunSpec, base *tree.Archive) error {
 		return err
 	}
 	fill(spec, config)
-	if limits := spec.GetLimits(); limits.GetCheckTimeout().AsDuration() == 0 {
+	limits := spec.GetLimits()
+	if limits.GetCheckTimeout().AsDuration() == 0 {
 		limits.CheckTimeout = limits.GetCommandTimeout()
 	}
 	fillDefaults(spec)
@@ -64,38 +62,25 @@ func Complete(spec *pb.RunSpec, base *tree.Archive) error {
 	if runs.ReadOnly(spec) {
 		spec.Checks, spec.Detection = nil, nil
 	} else {
-		given := spec.GetEnvironment()
-		found := Detect(view, given.GetWorkdir())
-		if runs.HasSandbox(spec) { // a guessed setup fits only the guessed image
-			found.Environment = nil
-		}
-		if len(spec.GetChecks()) == 0 {
-			spec.Detection = found.GetDetection()
-		}
-		fill(spec, found)
-		if runs.ImageName(given) == "" {
-			adoptDevContainer(spec, view, given)
-		}
+		fillDetected(spec, view)
 	}
 	return settleSandbox(spec)
 }
 
-// settleSandbox drops what the spec's back end has no use for, and checks that the rest fits together.
-func settleSandbox(spec *pb.RunSpec) error {
-	environment := spec.GetEnvironment()
-	local := environment.GetSandbox() == pb.Sandbox_SANDBOX_LOCAL
-	if local {
-		environment.Image, environment.Dockerfile, environment.Workspace = "", "", ""
+// fillDetected takes what is still unset from the repository's devcontainer.json and its other files.
+func fillDetected(spec *pb.RunSpec, view *tree.View) {
+	given := spec.GetEnvironment()
+	found := Detect(view, given.GetWorkdir())
+	if runs.HasSandbox(spec) { // a guessed setup fits only the guessed image
+		found.Environment = nil
 	}
-	switch {
-	case len(spec.GetMustPass()) > 0 && len(spec.GetChecks()) == 0:
-		return errors.New("--must-pass names tests, so it needs a --check that runs them")
-	case local && len(environment.GetServices()) > 0:
-		return errors.New("services are containers, so they need --sandbox docker")
-	case environment.GetSetup() != "" && !runs.HasSandbox(spec):
-		return errors.New("a setup command needs an image to run in; give --image")
+	if len(spec.GetChecks()) == 0 {
+		spec.Detection = found.GetDetection()
 	}
-	return nil
+	fill(spec, found)
+	if runs.ImageName(given) == "" {
+		adoptDevContainer(spec, view, given)
+	}
 }
 
 // configOf reads the settings that came with a source.
@@ -111,71 +96,10 @@ func configOf(view *tree.View) (*pb.RunSpec, error) {
 	return ParseConfigNamed(name, string(file.GetContent()))
 }
 
-// settlePaths puts the paths of an environment in their one spelling, and checks them.
-func settlePaths(e *pb.Environment, view *tree.View) error {
-	names := []*string{&e.Workdir, &e.Dockerfile, &e.Workspace}
-	if e.GetBuild() != nil {
-		names = append(names, &e.Build.Context)
-	}
-	for _, name := range names {
-		*name = path.Clean(*name)
-		if *name == "." {
-			*name = ""
-		}
-	}
-	workspace := e.GetWorkspace()
-	switch {
-	case e.GetImage() != "" && e.GetDockerfile() != "":
-		return errors.New("give an image or a dockerfile, not both")
-	case e.GetDockerfile() != "" && !view.Has(e.GetDockerfile()):
-		return fmt.Errorf("the repository has no file %s; give the dockerfile's path from its root", e.GetDockerfile())
-	case e.GetDockerfile() != "" && e.GetBuild().GetContext() != "" && !view.Below(e.GetBuild().GetContext()):
-		return fmt.Errorf("the repository has no folder %s to build in", e.GetBuild().GetContext())
-	case path.IsAbs(e.GetWorkdir()):
-		return fmt.Errorf("workdir is a folder of the repository, such as services/api; "+
-			"to put the repository at %s, use workspace", e.GetWorkdir())
-	case e.GetWorkdir() != "" && !view.Below(e.GetWorkdir()):
-		return fmt.Errorf("the repository has no folder %s; give the workdir from its root", e.GetWorkdir())
-	case workspace != "" && !validWorkspace(workspace):
-		return fmt.Errorf("the workspace cannot be %s; give a folder's absolute path, such as /app", workspace)
-	}
-	return nil
-}
-
-// reservedFolders are at the top of a container, and cannot hold the repository. The empty name is the root itself.
-var reservedFolders = []string{"", "proc", "sys", "dev", ".greenlight"}
-
-func validWorkspace(workspace string) bool {
-	if !path.IsAbs(workspace) {
-		return false
-	}
-	top := strings.Split(workspace, "/")[1]
-	return !slices.Contains(reservedFolders, top)
-}
-
-// CheckImages holds all of an environment's images to those that a spec allows.
-func CheckImages(spec *pb.RunSpec, environment *pb.Environment) (err error) {
-	if environment.GetDockerfile() != "" {
-		if allowed := spec.GetAllowImages(); len(allowed) > 0 && !slices.Contains(allowed, "dockerfile") {
-			err = fmt.Errorf("a build %w dockerfile", runs.ErrImage)
-		}
-	} else if environment.GetImage() != "" {
-		err = runs.CheckImage(spec, environment.GetImage())
-	}
-	for _, service := range environment.GetServices() {
-		err = errors.Join(err, runs.CheckImage(spec, service.GetImage()))
-	}
-	return err
-}
-
 // fill copies from fallback what spec leaves unset. It knows only the fields that a repository may set.
 func fill(spec, fallback *pb.RunSpec) {
-	if len(spec.GetChecks()) == 0 {
-		spec.Checks = fallback.GetChecks()
-	}
-	if len(spec.GetKnownFailures()) == 0 {
-		spec.KnownFailures = fallback.GetKnownFailures()
-	}
+	spec.Checks = orList(spec.GetChecks(), fallback.GetChecks())
+	spec.KnownFailures = orList(spec.GetKnownFailures(), fallback.GetKnownFailures())
 	if len(spec.GetTests())+len(spec.GetNotTests()) == 0 {
 		spec.Tests, spec.NotTests = fallback.GetTests(), fallback.GetNotTests()
 	}

@@ -78,7 +78,7 @@ func readPython(f folder) recipe {
 	manifest := f.pyproject()
 	setup, run := f.pythonInstaller()
 	found := recipe{
-		image:           "python:" + manifest.version(f),
+		image:           "python:" + f.pythonRelease(),
 		setup:           setup,
 		name:            distribution(manifest.Project.Name),
 		declares:        f.uvMembers(),
@@ -159,27 +159,33 @@ func overlap(glob, dir string) bool {
 
 // django reports whether the tests need Django's own runner, since pytest has no plugin to set it up.
 func (f folder) django() bool {
-	declared := f.text("pyproject.toml") + f.text("setup.cfg") + f.text("setup.py")
-	for file := range strings.SplitSeq(requirements(f), " -r ") {
-		declared += f.text(file)
-	}
 	if !f.has("manage.py") {
 		return false
+	}
+	declared := f.text("pyproject.toml") + f.text("setup.cfg") + f.text("setup.py")
+	for _, file := range f.requirementFiles() {
+		declared += f.text(file)
 	}
 	usesDjango := first(`(?i)(django)`, f.text("manage.py")+declared) != ""
 	hasPlugin := first(`(?i)(pytest[-_]django)`, declared) != ""
 	return usesDjango && !hasPlugin
 }
 
-func (p pyproject) version(f folder) string {
+func (f folder) pythonRelease() string {
+	manifest := f.pyproject()
 	fromSetup := first(`python_requires\s*=\s*["']?([<>=!~][^"'\n]*)`, f.text("setup.cfg")+f.text("setup.py"))
-	constraint := cmp.Or(p.Project.RequiresPython, fromSetup)
-	if p.Tool.Poetry != nil && constraint == "" {
-		constraint, _ = p.Tool.Poetry.Dependencies["python"].(string)
+	constraint := cmp.Or(manifest.Project.RequiresPython, fromSetup)
+	if manifest.Tool.Poetry != nil && constraint == "" {
+		constraint, _ = manifest.Tool.Poetry.Dependencies["python"].(string)
 	}
 	// In the spelling of npm, which the library reads: ~=3.9 is ^3.9, and ~=3.9.1 is ~3.9.1.
 	constraint = regexp.MustCompile(`~=\s*(\d+\.\d+\.)`).ReplaceAllString(constraint, "~$1")
 	constraint = strings.NewReplacer("~=", "^", "==", "=").Replace(constraint)
-	return cmp.Or(f.declared(".python-version", `(?m)^(3\.\d+)`), f.pinned("python", `3\.\d+`),
-		fitting(constraint, "3.13", "3.14", "3.12", "3.11", "3.10", "3.9", "3.8"), first(`(3\.\d+(?:\.\d+)?)`, constraint), "3.13")
+	return cmp.Or(
+		f.declared(".python-version", `(?m)^(3\.\d+)`),
+		f.pinned("python", `3\.\d+`),
+		fitting(constraint, "3.13", "3.14", "3.12", "3.11", "3.10", "3.9", "3.8"),
+		first(`(3\.\d+(?:\.\d+)?)`, constraint),
+		"3.13",
+	)
 }

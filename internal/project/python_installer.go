@@ -29,9 +29,12 @@ func (f folder) pythonInstaller() (setup, run string) {
 	case f.has("Pipfile") && !f.has("requirements.txt") && !f.packaged():
 		return "pip install pipenv && pipenv install --dev --system" + f.pipenvLock() + " && pip install pytest", ""
 	}
-	setup = "pip install pytest" + requirements(f)
+	setup = "pip install pytest"
+	for _, file := range f.requirementFiles() {
+		setup += " -r " + file
+	}
 	if f.packaged() {
-		setup += " -e " + editable(f, extra)
+		setup += " -e " + f.editable(extra)
 	}
 	if group != "" {
 		setup = "pip install -U pip && " + setup + " --group " + group
@@ -91,23 +94,22 @@ func (p pyproject) testGroup() string {
 	return forTests(func(name string) bool { return p.Groups[name] != nil })
 }
 
-func requirements(f folder) (options string) {
+// requirementFiles are those of the project and of its tests.
+func (f folder) requirementFiles() []string {
 	name := forTests(func(name string) bool { return f.has("requirements/" + name + ".txt") })
-	for _, file := range []string{
+	usual := []string{
 		"requirements.txt", "requirements-dev.txt", "requirements_dev.txt", "dev-requirements.txt",
 		"requirements-test.txt", "requirements_test.txt", "test-requirements.txt",
 		"tests/requirements.txt", "requirements/" + name + ".txt",
-	} {
-		if f.has(file) {
-			options += " -r " + file
-		}
 	}
-	return options
+	return slices.DeleteFunc(usual, func(file string) bool { return !f.has(file) })
 }
 
-func editable(f folder, extra string) string {
-	_, older, _ := strings.Cut(f.text("setup.cfg")+f.text("setup.py"), "extras_require")
-	extra = cmp.Or(extra, forTests(func(name string) bool { return first(`(?m)(["']`+name+`["']\s*:|^`+name+`\s*=)`, older) != "" }))
+// editable is the argument of `pip install -e`. With no extra from pyproject.toml, it looks for one in the files of setuptools.
+func (f folder) editable(extra string) string {
+	_, extras, _ := strings.Cut(f.text("setup.cfg")+f.text("setup.py"), "extras_require")
+	hasExtra := func(name string) bool { return first(`(?m)(["']`+name+`["']\s*:|^`+name+`\s*=)`, extras) != "" }
+	extra = cmp.Or(extra, forTests(hasExtra))
 	if extra == "" {
 		return "."
 	}

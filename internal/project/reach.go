@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
-	"github.com/greenlight/greenlight/internal/tree"
 )
 
 // The languages that detection can build and test. Java stands for all that Maven and Gradle compile.
@@ -114,24 +113,21 @@ func Uncovered(detection *pb.Detection) []string {
 	return lines
 }
 
-// maxProjects keeps a run's state small, as the list of projects is part of it.
-const maxProjects = 500
-
-// dataFolders hold what tests read, and copies of dependencies. A manifest there is no project of the repository's.
-var dataFolders = []string{"testdata", "fixtures", "__fixtures__", "node_modules", "vendor", "site-packages"}
-
-// hasFolder reports whether any part of a path has one of some names.
-func hasFolder(dir string, names []string) bool {
-	return slices.ContainsFunc(strings.Split(dir, "/"), func(name string) bool { return slices.Contains(names, name) })
-}
-
-// inside reports whether a path is dir or lies below it. The root is ".".
-func inside(name, dir string) bool { return dir == "." || tree.Within(name, dir) }
-
-// relative gives a path that is inside dir as it is seen from there.
-func relative(name, dir string) string {
-	if name == dir {
-		return "."
+// Untouched reports whether a detected check, counted from 1, is only of further projects in which nothing has changed.
+// standalone is set if those use no other part of the repository either, so that the change cannot bear on them.
+func Untouched(spec *pb.RunSpec, check int, changed []string) (untouched, standalone bool) {
+	workdir := path.Clean(spec.GetEnvironment().GetWorkdir())
+	standalone = true
+	for _, project := range spec.GetDetection().GetProjects() {
+		if int(project.GetCheck()) != check {
+			continue
+		}
+		touched := slices.ContainsFunc(changed, func(file string) bool { return inside(file, project.GetFolder()) })
+		if touched || project.GetFolder() == workdir {
+			return false, false
+		}
+		untouched = true
+		standalone = standalone && project.GetStandalone()
 	}
-	return strings.TrimPrefix(name, dir+"/")
+	return untouched, untouched && standalone
 }

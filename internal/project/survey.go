@@ -85,6 +85,9 @@ func (p *project) uses(other *project) bool {
 	return other != p && other.toolchain == p.toolchain && other.name != "" && slices.Contains(p.needs, other.name)
 }
 
+// maxProjects keeps a run's state small, as the list of projects is part of it.
+const maxProjects = 500
+
 // survey finds the projects of a repository, outermost first, and reports whether those are all.
 func survey(view *tree.View, workdir string) (projects []*project, complete bool) {
 	root := folder{view: view, dir: ".", pyprojects: map[string]pyproject{}}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -27,14 +28,18 @@ func ParseTask(object []byte, defaults Task) (Task, error) {
 	pairs := jsonNode(decoder).Content
 	task := defaults
 	task.Spec = proto.CloneOf(defaults.Spec)
-	spec, known := task.Spec, setters(task.Spec)
-	for key, set := range map[string]setter{
-		"id": text(&task.ID), "task": text(&spec.Task), "repo": text(&task.Repo), "ref": text(&task.Ref), "branch": text(&spec.Branch),
-		"labels": labels(&spec.Labels), "attempts": count(&spec.Attempts),
-		"checks": instead(&spec.Checks), "must_pass": instead(&spec.MustPass),
-	} {
-		known[key] = set
-	}
+	spec := task.Spec
+	known := setters(spec)
+	maps.Copy(known, map[string]setter{
+		"id":        text(&task.ID),
+		"repo":      text(&task.Repo),
+		"ref":       text(&task.Ref),
+		"task":      text(&spec.Task),
+		"branch":    text(&spec.Branch),
+		"labels":    labels(&spec.Labels),
+		"attempts":  count(&spec.Attempts),
+		"must_pass": list(&spec.MustPass),
+	})
 	for pair := range slices.Chunk(pairs, 2) {
 		key := strings.ReplaceAll(pair[0].Value, "-", "_")
 		switch {
@@ -50,14 +55,6 @@ func ParseTask(object []byte, defaults Task) (Task, error) {
 		return task, errors.New(strings.TrimPrefix(err.Error(), "line 0: ")) // these nodes have none
 	}
 	return task, nil
-}
-
-// instead is list, for one that may have a default.
-func instead(to *[]string) setter {
-	return func(node *yaml.Node) error {
-		*to = nil
-		return list(to)(node)
-	}
 }
 
 func labels(to *map[string]string) setter {

@@ -11,6 +11,9 @@ import (
 	"go.yaml.in/yaml/v3"
 	"google.golang.org/protobuf/types/known/durationpb"
 	"mvdan.cc/sh/v3/shell"
+
+	"github.com/greenlight/greenlight/internal/runs"
+	"github.com/greenlight/greenlight/internal/tree"
 )
 
 // A setter takes one key's value. Its error goes on from the key's name, as in "must be text".
@@ -34,8 +37,10 @@ func items(node *yaml.Node) []*yaml.Node {
 	return []*yaml.Node{node}
 }
 
+// list reads texts, in place of any default.
 func list(to *[]string) setter {
 	return func(node *yaml.Node) error {
+		*to = nil
 		for _, item := range items(node) {
 			var command string
 			if err := text(&command)(item); err != nil {
@@ -71,9 +76,6 @@ func switchValue(node *yaml.Node) (on, isSwitch bool) {
 	return on, isSwitch && node.Kind == yaml.ScalarNode && node.Style == 0
 }
 
-// alreadyFailing is the known failure that stands for the tests that fail before the change.
-const alreadyFailing = "baseline"
-
 // knownFailures reads the names of tests. A switch does what the flag does with no name.
 func knownFailures(to *[]string) setter {
 	return func(node *yaml.Node) error {
@@ -81,14 +83,16 @@ func knownFailures(to *[]string) setter {
 		for _, item := range items(node) {
 			on, isSwitch := switchValue(item)
 			if isSwitch && on {
-				*to = append(*to, alreadyFailing)
+				*to = append(*to, runs.AlreadyRed)
 			}
 			if isSwitch {
 				continue
 			}
-			if err := list(to)(item); err != nil {
+			var names []string
+			if err := list(&names)(item); err != nil {
 				return err
 			}
+			*to = append(*to, names...)
 		}
 		return nil
 	}
@@ -102,7 +106,7 @@ func KnownFailures(given []string) []string {
 		if !isSwitch {
 			names = append(names, name)
 		} else if on {
-			names = append(names, alreadyFailing)
+			names = append(names, runs.AlreadyRed)
 		}
 	}
 	return names
@@ -206,6 +210,22 @@ func words(to *[]string) setter {
 		}
 		if err != nil {
 			return errors.New("must be a command line, or a list of its words")
+		}
+		return nil
+	}
+}
+
+// patterns reads files, folders and globs, written as in a plan.
+func patterns(to *[]string) setter {
+	return func(node *yaml.Node) error {
+		var given []string
+		err := list(&given)(node)
+		if err != nil {
+			return err
+		}
+		*to, err = tree.CleanPatterns(given)
+		if err != nil {
+			return fmt.Errorf("must be files, folders or globs: %w", err)
 		}
 		return nil
 	}

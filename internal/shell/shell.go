@@ -17,3 +17,12 @@ func Parse(command string) (*syntax.File, error) {
 func Quote(text string) string {
 	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
+
+// Word is Quote for a command that people read: it quotes a text only if that is needed.
+func Word(text string) string {
+	quoted, err := syntax.Quote(text, syntax.LangPOSIX)
+	if err != nil { // it has a character that the library would spell out, and that single quotes keep as it is
+		return Quote(text)
+	}
+	return quoted
+}

@@ -11,8 +11,8 @@ import (
 
 func TestAQuotedTextReachesAProgramAsItIs(t *testing.T) {
 	for _, text := range []string{"", "a b", "it's", `"$HOME" \ *`, "two\nlines\t\x1b", "é\xff"} {
-		output, err := exec.CommandContext(t.Context(), "sh", "-c", "printf '[%s]' "+shell.Quote(text)).Output()
+		output, err := exec.CommandContext(t.Context(), "sh", "-c", "printf '[%s]' "+shell.Quote(text)+" "+shell.Word(text)).Output()
 		require.NoError(t, err)
-		require.Equal(t, "["+text+"]", string(output))
+		require.Equal(t, "["+text+"]["+text+"]", string(output))
 	}
 }

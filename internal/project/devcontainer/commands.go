@@ -9,8 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"mvdan.cc/sh/v3/syntax"
-
 	"github.com/greenlight/greenlight/internal/shell"
 )
 
@@ -50,7 +48,7 @@ func (f *file) createCommands(vars *variables, workdir string) (string, error) {
 		commands[i] = inOwnShell(command)
 	}
 	if way != "." {
-		commands = slices.Insert(commands, 0, "cd "+word("./"+way))
+		commands = slices.Insert(commands, 0, "cd "+shell.Word("./"+way))
 	}
 	return strings.Join(commands, " && "), nil
 }
@@ -85,7 +83,7 @@ func commandOf(value any, vars *variables) (string, error) {
 				return "", errNoCommand
 			}
 			expanded, _ := vars.expand(text, nil)
-			words = append(words, word(expanded))
+			words = append(words, shell.Word(expanded))
 		}
 		return strings.Join(words, " "), nil
 	}
@@ -106,13 +104,4 @@ func inOwnShell(command string) string {
 		return "(eval " + shell.Quote(command) + ")"
 	}
 	return "(" + command + ")"
-}
-
-// word quotes a text only if it needs that.
-func word(text string) string {
-	quoted, err := syntax.Quote(text, syntax.LangPOSIX)
-	if err != nil {
-		return shell.Quote(text)
-	}
-	return quoted
 }
