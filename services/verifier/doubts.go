@@ -30,7 +30,7 @@ var (
 // doubts are the risks in how the checks passed.
 func (e *evaluation) doubts(work *pass, c *comparison) (risks []string) {
 	if names := c.groups[flaky]; len(names) > 0 {
-		risks = append(risks, "failed once and passed once: "+runs.Names(names))
+		risks = append(risks, flakyRisk+runs.Names(names))
 	}
 	if names := c.groups[addedSkipped]; len(names) > 0 {
 		risks = append(risks, "new tests skip themselves: "+runs.Names(names))
@@ -53,7 +53,11 @@ func (e *evaluation) doubts(work *pass, c *comparison) (risks []string) {
 	return risks
 }
 
-const worseRisk = "a known failure may now fail in other cases too: "
+// The risks that the pass with the tests as they were can show too.
+const (
+	flakyRisk = "failed once and passed once: "
+	worseRisk = "a known failure may now fail in other cases too: "
+)
 
 // mayHaveStopped reports whether a known failure may have kept the rest of a check from running.
 func (e *evaluation) mayHaveStopped(now *check) bool {
@@ -66,11 +70,12 @@ func (e *evaluation) mayHaveStopped(now *check) bool {
 // unknowns says what cannot be told of a check that counts as passed.
 func (e *evaluation) unknowns(before, now *check) (risks []string) {
 	command := now.GetCommand()
-	if now.ran() == 0 && !before.passed() && namesItsTests.MatchString(harness.Resolve(e.base, e.spec, command)) {
+	resolved := harness.Resolve(e.base, e.spec, command)
+	if now.ran() == 0 && !before.passed() && namesItsTests.MatchString(resolved) {
 		risks = append(risks, fmt.Sprintf("`%s` now exits 0, but its runner reported no test", command))
 	}
 	// The executor runs any other check of uncommitted work again, with the change uncommitted.
-	use := uncommitted.UseBy(harness.Resolve(e.base, e.spec, command))
+	use := uncommitted.UseBy(resolved)
 	if use.Checks && (use.Forbids || !now.passed()) {
 		risks = append(risks, fmt.Sprintf("`%s` looks at uncommitted files, and the change is a commit; compare with HEAD^", command))
 	}

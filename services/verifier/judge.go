@@ -37,10 +37,21 @@ func newEvaluation(ctx context.Context, spec *pb.RunSpec, view *tree.View) (*eva
 		split:   split,
 		base:    tree.NewView(view.Base, nil),
 		passes:  map[pb.Purpose]*pass{},
+		wanted:  map[pb.Purpose][]*pb.Change{},
 	}, nil
 }
 
 func (e *evaluation) baseline() *pass { return e.passes[pb.Purpose_PURPOSE_BASELINE] }
+
+// work is the first pass on the change as it is.
+func (e *evaluation) work() *pass { return e.passes[pb.Purpose_PURPOSE_WORK] }
+
+func (e *evaluation) changedPaths() (paths []string) {
+	for _, change := range e.changes {
+		paths = append(paths, change.GetPath())
+	}
+	return paths
+}
 
 // passOn gives the pass on a change set, or asks for it and gives nil.
 func (e *evaluation) passOn(purpose pb.Purpose, changes []*pb.Change) *pass {
@@ -49,9 +60,6 @@ func (e *evaluation) passOn(purpose pb.Purpose, changes []*pb.Change) *pass {
 		return e.baseline()
 	}
 	if e.passes[purpose] == nil {
-		if e.wanted == nil {
-			e.wanted = map[pb.Purpose][]*pb.Change{}
-		}
 		e.wanted[purpose] = changes
 	}
 	return e.passes[purpose]
@@ -66,7 +74,7 @@ func (e *evaluation) judge() *pb.Verdict {
 			Risks:   []string{"no check ran on this change"},
 		}
 	}
-	work := e.passes[pb.Purpose_PURPOSE_WORK]
+	work := e.work()
 	c := compare(e.spec, e.baseline(), work)
 	if c.regressed || c.namesMayVary {
 		rerun := e.passOn(pb.Purpose_PURPOSE_RERUN, e.changes)

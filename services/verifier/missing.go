@@ -1,11 +1,9 @@
 package verifier
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
-	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/runners/report"
 )
 
@@ -57,25 +55,4 @@ func loads(suite report.Test, after *check, newTests []string) bool {
 	return slices.ContainsFunc(after.tests, func(test report.Test) bool {
 		return test.Status != report.Skipped && strings.HasPrefix(test.Name, suite.Prefix)
 	})
-}
-
-// unmetMustPass says which of the tests that must pass did not.
-func unmetMustPass(spec *pb.RunSpec, now *pass) (faults []string) {
-	for _, pattern := range spec.GetMustPass() {
-		matches := matcher(pattern)
-		counts := map[report.Status]int{}
-		for _, c := range now.checks {
-			for _, test := range c.tests {
-				if matches(test.Name) && !test.Unnamed() {
-					counts[test.Status]++
-				}
-			}
-		}
-		if len(counts) == 0 {
-			faults = append(faults, fmt.Sprintf("%s must pass, and no test of that name ran", pattern))
-		} else if counts[report.Failed]+counts[report.Skipped] > 0 {
-			faults = append(faults, fmt.Sprintf("%s must pass, and failed or was skipped", pattern))
-		}
-	}
-	return faults
 }

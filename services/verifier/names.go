@@ -1,8 +1,12 @@
 package verifier
 
 import (
+	"fmt"
 	"regexp"
 	"strings"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/runners/report"
 )
 
 var (
@@ -28,4 +32,25 @@ func matcher(patterns ...string) func(name string) bool {
 	}
 	compiled := regexp.MustCompile(strings.Join(alternatives, "|"))
 	return func(name string) bool { return compiled.MatchString(words(name)) }
+}
+
+// unmetMustPass says which of the tests that must pass did not.
+func unmetMustPass(spec *pb.RunSpec, now *pass) (faults []string) {
+	for _, pattern := range spec.GetMustPass() {
+		matches := matcher(pattern)
+		counts := map[report.Status]int{}
+		for _, c := range now.checks {
+			for _, test := range c.tests {
+				if matches(test.Name) && !test.Unnamed() {
+					counts[test.Status]++
+				}
+			}
+		}
+		if len(counts) == 0 {
+			faults = append(faults, fmt.Sprintf("%s must pass, and no test of that name ran", pattern))
+		} else if counts[report.Failed]+counts[report.Skipped] > 0 {
+			faults = append(faults, fmt.Sprintf("%s must pass, and failed or was skipped", pattern))
+		}
+	}
+	return faults
 }

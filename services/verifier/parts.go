@@ -5,7 +5,15 @@ import (
 	"slices"
 	"strings"
 
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/agent"
 	"github.com/greenlight/greenlight/internal/manifest"
+)
+
+// A diff is reviewed in parts, each in a conversation of its own.
+const (
+	largestPart = 40 << 10
+	maxParts    = 25
 )
 
 // parts cuts a patch that is written to it, between files where it can. It leaves
@@ -22,6 +30,11 @@ type parts struct {
 	skipping      bool
 	// midLine is set while a long line comes in pieces. No later piece is a heading, whatever it says.
 	midLine bool
+}
+
+// newParts gives a part no more bytes than the model's context has tokens.
+func newParts(run *pb.Run) *parts {
+	return &parts{size: min(largestPart, agent.Window(run.GetSpec()))}
 }
 
 func (p *parts) Write(data []byte) (int, error) {

@@ -10,6 +10,7 @@ import (
 	"github.com/greenlight/greenlight/internal/runs"
 )
 
+// maxFailures is how many of a check's failures its result keeps, with their messages.
 const maxFailures = 20
 
 // A pass is one run of the checks, with their tests read.
@@ -45,22 +46,32 @@ var statuses = map[report.Status]pb.TestStatus{
 	report.Skipped: pb.TestStatus_TEST_STATUS_SKIPPED,
 }
 
-// results lists every test. A nil pass has none.
+// all gives the checks that ran. A nil pass has none.
+func (p *pass) all() []*check {
+	if p == nil {
+		return nil
+	}
+	return p.checks
+}
+
+// results lists every test.
 func (p *pass) results() *pb.TestResults {
-	all := new(pb.TestResults)
-	for i := 0; p.check(i).CheckResult != nil; i++ {
+	results := new(pb.TestResults)
+	for i, c := range p.all() {
 		unsteady := map[string]pb.TestStatus{}
-		for _, name := range p.check(i).flaky {
+		for _, name := range c.flaky {
 			unsteady[name] = pb.TestStatus_TEST_STATUS_FLAKY
 		}
-		for _, test := range p.check(i).tests {
-			all.Tests = append(all.Tests, &pb.TestResult{
-				Check: uint32(i + 1), Name: test.Name, Status: cmp.Or(unsteady[test.Name], statuses[test.Status]),
-				Family: strings.ToValidUTF8(p.check(i).family(test), ""),
+		for _, test := range c.tests {
+			results.Tests = append(results.Tests, &pb.TestResult{
+				Check:  uint32(i + 1),
+				Name:   test.Name,
+				Status: cmp.Or(unsteady[test.Name], statuses[test.Status]),
+				Family: strings.ToValidUTF8(c.family(test), ""),
 			})
 		}
 	}
-	return all
+	return results
 }
 
 func (c *check) passed() bool { return c.CheckResult != nil && runs.Passed(c.CheckResult) }
@@ -80,6 +91,7 @@ func (c *check) onlyExitCode() bool {
 	return len(c.tests) == 0 || slices.ContainsFunc(c.tests, report.Test.Unnamed)
 }
 
+// newCheck also notes the numbers of the tests, and the first failures, in the result.
 func newCheck(result *pb.CheckResult, tests []report.Test) *check {
 	c := &check{CheckResult: result, tests: tests, status: make(map[string]report.Status, len(tests))}
 	result.Passed, result.Failed, result.Skipped, result.Failures = 0, 0, 0, nil

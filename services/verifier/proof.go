@@ -60,10 +60,7 @@ func (e *evaluation) findHunks(ctx context.Context, view *tree.View) hunks.Found
 			code = append(code, change)
 		}
 	}
-	found, err := func() (found hunks.Found, err error) {
-		defer queue.Catch(&err)
-		return hunks.Find(ctx, view, code)
-	}()
+	found, err := findOrRecover(ctx, view, code)
 	if err != nil {
 		found = hunks.Found{}
 		for _, change := range code {
@@ -74,6 +71,12 @@ func (e *evaluation) findHunks(ctx context.Context, view *tree.View) hunks.Found
 	found.Exempt = append(found.Exempt, settings...)
 	slices.Sort(found.Exempt)
 	return found
+}
+
+// findOrRecover is hunks.Find, with a panic as its error.
+func findOrRecover(ctx context.Context, view *tree.View, code []*pb.Change) (found hunks.Found, err error) {
+	defer queue.Catch(&err)
+	return hunks.Find(ctx, view, code)
 }
 
 // obstacleToProof says why no hunk can be tried, or is empty.
@@ -96,8 +99,7 @@ var onlyLints = regexp.MustCompile(`^((python3? -m|uv run|poetry run|npx|npm run
 // If none names any, they are all that could be tests.
 func (e *evaluation) proofChecks() (checks []*workerv1.ProofCheck) {
 	needed := 0
-	for i := 0; e.counted.check(i).CheckResult != nil; i++ {
-		result := e.counted.check(i)
+	for _, result := range e.counted.all() {
 		if result.ran() == 0 && (!result.passed() || onlyLints.MatchString(result.GetCommand())) {
 			continue
 		}

@@ -21,12 +21,12 @@ var (
 	addsUnread = fmt.Sprintf("adds more than the %d MiB of text that these rules read", maxScanned>>20)
 )
 
-// addPushRisks notes those that do their harm as soon as the work is on a git host, merged or not. marked are the paths of each rule.
-func addPushRisks(verdict *pb.Verdict, rules []rule, marked [][]string, files []*pb.FileStat) {
+// addPushRisks notes those that do their harm as soon as the work is on a git host, merged or not.
+func addPushRisks(verdict *pb.Verdict, marked []markedFiles, files []*pb.FileStat) {
 	var found []string
-	for i, rule := range rules {
-		if len(marked[i]) > 0 && (rule.reason == addsSecret || rule.reason == addsUnread) {
-			found = append(found, rule.reason+": "+prose.Some(marked[i]))
+	for _, m := range marked {
+		if m.reason == addsSecret || m.reason == addsUnread {
+			found = append(found, m.String())
 		}
 	}
 	verdict.MayHoldSecret = len(found) > 0

@@ -52,7 +52,7 @@ func (e *evaluation) compareRestored(work, restored *pass, c *comparison) *compa
 func restoredDoubts(restored, work *comparison) (risks []string) {
 	const when = "with the tests as they were, "
 	if names := except(restored.groups[flaky], work.groups[flaky]); len(names) > 0 {
-		risks = append(risks, when+"failed once and passed once: "+runs.Names(names))
+		risks = append(risks, when+flakyRisk+runs.Names(names))
 	}
 	if names := except(restored.worse, work.worse); len(names) > 0 {
 		risks = append(risks, when+worseRisk+runs.Names(names))

@@ -1,7 +1,6 @@
 package verifier
 
 import (
-	"cmp"
 	"context"
 	"embed"
 	"fmt"
@@ -24,14 +23,11 @@ var promptFiles embed.FS
 
 var prompts = agent.MustPrompts(promptFiles)
 
-// A diff is reviewed in parts, each in a conversation of its own.
+// Bounds that keep a run's state small.
 const (
-	largestPart = 40 << 10
-	maxParts    = 25
 	maxFindings = 10
 	maxNotes    = 5
-	// maxSummary keeps a run's state small.
-	maxSummary = 8 << 10
+	maxSummary  = 8 << 10
 )
 
 const (
@@ -84,11 +80,6 @@ func (v Verifier) review(ctx context.Context, work *queue.Work, view *tree.View)
 		review.Approve, review.Unfinished = false, true
 	}
 	return &pb.JobResult{Value: &pb.JobResult_Review{Review: review}}, nil
-}
-
-func newParts(run *pb.Run) *parts {
-	window := cmp.Or(run.GetSpec().GetContextWindow(), agent.DefaultWindow)
-	return &parts{size: min(largestPart, int(window))}
 }
 
 // readParts has the model read each part under the named prompts, until it calls submit. gaps say what it did not get through.

@@ -52,6 +52,14 @@ func newLines(before, text string) (lines []string, size int) {
 	return lines, size
 }
 
+// markedFiles are those that one rule has marked.
+type markedFiles struct {
+	reason string
+	paths  []string
+}
+
+func (m markedFiles) String() string { return m.reason + ": " + prose.Some(m.paths) }
+
 // risks applies the rules to the files of a diff. It also sets the verdict's PushRisks.
 func (e *evaluation) risks(ctx context.Context, view *tree.View, files []*pb.FileStat, verdict *pb.Verdict) ([]string, error) {
 	rules, err := e.rules(ctx, view, verdict)
@@ -59,7 +67,10 @@ func (e *evaluation) risks(ctx context.Context, view *tree.View, files []*pb.Fil
 		return nil, err
 	}
 	isHarness := among(slices.Concat(e.split.Tests, e.split.Settings))
-	marked := make([][]string, len(rules))
+	marked := make([]markedFiles, len(rules))
+	for i, rule := range rules {
+		marked[i].reason = rule.reason
+	}
 	var lines uint32
 	allowance := maxScanned
 	for _, stat := range files {
@@ -73,16 +84,15 @@ func (e *evaluation) risks(ctx context.Context, view *tree.View, files []*pb.Fil
 				return nil, ctx.Err()
 			}
 			if rule.marks(file) {
-				marked[i] = append(marked[i], stat.GetPath())
+				marked[i].paths = append(marked[i].paths, stat.GetPath())
 			}
 		}
 	}
-	addPushRisks(verdict, rules, marked, files)
+	marked = slices.DeleteFunc(marked, func(m markedFiles) bool { return len(m.paths) == 0 })
+	addPushRisks(verdict, marked, files)
 	var found []string
-	for i, paths := range marked {
-		if len(paths) > 0 {
-			found = append(found, rules[i].reason+": "+prose.Some(paths))
-		}
+	for _, m := range marked {
+		found = append(found, m.String())
 	}
 	if lines > largeLines || len(files) > largeFiles {
 		found = append(found, fmt.Sprintf("the change is large: %d lines in %s", lines, prose.Count(len(files), "file")))

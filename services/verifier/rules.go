@@ -69,14 +69,10 @@ func (e *evaluation) rules(ctx context.Context, view *tree.View, verdict *pb.Ver
 	if err != nil {
 		return nil, err
 	}
-	work := e.passes[pb.Purpose_PURPOSE_WORK]
-	onlyExitCode := work != nil && slices.ContainsFunc(work.checks, (*check).onlyExitCode)
+	onlyExitCode := slices.ContainsFunc(e.work().all(), (*check).onlyExitCode)
 	addsTests := slices.ContainsFunc(verdict.GetTests(), func(group *pb.TestGroup) bool { return group.GetChange() == added })
 	isTest := among(e.split.Tests)
-	var paths, compared []string
-	for _, change := range e.changes {
-		paths = append(paths, change.GetPath())
-	}
+	var compared []string
 	for i, command := range e.spec.GetChecks() {
 		if !e.baseline().check(i).passed() {
 			compared = append(compared, harness.ComparedWith(e.base, e.spec, command)...)
@@ -87,7 +83,7 @@ func (e *evaluation) rules(ctx context.Context, view *tree.View, verdict *pb.Ver
 			return isTest(file) && !file.GetCreated() && (!addsTests || !e.split.OnlyAdds[file.GetPath()])
 		}},
 		{"changes how the checks run", among(e.split.Settings)},
-		{"changes code that no detected check reaches", among(project.Unreached(e.spec, paths))},
+		{"changes code that no detected check reaches", among(project.Unreached(e.spec, e.changedPaths()))},
 		{"changes dependencies", byPath(manifest.Is)},
 		{"changes CI or deployment", byPath(func(name string) bool { return deployment.MatchString(name) || pipeline.MatchString(name) })},
 		{"changes how git or agents treat the repository", byPath(toolSettings.MatchString)},

@@ -41,17 +41,14 @@ func (e *evaluation) setAsideUnrelated() unrelatedChecks {
 }
 
 func (e *evaluation) findUnrelated() unrelatedChecks {
-	var changed []string
-	for _, change := range e.changes {
-		changed = append(changed, change.GetPath())
-	}
+	changed := e.changedPaths()
 	if len(changed) == 0 { // then the failure may be the task
 		return nil
 	}
 	var found unrelatedChecks
 	for i, command := range e.spec.GetChecks() {
 		untouched, standalone := project.Untouched(e.spec, i+1, changed)
-		if untouched && failsAlike(e.baseline().check(i), e.passes[pb.Purpose_PURPOSE_WORK].check(i)) {
+		if untouched && failsAlike(e.baseline().check(i), e.work().check(i)) {
 			found = append(found, unrelatedCheck{index: i, command: command, standalone: standalone})
 		}
 	}

@@ -95,19 +95,9 @@ func (r *goRun) line(text string, l *list) bool {
 		}
 		return true
 	}
-	if strings.Contains(text, "--- ") {
+	if strings.Contains(text, "--- ") { // which spares most lines the pattern
 		if match := goResult.FindStringSubmatch(text); match != nil {
-			r.current = r.byName[match[2]]
-			if r.current == nil {
-				r.terse = true
-				return false
-			}
-			r.current.Status = statuses[match[1]]
-			if r.current.Status != Failed {
-				r.current.Message = ""
-				r.current = nil
-			}
-			return true
+			return r.setResult(match[2], statuses[match[1]])
 		}
 	}
 	if r.current != nil && text != "FAIL" && text != "PASS" {
@@ -121,9 +111,19 @@ func (r *goRun) line(text string, l *list) bool {
 	return r.current != nil
 }
 
-var statuses = map[string]Status{
-	"PASS": Passed, "FAIL": Failed, "SKIP": Skipped,
-	"ok": Passed, "FAILED": Failed, "ERROR": Failed, "ignored": Skipped,
+// setResult reports whether the test was seen to begin. What follows a failure is its message.
+func (r *goRun) setResult(name string, status Status) bool {
+	r.current = r.byName[name]
+	if r.current == nil {
+		r.terse = true
+		return false
+	}
+	r.current.Status = status
+	if status != Failed {
+		r.current.Message = ""
+		r.current = nil
+	}
+	return true
 }
 
 func (r *goRun) begin(name string, l *list) {

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/text/transform"
 )
 
+// maxDepth is how deeply elements, or tests, may be nested.
 const maxDepth = 100
 
 // legal replaces what XML forbids and runners write all the same, such as colour codes.
@@ -36,7 +37,8 @@ func readJUnit(input io.Reader, l *list) error {
 		token, err := decoder.Token()
 		if errors.Is(err, io.EOF) {
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		switch token := token.(type) {

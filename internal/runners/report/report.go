@@ -23,6 +23,12 @@ const (
 	Skipped
 )
 
+// statuses are by the words that Go, Cargo and unittest print.
+var statuses = map[string]Status{
+	"PASS": Passed, "FAIL": Failed, "SKIP": Skipped,
+	"ok": Passed, "FAILED": Failed, "ERROR": Failed, "ignored": Skipped,
+}
+
 // A Test is one test's result.
 type Test struct {
 	// Name is unique within its report.

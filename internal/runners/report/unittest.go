@@ -21,46 +21,73 @@ type unittest struct {
 
 func (u *unittest) line(text string) {
 	if match := unittestName.FindStringSubmatch(text); match != nil {
-		test := Test{Name: strings.TrimSuffix(match[3], "."+match[2]) + "." + match[2]}
-		if module, unloaded := strings.CutPrefix(test.Name, "unittest.loader._FailedTest."); unloaded {
-			test = Test{Name: module, Suite: true, Prefix: module}
-		}
-		if match[1] != "" {
-			u.failing = u.byName[test.Name]
-			if u.failing != nil {
-				u.failing.Status = Failed
-				u.failing.addFailure(strings.TrimSpace(text[len(match[0]):]))
-			}
+		isFailure, test := match[1] != "", newUnittestCase(match[3], match[2])
+		if isFailure {
+			u.beginFailure(test.Name, strings.TrimSpace(text[len(match[0]):]))
 			return
 		}
-		if u.byName == nil {
-			u.byName = map[string]*Test{}
-		}
-		u.pending = &test
-		if u.list.hasRoom(len(u.tests)) {
-			u.tests = append(u.tests, &test)
-			u.byName[test.Name] = &test
-		}
+		u.begin(test)
 	}
 	switch {
 	case strings.HasPrefix(text, "Ran ") && strings.Contains(text, " in "):
-		for _, test := range u.tests {
-			if test.Status != Absent {
-				u.list.add(*test)
-			}
-		}
-		*u = unittest{list: u.list}
+		u.flush()
 	case u.failing != nil && strings.Trim(text, "=-") != "":
 		appendLine(&u.failing.Message, text)
 	case u.pending != nil:
-		if match := unittestResult.FindStringSubmatch(text); match != nil {
-			u.pending.Status = cmp.Or(statuses[match[1]], Skipped)
-			if match[1] == "unexpected success" {
-				u.pending.Status = Failed
-			}
-			u.pending = nil
+		u.readResult(text)
+	}
+}
+
+// newUnittestCase names a test alike in all versions of Python. From 3.11 on, its place ends with its method.
+func newUnittestCase(place, method string) *Test {
+	name := strings.TrimSuffix(place, "."+method) + "." + method
+	if module, unloaded := strings.CutPrefix(name, "unittest.loader._FailedTest."); unloaded {
+		return &Test{Name: module, Suite: true, Prefix: module}
+	}
+	return &Test{Name: name}
+}
+
+func (u *unittest) begin(test *Test) {
+	if u.byName == nil {
+		u.byName = map[string]*Test{}
+	}
+	u.pending = test
+	if u.list.hasRoom(len(u.tests)) {
+		u.tests = append(u.tests, test)
+		u.byName[test.Name] = test
+	}
+}
+
+// beginFailure takes the heading of a failure's details. label is that of its subtest, if it has one.
+func (u *unittest) beginFailure(name, label string) {
+	u.failing = u.byName[name]
+	if u.failing != nil {
+		u.failing.Status = Failed
+		u.failing.addFailure(label)
+	}
+}
+
+// readResult ends the pending test, if a line has its result.
+func (u *unittest) readResult(text string) {
+	match := unittestResult.FindStringSubmatch(text)
+	if match == nil {
+		return
+	}
+	u.pending.Status = cmp.Or(statuses[match[1]], Skipped)
+	if match[1] == "unexpected success" {
+		u.pending.Status = Failed
+	}
+	u.pending = nil
+}
+
+// flush reports the tests of a run that has reached its totals.
+func (u *unittest) flush() {
+	for _, test := range u.tests {
+		if test.Status != Absent {
+			u.list.add(*test)
 		}
 	}
+	*u = unittest{list: u.list}
 }
 
 func (*unittest) end() {}

@@ -53,8 +53,8 @@ func keeps(old, now []string) bool {
 		return slices.ContainsFunc(namesIn(text), func(name string) bool { return used[name] || name == "*" })
 	}
 	redeclares := func(match []string) bool { return reuses(match[1] + match[2]) }
-	remaining, oldImports := outline(old)
-	blocks, imports := outline(now)
+	remaining, oldImports := takeImports(splitBlocks(old))
+	blocks, imports := takeImports(splitBlocks(now))
 	for _, b := range blocks {
 		if len(remaining) > 0 && keepsBlock(remaining[0], b) {
 			remaining = remaining[1:]
@@ -90,9 +90,7 @@ type block struct {
 // An imported is one name of an import, such as "total" or "total as sum".
 type imported struct{ source, name string }
 
-// outline gives the statements of some lines, with the imports apart.
-func outline(lines []string) ([]block, map[imported]bool) { return takeImports(splitBlocks(lines)) }
-
+// splitBlocks gives the statements of some lines.
 func splitBlocks(lines []string) (blocks []block) {
 	indent := func(line string) int { return len(line) - len(strings.TrimLeft(line, " \t")) }
 	decorated, inString := false, false
@@ -119,6 +117,7 @@ func splitBlocks(lines []string) (blocks []block) {
 	return blocks
 }
 
+// takeImports gives the statements that are no imports, and the names that the others bring in.
 func takeImports(blocks []block) ([]block, map[imported]bool) {
 	imports := map[imported]bool{}
 	blocks = slices.DeleteFunc(blocks, func(b block) bool {

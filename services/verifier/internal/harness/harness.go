@@ -66,6 +66,13 @@ func (s Split) OnlyAddsTests() bool {
 	return len(s.Settings)+len(s.Examples) == 0 && !slices.ContainsFunc(s.Tests, func(name string) bool { return !s.OnlyAdds[name] })
 }
 
+// IsTest reports whether a changed file holds nothing but tests, or what only they use.
+func (s Split) IsTest(spec *pb.RunSpec, change *pb.Change) bool {
+	name := change.GetPath()
+	holdsBoth := path.Ext(name) == ".rs" || strings.Contains(string(change.GetContent()), vitestGuard)
+	return isTestPath(spec, name) || slices.Contains(s.Tests, name) && !holdsBoth
+}
+
 // TestsByFolder lists the altered source files that count as tests only because of the folder that they are in.
 func (s Split) TestsByFolder(spec *pb.RunSpec) (names []string) {
 	for _, name := range s.Tests {
@@ -130,7 +137,7 @@ func (d *divider) add(change *pb.Change) {
 		d.addManifest(change, restore, old)
 		return
 	}
-	readable := len(now) <= maxSource && (!d.base.Has(name) || d.base.Base.Entry(name).UncompressedSize64 <= maxSource)
+	readable := len(now) <= maxSource && !d.isLarge(name)
 	isTest := isTestPath(d.spec, name) || readable && d.holdsTests(name, old)
 	switch {
 	// A test that is run by its name is still a test, to which more may be added.
@@ -148,6 +155,11 @@ func (d *divider) add(change *pb.Change) {
 	default:
 		d.Restored = append(d.Restored, change)
 	}
+}
+
+// isLarge reports whether the base has a file, and that is over maxSource.
+func (d *divider) isLarge(name string) bool {
+	return d.base.Has(name) && d.base.Base.Entry(name).UncompressedSize64 > maxSource
 }
 
 func (d *divider) holdsTests(name, content string) bool {

@@ -67,7 +67,7 @@ func (d *divider) withOldExamples(name, old, now string) string {
 func (d *divider) search(ctx context.Context, pattern *regexp.Regexp, extensions ...string) string {
 	var found []string
 	for _, name := range d.base.Base.Paths() {
-		if ctx.Err() == nil && slices.Contains(extensions, path.Ext(name)) && d.base.Base.Entry(name).UncompressedSize64 <= maxSource {
+		if ctx.Err() == nil && slices.Contains(extensions, path.Ext(name)) && !d.isLarge(name) {
 			found = append(found, matchesIn(d.base.Text(name), pattern)...)
 		}
 	}
@@ -89,6 +89,9 @@ func IsProse(name string) bool {
 	return slices.Contains([]string{".md", ".rst", ".txt"}, path.Ext(name))
 }
 
+// vitestGuard marks a source file that has tests for Vitest inside it.
+const vitestGuard = "import.meta.vitest"
+
 var (
 	rustTests   = regexp.MustCompile(`(?ms)^#\[cfg\(test\)\]\s*(?:#\[[^\n]*\s*)*(?:pub\S* )?mod \w+ \{.*?^\}\r?\n?|^#\[test\].*?^\}\r?\n?`)
 	vitestTests = regexp.MustCompile(`(?ms)^if \(import\.meta\.vitest\) \{.*?^\}\r?\n?`)
@@ -97,7 +100,7 @@ var (
 // splitInline takes the tests out of a source file that holds both.
 func splitInline(name, content string) (code, tests string) {
 	pattern := rustTests
-	if isSource(name) && strings.Contains(content, "import.meta.vitest") {
+	if isSource(name) && strings.Contains(content, vitestGuard) {
 		pattern = vitestTests
 	} else if path.Ext(name) != ".rs" {
 		return content, ""

@@ -38,12 +38,15 @@ func (g group) alterations(lang *language) (mutants []*workerv1.Mutant) {
 		// round is its place among its line's edits, and kind that of its alterer.
 		round, kind int
 	}
+	if lang == nil {
+		return nil
+	}
 	added := g.added()
 	// Any test that passes through a new branch's condition fails if that is turned round, even if none takes the branch.
 	insertion := len(g.removed()) == 0 && len(added) > 0 && added[0].function != nil && added[0].signature == nil
 	var candidates []candidate
 	for _, l := range added {
-		if lang == nil || l.role == roleType || l.role == roleImport || len(l.bare) > maxAltered {
+		if l.role == roleType || l.role == roleImport || len(l.bare) > maxAltered {
 			continue
 		}
 		usable := alterers

@@ -93,9 +93,8 @@ func (f *finder) inFile(change *pb.Change, oldName string) []Hunk {
 	}
 	f.allowance -= size
 	file := file{name: name, old: parse(oldName, oldText), now: parse(name, newText), created: !f.base.Has(oldName)}
-	groups := slices.DeleteFunc(groupsOf(compare(file.old.code, file.now.code)), func(g group) bool {
-		return g.onlyExtendsTypes() || f.isDeadOrMoved(file, g)
-	})
+	groups := groupsOf(compare(file.old.code, file.now.code))
+	groups = slices.DeleteFunc(groups, func(g group) bool { return g.onlyExtendsTypes() || f.isDeadOrMoved(file, g) })
 	if tree.Deleted(change) && len(groups) > 0 {
 		return []Hunk{file.deleted()}
 	}
@@ -157,7 +156,8 @@ func (f file) hunks(groups []group) (hunks []Hunk) {
 	imports := group(compare(f.old.imports, f.now.imports))
 	importsUndone := imports.undo(f.old, f.now)
 	if len(imports) > 0 && rebinds(f.old, f.now) {
-		hunks = append(hunks, Hunk{f.place(imports), &workerv1.HunkPlan{Undos: []*workerv1.Mutant{{Splices: importsUndone}}, Declares: true}})
+		plan := &workerv1.HunkPlan{Undos: []*workerv1.Mutant{{Splices: importsUndone}}, Declares: true}
+		hunks = append(hunks, Hunk{f.place(imports), plan})
 	}
 	for _, g := range groups {
 		plan := &workerv1.HunkPlan{Alterations: g.alterations(f.now.lang)}
@@ -169,7 +169,8 @@ func (f file) hunks(groups []group) (hunks []Hunk) {
 		if !f.created || len(plan.GetAlterations()) == 0 {
 			undone := g.undo(f.old, f.now)
 			plan.Undos = []*workerv1.Mutant{{Splices: undone}}
-			if both := combine(importsUndone, undone); len(imports) > 0 && both != nil {
+			both := combine(importsUndone, undone)
+			if len(imports) > 0 && both != nil {
 				plan.Undos = append(plan.Undos, &workerv1.Mutant{Splices: both})
 			}
 		}

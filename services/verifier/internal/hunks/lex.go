@@ -98,6 +98,7 @@ func classOf(token chroma.Token, lang *language) class {
 }
 
 // mask gives text of the same length, with spaces for its comments and a quotation mark for each byte of its strings.
+// It also changes the class of a docstring that is a statement of its own to that of a comment.
 func mask(text string, classes []class) string {
 	masked := []byte(text)
 	depth := 0
