@@ -23,10 +23,20 @@ type Repo struct {
 	env []string
 }
 
+// InitBare makes an isolated bare repository in an empty folder. format is its hash: sha1 or sha256.
+func InitBare(ctx context.Context, dir, format string) (Repo, error) {
+	repo := Repo{Dir: dir}.Isolated().With("GIT_DIR=" + dir)
+	_, err := repo.Run(ctx, "init", "--quiet", "--bare", "--template=", "--object-format="+format)
+	return repo, err
+}
+
 // With adds NAME=value to the environment of the commands.
 func (r Repo) With(env ...string) Repo {
 	return Repo{Dir: r.Dir, env: slices.Concat(r.env, env)}
 }
+
+// WithIndex makes the commands use a file as their index, in place of the repository's own.
+func (r Repo) WithIndex(file string) Repo { return r.With("GIT_INDEX_FILE=" + file) }
 
 // Isolated shuts out this machine's git configuration, so that equal input gives equal objects.
 func (r Repo) Isolated() Repo {
@@ -75,8 +85,8 @@ func (r Repo) IsAncestor(ctx context.Context, ancestor, commit string) bool {
 // Pipe runs git on streams. An error holds what git said.
 func (r Repo) Pipe(ctx context.Context, in io.Reader, out io.Writer, args ...string) error {
 	command := exec.CommandContext(ctx, "git", slices.Concat(settings, args)...)
-	command.Env = slices.Concat(slices.DeleteFunc(os.Environ(), locatesRepository),
-		[]string{"GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0", "LC_ALL=C"}, r.env)
+	inherited := slices.DeleteFunc(os.Environ(), locatesRepository)
+	command.Env = slices.Concat(inherited, []string{"GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0", "LC_ALL=C"}, r.env)
 	var said bytes.Buffer
 	command.Dir, command.Stdin, command.Stdout, command.Stderr = r.Dir, in, out, &said
 	command.WaitDelay = time.Second
@@ -111,27 +121,4 @@ var repositoryVariables = []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE",
 func locatesRepository(variable string) bool {
 	name, _, _ := strings.Cut(variable, "=")
 	return slices.Contains(repositoryVariables, name)
-}
-
-// CheckBranch refuses a name that git would not take for a branch.
-func CheckBranch(ctx context.Context, name string) error {
-	_, err := Repo{}.Run(ctx, "check-ref-format", "refs/heads/"+name)
-	if errors.Is(err, ErrNotInstalled) {
-		return err
-	}
-	if err != nil || strings.HasPrefix(name, "-") || name == "HEAD" {
-		return fmt.Errorf("%q is not a valid branch name", name)
-	}
-	return nil
-}
-
-// Version says which git is installed, and fails if it is too old.
-func Version(ctx context.Context) (string, error) {
-	version, err := Repo{}.Run(ctx, "version")
-	var major, minor int
-	_, scanErr := fmt.Sscanf(version, "git version %d.%d", &major, &minor)
-	if scanErr == nil && (major < 2 || major == 2 && minor < 32) {
-		return version, fmt.Errorf("%s is too old; Greenlight needs 2.32 or later", version)
-	}
-	return version, err
 }

@@ -183,7 +183,7 @@ func (c Comparison) applyToTip(ctx context.Context, patch io.Reader) (Result, er
 
 // index is the repository with an index that holds a commit's files.
 func (c Comparison) index(ctx context.Context, commit string) (git.Repo, error) {
-	index := c.Repo.With("GIT_INDEX_FILE=" + filepath.Join(c.Repo.Dir, "drift.index"))
+	index := c.Repo.WithIndex(filepath.Join(c.Repo.Dir, "drift.index"))
 	_, err := index.Run(ctx, "read-tree", commit)
 	return index, err
 }

@@ -5,8 +5,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"regexp"
 	"strings"
 	"time"
 
@@ -30,8 +28,6 @@ type Result struct {
 	Tree      string
 	Conflicts []*pb.Conflict
 }
-
-var objectID = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
 
 // Trees merges in a bare repository of the caller's own, to which it adds objects and refs.
 func Trees(ctx context.Context, repo git.Repo, sides Sides) (Result, error) {
@@ -58,9 +54,9 @@ func Trees(ctx context.Context, repo git.Repo, sides Sides) (Result, error) {
 	switch {
 	case ctx.Err() != nil:
 		return Result{}, ctx.Err()
-	case !objectID.MatchString(tree) && isOld(ctx):
+	case !git.IsObjectID(tree) && lacksMergeTree(ctx):
 		return Result{}, ErrOldGit
-	case !objectID.MatchString(tree):
+	case !git.IsObjectID(tree):
 		return Result{}, cmp.Or(failure, errors.New("git merge-tree gave no tree"))
 	case failure == nil:
 		return Result{Tree: tree}, nil
@@ -72,11 +68,9 @@ func Trees(ctx context.Context, repo git.Repo, sides Sides) (Result, error) {
 	return Result{Tree: tree, Conflicts: conflicts}, err
 }
 
-func isOld(ctx context.Context) bool {
+func lacksMergeTree(ctx context.Context) bool {
 	version, _ := git.Version(ctx)
-	var major, minor int
-	_, err := fmt.Sscanf(version, "git version %d.%d", &major, &minor)
-	return err == nil && major == 2 && minor < 38
+	return git.IsOlder(version, 2, 38)
 }
 
 // Blobs gives the id of what a tree has at each of some paths, or "" where it has no file.

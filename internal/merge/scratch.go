@@ -13,16 +13,16 @@ import (
 // Borrow makes a bare repository in an empty folder, which reads the objects of another and writes nothing there.
 // It has none of that one's settings, so it merges as a gateway would.
 func Borrow(ctx context.Context, from git.Repo, dir string) (git.Repo, error) {
-	scratch := git.Repo{Dir: dir}.Isolated().With("GIT_DIR=" + dir)
 	format, err := from.Run(ctx, "rev-parse", "--show-object-format")
 	if err != nil {
-		return scratch, err
+		return git.Repo{}, err
 	}
 	common, err := from.Run(ctx, "rev-parse", "--path-format=absolute", "--git-common-dir")
 	if err != nil {
-		return scratch, err
+		return git.Repo{}, err
 	}
-	if _, err := scratch.Run(ctx, "init", "--quiet", "--bare", "--template=", "--object-format="+format); err != nil {
+	scratch, err := git.InitBare(ctx, dir, format)
+	if err != nil {
 		return scratch, err
 	}
 	if err := AddObjects(dir, filepath.Join(common, "objects")); err != nil {

@@ -122,7 +122,7 @@ func (s *snapshot) checkOutOverlooked(ctx context.Context, entries []string, dir
 	if paths.Len() == 0 {
 		return nil
 	}
-	index := s.repo.With("GIT_INDEX_FILE=" + s.staged(".git/index"))
+	index := s.repo.WithIndex(s.staged(".git/index"))
 	_, err := index.Feed(ctx, paths.String(), "checkout-index", "--prefix="+dir+"/", "-z", "--stdin")
 	return err
 }

@@ -25,7 +25,7 @@ func (s *snapshot) emptyCheckout(ctx context.Context, gitDir string) (git.Repo, 
 	if err != nil {
 		return git.Repo{}, err
 	}
-	checkout := git.Repo{Dir: dir}.With("GIT_DIR="+gitDir, "GIT_WORK_TREE="+dir, "GIT_INDEX_FILE="+dir+".index")
+	checkout := git.Repo{Dir: dir}.With("GIT_DIR="+gitDir, "GIT_WORK_TREE="+dir).WithIndex(dir + ".index")
 	return borrowObjects(ctx, checkout, dir+".objects")
 }
 

@@ -74,7 +74,7 @@ func (s *snapshot) writeGitDir(ctx context.Context) error {
 
 // writeIndex makes the index from the tree. So it has no file times in it, which keeps the archive reproducible.
 func (s *snapshot) writeIndex(ctx context.Context) error {
-	index := s.repo.With("GIT_INDEX_FILE="+s.staged(".git/index"), plainIndex)
+	index := s.repo.WithIndex(s.staged(".git/index")).With(plainIndex)
 	_, err := index.Run(ctx, "read-tree", s.manifest.Base)
 	filtered := s.manifest.Filtered
 	if err == nil && len(filtered) > 0 { // with no filter there, the sandbox's git would call them changed

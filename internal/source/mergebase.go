@@ -129,11 +129,8 @@ func (g graph) lacksParent(commit string) bool {
 	})
 }
 
-var (
-	fullCommitID = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
-	// plainName is a branch's name that means nothing to a shell.
-	plainName = regexp.MustCompile(`^\w[\w./+-]*$`)
-)
+// plainName is a branch's name that means nothing to a shell.
+var plainName = regexp.MustCompile(`^\w[\w./+-]*$`)
 
 // fetchAdvice says how a clone can get a revision that it lacks, as the end of a sentence. It is empty if nothing is known.
 func fetchAdvice(ctx context.Context, repo git.Repo, revision string) string {
@@ -151,7 +148,7 @@ func fetchAdvice(ctx context.Context, repo git.Repo, revision string) string {
 		return ""
 	case repo.Commit(ctx, tracking) != "":
 		return "; it has " + tracking
-	case fullCommitID.MatchString(revision):
+	case git.IsObjectID(revision):
 		return fmt.Sprintf("; run `%s %s`", fetch, revision)
 	case plainName.MatchString(branch) && revision == tracking:
 		return fmt.Sprintf("; run `%s %s:refs/remotes/%s`", fetch, branch, tracking)

@@ -63,7 +63,7 @@ type difference struct {
 
 // carriedTree is the head's tree, with the paths that no change set can hold as they are in the base. It names those too.
 func (s *snapshot) carriedTree(ctx context.Context) (treeID string, leftOut []string, err error) {
-	index := s.repo.With("GIT_INDEX_FILE="+filepath.Join(s.temp, "head.index"), plainIndex)
+	index := s.repo.WithIndex(filepath.Join(s.temp, "head.index")).With(plainIndex)
 	if _, err := index.Run(ctx, "read-tree", s.rangeHead); err != nil {
 		return "", nil, err
 	}

@@ -74,7 +74,7 @@ func (s *snapshot) takeBase(ctx context.Context, attested *pb.Evidence) error {
 
 // checkPatch works on an index of its own.
 func (s *snapshot) checkPatch(ctx context.Context, patch []byte, want string) error {
-	staging := s.repo.With("GIT_INDEX_FILE="+filepath.Join(s.temp, "patched.index"), plainIndex)
+	staging := s.repo.WithIndex(filepath.Join(s.temp, "patched.index")).With(plainIndex)
 	if _, err := staging.Run(ctx, "read-tree", s.revision); err != nil {
 		return err
 	}

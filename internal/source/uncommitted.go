@@ -48,7 +48,7 @@ func (s *snapshot) borrow(ctx context.Context) error {
 			return err
 		}
 	}
-	s.repo, err = borrowObjects(ctx, s.repo.With("GIT_INDEX_FILE="+index), filepath.Join(s.temp, "objects"))
+	s.repo, err = borrowObjects(ctx, s.repo.WithIndex(index), filepath.Join(s.temp, "objects"))
 	return err
 }
 

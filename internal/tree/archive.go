@@ -12,11 +12,11 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/git"
 )
 
 // A source archive is an uncompressed zip of a checkout: the files with the
@@ -75,8 +75,6 @@ type Archive struct {
 	files map[string]*zip.File
 	paths []string
 }
-
-var objectID = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
 
 // OpenArchive opens and checks an archive. It may come from anyone.
 func OpenArchive(name string) (*Archive, error) {
@@ -158,7 +156,7 @@ func (a *Archive) index() error {
 	if m.Format > Format {
 		return fmt.Errorf("format %d is from a newer Greenlight; upgrade the server", m.Format)
 	}
-	if !objectID.MatchString(m.Base) || (m.Head != "" && !objectID.MatchString(m.Head)) {
+	if !git.IsObjectID(m.Base) || (m.Head != "" && !git.IsObjectID(m.Head)) {
 		return errors.New("bad commit id")
 	}
 	return nil

@@ -60,18 +60,3 @@ func (b Branches) writeDelivered(ctx context.Context, run *pb.Run, w io.Writer) 
 		return source.Advance(ctx, repo.base, repo.Repo, commit, changes, w)
 	})
 }
-
-// withRepository gives use a repository with the objects of a source.
-func withRepository(ctx context.Context, sources tree.Cache, pinned *pb.Source, use func(repository) error) error {
-	base, err := sources.Open(ctx, pinned.GetArchive())
-	if err != nil {
-		return err
-	}
-	defer base.Close()
-	repo, remove, err := openRepository(ctx, base)
-	if err != nil {
-		return err
-	}
-	defer remove()
-	return use(repo)
-}

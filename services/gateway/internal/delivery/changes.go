@@ -5,12 +5,10 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
-	"github.com/greenlight/greenlight/internal/git"
 	"github.com/greenlight/greenlight/internal/tree"
 )
 
@@ -20,11 +18,6 @@ var fileModes = map[string]pb.FileMode{
 	"100644": pb.FileMode_FILE_MODE_REGULAR,
 	"100755": pb.FileMode_FILE_MODE_EXECUTABLE,
 	"120000": pb.FileMode_FILE_MODE_LINK,
-}
-
-// withIndex is the repository with an index of its own, by name.
-func (r repository) withIndex(name string) git.Repo {
-	return r.With("GIT_INDEX_FILE=" + filepath.Join(r.Dir, name+".index"))
 }
 
 // changesOf is the reverse of writeTree: how a tree differs from the base, with each file as the user's checkout would have it.
@@ -64,7 +57,7 @@ func (r repository) checkOut(ctx context.Context, treeID string, files []*pb.Cha
 	if err != nil {
 		return "", err
 	}
-	checkout := r.withIndex("checkout").With("GIT_WORK_TREE=" + dir)
+	checkout := r.namedIndex("checkout").With("GIT_WORK_TREE=" + dir)
 	checkout.Dir = dir
 	if _, err := checkout.Run(ctx, "read-tree", treeID); err != nil {
 		return "", err

@@ -109,7 +109,7 @@ const maxSeparateFiles = 200
 // applySaved gives the tree that a patch makes of another. If the patch does not apply as it is, each file's part is
 // tried with either line ending, as a shell or a checkout may have changed them. All else must match exactly.
 func (r repository) applySaved(ctx context.Context, treeID, patch string, flags ...string) (string, error) {
-	index := r.withIndex("corrected")
+	index := r.namedIndex("corrected")
 	if _, err := index.Run(ctx, "read-tree", treeID); err != nil {
 		return "", err
 	}
@@ -136,7 +136,7 @@ func (r repository) applyAny(ctx context.Context, flags []string, forms ...strin
 	for _, level := range stripLevels(forms[0]) {
 		for _, patch := range forms {
 			args := append([]string{"apply", "--cached", "--whitespace=nowarn", level}, flags...)
-			_, err := r.withIndex("corrected").Feed(ctx, patch, args...)
+			_, err := r.namedIndex("corrected").Feed(ctx, patch, args...)
 			if err == nil || ctx.Err() != nil || bus.Full(err) {
 				return err
 			}

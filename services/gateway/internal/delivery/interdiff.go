@@ -77,7 +77,7 @@ func (r *replay) apply(ctx context.Context, parts []string) error {
 
 // try applies all of a patch or none of it.
 func (r *replay) try(ctx context.Context, patch string) (fits bool, err error) {
-	index := r.repo.withIndex("replayed")
+	index := r.repo.namedIndex("replayed")
 	if _, err := index.Run(ctx, "read-tree", r.tree); err != nil {
 		return false, err
 	}

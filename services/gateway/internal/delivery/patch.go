@@ -54,7 +54,7 @@ func (r repository) applyPatch(ctx context.Context, treeID string, patch []byte)
 	if err := checkExpansion(string(patch)); err != nil {
 		return "", err
 	}
-	index := r.withIndex("patched")
+	index := r.namedIndex("patched")
 	if _, err := index.Run(ctx, "read-tree", treeID); err != nil {
 		return "", err
 	}

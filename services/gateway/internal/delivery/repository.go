@@ -12,6 +12,7 @@ import (
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/bus"
 	"github.com/greenlight/greenlight/internal/git"
+	"github.com/greenlight/greenlight/internal/merge"
 	"github.com/greenlight/greenlight/internal/tree"
 )
 
@@ -25,13 +26,30 @@ type repository struct {
 // errRefused marks a change set that cannot become a commit.
 var errRefused = errors.New("the changes were discarded")
 
-func openRepository(ctx context.Context, base *tree.Archive) (r repository, remove func(), err error) {
+// objectFormats are git's hashes, by the length of a commit's id.
+var objectFormats = map[int]string{40: "sha1", 64: "sha256"}
+
+// emptyRepository makes a bare one in a temporary folder. format is git's hash.
+func emptyRepository(ctx context.Context, format string) (repo git.Repo, remove func(), err error) {
 	dir, err := os.MkdirTemp("", "greenlight-commit-")
+	if err != nil {
+		return repo, nil, err
+	}
+	remove = func() { _ = os.RemoveAll(dir) }
+	repo, err = git.InitBare(ctx, dir, format)
+	if err != nil {
+		remove()
+		return repo, nil, err
+	}
+	return repo, remove, nil
+}
+
+func openRepository(ctx context.Context, base *tree.Archive) (r repository, remove func(), err error) {
+	empty, remove, err := emptyRepository(ctx, objectFormats[len(base.Manifest.Base)])
 	if err != nil {
 		return r, nil, err
 	}
-	r = repository{Repo: git.Repo{Dir: dir}.Isolated().With("GIT_DIR=" + dir), base: base}
-	remove = func() { _ = os.RemoveAll(dir) }
+	r = repository{Repo: empty, base: base}
 	if err := r.fill(ctx); err != nil {
 		remove()
 		return r, nil, err
@@ -39,33 +57,44 @@ func openRepository(ctx context.Context, base *tree.Archive) (r repository, remo
 	return r, remove, nil
 }
 
-// objectFormats are git's hashes, by the length of a commit's id.
-var objectFormats = map[int]string{40: "sha1", 64: "sha256"}
-
-func (r repository) fill(ctx context.Context) error {
-	format := objectFormats[len(r.base.Manifest.Base)]
-	if _, err := r.Run(ctx, "init", "--quiet", "--bare", "--template=", "--object-format="+format); err != nil {
+// withRepository gives use a repository with the objects of a source.
+func withRepository(ctx context.Context, sources tree.Cache, pinned *pb.Source, use func(repository) error) error {
+	base, err := sources.Open(ctx, pinned.GetArchive())
+	if err != nil {
 		return err
 	}
+	defer base.Close()
+	repo, remove, err := openRepository(ctx, base)
+	if err != nil {
+		return err
+	}
+	defer remove()
+	return use(repo)
+}
+
+// fill gives the repository the commits of its archive.
+func (r repository) fill(ctx context.Context) error {
 	objects := filepath.Join(r.base.Dir, "objects")
 	if _, err := os.Stat(objects); err != nil {
-		if err := r.index(ctx, objects); err != nil {
+		if err := r.indexPack(ctx, objects); err != nil {
 			return err
 		}
 	}
-	alternates := filepath.Join(r.Dir, "objects", "info", "alternates")
-	if err := os.WriteFile(alternates, []byte(objects+"\n"), 0o600); err != nil {
+	if err := merge.AddObjects(r.Dir, objects); err != nil {
 		return err
 	}
-	shallow, err := r.base.Read(tree.ShallowPath)
-	if err != nil { // the archive has the whole history
+	if !r.base.Has(tree.ShallowPath) { // the archive has the whole history
 		return nil
+	}
+	shallow, err := r.base.Read(tree.ShallowPath)
+	if err != nil {
+		return err
 	}
 	return os.WriteFile(filepath.Join(r.Dir, "shallow"), shallow.GetContent(), 0o600)
 }
 
-// index hashes the archive's pack once, for every job on that source.
-func (r repository) index(ctx context.Context, objects string) error {
+// indexPack hashes the archive's pack once, for every job on that source.
+func (r repository) indexPack(ctx context.Context, objects string) error {
 	pack, err := r.base.Open(tree.PackPath)
 	if err != nil {
 		return err
@@ -76,7 +105,8 @@ func (r repository) index(ctx context.Context, objects string) error {
 		return err
 	}
 	defer os.RemoveAll(draft)
-	if err := r.With("GIT_OBJECT_DIRECTORY="+draft).Pipe(ctx, pack, nil, "index-pack", "--stdin"); err != nil {
+	intoDraft := r.With("GIT_OBJECT_DIRECTORY=" + draft)
+	if err := intoDraft.Pipe(ctx, pack, nil, "index-pack", "--stdin"); err != nil {
 		return err
 	}
 	err = os.Rename(draft, objects)
@@ -137,9 +167,8 @@ func (r repository) staging(work string) git.Repo {
 		"core.protectHFS=true",
 		"core.looseCompression=0", // these objects go with the job, and a patch or a bundle compresses them anew
 	}
-	staging := r.With(
+	staging := r.namedIndex("staged").With(
 		"GIT_WORK_TREE="+work,
-		"GIT_INDEX_FILE="+filepath.Join(r.Dir, "staged"),
 		"GIT_CONFIG_PARAMETERS='"+strings.Join(settings, "' '")+"'",
 	)
 	staging.Dir = work
@@ -192,4 +221,9 @@ func writeFiles(dir string, changes []*pb.Change) (added, removed string, err er
 		}
 	}
 	return adding.String(), removing.String(), nil
+}
+
+// namedIndex is the repository with an index of its own, by name.
+func (r repository) namedIndex(name string) git.Repo {
+	return r.WithIndex(filepath.Join(r.Dir, name+".index"))
 }
