@@ -121,13 +121,13 @@ type keyedRequest interface {
 	GetIdempotencyKey() string
 }
 
-// A builder fills in a run that has only its id and its owner, and gives its first input.
+// A builder fills in a blank run, and gives its first input.
 type builder func(machine.Create) (machine.Input, error)
 
 // once gives the run that a request's key has made, or else stores a new one.
 // The id follows from the key, so the store's own refusal of a second first state makes the call idempotent.
 func (c *Creator) once(ctx context.Context, caller access.Caller, request keyedRequest, build builder) (*pb.Run, error) {
-	id := runID(caller.Tenant, cmp.Or(request.GetIdempotencyKey(), rand.Text()))
+	id := RunID(caller.Tenant, cmp.Or(request.GetIdempotencyKey(), rand.Text()))
 	hash, err := requestHash(caller.Tenant, request)
 	if err != nil {
 		return nil, err
@@ -135,8 +135,7 @@ func (c *Creator) once(ctx context.Context, caller access.Caller, request keyedR
 	for {
 		record, _, err := c.Runs.Load(ctx, id)
 		if errors.Is(err, store.ErrNotFound) {
-			run := &pb.Run{Id: id, Tenant: caller.Tenant, Submitter: caller.Name, SubmittedBy: caller.Actor}
-			record, err = c.add(ctx, machine.Create{Run: run, RequestHash: hash, Retention: c.Retention}, build)
+			record, err = c.add(ctx, c.blank(caller, id, hash), build)
 		}
 		switch {
 		case errors.Is(err, store.ErrConflict): // another call with this key was quicker
@@ -148,6 +147,12 @@ func (c *Creator) once(ctx context.Context, caller access.Caller, request keyedR
 		}
 		return record.GetRun(), nil
 	}
+}
+
+// blank is a run that has only its id and its owner.
+func (c *Creator) blank(caller access.Caller, id string, requestHash []byte) machine.Create {
+	run := &pb.Run{Id: id, Tenant: caller.Tenant, Submitter: caller.Name, SubmittedBy: caller.Actor}
+	return machine.Create{Run: run, RequestHash: requestHash, Retention: c.Retention}
 }
 
 func (c *Creator) add(ctx context.Context, in machine.Create, build builder) (record *pb.Record, err error) {
@@ -162,7 +167,8 @@ func (c *Creator) add(ctx context.Context, in machine.Create, build builder) (re
 	return record, err
 }
 
-func runID(tenant, idempotencyKey string) string {
+// RunID is the id of the run that a tenant's idempotency key starts.
+func RunID(tenant, idempotencyKey string) string {
 	digest := sha256.Sum256([]byte(tenant + " " + idempotencyKey))
 	encoded := base32.StdEncoding.EncodeToString(digest[:])
 	return strings.ToLower(encoded[:runIDLength])

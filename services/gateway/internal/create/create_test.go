@@ -66,6 +66,13 @@ func TestAKeyMakesOneRunForItsTenant(t *testing.T) {
 	require.NotEqual(t, first.GetId(), other.GetId())
 }
 
+func TestARunThatIsPreparedForABatchNamesItsSubmittersCredential(t *testing.T) {
+	caller := access.Caller{Name: "ann", Actor: "ann via token 7hw2c5ne", Tenant: "red"}
+	first, err := newCreator(t, Models{Default: "small"}).Prepare(t.Context(), caller, question("key", "Why?"))
+	require.NoError(t, err)
+	require.Equal(t, caller.Actor, first.GetRun().GetSubmittedBy())
+}
+
 func TestARunIsTakenWithNoWorkerAndHeldToThePolicyLater(t *testing.T) {
 	models := Models{Catalog: served{}, Policy: policy.Policy{Models: []string{"small*"}}}
 	run, err := newCreator(t, models).Create(t.Context(), access.Caller{Tenant: "red"}, question("", "Why?"))

@@ -9,9 +9,6 @@ import (
 	"github.com/greenlight/greenlight/services/gateway/internal/machine"
 )
 
-// RunID is the id of the run that a tenant's idempotency key starts.
-func RunID(tenant, idempotencyKey string) string { return runID(tenant, idempotencyKey) }
-
 // Prepare does all of Create but the last step: it gives the run's first state, and does not store it.
 // The source is held for an hour. Store the state within Quotas.AddRun.
 func (c *Creator) Prepare(ctx context.Context, caller access.Caller, request *pb.CreateRunRequest) (*pb.Record, error) {
@@ -19,8 +16,8 @@ func (c *Creator) Prepare(ctx context.Context, caller access.Caller, request *pb
 	if err != nil {
 		return nil, err
 	}
-	run := &pb.Run{Id: runID(caller.Tenant, request.GetIdempotencyKey()), Tenant: caller.Tenant, Submitter: caller.Name}
-	first, err := c.build(ctx, caller, machine.Create{Run: run, RequestHash: hash, Retention: c.Retention}, request)
+	id := RunID(caller.Tenant, request.GetIdempotencyKey())
+	first, err := c.build(ctx, caller, c.blank(caller, id, hash), request)
 	if err != nil {
 		return nil, err
 	}

@@ -102,7 +102,7 @@ func (r Refresher) mergeKey(ctx context.Context, named *pb.Run, base newBase) (s
 	first := cmp.Or(named.GetFollowUp().GetFirstRunId(), named.GetId())
 	for try := 0; ; try++ {
 		key := fmt.Sprintf("refresh %s %s %d", first, base.source.GetHead(), try)
-		record, _, err := r.Runs.Load(ctx, runID(named.GetTenant(), key))
+		record, _, err := r.Runs.Load(ctx, RunID(named.GetTenant(), key))
 		if errors.Is(err, store.ErrNotFound) {
 			return key, nil
 		}
