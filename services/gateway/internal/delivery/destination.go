@@ -22,19 +22,19 @@ func (r *Remotes) CheckDestination(ctx context.Context, run *pb.Run, origin *pb.
 	if spec.GetKind() != pb.RunKind_RUN_KIND_CHANGE {
 		return refusal.Invalidf("only a change has a branch to publish")
 	}
-	done, err := r.approach(ctx, run)
+	done, err := r.awaitDestination(ctx, run)
 	if err != nil {
 		return err
 	}
 	defer done()
-	if err := r.checkBranches(ctx, run, origin); err != nil {
+	if err := r.checkNewBranch(ctx, run, origin); err != nil {
 		return refusal.Invalid(err)
 	}
-	return r.checkPullRequest(ctx, run)
+	return nil
 }
 
-// approach checks the address that a run is published to, and takes a turn at asking it, until done is called.
-func (r *Remotes) approach(ctx context.Context, run *pb.Run) (done func(), err error) {
+// awaitDestination checks the address that a run is published to, and takes a turn at asking it, until done is called.
+func (r *Remotes) awaitDestination(ctx context.Context, run *pb.Run) (done func(), err error) {
 	publish := run.GetSpec().GetPublish()
 	if err := source.CheckURL(publish.GetUrl()); err != nil {
 		return nil, refusal.Invalidf("the place to push to: %v", err)
@@ -47,8 +47,8 @@ func (r *Remotes) approach(ctx context.Context, run *pb.Run) (done func(), err e
 	return r.awaitFetch(ctx, run.GetTenant(), publish.GetUrl())
 }
 
-// checkBranches asks the remote whether the run's branch is free, and settles the one to merge into.
-func (r *Remotes) checkBranches(ctx context.Context, run *pb.Run, origin *pb.Remote) error {
+// checkNewBranch asks the remote whether the run's branch is free, and prepares its pull request.
+func (r *Remotes) checkNewBranch(ctx context.Context, run *pb.Run, origin *pb.Remote) error {
 	spec := run.GetSpec()
 	publish := spec.GetPublish()
 	address := publish.GetUrl()
@@ -57,12 +57,12 @@ func (r *Remotes) checkBranches(ctx context.Context, run *pb.Run, origin *pb.Rem
 	found, err := r.branches(ctx, address, spec.GetBranch(), wanted)
 	switch {
 	case err != nil:
-		return r.hosts.Explain(fmt.Errorf("cannot reach %s: %w", address, err))
+		return r.unreachable(address, err)
 	case found.tips[spec.GetBranch()] != "":
 		return fmt.Errorf("%s already has a branch %s, and Greenlight only makes new ones; choose another with --branch",
 			address, spec.GetBranch())
 	}
-	return r.settleBase(ctx, run, wanted, found)
+	return r.preparePullRequest(ctx, run, wanted, found)
 }
 
 // CheckFollowUp is CheckDestination for a run whose branch may be there already. It notes where that stands.
@@ -70,7 +70,7 @@ func (r *Remotes) checkBranches(ctx context.Context, run *pb.Run, origin *pb.Rem
 func (r *Remotes) CheckFollowUp(ctx context.Context, run *pb.Run, pushed bool) error {
 	spec, followUp := run.GetSpec(), run.GetFollowUp()
 	publish := spec.GetPublish()
-	done, err := r.approach(ctx, run)
+	done, err := r.awaitDestination(ctx, run)
 	if err != nil {
 		return err
 	}
@@ -81,7 +81,7 @@ func (r *Remotes) CheckFollowUp(ctx context.Context, run *pb.Run, pushed bool) e
 	wanted := cmp.Or(publish.GetBase(), "HEAD")
 	found, err := r.branches(ctx, publish.GetUrl(), spec.GetBranch(), wanted)
 	if err != nil {
-		return refusal.Invalid(r.hosts.Explain(fmt.Errorf("cannot reach %s: %w", publish.GetUrl(), err)))
+		return refusal.Invalid(r.unreachable(publish.GetUrl(), err))
 	}
 	followUp.RemoteTip = found.tips[spec.GetBranch()]
 	if pushed && followUp.GetRemoteTip() == "" {
@@ -93,12 +93,10 @@ func (r *Remotes) CheckFollowUp(ctx context.Context, run *pb.Run, pushed bool) e
 			"follow up without --push or --pr, and push the branch yourself"
 		return refusal.Precondition(text, publish.GetUrl(), spec.GetBranch())
 	}
-	if followUp.GetPullRequestUrl() == "" {
-		if err := r.settleBase(ctx, run, wanted, found); err != nil {
-			return refusal.Invalid(err)
-		}
+	if err := r.preparePullRequest(ctx, run, wanted, found); err != nil {
+		return refusal.Invalid(err)
 	}
-	return r.checkPullRequest(ctx, run)
+	return nil
 }
 
 // hasOwnName reports whether a follow-up's branch is named for the run that made it, and so is Greenlight's whoever has pushed it.

@@ -112,6 +112,10 @@ func (r *Remotes) branches(ctx context.Context, address string, names ...string)
 // Explain makes an error from git or a forge fit to show.
 func (r *Remotes) Explain(err error) error { return r.hosts.Explain(err) }
 
+func (r *Remotes) unreachable(address string, err error) error {
+	return r.Explain(fmt.Errorf("cannot reach %s: %w", address, err))
+}
+
 // Reach fails unless a remote answers git.
 func (r *Remotes) Reach(ctx context.Context, address string) error {
 	_, err := r.branches(ctx, address)

@@ -6,49 +6,61 @@ import (
 	"regexp"
 	"strings"
 
-	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/services/gateway/internal/forge"
-	"github.com/greenlight/greenlight/services/gateway/internal/refusal"
 )
 
-// checkPullRequest refuses a run whose pull request the token could not open, before any of its work is paid for.
-func (r *Remotes) checkPullRequest(ctx context.Context, run *pb.Run) error {
-	publish := run.GetSpec().GetPublish()
-	if !publish.GetPullRequest() {
-		return nil
+// A hostedRepository is a project, with what its forge has said of it.
+type hostedRepository struct {
+	forge.Project
+	forge.Repository
+	// address is the git URL by which it was found.
+	address string
+	client  forge.Client
+}
+
+func (r *Remotes) readRepository(ctx context.Context, address string) (hosted hostedRepository, err error) {
+	hosted.address = address
+	hosted.Project, err = r.Project(address)
+	if err != nil {
+		return hosted, err
 	}
-	if err := r.CheckRights(ctx, publish.GetUrl(), forge.OpeningPulls); err != nil {
-		return refusal.Invalid(err)
+	hosted.client, err = hosted.Client()
+	if err != nil {
+		return hosted, err
 	}
-	return nil
+	hosted.Repository, err = hosted.client.Repository(ctx)
+	if err != nil {
+		return hosted, r.unreadable(hosted.Project, err)
+	}
+	return hosted, nil
+}
+
+func (r *Remotes) unreadable(project forge.Project, err error) error {
+	return r.Explain(fmt.Errorf("the token cannot read %s on its forge: %w", project.Path, err))
 }
 
 // CheckRights fails if the token for a repository is known to lack what a use needs. It changes nothing there.
 func (r *Remotes) CheckRights(ctx context.Context, address string, use forge.Use) error {
-	project, err := r.Project(address)
+	hosted, err := r.readRepository(ctx, address)
 	if err != nil {
 		return err
 	}
-	client, err := project.Client()
-	if err != nil {
-		return err
-	}
-	var lacking []string
-	repository, err := client.Repository(ctx)
-	if err == nil {
-		lacking, err = client.Lacks(ctx, use)
-	}
-	pushesWithToken := strings.HasPrefix(address, "http")
+	return r.checkRights(ctx, hosted, use)
+}
+
+func (r *Remotes) checkRights(ctx context.Context, hosted hostedRepository, use forge.Use) error {
+	lacking, err := hosted.client.Lacks(ctx, hosted.Repository, use)
+	pushesWithToken := strings.HasPrefix(hosted.address, "http")
 	switch {
 	case err != nil:
-		return r.hosts.Explain(fmt.Errorf("the token cannot read %s on its forge: %w", project.Path, err))
-	case repository.ReadOnly && pushesWithToken:
-		return fmt.Errorf("the token cannot write to %s, as its account may only read", project.Path)
+		return r.unreadable(hosted.Project, err)
+	case hosted.ReadOnly && pushesWithToken:
+		return fmt.Errorf("the token cannot write to %s, as its account may only read", hosted.Path)
 	case len(lacking) > 0:
-		return fmt.Errorf("the token cannot write to %s: it lacks %s", project.Path, strings.Join(lacking, ", "))
+		return fmt.Errorf("the token cannot write to %s: it lacks %s", hosted.Path, strings.Join(lacking, ", "))
 	}
-	if err := r.tryPush(ctx, address); err != nil {
-		return r.hosts.Explain(fmt.Errorf("the token cannot write to %s: %w", project.Path, err))
+	if err := r.tryPush(ctx, hosted.address); err != nil {
+		return r.Explain(fmt.Errorf("the token cannot write to %s: %w", hosted.Path, err))
 	}
 	return nil
 }

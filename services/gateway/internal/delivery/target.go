@@ -6,24 +6,40 @@ import (
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/source"
+	"github.com/greenlight/greenlight/services/gateway/internal/forge"
 )
 
-// settleBase sets the repository and the branch that a run's pull request is to merge into.
-// wanted may be HEAD, and found are the branches of the repository that the run is pushed to.
-func (r *Remotes) settleBase(ctx context.Context, run *pb.Run, wanted string, found remoteBranches) error {
+// preparePullRequest settles where a run's pull request goes, and fails if the token could not open it.
+// wanted is the branch to merge into, or HEAD, and found are the branches of the repository that the run is pushed to.
+func (r *Remotes) preparePullRequest(ctx context.Context, run *pb.Run, wanted string, found remoteBranches) error {
 	publish := run.GetSpec().GetPublish()
 	if !publish.GetPullRequest() {
 		publish.Base, publish.PullRequestRepository = "", ""
 		return nil
 	}
-	other, err := r.otherTarget(ctx, run)
+	pushedTo, err := r.readRepository(ctx, publish.GetUrl())
+	if err != nil {
+		return err
+	}
+	if run.GetFollowUp().GetPullRequestUrl() == "" {
+		if err := r.settleBase(ctx, run, pushedTo, wanted, found); err != nil {
+			return err
+		}
+	}
+	return r.checkRights(ctx, pushedTo, forge.OpeningPulls)
+}
+
+// settleBase sets the repository and the branch that a new pull request is to merge into.
+func (r *Remotes) settleBase(ctx context.Context, run *pb.Run, pushedTo hostedRepository, wanted string, found remoteBranches) error {
+	publish := run.GetSpec().GetPublish()
+	other, err := r.otherTarget(run, pushedTo)
 	if err != nil {
 		return r.hosts.Explain(err)
 	}
 	if other != "" {
 		there, err := r.branches(ctx, other, wanted)
 		if err != nil {
-			return r.hosts.Explain(fmt.Errorf("cannot reach %s: %w", other, err))
+			return r.unreachable(other, err)
 		}
 		onlyInFork := there.tips[wanted] == "" && found.tips[wanted] != ""
 		if publish.GetPullRequestRepository() != "" || !onlyInFork {
@@ -43,37 +59,32 @@ func (r *Remotes) settleBase(ctx context.Context, run *pb.Run, wanted string, fo
 
 // otherTarget is the repository that a run asks a pull request of, or else the one that its own was forked from.
 // It is empty if that is the one that the run is pushed to.
-func (r *Remotes) otherTarget(ctx context.Context, run *pb.Run) (string, error) {
-	publish := run.GetSpec().GetPublish()
-	pushedTo, err := r.Project(publish.GetUrl())
-	if err != nil {
+func (r *Remotes) otherTarget(run *pb.Run, pushedTo hostedRepository) (string, error) {
+	asked := run.GetSpec().GetPublish().GetPullRequestRepository()
+	if asked == "" {
+		return r.allowedParent(run.GetTenant(), pushedTo), nil
+	}
+	if err := source.CheckURL(asked); err != nil {
+		return "", fmt.Errorf("--pr-repo: %w", err)
+	}
+	target, err := r.Project(asked)
+	switch {
+	case target.Host != pushedTo.Host:
+		return "", fmt.Errorf("--pr-repo must be on the forge that the branch is pushed to, %s", pushedTo.URL)
+	case err != nil || pushedTo.Is(target):
 		return "", err
 	}
-	if asked := publish.GetPullRequestRepository(); asked != "" {
-		if err := source.CheckURL(asked); err != nil {
-			return "", fmt.Errorf("--pr-repo: %w", err)
-		}
-		target, err := r.Project(asked)
-		switch {
-		case target.Host != pushedTo.Host:
-			return "", fmt.Errorf("--pr-repo must be on the forge that the branch is pushed to, %s", pushedTo.URL)
-		case err != nil || target.Is(pushedTo):
-			return "", err
-		}
-		return asked, nil
+	return asked, nil
+}
+
+// allowedParent is the URL that a repository was forked from. It is empty if there is none, or the tenant may not use it.
+func (r *Remotes) allowedParent(tenant string, fork hostedRepository) string {
+	if fork.Parent == "" {
+		return ""
 	}
-	client, err := pushedTo.Client()
-	if err != nil {
-		return "", err
+	parent := forge.Project{Host: fork.Host, Path: fork.Parent}
+	if r.policy.CheckGit(tenant, parent.CloneURL()) != nil {
+		return ""
 	}
-	repository, err := client.Repository(ctx)
-	if err != nil {
-		return "", fmt.Errorf("the token cannot read %s on its forge: %w", pushedTo.Path, err)
-	}
-	parent := pushedTo
-	parent.Path = repository.Parent
-	if repository.Parent == "" || r.policy.CheckGit(run.GetTenant(), parent.CloneURL()) != nil {
-		return "", nil
-	}
-	return parent.CloneURL(), nil
+	return parent.CloneURL()
 }

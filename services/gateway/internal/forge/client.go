@@ -23,7 +23,8 @@ type Repositories interface {
 	// IsWriter reports whether a user is a person, and may push.
 	IsWriter(ctx context.Context, user User) (bool, error)
 	// Lacks names the rights that the token needs for a use, and is known not to have. It changes nothing.
-	Lacks(ctx context.Context, use Use) ([]string, error)
+	// repository is what Repository gave.
+	Lacks(ctx context.Context, repository Repository, use Use) ([]string, error)
 }
 
 // Pulls reads and changes pull requests.
@@ -84,6 +85,9 @@ type Repository struct {
 	ReadOnly bool
 	// Now is the time by the forge's clock.
 	Now time.Time
+	// private and scopes are set on GitHub, whose answer also lists the scopes of a classic token.
+	private bool
+	scopes  []string
 }
 
 // clock reads the forge's time from an answer.

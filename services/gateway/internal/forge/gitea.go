@@ -103,7 +103,7 @@ func (g gitea) writers(ctx context.Context) (writers []User, err error) {
 }
 
 // Lacks edits what does not exist. Gitea holds a call to the token's scopes before it looks for that.
-func (g gitea) Lacks(ctx context.Context, use Use) (lacking []string, err error) {
+func (g gitea) Lacks(ctx context.Context, _ Repository, use Use) (lacking []string, err error) {
 	const none = 0
 	_, _, err = g.api.PullRequests.EditPullRequest(ctx, g.owner, g.repo, none, sdk.EditPullRequestOption{})
 	if lacksScope(err) {

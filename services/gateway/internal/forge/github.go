@@ -82,7 +82,13 @@ func (g gitHub) Repository(ctx context.Context) (Repository, error) {
 	if err != nil {
 		return Repository{}, err
 	}
-	return Repository{DefaultBranch: found.GetDefaultBranch(), Parent: found.GetParent().GetFullName(), Now: clock(response.Header)}, nil
+	return Repository{
+		DefaultBranch: found.GetDefaultBranch(),
+		Parent:        found.GetParent().GetFullName(),
+		Now:           clock(response.Header),
+		private:       found.GetPrivate(),
+		scopes:        strings.Fields(strings.ReplaceAll(response.Header.Get("X-OAuth-Scopes"), ",", " ")),
+	}, nil
 }
 
 // botSuffix ends the name of every app's account, and of no person's.
@@ -119,7 +125,7 @@ func (g gitHub) IsWriter(ctx context.Context, user User) (bool, error) {
 }
 
 // Lacks can say nothing of a fine-grained token, or of a workflow's. No call tells their rights.
-func (g gitHub) Lacks(ctx context.Context, use Use) ([]string, error) {
+func (g gitHub) Lacks(ctx context.Context, repository Repository, use Use) ([]string, error) {
 	installed, err := g.project.installation(ctx)
 	if err != nil {
 		return nil, err
@@ -127,12 +133,8 @@ func (g gitHub) Lacks(ctx context.Context, use Use) ([]string, error) {
 	if installed != nil {
 		return appLacks(installed.GetPermissions(), use), nil
 	}
-	found, response, err := g.api.Repositories.Get(ctx, g.owner, g.repo)
-	if err != nil {
-		return nil, err
-	}
-	scopes := strings.Fields(strings.ReplaceAll(response.Header.Get("X-OAuth-Scopes"), ",", " "))
-	if len(scopes) == 0 || slices.Contains(scopes, "repo") || !found.GetPrivate() && slices.Contains(scopes, "public_repo") {
+	scopes := repository.scopes
+	if len(scopes) == 0 || slices.Contains(scopes, "repo") || !repository.private && slices.Contains(scopes, "public_repo") {
 		return nil, nil
 	}
 	return []string{"the scope repo"}, nil

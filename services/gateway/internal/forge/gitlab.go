@@ -72,7 +72,7 @@ func (g gitLab) IsWriter(ctx context.Context, user User) (bool, error) {
 }
 
 // Lacks can say nothing of an OAuth token, which that call does not know.
-func (g gitLab) Lacks(ctx context.Context, _ Use) ([]string, error) {
+func (g gitLab) Lacks(ctx context.Context, _ Repository, _ Use) ([]string, error) {
 	token, _, err := g.api.PersonalAccessTokens.GetSinglePersonalAccessToken(gitlab.WithContext(ctx))
 	switch {
 	case IsGone(err) || hasStatus(err, http.StatusBadRequest):

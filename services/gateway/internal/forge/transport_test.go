@@ -214,7 +214,9 @@ func TestOnlyAClassicTokensScopesAreKnown(t *testing.T) {
 		})
 		client, err := project.Client()
 		require.NoError(t, err)
-		lacking, err := client.Lacks(t.Context(), forge.OpeningPulls)
+		repository, err := client.Repository(t.Context())
+		require.NoError(t, err)
+		lacking, err := client.Lacks(t.Context(), repository, forge.OpeningPulls)
 		require.NoError(t, err)
 		require.Equal(t, want, lacking, scopes)
 	}
