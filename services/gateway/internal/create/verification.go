@@ -38,11 +38,7 @@ func (c *Creator) buildVerification(ctx context.Context, in machine.Create, patc
 	}
 	defer done()
 	if len(patch) == 0 && head == nil {
-		patch, err = c.Patches.EnclosedPatch(ctx, in.Run.GetSource())
-		if err != nil {
-			return nil, err
-		}
-		head, err = c.Patches.EnclosedRangeHead(ctx, in.Run.GetSource())
+		patch, head, err = c.Patches.EnclosedChange(ctx, in.Run.GetSource())
 		if err != nil {
 			return nil, err
 		}
@@ -53,7 +49,7 @@ func (c *Creator) buildVerification(ctx context.Context, in machine.Create, patc
 			return nil, err
 		}
 	}
-	in.Work, err = c.Patches.ApplyPatch(ctx, in.Run, nil, patch)
+	in.Work, err = c.Patches.ApplyPatch(ctx, in.Run, patch)
 	return in, err
 }
 

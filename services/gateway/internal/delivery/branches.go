@@ -19,12 +19,8 @@ type Branches struct {
 }
 
 // History gives the commits of a stored source.
-func (b Branches) History(ctx context.Context, pinned *pb.Source) (history History, err error) {
-	err = withRepository(ctx, b.Copies, pinned, func(repo repository) error {
-		history, err = repo.history(ctx)
-		return err
-	})
-	return history, err
+func (b Branches) History(ctx context.Context, pinned *pb.Source) (History, error) {
+	return readHistory(ctx, b.Copies, pinned)
 }
 
 // FromDelivery stores, as a new run's source, the commit that another has delivered.

@@ -78,18 +78,14 @@ func readContents(dir string, files []*pb.Change) error {
 		return err
 	}
 	defer root.Close()
-	var total int64
+	var total changeSetSize // line endings may have made the files larger than their blobs
 	for _, file := range files {
 		info, err := root.Lstat(file.GetPath())
 		if err != nil {
 			return err
 		}
-		total += info.Size()
-		switch {
-		case info.Size() > tree.MaxFileSize:
-			return fmt.Errorf("%w: %s is %w", errRefused, file.GetPath(), tree.ErrTooLarge)
-		case total > tree.MaxChangeSetSize:
-			return errChangeSetSize
+		if err := total.add(file.GetPath(), uint64(info.Size())); err != nil {
+			return err
 		}
 		file.Content, err = readContent(root, file)
 		if err != nil {

@@ -60,14 +60,18 @@ func (c Committer) describe(ctx context.Context, repo repository, run *pb.Run, t
 	if err != nil {
 		return err
 	}
-	diff.Files, err = repo.fileStats(ctx, treeID)
+	base := repo.base.Manifest.Base
+	diff.Files, err = repo.fileStats(ctx, base, treeID)
 	if err != nil || len(diff.GetFiles()) == 0 {
 		return err
 	}
-	base := repo.base.Manifest.Base
-	// Git runs with no work tree, so no .gitattributes can hide a change from its reviewer.
-	diff.Patch, err = c.storeOutput(ctx, run, repo, "diff-tree", "--patch", "--binary", "--find-renames", base, treeID)
+	diff.Patch, err = c.storePatch(ctx, repo, run, base, treeID)
 	return err
+}
+
+// storePatch runs git with no work tree, so no .gitattributes can hide a change from its reviewer.
+func (c Committer) storePatch(ctx context.Context, repo repository, run *pb.Run, from, to string) (*pb.Blob, error) {
+	return c.storeOutput(ctx, repo, run, "diff-tree", "--patch", "--binary", "--find-renames", from, to)
 }
 
 // Deliver does the job of that name: it commits the approved tree. The commit is the same however often it is tried.
@@ -115,12 +119,8 @@ func (c Committer) withTree(ctx context.Context, run *pb.Run, changes *pb.Blob, 
 	return use(repo, treeID)
 }
 
-// fileStats says how each file of a tree differs from the base.
-func (r repository) fileStats(ctx context.Context, treeID string) ([]*pb.FileStat, error) {
-	return r.statsBetween(ctx, r.base.Manifest.Base, treeID)
-}
-
-func (r repository) statsBetween(ctx context.Context, from, to string) ([]*pb.FileStat, error) {
+// fileStats says how each file differs between two trees.
+func (r repository) fileStats(ctx context.Context, from, to string) ([]*pb.FileStat, error) {
 	fields, err := r.List(ctx, "diff-tree", "-r", "-z", "--raw", "--numstat", from, to)
 	if err != nil {
 		return nil, err
@@ -173,11 +173,11 @@ func (c Committer) storeBundle(ctx context.Context, repo repository, run *pb.Run
 	if head != "" {
 		args = append(args, "^"+head)
 	}
-	return c.storeOutput(ctx, run, repo, args...)
+	return c.storeOutput(ctx, repo, run, args...)
 }
 
 // storeOutput stores what a git command prints.
-func (c Committer) storeOutput(ctx context.Context, run *pb.Run, repo repository, args ...string) (*pb.Blob, error) {
+func (c Committer) storeOutput(ctx context.Context, repo repository, run *pb.Run, args ...string) (*pb.Blob, error) {
 	file, err := os.Create(filepath.Join(repo.Dir, "output"))
 	if err != nil {
 		return nil, err

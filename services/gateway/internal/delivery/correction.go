@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
-	"github.com/greenlight/greenlight/internal/bus"
 	"github.com/greenlight/greenlight/internal/tree"
 	"github.com/greenlight/greenlight/services/gateway/internal/refusal"
 )
@@ -137,7 +136,7 @@ func (r repository) applyAny(ctx context.Context, flags []string, forms ...strin
 		for _, patch := range forms {
 			args := append([]string{"apply", "--cached", "--whitespace=nowarn", level}, flags...)
 			_, err := r.namedIndex("corrected").Feed(ctx, patch, args...)
-			if err == nil || ctx.Err() != nil || bus.Full(err) {
+			if !isRejection(ctx, err) {
 				return err
 			}
 			if first == nil {

@@ -54,7 +54,8 @@ func (c Committer) draftParents(ctx context.Context, repo repository, run *pb.Ru
 		return nil, err
 	}
 	parents := []string{runs.DraftTip(run)}
-	if base := run.GetSource().GetBase(); base != run.GetDraft().GetBase() {
+	base := run.GetSource().GetBase()
+	if base != run.GetDraft().GetBase() {
 		parents = append(parents, base)
 	}
 	return parents, nil

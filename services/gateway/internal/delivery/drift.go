@@ -2,7 +2,6 @@ package delivery
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"path/filepath"
 
@@ -66,9 +65,9 @@ func (d Drifts) Find(ctx context.Context, run *pb.Run) (*pb.Drift, error) {
 
 func (d Drifts) explain(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
-		return fmt.Errorf("%w within %s; for a slow one, raise --git-timeout", errSilent, d.Remotes.timeout)
+		return d.Remotes.timedOut()
 	}
-	return d.Remotes.hosts.Explain(err)
+	return d.Remotes.Explain(err)
 }
 
 // compare fetches the whole history of the base branch, as a count of commits in a part of it could be wrong.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/tree"
 )
 
@@ -15,6 +16,14 @@ type History struct {
 	parents map[string][]string
 	// shallow are the commits whose parents were left behind.
 	shallow []string
+}
+
+func readHistory(ctx context.Context, sources tree.Cache, pinned *pb.Source) (history History, err error) {
+	err = withRepository(ctx, sources, pinned, func(repo repository) error {
+		history, err = repo.history(ctx)
+		return err
+	})
+	return history, err
 }
 
 func (r repository) history(ctx context.Context) (History, error) {

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
-	"github.com/greenlight/greenlight/internal/bus"
 )
 
 // maxReplayedPatch is the largest earlier patch that is compared with, as it is held in memory.
@@ -23,29 +22,16 @@ func (c Committer) interdiff(ctx context.Context, run *pb.Run, repo repository, 
 		return nil, err
 	}
 	earlier := &replay{repo: repo, tree: repo.base.Manifest.Base}
-	if err := earlier.apply(ctx, splitPatch(string(patch))); err != nil {
+	if err := earlier.apply(ctx, splitFiles(string(patch))); err != nil {
 		return nil, err
 	}
 	since := &pb.Interdiff{From: shown, RedonePaths: slices.Compact(earlier.misfits)}
-	since.Files, err = repo.statsBetween(ctx, earlier.tree, treeID)
+	since.Files, err = repo.fileStats(ctx, earlier.tree, treeID)
 	if err != nil || len(since.GetFiles()) == 0 {
 		return since, err
 	}
-	since.Patch, err = c.storeOutput(ctx, run, repo, "diff-tree", "--patch", "--binary", "--find-renames", earlier.tree, treeID)
+	since.Patch, err = c.storePatch(ctx, repo, run, earlier.tree, treeID)
 	return since, err
-}
-
-// splitPatch gives the part of each file. Every line of a file's content has a prefix, so none can pass for a header.
-func splitPatch(patch string) (parts []string) {
-	for patch != "" {
-		end := strings.Index(patch, "\ndiff --git ") + 1
-		if end == 0 {
-			end = len(patch)
-		}
-		parts = append(parts, patch[:end])
-		patch = patch[end:]
-	}
-	return parts
 }
 
 // A replay lays as much of a patch on a tree as fits.
@@ -82,7 +68,7 @@ func (r *replay) try(ctx context.Context, patch string) (fits bool, err error) {
 		return false, err
 	}
 	_, err = index.Feed(ctx, patch, "apply", "--cached", "--3way", "--whitespace=nowarn")
-	if err != nil && ctx.Err() == nil && !bus.Full(err) {
+	if isRejection(ctx, err) {
 		return false, nil
 	}
 	if err != nil {

@@ -48,7 +48,7 @@ func TestAnInterdiffHoldsOnlyWhatTheWorkChanged(t *testing.T) {
 			b := testbed.Bus(t)
 			committer, run := Committer{Blobs: b}, &pb.Run{Id: "run"}
 			old := repositoryOf(t, base)
-			patch, err := committer.storeOutput(t.Context(), run, old,
+			patch, err := committer.storeOutput(t.Context(), old, run,
 				"diff-tree", "--patch", "--binary", old.base.Manifest.Base, treeWith(t, old, first))
 			require.NoError(t, err)
 

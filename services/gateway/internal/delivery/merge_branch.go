@@ -124,7 +124,8 @@ func (c Committer) withBranch(ctx context.Context, repo repository, branch *pb.S
 		}
 		shallow := slices.Concat(h.base.shallow, h.cutOff())
 		if len(shallow) > 0 {
-			if err := os.WriteFile(filepath.Join(repo.Dir, "shallow"), []byte(strings.Join(shallow, "\n")+"\n"), 0o600); err != nil {
+			lines := strings.Join(shallow, "\n") + "\n"
+			if err := os.WriteFile(filepath.Join(repo.Dir, "shallow"), []byte(lines), 0o600); err != nil {
 				return err
 			}
 		}

@@ -28,26 +28,36 @@ func checkExpansion(patch string) error {
 	if strings.Count(patch, "\ncopy from ") > maxCopies {
 		return fmt.Errorf("%w: the patch copies over %d files; make it with `git diff --no-renames`", errRefused, maxCopies)
 	}
-	var total uint64
+	var total changeSetSize
 	for _, hunk := range binaryHunk.FindAllStringSubmatch(patch, -1) {
 		size, err := strconv.ParseUint(hunk[2], 10, 64)
 		if err == nil && hunk[1] == "delta" && size <= tree.MaxFileSize {
 			size, err = deltaResultSize(hunk[3])
 		}
-		total += size
-		switch {
-		case err != nil:
+		if err != nil {
 			return fmt.Errorf("%w: a binary part of the patch is corrupt", errRefused)
-		case size > tree.MaxFileSize:
-			return fmt.Errorf("%w: a binary file in the patch is %w", errRefused, tree.ErrTooLarge)
-		case total > tree.MaxChangeSetSize:
-			return errChangeSetSize
+		}
+		if err := total.add("a binary file in the patch", size); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-var errChangeSetSize = fmt.Errorf("%w: they are larger than the limit of %d MiB", errRefused, tree.MaxChangeSetSize>>20)
+// A changeSetSize is the bytes of the files that have been counted.
+type changeSetSize uint64
+
+// add counts a file, and refuses one that takes the change set past a limit.
+func (total *changeSetSize) add(name string, size uint64) error {
+	if size > tree.MaxFileSize {
+		return fmt.Errorf("%w: %s is %w", errRefused, name, tree.ErrTooLarge)
+	}
+	*total += changeSetSize(size)
+	if *total > tree.MaxChangeSetSize {
+		return fmt.Errorf("%w: they are larger than the limit of %d MiB", errRefused, tree.MaxChangeSetSize>>20)
+	}
+	return nil
+}
 
 // gitBase85 are git's digits, in the order of ascii85's.
 const gitBase85 = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~"
@@ -81,17 +91,14 @@ func (r repository) checkSizes(ctx context.Context, treeID string, files []*pb.C
 	if err != nil {
 		return err
 	}
-	var total uint64
+	var total changeSetSize
 	for i, line := range strings.Split(out, "\n")[:len(files)] {
 		size, err := strconv.ParseUint(line, 10, 64)
-		total += size
-		switch {
-		case err != nil:
+		if err != nil {
 			return fmt.Errorf("read the size of %s: %w", files[i].GetPath(), err)
-		case size > tree.MaxFileSize:
-			return fmt.Errorf("%w: %s is %w", errRefused, files[i].GetPath(), tree.ErrTooLarge)
-		case total > tree.MaxChangeSetSize:
-			return errChangeSetSize
+		}
+		if err := total.add(files[i].GetPath(), size); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -67,7 +67,8 @@ func (p *Publisher) Publish(ctx context.Context, work *queue.Work) (*pb.JobResul
 	if err != nil && pushing.Err() != nil {
 		return nil, queue.Stop(pb.Cause_CAUSE_PUBLISH, "the git host did not finish within %s", transferTime)
 	}
-	if limit := p.remotes.rateLimit(run); err != nil && limit != nil {
+	limit := p.remotes.rateLimit(run)
+	if err != nil && limit != nil {
 		return nil, queue.Park(time.Until(limit.Until), limit)
 	}
 	return result, err

@@ -31,7 +31,7 @@ func (p *Publisher) sendDraft(ctx context.Context, run *pb.Run) (*pb.JobResult, 
 	}
 	if err != nil {
 		const text = "the branch %s is pushed, but its draft pull request failed: %v"
-		draft.Problem = fmt.Sprintf(text, run.GetSpec().GetBranch(), p.remotes.hosts.Explain(err))
+		draft.Problem = fmt.Sprintf(text, run.GetSpec().GetBranch(), p.remotes.Explain(err))
 	}
 	return &pb.JobResult{Value: &pb.JobResult_Draft{Draft: draft}}, nil
 }
@@ -109,15 +109,11 @@ func (p *Publisher) advance(ctx context.Context, run *pb.Run, commit string, bun
 
 // readOpenDraft fails unless the pull request that began as a run's draft is open.
 func (r *Remotes) readOpenDraft(ctx context.Context, run *pb.Run) (forge.Pull, error) {
-	hosted, err := r.project(run)
-	if err != nil {
-		return forge.Pull{}, err
-	}
 	url := run.GetDraft().GetPullRequestUrl()
-	found, err := hosted.Read(ctx, url)
+	found, err := r.readPull(ctx, run, url)
 	switch {
 	case err != nil:
-		return found, r.hosts.Explain(fmt.Errorf("cannot read the pull request %s: %w", url, err))
+		return found, err
 	case found.Merged:
 		return found, fmt.Errorf("the pull request %s is merged, so its branch takes no more commits", url)
 	case !found.Open:
@@ -128,13 +124,13 @@ func (r *Remotes) readOpenDraft(ctx context.Context, run *pb.Run) (forge.Pull, e
 
 // openDraft notes in draft what it has done, also when it fails.
 func (p *Publisher) openDraft(ctx context.Context, run *pb.Run, draft *pb.Draft) error {
-	hosted, err := p.remotes.project(run)
+	project, err := p.remotes.pullProject(run)
 	if err != nil {
 		return err
 	}
 	isNew := draft.GetPullRequestUrl() == ""
 	if isNew {
-		draft.PullRequestUrl, err = hosted.Open(ctx, forge.PullRequest{
+		draft.PullRequestUrl, err = project.Open(ctx, forge.PullRequest{
 			Head:   run.GetSpec().GetBranch(),
 			Fork:   p.remotes.fork(run),
 			Commit: runs.DraftTip(run),
@@ -148,28 +144,28 @@ func (p *Publisher) openDraft(ctx context.Context, run *pb.Run, draft *pb.Draft)
 		}
 	}
 	url := draft.GetPullRequestUrl()
-	found, err := hosted.Read(ctx, url)
+	found, err := project.Read(ctx, url)
 	if err != nil {
 		return fmt.Errorf("cannot tell whether %s is a draft: %w", url, err)
 	}
 	if isNew && !found.Draft {
-		return withdraw(ctx, hosted, found, draft)
+		return withdraw(ctx, project, found, draft)
 	}
 	body := report.ReplaceDraft(found.Body, report.DraftPullRequest(run))
 	if body == found.Body {
 		return nil
 	}
-	return hosted.SetBody(ctx, url, body)
+	return project.SetBody(ctx, url, body)
 }
 
 // withdraw closes a pull request that was to be a draft and is none.
-func withdraw(ctx context.Context, hosted forge.Project, found forge.Pull, draft *pb.Draft) error {
+func withdraw(ctx context.Context, project forge.Project, found forge.Pull, draft *pb.Draft) error {
 	url := draft.GetPullRequestUrl()
 	if !report.HoldsDraft(found.Body) {
 		return fmt.Errorf("the branch has someone else's pull request, %s", url)
 	}
 	if found.Open {
-		if err := hosted.SetOpen(ctx, url, false); err != nil {
+		if err := project.SetOpen(ctx, url, false); err != nil {
 			return fmt.Errorf("the forge did not make %s a draft, and it could not be closed; close it yourself: %w", url, err)
 		}
 	}
@@ -178,23 +174,23 @@ func withdraw(ctx context.Context, hosted forge.Project, found forge.Pull, draft
 }
 
 // promote makes a run's draft the pull request of its approved work.
-func promote(ctx context.Context, hosted forge.Project, url string, run *pb.Run) error {
-	found, err := hosted.Read(ctx, url)
+func promote(ctx context.Context, project forge.Project, url string, run *pb.Run) error {
+	found, err := project.Read(ctx, url)
 	if err != nil {
 		return err
 	}
 	if !found.Open && run.GetDraft().GetWithdrawn() {
-		if err := hosted.SetOpen(ctx, url, true); err != nil {
+		if err := project.SetOpen(ctx, url, true); err != nil {
 			return err
 		}
 	}
 	body := report.ReplaceDraft(found.Body, report.PullRequest(run))
 	if body != found.Body {
-		if err := hosted.SetBody(ctx, url, body); err != nil {
+		if err := project.SetBody(ctx, url, body); err != nil {
 			return err
 		}
 	}
-	if err := hosted.MarkReady(ctx, url); err != nil {
+	if err := project.MarkReady(ctx, url); err != nil {
 		return fmt.Errorf("%s is still a draft; mark it as ready yourself, and continue the run: %w", url, err)
 	}
 	return nil

@@ -15,13 +15,13 @@ import (
 
 // Project is the repository at a git URL, on its forge.
 func (r *Remotes) Project(address string) (forge.Project, error) {
-	hosted, err := r.hosts.Find(address)
-	hosted.Timeout = r.timeout
-	return hosted, err
+	project, err := r.hosts.Find(address)
+	project.Timeout = r.timeout
+	return project, err
 }
 
-// project is the repository that gets a run's pull request.
-func (r *Remotes) project(run *pb.Run) (forge.Project, error) {
+// pullProject is the repository that gets a run's pull request.
+func (r *Remotes) pullProject(run *pb.Run) (forge.Project, error) {
 	return r.Project(pullRequestRepository(run.GetSpec().GetPublish()))
 }
 
@@ -32,7 +32,7 @@ func pullRequestRepository(publish *pb.Publish) string {
 // fork is the path of the repository that a run is pushed to, if its pull request goes to another.
 func (r *Remotes) fork(run *pb.Run) string {
 	pushedTo, _ := r.Project(run.GetSpec().GetPublish().GetUrl())
-	target, _ := r.project(run)
+	target, _ := r.pullProject(run)
 	if pushedTo.Is(target) {
 		return ""
 	}
@@ -41,11 +41,24 @@ func (r *Remotes) fork(run *pb.Run) string {
 
 // rateLimit is nil unless one holds at a run's forge.
 func (r *Remotes) rateLimit(run *pb.Run) *forge.LimitError {
-	hosted, err := r.project(run)
-	if err != nil || !hosted.LimitedUntil().After(time.Now()) {
+	project, err := r.pullProject(run)
+	if err != nil || !project.LimitedUntil().After(time.Now()) {
 		return nil
 	}
-	return &forge.LimitError{Until: hosted.LimitedUntil()}
+	return &forge.LimitError{Until: project.LimitedUntil()}
+}
+
+// readPull asks a run's forge for a pull request. Its error is fit to show.
+func (r *Remotes) readPull(ctx context.Context, run *pb.Run, url string) (forge.Pull, error) {
+	project, err := r.pullProject(run)
+	if err != nil {
+		return forge.Pull{}, err
+	}
+	found, err := project.Read(ctx, url)
+	if err != nil {
+		return found, r.Explain(fmt.Errorf("cannot read the pull request %s: %w", url, err))
+	}
+	return found, nil
 }
 
 // checkOpen fails unless the pull request that a follow-up adds to, if there is one, is known to be open.
@@ -54,14 +67,10 @@ func (r *Remotes) checkOpen(ctx context.Context, run *pb.Run) error {
 	if url == "" {
 		return nil
 	}
-	hosted, err := r.project(run)
-	if err != nil {
-		return err
-	}
-	found, err := hosted.Read(ctx, url)
+	found, err := r.readPull(ctx, run, url)
 	switch {
 	case err != nil:
-		return r.hosts.Explain(fmt.Errorf("cannot read the pull request %s: %w", url, err))
+		return err
 	case found.Merged:
 		return fmt.Errorf("the pull request %s is merged, so its branch takes no more commits; start anew with `greenlight run`", url)
 	case !found.Open:
@@ -74,20 +83,20 @@ func (r *Remotes) checkOpen(ctx context.Context, run *pb.Run) error {
 func (p *Publisher) announce(ctx context.Context, run *pb.Run) (string, error) {
 	url, err := p.openOrUpdate(ctx, run)
 	if err != nil {
-		explained := p.remotes.hosts.Explain(err)
+		explained := p.remotes.Explain(err)
 		return "", queue.Stop(pb.Cause_CAUSE_PUBLISH, "the branch is pushed, but the pull request failed: %v", explained)
 	}
 	return url, nil
 }
 
 func (p *Publisher) openOrUpdate(ctx context.Context, run *pb.Run) (string, error) {
-	hosted, err := p.remotes.project(run)
+	project, err := p.remotes.pullProject(run)
 	if err != nil {
 		return "", err
 	}
 	url := cmp.Or(run.GetFollowUp().GetPullRequestUrl(), run.GetDraft().GetPullRequestUrl())
 	if url == "" {
-		url, err = hosted.Open(ctx, forge.PullRequest{
+		url, err = project.Open(ctx, forge.PullRequest{
 			Head:   run.GetBranch(),
 			Fork:   p.remotes.fork(run),
 			Commit: run.GetDelivery().GetCommit(),
@@ -95,21 +104,28 @@ func (p *Publisher) openOrUpdate(ctx context.Context, run *pb.Run) (string, erro
 			Title:  report.Title(run),
 			Body:   report.PullRequest(run),
 		})
+		if err != nil {
+			return "", err
+		}
 	}
-	if err == nil && runs.DraftTip(run) != "" {
-		return url, promote(ctx, hosted, url, run)
+	switch {
+	case runs.DraftTip(run) != "":
+		err = promote(ctx, project, url, run)
+	case run.GetFollowUp() != nil:
+		err = describeFollowUp(ctx, project, url, run)
 	}
-	if err != nil || run.GetFollowUp() == nil {
-		return url, err
-	}
-	// A person may have edited the text, or opened the pull request, so it is only added to.
-	found, err := hosted.Read(ctx, url)
+	return url, err
+}
+
+// describeFollowUp only adds to a pull request's text, as a person may have edited that, or written it.
+func describeFollowUp(ctx context.Context, project forge.Project, url string, run *pb.Run) error {
+	found, err := project.Read(ctx, url)
 	if err != nil {
-		return "", err
+		return err
 	}
 	body := report.WithFollowUp(found.Body, run)
 	if body == found.Body {
-		return url, nil
+		return nil
 	}
-	return url, hosted.SetBody(ctx, url, body)
+	return project.SetBody(ctx, url, body)
 }

@@ -43,7 +43,7 @@ func (p *Publisher) push(ctx context.Context, run *pb.Run) error {
 
 // moveForward pushes a follow-up's commit to a branch that is at tip.
 func (p *Publisher) moveForward(ctx context.Context, repo repository, run *pb.Run, tip string) error {
-	history, err := Branches{Copies: p.sources}.History(ctx, runs.BranchTip(run))
+	history, err := readHistory(ctx, p.sources, runs.BranchTip(run))
 	if err != nil {
 		return err
 	}
@@ -95,7 +95,8 @@ func (p *Publisher) swap(ctx context.Context, repo repository, run *pb.Run, tip,
 		return nil
 	}
 	found, listErr := p.remotes.branches(ctx, address, branch)
-	switch now := found.tips[branch]; {
+	now := found.tips[branch]
+	switch {
 	case now == commit: // the git of a gateway that has died was quicker
 		return nil
 	case listErr == nil && now != tip && run.GetFollowUp() != nil:
@@ -121,7 +122,7 @@ func keptAdvice(run *pb.Run) string {
 }
 
 func (p *Publisher) pushFailed(err error) error {
-	explained := p.remotes.hosts.Explain(err)
+	explained := p.remotes.Explain(err)
 	text := strings.ToLower(err.Error())
 	switch {
 	case bus.Full(err):

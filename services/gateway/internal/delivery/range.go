@@ -18,26 +18,37 @@ import (
 	"github.com/greenlight/greenlight/services/gateway/internal/refusal"
 )
 
-// EnclosedRangeHead gives the head that goes with EnclosedPatch, or nil if that stands for no commits.
-func (c Committer) EnclosedRangeHead(ctx context.Context, source *pb.Source) (*pb.RangeHead, error) {
+// EnclosedChange gives the patch that came inside a source, as one does that may be too large for a request.
+// patch is nil if none did, and head is nil if it stands for no commits.
+func (c Committer) EnclosedChange(ctx context.Context, source *pb.Source) (patch []byte, head *pb.RangeHead, err error) {
 	base, err := c.Sources.Open(ctx, source.GetArchive())
+	if err != nil {
+		return nil, nil, err
+	}
+	defer base.Close()
+	file, err := base.Read(tree.PatchPath)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, nil, refusal.Invalid(err)
+	}
+	if base.Has(tree.RangeHeadPath) {
+		head, err = readRangeHead(base)
+		if err != nil {
+			return nil, nil, refusal.Invalidf("the source holds a range whose head cannot be read: %v", err)
+		}
+	}
+	return file.GetContent(), head, nil
+}
+
+func readRangeHead(base *tree.Archive) (*pb.RangeHead, error) {
+	file, err := base.Read(tree.RangeHeadPath)
 	if err != nil {
 		return nil, err
 	}
-	defer base.Close()
-	file, err := base.Read(tree.RangeHeadPath)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
 	head := new(pb.RangeHead)
-	err = errors.Join(err, proto.Unmarshal(file.GetContent(), head))
-	if err == nil {
-		err = protovalidate.Validate(head)
+	if err := proto.Unmarshal(file.GetContent(), head); err != nil {
+		return nil, err
 	}
-	if err != nil {
-		return nil, refusal.Invalidf("the source holds a range whose head cannot be read: %v", err)
-	}
-	return head, nil
+	return head, protovalidate.Validate(head)
 }
 
 var treeHeader = regexp.MustCompile(`^tree ([0-9a-f]{40}|[0-9a-f]{64})\n`)

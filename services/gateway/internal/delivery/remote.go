@@ -61,7 +61,8 @@ func (r *Remotes) run(ctx context.Context, dir, address string, args ...string) 
 	if err != nil {
 		return err
 	}
-	_, err = git.Repo{Dir: dir}.With(env...).With("GIT_DIR="+dir).Run(ctx, args...)
+	repo := git.Repo{Dir: dir}.With(env...).With("GIT_DIR=" + dir)
+	_, err = repo.Run(ctx, args...)
 	return err
 }
 
@@ -75,9 +76,13 @@ func (r *Remotes) ask(ctx context.Context, dir, address string, args ...string) 
 	defer stop()
 	out, err := git.Repo{Dir: dir}.With(env...).Run(asking, args...)
 	if err != nil && asking.Err() != nil && ctx.Err() == nil {
-		return "", fmt.Errorf("%w within %s; for a slow one, raise --git-timeout", errSilent, r.timeout)
+		return "", r.timedOut()
 	}
 	return out, err
+}
+
+func (r *Remotes) timedOut() error {
+	return fmt.Errorf("%w within %s; for a slow one, raise --git-timeout", errSilent, r.timeout)
 }
 
 // remoteBranches is what a remote says of some of its branches.

@@ -26,6 +26,11 @@ type repository struct {
 // errRefused marks a change set that cannot become a commit.
 var errRefused = errors.New("the changes were discarded")
 
+// isRejection reports whether git has failed for what it was given, and not for a cancel or a full disk.
+func isRejection(ctx context.Context, err error) bool {
+	return err != nil && ctx.Err() == nil && !bus.Full(err)
+}
+
 // objectFormats are git's hashes, by the length of a commit's id.
 var objectFormats = map[int]string{40: "sha1", 64: "sha256"}
 
@@ -138,11 +143,11 @@ func (r repository) writeTree(ctx context.Context, changes []*pb.Change) (string
 	}
 	// Git passes over a name that it finds unsafe, and the tree would lack a file that was checked.
 	staged, err := staging.Feed(ctx, added, "update-index", "--add", "--verbose", "-z", "--stdin")
-	if err != nil && (ctx.Err() != nil || bus.Full(err)) {
-		return "", err
+	if isRejection(ctx, err) {
+		return "", fmt.Errorf("%w: %w", errRefused, err)
 	}
 	if err != nil {
-		return "", fmt.Errorf("%w: %w", errRefused, err)
+		return "", err
 	}
 	filesStaged := strings.Count("\n"+staged, "\nadd '")
 	filesGiven := strings.Count(added, "\x00")

@@ -15,7 +15,6 @@ var (
 	crlfHeader = regexp.MustCompile(`(?m)^(?:diff --git .*|@@ -\d[\d,]* \+\d[\d,]* @@)\r$|^\+\+\+ .*\r\n@@ -`)
 	coloured   = regexp.MustCompile(`(?m)^\x1b\[[\d;]*m(?:diff |--- )`)
 	paddedName = regexp.MustCompile(`(?m)^\+\+\+ [^\t\n]* \n@@ `)
-	diffLine   = regexp.MustCompile(`(?m)^diff -`)
 )
 
 // readSavedPatch undoes what an editor, a shell or a mail program does to a patch as it saves it.
@@ -71,15 +70,13 @@ func isGitPrefix(folder string) bool {
 	return slices.Contains([]string{"", "a", "b", "c", "i", "o", "w", "1", "2"}, folder)
 }
 
-// splitFiles cuts a patch before each "diff" line. What comes before the first, as the headers of a mail do, is left out.
+// splitFiles cuts a patch before each "diff" line. Every line of a file's content has a prefix, so none can pass for one.
+// What comes before the first, as the headers of a mail do, is left out.
 func splitFiles(patch string) (parts []string) {
 	for patch != "" {
-		end := len(patch)
-		starts := diffLine.FindAllStringIndex(patch, 2)
-		for _, start := range starts {
-			if start[0] > 0 {
-				end = min(end, start[0])
-			}
+		end := strings.Index(patch, "\ndiff -") + 1
+		if end == 0 {
+			end = len(patch)
 		}
 		if fileHeader.MatchString(patch[:end]) {
 			parts = append(parts, patch[:end])

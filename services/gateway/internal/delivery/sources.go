@@ -123,7 +123,7 @@ func (s Sources) FromRemoteSince(ctx context.Context, run *pb.Run, remote *pb.Re
 		if err == nil || hasCode || ctx.Err() != nil {
 			return err
 		}
-		return refusal.Invalid(s.Remotes.hosts.Explain(err))
+		return refusal.Invalid(s.Remotes.Explain(err))
 	})
 	if err != nil {
 		return nil, err

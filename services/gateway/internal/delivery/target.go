@@ -34,7 +34,7 @@ func (r *Remotes) settleBase(ctx context.Context, run *pb.Run, pushedTo hostedRe
 	publish := run.GetSpec().GetPublish()
 	other, err := r.otherTarget(run, pushedTo)
 	if err != nil {
-		return r.hosts.Explain(err)
+		return r.Explain(err)
 	}
 	if other != "" {
 		there, err := r.branches(ctx, other, wanted)
