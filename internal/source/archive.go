@@ -16,9 +16,6 @@ import (
 	"github.com/greenlight/greenlight/internal/tree"
 )
 
-// ConfigName is the repository's configuration file.
-const ConfigName = "greenlight.yaml"
-
 // The modes of git's index and trees, other than that of a plain file.
 const (
 	modeSubmodule  = "160000"
@@ -56,17 +53,6 @@ func (s *snapshot) addStaged(archive *zip.Writer) error {
 		}
 		return addFile(archive, path, 0o644, s.staged(path))
 	})
-}
-
-func (s *snapshot) stageConfig(context.Context) error {
-	if s.settings != nil {
-		return writeFile(s.staged(tree.ConfigPath), *s.settings)
-	}
-	name, config, err := ReadConfig(s.repo.Dir)
-	if err != nil || name == "" {
-		return err
-	}
-	return writeFile(s.staged(tree.ConfigPath), string(config))
 }
 
 // addCheckout adds the files in a repository's index as they are on disk, where

@@ -3,42 +3,14 @@ package source
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/greenlight/greenlight/internal/git"
 )
-
-// remoteForm is scheme://, user@host:path or host:path. The last is neither user:password@ nor git's helper::address.
-var remoteForm = regexp.MustCompile(`^([a-z][a-z0-9+.-]*://|[\w.-]+@[\w.-]+:|\w[\w.-]*:[^:@]+$)`)
-
-// IsURL tells a git URL from a folder's name.
-func IsURL(repo string) bool { return remoteForm.MatchString(repo) }
-
-// IsHosted reports whether a source's origin is at a git host, which a gateway can ask. A file:// URL is on the user's machine.
-func IsHosted(origin string) bool { return IsURL(origin) && !strings.HasPrefix(origin, "file://") }
-
-// CheckURL refuses what is no git URL, or would put a secret into the run. Its errors do not repeat the URL.
-func CheckURL(address string) error {
-	parsed, err := url.Parse(address)
-	switch {
-	case !IsURL(address) || err != nil && strings.Contains(address, "://"):
-		return errors.New("that is not an https, http or ssh git URL")
-	case err != nil || parsed.User == nil:
-		return nil
-	}
-	if _, secret := parsed.User.Password(); secret || strings.HasPrefix(parsed.Scheme, "http") {
-		return errors.New("the git URL holds credentials, which would be stored with the run; " +
-			"give them with --git-token, or to git's credential helper")
-	}
-	return nil
-}
 
 // Remote clones address and writes the archive of one revision. access is the
 // environment that gives git its credentials and protocols, for submodules too.
@@ -128,33 +100,4 @@ func (o Options) fetchSubmodules(ctx context.Context, repo git.Repo) error {
 		}
 	}
 	return nil
-}
-
-// A missingError means that a repository lacks a revision.
-type missingError struct{ where, revision string }
-
-func (e *missingError) Error() string {
-	return fmt.Sprintf("%s has no branch, tag or commit %q", e.where, e.revision)
-}
-
-// resolve gives the commit to take, and notes the other end of a range.
-func (s *snapshot) resolve(ctx context.Context, repo git.Repo, where string, commit func(revision string) string) (string, error) {
-	ref := cmp.Or(s.options.Ref, "HEAD")
-	head := commit(ref)
-	if head == "" {
-		return "", &missingError{where, ref}
-	}
-	baseName := cmp.Or(s.options.VerifyBase, s.options.ReviewBase)
-	if baseName == "" {
-		return head, nil
-	}
-	base := commit(baseName)
-	switch {
-	case base == "":
-		return "", &missingError{where, baseName}
-	case s.options.VerifyBase != "":
-		return s.startAtMergeBase(ctx, repo, base, head)
-	}
-	s.reviewBase = base
-	return head, nil
 }

@@ -2,6 +2,7 @@ package source
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -10,7 +11,12 @@ import (
 	"path"
 	"regexp"
 	"strings"
+
+	"github.com/greenlight/greenlight/internal/tree"
 )
+
+// ConfigName is the repository's configuration file.
+const ConfigName = "greenlight.yaml"
 
 // OtherConfigName is read as ConfigName is.
 const OtherConfigName = "greenlight.yml"
@@ -74,4 +80,15 @@ func checkMisnamedConfig(root *os.Root) error {
 		}
 	}
 	return nil
+}
+
+func (s *snapshot) stageConfig(context.Context) error {
+	if s.settings != nil {
+		return writeFile(s.staged(tree.ConfigPath), *s.settings)
+	}
+	name, config, err := ReadConfig(s.repo.Dir)
+	if err != nil || name == "" {
+		return err
+	}
+	return writeFile(s.staged(tree.ConfigPath), string(config))
 }

@@ -3,11 +3,7 @@ package tree
 import (
 	"errors"
 	"fmt"
-	"iter"
 	"slices"
-	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 )
@@ -17,12 +13,6 @@ const (
 	MaxArchiveSize   = 4 << 30
 	MaxFileSize      = 64 << 20
 	MaxChangeSetSize = 256 << 20
-)
-
-// The limits of common file systems, in bytes.
-const (
-	maxName = 255
-	maxPath = 4096
 )
 
 // ErrTooLarge means that a file is over MaxFileSize.
@@ -99,65 +89,4 @@ func (v *View) CheckPlace(path string) error {
 		}
 	}
 	return nil
-}
-
-// CheckPath refuses what is not a plain path inside the repository.
-func CheckPath(path string) error {
-	switch {
-	case !IsLocal(path):
-		return fmt.Errorf("%q is not a path inside the repository; give it from the root, as in src/main.go", path)
-	case slices.ContainsFunc(strings.Split(path, "/"), func(name string) bool { return len(name) > maxName }):
-		return fmt.Errorf("%.300q has a name of over 255 bytes", path)
-	case InGitDir(path):
-		return fmt.Errorf("%q is inside .git, which cannot be changed", path)
-	case !utf8.ValidString(path) || strings.ContainsFunc(path, unicode.IsControl):
-		return fmt.Errorf("%q has control characters or is not UTF-8", path)
-	}
-	return nil
-}
-
-// IsLocal reports whether a path is clean, and below the root. A walk up from any other may never end.
-func IsLocal(path string) bool {
-	return len(path) <= maxPath && !strings.Contains(path, "\x00") &&
-		!slices.ContainsFunc(strings.Split(path, "/"), func(name string) bool { return name == "" || name == "." || name == ".." })
-}
-
-// InGitDir reports whether a path has a .git in it, in any letter case. Git
-// itself refuses the rarer spellings of some file systems when it makes the tree.
-func InGitDir(path string) bool {
-	for name := range strings.SplitSeq(path, "/") {
-		if strings.EqualFold(name, ".git") {
-			return true
-		}
-	}
-	return false
-}
-
-// Parents yields the folders above a path, outermost first, without the root.
-func Parents(path string) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		for i := range len(path) {
-			if path[i] == '/' && !yield(path[:i]) {
-				return
-			}
-		}
-	}
-}
-
-// Litter is what tools leave behind, in gitignore form. It is never taken for
-// work, even in a repository that does not ignore it.
-var Litter = []string{
-	"__pycache__/", "*.pyc", "*.egg-info/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".hypothesis/",
-	".tox/", ".venv/", ".coverage", "node_modules/", ".gradle/", "/target/", ".DS_Store",
-}
-
-// InTarget reports whether a path lies in the folder where Cargo or Maven builds a project.
-func InTarget(path string, exists func(string) bool) bool {
-	for dir := range Parents(path) {
-		project, found := strings.CutSuffix(dir, "/target")
-		if found && (exists(project+"/Cargo.toml") || exists(project+"/pom.xml")) {
-			return true
-		}
-	}
-	return false
 }

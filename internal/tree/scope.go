@@ -77,12 +77,6 @@ func (s Scope) Reaches(dir string) bool {
 	})
 }
 
-// Within reports whether file is dir or lies below it.
-func Within(file, dir string) bool {
-	rest, ok := strings.CutPrefix(file, dir)
-	return ok && (rest == "" || rest[0] == '/')
-}
-
 // CleanPatterns puts the paths of a plan in their one spelling, or says what is wrong with them.
 func CleanPatterns(patterns []string) ([]string, error) {
 	var clean []string

@@ -64,12 +64,6 @@ func (v *View) Below(dir string) bool {
 	return false
 }
 
-// AnyBelow reports whether one of some sorted paths lies below dir.
-func AnyBelow(paths []string, dir string) bool {
-	i, _ := slices.BinarySearch(paths, dir+"/")
-	return i < len(paths) && Within(paths[i], dir)
-}
-
 // Has reports whether path is a file or a link.
 func (v *View) Has(path string) bool {
 	if change, changed := v.changes[path]; changed {

@@ -47,20 +47,6 @@ func (c Committer) Draft(ctx context.Context, work *queue.Work) (*pb.JobResult, 
 	return result, nil
 }
 
-// draftParents adds a run's drafts to the repository, and gives the parents of the commit that follows them.
-// They may have been pushed, and no branch is ever forced, so a new base comes in as a second parent.
-func (c Committer) draftParents(ctx context.Context, repo repository, run *pb.Run) ([]string, error) {
-	if err := repo.unbundle(ctx, c.Blobs, run, run.GetDraft().GetBundle()); err != nil {
-		return nil, err
-	}
-	parents := []string{runs.DraftTip(run)}
-	base := run.GetSource().GetBase()
-	if base != run.GetDraft().GetBase() {
-		parents = append(parents, base)
-	}
-	return parents, nil
-}
-
 // checkHoldsDraft refuses a new base that a run's drafts cannot be merged with.
 func (r repository) checkHoldsDraft(ctx context.Context, run *pb.Run) error {
 	if runs.DraftTip(run) == "" {

@@ -3,7 +3,6 @@ package delivery
 import (
 	"context"
 	"fmt"
-	"io"
 	"sync"
 	"time"
 
@@ -23,11 +22,6 @@ const (
 	firstNote    = 5 * time.Second
 	noteInterval = 30 * time.Second
 )
-
-// A BlobReader reads what is stored.
-type BlobReader interface {
-	Get(context.Context, *pb.Blob, io.Writer) error
-}
 
 // A Publisher pushes delivered commits, and opens their pull requests.
 type Publisher struct {

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"time"
@@ -139,23 +137,4 @@ func (p *Publisher) pushFailed(err error) error {
 // wantsSignature spots the words in which GitHub, GitLab and Gitea refuse a commit that is not signed.
 func wantsSignature(refusal string) bool {
 	return regexp.MustCompile(`verified signature|must be signed|unverified commit`).MatchString(refusal)
-}
-
-// unbundle adds the commits of one of a run's bundles to the repository of its source.
-func (r repository) unbundle(ctx context.Context, blobs BlobReader, run *pb.Run, stored *pb.Blob) error {
-	bundle, err := os.Create(filepath.Join(r.Dir, "bundle"))
-	if err != nil {
-		return err
-	}
-	err = blobs.Get(ctx, stored, bundle)
-	err = errors.Join(err, bundle.Close())
-	if err != nil {
-		return err
-	}
-	// From 2.40, git wants every object behind a bundle unless a ref holds them, and a partial clone lacks some.
-	if _, err := r.Run(ctx, "update-ref", "refs/greenlight/base", run.GetSource().GetBase()); err != nil {
-		return err
-	}
-	_, err = r.Run(ctx, "bundle", "unbundle", bundle.Name())
-	return err
 }

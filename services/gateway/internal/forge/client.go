@@ -6,6 +6,9 @@ import (
 	"time"
 )
 
+// pageSize is the most items that GitHub and GitLab give at once. Gitea gives fewer.
+const pageSize = 100
+
 // A Client is one repository's API, whatever the kind of forge. Each list is whole, however many pages it takes.
 // An answer that is no success is a *StatusError, and a rate limit that is too long to wait for is a *LimitError.
 type Client interface {
@@ -169,6 +172,10 @@ type Check struct {
 	job int64
 }
 
+func checkOf(name, description string, state State) Check {
+	return Check{Name: name, Description: description, Failed: state == Failure || state == Error, Pending: state == Pending}
+}
+
 // A Status is the result of a check of Greenlight's own.
 type Status struct {
 	Name  string
@@ -197,4 +204,12 @@ func (p Project) Client() (Client, error) {
 		return newGitLab(p)
 	}
 	return newGitea(p)
+}
+
+// orZero reads a time that a forge may leave out.
+func orZero(at *time.Time) time.Time {
+	if at == nil {
+		return time.Time{}
+	}
+	return *at
 }

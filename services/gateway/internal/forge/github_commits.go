@@ -42,10 +42,6 @@ func gitHubStatus(status *github.RepoStatus) Check {
 	return checkOf(status.GetContext(), status.GetDescription(), State(status.GetState()))
 }
 
-func checkOf(name, description string, state State) Check {
-	return Check{Name: name, Description: description, Failed: state == Failure || state == Error, Pending: state == Pending}
-}
-
 func (g gitHub) PullChecks(ctx context.Context, pull Pull) ([]Check, error) {
 	return g.Checks(ctx, pull.Commit)
 }

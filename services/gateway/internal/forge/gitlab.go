@@ -4,7 +4,6 @@ import (
 	"context"
 	"net/http"
 	"slices"
-	"time"
 
 	gitlab "gitlab.com/gitlab-org/api/client-go/v2"
 	"golang.org/x/time/rate"
@@ -29,14 +28,6 @@ func newGitLab(p Project) (Client, error) {
 		gitlab.WithCustomLimiter(rate.NewLimiter(rate.Inf, 0)),
 	)
 	return gitLab{project: p, api: api, path: p.Path, reads: map[Thread]threadRead{}}, err
-}
-
-// orZero reads a time that GitLab may leave out.
-func orZero(at *time.Time) time.Time {
-	if at == nil {
-		return time.Time{}
-	}
-	return *at
 }
 
 func (g gitLab) Repository(ctx context.Context) (Repository, error) {

@@ -13,8 +13,6 @@ import (
 )
 
 const (
-	// pageSize is the most that GitHub and GitLab give. Gitea gives fewer.
-	pageSize = 100
 	// longestWait is how long one request waits for rate limits.
 	longestWait = 3 * time.Minute
 	// blindWait is for a limit that names no time. It doubles with each try.
