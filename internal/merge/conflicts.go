@@ -42,10 +42,11 @@ func readConflicts(ctx context.Context, repo git.Repo, tree, report string) ([]*
 	var conflicts []*pb.Conflict
 	for _, path := range paths {
 		file := files[path]
+		detail := strings.ToValidUTF8(strings.Join(file.messages, " "), "?")
 		conflicts = append(conflicts, &pb.Conflict{
 			Path:            strings.ToValidUTF8(path, "?"),
 			Kind:            file.kind(),
-			Detail:          fmt.Sprintf("%.1000s", prose.Line(strings.ToValidUTF8(strings.Join(file.messages, " "), "?"))),
+			Detail:          fmt.Sprintf("%.1000s", prose.Line(detail)),
 			Blob:            left[path],
 			MarkerLikeLines: file.markerLikeLines(ctx, repo),
 		})

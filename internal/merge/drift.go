@@ -60,7 +60,7 @@ func (c Comparison) Drift(ctx context.Context) *pb.Drift {
 func (c Comparison) fill(ctx context.Context, drift *pb.Drift) error {
 	upstream := runs.Upstream(c.Run).GetCommit()
 	if c.Repo.Commit(ctx, upstream) == "" {
-		return fmt.Errorf("the repository lacks commit %.10s, on which the work builds", upstream)
+		return lacksCommit(upstream)
 	}
 	delivered := c.deliveredTip(ctx)
 	taken := []string{upstream}
@@ -107,6 +107,10 @@ func (c Comparison) fill(ctx context.Context, drift *pb.Drift) error {
 	return nil
 }
 
+func lacksCommit(commit string) error {
+	return fmt.Errorf("the repository lacks commit %.10s, on which the work builds", commit)
+}
+
 // deliveredTip is the newest commit at hand that holds the delivered work, or "".
 func (c Comparison) deliveredTip(ctx context.Context) string {
 	commit := c.Run.GetDelivery().GetCommit()
@@ -138,7 +142,7 @@ func (c Comparison) merge(ctx context.Context, delivered string, rewritten bool)
 		return c.applyToTip(ctx, &patch)
 	}
 	if !hasBase {
-		return Result{}, fmt.Errorf("the repository lacks commit %.10s, on which the work builds", base)
+		return Result{}, lacksCommit(base)
 	}
 	index, err := c.index(ctx, base)
 	if err != nil {

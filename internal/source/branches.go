@@ -72,12 +72,9 @@ func (s *snapshot) findBranches(ctx context.Context) error {
 // targetNames are the usual ones, the remote's default, and the branch that was asked for or is checked out.
 func (s *snapshot) targetNames(ctx context.Context) []string {
 	names := slices.Clone(usualTargets)
-	current := "HEAD"
-	if s.options.Ref != "" {
-		current = s.options.Ref
-	}
+	current := cmp.Or(s.options.Ref, "HEAD")
 	for _, revision := range []string{current, "origin/" + current, "origin/HEAD"} {
-		ref, _ := s.repo.Run(ctx, "rev-parse", "--verify", "--quiet", "--symbolic-full-name", "--end-of-options", revision)
+		ref := Branch(ctx, s.repo, revision)
 		if name, local := strings.CutPrefix(ref, "refs/heads/"); local {
 			names = append(names, name)
 		} else if name, remote := strings.CutPrefix(ref, "refs/remotes/origin/"); remote {

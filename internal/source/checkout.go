@@ -17,7 +17,7 @@ func (s *snapshot) checkOut(ctx context.Context, gitDir, commit string) (git.Rep
 	if err != nil {
 		return repo, err
 	}
-	return repo, fill(ctx, repo, commit)
+	return repo, checkOutFiles(ctx, repo, commit)
 }
 
 func (s *snapshot) emptyCheckout(ctx context.Context, gitDir string) (git.Repo, error) {
@@ -29,7 +29,7 @@ func (s *snapshot) emptyCheckout(ctx context.Context, gitDir string) (git.Repo, 
 	return borrowObjects(ctx, checkout, dir+".objects")
 }
 
-func fill(ctx context.Context, checkout git.Repo, commit string) error {
+func checkOutFiles(ctx context.Context, checkout git.Repo, commit string) error {
 	_, err := checkout.With(plainIndex).Run(ctx, "read-tree", "--reset", "-u", "--no-recurse-submodules", commit)
 	return err
 }

@@ -29,16 +29,7 @@ func Remote(ctx context.Context, address string, access []string, options Option
 	}
 	s := &snapshot{root: temp, options: options}
 	s.manifest.Branch = remoteBranch(ctx, clone, options.Ref)
-	head, err := s.resolve(ctx, clone, address, func(revision string) string {
-		if id := cmp.Or(clone.Commit(ctx, "origin/"+revision), clone.Commit(ctx, revision)); id != "" {
-			return id
-		}
-		// A clone leaves out such names as refs/pull/1/head.
-		if _, err := clone.Run(ctx, "fetch", "--quiet", "--", "origin", revision); err != nil {
-			return ""
-		}
-		return clone.Commit(ctx, "FETCH_HEAD")
-	})
+	head, err := s.resolve(ctx, clone, address, func(revision string) string { return remoteCommit(ctx, clone, revision) })
 	if err != nil {
 		return err
 	}
@@ -54,6 +45,19 @@ func Remote(ctx context.Context, address string, access []string, options Option
 		return fmt.Errorf("fetch the submodules of %s: %w", address, err)
 	}
 	return s.write(ctx, w)
+}
+
+// remoteCommit resolves a revision in a new clone as its remote would, or gives "".
+func remoteCommit(ctx context.Context, clone git.Repo, revision string) string {
+	id := cmp.Or(clone.Commit(ctx, "origin/"+revision), clone.Commit(ctx, revision))
+	if id != "" {
+		return id
+	}
+	// A clone leaves out such names as refs/pull/1/head.
+	if _, err := clone.Run(ctx, "fetch", "--quiet", "--", "origin", revision); err != nil {
+		return ""
+	}
+	return clone.Commit(ctx, "FETCH_HEAD")
 }
 
 // readSettingsAt checks a commit out, as its settings may be a link.
@@ -74,12 +78,8 @@ func (o Options) fetchSubmodules(ctx context.Context, repo git.Repo) error {
 	if _, err := repo.Run(ctx, "submodule", "--quiet", "init"); err != nil {
 		return err
 	}
-	settings, _ := repo.List(ctx, "config", "--local", "-z", "--get-regexp", `^submodule\..*\.url$`) // it fails if there are none
-	for _, setting := range settings {
-		_, address, _ := strings.Cut(setting, "\n")
-		if o.Allow != nil && o.Allow(address) != nil {
-			return o.Allow(address)
-		}
+	if err := o.allowSubmodules(ctx, repo); err != nil {
+		return err
 	}
 	if _, err := repo.Run(ctx, "submodule", "--quiet", "update"); err != nil {
 		return err
@@ -96,6 +96,20 @@ func (o Options) fetchSubmodules(ctx context.Context, repo git.Repo) error {
 		inner := repo
 		inner.Dir = filepath.Join(repo.Dir, path)
 		if err := o.fetchSubmodules(ctx, inner); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (o Options) allowSubmodules(ctx context.Context, repo git.Repo) error {
+	if o.Allow == nil {
+		return nil
+	}
+	settings, _ := repo.List(ctx, "config", "--local", "-z", "--get-regexp", `^submodule\..*\.url$`) // it fails if there are none
+	for _, setting := range settings {
+		_, address, _ := strings.Cut(setting, "\n")
+		if err := o.Allow(address); err != nil {
 			return err
 		}
 	}

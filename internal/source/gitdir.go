@@ -33,6 +33,31 @@ func (s *snapshot) writeGitDir(ctx context.Context) error {
 	if err := s.findFiltered(ctx); err != nil {
 		return err
 	}
+	files := map[string]string{
+		".git/HEAD":          "ref: " + workBranch + "\n",
+		".git/" + workBranch: m.Base + "\n",
+		".git/packed-refs":   s.packedBranches(commits) + tags,
+		".git/config":        sandboxConfig(s.manifest),
+		".git/info/exclude":  m.Excludes + "\n" + strings.Join(tree.Litter, "\n") + "\n",
+		tree.ShallowPath:     shallow,
+	}
+	for path, content := range files {
+		if content == "" {
+			continue
+		}
+		if err := writeFile(s.staged(path), content); err != nil {
+			return err
+		}
+	}
+	if err := s.writeIndex(ctx); err != nil {
+		return err
+	}
+	tips := append(slices.Sorted(maps.Keys(commits)), tagObjects...)
+	return s.writePack(ctx, tips)
+}
+
+// sandboxConfig is the archive's .git/config.
+func sandboxConfig(m tree.Manifest) string {
 	config := "[core]\n\trepositoryformatversion = 1\n[user]\n\tname = " + AuthorName + "\n\temail = " + AuthorEmail + "\n"
 	if m.AutoCRLF != "" {
 		config += "[core]\n\tautocrlf = " + m.AutoCRLF + "\n"
@@ -41,33 +66,20 @@ func (s *snapshot) writeGitDir(ctx context.Context) error {
 	if len(m.Base) == sha256Digits {
 		config += "[extensions]\n\tobjectformat = sha256\n"
 	}
-	files := map[string]string{
-		".git/HEAD":          "ref: " + workBranch + "\n",
-		".git/" + workBranch: m.Base + "\n",
-		".git/packed-refs":   s.packedBranches(commits) + tags,
-		".git/config":        config,
-		".git/info/exclude":  m.Excludes + "\n" + strings.Join(tree.Litter, "\n") + "\n",
-		tree.ShallowPath:     shallow,
-	}
-	for path, content := range files {
-		if content != "" {
-			err = errors.Join(err, writeFile(s.staged(path), content))
-		}
-	}
-	failure := s.writeIndex(ctx)
-	tips := append(slices.Sorted(maps.Keys(commits)), tagObjects...)
-	packErr := s.writePack(ctx, tips)
-	return errors.Join(err, failure, packErr)
+	return config
 }
 
 // writeIndex makes the index from the tree. So it has no file times in it, which keeps the archive reproducible.
 func (s *snapshot) writeIndex(ctx context.Context) error {
 	index := s.repo.WithIndex(s.staged(".git/index")).With(plainIndex)
-	_, err := index.Run(ctx, "read-tree", s.manifest.Base)
-	filtered := s.manifest.Filtered
-	if err == nil && len(filtered) > 0 { // with no filter there, the sandbox's git would call them changed
-		_, err = index.Feed(ctx, strings.Join(filtered, "\x00"), "update-index", "--assume-unchanged", "-z", "--stdin")
+	if _, err := index.Run(ctx, "read-tree", s.manifest.Base); err != nil {
+		return err
 	}
+	if len(s.manifest.Filtered) == 0 {
+		return nil
+	}
+	// With no filter there, the sandbox's git would call them changed.
+	_, err := index.Feed(ctx, strings.Join(s.manifest.Filtered, "\x00"), "update-index", "--assume-unchanged", "-z", "--stdin")
 	return err
 }
 

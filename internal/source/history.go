@@ -21,7 +21,8 @@ const FurthestMerge = 5000
 // history picks the commits to take, and lists those whose parents are left behind.
 func (s *snapshot) history(ctx context.Context) (commits map[string][]string, shallow string, err error) {
 	walks := [][]string{{"--max-count=" + strconv.Itoa(recentCommits), s.manifest.Base}}
-	if tag, err := s.repo.Run(ctx, "describe", "--tags", "--abbrev=0", s.manifest.Base); err == nil {
+	tag, err := s.repo.Run(ctx, "describe", "--tags", "--abbrev=0", s.manifest.Base)
+	if err == nil {
 		walks = append(walks, []string{"--max-count=" + strconv.Itoa(furthestTag), s.manifest.Base, "^refs/tags/" + tag})
 	}
 	for _, fork := range slices.Compact(slices.Sorted(maps.Values(s.manifest.Branches))) {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -51,7 +50,10 @@ func (s *snapshot) takeRange(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(writeFile(s.staged(tree.RangeHeadPath), string(encoded)), writeFile(s.staged(tree.PatchPath), string(patch.data)))
+	if err := writeFile(s.staged(tree.RangeHeadPath), string(encoded)); err != nil {
+		return err
+	}
+	return writeFile(s.staged(tree.PatchPath), string(patch.data))
 }
 
 // A difference is one path that a range changes.

@@ -24,11 +24,13 @@ func Rebuild(ctx context.Context, root string, attested *pb.Evidence, warn func(
 	pinned := attested.GetRun().GetSource()
 	s := &snapshot{root: root, options: Options{Warn: warn}, revision: pinned.GetBase(), repo: git.Repo{Dir: root}}
 	s.manifest = tree.Manifest{Format: tree.Format, Head: pinned.GetHead(), Base: pinned.GetBase(), Branches: attested.GetBranches()}
-	if head := pinned.GetHead(); head != "" && s.repo.Commit(ctx, head) != head {
+	head := pinned.GetHead()
+	if head != "" && s.repo.Commit(ctx, head) != head {
 		return fmt.Errorf("%s lacks commit %.10s, on which the run builds; run `git fetch` there, or give --repo a clone of %s",
 			root, head, pinned.GetOrigin())
 	}
-	if s.temp, err = os.MkdirTemp("", "greenlight-source-"); err != nil {
+	s.temp, err = os.MkdirTemp("", "greenlight-source-")
+	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(s.temp)
@@ -53,7 +55,8 @@ func (s *snapshot) takeBase(ctx context.Context, attested *pb.Evidence) error {
 	if err != nil {
 		return err
 	}
-	if s.repo, err = s.emptyCheckout(ctx, gitDir); err != nil {
+	s.repo, err = s.emptyCheckout(ctx, gitDir)
+	if err != nil {
 		return err
 	}
 	autoCRLF := cmp.Or(attested.GetAutocrlf(), "false")
@@ -66,7 +69,7 @@ func (s *snapshot) takeBase(ctx context.Context, attested *pb.Evidence) error {
 	if s.revision == "" || s.repo.Commit(ctx, s.revision) != s.revision {
 		return cmp.Or(ctx.Err(), fmt.Errorf("%w: there is no commit %.10q", ErrOtherTree, s.revision))
 	}
-	if err := fill(ctx, s.repo, s.revision); err != nil {
+	if err := checkOutFiles(ctx, s.repo, s.revision); err != nil {
 		return fmt.Errorf("check out %.10s: %w", s.revision, err)
 	}
 	return s.checkSize(ctx, nil)

@@ -3,7 +3,6 @@ package source
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 
 	"github.com/greenlight/greenlight/internal/tree"
@@ -19,8 +18,7 @@ func (s *snapshot) writeReview(ctx context.Context, from string) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(
-		s.repo.Pipe(ctx, nil, file, "rev-list", "--reverse", "--format=%B", fmt.Sprintf("%s..%s", fork, s.manifest.Head)),
-		s.repo.Pipe(ctx, nil, file, "diff-tree", "--patch-with-stat", "--find-renames", fork, s.manifest.Head),
-		file.Close())
+	messagesErr := s.repo.Pipe(ctx, nil, file, "rev-list", "--reverse", "--format=%B", fork+".."+s.manifest.Head)
+	diffErr := s.repo.Pipe(ctx, nil, file, "diff-tree", "--patch-with-stat", "--find-renames", fork, s.manifest.Head)
+	return errors.Join(messagesErr, diffErr, file.Close())
 }

@@ -100,7 +100,8 @@ func (s *snapshot) warn(text string) {
 }
 
 func (s *snapshot) write(ctx context.Context, w io.Writer) (err error) {
-	if s.temp, err = os.MkdirTemp("", "greenlight-source-"); err != nil {
+	s.temp, err = os.MkdirTemp("", "greenlight-source-")
+	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(s.temp)
@@ -132,7 +133,8 @@ func (s *snapshot) takeRevision(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if s.repo, err = s.checkOut(ctx, gitDir, s.revision); err != nil {
+	s.repo, err = s.checkOut(ctx, gitDir, s.revision)
+	if err != nil {
 		return fmt.Errorf("check out %s: %w", s.options.Ref, err)
 	}
 	s.manifest.Head, s.manifest.Base = s.revision, s.revision

@@ -39,13 +39,13 @@ func CheckUnpushed(ctx context.Context, repo git.Repo, commit, remote string, ti
 	}
 	s := &snapshot{repo: repo, manifest: tree.Manifest{Base: commit}}
 	_, edge, err := s.history(ctx)
+	if err != nil {
+		return err
+	}
 	ids := strings.Fields(unpushed)
 	isUnpushed := func(id string) bool { return slices.Contains(ids, id) }
 	if slices.ContainsFunc(strings.Fields(edge), isUnpushed) {
 		return fmt.Errorf("%s lacks %d of your commits, and a run takes only the last %d; push them first", remote, len(ids), recentCommits)
-	}
-	if err != nil {
-		return err
 	}
 	pointers, err := repo.Feed(ctx, unpushed+"\n", "diff-tree", "--stdin", "-r", "-z", "--root", "--no-commit-id", "--name-only",
 		"--text", "--diff-filter=d", "-M", "-G^oid sha256:[0-9a-f]{64}$")

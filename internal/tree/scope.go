@@ -10,6 +10,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/runs"
 )
 
 // A Scope is the files, folders and globs that may change.
@@ -22,7 +23,7 @@ func ScopeOf(run *pb.Run) Scope {
 	}
 	scope := Scope(slices.Clone(run.GetCarriedPaths()))
 	for _, plan := range run.GetPlans() {
-		if !plan.GetApproved() || plan.GetSetAside() {
+		if !runs.InForce(plan) {
 			continue
 		}
 		for _, step := range plan.GetSteps() {
@@ -81,10 +82,11 @@ func (s Scope) Reaches(dir string) bool {
 func CleanPatterns(patterns []string) ([]string, error) {
 	var clean []string
 	for _, given := range patterns {
-		pattern := path.Clean(strings.TrimSpace(given))
-		if strings.TrimSpace(given) == "" {
+		trimmed := strings.TrimSpace(given)
+		if trimmed == "" {
 			continue
 		}
+		pattern := path.Clean(trimmed)
 		if pattern == "." {
 			pattern = "**"
 		}

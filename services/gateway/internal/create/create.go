@@ -48,20 +48,27 @@ type Creator struct {
 // Once a run holds an uploaded source, the upload's own hold ends.
 func (c *Creator) Create(ctx context.Context, caller access.Caller, request *pb.CreateRunRequest) (*pb.Run, error) {
 	upload := request.GetUpload()
-	essence := proto.CloneOf(request)
+	canonical := proto.CloneOf(request)
 	if upload != nil { // a caller that tries again may have uploaded the same source again
-		essence.GetUpload().UploadId = delivery.UploadDigest(upload.GetUploadId())
+		canonical.GetUpload().UploadId = delivery.UploadDigest(upload.GetUploadId())
 	}
-	run, err := c.once(ctx, caller, essence, func(in machine.Create) (machine.Input, error) {
+	run, err := c.once(ctx, caller, canonical, func(in machine.Create) (machine.Input, error) {
 		return c.build(ctx, caller, in, request)
 	})
 	if err != nil {
 		return nil, err
 	}
-	if upload != nil {
-		c.Sources.ReleaseUpload(ctx, caller.Tenant, upload.GetUploadId())
-	}
+	c.releaseUploads(ctx, caller.Tenant, upload)
 	return run, nil
+}
+
+// releaseUploads ends the own holds of uploads that a run now holds. Any may be nil.
+func (c *Creator) releaseUploads(ctx context.Context, tenant string, uploads ...*pb.Upload) {
+	for _, upload := range uploads {
+		if upload != nil {
+			c.Sources.ReleaseUpload(ctx, tenant, upload.GetUploadId())
+		}
+	}
 }
 
 // Fork is Create for a run that goes on from a step of another, which the caller is known to see.

@@ -28,19 +28,17 @@ type FollowUps struct {
 // FollowUp is Create for a run that adds to the branch of another, which the caller is known to see.
 func (c *Creator) FollowUp(ctx context.Context, caller access.Caller, request *pb.FollowUpRunRequest) (*pb.Run, error) {
 	upload := request.GetUpload()
-	essence := proto.CloneOf(request)
+	canonical := proto.CloneOf(request)
 	if upload != nil { // a caller that tries again may find the branch moved, by the very run that the key made
-		essence.GetUpload().UploadId = ""
+		canonical.GetUpload().UploadId = ""
 	}
-	run, err := c.once(ctx, caller, essence, func(in machine.Create) (machine.Input, error) {
+	run, err := c.once(ctx, caller, canonical, func(in machine.Create) (machine.Input, error) {
 		return c.FollowUps.build(ctx, caller, in, request)
 	})
 	if err != nil {
 		return nil, err
 	}
-	if upload != nil {
-		c.Sources.ReleaseUpload(ctx, caller.Tenant, upload.GetUploadId())
-	}
+	c.releaseUploads(ctx, caller.Tenant, upload)
 	return run, nil
 }
 

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/report"
@@ -26,8 +25,9 @@ func (r Refresher) refreshDelivered(
 	if err != nil {
 		return nil, err
 	}
-	var tried *pb.Run
-	run, err := r.Creator.once(ctx, caller, &pb.FollowUpRunRequest{IdempotencyKey: key}, func(in machine.Create) (machine.Input, error) {
+	var tried *pb.Run // stays nil if the key has made a run already
+	keyOnly := &pb.FollowUpRunRequest{IdempotencyKey: key}
+	run, err := r.Creator.once(ctx, caller, keyOnly, func(in machine.Create) (machine.Input, error) {
 		tried = in.Run
 		return r.buildMerge(ctx, caller, in, named, base, request)
 	})
@@ -172,12 +172,6 @@ func (r Refresher) buildMerge(
 		},
 		Review: review,
 	}, nil
-}
-
-// isSameBranch takes a branch and its copy of a remote, such as main and origin/main, for one.
-func isSameBranch(a, b string) bool {
-	a, b = "/"+runs.BranchName(a), "/"+runs.BranchName(b)
-	return strings.HasSuffix(a, b) || strings.HasSuffix(b, a)
 }
 
 // review is that of a delivered run, or nil.

@@ -141,7 +141,7 @@ func executions(ctx context.Context, history History, id string, plan uint32, an
 // lastApprovedPlan gives a plan's number, or zero.
 func lastApprovedPlan(run *pb.Run) uint32 {
 	for _, plan := range slices.Backward(run.GetPlans()) {
-		if plan.GetApproved() && !plan.GetSetAside() {
+		if runs.InForce(plan) {
 			return plan.GetNumber()
 		}
 	}

@@ -51,13 +51,13 @@ func (l *rateLimit) end() time.Time {
 	return l.until
 }
 
-// wait fails at once if the limit outlasts patience.
-func (l *rateLimit) wait(ctx context.Context, patience time.Time) error {
+// wait fails at once if the limit outlasts the deadline.
+func (l *rateLimit) wait(ctx context.Context, deadline time.Time) error {
 	until := l.end()
 	switch {
 	case !until.After(time.Now()):
 		return nil
-	case until.After(patience):
+	case until.After(deadline):
 		return &LimitError{Until: until}
 	}
 	return bus.Sleep(ctx, time.Until(until))

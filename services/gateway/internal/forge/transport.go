@@ -90,9 +90,9 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 			return nil, err
 		}
 	}
-	patience := time.Now().Add(longestWait)
+	deadline := time.Now().Add(longestWait)
 	for try := 0; ; try++ {
-		if err := t.limit.wait(request.Context(), patience); err != nil {
+		if err := t.limit.wait(request.Context(), deadline); err != nil {
 			return nil, err
 		}
 		got, err := t.send(request, body)

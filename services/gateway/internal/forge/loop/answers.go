@@ -1,7 +1,6 @@
 package loop
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -30,13 +29,17 @@ func (c commander) decide(ctx context.Context) error {
 	}
 	if c.code == "" {
 		seen, err := c.followsNews(ctx)
-		if err != nil || !seen {
-			return cmp.Or(err, c.stale(ctx, message))
+		if err != nil {
+			return err
+		}
+		if !seen {
+			return c.stale(ctx, message)
 		}
 	}
 
 	var err error
-	switch id := c.run.GetId(); c.verb {
+	id := c.run.GetId()
+	switch c.verb {
 	case verbApprove:
 		if err := c.reporter.checkShown(ctx, c.thread); err != nil {
 			return err

@@ -145,40 +145,6 @@ func (c commander) verify(ctx context.Context) error {
 	return verifier{c.session, c.reporter}.start(ctx, c.thread, pull, c.commentKey(), false)
 }
 
-func (c commander) refresh(ctx context.Context) (err error) {
-	if !c.alone {
-		return c.orTask("`/greenlight refresh` takes nothing after it.")
-	}
-	run := c.run
-	if run == nil || runs.Final(run) {
-		if !c.thread.GetIsPull() {
-			return refuse("No run is under way here. To refresh delivered work, comment on its pull request.")
-		}
-		run, err = c.ownPull(ctx)
-		if err != nil {
-			return err
-		}
-	}
-	response, err := c.loop.API.RefreshRun(ctx, &pb.RefreshRunRequest{RunId: run.GetId(), AutoApprove: c.loop.AutoApprove})
-	switch {
-	case status.Code(err) == codes.FailedPrecondition && !runs.Final(run):
-		return refuse("Only work that waits at its diff, or is delivered, can be refreshed. %s", c.standing())
-	case err != nil:
-		return err
-	case response.GetRun().GetId() != c.run.GetId() && c.mayHaveMerged(response.GetRun()): // before a crash
-	case response.GetOutcome() == pb.RefreshOutcome_REFRESH_OUTCOME_UP_TO_DATE:
-		return refuse("The work has the tip of its base branch already.")
-	case response.GetOutcome() == pb.RefreshOutcome_REFRESH_OUTCOME_CONTAINED:
-		return refuse("The base branch holds this work already.")
-	}
-	return c.adopt(ctx, response.GetRun())
-}
-
-// mayHaveMerged reports whether a run has a merge that the command's author has asked for since writing it.
-func (c commander) mayHaveMerged(run *pb.Run) bool {
-	return run.GetMerge().GetPerson() == c.comment.Author.Name && run.GetMerge().GetTime().AsTime().After(c.comment.Created)
-}
-
 // ownPull gives the newest run that has delivered to the thread's pull request.
 func (c commander) ownPull(ctx context.Context) (*pb.Run, error) {
 	pull, err := c.forge.Pull(ctx, c.thread.GetNumber())

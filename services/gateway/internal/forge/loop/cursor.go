@@ -71,7 +71,8 @@ func (f *follower) handle(ctx context.Context, thread *storev1.Thread, comment f
 	}
 	if heard {
 		c := commander{session: f.session, reporter: f.reporter, thread: thread, comment: comment, command: said}
-		err = f.answerRefusal(ctx, thread, fmt.Sprint("reply-", comment.ID), "@"+comment.Author.Name+" ", c.obey(ctx))
+		outcome := c.obey(ctx)
+		err = f.answerRefusal(ctx, thread, fmt.Sprint("reply-", comment.ID), "@"+comment.Author.Name+" ", outcome)
 	} else {
 		f.log.Info("a command is ignored, as its author is no writer, a bot, or the token's own account", "comment", comment.URL)
 	}

@@ -158,7 +158,9 @@ func (f *follower) watchPulls(ctx context.Context) error {
 		at := forge.Thread{Number: pull.Number, IsPull: true}
 		open[at] = true
 		_, err := f.try(ctx, work{"watch", at}, func(thread *storev1.Thread) error {
-			return errors.Join(verifier{f.session, f.reporter}.onPush(ctx, thread, pull), rounds{f.session}.consider(ctx, thread, pull))
+			verifyErr := verifier{f.session, f.reporter}.onPush(ctx, thread, pull)
+			roundErr := rounds{f.session}.consider(ctx, thread, pull)
+			return errors.Join(verifyErr, roundErr)
 		})
 		if err != nil {
 			return err

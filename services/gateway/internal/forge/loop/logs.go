@@ -41,7 +41,8 @@ func (r rounds) describe(ctx context.Context, pull forge.Pull, check forge.Check
 
 // logEnd drops colours, GitHub's times, and what GitHub logs of cleaning up after the last error.
 func logEnd(log string, maxBytes int) string {
-	if at := strings.LastIndex(log, "##[error]"); at >= 0 {
+	at := strings.LastIndex(log, "##[error]")
+	if at >= 0 {
 		last, _, _ := strings.Cut(log[at:], "\n")
 		log = log[:at] + last
 	}

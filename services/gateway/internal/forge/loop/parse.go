@@ -56,14 +56,15 @@ func parse(comment string) (command, bool) {
 	_, rest := cutWord(lines[at].text)
 	var said command
 	word, after := cutWord(rest)
-	if verb := strings.ToLower(strings.TrimRight(word, ":,.!")); slices.Contains(verbs, verb) {
+	verb := strings.ToLower(strings.TrimRight(word, ":,.!"))
+	if slices.Contains(verbs, verb) {
 		said.verb, said.alone, rest = verb, after == "", after
 	}
 	word, after = cutWord(rest)
 	switch {
-	case said.verb != "" && isCode(word):
+	case said.verb != "" && isGateCode(word):
 		said.code, rest = plainCode(word), after
-	case said.verb == "" && (isCode(word) || isCode(after)): // a mistyped answer must not become a task
+	case said.verb == "" && (isGateCode(word) || isGateCode(after)): // a mistyped answer must not become a task
 		said.verb = verbHelp
 	}
 	said.text = strings.TrimSpace(rest + "\n" + join(lines[at+1:]))
@@ -84,7 +85,7 @@ func cutWord(text string) (word, rest string) {
 
 func plainCode(word string) string { return strings.ToLower(strings.Trim(word, "`.,:")) }
 
-// isCode also takes one that was cut short or mistyped, which then answers nothing.
-func isCode(word string) bool {
+// isGateCode also takes one that was cut short or mistyped, which then answers nothing.
+func isGateCode(word string) bool {
 	return regexp.MustCompile(`^(plan|paths|diff)-[0-9a-f]{4,}$`).MatchString(plainCode(word))
 }

@@ -53,8 +53,9 @@ func isFinal(err error) bool {
 // maxTries is how often something that nobody has asked for is tried.
 const maxTries = 3
 
-// persist keeps such work from being given up for lack of room, or at its first refusal, as after a clone that broke off.
-func (s *session) persist(key string, err error) error {
+// asTransient turns a refusal of such work into an error that is tried again: always if the tenant has
+// no room, and otherwise up to maxTries, since a clone that broke off is refused too.
+func (s *session) asTransient(key string, err error) error {
 	if hasReason(err, pb.ErrorReason_ERROR_REASON_ACTIVE_RUNS) || isFinal(err) && s.mayTryAgain(key) {
 		return errors.New(status.Convert(err).Message())
 	}

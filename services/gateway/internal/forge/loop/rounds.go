@@ -169,7 +169,7 @@ func (r rounds) start(ctx context.Context, thread *storev1.Thread, key, lead str
 	}
 	run, err := begin()
 	if err != nil {
-		return r.answerRefusal(ctx, thread, key, lead, r.persist(key, err))
+		return r.answerRefusal(ctx, thread, key, lead, r.asTransient(key, err))
 	}
 	r.record(thread, run, lead)
 	return nil

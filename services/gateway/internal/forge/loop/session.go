@@ -55,10 +55,10 @@ func (s *session) open(ctx context.Context, started time.Time) (err error) {
 		return err
 	}
 	self, err := s.forge.Self(ctx)
-	s.self = self.Name
 	if err != nil {
 		return fmt.Errorf("the token cannot read its own account: %w", err)
 	}
+	s.self = self.Name
 	return nil
 }
 
@@ -118,7 +118,8 @@ func (s *session) load(ctx context.Context, id string) (*pb.Run, error) {
 
 // key is the idempotency key of the run that something in the repository starts.
 func (s *session) key(cause string) string {
-	return fmt.Sprintf("forge %x %s", sha256.Sum256([]byte(strings.ToLower(s.project.CloneURL()))), cause)
+	address := strings.ToLower(s.project.CloneURL())
+	return fmt.Sprintf("forge %x %s", sha256.Sum256([]byte(address)), cause)
 }
 
 // startedBy gives the run that a key has started, or nil. Its request may no longer be what would be asked now.

@@ -67,8 +67,9 @@ func (c commander) runOnIssue(ctx context.Context) (*pb.Run, error) {
 	}
 	spec := c.spec(c.thread)
 	spec.Task = c.text
+	body := cut(without(hidden, issue.Body), maxIssue)
 	spec.Background = fmt.Sprintf("The task was given on issue %d, %q:\n\n%s%s",
-		c.thread.GetNumber(), prose.Line(issue.Title), cut(without(hidden, issue.Body), maxIssue), discussion)
+		c.thread.GetNumber(), prose.Line(issue.Title), body, discussion)
 	spec.Publish = &pb.Publish{Url: c.URL, PullRequest: true, PullRequestRepository: c.URL, Issue: uint64(c.thread.GetNumber())}
 	response, err := c.loop.API.CreateRun(ctx, &pb.CreateRunRequest{
 		Spec:           spec,

@@ -41,7 +41,8 @@ func (v verifier) onPush(ctx context.Context, thread *storev1.Thread, pull forge
 	if err == nil {
 		return nil
 	}
-	if err := v.answerRefusal(ctx, thread, "unverified-"+pull.Commit, "This commit is not verified. ", v.persist(key, err)); err != nil {
+	err = v.asTransient(key, err)
+	if err := v.answerRefusal(ctx, thread, "unverified-"+pull.Commit, "This commit is not verified. ", err); err != nil {
 		return err
 	}
 	thread.Verification, thread.VerifiedCommit, thread.VerifiedBase = nil, pull.Commit, pull.Base
