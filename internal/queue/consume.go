@@ -70,6 +70,7 @@ func Consume(
 	consume(ctx, stream, name, slots, log, nil, handle)
 }
 
+// consume is Consume that fetches nothing while ready, if there is one, is false.
 func consume(
 	ctx context.Context,
 	stream jetstream.Stream,
@@ -151,4 +152,22 @@ func every(ctx context.Context, interval time.Duration, f func()) (stop func()) 
 		}
 	}()
 	return stop
+}
+
+// Recall makes every message that a consumer has handed out available at once. It is
+// for a host that knows all earlier workers to be dead, and need not wait out their leases.
+func Recall(ctx context.Context, b *bus.Bus) error {
+	for _, stream := range []jetstream.Stream{b.Jobs, b.Runs} {
+		consumers := stream.ListConsumers(ctx)
+		var err error
+		for consumer := range consumers.Info() {
+			if consumer.NumAckPending > 0 && err == nil {
+				_, err = stream.ResetConsumer(ctx, consumer.Name)
+			}
+		}
+		if err := errors.Join(err, consumers.Err()); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -40,19 +40,19 @@ func (d *Dispatcher) Publish(ctx context.Context, run *pb.Run, job *pb.Job) erro
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	service, tenant := bus.QueueOf(job.GetKind()), run.GetTenant()
+	queue, tenant := bus.QueueOf(job.GetKind()), run.GetTenant()
 	waits := true
-	_, err = d.bus.Jobs.GetLastMsgForSubject(ctx, bus.BacklogSubject(service, tenant))
+	_, err = d.bus.Jobs.GetLastMsgForSubject(ctx, bus.BacklogSubject(queue, tenant))
 	if errors.Is(err, bus.ErrNotFound) {
-		waits, err = d.waits(ctx, service, tenant)
+		waits, err = d.waits(ctx, queue, tenant)
 	}
 	if err != nil {
 		return err
 	}
 	if !waits {
-		return d.send(ctx, bus.QueueSubject(service, tenant), data)
+		return d.send(ctx, bus.QueueSubject(queue, tenant), data)
 	}
-	err = d.send(ctx, bus.BacklogSubject(service, tenant), data)
+	err = d.send(ctx, bus.BacklogSubject(queue, tenant), data)
 	select {
 	case d.poke <- struct{}{}:
 	default:
@@ -67,15 +67,15 @@ func (d *Dispatcher) send(ctx context.Context, subject string, data []byte) erro
 }
 
 // waits reports whether a tenant has a job in a queue that no worker has taken yet.
-func (d *Dispatcher) waits(ctx context.Context, service, tenant string) (bool, error) {
-	last, err := d.bus.Jobs.GetLastMsgForSubject(ctx, bus.QueueSubject(service, tenant))
+func (d *Dispatcher) waits(ctx context.Context, queue, tenant string) (bool, error) {
+	last, err := d.bus.Jobs.GetLastMsgForSubject(ctx, bus.QueueSubject(queue, tenant))
 	if errors.Is(err, bus.ErrNotFound) {
 		return false, nil
 	}
 	if err != nil {
 		return false, err
 	}
-	consumer, err := d.bus.Jobs.Consumer(ctx, service)
+	consumer, err := d.bus.Jobs.Consumer(ctx, queue)
 	if err != nil {
 		return false, err
 	}
@@ -110,27 +110,28 @@ func (d *Dispatcher) Serve(ctx context.Context, log *slog.Logger) {
 	}
 }
 
-func (d *Dispatcher) admit(ctx context.Context, job bus.Message) (bool, error) {
+// admit moves a job from its backlog to its queue, if it is its tenant's turn.
+func (d *Dispatcher) admit(ctx context.Context, job bus.Message) (moved bool, err error) {
 	tokens := strings.Split(job.Subject, ".")
-	service, tenant := tokens[2], tokens[3]
-	waits, err := d.waits(ctx, service, tenant)
+	queue, tenant := tokens[2], tokens[3]
+	waits, err := d.waits(ctx, queue, tenant)
 	if waits || err != nil {
 		return false, err
 	}
 	// Queue first: a crash here makes a copy, and loses nothing.
-	if err := d.send(ctx, bus.QueueSubject(service, tenant), job.Data); err != nil {
+	if err := d.send(ctx, bus.QueueSubject(queue, tenant), job.Data); err != nil {
 		return false, err
 	}
 	return true, d.bus.Drop(ctx, job.Sequence)
 }
 
-// Depth counts a service's jobs: all that have not finished, and those of them that no worker has taken yet.
-func Depth(ctx context.Context, b *bus.Bus, service string) (all, waiting uint64, err error) {
-	backlog, err := b.Count(ctx, b.Jobs, bus.BacklogSubject(service, "*"))
+// Depth counts a queue's jobs: all that have not finished, and those of them that no worker has taken yet.
+func Depth(ctx context.Context, b *bus.Bus, queue string) (all, waiting uint64, err error) {
+	backlog, err := b.Count(ctx, b.Jobs, bus.BacklogSubject(queue, "*"))
 	if err != nil {
 		return 0, 0, err
 	}
-	consumer, err := b.Jobs.Consumer(ctx, service)
+	consumer, err := b.Jobs.Consumer(ctx, queue)
 	if err != nil {
 		return 0, 0, err
 	}

@@ -36,8 +36,3 @@ func acceptHandOvers(ctx context.Context, work *Work) (stop func(), err error) {
 	})
 	return func() { _ = subscription.Unsubscribe() }, err
 }
-
-// Ask makes an error that stops a job until a person has answered the model's question. The reason must show the question.
-func Ask(cause pb.Cause, reason, question string) error {
-	return stopError{&pb.Stop{Cause: cause, Reason: reason, Question: question}}
-}

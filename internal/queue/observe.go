@@ -47,7 +47,8 @@ func (p Pool) observe(ctx context.Context, work *Work, message Delivery) (_ cont
 	ctx, span := telemetry.Start(ctx, telemetry.JobSpan.Of(kind), trace.WithSpanKind(trace.SpanKindConsumer), attributes)
 	entries := work.Journal.Entries()
 	if len(entries) == 1 {
-		telemetry.QueueWait.WithLabelValues(p.Queue).Observe(max(0, time.Since(work.Run().GetUpdateTime().AsTime()).Seconds()))
+		waited := time.Since(work.Run().GetUpdateTime().AsTime())
+		telemetry.QueueWait.WithLabelValues(p.Queue).Observe(max(0, waited.Seconds()))
 	} else {
 		after := ending(entries[len(entries)-2])
 		telemetry.Recoveries.WithLabelValues(p.Queue, after).Inc()

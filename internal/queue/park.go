@@ -28,7 +28,8 @@ func park(ctx context.Context, work *Work, parked parkError) error {
 	if waited > parkingLimit {
 		return Stop(pb.Cause_CAUSE_OUTAGE, "for a day, %s", parked.reason)
 	}
-	parked.wait = max(parked.wait, min(max(waited, firstPark), longestPark))
+	backoff := min(max(waited, firstPark), longestPark)
+	parked.wait = max(parked.wait, backoff)
 	work.Journal.Note(ctx, fmt.Sprintf("parked for %s, as %s", parked.wait.Round(time.Second), parked.reason), false)
 	return parked
 }

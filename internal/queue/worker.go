@@ -6,17 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
 	"strings"
 	"sync"
 	"time"
 
-	"google.golang.org/protobuf/proto"
-
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/bus"
 	"github.com/greenlight/greenlight/internal/journal"
-	"github.com/greenlight/greenlight/internal/runs"
 )
 
 // maxFruitlessClaims stops a job that kills or defeats every worker that takes it.
@@ -120,81 +116,6 @@ func settle(ctx context.Context, message Delivery, work *Work, err error, log *s
 	return failed
 }
 
-var errNotTaken = errors.New("the job is for another worker")
-
-// claim returns the work, or nil if the message asks for nothing.
-func (p Pool) claim(ctx context.Context, job *pb.Job, message Delivery) (*Work, error) {
-	record, _, err := p.Bus.Record(ctx, job.GetRunId())
-	if errors.Is(err, bus.ErrNotFound) && time.Since(message.Time) > StaleTime {
-		return nil, nil
-	}
-	if err != nil {
-		return nil, err
-	}
-	if err := checkFresh(record, job); err != nil {
-		return nil, err
-	}
-	record = runs.ForJob(record, job.GetId())
-	if record == nil {
-		return nil, nil
-	}
-	if p.Takes != nil && !p.Takes(record.GetRun()) {
-		return nil, errNotTaken
-	}
-	j, err := journal.Read(ctx, p.Bus, record.GetJob())
-	if err != nil || j.Closed() {
-		return nil, err
-	}
-	copied, err := p.isCopy(ctx, j, job, message)
-	if copied || err != nil {
-		return nil, err
-	}
-	host, _ := os.Hostname()
-	claim := &pb.Claim{Worker: fmt.Sprintf("%s/%d", host, os.Getpid()), QueueSequence: message.Sequence}
-	if err := j.Append(ctx, &pb.Entry{Body: &pb.Entry_Claim{Claim: claim}}); err != nil {
-		return nil, err
-	}
-	return &Work{Record: record, Journal: j, Bus: p.Bus, slots: p.slots}, nil
-}
-
-// StaleTime is longer than a NATS leader that has been replaced goes on answering.
-const StaleTime = 15 * time.Second
-
-// checkFresh refuses a record from before one of its run's jobs. Only such a
-// leader gives one, and to take it for the truth would drop the job.
-func checkFresh(record *pb.Record, job *pb.Job) error {
-	if job.GetNumber() > record.GetJobs() {
-		return fmt.Errorf("NATS gave a state from before job %s", job.GetId())
-	}
-	return nil
-}
-
-// isCopy reports whether the job is claimed through another message, which stays queued until the job is done.
-func (p Pool) isCopy(ctx context.Context, j *journal.Journal, job *pb.Job, message Delivery) (bool, error) {
-	var claimed uint64
-	for _, entry := range j.Entries() {
-		claimed = cmp.Or(entry.GetClaim().GetQueueSequence(), claimed)
-	}
-	if claimed == 0 || claimed == message.Sequence {
-		return false, nil
-	}
-	other, err := p.Bus.Jobs.GetMsg(ctx, claimed)
-	if errors.Is(err, bus.ErrNotFound) { // as after a restore
-		return false, nil
-	}
-	if err != nil {
-		return false, err
-	}
-	held, err := bus.DecodeJob(other.Data)
-	return err == nil && sameJob(held, job), nil
-}
-
-// sameJob compares two queued jobs. Their bytes can differ, as one may be in an earlier format.
-func sameJob(a, b *pb.Job) bool {
-	sameRun := a.GetRunId() == b.GetRunId() && proto.Equal(a.GetRunCreateTime(), b.GetRunCreateTime())
-	return sameRun && a.GetId() == b.GetId()
-}
-
 // do runs the handler and records how it ended.
 func (p Pool) do(serving context.Context, work *Work) error {
 	ctx, abort := context.WithCancelCause(serving)
@@ -217,7 +138,7 @@ func (p Pool) do(serving context.Context, work *Work) error {
 		defer stop()
 	}
 
-	result, err := p.attempt(ctx, work)
+	result, err := p.handle(ctx, work)
 	if errors.Is(context.Cause(ctx), journal.ErrFenced) {
 		return journal.ErrFenced // a cancel may still be on its way, and must find the journal quiet
 	}
@@ -230,24 +151,28 @@ func (p Pool) do(serving context.Context, work *Work) error {
 	if stopped := Stopped(ctx, err); stopped != nil {
 		result, err = &pb.JobResult{Value: &pb.JobResult_Stop{Stop: stopped}}, nil
 	}
-	var last *pb.Entry
-	switch {
-	case err == nil:
-		result.Usage = work.Journal.UsageUntil(time.Now())
-		result.MessagesRead = work.Journal.MessagesRead()
-		last = &pb.Entry{Body: &pb.Entry_Result{Result: result}}
-	case serving.Err() != nil || Parked(err):
-		last = &pb.Entry{Body: &pb.Entry_Release{Release: &pb.Release{Parked: Parked(err)}}}
-	default:
-		failure := strings.ToValidUTF8(err.Error(), "?")
-		note := &pb.Note{Text: "trying again after: " + failure}
-		last = &pb.Entry{Failure: failure, Body: &pb.Entry_Note{Note: note}}
-	}
 	// Even a failure is written, since that is how a worker learns that the message is no longer its own.
+	last := lastEntry(serving, work.Journal, result, err)
 	return errors.Join(err, work.Journal.Append(ctx, last))
 }
 
-func (p Pool) attempt(ctx context.Context, work *Work) (result *pb.JobResult, err error) {
+// lastEntry says how a worker's turn has ended: with a result, by giving the job back, or in a failure.
+func lastEntry(serving context.Context, j *journal.Journal, result *pb.JobResult, err error) *pb.Entry {
+	switch {
+	case err == nil:
+		result.Usage = j.UsageUntil(time.Now())
+		result.MessagesRead = j.MessagesRead()
+		return &pb.Entry{Body: &pb.Entry_Result{Result: result}}
+	case serving.Err() != nil || Parked(err):
+		return &pb.Entry{Body: &pb.Entry_Release{Release: &pb.Release{Parked: Parked(err)}}}
+	}
+	failure := strings.ToValidUTF8(err.Error(), "?")
+	note := &pb.Note{Text: "trying again after: " + failure}
+	return &pb.Entry{Failure: failure, Body: &pb.Entry_Note{Note: note}}
+}
+
+// handle calls the handler, unless the job has defeated too many workers.
+func (p Pool) handle(ctx context.Context, work *Work) (result *pb.JobResult, err error) {
 	defer Catch(&err)
 	if fruitlessClaims(work) <= maxFruitlessClaims {
 		return p.Handle(ctx, work)

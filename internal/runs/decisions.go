@@ -15,3 +15,6 @@ func DecisionOn(run *pb.Run, approvalID string) *pb.Decision {
 	}
 	return nil
 }
+
+// AutoApprover is the actor of the decisions that no person took.
+const AutoApprover = "auto-approve"

@@ -53,3 +53,15 @@ func CheckImage(spec *pb.RunSpec, image string) error {
 	}
 	return fmt.Errorf("%.200s %w: %s", image, ErrImage, strings.Join(allowed, ", "))
 }
+
+// HasSandbox reports whether a run has somewhere to run commands.
+func HasSandbox(spec *pb.RunSpec) bool {
+	return ImageName(spec.GetEnvironment()) != "" || spec.GetEnvironment().GetSandbox() == pb.Sandbox_SANDBOX_LOCAL
+}
+
+// HasThrowaway reports whether a run's planner and reviewer may run commands. Those come before any approval, so they need isolation.
+func HasThrowaway(run *pb.Run) bool {
+	spec := run.GetSpec()
+	isolated := spec.GetEnvironment().GetSandbox() != pb.Sandbox_SANDBOX_LOCAL
+	return spec.GetThrowawaySandbox() && isolated && HasSandbox(spec) && run.GetSource() != nil
+}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/prose"
 )
 
 // minCases is the fewest cases that are taken together. Fewer say more by their own names.
@@ -49,6 +50,20 @@ func shortList(tests []string) (names []string) {
 		name := family.GetName()
 		if family.GetCases() > 1 {
 			name += fmt.Sprintf(" (%d cases)", family.GetCases())
+		}
+		names = append(names, name)
+	}
+	return names
+}
+
+// Names lists some tests in a sentence. It quotes the names that could be taken for two.
+func Names(tests []string) string { return prose.Some(QuotedNames(shortList(tests))) }
+
+// QuotedNames puts quotes around each test's name that holds a comma or a semicolon.
+func QuotedNames(tests []string) (names []string) {
+	for _, name := range tests {
+		if strings.ContainsAny(name, ",;") {
+			name = `"` + name + `"`
 		}
 		names = append(names, name)
 	}

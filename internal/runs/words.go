@@ -26,31 +26,3 @@ func Uncommitted(source *pb.Source) string {
 	}
 	return text
 }
-
-// Names is Some for tests, whose names may hold what parts a list or a sentence.
-func Names(tests []string) string { return prose.Some(QuotedNames(shortList(tests))) }
-
-// QuotedNames puts quotes around each test's name that holds a comma or a semicolon.
-func QuotedNames(tests []string) (names []string) {
-	for _, name := range tests {
-		if strings.ContainsAny(name, ",;") {
-			name = `"` + name + `"`
-		}
-		names = append(names, name)
-	}
-	return names
-}
-
-// Counts sums up a check's tests, such as "2 failed, 5 passed". It is empty if it named none.
-func Counts(result *pb.CheckResult) string {
-	var counts []string
-	add := func(n uint32, outcome string) {
-		if n > 0 {
-			counts = append(counts, fmt.Sprint(n, " ", outcome))
-		}
-	}
-	add(result.GetFailed(), "failed")
-	add(result.GetPassed(), "passed")
-	add(result.GetSkipped(), "skipped")
-	return strings.Join(counts, ", ")
-}
