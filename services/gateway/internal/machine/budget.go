@@ -31,33 +31,43 @@ type amount interface {
 	uint32 | uint64 | float64 | time.Duration
 }
 
-// less subtracts, and stops at zero.
-func less[T amount](limit, used T) T { return limit - min(limit, used) }
+// subtract stops at zero.
+func subtract[T amount](limit, used T) T { return limit - min(limit, used) }
 
-// left is what a run may still spend.
-func left(run *pb.Run) *pb.Limits { return after(run.GetSpec().GetLimits(), run.GetUsage()) }
+// budgetLeft is what a run may still spend.
+func budgetLeft(run *pb.Run) *pb.Limits { return remaining(run.GetSpec().GetLimits(), run.GetUsage()) }
 
 func hasBudget(run *pb.Run) bool {
-	rest := left(run)
+	rest := budgetLeft(run)
 	hasMoney := run.GetSpec().GetLimits().GetMaxCost() == 0 || rest.GetMaxCost() > 0
 	return rest.GetMaxModelCalls() > 0 && rest.GetMaxTokens() > 0 && rest.GetMaxTime().AsDuration() > 0 && hasMoney
 }
 
-func after(limits *pb.Limits, used *pb.Usage) *pb.Limits {
+func remaining(limits *pb.Limits, used *pb.Usage) *pb.Limits {
 	return &pb.Limits{
-		MaxModelCalls: less(limits.GetMaxModelCalls(), used.GetModelCalls()),
-		MaxTokens:     less(limits.GetMaxTokens(), used.GetInputTokens()+used.GetOutputTokens()),
-		MaxCost:       less(limits.GetMaxCost(), used.GetCost()),
-		MaxTime:       durationpb.New(less(limits.GetMaxTime().AsDuration(), used.GetDuration().AsDuration())),
+		MaxModelCalls: subtract(limits.GetMaxModelCalls(), used.GetModelCalls()),
+		MaxTokens:     subtract(limits.GetMaxTokens(), used.GetInputTokens()+used.GetOutputTokens()),
+		MaxCost:       subtract(limits.GetMaxCost(), used.GetCost()),
+		MaxTime:       durationpb.New(subtract(limits.GetMaxTime().AsDuration(), used.GetDuration().AsDuration())),
 	}
 }
 
-// raise sets the limits that are given, and renews those that are used up.
-func (t *transition) raise(given, caps *pb.Limits) error {
+// evenShare is one of n equal parts of some limits.
+func evenShare(limits *pb.Limits, n uint32) *pb.Limits {
+	return &pb.Limits{
+		MaxModelCalls: limits.GetMaxModelCalls() / n,
+		MaxTokens:     limits.GetMaxTokens() / uint64(n),
+		MaxCost:       limits.GetMaxCost() / float64(n),
+		MaxTime:       durationpb.New(limits.GetMaxTime().AsDuration() / time.Duration(n)),
+	}
+}
+
+// raiseLimits sets the limits that are given, and renews those that are used up.
+func (t *transition) raiseLimits(given, caps *pb.Limits) error {
 	limits, first, used := t.Run.GetSpec().GetLimits(), t.GetFirstLimits(), t.Run.GetUsage()
 	plans, maxTime := carriedOut(t.Run), limits.GetMaxTime().AsDuration()
 	if t.GetPaused().GetKind() != pb.JobKind_JOB_KIND_PLAN {
-		plans = less(plans, 1) // the last one is still being carried out
+		plans = subtract(plans, 1) // the last one is still being carried out
 	}
 	err := errors.Join(
 		renew("plans", &limits.MaxPlans, given.GetMaxPlans(), plans, first.GetMaxPlans()),
@@ -113,6 +123,7 @@ func lowerDuration(limit, most *durationpb.Duration) *durationpb.Duration {
 // lower gives the smaller of two limits, where zero is no limit.
 func lower[T amount](limit, most T) T { return min(cmp.Or(limit, most), cmp.Or(most, limit)) }
 
+// renew sets a limit to the given total. With none, a limit that is used up gets its first allowance again.
 func renew[T amount](name string, limit *T, given, used, first T) error {
 	switch {
 	case given > used:

@@ -38,13 +38,10 @@ func stopID(updated *timestamppb.Timestamp) string {
 	return fmt.Sprintf("stop-%.6x", hash)
 }
 
-// decideCorrection records a correction, if it answers what the run waits at. kind holds the fields that say what it is.
-func (t *transition) decideCorrection(c Correction, kind *pb.Decision) error {
-	for _, earlier := range t.Run.GetDecisions() {
-		if earlier.GetApprovalId() != c.id() {
-			continue
-		}
-		if earlier.GetPatchSha256() == kind.GetPatchSha256() && earlier.GetRestoredRevision() == kind.GetRestoredRevision() {
+// decideCorrection records a correction, if it answers what the run waits at. decision has the fields that say what it is.
+func (t *transition) decideCorrection(c Correction, decision *pb.Decision) error {
+	if earlier := runs.DecisionOn(t.Run, c.id()); earlier != nil {
+		if earlier.GetPatchSha256() == decision.GetPatchSha256() && earlier.GetRestoredRevision() == decision.GetRestoredRevision() {
 			return errNoChange
 		}
 		return t.refuse(alreadyAnswered(earlier))
@@ -61,21 +58,21 @@ func (t *transition) decideCorrection(c Correction, kind *pb.Decision) error {
 		return t.refuse("the run has changed since it was read")
 	case t.expired():
 		return t.refuse("the approval has expired")
-	case corrections(t.Run) >= maxCorrections:
+	case countCorrections(t.Run) >= maxCorrections:
 		return t.refuse(fmt.Sprintf("the work has been patched or taken back %d times, which is all that a run takes", maxCorrections))
 	}
-	kind.ApprovalId = c.id()
-	kind.Gate = cmp.Or(pending.GetGate(), pb.Gate_GATE_DIFF)
-	kind.Answer = pb.Answer_ANSWER_REVISE
-	kind.Message = c.Comment
-	kind.Actor, kind.Person = c.Actor, c.Person
-	kind.Digest = cmp.Or(pending.GetDigest(), t.Run.GetDiff().GetTree())
-	kind.Time = t.now
-	t.Run.Decisions = append(t.Run.Decisions, kind)
+	decision.ApprovalId = c.id()
+	decision.Gate = cmp.Or(pending.GetGate(), pb.Gate_GATE_DIFF)
+	decision.Answer = pb.Answer_ANSWER_REVISE
+	decision.Message = c.Comment
+	decision.Actor, decision.Person = c.Actor, c.Person
+	decision.Digest = cmp.Or(pending.GetDigest(), t.Run.GetDiff().GetTree())
+	decision.Time = t.now
+	t.Run.Decisions = append(t.Run.Decisions, decision)
 	return nil
 }
 
-func corrections(run *pb.Run) (count int) {
+func countCorrections(run *pb.Run) (count int) {
 	for _, decision := range run.GetDecisions() {
 		if decision.GetPatchSha256() != "" || decision.GetRestoredRevision() > 0 {
 			count++

@@ -50,5 +50,6 @@ var missingModule = regexp.MustCompile(`(?m): No module named (\w+)\s*$`)
 func lacksRunner(check *pb.CheckResult) bool {
 	const exitNotFound = 127
 	module := missingModule.FindStringSubmatch(check.GetOutput())
-	return check.GetExitCode() == exitNotFound || !runs.Passed(check) && module != nil && strings.Contains(check.GetCommand(), "-m "+module[1])
+	lacksModule := module != nil && strings.Contains(check.GetCommand(), "-m "+module[1])
+	return check.GetExitCode() == exitNotFound || !runs.Passed(check) && lacksModule
 }

@@ -60,7 +60,7 @@ func (t *transition) drafted(job *pb.Job, result *pb.JobResult) {
 	default:
 		draft.PullRequestUrl, draft.Withdrawn, draft.Problem = given.GetPullRequestUrl(), given.GetWithdrawn(), given.GetProblem()
 	}
-	t.ask(&pb.Approval{Gate: pb.Gate_GATE_DIFF, Digest: t.Run.GetDiff().GetTree()}, nil)
+	t.askForDiff()
 }
 
 // undoesDraftsBase reports whether a revision's files, on top of the draft's commits, could undo what a refresh has merged.

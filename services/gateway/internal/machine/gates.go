@@ -31,20 +31,28 @@ func (t *transition) ask(approval *pb.Approval, paused *pb.Job) {
 	if wait := t.Run.GetSpec().GetLimits().GetApprovalTimeout().AsDuration(); wait > 0 {
 		approval.ExpireTime = timestamppb.New(t.now.AsTime().Add(wait))
 	}
-	weakened := t.Run.GetVerdict().GetOutcome() == pb.Outcome_OUTCOME_CHANGED_TESTS
-	partial := len(t.Run.GetDiff().GetDropped()) > 0
-	undecided := len(t.Run.GetDiff().GetUntouchedConflicts()) > 0
-	unproven := runs.LacksProof(t.Run)
-	needsPerson := approval.GetGate() == pb.Gate_GATE_DIFF && (weakened || unproven || partial || undecided || correctionNeedsPerson(t.Run))
-	if !needsPerson && !t.hasUnread() && t.Run.GetSpec().GetAutoApprove() >= needed(t.Run) {
+	needsPerson := approval.GetGate() == pb.Gate_GATE_DIFF && diffNeedsPerson(t.Run)
+	if !needsPerson && !t.hasUnread() && t.Run.GetSpec().GetAutoApprove() >= neededAutoApprove(t.Run) {
 		t.decide(Answer{ApprovalID: approval.GetId(), Answer: pb.Answer_ANSWER_APPROVE, Actor: runs.AutoApprover})
 		return
 	}
 	t.draftFirst()
 }
 
-// needed is the least auto-approval that opens the gate at which a run waits.
-func needed(run *pb.Run) pb.AutoApprove {
+func (t *transition) askForDiff() {
+	t.ask(&pb.Approval{Gate: pb.Gate_GATE_DIFF, Digest: t.Run.GetDiff().GetTree()}, nil)
+}
+
+// diffNeedsPerson reports whether a run's diff is one that no auto-approval passes.
+func diffNeedsPerson(run *pb.Run) bool {
+	weakened := run.GetVerdict().GetOutcome() == pb.Outcome_OUTCOME_CHANGED_TESTS
+	partial := len(run.GetDiff().GetDropped()) > 0
+	undecided := len(run.GetDiff().GetUntouchedConflicts()) > 0
+	return weakened || partial || undecided || runs.LacksProof(run) || correctionNeedsPerson(run)
+}
+
+// neededAutoApprove is the least auto-approval that opens the gate at which a run waits.
+func neededAutoApprove(run *pb.Run) pb.AutoApprove {
 	gate, verdict := run.GetApproval().GetGate(), run.GetVerdict()
 	switch {
 	case gate == pb.Gate_GATE_PATHS:

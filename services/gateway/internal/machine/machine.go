@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
@@ -17,7 +16,7 @@ import (
 	"github.com/greenlight/greenlight/internal/runs"
 )
 
-// An Input is something that happens to a run: a Create, Fork, Chosen, Finished, Settled, Answer, Tell, Expire, Cancel or Continue.
+// An Input is something that happens to a run: its creation, a job's result, a person's act or the passing of time.
 type Input interface {
 	apply(*transition) error
 }
@@ -66,55 +65,6 @@ func Decide(record *pb.Record, in Input, now time.Time) (*pb.Record, error) {
 type transition struct {
 	*pb.Record
 	now *timestamppb.Timestamp
-}
-
-// Create starts a run whose spec is complete, but perhaps for its model.
-type Create struct {
-	Run         *pb.Run
-	RequestHash []byte
-	// Retention is how long the run is kept after its end. Zero is for ever.
-	Retention time.Duration
-	// CostUnasked means that the limit on cost is the default, which a fork does not take over.
-	CostUnasked bool
-	// ModelPending means that the run must first have a job list the models.
-	ModelPending bool
-	// Work is the ChangeSet that a verification judges.
-	Work *pb.Blob
-}
-
-func (in Create) fill(t *transition) {
-	t.Run, t.RequestHash, t.Retention = proto.CloneOf(in.Run), in.RequestHash, durationpb.New(in.Retention)
-	t.Run.CreateTime = t.now
-	t.setFirstLimits(in.CostUnasked)
-}
-
-func (in Create) apply(t *transition) error {
-	in.fill(t)
-	if runs.VerifiesOnly(t.Run.GetSpec()) {
-		t.adopt(Work{Changes: in.Work, Maker: pb.Maker_MAKER_PERSON, Author: t.Run.GetSubmitter()})
-	}
-	if in.ModelPending {
-		t.start(pb.JobKind_JOB_KIND_CHOOSE)
-	} else {
-		t.begin()
-	}
-	return nil
-}
-
-// begin queues the first job of a run that has its models.
-func (t *transition) begin() {
-	if runs.HasSandbox(t.Run.GetSpec()) {
-		t.start(pb.JobKind_JOB_KIND_PREPARE)
-	} else {
-		t.prepared()
-	}
-}
-
-func (t *transition) setFirstLimits(costUnasked bool) {
-	t.FirstLimits = proto.CloneOf(t.Run.GetSpec().GetLimits())
-	if costUnasked {
-		t.FirstLimits.MaxCost = 0
-	}
 }
 
 var stateDuring = map[pb.JobKind]pb.RunState{
@@ -182,7 +132,7 @@ func (t *transition) resume(paused *pb.Job, note string) {
 		t.Job.Note = note
 	}
 	if !slices.Contains(unbudgeted, kind) {
-		t.Job.Budget = left(t.Run)
+		t.Job.Budget = budgetLeft(t.Run)
 	}
 }
 
@@ -200,6 +150,12 @@ func (t *transition) halt(stop *pb.Stop, paused *pb.Job) {
 	t.Run.Cause = stop.GetCause()
 	t.Run.Question = stop.GetQuestion()
 	t.Paused = paused
+}
+
+// haltBlocked stops the run for a person. If they let it go on, the planner is told the reason.
+func (t *transition) haltBlocked(reason string) {
+	t.setSetback(reason)
+	t.halt(&pb.Stop{Cause: pb.Cause_CAUSE_BLOCKED, Reason: reason}, &pb.Job{Kind: pb.JobKind_JOB_KIND_PLAN})
 }
 
 func (t *transition) fail(cause pb.Cause, reason string) {

@@ -103,11 +103,7 @@ func (in CreateMerge) apply(t *transition) error {
 	in.fill(t)
 	t.EarlierReview = in.Review
 	t.takeMerged(in.Merged)
-	if in.ModelPending {
-		t.start(pb.JobKind_JOB_KIND_CHOOSE)
-	} else {
-		t.begin()
-	}
+	in.startFirstJob(t)
 	return nil
 }
 
@@ -175,27 +171,4 @@ func (t *transition) closeConflicts() {
 
 func (t *transition) isUnfinishedMerge() bool {
 	return t.isMerged() && t.Run.GetMerge().GetUnfinished() != ""
-}
-
-// haltUnfinished keeps half a plan's work from the diff gate, however its checks went.
-func (t *transition) haltUnfinished() {
-	reason := "the work was merged and checked, but is not finished: " + t.Run.GetMerge().GetUnfinished()
-	t.setSetback(reason)
-	t.halt(&pb.Stop{Cause: pb.Cause_CAUSE_BLOCKED, Reason: reason}, &pb.Job{Kind: pb.JobKind_JOB_KIND_PLAN})
-}
-
-// haltEmptied keeps a run from succeeding unseen when a model has settled a merge by undoing all of the work.
-func (t *transition) haltEmptied() {
-	const reason = "after the merge, the model left none of the work; if the new base does the task, cancel the run"
-	t.setSetback(reason)
-	t.halt(&pb.Stop{Cause: pb.Cause_CAUSE_BLOCKED, Reason: reason}, &pb.Job{Kind: pb.JobKind_JOB_KIND_PLAN})
-}
-
-// setSetback tells the next plan why it is needed. The merge of delivered work may have had no plan to note that on.
-func (t *transition) setSetback(setback string) {
-	if plan := runs.Plan(t.Run); plan != nil {
-		plan.Setback = setback
-	} else if t.Run.GetMerge() != nil {
-		t.Run.Merge.Setback = setback
-	}
 }

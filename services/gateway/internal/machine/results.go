@@ -5,8 +5,6 @@ import (
 	"slices"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
-	"github.com/greenlight/greenlight/internal/plans"
-	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/internal/runs"
 )
 
@@ -23,23 +21,23 @@ func (in Finished) apply(t *transition) error {
 	if in.Job.GetNumber() > t.GetJobs() {
 		return ErrEarly
 	}
-	job := find(runs.Jobs(t.Record), in.Job)
+	job := findJob(runs.Jobs(t.Record), in.Job)
 	if job == nil {
 		return errNoChange
 	}
 	t.spend(job, in.Result.GetUsage())
 	t.Run.StoredBytes += in.StoredBytes
 	if len(t.GetLanes()) > 0 {
-		t.advance(t.GetLanes()[job.GetAttempt()-1], job, in.Result)
+		t.advanceLane(t.GetLanes()[job.GetAttempt()-1], job, in.Result)
 	} else {
 		t.finishJob(job, in.Result)
 	}
 	return nil
 }
 
-// find gives the one of jobs that an input is about, or nil. The kind must fit too,
+// findJob gives the one of jobs that an input is about, or nil. The kind must fit too,
 // so that a service that may write only its own journals cannot answer for another's job.
-func find(jobs []*pb.Job, wanted *pb.Job) *pb.Job {
+func findJob(jobs []*pb.Job, wanted *pb.Job) *pb.Job {
 	for _, job := range jobs {
 		if job.GetId() == wanted.GetId() && job.GetKind() == wanted.GetKind() {
 			return job
@@ -69,15 +67,15 @@ func (t *transition) finish(result *pb.JobResult) {
 		t.halt(stop, again)
 		return
 	}
-	fits := t.take(again, result)
+	fits := t.takeResult(again, result)
 	if !fits {
 		reason := fmt.Sprintf("the result of job %s does not fit the run", job.GetId())
 		t.halt(&pb.Stop{Cause: pb.Cause_CAUSE_INTERNAL, Reason: reason}, again)
 	}
 }
 
-// take moves the run on, unless the result is not one that the job could give.
-func (t *transition) take(job *pb.Job, result *pb.JobResult) bool {
+// takeResult moves the run on, unless the result is not one that the job could give.
+func (t *transition) takeResult(job *pb.Job, result *pb.JobResult) bool {
 	run := t.Run
 	_, isSummary := result.GetValue().(*pb.JobResult_Summary)
 	kind := job.GetKind()
@@ -136,38 +134,6 @@ func (t *transition) take(job *pb.Job, result *pb.JobResult) bool {
 	return true
 }
 
-func acceptable(run *pb.Run, plan *pb.Plan) bool {
-	if plans.CheckConflicts(plan, run) != nil {
-		return false
-	}
-	return len(plan.GetSteps()) > 0 && runs.CheckHosts(run.GetSpec().GetCapHosts(), plan.GetHosts()...) == nil &&
-		(plan.GetImage() == "" || runs.CheckImage(run.GetSpec(), plan.GetImage()) == nil)
-}
-
-// proposal copies a plan field by field, so that no worker can call its own approved.
-func proposal(given *pb.Plan, number uint32) *pb.Plan {
-	plan := &pb.Plan{Number: number, Summary: given.GetSummary(), Hosts: given.GetHosts(), Image: given.GetImage(), Setup: given.GetSetup()}
-	for _, step := range given.GetSteps() {
-		copied := &pb.Step{Title: step.GetTitle(), Detail: step.GetDetail(), Paths: step.GetPaths(), Lines: step.GetLines()}
-		plan.Steps = append(plan.Steps, copied)
-	}
-	return plan
-}
-
-// editOf is the proposal that a person made of a plan. Editors do not show a step's lines, so those stay with its title.
-func editOf(original, edited *pb.Plan) *pb.Plan {
-	plan := proposal(edited, original.GetNumber())
-	olds := slices.Clone(original.GetSteps())
-	for _, step := range plan.GetSteps() {
-		at := slices.IndexFunc(olds, func(old *pb.Step) bool { return old.GetTitle() == step.GetTitle() })
-		if at >= 0 && len(step.GetLines()) == 0 {
-			step.Lines = olds[at].GetLines()
-			olds = slices.Delete(olds, at, at+1)
-		}
-	}
-	return plan
-}
-
 // executed acts on an execution whose changes have been inspected.
 func (t *transition) executed() {
 	execution, steps := t.Execution, runs.Plan(t.Run).GetSteps()
@@ -196,10 +162,11 @@ func (t *transition) executed() {
 	case len(t.Run.GetSpec().GetChecks()) == 0:
 		t.start(pb.JobKind_JOB_KIND_VERIFY)
 	default:
-		t.order(&pb.Order{Purpose: pb.Purpose_PURPOSE_WORK, Changes: t.GetChanges()})
+		t.orderChecks(&pb.Order{Purpose: pb.Purpose_PURPOSE_WORK, Changes: t.GetChanges()})
 	}
 }
 
+// prepared moves on from an environment that is ready.
 func (t *transition) prepared() {
 	switch {
 	case t.Run.GetSpec().GetKind() == pb.RunKind_RUN_KIND_TRIAL:
@@ -223,60 +190,25 @@ func (t *transition) discarded(reason string) {
 	}
 }
 
+// summarised ends a run that has no diff to approve, and takes any other to its diff gate.
 func (t *transition) summarised() {
+	empty := len(t.Run.GetDiff().GetFiles()) == 0
 	switch {
 	case runs.ReadOnly(t.Run.GetSpec()):
 		t.answered()
 	case t.Run.GetMerge().GetBranchTip() != nil: // the branch needs the merge commit, even if that leaves it equal to its base
-		t.ask(&pb.Approval{Gate: pb.Gate_GATE_DIFF, Digest: t.Run.GetDiff().GetTree()}, nil)
-	case len(t.Run.GetDiff().GetFiles()) == 0 && len(t.Run.GetDiff().GetDropped()) > 0:
-		reason := "all of the work was dropped: " + runs.Dropped(t.Run.GetDiff())
-		t.setSetback(reason)
-		t.halt(&pb.Stop{Cause: pb.Cause_CAUSE_BLOCKED, Reason: reason}, &pb.Job{Kind: pb.JobKind_JOB_KIND_PLAN})
-	case len(t.Run.GetDiff().GetFiles()) == 0 && t.hasUnread():
-		reason := "nothing was changed, and " + t.unreadReason()
-		t.setSetback(reason)
-		t.halt(&pb.Stop{Cause: pb.Cause_CAUSE_BLOCKED, Reason: reason}, &pb.Job{Kind: pb.JobKind_JOB_KIND_PLAN})
-	case len(t.Run.GetDiff().GetFiles()) == 0 && t.Run.GetMerge() != nil && !t.isMerged():
-		t.haltEmptied()
-	case len(t.Run.GetDiff().GetFiles()) == 0 && t.isMerged():
+		t.askForDiff()
+	case empty && len(t.Run.GetDiff().GetDropped()) > 0:
+		t.haltBlocked("all of the work was dropped: " + runs.Dropped(t.Run.GetDiff()))
+	case empty && t.hasUnread():
+		t.haltBlocked("nothing was changed, and " + t.unreadReason())
+	case empty && t.Run.GetMerge() != nil && !t.isMerged(): // or it would succeed unseen
+		t.haltBlocked("after the merge, the model left none of the work; if the new base does the task, cancel the run")
+	case empty && t.isMerged():
 		t.enter(pb.RunState_RUN_STATE_SUCCEEDED, "the new base already holds this work, and the checks pass there")
-	case len(t.Run.GetDiff().GetFiles()) == 0:
+	case empty:
 		t.enter(pb.RunState_RUN_STATE_SUCCEEDED, "nothing was changed, and the checks pass as it is")
 	default:
-		t.ask(&pb.Approval{Gate: pb.Gate_GATE_DIFF, Digest: t.Run.GetDiff().GetTree()}, nil)
+		t.askForDiff()
 	}
-}
-
-// replan goes back to the planner, if the run has a plan left.
-func (t *transition) replan(setback string) {
-	t.setSetback(setback)
-	if !t.hasPlanLeft() {
-		reason := fmt.Sprintf("the plan limit is reached after %s: %s", prose.Count(int(carriedOut(t.Run)), "plan"), setback)
-		t.halt(&pb.Stop{Cause: pb.Cause_CAUSE_PLAN_LIMIT, Reason: reason}, &pb.Job{Kind: pb.JobKind_JOB_KIND_PLAN})
-		return
-	}
-	t.start(pb.JobKind_JOB_KIND_PLAN)
-}
-
-// Settled is what a cancelled job had spent and stored.
-type Settled struct {
-	// Job is as in Finished.
-	Job         *pb.Job
-	Usage       *pb.Usage
-	StoredBytes uint64
-}
-
-func (in Settled) apply(t *transition) error {
-	if find(runs.Jobs(t.Record), in.Job) != nil {
-		return ErrEarly
-	}
-	job := find(t.GetCancelled(), in.Job)
-	if job == nil {
-		return errNoChange
-	}
-	t.spend(job, in.Usage)
-	t.Run.StoredBytes += in.StoredBytes
-	t.Cancelled = slices.DeleteFunc(t.Cancelled, func(other *pb.Job) bool { return other == job })
-	return nil
 }

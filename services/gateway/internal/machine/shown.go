@@ -1,8 +1,6 @@
 package machine
 
 import (
-	"fmt"
-
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/runs"
 )
@@ -25,9 +23,4 @@ func (t *transition) noteShownDiff(before *pb.Run) {
 	if since != nil && since.GetFrom().GetApprovalId() != t.GetShownDiff().GetApprovalId() {
 		t.Run.Diff.SinceLast = nil
 	}
-}
-
-func alreadyAnswered(earlier *pb.Decision) string {
-	answer := runs.Word(earlier.GetAnswer(), "ANSWER_")
-	return fmt.Sprintf("approval %s was already answered with %s, by %s", earlier.GetApprovalId(), answer, earlier.GetActor())
 }

@@ -9,18 +9,18 @@ import (
 	"github.com/greenlight/greenlight/internal/runs"
 )
 
-func (t *transition) order(orders ...*pb.Order) {
+func (t *transition) orderChecks(orders ...*pb.Order) {
 	t.resume(&pb.Job{Kind: pb.JobKind_JOB_KIND_CHECK, Orders: orders}, "")
 }
 
-func made(passes []*pb.CheckRun, order *pb.Order) bool {
+func hasPass(passes []*pb.CheckRun, order *pb.Order) bool {
 	return slices.ContainsFunc(passes, func(pass *pb.CheckRun) bool { return pass.GetPurpose() == order.GetPurpose() })
 }
 
 // checked takes the passes that were ordered, if they are all there and are about the work as it stands.
 func (t *transition) checked(orders []*pb.Order, passes []*pb.CheckRun) bool {
 	isBaseline := func(pass *pb.CheckRun) bool { return pass.GetPurpose() == pb.Purpose_PURPOSE_BASELINE }
-	isMissing := func(order *pb.Order) bool { return !made(passes, order) }
+	isMissing := func(order *pb.Order) bool { return !hasPass(passes, order) }
 	isStale := func(pass *pb.CheckRun) bool { return !isBaseline(pass) && pass.GetTree() != t.Run.GetDiff().GetTree() }
 	if slices.ContainsFunc(orders, isMissing) || slices.ContainsFunc(passes, isStale) {
 		return false
@@ -40,10 +40,10 @@ func (t *transition) checked(orders []*pb.Order, passes []*pb.CheckRun) bool {
 func (t *transition) judged(judgement *pb.Judgement) bool {
 	verdict, orders := judgement.GetVerdict(), judgement.GetOrders()
 	if verdict == nil {
-		if len(orders) == 0 || slices.ContainsFunc(orders, func(order *pb.Order) bool { return made(t.GetChecks(), order) }) {
+		if len(orders) == 0 || slices.ContainsFunc(orders, func(order *pb.Order) bool { return hasPass(t.GetChecks(), order) }) {
 			return false
 		}
-		t.order(orders...)
+		t.orderChecks(orders...)
 		return true
 	}
 	verdict.Review = nil // only a review's own job can give one
@@ -51,10 +51,10 @@ func (t *transition) judged(judgement *pb.Judgement) bool {
 	t.Run.Baseline = cmp.Or(judgement.GetBaseline(), t.Run.GetBaseline())
 	t.Checks = nil
 	t.addConflictRisk(verdict)
-	if t.isUnfinishedMerge() {
+	if t.isUnfinishedMerge() { // half a plan's work stays from the diff gate, however its checks went
 		t.leaveUntried("the work is not finished")
 		t.addRevision()
-		t.haltUnfinished()
+		t.haltBlocked("the work was merged and checked, but is not finished: " + t.Run.GetMerge().GetUnfinished())
 		return true
 	}
 	if t.GetEarlierReview() != nil && !failed(verdict) {
@@ -120,9 +120,7 @@ func (t *transition) actOnVerdict() {
 	case t.testsWanted() != "" && t.hasPlanLeft():
 		t.replan(t.testsWanted())
 	case unchanged && verdict.GetOutcome() != pb.Outcome_OUTCOME_PASSED && t.Run.GetMerge().GetBranchTip() == nil:
-		const reason = "nothing was changed, and no check shows that the task was already done"
-		t.setSetback(reason)
-		t.halt(&pb.Stop{Cause: pb.Cause_CAUSE_BLOCKED, Reason: reason}, &pb.Job{Kind: pb.JobKind_JOB_KIND_PLAN})
+		t.haltBlocked("nothing was changed, and no check shows that the task was already done")
 	default:
 		t.summarise()
 	}

@@ -1,12 +1,8 @@
 package machine
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
-
-	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/types/known/timestamppb"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/runs"
@@ -28,10 +24,7 @@ type Answer struct {
 }
 
 func (in Answer) apply(t *transition) error {
-	for _, earlier := range t.Run.GetDecisions() {
-		if earlier.GetApprovalId() != in.ApprovalID {
-			continue
-		}
+	if earlier := runs.DecisionOn(t.Run, in.ApprovalID); earlier != nil {
 		if in.repeats(t.Run, earlier) {
 			return errNoChange
 		}
@@ -138,59 +131,7 @@ func (t *transition) decide(in Answer) {
 	}
 }
 
-// Cancel ends a run.
-type Cancel struct{ Reason string }
-
-func (in Cancel) apply(t *transition) error {
-	switch {
-	case t.Run.GetState() == pb.RunState_RUN_STATE_CANCELLED:
-		return errNoChange
-	case runs.Final(t.Run):
-		return t.refuse("a run that has already ended cannot be cancelled")
-	}
-	t.Cancelled = append(t.Cancelled, runs.Jobs(t.Record)...)
-	t.keepBestWork()
-	t.Lanes = nil
-	t.enter(pb.RunState_RUN_STATE_CANCELLED, cmp.Or(in.Reason, "cancelled by a user"))
-	for _, attempt := range t.Run.GetAttempts() {
-		if attempt.GetRunning() {
-			attempt.Running, attempt.Setback = false, "cancelled"
-		}
-	}
-	return nil
-}
-
-// Continue restarts a run that needs attention.
-type Continue struct {
-	Message, Actor string
-	// Caps are the operator's, as for Cap.
-	Limits, Caps *pb.Limits
-	// Seen, if set, is the update time of the state that the person read.
-	Seen *timestamppb.Timestamp
-}
-
-func (in Continue) apply(t *transition) error {
-	switch {
-	case t.Run.GetState() != pb.RunState_RUN_STATE_NEEDS_ATTENTION:
-		return t.refuse("only a run that needs attention can be continued")
-	case in.Seen != nil && !proto.Equal(in.Seen, t.Run.GetUpdateTime()):
-		return t.refuse("the run has changed since it was read")
-	case in.Limits.GetMaxCost() > 0 && len(t.Run.GetSpec().GetPrices()) < len(runs.Models(t.Run.GetSpec())):
-		return t.refuseWith("the run's model has no price, so it can have no cost limit. " +
-			"Use `greenlight continue %s` with --max-tokens in place of --max-cost.")
-	}
-	if err := t.raise(in.Limits, in.Caps); err != nil {
-		return err
-	}
-	if t.Run.GetQuestion() != "" {
-		t.answerQuestion(in.Message, in.Actor)
-		return nil
-	}
-	note := "The user lets the run go on. If your last call did not finish and you still need it, make it again."
-	if message := strings.TrimSpace(in.Message); message != "" {
-		t.Guidance = append(t.Guidance, message)
-		note += " They say:\n\n" + message
-	}
-	t.resume(t.Paused, note)
-	return nil
+func alreadyAnswered(earlier *pb.Decision) string {
+	answer := runs.Word(earlier.GetAnswer(), "ANSWER_")
+	return fmt.Sprintf("approval %s was already answered with %s, by %s", earlier.GetApprovalId(), answer, earlier.GetActor())
 }
