@@ -12,10 +12,10 @@ import (
 
 // newBatchService wires the parts of batches together.
 func newBatchService(
-	settings Settings, stored *store.Store, logs *store.Batches, blobs batch.Blobs, creator *create.Creator, log *slog.Logger,
+	settings Settings, stored *store.Store, blobs batch.Blobs, creator *create.Creator, log *slog.Logger,
 ) api.BatchService {
-	reader := batch.Reader{Logs: logs, Index: stored.Index, Runs: stored.Runs, Blobs: blobs}
-	writer := batch.Writer{Logs: logs, Runs: stored.Runs, Blobs: blobs}
+	reader := batch.Reader{Logs: stored.Batches, Index: stored.Index, Runs: stored.Runs, Blobs: blobs}
+	writer := batch.Writer{Logs: stored.Batches, Runs: stored.Runs, Blobs: blobs}
 	sources := delivery.BatchSources{Sources: creator.Sources}
 	starter := batch.Starter{Reader: reader, Writer: writer, Creator: creator, Quotas: creator.Quotas, Tokens: stored.Tokens}
 	return api.BatchService{
@@ -30,6 +30,6 @@ func newBatchService(
 		},
 		Scheduler: &batch.Scheduler{Starter: starter, Lasting: settings.Lasting, Log: log},
 		Stopper:   batch.Stopper{Reader: reader, Writer: writer},
-		Logs:      logs,
+		Logs:      stored.Batches,
 	}
 }

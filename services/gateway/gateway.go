@@ -65,8 +65,7 @@ type Gateway struct {
 func New(settings Settings, b *bus.Bus, copies tree.Cache, log *slog.Logger) *Gateway {
 	stored := store.New(b, store.Options{Lease: settings.Lease, Retention: settings.Retention, Log: log})
 	timer := upkeep.NewTimer(stored.Timers, log)
-	batches := store.NewBatches(stored)
-	retention := upkeep.Retention{Timer: timer, Runs: stored.Runs, Batches: batches, Blobs: b, Copies: copies, Log: log}
+	retention := upkeep.Retention{Timer: timer, Runs: stored.Runs, Batches: stored.Batches, Blobs: b, Copies: copies, Log: log}
 	quotas := &quota.Keeper{Quotas: settings.Quotas, Runs: stored.Index, Sources: b}
 	remotes := delivery.NewRemotes(settings.Hosts, settings.Policy, settings.GitTimeout)
 	sources := delivery.Sources{Remotes: remotes, Quotas: quotas, Holds: retention, Blobs: b}
@@ -116,7 +115,7 @@ func New(settings Settings, b *bus.Bus, copies tree.Cache, log *slog.Logger) *Ga
 		Log:            log,
 	}
 	g.runService = newRunService(settings, stored, b, creator, presenter)
-	g.batchService = newBatchService(settings, stored, batches, b, creator, log)
+	g.batchService = newBatchService(settings, stored, b, creator, log)
 	g.loop = g.newLoop(settings, remotes, log)
 	g.adminService = api.AdminService{
 		Tokens:      api.Tokens{Tokens: tokens, Log: log},

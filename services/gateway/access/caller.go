@@ -81,9 +81,7 @@ func (c Caller) Sees(tenant string) bool { return c.Operator || c.Tenant == tena
 func (c Caller) Submitted(run *pb.Run) bool { return strings.EqualFold(c.Name, run.GetSubmitter()) }
 
 // RoleName is a role as people write it, such as "viewer".
-func RoleName(role pb.Role) string {
-	return strings.ToLower(strings.TrimPrefix(role.String(), "ROLE_"))
-}
+func RoleName(role pb.Role) string { return runs.Word(role, "ROLE_") }
 
 // ParseRole is the inverse of RoleName.
 func ParseRole(name string) (pb.Role, error) {

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	"google.golang.org/protobuf/types/known/timestamppb"
+
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/services/gateway/access"
 	"github.com/greenlight/greenlight/services/gateway/internal/machine"
@@ -20,9 +22,8 @@ type RevisionFinder interface {
 // Corrections handles the calls by which a person changes a run's work with no model.
 type Corrections struct {
 	Runs interface {
-		RunLoader
+		RunChanger
 		RevisionFinder
-		Apply(ctx context.Context, id string, in machine.Input) (*pb.Run, error)
 	}
 	Files interface {
 		PatchWork(ctx context.Context, record *pb.Record, patch []byte, replace bool) (*pb.Blob, []string, error)
@@ -36,6 +37,24 @@ type Corrections struct {
 	NoSelfApproval bool
 }
 
+// A correctionRequest is what PatchRun and RestoreRevision both take.
+type correctionRequest interface {
+	GetApprovalId() string
+	GetUpdateTime() *timestamppb.Timestamp
+	GetMessage() string
+}
+
+func correctionOf(ctx context.Context, request correctionRequest) machine.Correction {
+	caller := access.CallerOf(ctx)
+	return machine.Correction{
+		ApprovalID: request.GetApprovalId(),
+		Seen:       request.GetUpdateTime(),
+		Comment:    request.GetMessage(),
+		Actor:      caller.Actor,
+		Person:     caller.Person(),
+	}
+}
+
 // PatchRun implements RunService.
 func (c Corrections) PatchRun(ctx context.Context, request *pb.PatchRunRequest) (*pb.PatchRunResponse, error) {
 	record, _, err := c.Runs.Load(ctx, request.GetRunId())
@@ -45,15 +64,9 @@ func (c Corrections) PatchRun(ctx context.Context, request *pb.PatchRunRequest) 
 	caller := access.CallerOf(ctx)
 	mayApprove := caller.Has(pb.Role_ROLE_APPROVER) && !c.NoSelfApproval
 	in := machine.Patch{
-		Correction: machine.Correction{
-			ApprovalID: request.GetApprovalId(),
-			Seen:       request.GetUpdateTime(),
-			Comment:    request.GetMessage(),
-			Actor:      caller.Actor,
-			Person:     caller.Person(),
-		},
-		SHA256: fmt.Sprintf("%x", sha256.Sum256(request.GetPatch())),
-		Author: &pb.PatchAuthor{Name: caller.Name, Actor: caller.Actor, NeedsApprover: !mayApprove},
+		Correction: correctionOf(ctx, request),
+		SHA256:     fmt.Sprintf("%x", sha256.Sum256(request.GetPatch())),
+		Author:     &pb.PatchAuthor{Name: caller.Name, Actor: caller.Actor, NeedsApprover: !mayApprove},
 	}
 	// The life cycle is asked first: a repeated patch no longer applies, and a stale one is refused for the right reason.
 	// The work cannot change while what the request names still waits.
@@ -99,15 +112,9 @@ func (c Corrections) RestoreRevision(ctx context.Context, request *pb.RestoreRev
 		return nil, err
 	}
 	in := machine.Restore{
-		Correction: machine.Correction{
-			ApprovalID: request.GetApprovalId(),
-			Seen:       request.GetUpdateTime(),
-			Comment:    request.GetMessage(),
-			Actor:      access.CallerOf(ctx).Actor,
-			Person:     access.CallerOf(ctx).Person(),
-		},
-		Revision: request.GetRevision(),
-		Then:     then,
+		Correction: correctionOf(ctx, request),
+		Revision:   request.GetRevision(),
+		Then:       then,
 	}
 	run, err := c.Runs.Apply(ctx, request.GetRunId(), onBehalf(ctx, in))
 	if err != nil {
@@ -136,16 +143,4 @@ func (c Corrections) GetFile(ctx context.Context, request *pb.GetFileRequest) (*
 	defer done()
 	file, err := c.Files.ReadFile(ctx, record, request.GetPath())
 	return &pb.GetFileResponse{Exists: file != nil, Content: file.GetContent()}, err
-}
-
-// revisionPatch names the patch of one of a run's revisions.
-func revisionPatch(ctx context.Context, revisions RevisionFinder, run *pb.Run, number uint32) (*pb.Blob, error) {
-	then, err := revisions.AtRevision(ctx, run, number)
-	if err != nil {
-		return nil, err
-	}
-	if then == nil {
-		return nil, refusal.Precondition("run %s has no revision %d; `greenlight show %[1]s` lists them", run.GetId(), number)
-	}
-	return then.GetRun().GetDiff().GetPatch(), nil
 }

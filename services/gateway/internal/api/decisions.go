@@ -14,10 +14,7 @@ import (
 
 // Decisions handles the calls by which a person steers a run. Each is one input to the life cycle.
 type Decisions struct {
-	Runs interface {
-		RunLoader
-		Apply(ctx context.Context, id string, in machine.Input) (*pb.Run, error)
-	}
+	Runs   RunChanger
 	Quotas interface {
 		CheckContinue(context.Context, *pb.Record) error
 	}
@@ -52,8 +49,8 @@ func (d Decisions) cleanEditedPlan(ctx context.Context, request *pb.ApproveReque
 	}
 	run := record.GetRun()
 	pastTheGate := run.GetApproval().GetId() != request.GetApprovalId()
-	if pastTheGate && len(run.GetPlans()) > 0 {
-		runs.Plan(run).Approved = false
+	if plan := runs.Plan(run); pastTheGate && plan != nil {
+		plan.Approved = false
 	}
 	if err := plans.Clean(request.GetEditedPlan(), run); err != nil {
 		return refusal.Invalid(err)
@@ -83,9 +80,10 @@ func (d Decisions) Reject(ctx context.Context, request *pb.RejectRequest) (*pb.R
 }
 
 func (d Decisions) answer(ctx context.Context, id string, answer machine.Answer) (*pb.Run, error) {
-	answer.Actor, answer.Person = access.CallerOf(ctx).Actor, access.CallerOf(ctx).Person()
+	caller := access.CallerOf(ctx)
+	answer.Actor, answer.Person = caller.Actor, caller.Person()
 	if d.NoSelfApproval && answer.Answer == pb.Answer_ANSWER_APPROVE {
-		answer.Barred = access.CallerOf(ctx).Name
+		answer.Barred = caller.Name
 	}
 	run, err := d.Runs.Apply(ctx, id, onBehalf(ctx, answer))
 	if errors.Is(err, machine.ErrOwnPatch) {
@@ -124,4 +122,12 @@ func (d Decisions) ContinueRun(ctx context.Context, request *pb.ContinueRunReque
 	}
 	run, err := d.Runs.Apply(ctx, request.GetRunId(), in)
 	return &pb.ContinueRunResponse{Run: run}, err
+}
+
+// onBehalf wraps an input that steers the work, so that a caller who may not approve gets nothing approved through it.
+func onBehalf(ctx context.Context, in machine.Input) machine.Input {
+	if access.CallerOf(ctx).Has(pb.Role_ROLE_APPROVER) {
+		return in
+	}
+	return machine.FromSubmitter{Input: in}
 }

@@ -9,7 +9,6 @@ import (
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/services/gateway/access"
-	"github.com/greenlight/greenlight/services/gateway/internal/machine"
 )
 
 // Identity handles WhoAmI.
@@ -34,12 +33,4 @@ func (i Identity) WhoAmI(ctx context.Context, _ *pb.WhoAmIRequest) (*pb.WhoAmIRe
 		response.ExpireTime = timestamppb.New(expiry)
 	}
 	return response, nil
-}
-
-// onBehalf wraps an input that steers the work, so that a caller who may not approve gets nothing approved through it.
-func onBehalf(ctx context.Context, in machine.Input) machine.Input {
-	if access.CallerOf(ctx).Has(pb.Role_ROLE_APPROVER) {
-		return in
-	}
-	return machine.FromSubmitter{Input: in}
 }

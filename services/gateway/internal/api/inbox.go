@@ -27,9 +27,7 @@ type Inbox struct {
 	Runs interface {
 		SubscribeToStates() (*store.Subscription, error)
 	}
-	Index interface {
-		List(context.Context, store.Query) (page []*pb.Run, nextPageToken string, err error)
-	}
+	Index RunLister
 }
 
 // WatchInbox implements RunService.

@@ -10,10 +10,8 @@ import (
 
 // Reading handles the calls that give runs as they stand.
 type Reading struct {
-	Runs  RunLoader
-	Index interface {
-		List(context.Context, store.Query) (page []*pb.Run, nextPageToken string, err error)
-	}
+	Runs           RunLoader
+	Index          RunLister
 	Presenter      Presenter
 	NoSelfApproval bool
 }

@@ -12,6 +12,8 @@ import (
 
 	sessionv1 "github.com/greenlight/greenlight/gen/greenlight/session/v1"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/services/gateway/internal/machine"
+	"github.com/greenlight/greenlight/services/gateway/internal/store"
 )
 
 // Limits on a client's connection.
@@ -72,6 +74,17 @@ type SessionService struct {
 // A RunLoader gives a run's newest state, and its sequence.
 type RunLoader interface {
 	Load(ctx context.Context, id string) (*pb.Record, uint64, error)
+}
+
+// A RunChanger also stores what follows from an input.
+type RunChanger interface {
+	RunLoader
+	Apply(ctx context.Context, id string, in machine.Input) (*pb.Run, error)
+}
+
+// A RunLister gives the short form of runs, a page at a time.
+type RunLister interface {
+	List(context.Context, store.Query) (page []*pb.Run, nextPageToken string, err error)
 }
 
 // A Presenter fills in the text of the approval that a run waits for.

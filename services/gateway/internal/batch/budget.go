@@ -16,7 +16,7 @@ func amountOf(budget *pb.Budget) Amount {
 	return Amount{Cost: budget.GetCost(), Tokens: budget.GetTokens()}
 }
 
-func (a Amount) less(other Amount) Amount {
+func (a Amount) minus(other Amount) Amount {
 	return Amount{Cost: a.Cost - min(a.Cost, other.Cost), Tokens: a.Tokens - min(a.Tokens, other.Tokens)}
 }
 
@@ -52,8 +52,8 @@ func (s *State) allot(task *Task) (Amount, shortage) {
 	budget := amountOf(s.Submission.GetSettings().GetBudget())
 	free, unspent := budget, budget
 	for _, member := range s.Members {
-		free = free.less(member.held(budget))
-		unspent = unspent.less(member.used())
+		free = free.minus(member.held(budget))
+		unspent = unspent.minus(member.used())
 	}
 	asked := amountOf(task.GetLimit())
 	canWait := s.count(Member.atWork) > 0 || free != unspent

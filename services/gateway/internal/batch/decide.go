@@ -24,13 +24,12 @@ type Decision struct {
 
 // Decide says whether the next task starts. Tasks start in order, so one that must wait keeps all later ones waiting.
 func Decide(s *State, now time.Time) Decision {
-	expired := s.Expiry != nil && !now.Before(s.Expiry.AsTime())
 	switch {
 	case len(s.Pending) == 0:
 		return Decision{Exhausted: true}
 	case s.Stop != nil:
 		return Decision{Exhausted: true, Reason: s.Stop.GetReason()}
-	case expired:
+	case s.expired(now):
 		return Decision{Exhausted: now.Sub(s.Expiry.AsTime()) > renewalTime, Reason: "the submitter's OIDC token has expired"}
 	}
 	task := s.Pending[0]

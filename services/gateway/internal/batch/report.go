@@ -27,7 +27,7 @@ func (s *State) Report(now time.Time, paused bool) Report {
 		Counts:       &pb.BatchCounts{Tasks: uint32(len(s.Tasks))},
 	}
 	decision := Decide(s, now)
-	batch.State, batch.Reason = s.standing(decision, paused)
+	batch.State, batch.Reason = s.stateAndReason(decision, paused)
 	batch.Stopped = decision.Exhausted && len(s.Pending) > 0
 	others := map[string]bool{}
 	for _, member := range s.Members {
@@ -44,7 +44,7 @@ func (s *State) Report(now time.Time, paused bool) Report {
 	return report
 }
 
-func (s *State) standing(decision Decision, paused bool) (state pb.BatchState, reason string) {
+func (s *State) stateAndReason(decision Decision, paused bool) (state pb.BatchState, reason string) {
 	reason = decision.Reason
 	starting := decision.Start != nil
 	switch {

@@ -1,17 +1,11 @@
 package batch
 
 import (
-	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
 	"errors"
-	"maps"
 	"slices"
 	"time"
 
-	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
@@ -89,7 +83,7 @@ func (st Starter) try(ctx context.Context, s *snapshot, decision Decision) (pace
 	case codes.Unknown, codes.Unavailable: // the store's own errors have no code
 		return afterPause, st.delay(ctx, s, refused.Message(), bus.Full(err))
 	default:
-		switch reasonOf(refused) {
+		switch refusal.ReasonOf(refused) {
 		case pb.ErrorReason_ERROR_REASON_REQUEST_RATE:
 			return afterPause, nil
 		case pb.ErrorReason_ERROR_REASON_ACTIVE_RUNS:
@@ -97,20 +91,12 @@ func (st Starter) try(ctx context.Context, s *snapshot, decision Decision) (pace
 		case pb.ErrorReason_ERROR_REASON_STORED_BYTES:
 			return afterPause, st.delay(ctx, s, refused.Message(), true)
 		}
-		if err := st.Writer.append(ctx, s.log, refusalEntry(decision.Start.GetId(), refused.Message())); err != nil {
+		entry := refusalEntry(decision.Start.GetId(), refused.Message())
+		if err := st.Writer.append(ctx, s.log, entry); err != nil {
 			return never, err
 		}
 	}
 	return atOnce, st.releaseIfLast(ctx, s, decision.Start)
-}
-
-func reasonOf(refused *status.Status) pb.ErrorReason {
-	for _, detail := range refused.Details() {
-		if info, isInfo := detail.(*errdetails.ErrorInfo); isInfo {
-			return pb.ErrorReason(pb.ErrorReason_value[info.GetReason()])
-		}
-	}
-	return pb.ErrorReason_ERROR_REASON_UNSPECIFIED
 }
 
 func (st Starter) anyAtWork(ctx context.Context, s *snapshot) (bool, error) {
@@ -164,7 +150,8 @@ func (st Starter) start(ctx context.Context, s *snapshot, decision Decision) err
 	if err != nil {
 		return err
 	}
-	if err := st.checkUnused(ctx, s, create.RunID(caller.Tenant, request.GetIdempotencyKey())); err != nil {
+	id := create.RunID(caller.Tenant, request.GetIdempotencyKey())
+	if err := st.checkUnused(ctx, s, id); err != nil {
 		return err
 	}
 	first, err := st.Creator.Prepare(ctx, caller, request)
@@ -191,28 +178,6 @@ func (st Starter) start(ctx context.Context, s *snapshot, decision Decision) err
 	})
 }
 
-// checkSubmitter fails once the token that submitted the batch would no longer get in.
-func (st Starter) checkSubmitter(ctx context.Context, s *snapshot) error {
-	if s.Expiry != nil && !time.Now().Before(s.Expiry.AsTime()) {
-		return store.ErrConflict // the decision is out of date, and the next one waits for a later token
-	}
-	id := s.Submission.GetSubmitter().GetTokenId()
-	if id == "" {
-		return nil
-	}
-	stored, err := st.Tokens.Get(ctx, id)
-	end := stored.GetToken().GetExpireTime()
-	switch {
-	case err != nil:
-		return err
-	case stored.GetToken() == nil:
-		return status.Error(codes.Unauthenticated, "the submitter's token was revoked")
-	case end != nil && !time.Now().Before(end.AsTime()):
-		return status.Error(codes.Unauthenticated, "the submitter's token has expired")
-	}
-	return nil
-}
-
 // checkUnused fails if a pending task's run exists already.
 func (st Starter) checkUnused(ctx context.Context, s *snapshot, id string) error {
 	record, _, err := st.Reader.Runs.Load(ctx, id)
@@ -229,53 +194,4 @@ func (st Starter) checkUnused(ctx context.Context, s *snapshot, id string) error
 		return store.ErrConflict // it has just been started, and the next look finds it
 	}
 	return status.Errorf(codes.AlreadyExists, "its idempotency key has made the run %s already; give the task another id", id)
-}
-
-// request reads a task from its page, and makes of it what the submitter would send.
-func (st Starter) request(ctx context.Context, s *snapshot, decision Decision) (*pb.CreateRunRequest, error) {
-	task := decision.Start
-	page := new(storev1.BatchPage)
-	if err := st.Reader.Blobs.GetMessage(ctx, s.manifest.GetPages()[task.GetPage()], page); err != nil {
-		return nil, err
-	}
-	at := slices.IndexFunc(page.GetTasks(), func(whole *pb.BatchTask) bool { return whole.GetId() == task.GetId() })
-	whole := page.GetTasks()[at]
-	spec := whole.GetSpec()
-	if spec == nil {
-		return nil, refusal.Invalidf("it has no spec, and no run; submit the batch again")
-	}
-	name := s.Submission.GetName()
-	labels := map[string]string{runs.BatchLabel: name, runs.TaskLabel: task.GetId(), runs.DigestLabel: task.GetDigest()}
-	maps.Copy(labels, spec.GetLabels())
-	spec.Labels = labels
-	spec.Limits = cmp.Or(spec.GetLimits(), &pb.Limits{})
-	spec.Limits.MaxCost, spec.Limits.MaxTokens = decision.Limit.Cost, decision.Limit.Tokens
-	request := &pb.CreateRunRequest{Spec: spec, IdempotencyKey: idempotencyKey(name, task.GetId(), task.GetReplacesRunId())}
-	if whole.GetUpload() != nil {
-		request.Source = &pb.CreateRunRequest_Upload{Upload: whole.GetUpload()}
-	} else if whole.GetRemote() != nil {
-		request.Source = &pb.CreateRunRequest_Remote{Remote: whole.GetRemote()}
-	}
-	return request, nil
-}
-
-// idempotencyKey is the one that clients which schedule a batch themselves use, so that they and a gateway never both start a task.
-func idempotencyKey(name, task, replaces string) string {
-	return "batch " + digest(name, task, replaces)
-}
-
-func digest(values ...string) string {
-	encoded, _ := json.Marshal(values)
-	sum := sha256.Sum256(encoded)
-	return hex.EncodeToString(sum[:12])
-}
-
-func callerOf(submitter *storev1.Submitter) access.Caller {
-	return access.Caller{
-		Name:     submitter.GetName(),
-		Actor:    submitter.GetActor(),
-		Tenant:   submitter.GetTenant(),
-		Roles:    submitter.GetRoles(),
-		Operator: submitter.GetOperator(),
-	}
 }

@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
@@ -86,7 +87,8 @@ func NewState(entries []*storev1.BatchEntry, manifest *storev1.BatchManifest, li
 		case start != nil:
 			addUnlisted(unlisted(start, start == newestStart))
 			task.Run = byID[start.GetRunId()]
-			if labelled.GetCreateTime().AsTime().After(task.Run.GetCreateTime().AsTime()) && labelled.GetId() != given.GetReplacesRunId() {
+			isLater := labelled.GetCreateTime().AsTime().After(task.Run.GetCreateTime().AsTime())
+			if isLater && labelled.GetId() != given.GetReplacesRunId() {
 				task.Run = labelled // a client that schedules by itself has retried it
 			}
 		case labelled != nil && labelled.GetId() != given.GetReplacesRunId():
@@ -101,6 +103,10 @@ func NewState(entries []*storev1.BatchEntry, manifest *storev1.BatchManifest, li
 	return s
 }
 
+// expired reports whether the submitter's OIDC token has ended.
+func (s *State) expired(now time.Time) bool { return s.Expiry != nil && !now.Before(s.Expiry.AsTime()) }
+
+// readLog gives the part of a state that the log alone holds.
 func readLog(entries []*storev1.BatchEntry) *State {
 	s := &State{starts: map[string]*storev1.BatchStart{}, refusals: map[string]string{}, spent: map[string]*pb.Run{}}
 	for _, entry := range entries {

@@ -51,7 +51,8 @@ func (st Stopper) appendStop(ctx context.Context, caller access.Caller, id strin
 	case s.Stop != nil || s.End != nil:
 		return s, nil
 	}
-	return s, st.Writer.append(ctx, s.log, stopEntry(cmp.Or(request.GetMessage(), "the batch was stopped by "+caller.Actor)))
+	reason := cmp.Or(request.GetMessage(), "the batch was stopped by "+caller.Actor)
+	return s, st.Writer.append(ctx, s.log, stopEntry(reason))
 }
 
 func (st Stopper) cancelRuns(ctx context.Context, caller access.Caller, submission *storev1.BatchSubmission, reason string) error {

@@ -7,12 +7,10 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
-	"google.golang.org/protobuf/types/known/timestamppb"
 
 	storev1 "github.com/greenlight/greenlight/gen/greenlight/store/v1"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
@@ -95,21 +93,6 @@ func (in Intake) Begin(ctx context.Context, caller access.Caller, name string, s
 		seen:       map[string]bool{},
 	}
 	return d, in.Holds.Hold(ctx, d.stored, submission.GetId())
-}
-
-func submitterOf(caller access.Caller) *storev1.Submitter {
-	submitter := &storev1.Submitter{
-		Name:     caller.Name,
-		Actor:    caller.Actor,
-		Tenant:   caller.Tenant,
-		Roles:    caller.Roles,
-		Operator: caller.Operator,
-		TokenId:  caller.TokenID,
-	}
-	if !caller.Expiry.IsZero() {
-		submitter.ExpireTime = timestamppb.New(caller.Expiry)
-	}
-	return submitter
 }
 
 // Add takes the next task, whose fields have been validated.
@@ -248,8 +231,4 @@ func (d *Draft) Abandon(ctx context.Context) {
 	}
 	_ = d.intake.Writer.releaseSources(ctx, d.submission.GetId(), d.manifest.GetTasks())
 	_ = d.intake.Writer.Blobs.Release(ctx, d.stored.GetScope(), d.submission.GetId())
-}
-
-func mayStop(caller access.Caller, submission *storev1.BatchSubmission) bool {
-	return caller.Has(pb.Role_ROLE_APPROVER) || strings.EqualFold(caller.Name, submission.GetSubmitter().GetName())
 }

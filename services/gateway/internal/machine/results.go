@@ -202,7 +202,7 @@ func (t *transition) summarised() {
 		t.haltBlocked("all of the work was dropped: " + runs.Dropped(t.Run.GetDiff()))
 	case empty && t.hasUnread():
 		t.haltBlocked("nothing was changed, and " + t.unreadReason())
-	case empty && t.Run.GetMerge() != nil && !t.isMerged(): // or it would succeed unseen
+	case empty && t.Run.GetMerge() != nil && !t.isMerged(): // a person must see that the work was undone
 		t.haltBlocked("after the merge, the model left none of the work; if the new base does the task, cancel the run")
 	case empty && t.isMerged():
 		t.enter(pb.RunState_RUN_STATE_SUCCEEDED, "the new base already holds this work, and the checks pass there")

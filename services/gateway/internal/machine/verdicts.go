@@ -51,7 +51,7 @@ func (t *transition) judged(judgement *pb.Judgement) bool {
 	t.Run.Baseline = cmp.Or(judgement.GetBaseline(), t.Run.GetBaseline())
 	t.Checks = nil
 	t.addConflictRisk(verdict)
-	if t.isUnfinishedMerge() { // half a plan's work stays from the diff gate, however its checks went
+	if t.isUnfinishedMerge() { // half a plan's work must not reach the diff gate, however its checks went
 		t.leaveUntried("the work is not finished")
 		t.addRevision()
 		t.haltBlocked("the work was merged and checked, but is not finished: " + t.Run.GetMerge().GetUnfinished())

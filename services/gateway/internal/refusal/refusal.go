@@ -43,6 +43,16 @@ func TooFast(wait time.Duration, format string, args ...any) error {
 	return refused.Err()
 }
 
+// ReasonOf gives the reason that New put into an error's status, if any.
+func ReasonOf(refused *status.Status) pb.ErrorReason {
+	for _, detail := range refused.Details() {
+		if info, isInfo := detail.(*errdetails.ErrorInfo); isInfo {
+			return pb.ErrorReason(pb.ErrorReason_value[info.GetReason()])
+		}
+	}
+	return pb.ErrorReason_ERROR_REASON_UNSPECIFIED
+}
+
 func withReason(reason pb.ErrorReason, format string, args ...any) *status.Status {
 	info := &errdetails.ErrorInfo{Domain: "greenlight", Reason: reason.String()}
 	refused, _ := status.Newf(codeOf(reason), format, args...).WithDetails(info) // it fails only for the code OK

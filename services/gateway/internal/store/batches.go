@@ -18,7 +18,6 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	storev1 "github.com/greenlight/greenlight/gen/greenlight/store/v1"
-	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/bus"
 	"github.com/greenlight/greenlight/internal/queue"
 )
@@ -79,11 +78,6 @@ type Batches struct {
 type cachedLog struct {
 	BatchLog
 	readAt time.Time
-}
-
-// NewBatches gives the batches of a store.
-func NewBatches(s *Store) *Batches {
-	return &Batches{bus: s.bus, lease: s.lease, log: s.log, cache: map[string]cachedLog{}}
 }
 
 // Load reads what has been added to a batch's log since it was last read.
@@ -233,16 +227,7 @@ func (b *Batches) Serve(ctx context.Context, handle SubmissionHandler) {
 
 // Subscribe tells when a batch's log or any run's state has changed, until Close.
 func (b *Batches) Subscribe(id string) (*Subscription, error) {
-	s := &Subscription{Stored: make(chan struct{}, 1)}
+	s := newSubscription()
 	handlers := map[string]nats.MsgHandler{bus.Stored(bus.BatchSubject(id, "*")): s.onStored, bus.Stored(bus.States): s.onStored}
 	return s, s.listen(b.bus, handlers)
-}
-
-// CreateFrom stores a first state that was decided earlier. It does nothing if the run exists.
-func (r *Runs) CreateFrom(ctx context.Context, first *pb.Record) error {
-	err := r.append(ctx, first, 0)
-	if errors.Is(err, ErrConflict) {
-		return r.Exists(ctx, first.GetRun().GetId()) // a cluster also reports a write in flight, which may yet fail
-	}
-	return err
 }

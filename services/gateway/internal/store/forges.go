@@ -38,12 +38,12 @@ type Following struct {
 	// Woken receives when someone has asked for a look at the forge.
 	Woken <-chan struct{}
 
-	forges   *Forges
-	id       string
-	saved    *storev1.FollowedRepository
-	version  uint64
-	deposed  bool
-	listened *Subscription
+	forges       *Forges
+	id           string
+	saved        *storev1.FollowedRepository
+	version      uint64
+	deposed      bool
+	subscription *Subscription
 }
 
 // Follow waits until no living gateway follows a repository, and takes it over until Close.
@@ -95,13 +95,13 @@ func (f *Forges) Wake(repository string) error {
 // take listens first, so that nobody reads a name that does not answer yet.
 func (f *Following) take(ctx context.Context) error {
 	f.State.Follower = rand.Text()
-	f.listened = &Subscription{Stored: make(chan struct{}, 1)}
-	f.Woken = f.listened.Stored
+	f.subscription = newSubscription()
+	f.Woken = f.subscription.Stored
 	handlers := map[string]nats.MsgHandler{
 		bus.FollowerSubject(f.State.GetFollower()): func(asked *nats.Msg) { _ = asked.Respond(nil) },
-		bus.WakeSubject(f.id):                      f.listened.onStored,
+		bus.WakeSubject(f.id):                      f.subscription.onStored,
 	}
-	err := f.listened.listen(f.forges.bus, handlers)
+	err := f.subscription.listen(f.forges.bus, handlers)
 	if err == nil {
 		err = f.Save(ctx)
 	}
@@ -144,4 +144,4 @@ func (f *Following) save(ctx context.Context) error {
 }
 
 // Close lets another gateway take over.
-func (f *Following) Close() { f.listened.Close() }
+func (f *Following) Close() { f.subscription.Close() }

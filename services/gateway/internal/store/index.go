@@ -46,7 +46,7 @@ func indexBegun(ctx context.Context, b *bus.Bus, run *pb.Run) error {
 
 // indexEnded writes a finished run's short form to the index's stream.
 func indexEnded(ctx context.Context, b *bus.Bus, run *pb.Run) error {
-	data, err := proto.Marshal(short(run))
+	data, err := proto.Marshal(shortForm(run))
 	if err != nil {
 		return err
 	}

@@ -40,11 +40,11 @@ type listing struct {
 }
 
 func newListing(run *pb.Run) *listing {
-	shortForm := short(run)
+	short := shortForm(run)
 	l := &listing{
 		submitter:   run.GetSubmitter(),
 		kind:        run.GetSpec().GetKind(),
-		searchText:  searchText(shortForm),
+		searchText:  searchText(short),
 		sortKey:     sortKey(run),
 		tenant:      run.GetTenant(),
 		state:       run.GetState(),
@@ -52,7 +52,7 @@ func newListing(run *pb.Run) *listing {
 		labels:      labelFilterOf(run.GetSpec().GetLabels()),
 		firstRunID:  run.GetFollowUp().GetFirstRunId(),
 	}
-	l.short, _ = proto.Marshal(shortForm) // what was decoded can be encoded
+	l.short, _ = proto.Marshal(short) // what was decoded can be encoded
 	if run.GetRemoveTime() != nil {
 		l.removeTime = run.GetRemoveTime().AsTime()
 	}
@@ -87,8 +87,8 @@ func sortKey(run *pb.Run) string {
 	return fmt.Sprintf("%0*d%s", timeDigits, run.GetCreateTime().AsTime().UnixNano(), run.GetId())
 }
 
-// short is what a list gives of a run.
-func short(run *pb.Run) *pb.Run {
+// shortForm is what a list gives of a run.
+func shortForm(run *pb.Run) *pb.Run {
 	spec := &pb.RunSpec{
 		Kind:   run.GetSpec().GetKind(),
 		Task:   truncate(run.GetSpec().GetTask(), maxListedTask),

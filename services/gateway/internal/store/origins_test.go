@@ -18,7 +18,7 @@ func TestARunIndexedByAnEarlierReleaseIsListedWithItsOrigin(t *testing.T) {
 	require.NoError(t, err)
 	run, err = s.Runs.Apply(t.Context(), "old", machine.Cancel{})
 	require.NoError(t, err)
-	indexed := short(run)
+	indexed := shortForm(run)
 	indexed.Source = nil
 	data, err := proto.Marshal(indexed)
 	require.NoError(t, err)

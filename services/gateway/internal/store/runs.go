@@ -54,6 +54,15 @@ func (r *Runs) Create(ctx context.Context, first machine.Input) (*pb.Record, err
 	return record, r.append(ctx, record, 0)
 }
 
+// CreateFrom stores a first state that was decided earlier. It does nothing if the run exists.
+func (r *Runs) CreateFrom(ctx context.Context, first *pb.Record) error {
+	err := r.append(ctx, first, 0)
+	if errors.Is(err, ErrConflict) {
+		return r.Exists(ctx, first.GetRun().GetId()) // a cluster also reports a write in flight, which may yet fail
+	}
+	return err
+}
+
 // Apply stores what follows from an input, and returns the run as it then stands.
 func (r *Runs) Apply(ctx context.Context, id string, in machine.Input) (*pb.Run, error) {
 	record, err := r.apply(ctx, id, in)

@@ -1,4 +1,4 @@
-// Package store is all that the gateway keeps in NATS: runs, their index, timers, tokens, sessions and followed repositories.
+// Package store is all that the gateway keeps in NATS: runs, their index, batches, timers, tokens, sessions and followed repositories.
 // It also moves runs along, by queueing the jobs that a stored state names and by applying their results.
 // No other part of the gateway knows a subject.
 package store
@@ -42,6 +42,7 @@ type Options struct {
 type Store struct {
 	Runs     *Runs
 	Index    *Index
+	Batches  *Batches
 	Timers   *Timers
 	Tokens   *Tokens
 	Sessions *Sessions
@@ -59,6 +60,7 @@ func New(b *bus.Bus, options Options) *Store {
 	return &Store{
 		Runs:     &Runs{bus: b, log: options.Log},
 		Index:    newIndex(b, options.Retention),
+		Batches:  &Batches{bus: b, lease: lease, log: options.Log, cache: map[string]cachedLog{}},
 		Timers:   &Timers{bus: b, lease: lease, log: options.Log},
 		Tokens:   &Tokens{bus: b},
 		Sessions: &Sessions{bus: b},

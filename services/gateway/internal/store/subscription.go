@@ -27,9 +27,12 @@ type Subscription struct {
 	listeners []*nats.Subscription
 }
 
+func newSubscription() *Subscription { return &Subscription{Stored: make(chan struct{}, 1)} }
+
 // Subscribe listens to a run until Close.
 func (r *Runs) Subscribe(id string, withOutput bool) (*Subscription, error) {
-	s := &Subscription{Stored: make(chan struct{}, 1), Outputs: make(chan Output, outputBacklog)}
+	s := newSubscription()
+	s.Outputs = make(chan Output, outputBacklog)
 	handlers := map[string]nats.MsgHandler{bus.Stored(bus.RunSubjects(id)): s.onStored}
 	if withOutput {
 		handlers[bus.OutputSubjects(id)] = s.onOutput
@@ -52,7 +55,7 @@ func (s *Subscription) listen(b *bus.Bus, handlers map[string]nats.MsgHandler) e
 
 // SubscribeToStates listens until Close for a new state of any run.
 func (r *Runs) SubscribeToStates() (*Subscription, error) {
-	s := &Subscription{Stored: make(chan struct{}, 1)}
+	s := newSubscription()
 	return s, s.listen(r.bus, map[string]nats.MsgHandler{bus.Stored(bus.States): s.onStored})
 }
 
