@@ -225,11 +225,12 @@ func TestSigningInByOIDC(t *testing.T) {
 	require.Equal(t, page+"/", landed.Request.URL.String())
 	callback := landed.Request.Response.Request.URL.String()
 	newVisitor(t).get(callback).is(http.StatusBadRequest, "did not start in this browser")
-	statuses := map[string]int{"nonce": http.StatusUnauthorized, "aud": http.StatusUnauthorized, "roles": http.StatusForbidden}
-	for claim, status := range statuses {
+	for _, claim := range []string{"nonce", "aud"} {
 		forged.Store(claim)
-		newVisitor(t).get(page + "/signin/oidc").is(status)
+		newVisitor(t).get(page + "/signin/oidc").is(http.StatusUnauthorized)
 	}
+	forged.Store("roles")
+	newVisitor(t).get(page+"/signin/oidc").is(http.StatusForbidden, "None of their groups has one: other.", "<code>--oidc-role</code>")
 }
 
 func TestAChatIsToldWhatWaitsAndWhere(t *testing.T) {

@@ -33,6 +33,8 @@ type Caller struct {
 	User   string
 	Tenant string
 	Roles  []pb.Role
+	// Groups are the values of an OIDC token's roles claim, whether or not they give a role.
+	Groups []string
 	// Operator is above tenants and roles.
 	Operator bool
 	// Credential is what they showed.

@@ -106,8 +106,8 @@ func (i *Issuer) callerIn(claims map[string]any) (Caller, error) {
 		return Caller{}, unauthenticated("the OIDC token's claim %q must be one tenant, in lower-case letters, digits, _ and -",
 			i.TenantClaim)
 	}
-	caller := Caller{Name: names[0], Actor: names[0] + " via OIDC", Tenant: tenants[0]}
-	for _, value := range values(claims, i.RolesClaim) {
+	caller := Caller{Name: names[0], Actor: names[0] + " via OIDC", Tenant: tenants[0], Groups: values(claims, i.RolesClaim)}
+	for _, value := range caller.Groups {
 		caller.Roles = append(caller.Roles, i.rolesFor(value)...)
 	}
 	return caller, nil

@@ -8,6 +8,7 @@ import (
 
 	sessionv1 "github.com/greenlight/greenlight/gen/greenlight/session/v1"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/services/gateway/access"
 	"github.com/greenlight/greenlight/services/gateway/internal/refusal"
 	"github.com/greenlight/greenlight/services/gateway/internal/web/links"
@@ -74,9 +75,18 @@ func (s Sessions) admit(person access.Caller) error {
 	case person.Operator:
 		return nil
 	case !person.Has(pb.Role_ROLE_VIEWER):
-		return refusal.New(pb.ErrorReason_ERROR_REASON_ROLE, "%s has no role here; ask whoever runs the identity provider for one", person.Actor)
+		return refusal.New(pb.ErrorReason_ERROR_REASON_ROLE, "%s has no role here. %s", person.Actor, whyNoRole(person))
 	}
 	return s.Rates.CheckRate(person.Tenant)
+}
+
+// whyNoRole is for an OIDC user, as any other credential is made with a role.
+func whyNoRole(person access.Caller) string {
+	if len(person.Groups) == 0 {
+		return "Their token lists no group. Ask whoever runs the identity provider for one, " +
+			"or the operator to check `--oidc-roles-claim` and `--oidc-scope`."
+	}
+	return "None of their groups has one: " + prose.Some(person.Groups) + ". The operator gives a group a role with `--oidc-role`."
 }
 
 // CheckSession implements SessionService. The guard has done the work.
