@@ -110,7 +110,7 @@ func (c *Client) probe(ctx context.Context, address string) error {
 	defer stop()
 	_, err := grpc_health_v1.NewHealthClient(c.conn).Check(ctx, &grpc_health_v1.HealthCheckRequest{}, retry.Disable())
 	if err != nil {
-		failure := status.Convert(err).Message()
+		failure, _, _ := strings.Cut(status.Convert(err).Message(), "\n") // the rest would be a web server's whole page
 		return fmt.Errorf("no gateway answers at %s; %s (%s)", address, connectionAdvice(failure), failure)
 	}
 	return nil
@@ -123,6 +123,8 @@ func connectionAdvice(failure string) string {
 		return "its certificate is not trusted for that name, so check --tls-ca"
 	case has("does not look like a TLS handshake"):
 		return "it speaks no TLS, so leave out https:// and the --tls- flags"
+	case has(`unexpected content-type "text/html`):
+		return "a web page is there, perhaps the review page, so give the port of the API"
 	case has("tls:") || has("server preface") || has("broken pipe") || has("connection reset"):
 		return "it may need https://, or a certificate of yours in --tls-cert and --tls-key"
 	}
