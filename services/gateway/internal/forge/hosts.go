@@ -137,5 +137,8 @@ func (h Hosts) Explain(err error) error {
 	if strings.Contains(text, "could not read Username") || strings.Contains(text, "Authentication failed") {
 		text += "; give the host's token with --git-token HOST=FILE"
 	}
+	if strings.Contains(text, "could not read Username for 'http://") { // a bare name stands for https
+		text += ", with http:// before the host"
+	}
 	return errors.New(text)
 }
