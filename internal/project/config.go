@@ -14,7 +14,6 @@ import (
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/prose"
-	"github.com/greenlight/greenlight/internal/source"
 )
 
 const maxConfigSize = 256 << 10
@@ -99,13 +98,8 @@ func readService(name, value *yaml.Node) (*pb.Service, error) {
 	return service, nil
 }
 
-// ParseConfig reads a greenlight.yaml. A key may be spelt as its flag is.
-func ParseConfig(content string) (*pb.RunSpec, error) {
-	return ParseConfigNamed(source.ConfigName, content)
-}
-
-// ParseConfigNamed is ParseConfig for a file whose errors begin with another name.
-func ParseConfigNamed(name, content string) (*pb.RunSpec, error) {
+// ParseConfig reads a greenlight.yaml, whose name begins any error. A key may be spelt as its flag is.
+func ParseConfig(name, content string) (*pb.RunSpec, error) {
 	if len(content) > maxConfigSize {
 		return nil, fmt.Errorf("%s is over the limit of %d KiB", name, maxConfigSize>>10)
 	}

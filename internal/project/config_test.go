@@ -13,14 +13,14 @@ import (
 
 func TestConfigAsPeopleSaveIt(t *testing.T) {
 	const clean = "image: python:3.13\nchecks:\n  - pytest -q\nmax_time: 1h\n"
-	want, err := ParseConfig(clean)
+	want, err := ParseConfig("greenlight.yaml", clean)
 	require.NoError(t, err)
 	require.Equal(t, []string{"pytest -q"}, want.GetChecks())
 	for _, saved := range []string{
 		"\uFEFF" + clean, strings.ReplaceAll(clean, "\n", "\r\n"), strings.ReplaceAll(clean, "\n", "  \n"), "---\n# mine\n" + clean + "\n\n",
 		"image: ' python:3.13 '\ncheck: pytest -q\nmax-time: 60m\nsetup:",
 	} {
-		got, err := ParseConfig(saved)
+		got, err := ParseConfig("greenlight.yaml", saved)
 		require.NoError(t, err, "%q", saved)
 		require.True(t, proto.Equal(want, got), "%q gives %v", saved, got)
 	}
@@ -37,18 +37,18 @@ func TestConfigErrorsNameTheCause(t *testing.T) {
 		"checks:\n\u00A0 - a":      "line 2 has a no-break space",
 		strings.Repeat("#", 1<<20): "over the limit",
 	} {
-		_, err := ParseConfig(content)
+		_, err := ParseConfig("greenlight.yaml", content)
 		assert.ErrorContains(t, err, cause)
 	}
 }
 
 func TestRequireProofIsASwitch(t *testing.T) {
 	for value, want := range map[string]bool{"true": true, "Yes": true, "'true'": true, "false": false, "off": false} {
-		spec, err := ParseConfig("require_proof: " + value)
+		spec, err := ParseConfig("greenlight.yaml", "require_proof: " + value)
 		require.NoError(t, err, value)
 		assert.Equal(t, want, spec.GetRequireProof(), value)
 	}
-	_, err := ParseConfig("require_proof: always")
+	_, err := ParseConfig("greenlight.yaml", "require_proof: always")
 	assert.ErrorContains(t, err, "line 1: require_proof must be true or false")
 
 	defaults := Task{Spec: &pb.RunSpec{Environment: &pb.Environment{}, Limits: &pb.Limits{}}}
@@ -86,7 +86,7 @@ check_timeout: 2m
 proof_time: 0
 require_proof: true
 `
-	spec, err := ParseConfig(content)
+	spec, err := ParseConfig("greenlight.yaml", content)
 	require.NoError(t, err)
 	for key := range setters(spec) {
 		assert.Contains(t, content, "\n"+key+": ")

@@ -112,7 +112,7 @@ func TestDetect(t *testing.T) {
 		assert.Contains(t, spec.GetEnvironment().GetSetup(), c.setup)
 		assert.Contains(t, strings.Join(spec.GetChecks(), ""), c.check)
 
-		written, err := ParseConfig(Write(spec))
+		written, err := ParseConfig("greenlight.yaml", Write(spec))
 		require.NoError(t, err)
 		assert.True(t, proto.Equal(spec.GetEnvironment(), written.GetEnvironment()) && slices.Equal(spec.GetChecks(), written.GetChecks()),
 			"%v is read back as %v", spec, written)

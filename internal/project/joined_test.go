@@ -14,7 +14,7 @@ func TestACommandThatYAMLMakesTheArgumentsOfAnotherIsRefused(t *testing.T) {
 		"checks:\n  - >-\n    set -e\n    pytest -q\n",
 		"checks:\n  - cd app && source venv/bin/activate\n    pytest -q\n",
 	} {
-		_, err := project.ParseConfig(content)
+		_, err := project.ParseConfig("greenlight.yaml", content)
 		assert.ErrorContains(t, err, "YAML joins these lines", content)
 	}
 }
@@ -30,7 +30,7 @@ func TestSettingsThatMeanWhatTheySayAreTaken(t *testing.T) {
 		"checks: >\n  pytest -q && echo 'all\n  is well'\n",
 		"checks:\n  - >\n    echo testing\n  - pytest -q\n",
 	} {
-		_, err := project.ParseConfig(content)
+		_, err := project.ParseConfig("greenlight.yaml", content)
 		assert.NoError(t, err, content)
 	}
 }

@@ -37,7 +37,7 @@ func TestWhatYAMLWouldMisreadIsRefusedWithItsLine(t *testing.T) {
 		"image: a\n\ncontext_window: 10":                   "line 3: context_window is not valid",
 		"services:\n  db: ~":                               "line 2: the service db needs an image",
 	} {
-		_, err := ParseConfig(content)
+		_, err := ParseConfig("greenlight.yaml", content)
 		assert.ErrorContains(t, err, cause, content)
 	}
 }
@@ -56,7 +56,7 @@ func TestCommandsThatOnlyLookOddAreKept(t *testing.T) {
 		"checks: grep -q '“' a && echo “done”":    "grep -q '“' a && echo “done”",
 		"setup: &same make\nchecks:\n  - *same\n": "make",
 	} {
-		spec, err := ParseConfig(content)
+		spec, err := ParseConfig("greenlight.yaml", content)
 		require.NoError(t, err, content)
 		assert.Equal(t, []string{want}, spec.GetChecks())
 	}
@@ -67,7 +67,7 @@ func TestKnownFailuresAsASwitch(t *testing.T) {
 	for value, want := range map[string][]string{
 		"true": baseline, "Yes": baseline, "on": baseline, "false": nil, "no": nil, "'true'": {"true"}, "[true, test_a]": {"baseline", "test_a"},
 	} {
-		spec, err := ParseConfig("known_failures: " + value)
+		spec, err := ParseConfig("greenlight.yaml", "known_failures: " + value)
 		require.NoError(t, err)
 		assert.Equal(t, want, spec.GetKnownFailures(), value)
 	}
@@ -81,7 +81,7 @@ func TestKnownFailuresAsASwitch(t *testing.T) {
 }
 
 func TestAServiceCanRepeatAnother(t *testing.T) {
-	spec, err := ParseConfig("services:\n  one: &db {image: redis}\n  two: *db")
+	spec, err := ParseConfig("greenlight.yaml", "services:\n  one: &db {image: redis}\n  two: *db")
 	require.NoError(t, err)
 	assert.Equal(t, "redis", spec.GetEnvironment().GetServices()[1].GetImage())
 }

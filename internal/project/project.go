@@ -93,7 +93,7 @@ func configOf(view *tree.View) (*pb.RunSpec, error) {
 	if !view.Has(name) && view.Has(source.OtherConfigName) {
 		name = source.OtherConfigName
 	}
-	return ParseConfigNamed(name, string(file.GetContent()))
+	return ParseConfig(name, string(file.GetContent()))
 }
 
 // fill copies from fallback what spec leaves unset. It knows only the fields that a repository may set.

@@ -39,7 +39,7 @@ func (l layout) run(t *testing.T) {
 	assert.Equal(t, l.unreached, Unreached(spec, l.unreached))
 	assert.Equal(t, l.uncovered, Uncovered(spec.GetDetection()))
 
-	written, err := ParseConfig(Write(spec))
+	written, err := ParseConfig("greenlight.yaml", Write(spec))
 	require.NoError(t, err)
 	assert.Equal(t, spec.GetChecks(), written.GetChecks())
 	assert.Equal(t, spec.GetEnvironment().GetSetup(), written.GetEnvironment().GetSetup())
@@ -311,7 +311,7 @@ func manyModules(n int) testbed.Files {
 func TestMoreProjectsThanARunCanHold(t *testing.T) {
 	t.Parallel()
 	spec := Detect(testbed.View(t, manyModules(maxProjects)), "")
-	_, err := ParseConfig(Write(spec))
+	_, err := ParseConfig("greenlight.yaml", Write(spec))
 	require.NoError(t, err, "the checks and the setup are within a spec's limits")
 	require.Len(t, spec.GetChecks(), maxChecks)
 	assert.Contains(t, spec.GetChecks()[maxChecks-1], "(cd m031 && go test ./...) && (cd m032 && go test ./...)")

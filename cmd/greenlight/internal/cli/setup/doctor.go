@@ -111,7 +111,7 @@ func examineConfig(ctx context.Context, report reporter) *pb.RunSpec {
 	var config *pb.RunSpec
 	name, content, err := source.ReadConfig(root)
 	if err == nil {
-		config, err = project.ParseConfigNamed(name, string(content))
+		config, err = project.ParseConfig(name, string(content))
 	}
 	if name != "" || err != nil {
 		report.check("settings", name+" is well formed", err)
