@@ -67,7 +67,7 @@ func TestKnownFailuresAsASwitch(t *testing.T) {
 	for value, want := range map[string][]string{
 		"true": baseline, "Yes": baseline, "on": baseline, "false": nil, "no": nil, "'true'": {"true"}, "[true, test_a]": {"baseline", "test_a"},
 	} {
-		spec, err := ParseConfig("greenlight.yaml", "known_failures: " + value)
+		spec, err := ParseConfig("greenlight.yaml", "known_failures: "+value)
 		require.NoError(t, err)
 		assert.Equal(t, want, spec.GetKnownFailures(), value)
 	}
