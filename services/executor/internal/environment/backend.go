@@ -2,10 +2,10 @@ package environment
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
-	"github.com/greenlight/greenlight/internal/queue"
 	"github.com/greenlight/greenlight/internal/telemetry"
 	"github.com/greenlight/greenlight/services/executor/internal/sandbox"
 )
@@ -15,7 +15,7 @@ func (f Factory) openSession(ctx context.Context, spec sandbox.Spec) (*Session, 
 	kind := f.Environment.GetSandbox()
 	backend, allowed := f.config.Backends[kind]
 	if !allowed {
-		return nil, queue.Stop(pb.Cause_CAUSE_SETUP, "the run needs %s, and its executor was started with another --sandbox", kind)
+		return nil, stopForBackend(fmt.Sprintf("the run needs %s, and its executor was started with another --sandbox", kind))
 	}
 	egress := f.Egress(ctx, f.imageHosts())
 	defer egress.Close()

@@ -8,6 +8,7 @@ import (
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/agent"
 	"github.com/greenlight/greenlight/internal/queue"
+	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/services/executor/internal/sandbox"
 	"github.com/greenlight/greenlight/services/executor/internal/workspace"
 )
@@ -49,14 +50,21 @@ func StopIfOverLimit(err error) error {
 	return err
 }
 
-// classify tells a failure that a person or a plan must mend from one that is transient.
+// classify tells a failure that is transient from one that the operator must mend, and from one that a change or a plan may have caused.
 func classify(err error, refusals string) error {
-	unusable, ok := errors.AsType[*sandbox.UnusableError](err)
+	unusable, isUnusable := errors.AsType[*sandbox.UnusableError](err)
 	switch {
-	case ok && unusable.Transient:
+	case !isUnusable:
+		return err
+	case unusable.Transient:
 		return queue.Park(0, unusable)
-	case ok:
-		return SetupErrorf("%s%s", strings.TrimSpace(unusable.Reason), refusals)
+	case unusable.BackendFault:
+		return stopForBackend(unusable.Reason)
 	}
-	return err
+	return SetupErrorf("%s%s", strings.TrimSpace(unusable.Reason), refusals)
+}
+
+// stopForBackend is no SetupError, which would be laid to the model's change, a plan's image or the dev container.
+func stopForBackend(reason string) error {
+	return queue.Stop(pb.Cause_CAUSE_SETUP, "%s%s", runs.BackendFaultPrefix, agent.Printable(reason))
 }

@@ -54,15 +54,23 @@ type Build struct {
 }
 
 // An UnusableError means that no sandbox can be had until a person changes something.
+// With neither flag set, the fault is in the environment that was asked for.
 type UnusableError struct {
 	Reason string
 	// Transient is set for an engine that has answered before, or is known to be there, and so may be restarting.
 	Transient bool
+	// BackendFault is set if the back end could make no sandbox, whatever the image or the setup.
+	BackendFault bool
 }
 
 func (e *UnusableError) Error() string { return e.Reason }
 
-// Unusable makes an UnusableError.
+// Unusable makes an UnusableError that blames the environment.
 func Unusable(format string, args ...any) error {
 	return &UnusableError{Reason: fmt.Sprintf(format, args...)}
+}
+
+// BackendUnusable makes an UnusableError that blames the back end, or the operator's settings for it.
+func BackendUnusable(format string, args ...any) error {
+	return &UnusableError{Reason: fmt.Sprintf(format, args...), BackendFault: true}
 }

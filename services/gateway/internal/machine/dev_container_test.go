@@ -6,12 +6,15 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/runs"
 )
 
 func TestARunLeavesADevContainerThatIsOfNoUse(t *testing.T) {
 	baseline := func(command string, code int32, output string) *pb.JobResult {
 		return checked(&pb.CheckRun{Results: []*pb.CheckResult{{Command: command, ExitCode: code, Output: output}}})
 	}
+	noEngine := stopped(pb.Cause_CAUSE_SETUP)
+	noEngine.GetStop().Reason = runs.BackendFaultPrefix + "no Docker engine answers"
 	for name, c := range map[string]struct {
 		result      *pb.JobResult
 		checksGiven bool
@@ -22,6 +25,7 @@ func TestARunLeavesADevContainerThatIsOfNoUse(t *testing.T) {
 		"it has no pytest":           {result: baseline("python -m pytest", 1, "/usr/bin/python: No module named pytest\n"), leaves: true},
 		"a test is red":              {result: baseline("python -m pytest", 1, "E ImportError: No module named cart\n")},
 		"a given check has no files": {result: baseline("./test", 127, "not found"), checksGiven: true},
+		"there is no engine":         {result: noEngine},
 		"time has run out":           {result: stopped(pb.Cause_CAUSE_BUDGET)},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -32,17 +32,12 @@ func (e *Engine) connect(ctx context.Context) error {
 	at := findEndpoint(ctx)
 	api, err := at.client()
 	if err != nil {
-		return sandbox.Unusable("cannot use the Docker engine at %s (check DOCKER_HOST): %v", at.host, err)
+		return sandbox.BackendUnusable("cannot use the Docker engine at %s (check DOCKER_HOST): %v", at.host, err)
 	}
 	found, err := readTraits(ctx, api)
 	if err != nil {
 		_ = api.Close()
-		why := ": " + err.Error()
-		if strings.HasPrefix(err.Error(), "Cannot connect to the Docker daemon") {
-			why = ""
-		}
-		return &sandbox.UnusableError{Transient: e.Known, Reason: fmt.Sprintf(
-			"no Docker engine answers at %s%s; start Docker or set DOCKER_HOST, or on a disposable machine use --sandbox local", at.host, why)}
+		return e.noAnswer(at.host, err)
 	}
 	if err := found.checkRuntime(e.Runtime, at.host); err != nil {
 		_ = api.Close()
@@ -51,6 +46,16 @@ func (e *Engine) connect(ctx context.Context) error {
 	e.api, e.traits = api, found
 	e.starts = semaphore.NewWeighted(int64(startsPerCPU * max(found.cpus, 1)))
 	return nil
+}
+
+func (e *Engine) noAnswer(host string, err error) error {
+	why := ": " + err.Error()
+	if strings.HasPrefix(err.Error(), "Cannot connect to the Docker daemon") { // which says no more
+		why = ""
+	}
+	const advice = "start Docker or set DOCKER_HOST, or on a disposable machine use --sandbox local"
+	reason := fmt.Sprintf("no Docker engine answers at %s%s; %s", host, why, advice)
+	return &sandbox.UnusableError{Reason: reason, Transient: e.Known, BackendFault: true}
 }
 
 // An endpoint is where an engine listens.

@@ -27,7 +27,7 @@ const (
 // Open implements sandbox.Backend. Spec.Prepare runs once, in a container that is then committed.
 func (e *Engine) Open(ctx context.Context, spec sandbox.Spec) (_ *sandbox.Box, err error) {
 	if err := guestbin.Check(); err != nil { // before any image is pulled
-		return nil, sandbox.Unusable("%v", err)
+		return nil, sandbox.BackendUnusable("%v", err)
 	}
 	if err := e.connect(ctx); err != nil {
 		return nil, err
@@ -155,7 +155,7 @@ func (e *Engine) checkSetupNetwork(ctx context.Context) error {
 	}
 	_, err := e.api.NetworkInspect(ctx, e.SetupNetwork, network.InspectOptions{})
 	if errdefs.IsNotFound(err) {
-		return sandbox.Unusable("the engine has no network %s; correct --setup-network", e.SetupNetwork)
+		return sandbox.BackendUnusable("the engine has no network %s; correct --setup-network", e.SetupNetwork)
 	}
 	return err
 }

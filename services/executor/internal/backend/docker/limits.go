@@ -57,7 +57,7 @@ func (e *Engine) refuseWithout(dropped []string) error {
 	if e.Limits.Optional || len(dropped) == 0 || slices.Equal(dropped, []string{cpuLimit}) {
 		return nil
 	}
-	return sandbox.Unusable("%s; a rootless engine needs cgroup v2, with those controllers delegated to its user. "+
+	return sandbox.BackendUnusable("%s; a rootless engine needs cgroup v2, with those controllers delegated to its user. "+
 		"To run with no such limits, give --allow-unlimited", e.cannotLimit(dropped))
 }
 

@@ -79,10 +79,10 @@ func (t traits) checkRuntime(wanted, host string) error {
 	case wanted == "" || wanted == t.defaultRuntime:
 		return nil
 	case t.podman:
-		return sandbox.Unusable("Podman at %s would ignore --runtime %s, and use %s; make it the default in containers.conf",
+		return sandbox.BackendUnusable("Podman at %s would ignore --runtime %s, and use %s; make it the default in containers.conf",
 			host, wanted, t.defaultRuntime)
 	case !slices.Contains(t.runtimes, wanted):
-		return sandbox.Unusable("the Docker engine at %s has no runtime %s; correct --runtime, or add it to the engine's daemon.json",
+		return sandbox.BackendUnusable("the Docker engine at %s has no runtime %s; correct --runtime, or add it to the engine's daemon.json",
 			host, wanted)
 	}
 	return nil

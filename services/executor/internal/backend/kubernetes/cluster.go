@@ -53,7 +53,7 @@ func (c *Cluster) connect(ctx context.Context) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if err := c.serveCanary(ctx); err != nil {
-		return sandbox.Unusable("cannot listen on --pod-canary: %v", err)
+		return sandbox.BackendUnusable("cannot listen on --pod-canary: %v", err)
 	}
 	if c.api != nil {
 		return nil
@@ -61,10 +61,10 @@ func (c *Cluster) connect(ctx context.Context) error {
 	silenceClient()
 	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(clientcmd.NewDefaultClientConfigLoadingRules(), nil).ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
-		return sandbox.Unusable("no Kubernetes cluster is configured; set KUBECONFIG, or give the executor's pod a service account's token")
+		return sandbox.BackendUnusable("no Kubernetes cluster is configured; set KUBECONFIG, or give the executor's pod a service account's token")
 	}
 	if err != nil {
-		return sandbox.Unusable("cannot use the kubeconfig: %v", err)
+		return sandbox.BackendUnusable("cannot use the kubeconfig: %v", err)
 	}
 	// The generated clients would bring in every API group, and slow the start of every command.
 	scheme := runtime.NewScheme()
@@ -77,7 +77,7 @@ func (c *Cluster) connect(ctx context.Context) error {
 	config.QPS = -1 // the slots bound the calls
 	api, err := rest.RESTClientFor(config)
 	if err != nil {
-		return sandbox.Unusable("cannot use the cluster at %s: %v", config.Host, err)
+		return sandbox.BackendUnusable("cannot use the cluster at %s: %v", config.Host, err)
 	}
 	c.config, c.api, c.codec = config, api, runtime.NewParameterCodec(scheme)
 	c.live = map[*pod]string{}

@@ -235,7 +235,7 @@ func (p *pod) greet() (err error) {
 	defer silence.Stop()
 	greeting, err := p.guest.Greeting()
 	if apierrors.IsForbidden(p.session.failure()) {
-		return operatorsFault("the cluster refused a session in the sandbox: %v", p.session.failure())
+		return sandbox.BackendUnusable("the cluster refused a session in the sandbox: %v", p.session.failure())
 	}
 	if err != nil {
 		return fmt.Errorf("%w: its guest does not answer: %w", sandbox.ErrBroken, err)

@@ -40,11 +40,6 @@ func transient(format string, args ...any) error {
 	return &sandbox.UnusableError{Transient: true, Reason: fmt.Sprintf(format, args...)}
 }
 
-// operatorsFault stops the run. An UnusableError could be laid to the model's change, or to a plan's image.
-func operatorsFault(format string, args ...any) error {
-	return queue.Stop(pb.Cause_CAUSE_SETUP, format, args...)
-}
-
 // refusal reads the API server's failure to take a pod or a container.
 func refusal(err error) obstacle {
 	says := func(text string) bool { return strings.Contains(err.Error(), text) }
@@ -56,7 +51,8 @@ func refusal(err error) obstacle {
 	case apierrors.IsInvalid(err) && (says(".image:") || says(".env[") || says("hostAliases")):
 		return obstacle{err: sandbox.Unusable("the cluster cannot take the run's image or services: %v", err)}
 	case apierrors.IsForbidden(err), apierrors.IsInvalid(err), apierrors.IsBadRequest(err), apierrors.IsNotFound(err):
-		return obstacle{err: operatorsFault("the cluster refused the sandbox: %v", err)}
+		// An UnusableError could be laid to the model's change.
+		return obstacle{err: queue.Stop(pb.Cause_CAUSE_SETUP, "the cluster refused the sandbox: %v", err)}
 	}
 	return obstacle{err: transient("the cluster did not take the sandbox: %v", err)}
 }
@@ -66,21 +62,19 @@ func (s *Settings) obstacleOf(pod *core.Pod) obstacle {
 	install := statusOf(pod, installContainer).State.Terminated
 	switch {
 	case install != nil && strings.Contains(install.Message, guest.OpenNetwork):
-		return obstacle{err: operatorsFault("a sandbox could reach the executor at %s, so no NetworkPolicy is enforced in the namespace %s. "+
-			"The operator can use a network plug-in that enforces them, or give sandboxes the network with --pod-open-network",
-			s.Canary, s.Namespace)}
+		return obstacle{err: s.openNetwork()}
 	case strings.HasPrefix(pod.Status.Reason, "OutOf"): // the kubelet and the scheduler disagree
 		return obstacle{err: transient("the node has no room for the sandbox: %s", clusterSays(pod))}
 	case clusterSays(pod) != "":
 		return obstacle{err: s.ending(pod)}
 	case install != nil && install.ExitCode != 0:
-		return obstacle{err: operatorsFault("--pod-guest-image %s cannot install the guest: %s", s.GuestImage, describeExit(install))}
+		return obstacle{err: sandbox.BackendUnusable("--pod-guest-image %s cannot install the guest: %s", s.GuestImage, describeExit(install))}
 	}
 	if scheduled := conditionOf(pod, core.PodScheduled); scheduled.Status == core.ConditionFalse {
 		return obstacle{transient("the sandbox cannot be scheduled: %s", cmp.Or(scheduled.Message, scheduled.Reason)), schedulePatience}
 	}
 	if found := obstacleOfContainer(statusOf(pod, installContainer)); found.err != nil {
-		return obstacle{operatorsFault("--pod-guest-image: %v", found.err), found.patience}
+		return obstacle{sandbox.BackendUnusable("--pod-guest-image: %v", found.err), found.patience}
 	}
 	own := statusOf(pod, sandboxContainer)
 	switch found := obstacleOfContainer(own); {
@@ -92,6 +86,12 @@ func (s *Settings) obstacleOf(pod *core.Pod) obstacle {
 		return obstacle{}
 	}
 	return s.notStarted("the pod " + pod.Name)
+}
+
+func (s *Settings) openNetwork() error {
+	return sandbox.BackendUnusable("a sandbox could reach the executor at %s, so no NetworkPolicy is enforced in the namespace %s. "+
+		"The operator can use a network plug-in that enforces them, or give sandboxes the network with --pod-open-network",
+		s.Canary, s.Namespace)
 }
 
 // notStarted is for a wait of which the status says nothing, as for a pull. An executor has no right to read events.

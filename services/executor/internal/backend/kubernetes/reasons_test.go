@@ -32,6 +32,8 @@ func outcome(t *testing.T, err error) string {
 		return "none"
 	case isUnusable && unusable.Transient:
 		return "park"
+	case isUnusable && unusable.BackendFault:
+		return "stop"
 	case isUnusable:
 		return "bad setup"
 	case queue.Stopped(t.Context(), err) != nil:

@@ -37,7 +37,7 @@ var inherited = []string{"PATH", "LANG", "LC_ALL", "TZ", "GOROOT", "JAVA_HOME", 
 func (b Backend) Open(ctx context.Context, spec sandbox.Spec) (*sandbox.Box, error) {
 	program, err := guestbin.For(runtime.GOOS, runtime.GOARCH)
 	if err != nil {
-		return nil, sandbox.Unusable("%v", err)
+		return nil, sandbox.BackendUnusable("%v", err)
 	}
 	dir, remove, err := makeFolder(program)
 	if err != nil {
