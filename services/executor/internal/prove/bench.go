@@ -48,8 +48,7 @@ func (b *bench) prepare(ctx context.Context, file *pb.Change, fresh bool) (_ *bo
 		return b.open(ctx, file)
 	}
 	if b.shared != nil && errors.Is(b.shared.session.Err(), sandbox.ErrMemory) {
-		b.shared.close()
-		b.shared, b.held = nil, nil
+		b.closeShared()
 	}
 	if b.shared == nil {
 		b.shared, err = b.open(ctx, nil)
@@ -111,10 +110,11 @@ func (b *bench) setupUsed(name string) bool {
 	return b.shared.session.SetupUsed(name) || !b.view.Has(name) && b.shared.session.SetupUsed(path.Dir(name))
 }
 
-func (b *bench) close() {
+func (b *bench) closeShared() {
 	if b.shared != nil {
 		b.shared.close()
 	}
+	b.shared, b.held = nil, nil
 }
 
 func (b *box) release() {

@@ -141,12 +141,18 @@ func (j *judge) doubt(tests []string, failedOnWork bool) {
 	case j.selects: // a test may depend on those before it
 		j.selects = false
 	case failedOnWork && !j.fresh:
-		j.fresh = true
+		j.stopSharing()
 	default:
 		for _, name := range tests {
 			j.unsteady[name] = true
 		}
 	}
+}
+
+// stopSharing gives each later run a new sandbox. The shared one goes first, as a quota may have no room for both.
+func (j *judge) stopSharing() {
+	j.fresh = true
+	j.bench.closeShared()
 }
 
 // confirmSandbox reports whether a result can be trusted for the sandbox that it came from. Some checks cannot run twice in one.
@@ -159,7 +165,9 @@ func (j *judge) confirmSandbox(ctx context.Context) (bool, error) {
 		return false, err
 	}
 	j.reusable = control.outcome == survived
-	j.fresh = !j.reusable
+	if !j.reusable {
+		j.stopSharing()
+	}
 	return j.reusable, nil
 }
 

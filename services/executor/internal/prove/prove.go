@@ -25,7 +25,7 @@ type Handler struct {
 }
 
 // Handle tries the hunks of the run's verdict until each has its mark, or the time is up.
-// If a sandbox fails, the hunks that are left are not tried: no run waits for a proof's sake.
+// If a sandbox fails, the hunks that are left are not tried. One that may yet be had is waited for, as far as mayWait allows.
 func (h Handler) Handle(ctx context.Context, work *queue.Work, view *tree.View) (*pb.JobResult, error) {
 	plan := new(workerv1.ProofPlan)
 	if err := work.Bus.GetMessage(ctx, work.Job().GetProofPlan(), plan); err != nil {
@@ -41,12 +41,13 @@ func (h Handler) Handle(ctx context.Context, work *queue.Work, view *tree.View) 
 	limited, stop := context.WithTimeout(ctx, limit-work.Journal.Usage().GetDuration().AsDuration())
 	defer stop()
 	b := &bench{sandboxes: h.Sandboxes, work: work, view: view}
-	defer b.close()
+	defer b.closeShared()
 	p := prover{work: work, view: view, judge: newJudge(plan, b)}
 
 	var err error
 	var reason string
-	if took := p.judge.fullTime(); took > limit && len(plan.GetFirstTests()) == 0 {
+	took := p.judge.fullTime()
+	if took > limit && len(plan.GetFirstTests()) == 0 {
 		reason = fmt.Sprintf("the checks take %s, and --proof-time is %s", took.Round(time.Second), limit)
 	} else {
 		err = p.tryAll(limited, hunks)
@@ -58,12 +59,21 @@ func (h Handler) Handle(ctx context.Context, work *queue.Work, view *tree.View) 
 		return nil, err
 	case limited.Err() != nil:
 		reason = fmt.Sprintf("time ran out, as --proof-time is %s", limit)
+	case queue.Parked(err) && mayWait(work, limit):
+		return nil, err
 	case err != nil:
 		reason = fmt.Sprintf("the proof broke off: %.150s", prose.Line(err.Error()))
 	}
 	proof := conclude(planned, hunks, reason)
-	proof.Duration = durationpb.New(work.Journal.UsageUntil(time.Now()).GetDuration().AsDuration().Round(time.Millisecond))
+	spent := work.Journal.UsageUntil(time.Now()).GetDuration().AsDuration()
+	proof.Duration = durationpb.New(spent.Round(time.Millisecond))
 	return &pb.JobResult{Value: &pb.JobResult_Proof{Proof: proof}}, nil
+}
+
+// mayWait reports whether the job may be parked, as for a full quota. A proof that only informs holds up its run no longer than its limit.
+func mayWait(work *queue.Work, limit time.Duration) bool {
+	claimed := work.Journal.Entries()[0].GetTime().AsTime()
+	return work.Run().GetSpec().GetRequireProof() || time.Since(claimed) < limit
 }
 
 // errJournal marks a failure to record a trial, after which another worker may go on from the journal.
