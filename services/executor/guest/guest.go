@@ -6,6 +6,7 @@ import (
 	"bufio"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"os"
@@ -143,7 +144,7 @@ func (g *guest) answer(stream net.Conn) {
 	case *guestv1.Request_Collect:
 		response.File, err = g.collect(call.Collect)
 	case *guestv1.Request_Dial:
-		err = dial(call.Dial)
+		err = dial(fmt.Sprint("127.0.0.1:", call.Dial.GetPort()), time.Second)
 	case *guestv1.Request_Capture:
 		err = g.sendLayer(stream)
 	case *guestv1.Request_Ports:

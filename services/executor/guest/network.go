@@ -2,7 +2,6 @@ package guest
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"net"
 	"os"
@@ -14,8 +13,6 @@ import (
 
 	"github.com/hashicorp/yamux"
 	"golang.org/x/net/dns/dnsmessage"
-
-	guestv1 "github.com/greenlight/greenlight/gen/greenlight/guest/v1"
 )
 
 // tunnel passes each connection to the executor, which is the real proxy.
@@ -41,13 +38,15 @@ func tunnel(proxy net.Listener, session *yamux.Session) {
 	}
 }
 
-func dial(call *guestv1.Dial) error {
-	dialer := net.Dialer{Timeout: time.Second}
-	conn, err := dialer.DialContext(context.Background(), "tcp", fmt.Sprint("127.0.0.1:", call.GetPort()))
+// dial connects to an address, and hangs up.
+func dial(address string, timeout time.Duration) error {
+	dialer := net.Dialer{Timeout: timeout}
+	conn, err := dialer.DialContext(context.Background(), "tcp", address)
 	if err != nil {
 		return err
 	}
-	return conn.Close()
+	_ = conn.Close() // it was reached all the same
+	return nil
 }
 
 // listeningPorts reads the kernel's tables of sockets, whose rows begin "NUMBER: ADDRESS:PORT PEER STATE", in hexadecimal.

@@ -13,5 +13,10 @@ const (
 	podSocket = PodHome + "/streams"
 )
 
-// OpenNetwork is what the guest says when it has reached the canary.
-const OpenNetwork = "the pod can reach the executor"
+// What the guest says when a pod fails the canary.
+const (
+	// OpenNetwork means that it has reached the canary.
+	OpenNetwork = "the pod can reach the executor"
+	// NoNetwork means that it could not try.
+	NoNetwork = "the pod has no route to the executor"
+)

@@ -1,9 +1,6 @@
 package guest
 
 import (
-	"context"
-	"errors"
-	"net"
 	"os"
 	"os/signal"
 	"syscall"
@@ -44,35 +41,12 @@ func install(canaries []string) error {
 	if err := os.WriteFile(PodProgram, program, 0o755); err != nil {
 		return err
 	}
-	// Some network plug-ins apply a policy only a moment after the pod has started.
-	const patience = 5 * time.Second
 	for _, canary := range canaries {
-		if !becomesUnreachable(canary, patience) {
-			return errors.New(OpenNetwork)
+		if err := checkBlocked(func() error { return dial(canary, canaryInterval) }); err != nil {
+			return err
 		}
 	}
 	return nil
-}
-
-// becomesUnreachable wants two failures in a row, as one could be a busy node's.
-func becomesUnreachable(address string, patience time.Duration) bool {
-	const answerTime = 200 * time.Millisecond
-	dialer := net.Dialer{Timeout: answerTime}
-	deadline := time.Now().Add(patience)
-	for failures := 0; failures < 2; {
-		conn, err := dialer.DialContext(context.Background(), "tcp", address)
-		if err != nil {
-			failures++
-			continue
-		}
-		_ = conn.Close()
-		if time.Now().After(deadline) {
-			return false
-		}
-		failures = 0
-		time.Sleep(answerTime)
-	}
-	return true
 }
 
 // keep reaps the orphans of services, until the kubelet ends it.

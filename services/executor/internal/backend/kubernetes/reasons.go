@@ -63,6 +63,8 @@ func (s *Settings) obstacleOf(pod *core.Pod) obstacle {
 	switch {
 	case install != nil && strings.Contains(install.Message, guest.OpenNetwork):
 		return obstacle{err: s.openNetwork()}
+	case install != nil && strings.Contains(install.Message, guest.NoNetwork):
+		return obstacle{err: transient("a sandbox has no route to --pod-canary %s, so its network policy cannot be tested", s.Canary)}
 	case strings.HasPrefix(pod.Status.Reason, "OutOf"): // the kubelet and the scheduler disagree
 		return obstacle{err: transient("the node has no room for the sandbox: %s", clusterSays(pod))}
 	case clusterSays(pod) != "":

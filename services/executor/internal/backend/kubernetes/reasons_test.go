@@ -63,6 +63,7 @@ func TestAPodThatDoesNotStartGivesTheClustersReason(t *testing.T) {
 		{own("terminated: {reason: StartError, exitCode: 128, message: no such user}"), "bad setup", "no such user", 0},
 		{install("waiting: {reason: ErrImagePull, message: unauthorized}"), "stop", "--pod-guest-image", 0},
 		{install("terminated: {exitCode: 1, message: the pod can reach the executor}"), "stop", "--pod-open-network", 0},
+		{install("terminated: {exitCode: 1, message: the pod has no route to the executor}"), "park", "cannot be tested", 0},
 		{install("terminated: {exitCode: 128, message: not in PATH}"), "stop", "not in PATH", 0},
 		{"phase: Failed, reason: OutOfcpu, message: Node was full", "park", "Node was full", 0},
 		{"phase: Failed, reason: SysctlForbidden, message: not allowlisted", "retry", "not allowlisted", 0},
