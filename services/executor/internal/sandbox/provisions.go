@@ -5,10 +5,13 @@ import (
 	"encoding/pem"
 	"fmt"
 	"net"
+	"slices"
 	"strconv"
 	"strings"
 
 	"software.sslmate.com/src/go-pkcs12"
+
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 )
 
 // Provisions are what the operator gives every sandbox.
@@ -19,6 +22,11 @@ type Provisions struct {
 	Files map[string][]byte
 	// Certificates, if any, are trusted in place of the image's.
 	Certificates []*x509.Certificate
+}
+
+// EnvFor gives the variables of every command in an environment. Its own come last, and so win.
+func (p Provisions) EnvFor(environment *pb.Environment) []string {
+	return slices.Concat(p.Env, Variables(environment.GetEnv()))
 }
 
 // bundleVariables are those by which programs are told of a bundle of certificates.

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"path"
-	"slices"
 	"strings"
 	"time"
 
@@ -20,6 +19,7 @@ import (
 
 	"github.com/greenlight/greenlight/internal/agent"
 	"github.com/greenlight/greenlight/internal/tree"
+	"github.com/greenlight/greenlight/services/executor/internal/backend"
 	"github.com/greenlight/greenlight/services/executor/internal/guestbin"
 	"github.com/greenlight/greenlight/services/executor/internal/sandbox"
 )
@@ -31,14 +31,9 @@ const (
 	statePath = homePath + "/state"
 )
 
-// setupCapabilities are what package managers need to own files and drop to other users.
-var setupCapabilities = []string{
-	"CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "SETGID", "SETUID", "SETFCAP", "SYS_CHROOT", "AUDIT_WRITE",
-}
-
 // A role is how a container differs from a sandbox for the model's commands.
 type role struct {
-	// privileged gives it setupCapabilities.
+	// privileged gives it backend.SetupCapabilities.
 	privileged bool
 	// network is a Docker network mode. Empty means none.
 	network string
@@ -99,7 +94,7 @@ func (e *Engine) start(ctx context.Context, from image.InspectResponse, spec san
 	box.Workspace = workspace
 	box.OnlineEnv = onlineEnv
 	if !as.bare {
-		box.Env = slices.Concat(provisions.Env, sandbox.Variables(spec.Environment.GetEnv()))
+		box.Env = provisions.EnvFor(spec.Environment)
 	}
 	return box, id, nil
 }
@@ -128,7 +123,7 @@ func placeWorkspace(from image.InspectResponse, wanted string) (string, error) {
 			if wanted != "" {
 				return "", sandbox.Unusable("the image declares %s a VOLUME, where nothing can be kept; choose another --workspace", volume)
 			}
-			workspace = "/greenlight-workspace"
+			workspace = backend.SpareWorkspace
 		}
 	}
 	return workspace, nil
@@ -149,7 +144,7 @@ func (e *Engine) create(ctx context.Context, from image.InspectResponse, spec sa
 		Sysctls:   e.kernelSettings(as),
 	}
 	if as.privileged {
-		confinement.CapAdd = setupCapabilities
+		confinement.CapAdd = backend.SetupCapabilities
 	}
 	if as.network == "" { // the guest is the name server
 		config.Hostname = "localhost"

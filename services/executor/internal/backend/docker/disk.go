@@ -3,12 +3,11 @@ package docker
 import (
 	"archive/tar"
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/docker/docker/api/types/mount"
-	"github.com/docker/go-units"
 
+	"github.com/greenlight/greenlight/services/executor/internal/backend"
 	"github.com/greenlight/greenlight/services/executor/internal/sandbox"
 )
 
@@ -30,7 +29,7 @@ func (e *Engine) watchDisk(ctx context.Context, box *sandbox.Box, id string) {
 		}
 		started := time.Now()
 		if e.written(ctx, id) > e.Limits.Disk {
-			box.End(fmt.Errorf("%w of %s, which the operator sets with --disk", sandbox.ErrDisk, units.BytesSize(float64(e.Limits.Disk))))
+			box.End(backend.OverDisk(e.Limits.Disk))
 			return
 		}
 		wait = min(max(shortestWait, 10*time.Since(started)), longestWait)

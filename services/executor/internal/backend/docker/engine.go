@@ -15,6 +15,7 @@ import (
 	"github.com/docker/docker/client"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/greenlight/greenlight/services/executor/internal/backend"
 	"github.com/greenlight/greenlight/services/executor/internal/sandbox"
 )
 
@@ -62,8 +63,8 @@ type Engine struct {
 	api    *client.Client
 	traits traits
 	starts *semaphore.Weighted
-	// imageLocks has a channel for each image that a job is finding or making, which is closed when it is done.
-	imageLocks sync.Map
+	// imageLocks are held, by an image's name, while a job finds or makes it.
+	imageLocks backend.Locks
 	// limitsHold is set once a container has been seen to get its limits, or to need none.
 	limitsHold atomic.Bool
 	// warnings are those of the engine that have been passed on.

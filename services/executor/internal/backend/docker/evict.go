@@ -8,6 +8,8 @@ import (
 
 	"github.com/docker/docker/api/types/filters"
 	"github.com/docker/docker/api/types/image"
+
+	"github.com/greenlight/greenlight/services/executor/internal/backend"
 )
 
 // evict removes the oldest prepared images past the limit. The engine keeps those in use.
@@ -17,11 +19,11 @@ func (e *Engine) evict(ctx context.Context) {
 	for _, one := range prepared {
 		atMost += one.Size
 	}
-	if atMost <= maxPrepared {
+	if atMost <= backend.MaxPrepared {
 		return
 	}
 	all, _ := e.api.ImageList(ctx, image.ListOptions{All: true})
-	for _, tag := range tagsPast(maxPrepared, all) {
+	for _, tag := range tagsPast(backend.MaxPrepared, all) {
 		_, _ = e.api.ImageRemove(ctx, tag, image.RemoveOptions{PruneChildren: true})
 	}
 }

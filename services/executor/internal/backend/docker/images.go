@@ -18,11 +18,7 @@ import (
 	"github.com/greenlight/greenlight/services/executor/internal/sandbox"
 )
 
-const (
-	preparedName = "greenlight-prepared"
-	// maxPrepared bounds the bytes that prepared images add to the images they were made from.
-	maxPrepared = 20 << 30
-)
+const preparedName = "greenlight-prepared"
 
 // Open implements sandbox.Backend. Spec.Prepare runs once, in a container that is then committed.
 func (e *Engine) Open(ctx context.Context, spec sandbox.Spec) (_ *sandbox.Box, err error) {
@@ -92,11 +88,11 @@ func (e *Engine) ensure(ctx context.Context, name string, build func() error) (i
 	if _, err := reference.ParseAnyReference(name); err != nil {
 		return image.InspectResponse{}, sandbox.Unusable("%q is not an image name (%v); give --image one such as python:3.13", name, err)
 	}
-	release, err := e.lockImage(ctx, name)
+	unlock, err := e.imageLocks.Lock(ctx, name)
 	if err != nil {
 		return image.InspectResponse{}, err
 	}
-	defer release()
+	defer unlock()
 	found, err := e.api.ImageInspect(ctx, name)
 	if !errdefs.IsNotFound(err) {
 		return found, err
@@ -105,25 +101,6 @@ func (e *Engine) ensure(ctx context.Context, name string, build func() error) (i
 		return found, err
 	}
 	return e.api.ImageInspect(ctx, name)
-}
-
-// lockImage waits until no other job is finding or making the image of a name.
-func (e *Engine) lockImage(ctx context.Context, name string) (release func(), err error) {
-	released := make(chan struct{})
-	for {
-		holder, taken := e.imageLocks.LoadOrStore(name, released)
-		if !taken {
-			return func() {
-				e.imageLocks.Delete(name)
-				close(released)
-			}, nil
-		}
-		select {
-		case <-holder.(chan struct{}):
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
-	}
 }
 
 func (e *Engine) prepare(ctx context.Context, base image.InspectResponse, spec sandbox.Spec) error {

@@ -12,6 +12,8 @@ import (
 	"github.com/containerd/errdefs"
 	"github.com/docker/docker/api/types/filters"
 	"github.com/docker/docker/api/types/image"
+
+	"github.com/greenlight/greenlight/services/executor/internal/backend"
 )
 
 // A prepared image holds a repository's code, so it must go when the last run on that code does. Installations that
@@ -22,9 +24,6 @@ import (
 // It drops the hold once its store has dropped the source, and whoever drops the last hold removes the image.
 
 const holdPrefix = preparedName + ":held."
-
-// unheldTime is how long an image stays that nobody holds, such as one from `greenlight init`, for a run to take up.
-const unheldTime = 24 * time.Hour
 
 // Retention ties prepared images to the runs that use them. With the zero value no image is held.
 type Retention struct {
@@ -74,7 +73,7 @@ func (e *Engine) sweepImages(ctx context.Context) error {
 		unknown = errors.Join(unknown, err)
 		return err == nil && !stored
 	}
-	_, err := e.release(ctx, isOver, unheldTime)
+	_, err := e.release(ctx, isOver, backend.UnheldTime)
 	return errors.Join(unknown, err)
 }
 
@@ -93,7 +92,7 @@ func (e *Engine) Clear(ctx context.Context, everyones bool) (Cleared, error) {
 	if everyones {
 		return e.release(ctx, func(string) bool { return true }, 0)
 	}
-	return e.release(ctx, func(hold string) bool { return strings.HasPrefix(hold, e.folderPrefix()) }, unheldTime)
+	return e.release(ctx, func(hold string) bool { return strings.HasPrefix(hold, e.folderPrefix()) }, backend.UnheldTime)
 }
 
 // release drops the holds that are over. It removes the images that are left without one, and those that have had none for a time.

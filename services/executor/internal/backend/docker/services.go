@@ -15,13 +15,12 @@ import (
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/queue"
+	"github.com/greenlight/greenlight/services/executor/internal/backend"
 	"github.com/greenlight/greenlight/services/executor/internal/sandbox"
 )
 
-const (
-	serviceStartTime = 2 * time.Minute
-	forEver          = 1000 * 24 * time.Hour
-)
+// forEver is the timeout of a service's command.
+const forEver = 1000 * 24 * time.Hour
 
 // services run beside one sandbox. Each is the child of a guest, so it too ends when its executor does.
 type services struct {
@@ -43,12 +42,7 @@ func (s *services) Images() []*pb.ImageDigest {
 	return s.images
 }
 
-func (s *services) Names() (names []string) {
-	for _, service := range s.spec.Environment.GetServices() {
-		names = append(names, service.GetName())
-	}
-	return names
-}
+func (s *services) Names() []string { return backend.ServiceNames(s.spec.Environment) }
 
 func (s *services) Stop() {
 	s.mu.Lock()
@@ -167,18 +161,17 @@ func launch(ctx context.Context, box *sandbox.Box, service *pb.Service, from ima
 			failed <- err
 		}
 	}()
-	late := time.After(serviceStartTime)
+	late := time.After(backend.ServiceStartTime)
 	listens := func(port uint32) bool { return box.Listens(ctx, port) }
 	for !slices.ContainsFunc(ports, listens) {
 		select {
 		case err := <-failed:
 			return err
 		case <-late:
-			return sandbox.Unusable("the service %s did not listen on port %d within %s; check its `port` in greenlight.yaml",
-				service.GetName(), ports[0], serviceStartTime)
+			return backend.NotListening(service.GetName(), ports[0])
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-time.After(50 * time.Millisecond):
+		case <-time.After(backend.ServicePollInterval):
 		}
 	}
 	return nil

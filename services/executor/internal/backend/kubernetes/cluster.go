@@ -23,6 +23,7 @@ import (
 	"k8s.io/klog/v2"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/services/executor/internal/backend"
 	"github.com/greenlight/greenlight/services/executor/internal/sandbox"
 )
 
@@ -42,8 +43,8 @@ type Cluster struct {
 	canary net.Listener
 	// live has the run of each pod that this process has made and not yet removed.
 	live map[*pod]string
-	// preparing has a channel for each layer that a job is making, which is closed when it is done.
-	preparing sync.Map
+	// layerLocks are held, by a layer's key, while a job makes it.
+	layerLocks backend.Locks
 }
 
 // silenceClient keeps client-go from logging each stream that closes. Its errors are returned too.

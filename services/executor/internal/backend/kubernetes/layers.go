@@ -15,6 +15,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/greenlight/greenlight/services/executor/internal/backend"
 )
 
 // The folder of layers holds:
@@ -30,12 +32,7 @@ const (
 	newPrefix  = "new."
 )
 
-const (
-	defaultMaxSize  = 4 << 30
-	defaultMaxTotal = 20 << 30
-	// unheldTime is how long a layer stays that nobody holds, such as one from `greenlight init`, for a run to take up.
-	unheldTime = 24 * time.Hour
-)
+const defaultMaxSize = 4 << 30
 
 // Layers are the outcomes of setup, on the executor's disk. The executor never reads into one.
 type Layers struct {
@@ -142,7 +139,7 @@ func (l *Layers) evict(spared string) {
 	}
 	slices.SortFunc(ids, func(a, b string) int { return used[a].ModTime().Compare(used[b].ModTime()) })
 	for _, id := range ids {
-		if total > cmp.Or(l.MaxTotal, defaultMaxTotal) && id != spared {
+		if total > cmp.Or(l.MaxTotal, backend.MaxPrepared) && id != spared {
 			total -= used[id].Size()
 			_ = os.RemoveAll(filepath.Join(l.Dir, id))
 		}
@@ -208,7 +205,7 @@ func (l *Layers) release(ctx context.Context, dir string) error {
 		_ = os.Remove(filepath.Join(dir, hold))
 	}
 	info, err := os.Stat(filepath.Join(dir, layerName))
-	stale := err != nil || time.Since(info.ModTime()) > unheldTime
+	stale := err != nil || time.Since(info.ModTime()) > backend.UnheldTime
 	if len(holds()) == 0 && (len(over) > 0 || stale) {
 		return os.RemoveAll(dir)
 	}

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/greenlight/greenlight/services/executor/internal/backend"
 )
 
 func save(t *testing.T, layers *Layers, source string, keys ...string) (id string) {
@@ -46,7 +48,7 @@ func TestALayerGoesWithItsLastSource(t *testing.T) {
 	require.True(t, has(layers, "key"))
 
 	down = nil
-	age(t, layers, unheld, unheldTime+time.Minute)
+	age(t, layers, unheld, backend.UnheldTime+time.Minute)
 	for range 2 { // the second takes the keys
 		require.NoError(t, layers.sweep(t.Context()))
 	}

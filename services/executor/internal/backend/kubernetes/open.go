@@ -21,6 +21,7 @@ import (
 	"github.com/greenlight/greenlight/internal/agent"
 	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/services/executor/guest"
+	"github.com/greenlight/greenlight/services/executor/internal/backend"
 	"github.com/greenlight/greenlight/services/executor/internal/sandbox"
 )
 
@@ -118,20 +119,14 @@ func (p *pod) openSandbox(ctx context.Context, spec sandbox.Spec, kept *layer) (
 
 // prepareOrWait lets one of the jobs that want a layer make it, while the rest wait. It reports whether this one tried.
 func (p *pod) prepareOrWait(ctx context.Context, spec sandbox.Spec, key string) (bool, error) {
-	done := make(chan struct{})
-	other, busy := p.cluster.preparing.LoadOrStore(key, done)
-	if !busy {
-		defer close(done)
-		defer p.cluster.preparing.Delete(key)
-		return true, p.prepare(ctx, spec)
+	locks := &p.cluster.layerLocks
+	unlock, locked := locks.TryLock(key)
+	if !locked {
+		p.remove() // setup may take long
+		return false, locks.Wait(ctx, key)
 	}
-	p.remove() // setup may take long
-	select {
-	case <-other.(chan struct{}):
-		return false, nil
-	case <-ctx.Done():
-		return false, context.Cause(ctx)
-	}
+	defer unlock()
+	return true, p.prepare(ctx, spec)
 }
 
 // prepare runs Spec.Prepare in the pod, keeps the outcome, and removes the pod.
@@ -186,7 +181,7 @@ func (p *pod) boot(ctx context.Context, spec sandbox.Spec, from *layer, forSetup
 		p.remove()
 		return nil, err
 	}
-	order := &guestv1.Boot{Workspaces: []string{agent.Root, spareWorkspace}, Files: map[string][]byte{}, ForSetup: forSetup}
+	order := &guestv1.Boot{Workspaces: []string{agent.Root, backend.SpareWorkspace}, Files: map[string][]byte{}, ForSetup: forSetup}
 	if wanted := spec.Environment.GetWorkspace(); wanted != "" {
 		order.Workspaces = []string{wanted}
 	}
@@ -208,7 +203,7 @@ func (p *pod) boot(ctx context.Context, spec sandbox.Spec, from *layer, forSetup
 	box.Memory = p.cluster.Memory
 	box.Workspace = booted.GetWorkspace()
 	box.OnlineEnv = onlineEnv
-	box.Env = slices.Concat(provisions.Env, sandbox.Variables(spec.Environment.GetEnv()))
+	box.Env = provisions.EnvFor(spec.Environment)
 	return box, nil
 }
 

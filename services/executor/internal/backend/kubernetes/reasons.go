@@ -14,6 +14,7 @@ import (
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/queue"
 	"github.com/greenlight/greenlight/services/executor/guest"
+	"github.com/greenlight/greenlight/services/executor/internal/backend"
 	"github.com/greenlight/greenlight/services/executor/internal/sandbox"
 )
 
@@ -132,7 +133,7 @@ func (s *Settings) ending(pod *core.Pod) error {
 		strings.Contains(said, "exceeded its local ephemeral storage")
 	switch {
 	case overDisk:
-		return fmt.Errorf("%w of %s, which the operator sets with --disk (%s)", sandbox.ErrDisk, units.BytesSize(float64(s.Disk)), said)
+		return fmt.Errorf("%w (%s)", backend.OverDisk(s.Disk), said)
 	case exit != nil && exit.Reason == "OOMKilled" && pod.Status.Reason == "": // a sweep may have deleted it since
 		return fmt.Errorf("%w of %s", sandbox.ErrMemory, units.BytesSize(float64(s.Memory)))
 	case said != "":

@@ -13,10 +13,9 @@ import (
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/bus"
 	"github.com/greenlight/greenlight/services/executor/guest"
+	"github.com/greenlight/greenlight/services/executor/internal/backend"
 	"github.com/greenlight/greenlight/services/executor/internal/sandbox"
 )
-
-const serviceStartTime = 2 * time.Minute
 
 // services are containers in the pod of one sandbox. See containerFor.
 type services struct {
@@ -31,7 +30,7 @@ type services struct {
 	images []*pb.ImageDigest
 }
 
-func (s *services) Names() []string { return serviceNames(s.spec) }
+func (s *services) Names() []string { return backend.ServiceNames(s.spec.Environment) }
 
 // Stop has nothing to do: they end with the pod.
 func (s *services) Stop() {}
@@ -109,7 +108,8 @@ func (s *services) awaitReady(ctx context.Context, service *pb.Service, containe
 	if err := s.pod.await(ctx, s.spec.Progress, failure); err != nil {
 		return err
 	}
-	for deadline := time.Now().Add(serviceStartTime); time.Now().Before(deadline); {
+	deadline := time.Now().Add(backend.ServiceStartTime)
+	for time.Now().Before(deadline) {
 		ready, err := s.listens(ctx, service, before)
 		if ready || err != nil {
 			return err
@@ -118,15 +118,11 @@ func (s *services) awaitReady(ctx context.Context, service *pb.Service, containe
 		if found := failure(state); found.err != nil {
 			return found.err
 		}
-		if err := bus.Sleep(ctx, 50*time.Millisecond); err != nil {
+		if err := bus.Sleep(ctx, backend.ServicePollInterval); err != nil {
 			return err
 		}
 	}
-	if service.GetPort() == 0 {
-		return sandbox.Unusable("the service %s did not listen on any port within %s", service.GetName(), serviceStartTime)
-	}
-	return sandbox.Unusable("the service %s did not listen on port %d within %s; check its `port` in greenlight.yaml",
-		service.GetName(), service.GetPort(), serviceStartTime)
+	return backend.NotListening(service.GetName(), service.GetPort())
 }
 
 func (s *services) listens(ctx context.Context, service *pb.Service, before []uint32) (bool, error) {

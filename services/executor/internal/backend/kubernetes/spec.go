@@ -13,6 +13,7 @@ import (
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/services/executor/guest"
+	"github.com/greenlight/greenlight/services/executor/internal/backend"
 	"github.com/greenlight/greenlight/services/executor/internal/sandbox"
 )
 
@@ -32,15 +33,16 @@ const (
 	keeperContainer = "services"
 )
 
-// spareWorkspace is a volume, for an image whose user cannot make the usual one.
-const spareWorkspace = "/greenlight-workspace"
-
 // lifetime ends a pod if all else fails. A job that lasts longer gets a new one.
 const lifetime = 24 * time.Hour
 
-// setupCapabilities are what package managers need to own files and drop to other users. SETPCAP lets the guest give them all up.
-var setupCapabilities = []core.Capability{
-	"CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "SETGID", "SETUID", "SETFCAP", "SYS_CHROOT", "AUDIT_WRITE", "SETPCAP",
+// setupCapabilities adds SETPCAP, which lets the guest give them all up.
+func setupCapabilities() []core.Capability {
+	var capabilities []core.Capability
+	for _, name := range backend.SetupCapabilities {
+		capabilities = append(capabilities, core.Capability(name))
+	}
+	return append(capabilities, "SETPCAP")
 }
 
 // podFor describes the pod of a sandbox. Whether it is for setup is settled later, when its image's digest is known.
@@ -84,18 +86,11 @@ func (s *Settings) podFor(spec sandbox.Spec, now time.Time) *core.Pod {
 	for _, name := range s.PullSecrets {
 		pod.Spec.ImagePullSecrets = append(pod.Spec.ImagePullSecrets, core.LocalObjectReference{Name: name})
 	}
-	if names := serviceNames(spec); len(names) > 0 {
+	if names := backend.ServiceNames(spec.Environment); len(names) > 0 {
 		pod.Spec.HostAliases = []core.HostAlias{{IP: "127.0.0.1", Hostnames: names}}
 		pod.Spec.InitContainers = append(pod.Spec.InitContainers, s.keeper(len(names)))
 	}
 	return pod
-}
-
-func serviceNames(spec sandbox.Spec) (names []string) {
-	for _, service := range spec.Environment.GetServices() {
-		names = append(names, service.GetName())
-	}
-	return names
 }
 
 // installer runs only the operator's image, so the canary is tried before any code that a repository chose.
@@ -116,9 +111,9 @@ func (s *Settings) sandbox(image string) core.Container {
 	container := newContainer(sandboxContainer, image, guest.PodProgram, "boot")
 	container.WorkingDir = "/"
 	container.Resources = s.resources(1)
-	container.SecurityContext.Capabilities.Add = setupCapabilities
+	container.SecurityContext.Capabilities.Add = setupCapabilities()
 	container.VolumeMounts = slices.Insert(container.VolumeMounts, 0,
-		core.VolumeMount{Name: "home", MountPath: guest.PodHome}, core.VolumeMount{Name: "workspace", MountPath: spareWorkspace})
+		core.VolumeMount{Name: "home", MountPath: guest.PodHome}, core.VolumeMount{Name: "workspace", MountPath: backend.SpareWorkspace})
 	return container
 }
 
@@ -151,7 +146,7 @@ func confinement(capabilities ...core.Capability) *core.SecurityContext {
 func containerFor(service *pb.Service, name string) core.EphemeralContainer {
 	container := core.EphemeralContainerCommon{
 		Name: name, Image: service.GetImage(), ImagePullPolicy: core.PullIfNotPresent,
-		SecurityContext:          confinement(setupCapabilities...),
+		SecurityContext:          confinement(setupCapabilities()...),
 		TerminationMessagePolicy: core.TerminationMessageFallbackToLogsOnError,
 	}
 	for _, word := range service.GetCommand() {

@@ -10,7 +10,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"syscall"
 	"time"
 
@@ -48,7 +47,7 @@ func (b Backend) Open(ctx context.Context, spec sandbox.Spec) (*sandbox.Box, err
 		return nil, err
 	}
 	box.Workspace = filepath.Join(dir, "workspace")
-	box.Env = slices.Concat(b.Provisions.Env, sandbox.Variables(spec.Environment.GetEnv()))
+	box.Env = b.Provisions.EnvFor(spec.Environment)
 	box.OnlineEnv, err = b.writeCertificates(filepath.Join(dir, "state"))
 	if err == nil {
 		err = spec.Prepare(ctx, box)
