@@ -34,7 +34,10 @@ var errEarlierLayer = errors.New("the earlier layer does not serve")
 // Open implements sandbox.Backend. Only a running pod tells which image a name stands for. So one is started, and
 // becomes the sandbox if there is a layer for its image. Otherwise Spec.Prepare runs in it, and another is started.
 func (c *Cluster) Open(ctx context.Context, spec sandbox.Spec) (*sandbox.Box, error) {
-	if err := cmp.Or(checkEnvironment(spec.Environment), c.connect(ctx)); err != nil {
+	if err := checkEnvironment(spec.Environment); err != nil {
+		return nil, err
+	}
+	if err := c.connect(ctx); err != nil {
 		return nil, err
 	}
 	for setups := 0; setups <= maxSetups; {

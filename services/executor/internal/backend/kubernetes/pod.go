@@ -74,11 +74,11 @@ func (c *Cluster) create(ctx context.Context, spec sandbox.Spec) (*pod, error) {
 		if err == nil {
 			return c.adopt(ctx, created, spec.Run), nil
 		}
-		found := refusal(err)
-		if found.patience > 0 && c.hasPodOf(spec.Run) {
+		found := obstacleOfRequest(err)
+		if found.kind != final && c.hasPodOf(spec.Run) {
 			since = time.Now()
 		}
-		if time.Since(since) >= found.patience {
+		if time.Since(since) >= patience[found.kind] {
 			return nil, found.err
 		}
 		if tries == 0 {
@@ -178,32 +178,31 @@ func (p *pod) await(ctx context.Context, progress func(string, bool), obstacleOf
 		when time.Time
 		err  error
 	}
-	// The words for one obstacle vary, so it is known by its patience. The first say most: an older kubelet's back-off gives no cause.
-	first := map[time.Duration]sighting{}
-	var told time.Duration
+	// The first words for an obstacle say most: an older kubelet's back-off gives no cause.
+	first := map[obstacleKind]sighting{}
+	var told obstacleKind
 	started, wanted := time.Now(), time.Now()
 	for {
 		state, changed := p.current()
 		found := obstacleOf(state)
-		if found.err == nil || found.patience == 0 {
+		if found.err == nil || found.kind == final {
 			return found.err
 		}
-		seen, known := first[found.patience]
+		seen, known := first[found.kind]
 		if !known {
 			seen = sighting{time.Now(), found.err}
-			first[found.patience] = seen
+			first[found.kind] = seen
 		}
-		if time.Since(seen.when) >= found.patience {
+		if time.Since(seen.when) >= patience[found.kind] {
 			return seen.err
 		}
-		if time.Since(started) > quietTime && found.patience != told {
-			told = found.patience
+		if time.Since(started) > quietTime && found.kind != told {
+			told = found.kind
 			progress("waiting, as "+seen.err.Error(), false)
 		}
 		if time.Since(wanted) > wantedInterval {
 			wanted = time.Now()
-			patch := fmt.Appendf(nil, `{"metadata": {"annotations": {%q: %q}}}`, wantedAnnotation, wanted.UTC().Format(time.RFC3339))
-			_ = p.patch(ctx, patch) // there are more tries before a sweep would take the pod
+			p.markWanted(ctx, wanted)
 		}
 		select {
 		case <-changed:
@@ -218,6 +217,12 @@ func (p *pod) await(ctx context.Context, progress func(string, bool), obstacleOf
 			return sandbox.ErrBroken
 		}
 	}
+}
+
+// markWanted keeps a sweep from taking the pod. If it fails, there are more tries before one would.
+func (p *pod) markWanted(ctx context.Context, now time.Time) {
+	patch := fmt.Appendf(nil, `{"metadata": {"annotations": {%q: %q}}}`, wantedAnnotation, now.UTC().Format(time.RFC3339))
+	_ = p.patch(ctx, patch)
 }
 
 func (p *pod) patch(ctx context.Context, patch []byte, subresource ...string) error {

@@ -18,22 +18,33 @@ import (
 	"github.com/greenlight/greenlight/services/executor/internal/sandbox"
 )
 
-// How long each kind of obstacle is waited out before its error counts.
+// An obstacleKind tells obstacles apart, as the words for one vary while it lasts.
+type obstacleKind int
+
 const (
-	// quotaPatience is for a pod that is just ending. After it the job is parked, and holds no slot.
-	quotaPatience = 15 * time.Second
-	// pullPatience covers the kubelet's second try.
-	pullPatience = 25 * time.Second
-	// schedulePatience lets an autoscaler add a node.
-	schedulePatience = 5 * time.Minute
-	// startPatience is for a large image.
-	startPatience = 15 * time.Minute
+	// final is not waited out.
+	final obstacleKind = iota
+	notAdmitted
+	containerFailed
+	notScheduled
+	starting
 )
+
+// startPatience is for a large image.
+const startPatience = 15 * time.Minute
+
+// patience is how long each kind of obstacle is waited out before its error counts.
+var patience = map[obstacleKind]time.Duration{
+	notAdmitted:     15 * time.Second, // for a pod that is just ending. After it the job is parked, and holds no slot
+	containerFailed: 25 * time.Second, // covers the kubelet's second try
+	notScheduled:    5 * time.Minute,  // lets an autoscaler add a node
+	starting:        startPatience,
+}
 
 // An obstacle keeps a pod or a container from starting. The zero value is none.
 type obstacle struct {
-	err      error
-	patience time.Duration
+	err  error
+	kind obstacleKind
 }
 
 // transient makes an error for which a job is parked, and tried again.
@@ -41,14 +52,14 @@ func transient(format string, args ...any) error {
 	return &sandbox.UnusableError{Transient: true, Reason: fmt.Sprintf(format, args...)}
 }
 
-// refusal reads the API server's failure to take a pod or a container.
-func refusal(err error) obstacle {
+// obstacleOfRequest reads the API server's failure to take a pod or a container.
+func obstacleOfRequest(err error) obstacle {
 	says := func(text string) bool { return strings.Contains(err.Error(), text) }
 	switch {
 	case apierrors.IsForbidden(err) && (says("exceeded quota") || says("status unknown for quota")), apierrors.IsConflict(err):
-		return obstacle{transient("the cluster has no room for the sandbox: %v", err), quotaPatience}
+		return obstacle{transient("the cluster has no room for the sandbox: %v", err), notAdmitted}
 	case apierrors.IsForbidden(err) && says("error looking up service account"): // in a namespace that is new
-		return obstacle{transient("the cluster is not ready for the sandbox: %v", err), quotaPatience}
+		return obstacle{transient("the cluster is not ready for the sandbox: %v", err), notAdmitted}
 	case apierrors.IsInvalid(err) && (says(".image:") || says(".env[") || says("hostAliases")):
 		return obstacle{err: sandbox.Unusable("the cluster cannot take the run's image or services: %v", err)}
 	case apierrors.IsForbidden(err), apierrors.IsInvalid(err), apierrors.IsBadRequest(err), apierrors.IsNotFound(err):
@@ -74,13 +85,14 @@ func (s *Settings) obstacleOf(pod *core.Pod) obstacle {
 		return obstacle{err: sandbox.BackendUnusable("--pod-guest-image %s cannot install the guest: %s", s.GuestImage, describeExit(install))}
 	}
 	if scheduled := conditionOf(pod, core.PodScheduled); scheduled.Status == core.ConditionFalse {
-		return obstacle{transient("the sandbox cannot be scheduled: %s", cmp.Or(scheduled.Message, scheduled.Reason)), schedulePatience}
+		return obstacle{transient("the sandbox cannot be scheduled: %s", cmp.Or(scheduled.Message, scheduled.Reason)), notScheduled}
 	}
 	if found := obstacleOfContainer(statusOf(pod, installContainer)); found.err != nil {
-		return obstacle{sandbox.BackendUnusable("--pod-guest-image: %v", found.err), found.patience}
+		return obstacle{sandbox.BackendUnusable("--pod-guest-image: %v", found.err), found.kind}
 	}
 	own := statusOf(pod, sandboxContainer)
-	switch found := obstacleOfContainer(own); {
+	found := obstacleOfContainer(own)
+	switch {
 	case found.err != nil:
 		return found
 	case own.State.Terminated != nil:
@@ -99,7 +111,7 @@ func (s *Settings) openNetwork() error {
 
 // notStarted is for a wait of which the status says nothing, as for a pull. An executor has no right to read events.
 func (s *Settings) notStarted(what string) obstacle {
-	return obstacle{transient("%s has not started yet; `kubectl events --namespace %s` says why", what, s.Namespace), startPatience}
+	return obstacle{transient("%s has not started yet; `kubectl events --namespace %s` says why", what, s.Namespace), starting}
 }
 
 // obstacleOfContainer knows the reasons for waiting that are failures.
@@ -110,16 +122,17 @@ func obstacleOfContainer(status core.ContainerStatus) obstacle {
 	}
 	switch waiting.Reason {
 	case "ErrImagePull", "ImagePullBackOff", "RegistryUnavailable":
-		found := obstacle{sandbox.Unusable("the cluster cannot pull %s: %s", status.Image, waiting.Message), pullPatience}
-		final := []string{"not found", "manifest unknown", "denied", "unauthorized", "no match for platform"}
-		if slices.ContainsFunc(final, func(text string) bool { return strings.Contains(strings.ToLower(waiting.Message), text) }) {
-			found.patience = 0
+		found := obstacle{sandbox.Unusable("the cluster cannot pull %s: %s", status.Image, waiting.Message), containerFailed}
+		hopeless := []string{"not found", "manifest unknown", "denied", "unauthorized", "no match for platform"}
+		says := func(text string) bool { return strings.Contains(strings.ToLower(waiting.Message), text) }
+		if slices.ContainsFunc(hopeless, says) {
+			found.kind = final
 		}
 		return found
 	case "InvalidImageName", "ErrImageNeverPull", "SignatureValidationFailed":
 		return obstacle{err: sandbox.Unusable("the cluster cannot pull %s: %s", status.Image, waiting.Message)}
 	case "CreateContainerError", "CreateContainerConfigError", "RunContainerError", "ImageInspectError":
-		return obstacle{sandbox.Unusable("the cluster cannot start %s: %s", status.Image, waiting.Message), pullPatience}
+		return obstacle{sandbox.Unusable("the cluster cannot start %s: %s", status.Image, waiting.Message), containerFailed}
 	}
 	return obstacle{}
 }

@@ -53,24 +53,24 @@ func TestAPodThatDoesNotStartGivesTheClustersReason(t *testing.T) {
 	install := func(state string) string { return "initContainerStatuses: [{name: install, state: {" + state + "}}]" }
 	for _, c := range []struct {
 		status, outcome, says string
-		patience              time.Duration
+		kind                  obstacleKind
 	}{
-		{own("running: {}"), "none", "", 0},
-		{"phase: Pending", "park", "kubectl events", startPatience},
-		{`conditions: [{type: PodScheduled, status: "False", message: Insufficient cpu}]`, "park", "Insufficient cpu", schedulePatience},
-		{own("waiting: {reason: ErrImagePull, message: python not found}"), "bad setup", "python not found", 0},
-		{own("waiting: {reason: ImagePullBackOff, message: i/o timeout}"), "bad setup", "i/o timeout", pullPatience},
-		{own("terminated: {reason: StartError, exitCode: 128, message: no such user}"), "bad setup", "no such user", 0},
-		{install("waiting: {reason: ErrImagePull, message: unauthorized}"), "stop", "--pod-guest-image", 0},
-		{install("terminated: {exitCode: 1, message: the pod can reach the executor}"), "stop", "--pod-open-network", 0},
-		{install("terminated: {exitCode: 1, message: the pod has no route to the executor}"), "park", "cannot be tested", 0},
-		{install("terminated: {exitCode: 128, message: not in PATH}"), "stop", "not in PATH", 0},
-		{"phase: Failed, reason: OutOfcpu, message: Node was full", "park", "Node was full", 0},
-		{"phase: Failed, reason: SysctlForbidden, message: not allowlisted", "retry", "not allowlisted", 0},
+		{own("running: {}"), "none", "", final},
+		{"phase: Pending", "park", "kubectl events", starting},
+		{`conditions: [{type: PodScheduled, status: "False", message: Insufficient cpu}]`, "park", "Insufficient cpu", notScheduled},
+		{own("waiting: {reason: ErrImagePull, message: python not found}"), "bad setup", "python not found", final},
+		{own("waiting: {reason: ImagePullBackOff, message: i/o timeout}"), "bad setup", "i/o timeout", containerFailed},
+		{own("terminated: {reason: StartError, exitCode: 128, message: no such user}"), "bad setup", "no such user", final},
+		{install("waiting: {reason: ErrImagePull, message: unauthorized}"), "stop", "--pod-guest-image", final},
+		{install("terminated: {exitCode: 1, message: the pod can reach the executor}"), "stop", "--pod-open-network", final},
+		{install("terminated: {exitCode: 1, message: the pod has no route to the executor}"), "park", "cannot be tested", final},
+		{install("terminated: {exitCode: 128, message: not in PATH}"), "stop", "not in PATH", final},
+		{"phase: Failed, reason: OutOfcpu, message: Node was full", "park", "Node was full", final},
+		{"phase: Failed, reason: SysctlForbidden, message: not allowlisted", "retry", "not allowlisted", final},
 	} {
 		found := new(Settings).obstacleOf(podWith(t, c.status))
 		require.Equal(t, c.outcome, outcome(t, found.err), c.status)
-		require.Equal(t, c.patience, found.patience, c.status)
+		require.Equal(t, c.kind, found.kind, c.status)
 		if c.says != "" {
 			require.ErrorContains(t, found.err, c.says)
 		}
@@ -106,11 +106,11 @@ func TestOnlyARefusalThatCanPassIsWaitedOut(t *testing.T) {
 		`violates PodSecurity "restricted:latest"`:      "stop",
 		`pod rejected: RuntimeClass "gvisor" not found`: "stop",
 	} {
-		found := refusal(apierrors.NewForbidden(core.Resource("pods"), "sandbox", errors.New(text)))
+		found := obstacleOfRequest(apierrors.NewForbidden(core.Resource("pods"), "sandbox", errors.New(text)))
 		require.Equal(t, want, outcome(t, found.err), text)
 		require.ErrorContains(t, found.err, text)
 	}
-	require.Equal(t, "park", outcome(t, refusal(errors.New("connection refused")).err))
+	require.Equal(t, "park", outcome(t, obstacleOfRequest(errors.New("connection refused")).err))
 }
 
 func TestASweepSparesThePodsThatAnExecutorWants(t *testing.T) {

@@ -93,7 +93,7 @@ func (s *services) start(ctx context.Context, which ...int) error {
 		return err
 	}
 	if err := s.pod.patch(ctx, patch, "ephemeralcontainers"); err != nil {
-		return refusal(err).err
+		return obstacleOfRequest(err).err
 	}
 	for _, i := range which {
 		if err := s.awaitReady(ctx, declared[i], s.container(i), before); err != nil {
