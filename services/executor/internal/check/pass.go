@@ -3,7 +3,6 @@ package check
 import (
 	"context"
 	"errors"
-	"path"
 	"time"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
@@ -78,12 +77,8 @@ func (p *pass) run(ctx context.Context, checks *pb.CheckRun, wait time.Duration)
 // reopen replaces a sandbox that was killed. The caller must close the new one.
 func (p *pass) reopen(ctx context.Context) error {
 	p.session.Close()
-	session, err := p.factory.Open(ctx)
+	session, err := p.factory.OpenForChecks(ctx)
 	if err != nil {
-		return err
-	}
-	if err := p.factory.Commit(ctx, session); err != nil {
-		session.Close()
 		return err
 	}
 	p.egress.Attach(session.Box)
@@ -105,8 +100,4 @@ func (p *pass) regressed(i int, result *pb.CheckResult) bool {
 	passedBefore := i < len(before) && runs.Passed(before[i])
 	mayBeExcused := len(run.GetSpec().GetKnownFailures()) > 0
 	return passedBefore && !runs.Passed(result) && !mayBeExcused
-}
-
-func (p *pass) readFromWorkdir(name string) string {
-	return p.factory.Files.Text(path.Join(p.factory.Environment.GetWorkdir(), name))
 }

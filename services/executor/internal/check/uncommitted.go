@@ -20,7 +20,7 @@ func (p *pass) runOnChange(ctx context.Context, command string, timeout time.Dur
 	// The check's own text comes first, as a makefile may have targets that it never runs.
 	use := uncommitted.UseBy(command)
 	if !use.Checks {
-		use = uncommitted.UseBy(hooks.ScriptsOf(command, p.readFromWorkdir))
+		use = uncommitted.UseBy(hooks.ScriptsOf(command, p.factory.ReadFromWorkdir))
 	}
 	if !use.Checks || use.Forbids {
 		return onCommit, nil

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"net/netip"
 	"net/url"
+	"path"
 	"slices"
 
 	"google.golang.org/protobuf/proto"
@@ -61,6 +62,11 @@ func (f Factory) Altered() bool {
 
 // HasChanges reports whether the sandboxes differ from the base.
 func (f Factory) HasChanges() bool { return len(f.Files.Changes()) > 0 }
+
+// ReadFromWorkdir gives a file's text, by its path from the folder in which checks run.
+func (f Factory) ReadFromWorkdir(name string) string {
+	return f.Files.Text(path.Join(f.Environment.GetWorkdir(), name))
+}
 
 // OnBaselineImage reports whether the sandboxes start from the image that the baseline does.
 func (f Factory) OnBaselineImage() bool { return !f.Altered() && !f.buildsChanges() }
@@ -140,6 +146,19 @@ func (f Factory) OpenForWork(ctx context.Context) (*Session, error) {
 		return nil, err
 	}
 	if err := session.RestartServices(ctx); err != nil {
+		session.Close()
+		return nil, err
+	}
+	return session, nil
+}
+
+// OpenForChecks is Open and then Commit.
+func (f Factory) OpenForChecks(ctx context.Context) (*Session, error) {
+	session, err := f.Open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := f.Commit(ctx, session); err != nil {
 		session.Close()
 		return nil, err
 	}

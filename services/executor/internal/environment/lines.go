@@ -17,18 +17,18 @@ func execWatched(ctx context.Context, box *sandbox.Box, command sandbox.Command)
 		exit, err = box.Exec(ctx, command)
 		return exit, nil, err
 	}
-	// A collection gives an empty folder for the marks.
-	folder, err := box.Collect(ctx, map[string][]byte{"setup": nil}, 0)
+	// No report is wanted, only the empty folder, for the marks.
+	dir, err := box.BeginReports(ctx, map[string][]byte{"setup": nil}, 0)
 	if err != nil {
 		return nil, nil, err
 	}
-	script := compound.Watch(command.Shell, string(folder.GetContent()))
+	script := compound.Watch(command.Shell, dir)
 	command.Shell = script.Text
 	exit, err = box.Exec(ctx, command)
 	if err != nil {
 		return nil, nil, err
 	}
-	if _, err := box.Collect(ctx, nil, 0); err != nil {
+	if _, err := box.EndReports(ctx); err != nil {
 		return nil, nil, err
 	}
 	marks, err := ListMarks(ctx, box, script)

@@ -32,14 +32,14 @@ func (p preparation) setUp(ctx context.Context, box *sandbox.Box, used inputs) e
 	if err := space.Watch(ctx, box); err != nil {
 		return err
 	}
-	if _, err := box.Trace(ctx, true); err != nil {
+	if err := box.BeginTrace(ctx); err != nil {
 		return err
 	}
 	hosts, failedLines, err := p.install(ctx, box)
 	if err != nil {
 		return err
 	}
-	read, err := box.Trace(ctx, false)
+	read, err := box.EndTrace(ctx)
 	if err != nil {
 		return err
 	}

@@ -5,21 +5,16 @@ import (
 	"context"
 	"errors"
 	"path"
-	"slices"
 	"time"
 
-	guestv1 "github.com/greenlight/greenlight/gen/greenlight/guest/v1"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/queue"
 	"github.com/greenlight/greenlight/internal/tree"
+	"github.com/greenlight/greenlight/services/executor/internal/check"
 	"github.com/greenlight/greenlight/services/executor/internal/environment"
-	"github.com/greenlight/greenlight/services/executor/internal/hooks"
 	"github.com/greenlight/greenlight/services/executor/internal/sandbox"
 	"github.com/greenlight/greenlight/services/executor/internal/workspace"
 )
-
-// maxLog bounds a check's output, and its JUnit XML.
-const maxLog = 32 << 20
 
 // A bench has the sandboxes of a proof: one that most runs share, and others that last for one run.
 type bench struct {
@@ -66,12 +61,8 @@ func (b *bench) open(ctx context.Context, file *pb.Change) (*box, error) {
 		files.Apply([]*pb.Change{file}, nil)
 	}
 	factory := b.sandboxes.Factory(b.work, files)
-	session, err := factory.Open(ctx)
+	session, err := factory.OpenForChecks(ctx)
 	if err != nil {
-		return nil, err
-	}
-	if err := factory.Commit(ctx, session); err != nil {
-		session.Close()
 		return nil, err
 	}
 	egress := factory.Egress(ctx, b.work.Run().GetSpec().GetAllowHosts())
@@ -128,43 +119,15 @@ func (b *box) close() {
 	b.session.Close()
 }
 
-// A result is what one check left.
-type result struct {
-	exit       *guestv1.Exit
-	took       time.Duration
-	log, junit []byte
-}
-
-func (r *result) failed() bool { return r.exit.GetCode() != 0 }
-
-// run runs a check under the hooks, with some more variables.
-func (b *box) run(ctx context.Context, command string, env []string, timeout time.Duration) (*result, error) {
+// run runs a check, with its services started afresh.
+func (b *box) run(ctx context.Context, command check.Command) (*check.Capture, error) {
 	if err := b.session.RestartServices(ctx); err != nil {
 		return nil, err
 	}
-	folder, err := b.session.Collect(ctx, hooks.Files, maxLog)
-	if err != nil {
-		return nil, err
-	}
-	dir, workdir := string(folder.GetContent()), b.factory.Environment.GetWorkdir()
-	read := func(name string) string { return b.factory.Files.Text(path.Join(workdir, name)) }
 	started := time.Now()
-	exit, err := b.session.Exec(ctx, sandbox.Command{
-		Shell:     hooks.Command(dir, command),
-		Dir:       workdir,
-		Env:       slices.Concat(hooks.Env(dir, command, read), env),
-		Timeout:   timeout,
-		MaxOutput: maxLog,
-	})
-	if err != nil {
-		return nil, err
-	}
-	took := time.Since(started)
-	reports, err := b.session.Collect(ctx, nil, 0)
+	captured, err := check.Exec(ctx, b.factory, b.session, command)
 	if errors.Is(err, sandbox.ErrMemory) {
-		return &result{exit: sandbox.KilledWhole(), took: took}, nil
+		return &check.Capture{Exit: sandbox.KilledWhole(), Took: time.Since(started)}, nil
 	}
-	log := b.session.WithFixedRoot(exit.GetOutput())
-	junit := b.session.WithFixedRoot(reports.GetContent())
-	return &result{exit: exit, took: took, log: log, junit: junit}, err
+	return captured, err
 }

@@ -11,6 +11,7 @@ import (
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	workerv1 "github.com/greenlight/greenlight/gen/greenlight/worker/v1"
 	"github.com/greenlight/greenlight/internal/runners/report"
+	"github.com/greenlight/greenlight/services/executor/internal/check"
 	"github.com/greenlight/greenlight/services/executor/internal/environment"
 	"github.com/greenlight/greenlight/services/executor/internal/hooks"
 )
@@ -40,7 +41,8 @@ type observation struct {
 // observe runs the checks up to the first that does not pass, with one file in another form, or on the work itself if that is nil.
 func (j *judge) observe(ctx context.Context, file *pb.Change, only []string) (*observation, error) {
 	seen := &observation{outcome: survived, only: only, complete: true, passed: map[string]bool{}}
-	box, err := j.bench.prepare(ctx, file, j.fresh || j.copied[file.GetPath()])
+	fresh := j.fresh || j.copied[file.GetPath()]
+	box, err := j.bench.prepare(ctx, file, fresh)
 	if _, setupFailed := errors.AsType[*environment.SetupError](err); setupFailed && file != nil && j.bench.opened {
 		return &observation{outcome: unviable}, nil
 	}
@@ -50,27 +52,30 @@ func (j *judge) observe(ctx context.Context, file *pb.Change, only []string) (*o
 	defer box.release()
 
 	anyNamed := slices.ContainsFunc(j.plan.GetChecks(), namesTests)
-	for _, check := range j.plan.GetChecks() {
+	for _, planned := range j.plan.GetChecks() {
 		// A test that fails anyway would stop the rest.
-		stopEarly := !check.GetHasFailures() && len(j.unsteady) == 0 && only == nil
-		timeout := hangFactor*check.GetDuration().AsDuration() + hangMargin
-		result, err := box.run(ctx, check.GetCommand(), hooks.Select(check.GetCommand(), only, stopEarly), timeout)
+		stopEarly := !planned.GetHasFailures() && len(j.unsteady) == 0 && only == nil
+		result, err := box.run(ctx, check.Command{
+			Shell:   planned.GetCommand(),
+			Env:     hooks.Select(planned.GetCommand(), only, stopEarly),
+			Timeout: hangFactor*planned.GetDuration().AsDuration() + hangMargin,
+		})
 		if err != nil {
 			return nil, err
 		}
-		seen.took += result.took
-		seen.outOfMemory = result.exit.GetOutOfMemory()
+		seen.took += result.Took
+		seen.outOfMemory = result.Exit.GetOutOfMemory()
 		switch {
-		case anyNamed && !namesTests(check):
-			if result.failed() && builds.MatchString(check.GetCommand()) { // the tests would run on an earlier build
+		case anyNamed && !namesTests(planned):
+			if failed(result) && builds.MatchString(planned.GetCommand()) { // the tests would run on an earlier build
 				seen.outcome = unviable
 			}
-		case result.exit.GetTimedOut() || result.exit.GetOutOfMemory():
+		case result.Exit.GetTimedOut() || result.Exit.GetOutOfMemory():
 			seen.outcome = hung
-		case namesTests(check):
-			seen.readTests(check, result, j.unsteady)
+		case namesTests(planned):
+			seen.readTests(planned, result, j.unsteady)
 		default:
-			seen.readExit(check, result, j.unsteady)
+			seen.readExit(planned, result, j.unsteady)
 		}
 		if seen.outcome != survived {
 			seen.complete = false
@@ -80,7 +85,9 @@ func (j *judge) observe(ctx context.Context, file *pb.Change, only []string) (*o
 	return seen, nil
 }
 
-func namesTests(check *workerv1.ProofCheck) bool { return len(check.GetPassing()) > 0 }
+func failed(result *check.Capture) bool { return result.Exit.GetCode() != 0 }
+
+func namesTests(planned *workerv1.ProofCheck) bool { return len(planned.GetPassing()) > 0 }
 
 var (
 	builds = regexp.MustCompile(`\b(build|compile|tsc|javac|make|install|generate)\b`)
@@ -101,14 +108,14 @@ var (
 	assertion = regexp.MustCompile(`(?m)^(Exception in thread "main" java\.lang\.|# +)?AssertionError\b`)
 )
 
-func (o *observation) readTests(check *workerv1.ProofCheck, result *result, unsteady map[string]bool) {
-	tests, err := report.Read(bytes.NewReader(result.log), bytes.NewReader(result.junit))
+func (o *observation) readTests(planned *workerv1.ProofCheck, result *check.Capture, unsteady map[string]bool) {
+	tests, err := report.Read(bytes.NewReader(result.Log), bytes.NewReader(result.JUnit))
 	if err != nil {
 		o.outcome = unclear
 		return
 	}
 	passing := map[string]bool{}
-	for _, name := range check.GetPassing() {
+	for _, name := range planned.GetPassing() {
 		passing[name] = true
 	}
 	var harmless, failures int
@@ -133,20 +140,20 @@ func (o *observation) readTests(check *workerv1.ProofCheck, result *result, unst
 	switch {
 	case len(o.failed) > 0:
 		o.outcome = caught
-	case failures > 0, result.failed() && !allRan && (o.only == nil || harmless == 0):
+	case failures > 0, failed(result) && !allRan && (o.only == nil || harmless == 0):
 		o.outcome = unviable
 	}
 }
 
 // readExit takes a check that names no tests. Only a failed assertion shows that it was a test that failed.
-func (o *observation) readExit(check *workerv1.ProofCheck, result *result, unsteady map[string]bool) {
-	name := "`" + check.GetCommand() + "`"
+func (o *observation) readExit(planned *workerv1.ProofCheck, result *check.Capture, unsteady map[string]bool) {
+	name := "`" + planned.GetCommand() + "`"
 	switch {
-	case !result.failed():
+	case !failed(result):
 		o.passed[name] = true
-	case missesCode.Match(result.log):
+	case missesCode.Match(result.Log):
 		o.outcome = unviable
-	case assertion.Match(result.log) && !unsteady[name]:
+	case assertion.Match(result.Log) && !unsteady[name]:
 		o.outcome, o.failed = caught, []string{name}
 	default:
 		o.outcome = unclear

@@ -159,9 +159,15 @@ func (b *Box) memo(ctx context.Context, m proto.Message, content []byte) (*guest
 	return b.call(ctx, &guestv1.Request{Call: &guestv1.Request_Memo{Memo: call}}, nil)
 }
 
-// Trace begins to note what is read in the watched folders, or reports it. See guestv1.Trace.
-func (b *Box) Trace(ctx context.Context, begin bool) ([]*guestv1.Entry, error) {
-	response, err := b.call(ctx, &guestv1.Request{Call: &guestv1.Request_Trace{Trace: &guestv1.Trace{Begin: begin}}}, nil)
+// BeginTrace begins to note what is read in the watched folders. See guestv1.Trace.
+func (b *Box) BeginTrace(ctx context.Context) error {
+	_, err := b.call(ctx, &guestv1.Request{Call: &guestv1.Request_Trace{Trace: &guestv1.Trace{Begin: true}}}, nil)
+	return err
+}
+
+// EndTrace reports what was read since BeginTrace.
+func (b *Box) EndTrace(ctx context.Context) ([]*guestv1.Entry, error) {
+	response, err := b.call(ctx, &guestv1.Request{Call: &guestv1.Request_Trace{Trace: &guestv1.Trace{}}}, nil)
 	return response.GetEntries(), err
 }
 
@@ -174,10 +180,17 @@ func (b *Box) Find(ctx context.Context, texts []string) (string, error) {
 	return string(response.GetEntries()[0].GetPath()), nil
 }
 
-// Collect begins or ends the gathering of test reports. See guestv1.Collect.
-func (b *Box) Collect(ctx context.Context, files map[string][]byte, maxSize int64) (*guestv1.File, error) {
+// BeginReports begins to gather test reports, of at most maxSize bytes. It puts some files in an empty folder, and returns that.
+// See guestv1.Collect.
+func (b *Box) BeginReports(ctx context.Context, files map[string][]byte, maxSize int64) (dir string, err error) {
 	call := &guestv1.Collect{Files: files, MaxSize: maxSize}
 	response, err := b.call(ctx, &guestv1.Request{Call: &guestv1.Request_Collect{Collect: call}}, nil)
+	return string(response.GetFile().GetContent()), err
+}
+
+// EndReports gives the reports since BeginReports. If they are too large, it gives only their size.
+func (b *Box) EndReports(ctx context.Context) (*guestv1.File, error) {
+	response, err := b.call(ctx, &guestv1.Request{Call: &guestv1.Request_Collect{Collect: &guestv1.Collect{}}}, nil)
 	return response.GetFile(), err
 }
 
