@@ -18,7 +18,7 @@ import (
 	"github.com/greenlight/greenlight/services/executor/internal/environment"
 	"github.com/greenlight/greenlight/services/executor/internal/prepare"
 	"github.com/greenlight/greenlight/services/executor/internal/prove"
-	"github.com/greenlight/greenlight/services/executor/internal/throwaway"
+	"github.com/greenlight/greenlight/services/executor/internal/throwawayserver"
 	"github.com/greenlight/greenlight/services/executor/internal/work"
 )
 
@@ -48,7 +48,7 @@ func (e Executor) sandboxes() environment.Config {
 
 // ServeThrowaways gives what runs the commands of planners and reviewers, beside the executor's pool.
 func (e Executor) ServeThrowaways(b *bus.Bus, log *slog.Logger) func(context.Context, queue.Borrow) {
-	return throwaway.Server{Bus: b, Sources: e.Sources, Sandboxes: e.sandboxes(), Log: log}.Serve
+	return throwawayserver.Server{Bus: b, Sources: e.Sources, Sandboxes: e.sandboxes(), Log: log}.Serve
 }
 
 // Handle runs the baseline, a plan, the checks, or a proof.

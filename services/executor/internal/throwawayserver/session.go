@@ -1,4 +1,4 @@
-package throwaway
+package throwawayserver
 
 import (
 	"context"

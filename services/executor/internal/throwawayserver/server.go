@@ -1,5 +1,6 @@
-// Package throwaway holds the sandboxes in which planners and reviewers run commands. Nothing but a command's output leaves one.
-package throwaway
+// Package throwawayserver is the executor's side of package throwaway. It holds the sandboxes in which planners and
+// reviewers run commands. Nothing but a command's output leaves one.
+package throwawayserver
 
 import (
 	"context"
