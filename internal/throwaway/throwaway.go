@@ -6,18 +6,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
 
-	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	workerv1 "github.com/greenlight/greenlight/gen/greenlight/worker/v1"
 	"github.com/greenlight/greenlight/internal/agent"
 	"github.com/greenlight/greenlight/internal/bus"
 	"github.com/greenlight/greenlight/internal/queue"
-	"github.com/greenlight/greenlight/internal/runs"
 )
 
 // Both sides keep to these times.
@@ -50,33 +47,6 @@ type Sandbox struct {
 
 // For returns a job's sandbox. Close it after use.
 func For(work *queue.Work) *Sandbox { return &Sandbox{work: work} }
-
-type commandArgs struct {
-	Command string  `json:"command"`
-	Timeout float64 `json:"timeout_seconds,omitempty"`
-}
-
-// Tools is run_command, if the run may have such a sandbox.
-func (s *Sandbox) Tools(conversation *agent.Conversation) []agent.Tool {
-	if !runs.HasThrowaway(s.work.Run()) {
-		return nil
-	}
-	description := agent.DescribeCommand(s.work.Run().GetSpec()) + " It runs in a throwaway copy, with no network."
-	run := func(ctx context.Context, args commandArgs) (*pb.ToolResult, error) {
-		output, err := s.run(ctx, args)
-		if err != nil {
-			return nil, err
-		}
-		ranBefore := slices.ContainsFunc(conversation.Entries(), func(entry *pb.Entry) bool {
-			return agent.IsCommand(entry.GetToolResult()) && !entry.GetToolResult().GetUse().GetFailed()
-		})
-		if ranBefore && s.ran == 1 {
-			output += "\n[This ran in a new sandbox. What your earlier commands left is gone.]"
-		}
-		return agent.Text("%s", output), nil
-	}
-	return []agent.Tool{agent.NewTool(agent.CommandTool, description, run)}
-}
 
 func (s *Sandbox) run(ctx context.Context, args commandArgs) (string, error) {
 	if len(args.Command) > agent.MaxCommand || args.Command == "" {

@@ -4,6 +4,7 @@ import (
 	"github.com/greenlight/greenlight/services/executor/internal/backend/docker"
 	"github.com/greenlight/greenlight/services/executor/internal/backend/kubernetes"
 	"github.com/greenlight/greenlight/services/executor/internal/backend/local"
+	"github.com/greenlight/greenlight/services/executor/internal/guestbin"
 	"github.com/greenlight/greenlight/services/executor/internal/sandbox"
 )
 
@@ -37,3 +38,6 @@ type (
 
 // RemoveLocalCache deletes a Local's cache, which may hold read-only folders.
 func RemoveLocalCache(dir string) { local.RemoveAll(dir) }
+
+// CheckGuests says how to install Greenlight, if this build lacks the program that runs in a sandbox.
+func CheckGuests() error { return guestbin.Check() }

@@ -2,7 +2,6 @@ package docker
 
 import (
 	"archive/tar"
-	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -12,7 +11,6 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 	"github.com/docker/docker/api/types/build"
-	"github.com/docker/docker/api/types/image"
 	"github.com/docker/docker/pkg/jsonmessage"
 	"github.com/moby/patternmatcher"
 	"github.com/moby/patternmatcher/ignorefile"
@@ -20,9 +18,6 @@ import (
 	"github.com/greenlight/greenlight/internal/queue"
 	"github.com/greenlight/greenlight/services/executor/internal/sandbox"
 )
-
-// emptyImage holds nothing. The guest needs nothing.
-const emptyImage = "greenlight-empty:1"
 
 // build makes an image from the repository's Dockerfile. Its RUN steps join the
 // network of a container that holds only the guest, so they go out as setup does.
@@ -94,19 +89,6 @@ func writeContext(to io.Writer, from sandbox.Build, keep func(path string) bool)
 	return errors.Join(from.Files(w, keep), w.Close())
 }
 
-func (e *Engine) ensureEmpty(ctx context.Context) (image.InspectResponse, error) {
-	return e.ensure(ctx, emptyImage, func() error {
-		const emptyTarSize = 1024 // the two blocks of zeros that end an archive
-		source := image.ImportSource{Source: bytes.NewReader(make([]byte, emptyTarSize)), SourceName: "-"}
-		progress, err := e.api.ImageImport(ctx, source, emptyImage, image.ImportOptions{})
-		if err != nil {
-			return err
-		}
-		defer progress.Close()
-		return jsonmessage.DisplayJSONMessagesStream(progress, io.Discard, 0, false, nil)
-	})
-}
-
 func (e *Engine) startTunnel(ctx context.Context, spec sandbox.Spec) (*sandbox.Box, string, error) {
 	empty, err := e.ensureEmpty(ctx)
 	if err != nil {
@@ -120,16 +102,4 @@ func (e *Engine) startTunnel(ctx context.Context, spec sandbox.Spec) (*sandbox.B
 		tunnel.SetProxy(spec.Build.Proxy)
 	}
 	return tunnel, id, err
-}
-
-// maxShownOutput is how much of a failed build's or service's output an error shows.
-const maxShownOutput = 2000
-
-// lastBytes keeps the end of what is written to it.
-type lastBytes []byte
-
-func (l *lastBytes) Write(p []byte) (int, error) {
-	*l = append(*l, p...)
-	*l = (*l)[max(0, len(*l)-maxShownOutput):]
-	return len(p), nil
 }

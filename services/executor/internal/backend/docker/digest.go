@@ -84,12 +84,3 @@ func (e *Engine) Locate(ctx context.Context, digest *pb.ImageDigest) (string, er
 	}
 	return "", nil
 }
-
-// Pull fetches an image, unless the engine has it.
-func (e *Engine) Pull(ctx context.Context, name string, progress func(text string, transient bool)) error {
-	if err := e.connect(ctx); err != nil {
-		return err
-	}
-	_, err := e.ensure(ctx, name, func() error { return e.pull(ctx, name, progress) })
-	return err
-}

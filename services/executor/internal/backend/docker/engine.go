@@ -10,8 +10,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/docker/docker/api/types/container"
-	"github.com/docker/docker/api/types/filters"
 	"github.com/docker/docker/client"
 	"golang.org/x/sync/semaphore"
 
@@ -25,25 +23,8 @@ const (
 	runLabel          = "greenlight.run"
 )
 
-const (
-	// startsPerCPU bounds the containers that start at once.
-	startsPerCPU = 4
-	// abandonedAfter is how long a container may wait to be started before Sweep removes it.
-	abandonedAfter = 30 * time.Second
-)
-
-// Limits bound each container.
-type Limits struct {
-	// CPUs is capped at what the engine's machine has.
-	CPUs float64
-	// Memory is in bytes, with no swap.
-	Memory    int64
-	Processes int64
-	// Disk is how many bytes a container may write. It is measured now and then, so is not exact. Zero is no limit.
-	Disk int64
-	// Optional lets containers run on an engine that cannot bound their memory or processes.
-	Optional bool
-}
+// startsPerCPU bounds the containers that start at once.
+const startsPerCPU = 4
 
 // An Engine makes sandboxes on one Docker engine. It connects on first use.
 type Engine struct {
@@ -112,32 +93,4 @@ func (e *Engine) Close() {
 	if e.api != nil {
 		_ = e.api.Close()
 	}
-}
-
-// Sweep removes this installation's containers that were never started, or
-// were left by an engine's crash. Running ones end when their executor does.
-// It also removes the prepared images that no run needs any more.
-func (e *Engine) Sweep(ctx context.Context) error {
-	if err := e.connect(ctx); err != nil {
-		return err
-	}
-	// Not filtered by status, as Podman refuses one that it does not have.
-	own := filters.NewArgs(filters.Arg("label", installationLabel+"="+e.Installation))
-	containers, err := e.api.ContainerList(ctx, container.ListOptions{All: true, Filters: own})
-	for _, c := range containers {
-		if isLeftOver(c) {
-			e.remove(ctx, c.ID)
-		}
-	}
-	return e.unlessDown(ctx, errors.Join(err, e.sweepImages(ctx)))
-}
-
-func isLeftOver(c container.Summary) bool {
-	switch c.State {
-	case container.StateCreated:
-		return time.Since(time.Unix(c.Created, 0)) > abandonedAfter
-	case container.StateExited, container.StateDead, "stopped": // the last is Podman's
-		return true
-	}
-	return false
 }

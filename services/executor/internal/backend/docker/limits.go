@@ -10,6 +10,19 @@ import (
 	"github.com/greenlight/greenlight/services/executor/internal/sandbox"
 )
 
+// Limits bound each container.
+type Limits struct {
+	// CPUs is capped at what the engine's machine has.
+	CPUs float64
+	// Memory is in bytes, with no swap.
+	Memory    int64
+	Processes int64
+	// Disk is how many bytes a container may write. It is measured now and then, so is not exact. Zero is no limit.
+	Disk int64
+	// Optional lets containers run on an engine that cannot bound their memory or processes.
+	Optional bool
+}
+
 // cpuPeriod is the time, in microseconds, of which a container gets its quota.
 const cpuPeriod = 100_000
 

@@ -31,13 +31,3 @@ func (s *streams) startupError() error {
 	}
 	return errors.New(strings.TrimSpace(string(s.stderr)))
 }
-
-const maxStderr = 1000
-
-// firstBytes keeps the start of what is written to it.
-type firstBytes []byte
-
-func (f *firstBytes) Write(p []byte) (int, error) {
-	*f = append(*f, p[:min(len(p), maxStderr-len(*f))]...)
-	return len(p), nil
-}

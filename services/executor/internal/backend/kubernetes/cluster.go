@@ -7,7 +7,6 @@ package kubernetes
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net"
 	"sync"
@@ -122,22 +121,4 @@ func (c *Cluster) Describe(ctx context.Context) (string, error) {
 	}
 	return fmt.Sprintf("Kubernetes %s at %s; a pod started in %s within %s, and %s",
 		version.GitVersion, c.config.Host, c.Namespace, time.Since(started).Round(100*time.Millisecond), network), nil
-}
-
-// Sweep removes the pods that have ended, which a running one does when its executor has gone, and those that
-// nobody waits for any more. It also removes the layers that no run needs.
-func (c *Cluster) Sweep(ctx context.Context) error {
-	failure := c.Layers.sweep(ctx)
-	if err := c.connect(ctx); err != nil {
-		return err
-	}
-	var found core.PodList
-	err := c.pods("GET").Param("labelSelector", managedSelector).Param("fieldSelector", "status.phase!=Running").
-		Timeout(requestTime).Do(ctx).Into(&found)
-	for _, left := range found.Items {
-		if abandoned(&left, time.Now()) {
-			failure = errors.Join(failure, c.delete(ctx, left.Name))
-		}
-	}
-	return errors.Join(failure, err)
 }

@@ -1,27 +1,14 @@
 package kubernetes
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"maps"
-	"slices"
-	"strings"
-	"sync"
 
-	"github.com/distribution/reference"
 	"github.com/docker/go-units"
-	core "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	guestv1 "github.com/greenlight/greenlight/gen/greenlight/guest/v1"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
-	"github.com/greenlight/greenlight/internal/agent"
-	"github.com/greenlight/greenlight/internal/prose"
-	"github.com/greenlight/greenlight/services/executor/guest"
-	"github.com/greenlight/greenlight/services/executor/internal/backend"
 	"github.com/greenlight/greenlight/services/executor/internal/sandbox"
 )
 
@@ -80,24 +67,6 @@ func checkEnvironment(environment *pb.Environment) error {
 func (p *pod) layerKey(tenant, key string) string {
 	state, _ := p.current()
 	return hash(tenant, digestOf(statusOf(state, sandboxContainer), "").GetId(), p.architecture, key)
-}
-
-// digestOf pins a container's image. The node's name for it counts only if it is of the repository that was asked for.
-func digestOf(status core.ContainerStatus, asked string) *pb.ImageDigest {
-	id := status.ImageID
-	if _, bare, hasScheme := strings.Cut(id, "://"); hasScheme {
-		id = bare
-	}
-	repository, digest, pinned := strings.Cut(id, "@")
-	if !pinned {
-		return &pb.ImageDigest{Id: id}
-	}
-	found, err := reference.ParseNormalizedNamed(repository)
-	wanted, err2 := reference.ParseNormalizedNamed(asked)
-	if err != nil || err2 != nil || found.Name() != wanted.Name() {
-		return &pb.ImageDigest{Id: digest}
-	}
-	return &pb.ImageDigest{Id: digest, Reference: reference.FamiliarName(found) + "@" + digest}
 }
 
 // openSandbox takes over the pod and the layer.
@@ -174,57 +143,4 @@ func (p *pod) prepare(ctx context.Context, spec sandbox.Spec) error {
 		return sandbox.Unusable("cannot save what setup changed: %v", refusal)
 	}
 	return err
-}
-
-// boot makes the pod a sandbox, with a layer unless that is nil. It removes the pod if it fails.
-func (p *pod) boot(ctx context.Context, spec sandbox.Spec, from *layer, forSetup bool) (*sandbox.Box, error) {
-	provisions := p.cluster.Provisions
-	trusted, onlineEnv, err := provisions.Trust(guest.PodHome)
-	if err != nil {
-		p.remove()
-		return nil, err
-	}
-	order := &guestv1.Boot{Workspaces: []string{agent.Root, backend.SpareWorkspace}, Files: map[string][]byte{}, ForSetup: forSetup}
-	if wanted := spec.Environment.GetWorkspace(); wanted != "" {
-		order.Workspaces = []string{wanted}
-	}
-	maps.Copy(order.Files, trusted)
-	maps.Copy(order.Files, provisions.Files)
-	if from != nil {
-		order.LayerSize = from.size
-	}
-
-	box, booted, err := p.handshake(ctx, order, from)
-	if err != nil {
-		p.remove()
-		return nil, err
-	}
-	if unwritten := booted.GetUnwritten(); len(unwritten) > 0 && forSetup {
-		spec.Progress("the image's user may not write these of the operator's files, so they are left out: "+prose.Some(unwritten), false)
-	}
-	box.Diagnose = sync.OnceValue(p.diagnose)
-	box.Memory = p.cluster.Memory
-	box.Workspace = booted.GetWorkspace()
-	box.OnlineEnv = onlineEnv
-	box.Env = provisions.EnvFor(spec.Environment)
-	return box, nil
-}
-
-func (p *pod) handshake(ctx context.Context, order *guestv1.Boot, from *layer) (*sandbox.Box, *guestv1.Booted, error) {
-	ctx, stop := context.WithTimeout(ctx, startPatience)
-	defer stop()
-	stopWatching := context.AfterFunc(ctx, p.remove)
-	defer stopWatching()
-	booted, err := p.guest.Boot(order, from)
-	if refusal, refused := errors.AsType[*sandbox.RefusalError](err); refused {
-		return nil, nil, sandbox.Unusable("the sandbox cannot be made: %v", refusal)
-	}
-	if err != nil {
-		return nil, nil, cmp.Or(p.diagnose(), fmt.Errorf("%w while it started: %w", sandbox.ErrBroken, err))
-	}
-	if !slices.Contains(order.GetWorkspaces(), booted.GetWorkspace()) {
-		return nil, nil, fmt.Errorf("%w: its guest gave a bad answer", sandbox.ErrBroken)
-	}
-	box, err := sandbox.Connect(ctx, p.guest, p.remove)
-	return box, booted, err
 }
