@@ -36,7 +36,7 @@ func boot() error {
 	// The executor sends nothing more until it has the answer, so this buffer takes nothing of the session.
 	in := bufio.NewReaderSize(impatientReader{os.Stdin}, 256<<10)
 	order := new(guestv1.Boot)
-	if err := (protodelim.UnmarshalOptions{MaxSize: -1}).UnmarshalFrom(in, order); err != nil {
+	if err := requests.UnmarshalFrom(in, order); err != nil {
 		return err
 	}
 	var capture func(io.Writer) error
@@ -90,23 +90,29 @@ func furnish(order *guestv1.Boot, sent io.Reader) (*guestv1.Booted, error) {
 	if err := makeShared(podState); err != nil {
 		return nil, err
 	}
-	booted := new(guestv1.Booted)
-	var err error
-	for _, booted.Workspace = range order.GetWorkspaces() {
-		err = makeShared(booted.GetWorkspace())
-		if err == nil {
-			break
-		}
-	}
+	workspace, err := makeWorkspace(order.GetWorkspaces())
 	if err != nil {
-		return nil, fmt.Errorf("the image's user cannot write to %s: %w", booted.GetWorkspace(), err)
+		return nil, err
 	}
+	booted := &guestv1.Booted{Workspace: workspace}
 	for name, content := range order.GetFiles() {
-		if errors.Join(os.MkdirAll(path.Dir(name), 0o755), os.WriteFile(name, content, 0o644)) != nil {
+		_ = os.MkdirAll(path.Dir(name), 0o755) // if this fails, so does the write
+		if err := os.WriteFile(name, content, 0o644); err != nil {
 			booted.Unwritten = append(booted.Unwritten, name)
 		}
 	}
 	return booted, nil
+}
+
+// makeWorkspace gives the first of some folders that the image's user can write to.
+func makeWorkspace(choices []string) (workspace string, err error) {
+	for _, workspace = range choices {
+		err = makeShared(workspace)
+		if err == nil {
+			return workspace, nil
+		}
+	}
+	return "", fmt.Errorf("the image's user cannot write to %s: %w", workspace, err)
 }
 
 // makeShared gives a folder that root can write to even when it has lost its capabilities.

@@ -29,6 +29,9 @@ func SessionConfig() *yamux.Config {
 	return config
 }
 
+// requests come from the executor, so may be of any size.
+var requests = protodelim.UnmarshalOptions{MaxSize: -1}
+
 type guest struct {
 	root      *os.Root
 	env       *environment
@@ -75,10 +78,11 @@ func serve(workspace, state string, capture func(io.Writer) error) error {
 	if err != nil {
 		return err
 	}
-	session, err := yamux.Server(struct {
+	streams := struct {
 		io.Reader
 		io.WriteCloser
-	}{os.Stdin, os.Stdout}, SessionConfig())
+	}{os.Stdin, os.Stdout}
+	session, err := yamux.Server(streams, SessionConfig())
 	if err != nil {
 		return err
 	}
@@ -109,8 +113,7 @@ func (g *guest) answer(stream net.Conn) {
 	defer stream.Close()
 	in := bufio.NewReaderSize(stream, 64<<10)
 	request := new(guestv1.Request)
-	unlimited := protodelim.UnmarshalOptions{MaxSize: -1}
-	if err := unlimited.UnmarshalFrom(in, request); err != nil {
+	if err := requests.UnmarshalFrom(in, request); err != nil {
 		return
 	}
 	response := &guestv1.Response{ProxyAddress: g.proxyAddr}

@@ -31,45 +31,45 @@ type headAndTail struct {
 	spilled    *os.File
 }
 
-func (e *headAndTail) Write(p []byte) (int, error) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if e.copyTo != nil {
-		_, _ = e.copyTo.Write(p)
+func (h *headAndTail) Write(p []byte) (int, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.copyTo != nil {
+		_, _ = h.copyTo.Write(p)
 	}
-	if e.spillTo != "" && e.total <= 2*e.half && e.total+len(p) > 2*e.half {
-		e.spilled, _ = os.Create(e.spillTo) // without it, the ends still serve
-		_, _ = e.spilled.Write(slices.Concat(e.head, e.tail))
+	if h.spillTo != "" && h.total <= 2*h.half && h.total+len(p) > 2*h.half {
+		h.spilled, _ = os.Create(h.spillTo) // without it, the ends still serve
+		_, _ = h.spilled.Write(slices.Concat(h.head, h.tail))
 	}
-	if e.spilled != nil && e.total < maxSpill {
-		_, _ = e.spilled.Write(p)
+	if h.spilled != nil && h.total < maxSpill {
+		_, _ = h.spilled.Write(p)
 	}
-	e.total += len(p)
-	n := min(len(p), e.half-len(e.head))
-	e.head = append(e.head, p[:n]...)
-	e.tail = append(e.tail, p[n:]...)
-	if len(e.tail) > 2*e.half {
-		e.tail = append(e.tail[:0], e.tail[len(e.tail)-e.half:]...)
+	h.total += len(p)
+	n := min(len(p), h.half-len(h.head))
+	h.head = append(h.head, p[:n]...)
+	h.tail = append(h.tail, p[n:]...)
+	if len(h.tail) > 2*h.half {
+		h.tail = append(h.tail[:0], h.tail[len(h.tail)-h.half:]...)
 	}
 	return len(p), nil
 }
 
 // drain reads a pipe to its end, so that a server which a command left running gets no SIGPIPE.
 // It closes drained there, or else once the pipe's deadline has passed and all that it held by then is read.
-func (e *headAndTail) drain(pipe *os.File, drained chan<- struct{}) {
-	_, err := io.Copy(e, pipe)
+func (h *headAndTail) drain(pipe *os.File, drained chan<- struct{}) {
+	_, err := io.Copy(h, pipe)
 	if errors.Is(err, os.ErrDeadlineExceeded) {
-		e.readHeld(pipe)
+		h.readHeld(pipe)
 		_ = pipe.SetReadDeadline(time.Time{})
 	}
 	close(drained)
-	_, _ = io.Copy(e, pipe)
+	_, _ = io.Copy(h, pipe)
 	_ = pipe.Close()
-	_ = e.spilled.Close()
+	_ = h.spilled.Close()
 }
 
 // readHeld takes what a pipe holds now, although its deadline has passed.
-func (e *headAndTail) readHeld(pipe *os.File) {
+func (h *headAndTail) readHeld(pipe *os.File) {
 	raw, err := pipe.SyscallConn()
 	if err != nil {
 		return
@@ -77,19 +77,19 @@ func (e *headAndTail) readHeld(pipe *os.File) {
 	held := make([]byte, maxPipe)
 	_ = raw.Control(func(fd uintptr) {
 		n, _ := syscall.Read(int(fd), held) // it does not block
-		_, _ = e.Write(held[:max(n, 0)])
+		_, _ = h.Write(held[:max(n, 0)])
 	})
 }
 
-func (e *headAndTail) bytes() []byte {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if e.total <= 2*e.half {
-		return slices.Concat(e.head, e.tail)
+func (h *headAndTail) bytes() []byte {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.total <= 2*h.half {
+		return slices.Concat(h.head, h.tail)
 	}
 	where := ""
-	if e.spilled != nil {
-		where = fmt.Sprintf("; grep or sed %s, which has up to %d MiB of the output", e.spillTo, maxSpill>>20)
+	if h.spilled != nil {
+		where = fmt.Sprintf("; grep or sed %s, which has up to %d MiB of the output", h.spillTo, maxSpill>>20)
 	}
-	return fmt.Appendf(nil, "%s\n[%d bytes left out%s]\n%s", e.head, e.total-2*e.half, where, e.tail[len(e.tail)-e.half:])
+	return fmt.Appendf(nil, "%s\n[%d bytes left out%s]\n%s", h.head, h.total-2*h.half, where, h.tail[len(h.tail)-h.half:])
 }

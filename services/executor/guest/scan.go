@@ -74,7 +74,7 @@ func (w *watcher) foldersToScan(call *guestv1.Scan) (dirs []string) {
 // isDetached reports whether a folder's parent is gone, or no longer has a folder of that name.
 func (w *watcher) isDetached(dir string) bool {
 	parent := w.folders[path.Dir(dir)]
-	return dir != "." && (parent == nil || parent.entries[path.Base(dir)] != isFolder)
+	return dir != "." && (parent == nil || parent.entries[path.Base(dir)] != anyFolder)
 }
 
 // A scanResult gathers what one scan finds.
@@ -96,7 +96,7 @@ func (r *scanResult) merge(dir string, known *folder, found folder) {
 		r.changed = append(r.changed, &guestv1.Entry{Path: []byte(dir), Kind: guestv1.Kind_KIND_UNREADABLE})
 	}
 	for name, s := range found.entries {
-		if !r.quiet || s == isFolder {
+		if !r.quiet || s == anyFolder {
 			kind := cmp.Or(s.kind, guestv1.Kind_KIND_ABSENT)
 			r.changed = append(r.changed, &guestv1.Entry{Path: []byte(path.Join(dir, name)), Kind: kind})
 		}
@@ -210,6 +210,6 @@ func (w *watcher) written(workspace, name string) {
 	}
 	for name != "." {
 		w.folder(path.Dir(name)).entries[path.Base(name)] = s
-		name, s = path.Dir(name), isFolder
+		name, s = path.Dir(name), anyFolder
 	}
 }

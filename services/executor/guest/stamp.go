@@ -21,7 +21,9 @@ type stamp struct {
 }
 
 var (
-	isFolder, gone = stamp{kind: guestv1.Kind_KIND_FOLDER}, stamp{}
+	// anyFolder is the stamp of every folder, as what changes in one is found from its entries.
+	anyFolder = stamp{kind: guestv1.Kind_KIND_FOLDER}
+	gone      = stamp{}
 	// untrusted equals no real stamp, so its file is reported next time too.
 	untrusted = stamp{kind: guestv1.Kind_KIND_REGULAR, size: -1}
 )
@@ -38,7 +40,7 @@ func stampOf(stat *unix.Stat_t) stamp {
 	mode := fs.FileMode(stat.Mode & 0o777)
 	switch stat.Mode & unix.S_IFMT {
 	case unix.S_IFDIR:
-		return isFolder
+		return anyFolder
 	case unix.S_IFLNK:
 		mode = fs.ModeSymlink
 	case unix.S_IFREG:

@@ -88,7 +88,10 @@ func remove(at string) error {
 		return err
 	}
 	info, _ := os.Lstat(at)
-	if info == nil || !info.IsDir() || os.Chmod(at, 0o700) != nil {
+	if info == nil || !info.IsDir() {
+		return err
+	}
+	if denied := os.Chmod(at, 0o700); denied != nil {
 		return err
 	}
 	entries, _ := os.ReadDir(at)

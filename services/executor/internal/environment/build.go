@@ -46,22 +46,25 @@ func (f Factory) nameInBuild(name string) string {
 	return ""
 }
 
-// buildKey differs whenever the build would. A folder's is made from its own files, so other work does not build it again.
+// buildKey differs whenever the build would.
 func (f Factory) buildKey() string {
 	options := f.Environment.GetBuild()
 	if options == nil {
-		return f.source() + f.changeDigest()
+		return f.contextKey()
 	}
-	key := fmt.Sprintf("%q %q %q ", options.GetContext(), options.GetTarget(), sandbox.Variables(options.GetArgs()))
-	if options.GetContext() == "" {
-		return key + f.source() + f.changeDigest()
+	return fmt.Sprintf("%q %q %q %s", options.GetContext(), options.GetTarget(), sandbox.Variables(options.GetArgs()), f.contextKey())
+}
+
+// contextKey stands for the files of the build. A folder's is made from its own files, so other work does not build it again.
+func (f Factory) contextKey() string {
+	if f.Environment.GetBuild().GetContext() != "" {
+		digest := sha256.New()
+		err := f.buildContext(tar.NewWriter(digest), func(string) bool { return true })
+		if err == nil { // the build will meet any error too, and report it
+			return fmt.Sprintf("%x", digest.Sum(nil))
+		}
 	}
-	digest := sha256.New()
-	err := f.buildContext(tar.NewWriter(digest), func(string) bool { return true })
-	if err != nil { // the build will meet it too, and report it
-		return key + f.source() + f.changeDigest()
-	}
-	return fmt.Sprintf("%s%x", key, digest.Sum(nil))
+	return f.source() + f.changeDigest()
 }
 
 func (f Factory) buildContext(w *tar.Writer, keep func(string) bool) error {

@@ -12,8 +12,8 @@ import (
 // anyName stands for a file's name that only the run would tell.
 const anyName = "FILE"
 
-// found gives a path for each folder in which find or ls looks.
-func found(args []string) (paths []string) {
+// listedPaths gives a path for each folder in which find or ls looks.
+func listedPaths(args []string) (paths []string) {
 	for _, arg := range args {
 		if slices.Contains([]string{"-H", "-L", "-P"}, arg) {
 			continue
@@ -62,9 +62,9 @@ func output(statement *syntax.Stmt, input string) (text string) {
 			}
 		}
 	case "find":
-		return strings.Join(found(args), "\n")
+		return strings.Join(listedPaths(args), "\n")
 	case "ls":
-		return strings.Join(found(operands(args)), "\n")
+		return strings.Join(listedPaths(operands(args)), "\n")
 	case "git":
 		if len(args) > 0 && args[0] == "ls-files" {
 			return "./" + anyName

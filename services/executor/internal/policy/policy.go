@@ -53,8 +53,8 @@ func (p Policy) Check(command string) error {
 		return nil
 	}
 	root := cmp.Or(p.Workspace, "/workspace")
-	s := walker{programs: p.Programs, root: root, dir: root, previous: root}
-	return s.script(command, "")
+	w := walker{programs: p.Programs, root: root, dir: root, previous: root}
+	return w.script(command, "")
 }
 
 // A walker follows a command as it would run. A subshell is a copy.
@@ -65,7 +65,7 @@ type walker struct {
 }
 
 // script checks a command. Here and below, input is what it would read, or empty if that is not known.
-func (s *walker) script(command, input string) error {
+func (w *walker) script(command, input string) error {
 	file, err := shell.Parse(asWritten(command))
 	if err != nil {
 		return fmt.Errorf("the shell syntax is wrong at %w", err)
@@ -73,13 +73,13 @@ func (s *walker) script(command, input string) error {
 	for node := range syntax.Preorder(file) {
 		function, ok := node.(*syntax.FuncDecl)
 		if ok && function.Name != nil {
-			s.programs = append(slices.Clip(s.programs), function.Name.Value)
+			w.programs = append(slices.Clip(w.programs), function.Name.Value)
 		}
 	}
-	return s.walk(file, input)
+	return w.walk(file, input)
 }
 
-func (s *walker) walk(top syntax.Node, input string) (err error) {
+func (w *walker) walk(top syntax.Node, input string) (err error) {
 	syntax.Walk(top, func(node syntax.Node) bool {
 		if err == nil && runsDownload(node) {
 			err = errors.New("a download may not be run as a script")
@@ -90,7 +90,7 @@ func (s *walker) walk(top syntax.Node, input string) (err error) {
 		switch node := node.(type) {
 		case *syntax.BinaryCmd:
 			if isPipe(node) {
-				left, right := *s, *s
+				left, right := *w, *w
 				leftErr := left.walk(node.X, input)
 				rightErr := right.walk(node.Y, output(node.X, input))
 				err = cmp.Or(leftErr, rightErr)
@@ -98,13 +98,13 @@ func (s *walker) walk(top syntax.Node, input string) (err error) {
 			}
 		case *syntax.Subshell, *syntax.CmdSubst, *syntax.ProcSubst:
 			if node != top {
-				sub := *s
+				sub := *w
 				err = sub.walk(node, input)
 				return false
 			}
 		case *syntax.Stmt:
 			if call, ok := node.Cmd.(*syntax.CallExpr); ok {
-				err = s.call(words(call), redirected(node, input))
+				err = w.call(words(call), redirected(node, input))
 			}
 		}
 		return true
@@ -116,32 +116,32 @@ func (s *walker) walk(top syntax.Node, input string) (err error) {
 const maxDepth = 8
 
 // call checks one program, and whatever it would run in turn.
-func (s *walker) call(argv []string, input string) error {
+func (w *walker) call(argv []string, input string) error {
 	if len(argv) == 0 {
 		return nil
 	}
 	name, args := path.Base(argv[0]), argv[1:]
-	sub := *s
+	sub := *w
 	sub.depth++
 	switch {
-	case s.depth > maxDepth:
+	case w.depth > maxDepth:
 		return errors.New("the command is nested too deeply")
 	case strings.Contains(name, unknown):
 		return fmt.Errorf("a program's name must be written out, not computed as in `%s`", asWritten(argv[0]))
-	case !slices.Contains(s.programs, name) && !isUsual(name) && !s.isOwn(argv[0]):
+	case !slices.Contains(w.programs, name) && !isUsual(name) && !w.isOwn(argv[0]):
 		return fmt.Errorf("%s is not on the list of allowed programs; "+
 			"use another, or report that the user can pass --allow-command %[1]s", name)
 	case name == "cd" || name == "pushd":
 		dirs := append(operands(args), "~") // with none, it goes home
-		s.enter(dirs[0])
+		w.enter(dirs[0])
 	case name == "popd":
-		s.enter("-")
+		w.enter("-")
 	case name == "env":
 		if len(args) > 1 && (args[0] == "-C" || args[0] == "--chdir") {
 			sub.enter(args[1])
 		}
 	case name == "rm":
-		return s.checkRemoval(args)
+		return w.checkRemoval(args)
 	case name == "eval":
 		return sub.script(strings.Join(args, " "), input)
 	case name == "trap" && len(operands(args)) > 1 && args[0] != "-":
@@ -168,38 +168,38 @@ func isUsual(name string) bool {
 }
 
 // isOwn reports whether a program is a file of the repository, or one that the model built.
-func (s *walker) isOwn(program string) bool {
-	return strings.Contains(program, "/") && s.inside(program)
+func (w *walker) isOwn(program string) bool {
+	return strings.Contains(program, "/") && w.inside(program)
 }
 
-func (s *walker) enter(dir string) {
+func (w *walker) enter(dir string) {
 	if dir == "-" {
-		dir = s.previous
-	} else if strings.HasPrefix(dir, unknown) && s.inside(".") { // taken to be inside, but with nothing above it
-		dir = s.root
+		dir = w.previous
+	} else if strings.HasPrefix(dir, unknown) && w.inside(".") { // taken to be inside, but with nothing above it
+		dir = w.root
 	}
-	s.dir, s.previous = s.resolve(dir), s.dir
+	w.dir, w.previous = w.resolve(dir), w.dir
 }
 
-func (s *walker) resolve(name string) string {
+func (w *walker) resolve(name string) string {
 	if path.IsAbs(name) || strings.HasPrefix(name, "~") {
 		return path.Join("/", name)
 	}
-	return path.Join(s.dir, name)
+	return path.Join(w.dir, name)
 }
 
-func (s *walker) inside(name string) bool {
-	full := s.resolve(name)
-	return strings.HasPrefix(full, s.root+"/") || strings.HasPrefix(full, "/tmp/") || full == s.root && path.Clean(name) == "."
+func (w *walker) inside(name string) bool {
+	full := w.resolve(name)
+	return strings.HasPrefix(full, w.root+"/") || strings.HasPrefix(full, "/tmp/") || full == w.root && path.Clean(name) == "."
 }
 
-func (s *walker) checkRemoval(args []string) error {
+func (w *walker) checkRemoval(args []string) error {
 	if !hasFlag(args, "rR") && !slices.Contains(args, "--recursive") {
 		return nil
 	}
 	for _, arg := range operands(args) {
 		// "$dir/" is the root when dir is unset; "$dir" alone is then nothing.
-		if !s.inside(arg) || strings.HasPrefix(computed.ReplaceAllString(arg, unknown), unknown+"/") {
+		if !w.inside(arg) || strings.HasPrefix(computed.ReplaceAllString(arg, unknown), unknown+"/") {
 			return errors.New("rm -r may only remove what is plainly inside the workspace or /tmp")
 		}
 	}

@@ -85,7 +85,7 @@ func runByFind(args []string) (commands [][]string) {
 		if end >= 0 {
 			command = command[:end]
 		}
-		commands = append(commands, filled(command, "{}", found(args))...)
+		commands = append(commands, filled(command, "{}", listedPaths(args))...)
 	}
 	return commands
 }

@@ -66,21 +66,33 @@ func (p *Proxy) Close() {
 
 func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	p.once.Do(p.start)
-	if r.Method != http.MethodConnect {
-		forward := httputil.ReverseProxy{
-			Rewrite:   func(r *httputil.ProxyRequest) { r.Out.URL.RawQuery = r.In.URL.RawQuery },
-			Transport: p.transport, ErrorHandler: fail, ErrorLog: log.New(io.Discard, "", 0),
-		}
-		if p.upstream(r.URL) != nil {
-			if _, err := p.admit(r.Context(), r.URL.Hostname(), true); err != nil {
-				fail(w, r, err)
-				return
-			}
-			forward.Transport = p.forwarder
-		}
-		forward.ServeHTTP(w, r)
-		return
+	if r.Method == http.MethodConnect {
+		p.tunnel(w, r)
+	} else {
+		p.forward(w, r)
 	}
+}
+
+// forward passes on a plain request.
+func (p *Proxy) forward(w http.ResponseWriter, r *http.Request) {
+	relay := httputil.ReverseProxy{
+		Rewrite:      func(r *httputil.ProxyRequest) { r.Out.URL.RawQuery = r.In.URL.RawQuery },
+		Transport:    p.transport,
+		ErrorHandler: fail,
+		ErrorLog:     log.New(io.Discard, "", 0),
+	}
+	if p.upstream(r.URL) != nil {
+		if _, err := p.admit(r.Context(), r.URL.Hostname(), true); err != nil {
+			fail(w, r, err)
+			return
+		}
+		relay.Transport = p.forwarder
+	}
+	relay.ServeHTTP(w, r)
+}
+
+// tunnel serves a CONNECT.
+func (p *Proxy) tunnel(w http.ResponseWriter, r *http.Request) {
 	outside, err := p.open(r.Context(), r.Host)
 	if err != nil {
 		fail(w, r, err)

@@ -45,6 +45,9 @@ type RefusalError struct{ Reason string }
 
 func (e *RefusalError) Error() string { return e.Reason }
 
+// newRefusal bounds what a guest says.
+func newRefusal(reason string) error { return &RefusalError{fmt.Sprintf("%.1000s", reason)} }
+
 // A Box is a running sandbox. It is safe for concurrent use.
 type Box struct {
 	// Image is the prepared image, if the back end has such.
@@ -169,25 +172,44 @@ func (b *Box) call(ctx context.Context, request *guestv1.Request, fill func(*tar
 func (b *Box) follow(
 	ctx context.Context, request *guestv1.Request, fill func(*tar.Writer) error, printed func(uint64, []byte),
 ) (*guestv1.Response, error) {
-	stream, err := b.session.OpenStream()
+	stream, done, err := b.openStream(ctx)
 	if err != nil {
-		return nil, b.broken(err)
+		return nil, err
 	}
-	defer stream.Close()
-	stopWatching := context.AfterFunc(ctx, func() { _ = stream.SetDeadline(time.Now()) })
-	defer stopWatching()
+	defer done()
 	response := new(guestv1.Response)
 	err = send(stream, request, fill)
 	if err == nil {
 		err = receiveLast(bufio.NewReader(stream), response, printed)
 	}
-	switch {
-	case ctx.Err() != nil:
-		return nil, context.Cause(ctx)
-	case err != nil:
-		return nil, b.broken(err)
-	case response.GetError() != "":
-		return nil, &RefusalError{fmt.Sprintf("%.1000s", response.GetError())}
+	if err := b.failure(ctx, response, err); err != nil {
+		return nil, err
 	}
 	return response, nil
+}
+
+// openStream gives the stream for one call, which fails once ctx ends. Call done after use.
+func (b *Box) openStream(ctx context.Context) (stream *yamux.Stream, done func(), err error) {
+	stream, err = b.session.OpenStream()
+	if err != nil {
+		return nil, nil, b.broken(err)
+	}
+	stopWatching := context.AfterFunc(ctx, func() { _ = stream.SetDeadline(time.Now()) })
+	return stream, func() {
+		stopWatching()
+		_ = stream.Close()
+	}, nil
+}
+
+// failure says why a call has failed, if it has, given its response and the error of its stream.
+func (b *Box) failure(ctx context.Context, response *guestv1.Response, err error) error {
+	switch {
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case err != nil:
+		return b.broken(err)
+	case response.GetError() != "":
+		return newRefusal(response.GetError())
+	}
+	return nil
 }

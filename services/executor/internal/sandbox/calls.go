@@ -32,10 +32,11 @@ func (b *Box) Scan(ctx context.Context, add []string, quiet bool) ([]*guestv1.En
 	}
 	call := &guestv1.Scan{Add: asBytes(add), Quiet: quiet}
 	response, err := b.call(ctx, &guestv1.Request{Call: &guestv1.Request_Scan{Scan: call}}, nil)
-	return local(response.GetEntries()), err
+	return withinWorkspace(response.GetEntries()), err
 }
 
-func local(entries []*guestv1.Entry) []*guestv1.Entry {
+// withinWorkspace drops the entries whose paths a guest has made up to lead elsewhere.
+func withinWorkspace(entries []*guestv1.Entry) []*guestv1.Entry {
 	return slices.DeleteFunc(entries, func(entry *guestv1.Entry) bool {
 		name := string(entry.GetPath())
 		rootUnreadable := name == "." && entry.GetKind() == guestv1.Kind_KIND_UNREADABLE

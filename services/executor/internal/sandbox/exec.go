@@ -42,7 +42,7 @@ func (b *Box) Exec(ctx context.Context, command Command) (*guestv1.Exit, error) 
 // ExecAndScan is Exec and then Scan, in one round trip.
 func (b *Box) ExecAndScan(ctx context.Context, command Command) (*guestv1.Exit, []*guestv1.Entry, error) {
 	response, err := b.exec(ctx, command, true)
-	return response.GetExit(), local(response.GetEntries()), err
+	return response.GetExit(), withinWorkspace(response.GetEntries()), err
 }
 
 // KilledWhole is the result of the command during which a sandbox ends with ErrMemory. As an error, it would only be run again.
@@ -68,7 +68,8 @@ func (b *Box) exec(ctx context.Context, command Command, scan bool) (*guestv1.Re
 		}
 		call.Env = slices.Concat(call.GetEnv(), b.OnlineEnv, ProxyEnv(b.ProxyAddress, direct...))
 	}
-	ctx, stop := context.WithTimeoutCause(ctx, max(command.Timeout, command.Timeout+overtime), ErrBroken)
+	patience := max(command.Timeout, command.Timeout+overtime) // the sum can overflow
+	ctx, stop := context.WithTimeoutCause(ctx, patience, ErrBroken)
 	defer stop()
 	ctx, span := telemetry.Start(ctx, telemetry.CommandSpan)
 	response, err := b.follow(ctx, &guestv1.Request{Call: &guestv1.Request_Exec{Exec: call}}, nil, command.Printed)

@@ -2,7 +2,6 @@ package sandbox
 
 import (
 	"bufio"
-	"fmt"
 	"io"
 
 	"google.golang.org/protobuf/encoding/protodelim"
@@ -10,8 +9,8 @@ import (
 	guestv1 "github.com/greenlight/greenlight/gen/greenlight/guest/v1"
 )
 
-// maxBootAnswer bounds what a guest says before its session.
-const maxBootAnswer = 64 << 10
+// bootAnswers bounds what a guest says before its session.
+var bootAnswers = protodelim.UnmarshalOptions{MaxSize: 64 << 10}
 
 // A Handshake is what passes on the streams of a guest in a pod before Connect. See guestv1.Greeting.
 // Closing the streams ends any wait.
@@ -28,7 +27,8 @@ func NewHandshake(streams io.ReadWriteCloser) Handshake {
 // Greeting waits for the guest.
 func (h Handshake) Greeting() (*guestv1.Greeting, error) {
 	greeting := new(guestv1.Greeting)
-	return greeting, protodelim.UnmarshalOptions{MaxSize: maxBootAnswer}.UnmarshalFrom(h.Reader, greeting)
+	err := bootAnswers.UnmarshalFrom(h.Reader, greeting)
+	return greeting, err
 }
 
 // Boot sends the order, and as much of layer as that names.
@@ -40,11 +40,11 @@ func (h Handshake) Boot(order *guestv1.Boot, layer io.Reader) (*guestv1.Booted, 
 		return nil, err
 	}
 	booted := new(guestv1.Booted)
-	if err := (protodelim.UnmarshalOptions{MaxSize: maxBootAnswer}).UnmarshalFrom(h.Reader, booted); err != nil {
+	if err := bootAnswers.UnmarshalFrom(h.Reader, booted); err != nil {
 		return nil, err
 	}
 	if booted.GetError() != "" {
-		return nil, &RefusalError{fmt.Sprintf("%.1000s", booted.GetError())}
+		return nil, newRefusal(booted.GetError())
 	}
 	return booted, nil
 }

@@ -108,7 +108,8 @@ func (s Server) admit(ctx context.Context, request *nats.Msg) (*queue.Work, erro
 	}
 	kind := record.GetJob().GetKind()
 	asksForItsOwn := request.Subject == bus.ThrowawayOpenSubject(bus.ServiceOf(kind))
-	if kind != pb.JobKind_JOB_KIND_PLAN && kind != pb.JobKind_JOB_KIND_REVIEW || !asksForItsOwn || !runs.HasThrowaway(record.GetRun()) {
+	plansOrReviews := kind == pb.JobKind_JOB_KIND_PLAN || kind == pb.JobKind_JOB_KIND_REVIEW
+	if !plansOrReviews || !asksForItsOwn || !runs.HasThrowaway(record.GetRun()) {
 		return nil, errRefused
 	}
 	return &queue.Work{Record: record, Bus: s.Bus}, nil

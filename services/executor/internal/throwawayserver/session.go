@@ -61,7 +61,8 @@ func (s *session) serve(ctx context.Context, requests <-chan *nats.Msg) {
 		case request := <-requests:
 			silence.Reset(throwaway.Silence)
 			use := new(workerv1.UseThrowaway)
-			if proto.Unmarshal(request.Data, use) != nil || use.GetClose() {
+			err := proto.Unmarshal(request.Data, use)
+			if err != nil || use.GetClose() {
 				return
 			}
 			s.take(ctx, request, use)

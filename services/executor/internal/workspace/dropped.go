@@ -30,42 +30,42 @@ func (w *Workspace) Drop(d *Delta, name string, cause error) { w.dropped.add(d, 
 func (w *Workspace) Dropped() []*pb.DroppedFile { return w.dropped.list() }
 
 // apply takes in what an earlier call or job recorded.
-func (w droppedWork) apply(files []*pb.DroppedFile) {
+func (work droppedWork) apply(files []*pb.DroppedFile) {
 	for _, file := range files {
 		if file.GetReason() == "" {
-			delete(w, file.GetPath())
+			delete(work, file.GetPath())
 		} else {
-			w[file.GetPath()] = file.GetReason()
+			work[file.GetPath()] = file.GetReason()
 		}
 	}
 }
 
-func (w droppedWork) has(name string) bool { return w[printableName(name)] != "" }
+func (work droppedWork) has(name string) bool { return work[printableName(name)] != "" }
 
-func (w droppedWork) add(d *Delta, name string, cause error) {
+func (work droppedWork) add(d *Delta, name string, cause error) {
 	// Most causes begin with the name.
 	reason := strings.TrimLeft(strings.TrimPrefix(cause.Error(), name), ": ")
 	file := &pb.DroppedFile{Path: printableName(name), Reason: printableName(strings.TrimPrefix(reason, "is "))}
-	if len(w) >= maxDropped && !w.has(name) {
+	if len(work) >= maxDropped && !work.has(name) {
 		file = &pb.DroppedFile{Path: moreDropped, Reason: "too many to name"}
 	}
-	if w[file.GetPath()] != file.GetReason() {
-		w[file.GetPath()] = file.GetReason()
+	if work[file.GetPath()] != file.GetReason() {
+		work[file.GetPath()] = file.GetReason()
 		d.dropped = append(d.dropped, file)
 	}
 }
 
-func (w droppedWork) withdraw(d *Delta, name string) {
-	if w.has(name) && name != moreDropped {
-		delete(w, printableName(name))
+func (work droppedWork) withdraw(d *Delta, name string) {
+	if work.has(name) && name != moreDropped {
+		delete(work, printableName(name))
 		d.dropped = append(d.dropped, &pb.DroppedFile{Path: printableName(name)})
 	}
 }
 
-func (w droppedWork) list() []*pb.DroppedFile {
+func (work droppedWork) list() []*pb.DroppedFile {
 	var files []*pb.DroppedFile
-	for _, name := range slices.Sorted(maps.Keys(w)) {
-		files = append(files, &pb.DroppedFile{Path: name, Reason: w[name]})
+	for _, name := range slices.Sorted(maps.Keys(work)) {
+		files = append(files, &pb.DroppedFile{Path: name, Reason: work[name]})
 	}
 	return files
 }

@@ -72,11 +72,11 @@ func Write(ctx context.Context, box *sandbox.Box, changes []*pb.Change) error {
 // AddChanges writes the files that changes create or alter.
 func AddChanges(w *tar.Writer, changes []*pb.Change) error {
 	for _, change := range changes {
-		content := change.GetContent()
-		header := &tar.Header{Name: change.GetPath(), Mode: int64(tree.Perm(change.GetMode())), Size: int64(len(content))}
 		if tree.Deleted(change) {
 			continue
 		}
+		content := change.GetContent()
+		header := &tar.Header{Name: change.GetPath(), Mode: int64(tree.Perm(change.GetMode())), Size: int64(len(content))}
 		if change.GetMode() == pb.FileMode_FILE_MODE_LINK {
 			header.Typeflag, header.Linkname, header.Size = tar.TypeSymlink, string(content), 0
 			content = nil

@@ -75,7 +75,8 @@ func (e *Engine) start(ctx context.Context, from image.InspectResponse, spec san
 		remove()
 		return nil, "", err
 	}
-	streams, err := e.boot(ctx, id, bootArchive(program, workspace, e.resolverFiles(as), trusted, provisions.Files))
+	archive := bootArchive(program, workspace, e.resolverFiles(as), trusted, provisions.Files)
+	streams, err := e.boot(ctx, id, archive)
 	if err != nil {
 		remove()
 		return nil, "", e.explainStart(from, err)

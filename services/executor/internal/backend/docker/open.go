@@ -28,7 +28,8 @@ func (e *Engine) Open(ctx context.Context, spec sandbox.Spec) (_ *sandbox.Box, e
 	if err != nil {
 		return nil, err
 	}
-	prepared, err := e.ensure(ctx, preparedTag(spec.Tenant, base.ID, spec.Key), func() error { return e.prepare(ctx, base, spec) })
+	name := preparedTag(spec.Tenant, base.ID, spec.Key)
+	prepared, err := e.ensure(ctx, name, func() error { return e.prepare(ctx, base, name, spec) })
 	if err != nil {
 		return nil, err
 	}
@@ -60,11 +61,11 @@ func (e *Engine) baseImage(ctx context.Context, spec sandbox.Spec) (image.Inspec
 	return built, e.hold(ctx, built, spec.Source)
 }
 
-func (e *Engine) prepare(ctx context.Context, base image.InspectResponse, spec sandbox.Spec) error {
+// prepare makes the image of a name, from an earlier one if that serves, or else from the base.
+func (e *Engine) prepare(ctx context.Context, base image.InspectResponse, name string, spec sandbox.Spec) error {
 	if err := e.checkSetupNetwork(ctx); err != nil {
 		return err
 	}
-	name := preparedTag(spec.Tenant, base.ID, spec.Key)
 	earlier, err := e.api.ImageInspect(ctx, preparedTag(spec.Tenant, base.ID, spec.From))
 	if err == nil && spec.From != "" {
 		// Not every setup can run twice in one place.

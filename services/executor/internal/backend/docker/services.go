@@ -113,7 +113,10 @@ func (s *services) start(ctx context.Context, service *pb.Service) (*pb.ImageDig
 		box.Close()
 		return nil, sandbox.ErrBroken
 	}
-	return s.engine.digestOf(from, service.GetImage()), launch(ctx, box, service, from)
+	if err := launch(ctx, box, service, from); err != nil {
+		return nil, err
+	}
+	return s.engine.digestOf(from, service.GetImage()), nil
 }
 
 // commandAndPorts gives what the image would have run, and the ports on which it may listen. The service's own settings come first.

@@ -59,7 +59,8 @@ func (c *Cluster) connect(ctx context.Context) error {
 		return nil
 	}
 	silenceClient()
-	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(clientcmd.NewDefaultClientConfigLoadingRules(), nil).ClientConfig()
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, nil).ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
 		return sandbox.BackendUnusable("no Kubernetes cluster is configured; set KUBECONFIG, or give the executor's pod a service account's token")
 	}

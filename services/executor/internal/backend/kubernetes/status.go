@@ -59,9 +59,9 @@ func digestOf(status core.ContainerStatus, asked string) *pb.ImageDigest {
 	if !pinned {
 		return &pb.ImageDigest{Id: id}
 	}
-	found, err := reference.ParseNormalizedNamed(repository)
-	wanted, err2 := reference.ParseNormalizedNamed(asked)
-	if err != nil || err2 != nil || found.Name() != wanted.Name() {
+	found, foundErr := reference.ParseNormalizedNamed(repository)
+	wanted, wantedErr := reference.ParseNormalizedNamed(asked)
+	if foundErr != nil || wantedErr != nil || found.Name() != wanted.Name() {
 		return &pb.ImageDigest{Id: digest}
 	}
 	return &pb.ImageDigest{Id: digest, Reference: reference.FamiliarName(found) + "@" + digest}
