@@ -70,7 +70,8 @@ func (h Handler) Handle(ctx context.Context, work *queue.Work, view *tree.View) 
 	return &pb.JobResult{Value: &pb.JobResult_Proof{Proof: proof}}, nil
 }
 
-// mayWait reports whether the job may be parked, as for a full quota. A proof that only informs holds up its run no longer than its limit.
+// mayWait reports whether the job may be parked, as for a full quota.
+// A proof that only informs gives up once its limit has passed, counting the time that it was parked.
 func mayWait(work *queue.Work, limit time.Duration) bool {
 	claimed := work.Journal.Entries()[0].GetTime().AsTime()
 	return work.Run().GetSpec().GetRequireProof() || time.Since(claimed) < limit

@@ -62,7 +62,8 @@ func (c *Cluster) connect(ctx context.Context) error {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, nil).ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
-		return sandbox.BackendUnusable("no Kubernetes cluster is configured; set KUBECONFIG, or give the executor's pod a service account's token")
+		return sandbox.BackendUnusable("no Kubernetes cluster is configured; " +
+			"set KUBECONFIG, or give the executor's pod a service account's token")
 	}
 	if err != nil {
 		return sandbox.BackendUnusable("cannot use the kubeconfig: %v", err)
