@@ -157,9 +157,9 @@ func (c *Creator) once(ctx context.Context, caller access.Caller, request keyedR
 }
 
 // blank is a run that has only its id and its owner.
-func (c *Creator) blank(caller access.Caller, id string, requestHash []byte) machine.Create {
+func (c *Creator) blank(caller access.Caller, id string, hash []byte) machine.Create {
 	run := &pb.Run{Id: id, Tenant: caller.Tenant, Submitter: caller.Name, SubmittedBy: caller.Actor}
-	return machine.Create{Run: run, RequestHash: requestHash, Retention: c.Retention}
+	return machine.Create{Run: run, RequestHash: hash, Retention: c.Retention}
 }
 
 func (c *Creator) add(ctx context.Context, in machine.Create, build builder) (record *pb.Record, err error) {
