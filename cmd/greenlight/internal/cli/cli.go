@@ -16,7 +16,6 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
-	"google.golang.org/grpc/status"
 
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/app"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/attest"
@@ -28,6 +27,7 @@ import (
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/operate"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/setup"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/start"
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/client"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/option"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
 	"github.com/greenlight/greenlight/internal/prose"
@@ -50,7 +50,7 @@ func Main(version string) int {
 	if ctx.Err() != nil {
 		return app.ExitInterrupted
 	}
-	message := strings.TrimSpace(status.Convert(err).Message())
+	message := strings.TrimSpace(client.Message(err))
 	a.Stderr.Print(ui.Red("greenlight:") + " " + prose.Visible(message))
 	return cmp.Or(a.Code, app.ExitUsage)
 }

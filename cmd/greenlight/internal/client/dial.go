@@ -17,7 +17,6 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/keepalive"
-	"google.golang.org/grpc/status"
 
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/option"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
@@ -110,7 +109,7 @@ func (c *Client) probe(ctx context.Context, address string) error {
 	defer stop()
 	_, err := grpc_health_v1.NewHealthClient(c.conn).Check(ctx, &grpc_health_v1.HealthCheckRequest{}, retry.Disable())
 	if err != nil {
-		failure, _, _ := strings.Cut(status.Convert(err).Message(), "\n") // the rest would be a web server's whole page
+		failure, _, _ := strings.Cut(Message(err), "\n") // the rest would be a web server's whole page
 		return fmt.Errorf("no gateway answers at %s; %s (%s)", address, connectionAdvice(failure), failure)
 	}
 	return nil

@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"time"
 
@@ -13,6 +14,14 @@ import (
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 )
+
+// statusPrefix is what gRPC puts before a gateway's words, where they are part of a longer error.
+var statusPrefix = regexp.MustCompile(`rpc error: code = \w+ desc = `)
+
+// Message is an error as a person should read it.
+func Message(err error) string {
+	return statusPrefix.ReplaceAllString(status.Convert(err).Message(), "")
+}
 
 // IsTransient reports whether the gateway is away, or has said to try again.
 func IsTransient(err error) bool {

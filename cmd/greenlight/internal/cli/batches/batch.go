@@ -14,7 +14,6 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"google.golang.org/grpc/status"
 
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/batch"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/app"
@@ -142,9 +141,9 @@ func (b *batcher) finish(ctx context.Context, err error) error {
 	if err != nil {
 		b.Code = app.ExitUsage
 		if b.goesOn() {
-			return fmt.Errorf("%s\nThe server has the batch, and the same command follows it again", status.Convert(err).Message())
+			return fmt.Errorf("%w\nThe server has the batch, and the same command follows it again", err)
 		}
-		return fmt.Errorf("%s\nThe same command takes up the batch where it stopped", status.Convert(err).Message())
+		return fmt.Errorf("%w\nThe same command takes up the batch where it stopped", err)
 	}
 	b.advise()
 	if w.undelivered != nil {

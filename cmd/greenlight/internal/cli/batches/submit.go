@@ -36,7 +36,7 @@ func (b *batcher) submit(ctx context.Context, atWork bool) error {
 	switch {
 	case client.RefusedFor(err, pb.ErrorReason_ERROR_REASON_STORED_BYTES):
 		for _, task := range b.Pending() {
-			task.Note = status.Convert(err).Message()
+			task.Note = client.Message(err)
 		}
 		return nil
 	case !hasWork && client.RefusedFor(err, pb.ErrorReason_ERROR_REASON_ROLE): // a viewer may read the results
@@ -91,7 +91,7 @@ func (b *batcher) prepare(ctx context.Context) (tasks []*pb.BatchTask, err error
 		default:
 			task.Refused = true
 		}
-		task.Note = status.Convert(err).Message()
+		task.Note = client.Message(err)
 	}
 	return tasks, nil
 }

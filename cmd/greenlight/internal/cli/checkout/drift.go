@@ -6,8 +6,6 @@ import (
 	"os"
 	"strings"
 
-	"google.golang.org/grpc/status"
-
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/client"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/git"
@@ -26,7 +24,7 @@ func Drift(ctx context.Context, c *client.Client, run *pb.Run) *pb.Drift {
 	if source.IsHosted(origin) {
 		response, err := c.GetDrift(ctx, &pb.GetDriftRequest{RunId: run.GetId()})
 		if err != nil {
-			return merge.Unknown(branch, "%s", status.Convert(err).Message())
+			return merge.Unknown(branch, "%s", client.Message(err))
 		}
 		return response.GetDrift()
 	}

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"google.golang.org/grpc/status"
 
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/app"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/checkout"
@@ -163,7 +162,7 @@ func (in *inbox) askAbout(ctx context.Context, id, place string) error {
 	}
 	lacksRole := client.RefusedFor(err, pb.ErrorReason_ERROR_REASON_ROLE)
 	if client.RefusedFor(err, pb.ErrorReason_ERROR_REASON_OWN_RUN) || lacksRole && in.staying {
-		in.Stderr.Warn(prose.Line(status.Convert(err).Message()))
+		in.Stderr.Warn(prose.Line(client.Message(err)))
 		return nil
 	}
 	return err

@@ -96,7 +96,7 @@ func (p *Prompter) leave(context.Context) error {
 func (p *Prompter) answered(err error) error {
 	defer p.close()
 	if status.Code(err) == codes.FailedPrecondition { // someone was quicker, and the run's events will say how
-		p.app.Stderr.Warn(status.Convert(err).Message())
+		p.app.Stderr.Warn(client.Message(err))
 		return nil
 	}
 	if err == nil {

@@ -6,8 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"google.golang.org/grpc/status"
-
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/app"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/client"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
@@ -67,7 +65,7 @@ func (c *composer) takeKeys(ctx context.Context, run *pb.Run) (typed bool) {
 	default:
 		// The run's own events show a message that was taken. One that was not is no reason to stop following.
 		if _, err := c.client.Tell(ctx, run.GetId(), text); err != nil {
-			c.showUnsent(status.Convert(err).Message(), text)
+			c.showUnsent(client.Message(err), text)
 		}
 	}
 	return len(keys) > 0

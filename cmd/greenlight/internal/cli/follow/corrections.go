@@ -10,6 +10,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/editor"
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/client"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/internal/runs"
@@ -106,7 +107,7 @@ func (p *Prompter) corrected(err error, kept string) error {
 
 // askAgain says why a choice came to nothing.
 func (p *Prompter) askAgain(err error, advice ...string) error {
-	for line := range strings.Lines(status.Convert(err).Message()) {
+	for line := range strings.Lines(client.Message(err)) {
 		p.app.Stderr.Warn(prose.Line(line))
 	}
 	for _, line := range advice {

@@ -8,8 +8,6 @@ import (
 	"fmt"
 	"os"
 
-	"google.golang.org/grpc/status"
-
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/app"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/checkout"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/client"
@@ -47,7 +45,7 @@ func Run(ctx context.Context, a *app.App, c *client.Client, run *pb.Run, how Opt
 		return errors.Join(ctx.Err(), a.Conclude(run, ""))
 	}
 	if err != nil {
-		return fmt.Errorf("%s\nThe run is kept. Take it up with: greenlight watch %s", status.Convert(err).Message(), run.GetId())
+		return fmt.Errorf("%w\nThe run is kept. Take it up with: greenlight watch %s", err, run.GetId())
 	}
 	showAnswer(a, run)
 	a.Stderr.Outcome(run)

@@ -7,6 +7,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/client"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/prose"
@@ -42,7 +43,7 @@ func (p *Prompter) takeAnswer(ctx context.Context, line ui.Line) error {
 	}
 	// The run may still wait, as for a limit, or have been answered elsewhere, which its events will say.
 	if code := status.Code(err); code == codes.FailedPrecondition || code == codes.InvalidArgument {
-		p.app.Stderr.Warn(prose.Line(status.Convert(err).Message()))
+		p.app.Stderr.Warn(prose.Line(client.Message(err)))
 		p.askForAnswer()
 		return nil
 	}

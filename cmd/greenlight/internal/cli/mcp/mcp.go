@@ -12,7 +12,6 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/spf13/cobra"
-	"google.golang.org/grpc/status"
 
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/app"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/start"
@@ -108,7 +107,7 @@ func add[In, Out any](s *server, protocol *sdk.Server, tool *sdk.Tool, act func(
 			out, err = act(&call{server: s, client: c, request: request}, ctx, in)
 		}
 		if err != nil {
-			err = errors.New(prose.Visible(status.Convert(err).Message()))
+			err = errors.New(prose.Visible(client.Message(err)))
 		}
 		return nil, out, err
 	})

@@ -8,9 +8,9 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
-	"google.golang.org/grpc/status"
 
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/app"
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/client"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/operator"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/option"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
@@ -37,7 +37,7 @@ type reporter func(finding)
 // check reports detail, or else the error.
 func (r reporter) check(name, detail string, err error) {
 	if err != nil {
-		detail = status.Convert(err).Message()
+		detail = client.Message(err)
 	}
 	r(finding{Name: name, OK: err == nil, Detail: detail})
 }

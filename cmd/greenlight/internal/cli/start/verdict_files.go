@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 
 	"github.com/spf13/pflag"
-	"google.golang.org/grpc/status"
 
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/app"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/client"
@@ -91,7 +90,7 @@ func (v *verdictFiles) saveEvidence(ctx context.Context, a *app.App, c *client.C
 	}
 	err := app.SaveNew(v.evidence, func(w *os.File) error { return c.Download(ctx, run, pb.Artifact_ARTIFACT_EVIDENCE, nil, w) })
 	if err != nil {
-		return fmt.Errorf("--evidence: %s", status.Convert(err).Message())
+		return fmt.Errorf("--evidence: %w", err)
 	}
 	a.Stderr.Print("  The evidence is in " + prose.Line(v.evidence))
 	return nil
