@@ -31,18 +31,23 @@ func ApproveCommand(a *app.App) *cobra.Command {
 		}
 		request := &pb.ApproveRequest{RunId: run.GetId(), ApprovalId: approval, Message: f.message}
 		text := run.GetApproval().GetText()
+		var edited editor.EditedPlan
 		if edit {
-			request.EditedPlan, err = editor.Plan(ctx, run)
+			edited, err = editor.Plan(ctx, run)
 			if err != nil {
 				return err
 			}
-			text = report.Plan(run, request.GetEditedPlan())
+			request.EditedPlan = edited.Plan
+			text = report.Plan(run, edited.Plan)
 		}
 		if approval == run.GetApproval().GetId() {
 			a.Stderr.Print(ui.Bold("Approving " + approval + " of run " + run.GetId()))
 			a.Stderr.Text(text)
 		}
 		response, err := c.Approve(ctx, request)
+		if edit {
+			edited.Done(a.Stderr, err)
+		}
 		if err != nil {
 			return err
 		}

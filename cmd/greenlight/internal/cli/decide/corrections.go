@@ -88,9 +88,8 @@ func (r *reviser) sendEdit(ctx context.Context, c *client.Client, run *pb.Run) e
 	}
 	request.Patch = patch.Text
 	response, err := c.PatchRun(ctx, request)
-	kept := patch.Done(err)
+	patch.Done(r.Stderr, err)
 	if err != nil {
-		r.Stderr.Print(kept)
 		return err
 	}
 	return followAnswer(ctx, r.App, c, response.GetRun(), r.detach)

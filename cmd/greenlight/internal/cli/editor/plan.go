@@ -1,22 +1,20 @@
-// Package editor lets a person change a plan, or the files of a diff, in their own editor.
 package editor
 
 import (
-	"cmp"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/option"
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/plans"
-	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/internal/report"
 	"github.com/greenlight/greenlight/internal/runs"
 )
@@ -50,35 +48,17 @@ type EditedPlan struct {
 	changed bool
 }
 
-// Done ends an edit, given how the call that sent it ended.
-func (p EditedPlan) Done(sendErr error) (kept string) {
-	if sendErr == nil {
-		_ = os.Remove(p.file)
-		return ""
+// Done ends an edit, given how the call that sent it ended. After a failure, it says where the edit is kept.
+func (p EditedPlan) Done(screen *ui.Screen, sendErr error) {
+	if sendErr != nil {
+		screen.Print("Your text is kept in " + p.file)
+		return
 	}
-	return "Your text is kept in " + p.file
+	_ = os.Remove(p.file)
 }
 
 // Plan opens the plan that waits in the user's editor. An edit that cannot be used is kept in its file.
-func Plan(ctx context.Context, run *pb.Run) (*pb.Plan, error) {
-	edited, err := editPlan(ctx, run)
-	if err != nil {
-		return nil, err
-	}
-	return edited.Plan, os.Remove(edited.file)
-}
-
-// ChangedPlan is Plan for someone who has not yet said that they approve, so to close the editor with no change approves nothing.
-func ChangedPlan(ctx context.Context, run *pb.Run) (EditedPlan, error) {
-	edited, err := editPlan(ctx, run)
-	if err == nil && !edited.changed {
-		edited.Done(nil)
-		return EditedPlan{}, ErrUnchanged
-	}
-	return edited, err
-}
-
-func editPlan(ctx context.Context, run *pb.Run) (EditedPlan, error) {
+func Plan(ctx context.Context, run *pb.Run) (EditedPlan, error) {
 	if run.GetApproval().GetGate() != pb.Gate_GATE_PLAN {
 		return EditedPlan{}, errors.New("--edit is for a plan, and none waits; change a diff with `greenlight revise --edit`")
 	}
@@ -98,15 +78,14 @@ func editPlan(ctx context.Context, run *pb.Run) (EditedPlan, error) {
 	return EditedPlan{Plan: plan, file: name, changed: !proto.Equal(plan, original)}, nil
 }
 
-// open runs the user's editor on some files. It draws on standard error, as standard output is for results.
-func open(ctx context.Context, names ...string) error {
-	program := cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR"), "vi")
-	args := append([]string{"-c", program + ` "$@"`, "editor"}, names...)
-	editor := exec.CommandContext(ctx, "sh", args...)
-	editor.Stdin = os.Stdin
-	editor.Stdout = os.Stderr
-	editor.Stderr = os.Stderr
-	return editor.Run()
+// ChangedPlan is Plan for someone who has not yet said that they approve, so to close the editor with no change approves nothing.
+func ChangedPlan(ctx context.Context, run *pb.Run) (EditedPlan, error) {
+	edited, err := Plan(ctx, run)
+	if err == nil && !edited.changed {
+		_ = os.Remove(edited.file)
+		return EditedPlan{}, ErrUnchanged
+	}
+	return edited, err
 }
 
 // writeDraft puts the run's newest plan in a temporary file.
@@ -129,12 +108,12 @@ func writeDraft(run *pb.Run) (name string, err error) {
 }
 
 func readDraft(name string, run *pb.Run) (*pb.Plan, error) {
-	text, err := os.ReadFile(name)
+	text, err := option.ReadText(name)
 	if err != nil {
 		return nil, err
 	}
 	var d draft
-	decoder := yaml.NewDecoder(strings.NewReader(prose.Decoded(string(text))))
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	decoder.KnownFields(true)
 	err = decoder.Decode(&d)
 	if errors.Is(err, io.EOF) {

@@ -11,14 +11,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/git"
 	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/internal/tree"
 )
-
-// ErrUnchanged means that the editor was closed with nothing changed.
-var ErrUnchanged = errors.New("nothing was changed, so nothing was sent; an editor with a window of its own must wait, as in `code --wait`")
 
 // maxOpened is how many files are opened unless they are named.
 const maxOpened = 20
@@ -30,13 +28,13 @@ type Patch struct {
 	copies copies
 }
 
-// Done ends an edit, given how the call that sent it ended.
-func (p Patch) Done(sendErr error) (kept string) {
-	if sendErr == nil {
-		p.copies.remove()
-		return ""
+// Done ends an edit, given how the call that sent it ended. After a failure, it says where the edit is kept.
+func (p Patch) Done(screen *ui.Screen, sendErr error) {
+	if sendErr != nil {
+		screen.Print(p.copies.keep(p.Text))
+		return
 	}
-	return p.copies.keep(p.Text)
+	p.copies.remove()
 }
 
 // Work opens files of a run's work in the user's editor, and gives what they changed. With no paths, those are the files in the diff.

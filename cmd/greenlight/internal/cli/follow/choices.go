@@ -71,7 +71,7 @@ func (p *Prompter) takeFeedback(ctx context.Context, line ui.Line) error {
 		KeepPlan:   p.keepPlan,
 	})
 	if p.keepPlan {
-		return p.corrected(err, "")
+		return p.corrected(err)
 	}
 	return p.answered(err)
 }

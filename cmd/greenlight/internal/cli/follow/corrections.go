@@ -52,7 +52,8 @@ func (p *Prompter) editPlan(ctx context.Context) error {
 		return p.askAgain(err)
 	}
 	_, err = p.client.Approve(ctx, &pb.ApproveRequest{RunId: p.run.GetId(), ApprovalId: p.run.GetApproval().GetId(), EditedPlan: plan.Plan})
-	return p.corrected(err, plan.Done(err))
+	plan.Done(p.app.Stderr, err)
+	return p.corrected(err)
 }
 
 func (p *Prompter) editWork(ctx context.Context) error {
@@ -65,7 +66,8 @@ func (p *Prompter) editWork(ctx context.Context) error {
 		Seen:  &pb.PatchRunRequest_ApprovalId{ApprovalId: p.run.GetApproval().GetId()},
 		Patch: patch.Text,
 	})
-	return p.corrected(err, patch.Done(err))
+	patch.Done(p.app.Stderr, err)
+	return p.corrected(err)
 }
 
 func (p *Prompter) beginFix(context.Context) error {
@@ -90,18 +92,15 @@ func (p *Prompter) goBack(ctx context.Context) error {
 		Seen:     &pb.RestoreRevisionRequest_ApprovalId{ApprovalId: p.run.GetApproval().GetId()},
 		Revision: uint32(number),
 	})
-	return p.corrected(err, "")
+	return p.corrected(err)
 }
 
 // corrected is answered for a correction. One that is refused leaves the gate open, unless the run's events say otherwise.
-func (p *Prompter) corrected(err error, kept string) error {
+func (p *Prompter) corrected(err error) error {
 	switch status.Code(err) {
-	case codes.OK:
-		return p.answered(nil)
 	case codes.InvalidArgument, codes.FailedPrecondition, codes.PermissionDenied, codes.ResourceExhausted:
-		return p.askAgain(err, kept)
+		return p.askAgain(err)
 	}
-	p.app.Stderr.Print(kept)
 	return p.answered(err)
 }
 
@@ -110,11 +109,7 @@ func (p *Prompter) askAgain(err error, advice ...string) error {
 	for line := range strings.Lines(client.Message(err)) {
 		p.app.Stderr.Warn(prose.Line(line))
 	}
-	for _, line := range advice {
-		if line != "" {
-			p.app.Stderr.Print(line)
-		}
-	}
+	p.app.Stderr.Print(advice...)
 	p.showQuestion()
 	return nil
 }
