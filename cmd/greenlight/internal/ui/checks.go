@@ -56,3 +56,13 @@ func failureDetails(result *pb.CheckResult, most int) (lines []string) {
 	}
 	return lines
 }
+
+// FailsAsBefore reports whether a change has failed with tests that did so on the base, and has broken none.
+func FailsAsBefore(run *pb.Run) bool {
+	changes := map[pb.TestChange]bool{}
+	for _, group := range run.GetVerdict().GetTests() {
+		changes[group.GetChange()] = true
+	}
+	failed := run.GetVerdict().GetOutcome() == pb.Outcome_OUTCOME_FAILED
+	return failed && changes[pb.TestChange_TEST_CHANGE_STILL_FAILING] && !changes[pb.TestChange_TEST_CHANGE_BROKEN]
+}

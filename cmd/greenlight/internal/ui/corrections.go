@@ -40,7 +40,11 @@ func correctionHints(run *pb.Run) (lines []string) {
 	if run.GetDelivery() != nil {
 		return nil
 	}
-	if run.GetCause() == pb.Cause_CAUSE_CHECKS || run.GetCause() == pb.Cause_CAUSE_PLAN_LIMIT && len(run.GetDiff().GetFiles()) > 0 {
+	if FailsAsBefore(run) {
+		lines = append(lines, "  The tests that fail did so before the change. If they may stay red, start a new run with --known-failures.")
+	}
+	outOfPlans := run.GetCause() == pb.Cause_CAUSE_PLAN_LIMIT && len(run.GetDiff().GetFiles()) > 0
+	if outOfPlans || run.GetCause() == pb.Cause_CAUSE_CHECKS {
 		lines = append(lines, "  To mend it yourself: greenlight revise "+run.GetId()+" --edit, or --patch FILE on top of that diff")
 	}
 	if revision := runs.LastRestorable(run); revision != nil {

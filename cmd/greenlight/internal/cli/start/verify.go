@@ -14,6 +14,7 @@ import (
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/app"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/follow"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/option"
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/git"
 	"github.com/greenlight/greenlight/internal/prose"
@@ -77,22 +78,12 @@ func (v *verification) run(command *cobra.Command, args []string) error {
 	defer c.Close()
 	follow.TellLowered(a, f.Spec, run)
 	atEnd := func(ended *pb.Run) error {
-		if failsAsBefore(ended) {
+		if ui.FailsAsBefore(ended) {
 			a.Stderr.Print("  The tests that fail did so before the change. To judge the change alone, give --known-failures.")
 		}
 		return v.files.write(ctx, a, c, ended)
 	}
 	return follow.Run(ctx, a, c, run, follow.Options{History: true, Detach: f.detach, AtEnd: atEnd})
-}
-
-// failsAsBefore reports whether a change has failed, and has broken no test.
-func failsAsBefore(run *pb.Run) bool {
-	changes := map[pb.TestChange]bool{}
-	for _, group := range run.GetVerdict().GetTests() {
-		changes[group.GetChange()] = true
-	}
-	failed := run.GetConclusion() == pb.Conclusion_CONCLUSION_FAILED
-	return failed && changes[pb.TestChange_TEST_CHANGE_STILL_FAILING] && !changes[pb.TestChange_TEST_CHANGE_BROKEN]
 }
 
 func (v *verification) readRange(args []string) error {
