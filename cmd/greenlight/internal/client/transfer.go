@@ -52,6 +52,11 @@ func (c *Client) Download(ctx context.Context, run *pb.Run, artifact pb.Artifact
 	return CopyStream(w, stream.Recv)
 }
 
+// DownloadPatch writes the whole of a run's diff, as it was when the run was read.
+func (c *Client) DownloadPatch(ctx context.Context, run *pb.Run, w io.Writer) error {
+	return c.Download(ctx, run, pb.Artifact_ARTIFACT_PATCH, run.GetDiff().GetPatch(), w)
+}
+
 // CopyStream writes the parts of a download until its end.
 func CopyStream[Part interface{ GetData() []byte }](w io.Writer, receive func() (Part, error)) error {
 	for {

@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"io"
 	"strings"
 
 	"github.com/greenlight/greenlight/internal/report"
@@ -12,7 +13,7 @@ func (s *Screen) Text(lines []string) {
 	for i, line := range lines {
 		switch report.KindOf(line) {
 		case report.PatchStart:
-			s.Patch(lines[i:])
+			s.patch(lines[i:])
 			return
 		case report.QuotedPatch:
 			s.Print(line)
@@ -37,8 +38,19 @@ func (s *Screen) Text(lines []string) {
 	}
 }
 
-// Patch shows the visible lines of a patch in colour.
-func (s *Screen) Patch(lines []string) {
+// PatchFrom shows the patch that download writes: in colour on a terminal, and elsewhere byte for byte.
+func (s *Screen) PatchFrom(download func(io.Writer) error) error {
+	if !s.Terminal {
+		return download(s.file)
+	}
+	var patch strings.Builder
+	err := download(&patch)
+	s.patch(report.Patch(patch.String()))
+	return err
+}
+
+// patch shows the visible lines of a patch in colour.
+func (s *Screen) patch(lines []string) {
 	inHunk := false
 	for _, line := range lines {
 		switch {

@@ -78,7 +78,7 @@ func (b *batcher) predict(ctx context.Context, task *batch.Task) (batch.Predicti
 	response, err := b.client.GetRun(ctx, &pb.GetRunRequest{RunId: task.Run.GetId()})
 	run := response.GetRun()
 	if run.GetDiff().GetPatch() != nil && app.ExitCode(run) != app.ExitStopped {
-		err = b.client.Download(ctx, run, pb.Artifact_ARTIFACT_PATCH, run.GetDiff().GetPatch(), &patch)
+		err = b.client.DownloadPatch(ctx, run, &patch)
 	}
 	if err == nil && !utf8.ValidString(patch.String()) {
 		b.Stderr.Prose(ui.Yellow("The patch of " + prose.Line(task.ID) + " is not UTF-8, which JSON cannot hold, " +

@@ -92,8 +92,6 @@ func localDrift(ctx context.Context, c *client.Client, run *pb.Run, repo git.Rep
 		Branch: branch,
 		Tip:    tip,
 		OwnTip: repo.Commit(ctx, "refs/heads/"+run.GetSpec().GetBranch()),
-		Patch: func(w io.Writer) error {
-			return c.Download(ctx, run, pb.Artifact_ARTIFACT_PATCH, run.GetDiff().GetPatch(), w)
-		},
+		Patch:  func(w io.Writer) error { return c.DownloadPatch(ctx, run, w) },
 	}.Drift(ctx)
 }

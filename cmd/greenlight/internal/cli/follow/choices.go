@@ -2,6 +2,7 @@ package follow
 
 import (
 	"context"
+	"io"
 	"strings"
 
 	"google.golang.org/grpc/codes"
@@ -10,7 +11,6 @@ import (
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/client"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/ui"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
-	"github.com/greenlight/greenlight/internal/report"
 )
 
 // A choice is one thing that a person can do at a prompt.
@@ -77,7 +77,7 @@ func (p *Prompter) takeFeedback(ctx context.Context, line ui.Line) error {
 }
 
 func (p *Prompter) showWholeDiff(ctx context.Context) error {
-	err := ShowPatch(ctx, p.client, p.run, p.app.Stderr)
+	err := p.app.Stderr.PatchFrom(func(w io.Writer) error { return p.client.DownloadPatch(ctx, p.run, w) })
 	p.showQuestion()
 	return err
 }
@@ -102,13 +102,5 @@ func (p *Prompter) answered(err error) error {
 	if err == nil {
 		MarkAnswered(p.app, p.run)
 	}
-	return err
-}
-
-// ShowPatch shows the whole of a run's patch, in colour.
-func ShowPatch(ctx context.Context, c *client.Client, run *pb.Run, screen *ui.Screen) error {
-	var patch strings.Builder
-	err := c.Download(ctx, run, pb.Artifact_ARTIFACT_PATCH, run.GetDiff().GetPatch(), &patch)
-	screen.Patch(report.Patch(patch.String()))
 	return err
 }

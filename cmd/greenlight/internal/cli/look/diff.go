@@ -3,7 +3,7 @@ package look
 import (
 	"context"
 	"fmt"
-	"os"
+	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -24,7 +24,7 @@ func DiffCommand(a *app.App) *cobra.Command {
 	var command *cobra.Command
 	diff := func(ctx context.Context, c *client.Client, run *pb.Run) error {
 		if command.Flags().Changed("revision") {
-			return showRevision(ctx, a, c, run, revision)
+			return printRevision(ctx, a, c, run, revision)
 		}
 		if sinceLast && !a.JSON {
 			return printInterdiff(ctx, a, c, run)
@@ -41,11 +41,8 @@ func DiffCommand(a *app.App) *cobra.Command {
 		case run.GetDiff().GetPatch() == nil:
 			a.Stderr.Print("Run " + run.GetId() + " has changed nothing.")
 			return nil
-		case a.Stdout.Terminal:
-			return follow.ShowPatch(ctx, c, run, a.Stdout)
-		default:
-			return c.Download(ctx, run, pb.Artifact_ARTIFACT_PATCH, run.GetDiff().GetPatch(), os.Stdout)
 		}
+		return a.Stdout.PatchFrom(func(w io.Writer) error { return c.DownloadPatch(ctx, run, w) })
 	}
 	command = a.OnRun("diff ID", "Print a run's work as a patch", app.NoWorkers, diff)
 	command.Flags().Uint32Var(&revision, "revision", 0, "print the revision of this `number`")
@@ -55,6 +52,23 @@ func DiffCommand(a *app.App) *cobra.Command {
 	return command
 }
 
+// printRevision prints the patch of one revision, against the base of that time. With --json it prints the revision.
+func printRevision(ctx context.Context, a *app.App, c *client.Client, run *pb.Run, number uint32) error {
+	revision := runs.Revision(run, number)
+	if revision == nil {
+		return fmt.Errorf("run %s has no revision %d; `greenlight show %[1]s` lists them", run.GetId(), number)
+	}
+	if a.JSON {
+		return app.PrintJSON(revision)
+	}
+	request := &pb.DownloadArtifactRequest{RunId: run.GetId(), Artifact: pb.Artifact_ARTIFACT_PATCH, Revision: number}
+	stream, err := c.DownloadArtifact(ctx, request)
+	if err != nil {
+		return err
+	}
+	return a.Stdout.PatchFrom(func(w io.Writer) error { return client.CopyStream(w, stream.Recv) })
+}
+
 // printInterdiff does not count as having shown the gate, as it is only a part of it.
 func printInterdiff(ctx context.Context, a *app.App, c *client.Client, run *pb.Run) error {
 	since := run.GetDiff().GetSinceLast()
@@ -62,16 +76,12 @@ func printInterdiff(ctx context.Context, a *app.App, c *client.Client, run *pb.R
 		return fmt.Errorf("run %s has no earlier diff to compare with; `greenlight diff %[1]s` gives the whole", run.GetId())
 	}
 	a.Stderr.Prose(strings.TrimSpace("Changed " + report.SinceLast(run) + ". " + report.MovedBase(run)))
-	switch {
-	case since.GetPatch() == nil:
+	if since.GetPatch() == nil {
 		return nil
-	case !a.Stdout.Terminal:
-		return c.Download(ctx, run, pb.Artifact_ARTIFACT_INTERDIFF, since.GetPatch(), os.Stdout)
 	}
-	var patch strings.Builder
-	err := c.Download(ctx, run, pb.Artifact_ARTIFACT_INTERDIFF, since.GetPatch(), &patch)
-	a.Stdout.Patch(report.Patch(patch.String()))
-	return err
+	return a.Stdout.PatchFrom(func(w io.Writer) error {
+		return c.Download(ctx, run, pb.Artifact_ARTIFACT_INTERDIFF, since.GetPatch(), w)
+	})
 }
 
 // hasUnreportedWork reports whether a run with no diff may have changed files all the same.

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"strings"
 	"unicode/utf8"
-
-	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 )
 
 // diffPartSize is how many bytes of a patch one call gives.
@@ -39,7 +37,7 @@ func (c *call) diff(ctx context.Context, args diffArgs) (diffPart, error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	part := &window{skip: args.Offset}
-	err = c.client.Download(ctx, run, pb.Artifact_ARTIFACT_PATCH, patch, part)
+	err = c.client.DownloadPatch(ctx, run, part)
 	if err != nil && !errors.Is(err, errFull) {
 		return diffPart{}, err
 	}
