@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"io"
+	"net"
 	"time"
 
 	"github.com/grpc-ecosystem/go-grpc-middleware/v2/interceptors/retry"
+	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
@@ -51,11 +53,25 @@ func (c *Client) SignInLink(ctx context.Context, id string) (*sessionv1.CreateLi
 	return c.sessions().CreateLink(ctx, &sessionv1.CreateLinkRequest{LandingRun: id})
 }
 
-// OfferPage tells each holder of the data folder in turn of a page that this process serves, until ctx ends.
-// It calls accepted each time that one has heard. The open call also makes this process take over from a holder that leaves.
-func (c *Client) OfferPage(ctx context.Context, url string, accepted func() error) error {
+// ServePage serves the review page on loopback until ctx ends.
+// It calls announced with the page's address each time that a holder of the data folder has heard of it.
+func (c *Client) ServePage(ctx context.Context, announced func(address string) error) error {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
+	if err != nil {
+		return err
+	}
+	address := "http://" + listener.Addr().String()
+	group, serving := errgroup.WithContext(ctx)
+	group.Go(func() error { return gateway.ServePrivatePage(serving, listener, c.conn) })
+	group.Go(func() error { return c.offerPage(serving, address, announced) })
+	return group.Wait()
+}
+
+// offerPage tells each holder of the data folder in turn of a page that this process serves, until ctx ends.
+// The open call also makes this process take over from a holder that leaves.
+func (c *Client) offerPage(ctx context.Context, url string, announced func(string) error) error {
 	for {
-		err := c.offerOnce(ctx, url, accepted)
+		err := c.offerOnce(ctx, url, announced)
 		if !IsTransient(err) && !errors.Is(err, io.EOF) {
 			return err
 		}
@@ -65,7 +81,7 @@ func (c *Client) OfferPage(ctx context.Context, url string, accepted func() erro
 	}
 }
 
-func (c *Client) offerOnce(ctx context.Context, url string, accepted func() error) error {
+func (c *Client) offerOnce(ctx context.Context, url string, announced func(string) error) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	stream, err := c.sessions().OfferPage(ctx, &sessionv1.OfferPageRequest{Url: url})
@@ -76,7 +92,7 @@ func (c *Client) offerOnce(ctx context.Context, url string, accepted func() erro
 		if _, err := stream.Recv(); err != nil {
 			return err
 		}
-		if err := accepted(); err != nil {
+		if err := announced(url); err != nil {
 			return err
 		}
 	}

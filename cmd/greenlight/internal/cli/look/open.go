@@ -1,23 +1,14 @@
 package look
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"net"
-	"os"
-	"os/exec"
-	"runtime"
-	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/app"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/client"
 	"github.com/greenlight/greenlight/internal/prose"
-	"github.com/greenlight/greenlight/services/gateway"
 )
 
 // An opener is one `greenlight open`.
@@ -66,13 +57,8 @@ func (o *opener) open(ctx context.Context, args []string) (err error) {
 
 // serve serves the page on loopback until the process is interrupted.
 func (o *opener) serve(ctx context.Context) error {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
-	if err != nil {
-		return err
-	}
-	address := "http://" + listener.Addr().String()
 	announced := false
-	announce := func() error {
+	announce := func(address string) error {
 		if announced {
 			return nil
 		}
@@ -86,10 +72,7 @@ func (o *opener) serve(ctx context.Context) error {
 		}
 		return nil
 	}
-	group, serving := errgroup.WithContext(ctx)
-	group.Go(func() error { return gateway.ServePrivatePage(serving, listener, o.client.Conn()) })
-	group.Go(func() error { return o.client.OfferPage(serving, address, announce) })
-	err = group.Wait()
+	err := o.client.ServePage(ctx, announce)
 	if ctx.Err() != nil { // that is how it is meant to end
 		return nil
 	}
@@ -109,41 +92,11 @@ func (o *opener) giveLink(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if !o.noBrowser && startBrowser(ctx, link.GetUrl(), o.app.Stdout.Live) {
+	opened := !o.noBrowser && startBrowser(ctx, link.GetUrl(), o.app.Stdout.Live)
+	if opened {
 		o.app.Stderr.Prose("Opening it in your browser. The link works once.")
 	} else {
 		o.app.Stderr.Prose("The link signs one browser in, until " + link.GetExpireTime().AsTime().Local().Format("15:04") + ".")
 	}
 	return nil
-}
-
-// startBrowser reports whether it has started one. A link that goes to a pipe is for whoever reads that, unless BROWSER is set.
-func startBrowser(ctx context.Context, link string, inTerminal bool) bool {
-	program := os.Getenv("BROWSER")
-	if inTerminal {
-		program = cmp.Or(program, desktopOpener())
-	}
-	// The link is a server's word, and a desktop would open a file or a program too.
-	isWeb := strings.HasPrefix(link, "http://") || strings.HasPrefix(link, "https://")
-	if program == "" || !isWeb {
-		return false
-	}
-	browser := exec.CommandContext(context.WithoutCancel(ctx), program, link)
-	browser.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // so that Ctrl-C here does not close it
-	if browser.Start() != nil {
-		return false
-	}
-	go func() { _ = browser.Wait() }()
-	return true
-}
-
-// desktopOpener is the program that opens a link on this machine's desktop, if it has one.
-func desktopOpener() string {
-	switch {
-	case runtime.GOOS == "darwin":
-		return "open"
-	case os.Getenv("DISPLAY") != "" || os.Getenv("WAYLAND_DISPLAY") != "":
-		return "xdg-open"
-	}
-	return ""
 }

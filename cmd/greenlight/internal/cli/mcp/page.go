@@ -2,12 +2,7 @@ package mcp
 
 import (
 	"context"
-	"net"
 	"sync"
-
-	"golang.org/x/sync/errgroup"
-
-	"github.com/greenlight/greenlight/services/gateway"
 )
 
 // A page is the review page that this process serves where nothing else does.
@@ -25,7 +20,7 @@ func (c *call) link(ctx context.Context, id string) string {
 	if link != "" || c.app.Server != "" || c.page.served {
 		return link
 	}
-	if err := c.servePage(ctx); err != nil {
+	if err := c.servePage(); err != nil {
 		c.app.Stderr.Warn("Cannot serve the review page: " + err.Error())
 		return ""
 	}
@@ -34,23 +29,19 @@ func (c *call) link(ctx context.Context, id string) string {
 }
 
 // servePage returns once the gateway knows of the page, which then lasts as long as the server.
-func (c *call) servePage(ctx context.Context) error {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
-	if err != nil {
-		return err
-	}
+func (c *call) servePage() error {
 	known := make(chan struct{})
-	accepted := sync.OnceValue(func() error {
-		close(known)
+	closeKnown := sync.OnceFunc(func() { close(known) })
+	announced := func(string) error {
+		closeKnown()
 		return nil
-	})
-	group, serving := errgroup.WithContext(c.serving)
-	group.Go(func() error { return gateway.ServePrivatePage(serving, listener, c.client.Conn()) })
-	group.Go(func() error { return c.client.OfferPage(serving, "http://"+listener.Addr().String(), accepted) })
+	}
+	ended := make(chan error, 1)
+	go func() { ended <- c.client.ServePage(c.serving, announced) }()
 	select {
 	case <-known:
 		return nil
-	case <-serving.Done():
-		return context.Cause(serving)
+	case err := <-ended:
+		return err
 	}
 }
