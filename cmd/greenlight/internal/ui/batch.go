@@ -13,8 +13,8 @@ import (
 	"github.com/greenlight/greenlight/internal/runs"
 )
 
-// Outcome is where a task of a batch stands.
-func Outcome(task *batch.Task) string {
+// TaskOutcome is where a task of a batch stands.
+func TaskOutcome(task *batch.Task) string {
 	switch {
 	case task.Run != nil:
 		return report.StateName(task.Run.GetState())
@@ -38,7 +38,7 @@ func (p *Progress) Show(b *batch.Batch) {
 	}
 	var working []*batch.Task
 	for _, task := range b.Tasks {
-		outcome := Outcome(task)
+		outcome := TaskOutcome(task)
 		atWork := runs.Working(task.Run)
 		if atWork {
 			working = append(working, task)
@@ -51,30 +51,29 @@ func (p *Progress) Show(b *batch.Batch) {
 		}
 		p.shown[task] = outcome
 	}
-	p.Screen.Status(append(p.Screen.taskTable(working), tally(b))...)
+	table := columns(p.Screen.taskRows(working))
+	p.Screen.Status(append(table, tally(b))...)
 }
 
 // Batch shows the outcome and the cost of every task.
 func (s *Screen) Batch(b *batch.Batch) {
-	for _, line := range s.taskTable(b.Tasks) {
-		s.Brief(line)
-	}
+	s.table(s.taskRows(b.Tasks))
 	s.Prose(tally(b))
 }
 
-func (s *Screen) taskTable(tasks []*batch.Task) []string {
+func (s *Screen) taskRows(tasks []*batch.Task) [][]string {
 	rows := [][]string{{"TASK", "RUN", "OUTCOME", "TOKENS", "COST", "DETAIL"}}
 	for _, task := range tasks {
 		rows = append(rows, s.taskRow(task))
 	}
-	return columns(rows)
+	return rows
 }
 
 func (s *Screen) taskRow(task *batch.Task) []string {
 	id := s.cell(prose.Line(task.ID))
 	run := task.Run
 	if run == nil {
-		return []string{id, "-", Yellow(Outcome(task)), "-", "-", prose.Line(task.Note)}
+		return []string{id, "-", Yellow(TaskOutcome(task)), "-", "-", prose.Line(task.Note)}
 	}
 	used := run.GetUsage()
 	cost := "-"
@@ -83,7 +82,7 @@ func (s *Screen) taskRow(task *batch.Task) []string {
 		cost = fmt.Sprintf("$%.4f", used.GetCost())
 	}
 	tokens := used.GetInputTokens() + used.GetOutputTokens()
-	return []string{id, run.GetId(), Colour(run)(Outcome(task)), fmt.Sprint(tokens), cost, prose.Line(detail)}
+	return []string{id, run.GetId(), Colour(run)(TaskOutcome(task)), fmt.Sprint(tokens), cost, prose.Line(detail)}
 }
 
 // Delivered is a succeeded run's result in a few words.
@@ -99,7 +98,7 @@ func tally(b *batch.Batch) string {
 	var outcomes []string
 	counts := map[string]int{}
 	for _, task := range b.Tasks {
-		outcome := Outcome(task)
+		outcome := TaskOutcome(task)
 		counts[outcome]++
 		if counts[outcome] == 1 {
 			outcomes = append(outcomes, outcome)
@@ -146,7 +145,5 @@ func (s *Screen) Batches(all []*pb.Batch) {
 			started, fmt.Sprint(counts.GetSucceeded()), spent, cmp.Or(budgetText(b), "-"), prose.Line(b.GetReason()),
 		})
 	}
-	for _, line := range columns(rows) {
-		s.Brief(line)
-	}
+	s.table(rows)
 }

@@ -55,7 +55,7 @@ func (b *batcher) printJSON() (err error) {
 	rows := make([]row, len(b.Tasks))
 	options := protojson.MarshalOptions{EmitDefaultValues: true}
 	for i, task := range b.Tasks {
-		rows[i] = row{ID: task.ID, Line: task.Line, Outcome: ui.Outcome(task), Note: task.Note}
+		rows[i] = row{ID: task.ID, Line: task.Line, Outcome: ui.TaskOutcome(task), Note: task.Note}
 		if task.Run != nil {
 			rows[i].Run, err = options.Marshal(task.Run)
 			if err != nil {

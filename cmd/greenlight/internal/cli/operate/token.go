@@ -3,11 +3,8 @@ package operate
 import (
 	"context"
 	"errors"
-	"fmt"
-	"os"
 	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -99,19 +96,6 @@ func showTokens(a *app.App, response proto.Message, tokens ...*pb.Token) error {
 	if a.JSON {
 		return app.PrintJSON(response)
 	}
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	_, _ = fmt.Fprintln(table, "ID\tNAME\tTENANT\tROLES\tEXPIRES\tMADE BY")
-	for _, token := range tokens {
-		var roles []string
-		for _, role := range token.GetRoles() {
-			roles = append(roles, access.RoleName(role))
-		}
-		end := "never"
-		if token.GetExpireTime() != nil {
-			end = token.GetExpireTime().AsTime().Local().Format("2006-01-02 15:04")
-		}
-		cells := []string{token.GetId(), token.GetName(), token.GetTenant(), strings.Join(roles, ","), end, token.GetCreator()}
-		_, _ = fmt.Fprintln(table, prose.Visible(strings.Join(cells, "\t")))
-	}
-	return table.Flush()
+	a.Stdout.Tokens(tokens)
+	return nil
 }
