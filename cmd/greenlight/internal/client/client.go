@@ -27,9 +27,7 @@ type Client struct {
 
 // Close ends the connection, and stops the services that this process hosts.
 func (c *Client) Close() {
-	if c.conn != nil {
-		_ = c.conn.Close()
-	}
+	_ = c.conn.Close()
 	if c.local != nil {
 		c.local.stop()
 	}

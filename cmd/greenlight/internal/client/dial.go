@@ -143,6 +143,8 @@ func (h header) GetRequestMetadata(context.Context, ...string) (map[string]strin
 
 func (header) RequireTransportSecurity() bool { return false }
 
+var notInUserName = regexp.MustCompile(`[^\w.+@-]`)
+
 // UserName is recorded with the operator's decisions. A header holds only ASCII.
 func UserName() string {
 	name := os.Getenv("GREENLIGHT_USER")
@@ -150,5 +152,5 @@ func UserName() string {
 	if name == "" && err == nil {
 		name = current.Username
 	}
-	return regexp.MustCompile(`[^\w.+@-]`).ReplaceAllString(name, "_")
+	return notInUserName.ReplaceAllString(name, "_")
 }

@@ -13,13 +13,8 @@ import (
 	"github.com/greenlight/greenlight/internal/bus"
 )
 
-// Watch sends a run's events from its start, each once, across changes of gateway.
-func (c *Client) Watch(ctx context.Context, id string, events chan<- *pb.WatchRunResponse) error {
-	return c.WatchFrom(ctx, &pb.WatchRunRequest{RunId: id}, events)
-}
-
-// WatchFrom is Watch from the request's cursor, which it moves along.
-func (c *Client) WatchFrom(ctx context.Context, request *pb.WatchRunRequest, events chan<- *pb.WatchRunResponse) error {
+// Watch sends a run's events from the request's cursor, which it moves along. Each comes once, across changes of gateway.
+func (c *Client) Watch(ctx context.Context, request *pb.WatchRunRequest, events chan<- *pb.WatchRunResponse) error {
 	// patience is how long the gateway may stay away.
 	const patience = 2 * time.Minute
 	lastHealthy := time.Now()
@@ -67,20 +62,6 @@ func (c *Client) relay(ctx context.Context, request *pb.WatchRunRequest, events 
 		select {
 		case events <- event:
 		case <-ctx.Done():
-		}
-	}
-}
-
-// Drain waits for the end of a run's events.
-func (c *Client) Drain(ctx context.Context, id string) error {
-	events := make(chan *pb.WatchRunResponse)
-	failed := make(chan error, 1)
-	go func() { failed <- c.Watch(ctx, id, events) }()
-	for {
-		select {
-		case <-events:
-		case err := <-failed:
-			return err
 		}
 	}
 }

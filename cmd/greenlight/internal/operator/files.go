@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/host"
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/option"
 	"github.com/greenlight/greenlight/internal/project"
-	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/services/executor"
 )
 
@@ -34,11 +34,11 @@ func (o *Flags) readProvisions(config *host.Config) (err error) {
 	if o.sandboxCA == "" {
 		return nil
 	}
-	bundle, err := os.ReadFile(o.sandboxCA)
+	bundle, err := option.ReadText(o.sandboxCA)
 	if err != nil {
 		return fmt.Errorf("--sandbox-ca: %w", err)
 	}
-	config.Provisions.Certificates = parseCertificates([]byte(prose.Decoded(string(bundle))))
+	config.Provisions.Certificates = parseCertificates(bundle)
 	if len(config.Provisions.Certificates) == 0 {
 		return fmt.Errorf("--sandbox-ca: %s holds no certificate in PEM form", o.sandboxCA)
 	}
@@ -68,11 +68,11 @@ func (o *Flags) readSecrets(config *host.Config) error {
 		name, file, inFile := strings.Cut(text, "=")
 		secret := os.Getenv(name)
 		if inFile {
-			content, err := os.ReadFile(file)
+			content, err := option.ReadText(file)
 			if err != nil { // the file is not named, as its name may be the secret itself
 				return fmt.Errorf("--setup-secret %s: its file cannot be read; give NAME=FILE, or NAME of a variable", name)
 			}
-			secret = prose.Decoded(string(content))
+			secret = string(content)
 		}
 		config.Secrets[name] = strings.TrimSpace(secret)
 		if len(config.Secrets[name]) < minSecretSize || len(secret) > maxSecretSize {

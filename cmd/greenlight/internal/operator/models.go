@@ -20,7 +20,6 @@ import (
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/bus"
 	"github.com/greenlight/greenlight/internal/model"
-	"github.com/greenlight/greenlight/internal/prose"
 )
 
 // modelFlags are the operator's settings for the endpoint.
@@ -96,11 +95,11 @@ func (m *modelFlags) readModels(config *host.Config) (err error) {
 	}
 	listings := map[string]model.Listing{}
 	if m.priceList != "" {
-		data, err := os.ReadFile(m.priceList)
+		data, err := option.ReadText(m.priceList)
 		if err != nil {
 			return fmt.Errorf("--price-list: %w", err)
 		}
-		listings, err = model.ReadPrices([]byte(prose.Decoded(string(data))))
+		listings, err = model.ReadPrices(data)
 		if err != nil {
 			return fmt.Errorf("--price-list: %w", err)
 		}

@@ -5,10 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"io"
 	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -87,62 +84,4 @@ func outcomeCaveat(run *pb.Run) string {
 	default:
 		return ""
 	}
-}
-
-func printKey(ctx context.Context, a *app.App, output string) error {
-	key, err := ownKey(ctx, a, "give the installation's --data-dir, or --server")
-	if err != nil {
-		return err
-	}
-	if a.JSON && output == "-" {
-		return app.PrintJSON(key)
-	}
-	err = app.SaveNew(output, func(w *os.File) error {
-		_, err := io.WriteString(w, prose.Visible(keyFile(key)))
-		return err
-	})
-	if err != nil || output == "-" {
-		return err
-	}
-	return a.Report("Wrote "+prose.Line(output)+".", map[string]any{"file": output})
-}
-
-// keyFile joins all the keys that an installation trusts.
-func keyFile(keys *pb.GetEvidenceKeyResponse) string {
-	return keys.GetPublicKey() + strings.Join(keys.GetRetiredPublicKeys(), "")
-}
-
-func rotateKey(ctx context.Context, a *app.App, distrustOld bool) error {
-	if err := a.CheckStored(); err != nil {
-		return fmt.Errorf("%w, so there is no key; give the installation's --data-dir, or --server", err)
-	}
-	c, err := a.Connect(ctx, app.NoWorkers)
-	if err != nil {
-		return err
-	}
-	defer c.Close()
-	response, err := c.RotateEvidenceKey(ctx, &pb.RotateEvidenceKeyRequest{DistrustOldKeys: distrustOld})
-	if err != nil {
-		return err
-	}
-	old := "Evidence from before still verifies."
-	if distrustOld {
-		old = "Evidence from before no longer verifies here; `greenlight evidence ID` writes it anew."
-	}
-	text := fmt.Sprintf("The key %s signs from now on. %s\nGive readers the new output of `greenlight evidence --public-key`.",
-		prose.Line(response.GetKeyId()), old)
-	return a.Report(text, map[string]any{"keyId": response.GetKeyId()})
-}
-
-// ownKey asks this installation. It creates none, as the key of a new one has signed nothing.
-func ownKey(ctx context.Context, a *app.App, advice string) (*pb.GetEvidenceKeyResponse, error) {
-	if err := a.CheckStored(); err != nil {
-		return nil, fmt.Errorf("%w, so there is no key; %s", err, advice)
-	}
-	c, err := a.Connect(ctx, app.NoWorkers)
-	if err != nil {
-		return nil, err
-	}
-	defer c.Close()
-	return c.GetEvidenceKey(ctx, &pb.GetEvidenceKeyRequest{})
 }

@@ -133,7 +133,8 @@ func awaitVerdict(ctx context.Context, a *app.App, c *client.Client, run *pb.Run
 	events := make(chan *pb.WatchRunResponse)
 	failed := make(chan error, 1)
 	feed := ui.Feed{Screen: a.Stderr}
-	go func(id string) { failed <- c.Watch(ctx, id, events) }(run.GetId())
+	request := &pb.WatchRunRequest{RunId: run.GetId()}
+	go func() { failed <- c.Watch(ctx, request, events) }()
 	ticker := time.NewTicker(follow.TickInterval)
 	defer ticker.Stop()
 	for runs.Working(run) {

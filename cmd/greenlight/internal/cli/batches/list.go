@@ -8,6 +8,7 @@ import (
 
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/batch"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/app"
+	"github.com/greenlight/greenlight/cmd/greenlight/internal/client"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/option"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/project"
@@ -44,16 +45,12 @@ func ListCommand(a *app.App) *cobra.Command {
 	return command
 }
 
-// withBatches makes the body of a command that needs a gateway and no workers.
+// withBatches is WithClient for the gateway's BatchService.
 func withBatches(a *app.App, act func(context.Context, pb.BatchServiceClient, []string) error) func(*cobra.Command, []string) error {
-	return func(command *cobra.Command, args []string) error {
-		c, err := a.Connect(command.Context(), app.NoWorkers)
-		if err != nil {
-			return err
-		}
-		defer c.Close()
-		return explain(act(command.Context(), pb.NewBatchServiceClient(c.Conn()), args))
-	}
+	return a.WithClient(func(ctx context.Context, c *client.Client, args []string) error {
+		err := act(ctx, pb.NewBatchServiceClient(c.Conn()), args)
+		return explain(err)
+	})
 }
 
 func oneName(command *cobra.Command, args []string) error {

@@ -16,15 +16,14 @@ import (
 	"github.com/greenlight/greenlight/internal/source"
 )
 
-// ImportIfLocal imports a delivered branch if a clone of its repository is here, and otherwise says how to.
-func ImportIfLocal(ctx context.Context, a *app.App, c *client.Client, run *pb.Run) error {
-	return ImportInto(ctx, a, c, run, Nearest(ctx, run))
+// AwaitsPush reports whether a run's branch is to be pushed, and has not been.
+func AwaitsPush(run *pb.Run) bool {
+	return run.GetSpec().GetPublish() != nil && !run.GetDelivery().GetPushed()
 }
 
-// ImportInto is ImportIfLocal for the clone at root. "" is none.
+// ImportInto imports a delivered branch into the clone at root. If root is "", it says how to get the branch.
 func ImportInto(ctx context.Context, a *app.App, c *client.Client, run *pb.Run, root string) error {
-	awaitsPush := run.GetSpec().GetPublish() != nil && !run.GetDelivery().GetPushed()
-	if run.GetFollowUp() != nil && awaitsPush { // the local branch must not go where the remote's may not follow
+	if run.GetFollowUp() != nil && AwaitsPush(run) { // the local branch must not go where the remote's may not follow
 		return nil
 	}
 	if root == "" {
@@ -41,7 +40,8 @@ func ImportInto(ctx context.Context, a *app.App, c *client.Client, run *pb.Run, 
 // fetchAdvice is for a user whose clone, if they stand in one, lacks the commit that a run builds on.
 func fetchAdvice(ctx context.Context, run *pb.Run) string {
 	here, err := source.Root(ctx, ".")
-	if err == nil && (branch{repo: git.Repo{Dir: here}, run: run}).exists(ctx) {
+	local := branch{repo: git.Repo{Dir: here}, run: run}
+	if err == nil && local.exists(ctx) {
 		return "This clone lacks the commit that it builds on. To get it: git fetch && greenlight fetch " + run.GetId()
 	}
 	return "To get it, in a clone of the repository: greenlight fetch " + run.GetId()

@@ -189,7 +189,8 @@ func (in *inbox) track(ctx context.Context) (busy int, err error) {
 		case runs.Final(run):
 			in.Stderr.Print(fmt.Sprintf("Run %s: %s", id, ui.Remark(report.State(run))))
 			if run.GetBranch() != "" {
-				in.undelivered = errors.Join(in.undelivered, checkout.ImportIfLocal(ctx, in.App, in.client, run))
+				err := checkout.ImportInto(ctx, in.App, in.client, run, checkout.Nearest(ctx, run))
+				in.undelivered = errors.Join(in.undelivered, err)
 			}
 			continue
 		case runs.Waiting(run):

@@ -21,11 +21,16 @@ func ShowDrift(ctx context.Context, screen *ui.Screen, c *client.Client, run *pb
 
 // Drift is what ShowDrift shows, or nil.
 func Drift(ctx context.Context, c *client.Client, run *pb.Run) *pb.Drift {
-	atDiffGate := run.GetApproval().GetGate() == pb.Gate_GATE_DIFF
-	if atDiffGate || stoppedWithWork(run) || run.GetDelivery() != nil {
-		return checkout.Drift(ctx, c, run)
+	if !HasWorkToMerge(run) {
+		return nil
 	}
-	return nil
+	return checkout.Drift(ctx, c, run)
+}
+
+// HasWorkToMerge reports whether a run has a diff that waits for a person, or has delivered one.
+func HasWorkToMerge(run *pb.Run) bool {
+	atDiffGate := run.GetApproval().GetGate() == pb.Gate_GATE_DIFF
+	return atDiffGate || stoppedWithWork(run) || run.GetDelivery() != nil
 }
 
 func stoppedWithWork(run *pb.Run) bool {

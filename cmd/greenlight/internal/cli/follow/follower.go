@@ -70,7 +70,7 @@ func (f *follower) loop(ctx context.Context, after uint64) error {
 	events := make(chan *pb.WatchRunResponse)
 	ended := make(chan error, 1)
 	request := &pb.WatchRunRequest{RunId: f.run.GetId(), After: after, Output: f.app.Stderr.Live}
-	go func() { ended <- f.client.WatchFrom(ctx, request, events) }()
+	go func() { ended <- f.client.Watch(ctx, request, events) }()
 	ticker := time.NewTicker(TickInterval)
 	defer ticker.Stop()
 	keys := time.NewTicker(keyInterval)

@@ -57,7 +57,7 @@ func (p *Prompter) Ask(ctx context.Context, read *pb.GetRunResponse) (leaving bo
 	run := read.GetRun()
 	events := make(chan *pb.WatchRunResponse)
 	request := &pb.WatchRunRequest{RunId: run.GetId(), After: read.GetWatchAfter()}
-	go func() { _ = p.client.WatchFrom(ctx, request, events) }() // without it, the gateway still refuses a stale answer
+	go func() { _ = p.client.Watch(ctx, request, events) }() // without it, the gateway still refuses a stale answer
 
 	p.open(run)
 	for p.isOpen() && !p.leaving && err == nil {

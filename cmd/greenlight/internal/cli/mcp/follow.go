@@ -60,7 +60,7 @@ func (c *call) watch(ctx context.Context, request *pb.WatchRunRequest, wait time
 	events := make(chan *pb.WatchRunResponse)
 	go func() {
 		defer close(events)
-		_ = c.client.WatchFrom(ctx, request, events) // the read that follows reports a gateway that has gone
+		_ = c.client.Watch(ctx, request, events) // the read that follows reports a gateway that has gone
 	}()
 	for event := range events {
 		if event.GetRun() != nil && !runs.Working(event.GetRun()) {

@@ -35,21 +35,17 @@ type approval struct {
 	Text string `json:"text"`
 }
 
-func stateWord(run *pb.Run) string {
-	return strings.ToLower(strings.TrimPrefix(run.GetState().String(), "RUN_STATE_"))
-}
-
 func (c *call) describe(ctx context.Context, run *pb.Run) runStatus {
 	status := runStatus{
 		RunID:    run.GetId(),
-		State:    stateWord(run),
+		State:    runs.Word(run.GetState(), "RUN_STATE_"),
 		Reason:   run.GetReason(),
 		Branch:   run.GetBranch(),
 		Question: run.GetQuestion(),
 		Next:     nextStep(run),
 	}
 	if run.GetConclusion() != pb.Conclusion_CONCLUSION_UNSPECIFIED {
-		status.Conclusion = strings.ToLower(strings.TrimPrefix(run.GetConclusion().String(), "CONCLUSION_"))
+		status.Conclusion = runs.Word(run.GetConclusion(), "CONCLUSION_")
 	}
 	if runs.Waiting(run) {
 		status.Link = c.link(ctx, run.GetId())

@@ -13,6 +13,7 @@ import (
 	"github.com/greenlight/greenlight/internal/git"
 	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/internal/report"
+	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/internal/source"
 )
 
@@ -95,7 +96,8 @@ func (c *call) list(ctx context.Context, _ struct{}) (runList, error) {
 	list := runList{Runs: []listedRun{}}
 	for _, run := range found.GetRuns() {
 		task := fmt.Sprintf("%.200s", prose.Line(run.GetSpec().GetTask()))
-		list.Runs = append(list.Runs, listedRun{RunID: run.GetId(), State: stateWord(run), Task: task})
+		state := runs.Word(run.GetState(), "RUN_STATE_")
+		list.Runs = append(list.Runs, listedRun{RunID: run.GetId(), State: state, Task: task})
 	}
 	return list, err
 }
@@ -207,8 +209,7 @@ func (c *call) fetch(ctx context.Context, args runArgs) (fetched, error) {
 	if err != nil {
 		return fetched{}, err
 	}
-	awaitsPush := run.GetSpec().GetPublish() != nil && !run.GetDelivery().GetPushed()
-	if run.GetBranch() == "" || awaitsPush {
+	if run.GetBranch() == "" || checkout.AwaitsPush(run) {
 		return fetched{}, errors.New("the run has delivered no branch. " + report.NextStep(run))
 	}
 	root, err := source.Root(ctx, c.preset.Repo())
@@ -222,7 +223,8 @@ func (c *call) fetch(ctx context.Context, args runArgs) (fetched, error) {
 		return fetched{}, err
 	}
 	commit := run.GetDelivery().GetCommit()
-	if _, err := (git.Repo{Dir: root}).Run(ctx, "merge-base", "--is-ancestor", commit, "refs/heads/"+run.GetBranch()); err != nil {
+	repo := git.Repo{Dir: root}
+	if !repo.IsAncestor(ctx, commit, "refs/heads/"+run.GetBranch()) {
 		return fetched{}, fmt.Errorf("the branch is checked out, so it was not moved; take the commit with `git merge --ff-only %s`", commit)
 	}
 	return fetched{Branch: run.GetBranch(), Commit: commit}, nil

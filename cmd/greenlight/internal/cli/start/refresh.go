@@ -133,9 +133,7 @@ func (r refresher) attach(ctx context.Context, request *pb.RefreshRunRequest) er
 // needsBase rules out the runs that are refused whatever their base. For one that has been merged, the call may be a repeat.
 func needsBase(run *pb.Run) bool {
 	isChange := run.GetSpec().GetKind() == pb.RunKind_RUN_KIND_CHANGE
-	atDiffGate := run.GetApproval().GetGate() == pb.Gate_GATE_DIFF
-	stoppedWithWork := run.GetState() == pb.RunState_RUN_STATE_NEEDS_ATTENTION && len(run.GetDiff().GetFiles()) > 0
-	return isChange && (atDiffGate || stoppedWithWork || run.GetDelivery() != nil || run.GetMerge() != nil)
+	return isChange && (follow.HasWorkToMerge(run) || run.GetMerge() != nil)
 }
 
 func (r refresher) attachBase(ctx context.Context, request *pb.RefreshRunRequest) error {
