@@ -45,11 +45,8 @@ type batcher struct {
 
 // Command is `greenlight batch`.
 func Command(a *app.App) *cobra.Command {
-	command, f := start.Command(a, pb.RunKind_RUN_KIND_CHANGE, &cobra.Command{
-		Use: "batch FILE", Short: "Carry out a file of tasks or SWE-bench instances, under one budget",
-	}, nil)
-	b := &batcher{App: a, defaults: f}
-	command.ValidArgsFunction = nil
+	command := &cobra.Command{Use: "batch FILE", Short: "Carry out a file of tasks or SWE-bench instances, under one budget"}
+	b := &batcher{App: a, defaults: start.NewFlags(a, pb.RunKind_RUN_KIND_CHANGE, command.Flags())}
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if len(args) != 1 {
 			return errors.New("give one file of tasks: greenlight batch tasks.jsonl")

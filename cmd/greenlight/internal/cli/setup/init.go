@@ -57,7 +57,7 @@ func InitCommand(a *app.App) *cobra.Command {
 	flags := command.Flags()
 	flags.StringVar(&f.Repo, "repo", ".", "the repository's `folder`")
 	flags.StringArrayVar(&f.Spec.Checks, "check", nil, "a check's `command`, in place of a detected one; repeatable")
-	start.EnvironmentFlags(a, f, flags)
+	f.DefineEnvironment(a, flags)
 	flags.BoolVar(&untried, "no-try", false, "only write the file")
 	return command
 }

@@ -54,17 +54,13 @@ func submit(ctx context.Context, a *app.App, c *client.Client, f *Flags, root st
 	if err := AttachSource(ctx, a, c, request, f, root); err != nil {
 		return nil, err
 	}
-	created, err := CreateRun(ctx, a, c, request)
-	return created.GetRun(), err
-}
-
-// CreateRun makes the call, and says so if a git host keeps it waiting.
-func CreateRun(ctx context.Context, a *app.App, c *client.Client, request *pb.CreateRunRequest) (*pb.CreateRunResponse, error) {
-	if address := cmp.Or(request.GetRemote().GetUrl(), request.GetSpec().GetPublish().GetUrl()); address != "" {
+	address := cmp.Or(request.GetRemote().GetUrl(), f.Spec.GetPublish().GetUrl())
+	if address != "" {
 		notice := noticeWait(a, address)
 		defer notice.Stop()
 	}
-	return c.CreateRun(ctx, request)
+	created, err := c.CreateRun(ctx, request)
+	return created.GetRun(), err
 }
 
 // noticeWait says that a git host keeps the command waiting, unless it is stopped soon.

@@ -19,25 +19,26 @@ import (
 
 // Flags are those of the commands that create a run.
 type Flags struct {
-	// forWaitingRun is set when the source is the new base of a run that exists.
-	forWaitingRun bool
+	Spec    *pb.RunSpec
+	Repo    string
+	Source  source.Options
+	Publish pb.Publish
 
-	Spec        *pb.RunSpec
-	Repo        string
-	Source      source.Options
-	noRepo      bool
+	// ReadSpec adds these to the spec.
 	limits      option.Limits
 	gates       gateFlags
-	detach      bool
 	env, labels []string
 	push        bool
 	temperature float64
-	Publish     pb.Publish
+
+	noRepo, detach bool
+	// forWaitingRun is set when the source is the new base of a run that exists.
+	forWaitingRun bool
 }
 
-// define adds the flags that the spec's kind of run takes, in the order of its help.
-func (f *Flags) define(a *app.App, flags *pflag.FlagSet) {
-	kind := f.Spec.GetKind()
+// NewFlags defines the flags that a kind of run takes, in the order of its help.
+func NewFlags(a *app.App, kind pb.RunKind, flags *pflag.FlagSet) *Flags {
+	f := &Flags{Spec: &pb.RunSpec{Kind: kind, Environment: &pb.Environment{}}}
 	f.defineRepoFlag(flags)
 	if kind != pb.RunKind_RUN_KIND_REVIEW {
 		flags.StringVar(&f.Source.Ref, "ref", "", "the `revision` to start from (default: the files as they are)")
@@ -49,11 +50,12 @@ func (f *Flags) define(a *app.App, flags *pflag.FlagSet) {
 	f.defineWorkFlags(a, flags)
 	flags.StringArrayVar(&f.labels, "label", nil, "`KEY=VALUE`, by which list and inbox find the run; repeatable")
 	app.DetachFlag(flags, &f.detach)
+	return f
 }
 
 // defineWorkFlags adds those that say where the work is done, by which models, and within which limits.
 func (f *Flags) defineWorkFlags(a *app.App, flags *pflag.FlagSet) {
-	EnvironmentFlags(a, f, flags)
+	f.DefineEnvironment(a, flags)
 	option.Under(flags, "What the sandbox allows", f.defineAllowFlags)
 	option.Under(flags, "Models", f.defineModelFlags)
 	f.limits.Add(flags, false)
@@ -98,8 +100,8 @@ func (f *Flags) defineDeliveryFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&f.Publish.Base, "pr-base", "", "the `branch` to merge into (default: the one that the run starts from)")
 }
 
-// EnvironmentFlags defines the flags that say where commands run.
-func EnvironmentFlags(a *app.App, f *Flags, flags *pflag.FlagSet) {
+// DefineEnvironment adds the flags that say where commands run.
+func (f *Flags) DefineEnvironment(a *app.App, flags *pflag.FlagSet) {
 	option.Under(flags, "Environment", func(flags *pflag.FlagSet) { f.defineEnvironmentFlags(a, flags) })
 }
 

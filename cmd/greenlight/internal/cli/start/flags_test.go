@@ -20,7 +20,8 @@ func parse(t *testing.T, variables, args string) (*pb.RunSpec, error) {
 		t.Setenv(name, value)
 	}
 	a := app.New()
-	command, f := Command(a, pb.RunKind_RUN_KIND_CHANGE, new(cobra.Command), nil)
+	command := new(cobra.Command)
+	f := NewFlags(a, pb.RunKind_RUN_KIND_CHANGE, command.Flags())
 	require.NoError(t, command.ParseFlags(strings.Fields(args)))
 	require.NoError(t, option.FromEnvironment(command.Flags()))
 	require.NoError(t, f.SetTask("Greet"))

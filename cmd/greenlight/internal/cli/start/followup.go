@@ -25,7 +25,7 @@ import (
 
 // FollowUpCommand makes `greenlight followup`.
 func FollowUpCommand(a *app.App) *cobra.Command {
-	f := &Flags{Spec: &pb.RunSpec{Kind: pb.RunKind_RUN_KIND_CHANGE, Environment: &pb.Environment{}}}
+	var f *Flags
 	followUp := func(ctx context.Context, c *client.Client, parent *pb.Run) error {
 		return startFollowUp(ctx, a, c, f, parent)
 	}
@@ -43,13 +43,13 @@ func FollowUpCommand(a *app.App) *cobra.Command {
 		}
 		return onRun(command, args[:1])
 	}
-	f.defineForFollowUp(a, command.Flags())
+	f = newFollowUpFlags(a, command.Flags())
 	return command
 }
 
-// defineForFollowUp adds the flags of run, less their defaults.
-func (f *Flags) defineForFollowUp(a *app.App, flags *pflag.FlagSet) {
-	f.define(a, flags)
+// newFollowUpFlags defines the flags of run, less their defaults.
+func newFollowUpFlags(a *app.App, flags *pflag.FlagSet) *Flags {
+	f := NewFlags(a, pb.RunKind_RUN_KIND_CHANGE, flags)
 	flags.VisitAll(func(flag *pflag.Flag) {
 		flag.Usage, _, _ = strings.Cut(flag.Usage, " (default")
 		// A variable that is meant for new runs does not replace what this one had. These two are about the process too.
@@ -64,6 +64,7 @@ func (f *Flags) defineForFollowUp(a *app.App, flags *pflag.FlagSet) {
 	flags.Lookup("ref").Hidden = true
 	flags.Lookup("branch").Hidden = true
 	flags.Lookup("draft-pr").Hidden = true
+	return f
 }
 
 func readFollowUpSpec(a *app.App, f *Flags, flags *pflag.FlagSet) error {
@@ -101,7 +102,7 @@ func startFollowUp(ctx context.Context, a *app.App, c *client.Client, f *Flags, 
 		return err
 	}
 	request := &pb.FollowUpRunRequest{RunId: parent.GetId(), Spec: f.Spec, IdempotencyKey: rand.Text()}
-	if err := AttachBranch(ctx, a, c, request, parent, cmp.Or(root, f.Repo)); err != nil {
+	if err := attachBranch(ctx, a, c, request, parent, cmp.Or(root, f.Repo)); err != nil {
 		return err
 	}
 	run, err := callFollowUp(ctx, a, c, request, parent)
@@ -146,8 +147,8 @@ func aimPush(ctx context.Context, a *app.App, f *Flags, parent *pb.Run, root str
 	return err
 }
 
-// AttachBranch gives a request the user's copy of a run's branch, if they have one. repo is a URL, the top of a folder, or "".
-func AttachBranch(ctx context.Context, a *app.App, c *client.Client, request *pb.FollowUpRunRequest, parent *pb.Run, repo string) error {
+// attachBranch gives a request the user's copy of a run's branch, if they have one. repo is a URL, the top of a folder, or "".
+func attachBranch(ctx context.Context, a *app.App, c *client.Client, request *pb.FollowUpRunRequest, parent *pb.Run, repo string) error {
 	if parent.GetDelivery() == nil { // the gateway will say why that cannot be followed up
 		return nil
 	}

@@ -125,7 +125,7 @@ func (r refresher) attach(ctx context.Context, request *pb.RefreshRunRequest) er
 		return nil
 	}
 	branch := new(pb.FollowUpRunRequest)
-	err := AttachBranch(ctx, r.app, r.client, branch, r.run, "")
+	err := attachBranch(ctx, r.app, r.client, branch, r.run, "")
 	request.BranchUpload = branch.GetUpload()
 	return err
 }

@@ -46,7 +46,7 @@ func (v *verification) define(flags *pflag.FlagSet) {
 	f := v.flags
 	f.defineRepoFlag(flags)
 	option.Under(flags, "Checks", f.defineCheckFlags)
-	EnvironmentFlags(v.app, f, flags)
+	f.DefineEnvironment(v.app, flags)
 	flags.StringSliceVar(&f.Spec.AllowHosts, "allow-host", nil, "a `host` that the checks may reach; repeatable")
 	flags.StringSliceVar(&f.Spec.Verification.Hosts, "setup-host", nil,
 		"a `host` that setup may reach for the head, besides those that it reached for the base; repeatable")
@@ -130,19 +130,4 @@ func (v *verification) readCheckout(ctx context.Context) error {
 	}
 	branch := runs.BranchName(source.Branch(ctx, repo, head))
 	return v.setTask(cmp.Or(branch, fmt.Sprintf("%.10s", commit)))
-}
-
-// maxRequestPatch is the most bytes that CreateRunRequest.patch takes.
-const maxRequestPatch = 3 << 20
-
-// rangeInto puts a range's change in the request if it fits. The source is then the same for every head
-// on one base, so they share its prepared image and its baseline.
-func rangeInto(request *pb.CreateRunRequest) func(*pb.RangeHead, []byte) bool {
-	return func(head *pb.RangeHead, patch []byte) bool {
-		if len(patch) > maxRequestPatch {
-			return false
-		}
-		request.RangeHead, request.Patch = head, patch
-		return true
-	}
 }
