@@ -1,12 +1,15 @@
 package host
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 
+	"github.com/greenlight/greenlight/internal/bus"
+	"github.com/greenlight/greenlight/internal/telemetry"
 	"github.com/greenlight/greenlight/services/executor"
 )
 
@@ -59,4 +62,13 @@ func sizeOf(dir string) (size int64) {
 		return nil
 	})
 	return size
+}
+
+// pruneSources drops this process's copies of the sources that the store has dropped. A gateway does that in its own sweep.
+func (h *Host) pruneSources(ctx context.Context) {
+	complain := telemetry.Complaint(h.config.Log, "cannot remove old sources; trying again")
+	for ctx.Err() == nil {
+		complain(h.sources.Prune(ctx))
+		_ = bus.Sleep(ctx, sweepInterval)
+	}
 }

@@ -81,8 +81,10 @@ func InUse(dir string) bool {
 func Join(ctx context.Context, dir string) (net.Conn, Card, error) {
 	var card Card
 	data, err := os.ReadFile(filepath.Join(dir, cardName))
-	err = errors.Join(err, json.Unmarshal(data, &card))
 	if err != nil {
+		return nil, card, err
+	}
+	if err := json.Unmarshal(data, &card); err != nil {
 		return nil, card, err
 	}
 	conn, err := new(net.Dialer).DialContext(ctx, "unix", card.Socket)
@@ -135,8 +137,10 @@ func (f *folder) listen(ctx context.Context, card Card) (_ net.Listener, err err
 	_ = os.Remove(card.Socket) // left by a host that was killed
 	// Before the socket, so that whoever connects has read this host's card.
 	data, err := json.Marshal(card)
-	err = errors.Join(err, os.WriteFile(filepath.Join(f.dir, cardName), data, 0o600))
 	if err != nil {
+		return nil, err
+	}
+	if err := os.WriteFile(filepath.Join(f.dir, cardName), data, 0o600); err != nil {
 		return nil, err
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "unix", card.Socket)

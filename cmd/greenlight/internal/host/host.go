@@ -4,7 +4,6 @@ package host
 import (
 	"context"
 	"crypto/tls"
-	"fmt"
 	"log/slog"
 	"net"
 	"net/netip"
@@ -14,8 +13,6 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	"google.golang.org/grpc"
-	"google.golang.org/grpc/credentials"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/bus"
@@ -67,7 +64,7 @@ type Config struct {
 // A Host is running services.
 type Host struct {
 	// Address is where the gateway listens on TCP, or nil.
-	Address net.Addr
+	Address *net.TCPAddr
 	// PageAddress is where the review page listens, and PageURL where browsers reach it. Both are nil if it does not.
 	PageAddress *net.TCPAddr
 	PageURL     *url.URL
@@ -105,7 +102,7 @@ func (h *Host) start(ctx, serving context.Context) error {
 	if err := h.startWorkers(serving); err != nil {
 		return err
 	}
-	if slices.Contains(h.config.Services, bus.Gateway) {
+	if h.has(bus.Gateway) {
 		return h.startGateway(serving)
 	}
 	h.background(func() { h.pruneSources(serving) })
@@ -132,60 +129,11 @@ func (h *Host) Close() error {
 	return err
 }
 
+// has reports whether this process runs a service.
+func (h *Host) has(service string) bool { return slices.Contains(h.config.Services, service) }
+
 // onClose adds a cleanup. Close runs them in reverse order.
 func (h *Host) onClose(cleanup func()) { h.cleanups = append(h.cleanups, cleanup) }
-
-func (h *Host) startGateway(ctx context.Context) error {
-	settings := h.config.Gateway
-	settings.Lasting = h.config.Describe().Lasting
-	page, err := h.listenForPage(ctx, &settings)
-	if err != nil {
-		return err
-	}
-	g := gateway.New(settings, h.bus, h.sources, h.config.Log)
-	h.gateway = g
-	h.background(func() { g.Serve(ctx) })
-	if page != nil {
-		h.group.Go(func() error { return g.ServePage(ctx, page, h.config.TLS) })
-	}
-	if err := h.serveForgeWebhook(ctx); err != nil {
-		return err
-	}
-	serve := func(listener net.Listener, options ...grpc.ServerOption) {
-		server := g.Server(options...)
-		h.background(func() {
-			<-ctx.Done()
-			server.Stop()
-		})
-		h.group.Go(func() error {
-			if err := server.Serve(listener); ctx.Err() == nil {
-				return err
-			}
-			return nil
-		})
-	}
-	if h.config.Listen != "" {
-		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", h.config.Listen)
-		if err != nil {
-			return fmt.Errorf("%w; choose another --listen", err)
-		}
-		h.Address = listener.Addr()
-		if h.config.TLS != nil {
-			serve(listener, grpc.Creds(credentials.NewTLS(h.config.TLS)))
-		} else {
-			serve(listener)
-		}
-	}
-	if h.folder == nil {
-		return nil
-	}
-	socket, err := h.folder.listen(ctx, h.config.Describe())
-	if err != nil {
-		return err
-	}
-	serve(socket)
-	return nil
-}
 
 // background runs something that cannot fail, and that Close waits for.
 func (h *Host) background(loop func()) {

@@ -8,7 +8,6 @@ import (
 	"net"
 	"net/url"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/Masterminds/semver/v3"
@@ -17,7 +16,6 @@ import (
 
 	"github.com/greenlight/greenlight/internal/bus"
 	"github.com/greenlight/greenlight/internal/queue"
-	"github.com/greenlight/greenlight/internal/telemetry"
 	"github.com/greenlight/greenlight/internal/tree"
 	"github.com/greenlight/greenlight/services/gateway"
 )
@@ -37,7 +35,7 @@ func (h *Host) open(ctx, serving context.Context) (err error) {
 	if err := MakeFolder(h.config.DataDir); err != nil {
 		return err
 	}
-	if slices.Contains(h.config.Services, bus.Gateway) {
+	if h.has(bus.Gateway) {
 		// A gateway on an external server can do without the folder, and so without its socket.
 		h.folder, err = hold(h.config.DataDir)
 		if err == nil {
@@ -67,15 +65,6 @@ func (h *Host) open(ctx, serving context.Context) (err error) {
 		return queue.Recall(ctx, h.bus)
 	}
 	return nil
-}
-
-// pruneSources drops this process's copies of the sources that the store has dropped. A gateway does that in its own sweep.
-func (h *Host) pruneSources(ctx context.Context) {
-	complain := telemetry.Complaint(h.config.Log, "cannot remove old sources; trying again")
-	for ctx.Err() == nil {
-		complain(h.sources.Prune(ctx))
-		_ = bus.Sleep(ctx, sweepInterval)
-	}
 }
 
 func (h *Host) connect(serving context.Context) (*nats.Conn, error) {
@@ -139,7 +128,7 @@ func unreachable(err error) bool {
 func (h *Host) findStreams(ctx context.Context, conn *nats.Conn) (err error) {
 	deadline := time.Now().Add(time.Minute)
 	for {
-		if slices.Contains(h.config.Services, bus.Gateway) {
+		if h.has(bus.Gateway) {
 			h.bus, err = bus.Create(ctx, conn, h.config.NATS.Replicas)
 		} else {
 			h.bus, err = bus.Open(ctx, conn)

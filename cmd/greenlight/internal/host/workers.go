@@ -13,6 +13,7 @@ import (
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/agent"
 	"github.com/greenlight/greenlight/internal/bus"
+	"github.com/greenlight/greenlight/internal/model"
 	"github.com/greenlight/greenlight/internal/queue"
 	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/internal/telemetry"
@@ -32,46 +33,58 @@ func (h *Host) startWorkers(ctx context.Context) error {
 	endpoint := h.config.Endpoint
 	endpoint.Known = distributed
 	client := ModelClient(endpoint)
-	if !slices.Equal(h.config.Services, []string{bus.Gateway}) && !h.config.NoModel && endpoint.Check() == nil {
+	hasWorkers := !slices.Equal(h.config.Services, []string{bus.Gateway})
+	if hasWorkers && !h.config.NoModel && endpoint.Check() == nil {
 		stop, err := agent.ServeModels(ctx, h.bus, client)
 		if err != nil {
 			return err
 		}
 		h.onClose(stop)
 	}
-	serve := func(name string, pool queue.Pool, roles ...string) {
-		if slices.Contains(h.config.Services, name) {
-			pool.Bus, pool.Queue, pool.Log = h.bus, name, h.config.Log
-			agent.Expect(roles...)
-			if h.config.NoModel {
-				pool.Takes = func(run *pb.Run) bool { return !runs.CallsModels(run.GetSpec()) }
-			}
-			if name == bus.Executor && distributed { // another executor's engine may be well
-				pool.Ready = func() bool { return !h.engineDown.Load() }
-			}
-			h.background(func() { pool.Serve(ctx) })
-		}
+	if h.has(bus.Planner) {
+		worker := planner.Planner{Model: client, Sources: h.sources}
+		h.serveQueue(ctx, queue.Pool{Queue: bus.Planner, Slots: lightSlots, Handle: worker.Handle}, "planner", "summary")
 	}
-	serve(bus.Planner, queue.Pool{Slots: lightSlots, Handle: planner.Planner{Model: client, Sources: h.sources}.Handle}, "planner", "summary")
-	serve(bus.Verifier, queue.Pool{Slots: lightSlots, Handle: verifier.Verifier{Model: client, Sources: h.sources}.Handle}, "reviewer")
-	if slices.Contains(h.config.Services, bus.Executor) {
-		worker := executor.Executor{
-			Model:        client,
-			Sources:      h.sources,
-			Backends:     h.backends(ctx, distributed),
-			Networks:     h.config.Networks,
-			Upstream:     httpproxy.FromEnvironment().ProxyFunc(),
-			Secrets:      h.config.Secrets,
-			Provisions:   h.config.Provisions,
-			BaselineWait: h.config.BaselineWait,
-		}
-		pool := queue.Pool{Slots: h.config.Slots, Handle: worker.Handle}
-		if !h.config.Gateway.NoThrowaway {
-			pool.Beside = worker.ServeThrowaways(h.bus, h.config.Log)
-		}
-		serve(bus.Executor, pool, "executor")
+	if h.has(bus.Verifier) {
+		worker := verifier.Verifier{Model: client, Sources: h.sources}
+		h.serveQueue(ctx, queue.Pool{Queue: bus.Verifier, Slots: lightSlots, Handle: worker.Handle}, "reviewer")
+	}
+	if h.has(bus.Executor) {
+		h.serveQueue(ctx, h.executorPool(ctx, client, distributed), "executor")
 	}
 	return nil
+}
+
+// serveQueue works on a pool's queue until ctx ends. roles are those in which its jobs call a model.
+func (h *Host) serveQueue(ctx context.Context, pool queue.Pool, roles ...string) {
+	pool.Bus = h.bus
+	pool.Log = h.config.Log
+	if h.config.NoModel {
+		pool.Takes = func(run *pb.Run) bool { return !runs.CallsModels(run.GetSpec()) }
+	}
+	agent.Expect(roles...)
+	h.background(func() { pool.Serve(ctx) })
+}
+
+func (h *Host) executorPool(ctx context.Context, client *model.Client, distributed bool) queue.Pool {
+	worker := executor.Executor{
+		Model:        client,
+		Sources:      h.sources,
+		Backends:     h.backends(ctx, distributed),
+		Networks:     h.config.Networks,
+		Upstream:     httpproxy.FromEnvironment().ProxyFunc(),
+		Secrets:      h.config.Secrets,
+		Provisions:   h.config.Provisions,
+		BaselineWait: h.config.BaselineWait,
+	}
+	pool := queue.Pool{Queue: bus.Executor, Slots: h.config.Slots, Handle: worker.Handle}
+	if !h.config.Gateway.NoThrowaway {
+		pool.Beside = worker.ServeThrowaways(h.bus, h.config.Log)
+	}
+	if distributed { // another executor's engine may be well
+		pool.Ready = func() bool { return !h.engineDown.Load() }
+	}
+	return pool
 }
 
 func (h *Host) backends(ctx context.Context, distributed bool) map[pb.Sandbox]executor.Backend {
@@ -101,18 +114,22 @@ func (h *Host) backends(ctx context.Context, distributed bool) map[pb.Sandbox]ex
 	}
 	h.engineDown.Store(h.engine != nil && distributed)
 	for _, backend := range backends {
-		complain := telemetry.Complaint(h.config.Log, "cannot look for leftover sandboxes")
-		h.background(func() {
-			for ctx.Err() == nil {
-				err := backend.Sweep(ctx)
-				if !h.engineDown.Load() && !errors.As(err, new(*executor.UnusableError)) {
-					complain(err)
-				}
-				_ = bus.Sleep(ctx, sweepInterval)
-			}
-		})
+		h.background(func() { h.sweep(ctx, backend) })
 	}
 	return backends
+}
+
+// sweep removes a back end's leftover sandboxes, until ctx ends.
+func (h *Host) sweep(ctx context.Context, backend executor.Backend) {
+	complain := telemetry.Complaint(h.config.Log, "cannot look for leftover sandboxes")
+	for ctx.Err() == nil {
+		err := backend.Sweep(ctx)
+		unusable := h.engineDown.Load() || errors.As(err, new(*executor.UnusableError))
+		if !unusable {
+			complain(err)
+		}
+		_ = bus.Sleep(ctx, sweepInterval)
+	}
 }
 
 func (h *Host) cluster() *executor.Kubernetes {

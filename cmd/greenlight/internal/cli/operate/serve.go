@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
-	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -107,8 +106,10 @@ func serveOnce(ctx context.Context, a *app.App, f *serveFlags, service string, m
 	if service != "all" {
 		services = []string{service}
 	}
-	if err := executor.CheckGuests(); err != nil && slices.Contains(services, bus.Executor) {
-		return err
+	if slices.Contains(services, bus.Executor) {
+		if err := executor.CheckGuests(); err != nil {
+			return err
+		}
 	}
 	config, err := a.HostConfig(services...)
 	if err != nil {
@@ -127,20 +128,24 @@ func serveOnce(ctx context.Context, a *app.App, f *serveFlags, service string, m
 		return err
 	}
 	logPage(config, h)
-	about := []any{"services", strings.Join(config.Services, ",")}
-	if h.Address != nil {
-		about = append(about, "address", h.Address.String())
-		at, _ := h.Address.(*net.TCPAddr)
-		if config.TLS == nil && !at.IP.IsLoopback() {
-			config.Log.Warn("tokens will cross the network in clear; give --tls-cert and --tls-key, unless a proxy adds TLS")
-		}
-	}
-	config.Log.Info("started", about...)
+	logStart(config, h)
 	h.Watch(ctx)
 	if ctx.Err() == nil {
 		a.Code = app.ExitFailed
 	}
 	return h.Close()
+}
+
+// logStart names the services, and the gateway's address if it is among them.
+func logStart(config host.Config, h *host.Host) {
+	about := []any{"services", strings.Join(config.Services, ",")}
+	if h.Address != nil {
+		about = append(about, "address", h.Address.String())
+		if config.TLS == nil && !h.Address.IP.IsLoopback() {
+			config.Log.Warn("tokens will cross the network in clear; give --tls-cert and --tls-key, unless a proxy adds TLS")
+		}
+	}
+	config.Log.Info("started", about...)
 }
 
 // logPage says where the review page is, if it is served here, and what about that may be a mistake.
@@ -171,23 +176,32 @@ func (f *serveFlags) read(config *host.Config, own option.TLS) (err error) {
 		return nil
 	}
 	config.Gateway.Webhook, err = f.webhook.Read()
-	return cmp.Or(err, f.access.Read(config, own), f.page.Read(config), f.forges.Read(config))
+	if err != nil {
+		return err
+	}
+	if err := f.access.Read(config, own); err != nil {
+		return err
+	}
+	if err := f.page.Read(config); err != nil {
+		return err
+	}
+	return f.forges.Read(config)
 }
 
 // completeServer checks that the services have what they need, and adds the token.
 func completeServer(a *app.App, f *serveFlags, config *host.Config) (err error) {
-	runs := func(service string) bool { return slices.Contains(config.Services, service) }
+	hosts := func(service string) bool { return slices.Contains(config.Services, service) }
 	if config.NATS.URL == "" && len(config.Services) == 1 {
 		return fmt.Errorf("on its own, the %s needs --nats URL to reach the other services; `greenlight serve` runs all four",
 			config.Services[0])
 	}
-	if runs(bus.Planner) || runs(bus.Executor) || runs(bus.Verifier) {
+	if hosts(bus.Planner) || hosts(bus.Executor) || hosts(bus.Verifier) {
 		if err := config.Endpoint.Check(); err != nil {
 			return err
 		}
 	}
 	config.Gateway.Model = f.model
-	if runs(bus.Gateway) {
+	if hosts(bus.Gateway) {
 		config.Gateway.OperatorToken, err = operatorToken(a, f, config)
 	}
 	return err
@@ -198,7 +212,7 @@ func operatorToken(a *app.App, f *serveFlags, config *host.Config) (string, erro
 	// A stored or an OIDC token in the environment is some client's, and must not be promoted.
 	token, err := a.Token()
 	if err != nil {
-		return token, err
+		return "", err
 	}
 	const jwtPrefix = "eyJ"
 	if token != "" && !access.IsStored(token) && !strings.HasPrefix(token, jwtPrefix) {
