@@ -47,11 +47,3 @@ var AutoApprovals = []string{"none", "plan", "safe", "all"}
 func AutoApprove(word string) pb.AutoApprove {
 	return pb.AutoApprove(pb.AutoApprove_value["AUTO_APPROVE_"+strings.ToUpper(word)])
 }
-
-// Trimmed drops the spaces that people put after the commas of a list.
-func Trimmed(list []string) (clean []string) {
-	for _, item := range list {
-		clean = append(clean, strings.TrimSpace(item))
-	}
-	return clean
-}

@@ -3,6 +3,8 @@ package option
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -58,7 +60,7 @@ func (l *Limits) addProofTime(flags *pflag.FlagSet) {
 
 // Read gives zero for each that was left out, and leaves the time of a proof unset.
 func (l *Limits) Read(flags *pflag.FlagSet) (*pb.Limits, error) {
-	for name, positive := range map[string]bool{
+	isPositive := map[string]bool{
 		"max-plans":        l.plans > 0,
 		"max-model-calls":  l.calls > 0,
 		"max-tokens":       l.tokens > 0,
@@ -67,8 +69,9 @@ func (l *Limits) Read(flags *pflag.FlagSet) (*pb.Limits, error) {
 		"command-timeout":  l.command > 0,
 		"check-timeout":    l.check > 0,
 		"approval-timeout": l.approval > 0,
-	} {
-		if flags.Changed(name) && !positive {
+	}
+	for _, name := range slices.Sorted(maps.Keys(isPositive)) {
+		if flags.Changed(name) && !isPositive[name] {
 			return nil, fmt.Errorf("--%s must be above 0", name)
 		}
 	}

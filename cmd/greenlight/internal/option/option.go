@@ -51,3 +51,11 @@ func FromEnvironment(flags *pflag.FlagSet) (failure error) {
 	})
 	return failure
 }
+
+// Trimmed drops the spaces that people put after the commas of a list.
+func Trimmed(list []string) (clean []string) {
+	for _, item := range list {
+		clean = append(clean, strings.TrimSpace(item))
+	}
+	return clean
+}

@@ -7,7 +7,7 @@ import (
 	"fmt"
 )
 
-// TLS name PEM files for one side of a connection.
+// TLS names the PEM files for one side of a connection.
 type TLS struct{ CA, Cert, Key string }
 
 // Config reads the certificate again for each connection, so a renewed one needs no restart.

@@ -44,10 +44,10 @@ func ReadStates(words []string) (states []pb.RunState, err error) {
 	for _, word := range option.Trimmed(words) {
 		name := strings.NewReplacer(" ", "-", "_", "-").Replace(strings.ToLower(word))
 		named := names[strings.TrimPrefix(name, "run-state-")]
-		states = append(states, named...)
 		if named == nil {
 			return nil, fmt.Errorf("--state %.60q is not one of %s", word, strings.Join(slices.Sorted(maps.Keys(names)), ", "))
 		}
+		states = append(states, named...)
 	}
 	return states, nil
 }

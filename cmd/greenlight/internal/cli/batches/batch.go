@@ -76,7 +76,8 @@ func (b *batcher) execute(ctx context.Context, flags *pflag.FlagSet) error {
 	if err != nil {
 		return err
 	}
-	b.client, err = b.Connect(ctx, len(problems) == 0)
+	needsWorkers := len(problems) == 0 // or else the gateway is asked only so that every bad line can be named
+	b.client, err = b.Connect(ctx, needsWorkers)
 	if err != nil {
 		return cmp.Or(problems.Err(b.file), err)
 	}
@@ -89,7 +90,10 @@ func (b *batcher) execute(ctx context.Context, flags *pflag.FlagSet) error {
 	}
 	b.Match(listed.GetRuns())
 	b.vet(ctx, problems)
-	if err := cmp.Or(ctx.Err(), problems.Err(b.file), b.checkPredictions()); err != nil {
+	if err := cmp.Or(ctx.Err(), problems.Err(b.file)); err != nil {
+		return err
+	}
+	if err := b.checkPredictions(); err != nil {
 		return err
 	}
 	if b.detach && !b.client.Holder().Lasting {
@@ -97,7 +101,8 @@ func (b *batcher) execute(ctx context.Context, flags *pflag.FlagSet) error {
 	}
 	counts := fmt.Sprintf("  %s, %d to start", prose.Count(len(b.Tasks), "task"), len(b.Pending()))
 	b.Stderr.Prose(ui.Bold("Batch "+prose.Line(b.Name)) + counts)
-	err = b.submit(ctx, slices.ContainsFunc(listed.GetRuns(), runs.Working))
+	atWork := slices.ContainsFunc(listed.GetRuns(), runs.Working)
+	err = b.submit(ctx, atWork)
 	if err == nil && b.detach && b.submitted != nil {
 		return b.reportDetached()
 	}

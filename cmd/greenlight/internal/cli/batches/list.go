@@ -20,7 +20,8 @@ func ListCommand(a *app.App) *cobra.Command {
 	command := &cobra.Command{Use: "batches", Short: "List, show and stop batches", Args: cobra.NoArgs}
 	command.RunE = withBatches(a, func(ctx context.Context, service pb.BatchServiceClient, _ []string) error {
 		all := new(pb.ListBatchesResponse)
-		for request := new(pb.ListBatchesRequest); ; {
+		request := new(pb.ListBatchesRequest)
+		for {
 			page, err := service.ListBatches(ctx, request)
 			if err != nil {
 				return err
@@ -116,7 +117,8 @@ func stopCommand(a *app.App) *cobra.Command {
 		counts := response.GetBatch().GetCounts()
 		left := prose.Count(int(counts.GetNotStarted()), "task")
 		a.Stderr.Prose("Stopped, with " + left + " not started. `greenlight batch` takes it up again.")
-		if unended := int(counts.GetWorking() + counts.GetWaiting()); unended > 0 && !request.GetCancelRuns() {
+		unended := int(counts.GetWorking() + counts.GetWaiting())
+		if unended > 0 && !request.GetCancelRuns() {
 			a.Stderr.Prose("Not ended: " + prose.Count(unended, "run") + ". To cancel them too, add --cancel.")
 		}
 		if a.JSON {

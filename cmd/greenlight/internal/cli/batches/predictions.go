@@ -24,11 +24,12 @@ import (
 
 // checkPredictions finds now what would otherwise fail after the whole batch.
 func (b *batcher) checkPredictions() error {
+	if b.predictions == "" {
+		return nil
+	}
 	tasks, _ := os.Stat(b.file)
 	target, _ := os.Stat(b.predictions)
 	switch {
-	case b.predictions == "":
-		return nil
 	case !strings.HasSuffix(b.predictions, ".jsonl") || target != nil && target.IsDir():
 		return errors.New("--predictions must name a file that ends in .jsonl, as SWE-bench tells the format by that")
 	case os.SameFile(tasks, target):
@@ -76,6 +77,9 @@ func (b *batcher) writePredictions(ctx context.Context) error {
 func (b *batcher) predict(ctx context.Context, task *batch.Task) (batch.Prediction, error) {
 	var patch strings.Builder
 	response, err := b.client.GetRun(ctx, &pb.GetRunRequest{RunId: task.Run.GetId()})
+	if err != nil {
+		return batch.Prediction{}, err
+	}
 	run := response.GetRun()
 	if run.GetDiff().GetPatch() != nil && app.ExitCode(run) != app.ExitStopped {
 		err = b.client.DownloadPatch(ctx, run, &patch)

@@ -25,7 +25,8 @@ type revision struct{ repo, ref string }
 
 // A validator finds what would keep lines from starting. It asks git about each repository and revision once.
 type validator struct {
-	*batcher
+	// name is the batch's.
+	name  string
 	roots map[string]string
 	refs  map[revision]bool
 	// named are the tasks that name their branch.
@@ -34,7 +35,7 @@ type validator struct {
 
 // vet completes each task, and adds what is wrong with it to the problems.
 func (b *batcher) vet(ctx context.Context, problems batch.Problems) {
-	v := &validator{batcher: b, roots: map[string]string{}, refs: map[revision]bool{}}
+	v := &validator{name: b.Name, roots: map[string]string{}, refs: map[revision]bool{}}
 	for _, task := range b.Tasks {
 		if b.retryFailed && runs.Retryable(task.Run) {
 			task.Replaces = task.Run.GetId()
@@ -75,23 +76,32 @@ func (v *validator) complete(ctx context.Context, task *batch.Task) (err error) 
 	if err := checkOwnLabels(spec.GetLabels()); err != nil {
 		return err
 	}
-	repo := cmp.Or(task.Repo, ".")
-	if v.roots[repo] == "" {
-		if start.IsRemote(repo) {
-			v.roots[repo] = repo
-			err = source.CheckURL(repo)
-		} else {
-			v.roots[repo], err = source.Root(ctx, repo)
-		}
-	}
-	task.Repo = v.roots[repo]
+	task.Repo, err = v.root(ctx, cmp.Or(task.Repo, "."))
 	if err != nil {
-		delete(v.roots, repo)
 		return err
 	}
-	labels := map[string]string{runs.BatchLabel: v.Name, runs.TaskLabel: task.ID, runs.DigestLabel: task.Digest()}
+	labels := map[string]string{runs.BatchLabel: v.name, runs.TaskLabel: task.ID, runs.DigestLabel: task.Digest()}
 	maps.Copy(labels, spec.GetLabels())
-	return cmp.Or(app.CheckLabels(labels), protovalidate.Validate(spec))
+	if err := app.CheckLabels(labels); err != nil {
+		return err
+	}
+	return protovalidate.Validate(spec)
+}
+
+// root gives a URL as it is, and the top of the repository that a folder is in.
+func (v *validator) root(ctx context.Context, repo string) (string, error) {
+	if root := v.roots[repo]; root != "" {
+		return root, nil
+	}
+	if start.IsRemote(repo) {
+		return repo, source.CheckURL(repo)
+	}
+	root, err := source.Root(ctx, repo)
+	if err != nil {
+		return "", err
+	}
+	v.roots[repo] = root
+	return root, nil
 }
 
 func checkOwnLabels(labels map[string]string) error {

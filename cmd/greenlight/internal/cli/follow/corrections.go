@@ -38,7 +38,8 @@ func (p *Prompter) corrections() []choice {
 func (p *Prompter) splitOperands(line string) (word string, operands []string) {
 	fields := strings.Fields(line)
 	if len(fields) > 1 && p.gate() == pb.Gate_GATE_DIFF {
-		switch word := strings.ToLower(fields[0]); word {
+		word = strings.ToLower(fields[0])
+		switch word {
 		case "e", "edit", "b", "back":
 			return word, fields[1:]
 		}

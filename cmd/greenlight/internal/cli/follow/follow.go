@@ -50,22 +50,24 @@ func Run(ctx context.Context, a *app.App, c *client.Client, run *pb.Run, how Opt
 	showAnswer(a, run)
 	a.Stderr.Outcome(run)
 	MarkSeen(a, run)
+	var importErr error
 	if run.GetBranch() != "" {
-		err = checkout.ImportInto(ctx, a, c, run, cmp.Or(how.Clone, checkout.Nearest(ctx, run)))
+		root := cmp.Or(how.Clone, checkout.Nearest(ctx, run))
+		importErr = checkout.ImportInto(ctx, a, c, run, root)
 	}
 	showDriftAtEnd(ctx, a, c, run)
-	var atEnd error
+	var atEndErr error
 	if how.AtEnd != nil {
-		atEnd = how.AtEnd(run)
+		atEndErr = how.AtEnd(run)
 	}
-	failure := a.Conclude(run, run.GetBranch())
-	if err != nil {
+	printErr := a.Conclude(run, run.GetBranch())
+	if importErr != nil {
 		a.Code = app.ExitFailed
 	}
-	if atEnd != nil && a.Code != app.ExitFailed {
+	if atEndErr != nil && a.Code != app.ExitFailed {
 		a.Code = app.ExitUsage
 	}
-	return errors.Join(err, atEnd, failure)
+	return errors.Join(importErr, atEndErr, printErr)
 }
 
 // showAnswer shows the summary of a run that has come to its end with no branch. That of a question is its result, so goes to stdout.

@@ -165,3 +165,10 @@ func (p *Prompter) take(ctx context.Context, line ui.Line) error {
 	p.showQuestion()
 	return nil
 }
+
+// passOver takes a line that was not meant for the open question, and asks again.
+func (p *Prompter) passOver(why string) {
+	p.input.Taken()
+	p.app.Stderr.Warn(why)
+	p.showQuestion()
+}

@@ -50,10 +50,3 @@ func (p *Prompter) takeAnswer(ctx context.Context, line ui.Line) error {
 	p.close()
 	return err
 }
-
-// passOver takes a line that was not meant for the open question, and asks again.
-func (p *Prompter) passOver(why string) {
-	p.input.Taken()
-	p.app.Stderr.Warn(why)
-	p.showQuestion()
-}

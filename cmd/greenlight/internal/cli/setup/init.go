@@ -28,7 +28,7 @@ import (
 // InitCommand makes `greenlight init`.
 func InitCommand(a *app.App) *cobra.Command {
 	f := &start.Flags{Spec: &pb.RunSpec{Task: "Try setup and the checks", Kind: pb.RunKind_RUN_KIND_TRIAL, Environment: &pb.Environment{}}}
-	var untried bool
+	var noTry bool
 	command := &cobra.Command{
 		Use:   "init",
 		Short: "Detect the image, setup and checks, try them, and write a greenlight.yaml",
@@ -46,10 +46,13 @@ func InitCommand(a *app.App) *cobra.Command {
 		}
 		if existing != "" {
 			a.Stderr.Print(prose.Line(filepath.Join(root, existing)) + " exists, and stays as it is.")
-		} else if err := writeConfig(ctx, a, f, command.Flags(), filepath.Join(root, source.ConfigName)); err != nil {
+		} else {
+			err = writeConfig(ctx, a, f, command.Flags(), filepath.Join(root, source.ConfigName))
+		}
+		if err != nil {
 			return err
 		}
-		if untried {
+		if noTry {
 			return printSpec(a, f.Spec)
 		}
 		return try(ctx, a, f, command.Flags(), cmp.Or(existing, source.ConfigName))
@@ -58,7 +61,7 @@ func InitCommand(a *app.App) *cobra.Command {
 	flags.StringVar(&f.Repo, "repo", ".", "the repository's `folder`")
 	flags.StringArrayVar(&f.Spec.Checks, "check", nil, "a check's `command`, in place of a detected one; repeatable")
 	f.DefineEnvironment(a, flags)
-	flags.BoolVar(&untried, "no-try", false, "only write the file")
+	flags.BoolVar(&noTry, "no-try", false, "only write the file")
 	return command
 }
 
