@@ -132,7 +132,7 @@ func (c *Conversation) giveUp(failure *model.Error) error {
 	switch {
 	case failure.Kind == model.Misconfigured && c.work.Job().GetKind() == pb.JobKind_JOB_KIND_EXECUTE:
 		id := c.work.Run().GetId()
-		return queue.Stop(pb.Cause_CAUSE_SETUP, "%v; `greenlight fork %s --model NAME` goes on with another model", failure, id)
+		return queue.Stop(pb.Cause_CAUSE_SETUP, "%v; `greenlight fork %s --step N --model NAME` goes on with another model", failure, id)
 	case failure.Kind == model.Misconfigured:
 		return queue.Stop(pb.Cause_CAUSE_SETUP, "%v", failure)
 	case failure.Kind == model.Transient && tried:

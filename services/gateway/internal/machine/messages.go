@@ -62,7 +62,7 @@ func whyNoModelReads(run *pb.Run) string {
 	case runs.ReadOnly(run.GetSpec()):
 		return "run %s has ended. Start another with `greenlight ask` or `greenlight review`."
 	case carriedOut(run) > 0:
-		return "run %s has ended. Go on from one of its steps with `greenlight fork %[1]s -m TEXT`."
+		return "run %s has ended. Go on from one of its steps with `greenlight fork %[1]s --step N -m TEXT`."
 	}
 	return "run %s has ended. Start another with `greenlight run TASK`."
 }
