@@ -1,9 +1,11 @@
-# All of Greenlight on one host, with a Docker engine of its own:
+# All of Greenlight on one host, with a Docker engine of its own. It builds its image, so start in a clone of Greenlight:
 #
-#   export OPENAI_API_KEY=… GREENLIGHT_TOKEN=$(openssl rand -hex 16)
-#   docker compose -f deploy/compose.yaml up --detach --wait
-#   greenlight run "Fix the failing tests" --server 127.0.0.1:7433
-#   greenlight open --server 127.0.0.1:7433
+#   export OPENAI_API_KEY=…
+#   cd deploy && docker compose up --build --detach --wait
+#   export GREENLIGHT_SERVER=127.0.0.1:7433 GREENLIGHT_TOKEN=$(docker compose exec -T greenlight cat /data/greenlight/token)
+#   greenlight open
+#
+# Only this machine can reach it. For a team, change `ports`, and add the flags of docs/team.md to `command`.
 name: greenlight
 services:
   greenlight:
@@ -12,7 +14,8 @@ services:
     command: [serve, "--listen=:7433", "--http=:7480", "--public-url=http://127.0.0.1:7480", "--monitor=:9433"]
     environment:
       DOCKER_HOST: unix:///engine/docker.sock
-      GREENLIGHT_TOKEN: ${GREENLIGHT_TOKEN:?set it to a long random text, which becomes the operator's token}
+      # These come from your shell, if it has them. In an address, localhost would be the container itself.
+      GREENLIGHT_TOKEN: # the operator's, in place of the one that is made at the first start
       GREENLIGHT_MODEL:
       OPENAI_API_KEY:
       OPENAI_BASE_URL:
