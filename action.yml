@@ -8,7 +8,6 @@ inputs:
     default: verify
   base:
     description: For verify, the older end of the range. The default is the base of the pull request, or the commit before the push.
-    default: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha || github.event.before }}
   task:
     description: For run, what to do.
   flags:
@@ -47,6 +46,7 @@ runs:
       env:
         INPUT_COMMAND: ${{ inputs.command }}
         INPUT_BASE: ${{ inputs.base }}
+        EVENT_BASE: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha || github.event.before }}
         INPUT_TASK: ${{ inputs.task }}
         INPUT_FLAGS: ${{ inputs.flags }}
         INPUT_TOKEN: ${{ inputs.token }}

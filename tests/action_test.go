@@ -51,6 +51,27 @@ func TestTheActionVerifies(t *testing.T) {
 	require.Equal(t, "3", outputs["exit-code"])
 }
 
+func TestTheActionJudgesOnlyThePullRequestsCommits(t *testing.T) {
+	w := withNoModel(t, greeting)
+	eventBase := w.repo.Git("rev-parse", "main")
+	w.repo.Commit(files{"greeting": "hello\n"})
+	head := w.repo.Git("rev-parse", "HEAD")
+	w.repo.Git("checkout", "--detach", "main")
+	w.repo.Commit(files{"auth.txt": "a risk that someone else has merged since\n"})
+	w.repo.Git("merge", "--no-edit", head)
+	w.set("INPUT_COMMAND=verify", "INPUT_BASE=", "EVENT_BASE="+eventBase, "GITHUB_STEP_SUMMARY="+w.file(""),
+		"GITHUB_REF=refs/pull/1/merge", "GITHUB_SHA="+w.repo.Git("rev-parse", "HEAD"))
+
+	ended, _ := w.action()
+	ended.exits(0).says("Changes: 1 file,")
+
+	ended, _ = w.action("GITHUB_REF=refs/heads/main")
+	ended.exits(3).says("auth.txt")
+
+	ended, _ = w.action("GITHUB_REF=refs/heads/new", "EVENT_BASE="+strings.Repeat("0", 40))
+	ended.exits(2).says("::error::", "fetch-depth: 0")
+}
+
 func TestTheActionLeavesARiskyDiffInADraft(t *testing.T) {
 	w := newWorld(t, greeting, risky("auth.txt"))
 	var opened atomic.Pointer[pull]

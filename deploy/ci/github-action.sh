@@ -11,9 +11,23 @@ while read -r flag; do
   [[ -z $flag ]] || flags+=("$flag")
 done <<<"$INPUT_FLAGS"
 
+default_base() {
+  # A pull request is checked out as merged into its base's tip. The event's base can be older, which would bring in others' commits.
+  if [[ $GITHUB_REF == refs/pull/*/merge && $GITHUB_SHA == "$(git rev-parse HEAD)" ]]; then
+    git rev-parse --quiet --verify HEAD^1 || true # a checkout of depth 1 has no parents
+  else
+    echo "$EVENT_BASE"
+  fi
+}
+
 case $INPUT_COMMAND in
 verify)
-  command=(verify "$INPUT_BASE..HEAD" --markdown "$GITHUB_STEP_SUMMARY" --evidence "$results/evidence.json")
+  base=${INPUT_BASE:-$(default_base)}
+  if ! git rev-parse --quiet --verify --end-of-options "$base^{commit}" >/dev/null; then
+    echo "::error::The checkout lacks the base to verify against. Give actions/checkout 'fetch-depth: 0', or set the input base."
+    exit 2
+  fi
+  command=(verify "$base..HEAD" --markdown "$GITHUB_STEP_SUMMARY" --evidence "$results/evidence.json")
   ;;
 run)
   printf %s "$INPUT_TOKEN" >"$token"
