@@ -24,7 +24,8 @@ func sandboxes() []string {
 // testNetwork asks doctor whether the cluster keeps sandboxes in. If not, it applies the setting that goes on regardless, and returns it.
 func testNetwork(dir string) (settings []string) {
 	// With no endpoint and no key, doctor calls no model, and fails.
-	said, _ := run("", kubectl("exec", "deployment/executor", "--", "env", "-u", "OPENAI_BASE_URL", "greenlight", "doctor")...)
+	said, _ := run("", kubectl("exec", "deployment/executor", "--",
+		"env", "-u", "OPENAI_BASE_URL", "-u", "GREENLIGHT_MODEL_KEY_FILE", "greenlight", "doctor")...)
 	switch {
 	case strings.Contains(said, "could not reach the canary"):
 		log.Print("The cluster keeps sandboxes from the canary.")

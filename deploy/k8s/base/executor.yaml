@@ -36,7 +36,7 @@ spec:
             - {name: images, mountPath: /var/lib/docker}
       containers:
         - name: greenlight
-          args: [serve, executor, --model-key-file=/secrets/key]
+          args: [serve, executor]
           env:
             - {name: DOCKER_HOST, value: "unix:///engine/docker.sock"}
           volumeMounts:
