@@ -11,7 +11,6 @@ import (
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/cli/app"
 	"github.com/greenlight/greenlight/cmd/greenlight/internal/host"
 	workerv1 "github.com/greenlight/greenlight/gen/greenlight/worker/v1"
-	"github.com/greenlight/greenlight/internal/bus"
 	"github.com/greenlight/greenlight/internal/model"
 )
 
@@ -56,11 +55,7 @@ func findModel(ctx context.Context, a *app.App, client *model.Client, name strin
 		if err != nil {
 			return nil, err
 		}
-		config, err := a.HostConfig(bus.Gateway)
-		if err != nil {
-			return nil, err
-		}
-		name, err = config.Gateway.ChooseModel(served)
+		name, err = a.Hosting.ChooseModel(served)
 		if err != nil {
 			return nil, err
 		}
