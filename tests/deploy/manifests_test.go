@@ -3,7 +3,6 @@ package deploy
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -31,9 +30,9 @@ type scaledObject struct {
 		Target struct {
 			Name string `json:"name"`
 		} `json:"scaleTargetRef"`
-		Least    int `json:"minReplicaCount"`
-		Most     int `json:"maxReplicaCount"`
-		Advanced struct {
+		MinReplicas int `json:"minReplicaCount"`
+		MaxReplicas int `json:"maxReplicaCount"`
+		Advanced    struct {
 			HPA struct {
 				Behavior autoscaling.HorizontalPodAutoscalerBehavior `json:"behavior"`
 			} `json:"horizontalPodAutoscalerConfig"`
@@ -46,25 +45,37 @@ type scaledObject struct {
 	} `json:"spec"`
 }
 
+// newObject gives nil for a kind that the manifests should not have.
+func newObject(apiVersion, kind string) any {
+	kinds := map[string]any{
+		"v1 Namespace":                             new(core.Namespace),
+		"v1 ConfigMap":                             new(core.ConfigMap),
+		"v1 Service":                               new(core.Service),
+		"v1 ServiceAccount":                        new(core.ServiceAccount),
+		"rbac.authorization.k8s.io/v1 Role":        new(rbac.Role),
+		"rbac.authorization.k8s.io/v1 RoleBinding": new(rbac.RoleBinding),
+		"apps/v1 Deployment":                       new(apps.Deployment),
+		"apps/v1 StatefulSet":                      new(apps.StatefulSet),
+		"policy/v1 PodDisruptionBudget":            new(policy.PodDisruptionBudget),
+		"networking.k8s.io/v1 NetworkPolicy":       new(networking.NetworkPolicy),
+		"keda.sh/v1alpha1 ScaledObject":            new(scaledObject),
+	}
+	return kinds[apiVersion+" "+kind]
+}
+
 // render gives each object by its kind and name, less a generated suffix. An unknown kind or field fails.
 func render(t *testing.T, dir string) map[string]any {
 	resources, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(filesys.MakeFsOnDisk(), dir)
 	require.NoError(t, err)
 	objects := map[string]any{}
 	for _, resource := range resources.Resources() {
-		object := map[string]any{
-			"v1 Namespace": new(core.Namespace), "v1 ConfigMap": new(core.ConfigMap), "v1 Service": new(core.Service),
-			"v1 ServiceAccount": new(core.ServiceAccount), "rbac.authorization.k8s.io/v1 Role": new(rbac.Role),
-			"rbac.authorization.k8s.io/v1 RoleBinding": new(rbac.RoleBinding),
-			"apps/v1 Deployment":                       new(apps.Deployment),
-			"apps/v1 StatefulSet":                      new(apps.StatefulSet),
-			"policy/v1 PodDisruptionBudget":            new(policy.PodDisruptionBudget),
-			"networking.k8s.io/v1 NetworkPolicy":       new(networking.NetworkPolicy), "keda.sh/v1alpha1 ScaledObject": new(scaledObject),
-		}[resource.GetApiVersion()+" "+resource.GetKind()]
+		object := newObject(resource.GetApiVersion(), resource.GetKind())
 		require.NotNil(t, object, resource.GetKind())
 		data, err := resource.MarshalJSON()
-		strict, also := kjson.UnmarshalStrict(data, object)
-		require.NoError(t, errors.Join(append(strict, err, also)...), resource.GetName())
+		require.NoError(t, err)
+		badFields, err := kjson.UnmarshalStrict(data, object)
+		require.NoError(t, err, resource.GetName())
+		require.Empty(t, badFields, resource.GetName())
 		name, _, _ := strings.Cut(resource.GetName(), "-")
 		switch {
 		case resource.GetKind() == "Namespace":
@@ -85,7 +96,8 @@ func TestEveryOverlayRendersAndKeepsTheRules(t *testing.T) {
 	for _, dir := range append(overlays, "../../deploy/k8s/base") {
 		t.Run(filepath.Base(dir), func(t *testing.T) {
 			objects := render(t, dir)
-			settings, nats := objects["ConfigMap settings"].(*core.ConfigMap), objects["StatefulSet nats"].(*apps.StatefulSet)
+			settings := objects["ConfigMap settings"].(*core.ConfigMap)
+			nats := objects["StatefulSet nats"].(*apps.StatefulSet)
 			require.Contains(t, objects["ConfigMap nats"].(*core.ConfigMap).Data["nats.conf"], "sync_interval: always")
 			require.Equal(t, fmt.Sprint(*nats.Spec.Replicas), settings.Data["GREENLIGHT_NATS_REPLICAS"])
 			checkPod(t, nats.Spec.Template.Spec)

@@ -14,11 +14,11 @@ var sandboxNamespace = namespace + "-sandboxes"
 
 // inPods reports whether the manifests run sandboxes as pods.
 var inPods = sync.OnceValue(func() bool {
-	return strings.Contains(do(kubectl("kustomize", *manifests)...), "GREENLIGHT_SANDBOX: kubernetes")
+	return strings.Contains(mustRun(kubectl("kustomize", *manifests)...), "GREENLIGHT_SANDBOX: kubernetes")
 })
 
 func sandboxes() []string {
-	return strings.Fields(do(kubectlIn(sandboxNamespace, "get", "pods", "--output", "name")...))
+	return strings.Fields(mustRun(kubectlIn(sandboxNamespace, "get", "pods", "--output", "name")...))
 }
 
 // testNetwork asks doctor whether the cluster keeps sandboxes in. If not, it applies the setting that goes on regardless, and returns it.
@@ -42,16 +42,16 @@ func testNetwork(dir string) (settings []string) {
 }
 
 func fillQuota() {
-	do(kubectlIn(sandboxNamespace, "create", "quota", "full", "--hard", "pods=0")...)
-	do(kubectlIn(sandboxNamespace, "wait", "quota/full", "--for", "jsonpath={.status.hard.pods}=0")...)
+	mustRun(kubectlIn(sandboxNamespace, "create", "quota", "full", "--hard", "pods=0")...)
+	mustRun(kubectlIn(sandboxNamespace, "wait", "quota/full", "--for", "jsonpath={.status.hard.pods}=0")...)
 }
 
 // liftQuota first waits until a job has given up its slot for the quota.
 func liftQuota() {
 	await("a job to be parked by the quota", func() bool {
-		return strings.Contains(do(kubectl("logs", "deployment/executor")...), "exceeded quota: full")
+		return strings.Contains(mustRun(kubectl("logs", "deployment/executor")...), "exceeded quota: full")
 	})
-	do(kubectlIn(sandboxNamespace, "delete", "quota", "full")...)
+	mustRun(kubectlIn(sandboxNamespace, "delete", "quota", "full")...)
 }
 
 // testBackend runs the contract suite and the benchmark from this machine, in the namespace that the manifests made for sandboxes.
