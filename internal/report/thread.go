@@ -30,7 +30,7 @@ func ThreadStatus(run *pb.Run, page string) string {
 		return text + section("Why", 8000, prose.Indented("", run.GetReason())) + answers(run)
 	case !runs.Final(run):
 		return text + planSoFar(run) + "Steer it with `/greenlight tell TEXT`, or stop it with `/greenlight cancel`.\n"
-	case run.GetDelivery() == nil:
+	case !isPublished(run):
 		return text + section("Why", 8000, prose.Indented("", run.GetReason()+"\n"+run.GetSummary()))
 	}
 	return text + delivered(run) + "\n\n" +
@@ -53,6 +53,11 @@ func planSoFar(run *pb.Run) string {
 		return ""
 	}
 	return section("Approved plan", 24000, lines)
+}
+
+// isPublished goes by the state too, as a run can be cancelled between its commit and its push.
+func isPublished(run *pb.Run) bool {
+	return run.GetState() == pb.RunState_RUN_STATE_SUCCEEDED && run.GetDelivery() != nil
 }
 
 func delivered(run *pb.Run) string {
@@ -148,7 +153,7 @@ func ThreadNews(run *pb.Run, status string) string {
 		return fmt.Sprintf("Run `%s` %s.\n\n", run.GetId(), news(run)) + question + answers(run)
 	case runs.Waiting(run):
 		return fmt.Sprintf("Run `%s` %s. [Read it here](%s). ", run.GetId(), news(run), status) + answers(run)
-	case run.GetState() == pb.RunState_RUN_STATE_SUCCEEDED && run.GetDelivery() != nil:
+	case isPublished(run):
 		return fmt.Sprintf("Run `%s` has succeeded. %s\n", run.GetId(), delivered(run))
 	}
 	return fmt.Sprintf("Run `%s` %s. [Details](%s).\n", run.GetId(), news(run), status)

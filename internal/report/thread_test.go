@@ -39,3 +39,14 @@ func TestASecretThatWasTakenOutIsNotShownAtTheNextGate(t *testing.T) {
 	require.NotContains(t, ThreadStatus(run, ""), "the password")
 	require.Contains(t, ThreadStatus(run, ""), "+clean")
 }
+
+func TestARunThatWasCancelledBeforeItsPushClaimsNoCommit(t *testing.T) {
+	run := &pb.Run{
+		State:    pb.RunState_RUN_STATE_CANCELLED,
+		Reason:   "cancelled by ann",
+		FollowUp: &pb.FollowUp{RunId: "first"},
+		Delivery: &pb.Delivery{Commit: "abc"},
+	}
+	require.Contains(t, ThreadStatus(run, ""), "cancelled by ann")
+	require.NotContains(t, ThreadStatus(run, ""), "added the commit")
+}
