@@ -58,7 +58,7 @@ func fileLines(indent string, files []*pb.FileStat) (lines []string) {
 	width = min(width, maxStatWidth)
 
 	for _, file := range files[:min(len(files), maxStatFiles)] {
-		lines = append(lines, indent+fmt.Sprintf("%-*s  %s", width, prose.Visible(file.GetPath()), stat(file)))
+		lines = append(lines, indent+fmt.Sprintf("%-*s  %s", width, verbatim(file.GetPath()), stat(file)))
 	}
 	if len(files) > maxStatFiles {
 		lines = append(lines, indent+fmt.Sprintf("and %d more", len(files)-maxStatFiles))

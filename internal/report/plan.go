@@ -23,8 +23,7 @@ func Plan(run *pb.Run, plan *pb.Plan) []string {
 	}
 	lines = append(lines, planNotes(run, plan)...)
 	for _, request := range Requests(run, plan) {
-		value := strings.ReplaceAll(prose.Visible(request.Value), "\n", `\n`)
-		lines = append(lines, "", request.Label+": "+value)
+		lines = append(lines, "", request.Label+": "+verbatim(request.Value))
 	}
 	if runs.ReadOnly(run.GetSpec()) {
 		lines = append(lines, "", "  No file can change.")
@@ -112,5 +111,3 @@ func Inherited(run *pb.Run, plan *pb.Plan) string {
 	}
 	return "Earlier approved plans still allow changes to: " + prose.Line(paths(scope))
 }
-
-func paths(all []string) string { return prose.Visible(strings.Join(all, ", ")) }

@@ -36,6 +36,12 @@ Plan 1
 	require.Equal(t, []LineKind{Heading, Body, Body, Body, Body, Body, Scope}, kinds)
 }
 
+func TestAPathStaysOnItsLine(t *testing.T) {
+	const path = "a\nb  c"
+	require.Equal(t, []string{`a\nb  c  +0 -0`}, fileLines("", []*pb.FileStat{{Path: path}}))
+	require.Contains(t, pathRequest(&pb.PathRequest{Paths: []string{path}}), scopeLabel+`a\nb  c`)
+}
+
 func TestAForksPlanShowsAllThatItTakesOver(t *testing.T) {
 	first := &pb.Plan{Number: 1, Approved: true, Hosts: []string{"a.test"}, Steps: []*pb.Step{{Paths: []string{"a.go"}}}}
 	second := &pb.Plan{Number: 2, Edited: true, Setup: "make\nmake tools"}
