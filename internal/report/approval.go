@@ -46,7 +46,8 @@ func pathRequest(request *pb.PathRequest) []string {
 func diffApproval(run *pb.Run, patchStart []byte) []string {
 	lines := append(Diff(run), "")
 	lines = append(lines, Patch(string(patchStart))...)
-	if size := run.GetDiff().GetPatch().GetSize(); size > MaxShownPatch {
+	size := run.GetDiff().GetPatch().GetSize()
+	if size > MaxShownPatch {
 		const notice = "That was the first %d of %d KiB. `greenlight diff %s` or DownloadArtifact gives all."
 		lines = append(lines, "", fmt.Sprintf(notice, MaxShownPatch>>10, (size+1023)>>10, run.GetId()))
 	}

@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -17,16 +16,6 @@ const commitWidth = 72
 
 // maxTaskLine is how many columns of the task a commit quotes.
 const maxTaskLine = 200
-
-var markdownHeading = regexp.MustCompile(`^#+ `)
-
-// wrap hides hyphens from a wrapper, which would break paths and flags at them.
-func wrap(wrapper func(string, int, string) string, text string, width int) string {
-	const nonBreakingHyphen = "\u2011"
-	hidden := strings.ReplaceAll(text, "-", nonBreakingHyphen)
-	wrapped := wrapper(hidden, width, "")
-	return strings.ReplaceAll(wrapped, nonBreakingHyphen, "-")
-}
 
 // CommitMessage is the title, the model's summary, the task's first line, and trailers that name the run and its people.
 func CommitMessage(run *pb.Run, approval *pb.Decision) string {

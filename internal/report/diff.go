@@ -43,7 +43,11 @@ func Diff(run *pb.Run) (lines []string) {
 // Size sums up a diff, such as "2 files, +10 -3".
 func Size(diff *pb.Diff) string {
 	added, removed := runs.Lines(diff)
-	return fmt.Sprintf("%s, +%d -%d", prose.Count(len(diff.GetFiles()), "file"), added, removed)
+	return formatSize(len(diff.GetFiles()), added, removed)
+}
+
+func formatSize(files int, added, removed uint32) string {
+	return fmt.Sprintf("%s, +%d -%d", prose.Count(files, "file"), added, removed)
 }
 
 func diffstat(diff *pb.Diff) []string {

@@ -30,8 +30,8 @@ func DraftPullRequest(run *pb.Run) string {
 	}
 	return draftStart + "\n" + draftWarning + "\n\n" +
 		section("Risks", 16000, append(risks, Unread(run)...)) +
-		section("Task", 4000, prose.Indented("", run.GetSpec().GetTask())) +
-		section("Summary", 8000, prose.Indented("", run.GetSummary())) +
+		textSection("Task", 4000, run.GetSpec().GetTask()) +
+		textSection("Summary", 8000, run.GetSummary()) +
 		section("Plan", 12000, approvedPlans(run)) +
 		section("Verdict", 12000, Verdict(run.GetVerdict())) +
 		footer(run) + "\n" + draftEnd

@@ -28,7 +28,7 @@ func Drift(run *pb.Run, drift *pb.Drift) []string {
 	default:
 		return []string{"Whether the work is behind " + branch + " is unknown: " + reason}
 	}
-	return []string{finding, "  " + nextStep(run, drift)}
+	return []string{finding, "  " + driftAdvice(run, drift)}
 }
 
 func distance(branch string, drift *pb.Drift) string {
@@ -44,7 +44,7 @@ func distance(branch string, drift *pb.Drift) string {
 	return fmt.Sprintf("The work is %s behind %s", commits, branch)
 }
 
-func nextStep(run *pb.Run, drift *pb.Drift) string {
+func driftAdvice(run *pb.Run, drift *pb.Drift) string {
 	command := "greenlight refresh " + run.GetId()
 	delivered := run.GetDelivery() != nil
 	switch {

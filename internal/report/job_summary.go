@@ -48,23 +48,22 @@ func jobSummarySections(run *pb.Run) string {
 }
 
 func checksBeforeAndAfter(run *pb.Run) (lines []string) {
-	ending := func(checks *pb.CheckRun, i int) string {
-		if i >= len(checks.GetResults()) {
-			return "not run"
-		}
-		result := checks.GetResults()[i]
-		if counts := runs.Counts(result); counts != "" {
-			return prose.Line(runs.Ending(result) + " (" + counts + ")")
-		}
-		return prose.Line(runs.Ending(result))
-	}
-	for i, command := range run.GetSpec().GetChecks() {
-		lines = append(lines,
-			prose.Line(command),
-			"  base: "+ending(run.GetBaseline(), i),
-			"  head: "+ending(run.GetVerdict().GetChecks(), i))
+	for _, check := range Checks(run) {
+		lines = append(lines, prose.Line(check.Command), "  base: "+resultLine(check.Before), "  head: "+resultLine(check.After))
 	}
 	return lines
+}
+
+func resultLine(result *pb.CheckResult) string {
+	if result == nil {
+		return "not run"
+	}
+	text := runs.Ending(result)
+	counts := runs.Counts(result)
+	if counts != "" {
+		text += " (" + counts + ")"
+	}
+	return prose.Line(text)
 }
 
 // failures are the messages of the tests that failed, or the output of a check that named none.

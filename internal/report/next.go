@@ -9,11 +9,11 @@ import (
 
 // NextStep says where a run stands and names the command that fits. It ends each refusal that the run's state has caused.
 func NextStep(run *pb.Run) string {
-	return fmt.Sprintf("Run %[1]s "+standing(run), run.GetId())
+	return fmt.Sprintf("Run %[1]s "+nextStepFormat(run), run.GetId())
 }
 
-// standing is a format for the run's id.
-func standing(run *pb.Run) string {
+// nextStepFormat takes the run's id.
+func nextStepFormat(run *pb.Run) string {
 	const answer = ". Read it with `greenlight show %[1]s`, which prints the commands that answer it."
 	state := run.GetState()
 	switch {

@@ -28,7 +28,8 @@ func chatQuote(text string) string {
 }
 
 func news(run *pb.Run) string {
-	switch gate := run.GetApproval().GetGate(); {
+	gate := run.GetApproval().GetGate()
+	switch {
 	case gate == pb.Gate_GATE_PLAN:
 		return "waits for approval of its plan"
 	case gate == pb.Gate_GATE_PATHS:

@@ -58,15 +58,18 @@ func hunkLines(hunk *pb.Hunk) []string {
 
 // ProofSummary counts the marks, as in "3 hunks of code, 2 noticed, 1 unnoticed".
 func ProofSummary(proof *pb.Proof) Remark {
-	counts := []uint32{proof.GetNoticed(), proof.GetGuarded(), proof.GetUnnoticed(), proof.GetNotTried()}
 	var parts []string
 	total := 0
-	for i, count := range counts {
+	add := func(count uint32, mark string) {
 		total += int(count)
 		if count > 0 {
-			parts = append(parts, fmt.Sprint(count, " ", runs.Words(pb.Mark_MARK_NOTICED+pb.Mark(i), "MARK_")))
+			parts = append(parts, fmt.Sprint(count, " ", mark))
 		}
 	}
+	add(proof.GetNoticed(), "noticed")
+	add(proof.GetGuarded(), "guarded")
+	add(proof.GetUnnoticed(), "unnoticed")
+	add(proof.GetNotTried(), "not tried")
 	text := prose.Count(total, "hunk") + " of code, " + strings.Join(parts, ", ")
 	switch {
 	case total == 0:

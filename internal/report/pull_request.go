@@ -5,14 +5,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/charmbracelet/x/ansi"
-
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/prose"
+	"github.com/greenlight/greenlight/internal/runs"
 )
-
-// pullRequestWidth is the column at which a pull request's text is wrapped.
-const pullRequestWidth = 110
 
 // maxPullRequest is in bytes. GitHub takes no longer text.
 const maxPullRequest = 65000
@@ -20,8 +16,8 @@ const maxPullRequest = 65000
 // PullRequest is a run in Markdown. All that the model wrote is inside code fences, where no Markdown takes effect.
 func PullRequest(run *pb.Run) string {
 	return closesIssue(run) + earlierWork(run) +
-		section("Task", 4000, prose.Indented("", run.GetSpec().GetTask())) +
-		section("Summary", 8000, prose.Indented("", run.GetSummary())) +
+		textSection("Task", 4000, run.GetSpec().GetTask()) +
+		textSection("Summary", 8000, run.GetSummary()) +
 		section("Plan", 24000, approvedPlans(run)) +
 		section("Verdict", 12000, Verdict(run.GetVerdict())) +
 		section("Approved", 4000, approvals(run)) +
@@ -34,8 +30,8 @@ func WithFollowUp(body string, run *pb.Run) string {
 		return body
 	}
 	heading := fmt.Sprintf("\n\n---\n\n## Follow-up %s\n\n", run.GetDelivery().GetCommit())
-	sections := section("Task", 2000, prose.Indented("", run.GetSpec().GetTask())) +
-		section("Summary", 3000, prose.Indented("", run.GetSummary())) +
+	sections := textSection("Task", 2000, run.GetSpec().GetTask()) +
+		textSection("Summary", 3000, run.GetSummary()) +
 		section("Verdict", 3000, Verdict(run.GetVerdict())) +
 		section("Approved", 1000, approvals(run))
 	for _, details := range []string{sections, ""} {
@@ -73,16 +69,9 @@ func earlierWork(run *pb.Run) string {
 	return section("Earlier commits", 6000, lines)
 }
 
-// section quotes lines under a heading, and leaves out their middle if they pass maxBytes.
-func section(heading string, maxBytes int, lines []string) string {
-	text := wrap(ansi.Wordwrap, strings.Join(lines, "\n"), pullRequestWidth)
-	quoted := prose.Quote(maxBytes, defuse(text))
-	return fmt.Sprintf("### %s\n\n%s\n\n", heading, strings.ToValidUTF8(quoted, ""))
-}
-
 func approvedPlans(run *pb.Run) (lines []string) {
 	for _, plan := range run.GetPlans() {
-		if plan.GetApproved() && !plan.GetSetAside() {
+		if runs.InForce(plan) {
 			lines = append(lines, Plan(run, plan)...)
 		}
 	}

@@ -37,7 +37,7 @@ func RevisionOutcome(revision *pb.Revision) Remark {
 
 // RevisionSize is as Size.
 func RevisionSize(revision *pb.Revision) string {
-	return fmt.Sprintf("%s, +%d -%d", prose.Count(int(revision.GetFiles()), "file"), revision.GetAdded(), revision.GetRemoved())
+	return formatSize(int(revision.GetFiles()), revision.GetAdded(), revision.GetRemoved())
 }
 
 // RevisionMaker says where a revision came from.

@@ -13,6 +13,7 @@ import (
 )
 
 var (
+	markdownHeading = regexp.MustCompile(`^#+ `)
 	// decoration is what models put around a subject.
 	decoration = regexp.MustCompile(`(?i)^(?:#+ |\*\*|(?:subject|title|summary):\**\s*)+|\*\*$`)
 	// sentenceEnd is not the dot of a file's name, or of "e.g. this".

@@ -37,6 +37,19 @@ var testSentences = map[pb.TestChange][2]string{
 	pb.TestChange_TEST_CHANGE_ADDED_BUT_SKIPPED: {"test is new, but is skipped", "tests are new, but are skipped"},
 }
 
+// TestGroup counts the tests that a change affected in one way, such as "2 still failing".
+func TestGroup(group *pb.TestGroup) Remark {
+	text := fmt.Sprint(group.GetCount(), " ", runs.Words(group.GetChange(), "TEST_CHANGE_"))
+	switch group.GetChange() {
+	case pb.TestChange_TEST_CHANGE_FIXED, pb.TestChange_TEST_CHANGE_ADDED:
+		return Remark{text, Good}
+	case pb.TestChange_TEST_CHANGE_BROKEN, pb.TestChange_TEST_CHANGE_STILL_FAILING, pb.TestChange_TEST_CHANGE_MISSING:
+		return Remark{text, Bad}
+	default:
+		return Remark{text, Warn}
+	}
+}
+
 // testLines says how a group of tests fared, and names them.
 func testLines(group *pb.TestGroup) []string {
 	remark := TestGroup(group)

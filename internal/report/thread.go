@@ -25,16 +25,16 @@ func ThreadStatus(run *pb.Run, page string) string {
 	case run.GetApproval() != nil:
 		return text + gateComment(run) + answers(run)
 	case run.GetQuestion() != "":
-		return text + section("Question", 8000, prose.Indented("", run.GetQuestion())) + answers(run)
+		return text + textSection("Question", 8000, run.GetQuestion()) + answers(run)
 	case runs.Waiting(run):
-		return text + section("Why", 8000, prose.Indented("", run.GetReason())) + answers(run)
+		return text + textSection("Why", 8000, run.GetReason()) + answers(run)
 	case !runs.Final(run):
 		return text + planSoFar(run) + "Steer it with `/greenlight tell TEXT`, or stop it with `/greenlight cancel`.\n"
 	case !isPublished(run):
-		return text + section("Why", 8000, prose.Indented("", run.GetReason()+"\n"+run.GetSummary()))
+		return text + textSection("Why", 8000, run.GetReason()+"\n"+run.GetSummary())
 	}
 	return text + delivered(run) + "\n\n" +
-		section("Summary", 8000, prose.Indented("", run.GetSummary())) +
+		textSection("Summary", 8000, run.GetSummary()) +
 		section("Verdict", 12000, Verdict(run.GetVerdict())) +
 		section("Approved", 4000, approvals(run))
 }
@@ -106,14 +106,6 @@ func publicText(run *pb.Run) (lines []string, omission string) {
 	return slices.DeleteFunc(lines, func(line string) bool { return strings.HasPrefix(line, quoteLabel) }), ""
 }
 
-func fenceWrapped(lines []string) string {
-	return fence("", wrap(ansi.Wordwrap, strings.Join(lines, "\n"), pullRequestWidth))
-}
-
-func fence(language, text string) string {
-	return strings.Replace(prose.Quote(len(text), text), "\n", language+"\n", 1) + "\n\n"
-}
-
 // answers are the comments by which a run that waits goes on.
 func answers(run *pb.Run) string {
 	code := run.GetApproval().GetId()
@@ -134,7 +126,7 @@ func ThreadVerification(run *pb.Run, page string) string {
 	case !runs.Final(run):
 		return text
 	case run.GetVerdict() == nil:
-		return text + section("No verdict", 6000, prose.Indented("", run.GetReason()))
+		return text + textSection("No verdict", 6000, run.GetReason())
 	}
 	text += section("Verdict", 8000, Verdict(run.GetVerdict()))
 	if lines := failures(run.GetVerdict().GetChecks()); len(lines) > 0 {
@@ -149,7 +141,7 @@ func ThreadNews(run *pb.Run, status string) string {
 	case runs.VerifiesOnly(run.GetSpec()):
 		return fmt.Sprintf("Verification of %s: **%s**. [Details](%s).\n", run.GetRange().GetHead(), State(run).Text, status)
 	case run.GetQuestion() != "":
-		question := section("Question", 2000, prose.Indented("", run.GetQuestion()))
+		question := textSection("Question", 2000, run.GetQuestion())
 		return fmt.Sprintf("Run `%s` %s.\n\n", run.GetId(), news(run)) + question + answers(run)
 	case runs.Waiting(run):
 		return fmt.Sprintf("Run `%s` %s. [Read it here](%s). ", run.GetId(), news(run), status) + answers(run)
@@ -162,6 +154,6 @@ func ThreadNews(run *pb.Run, status string) string {
 // ThreadQuote is a sentence of Greenlight's, and then text that is not.
 func ThreadQuote(sentence, text string) string {
 	const maxBytes = 1500
-	quoted := prose.Quote(maxBytes, wrap(ansi.Wordwrap, prose.Visible(text), pullRequestWidth))
+	quoted := prose.Quote(maxBytes, wrap(ansi.Wordwrap, prose.Visible(text), markdownWidth))
 	return sentence + "\n\n" + strings.ToValidUTF8(quoted, "") + "\n"
 }

@@ -1,13 +1,11 @@
 package report
 
 import (
-	"fmt"
 	"regexp"
 	"strings"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/prose"
-	"github.com/greenlight/greenlight/internal/runs"
 )
 
 // Verdict shows a verdict, its tests and its risks.
@@ -86,17 +84,4 @@ func Grounds(verdict *pb.Verdict) (lines []string) {
 		lines = append(lines, reviewLabel+"a note that blocks nothing: "+prose.Line(note))
 	}
 	return lines
-}
-
-// TestGroup counts the tests that a change affected in one way, such as "2 still failing".
-func TestGroup(group *pb.TestGroup) Remark {
-	text := fmt.Sprint(group.GetCount(), " ", runs.Words(group.GetChange(), "TEST_CHANGE_"))
-	switch group.GetChange() {
-	case pb.TestChange_TEST_CHANGE_FIXED, pb.TestChange_TEST_CHANGE_ADDED:
-		return Remark{text, Good}
-	case pb.TestChange_TEST_CHANGE_BROKEN, pb.TestChange_TEST_CHANGE_STILL_FAILING, pb.TestChange_TEST_CHANGE_MISSING:
-		return Remark{text, Bad}
-	default:
-		return Remark{text, Warn}
-	}
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"html/template"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -52,7 +51,7 @@ func words() template.FuncMap {
 		"roles":           func() []string { return report.Roles },
 		"tokens":          func(usage *pb.Usage) string { return number(usage.GetInputTokens() + usage.GetOutputTokens()) },
 		"cost":            cost,
-		"checks":          checksOf,
+		"checks":          report.Checks,
 		"passages":        passages,
 		"proofSummary":    report.ProofSummary,
 		"mark":            report.Mark,
@@ -111,36 +110,4 @@ func origin(source *pb.Source) string {
 		return filepath.Base(source.GetOrigin())
 	}
 	return source.GetOrigin()
-}
-
-// A check is one command's results, any of which may be missing.
-type check struct {
-	Command                 string
-	Before, After, Restored *pb.CheckResult
-}
-
-// checksOf sets each check's results side by side.
-func checksOf(run *pb.Run) (checks []check) {
-	for _, command := range run.GetSpec().GetChecks() {
-		checks = append(checks, check{
-			Command:  command,
-			Before:   resultOf(run.GetBaseline(), command),
-			After:    resultOf(run.GetVerdict().GetChecks(), command),
-			Restored: resultOf(run.GetVerdict().GetRestored(), command),
-		})
-	}
-	return checks
-}
-
-// resultOf is nil if the command was not run, or was cut short.
-func resultOf(pass *pb.CheckRun, command string) *pb.CheckResult {
-	i := slices.IndexFunc(pass.GetResults(), func(result *pb.CheckResult) bool { return result.GetCommand() == command })
-	if i < 0 {
-		return nil
-	}
-	result := pass.GetResults()[i]
-	if pass.GetCutShort() && result.GetTimedOut() {
-		return nil
-	}
-	return result
 }
