@@ -47,7 +47,7 @@ func (t *timeline) draw(name string, doing activity, job string, from, to time.T
 // layOut places the spans. So that a night at a gate leaves the work readable, a
 // pause that is over a minute, and longer than all the work, is drawn at a fifth of that work.
 func (t *timeline) layOut() {
-	var all, works, pauses []*span
+	var all, works []*span
 	for _, l := range t.Lanes {
 		all = append(all, l.Spans...)
 	}
@@ -58,32 +58,46 @@ func (t *timeline) layOut() {
 			worked += s.Length()
 		}
 	}
-	for _, s := range all {
-		during := func(other *span) bool { return other.from.Before(s.to) && other.to.After(s.from) }
-		if worked > 0 && s.Length() > max(worked, time.Minute) {
-			// Attempts pause together, as when their one worker dies; the time is taken out once.
-			from, to := quiet(s, works)
-			if to.Sub(from) > max(worked, time.Minute) {
-				s.Shortened, t.Shortened = true, true
-				if !slices.ContainsFunc(pauses, during) {
-					pauses = append(pauses, &span{from: from, to: to})
-				}
-			}
-		}
+	var pauses []*span
+	if worked > 0 {
+		pauses = markPauses(all, works, max(worked, time.Minute))
 	}
+	t.Shortened = len(pauses) > 0
 	place := func(at time.Time) float64 {
 		x := at.Sub(t.Start).Seconds()
 		for _, pause := range pauses {
 			passed := min(max(at.Sub(pause.from), 0), pause.Length())
-			x -= passed.Seconds() * (1 - worked.Seconds()/5/pause.Length().Seconds())
+			scale := worked.Seconds() / 5 / pause.Length().Seconds()
+			x -= passed.Seconds() * (1 - scale)
 		}
 		return x
 	}
+	whole := place(t.End)
 	for _, s := range all {
-		s.X = 100 * place(s.from) / place(t.End)
-		s.Width = 100 * (place(s.to) - place(s.from)) / place(t.End)
+		s.X = 100 * place(s.from) / whole
+		s.Width = 100 * (place(s.to) - place(s.from)) / whole
 	}
 	t.sortAttempts()
+}
+
+// markPauses marks as shortened the spans in which no lane works for longer than a limit, and gives those times.
+func markPauses(all, works []*span, limit time.Duration) (pauses []*span) {
+	for _, s := range all {
+		if s.Length() <= limit {
+			continue
+		}
+		from, to := quiet(s, works)
+		if to.Sub(from) <= limit {
+			continue
+		}
+		s.Shortened = true
+		// Attempts pause together, as when their one worker dies; the time is taken out once.
+		overlaps := func(other *span) bool { return other.from.Before(s.to) && other.to.After(s.from) }
+		if !slices.ContainsFunc(pauses, overlaps) {
+			pauses = append(pauses, &span{from: from, to: to})
+		}
+	}
+	return pauses
 }
 
 // sortAttempts puts the attempts' lanes together and in order of number. They were added as workers took them.

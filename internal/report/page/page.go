@@ -49,7 +49,7 @@ type content struct {
 
 // Parts returns a new set of the templates in parts.tmpl, with their functions, to which a page adds its own.
 func Parts() *template.Template {
-	return template.Must(template.New("parts").Funcs(words()).Parse(parts))
+	return template.Must(template.New("parts").Funcs(templateFuncs()).Parse(parts))
 }
 
 // Render executes a template, and spells out the characters that could hide in the result or reorder it.
@@ -74,7 +74,8 @@ func Write(w io.Writer, run *pb.Run, patch, trajectory io.Reader, now time.Time)
 		return err
 	}
 	hash := sha256.Sum256([]byte(Style))
-	page, err := Render(template.Must(Parts().New("page").Parse(layout)), content{
+	whole := template.Must(Parts().New("page").Parse(layout))
+	page, err := Render(whole, content{
 		History:   history,
 		Now:       now,
 		Diff:      diff,

@@ -60,14 +60,18 @@ func newTimeline(run *pb.Run) *timeline {
 	return &timeline{
 		Start:      start,
 		End:        start,
-		newest:     nextJob,
+		newest:     nextJobLane,
 		hasSandbox: runs.HasSandbox(run.GetSpec()),
 		attemptOf:  map[string]uint32{},
 		free:       map[uint32]time.Time{0: start},
 	}
 }
 
-const people, nextJob = "People", "Next job"
+// The lanes that belong to no job.
+const (
+	peopleLane  = "People"
+	nextJobLane = "Next job"
+)
 
 // jobKind also serves a gateway of stored format 2, which has the kind only in an id such as "7-execute-2".
 func jobKind(entry *pb.TrajectoryEntry) string {
@@ -109,13 +113,7 @@ func (t *timeline) add(entry *pb.TrajectoryEntry) {
 		t.enter(state.GetState(), now)
 		return
 	}
-	i := slices.IndexFunc(t.open, func(j *job) bool { return j.id == entry.GetJob() })
-	if i < 0 {
-		i = len(t.open)
-		t.attemptOf[laneOf(entry)] = entry.GetAttempt()
-		t.open = append(t.open, &job{id: entry.GetJob(), lane: laneOf(entry), since: t.ready(entry.GetAttempt()), doing: queued})
-	}
-	j := t.open[i]
+	j := t.jobOf(entry)
 	switch {
 	case entry.GetWork() == pb.TrajectoryEntry_WORK_STARTED && j.held:
 		j.doing = interrupted
@@ -126,7 +124,7 @@ func (t *timeline) add(entry *pb.TrajectoryEntry) {
 	j.since, t.newest = now, j.lane
 	switch entry.GetWork() {
 	case pb.TrajectoryEntry_WORK_FINISHED, pb.TrajectoryEntry_WORK_CANCELLED:
-		t.open = slices.Delete(t.open, i, i+1)
+		t.open = slices.DeleteFunc(t.open, func(other *job) bool { return other == j })
 		t.free[entry.GetAttempt()] = now
 	case pb.TrajectoryEntry_WORK_PARKED:
 		j.held, j.doing = false, parked
@@ -136,6 +134,19 @@ func (t *timeline) add(entry *pb.TrajectoryEntry) {
 		j.held = true
 		j.doing = t.next(j, entry)
 	}
+}
+
+// jobOf opens one for a job's first entry. It has been queued until then.
+func (t *timeline) jobOf(entry *pb.TrajectoryEntry) *job {
+	for _, j := range t.open {
+		if j.id == entry.GetJob() {
+			return j
+		}
+	}
+	j := &job{id: entry.GetJob(), lane: laneOf(entry), since: t.ready(entry.GetAttempt()), doing: queued}
+	t.attemptOf[j.lane] = entry.GetAttempt()
+	t.open = append(t.open, j)
+	return j
 }
 
 // next is what a job's worker turns to after an entry.
@@ -167,17 +178,15 @@ func (t *timeline) ready(attempt uint32) (since time.Time) {
 }
 
 func (t *timeline) enter(state pb.RunState, now time.Time) {
-	waits := slices.Contains([]pb.RunState{
-		pb.RunState_RUN_STATE_AWAITING_PLAN_APPROVAL, pb.RunState_RUN_STATE_AWAITING_DIFF_APPROVAL, pb.RunState_RUN_STATE_NEEDS_ATTENTION,
-	}, state)
-	t.ended = runs.Final(&pb.Run{State: state})
+	waits := slices.Contains(runs.WaitingStates, state)
+	t.ended = slices.Contains(runs.FinalStates, state)
 	switch {
 	case state == pb.RunState_RUN_STATE_CANCELLED:
-		t.stop(interrupted, nextJob, now)
+		t.stop(interrupted, nextJobLane, now)
 	case t.ended:
 		t.stop(interrupted, t.newest, now)
 	case !t.waiting.IsZero():
-		t.draw(people, person, "", t.waiting, now)
+		t.draw(peopleLane, person, "", t.waiting, now)
 		t.waiting = time.Time{}
 		t.free[0] = now
 	case waits:
@@ -200,7 +209,7 @@ func (t *timeline) stop(unknown activity, idleLane string, now time.Time) {
 	if t.waiting.IsZero() {
 		t.idle(idleLane, now)
 	} else {
-		t.draw(people, person, "", t.waiting, now)
+		t.draw(peopleLane, person, "", t.waiting, now)
 	}
 	for _, j := range t.open {
 		if j.held {
@@ -214,7 +223,7 @@ func (t *timeline) stop(unknown activity, idleLane string, now time.Time) {
 func (t *timeline) finish(now time.Time) {
 	if !t.ended {
 		t.End = latest(t.End, now)
-		t.stop(unrecorded, nextJob, t.End)
+		t.stop(unrecorded, nextJobLane, t.End)
 	}
 	t.layOut()
 }

@@ -3,11 +3,9 @@ package page
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/journal"
@@ -16,7 +14,6 @@ import (
 
 // What the page shows of a trajectory. Each turn counts as turnBytes more than its text, for its markup.
 const (
-	maxText       = 12 << 10
 	maxTranscript = 2 << 20
 	turnBytes     = 200
 )
@@ -53,17 +50,7 @@ func (t *transcript) add(entry *pb.TrajectoryEntry) {
 	if entry.GetJob() == "" {
 		return
 	}
-	i := slices.IndexFunc(t.Jobs, func(j *conversation) bool { return j.Job == entry.GetJob() })
-	if i < 0 {
-		i = len(t.Jobs)
-		t.Jobs = append(t.Jobs, &conversation{
-			Job:       entry.GetJob(),
-			Role:      entry.GetRole(),
-			Attempt:   entry.GetAttempt(),
-			Inherited: entry.GetInherited(),
-		})
-	}
-	j := t.Jobs[i]
+	j := t.conversationOf(entry)
 	prompt := entry.GetPrompt()
 	reply := entry.GetReply()
 	result := entry.GetToolResult()
@@ -87,7 +74,8 @@ func (t *transcript) add(entry *pb.TrajectoryEntry) {
 		}
 		for _, call := range reply.GetToolCalls() {
 			subject, text := arguments(call.GetArguments())
-			j.pending = append(j.pending, t.say(j, &turn{Class: "call", Label: Title(call.GetName()), Subject: Title(subject), Text: text}))
+			said := t.say(j, &turn{Class: "call", Label: Title(call.GetName()), Subject: Title(subject), Text: text})
+			j.pending = append(j.pending, said)
 		}
 	case result != nil && len(j.pending) == 0: // the call was an earlier job's
 		t.say(j, &turn{Class: "prompt", Label: "Result", Subject: Title(result.GetText()), Text: result.GetText()})
@@ -99,6 +87,18 @@ func (t *transcript) add(entry *pb.TrajectoryEntry) {
 		}
 		j.pending = j.pending[1:]
 	}
+}
+
+// conversationOf starts one for a job's first entry.
+func (t *transcript) conversationOf(entry *pb.TrajectoryEntry) *conversation {
+	for _, j := range t.Jobs {
+		if j.Job == entry.GetJob() {
+			return j
+		}
+	}
+	j := &conversation{Job: entry.GetJob(), Role: entry.GetRole(), Attempt: entry.GetAttempt(), Inherited: entry.GetInherited()}
+	t.Jobs = append(t.Jobs, j)
+	return j
 }
 
 // say adds a turn and returns it, or nil if the transcript is full.
@@ -133,28 +133,6 @@ func arguments(raw string) (subject, text string) {
 		}
 	}
 	return cmp.Or(values["command"], values["pattern"], values["path"], values["glob"], values["summary"]), strings.Join(lines, "\n")
-}
-
-// clip keeps the start and the end of a long text.
-func clip(text string) string {
-	if len(text) <= maxText {
-		return text
-	}
-	start := head(text, maxText/2)
-	end := text[len(head(text, len(text)-maxText/2)):]
-	return fmt.Sprintf("%s\n[… %s bytes left out …]\n%s", start, number(uint64(len(text)-len(start)-len(end))), end)
-}
-
-// head is at most n bytes of text, and does not split a character.
-func head(text string, n int) string {
-	if len(text) <= n {
-		return text
-	}
-	least := max(0, n-utf8.UTFMax+1)
-	for n > least && !utf8.RuneStart(text[n]) {
-		n--
-	}
-	return text[:n]
 }
 
 // Said reports whether there is anything to show.

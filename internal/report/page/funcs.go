@@ -13,8 +13,8 @@ import (
 	"github.com/greenlight/greenlight/internal/runs"
 )
 
-// words are the template's functions. Each gives plain text, which the template escapes.
-func words() template.FuncMap {
+// templateFuncs each give plain text, which the template escapes.
+func templateFuncs() template.FuncMap {
 	return template.FuncMap{
 		"count":           prose.Count,
 		"counts":          runs.Counts,
@@ -93,15 +93,6 @@ func cost(usage *pb.Usage) string {
 	default:
 		return fmt.Sprintf("$%.2f", dollars)
 	}
-}
-
-// Title is the start of a text's first line.
-func Title(text string) string {
-	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
-	if short := fmt.Sprintf("%.120s", line); len(short) < len(line) {
-		return short + "…"
-	}
-	return strings.TrimSpace(line)
 }
 
 // origin leaves out the folders above a local repository, as the page is for passing on.
