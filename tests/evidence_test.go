@@ -34,9 +34,9 @@ func (w *world) evidence(run *pb.Run, said ...string) string {
 // attested reads a file with the installation's key.
 func (w *world) attested(name string) *pb.Evidence {
 	w.Helper()
-	key, err := evidence.ParseKey(w.cli("evidence", "--public-key").exits(0).stdout)
+	keys, err := evidence.ParseKeys(w.cli("evidence", "--public-key").exits(0).stdout)
 	require.NoError(w, err)
-	attested, err := evidence.Verify(w.Context(), []byte(w.contentOf(name)), key)
+	attested, err := evidence.Verify(w.Context(), []byte(w.contentOf(name)), keys[0])
 	require.NoError(w, err)
 	return attested
 }

@@ -2,6 +2,9 @@ package evidence
 
 import pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 
+// absent is the status of a test that one side lacks.
+const absent = pb.TestStatus_TEST_STATUS_UNSPECIFIED
+
 // Compare lists the tests that did not end as attested. A test that was seen to be flaky may
 // end either way, and a case that is named after a time or an address may have another name.
 func Compare(attested, found []*pb.TestResult) (differences []*pb.TestDifference) {
@@ -9,7 +12,7 @@ func Compare(attested, found []*pb.TestResult) (differences []*pb.TestDifference
 	gone, added := unmatched(attested, now), unmatched(found, before)
 	for _, test := range attested {
 		status := now[nameOf(test)]
-		renamed := status == 0 && added.take(test)
+		renamed := status == absent && added.take(test)
 		if !renamed && !agree(test.GetStatus(), status) {
 			differences = append(differences, &pb.TestDifference{
 				Check:    test.GetCheck(),
@@ -20,7 +23,7 @@ func Compare(attested, found []*pb.TestResult) (differences []*pb.TestDifference
 		}
 	}
 	for _, test := range found {
-		if before[nameOf(test)] != 0 {
+		if before[nameOf(test)] != absent {
 			continue
 		}
 		renamed := gone.take(test)
@@ -32,7 +35,9 @@ func Compare(attested, found []*pb.TestResult) (differences []*pb.TestDifference
 }
 
 func agree(a, b pb.TestStatus) bool {
-	ran := func(status pb.TestStatus) bool { return status != 0 && status != pb.TestStatus_TEST_STATUS_SKIPPED }
+	ran := func(status pb.TestStatus) bool {
+		return status != absent && status != pb.TestStatus_TEST_STATUS_SKIPPED
+	}
 	flaky := a == pb.TestStatus_TEST_STATUS_FLAKY || b == pb.TestStatus_TEST_STATUS_FLAKY
 	return a == b || (ran(a) && ran(b) && flaky)
 }
@@ -62,7 +67,7 @@ func renamable(test *pb.TestResult) bool {
 func unmatched(tests []*pb.TestResult, other map[name]pb.TestStatus) spares {
 	s := spares{}
 	for _, test := range tests {
-		if renamable(test) && other[nameOf(test)] == 0 {
+		if renamable(test) && other[nameOf(test)] == absent {
 			s[name{test.GetCheck(), test.GetFamily()}]++
 		}
 	}

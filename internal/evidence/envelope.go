@@ -3,7 +3,6 @@ package evidence
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"crypto/ed25519"
 	"encoding/base64"
@@ -11,22 +10,12 @@ import (
 	"errors"
 	"fmt"
 
-	intoto "github.com/in-toto/attestation/go/v1"
 	"github.com/secure-systems-lab/go-securesystemslib/dsse"
-	"google.golang.org/protobuf/encoding/protojson"
-	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/types/known/structpb"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
-	"github.com/greenlight/greenlight/internal/runs"
 )
 
-const (
-	payloadType   = "application/vnd.in-toto+json"
-	predicateType = "urn:greenlight:evidence:v1"
-	// unapprovedType keeps a reader who trusts predicateType from taking a mere verdict for an approved change.
-	unapprovedType = "urn:greenlight:verification:v1"
-)
+const payloadType = "application/vnd.in-toto+json"
 
 // Limits in bytes, as a file is signed and verified in memory.
 const (
@@ -37,35 +26,8 @@ const (
 
 // Sign gives the file. The same evidence and key give the same bytes.
 func Sign(ctx context.Context, evidence *pb.Evidence, key ed25519.PrivateKey) ([]byte, error) {
-	run := evidence.GetRun()
-	statement := &intoto.Statement{
-		Type: intoto.StatementTypeUri, PredicateType: predicateType, Predicate: new(structpb.Struct),
-		Subject: []*intoto.ResourceDescriptor{{
-			Name:   "tree",
-			Digest: map[string]string{intoto.AlgorithmGitTree.String(): run.GetDiff().GetTree()},
-		}},
-	}
-	if commit := run.GetDelivery().GetCommit(); commit != "" {
-		statement.Subject = append(statement.Subject, &intoto.ResourceDescriptor{
-			Name:   run.GetBranch(),
-			Digest: map[string]string{intoto.AlgorithmGitCommit.String(): commit},
-		})
-	}
-	if runs.ChecksHead(run) {
-		statement.Subject = append(statement.Subject, &intoto.ResourceDescriptor{
-			Name:   "head",
-			Digest: map[string]string{intoto.AlgorithmGitCommit.String(): run.GetRange().GetHead()},
-		})
-	}
-	if evidence.GetUnapproved() {
-		statement.PredicateType = unapprovedType
-	}
-	if err := convert(evidence, statement.GetPredicate()); err != nil {
-		return nil, err
-	}
-	spaced, err := protojson.Marshal(statement) // its white space differs from build to build
-	var payload bytes.Buffer
-	if err := cmp.Or(err, json.Compact(&payload, spaced)); err != nil {
+	payload, err := writeStatement(evidence)
+	if err != nil {
 		return nil, err
 	}
 	own, err := signerVerifier(key.Public().(ed25519.PublicKey), key)
@@ -76,7 +38,7 @@ func Sign(ctx context.Context, evidence *pb.Evidence, key ed25519.PrivateKey) ([
 	if err != nil {
 		return nil, err
 	}
-	envelope, err := signer.SignPayload(ctx, payloadType, payload.Bytes())
+	envelope, err := signer.SignPayload(ctx, payloadType, payload)
 	if err != nil {
 		return nil, err
 	}
@@ -117,33 +79,4 @@ func Verify(ctx context.Context, file []byte, key ed25519.PublicKey) (*pb.Eviden
 		return nil, fmt.Errorf("%w: it has been reformatted, or something was added, such as a final newline", errAltered)
 	}
 	return readStatement(payload)
-}
-
-var errUnreadable = errors.New("the file is signed, but holds no evidence that this Greenlight can read; upgrade it")
-
-// readStatement takes the evidence out of a payload whose signature has been checked.
-func readStatement(payload []byte) (*pb.Evidence, error) {
-	statement := new(intoto.Statement)
-	err := lenient.Unmarshal(payload, statement)
-	isKnown := statement.GetPredicateType() == predicateType || statement.GetPredicateType() == unapprovedType
-	if err != nil || !isKnown {
-		return nil, errUnreadable
-	}
-	evidence := new(pb.Evidence)
-	if err := convert(statement.GetPredicate(), evidence); err != nil {
-		return nil, errUnreadable
-	}
-	return evidence, nil
-}
-
-// lenient lets a later release add to a run.
-var lenient = protojson.UnmarshalOptions{DiscardUnknown: true}
-
-// convert goes by way of JSON.
-func convert(from, to proto.Message) error {
-	data, err := protojson.Marshal(from)
-	if err != nil {
-		return err
-	}
-	return lenient.Unmarshal(data, to)
 }

@@ -105,12 +105,12 @@ func TestAKeyIsReadAsPeopleSaveIt(t *testing.T) {
 		text, strings.TrimSpace(text), "\uFEFF" + strings.ReplaceAll(text, "\n", "\r\n"), wide,
 		"  " + strings.ReplaceAll(text, "\n", " \n  "), "Our key:\n" + text,
 	} {
-		key, err := evidence.ParseKey(saved)
+		keys, err := evidence.ParseKeys(saved)
 		require.NoError(t, err, saved)
-		require.Equal(t, public, key)
+		require.Equal(t, []ed25519.PublicKey{public}, keys)
 	}
 	for _, saved := range []string{"", text[:60], "-----BEGIN PUBLIC KEY-----\nAAAA\n-----END PUBLIC KEY-----\n"} {
-		_, err := evidence.ParseKey(saved)
+		_, err := evidence.ParseKeys(saved)
 		require.ErrorContains(t, err, "no Ed25519 public key")
 	}
 }

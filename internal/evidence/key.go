@@ -32,15 +32,6 @@ func PublicPEM(key ed25519.PublicKey) string {
 
 var lineBreak = regexp.MustCompile(`^\s+|\s*[\r\n]\s*`)
 
-// ParseKey reads the first key of a file.
-func ParseKey(saved string) (ed25519.PublicKey, error) {
-	keys, err := ParseKeys(saved)
-	if err != nil {
-		return nil, err
-	}
-	return keys[0], nil
-}
-
 // ParseKeys reads one or more keys in PEM form, however an editor has saved or indented them. It passes over other blocks.
 func ParseKeys(saved string) (keys []ed25519.PublicKey, err error) {
 	text := []byte(lineBreak.ReplaceAllString(prose.Decoded(saved), "\n"))
