@@ -7,17 +7,14 @@ package web
 import (
 	"embed"
 	"html/template"
-	"io"
-	"log/slog"
 	"net/http"
-	"net/url"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
-	"github.com/greenlight/greenlight/internal/report"
 	"github.com/greenlight/greenlight/internal/report/page"
+	"github.com/greenlight/greenlight/services/gateway/internal/web/server"
 )
 
 //go:embed templates
@@ -69,7 +66,6 @@ const maxFormBytes = 1 << 20
 
 func (s *site) serve(handle handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, httpRequest *http.Request) {
-		w.Header().Set("Cache-Control", "no-store")
 		httpRequest.Body = http.MaxBytesReader(w, httpRequest.Body, maxFormBytes)
 		r := &request{Request: httpRequest}
 		err := s.identify(r)
@@ -91,38 +87,6 @@ func (s *site) identify(r *request) (err error) {
 	return err
 }
 
-// A frame is what every whole page is given.
-type frame struct {
-	Me    person
-	Title string
-	// Notice says what became of a form, or why the page is not the one that was asked for.
-	Notice report.Remark
-	// Unsent is the text of a refused form that is not on the page any more.
-	Unsent string
-	// refused is the form that is shown again, as it was sent.
-	refused url.Values
-}
-
-// Typed is what a field of a form held when that form was refused.
-func (f frame) Typed(form, field string) string {
-	if f.refused.Get("form") != form {
-		return ""
-	}
-	return f.refused.Get(field)
-}
-
-// Refused reports whether a form is shown again.
-func (f frame) Refused(form string) bool { return f.refused.Get("form") == form }
-
-// render writes nothing of a page unless it has all of it.
 func (s *site) render(w http.ResponseWriter, code int, name string, data any) {
-	html, err := page.Render(s.templates.Lookup(name), data)
-	if err != nil {
-		slog.Error("render a page", "template", name, "error", err)
-		http.Error(w, "The page met a bug in Greenlight, and the gateway's log has the details.", http.StatusInternalServerError)
-		return
-	}
-	w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	w.WriteHeader(code)
-	_, _ = io.WriteString(w, html)
+	server.WriteHTML(w, code, s.templates.Lookup(name), data)
 }

@@ -31,9 +31,6 @@ func (w timedWriter) FlushError() error {
 	return w.control.Flush()
 }
 
-// Flush implements http.Flusher.
-func (w timedWriter) Flush() { _ = w.FlushError() }
-
 // Unwrap is for an http.ResponseController.
 func (w timedWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
 

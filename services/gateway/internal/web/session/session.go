@@ -4,6 +4,8 @@ package session
 
 import (
 	"context"
+	"crypto/rand"
+	"html/template"
 	"net/http"
 	"net/url"
 	"strings"
@@ -16,6 +18,7 @@ import (
 
 	sessionv1 "github.com/greenlight/greenlight/gen/greenlight/session/v1"
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
+	"github.com/greenlight/greenlight/internal/report/page"
 	"github.com/greenlight/greenlight/services/gateway/access"
 	"github.com/greenlight/greenlight/services/gateway/internal/web/links"
 )
@@ -35,120 +38,105 @@ type Options struct {
 	Issuer *access.Issuer
 }
 
-// A door is the page's handlers for getting in and out.
-type door struct {
+// A handler signs browsers in and out.
+type handler struct {
 	Options
 	sessions sessionv1.SessionServiceClient
 	cookies  cookies
+	template *template.Template
 	// binding is as in SignInRequest.
 	binding string
+}
+
+func newHandler(conn grpc.ClientConnInterface, options Options) *handler {
+	h := &handler{
+		Options:  options,
+		sessions: sessionv1.NewSessionServiceClient(conn),
+		cookies:  cookies{page: options.Name, secure: options.URL.Scheme == "https"},
+		template: template.Must(page.Parts().New("signin").Parse(signInTemplate)),
+	}
+	if options.Private {
+		h.binding = rand.Text()
+	}
+	return h
 }
 
 // New puts sign-in before the pages. They get a client whose calls are those of the person whose request's context they are given.
 // The connection must lead into a gateway of this process, or to the data folder's socket.
 func New(conn grpc.ClientConnInterface, options Options, newPages func(pb.RunServiceClient) http.Handler) http.Handler {
-	d := newDoor(conn, options)
+	h := newHandler(conn, options)
 	pages := newPages(pb.NewRunServiceClient(personalConn{conn}))
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /signin", d.showForm)
-	mux.HandleFunc("POST /signin", d.takeToken)
-	mux.HandleFunc("GET "+links.OneTimePrefix+"{code}", d.takeLink)
-	mux.HandleFunc("GET "+links.OneTimePrefix+"{code}/runs/{id}", d.takeLink)
-	if d.offersOIDC() {
-		mux.HandleFunc("GET "+oidcPath, d.leaveForProvider)
-		mux.HandleFunc("GET "+callbackPath, d.returnFromProvider)
+	mux.HandleFunc("GET /signin", h.showForm)
+	mux.HandleFunc("POST /signin", h.takeToken)
+	mux.HandleFunc("GET "+links.OneTimePrefix+"{code}", h.takeLink)
+	mux.HandleFunc("GET "+links.OneTimePrefix+"{code}/runs/{id}", h.takeLink)
+	if h.offersOIDC() {
+		mux.HandleFunc("GET "+oidcPath, h.leaveForProvider)
+		mux.HandleFunc("GET "+callbackPath, h.returnFromProvider)
 	}
-	mux.HandleFunc("POST /signout", d.signOut)
+	mux.HandleFunc("POST /signout", h.signOut)
 	mux.Handle("GET /static/", pages)
-	mux.Handle("/", d.require(pages))
+	mux.Handle("/", h.require(pages))
 	return mux
 }
 
 // require passes on the requests of browsers that are signed in.
-func (d *door) require(next http.Handler) http.Handler {
+func (h *handler) require(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		ctx, stop := context.WithCancel(d.asBrowser(r))
+		ctx, stop := context.WithCancel(h.asBrowser(r))
 		defer stop()
-		err := d.check(ctx)
+		err := h.check(ctx)
 		switch {
 		case status.Code(err) == codes.Unauthenticated:
-			d.turnAway(w, r)
+			h.challenge(w, r)
 		case err != nil:
-			d.showFailure(w, err, landing(r.URL.RequestURI()))
+			h.showFailure(w, err, landing(r.URL.RequestURI()))
 		default:
-			go d.stopAtEnd(ctx, stop)
+			go h.stopAtEnd(ctx, stop)
 			next.ServeHTTP(w, r.WithContext(ctx))
 		}
 	})
 }
 
 // asBrowser gives the context for calls in a browser's name. It always names a session, though maybe one that does not exist.
-func (d *door) asBrowser(r *http.Request) context.Context {
-	secret := d.cookies.read(r, sessionCookie)
-	return metadata.AppendToOutgoingContext(r.Context(), access.SessionHeader, secret+d.binding)
+func (h *handler) asBrowser(r *http.Request) context.Context {
+	secret := h.cookies.read(r, sessionCookie)
+	return metadata.AppendToOutgoingContext(r.Context(), access.SessionHeader, secret+h.binding)
 }
 
-func (d *door) check(ctx context.Context) error {
-	_, err := d.sessions.CheckSession(ctx, new(sessionv1.CheckSessionRequest))
+func (h *handler) check(ctx context.Context) error {
+	_, err := h.sessions.CheckSession(ctx, new(sessionv1.CheckSessionRequest))
 	return err
 }
 
 // stopAtEnd ends a request when its session has ended. The gateway sends such a stream nothing more, but would leave a quiet one open.
-func (d *door) stopAtEnd(ctx context.Context, stop context.CancelFunc) {
+func (h *handler) stopAtEnd(ctx context.Context, stop context.CancelFunc) {
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-time.After(recheckInterval):
 		}
-		if status.Code(d.check(ctx)) == codes.Unauthenticated {
+		if status.Code(h.check(ctx)) == codes.Unauthenticated {
 			stop()
 		}
 	}
 }
 
-// turnAway sends a person to sign in and then back, and gives a script or a post a plain refusal.
-func (d *door) turnAway(w http.ResponseWriter, r *http.Request) {
+// challenge sends a person to sign in and then back, and gives a script or a post a plain refusal.
+func (h *handler) challenge(w http.ResponseWriter, r *http.Request) {
 	reads := r.Method == http.MethodGet || r.Method == http.MethodHead
 	mode := r.Header.Get("Sec-Fetch-Mode")
-	fromScript := mode != "" && mode != "navigate" || strings.Contains(r.Header.Get("Accept"), "text/event-stream")
-	if reads && !fromScript {
-		http.Redirect(w, r, withNext("/signin", landing(r.URL.RequestURI())), http.StatusSeeOther)
+	navigates := mode == "" || mode == "navigate"
+	wantsEvents := strings.Contains(r.Header.Get("Accept"), "text/event-stream")
+	if reads && navigates && !wantsEvents {
+		redirect(w, withNext("/signin", landing(r.URL.RequestURI())))
 		return
 	}
 	next := "/"
 	if from, err := url.Parse(r.Referer()); err == nil {
 		next = landing(from.RequestURI())
 	}
-	d.show(w, http.StatusUnauthorized, view{Problem: "You are not signed in, so nothing was done.", Next: next})
-}
-
-// A personalConn makes only calls that name a session. On the data folder's socket any other would be the operator's.
-type personalConn struct{ conn grpc.ClientConnInterface }
-
-func (c personalConn) Invoke(ctx context.Context, method string, request, reply any, options ...grpc.CallOption) error {
-	if err := requireSession(ctx); err != nil {
-		return err
-	}
-	return c.conn.Invoke(ctx, method, request, reply, options...)
-}
-
-func (c personalConn) NewStream(
-	ctx context.Context,
-	description *grpc.StreamDesc,
-	method string,
-	options ...grpc.CallOption,
-) (grpc.ClientStream, error) {
-	if err := requireSession(ctx); err != nil {
-		return nil, err
-	}
-	return c.conn.NewStream(ctx, description, method, options...)
-}
-
-func requireSession(ctx context.Context) error {
-	headers, _ := metadata.FromOutgoingContext(ctx)
-	if len(headers.Get(access.SessionHeader)) == 0 {
-		return status.Error(codes.Unauthenticated, "the page made a call in nobody's name")
-	}
-	return nil
+	h.show(w, http.StatusUnauthorized, view{Problem: "You are not signed in, so nothing was done.", Next: next})
 }

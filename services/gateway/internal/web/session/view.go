@@ -2,20 +2,18 @@ package session
 
 import (
 	_ "embed"
-	"html/template"
 	"net/http"
 	"net/url"
 	"strings"
-	"unicode"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+
+	"github.com/greenlight/greenlight/services/gateway/internal/web/server"
 )
 
 //go:embed signin.tmpl
-var pageText string
-
-var page = template.Must(template.New("signin").Funcs(template.FuncMap{"pieces": pieces}).Parse(pageText))
+var signInTemplate string
 
 // A view is what the sign-in page shows.
 type view struct {
@@ -33,53 +31,45 @@ type view struct {
 	Provider, ProviderURL string
 }
 
-func (d *door) show(w http.ResponseWriter, code int, v view) {
-	v.Private = d.Private
-	if d.offersOIDC() {
-		issuer, _ := url.Parse(d.Issuer.URL) // it was checked at the start
+func (h *handler) show(w http.ResponseWriter, code int, v view) {
+	v.Problem = sentence(v.Problem)
+	v.Private = h.Private
+	if h.offersOIDC() {
+		issuer, _ := url.Parse(h.Issuer.URL) // it was checked at the start
 		v.Provider = issuer.Hostname()
 		// The provider sends browsers back to the page's own address, so that is where the trip's cookie must be set.
-		v.ProviderURL = withNext(d.URL.String()+oidcPath, v.Next)
+		v.ProviderURL = withNext(h.URL.String()+oidcPath, v.Next)
 	}
 	if code == http.StatusUnauthorized {
 		w.Header().Set("WWW-Authenticate", "Cookie")
 	}
-	w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	w.WriteHeader(code)
-	_ = page.Execute(w, v) // it fails only if the browser has gone
+	server.WriteHTML(w, code, h.template, v)
 }
 
 // showFailure shows why the gateway has refused a call.
-func (d *door) showFailure(w http.ResponseWriter, err error, next string) {
+func (h *handler) showFailure(w http.ResponseWriter, err error, next string) {
 	v := view{Problem: status.Convert(err).Message(), Next: next}
 	switch status.Code(err) {
 	case codes.Unauthenticated, codes.InvalidArgument:
-		d.show(w, http.StatusUnauthorized, v)
+		h.show(w, http.StatusUnauthorized, v)
 	case codes.PermissionDenied:
-		d.show(w, http.StatusForbidden, v)
+		h.show(w, http.StatusForbidden, v)
 	case codes.ResourceExhausted:
-		d.show(w, http.StatusTooManyRequests, v)
+		h.show(w, http.StatusTooManyRequests, v)
 	default:
 		v.Unavailable = true
-		d.show(w, http.StatusServiceUnavailable, v)
+		h.show(w, http.StatusServiceUnavailable, v)
 	}
 }
 
-// A piece of a message is prose, or a command.
-type piece struct {
-	Text   string
-	IsCode bool
-}
-
-// pieces makes a sentence of one of the gateway's messages, which have commands in backquotes.
-func pieces(message string) (all []piece) {
-	letters := []rune(strings.TrimSuffix(message, ".") + ".")
-	firstWord, _, _ := strings.Cut(message, " ")
-	if firstWord == "the" { // any other may be a person's name
-		letters[0] = unicode.ToUpper(letters[0])
+// sentence gives one of the gateway's messages its capital and its full stop.
+func sentence(message string) string {
+	if message == "" {
+		return ""
 	}
-	for i, text := range strings.Split(string(letters), "`") {
-		all = append(all, piece{Text: text, IsCode: i%2 == 1})
+	rest, found := strings.CutPrefix(message, "the ") // any other first word may be a person's name
+	if found {
+		message = "The " + rest
 	}
-	return all
+	return strings.TrimSuffix(message, ".") + "."
 }
