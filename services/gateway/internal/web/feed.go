@@ -62,7 +62,8 @@ func (f *feed) pass(event *pb.WatchRunResponse) {
 	}
 	kind, text := f.describe(event)
 	if text != "" && cursor > f.seen {
-		f.stream.sendAt(cursor, "line", lineEvent{Kind: kind, Text: fmt.Sprintf("%.500s", prose.Line(text)), Attempt: event.GetAttempt()})
+		short := fmt.Sprintf("%.500s", prose.Line(text))
+		f.stream.sendAt(cursor, "line", lineEvent{Kind: kind, Text: short, Attempt: event.GetAttempt()})
 	}
 	switch {
 	case event.GetRun() != nil:
@@ -125,13 +126,13 @@ func (f *feed) sendBudget() {
 	if f.calls.GetModelCalls() > usage.GetModelCalls() {
 		usage = f.calls
 	}
-	usage = journal.Sum(usage, nil)
+	usage = journal.Sum(usage, nil) // a copy, which is never nil
 	usage.Duration = durationpb.New(worked)
 	f.stream.send("budget", f.renderBudget(budgetOf(f.run, usage)))
 }
 
 func (f *feed) news() string {
-	now := "The run is now: " + standing(f.run).Text + "."
+	now := "The run is now: " + badgeOf(f.run).Text + "."
 	if f.gate == "" {
 		return now
 	}

@@ -2,7 +2,6 @@ package web
 
 import (
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"math"
 	"net/http"
@@ -12,7 +11,6 @@ import (
 	"strings"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
-	"github.com/greenlight/greenlight/internal/prose"
 	"github.com/greenlight/greenlight/services/gateway/internal/refusal"
 )
 
@@ -23,7 +21,8 @@ func readForm(r *http.Request) error {
 	}
 	for _, values := range r.PostForm {
 		for i, value := range values {
-			values[i] = strings.ToValidUTF8(strings.ReplaceAll(value, "\r\n", "\n"), "\ufffd")
+			value = strings.ReplaceAll(value, "\r\n", "\n")
+			values[i] = strings.ToValidUTF8(value, "\ufffd")
 		}
 	}
 	return nil
@@ -55,53 +54,13 @@ func limitsOf(form url.Values) (*pb.Limits, error) {
 		}
 		value, err := strconv.ParseFloat(text, 64)
 		inRange := value > 0 && value <= math.MaxUint32
-		if err != nil || !inRange || name != "cost" && value != math.Trunc(value) {
+		fractionalCount := name != "cost" && value != math.Trunc(value)
+		if err != nil || !inRange || fractionalCount {
 			return nil, refusal.Invalidf("%.40q is no limit on %s; give a number above zero, or leave the field empty", text, name)
 		}
 		values[name] = value
 	}
 	return &pb.Limits{MaxCost: values["cost"], MaxTokens: uint64(values["tokens"]), MaxModelCalls: uint32(values["calls"])}, nil
-}
-
-// A comment is on one line of a diff. The script gathers them into one field, as JSON.
-type comment struct {
-	Path string `json:"path"`
-	Line int    `json:"line"`
-	// Removed says that Line is numbered as the file was before, and Since that this means the diff before, not the base.
-	Removed bool `json:"removed"`
-	Since   bool `json:"since"`
-	// Code is the line as it was on the screen.
-	Code string `json:"code"`
-	Text string `json:"text"`
-	// Gate is the one at which it was written.
-	Gate string `json:"gate"`
-}
-
-// messageOf is a form's message, followed by its comments with their places.
-func messageOf(form url.Values) (string, error) {
-	var comments []comment
-	if field := form.Get("comments"); field != "" {
-		if err := json.Unmarshal([]byte(field), &comments); err != nil {
-			return "", refusal.Invalidf("the comments on lines could not be read; delete them, and write them again")
-		}
-	}
-	paragraphs := []string{form.Get("message")}
-	for _, c := range comments {
-		if strings.TrimSpace(c.Text) == "" {
-			continue
-		}
-		place := fmt.Sprintf("%s:%d", prose.Line(c.Path), c.Line)
-		if c.Since {
-			place += " (a removed line, numbered as in the revision before)"
-		} else if c.Removed {
-			place += " (a removed line, numbered as before the change)"
-		}
-		if c.Gate != form.Get("gate") {
-			place += " (in an earlier revision)"
-		}
-		paragraphs = append(paragraphs, fmt.Sprintf("%s\n> %.200s\n%s", place, prose.Line(c.Code), c.Text))
-	}
-	return joinParagraphs(paragraphs), nil
 }
 
 // typedText is all that a person wrote into a form, for them to copy.

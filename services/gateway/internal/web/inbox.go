@@ -1,7 +1,6 @@
 package web
 
 import (
-	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -107,19 +106,22 @@ func (s *site) list(r *request, g *group) error {
 	if query.Get("mine") != "" {
 		listing.Submitter = r.me.GetName()
 	}
-	if name := query.Get("state"); name != "" {
-		state := pb.RunState(pb.RunState_value["RUN_STATE_"+strings.ToUpper(name)])
+	if query.Get("state") != "" {
+		state := pb.RunState(pb.RunState_value["RUN_STATE_"+strings.ToUpper(query.Get("state"))])
 		if !slices.Contains(g.states, state) {
 			return nil
 		}
 		listing.States = []pb.RunState{state}
 	}
 	listed, err := s.api.ListRuns(r.Context(), listing)
-	g.Runs = listed.GetRuns()
-	if token := listed.GetNextPageToken(); token != "" {
-		g.Older = link("/", filtersOf(query), "show", g.Key, "page", token)
+	if err != nil {
+		return err
 	}
-	return err
+	g.Runs = listed.GetRuns()
+	if listed.GetNextPageToken() != "" {
+		g.Older = link("/", filtersOf(query), "show", g.Key, "page", listed.GetNextPageToken())
+	}
+	return nil
 }
 
 // filtersOf keeps what narrows every group.
@@ -138,18 +140,4 @@ func stateOptions() (options []option) {
 		options = append(options, option{runs.Word(state, "RUN_STATE_"), report.StateName(state)})
 	}
 	return options
-}
-
-// link is a path with a query, changed by some names and values in turn. An empty value removes its name.
-func link(path string, query url.Values, changes ...string) string {
-	changed := url.Values{}
-	maps.Copy(changed, query)
-	for pair := range slices.Chunk(changes, 2) {
-		changed.Set(pair[0], pair[1])
-	}
-	maps.DeleteFunc(changed, func(name string, _ []string) bool { return changed.Get(name) == "" })
-	if len(changed) == 0 {
-		return path
-	}
-	return path + "?" + changed.Encode()
 }

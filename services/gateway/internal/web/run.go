@@ -11,6 +11,7 @@ import (
 	"github.com/greenlight/greenlight/internal/report"
 	"github.com/greenlight/greenlight/internal/report/page"
 	"github.com/greenlight/greenlight/internal/runs"
+	"github.com/greenlight/greenlight/services/gateway/internal/web/links"
 )
 
 // A runPage is any of a run's pages.
@@ -33,19 +34,6 @@ type runPage struct {
 	Editor  *planEditor
 }
 
-// stopPrefix starts the name of a stop, which goes on with its time.
-const stopPrefix = "stop-"
-
-// gateOf names the approval or the stop at which a run waits, and is otherwise empty.
-func gateOf(run *pb.Run) string {
-	if run.GetState() == pb.RunState_RUN_STATE_NEEDS_ATTENTION {
-		return stopPrefix + run.GetUpdateTime().AsTime().Format(time.RFC3339Nano)
-	}
-	return run.GetApproval().GetId()
-}
-
-func pathOf(run *pb.Run) string { return "/runs/" + run.GetId() }
-
 func (s *site) loadRun(r *request) (*runPage, error) {
 	got, err := s.api.GetRun(r.Context(), &pb.GetRunRequest{RunId: r.PathValue("id")})
 	if status.Code(err) == codes.InvalidArgument || status.Code(err) == codes.NotFound {
@@ -58,7 +46,7 @@ func (s *site) loadRun(r *request) (*runPage, error) {
 	return &runPage{
 		frame:    frame{Me: r.me, Title: page.Title(run.GetSpec().GetTask())},
 		Run:      run,
-		Path:     pathOf(run),
+		Path:     links.Run(run.GetId()),
 		Cursor:   got.GetWatchAfter() + 1,
 		Gate:     gateOf(run),
 		Can:      r.me.offers(run),
@@ -76,7 +64,7 @@ func (s *site) showRun(w http.ResponseWriter, r *request) error {
 	// A link within a gate names that gate, so that nobody takes a newer one for it.
 	linked := r.URL.Query().Get("gate")
 	if linked != "" && linked != p.Gate {
-		p.Notice = report.Remark{Text: movedOn(p.Run, linked) + " This is the run as it is now.", Tone: report.Warn}
+		p.Notice = movedOnNotice(p.Run, linked)
 	}
 	return s.renderRun(w, r, http.StatusOK, p)
 }
@@ -93,31 +81,6 @@ func (s *site) renderRun(w http.ResponseWriter, r *request, code int, p *runPage
 	}
 	s.render(w, code, "run.tmpl", p)
 	return nil
-}
-
-// movedOn says what became of a gate that a run has left.
-func movedOn(run *pb.Run, gate string) string {
-	decision := runs.DecisionOn(run, gate)
-	if decision == nil {
-		return "The run has moved on from what you were looking at."
-	}
-	return "The " + gateNames[decision.GetGate()] + " that you were looking at was " + answered(decision) + " by " + decision.GetActor() + "."
-}
-
-var gateNames = map[pb.Gate]string{pb.Gate_GATE_PLAN: "plan", pb.Gate_GATE_PATHS: "request for paths", pb.Gate_GATE_DIFF: "diff"}
-
-func answered(decision *pb.Decision) string {
-	switch {
-	case decision.GetAnswer() == pb.Answer_ANSWER_APPROVE:
-		return "approved"
-	case decision.GetAnswer() == pb.Answer_ANSWER_REJECT:
-		return "rejected"
-	case decision.GetPatchSha256() != "":
-		return "patched"
-	case decision.GetRestoredRevision() > 0:
-		return "replaced with an earlier revision"
-	}
-	return "sent back"
 }
 
 func (s *site) showTimeline(w http.ResponseWriter, r *request) error {

@@ -5,7 +5,7 @@ import (
 	"github.com/greenlight/greenlight/internal/runs"
 )
 
-// A stage is one station on a run's way.
+// A stage is one step in the bar that shows how far a run has come.
 type stage struct {
 	Name string
 	// Done is set for one that the run has passed, and Current where it works, waits or has stopped.
@@ -34,17 +34,17 @@ var stageNames = map[pb.RunState]string{
 }
 
 func stagesOf(run *pb.Run) (stages []stage) {
-	way := wayOf(run)
+	states := stageStates(run)
 	succeeded := run.GetState() == pb.RunState_RUN_STATE_SUCCEEDED
-	reached := min(reached(run), way[len(way)-1])
-	for _, state := range way {
+	reached := min(stageReached(run), states[len(states)-1])
+	for _, state := range states {
 		stages = append(stages, stage{Name: stageNames[state], Done: succeeded || state < reached, Current: !succeeded && state == reached})
 	}
 	return stages
 }
 
-// wayOf gives the stages that a run has.
-func wayOf(run *pb.Run) []pb.RunState {
+// stageStates gives the stages that a run has.
+func stageStates(run *pb.Run) []pb.RunState {
 	spec := run.GetSpec()
 	changedNothing := run.GetState() == pb.RunState_RUN_STATE_SUCCEEDED && run.GetDelivery() == nil
 	onlyMerges := run.GetMerge() != nil && len(run.GetPlans()) == 0 && run.GetState() != planning
@@ -61,8 +61,8 @@ func wayOf(run *pb.Run) []pb.RunState {
 	return []pb.RunState{preparing, planning, planGate, executing, verifying, diffGate, delivering}
 }
 
-// reached is a run's stage. For one that has stopped, it goes by what the run has made.
-func reached(run *pb.Run) pb.RunState {
+// stageReached is a run's stage. For one that has stopped, it goes by what the run has made.
+func stageReached(run *pb.Run) pb.RunState {
 	var last *pb.Decision
 	if decisions := run.GetDecisions(); len(decisions) > 0 {
 		last = decisions[len(decisions)-1]

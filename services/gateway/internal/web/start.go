@@ -36,7 +36,7 @@ func (s *site) start(w http.ResponseWriter, r *request) error {
 		s.render(w, httpStatus(err), "start.tmpl", frame{Me: r.me, Title: startTitle, Notice: refusalNotice(err), refused: r.PostForm})
 		return nil
 	}
-	redirect(w, r, created.GetRun(), "start")
+	redirectToRun(w, r, created.GetRun(), "start")
 	return nil
 }
 

@@ -28,7 +28,8 @@ type site struct {
 
 // New returns the pages. Only /static/ may be served to someone who has not signed in.
 func New(api pb.RunServiceClient) http.Handler {
-	s := &site{api: api, templates: template.Must(page.Parts().Funcs(words()).ParseFS(templateFiles, "templates/*.tmpl"))}
+	parts := page.Parts().Funcs(templateFuncs())
+	s := &site{api: api, templates: template.Must(parts.ParseFS(templateFiles, "templates/*.tmpl"))}
 	mux := http.NewServeMux()
 	mux.Handle("GET /static/{name}", newAssets())
 	for pattern, handle := range map[string]handler{

@@ -51,8 +51,12 @@ function placeName(comment) {
   return `${comment.removed ? "removed " : ""}line ${comment.line}`;
 }
 
+function writtenComments() {
+  return comments.filter((comment) => comment.text.trim());
+}
+
 function save() {
-  const written = comments.filter((comment) => comment.text.trim());
+  const written = writtenComments();
   field.value = written.length > 0 ? JSON.stringify(written) : "";
   field.dispatchEvent(new Event("input", { bubbles: true }));
   showList();
@@ -66,7 +70,7 @@ function remove(comment) {
 }
 
 function showList() {
-  const written = comments.filter((comment) => comment.text.trim());
+  const written = writtenComments();
   const items = written.map((comment) => element("li", {},
     element("code", { className: "faint" }, `${comment.path}, ${placeName(comment)}${comment.gate === gate ? "" : " of an earlier revision"}`),
     element("p", { className: "text" }, comment.text),
@@ -145,13 +149,19 @@ function prepareFiles(within) {
   }
 }
 
+/**
+ * The cell that a click is about: that of the button, or the one after a line's number.
+ * @param {Element} target
+ */
+function clickedCell(target) {
+  if (target.matches(".add")) return target.parentElement;
+  if (!target.matches("td:not(.line, .absent)")) return null;
+  return target.matches(".split td") ? target.nextElementSibling : target.parentElement?.querySelector(".line");
+}
+
 /** @param {MouseEvent} event */
 function onClick(event) {
-  const target = /** @type {Element} */ (event.target);
-  let cell = target.matches(".add") ? target.parentElement : null;
-  if (target.matches("td:not(.line, .absent)")) { // a line's number, which stands before it
-    cell = target.matches(".split td") ? /** @type {HTMLElement} */ (target.nextElementSibling) : all(".line", target.parentElement ?? target)[0];
-  }
+  const cell = clickedCell(/** @type {Element} */ (event.target));
   if (cell?.matches(CODE)) openThread(cell);
 }
 

@@ -14,14 +14,14 @@ import (
 	"github.com/greenlight/greenlight/internal/runs"
 )
 
-// words are the functions that the templates have besides those of page.Parts. Each gives plain text, which the template escapes.
-func words() template.FuncMap {
+// templateFuncs add to those of page.Parts. Each gives plain text, which the template escapes.
+func templateFuncs() template.FuncMap {
 	return template.FuncMap{
 		"ago":        func(t time.Time) string { return ago(time.Since(t)) },
 		"newKey":     rand.Text,
 		"fileName":   path.Base,
 		"repository": repository,
-		"standing":   standing,
+		"badge":      badgeOf,
 		"kind":       func(spec *pb.RunSpec) string { return kindNames[spec.GetKind()] },
 		"working":    runs.Working,
 		"plan":       runs.Plan,
@@ -69,8 +69,8 @@ type badge struct {
 	Icon string
 }
 
-// standing needs only a run's short form.
-func standing(run *pb.Run) badge {
+// badgeOf needs only a run's short form.
+func badgeOf(run *pb.Run) badge {
 	b := badge{Remark: report.State(run)}
 	switch {
 	case run.GetQuestion() != "":
