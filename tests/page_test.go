@@ -116,6 +116,7 @@ func TestThePageHoldsEachPersonToTheirRolesAndTenant(t *testing.T) {
 	ann.get(page+"/?q=greet").is(http.StatusOK, run.GetId())
 	ann.get(page+"/?q=other").is(http.StatusOK, "No run matches")
 	ann.get(address + "?" + approval.Encode()).is(http.StatusOK)
+	ann.get(address+"?arrived").is(http.StatusOK, `class="run arrived"`)
 	crossOrigin := ann.request(http.MethodPost, address, approval)
 	crossOrigin.Header.Set("Origin", "https://elsewhere.example")
 	ann.do(crossOrigin).is(http.StatusForbidden)

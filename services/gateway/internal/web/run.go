@@ -27,6 +27,8 @@ type runPage struct {
 	CanDrift bool
 	Stages   []stage
 	Budget   []meter
+	// Arrived says that the script has gone to this page by itself, so a click may be meant for the page before.
+	Arrived bool
 
 	// Each of these is set only for the page that shows it.
 	Changes *changes
@@ -61,6 +63,7 @@ func (s *site) showRun(w http.ResponseWriter, r *request) error {
 	if err != nil {
 		return err
 	}
+	p.Arrived = r.URL.Query().Has("arrived")
 	// A link within a gate names that gate, so that nobody takes a newer one for it.
 	linked := r.URL.Query().Get("gate")
 	if linked != "" && linked != p.Gate {

@@ -25,7 +25,7 @@ const main = /** @type {HTMLElement} */ (document.querySelector("main"));
 startDrafts(main, address.searchParams.get("sent"));
 startComments(main);
 startFiles();
-startLive(main, address.searchParams.has("arrived"));
+startLive(main);
 
 // These two are for this load alone.
 address.searchParams.delete("sent");

@@ -111,15 +111,13 @@ function showOutput({ kind, text, attempt, begins }) {
   follow(box, () => box.replaceChildren((before + text).slice(-MAX_OUTPUT)));
 }
 
-/**
- * @param {HTMLElement} main
- * @param {boolean} arrived says that the page came by itself, and not by a click
- */
-export function startLive(main, arrived) {
+/** @param {HTMLElement} main */
+export function startLive(main) {
   const { events, view, gate, cursor } = main.dataset;
   let moved = false;
-  if (arrived) {
+  if (main.classList.contains("arrived")) {
     disable(all("button[name=do]"), true);
+    main.classList.remove("arrived");
     setTimeout(() => disable(all("button[name=do]"), moved), SETTLE_MS);
   }
   if (!events) return;
