@@ -73,7 +73,7 @@ bench: build test-images
 
 bench-parts: guests
 	go test -run '^$$' -bench . -benchtime 200x ./services/executor/internal/backend/ ./internal/journal/
-	go test -run '^$$' -bench . -benchtime 1x ./internal/runners/report/
+	go test -run '^$$' -bench . -benchtime 1x ./internal/runners/report/ ./services/verifier/
 	go test -run '^$$' -bench . -benchtime 5x ./tests/chaos/
 
 lint: $(TOOLS)/golangci-lint $(PROTO_TOOLS)

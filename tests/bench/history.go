@@ -33,8 +33,8 @@ func history() {
 		for name, call := range map[string]func(){
 			"get": func() { must(gateway.api.GetRun(background, &pb.GetRunRequest{RunId: runID(r.IntN(finishedRuns))})) },
 			"list": func() {
-				must(gateway.api.ListRuns(background,
-					&pb.ListRunsRequest{States: [][]pb.RunState{nil, {run.GetState()}, {pb.RunState_RUN_STATE_FAILED}}[n%3]}))
+				filters := [][]pb.RunState{nil, {run.GetState()}, {pb.RunState_RUN_STATE_FAILED}}
+				must(gateway.api.ListRuns(background, &pb.ListRunsRequest{States: filters[n%len(filters)]}))
 			},
 			"approve": func() {
 				must(gateway.api.Approve(background, &pb.ApproveRequest{RunId: run.GetId(), ApprovalId: run.GetApproval().GetId()}))
@@ -45,7 +45,7 @@ func history() {
 			took[name] = append(took[name], time.Since(started))
 		}
 	}
-	p99 := func(name string) float64 { return quantile(took[name], 0.99).Seconds() * 1000 }
+	p99 := func(name string) float64 { return milliseconds(quantile(took[name], 0.99)) }
 	row("100,000 finished and 10,000 waiting runs: from the gateway's start to its first list", "5 s", "%.1f s", ready.Seconds())
 	row("… p99 of get, list, approve", "50 ms", "%.1f, %.1f, %.1f ms", p99("get"), p99("list"), p99("approve"))
 	row("… the gateway's peak memory", "300 MiB", "%.0f MiB", gateway.mib("VmHWM"))
@@ -67,7 +67,9 @@ func fill(dir string, total int) (waiting []*pb.Run) {
 		record, _, err := b.Record(background, run.GetId())
 		return must(record, err)
 	}
-	finished, waits := stateOf(s.approve(s.approve(s.plan(upload, newJob(2, cat))))), stateOf(s.plan(upload, newJob(2, cat)))
+	atDiffGate := s.approve(s.plan(upload, newJob(2, cat)))
+	finished := stateOf(s.approve(atDiffGate))
+	waits := stateOf(s.plan(upload, newJob(2, cat)))
 	for n := range total {
 		record := finished
 		if n%11 == 10 {

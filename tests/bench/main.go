@@ -37,7 +37,7 @@ var parts = []struct {
 	name string
 	run  func()
 }{
-	{"calls", calls}, {"whole", wholeRuns}, {"files", largeRepositories}, {"stored", stored},
+	{"calls", calls}, {"whole", wholeRuns}, {"files", largeRepositories}, {"stored", stored}, {"revisions", revisions},
 	{"crowd", crowd}, {"executors", executors}, {"history", history}, {"stream", stream}, {"cli", commandLine},
 	{"verify", verification}, {"inbox", inbox}, {"diff", largeDiff},
 }
@@ -46,17 +46,16 @@ func main() {
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
-	background, *program = metadata.AppendToOutgoingContext(ctx, "authorization", "Bearer bench"), must(filepath.Abs(*program))
+	background = metadata.AppendToOutgoingContext(ctx, "authorization", "Bearer bench")
+	*program = must(filepath.Abs(*program))
+	*mini, _ = exec.LookPath(*mini) // empty if it is not installed
 	scratch = must(os.MkdirTemp("", "greenlight-bench-"))
 	defer os.RemoveAll(scratch)
 	server := httptest.NewServer(http.HandlerFunc(model))
 	defer server.Close()
-	endpoint, *mini = server.URL, func() string { path, _ := exec.LookPath(*mini); return path }()
+	endpoint = server.URL
 
-	container := strings.TrimSpace(string(must(command("", "docker", "run", "--detach", "--rm", "--network=none", testbed.FullImage, "sleep",
-		"600").Output())))
-	y = median(31, func() time.Duration { return timed(command("", "docker", "exec", container, "sh", "-c", "true")) })
-	timed(command("", "docker", "rm", "--force", container))
+	y = bareExec()
 	fmt.Printf("Y is %s, on %d cores.\n\n| | Measured | Target |\n|---|---|---|\n", y.Round(100*time.Microsecond), runtime.NumCPU())
 	for _, part := range parts {
 		if regexp.MustCompile(*only).MatchString(part.name) {
@@ -68,6 +67,16 @@ func main() {
 	}
 }
 
+// bareExec measures Y.
+func bareExec() time.Duration {
+	start := command("", "docker", "run", "--detach", "--rm", "--network=none", testbed.FullImage, "sleep", "600")
+	container := strings.TrimSpace(string(must(start.Output())))
+	defer timed(command("", "docker", "rm", "--force", container))
+	return median(31, func() time.Duration { return timed(command("", "docker", "exec", container, "sh", "-c", "true")) })
+}
+
+func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }
+
 func row(name, target, format string, args ...any) {
 	fmt.Printf("| %s | %s | %s |\n", name, fmt.Sprintf(format, args...), target)
 }
@@ -75,7 +84,7 @@ func row(name, target, format string, args ...any) {
 // inY gives a time, and its ratio to the yardstick.
 func inY(d time.Duration) string {
 	if d < y/2 {
-		return fmt.Sprintf("%.1f ms, Y/%.1f", d.Seconds()*1000, float64(y)/float64(d))
+		return fmt.Sprintf("%.1f ms, Y/%.1f", milliseconds(d), float64(y)/float64(d))
 	}
-	return fmt.Sprintf("%.0f ms, %.1f Y", d.Seconds()*1000, float64(d)/float64(y))
+	return fmt.Sprintf("%.0f ms, %.1f Y", milliseconds(d), float64(d)/float64(y))
 }

@@ -76,10 +76,12 @@ func model(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "no such task", http.StatusBadRequest)
 		return
 	}
-	j, offers := found.(*job), func(tool string) bool { return bytes.Contains(body, []byte(`"`+tool+`"`)) }
+	j := found.(*job)
+	offers := func(tool string) bool { return bytes.Contains(body, []byte(`"`+tool+`"`)) }
+	mini := r.Header.Get("Authorization") == "Bearer mini"
 	var name string
 	var arguments object
-	switch mini := r.Header.Get("Authorization") == "Bearer mini"; {
+	switch {
 	case mini || offers("finish_step"):
 		name, arguments = j.turn(arrived, mini)
 	case offers("submit_plan"):

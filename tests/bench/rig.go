@@ -7,7 +7,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io/fs"
 	"log"
 	"os"
 	"os/exec"
@@ -201,16 +200,6 @@ func (s server) finish(upload string, j *job) time.Time {
 	approved := time.Now()
 	s.approve(s.approve(run))
 	return approved
-}
-
-func sizeOf(dir string) (total int64) {
-	check(filepath.Walk(dir, func(_ string, info fs.FileInfo, err error) error {
-		if err == nil && !info.IsDir() {
-			total += info.Size()
-		}
-		return nil
-	}))
-	return total
 }
 
 func together(n int, do func(int)) {

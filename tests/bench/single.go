@@ -28,13 +28,13 @@ func calls() {
 		row(fmt.Sprintf("A read, of %d calls", n), "Y/20", "%s", inY(gap(n, read)))
 		ours, name := gap(n, cat), fmt.Sprintf("A command, of %d calls", n)
 		row(name, "Y/10", "%s", inY(ours))
-		bars = append(bars, bar{fmt.Sprintf("Greenlight, %d calls", n), ours, true})
+		bars = append(bars, bar{fmt.Sprintf("Greenlight, %d calls", n), ours, green})
 		if *mini != "" {
 			j := newJob(n, cat)
 			runMini(repo, j)
 			theirs := quantile(j.gaps(), 0.5)
 			row("… by mini-swe-agent", "15 times ours", "%s; %.0f times ours", inY(theirs), float64(theirs)/float64(ours))
-			bars = append(bars, bar{fmt.Sprintf("mini-swe-agent, %d calls", n), theirs, false})
+			bars = append(bars, bar{fmt.Sprintf("mini-swe-agent, %d calls", n), theirs, grey})
 		}
 	}
 	row("From approval to the first request", "Y", "%s", inY(quantile(waits, 0.5)))
@@ -86,9 +86,9 @@ func largeRepositories() {
 	}
 	var small time.Duration
 	for _, size := range []struct {
-		files        int
-		name, target string
-	}{{100, "100", ""}, {10_000, "10,000", "Y/5"}, {100_000, "100,000", "Y"}} {
+		files                     int
+		name, target, startTarget string
+	}{{100, "100", "", ""}, {10_000, "10,000", "Y/5", ""}, {100_000, "100,000", "Y", "2 times that in 100"}} {
 		upload := s.upload(newRepo(size.files))
 		var gaps []time.Duration
 		start := median(3, func() time.Duration {
@@ -111,22 +111,7 @@ func largeRepositories() {
 			s.finish(upload, j)
 			row("… what one `find` over them adds", "", "%s", inY(quantile(j.gaps(), 0.5)-quantile(gaps, 0.5)))
 		}
-		row("… from approval to the first command's result", map[int]string{100_000: "2 times that in 100"}[size.files], "%s; %.1f times",
-			inY(start), float64(start)/float64(small))
-	}
-}
-
-func stored() {
-	repo := newRepo(100)
-	for _, n := range []int{200, 2000} {
-		dir := newDir()
-		s := serve("--data-dir", dir)
-		upload := s.upload(repo)
-		before := sizeOf(filepath.Join(dir, "nats"))
-		s.finish(upload, newJob(n, cat))
-		s.stop()
-		row(fmt.Sprintf("Stored after %d calls", n), map[int]string{200: "1 MB", 2000: "Linear"}[n], "%.2f MB",
-			float64(sizeOf(filepath.Join(dir, "nats"))-before)/1e6)
+		row("… from approval to the first command's result", size.startTarget, "%s; %.1f times", inY(start), float64(start)/float64(small))
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 	"github.com/greenlight/greenlight/internal/journal"
 )
 
-// stream finds how much one synced stream takes from many jobs at once: entries, and the look for a fence that each job takes every second.
+// stream finds how much one synced stream takes from many jobs at once: new entries, and reads of the newest.
 func stream() {
 	const jobs, each = 64, 200
 	url, stop := startNATS(newDir(), true)

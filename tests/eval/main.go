@@ -76,10 +76,15 @@ func report(out io.Writer, tasks []task, results []result) {
 	row("task\tsolved\tfalse green\tmodel calls\ttokens\tverdict")
 	var solved, falseGreens int
 	var total *pb.Usage
-	count := map[bool]int{true: 1}
 	for i, r := range results {
 		usage := r.run.GetUsage()
-		solved, falseGreens, total = solved+count[r.solved], falseGreens+count[r.falseGreen()], journal.Sum(total, usage)
+		total = journal.Sum(total, usage)
+		if r.solved {
+			solved++
+		}
+		if r.falseGreen() {
+			falseGreens++
+		}
 		verdict := strings.NewReplacer("OUTCOME_UNSPECIFIED", "", "OUTCOME_", "", "_", " ").Replace(r.run.GetVerdict().GetOutcome().String())
 		row("%s\t%v\t%v\t%d\t%d\t%s", tasks[i].name, r.solved, r.falseGreen(), usage.GetModelCalls(),
 			usage.GetInputTokens()+usage.GetOutputTokens(),

@@ -36,8 +36,11 @@ func readTasks(only *regexp.Regexp) (tasks []task) {
 		data, _ := taskFiles.ReadFile("tasks/" + entry.Name())
 		archive := txtar.Parse(data)
 		t := task{
-			strings.TrimSuffix(entry.Name(), ".txtar"), strings.TrimSpace(string(archive.Comment)), map[string]string{}, map[string]string{},
-			map[string]string{},
+			name:   strings.TrimSuffix(entry.Name(), ".txtar"),
+			text:   strings.TrimSpace(string(archive.Comment)),
+			files:  map[string]string{},
+			change: map[string]string{},
+			hidden: map[string]string{},
 		}
 		for _, file := range archive.Files {
 			if name, hidden := strings.CutPrefix(file.Name, "hidden/"); hidden {
