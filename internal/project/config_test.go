@@ -43,7 +43,7 @@ func TestConfigErrorsNameTheCause(t *testing.T) {
 }
 
 func TestRequireProofIsASwitch(t *testing.T) {
-	for value, want := range map[string]bool{"true": true, "Yes": true, "'true'": true, "false": false, "off": false} {
+	for value, want := range map[string]bool{"true": true, "Yes": true, "y": true, "'true'": true, "false": false, "off": false} {
 		spec, err := ParseConfig("greenlight.yaml", "require_proof: "+value)
 		require.NoError(t, err, value)
 		assert.Equal(t, want, spec.GetRequireProof(), value)

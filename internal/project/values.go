@@ -158,11 +158,10 @@ func durationOrZero(to **durationpb.Duration) setter {
 // boolean reads a switch, in quotes or not.
 func boolean(to *bool) setter {
 	return func(node *yaml.Node) error {
-		on, isSwitch := switches[strings.ToLower(node.Value)]
-		if !isSwitch {
+		unquoted := []byte(strings.ToLower(node.Value))
+		if node.Kind != yaml.ScalarNode || yaml.Unmarshal(unquoted, to) != nil {
 			return errors.New("must be true or false")
 		}
-		*to = on
 		return nil
 	}
 }
