@@ -24,6 +24,11 @@ func Ask(cause pb.Cause, reason, question string) error {
 	return stopError{&pb.Stop{Cause: cause, Reason: reason, Question: question}}
 }
 
+// BackendFault makes an error that stops a job for which no sandbox can be opened, whatever its environment.
+func BackendFault(reason string) error {
+	return stopError{&pb.Stop{Cause: pb.Cause_CAUSE_SETUP, Reason: reason, BackendFault: true}}
+}
+
 // UsedUp stops a job at a limit, such as "the time limit of 1h".
 func (w *Work) UsedUp(limit string, args ...any) error {
 	if w.Job().GetAttempt() > 0 {

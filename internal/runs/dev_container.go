@@ -10,9 +10,6 @@ import (
 // maxUnused bounds the reason, which may end in the output of a command.
 const maxUnused = 2000
 
-// BackendFaultPrefix begins the reason of a Stop that any environment would have met, such as a missing engine.
-const BackendFaultPrefix = "cannot open a sandbox: "
-
 // DropDevContainer gives a spec the environment that it would have had with no devcontainer.json. It must have a fallback.
 func DropDevContainer(spec *pb.RunSpec, why string) {
 	file := spec.GetDevContainer()

@@ -15,7 +15,6 @@ import (
 	workerv1 "github.com/greenlight/greenlight/gen/greenlight/worker/v1"
 	"github.com/greenlight/greenlight/internal/jobtest"
 	"github.com/greenlight/greenlight/internal/queue"
-	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/internal/testbed"
 	"github.com/greenlight/greenlight/services/executor"
 	"github.com/greenlight/greenlight/services/executor/internal/sandbox"
@@ -38,7 +37,8 @@ func TestAMissingEngineIsNotLaidToTheWork(t *testing.T) {
 	_, err := worker.Handle(t.Context(), store.Work(t, &pb.Record{Run: run, Job: job}))
 	stop := queue.Stopped(t.Context(), err)
 	assert.Equal(t, pb.Cause_CAUSE_SETUP, stop.GetCause())
-	assert.Regexp(t, "^"+runs.BackendFaultPrefix+"no Docker engine answers", stop.GetReason())
+	assert.True(t, stop.GetBackendFault())
+	assert.Regexp(t, "^no Docker engine answers", stop.GetReason())
 }
 
 // fullCluster is a back end whose quota is used up.

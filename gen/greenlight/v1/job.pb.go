@@ -2764,7 +2764,9 @@ type Stop struct {
 	Cause  Cause                  `protobuf:"varint,1,opt,name=cause,proto3,enum=greenlight.v1.Cause" json:"cause,omitempty"`
 	Reason string                 `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
 	// As in Run.
-	Question      string `protobuf:"bytes,50,opt,name=question,proto3" json:"question,omitempty"`
+	Question string `protobuf:"bytes,50,opt,name=question,proto3" json:"question,omitempty"`
+	// No sandbox could be opened, whatever its image or setup, as when the engine is missing.
+	BackendFault  bool `protobuf:"varint,51,opt,name=backend_fault,json=backendFault,proto3" json:"backend_fault,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2818,6 +2820,13 @@ func (x *Stop) GetQuestion() string {
 		return x.Question
 	}
 	return ""
+}
+
+func (x *Stop) GetBackendFault() bool {
+	if x != nil {
+		return x.BackendFault
+	}
+	return false
 }
 
 // An Execution is what came of carrying out a plan.
@@ -3184,11 +3193,12 @@ const file_greenlight_v1_job_proto_rawDesc = "" +
 	"\x05proof\x18F \x01(\v2\x14.greenlight.v1.ProofH\x00R\x05proof\x12,\n" +
 	"\x05draft\x18P \x01(\v2\x14.greenlight.v1.DraftH\x00R\x05draft\x12#\n" +
 	"\rmessages_read\x182 \x01(\rR\fmessagesReadB\a\n" +
-	"\x05value\"f\n" +
+	"\x05value\"\x8b\x01\n" +
 	"\x04Stop\x12*\n" +
 	"\x05cause\x18\x01 \x01(\x0e2\x14.greenlight.v1.CauseR\x05cause\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x1a\n" +
-	"\bquestion\x182 \x01(\tR\bquestion\"\xaf\x03\n" +
+	"\bquestion\x182 \x01(\tR\bquestion\x12#\n" +
+	"\rbackend_fault\x183 \x01(\bR\fbackendFault\"\xaf\x03\n" +
 	"\tExecution\x12-\n" +
 	"\achanges\x18\x01 \x01(\v2\x13.greenlight.v1.BlobR\achanges\x12\x18\n" +
 	"\ascratch\x18\x02 \x03(\tR\ascratch\x12/\n" +

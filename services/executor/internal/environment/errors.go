@@ -8,7 +8,6 @@ import (
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	"github.com/greenlight/greenlight/internal/agent"
 	"github.com/greenlight/greenlight/internal/queue"
-	"github.com/greenlight/greenlight/internal/runs"
 	"github.com/greenlight/greenlight/services/executor/internal/sandbox"
 	"github.com/greenlight/greenlight/services/executor/internal/workspace"
 )
@@ -66,5 +65,5 @@ func classify(err error, refusals string) error {
 
 // stopForBackend is no SetupError, which would be laid to the model's change, a plan's image or the dev container.
 func stopForBackend(reason string) error {
-	return queue.Stop(pb.Cause_CAUSE_SETUP, "%s%s", runs.BackendFaultPrefix, agent.Printable(reason))
+	return queue.BackendFault(agent.Printable(reason))
 }

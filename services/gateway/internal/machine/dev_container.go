@@ -29,7 +29,7 @@ func (t *transition) leaveDevContainer(result *pb.JobResult) bool {
 // devContainerFault is "" unless the environment could not be prepared, or lacks what a detected check needs.
 func devContainerFault(spec *pb.RunSpec, result *pb.JobResult) string {
 	stop := result.GetStop()
-	if stop.GetCause() == pb.Cause_CAUSE_SETUP && !strings.HasPrefix(stop.GetReason(), runs.BackendFaultPrefix) {
+	if stop.GetCause() == pb.Cause_CAUSE_SETUP && !stop.GetBackendFault() {
 		return stop.GetReason()
 	}
 	if spec.GetDetection() == nil { // a check that was given may call what the task is to write

@@ -6,7 +6,6 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
-	"github.com/greenlight/greenlight/internal/runs"
 )
 
 func TestARunLeavesADevContainerThatIsOfNoUse(t *testing.T) {
@@ -14,7 +13,7 @@ func TestARunLeavesADevContainerThatIsOfNoUse(t *testing.T) {
 		return checked(&pb.CheckRun{Results: []*pb.CheckResult{{Command: command, ExitCode: code, Output: output}}})
 	}
 	noEngine := stopped(pb.Cause_CAUSE_SETUP)
-	noEngine.GetStop().Reason = runs.BackendFaultPrefix + "no Docker engine answers"
+	noEngine.GetStop().BackendFault = true
 	for name, c := range map[string]struct {
 		result      *pb.JobResult
 		checksGiven bool
