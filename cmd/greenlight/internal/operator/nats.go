@@ -28,7 +28,7 @@ func (n *NATS) Define(flags *pflag.FlagSet) {
 	flags.StringVar(&n.tls.CA, "nats-ca", "", "a `file` of the authorities that vouch for NATS")
 	flags.StringVar(&n.tls.Cert, "nats-cert", "", "a `file` with a certificate to show NATS")
 	flags.StringVar(&n.tls.Key, "nats-key", "", "a `file` with that certificate's key")
-	flags.IntVar(&n.replicas, "nats-replicas", 1, "copies of each stream, when it is first made on a NATS cluster")
+	flags.IntVar(&n.replicas, "nats-replicas", 1, "the `number` of copies of each stream, when it is first made on a NATS cluster")
 }
 
 // Read checks the flags, and reads the files that they name.

@@ -41,12 +41,12 @@ type sandboxFlags struct {
 }
 
 func (s *sandboxFlags) define(flags *pflag.FlagSet) {
-	flags.IntVar(&s.slots, "slots", 4, "sandboxes that one executor runs at once")
-	flags.Float64Var(&s.cpus, "cpus", 4, "CPUs for each container")
+	flags.IntVar(&s.slots, "slots", 4, "the `number` of sandboxes that one executor runs at once")
+	flags.Float64Var(&s.cpus, "cpus", 4, "the `number` of CPUs for each container")
 	flags.StringVar(&s.memory, "memory", "4g", "the `size` of each container's memory")
 	flags.StringVar(&s.disk, "disk", "20g", "the `size` that each container may write; 0 is no limit")
 	flags.StringVar(&s.Runtime, "runtime", "", "the `name` of the containers' runtime, such as runsc for gVisor, or the pods' runtime class")
-	flags.Int64Var(&s.processes, "processes", 4096, "processes and threads for each container")
+	flags.Int64Var(&s.processes, "processes", 4096, "the `number` of processes and threads for each container")
 	flags.BoolVar(&s.unlimited, "allow-unlimited", false, "use an engine even if it cannot apply --memory or --processes")
 	flags.DurationVar(&s.baselineWait, "baseline-wait", 30*time.Second, "how long the baseline may hold up a plan; 0 waits for all of it")
 	flags.StringSliceVar(&s.networks, "allow-network", nil, "a private `range`, such as a mirror's, that sandboxes may reach")
