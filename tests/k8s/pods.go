@@ -25,7 +25,7 @@ func sandboxes() []string {
 func testNetwork(dir string) (settings []string) {
 	// With no endpoint and no key, doctor calls no model, and fails.
 	said, _ := run("", kubectl("exec", "deployment/executor", "--",
-		"env", "-u", "OPENAI_BASE_URL", "-u", "GREENLIGHT_MODEL_KEY_FILE", "greenlight", "doctor")...)
+		"env", "-u", "OPENAI_BASE_URL", "greenlight", "doctor")...)
 	switch {
 	case strings.Contains(said, "could not reach the canary"):
 		log.Print("The cluster keeps sandboxes from the canary.")

@@ -36,7 +36,7 @@ spec:
             - {name: images, mountPath: /var/lib/docker}
       containers:
         - name: greenlight
-          args: [serve, executor]
+          args: [serve, executor, --model-key-file=/secrets/key]
           env:
             - {name: DOCKER_HOST, value: "unix:///engine/docker.sock"}
           volumeMounts:

@@ -25,7 +25,6 @@ configMapGenerator:
       - GREENLIGHT_NATS=nats://nats-0.nats:4222,nats://nats-1.nats:4222,nats://nats-2.nats:4222
       - GREENLIGHT_NATS_REPLICAS=3
       - GREENLIGHT_NATS_CREDS=/secrets/nats
-      - GREENLIGHT_MODEL_KEY_FILE=/secrets/key
       - GREENLIGHT_MONITOR=:9433
       - GREENLIGHT_JSON=true
       # The review page as browsers reach it. This is right for a port-forward; behind an Ingress, give its https address.

@@ -14,7 +14,7 @@ spec:
     spec:
       containers:
         - name: greenlight
-          args: [serve, verifier]
+          args: [serve, verifier, --model-key-file=/secrets/key]
           resources:
             requests: {cpu: 50m, memory: 128Mi}
             limits: {cpu: "1", memory: 2Gi}
