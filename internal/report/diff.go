@@ -96,7 +96,7 @@ func delivery(run *pb.Run) (lines []string) {
 	case publish.GetPullRequest():
 		lines = append(lines, "It goes to "+prose.Line(publish.GetUrl())+", as a pull request into "+prose.Line(publish.GetBase()))
 	case publish != nil:
-		lines = append(lines, "It is pushed to "+prose.Line(publish.GetUrl()))
+		lines = append(lines, "It will be pushed to "+prose.Line(publish.GetUrl()))
 	}
 	return lines
 }
