@@ -65,7 +65,7 @@ func (j *judge) observe(ctx context.Context, file *pb.Change, only []string) (*o
 		seen.outOfMemory = result.Exit.GetOutOfMemory()
 		switch {
 		case anyNamed && !namesTests(planned):
-			if failed(result) && builds.MatchString(planned.GetCommand()) { // the tests would run on an earlier build
+			if spoilsTests(planned, result) {
 				seen.outcome = unviable
 			}
 		case result.Exit.GetTimedOut() || result.Exit.GetOutOfMemory():
@@ -81,6 +81,13 @@ func (j *judge) observe(ctx context.Context, file *pb.Change, only []string) (*o
 		}
 	}
 	return seen, nil
+}
+
+// spoilsTests reports whether, after a check that is not the tests, their result would say nothing of the files.
+// They would run on an earlier build, or in a pod that has been killed for memory.
+func spoilsTests(planned *workerv1.ProofCheck, result *check.Capture) bool {
+	failedBuild := failed(result) && builds.MatchString(planned.GetCommand())
+	return failedBuild || result.Exit.GetOutOfMemory()
 }
 
 func failed(result *check.Capture) bool { return result.Exit.GetCode() != 0 }
