@@ -68,8 +68,9 @@ func TestTheActionJudgesOnlyThePullRequestsCommits(t *testing.T) {
 	ended, _ = w.action("GITHUB_REF=refs/heads/main")
 	ended.exits(3).says("auth.txt")
 
-	ended, _ = w.action("GITHUB_REF=refs/heads/new", "EVENT_BASE="+strings.Repeat("0", 40))
+	ended, outputs := w.action("GITHUB_REF=refs/heads/new", "EVENT_BASE="+strings.Repeat("0", 40))
 	ended.exits(2).says("::error::", "fetch-depth: 0")
+	require.Equal(t, "2", outputs["exit-code"])
 }
 
 func TestTheActionLeavesARiskyDiffInADraft(t *testing.T) {

@@ -13,20 +13,22 @@ done <<<"$INPUT_FLAGS"
 
 default_base() {
   # A pull request is checked out as merged into its base's tip. The event's base can be older, which would bring in others' commits.
-  if [[ $GITHUB_REF == refs/pull/*/merge && $GITHUB_SHA == "$(git rev-parse HEAD)" ]]; then
-    git rev-parse --quiet --verify HEAD^1 || true # a checkout of depth 1 has no parents
+  if [[ $GITHUB_REF == refs/pull/*/merge && $GITHUB_SHA == "$(git rev-parse HEAD 2>/dev/null)" ]]; then
+    echo HEAD^1
   else
     echo "$EVENT_BASE"
   fi
 }
 
+# git exits with 1 for an unknown commit, and otherwise if this folder is no repository, as it may be with --repo.
+checkout_lacks() {
+  git rev-parse --quiet --verify --end-of-options "$1^{commit}" &>/dev/null
+  (($? == 1))
+}
+
 case $INPUT_COMMAND in
 verify)
   base=${INPUT_BASE:-$(default_base)}
-  if ! git rev-parse --quiet --verify --end-of-options "$base^{commit}" >/dev/null; then
-    echo "::error::The checkout lacks the base to verify against. Give actions/checkout 'fetch-depth: 0', or set the input base."
-    exit 2
-  fi
   command=(verify "$base..HEAD" --markdown "$GITHUB_STEP_SUMMARY" --evidence "$results/evidence.json")
   ;;
 run)
@@ -45,6 +47,10 @@ echo "::stop-commands::$resume"
 status=0
 { greenlight "${command[@]}" --json "${flags[@]}" <<<"${INPUT_TASK-}" >"$results/run.json"; } 2>&1 || status=$?
 echo "::$resume::"
+
+if [[ $INPUT_COMMAND == verify ]] && ((status == 2)) && checkout_lacks "$base"; then
+  echo "::error::The checkout lacks the base to verify against. Give actions/checkout 'fetch-depth: 0', or set the input base."
+fi
 
 # The data folder goes with the runner, and with it the key and any work that was not pushed.
 if [[ -s $results/evidence.json ]]; then
