@@ -14,24 +14,27 @@ type Check struct {
 
 // Checks sets each check's results side by side.
 func Checks(run *pb.Run) (checks []Check) {
+	earlier := map[string]int{}
 	for _, command := range run.GetSpec().GetChecks() {
+		nth := earlier[command]
+		earlier[command]++
 		checks = append(checks, Check{
 			Command:  command,
-			Before:   resultOf(run.GetBaseline(), command),
-			After:    resultOf(run.GetVerdict().GetChecks(), command),
-			Restored: resultOf(run.GetVerdict().GetRestored(), command),
+			Before:   resultOf(run.GetBaseline(), command, nth),
+			After:    resultOf(run.GetVerdict().GetChecks(), command, nth),
+			Restored: resultOf(run.GetVerdict().GetRestored(), command, nth),
 		})
 	}
 	return checks
 }
 
-// resultOf is nil if the command was not run, or was cut short.
-func resultOf(pass *pb.CheckRun, command string) *pb.CheckResult {
-	i := slices.IndexFunc(pass.GetResults(), func(result *pb.CheckResult) bool { return result.GetCommand() == command })
-	if i < 0 {
+// resultOf gives the nth result, from 0, of a command that may be checked more than once. It is nil if that was not run, or was cut short.
+func resultOf(pass *pb.CheckRun, command string, nth int) *pb.CheckResult {
+	results := slices.DeleteFunc(slices.Clone(pass.GetResults()), func(result *pb.CheckResult) bool { return result.GetCommand() != command })
+	if nth >= len(results) {
 		return nil
 	}
-	result := pass.GetResults()[i]
+	result := results[nth]
 	if pass.GetCutShort() && result.GetTimedOut() {
 		return nil
 	}
