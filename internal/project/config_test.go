@@ -48,8 +48,10 @@ func TestRequireProofIsASwitch(t *testing.T) {
 		require.NoError(t, err, value)
 		assert.Equal(t, want, spec.GetRequireProof(), value)
 	}
-	_, err := ParseConfig("greenlight.yaml", "require_proof: always")
-	assert.ErrorContains(t, err, "line 1: require_proof must be true or false")
+	for _, value := range []string{"always", "''", "[true]"} {
+		_, err := ParseConfig("greenlight.yaml", "require_proof: "+value)
+		assert.ErrorContains(t, err, "line 1: require_proof must be true or false", value)
+	}
 
 	defaults := Task{Spec: &pb.RunSpec{Environment: &pb.Environment{}, Limits: &pb.Limits{}}}
 	task, err := ParseTask([]byte(`{"require_proof": true}`), defaults)

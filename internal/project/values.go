@@ -158,10 +158,12 @@ func durationOrZero(to **durationpb.Duration) setter {
 // boolean reads a switch, in quotes or not.
 func boolean(to *bool) setter {
 	return func(node *yaml.Node) error {
+		var on *bool
 		unquoted := []byte(strings.ToLower(node.Value))
-		if node.Kind != yaml.ScalarNode || yaml.Unmarshal(unquoted, to) != nil {
+		if err := yaml.Unmarshal(unquoted, &on); err != nil || on == nil {
 			return errors.New("must be true or false")
 		}
+		*to = *on
 		return nil
 	}
 }
