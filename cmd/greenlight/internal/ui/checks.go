@@ -57,8 +57,13 @@ func failureDetails(result *pb.CheckResult, most int) (lines []string) {
 	return lines
 }
 
-// FailsAsBefore reports whether a change has failed with tests that did so on the base, and has broken none.
+// FailsAsBefore reports whether --known-failures would help: the change has failed with tests that did so on the base,
+// and has broken none.
 func FailsAsBefore(run *pb.Run) bool {
+	spec := run.GetSpec()
+	if len(spec.GetMustPass()) > 0 || slices.Contains(spec.GetKnownFailures(), runs.AlreadyRed) {
+		return false
+	}
 	changes := map[pb.TestChange]bool{}
 	for _, group := range run.GetVerdict().GetTests() {
 		changes[group.GetChange()] = true

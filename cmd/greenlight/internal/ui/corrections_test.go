@@ -17,6 +17,10 @@ func TestKnownFailuresAreSuggestedOnlyIfNothingBroke(t *testing.T) {
 	run := &pb.Run{State: pb.RunState_RUN_STATE_NEEDS_ATTENTION, Verdict: verdict}
 	require.Contains(t, strings.Join(correctionHints(run), "\n"), "--known-failures")
 
+	run.Spec = &pb.RunSpec{MustPass: []string{"test_refund"}}
+	require.Empty(t, correctionHints(run), "no flag excuses a test that must pass")
+
+	run.Spec = nil
 	verdict.Tests = append(verdict.Tests, &pb.TestGroup{Change: pb.TestChange_TEST_CHANGE_BROKEN})
 	require.Empty(t, correctionHints(run))
 }
