@@ -35,7 +35,7 @@ func (p *policyFlags) define(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&p.commands, "cap-command", nil,
 		"a `program` that --allow-command may name, or none; checks and setup can still run any (default: any)")
 	flags.Var(option.Choice(&p.maxAutoApprove, option.AutoApprovals...), "max-auto-approve",
-		"the most that a run's --auto-approve may be (default all)")
+		"the most that a run's --auto-approve may be (default all, or none with --no-self-approval)")
 	flags.BoolVar(&p.noDrafts, "no-draft-pr", false, "refuse --draft-pr, so that no work is pushed before it is approved")
 	flags.BoolVar(&p.noThrowaway, "no-throwaway", false, "give the planner and the reviewer no sandbox, so that they only read")
 	flags.StringArrayVar(&p.risks, "risk", nil, "`PATHS=REASON`: a diff that touches this file, folder or glob is risky; repeatable")
