@@ -4,8 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
+
+	"github.com/stretchr/testify/require"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 )
@@ -81,4 +84,22 @@ func submit(ctx context.Context, service pb.BatchServiceClient, request *pb.Subm
 	_ = stream.Send(request) // the reason comes with the response
 	_, err = stream.CloseAndRecv()
 	return err
+}
+
+// cutOffSubmission hangs up once a gateway holds a submission's scope, as only some faults would.
+func (s *storm) cutOffSubmission() {
+	ctx, hangUp := context.WithCancel(authorized(s.Context()))
+	defer hangUp()
+	stream, err := s.batches[0].SubmitBatch(ctx)
+	require.NoError(s, err)
+	require.NoError(s, stream.Send(&pb.SubmitBatchRequest{Name: "cut-off"}))
+	s.await("the submission's hold", func() bool {
+		holders, _ := s.bus.Holds.Holders(ctx) // a failure lists none, and is tried again
+		for scope := range holders {
+			if strings.HasPrefix(scope, "tasks-") {
+				return true
+			}
+		}
+		return false
+	})
 }

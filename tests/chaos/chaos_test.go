@@ -33,6 +33,7 @@ type tally struct{ runs, forks, followUps, succeeded, calls, repeats atomic.Int6
 func TestNothingIsLostWhateverIsKilled(t *testing.T) {
 	s := &storm{cluster: newCluster(t, "--lease", lease.String(), "--retention", "45s"), races: make(chan race)}
 	undisturbed := s.undisturbed()
+	s.cutOffSubmission()
 	r, possible, total := rand.New(rand.NewPCG(*seed, 0)), s.possible(), new(tally)
 	var deck []kind
 	for _, k := range possible {

@@ -7,14 +7,10 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
-	"github.com/nats-io/nats.go/jetstream"
-	"github.com/stretchr/testify/assert"
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
@@ -171,76 +167,4 @@ func (u *user) checkCancels() (failure error) {
 		return true
 	})
 	return failure
-}
-
-// leftovers lists what should be gone once every run has ended. With all, that includes what waits for a sweep.
-func (c *cluster) leftovers(all bool) (found []string) {
-	ctx := c.Context()
-	subjects := func(stream jetstream.Stream, filter string) {
-		left, err := c.bus.Subjects(ctx, stream, filter)
-		found = append(found, left...)
-		if err != nil {
-			found = append(found, err.Error())
-		}
-	}
-	for _, name := range bus.Queues {
-		subjects(c.bus.Jobs, bus.QueueSubject(name, "*"))
-	}
-	subjects(c.bus.Jobs, bus.QueueSubject("timer", "expiry")) // a timer for a removal rightly outlasts its run's end
-	subjects(c.bus.Jobs, bus.BacklogSubject("*", "*"))
-	for _, stream := range []jetstream.Stream{c.bus.Runs, c.bus.Jobs} {
-		consumers := stream.ListConsumers(ctx)
-		for consumer := range consumers.Info() {
-			lasting := append([]string{"outbox", "results", "batches", "timer-expiry", "timer-removal"}, bus.Queues...)
-			if !slices.Contains(lasting, consumer.Name) {
-				found = append(found, "the consumer "+consumer.Name)
-			}
-		}
-		if consumers.Err() != nil {
-			found = append(found, consumers.Err().Error())
-		}
-	}
-	if !all {
-		return append(found, c.containers()...)
-	}
-	blobs, err := c.bus.JS.Stream(ctx, "GREENLIGHT_BLOBS")
-	if err != nil {
-		return append(found, err.Error())
-	}
-	subjects(blobs, ">")
-	subjects(c.bus.Runs, ">")
-	subjects(c.bus.Index, ">")
-	return append(found, c.containers("--all")...)
-}
-
-func (c *cluster) checkLeftovers(all bool) {
-	var found []string
-	gone := c.await("the leftovers to go", func() bool {
-		found = c.leftovers(all)
-		return len(found) == 0
-	})
-	if !gone {
-		c.Errorf("left over: %q", found)
-	}
-}
-
-// ofWork matches the stack of a goroutine that belongs to one job, one sandbox or one call.
-var ofWork = regexp.MustCompile(`queue\.Pool\.do|queue\.watchFence|executor\.|executor/sandbox\.|` +
-	`docker\.\(\*Engine\)\.(boot|watchDisk)|yamux|Gateway\)\.(WatchRun|CreateRun)`)
-
-// checkGoroutines has each idle service print its stacks, which ends it.
-func (c *cluster) checkGoroutines() {
-	for _, s := range c.services {
-		c.await(s.name+" to be ready", func() bool {
-			said := s.said()
-			return strings.LastIndex(said, "msg=ready") > strings.LastIndex(said, started)
-		})
-		before := s.said()
-		assert.NotRegexp(c, `DATA RACE|(?m)^(panic|fatal error):`, before[max(0, strings.LastIndex(before, "SIGQUIT: quit")):], s.name)
-		s.end(syscall.SIGQUIT, 0)
-		assert.Contains(c, s.said()[len(before):], "cli.Main", "the stacks of %s", s.name)
-		for stack := range strings.SplitSeq(s.said()[len(before):], "\n\n") {
-			assert.NotRegexp(c, ofWork, stack, "a goroutine is left over in %s", s.name)
-		}
-	}
 }
