@@ -94,7 +94,7 @@ func (s *storm) cutOffSubmission() {
 	require.NoError(s, err)
 	require.NoError(s, stream.Send(&pb.SubmitBatchRequest{Name: "cut-off"}))
 	s.await("the submission's hold", func() bool {
-		holders, _ := s.bus.Holds.Holders(ctx) // a failure lists none, and is tried again
+		holders, _ := s.bus.Holders(ctx) // a failure lists none, and is tried again
 		for scope := range holders {
 			if strings.HasPrefix(scope, "tasks-") {
 				return true
