@@ -34,7 +34,9 @@ const (
 	timerSlots = 8
 	// timerGrace lets a command that hosts the gateway for a moment finish what is due.
 	timerGrace = 2 * time.Second
-	drainPoll  = 5 * time.Millisecond
+	// transitWait bounds the wait for a timer that NATS has handed out, as another gateway may be the one that has it.
+	transitWait = 500 * time.Millisecond
+	drainPoll   = 5 * time.Millisecond
 )
 
 // Timers keeps what is put off until later. They are not in a backup, so each must follow from something that is.
@@ -106,10 +108,14 @@ func (t *Timers) Serve(ctx context.Context, byKind map[string]FireFunc) {
 	defer stop()
 	taking, stopTaking := context.WithCancel(finishing)
 	var consumers sync.WaitGroup
+	received := map[string]*highWaterMark{}
 	for kind, fire := range byKind {
+		newest := new(highWaterMark)
+		received[kind] = newest
 		consumers.Go(func() {
 			queue.Declare(taking, t.bus.Jobs, timerConsumer(kind), t.lease, t.log, timerSubject(kind))
 			queue.Consume(taking, t.bus.Jobs, timerConsumer(kind), timerSlots, t.log, func(_ context.Context, message queue.Delivery) {
+				newest.raise(message.Sequence)
 				t.deliver(finishing, message, fire)
 			})
 		})
@@ -119,6 +125,7 @@ func (t *Timers) Serve(ctx context.Context, byKind map[string]FireFunc) {
 		for t.hasUntaken(finishing, kind) {
 			_ = bus.Sleep(finishing, drainPoll)
 		}
+		t.awaitArrival(finishing, kind, received[kind])
 	}
 	stopTaking()
 	consumers.Wait()
@@ -178,6 +185,40 @@ func (t *Timers) hasUntaken(ctx context.Context, kind string) bool {
 		return errors.Is(err, jetstream.ErrConsumerNotFound) // it is being declared
 	}
 	return consumer.CachedInfo().NumPending > 0
+}
+
+// awaitArrival waits until a queue's newest timer has reached this gateway. NATS counts a timer as taken once it is sent,
+// and one that is still on its way when the pull ends would wait for the next gateway.
+func (t *Timers) awaitArrival(ctx context.Context, kind string, received *highWaterMark) {
+	ctx, stop := context.WithTimeout(ctx, transitWait)
+	defer stop()
+	for t.bus.JS.Conn().IsConnected() {
+		newest, err := t.bus.Jobs.GetLastMsgForSubject(ctx, timerSubject(kind))
+		if err != nil || received.reached(newest.Sequence) {
+			return
+		}
+		if bus.Sleep(ctx, drainPoll) != nil {
+			return
+		}
+	}
+}
+
+// A highWaterMark is the highest sequence that several goroutines have seen.
+type highWaterMark struct {
+	mu       sync.Mutex
+	sequence uint64
+}
+
+func (m *highWaterMark) raise(sequence uint64) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.sequence = max(m.sequence, sequence)
+}
+
+func (m *highWaterMark) reached(sequence uint64) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.sequence >= sequence
 }
 
 // keepAdvancing moves timers to their queues, at least once, and until done is closed.
