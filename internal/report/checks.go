@@ -1,10 +1,6 @@
 package report
 
-import (
-	"slices"
-
-	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
-)
+import pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 
 // A Check is one command's results, any of which may be missing.
 type Check struct {
@@ -30,7 +26,12 @@ func Checks(run *pb.Run) (checks []Check) {
 
 // resultOf gives the nth result, from 0, of a command that may be checked more than once. It is nil if that was not run, or was cut short.
 func resultOf(pass *pb.CheckRun, command string, nth int) *pb.CheckResult {
-	results := slices.DeleteFunc(slices.Clone(pass.GetResults()), func(result *pb.CheckResult) bool { return result.GetCommand() != command })
+	var results []*pb.CheckResult
+	for _, result := range pass.GetResults() {
+		if result.GetCommand() == command {
+			results = append(results, result)
+		}
+	}
 	if nth >= len(results) {
 		return nil
 	}
