@@ -34,9 +34,6 @@ const (
 	timerSlots = 8
 	// timerGrace lets a command that hosts the gateway for a moment finish what is due.
 	timerGrace = 2 * time.Second
-	// transitWait bounds the wait for a timer that NATS has handed out, as another gateway may be the one that has it.
-	transitWait = 500 * time.Millisecond
-	drainPoll   = 5 * time.Millisecond
 )
 
 // Timers keeps what is put off until later. They are not in a backup, so each must follow from something that is.
@@ -122,10 +119,7 @@ func (t *Timers) Serve(ctx context.Context, byKind map[string]FireFunc) {
 	}
 	t.keepAdvancing(finishing, ctx.Done())
 	for kind := range byKind {
-		for t.hasUntaken(finishing, kind) {
-			_ = bus.Sleep(finishing, drainPoll)
-		}
-		t.awaitArrival(finishing, kind, received[kind])
+		t.drain(finishing, kind, received[kind])
 	}
 	stopTaking()
 	consumers.Wait()
@@ -170,55 +164,6 @@ func decodeTimer(data []byte) (*workerv1.Timer, error) {
 
 func (t *Timers) logDropped(subject string, err error) {
 	t.log.Error("a timer cannot be decoded, and is dropped", "subject", subject, "error", err)
-}
-
-// hasUntaken reports whether a queue is known to have a timer that no gateway has looked at.
-func (t *Timers) hasUntaken(ctx context.Context, kind string) bool {
-	if !t.bus.JS.Conn().IsConnected() {
-		return false
-	}
-	if _, err := t.bus.Jobs.GetLastMsgForSubject(ctx, timerSubject(kind)); err != nil {
-		return false
-	}
-	consumer, err := t.bus.Jobs.Consumer(ctx, timerConsumer(kind))
-	if err != nil {
-		return errors.Is(err, jetstream.ErrConsumerNotFound) // it is being declared
-	}
-	return consumer.CachedInfo().NumPending > 0
-}
-
-// awaitArrival waits until a queue's newest timer has reached this gateway. NATS counts a timer as taken once it is sent,
-// and one that is still on its way when the pull ends would wait for the next gateway.
-func (t *Timers) awaitArrival(ctx context.Context, kind string, received *highWaterMark) {
-	ctx, stop := context.WithTimeout(ctx, transitWait)
-	defer stop()
-	for t.bus.JS.Conn().IsConnected() {
-		newest, err := t.bus.Jobs.GetLastMsgForSubject(ctx, timerSubject(kind))
-		if err != nil || received.reached(newest.Sequence) {
-			return
-		}
-		if bus.Sleep(ctx, drainPoll) != nil {
-			return
-		}
-	}
-}
-
-// A highWaterMark is the highest sequence that several goroutines have seen.
-type highWaterMark struct {
-	mu       sync.Mutex
-	sequence uint64
-}
-
-func (m *highWaterMark) raise(sequence uint64) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.sequence = max(m.sequence, sequence)
-}
-
-func (m *highWaterMark) reached(sequence uint64) bool {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.sequence >= sequence
 }
 
 // keepAdvancing moves timers to their queues, at least once, and until done is closed.
