@@ -6,7 +6,6 @@ import (
 	"github.com/greenlight/greenlight/services/gateway/internal/api"
 	"github.com/greenlight/greenlight/services/gateway/internal/batch"
 	"github.com/greenlight/greenlight/services/gateway/internal/create"
-	"github.com/greenlight/greenlight/services/gateway/internal/delivery"
 	"github.com/greenlight/greenlight/services/gateway/internal/store"
 )
 
@@ -16,16 +15,15 @@ func newBatchService(
 ) api.BatchService {
 	reader := batch.Reader{Logs: stored.Batches, Index: stored.Index, Runs: stored.Runs, Blobs: blobs}
 	writer := batch.Writer{Logs: stored.Batches, Runs: stored.Runs, Blobs: blobs}
-	sources := delivery.BatchSources{Sources: creator.Sources}
 	starter := batch.Starter{Reader: reader, Writer: writer, Creator: creator, Quotas: creator.Quotas, Tokens: stored.Tokens}
 	return api.BatchService{
-		Uploads: api.Uploads{Sources: sources, Quotas: creator.Quotas},
+		Uploads: api.Uploads{Sources: creator.Sources, Quotas: creator.Quotas, ForBatches: true},
 		Intake: batch.Intake{
 			Reader:    reader,
 			Writer:    writer,
 			Quotas:    creator.Quotas,
-			Holds:     sources.Holds,
-			Uploads:   sources,
+			Holds:     creator.Sources.Holds,
+			Uploads:   creator.Sources,
 			Retention: settings.Retention,
 		},
 		Scheduler: &batch.Scheduler{Starter: starter, Lasting: settings.Lasting, Log: log},

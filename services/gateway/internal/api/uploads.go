@@ -13,9 +13,13 @@ import (
 type Uploads struct {
 	Sources interface {
 		Upload(ctx context.Context, tenant string, receive func(io.Writer) error) (id string, err error)
-		UploadBase(ctx context.Context, tenant string, receive func(io.Writer) error) (id string, err error)
 	}
-	Quotas interface{ CheckUpload(size uint64) error }
+	Quotas interface {
+		CheckUpload(size uint64) error
+		CheckNewRun(ctx context.Context, tenant string) error
+	}
+	// ForBatches is set where the sources are those of tasks that start later.
+	ForBatches bool
 }
 
 // UploadSource implements RunService.
@@ -25,11 +29,14 @@ func (u Uploads) UploadSource(stream pb.RunService_UploadSourceServer) error {
 	if err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
-	upload := u.Sources.Upload
-	if first.GetForWaitingRun() {
-		upload = u.Sources.UploadBase
+	tenant := access.CallerOf(ctx).Tenant
+	// A tenant that can start no more runs may still refresh those that it has, and its batches wait for room.
+	if !first.GetForWaitingRun() && !u.ForBatches {
+		if err := u.Quotas.CheckNewRun(ctx, tenant); err != nil {
+			return err
+		}
 	}
-	id, err := upload(ctx, access.CallerOf(ctx).Tenant, func(w io.Writer) error {
+	id, err := u.Sources.Upload(ctx, tenant, func(w io.Writer) error {
 		return u.receive(first, stream, w)
 	})
 	if err != nil {

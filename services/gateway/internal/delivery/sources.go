@@ -36,18 +36,6 @@ type Sources struct {
 
 // Upload stores the archive that receive writes, and gives an id under which the tenant's runs can use it.
 func (s Sources) Upload(ctx context.Context, tenant string, receive func(io.Writer) error) (id string, err error) {
-	if err := s.Quotas.CheckNewRun(ctx, tenant); err != nil {
-		return "", err
-	}
-	return s.upload(ctx, tenant, receive)
-}
-
-// UploadBase is Upload for a run that exists, so a tenant that can start no more may still refresh those that it has.
-func (s Sources) UploadBase(ctx context.Context, tenant string, receive func(io.Writer) error) (id string, err error) {
-	return s.upload(ctx, tenant, receive)
-}
-
-func (s Sources) upload(ctx context.Context, tenant string, receive func(io.Writer) error) (id string, err error) {
 	done, err := s.Quotas.AwaitTransfer(ctx, tenant)
 	if err != nil {
 		return "", err
@@ -73,6 +61,12 @@ func parseUpload(tenant, id string) (archive *pb.Blob, holder string) {
 func UploadDigest(id string) string {
 	digest, _, _ := strings.Cut(id, "-")
 	return digest
+}
+
+// HoldUpload gives the scope of a tenant's upload, once holder holds it.
+func (s Sources) HoldUpload(ctx context.Context, tenant, upload, holder string) (scope string, err error) {
+	held, err := s.FromUpload(ctx, &pb.Run{Id: holder, Tenant: tenant}, &pb.Upload{UploadId: upload})
+	return held.GetArchive().GetScope(), err
 }
 
 // FromUpload holds an uploaded source for a new run.
