@@ -67,6 +67,17 @@ func TestTLSAndClientCertificates(t *testing.T) {
 	w.as("").cli("list", "--tls-cert", mine, "--tls-key", myKey).exits(2).says("needs a token")
 }
 
+func TestAClientIsToldThatItHasThePagesPort(t *testing.T) {
+	w := newWorld(t, nil, script{})
+	page, _ := w.servePage()
+	address := strings.Trim(strings.TrimPrefix(page, "http://"), "/")
+	w.cli("list", "--server", address).exits(2).says("give the port of the API")
+
+	cert, key := w.certificate()
+	page, _ = w.servePage("--tls-cert", cert, "--tls-key", key, "--data-dir", t.TempDir())
+	w.cli("list", "--server", strings.TrimSuffix(page, "/"), "--tls-ca", cert).exits(2).says("give the port of the API")
+}
+
 func TestTheSocketAndTheTokenFileAreTheOwnersAlone(t *testing.T) {
 	w := newWorld(t, nil, script{})
 	dir := filepath.Join(t.TempDir(), "data")

@@ -124,6 +124,8 @@ func connectionAdvice(failure string) string {
 		return "it speaks no TLS, so leave out https:// and the --tls- flags"
 	case has(`unexpected content-type "text/html`):
 		return "a web page is there, perhaps the review page, so give the port of the API"
+	case has("looked like an HTTP/1.1 header"): // a proxy that wants TLS answers so too
+		return "a web server is there, perhaps the review page, so give the port of the API, or try https://"
 	case has("tls:") || has("server preface") || has("broken pipe") || has("connection reset"):
 		return "it may need https://, or a certificate of yours in --tls-cert and --tls-key"
 	}
