@@ -46,7 +46,7 @@ func TestAPrivateRemoteIsFetchedAndPushedToAndAFailedPushContinued(t *testing.T)
 	remote := w.repo
 	url := private(remote, down)
 	w.repo = remote.At(t.TempDir()) // the user stands in no clone
-	w.cli("run", "Greet", "--repo", url).exits(2).says("--git-token")
+	w.cli("run", "Greet", "--repo", url).exits(2).says("--git-token HOST=FILE, with http:// before the host")
 	w.cli("run", "Greet", "--repo", strings.Replace(url, "://", "://me:"+gitToken+"@", 1)).exits(2).says("holds credentials")
 
 	w.set("GREENLIGHT_GIT_TOKEN=" + strings.TrimSuffix(url, "/.git") + "=" + w.file(" "+gitToken+"\r\n"))
