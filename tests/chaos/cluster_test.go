@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -50,6 +51,8 @@ type cluster struct {
 	disks      map[string]string
 	origin     testbed.Repo
 	originURL  string
+	// seenHolds is the set of each hold that a watched run had.
+	seenHolds sync.Map
 }
 
 type service struct {

@@ -13,6 +13,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	pb "github.com/greenlight/greenlight/gen/greenlight/v1"
 	workerv1 "github.com/greenlight/greenlight/gen/greenlight/worker/v1"
 	"github.com/greenlight/greenlight/internal/bus"
 )
@@ -71,8 +72,17 @@ func (c *cluster) checkLeftovers(all bool) {
 	}
 }
 
-// hastenRemovals makes every removal that is set for later due now. What a call had stored when a fault cut it off
-// is rightly held for an hour, and nothing but such a timer frees it.
+// A hold is a run's claim on the scope of a source.
+type hold struct{ run, scope string }
+
+// noteHold records the source that a run was seen to have, which the run's own removal must free.
+func (c *cluster) noteHold(run *pb.Run) {
+	c.seenHolds.Store(hold{run.GetId(), run.GetSource().GetArchive().GetScope()}, true)
+}
+
+// hastenRemovals makes the removals that are set for later due now. What a call had stored when a fault cut it off
+// is rightly held for an hour, and nothing but such a timer frees it. It skips the holds that a run was seen to have,
+// as their timers would hide a leak.
 func (c *cluster) hastenRemovals() error {
 	later := jetstream.WithGetMsgSubject(bus.SweepSubject("*"))
 	for from := uint64(1); ; {
@@ -86,7 +96,9 @@ func (c *cluster) hastenRemovals() error {
 		from = message.Sequence + 1
 		timer := new(workerv1.Timer)
 		require.NoError(c, proto.Unmarshal(message.Data, timer))
-		if timer.GetRemoval() == nil {
+		removal := timer.GetRemoval()
+		_, seen := c.seenHolds.Load(hold{removal.GetHolder(), removal.GetSource()})
+		if removal == nil || seen {
 			continue
 		}
 		timer.Due = timestamppb.Now()

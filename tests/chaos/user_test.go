@@ -153,6 +153,7 @@ type race func(*user, *pb.Run) error
 func (u *user) follow(races <-chan race) (last *pb.Run, err error) {
 	err = u.watch(func(event *pb.WatchRunResponse) error {
 		u.cursors, last = append(u.cursors, event.GetCursor()), cmp.Or(event.GetRun(), last)
+		u.noteHold(last)
 		switch run := event.GetRun(); {
 		case isSteered(u.task) && (runs.Working(run) || run.GetQuestion() == questionText):
 			return u.steer(run)
