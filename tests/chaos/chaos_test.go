@@ -30,8 +30,17 @@ const (
 
 type tally struct{ runs, forks, followUps, succeeded, calls, repeats atomic.Int64 }
 
+// retention must outlast any chain of faults, or a run is rightly removed before its user can check it or follow it up.
+// A short storm has no long chains, and would only wait longer for its last removals.
+func retention() time.Duration {
+	if *faultCount < round {
+		return 45 * time.Second
+	}
+	return 2 * time.Minute
+}
+
 func TestNothingIsLostWhateverIsKilled(t *testing.T) {
-	s := &storm{cluster: newCluster(t, "--lease", lease.String(), "--retention", "45s"), races: make(chan race)}
+	s := &storm{cluster: newCluster(t, "--lease", lease.String(), "--retention", retention().String()), races: make(chan race)}
 	undisturbed := s.undisturbed()
 	s.cutOffSubmission()
 	r, possible, total := rand.New(rand.NewPCG(*seed, 0)), s.possible(), new(tally)
